@@ -58,6 +58,17 @@ FORMATS = (
     FileFormat("BMP", "image/bmp", rb"BM.{13}\x00\x00\x00", partial(read_with, BmpImageFile)),
 )
 
+_EXTENSIONS = """
+    jpg jpeg jpe jfif jif pjpeg pjp mpo jps png apng gif webp avif avifs heic heif heics heifs hif
+    tif tiff btf tf8 bmp dib jp2 j2k j2c jpc jpf jpx jph jxl ico cur icns pbm pgm ppm pnm pam pfm
+    tga targa psd psb pcx dcx qoi sgi dds xpm xbm
+    svg svgz eps wmf emf xcf kra pict pct exr hdr jxr wdp hdp bpg flif jls ktx ktx2 wbmp dcm dicom fits fts
+    3fr ari arw bay cr2 cr3 crw dcr dng eip erf fff gpr iiq k25 kdc mef mos mrw nef nrw orf ori pef
+    raf rw2 rwl sr2 srf srw x3f
+"""
+PICTURE_EXTENSIONS = frozenset(f".{extension}" for extension in _EXTENSIONS.split())
+"""A file with one of these is expected to be a picture, whether or not we can read it."""
+
 
 def looks_like_image(head: bytes) -> bool:
     """Whether a file that starts with these 4,096 bytes is in one of our formats, installed or not."""
