@@ -27,8 +27,10 @@ from app.services.queries import Queries
 from app.services.recollections import Recollections
 from app.services.redescription import Redescription
 from app.services.search import Search
+from app.services.sessions import Sessions
 from app.services.stores import Stores, open_stores
 from app.services.suggestions import Suggestions
+from app.services.trash import Trash
 from app.services.uploads import Uploads
 from app.services.vector_export import VectorExport
 from app.services.versions import Versions
@@ -63,6 +65,8 @@ class Library:
     neighbours: Neighbours
     vector_export: VectorExport
     checkup: Checkup
+    trash: Trash
+    sessions: Sessions
 
 
 @contextmanager
@@ -77,8 +81,11 @@ def open_library(settings: Settings) -> Iterator[Library]:
         redescription = Redescription(stores, analyser, pictures)
         adaptation = Adaptation(stores, redescription)
         folders = FolderImport(stores, analyser, lambda: jobs.run_next("import"))
+        trash = Trash(stores, analyser)
         jobs: Jobs = Jobs(
-            database, {"build": adaptation.build, "adapt": adaptation.adapt, "import": folders.take_share}
+            database,
+            {"build": adaptation.build, "adapt": adaptation.adapt, "import": folders.take_share},
+            trash.expire,
         )
         on_close.callback(jobs.stop)
         lenses = Lenses(database)
@@ -97,7 +104,7 @@ def open_library(settings: Settings) -> Iterator[Library]:
             stores=stores,
             catalogue=catalogue,
             pictures=pictures,
-            duplicates=Duplicates(database),
+            duplicates=Duplicates(database, pictures, analyser),
             uploads=Uploads(stores, analyser),
             folders=folders,
             queries=Queries(database, analyser, pictures),
@@ -118,4 +125,6 @@ def open_library(settings: Settings) -> Iterator[Library]:
             neighbours=Neighbours(database, search),
             vector_export=VectorExport(database, views, redescription),
             checkup=Checkup(stores, analyser, pictures, redescription),
+            trash=trash,
+            sessions=Sessions(database),
         )

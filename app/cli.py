@@ -15,6 +15,7 @@ from app.commands.lenses import lens, status
 from app.commands.models import models
 from app.commands.search import neighbours, search
 from app.commands.serve import serve, show_token
+from app.commands.trash import trash
 from app.commands.upkeep import backup, check, move, restore, sweep
 from app.commands.vectors import vectors
 from app.commands.worker import worker
@@ -47,6 +48,7 @@ for command in (
 cli.command()(evaluate)
 cli.command("token")(show_token)
 cli.add_typer(lens, name="lens")
+cli.add_typer(trash, name="trash")
 cli.add_typer(feedback, name="feedback")
 
 

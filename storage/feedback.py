@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from . import trash
 from .clock import now
 from .database import chunks
 from .tables import feedback, lenses, marks, queries
@@ -69,6 +70,10 @@ def save(
         old = tx.execute(marks.delete().where(marks.c.feedback_id == feedback_id).returning(marks)).all()
         if (earlier.image_id, earlier.query_id) == (image_id, query_id):
             revisions = {(mark.image_id, mark.relevant): mark.revision for mark in old}
+        if (earlier.image_id, earlier.query_id) != (image_id, query_id) or not (
+            new.relevant or new.irrelevant
+        ):
+            trash.forget_marks(tx, feedback_id)
     positions = {shown: position for position, shown in enumerate(dict.fromkeys(new.shown))}
     guesses = {shown: position for position, shown in enumerate(new.guessed_shown)}
     verdicts: dict[int, bool | None] = dict.fromkeys(positions | guesses)

@@ -13,7 +13,7 @@ from .clock import now
 from .database import chunks
 from .filters import fetch_ids
 from .plain_sql import fetch, listed
-from .tables import images, removals, unwanted
+from .tables import images, removals, trash, unwanted
 
 
 @dataclass(frozen=True)
@@ -140,6 +140,15 @@ def ids_by_hash(tx: sa.Connection, hashes: Iterable[str]) -> dict[str, int]:
         for some in chunks(list(hashes))
         for row in tx.execute(select.where(images.c.sha256.in_(some)))
     }
+
+
+def unused_hashes(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
+    """Those that belong to no image, in the library or in its trash."""
+    unused = set(hashes)
+    for some in chunks(sorted(unused)):
+        for table in (images, trash):
+            unused -= set(tx.scalars(sa.select(table.c.sha256).where(table.c.sha256.in_(some))))
+    return unused
 
 
 def named(tx: sa.Connection, names: Iterable[str]) -> list[Image]:

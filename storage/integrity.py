@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from . import revisions
-from .tables import images
+from .tables import images, trash
 
 _MOST_FAULTS = 20
 
@@ -26,4 +26,4 @@ def _faults_of_the_file(tx: sa.Connection) -> list[str]:
 
 def uploaded_hashes(tx: sa.Connection) -> set[str]:
     """The originals that the library must hold."""
-    return set(tx.scalars(sa.select(images.c.sha256).where(images.c.uploaded)))
+    return {key for t in (images, trash) for key in tx.scalars(sa.select(t.c.sha256).where(t.c.uploaded))}

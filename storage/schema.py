@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from .errors import NewerFormat
 
 # The id of the last migration. Knowing it spares every ordinary start the import of Alembic.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 

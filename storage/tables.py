@@ -133,6 +133,14 @@ vectors = sa.Table(
     _required("data", sa.LargeBinary),
 )
 
+# Vectors that were made from the thumbnail while the original was offline, and are to be made again.
+provisional_vectors = sa.Table(
+    "provisional_vectors",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("fingerprint", sa.Text, primary_key=True),
+)
+
 # What copies of a picture have in common. The index lets all hashes be read without the miniatures.
 sketches = sa.Table(
     "sketches",
@@ -148,6 +156,48 @@ dismissals = sa.Table(
     metadata,
     sa.Column("number", _ID, primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
+)
+
+# A cache of whether two images' pixels are the same. `basis` names what was compared, and how.
+comparisons = sa.Table(
+    "comparisons",
+    metadata,
+    _owner("a", "images.id", primary_key=True),
+    _owner("b", "images.id", primary_key=True, index=True),
+    _required("basis", sa.Text),
+    _required("same", sa.Boolean),
+)
+
+# Images that can still be restored. To every other table they are deleted. `merge` records what the image
+# `merged_into` took over, so that restoring can take it back.
+trash = sa.Table(
+    "trash",
+    metadata,
+    sa.Column("id", _ID, primary_key=True, autoincrement=False),
+    _required("sha256", sa.String(64), index=True),
+    _required("uploaded", sa.Boolean),
+    _required("trashed_at", sa.DateTime, index=True),
+    _required("image", sa.JSON),
+    sa.Column("merged_into", _ID),
+    sa.Column("merge", sa.JSON(none_as_null=True)),
+)
+
+# The rows that went with an image in the trash, as JSON. `row_id` is that of a row that others refer to.
+trashed_rows = _numbered(
+    "trashed_rows",
+    _owner("trash_id", "trash.id", index=True),
+    _required("table_name", sa.Text),
+    sa.Column("row_id", _ID),
+    _required("content", sa.JSON),
+    sa.Index(None, "table_name", "row_id"),
+)
+
+# Browser sessions that were signed out of, until they would have expired.
+ended_sessions = sa.Table(
+    "ended_sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    _required("expires_at", sa.DateTime),
 )
 
 queries = _numbered(

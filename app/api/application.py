@@ -24,6 +24,7 @@ from app.api import (
     queries,
     search,
     session,
+    trash,
     uploads,
     versions,
 )
@@ -46,6 +47,7 @@ _ROUTES = (
     labels,
     pictures,
     duplicates,
+    trash,
     queries,
     feedback,
     pairs,

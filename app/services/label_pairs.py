@@ -11,7 +11,7 @@ from app.label_sampling import pairs_of, sample_groups
 from app.services.lookups import lens_named
 from app.services.scheduling import schedule_adaptation
 from app.text import clean, listed
-from storage import images, lenses, pairs, tags, tallies
+from storage import images, lenses, pairs, tags, tallies, trash
 from storage.database import Database
 from storage.pairs import Pair, Source
 
@@ -64,6 +64,7 @@ def _replace(tx: sa.Connection, lens: lenses.Lens, source: Source, made: Sequenc
     wanted = set(made)
     outdated = [stored.id for stored in pairs.newest_first(tx, lens.id, source) if stored.pair not in wanted]
     pairs.delete(tx, outdated)
+    trash.forget_feedback(tx, lens.id, source)
     if pairs.put(tx, lens.id, made, lens.feedback_revision + 1) or outdated:
         schedule_adaptation(tx, lenses.advance_feedback(tx, lens.id))
 

@@ -1,10 +1,11 @@
 """Copies a library from SQLite and local files to PostgreSQL and S3. The source is left as it is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import sqlalchemy as sa
 
@@ -16,10 +17,10 @@ from app.services.import_summary import Counting
 from app.services.stores import blob_place, blob_stores, open_database
 from app.settings import Settings
 from app.text import listed
-from storage import copying, images, revisions
+from storage import copying, images, revisions, trash
 from storage import settings as stored_settings
 from storage.blobs import BlobStore, content_hash
-from storage.database import Database
+from storage.database import Database, chunks
 from storage.errors import BlobMissing, StorageError
 
 _FILES_AT_ONCE = 8
@@ -106,8 +107,10 @@ def _copy_files(
     """How many originals the target holds intact, and the hashes of those that the source had lost."""
     kept, lost = 0, []
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-        for ids in images.ids_in_pieces(tx, 200):
-            some = images.by_ids(tx, ids).values()
+        in_library = (images.by_ids(tx, ids).values() for ids in images.ids_in_pieces(tx, 200))
+        in_trash = (trash.by_ids(tx, ids) for ids in chunks(sorted(trash.hashes(tx)), 200))
+        pieces: Iterable[Collection[images.Image | trash.Trashed]] = chain(in_library, in_trash)
+        for some in pieces:
             uploaded = [image.sha256 for image in some if image.uploaded]
             sound = list(pool.map(partial(_copy_original, old[0], new[0]), uploaded))
             kept += sum(sound)
@@ -115,7 +118,7 @@ def _copy_files(
             hashes = {image.sha256 for image in some}
             wanted = new[1].absent(hashes - old[1].absent(hashes))
             list(pool.map(partial(_copy_thumbnail, old[1], new[1]), wanted))
-            count(len(ids))
+            count(len(some))
     return kept, lost
 
 

@@ -19,10 +19,10 @@ def sweep(stores: Stores, hours: float) -> int:
         old = store.stored_before(time.time() - hours * 3600)
         while keys := set(islice(old, _BATCH)):
             with stores.database.reading() as tx:
-                keys -= images.ids_by_hash(tx, keys).keys()
+                keys = images.unused_hashes(tx, keys)
             if keys:
                 with stores.database.writing() as tx:
-                    keys -= images.ids_by_hash(tx, keys).keys()
+                    keys = images.unused_hashes(tx, keys)
                     store.delete(*keys)
                 removed += len(keys)
     return removed

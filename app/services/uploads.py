@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from app.analysis import Analyser
 from app.errors import Conflict, TooLarge
 from app.services import products
-from app.services.arrivals import Arrival, admit, discard_unused, put_in_place
+from app.services.arrivals import Arrival, admit, discard_unused, put_in_place, recover
 from app.services.lookups import image_with_id
 from app.services.needs import needed_by_any
 from app.services.scheduling import schedule_builds
@@ -119,6 +119,7 @@ class Uploads:
         if isinstance(item, UploadOutcome):
             return item
         sha256, wanted = item.facts.sha256, upload.fields.get("external_id")
+        is_restored = bool(recover(tx, [sha256]))
         known = images.by_hash(tx, sha256)
         if holder := products.other_holder(tx, upload.fields, known.id if known else None):
             hint = f"To replace its picture, PUT /images/{holder}/file"
@@ -129,7 +130,9 @@ class Uploads:
         if known:
             images.update(tx, image_id, uploaded=True, missing=False)
         put(tx, image_id, upload.fields)
-        return UploadOutcome(clean(upload.filename), "duplicate" if known else "created", image_id)
+        return UploadOutcome(
+            clean(upload.filename), "duplicate" if known and not is_restored else "created", image_id
+        )
 
     def _keep_originals(self, by_hash: Mapping[str, Upload]) -> None:
         """Under the write lock: a deletion or a sweep may have taken the bytes since they were stored."""

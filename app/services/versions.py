@@ -10,7 +10,7 @@ from app.services.lookups import lens_named
 from app.services.needs import needed_by_any
 from features.descriptors import DESCRIPTORS
 from learning.outcome import NO_LEARNING
-from storage import feedback, jobs, lenses, metrics, pairs
+from storage import feedback, jobs, lenses, metrics, pairs, trash
 from storage.database import Database
 from storage.lenses import Lens
 from storage.metrics import MetricVersion
@@ -61,6 +61,7 @@ class Versions:
             lens = lenses.reset(tx, lens_named(tx, name).id)
             feedback.delete_all(tx, lens.id)
             pairs.delete_all(tx, lens.id)
+            trash.forget_feedback(tx, lens.id)
             metrics.delete_learned(tx, lens.id)
 
 
