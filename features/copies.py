@@ -1,4 +1,4 @@
-"""Finding the copies among many sketches, without comparing all pairs."""
+"""Finding possible copies among many sketches, without comparing all pairs."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from .sketches import Miniatures, look_the_same
 Rows = NDArray[np.int64]
 
 MOST_DIFFERING_BITS = 6
+LARGEST_FAMILY = 2_048
 _ORDERS = 24
 _WINDOW = 4
 _CHUNK = 4_096
@@ -38,32 +39,24 @@ def candidate_pairs(hashes: NDArray[np.int64]) -> Rows:
     return np.stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], max(count, 1)), axis=1)
 
 
-def groups_of_copies(pairs: Rows, miniatures: Miniatures, sizes: Rows) -> list[Rows]:
-    """Groups of rows, each in ascending order. `sizes` (n, 2) are widths and heights.
+def families(pairs: Rows, miniatures: Miniatures, sizes: Rows) -> list[Rows]:
+    """Sets of rows that look alike, and so may hold copies. `sizes` (n, 2) are widths and heights.
 
-    All of a group are copies of its first row, so a slowly changing series does not chain into one.
+    A crowd is cut up by brightness, which copies share, so that the work for one image is bounded.
     """
-    links = pairs[_are_copies(pairs[:, 0], pairs[:, 1], miniatures, sizes)]
+    links = pairs[look_alike(pairs[:, 0], pairs[:, 1], miniatures, sizes)]
     if not len(links):
         return []
     graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(len(sizes), len(sizes)))
     linked = np.unique(links)
     labels = connected_components(graph, directed=False)[1][linked]
-    order = np.argsort(labels, kind="stable")
-    groups = []
-    for rest in np.split(linked[order], np.flatnonzero(np.diff(labels[order])) + 1):
-        if len(rest) == 2:
-            groups.append(rest)
-            continue
-        while len(rest) > 1:
-            same = _are_copies(np.full_like(rest, rest[0]), rest, miniatures, sizes)
-            if same.sum() > 1:
-                groups.append(rest[same])
-            rest = rest[~same]
-    return groups
+    order = np.lexsort((miniatures.sum(axis=1)[linked], labels))
+    crowds = np.split(linked[order], np.flatnonzero(np.diff(labels[order])) + 1)
+    return [part for crowd in crowds for part in np.array_split(crowd, -(-len(crowd) // LARGEST_FAMILY))]
 
 
-def _are_copies(rows: Rows, others: Rows, miniatures: Miniatures, sizes: Rows) -> NDArray[np.bool_]:
+def look_alike(rows: Rows, others: Rows, miniatures: Miniatures, sizes: Rows) -> NDArray[np.bool_]:
+    """For each pair of rows, whether their proportions and miniatures agree."""
     same = np.empty(len(rows), bool)
     for start in range(0, len(rows), _CHUNK):
         a, b = rows[start : start + _CHUNK], others[start : start + _CHUNK]

@@ -1,46 +1,80 @@
-"""Groups of resized or recompressed copies, for the user to review."""
+"""Groups of resized or recompressed copies, and identical files, for the user to review."""
 
+import re
 import threading
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
-import numpy as np
-import sqlalchemy as sa
-
+from app.analysis import Analyser
 from app.errors import InvalidRequest
 from app.services.catalogue import TaggedImage
+from app.services.copy_groups import CopyGroups
 from app.services.lookups import require_images
-from features.copies import candidate_pairs, groups_of_copies
-from features.sketches import MINIATURE_BYTES
-from storage import duplicates, images, revisions, tags
+from app.services.pictures import Pictures
+from storage import duplicates, images, locations, revisions, tags
 from storage.database import Database
+from storage.images import Image
+
+# Seconds of verifying in one request. A small library is worth the wait for its complete answer.
+_SECONDS = 3.0
+_SECONDS_FOR_FEW = 25.0
+_FEW = 200
+
+_OPEN_PARTS = 32
+_NOT_FROM_CAMERAS = {"PNG", "BMP", "GIF", "WEBP", "TIFF", "PSD"}
 
 
 @dataclass(frozen=True)
 class DuplicatePage:
     items: list[list[TaggedImage]]
     total: int
+    pending: int
+    next_cursor: str | None
+
+
+@dataclass(frozen=True)
+class IdenticalPage:
+    items: list[tuple[TaggedImage, list[str]]]
+    total: int
+    next_cursor: str | None
 
 
 class Duplicates:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, pictures: Pictures, analyser: Analyser) -> None:
         self._database = database
         self._lock = threading.Lock()
-        self._revision = 0
-        self._groups: list[list[int]] = []
+        self._copies = CopyGroups(database, pictures)
 
-    def page(self, limit: int) -> DuplicatePage:
+    def page(self, limit: int, cursor: str | None = None) -> DuplicatePage:
         """Each group has its best copy first. The group with the newest image leads."""
-        # The lock comes first, so that no transaction is older than the groups.
-        with self._lock, self._database.reading() as tx:
-            self._catch_up(tx)
+        before = _position(cursor)
+        with self._lock:
+            self._copies.update(_SECONDS)
+            if 0 < self._copies.pending <= _FEW:
+                self._copies.update(_SECONDS_FOR_FEW)
+            verified, pending, revision = self._copies.groups, self._copies.pending, self._copies.revision
+        with self._database.reading() as tx:
+            replaced = set(revisions.changes_since(tx, revision)[0])
+            found = images.by_ids(tx, (i for group in verified for i in group if i not in replaced))
             dismissals = duplicates.dismissals_by_image(tx)
-            groups = [part for group in self._groups for part in _undismissed(group, dismissals)]
-            shown = sorted(groups, key=max, reverse=True)[:limit]
-            ids = [image_id for group in shown for image_id in group]
+            members = ([found[i] for i in group if i in found] for group in verified)
+            groups = [part for group in members for part in _parts(_best_first(group), dismissals)]
+            rest = sorted((g for g in groups if before is None or max(g) < before), key=max, reverse=True)
+            tags_of = tags.of_images(tx, [i for group in rest[:limit] for i in group])
+        items = [[TaggedImage(found[i], tags_of[i]) for i in group] for group in rest[:limit]]
+        next_cursor = str(max(rest[limit - 1])) if len(rest) > limit else None
+        return DuplicatePage(items, len(groups), pending, next_cursor)
+
+    def identical(self, limit: int, cursor: str | None = None) -> IdenticalPage:
+        """Images with several files, each with its paths as they are shown. The newest leads."""
+        with self._database.reading() as tx:
+            ids, total = duplicates.at_several_paths(tx, _position(cursor), limit + 1)
             found, tags_of = images.by_ids(tx, ids), tags.of_images(tx, ids)
-        items = [[TaggedImage(found[i], tags_of[i]) for i in group] for group in shown]
-        return DuplicatePage(items, len(groups))
+            items = [
+                (TaggedImage(found[i], tags_of[i]), [place.label for place in locations.of_image(tx, i)])
+                for i in ids[:limit]
+            ]
+        return IdenticalPage(items, total, str(ids[limit - 1]) if len(ids) > limit else None)
 
     def dismiss(self, ids: Collection[int]) -> None:
         if len(set(ids)) < 2:
@@ -49,43 +83,64 @@ class Duplicates:
             require_images(tx, ids)
             duplicates.dismiss(tx, ids)
 
-    def _catch_up(self, tx: sa.Connection) -> None:
-        """Reviewing deletes one copy after another, which needs no new search."""
-        changed, removed = revisions.changes_since(tx, self._revision)
-        if changed:
-            self._groups = _find(tx)
-        elif gone := set(removed):
-            self._groups = [[i for i in group if i not in gone] for group in self._groups]
-        self._revision = revisions.state(tx).revision
+
+def _position(cursor: str | None) -> int | None:
+    if cursor and not re.fullmatch("[0-9]{1,18}", cursor):
+        raise InvalidRequest("The cursor is not the `next_cursor` of this list.")
+    return int(cursor) if cursor else None
 
 
-def _find(tx: sa.Connection) -> list[list[int]]:
-    all_ids, hashes = duplicates.hashes(tx)
-    pairs = all_ids[candidate_pairs(hashes)]
-    ids = np.unique(pairs)
-    facts, miniatures = np.empty((len(ids), 3), np.int64), np.empty((len(ids), MINIATURE_BYTES), np.uint8)
-    for row, image in enumerate(duplicates.sketched(tx, ids.tolist())):
-        facts[row] = image.width, image.height, image.byte_size
-        miniatures[row] = np.frombuffer(image.miniature, np.uint8)
-    best_first = np.lexsort((-facts[:, 2], -facts[:, 0] * facts[:, 1]))
-    rows = np.argsort(best_first)[np.searchsorted(ids, pairs)]
-    groups = groups_of_copies(rows, miniatures[best_first], facts[best_first, :2])
-    return [ids[best_first[group]].tolist() for group in groups]
+def _best_first(group: list[Image]) -> list[Image]:
+    widest = max((image.width for image in group if not image.missing), default=0)
+
+    def merit(image: Image) -> tuple[int, ...]:
+        # Pasting and enlarging lose the capture time. A small preview may keep it, and is no original.
+        is_original = image.taken_at is not None and 3 * image.width >= widest
+        from_camera = is_original and image.format.upper() not in _NOT_FROM_CAMERAS
+        return (
+            not image.missing,
+            is_original,
+            image.width * image.height,
+            from_camera,
+            image.byte_size,
+            -image.id,
+        )
+
+    return sorted(group, key=merit, reverse=True)
 
 
-def _undismissed(group: list[int], dismissals: Mapping[int, set[int]]) -> Iterator[list[int]]:
-    """Parts of the group in which no two images were declared different."""
-    while len(group) > 1:
-        part: list[int] = []
-        rest: list[int] = []
-        numbers: set[int] = set()
-        for image_id in group:
-            if numbers.isdisjoint(dismissals[image_id]):
-                part.append(image_id)
-                numbers |= dismissals[image_id]
-            else:
-                rest.append(image_id)
-        if len(part) > 1:
-            yield part
-        # One dismissal of all the rest ends it, or a large dismissed group would take quadratic time.
-        group = rest if rest and not set.intersection(*(dismissals[i] for i in rest)) else []
+@dataclass
+class _Part:
+    ids: list[int] = field(default_factory=list)
+    dismissals: set[int] = field(default_factory=set)
+    facts: dict[str, object] = field(default_factory=dict)
+
+
+def _parts(group: list[Image], dismissals: Mapping[int, set[int]]) -> list[list[int]]:
+    """Parts of the group in which no two images contradict each other or were declared different."""
+    parts: list[_Part] = []
+    for image in group:
+        facts, numbers = _facts(image), dismissals[image.id]
+        # Only the latest parts, or a large group of different things would take quadratic time.
+        for part in parts[-_OPEN_PARTS:]:
+            if part.dismissals.isdisjoint(numbers) and all(
+                part.facts.get(k, v) == v for k, v in facts.items()
+            ):
+                break
+        else:
+            parts.append(part := _Part())
+        part.ids.append(image.id)
+        part.dismissals |= numbers
+        part.facts |= facts
+    return [part.ids for part in parts if len(part.ids) > 1]
+
+
+def _facts(image: Image) -> dict[str, object]:
+    """What is said of an image that a copy of it cannot say otherwise."""
+    facts: dict[str, object] = {
+        "taken_at": image.taken_at,
+        "external_id": image.external_id,
+        "group": image.group,
+    }
+    facts |= {f"metadata.{key}": value for key, value in (image.metadata or {}).items()}
+    return {key: value for key, value in facts.items() if value not in (None, "")}

@@ -1,7 +1,7 @@
 import numpy as np
 
-from features.copies import candidate_pairs, groups_of_copies
-from features.sketches import MINIATURE_BYTES, SIDE
+from features.copies import LARGEST_FAMILY, candidate_pairs, families
+from features.sketches import MINIATURE_BYTES
 
 
 def test_hashes_that_differ_in_four_bits_are_found_among_many():
@@ -12,16 +12,16 @@ def test_hashes_that_differ_in_four_bits_are_found_among_many():
     assert candidate_pairs(hashes).tolist() == [[row, row + 500] for row in range(500)]
 
 
-def test_a_crowd_of_flat_pictures_makes_one_group_from_few_pairs():
+def test_a_crowd_of_flat_pictures_makes_one_family_from_few_pairs():
     count = 2_000
     pairs = candidate_pairs(np.zeros(count, np.int64))
     assert len(pairs) < 100 * count
-    [group] = groups_of_copies(pairs, np.zeros((count, MINIATURE_BYTES), np.uint8), np.full((count, 2), 50))
+    [group] = families(pairs, np.zeros((count, MINIATURE_BYTES), np.uint8), np.full((count, 2), 50))
     assert len(group) == count
 
 
-def test_a_slow_fade_does_not_chain_into_one_group():
-    miniatures = np.zeros((4, MINIATURE_BYTES), np.uint8)
-    miniatures[:, : SIDE**2] = np.array([[0], [2], [4], [6]])
-    groups = groups_of_copies(candidate_pairs(np.zeros(4, np.int64)), miniatures, np.full((4, 2), 50))
-    assert [group.tolist() for group in groups] == [[0, 1], [2, 3]]
+def test_a_larger_crowd_is_cut_into_families_of_bounded_size():
+    count = 2 * LARGEST_FAMILY + 2
+    pairs = np.stack([np.arange(count - 1), np.arange(1, count)], axis=1)
+    found = families(pairs, np.zeros((count, MINIATURE_BYTES), np.uint8), np.full((count, 2), 50))
+    assert max(map(len, found)) <= LARGEST_FAMILY and sum(map(len, found)) == count
