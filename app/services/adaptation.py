@@ -11,6 +11,7 @@ from app.services.needs import needed_by
 from app.services.redescription import Redescription
 from app.services.scheduling import fingerprints_of, learned_is_stale, unlearned_is_stale
 from app.services.stores import Stores
+from features.neural.siglip import SIGLIP, TEXT_TOWER
 from learning.outcome import Progress, part_of
 from storage import lenses, metrics
 from storage.lenses import Lens
@@ -33,6 +34,9 @@ class Adaptation:
             must_relearn = (lens := lenses.by_id(tx, lens_id)) and learned_is_stale(tx, lens)
         if must_relearn:
             self.adapt(lens_id, part_of(progress, 0.8, 1))
+        # Last, so that a text model that cannot load leaves searches by picture working.
+        if SIGLIP.name in described:
+            TEXT_TOWER.get()
 
     def refit_unlearned(self, lens_id: int, progress: Progress, described: Collection[str] = ()) -> None:
         """Does nothing while images lack a descriptor beyond those `described`: that is work for a build."""

@@ -18,8 +18,10 @@ from app.services.scheduling import (
 )
 from app.services.versions import active_recipe
 from app.services.words import knows_words
+from app.text import sentence
 from features.descriptors import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS, descriptor_named
 from features.neural.checkpoints import require_extra
+from features.neural.siglip import SIGLIP, TEXT_TOWER
 from learning.learners import check_parameters
 from storage import feedback, jobs, lenses, metrics, tallies
 from storage.database import Database
@@ -81,6 +83,11 @@ class Lenses:
             for lens in lenses.every(tx):
                 retry_build(tx, lens)
 
+    def load_text_model(self) -> None:
+        """Starts loading it if a lens searches by words. Such a lens is `building` meanwhile."""
+        if any(lens.searches_words for lens in self.every()):
+            TEXT_TOWER.load_in_background()
+
     def make_default_neural(self) -> None:
         """A default lens that has a neural descriptor already keeps those that the user chose."""
         if NEURAL.keys().isdisjoint(self.get(DEFAULT_LENS).descriptors):
@@ -104,6 +111,8 @@ class Lenses:
             lens = lenses.update(tx, before.id, **changes) if changes else before
             schedule_build(tx, lens)
             retry_build(tx, lens)
+            if TEXT_TOWER.failure and SIGLIP.name in lens.descriptors:
+                jobs.enqueue(tx, "build", lens.id)
             learns_otherwise = (lens.learner, lens.parameters) != (before.learner, before.parameters)
             if learns_otherwise and lens.adapt_after is not None and lens.feedback_revision:
                 jobs.enqueue(tx, "adapt", lens.id)
@@ -148,19 +157,23 @@ def _created(tx: sa.Connection, name: str) -> lenses.Lens:
 def _state(tx: sa.Connection, lens: lenses.Lens) -> LensState:
     job = next((job for job in jobs.pending(tx) if job.lens_id == lens.id), None)
     similar, dissimilar = tallies.count_pairs(tx, lens.id)
+    has_words = knows_words(metrics.get(tx, lens.id, lens.active_version))
+    text_is_loading = has_words and TEXT_TOWER.is_loading
+    text_failure = TEXT_TOWER.failure if has_words else None
+    is_building = job.kind == "build" if job else text_is_loading
     return LensState(
         name=lens.name,
         descriptors=lens.descriptors,
         learner=lens.learner,
         parameters=lens.parameters,
         adapt_after=lens.adapt_after,
-        status="ready" if job is None else "building" if job.kind == "build" else "adapting",
+        status="building" if is_building else "adapting" if job else "ready",
         job_id=job.id if job else None,
-        error=jobs.last_error(tx, lens.id),
+        error=jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None),
         metric_version=lens.active_version,
         pinned=lens.pinned,
         recipe=active_recipe(tx, lens),
-        searches_words=knows_words(metrics.get(tx, lens.id, lens.active_version)),
+        searches_words=has_words and not text_is_loading and not text_failure,
         note=lens.note,
         estimate=lens.estimate,
         stale=lens.feedback_revision != lens.adapted_revision,

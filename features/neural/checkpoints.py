@@ -18,10 +18,14 @@ WEIGHTS = "model.safetensors"
 _PACKAGES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
 
 
+class ModelMissing(ModelUnavailable):
+    """The extra or a file is not there, as opposed to being there and unusable."""
+
+
 def require_extra(descriptor: str) -> None:
     importlib.invalidate_caches()
     if not all(importlib.util.find_spec(package) for package in _PACKAGES):
-        raise ModelUnavailable(f"the descriptor {descriptor} is optional: {how_to_install('neural')}")
+        raise ModelMissing(f"the descriptor {descriptor} is optional: {how_to_install('neural')}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ class Checkpoint:
             )
         except Exception as error:  # Its HTTP client's errors share no base with its own.
             cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
-            raise ModelUnavailable(
+            raise ModelMissing(
                 f"the file {name} of {self.repository} is not in {self._own_folder() or 'the model cache'}, "
                 f"and cannot be downloaded ({cause}). Run `likewise models {self.descriptor}` with a "
                 f"network, or set {FOLDER_VARIABLE} to a folder that holds it"

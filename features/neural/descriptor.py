@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from ..decoding import Pixels, checked_pixels
 from ..scaling import Scaling
 from .checkpoints import Checkpoint
-from .gpu import gpu, on_device
+from .gpu import Fallback, gpu, on_device
 from .graph import Floats
 from .lazy import Lazy
 
@@ -37,7 +38,7 @@ class NeuralDescriptor:
     _network: Lazy[Network] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_network", Lazy(self._load))
+        object.__setattr__(self, "_network", Lazy(self._load, f"the model of {self.name}"))
 
     @property
     def name(self) -> str:
@@ -57,7 +58,11 @@ class NeuralDescriptor:
 
     def _load(self) -> Network:
         folder = self.checkpoint.folder()
-        return on_device(self.for_torch(folder), device) if (device := gpu()) else self.for_cpu(folder)
+
+        def for_gpu() -> Network | None:
+            return on_device(self.for_torch(folder), device) if (device := gpu()) else None
+
+        return Fallback(for_gpu, Lazy(partial(self.for_cpu, folder), f"the model of {self.name}"))
 
 
 def unit_vector(vector: Floats) -> Floats:

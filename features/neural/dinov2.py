@@ -69,7 +69,7 @@ def _resampled(grid: Floats) -> Floats:
 def for_torch(folder: Path) -> Any:
     from transformers import Dinov2Model
 
-    return Dinov2Model.from_pretrained(folder, use_safetensors=True)
+    return Dinov2Model.from_pretrained(folder, use_safetensors=True, local_files_only=True)
 
 
 DINOV2 = NeuralDescriptor(

@@ -1,6 +1,7 @@
 """Runs the makers' own model through PyTorch, where that sees a GPU."""
 
 import importlib.util
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -10,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from .graph import Floats
+from .lazy import Lazy
 
+_log = logging.getLogger(__name__)
 _LARGEST_BATCH = 64
 
 
@@ -35,6 +38,36 @@ def on_device(model: Any, device: str) -> Callable[[Floats], Floats]:
             return vectors
 
     return Batcher(run)
+
+
+class Fallback:
+    """Runs a network on the GPU until that fails once, and on the CPU from then on.
+
+    PyTorch also sees a GPU that is too old for its kernels, or whose memory another program holds.
+    """
+
+    def __init__(
+        self, for_gpu: Callable[[], Callable[[Floats], Floats] | None], cpu: Lazy[Callable[[Floats], Floats]]
+    ) -> None:
+        self._cpu = cpu
+        try:
+            self._gpu = for_gpu()
+        except Exception as error:
+            self._leave_gpu(error)
+        if self._gpu is None:
+            cpu.get()
+
+    def __call__(self, picture: Floats) -> Floats:
+        if run := self._gpu:
+            try:
+                return np.asarray_chkfinite(run(picture))
+            except Exception as error:
+                self._leave_gpu(error)
+        return self._cpu.get()(picture)
+
+    def _leave_gpu(self, error: Exception) -> None:
+        self._gpu = None
+        _log.warning("The GPU cannot run the model, so the CPU does. %s: %s", type(error).__name__, error)
 
 
 class Batcher:

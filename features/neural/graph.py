@@ -144,6 +144,7 @@ class Graph:
         import onnxruntime
         from onnx import TensorProto, helper
 
+        onnxruntime.disable_telemetry_events()  # Its older builds for Windows ignore the environment.
         graph = self._model.graph
         graph.input.append(helper.make_tensor_value_info(self.input, TensorProto.FLOAT, (1, *shape)))
         graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, None))

@@ -70,7 +70,7 @@ def _layer(weights: Weights, tower: str, number: int) -> Layer:
 def for_torch(folder: Path) -> Any:
     from transformers import SiglipModel
 
-    return SiglipModel.from_pretrained(folder, use_safetensors=True).vision_model
+    return SiglipModel.from_pretrained(folder, use_safetensors=True, local_files_only=True).vision_model
 
 
 def _text_tower() -> Callable[[str], Floats]:
@@ -95,6 +95,7 @@ def _text_tower() -> Callable[[str], Floats]:
     def describe(text: str) -> Floats:
         return unit_vector(run(vocabulary[tokenizer.encode(text).ids].astype(np.float32)))
 
+    describe("a picture")  # It counts as loaded only once it has answered.
     return describe
 
 
@@ -118,5 +119,5 @@ SIGLIP = NeuralDescriptor(
     for_torch=for_torch,
     revision=1,
 )
-TEXT_TOWER = Lazy(_text_tower)
+TEXT_TOWER = Lazy(_text_tower, "the text model of siglip")
 """From words to a unit vector, whose product with a picture's `SIGLIP` vector says how well they fit it."""

@@ -11,6 +11,7 @@ from PIL import Image
 from features.descriptors import NEURAL
 from features.errors import ModelUnavailable
 from features.neural import checkpoints, lazy
+from features.neural import descriptor as neural_descriptor
 from features.neural.gpu import Batcher, on_device
 from features.neural.siglip import TEXT_TOWER
 from tests.models import needs_transformers, require_model
@@ -100,6 +101,37 @@ def test_a_failed_load_is_tried_again_only_after_a_while(monkeypatch):
             model.get()
     clock[0] = 200.0
     assert (model.get(), model.get(), attempts) == ("model", "model", [100, 200])
+
+
+def out_of_memory(*_):
+    raise RuntimeError("CUDA out of memory")
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {"gpu": out_of_memory},
+        {"on_device": out_of_memory},
+        {"on_device": lambda *_: Batcher(out_of_memory)},
+        {"on_device": lambda *_: lambda _: np.full(384, np.nan, np.float32)},
+    ],
+    ids=["driver", "loading", "running", "not a number"],
+)
+def test_the_cpu_takes_over_from_a_gpu_that_cannot_run_the_model(photos, monkeypatch, caplog, faults):
+    require_model("dinov2")
+    for name, part in ({"gpu": lambda: "cuda"} | faults).items():
+        monkeypatch.setattr(neural_descriptor, name, part)
+    vectors = replace(NEURAL["dinov2"], for_torch=lambda _: None).describe(photos[:2])
+    np.testing.assert_allclose(vectors, NEURAL["dinov2"].describe(photos[:2]), atol=0.05)
+    assert caplog.text.count("The GPU cannot run the model") == 1
+
+
+def test_a_gpu_that_works_spares_the_cpu_its_model(photos, monkeypatch):
+    require_model("dinov2")
+    monkeypatch.setattr(neural_descriptor, "gpu", lambda: "cuda")
+    monkeypatch.setattr(neural_descriptor, "on_device", lambda *_: lambda _: np.ones(384, np.float32))
+    on_gpu = replace(NEURAL["dinov2"], for_torch=lambda _: None, for_cpu=out_of_memory)
+    np.testing.assert_allclose(on_gpu.describe(photos[:1]), 384**-0.5, rtol=1e-5)
 
 
 def test_pictures_that_wait_for_a_gpu_form_one_batch_and_get_their_own_vectors():

@@ -1,10 +1,12 @@
 import json
+import threading
 
 import pytest
 
 from features.descriptors import NEURAL
 from features.errors import ModelUnavailable
 from features.neural.lazy import Lazy
+from features.neural.siglip import TEXT_TOWER
 from tests.models import require_model
 from tests.pictures import picture, pictures
 
@@ -83,6 +85,58 @@ def test_words_that_cannot_be_searched_for_are_refused_with_the_cause(api, body,
     api.upload(pictures(2))
     refusal = api.refusal("POST", "/search", json=body)
     assert refusal[0] == status and cause in refusal[1]
+
+
+@pytest.fixture
+def restart_text_model(monkeypatch):
+    """Gives this process the text model of one that has just started, loaded by the given function."""
+
+    def restart(load):
+        for name, value in vars(Lazy(load, "the text model")).items():
+            monkeypatch.setattr(TEXT_TOWER, name, value)
+
+    return restart
+
+
+def another_api():
+    raise AttributeError("no enable_truncation")
+
+
+def assert_only_words_fail(api):
+    lens = api.wait_ready()
+    assert not lens["searches_words"] and "text model cannot be loaded" in lens["error"]
+    status, detail = api.refusal("POST", "/search", json={"text": "a cat"})
+    assert status == 409 and "no enable_truncation" in detail and "install neural" in detail
+    assert api.search(image_id=1, k=1) == [2]
+
+
+def test_a_text_model_that_cannot_load_fails_the_build(api, library, photos, restart_text_model):
+    require_model("siglip")
+    restart_text_model(another_api)
+    api.upload(photos)
+    api.put_lens("default", descriptors=["siglip"])
+    library.jobs.finish()
+    assert "no enable_truncation" in library.lenses.failed_builds()["default"]
+    assert_only_words_fail(api)
+
+
+def test_after_a_restart_words_wait_for_the_text_model(api, library, with_words, restart_text_model):
+    model, may_load = TEXT_TOWER.get(), threading.Event()
+    restart_text_model(lambda: may_load.wait(60) and model)
+    library.lenses.load_text_model()
+    lens = api.get("/lenses/default")
+    may_load.set()
+    assert (lens["status"], lens["searches_words"]) == ("building", False)
+    assert api.wait_ready()["searches_words"]
+
+    restart_text_model(another_api)
+    library.lenses.load_text_model()
+    assert_only_words_fail(api)
+
+    vars(TEXT_TOWER).update(_load=lambda: model, _retry_at=0)
+    api.put_lens("default")
+    library.jobs.finish()
+    assert (lens := api.get("/lenses/default"))["searches_words"] and lens["error"] is None
 
 
 def test_a_missing_model_fails_its_own_lens_alone_until_it_is_there(api, library, monkeypatch):
