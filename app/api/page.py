@@ -1,5 +1,6 @@
 """Serves the page."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Response
@@ -10,6 +11,9 @@ from starlette.types import Scope
 _STATIC = Path(__file__).resolve().parents[2] / "static"
 # After an upgrade a browser must not mix old modules with new ones.
 _REVALIDATE = {"Cache-Control": "no-cache"}
+# Python reads these from the Windows registry, where other programs change them, and a browser refuses a
+# module or a style sheet of another type.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 _POLICY = (
     "default-src 'self'; img-src 'self' blob:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
@@ -24,6 +28,9 @@ class _Assets(StaticFiles):
 
 
 def serve_page(app: FastAPI) -> None:
+    for suffix, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+
     @app.get("/", include_in_schema=False)
     def page() -> FileResponse:
         return FileResponse(
