@@ -3,22 +3,55 @@
 
 python3 run.py serve --demo     or any other likewise command
 python3 run.py test             the linters and the tests; with arguments, only pytest with those
-python3 run.py install heic     optional extras: heic, raw, neural, gpu, cluster
+python3 run.py install heic     optional extras: heic, jxl, raw, neural, gpu, cluster
 """
+
+from __future__ import annotations  # An old Python must get as far as being told so.
 
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from typing import NoReturn, TextIO
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
-EXTRAS = {"cluster", "gpu", "heic", "neural", "raw"}
+EXTRAS = {"cluster", "gpu", "heic", "jxl", "neural", "raw"}
 STAMP = ENVIRONMENT / "likewise-installed"
+
+
+def require_supported_platform() -> None:
+    """Elsewhere the lock has no wheels, and pip would fail minutes later, inside a compiler."""
+    if platform.python_implementation() != "CPython" or not (3, 11) <= sys.version_info[:2] <= (3, 14):
+        found = f"{platform.python_implementation()} {sys.version_info[0]}.{sys.version_info[1]}"
+        sys.exit(f"likewise needs CPython 3.11 to 3.14, and this is {found}.")
+    system, machine = platform.system(), platform.machine()
+    if system == "Linux":
+        library, release = platform.libc_ver()
+        fits = machine in ("x86_64", "aarch64") and library == "glibc" and numbers(release) >= [2, 28]
+        found = f"Linux on {machine} " + (f"with {library} {release}" if library else "without glibc")
+    elif system == "Darwin":
+        release = platform.mac_ver()[0]
+        fits, found = machine == "arm64" and numbers(release) >= [12], f"macOS {release} on {machine}"
+    else:
+        # On Windows, `machine` is the processor's even under a Python for another.
+        found = sysconfig.get_platform()
+        fits = found == "win-amd64" or (found == "win-arm64" and sys.version_info[:2] >= (3, 13))
+    if not fits or sys.maxsize < 2**32:
+        sys.exit(
+            "likewise needs a 64-bit Python on Linux with glibc 2.28 or later, on macOS 12 or later with "
+            f"Apple silicon, or on Windows (on Arm, Python 3.13 or later). This one is for {found}. "
+            "The container runs on other systems: see docs/operation.md."
+        )
+
+
+def numbers(release: str) -> list[int]:
+    return [int(part) for part in release.split(".") if part.isdigit()]
 
 
 def run(program: str, *arguments: str, output: TextIO | None = None) -> None:
@@ -68,8 +101,7 @@ def become_likewise(arguments: list[str]) -> NoReturn:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("likewise needs Python 3.11 or later.")
+    require_supported_platform()
     if sys.argv[1:2] == ["test"]:
         test(sys.argv[2:])
     elif sys.argv[1:2] == ["install"]:

@@ -19,6 +19,8 @@ from tests.client import Client
 from tests.cluster import running_cluster, settings_in
 from tests.servers import serving_app
 
+pytest_plugins = ["tests.skips"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

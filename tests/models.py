@@ -5,7 +5,7 @@ import importlib.util
 import pytest
 
 from features.descriptors import NEURAL
-from features.errors import ModelUnavailable
+from features.neural.checkpoints import ModelMissing
 
 needs_transformers = pytest.mark.skipif(
     not all(map(importlib.util.find_spec, ("torch", "transformers"))),
@@ -14,9 +14,9 @@ needs_transformers = pytest.mark.skipif(
 
 
 def require_model(name):
-    """Skips the test if the descriptor is a neural one whose model cannot be had."""
+    """Skips the test if the descriptor is a neural one whose model is absent. A damaged one fails it."""
     if name in NEURAL:
         try:
             NEURAL[name].describe([])
-        except ModelUnavailable as lack:
+        except ModelMissing as lack:
             pytest.skip(str(lack))
