@@ -18,10 +18,16 @@ class Database(Protocol):
         """A consistent view that neither waits for writers nor holds them up."""
 
     def writing(self) -> AbstractContextManager[sa.Connection]:
-        """The only write transaction of the library, in any process; durable once the block ends."""
+        """The only write transaction of the library, in any process; durable once the block ends.
+
+        Raises `Busy` if another holds the write lock for too long.
+        """
 
     def queueing(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that only claims or renews jobs. Where it can, it does not wait for the writer."""
+
+    def stop_waiting(self) -> None:
+        """For a shutdown: from now on, writers wait only a moment for the write lock."""
 
     def close(self) -> None: ...
 

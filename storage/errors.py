@@ -9,6 +9,16 @@ class Unavailable(StorageError):
     """A server that holds the library does not answer. It may come back by itself."""
 
 
+class Busy(Unavailable):
+    """Another transaction holds a lock, and did not let go of it in time."""
+
+    def __init__(
+        self,
+        message: str = "Another process holds a lock in the database, and may be paused. Try again later.",
+    ) -> None:
+        super().__init__(message)
+
+
 class IndexGone(StorageError):
     """Another process has dropped the index that a search was about to read."""
 

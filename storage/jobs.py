@@ -18,6 +18,7 @@ LEASE = timedelta(seconds=10)
 MAX_ATTEMPTS = 5
 _LONGEST_WAIT = timedelta(seconds=20)
 _KEEP_FINISHED = timedelta(days=7)
+_SHARES_KEPT = 1_000
 _PENDING = jobs.c.state.in_(("queued", "running"))
 
 
@@ -44,7 +45,7 @@ def enqueue(tx: sa.Connection, kind: Kind, lens_id: int, delay: timedelta = time
         due_at = min(now() + delay, waiting.created_at + _LONGEST_WAIT)
         tx.execute(jobs.update().where(jobs.c.id == waiting.id).values(due_at=due_at))
         return int(waiting.id)
-    return _insert(tx, kind=kind, lens_id=lens_id, due_at=now() + delay)
+    return _insert(tx, kind=kind, lens_id=lens_id, due_at=now() + min(delay, _LONGEST_WAIT))
 
 
 def enqueue_share(tx: sa.Connection, task: Mapping[str, Any]) -> int:
@@ -52,9 +53,12 @@ def enqueue_share(tx: sa.Connection, task: Mapping[str, Any]) -> int:
 
 
 def _insert(tx: sa.Connection, **values: Any) -> int:
-    tx.execute(jobs.delete().where(~_PENDING, jobs.c.created_at < now() - _KEEP_FINISHED))
     insert = jobs.insert().values(state="queued", progress=0, attempts=0, created_at=now(), **values)
-    return int(tx.execute(insert.returning(jobs.c.id)).scalar_one())
+    job_id = int(tx.execute(insert.returning(jobs.c.id)).scalar_one())
+    # An import waits for the results of its shares, even if the clock has leapt by a week.
+    is_unawaited = jobs.c.lens_id.is_not(None) | (jobs.c.id < job_id - _SHARES_KEPT)
+    tx.execute(jobs.delete().where(~_PENDING, is_unawaited, jobs.c.created_at < now() - _KEEP_FINISHED))
+    return job_id
 
 
 def any_pending(tx: sa.Connection) -> bool:
@@ -72,7 +76,7 @@ def next_due(tx: sa.Connection, kind: Kind | None = None, among: Collection[int]
     due = (
         job
         for owner, job in waiting
-        if job.due_at <= now() and running.get(owner, job.id) == job.id and owner not in barred
+        if _is_due(job) and running.get(owner, job.id) == job.id and owner not in barred
     )
     # A dead process's job of another kind would block its lens for ever.
     return next(
@@ -80,9 +84,31 @@ def next_due(tx: sa.Connection, kind: Kind | None = None, among: Collection[int]
     )
 
 
-def claim(tx: sa.Connection, kind: Kind | None = None) -> Job | None:
-    """Passes over the jobs that another transaction is claiming, renewing or joining."""
+def _is_due(job: Job) -> bool:
+    """A queued job whose times lie further ahead than any delay was queued before the clock was set back."""
+    moment = now()
+    is_ahead = job.created_at > moment or job.due_at > moment + _LONGEST_WAIT
+    return job.due_at <= moment or (job.state == "queued" and is_ahead)
+
+
+def overlong_leases(tx: sa.Connection) -> list[Job]:
+    """The running jobs whose lease was given before the clock was set back."""
+    # Twice, to allow for machines whose clocks differ a little.
+    overlong = _SELECT.where(jobs.c.state == "running", jobs.c.due_at > now() + 2 * LEASE)
+    return [Job(*row) for row in tx.execute(overlong)]
+
+
+def claim(tx: sa.Connection, kind: Kind | None = None, alive: Collection[int] = ()) -> Job | None:
+    """Passes over the jobs that another transaction is claiming, renewing or joining.
+
+    And over those that the caller knows to be `alive`, whatever a clock or a long write did to their lease.
+    """
     ours = set(tx.scalars(sa.select(jobs.c.id).where(_PENDING).with_for_update(skip_locked=True)))
+    ours.difference_update(alive)
+    for overlong in overlong_leases(tx):
+        # Not taken over at once: its owner may be alive, and about to renew it.
+        if overlong.id in ours:
+            _update(tx, overlong, due_at=now() + LEASE)
     while job := next_due(tx, kind, ours):
         if job.attempts < MAX_ATTEMPTS:
             _update(tx, job, state="running", attempts=job.attempts + 1, due_at=now() + LEASE)

@@ -40,9 +40,9 @@ def renew(tx: sa.Connection, tokens: Collection[str]) -> None:
 
 def keep_only(tx: sa.Connection, tokens: Collection[str], grace: timedelta = timedelta()) -> None:
     run(tx, "SET LOCAL lock_timeout = '5s'")
-    outdated = sa.select(indexes.c.token).where(
-        indexes.c.token.not_in(tokens), indexes.c.built_at < now() - grace
-    )
+    # A time far ahead was written before the clock was set back.
+    is_recent = indexes.c.built_at.between(now() - grace, now() + grace)
+    outdated = sa.select(indexes.c.token).where(indexes.c.token.not_in(tokens), ~is_recent)
     for token in tx.scalars(outdated.order_by(indexes.c.token)).all():
         lock(tx, token)
         run(tx, f"DROP TABLE IF EXISTS {table_name(token)}")

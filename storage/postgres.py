@@ -8,14 +8,22 @@ from typing import Any
 import psycopg
 import sqlalchemy as sa
 
-from .errors import DiskFull, StorageError, Unavailable
+from . import write_lock
+from .errors import Busy, DiskFull, StorageError, Unavailable
 from .plain_sql import fetch, run
 from .schema import needs_upgrade, upgrade
 
 _WRITE_LOCK = int.from_bytes(b"likewise")
-# A writer that has lost its network must not hold up the others for long.
-_BEGIN_WRITING = f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = '120s';
-    SET LOCAL lock_timeout = '150s'; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"""
+# The server ends a transaction that has been idle for so long, and so frees a paused process's locks.
+_IDLE_SECONDS = 120
+_IDLE_SECONDS_ASIDE = 600
+# Changes with each statement of the write lock's holder, and all the time while the server works on one.
+_SIGN_OF_LIFE = f"""SELECT pid, state_change::text,
+        CASE WHEN state = 'active' AND wait_event_type IS DISTINCT FROM 'Client' THEN now()::text END
+    FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND datname = current_database()
+        AND classid = {_WRITE_LOCK >> 32} AND objid = {_WRITE_LOCK & 0xFFFFFFFF}"""
+_QUEUEING_SECONDS = 3  # A lease that cannot be renewed is tried again.
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _READERS_AT_ONCE = 8  # each may take a second connection for a moment
 _CONNECTION_DEFAULTS = {
@@ -46,7 +54,7 @@ class PostgresDatabase:
             pool_use_lifo=True,
         )
         sa.event.listen(self._engine, "connect", lambda connection, _: _configure(connection))
-        self._writer = threading.Lock()
+        self._write_lock = write_lock.WriteLock(self._sign_of_life)
         self._readers = threading.Semaphore(_READERS_AT_ONCE)
         self._thread = threading.local()
         try:
@@ -64,19 +72,20 @@ class PostgresDatabase:
         """For work that other readers are waiting for, and that so must not wait for them."""
         return self._transaction(_BEGIN_READING)
 
-    @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        # Waiting here costs no connection.
-        with self._writer, self._transaction(_BEGIN_WRITING) as tx:
-            yield tx
+    def writing(self) -> AbstractContextManager[sa.Connection]:
+        # Of the writers that wait, only the first has a connection.
+        begin = (
+            f"{_begin(write_lock.ATTEMPT_SECONDS, _IDLE_SECONDS)};"
+            f"SELECT pg_advisory_xact_lock({_WRITE_LOCK}); {_lock_timeout(write_lock.PAUSED_SECONDS)}"
+        )
+        return self._write_lock.held(lambda: self._transaction(begin))
 
-    @contextmanager
-    def queueing(self) -> Iterator[sa.Connection]:
-        with self._transaction("BEGIN") as tx:
-            yield tx
+    def queueing(self) -> AbstractContextManager[sa.Connection]:
+        return self._transaction(_begin(_QUEUEING_SECONDS, _IDLE_SECONDS))
 
-    aside = queueing
-    """A transaction on indexes, which are caches and need not wait for the writer either."""
+    def aside(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction on indexes, which are caches and need not wait for the writer either."""
+        return self._transaction(_begin(write_lock.WORKING_SECONDS, _IDLE_SECONDS_ASIDE))
 
     @contextmanager
     def statements(self) -> Iterator[sa.Connection]:
@@ -85,11 +94,15 @@ class PostgresDatabase:
             with self._engine.connect() as connection:
                 try:
                     yield connection
+                except psycopg.errors.LockNotAvailable:
+                    raise
                 except psycopg.OperationalError:
                     connection.invalidate()
                     raise
         except (sa.exc.DBAPIError, psycopg.Error) as error:
             cause = getattr(error, "orig", error)
+            if isinstance(cause, psycopg.errors.LockNotAvailable):
+                raise Busy from error
             if isinstance(cause, psycopg.errors.DiskFull):
                 raise DiskFull from error
             if isinstance(cause, psycopg.errors.ProgramLimitExceeded | psycopg.errors.InsufficientPrivilege):
@@ -98,8 +111,15 @@ class PostgresDatabase:
                 raise Unavailable(f"The database cannot be reached: {_first_line(cause)}.") from error
             raise
 
+    def stop_waiting(self) -> None:
+        self._write_lock.stop_waiting()
+
     def close(self) -> None:
         self._engine.dispose()
+
+    def _sign_of_life(self) -> object:
+        with self.statements() as connection:
+            return fetch(connection, _SIGN_OF_LIFE)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
@@ -146,6 +166,15 @@ _OUTAGES = (
     psycopg.errors.IdleInTransactionSessionTimeout,
     psycopg.errors.ReadOnlySqlTransaction,  # a standby, during a failover
 )
+
+
+def _begin(lock_seconds: float, idle_seconds: int) -> str:
+    idle = f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
+    return f"BEGIN; {idle}; {_lock_timeout(lock_seconds)}"
+
+
+def _lock_timeout(seconds: float) -> str:
+    return f"SET LOCAL lock_timeout = {seconds * 1000:.0f}"
 
 
 def _configure(connection: psycopg.Connection[Any]) -> None:

@@ -4,22 +4,24 @@ import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from .errors import DiskFull, StorageError
+from . import write_lock
+from .errors import Busy, DiskFull, StorageError
 from .plain_sql import run
 from .schema import needs_upgrade, refuse_newer, upgrade
 
+_OLDEST_SQLITE = (3, 35)  # for RETURNING
+_HEARTBEAT_SECONDS = 1.0
 _LEAST_ROOM = 64 * 1024  # the log's shared memory, and a page
-_PATIENCE_MS = 60_000
+_PATIENCE_MS = 15_000
 _LONGEST_LOG = 32_000_000  # twice the size at which SQLite starts it afresh, if no reader is in the way
 _READERS_PATIENCE_MS = 1_000
 _FAULTS_OF_THE_STORE = {
-    sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_CORRUPT,
     sqlite3.SQLITE_IOERR,
@@ -32,7 +34,13 @@ class SqliteDatabase:
     """Opens the database at `path`, creating or upgrading it as needed."""
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StorageError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and likewise needs 3.35 or later. "
+                "Use a Python from python.org, uv or conda, or a newer system."
+            )
         self._path = path
+        self._heartbeat = path.with_suffix(".heartbeat")
         self._log = path.with_name(f"{path.name}-wal")
         self._cut_log_at = _LONGEST_LOG
         self._engine = sa.create_engine(
@@ -45,8 +53,10 @@ class SqliteDatabase:
         sa.event.listen(self._engine, "connect", _configure)
         # SQLite before 3.51.3 can corrupt its log when writers and checkpoints race. Checkpoints happen
         # at commit and at close, so one lock across threads and processes covers both.
-        self._thread_lock = threading.Lock()
         self._process_lock = FileLock(path.with_suffix(".lock"), thread_local=False)
+        self._write_lock = write_lock.WriteLock(self._last_heartbeat)
+        self._is_writing, self._closed = False, threading.Event()
+        threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
         try:
             self._prepare()
         except BaseException:
@@ -61,8 +71,7 @@ class SqliteDatabase:
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        with self._write_lock(), self._connection() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._write_lock.held(self._begun) as connection, self._beating():
             yield connection
             connection.commit()
             # The write is durable, whatever becomes of this.
@@ -71,8 +80,16 @@ class SqliteDatabase:
 
     queueing = writing
 
+    def stop_waiting(self) -> None:
+        self._write_lock.stop_waiting()
+
     def close(self) -> None:
-        with self._write_lock():
+        self._closed.set()
+        self.stop_waiting()
+        with ExitStack() as locked:
+            # Only the last connection checkpoints as it closes, and a writer has one of its own.
+            with suppress(Busy):
+                locked.enter_context(self._write_lock.held(self._locked))
             self._engine.dispose()
 
     def _cut_log(self, connection: sa.Connection) -> None:
@@ -90,7 +107,7 @@ class SqliteDatabase:
     def _prepare(self) -> None:
         if self._log.exists():
             refuse_newer(self._path)
-        with self._write_lock(), self._connection() as connection:
+        with self._write_lock.held(self._locked), self._beating(), self._connection() as connection:
             if not needs_upgrade(connection):
                 return
             # An image's vectors take about 4 kB, which pack badly into the default pages.
@@ -104,9 +121,44 @@ class SqliteDatabase:
             connection.exec_driver_sql("PRAGMA foreign_keys = ON")
 
     @contextmanager
-    def _write_lock(self) -> Iterator[None]:
-        with self._thread_lock, self._process_lock.acquire(poll_interval=0.002):
+    def _locked(self) -> Iterator[None]:
+        try:
+            lock = self._process_lock.acquire(write_lock.ATTEMPT_SECONDS, poll_interval=0.002)
+        except Timeout:
+            raise Busy from None
+        with lock:
             yield
+
+    @contextmanager
+    def _begun(self) -> Iterator[sa.Connection]:
+        """Another program, such as the `sqlite3` shell, takes SQLite's own lock without ours."""
+        with self._locked(), self._connection() as connection:
+            run(connection, f"PRAGMA busy_timeout = {write_lock.ATTEMPT_SECONDS * 1000:.0f}")
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            finally:
+                run(connection, f"PRAGMA busy_timeout = {_PATIENCE_MS}")
+            yield connection
+
+    @contextmanager
+    def _beating(self) -> Iterator[None]:
+        self._is_writing = True
+        try:
+            yield
+        finally:
+            self._is_writing = False
+
+    def _keep_beating(self) -> None:
+        """Lets other processes tell a long write from a paused one."""
+        while not self._closed.wait(_HEARTBEAT_SECONDS):
+            if self._is_writing:
+                with suppress(OSError):
+                    self._heartbeat.touch()
+
+    def _last_heartbeat(self) -> int | None:
+        with suppress(OSError):
+            return self._heartbeat.stat().st_mtime_ns
+        return None
 
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
@@ -116,6 +168,8 @@ class SqliteDatabase:
         except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
             cause = getattr(error, "orig", error)
             code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                raise Busy from error
             if code == sqlite3.SQLITE_FULL or (code in _FAULTS_OF_THE_STORE and self._has_no_room()):
                 raise DiskFull from error
             if code in _FAULTS_OF_THE_STORE:

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from app.errors import NotFound, ServiceError
 from app.services.scheduling import schedule_adaptation, schedule_build
@@ -30,11 +30,15 @@ class _Interrupted(Exception):
 
 
 class Jobs:
-    def __init__(self, database: Database, work: Mapping[jobs.Kind, Work]) -> None:
+    def __init__(
+        self, database: Database, work: Mapping[jobs.Kind, Work], hourly: Callable[[], None] = lambda: None
+    ) -> None:
+        self._hourly = hourly
         self._database = database
         self._work = work
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
+        self._running: set[int] = set()
 
     def get(self, job_id: int) -> jobs.Job:
         with self._database.reading() as tx:
@@ -48,8 +52,9 @@ class Jobs:
             self._threads[-1].start()
 
     def stop(self) -> None:
-        """Hands a running job back to the queue."""
+        """Hands a running job back to the queue, or to its lease if another holds the write lock."""
         self._stopping.set()
+        self._database.stop_waiting()
         for thread in self._threads:
             thread.join()
 
@@ -63,8 +68,12 @@ class Jobs:
                 time.sleep(_POLL_SECONDS)
 
     def _keep_working(self) -> None:
+        hourly_due = 0.0
         while not self._stopping.is_set():
             try:
+                if time.monotonic() >= hourly_due:
+                    hourly_due = time.monotonic() + 3600
+                    self._hourly()
                 if not self.run_next():
                     self._stopping.wait(_POLL_SECONDS)
             except StorageError as error:
@@ -77,12 +86,16 @@ class Jobs:
     def run_next(self, kind: jobs.Kind | None = None, observer: Progress = lambda _: None) -> bool:
         """False if none is due."""
         with self._database.reading() as tx:
-            if not jobs.any_pending(tx) or jobs.next_due(tx, kind) is None:
+            if not jobs.any_pending(tx) or not (jobs.next_due(tx, kind) or jobs.overlong_leases(tx)):
                 return False
         with self._database.queueing() as tx:
-            job = jobs.claim(tx, kind)
+            job = jobs.claim(tx, kind, self._running.copy())
         if job:
-            self._run(job, observer)
+            self._running.add(job.id)
+            try:
+                self._run(job, observer)
+            finally:
+                self._running.discard(job.id)
         return job is not None
 
     def _run(self, job: jobs.Job, observer: Progress) -> None:
@@ -91,7 +104,8 @@ class Jobs:
             with self._leased(job, observer) as progress:
                 self._work[job.kind](job.lens_id or job.id, progress)
         except (_Interrupted, KeyboardInterrupt, Unavailable) as interruption:
-            with self._database.queueing() as tx:
+            # If it cannot be handed back, it is taken over when its lease has run out.
+            with suppress(Unavailable), self._database.queueing() as tx:
                 jobs.release(tx, job)
             if not isinstance(interruption, _Interrupted):
                 raise

@@ -1,3 +1,4 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -70,3 +71,10 @@ def test_a_database_that_cannot_grow_reports_a_full_disk(database):
     with pytest.raises(DiskFull), database.writing() as tx:
         tx.exec_driver_sql("PRAGMA max_page_count = 1")
         tx.execute(tables.unwanted.insert().values(sha256="0" * 1_000_000))
+
+
+def test_an_old_sqlite_is_refused_before_anything_is_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StorageError, match=r"needs 3\.35 or later"):
+        SqliteDatabase(tmp_path / "likewise.db")
+    assert not list(tmp_path.iterdir())

@@ -3,8 +3,10 @@ from datetime import timedelta
 
 import pytest
 
+from app.services.jobs import Jobs
 from storage import jobs, lenses
 from storage.clock import now
+from tests.client import wait_for
 
 pytestmark = pytest.mark.on_both_stores
 
@@ -97,3 +99,53 @@ def test_many_claimers_take_each_job_once_and_one_job_of_a_lens(database, open_a
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(work, [database, open_again()] * 2))
     assert sorted(claimed) == [first, *shares]
+
+
+def step_clock(monkeypatch, step):
+    moment = jobs.now() + step
+    monkeypatch.setattr(jobs, "now", lambda: moment)
+
+
+@pytest.mark.parametrize("step", [timedelta(seconds=-15), timedelta(hours=-1), timedelta(days=30)])
+def test_a_step_of_the_clock_strands_no_queued_job(tx, monkeypatch, step):
+    queued = [jobs.enqueue(tx, "build", 1, timedelta(seconds=1)), jobs.enqueue_share(tx, {})]
+    step_clock(monkeypatch, step)
+    assert [jobs.claim(tx).id, jobs.claim(tx).id] == queued
+
+
+def test_after_the_clock_steps_back_a_dead_job_is_taken_over_and_a_live_one_is_not(
+    tx, monkeypatch, outlast_the_lease
+):
+    dead, _ = jobs.enqueue(tx, "adapt", 1), jobs.enqueue(tx, "adapt", 2)
+    _, live = jobs.claim(tx), jobs.claim(tx)
+    step_clock(monkeypatch, timedelta(hours=-1))
+    assert jobs.claim(tx) is None
+    outlast_the_lease()
+    assert jobs.renew(tx, live, 0.5)
+    assert (jobs.claim(tx).id, jobs.claim(tx)) == (dead, None)
+
+
+def test_a_worker_takes_over_a_lease_from_the_future_and_never_its_own(database, monkeypatch):
+    monkeypatch.setattr(jobs, "LEASE", timedelta(seconds=0.1))
+    with database.writing() as tx:
+        job_id = jobs.enqueue_share(tx, {})
+        jobs.claim(tx)
+    claimed_again = []
+
+    def work(*_):
+        monkeypatch.setattr(jobs, "now", lambda: now() + timedelta(hours=1))
+        claimed_again.append(worker.run_next())
+
+    worker = Jobs(database, {"import": work})
+    monkeypatch.setattr(jobs, "now", lambda: now() - timedelta(hours=1))
+    wait_for(worker.run_next, 30)
+    assert (worker.get(job_id).state, claimed_again) == ("done", [False])
+
+
+def test_a_leap_of_the_clock_drops_old_jobs_but_no_result_that_an_import_waits_for(tx, monkeypatch):
+    build, share = jobs.enqueue(tx, "build", 1), jobs.enqueue_share(tx, {})
+    for _ in range(2):
+        jobs.finish(tx, jobs.claim(tx))
+    step_clock(monkeypatch, timedelta(days=30))
+    jobs.enqueue(tx, "build", 2)
+    assert (jobs.get(tx, build), jobs.get(tx, share).state) == (None, "done")
