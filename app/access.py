@@ -54,17 +54,27 @@ class Access:
         return next((role for role, token in self._tokens.items() if token and _same(token, given)), None)
 
     def session_for(self, role: Role, expires: int | None = None) -> str:
-        """Signed with the token, so that it needs no state and ends when the token is changed."""
-        claim = f"{role}.{expires or int(time.time()) + SESSION_SECONDS}"
+        """Signed with the token, so that it ends when that is changed. No two browsers get the same."""
+        return self._signed(role, f"{expires or int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(16)}")
+
+    def role_of_session(self, session: str) -> Role | None:
+        """By its signature and expiry alone: `Sessions` knows whether it was signed out of."""
+        # The sessions of the first release have no random part.
+        parts = re.fullmatch(r"[a-z]+\.([0-9]{1,12}(?:\.[0-9a-f]{32})?)\.[0-9a-f]{64}", session)
+        if parts is None or expiry_of(session) < time.time():
+            return None
+        roles = (role for role, token in self._tokens.items() if token)
+        return next((role for role in roles if _same(self._signed(role, parts[1]), session)), None)
+
+    def _signed(self, role: Role, details: str) -> str:
+        claim = f"{role}.{details}"
         signature = hmac.new((self._tokens[role] or "").encode(), claim.encode(), hashlib.sha256)
         return f"{claim}.{signature.hexdigest()}"
 
-    def role_of_session(self, session: str) -> Role | None:
-        claim = re.fullmatch(r"[a-z]+\.([0-9]{1,12})\.[0-9a-f]+", session)
-        if claim is None or int(claim[1]) < time.time():
-            return None
-        roles = (role for role, token in self._tokens.items() if token)
-        return next((role for role in roles if _same(self.session_for(role, int(claim[1])), session)), None)
+
+def expiry_of(session: str) -> int:
+    """The Unix time at which a well-formed session ends by itself."""
+    return int(session.split(".")[1])
 
 
 def _same(secret: str, given: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from anyio.to_thread import current_default_thread_limiter
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
@@ -9,6 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import limits
 from app.api.errors import problem
+from app.api.guard import SEARCHES
+from app.api.timeouts import call_with_timeouts
 
 _TAKES_FILES = ("/images", "/file", "/search/upload", "/catalogue", "/import")
 
@@ -28,10 +31,13 @@ class Admission:
         headers = Headers(scope=scope)
         is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
         has_files = is_form and scope["path"].endswith(_TAKES_FILES)
+        may_write = scope["method"] not in ("GET", "HEAD")
+        # Counted apart, so that writes which wait for the write lock leave room for reads and searches.
+        plain_kind = "writes" if may_write and scope["path"] not in SEARCHES else "requests"
         kind, most_at_once, most_bytes = (
             ("uploads", limits.UPLOADS_AT_ONCE, limits.UPLOAD_BYTES)
             if has_files
-            else ("requests", limits.REQUESTS_AT_ONCE, limits.JSON_BYTES)
+            else (plain_kind, limits.REQUESTS_AT_ONCE, limits.JSON_BYTES)
         )
         too_large = f"The request is larger than {most_bytes // 10**6:,} MB. Send it in parts."
         length = headers.get("content-length", "")
@@ -53,8 +59,12 @@ class Admission:
                 raise HTTPException(413, too_large)
             return message
 
+        # For the same reason, each brings a thread of its own.
+        threads = current_default_thread_limiter()
+        threads.total_tokens += may_write
         self._under_way[kind] += 1
         try:
-            return await self._app(scope, counted_receive, send)
+            return await call_with_timeouts(self._app, scope, counted_receive, send)
         finally:
             self._under_way[kind] -= 1
+            threads.total_tokens -= may_write

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
@@ -10,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.access import Access, Role
 from app.api.errors import problem
+from storage.errors import StorageError
 
 API = "/api/v1"
 
@@ -26,7 +28,8 @@ _FORWARDING = (
 _PAGES = frozenset({"/", "/docs"})
 _PUBLIC = _PAGES | {"/healthz", "/readyz", "/openapi.json", "/api/v1/session"}
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
-_SEARCHES = frozenset({"/api/v1/search", "/api/v1/search/upload"})
+SEARCHES = frozenset({"/api/v1/search", "/api/v1/search/upload"})
+_RETRY_SECONDS = 5
 _ON_EVERY_ANSWER = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -51,25 +54,37 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_ON_EVERY_ANSWER)
+                headers = MutableHeaders(scope=message)
+                headers.update(_ON_EVERY_ANSWER)
+                if message["status"] == 503:
+                    headers.setdefault("Retry-After", str(_RETRY_SECONDS))
             await send(message)
 
         request = Request(scope)
-        request.state.role = self._role(request)
-        refusal = (
-            self._from_elsewhere(request)
-            or _beyond_role(request, request.state.role)
-            or _for_another(request)
-        )
+        refusal = self._from_elsewhere(request) or await self._unauthorised(request) or _for_another(request)
         return await (refusal or self._app)(scope, receive, send_with_headers)
 
-    def _role(self, request: Request) -> Role | None:
+    async def _unauthorised(self, request: Request) -> Response | None:
+        try:
+            request.state.role = await self._role(request)
+        except StorageError as error:
+            return problem(503, error)
+        return _beyond_role(request, request.state.role)
+
+    async def _role(self, request: Request) -> Role | None:
         if not self._access.token:
             return "write"
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._access.role_of_token(token.strip())
-        return self._access.role_of_session(request.cookies.get(cookie_name(request), ""))
+        # What is open to all must not depend on the database.
+        if _is_public(path := request.scope["path"]) and (request.method, path) != ("GET", f"{API}/session"):
+            return None
+        session = request.cookies.get(cookie_name(request), "")
+        role = self._access.role_of_session(session)
+        if role and await run_in_threadpool(request.app.state.library.sessions.has_ended, session):
+            return None
+        return role
 
     def _from_elsewhere(self, request: Request) -> Response | None:
         headers, host = request.headers, request.headers.get("host", "").lower()
@@ -95,15 +110,19 @@ class Guard:
         return None
 
 
+def _is_public(path: str) -> bool:
+    return path in _PUBLIC or path.startswith(_PUBLIC_FOLDERS)
+
+
 def _beyond_role(request: Request, role: Role | None) -> Response | None:
     path = request.scope["path"]
-    if role == "write" or path in _PUBLIC or path.startswith(_PUBLIC_FOLDERS):
+    if role == "write" or _is_public(path):
         return None
     if role is None:
         refusal = problem(401, "Sign in, or send the token as `Authorization: Bearer TOKEN`.")
         refusal.headers["WWW-Authenticate"] = "Bearer"
         return refusal
-    if request.method in ("GET", "HEAD") or path in _SEARCHES:
+    if request.method in ("GET", "HEAD") or path in SEARCHES:
         return None
     return problem(403, "This token can search and read, but not change anything.")
 

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from app.access import SESSION_SECONDS, Access
+from app.access import SESSION_SECONDS, Access, expiry_of
 from app.api.fields import Strict
 from app.api.guard import cookie_name
 from app.errors import Unauthorised
@@ -29,7 +29,7 @@ async def read_session(request: Request) -> Session:
 
 @router.post("/session")
 async def sign_in(credentials: Credentials, request: Request, response: Response) -> Session:
-    """Sets a cookie that lasts 30 days, or until the token is changed."""
+    """Sets a cookie that lasts 30 days, or until signing out or a change of the token."""
     access: Access = request.app.state.access
     if (role := access.role_of_token(credentials.token.strip())) is None:
         raise Unauthorised("That is not this server's token.")
@@ -46,5 +46,9 @@ async def sign_in(credentials: Credentials, request: Request, response: Response
 
 
 @router.delete("/session", status_code=204)
-async def sign_out(request: Request, response: Response) -> None:
+def sign_out(request: Request, response: Response) -> None:
+    """Ends this browser's session, also for any copy of its cookie. Other browsers stay signed in."""
+    session = request.cookies.get(cookie_name(request), "")
+    if request.app.state.access.role_of_session(session):
+        request.app.state.library.sessions.end(session, expiry_of(session))
     response.delete_cookie(cookie_name(request), httponly=True, samesite="strict")

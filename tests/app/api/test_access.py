@@ -1,9 +1,15 @@
+import hmac
+
 import httpx
 import pytest
+import sqlalchemy as sa
 
 from app.access import Access
 from app.api.application import create_app
+from app.bootstrap import open_library
 from app.errors import InvalidRequest
+from storage import tables
+from storage.errors import Unavailable
 from tests.client import Client
 from tests.pictures import picture, pictures
 from tests.servers import serving_app
@@ -76,6 +82,57 @@ def test_a_browser_signs_in_with_a_cookie_and_out_again(guarded):
     assert guarded.refusal("DELETE", "/images/1")[0] == 403
     guarded.call("DELETE", "/session")
     assert guarded.refusal("GET", "/images/1/thumbnail")[0] == 401
+
+
+def cookie(library, session):
+    return {"Cookie": f"likewise_{library.id[:8]}={session}"}
+
+
+def signed_in(api):
+    [session] = api.request("POST", "/session", json={"token": TOKEN}).cookies.values()
+    api.http.cookies.clear()
+    return session
+
+
+@pytest.mark.on_both_stores
+def test_signing_out_ends_that_cookie_on_every_replica_and_no_other(guarded, library, library_settings):
+    claim = "write.4102444800"
+    of_first_release = f"{claim}.{hmac.new(TOKEN.encode(), claim.encode(), 'sha256').hexdigest()}"
+    browsers = [cookie(library, each) for each in (signed_in(guarded), of_first_release, signed_in(guarded))]
+
+    def statuses(api):
+        return [api.request("GET", "/images", headers=browser).status_code for browser in browsers]
+
+    assert statuses(guarded) == [200, 200, 200]
+    for browser in browsers[:2] * 2:
+        guarded.call("DELETE", "/session", headers=browser)
+    assert statuses(guarded) == [401, 401, 200]
+    assert guarded.call("GET", "/session", headers=browsers[0])["role"] is None
+    with (
+        open_library(library_settings) as replica,
+        serving_app(create_app(replica, Access(TOKEN))) as url,
+        httpx.Client(base_url=url, trust_env=False) as http,
+    ):
+        assert statuses(Client(http)) == [401, 401, 200]
+
+
+def test_strangers_who_sign_out_store_nothing(guarded, library):
+    expired, foreign = Access(TOKEN).session_for("write", 1), Access(TOKEN + "x").session_for("write")
+    for session in ("", "write.x.y", expired, foreign):
+        guarded.call("DELETE", "/session", headers=cookie(library, session))
+    with library.stores.database.reading() as tx:
+        assert tx.execute(sa.select(tables.ended_sessions)).all() == []
+
+
+def test_only_a_cookie_on_a_guarded_route_needs_the_database(guarded, library, monkeypatch):
+    def unavailable(*_):
+        raise Unavailable("The database cannot be reached.")
+
+    browser = cookie(library, signed_in(guarded))
+    monkeypatch.setattr(type(library.sessions), "has_ended", unavailable)
+    assert guarded.refusal("GET", "/images", headers=browser) == (503, "The database cannot be reached.")
+    assert guarded.call("GET", "/images", headers=browser | bearer(TOKEN))["total"] == 2
+    assert {guarded.http.get(path, headers=browser).status_code for path in ("/", "/healthz")} == {200}
 
 
 def test_a_session_cannot_be_promoted_prolonged_or_outlive_its_token():

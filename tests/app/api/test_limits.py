@@ -1,15 +1,23 @@
+import asyncio
+import select
 import socket
+import time
+
+import pytest
+from starlette.responses import StreamingResponse
 
 from app import limits
+from app.api import timeouts
 from storage import queries
 from tests.client import wait_for
 from tests.pictures import picture
+from tests.servers import serving_app
 
 
-def begin_upload(api, length):
+def begin_upload(api, length, path="/images", media_type="multipart/form-data; boundary=b"):
     """Sends the head of a request, and none of its body."""
     connection = socket.create_connection((api.http.base_url.host, api.http.base_url.port), timeout=30)
-    head = "POST /api/v1/images HTTP/1.1\r\nHost: localhost\r\nContent-Type: multipart/form-data; boundary=b"
+    head = f"POST /api/v1{path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {media_type}"
     connection.sendall(f"{head}\r\nContent-Length: {length}\r\nExpect: 100-continue\r\n\r\n".encode())
     return connection
 
@@ -58,6 +66,58 @@ def test_uploads_past_the_limit_are_told_to_wait_while_searches_go_on(api, monke
         assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
         assert api.search(image_id=1) == [2]
     wait_for(lambda: attempt().is_success, 30)
+
+
+FILE_HEAD = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a.bmp"\r\n\r\n'
+
+
+@pytest.mark.parametrize("drip", [b"", b" "], ids=["silent", "trickling"])
+@pytest.mark.parametrize("target", [(), ("/search", "application/json")], ids=["upload", "json"])
+def test_a_body_that_stops_or_trickles_gives_its_slot_back(api, monkeypatch, target, drip):
+    monkeypatch.setattr(timeouts, "SILENCE_SECONDS", 0.2)
+    monkeypatch.setattr(limits, "UPLOADS_AT_ONCE", 1)
+    with begin_upload(api, 1_000_000, *target) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+        connection.sendall(FILE_HEAD + b" " * 100_000)
+        wait_for(lambda: select.select([connection], [], [], 0)[0] or connection.sendall(drip), 20)
+        answer = connection.recv(1000)
+        assert answer.startswith(b"HTTP/1.1 408") and b"connection: close" in answer.lower()
+        assert api.upload([picture(1)]) == [1]
+
+
+def test_a_slow_upload_may_take_longer_than_any_silence(api, monkeypatch):
+    monkeypatch.setattr(timeouts, "SILENCE_SECONDS", 1)
+    body = FILE_HEAD + picture(1, "BMP") + b"\r\n--b--\r\n"
+
+    def slowly():
+        for start in range(0, len(body), size := len(body) // 12):
+            time.sleep(0.1)
+            yield body[start : start + size]
+
+    headers = {"Content-Type": "multipart/form-data; boundary=b"}
+    assert api.call("POST", "/images", content=slowly(), headers=headers)["items"][0]["status"] == "created"
+
+
+def test_an_answer_that_nobody_reads_is_given_up(monkeypatch):
+    monkeypatch.setattr(timeouts, "UNREAD_SECONDS", 0.05)
+    ended = []
+
+    async def endless(scope, receive, send):
+        async def pieces():
+            while True:
+                yield bytes(65_536)
+                await asyncio.sleep(0)
+
+        await timeouts.call_with_timeouts(StreamingResponse(pieces()), scope, receive, send)
+        ended.append(True)
+
+    monkeypatch.setattr(timeouts, "LEAST_BYTES_A_SECOND", 10**9)
+    with (
+        serving_app(endless) as url,
+        socket.create_connection(("127.0.0.1", int(url.split(":")[2]))) as client,
+    ):
+        client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        wait_for(lambda: ended, 20)
 
 
 def test_lenses_and_uploaded_queries_are_bounded(api, monkeypatch):
