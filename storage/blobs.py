@@ -37,8 +37,8 @@ class BlobStore(Protocol):
 
     def absent(self, keys: Collection[str]) -> set[str]: ...
 
-    def delete(self, *keys: str) -> None:
-        """Never fails: the rows are gone already, and a sweep finds what stays behind."""
+    def delete(self, *keys: str) -> set[str]:
+        """Returns the keys that stay, for a sweep to find. Never fails: the rows are gone already."""
 
     def stored_before(self, moment: float) -> Iterator[str]:
         """The keys that were last put before this Unix time. Drops writes that were cut off before it."""
@@ -76,12 +76,15 @@ class FileBlobStore:
     def absent(self, keys: Collection[str]) -> set[str]:
         return {key for key in keys if not self._path(key).is_file()}
 
-    def delete(self, *keys: str) -> None:
+    def delete(self, *keys: str) -> set[str]:
+        left = set()
         for key in keys:
             try:
                 self._path(key).unlink(missing_ok=True)
             except OSError as error:
                 _log.warning("The unused file %s stays on disk: %s.", key, error.strerror)
+                left.add(key)
+        return left
 
     def stored_before(self, moment: float) -> Iterator[str]:
         for path in self._root.glob("??/*"):

@@ -51,5 +51,12 @@ def test_blobs_are_listed_by_age_and_deleted_together(store):
         store.put(key, b"bytes")
     assert list(store.stored_before(time.time() - 60)) == []
     assert set(store.stored_before(time.time() + 60)) == {KEY, OTHER}
-    store.delete(KEY, OTHER)
+    assert store.delete(KEY, OTHER) == set()
     assert list(store.stored_before(time.time() + 60)) == []
+
+
+def test_a_file_that_cannot_be_deleted_is_returned(tmp_path):
+    store = BLOB_STORES["file"](str(tmp_path), True)
+    store.put(KEY, b"bytes")
+    (tmp_path / OTHER[:2] / OTHER).mkdir(parents=True)
+    assert store.delete(KEY, OTHER) == {OTHER}
