@@ -53,7 +53,7 @@ services:
       disable: true
 
   postgres:
-    image: pgvector/pgvector:0.8.1-pg18
+    image: pgvector/pgvector:0.8.6-pg18
     restart: unless-stopped
     shm_size: 2gb # An index is built in shared memory.
     command: ["postgres", "-c", "shared_buffers=1GB", "-c", "maintenance_work_mem=1GB"]
