@@ -1,4 +1,5 @@
 import { get } from "./core/api.js";
+import { ignoreDoubleClicks } from "./core/clicks.js";
 import { emptyState, h, show } from "./core/dom.js";
 import { belongTo } from "./core/memory.js";
 import { startRouter } from "./core/router.js";
@@ -6,6 +7,7 @@ import { refreshLenses } from "./lens/current.js";
 import { mapView } from "./lens/map.js";
 import { lensView } from "./lens/view.js";
 import { duplicatesView } from "./library/duplicates.js";
+import { trashView } from "./library/trash.js";
 import { libraryView } from "./library/view.js";
 import { acceptDropsAndPastes } from "./parts/dropping.js";
 import { drawHeader } from "./parts/header.js";
@@ -20,6 +22,7 @@ try {
   belongTo((await get("/library")).id);
   await refreshLenses();
   drawHeader();
+  ignoreDoubleClicks(document.getElementById("corner"));
   acceptDropsAndPastes();
   startOutbox();
   startRouter({
@@ -30,6 +33,7 @@ try {
     lens: lensView,
     map: mapView,
     duplicates: duplicatesView,
+    trash: trashView,
   });
 } catch (error) {
   const retry = h("button", { onclick: () => location.reload() }, "Try again");

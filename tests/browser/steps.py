@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.client import wait_for
+from tests.pictures import picture
 
 TRANSFER = """([name, bytes]) => {
     const transfer = new DataTransfer();
@@ -75,3 +76,14 @@ def teach_tints(server, searches=12):
         relevant = [hit["id"] for hit in hits if tint(hit["name"]) == tint(image["name"])]
         irrelevant = [hit["id"] for hit in hits if hit["id"] not in relevant]
         server.post("/feedback", image_id=image["id"], relevant=relevant, irrelevant=irrelevant)
+
+
+def upload_copies(server, groups, sizes=("large", "small")):
+    """Groups of resized copies, named like `large-0.png`. Returns the ids by name."""
+    pixels = {"large": (192, 128), "medium": (144, 96), "small": (96, 64)}
+    files = {f"{size}-{n}.png": picture(n, size=pixels[size]) for n in range(groups) for size in sizes}
+    return dict(zip(files, server.upload(files), strict=True))
+
+
+def names_in(server, path):
+    return sorted(item["name"] for item in server.get(path)["items"])

@@ -2,7 +2,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.steps import mark, teach_tints
+from tests.browser.steps import mark, teach_tints, upload_copies
 
 # Each view, and something that shows when it is complete.
 VIEWS = {
@@ -10,7 +10,8 @@ VIEWS = {
     "teach": ".results img",
     "lens": ".chart",
     "map": ".plane img",
-    "duplicates": ".empty, .groups",
+    "duplicates": ".copies img",
+    "trash": ".trashed img",
     "compare?image=5": ".ranking img",
     "search?image=5&image=9": ".examples li + li",
 }
@@ -23,6 +24,8 @@ SCREENS = {
 @pytest.mark.parametrize("screen", SCREENS)
 def test_no_view_has_a_serious_violation_or_overflows(open_page, demo, screen):
     teach_tints(demo)
+    upload_copies(demo, 1)
+    demo.post("/trash", ids=[299, 300])
     demo.wait_ready()
     page, faults = open_page(demo, reduced_motion="reduce", **SCREENS[screen]), []
 
@@ -48,4 +51,8 @@ def test_no_view_has_a_serious_violation_or_overflows(open_page, demo, screen):
         page.get_by_label(button).first.click()
         inspect(button, sign)
         page.keyboard.press("Escape")
+    for view, button, sign in (("duplicates", "Merge", ".settled"), ("trash", "Empty the trash", ".going")):
+        page.goto(f"{demo.url}/#/{view}")
+        page.get_by_role("button", name=button).first.click()
+        inspect(button, sign)
     assert faults == []

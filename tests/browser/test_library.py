@@ -1,7 +1,5 @@
-import io
 from urllib.parse import parse_qs, urlsplit
 
-from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.steps import choose, drop, results, settle
@@ -94,17 +92,3 @@ def test_a_huge_library_keeps_few_tiles_and_reaches_its_end(open_page, empty):
     expect(page.get_by_role("link", name="picture 999999")).to_be_focused()
     expect(page.get_by_role("link", name="picture 999999")).to_be_in_viewport()
     assert page.locator(".virtual li").count() < 120
-
-
-def test_copies_are_offered_and_a_dismissal_is_remembered(open_page, empty, demo_folder):
-    original = sorted(demo_folder.glob("*/*.jpg"))[0]
-    small = io.BytesIO()
-    with Image.open(original) as photo:
-        photo.reduce(2).save(small, "JPEG", quality=60)
-    empty.upload({"small.jpg": small.getvalue(), "large.jpg": original.read_bytes(), "other.png": picture(1)})
-    page = open_page(empty, "#/duplicates")
-    expect(page.locator(".copies b")).to_have_text(["large.jpg", "small.jpg"])
-    page.get_by_role("button", name="Not duplicates").click()
-    expect(page.get_by_text("No duplicates")).to_be_visible()
-    page.reload()
-    expect(page.get_by_text("No duplicates")).to_be_visible()

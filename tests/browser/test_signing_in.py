@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import mark, results
+from tests.browser.steps import mark, results, upload_copies
 from tests.servers import serving
 
 TOKEN, READ_TOKEN = "a-token-that-writes", "a-token-that-only-reads"
@@ -28,6 +28,13 @@ def test_the_page_signs_in_and_says_when_marks_cannot_teach(open_page, demo_copy
         page.keyboard.press("Delete")
         expect(page.locator("dialog")).to_have_count(0)
         expect(page.get_by_label("New lens")).to_have_count(0)
+        server.http.headers["Authorization"] = f"Bearer {TOKEN}"
+        upload_copies(server, 1)
+        server.post("/trash", ids=[300])
+        for view, sign in (("Duplicates", ".copies img"), ("Trash", ".trashed img")):
+            page.get_by_role("link", name=view).click()
+            expect(page.locator(sign).first).to_be_visible()
+            expect(page.locator("main :is(input, button:not(.picture)):visible")).to_have_count(0)
         page.get_by_label("Search by words").fill("a cat")
         page.keyboard.press("Enter")
         expect(page.get_by_text("Someone who may change this library can add that.")).to_be_visible()

@@ -17,6 +17,16 @@ export function notify(text, link) {
   setTimeout(() => item.remove(), 8000);
 }
 
+/** Tells what was done, for long enough to think again. */
+export function offerUndo(text, undo) {
+  const onclick = reported(() => {
+    item.remove();
+    return undo();
+  });
+  const item = add("notices", text, h("button", { onclick }, "Undo"));
+  setTimeout(() => item.remove(), 30_000);
+}
+
 export function report(error) {
   const text = error.message ?? String(error);
   // An open dialog makes the rest of the page unreachable, so the sentence goes inside it.

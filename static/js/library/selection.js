@@ -9,21 +9,9 @@ import { ask } from "../parts/dialogs.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { MOST_EXAMPLES, searchLink } from "../search/query.js";
+import { askToTrash } from "./deleting.js";
 
 const MOST_SELECTED = 10_000;
-
-export function confirmDeletion(ids) {
-  const text =
-    "They leave the library, with their tags and marks. Uploaded files are erased for good; " +
-    "files in an imported folder stay on disk.";
-  return ask({
-    title: `Delete ${counted(ids.length, "picture")}?`,
-    content: h("p", {}, text),
-    confirm: "Delete",
-    dangerous: true,
-    act: () => post("/images/delete", { ids }),
-  });
-}
 
 function askForTags(images) {
   const present = [...new Set(images.flatMap((image) => image.tags))].sort();
@@ -51,11 +39,11 @@ export function selection(list, root) {
 
   const then = (question, message) => async () => {
     if (isReadOnly() || !chosen.size || !(await question())) return;
-    notify(message);
+    if (message) notify(message);
     redraw();
   };
   const tag = then(() => askForTags([...chosen.values()]), "The tags are saved.");
-  const remove = then(() => confirmDeletion([...chosen.keys()]), "Deleted.");
+  const remove = then(() => askToTrash([...chosen.values()]));
 
   function draw() {
     for (const box of root.querySelectorAll("input.select")) box.checked = chosen.has(Number(box.value));

@@ -1,5 +1,6 @@
 /** All the pictures. */
 
+import { ignoreDoubleClicks } from "../core/clicks.js";
 import { emptyState, field, h, select, show } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { reported } from "../core/notices.js";
@@ -44,6 +45,7 @@ export async function libraryView(root, parameters, signal) {
   const title = h("h1", {}, "Library");
   if (!list.total && !isFiltered(parameters)) return show(root, title, importBanner(true, signal), isReadOnly() ? nothingToRead() : nothingYet());
 
+  ignoreDoubleClicks(root);
   const chosen = selection(list, root);
   const enlarge = async (index) => {
     const last = await openViewer(list.at, list.total, index);

@@ -1,5 +1,6 @@
 /** Modal dialogs. */
 
+import { ignoreDoubleClicks } from "../core/clicks.js";
 import { h } from "../core/dom.js";
 import { reported } from "../core/notices.js";
 
@@ -31,6 +32,7 @@ export function ask({ title, content, confirm, dangerous = false, kind = "", act
     dialog.close();
   });
   const form = h("form", { onsubmit }, h("h2", {}, title), content, h("div", { class: "row end" }, cancel, submit));
+  ignoreDoubleClicks(form);
   const dialog = openDialog(title, `question ${kind}`, form);
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(done)));
 }

@@ -11,7 +11,7 @@ import { pickQueryPicture } from "../search/query.js";
 import { icon, iconButton } from "./icons.js";
 import { isReadOnly, signOutButton } from "./sign_in.js";
 
-const PLACES = { library: "Library", teach: "Teach", lens: "Learning", map: "Map", duplicates: "Duplicates" };
+const PLACES = { library: "Library", teach: "Teach", lens: "Learning", map: "Map", duplicates: "Duplicates", trash: "Trash" };
 
 function lensControls() {
   const switchTo = (name) => {

@@ -9,6 +9,15 @@ import { searchLink } from "../search/query.js";
 import { openDialog } from "./dialogs.js";
 import { icon, iconButton } from "./icons.js";
 
+export const catalogueFacts = (image) => [
+  ["Your id", image.external_id],
+  ["Group", image.group],
+  ...Object.entries(image.metadata).map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]),
+];
+
+/** Pairs of a name and a value. Those without a value are left out. */
+export const factList = (facts) => h("dl", {}, facts.map(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : null)));
+
 function details(image) {
   const filterLink = (name, value) => h("a", { href: link("library", { [name]: value }) }, value);
   const facts = [
@@ -17,14 +26,12 @@ function details(image) {
     ["Added", moment(image.added_at)],
     ["Folder", image.folder && filterLink("folder", image.folder)],
     ["Tags", image.tags.length && h("span", { class: "row" }, image.tags.map((tag) => filterLink("tag", tag)))],
-    ["Your id", image.external_id],
-    ["Group", image.group],
-    ...Object.entries(image.metadata).map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]),
+    ...catalogueFacts(image),
     ["File", image.missing && "Missing: its folder is offline, or it was removed"],
   ];
   return [
     h("h2", {}, image.name),
-    h("dl", {}, facts.map(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : null))),
+    factList(facts),
     h(
       "div",
       { class: "row" },

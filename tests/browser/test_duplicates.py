@@ -1,0 +1,140 @@
+from playwright.sync_api import expect
+
+from tests.browser.steps import names_in, upload_copies
+from tests.pictures import write_pictures
+from tests.servers import run_likewise, serving
+
+
+def group(page, number):
+    return page.locator(".groups > li").filter(has_text=f"large-{number}.png")
+
+
+def button(card, name):
+    return card.get_by_role("button", name=name, exact=True)
+
+
+def test_a_choice_survives_settling_another_group_and_both_can_be_undone(open_page, empty):
+    ids = upload_copies(empty, 2)
+    empty.post("/images/tag", ids=[ids["large-0.png"]], add=["<b>holiday</b>"])
+    page = open_page(empty, "#/duplicates")
+    first, second = group(page, 1), group(page, 0)
+    expect(second.locator(".fate")).to_have_text(["Stays", "To the trash"])
+    for words in ("192 × 128", "96 × 64", "<b>holiday</b>"):
+        expect(second).to_contain_text(words)
+    first.get_by_label("Keep small-1.png").check()
+    second.get_by_label("Keep small-0.png").check()
+    button(first, "Merge").click()
+    expect(first.locator(".fate")).to_have_text(["In the trash", "Stays"])
+    expect(second.locator(".fate")).to_have_text(["To the trash", "Stays"])
+    button(second, "Merge").click()
+    expect(page.get_by_text("All groups are settled")).to_be_visible()
+    assert names_in(empty, "/images") == ["small-0.png", "small-1.png"]
+    assert empty.get(f"/images/{ids['small-0.png']}")["tags"] == ["<b>holiday</b>"]
+
+    button(second, "Undo").click()
+    expect(page.get_by_text("1 group of copies")).to_be_visible()
+    assert names_in(empty, "/trash") == ["large-1.png"]
+    assert empty.get(f"/images/{ids['small-0.png']}")["tags"] == []
+    button(second, "Not duplicates").click()
+    expect(second).to_contain_text("will not be offered together again")
+    assert empty.get("/duplicates")["total"] == 0
+    button(second, "Undo").click()
+    expect(button(second, "Merge")).to_be_enabled()
+    assert empty.get("/duplicates")["total"] == 1
+    button(second, "Not duplicates").click()
+    expect(button(second, "Undo")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("No duplicates")).to_be_visible()
+
+
+def test_one_copy_always_stays_and_another_can_be_left_out(open_page, empty):
+    upload_copies(empty, 1, ("large", "medium", "small"))
+    page = open_page(empty, "#/duplicates")
+    for name in ("large", "small", "medium", "medium"):
+        page.get_by_label(f"Keep {name}").click()
+        expect(page.get_by_text("Stays", exact=True)).to_have_count(1)
+    page.get_by_role("button", name="Enlarge small").click()
+    expect(page.get_by_role("heading", name="small-0.png")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.get_by_label("Leave as it is large").check()
+    page.get_by_label("Leave as it is small").check()
+    expect(button(page, "Merge")).to_be_disabled()
+    page.get_by_label("Leave as it is small").uncheck()
+    button(page, "Merge").click()
+    expect(page.locator(".fate")).to_have_text(["Stays", "Stays", "In the trash"])
+    assert names_in(empty, "/trash") == ["small-0.png"]
+
+
+def test_a_group_whose_keeper_was_deleted_elsewhere_loses_nothing(open_page, empty):
+    ids = upload_copies(empty, 2, ("large", "medium", "small"))
+    page = open_page(empty, "#/duplicates", tolerate=["404"])
+    expect(page.locator(".groups > li")).to_have_count(2)
+    empty.post("/images/delete", ids=[ids["large-0.png"], ids["large-1.png"], ids["small-1.png"]])
+    for number in (0, 1):
+        button(group(page, number), "Merge").dblclick(delay=100)
+        expect(group(page, number).get_by_role("alert")).to_contain_text("deleted elsewhere, so nothing")
+    expect(group(page, 0).locator(".fate")).to_have_text(["Deleted elsewhere", "Stays", "To the trash"])
+    expect(button(group(page, 1), "Merge")).to_be_disabled()
+    assert names_in(empty, "/images") == ["medium-0.png", "medium-1.png", "small-0.png"]
+
+
+def test_a_double_click_or_a_second_enter_settles_one_group_once(open_page, empty):
+    upload_copies(empty, 4)
+    page, sent = open_page(empty, "#/duplicates", viewport={"width": 600, "height": 800}), []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url.split("/")[-1]))
+    for number, name in ((3, "Not duplicates"), (2, "Merge")):
+        button(group(page, number), name).click()
+        expect(button(group(page, number), "Undo")).to_be_visible()
+        # The second click comes after the answer, with another group's button under the pointer.
+        button(group(page, 0), name).hover()
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+    button(group(page, 1), "Merge").press("Enter")
+    page.keyboard.press("Enter")
+    expect(button(group(page, 1), "Undo")).to_be_visible()
+    page.keyboard.press("Enter")
+    button(group(page, 1), "Undo").dblclick()
+    expect(page.get_by_text("2 groups of copies")).to_be_visible()
+    assert sent == ["dismiss", "merge", "merge", "restore"]
+
+
+def test_every_group_past_the_first_thirty_is_reached(open_page, empty):
+    upload_copies(empty, 33)
+    page = open_page(empty, "#/duplicates")
+    cards = page.locator(".groups > li")
+    expect(
+        page.get_by_text("33 groups of copies. Choose the one to keep in each.", exact=True)
+    ).to_be_visible()
+    expect(cards).to_have_count(30)
+    button(cards.first, "Merge").click()
+    expect(button(cards.first, "Undo")).to_be_visible()
+    cards.nth(1).get_by_label("Keep small").check()
+    button(page, "More groups").click()
+    expect(cards).to_have_count(33)
+    expect(button(page, "More groups")).to_be_hidden()
+    expect(cards.nth(1).get_by_label("Keep small")).to_be_checked()
+    assert len(set(page.locator(".copies b").all_inner_texts())) == 66
+
+
+def test_groups_that_are_verified_later_join_without_resetting_a_choice(open_page, empty):
+    upload_copies(empty, 2)
+    whole = empty.get("/duplicates")
+    answer = whole | {"total": 1, "pending": 5, "items": whole["items"][1:]}
+    page = open_page(empty, "#/trash")
+    page.route("**/api/v1/duplicates?*", lambda route: route.fulfill(json=answer))
+    page.get_by_role("link", name="Duplicates").click()
+    expect(page.get_by_text("Still checking 5 candidates")).to_be_visible()
+    page.get_by_label("Keep small-0.png").check()
+    answer = whole
+    expect(page.locator(".groups > li")).to_have_count(2)
+    expect(page.get_by_text("Still checking")).to_have_count(0)
+    expect(page.get_by_label("Keep small-0.png")).to_be_checked()
+
+
+def test_identical_files_are_listed_with_their_paths(open_page, tmp_path):
+    folder = write_pictures(tmp_path / "photos", {"a/one.png": 1, "b/two.png": 1})
+    assert run_likewise("import", folder, "--data", tmp_path / "library").returncode == 0
+    with serving("--data", tmp_path / "library") as server:
+        page = open_page(server, "#/duplicates")
+        expect(page.locator(".places li li")).to_contain_text(["a/one.png", "b/two.png"])
+        page.goto("about:blank")
