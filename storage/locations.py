@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from .database import chunks
 from .tables import images, locations
 
 
@@ -44,16 +45,27 @@ def detach(tx: sa.Connection, image_id: int) -> None:
     tx.execute(locations.update().where(locations.c.image_id == image_id).values(image_id=None))
 
 
-def in_directory(tx: sa.Connection, directory: bytes) -> dict[bytes, Location]:
-    rows = tx.execute(sa.select(locations).where(locations.c.directory == directory))
-    return {row.file_name: Location(*row) for row in rows}
+def in_directory(
+    tx: sa.Connection, directory: bytes, names: Sequence[bytes] | None = None
+) -> dict[bytes, Location]:
+    """By file name: all of them, or those with these `names`."""
+    return {
+        row.file_name: Location(*row)
+        for wanted in _in_directory(directory, names)
+        for row in tx.execute(sa.select(locations).where(wanted))
+    }
 
 
-def missing_in_directory(tx: sa.Connection, directory: bytes) -> set[int]:
-    select = (
-        sa.select(images.c.id).join(locations).where(locations.c.directory == directory, images.c.missing)
-    )
-    return set(tx.scalars(select))
+def missing_in_directory(
+    tx: sa.Connection, directory: bytes, names: Sequence[bytes] | None = None
+) -> set[int]:
+    select = sa.select(images.c.id).join(locations).where(images.c.missing)
+    return {found for wanted in _in_directory(directory, names) for found in tx.scalars(select.where(wanted))}
+
+
+def _in_directory(directory: bytes, names: Sequence[bytes] | None) -> list[sa.ColumnElement[bool]]:
+    there = locations.c.directory == directory
+    return [there] if names is None else [there & locations.c.file_name.in_(some) for some in chunks(names)]
 
 
 def directories_under(tx: sa.Connection, root: bytes) -> list[bytes]:

@@ -20,6 +20,7 @@ class VectorTable:
     _table: sa.Table
     _owner: sa.Column[int]
     _owners: sa.Select[int]
+    _provisional: sa.Table | None = None
 
     def put(self, tx: sa.Connection, vectors: Mapping[int, Mapping[str, Vectors]]) -> None:
         """Takes vectors by owner and fingerprint; none of them may be stored yet."""
@@ -40,6 +41,8 @@ class VectorTable:
     def forget(self, tx: sa.Connection, owners: Sequence[int]) -> None:
         for some in chunks(owners):
             tx.execute(self._table.delete().where(self._owner.in_(some)))
+            if self._provisional is not None:
+                tx.execute(self._provisional.delete().where(self._provisional.c.image_id.in_(some)))
 
     def load(
         self, tx: sa.Connection, owners: Sequence[int], sizes: Mapping[str, int]
@@ -64,7 +67,9 @@ class VectorTable:
         return sorted(tx.scalars(select if among is None else select.where(owner.in_(among))))
 
 
-IMAGE_VECTORS = VectorTable(tables.vectors, tables.vectors.c.image_id, sa.select(tables.images.c.id))
+IMAGE_VECTORS = VectorTable(
+    tables.vectors, tables.vectors.c.image_id, sa.select(tables.images.c.id), tables.provisional_vectors
+)
 _OUTSIDE = sa.select(tables.examples.c.id).where(tables.examples.c.picture.is_not(None))
 _JUDGED = sa.exists().where(tables.feedback.c.query_id == tables.examples.c.query_id)
 EXAMPLE_VECTORS = VectorTable(tables.example_vectors, tables.example_vectors.c.example_id, _OUTSIDE)

@@ -1,5 +1,7 @@
 """The flags that commands share."""
 
+import os
+import re
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,6 +29,26 @@ Neural = Annotated[
     typer.Option("--neural", envvar="LIKEWISE_NEURAL", help="Give the default lens the neural descriptors."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", envvar="LIKEWISE_JSON", help="Print the result as JSON.")]
+
+
+def _patterns(context: typer.Context, given: list[str] | None) -> list[str] | None:
+    """The variable is split at commas and line ends. Click would split it at spaces, which names have."""
+    source = context.get_parameter_source("exclude")
+    if source is None or source.name != "ENVIRONMENT":
+        return given
+    return [pattern.strip() for pattern in re.split(r"[,\n]", os.environ["LIKEWISE_EXCLUDE"])]
+
+
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--exclude",
+        envvar="LIKEWISE_EXCLUDE",
+        metavar="PATTERN",
+        callback=_patterns,
+        help="Leave out what this gitignore pattern matches; repeatable.",
+    ),
+]
 
 
 def data_dir(given: Path | None) -> Path:

@@ -12,7 +12,7 @@ import typer
 from app import limits
 from app.access import TOKEN_FILE, Access, generated_token, is_loopback
 from app.commands.import_folder import import_with_progress
-from app.commands.options import DataDir, Neural, settings_for
+from app.commands.options import DataDir, Exclude, Neural, settings_for
 from app.commands.running import run_as_a_service
 from app.errors import InvalidRequest
 from app.settings import Settings
@@ -21,7 +21,8 @@ from app.text import counted
 # Each decoder is a process of about 50 MB that stays, so only a folder to import gets one for every core.
 _DECODERS_FOR_UPLOADS = 2
 # Longer than clients and proxies keep a connection, so that none sends into one that is just closing.
-_KEEP_ALIVE_SECONDS = 75
+# Caddy keeps one for 120 seconds.
+_KEEP_ALIVE_SECONDS = 130
 _GRACE_SECONDS = 20
 
 
@@ -55,6 +56,7 @@ def serve(
     verbose: Annotated[
         bool, typer.Option("--verbose", envvar="LIKEWISE_VERBOSE", help="Log every request.")
     ] = False,
+    exclude: Exclude = None,
 ) -> None:
     """Serve the page and the REST API."""
     import uvicorn
@@ -95,7 +97,7 @@ def serve(
             write_demo_pictures(scratch / "demo")
             import_with_progress(library, scratch / "demo")
         if folder:
-            library.watch.start(folder)
+            library.watch.start(folder, exclude or ())
         if jobs:
             library.jobs.start()
         config = uvicorn.Config(

@@ -14,20 +14,13 @@ from app.services.folder_walk import FoundFile
 from app.services.stores import Stores
 from app.text import clean, sentence
 from features.errors import MissingDecoder, UndecodableImage
-from features.formats import looks_like_image
+from features.formats import PICTURE_EXTENSIONS, looks_like_image
 from storage import images
 from storage.blobs import content_hash
 from storage.locations import Location
 
 _HEAD_BYTES = 4096
 _EPOCH = datetime.fromisoformat("1970-01-01")
-# A file with one of these is expected to be a picture, so it is reported if it is none.
-_PICTURE_EXTENSIONS = frozenset(
-    """
-    .arw .avif .bmp .cr2 .cr3 .dng .gif .heic .heif .jpeg .jpg .jxl .nef .orf .png .psd .raf .rw2 .tif .tiff
-    .webp
-    """.split()  # noqa: SIM905
-)
 
 
 @dataclass(frozen=True)
@@ -38,6 +31,7 @@ class ReadFile:
     arrival: Arrival | None = None  # only for bytes that are new to the library
     refusal: str | None = None
     may_pass: bool = False  # whether the refusal may be lifted with no change to the file
+    edit_of: str = ""  # the hash of the image that lay at this path, if the file is an edit of it
 
     def location(self, image_id: int | None) -> Location:
         directory, name = os.path.split(os.fsencode(self.found.path))
@@ -104,7 +98,7 @@ def _refused(found: FoundFile, label: str, error: OSError | UndecodableImage) ->
 def _content(found: FoundFile) -> bytes | None:
     """None for a file that neither looks like a picture nor is named like one."""
     with found.path.open("rb", buffering=0) as file:
-        if found.path.suffix.lower() not in _PICTURE_EXTENSIONS:
+        if found.path.suffix.lower() not in PICTURE_EXTENSIONS:
             if not looks_like_image(file.read(_HEAD_BYTES)):
                 return None
             file.seek(0)

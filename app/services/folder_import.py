@@ -1,13 +1,14 @@
 """Brings the library level with a folder. It reads only what is new or changed, and never writes there."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from app.analysis import Analyser
 from app.errors import InvalidRequest
-from app.services.folder_changes import FolderChanges
+from app.services.folder_changes import FolderChanges, Scope
+from app.services.folder_exclusions import Exclusions
 from app.services.folder_files import FolderReader
 from app.services.folder_walk import FoundFile
 from app.services.import_run import ImportRun
@@ -42,36 +43,46 @@ class FolderImport:
         *,
         with_deleted: bool = False,
         hopeless: set[FoundFile] | None = None,
+        exclude: Sequence[str] = (),
+    ) -> ImportSummary:
+        """`exclude` has gitignore patterns, relative to the folder."""
+        exclusions = Exclusions(self.root_of(folder), exclude, self.stores.settings.data_dir)
+        return self.run_on(
+            exclusions, Scope([exclusions.root]), progress, with_deleted=with_deleted, hopeless=hopeless
+        )
+
+    def run_on(
+        self,
+        exclusions: Exclusions,
+        scope: Scope,
+        progress: Counting,
+        *,
+        with_deleted: bool = False,
+        hopeless: set[FoundFile] | None = None,
     ) -> ImportSummary:
         """Files in `hopeless` are passed over, and those that cannot be decoded are added to it."""
-        root, sharing = self.root_of(folder), None
+        sharing = None
         if self.stores.settings.database_url:
-            sharing = Sharing(self.stores.database, root, with_deleted, self.work_on_a_share)
-        return self._run(
-            root, with_deleted, progress, set() if hopeless is None else hopeless, sharing
-        ).complete()
+            sharing = Sharing(self.stores.database, exclusions.root, with_deleted, self.work_on_a_share)
+        changes = FolderChanges(self.stores.database, exclusions, scope, with_deleted)
+        return self._run(changes, progress, set() if hopeless is None else hopeless, sharing).complete()
 
     def take_share(self, job_id: int, progress: Progress) -> None:
         with self.stores.database.reading() as tx:
             if (task := shares.task(tx, job_id)) is None:
                 return
         root, files = root_and_files(task)
-        run = self._run(root, task["with_deleted"], lambda done, total: progress(done / total), set(), None)
+        changes = FolderChanges(self.stores.database, Exclusions(root), Scope(), task["with_deleted"])
+        run = self._run(changes, lambda done, total: progress(done / total), set(), None)
         result = run.take_share(files)
         with self.stores.database.writing() as tx:
             shares.leave_result(tx, job_id, result)
         prepare_active(self.stores.database, self.stores.snapshots)
 
     def _run(
-        self,
-        root: Path,
-        with_deleted: bool,
-        progress: Counting,
-        hopeless: set[FoundFile],
-        sharing: Sharing | None,
+        self, changes: FolderChanges, progress: Counting, hopeless: set[FoundFile], sharing: Sharing | None
     ) -> ImportRun:
+        root, with_deleted = changes.exclusions.root, changes.with_deleted
         with self.stores.database.reading() as tx:
             reader = FolderReader(self.stores, self.analyser, root, with_deleted, needed_by_any(tx))
-        return ImportRun(
-            reader, FolderChanges(self.stores.database, root, with_deleted), progress, hopeless, sharing
-        )
+        return ImportRun(reader, changes, progress, hopeless, sharing)

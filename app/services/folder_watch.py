@@ -1,26 +1,20 @@
 """Keeps importing a folder while a server runs."""
 
 import logging
-import os
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from app.errors import ServiceError
+from app.services.folder_events import FolderEvents, Stopped
+from app.services.folder_exclusions import Exclusions
 from app.services.folder_import import FolderImport
-from app.services.folder_walk import FoundFile, may_be_picture
+from app.services.folder_walk import FoundFile
 from app.services.import_summary import Refusal
 from storage.errors import StorageError
 
 _log = logging.getLogger(__name__)
-# Network mounts send no events, and an unmounted drive none when it returns.
-_RESCAN_SECONDS = 300
-_RETRY_SECONDS = 3
-
-
-class _Stopped(Exception):
-    pass
+_RETRY_SECONDS = 5
 
 
 class FolderWatch:
@@ -33,10 +27,12 @@ class FolderWatch:
         self._thread: threading.Thread | None = None
         self.progress: tuple[int, int] | None = None
 
-    def start(self, folder: Path) -> None:
-        root = self._folders.root_of(folder)
+    def start(self, folder: Path, exclude: Sequence[str] = ()) -> None:
+        exclusions = Exclusions(self._folders.root_of(folder), exclude, self._data_dir)
         self.progress = (0, 0)
-        self._thread = threading.Thread(target=self._keep_level, args=(root,), name="watch", daemon=True)
+        self._thread = threading.Thread(
+            target=self._keep_level, args=(exclusions,), name="watch", daemon=True
+        )
         self._thread.start()
 
     def stop(self) -> None:
@@ -44,77 +40,49 @@ class FolderWatch:
         if self._thread:
             self._thread.join()
 
-    def _keep_level(self, root: Path) -> None:
+    def _keep_level(self, exclusions: Exclusions) -> None:
         hopeless: set[FoundFile] = set()
-        reported: set[Refusal] = set()
-        for _ in self._occasions(root):
+        failures = 0
+        while True:
             try:
-                summary = self._folders.run(root, self._count, hopeless=hopeless)
-            except _Stopped:
+                for _ in self._imports(exclusions, hopeless):
+                    failures = 0
+                return
+            except Stopped:
                 return
             except (ServiceError, StorageError) as error:
                 _log.warning("The folder was not imported. %s", error)
-                continue
             except Exception:
                 _log.exception("The folder was not imported")
-                continue
-            finally:
-                self.progress = None
+            # The change that failed will not be told again, so the watch starts anew, with a whole scan.
+            self.progress = None
+            if self._stopping.wait(_RETRY_SECONDS * 2 ** min(failures, 6)):
+                return
+            failures += 1
+
+    def _imports(self, exclusions: Exclusions, hopeless: set[FoundFile]) -> Iterator[None]:
+        """Yields after each import, and logs what is new about it."""
+        reported: set[Refusal] = set()
+        left_out: list[str] = []
+        for scope in FolderEvents(exclusions, self._stopping).scopes():
+            summary = self._folders.run_on(exclusions, scope, self._count, hopeless=hopeless)
+            self.progress = None
             for refusal in summary.refused:
                 if refusal not in reported:
                     _log.warning("Refused %s: %s", refusal.path, refusal.reason)
-            reported = set(summary.refused)
-            if counts := {
-                name: n for name in ("added", "updated", "moved", "missing") if (n := getattr(summary, name))
-            }:
-                _log.info("Imported the folder: %s", ", ".join(f"{n:,} {name}" for name, n in counts.items()))
+            names = ("added", "updated", "moved", "missing")
+            news = [f"{count:,} {name}" for name in names if (count := getattr(summary, name))]
+            if exclusions.root in scope.paths:
+                news += summary.left_out() if summary.left_out() != left_out else []
+                reported, left_out = set(summary.refused), summary.left_out()
+            else:
+                news += [] if scope.directories else summary.left_out()
+                reported.update(summary.refused)
+            if news:
+                _log.info("Imported the folder: %s", ", ".join(news))
+            yield
 
     def _count(self, done: int, total: int) -> None:
         if self._stopping.is_set():
-            raise _Stopped
+            raise Stopped
         self.progress = done, total
-
-    def _occasions(self, root: Path) -> Iterator[None]:
-        """Yields once the watch is set up, so that no change falls between the two, and after each change."""
-        from watchfiles import watch
-
-        def matters(_change: object, path: str) -> bool:
-            is_own = Path(path).is_relative_to(self._data_dir) and not root.is_relative_to(self._data_dir)
-            return may_be_picture(Path(path).name) and not is_own
-
-        while not self._stopping.is_set():
-            try:
-                identity, due = _identity(root), 0.0
-                for changes in watch(
-                    root,
-                    watch_filter=matters,
-                    stop_event=self._stopping,
-                    rust_timeout=500,
-                    yield_on_timeout=True,
-                    step=200,
-                    ignore_permission_denied=True,
-                ):
-                    if changes or time.monotonic() > due:
-                        yield
-                        due = time.monotonic() + _RESCAN_SECONDS
-                    if _identity(root) != identity:
-                        break
-            except (OSError, RuntimeError) as error:
-                yield
-                if _is_online(root):
-                    _log.warning(
-                        "The folder cannot be watched, and is scanned at intervals instead: %s", error
-                    )
-                    self._stopping.wait(_RESCAN_SECONDS)
-                while not _is_online(root) and not self._stopping.wait(_RETRY_SECONDS):
-                    pass
-
-
-def _identity(root: Path) -> tuple[int, int]:
-    """Changes when a drive is mounted there, or taken away."""
-    status = root.stat()
-    return status.st_dev, status.st_ino
-
-
-def _is_online(root: Path) -> bool:
-    return os.path.isdir(root)  # noqa: PTH112 - unlike Path's, it does not raise on a stale mount

@@ -1,27 +1,33 @@
 """One pass of an import: new files, then changed ones, then what has moved or gone."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 
 import sqlalchemy as sa
 
 from app.services.arrivals import admit, put_in_place
 from app.services.folder_changes import FolderChanges
+from app.services.folder_edits import is_edit_of
 from app.services.folder_files import FolderReader, ReadFile
 from app.services.folder_groups import in_groups
-from app.services.folder_walk import FoundFile, walk
+from app.services.folder_walk import FoundFile
 from app.services.import_shares import Result, Sharing
 from app.services.import_summary import Counting, ImportSummary, Refusal
+from app.services.needs import needed_by
 from app.services.scheduling import schedule_builds
 from app.services.whereabouts import is_there, settle
 from app.text import clean, sentence
-from storage import images, locations
+from features.descriptors import DESCRIPTORS
+from storage import images, jobs, lenses, locations, provisional
 from storage.database import chunks
 
 _BATCH = 256
+_SPOOL_BYTES = 1_000_000
 
 
 @dataclass
@@ -41,19 +47,38 @@ class ImportRun:
 
     def complete(self) -> ImportSummary:
         changes, summary = self.changes, self.summary
-        self.total = sum(len(files) for _, files in walk(changes.root, lambda path, error: None))
-        new = (file for file in changes.new_files(self._unreadable) if file not in self.hopeless)
-        self._record_all(
-            self.reader.read, self.sharing.leftovers(new, self._count_share) if self.sharing else new
-        )
+        # The new files wait on disk, so that one walk gives the total too, and memory stays flat.
+        with SpooledTemporaryFile(_SPOOL_BYTES, "w+", encoding="ascii") as spool:
+            for file in changes.new_files(self._unreadable):
+                if file not in self.hopeless:
+                    spool.write(json.dumps([str(file.path), file.byte_size, file.modified_ns]) + "\n")
+                    self.total += 1
+            self.total += changes.unchanged + changes.deleted_earlier + len(changes.altered)
+            spool.seek(0)
+            new = (FoundFile(Path(path), *facts) for path, *facts in map(json.loads, spool))
+            self._record_all(
+                self.reader.read, self.sharing.leftovers(new, self._count_share) if self.sharing else new
+            )
         # A changed file is an edit only if its old bytes have not turned up elsewhere, which is known last.
         self.earlier = {file.path: place.image_id for file, place in changes.altered}
         unknown = self._record_all(self.reader.identify, (file for file, _ in changes.altered))
         self.done -= len(unknown)
-        self._record_all(self.reader.read, unknown)
+        self._record_all(self._read_altered, unknown)
         self._settle()
+        if (
+            changes.exclusions.root in changes.scope.paths
+            or changes.returned
+            or self.copies
+            or self.unsettled
+        ):
+            self._renew_provisional()
         summary.unchanged += changes.unchanged
         summary.deleted_earlier += changes.deleted_earlier
+        summary.skipped_videos, summary.skipped_documents = (
+            changes.skipped["video"],
+            changes.skipped["document"],
+        )
+        summary.excluded = changes.excluded
         return summary
 
     def take_share(self, files: list[FoundFile]) -> Result:
@@ -82,6 +107,19 @@ class ImportRun:
 
     def _unreadable(self, path: Path, error: OSError) -> None:
         self.summary.refused.append(Refusal(clean(str(path)), sentence(error.strerror)))
+
+    def _read_altered(self, group: list[FoundFile]) -> list[ReadFile]:
+        """Also judges which are edits, which takes too long for a transaction."""
+        files, stores = [], self.reader.stores
+        for file in self.reader.read(group):
+            with stores.database.reading() as tx:
+                was = self.earlier[file.found.path] or 0
+                image = images.by_ids(tx, [was]).get(was)
+            if image and file.arrival and is_edit_of(image, file.arrival, stores.thumbnails):
+                files.append(replace(file, edit_of=image.sha256))
+            else:
+                files.append(file)
+        return files
 
     def _record_all(
         self, read: Callable[[list[FoundFile]], list[ReadFile]], files: Iterable[FoundFile]
@@ -154,10 +192,9 @@ class ImportRun:
         if not (file.arrival and was) or was in self.replaced or images.by_hash(tx, file.sha256):
             return False
         image = images.by_ids(tx, [was]).get(was)
-        if image is None or image.uploaded or any(map(is_there, locations.of_image(tx, was))):
+        if image is None or image.uploaded or image.sha256 != file.edit_of:
             return False
-        # Long after a file has gone, its path may be another photo's, as on the next memory card.
-        if image.missing and not (image.taken_at and image.taken_at == file.arrival.facts.taken_at):
+        if any(map(is_there, locations.of_image(tx, was))):
             return False
         self.replaced.add(was)
         put_in_place(tx, image, file.arrival)
@@ -176,3 +213,17 @@ class ImportRun:
                     self.summary.moved += fate == "moved"
                     self.summary.missing += fate == "missing"
                     self.summary.duplicates += max(0, self.copies[image_id] - (fate == "moved"))
+
+    def _renew_provisional(self) -> None:
+        """Queues a build for each lens with vectors of a thumbnail whose original is back."""
+        database, due = self.reader.stores.database, []
+        with database.reading() as tx:
+            for lens in lenses.every(tx):
+                keys = (DESCRIPTORS[name].fingerprint for name in needed_by(tx, lens))
+                ids = (image_id for key in keys for image_id in provisional.renewable(tx, key))
+                if any(is_there(place) for image_id in ids for place in locations.of_image(tx, image_id)):
+                    due.append(lens.id)
+        for lens_id in due:
+            with database.writing() as tx:
+                if lenses.by_id(tx, lens_id):
+                    jobs.enqueue(tx, "build", lens_id)

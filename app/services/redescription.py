@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -14,7 +15,8 @@ from app.services.stores import Stores
 from features.descriptors import DESCRIPTORS
 from features.errors import UndecodableImage
 from learning.outcome import Progress, part_of
-from storage import images, metrics, queries
+from storage import images, metrics, provisional, queries
+from storage.blobs import content_hash
 from storage.database import chunks
 from storage.index import Vectors
 from storage.vectors import EXAMPLE_VECTORS, IMAGE_VECTORS, JUDGED_EXAMPLE_VECTORS, VectorTable
@@ -22,6 +24,7 @@ from storage.vectors import EXAMPLE_VECTORS, IMAGE_VECTORS, JUDGED_EXAMPLE_VECTO
 _BATCH = 64
 
 Source = Callable[[int], bytes]
+Described = dict[int, dict[str, Vectors]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Redescription:
     def complete(self, descriptors: Collection[str], progress: Progress) -> None:
         """Commits batch by batch, so an interrupted run resumes where it stopped."""
         # The thumbnail stands in for an original that is offline, so that the image stays searchable.
+        # Its vectors are provisional, and are lacking again once the original is back.
         self._complete(IMAGE_VECTORS, self.pictures.best_available, descriptors, progress)
         self._complete(JUDGED_EXAMPLE_VECTORS, self._example, descriptors, lambda _: progress(1))
 
@@ -59,40 +63,71 @@ class Redescription:
         progress: Progress,
     ) -> None:
         lacks = self._lacks(table, descriptors, among)
+        hashes: dict[int, str] = {}
 
         def describe(owner: int) -> dict[str, Vectors]:
             try:
-                return self.analyser.describe(source(owner), lacks[owner])
+                content = source(owner)
+                hashes[owner] = content_hash(content)
+                return self.analyser.describe(content, lacks[owner])
             except (NotFound, UndecodableImage):
                 return {}
 
-        described: dict[int, dict[str, Vectors]] = {}
+        described: Described = {}
         for owner, vectors in zip(lacks, self.analyser.map(describe, lacks), strict=True):
             progress(len(described) / len(lacks))
             described[owner] = vectors
         with self.stores.database.writing() as tx:
-            _store(tx, table, described)
+            if table is IMAGE_VECTORS:
+                _store_for_images(tx, described, hashes)
+            else:
+                for key in _fingerprints(described):
+                    _store(tx, table, key, described)
 
     def _lacks(
         self, table: VectorTable, descriptors: Collection[str], among: Sequence[int] | None
     ) -> dict[int, list[str]]:
-        lacks = defaultdict(list)
+        lacks, renewable = defaultdict(list), defaultdict(list)
         with self.stores.database.reading() as tx:
             for name in descriptors:
                 for owner in table.lacking(tx, DESCRIPTORS[name].fingerprint, among):
                     lacks[owner].append(name)
+                if table is IMAGE_VECTORS:
+                    for owner in provisional.renewable(tx, DESCRIPTORS[name].fingerprint, among):
+                        renewable[owner].append(name)
+        for owner in filter(self._has_original, renewable):
+            lacks[owner] += renewable[owner]
         return lacks
+
+    def _has_original(self, image_id: int) -> bool:
+        with suppress(NotFound), self.pictures.open_original(image_id)[1]:
+            return True
+        return False
 
     def _example(self, example_id: int) -> bytes:
         with self.stores.database.reading() as tx:
             return queries.picture(tx, example_id) or b""
 
 
-def _store(tx: sa.Connection, table: VectorTable, described: dict[int, dict[str, Vectors]]) -> None:
-    indexed = metrics.fingerprints_in_use(tx) if table is IMAGE_VECTORS else set()
-    for key in {key for vectors in described.values() for key in vectors}:
-        owners = [owner for owner in table.lacking(tx, key, list(described)) if key in described[owner]]
-        table.put(tx, {owner: {key: described[owner][key]} for owner in owners})
-        # An index that was built without these images must catch up with them.
+def _fingerprints(described: Described) -> set[str]:
+    return {key for vectors in described.values() for key in vectors}
+
+
+def _store(tx: sa.Connection, table: VectorTable, key: str, described: Described) -> list[int]:
+    """Returns the owners that still lacked their vector."""
+    owners = [owner for owner in table.lacking(tx, key, list(described)) if key in described[owner]]
+    table.put(tx, {owner: {key: described[owner][key]} for owner in owners})
+    return owners
+
+
+def _store_for_images(tx: sa.Connection, described: Described, hashes: dict[int, str]) -> None:
+    """`hashes` are of the bytes that were described."""
+    indexed = metrics.fingerprints_in_use(tx)
+    final = {i for i, image in images.by_ids(tx, hashes).items() if image.sha256 == hashes[i]}
+    for key in _fingerprints(described):
+        provisional.discard(tx, key, [owner for owner in final if key in described[owner]])
+        owners = _store(tx, IMAGE_VECTORS, key, described)
+        provisional.mark(tx, key, [owner for owner in owners if owner not in final])
+        # An index that was built without these vectors must catch up with them.
         if owners and key in indexed:
             images.touch(tx, owners)

@@ -1,11 +1,13 @@
 import io
 import os
 import shutil
+import time
 import unicodedata
 from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from app.bootstrap import open_library
 from app.errors import InvalidRequest, NotFound
@@ -14,6 +16,7 @@ from app.services.search import SearchRequest
 from app.services.upload_types import Upload
 from app.settings import Settings
 from features.errors import MissingDecoder
+from storage.blobs import FileBlobStore, content_hash
 from storage.feedback import Marks
 from storage.listing import ImageFilter
 from tests.pictures import picture, write_pictures
@@ -47,6 +50,13 @@ def opened(monkeypatch):
     return names
 
 
+def edited(seed):
+    """The picture, turned and in grey."""
+    buffer = io.BytesIO()
+    Image.open(io.BytesIO(picture(seed))).convert("L").rotate(90, expand=True).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
 def listed(library, **wanted):
     page = library.catalogue.page(ImageFilter(**wanted), "name", False, 1000)
     return {f"{item.image.folder}/{item.image.name}": item.image.id for item in page.items}
@@ -69,7 +79,7 @@ def test_clutter_is_skipped_without_noise_and_content_decides_the_rest(sync, fol
     for name in (".DS_Store", "Thumbs.db", "a.xmp", "clip.MOV", "clip.xyz", "README"):
         (folder / name).write_bytes(b"something else")
     os.mkfifo(folder / "pipe.jpg")
-    assert sync() == {"added": 2, "unchanged": 2}
+    assert sync() == {"added": 2, "unchanged": 2, "skipped_videos": 1}
 
 
 def test_links_are_not_followed(sync, folder, tmp_path):
@@ -106,9 +116,9 @@ def test_a_renamed_directory_moves_its_images(sync, library, folder):
 
 def test_an_edited_file_keeps_its_id_and_gets_new_vectors_and_a_new_thumbnail(sync, library, folder):
     before = library.pictures.thumbnail(1)[1]
-    query = SearchRequest(library.queries.of_picture(picture(9), "default"), "default", 1)
+    query = SearchRequest(library.queries.of_picture(edited(1), "default"), "default", 1)
     assert library.search.rank(query).items[0].closeness < 0.9
-    (folder / "a.png").write_bytes(picture(9))
+    (folder / "a.png").write_bytes(edited(1))
     assert sync() == {"updated": 1, "unchanged": 1}
     [hit] = library.search.rank(query).items
     assert (hit.id, hit.closeness) == (1, pytest.approx(1, abs=1e-3))
@@ -117,7 +127,7 @@ def test_an_edited_file_keeps_its_id_and_gets_new_vectors_and_a_new_thumbnail(sy
 
 def test_a_new_file_under_a_moved_files_name_does_not_take_its_id(sync, library, folder):
     (folder / "a.png").rename(folder / "z.png")
-    (folder / "a.png").write_bytes(picture(9))
+    (folder / "a.png").write_bytes(edited(1))
     assert sync() == {"added": 1, "moved": 1, "unchanged": 1}
     assert listed(library) == {"photos/z.png": 1, "photos/deep/b.JPG": 2, "photos/a.png": 3}
 
@@ -139,7 +149,7 @@ def test_the_same_bytes_at_two_paths_are_one_image_while_either_stays(sync, libr
 def test_editing_one_of_two_copies_makes_a_new_image(sync, library, folder):
     shutil.copy(folder / "a.png", folder / "copy.png")
     sync()
-    (folder / "copy.png").write_bytes(picture(9))
+    (folder / "copy.png").write_bytes(edited(1))
     assert sync() == {"added": 1, "unchanged": 2}
     assert library.pictures.original(1) == picture(1)
 
@@ -147,15 +157,16 @@ def test_editing_one_of_two_copies_makes_a_new_image(sync, library, folder):
 def test_two_copies_edited_at_once_do_not_share_the_id(sync, library, folder):
     shutil.copy(folder / "a.png", folder / "copy.png")
     sync()
-    write_pictures(folder, {"a.png": 8, "copy.png": 9})
+    (folder / "a.png").write_bytes(edited(1))
+    (folder / "copy.png").write_bytes(picture(1, "BMP"))
     assert sync() == {"updated": 1, "added": 1, "unchanged": 1}
-    assert library.pictures.original(1) == picture(8)
+    assert library.pictures.original(1) == edited(1)
 
 
 def test_an_edit_that_was_caught_half_written_still_keeps_the_id(sync, folder):
-    (folder / "a.png").write_bytes(picture(9)[:400])
+    (folder / "a.png").write_bytes(edited(1)[:200])
     assert set(sync()) == {"refused", "unchanged"}
-    (folder / "a.png").write_bytes(picture(9))
+    (folder / "a.png").write_bytes(edited(1))
     assert sync() == {"updated": 1, "unchanged": 1}
 
 
@@ -270,3 +281,111 @@ def test_a_file_that_lacks_only_its_decoder_is_tried_again(library, tmp_path, mo
         patch.setattr(library.uploads.analyser.decoders, "decode", lack_the_decoder)
         assert len(library.folders.run(folder, hopeless=hopeless).refused) == 1
     assert library.folders.run(folder, hopeless=hopeless).added == 1
+
+
+def taken(seed, moment):
+    exif = Image.Exif()
+    if moment:
+        exif.get_ifd(0x8769)[0x9003] = moment
+    return picture(seed, "JPEG", exif=exif)
+
+
+MORNING, LATER, UNSET = "2014:06:07 08:09:10", "2021:01:02 03:04:05", "2000:01:01 00:00:00"
+
+
+@pytest.mark.parametrize(
+    ("first", "seed", "second", "is_edit"),
+    [
+        (MORNING, 9, LATER, False),
+        (MORNING, 9, None, False),
+        (None, 9, None, False),
+        (UNSET, 9, UNSET, False),
+        (MORNING, 9, MORNING, True),
+        (MORNING, 5, None, True),
+        (MORNING, 5, LATER, True),  # the time was corrected
+    ],
+)
+def test_only_an_edit_inherits_the_image_at_its_path(sync, library, folder, first, seed, second, is_edit):
+    (folder / "DSC_1.jpg").write_bytes(taken(5, first))
+    sync()
+    library.catalogue.tag([3], ["wedding"], [])
+    entry = library.judgements.record("default", 1, Marks([3], []))
+    (folder / "DSC_1.jpg").write_bytes(taken(seed, second))
+    assert sync() == {"unchanged": 2} | ({"updated": 1} if is_edit else {"added": 1, "missing": 1})
+    assert listed(library, missing=False)["photos/DSC_1.jpg"] == (3 if is_edit else 4)
+    assert listed(library, tags=("wedding",), missing=not is_edit) == {"photos/DSC_1.jpg": 3}
+    assert library.judgements.get(entry.id) == entry
+    (folder / "found.jpg").write_bytes(taken(5, first))
+    sync()
+    assert listed(library, missing=True) == {}
+
+
+def test_unreadable_pictures_are_reported_and_videos_and_documents_counted(sync, folder):
+    for name in ("drawing.XCF", "a.mp4", "deep/b.MOV", "bill.pdf", "a.xmp", ".hidden.mp4"):
+        (folder / name).write_bytes(b"something else")
+    counts = sync()
+    assert list(counts.pop("refused")) == ["drawing.XCF"]
+    assert counts == {"unchanged": 2, "skipped_videos": 2, "skipped_documents": 1}
+
+
+def test_bins_snapshots_and_previews_are_left_out_but_not_their_lookalikes(sync, library, folder):
+    out = [
+        *("@Recycle", "$Recycle.Bin/S-1-5-21", "#RECYCLE", "RECYCLER", "@Recently-Snapshot/1", "~snapshot"),
+        *("@EADIR", "Cat Previews.lrdata/0", "CaptureOne/Cache/Thumbnails", "private", "private/deeper"),
+        "Photos Library.photoslibrary/resources/derivatives",
+    ]
+    kept = ["Photos Library.photoslibrary/originals/0", "recycled", "snapshots", "thumbnails", "cache"]
+    write_pictures(folder, {f"{name}/p.png": seed for seed, name in enumerate(out + kept, 10)})
+    for marker in ("private/.NoMedia", ".nomedia"):
+        (folder / marker).touch()
+    sync()
+    assert {path for path in listed(library) if path.endswith("p.png")} == {f"photos/{n}/p.png" for n in kept}
+
+
+def test_the_users_patterns_leave_files_out(sync, library, folder):
+    names = ["raw/a.png", "deep/raw/a.png", "top.png", "deep/top.png", "x.tmp.png", "keep.tmp.png"]
+    write_pictures(folder, {name: seed for seed, name in enumerate([*names, "cafe\u0301/a.png"], 10)})
+    assert sync(exclude=["raw/", "/top.png", "*.tmp.png", "!keep*", "caf\u00e9"])["added"] == 2
+    assert {"photos/deep/top.png", "photos/keep.tmp.png"} < listed(library).keys()
+    with pytest.raises(InvalidRequest, match="no gitignore pattern"):
+        sync(exclude=["!"])
+
+
+def test_images_from_what_is_now_excluded_stay_while_their_files_do(sync, library, folder):
+    assert sync(exclude=["deep", "a.png"]) == {"excluded": 2}
+    assert len(listed(library, missing=False)) == 2
+    (folder / "deep" / "b.JPG").unlink()
+    assert sync(exclude=["deep", "a.png"]) == {"excluded": 1, "missing": 1}
+
+
+@pytest.mark.on_both_stores
+def test_no_librarys_files_are_imported_even_without_its_database_file(library, tmp_path):
+    for kind, seed in (("originals", 3), ("thumbnails", 4)):
+        for home in (library.stores.settings.data_dir, tmp_path / "another"):
+            FileBlobStore(str(home / kind), True).put(content_hash(picture(seed)), picture(seed))
+    write_pictures(tmp_path, {"another/originals/mine.png": 5})
+    summary = library.folders.run(tmp_path)
+    assert (summary.added, summary.refused) == (1, [])
+    assert library.folders.run(tmp_path / "another" / "thumbnails").added == 0
+
+
+def test_an_import_lists_each_directory_once(sync, folder, monkeypatch):
+    write_pictures(folder, {"deep/c.png": 3})
+    scanned, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: scanned.append(Path(path)) or scandir(path))
+    sync()
+    assert [path for path in scanned if path.is_relative_to(folder)] == [folder, folder / "deep"]
+
+
+def test_a_files_date_is_local_like_a_capture_date(library, tmp_path, monkeypatch):
+    folder = write_pictures(tmp_path / "photos", {"screenshot.png": 1})
+    (folder / "camera.jpg").write_bytes(taken(2, "2014:06:07 08:00:00"))
+    os.utime(folder / "screenshot.png", (0, 1402095600))  # 23:00 UTC on the day before
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "JST-9")
+            time.tzset()
+            library.folders.run(folder)
+    finally:
+        time.tzset()
+    assert {str(library.catalogue.get(i).image.dated_at) for i in (1, 2)} == {"2014-06-07 08:00:00"}

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from app.services import redescription, uploads
+from app.services.search import SearchRequest
 from features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from storage import provisional
 from storage.vectors import IMAGE_VECTORS
-from tests.pictures import picture, pictures
+from tests.pictures import picture, pictures, write_pictures
 
 
 def lacking_facet(library):
@@ -115,3 +117,35 @@ def test_an_interrupted_description_resumes_where_it_stopped(api, library, ids, 
     )
     service.complete(["facet"], lambda _: None)
     assert (sorted(read), lacking_facet(library)) == (ids[4:], [])
+
+
+@pytest.mark.on_both_stores
+@pytest.mark.parametrize("noticed", [True, False])
+def test_vectors_of_a_thumbnail_are_made_again_when_the_original_is_back(api, library, tmp_path, noticed):
+    folder = write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(4)})
+    library.folders.run(folder)
+    folder.rename(tmp_path / "away")
+    if noticed:
+        library.folders.run(folder)
+    api.put_lens("surface", descriptors=["facet"])
+    library.jobs.finish()
+
+    def distance_to_its_original():
+        query = library.queries.of_picture(picture(0), "surface")
+        hits = library.search.rank(SearchRequest(query, "surface", 4)).items
+        return next(hit.distance for hit in hits if hit.id == 1)
+
+    stand_in = distance_to_its_original()
+    (tmp_path / "away").rename(folder)
+    library.folders.run(folder)
+    library.jobs.finish()
+    assert distance_to_its_original() < stand_in / 10
+    with library.stores.database.reading() as tx:
+        assert provisional.renewable(tx, DESCRIPTORS["facet"].fingerprint) == []
+
+
+def test_forgotten_vectors_are_no_longer_provisional(library, ids):
+    with library.stores.database.writing() as tx:
+        provisional.mark(tx, "any", ids)
+        IMAGE_VECTORS.forget(tx, ids[1:])
+        assert provisional.renewable(tx, "any") == ids[:1]

@@ -9,8 +9,8 @@ from tests.servers import run_likewise, serving
 
 
 def test_a_served_folder_is_imported_and_watched(tmp_path):
-    folder = write_pictures(tmp_path / "photos", {"a.png": 1})
-    with serving(folder, "--data", folder / "data") as api:
+    folder = write_pictures(tmp_path / "photos", {"a.png": 1, "old scans/x.png": 8, "y.tmp.png": 9})
+    with serving(folder, "--data", folder / "data", LIKEWISE_EXCLUDE="old scans/, *.tmp.png") as api:
 
         def becomes(*expected):
             def listed():
@@ -54,7 +54,9 @@ def test_a_catalogue_from_import_to_export_and_backup(tmp_path):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    assert likewise("import", folder) == "Added 4 images; 0 moved, 0 missing, 0 refused.\n"
+    write_pictures(folder, {"old, unsold/1.png": 1, "draft.png": 2, "advert.mp4": 3})
+    summary = likewise("import", folder, "--exclude", "old, unsold/", "--exclude", "draft.*")
+    assert summary == "Added 4 images; 0 moved, 0 missing, 0 refused, 1 video skipped.\n"
     assert likewise("catalogue", tmp_path / "shop.csv") == "Updated 4 images; skipped 0 rows.\n"
     assert likewise("search", tmp_path / "query", "-k", 1).split()[-1] == str(folder / "b" / "1.png")
     rows = list(csv.DictReader(io.StringIO(likewise("neighbours", "--one-per-group").lstrip("\ufeff"))))
