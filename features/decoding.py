@@ -1,6 +1,6 @@
 """From a file's bytes to a small picture, as a viewer would show it.
 
-Decoder subprocesses import this module, so it may depend on Pillow, numpy and kernels only.
+Decoder subprocesses import this module, so it may depend on codecs, numpy and kernels only.
 """
 
 import warnings
@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from .errors import UndecodableImage
+from .errors import UndecodableImage, UnsupportedImage
 from .formats import format_of
 from .frames import Frame
+from .ground import ground_for
 from .memory import MAX_MEMORY, MAX_PIXELS, REDUCING_GAP, Wish
 from .regions import AXIS_SWAPPING_TURNS, Region
 from .resampling import resized, suits_colour, without_padding
@@ -67,6 +68,8 @@ def decode(
     except (MemoryError, Image.DecompressionBombError) as error:
         raise UndecodableImage("too many pixels to hold in memory") from error
     except Exception as error:  # The parsers raise nearly every built-in type on damaged input.
+        if isinstance(error, NotImplementedError) or str(error).lower().startswith("unsupported"):
+            raise UnsupportedImage(file_format.name, str(error).strip()) from error
         raise UndecodableImage(f"truncated or damaged {file_format.name} file") from error
     width, height = frame.size[::-1] if frame.turn in AXIS_SWAPPING_TURNS else frame.size
     return Picture(pixels, width, height, file_format.name, file_format.media_type, frame.taken_at)
@@ -86,7 +89,7 @@ def _shown(frame: Frame, wish: Wish) -> Pixels:
         reduced = Image.fromarray(pixels)
     else:
         reduced = source.resize(size, Image.Resampling.HAMMING, box=box, reducing_gap=REDUCING_GAP)
-    shown = to_srgb(reduced, frame.icc_profile, frame.colour_codes)
+    shown = to_srgb(reduced, frame.icc_profile, frame.colour_codes, ground_for(frame.image))
     return np.array(shown if frame.turn is None else shown.transpose(frame.turn))
 
 

@@ -21,6 +21,19 @@ class NeedsMemory(UndecodableImage):
         return f"too many pixels for a file of this kind and size: they would take {megabytes:,} MB of memory"
 
 
+class UnsupportedImage(UndecodableImage):
+    """The file may well be valid, but is of a kind that we do not read."""
+
+    def __init__(self, format_name: str, kind: str = "") -> None:
+        super().__init__(format_name, kind)
+
+    def __str__(self) -> str:
+        format_name, kind = self.args
+        if kind:
+            return f"unsupported kind of {format_name} file: {kind}"
+        return f"unsupported format: {format_name}; save the picture as PNG or JPEG"
+
+
 class MissingDecoder(UndecodableImage):
     """The file's format needs an extra that is not installed. The message says how to install it."""
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from PIL import Image
+from PIL.IcoImagePlugin import IcoFile
 from PIL.ImageFile import ImageFile
-from PIL.JpegImagePlugin import JpegImageFile
+from PIL.TgaImagePlugin import TgaImageFile
 
 from .exif import capture_time, upright_turn
-from .jpeg_eighth import bytes_needed, eighth
-from .jpeg_ending import with_mended_ending
-from .memory import Wish, bytes_to_load, check_pixel_count, coefficient_bytes
+from .memory import Wish, bytes_to_load, check_pixel_count
 from .srgb import to_resizable
 
 
@@ -32,34 +31,28 @@ class Frame:
 def read_with(plugin: Callable[[io.BytesIO], ImageFile], content: bytes, wish: Wish) -> Frame:
     """Not through `Image.open`, which would try every plugin that it has."""
     with plugin(io.BytesIO(content)) as original:
-        size = original.size
-        check_pixel_count(*size)
-        held = coefficient_bytes(original, content) if isinstance(original, JpegImageFile) else 0
-        draft = original.draft(None, wish.least_size(*size))
-        wish.afford(held + bytes_to_load(original) + wish.bytes_to_reduce(*original.size))
-        quick = _eighth(content, original, size, wish) if isinstance(original, JpegImageFile) else None
-        if quick is None:
-            original.load()
-        # After loading, because Pillow has then turned a TIFF itself and dropped its orientation tag.
-        turn, taken_at = upright_turn(original), capture_time(original)
-        profile = original.info.get("icc_profile")
-        return Frame(
-            quick or to_resizable(original), size, turn, taken_at, profile, draft[1] if draft else None
-        )
+        return frame_of(original, wish)
 
 
-def _eighth(content: bytes, drafted: JpegImageFile, size: tuple[int, int], wish: Wish) -> Image.Image | None:
-    is_wanted = drafted.decoderconfig[:1] == (8,) and bytes_needed(content, *size) <= wish.memory
-    return eighth(content, drafted, size) if is_wanted else None
+def frame_of(
+    original: Image.Image, wish: Wish, convert: Callable[[Image.Image], Image.Image] = to_resizable
+) -> Frame:
+    """Loads an opened file, if its header shows that it fits."""
+    check_pixel_count(*original.size)
+    wish.afford(bytes_to_load(original) + wish.bytes_to_reduce(*original.size))
+    original.load()
+    # After loading, because Pillow has then turned a TIFF itself and dropped its orientation tag.
+    turn, taken_at = upright_turn(original), capture_time(original)
+    return Frame(convert(original), original.size, turn, taken_at, original.info.get("icc_profile"))
 
 
-def read_jpeg(content: bytes, wish: Wish) -> Frame:
-    try:
-        return read_with(JpegImageFile, content, wish)
-    except OSError:
-        pass  # Leaving the handler frees the pixels that its traceback holds.
-    header = JpegImageFile(io.BytesIO(content))
-    # Mending copies the file, and draws a progressive one in grey at full size.
-    held = coefficient_bytes(header, content)
-    wish.afford(held + (header.width * header.height if held else 0) + 2 * len(content))
-    return read_with(JpegImageFile, with_mended_ending(content), wish)
+def read_ico(content: bytes, wish: Wish) -> Frame:
+    """The largest icon. Not through `IcoImageFile`, which loads it before its size can be checked."""
+    return frame_of(IcoFile(io.BytesIO(content)).frame(0), wish)
+
+
+def read_tga(content: bytes, wish: Wish) -> Frame:
+    frame = read_with(TgaImageFile, content, wish)
+    if frame.image.mode == "RGBA" and frame.image.getbbox() is None:
+        frame.image.putalpha(255)  # Many programs leave an unused fourth byte at zero.
+    return frame

@@ -18,7 +18,17 @@ REDUCING_GAP = 3
 # Bytes a pixel: what Pillow stores, what the way to a mode that it can average adds, and what a codec keeps.
 _STORED = {"1": 1, "L": 1, "P": 1, "I;16": 2}
 _CONVERTED = {"L": 0, "RGB": 0, "CMYK": 0, "1": 1, "I;16": 6, "I": 11, "F": 11}
-_KEPT_BY_CODEC = {"WEBP": 12, "AVIF": 9, "GIF": 1, "BMP": 2}
+_KEPT_BY_CODEC = {
+    "WEBP": 12,
+    "AVIF": 9,
+    "GIF": 1,
+    "BMP": 2,
+    "JPEG2000": 18,
+    "PPM": 6,
+    "QOI": 8,
+    "DDS": 8,
+    "SGI": 6,
+}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from PIL import Image
 from .errors import NeedsMemory, UndecodableImage
 from .exif import UPRIGHT_TURNS
 from .extras import optional_module
-from .frames import Frame, read_jpeg
+from .frames import Frame
+from .jpeg import read_jpeg
 from .memory import Wish, check_pixel_count
 from .raw_tags import may_lack_sensor_data, raw_capture_time
 from .regions import AXIS_SWAPPING_TURNS
@@ -39,7 +40,7 @@ def read_raw(content: bytes, wish: Wish) -> Frame:
             else:
                 frame = _developed(raw, wish)
     except rawpy.LibRawFileUnsupportedError as error:
-        raise UndecodableImage("damaged RAW file, or one of a kind that rawpy does not know yet") from error
+        raise UndecodableImage("unsupported or damaged RAW file: rawpy does not know its kind") from error
     taken_at = raw_capture_time(content) or (preview.taken_at if preview else None)
     return replace(frame, size=(width, height), turn=turn, taken_at=taken_at, box=None)
 

@@ -15,7 +15,7 @@ from tests.features.pictures import FORMAT_NAMES, blotches, encoded
     [
         (b"", "empty file"),
         (b"BMW service notes, second draft", "not an image"),
-        (encoded(blotches(), "EPS"), "not an image"),
+        (encoded(blotches(), "EPS"), "unsupported format: PostScript"),
         (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC"),
         (b"\0\0\0\x18ftypmif1\0\0\0\0mif1heic", "HEIC"),
     ],
