@@ -10,6 +10,7 @@ from operator import methodcaller
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter, ImageStat
+from scipy.ndimage import binary_erosion, uniform_filter
 
 from .decoding import Pixels
 
@@ -55,12 +56,13 @@ def are_copies(first: Pixels, second: Pixels) -> bool:
     return (
         fine_gap <= 5 + 1.1 * noise + 0.2 * chroma_noise
         and _gap(a, b, 3) <= 3.5 + 0.4 * noise + 0.15 * chroma_noise
-        and _gap(a, b, 8) <= 2.5 + 0.2 * noise + 0.15 * chroma_noise
+        and _gap(a, b, 8) <= 2.5 + 0.25 * noise + 0.15 * chroma_noise
         and all(
             _gap(*pair, 2) <= 4 + min(noise, 4) + max(0.7 * noise, 1.3 * chroma_noise)
             and _gap(*pair, 8) <= 2 + min(noise / 3, 1) + max(0.15 * noise, 0.4 * chroma_noise)
             for pair in chromas
         )
+        and all(_shade_gap(*pair) <= 2.5 + min(noise / 8, 1) for pair in [(a, b), *chromas])
         and (min(a.size) < _BLOCK or _shift(a, b) <= _MOST_SHIFT)
         and (min(a.size) < _BLOCK or small.size != large.size or _grain(a, b) <= 0.8 + 0.2 * noise)
     )
@@ -101,6 +103,14 @@ def _gap(a: Image.Image, b: Image.Image, radius: float) -> int:
     step = max(1, int(radius // 2))
     a, b = (each.reduce(step).filter(ImageFilter.GaussianBlur(radius / step)) for each in (a, b))
     return int(np.asarray(ImageChops.difference(a, b)).max())
+
+
+def _shade_gap(first: Image.Image, second: Image.Image) -> float:
+    """The greatest difference of an area that is plain in both, where no noise at edges excuses it."""
+    a, b = (np.asarray(each, np.float32) for each in (first, second))
+    plain = np.maximum(_variances(a), _variances(b)) <= 2
+    areas = binary_erosion(plain, np.ones((3, 3)))
+    return float(np.abs(uniform_filter(_blocks(a - b), 3))[areas].max(initial=0))
 
 
 def _shift(first: Image.Image, second: Image.Image) -> float:

@@ -1,4 +1,4 @@
-"""What survives resizing and recompression: a hash to find copies by, and a miniature to confirm them."""
+"""What survives resizing and recompression: a hash to find copies by, and a miniature to sift them."""
 
 from typing import NamedTuple
 
@@ -18,9 +18,9 @@ COLOUR_SIDE = 8
 MINIATURE_BYTES = SIDE**2 + 2 * COLOUR_SIDE**2
 
 # In levels of 255. A copy at a quarter of the size and JPEG quality 30 stays within them.
-CHROMA_TOLERANCE = 5
-PATCH_TOLERANCE = 7.0
-OVERALL_TOLERANCE = 2.5
+CHROMA_TOLERANCE = 7
+PATCH_TOLERANCE = 9.0
+OVERALL_TOLERANCE = 3.2
 
 _PATCH = 4
 _COSINES = np.cos(np.pi * np.outer(np.arange(1, 9), np.arange(SIDE) + 0.5) / SIDE)

@@ -95,7 +95,7 @@ def _best_first(group: list[Image]) -> list[Image]:
 
     def merit(image: Image) -> tuple[int, ...]:
         # Pasting and enlarging lose the capture time. A small preview may keep it, and is no original.
-        is_original = image.taken_at is not None and 3 * image.width >= widest
+        is_original = image.taken_at is not None and 4 * image.width >= widest
         from_camera = is_original and image.format.upper() not in _NOT_FROM_CAMERAS
         return (
             not image.missing,

@@ -51,9 +51,11 @@ def test_look_alikes_are_not_copies(kind, quality):
     assert not are_copies(*(saved(each, quality) for each in DIFFERENT[kind]))
 
 
-def test_a_smaller_copy_of_another_invoice_is_not_a_copy():
-    other = invoice("18.30").resize((210, 295), Image.Resampling.BILINEAR)
-    assert not are_copies(saved(invoice("13.30"), None), saved(other, 75))
+@pytest.mark.parametrize("kind", ["one digit", "stars", "a close shade", "a button"])
+def test_a_smaller_copy_of_a_look_alike_is_not_a_copy(kind):
+    one, other = DIFFERENT[kind]
+    half = other.resize((other.width // 2, other.height // 2), Image.Resampling.BILINEAR)
+    assert not are_copies(saved(one, None), saved(half, 75))
 
 
 @pytest.mark.parametrize("original", [CAT, invoice("13.30"), stars(1), shirt("red", "blue"), with_grain(1)])

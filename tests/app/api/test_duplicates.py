@@ -63,6 +63,7 @@ def test_bad_requests_about_duplicates_name_their_cause(api):
 
 def shot(time, side=120, kind="JPEG", **options):
     tags = Image.Exif()
+    tags[0x010F] = "Camera"
     tags.get_ifd(0x8769)[0x9003] = f"2014:06:07 08:09:{time}"
     return picture(1, kind, (side, side), exif=tags, **options)
 
@@ -132,7 +133,7 @@ def test_contradicting_catalogue_fields_are_different_things(api, fields):
 
 def test_the_original_beats_larger_resaves_but_a_preview_with_its_exif_does_not(api):
     resaves = [picture(1, size=(120, 120)), picture(1, "JPEG", (240, 240), quality=100), shot(10, kind="PNG")]
-    *_, preview, original = api.upload([*resaves, shot(10, 60, quality=95), shot(10)])
+    *_, preview, original = api.upload([*resaves, shot(10, 50, quality=95), shot(10)])
     [group] = groups(api)
     assert (len(group), group[0], group[-1]) == (5, original, preview)
 
