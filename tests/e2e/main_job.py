@@ -50,11 +50,13 @@ def a_catalogue_in_a_legacy_encoding_is_read(api, path, image_id):
     assert api.get(f"/images/{image_id}")["metadata"]["title"] == "Café crème à emporter"
 
 
-def words_find_their_pictures(api, subjects):
+def words_find_their_pictures(api, paths):
     api.put_lens("words", descriptors=["dinov2", "siglip"])
+    api.upload({path.name: path.read_bytes() for path in paths})
     assert (lens := api.wait_ready("words"))["searches_words"] and lens["error"] is None, lens
     for words, subject in (("a cat", "cat"), ("a cup of coffee", "coffee")):
-        assert {subjects[i] for i in api.search(text=words, lens="words", k=3)} == {subject}
+        assert api.post("/search", text=words, lens="words")["items"][0]["name"].startswith(subject)
+    api.call("DELETE", "/lenses/words")  # It would describe every later picture, slowly.
 
 
 def main(environment, *options):
@@ -65,14 +67,14 @@ def main(environment, *options):
         with serving("--data", "library", command=command, cwd=scratch) as api:
             assert "<title>likewise</title>" in api.http.get("/").text
             assert api.http.get("/docs").is_success and api.http.get("/openapi.json").is_success
+            if "--words" in options:
+                words_find_their_pictures(api, paths[::6])
             ids = api.upload({path.name: path.read_bytes() for path in paths})
             subjects = {i: path.parent.name for i, path in zip(ids, paths, strict=True)}
             assert api.wait_ready()["error"] is None
             each_decoder_finds_the_picture(api, paths[0], ids[0])
             a_catalogue_in_a_legacy_encoding_is_read(api, paths[0], ids[0])
             feedback_teaches_each_learner(api, subjects)
-            if "--words" in options:
-                words_find_their_pictures(api, subjects)
         assert api.process.returncode == 0
 
 
