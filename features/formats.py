@@ -63,7 +63,7 @@ _SGI_SIGNATURE = rb"\x01\xda[\x00\x01][\x01\x02]\x00[\x01-\x03]"
 _PNM_NUMBER = rb"(?:(?:\s|#[^\r\n]*+)++[1-9]\d*+)"
 _PNM_SIGNATURE = (
     rb"P1%b{2}(?:\s|#[^\r\n]*+)++[01][01\s]*+(?:#|\Z)|P[23]%b{3}[\d\s]++(?:#|\Z)"
-    rb"|P4%b{2}\s(?![ -~\s]*+\Z)|P[56]%b{3}\s|Pf%b{2}\s+-?\d" % ((_PNM_NUMBER,) * 5)
+    rb"|P4%b{2}\s(?![ -~\s]{4,}+\Z)|P[56]%b{3}\s|Pf%b{2}\s+-?\d" % ((_PNM_NUMBER,) * 5)
 )
 _TGA_SIGNATURE = (
     rb".(\x00[\x02\x03\x0a\x0b].{5}|\x01[\x01\x02\x09\x0a].{4}[\x0f\x10\x18\x20])"

@@ -14,7 +14,17 @@ from PIL.JpegImagePlugin import JpegImageFile
 from .errors import UnsupportedImage
 from .exif import capture_time, upright_turn
 from .frames import Frame, read_with
-from .jpeg_markers import ARITHMETIC, END, LOSSLESS, PROGRESSIVE, bare, frame_header, has_all_scans, segments
+from .jpeg_markers import (
+    ARITHMETIC,
+    END,
+    LOSSLESS,
+    PROGRESSIVE,
+    bare,
+    frame_header,
+    has_all_restarts,
+    has_all_scans,
+    segments,
+)
 from .memory import Wish, bytes_to_load, check_pixel_count, coefficient_bytes
 
 _CODINGS = {0xC0, 0xC1, LOSSLESS, *PROGRESSIVE, *ARITHMETIC}
@@ -91,6 +101,8 @@ def _is_whole(content: bytes, coding: int, wish: Wish) -> bool:
     if coding in ARITHMETIC:  # Its data may end early by design.
         return any(segment.marker == END for segment in segments(content))
     data = bare(content)
+    if not has_all_restarts(data):
+        return False
     warning = _first_warning(data)
     if _SPARE_DATA in warning and data.endswith(bytes(64)):
         # Padding, or the part of an interrupted copy that was never written.

@@ -1,10 +1,11 @@
 """The segments of a JPEG file, and what their headers say (ITU-T T.81, annex B)."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-SCAN, END = 0xDA, 0xD9
+SCAN, END, RESTART_INTERVAL = 0xDA, 0xD9, 0xDD
 JPEG_LS = 0xF7
 FRAMES = frozenset({*range(0xC0, 0xD0), JPEG_LS}) - {0xC4, 0xC8, 0xCC}
 PROGRESSIVE = frozenset({0xC2, 0xCA})
@@ -58,6 +59,23 @@ def has_all_scans(content: bytes) -> bool:
                     finished[channel].update(range(first, last + 1))
     are_whole = [len(coefficients) >= 64 for coefficients in finished.values()]
     return all(are_whole) or (is_ended and are_whole[0] and begun == set(finished))
+
+
+def has_all_restarts(content: bytes) -> bool:
+    """Whether the last scan has as many restart markers as its blocks call for."""
+    last = {segment.marker: segment for segment in segments(content)}
+    interval = int.from_bytes(last[RESTART_INTERVAL].body) if RESTART_INTERVAL in last else 0
+    if not interval:
+        return True
+    frame, scan = frame_header(content).body, last[SCAN]
+    sampling = {channel: divmod(pair, 16) for channel, pair in zip(frame[6::3], frame[7::3], strict=True)}
+    own = sampling[scan.body[1]] if scan.body[0] == 1 else (1, 1)
+    units = 1
+    for axis, length in enumerate((frame[3:5], frame[1:3])):
+        most = max(pair[axis] for pair in sampling.values())
+        units *= math.ceil(int.from_bytes(length) * own[axis] / (8 * most))
+    restarts = sum(content.count(bytes([0xFF, marker]), scan.end) for marker in range(0xD0, 0xD8))
+    return restarts + 1 >= math.ceil(units / interval)
 
 
 def bare(content: bytes) -> bytes:

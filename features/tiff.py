@@ -135,7 +135,9 @@ def _image_of(samples: NDArray[Any], page: Any) -> Image.Image:
 
 
 def _with_alpha(image: Image.Image, opacity: NDArray[Any], *, is_premultiplied: bool) -> Image.Image:
-    alpha = Image.fromarray(to_8_bits(opacity[..., None])[..., 0])
+    # Writers differ on what is opaque in deeper samples: 1, 255, or the most that they can hold.
+    opaque = 255 if opacity.dtype == np.uint8 else max(float(opacity.max()), 1)
+    alpha = Image.fromarray((opacity * np.float32(255 / opaque) + 0.5).clip(0, 255).astype(np.uint8))
     if image.mode == "CMYK":  # Pillow has no CMYK with alpha. Premultiplied ink lies on white paper already.
         return image if is_premultiplied else Image.composite(image, Image.new("CMYK", image.size), alpha)
     mode = image.mode + ("a" if is_premultiplied else "A")

@@ -32,6 +32,7 @@ KINDS = {
     "optimised": encoded(PICTURE, "JPEG", optimize=True, subsampling=0),
     "progressive": encoded(PICTURE, "JPEG", progressive=True),
     "restarts": encoded(PICTURE, "JPEG", restart_marker_rows=1),
+    "progressive-restarts": encoded(PICTURE, "JPEG", progressive=True, restart_marker_blocks=50),
     "grey": encoded(PICTURE[..., 0], "JPEG"),
     "cmyk": encoded(Image.fromarray(PICTURE).convert("CMYK"), "JPEG"),
     "three-scans": three_scans(),

@@ -9,7 +9,8 @@ from PIL import Image
 from features.compilation import all_machine_code
 from features.decoding import decode
 from features.errors import NeedsMemory
-from features.memory import MAX_MEMORY
+from features.jpeg import read_jpeg
+from features.memory import MAX_MEMORY, Wish
 from tests.features.pictures import encoded, heic, quadrants
 
 PHONE = (16320, 12240)
@@ -48,17 +49,15 @@ def png_header(mode, size=PHONE):
     return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
 
 
-def test_a_200_megapixel_jpeg_is_decoded_at_an_eighth_of_its_size(monkeypatch):
+def test_a_200_megapixel_jpeg_is_decoded_at_an_eighth_of_its_size():
     # A flat grey JPEG repeats the same three bytes for every four blocks, so a small one can be stretched.
     small = encoded(Image.new("L", (32, 8), 128), "JPEG")
     header = small[:-5].replace(struct.pack(">BHH", 8, 8, 32), struct.pack(">BHH", 8, 12240, 16320))
     content = header + small[-5:-2] * (12240 * 16320 // 256) + small[-2:]
-    allocated, allocate = [], Image.core.new
-    monkeypatch.setattr(Image.core, "new", lambda mode, size: allocated.append(size) or allocate(mode, size))
     picture = decode(content)
     assert (picture.width, picture.height, picture.pixels.shape) == (16320, 12240, (192, 256, 3))
     assert (picture.pixels == 128).all()
-    assert max(allocated) == (2040, 1530)
+    assert read_jpeg(content, Wish(256, None, MAX_MEMORY)).image.size == (2040, 1530)
 
 
 @pytest.mark.parametrize("side", [256, 1600])
@@ -99,6 +98,7 @@ def test_what_can_never_fit_is_refused_from_the_header(content):
         ("TIFF", "F", {}),
         ("TIFF", "RGB", {"compression": "packbits", "strip_size": 2**30}),
         ("TIFF", "RGB", {"tiffinfo": {274: 6}}),
+        ("JPEG2000", "RGB", {}),
         ("WEBP", "RGB", {"method": 0}),
         ("HEIC", "RGB", {}),
     ],
