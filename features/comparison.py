@@ -23,6 +23,7 @@ REVISION = 1
 _MOST_FINE_GAP = 40
 _MOST_CHROMA_NOISE = 22
 _MOST_SHIFT = 0.3
+_DECODER_NOISE = 4
 _RESAMPLINGS = [Image.Resampling[name] for name in ("LANCZOS", "BILINEAR", "BOX", "NEAREST")]
 _BLOCK = 8
 _OVERVIEW_SIDE = 128
@@ -50,7 +51,8 @@ def are_copies(first: Pixels, second: Pixels) -> bool:
     if (fine_gap := _gap(a, b, 1)) > _MOST_FINE_GAP:
         return False
     chromas = list(zip(a_chroma, b_chroma, strict=True))
-    noise = _noise(a, b)
+    # The decoder's quick way of reducing a large picture moves edges by a fraction of a pixel.
+    noise = _noise(a, b) + _DECODER_NOISE * (max(large.size) >= SIDE)
     # JPEG keeps colour at half the size. That spills into brightness where a vivid colour clips.
     chroma_noise = min(max(_noise(*pair) for pair in chromas), 8 * noise, _MOST_CHROMA_NOISE)
     return (
@@ -87,7 +89,7 @@ def _blocks(values: Floats) -> Floats:
 
 
 def _variances(values: Floats) -> Floats:
-    return np.maximum(_blocks(values * values) - _blocks(values) ** 2, 0)
+    return np.asarray(np.maximum(_blocks(values * values) - _blocks(values) ** 2, 0))
 
 
 def _noise(first: Image.Image, second: Image.Image) -> float:
@@ -118,7 +120,7 @@ def _shift(first: Image.Image, second: Image.Image) -> float:
     a, b = (np.asarray(each.filter(ImageFilter.GaussianBlur(1)), np.float32) for each in (first, second))
     mean, change = (a + b) / 2, (a - b)[1:-1, 1:-1]
     slopes = (mean[1:-1, 2:] - mean[1:-1, :-2]) / 2, (mean[2:, 1:-1] - mean[:-2, 1:-1]) / 2
-    return max(abs(float((s * change).sum())) / (float((s * s).sum()) + 0.25 * s.size) for s in slopes)
+    return float(max(abs((s * change).sum()) / ((s * s).sum() + 0.25 * s.size) for s in slopes))
 
 
 def _grain(first: Image.Image, second: Image.Image) -> float:
@@ -126,4 +128,4 @@ def _grain(first: Image.Image, second: Image.Image) -> float:
     a, b = (np.asarray(each, np.float32) for each in (first, second))
     a, b = (each[:-1, :-1] - each[1:, :-1] - each[:-1, 1:] + each[1:, 1:] for each in (a, b))
     own = np.minimum(_blocks(a * a), _blocks(b * b)) - _blocks(a * b)
-    return float(np.sqrt(max(0, np.quantile(own, 0.25)))) / 2
+    return float(np.sqrt(np.quantile(own, 0.25).clip(0))) / 2
