@@ -22,6 +22,7 @@ _SHARES = np.geomspace(0.2, 1, 18)
 _CENTRE = 0.7  # a square of this share of the shorter side has no blank corner, however the edit was turned
 _POSES = 6
 _AGREEMENT = 0.7
+_SMOOTH_AGREEMENT = 0.98
 
 
 def is_unaltered(original: Pixels, other: Pixels) -> bool:
@@ -39,10 +40,14 @@ def is_edit(original: Pixels, other: Pixels) -> bool:
         return True
     before, after = _grey(original), _grey(other)
     detail = _detail(before)
+    # In a gradient or a blur, the only fine detail is the noise of compression.
+    is_smooth = (before - ndimage.gaussian_filter(before, 1.6)).std() < 0.1 * before.std()
     for side in (after, after[:, ::-1]):
         for quarters in range(4):
             stretched = _resized(np.rot90(side, quarters), *before.shape)
             if abs(_correlation(detail, _detail(stretched))) >= _AGREEMENT:  # a negative too
+                return True
+            if is_smooth and _correlation(before, stretched) >= _SMOOTH_AGREEMENT:
                 return True
     # The other way round, it finds a border that was added, or a crop that was undone.
     return _lies_in(before, after) or _lies_in(after, before)
@@ -102,7 +107,7 @@ def _agreement(whole: Plane, part: Plane, pose: Pose) -> float:
     a, b = pose
     zoom = min(abs(a), 1)
     small = _resized(part, *(max(2, round(length * zoom)) for length in part.shape))
-    at = a * _points(*small.shape, part.shape) + b
+    at = a * _points(len(small), small.shape[1], part.shape) + b
     inside = (np.abs(at.real) < whole.shape[1] / 2 - 3) & (np.abs(at.imag) < whole.shape[0] / 2 - 3)
     if inside.mean() < 0.3:
         return 0

@@ -94,9 +94,13 @@ class FolderEvents:
                 return
 
     def _polled(self) -> Iterator[Scope]:
-        """Looks at the times of directories alone, until a whole scan is due."""
+        """Looks at the times of directories alone, until a whole scan is due or the folder is offline."""
         due = 0.0
         while not self._is_due(_POLLED_RESCAN_SECONDS) and not self.stopping.wait(_POLL_SECONDS):
+            if not _is_online(self.exclusions.root):
+                if self._stamps:
+                    yield from self._whole()
+                return
             if (start := time.monotonic()) < due:
                 continue
             present = {directory: _stamp_if_there(directory) for directory in self._stamps}
@@ -109,8 +113,6 @@ class FolderEvents:
             self._stamps |= {directory: present[directory] for directory in changed}
             if gone or changed:
                 yield Scope(gone, changed, self._stamps, self._note)
-        if not _is_online(self.exclusions.root):
-            yield from self._whole()
 
     def _whole(self) -> Iterator[Scope]:
         self._stamps.clear()
