@@ -13,7 +13,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from .errors import UnsupportedImage
 from .exif import capture_time, upright_turn
-from .frames import Frame, read_with
+from .frames import Frame
 from .jpeg_markers import (
     ARITHMETIC,
     END,
@@ -42,27 +42,21 @@ def read_jpeg(content: bytes, wish: Wish) -> Frame:
         size = header.size
         check_pixel_count(*size)
         held = coefficient_bytes(header, content)
-        if coding == LOSSLESS:
-            return read_with(_FullSizeJpeg, content, wish)
-        draft = header.draft(None, wish.least_size(*size))
+        least_size = None if coding == LOSSLESS else wish.least_size(*size)  # libjpeg cannot reduce it.
+        draft = header.draft(None, least_size) if least_size else None
         array = len(header.getbands()) * header.width * header.height
         loading = max(held, array) + bytes_to_load(header)
         wish.afford(loading + wish.bytes_to_reduce(*header.size))
         if held and not has_all_scans(content):
             raise EOFError
-        image = _flawless(content, header, is_reduced=header.size != size)
+        image = None if coding == LOSSLESS else _flawless(content, header, is_reduced=header.size != size)
         if image is None:
             wish.afford(loading + 3 * len(content))
             if not _is_whole(content, coding, wish):
                 raise EOFError
-            image = _despite_flaws(content + _END_MARKER, wish.least_size(*size))
+            image = _despite_flaws(content + _END_MARKER, least_size)
         profile = header.info.get("icc_profile")
         return Frame(image, size, upright_turn(header), capture_time(header), profile, draft and draft[1])
-
-
-class _FullSizeJpeg(JpegImageFile):
-    def draft(self, mode: str | None, size: tuple[int, int] | None) -> None:
-        """libjpeg cannot reduce a lossless file."""
 
 
 def _checked_coding(content: bytes) -> int:
@@ -90,7 +84,8 @@ def _flawless(content: bytes, header: JpegImageFile, *, is_reduced: bool) -> Ima
 
 def _despite_flaws(content: bytes, least_size: tuple[int, int] | None) -> Image.Image:
     image = JpegImageFile(io.BytesIO(content))
-    image.draft(None, least_size)
+    if least_size:
+        image.draft(None, least_size)
     image.decodermaxblock = len(content)  # Arithmetic decoding cannot pause for more data.
     image.load()
     return image
@@ -103,6 +98,8 @@ def _is_whole(content: bytes, coding: int, wish: Wish) -> bool:
     data = bare(content)
     if not has_all_restarts(data):
         return False
+    if coding == LOSSLESS:
+        return _ignores_what_follows(data, coding, wish)
     warning = _first_warning(data)
     if _SPARE_DATA in warning and data.endswith(bytes(64)):
         # Padding, or the part of an interrupted copy that was never written.
@@ -127,7 +124,8 @@ def _first_warning(data: bytes) -> str:
 
 def _ignores_what_follows(data: bytes, coding: int, wish: Wish) -> bool:
     """Whether any filler gives the same pixels, as after a whole scan. For flaws that hide the warning."""
-    least_size = None if coding in PROGRESSIVE else (1, 1)  # Late progressive scans show only at full size.
+    # Late progressive scans show only at full size.
+    least_size = None if coding in (*PROGRESSIVE, LOSSLESS) else (1, 1)
     if least_size is None:
         header = JpegImageFile(io.BytesIO(data))
         wish.afford(12 * header.width * header.height + 3 * len(data))

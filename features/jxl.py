@@ -5,6 +5,7 @@ import struct
 import numpy as np
 from PIL import Image
 
+from .errors import UnsupportedImage
 from .exif import capture_time
 from .extras import optional_module
 from .frames import Frame
@@ -30,8 +31,10 @@ def read_jxl(content: bytes, wish: Wish) -> Frame:
     size = facts.width, facts.height
     if facts.mode in _DEEP_SAMPLES:
         image = Image.fromarray(to_8_bits(np.frombuffer(data, _DEEP_SAMPLES[facts.mode]).reshape(size[::-1])))
-    else:
+    elif len(data) == size[0] * size[1] * len(facts.mode):
         image = Image.frombytes(facts.mode, size, data)
+    else:
+        raise UnsupportedImage("JPEG XL", f"{facts.mode} with samples of over 8 bits")
     for box in boxes:
         if box.box_type == b"Exif":
             image.info["exif"] = bytes(box.data[4 + int.from_bytes(box.data[:4]) :])

@@ -23,7 +23,7 @@ def to_8_bits(values: NDArray[Any], no_data: float | None = None) -> NDArray[np.
         values = values * (values != no_data)
     # Scientific cameras store 12 bits of grey in 16, which would come out black.
     spare_bits = 4 if values.ndim == 2 and values.max() < 2**12 else 8
-    return (values >> spare_bits).astype(np.uint8)
+    return np.asarray(values >> spare_bits, np.uint8)
 
 
 @np.errstate(all="ignore")

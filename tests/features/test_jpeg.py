@@ -106,3 +106,13 @@ def test_a_coding_that_is_not_read_is_not_called_damaged(marker, bits):
     header = struct.pack(">BBHB", 0xFF, marker, 17, bits)
     with pytest.raises(UnsupportedImage, match="unsupported kind of JPEG"):
         decode(KINDS["baseline"].replace(b"\xff\xc0\0\x11\x08", header))
+
+
+def test_a_lossless_file_is_judged_by_its_data_too():
+    # One-bit and two-bit codes for differences of 0 and ±1. All 64 × 64 differences are 0.
+    table = b"\xff\xc4\0\x15\0\1\1" + bytes(14) + b"\0\1"
+    header = b"\xff\xd8\xff\xc3\0\x0b\x08\0\x40\0\x40\1\1\x11\0" + table + b"\xff\xda\0\x08\1\1\0\1\0\0"
+    for ending in (END, b""):
+        assert np.array_equal(decode(header + bytes(512) + ending, side=8).pixels, np.full((8, 8, 3), 128))
+        with pytest.raises(UndecodableImage, match="truncated"):
+            decode(header + bytes(256) + ending)

@@ -140,7 +140,7 @@ def logo(fill, outline=None, mark=None):
         (logo("white").quantize(), 64),
         (logo("white", "black"), 255),
         (logo("black"), 255),
-        (logo("gold"), 255),
+        (logo("#feeeab"), 255),
     ],
 )
 def test_the_ground_is_white_unless_that_hides_the_picture(image, ground):
