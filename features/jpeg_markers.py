@@ -80,14 +80,14 @@ def has_all_restarts(content: bytes) -> bool:
 
 def bare(content: bytes) -> bytes:
     """Only the tables and scans: no metadata, no stray bytes between segments, and no end marker."""
-    is_progressive = frame_header(content).marker in PROGRESSIVE
+    is_sequential = frame_header(content).marker not in (*PROGRESSIVE, LOSSLESS)
     view = memoryview(content)
     pieces: list[bytes | memoryview] = [b"\xff\xd8"]
     for segment in segments(content):
         if segment.marker == END or segment.marker >= 0xE0:
             continue
         body = segment.body
-        if segment.marker == SCAN and not is_progressive:
+        if segment.marker == SCAN and is_sequential:
             body = body[:-3] + b"\0\x3f\0"  # Some phones write zeros for these, which no decoder reads.
         pieces.append(bytes([0xFF, segment.marker]) + (len(body) + 2).to_bytes(2) + body)
         if segment.marker == SCAN:
