@@ -88,7 +88,7 @@ def _describe(fault: Mapping[str, Any]) -> str:
         case "extra_forbidden":
             return f"{place}: There is no such field."
         case "string_pattern_mismatch" if fault["ctx"]["pattern"] == "=":
-            return f"{place}: Write it as `key=value`."
+            return f"{place}: Write it as `key=value`. It tests only for equality."
         case "string_pattern_mismatch":
             return (
                 f"{place}: The text has a character that is not allowed there (`{fault['ctx']['pattern']}`)."

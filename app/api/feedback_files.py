@@ -6,7 +6,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, File, Query, Response, UploadFile
 from pydantic import Field
 
-from app.api.fields import LensName, Presented, Strict, TheLibrary
+from app.api.fields import Encoding, LensName, Presented, Strict, TheLibrary
 from app.services.feedback_export import Format
 from app.services.lenses import DEFAULT_LENS
 
@@ -33,6 +33,7 @@ class ExportWish(Strict):
 
 class ImportForm(Strict):
     file: UploadFile = Field(description="JSON or CSV, judged by content.")
+    encoding: Encoding = None
 
 
 class Tally(Presented):
@@ -63,4 +64,4 @@ def export_feedback(name: LensName, wish: Annotated[ExportWish, Query()], librar
 @router.post("/lenses/{name}/import")
 def import_feedback(name: LensName, form: Annotated[ImportForm, File()], library: TheLibrary) -> ImportAnswer:
     """Adds what the lens lacks. A malformed file is refused whole."""
-    return ImportAnswer.model_validate(library.feedback_import.run(name, form.file.file))
+    return ImportAnswer.model_validate(library.feedback_import.run(name, form.file.file, form.encoding))

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from app.bootstrap import Library
 from app.services.lenses import LENS_NAME, LONGEST_LENS_NAME
+from app.strict_model import StrictModel
 from app.text import clean
 
 LARGEST_ID = 2**63 - 1
@@ -17,7 +18,7 @@ _PLAIN = r"^[^\x00-\x1f\x7f]*$"
 
 Id = Annotated[int, Field(strict=True, ge=0, le=LARGEST_ID)]
 IdInPath = Annotated[int, Path(ge=0, le=LARGEST_ID)]
-Ids = Annotated[list[Id], Field(max_length=MOST_IDS)]
+Ids = Annotated[list[Id], Field(max_length=MOST_IDS, fail_fast=True)]
 Token = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=_PLAIN)]
 Tag = Annotated[
     str,
@@ -32,13 +33,19 @@ LensName = Annotated[
 ]
 OwnId = Annotated[Token, AfterValidator(clean)]
 KeyAndValue = Annotated[str, StringConstraints(max_length=1000, pattern="=")]
+Encoding = Annotated[
+    str | None,
+    Field(
+        max_length=50,
+        examples=["windows-1251"],
+        description="Needed if the file is not in UTF-8, UTF-16, UTF-32 or Windows-1252.",
+    ),
+]
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=UTC))]
 
 
-class Strict(BaseModel):
-    """Refuses unknown fields, so that a typing error is not silently ignored."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class Strict(StrictModel):
+    """A request, or a part of one."""
 
 
 class Presented(BaseModel):

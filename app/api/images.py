@@ -111,8 +111,9 @@ class Tagging(Selection):
 @router.get("/images")
 def list_images(listing: Annotated[Listing, Query()], library: TheLibrary) -> ImageList:
     descending = listing.order == "desc" if listing.order else listing.sort != "name"
+    wanted = library.products.understood(listing.wanted())
     page = library.catalogue.page(
-        listing.wanted(), listing.sort, descending, listing.limit, listing.cursor, listing.offset
+        wanted, listing.sort, descending, listing.limit, listing.cursor, listing.offset
     )
     return ImageList(items=list(map(Image.of, page.items)), total=page.total, next_cursor=page.next_cursor)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, cast
 from fastapi import APIRouter, File, UploadFile
 from pydantic import Field
 
-from app.api.fields import IdInPath, OwnId, Presented, Strict, TheLibrary
+from app.api.fields import Encoding, IdInPath, OwnId, Presented, Strict, TheLibrary
 from app.api.images import Image
 from app.services.upload_types import Upload
 from storage.products import ProductFields
@@ -23,6 +23,10 @@ class Description(Strict):
 
 class OneFile(Strict):
     file: UploadFile
+
+
+class TableForm(OneFile):
+    encoding: Encoding = None
 
 
 class TableAnswer(Presented):
@@ -45,6 +49,6 @@ def replace_picture(image_id: IdInPath, form: Annotated[OneFile, File()], librar
 
 
 @router.post("/catalogue")
-def import_catalogue(form: Annotated[OneFile, File()], library: TheLibrary) -> TableAnswer:
+def import_catalogue(form: Annotated[TableForm, File()], library: TheLibrary) -> TableAnswer:
     """A CSV table whose `file` column names images. Columns beside `external_id` and `group` are metadata."""
-    return TableAnswer.model_validate(library.products.import_table(form.file.file))
+    return TableAnswer.model_validate(library.products.import_table(form.file.file, form.encoding))

@@ -126,6 +126,7 @@ async def search(body: Annotated[SearchBody, Body(openapi_examples=_EXAMPLES)], 
 
 
 def _search(body: SearchBody, library: Library) -> Response:
+    wanted = library.products.understood(body.filter.wanted()) if body.filter else ImageFilter()
     query = library.catalogue.id_of(body.external_id) if body.external_id else body.query
     if body.text is not None:
         query = library.queries.of_text(body.text, body.lens)
@@ -133,7 +134,6 @@ def _search(body: SearchBody, library: Library) -> Response:
         query = library.queries.of_examples([part.query for part in body.examples])
     if body.crop:
         query = library.queries.of_region(query, body.lens, Region(**body.crop.model_dump()))
-    wanted = body.filter.wanted() if body.filter else ImageFilter()
     request = SearchRequest(
         query,
         body.lens,
@@ -152,13 +152,14 @@ def _search(body: SearchBody, library: Library) -> Response:
 @router.post("/search/upload", response_model=Results)
 def search_by_upload(form: Annotated[SearchForm, File()], library: TheLibrary) -> Response:
     """The picture does not join the library. Its `query_id` lasts a day, or as long as feedback on it."""
+    wanted = library.products.understood(form.wanted())
     token = library.queries.of_upload(Upload("", form.file.file), form.lens, form.region())
     request = SearchRequest(
         token,
         form.lens,
         form.k,
         metric_version=form.metric_version,
-        wanted=form.wanted(),
+        wanted=wanted,
         one_per_group=form.one_per_group,
         exact=form.exact,
     )

@@ -48,6 +48,9 @@ def evaluate(
     pictures: Annotated[
         Path | None, _flag("pictures", "DIR", "Where a CSV's paths start.", show_default="its folder")
     ] = None,
+    encoding: Annotated[
+        str | None, _flag("encoding", "NAME", "Of a CSV, such as windows-1251.", show_default="detected")
+    ] = None,
     output: Annotated[Path, _flag("output", "FILE", "The report; its JSON goes beside it.")] = Path(
         "likewise-evaluation.html"
     ),
@@ -67,7 +70,7 @@ def evaluate(
     compared = parse_learners(learners), parse_descriptors(descriptors)
     plan = Plan(*compared, searches, rounds, wrong_marks, repeats, seed, max_images)
     report_path, json_path = writable_paths(output.expanduser())
-    listing = _listing(source, label_column, file_column, pictures and pictures.expanduser())
+    listing = _listing(source, label_column, file_column, pictures and pictures.expanduser(), encoding)
     with closing(Analyser(usable_cores())) as analyser, counting("Describing", "files") as count:
         collection = collect(listing, plan, analyser, count)
     with share_of("Learning") as share:
@@ -83,16 +86,20 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _listing(source: Path, label_column: str | None, file_column: str, pictures: Path | None) -> "Listing":
+def _listing(
+    source: Path, label_column: str | None, file_column: str, pictures: Path | None, encoding: str | None
+) -> "Listing":
     from app.evaluation.label_table import from_table
     from app.evaluation.listing import from_folders
 
     if not source.is_dir():
-        return from_table(source, label_column=label_column, file_column=file_column, pictures=pictures)
-    if label_column or pictures or file_column != "file":
+        return from_table(
+            source, label_column=label_column, file_column=file_column, pictures=pictures, encoding=encoding
+        )
+    if label_column or pictures or encoding or file_column != "file":
         raise InvalidRequest(
-            f"The source {clean(str(source))} is a folder, and --label-column, --file-column and --pictures "
-            "are for a table. Give the CSV file instead."
+            f"The source {clean(str(source))} is a folder, and --label-column, --file-column, --encoding "
+            "and --pictures are for a table. Give the CSV file instead."
         )
     return from_folders(source)
 

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from app.commands.catalogue import Encoding
 from app.commands.options import AsJson, DataDir, LensName, opened_library
 from app.commands.output import print_json, users_file
 from app.text import clean, counted
@@ -56,13 +57,14 @@ def export_feedback(
 @feedback.command("import")
 def import_feedback(
     file: Annotated[Path, typer.Argument(help="JSON or CSV, judged by content.")],
+    encoding: Encoding = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a file's judgements and pairs to a lens. Importing twice adds nothing."""
     with users_file(file, "rb") as opened, opened_library(data) as library:
-        summary = library.feedback_import.run(clean(lens), opened)
+        summary = library.feedback_import.run(clean(lens), opened, encoding)
     if as_json:
         print_json(summary)
         return

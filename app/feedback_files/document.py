@@ -5,13 +5,13 @@ from typing import Annotated, Final, Literal, Self
 from pydantic import (
     AfterValidator,
     Base64Bytes,
-    BaseModel,
     ConfigDict,
     Field,
     StringConstraints,
     model_validator,
 )
 
+from app.strict_model import StrictModel
 from app.text import clean, plain_words
 from storage.pairs import Source
 from storage.queries import LONGEST_TEXT, MOST_EXAMPLES
@@ -21,8 +21,8 @@ VERSION = 1
 SHA256 = r"^[0-9a-fA-F]{64}$"
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+class _Part(StrictModel):
+    model_config = ConfigDict(frozen=True)
 
 
 class Reference(_Part):
@@ -44,14 +44,14 @@ class Reference(_Part):
 class Judgement(_Part):
     """Its query is a `text`, or examples: library images (`query`) and outside `pictures`."""
 
-    query: list[Reference] = []
-    pictures: list[Base64Bytes] = []
+    query: list[Reference] = Field([], fail_fast=True)
+    pictures: list[Base64Bytes] = Field([], fail_fast=True)
     text: Annotated[str, AfterValidator(plain_words), Field(min_length=1, max_length=LONGEST_TEXT)] | None = (
         None
     )
-    relevant: list[Reference] = []
-    irrelevant: list[Reference] = []
-    shown: list[Reference] = []
+    relevant: list[Reference] = Field([], fail_fast=True)
+    irrelevant: list[Reference] = Field([], fail_fast=True)
+    shown: list[Reference] = Field([], fail_fast=True)
 
     @model_validator(mode="after")
     def _has_a_query(self) -> Self:
@@ -74,8 +74,8 @@ class Pair(_Part):
 class Document(_Part):
     format: Literal["likewise-feedback"]
     version: int = Field(ge=1, le=VERSION)
-    judgements: list[Judgement] = []
-    pairs: list[Pair] = []
+    judgements: list[Judgement] = Field([], fail_fast=True)
+    pairs: list[Pair] = Field([], fail_fast=True)
 
     @classmethod
     def of(cls, judgements: list[Judgement], pairs: list[Pair]) -> Self:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from app.analysis import Analyser
-from app.encodings import decode_text
 from app.errors import InvalidRequest, TooLarge
 from app.feedback_files.csv_format import read_csv
 from app.feedback_files.document import Document
@@ -13,9 +12,10 @@ from app.services.feedback_merge import Merge, OutsidePicture, Tally
 from app.services.lookups import lens_named
 from app.services.matching import match
 from app.services.scheduling import schedule_adaptation
+from app.text_files import lines_of
 from features.descriptors import DEFAULT_DESCRIPTORS
 from features.errors import UndecodableImage
-from storage import lenses
+from storage import images, lenses
 from storage.database import Database
 
 LARGEST_FILE = 100 * 2**20
@@ -38,13 +38,16 @@ class FeedbackImport:
     database: Database
     analyser: Analyser
 
-    def run(self, lens_name: str, file: BinaryIO) -> FeedbackSummary:
-        document, remarks = _read(file)
+    def run(self, lens_name: str, file: BinaryIO, encoding: str | None = None) -> FeedbackSummary:
+        document, remarks = _read(file, encoding)
         pictures = self._described(document)
+        with self.database.reading() as tx:
+            matches = match(tx, document.references())
         with self.database.writing() as tx:
             lens = lens_named(tx, lens_name)
-            matches = match(tx, document.references())
-            merge = Merge(tx, lens, matches.ids, pictures)
+            deleted = set(images.unknown(tx, matches.ids.values()))
+            ids = {reference: n for reference, n in matches.ids.items() if n not in deleted}
+            merge = Merge(tx, lens, ids, pictures)
             judgements, pairs = merge.add_judgements(document.judgements), merge.add_pairs(document.pairs)
             if judgements.imported or pairs.imported:
                 schedule_adaptation(tx, lenses.advance_feedback(tx, lens.id))
@@ -71,10 +74,11 @@ class FeedbackImport:
         return dict(zip(places, self.analyser.map(describe, places), strict=True))
 
 
-def _read(file: BinaryIO) -> tuple[Document, list[str]]:
+def _read(file: BinaryIO, encoding: str | None) -> tuple[Document, list[str]]:
     content = file.read(LARGEST_FILE + 1)
     if len(content) > LARGEST_FILE:
         raise TooLarge(f"A feedback file may have at most {LARGEST_FILE >> 20} MB.")
-    if not (text := decode_text(content)).strip():
-        raise InvalidRequest("The file is empty.")
-    return (read_json(text), []) if text.lstrip().startswith(("{", "[")) else read_csv(text)
+    start = next((text for piece in lines_of(content, encoding, 1000) if (text := piece.strip())), "")
+    if start.startswith(("{", "[")):
+        return read_json("".join(lines_of(content, encoding))), []
+    return read_csv(content, encoding)

@@ -1,5 +1,8 @@
 import pytest
+from pydantic import ValidationError
 
+from app.api.search import SearchBody
+from app.feedback_files.document import Document
 from tests.pictures import picture, pictures
 
 pytestmark = pytest.mark.on_both_stores
@@ -74,3 +77,21 @@ def test_bad_uploaded_queries_are_refused(api):
     assert refusal(picture(1), k="nan")[0] == 422
     assert refusal(picture(1), lense="x") == (422, "lense: There is no such field.")
     assert refusal(picture(1), lens="x")[0] == 404
+
+
+UNKNOWN = {f"\0{n}": 0 for n in range(5000)}
+
+
+@pytest.mark.parametrize(
+    ("model", "body"),
+    [
+        (SearchBody, UNKNOWN),
+        (SearchBody, {"filter": UNKNOWN, "examples": [UNKNOWN]}),
+        (SearchBody, {"exclude": [{"x": 0}] * 5000}),
+        (Document, {"judgements": [{"shown": [{"x": 0}] * 50}] * 50}),
+    ],
+)
+def test_a_flood_of_unknown_fields_makes_few_errors(model, body):
+    with pytest.raises(ValidationError) as refusal:
+        model.model_validate(body)
+    assert refusal.value.error_count() < 30

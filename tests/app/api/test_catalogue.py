@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tests.pictures import picture, pictures
+from tests.pictures import picture, pictures, write_pictures
 
 
 def upload(api, seeds, **form):
@@ -11,8 +11,9 @@ def upload(api, seeds, **form):
     return api.request("POST", "/images", files=files, data=form).json()
 
 
-def table(api, text, encoding="utf-8"):
-    return api.request("POST", "/catalogue", files={"file": ("table", text.encode(encoding))}).json()
+def table(api, text, saved_as="utf-8", **form):
+    files = {"file": ("table", text.encode(saved_as))}
+    return api.request("POST", "/catalogue", files=files, data=form).json()
 
 
 def fields(api, image_id):
@@ -149,3 +150,83 @@ def test_text_that_no_index_takes_is_kept_and_filtered_by(api):
     assert api.call("PATCH", f"/images/{image_id}", json={"metadata": metadata})["metadata"] == metadata
     for key, value in metadata.items():
         assert api.search(image_id=2, filter={"metadata": [f"{key}={value}"]}) == [image_id]
+
+
+def test_a_short_row_clears_nothing_and_a_cut_one_is_skipped(api, shop):
+    answer = table(api, "file,external_id,group,price\n0.png,new\n1.png,sku-1,hal")
+    assert (answer["updated"], answer["skipped"]) == (1, 1)
+    assert sorted(problem[:6] for problem in answer["problems"]) == ["Line 2", "Line 3"]
+    assert fields(api, 1) == ("new", "a", {"sizes": ["S"], "price": 0})
+    assert fields(api, 2)[1] == "b"
+
+
+@pytest.mark.on_both_stores
+def test_ids_pass_between_the_images_of_a_table(api, shop, monkeypatch):
+    monkeypatch.setattr("app.services.catalogue_import._ROWS_AT_ONCE", 2)
+    # A ring of three, a chain that ends in a new id, and one that ends at an image that keeps its own.
+    wanted = {0: "sku-1", 3: "sku-4", 1: "sku-2", 5: "sku-6", 2: "sku-0", 4: "new", 6: "sku-7"}
+    answer = table(api, "file,external_id\n" + "".join(f"{n}.png,{own}\n" for n, own in wanted.items()))
+    assert (answer["updated"], answer["skipped"]) == (5, 2)
+    expected = ["sku-1", "sku-2", "sku-0", "sku-4", "new", "sku-5", "sku-6", "sku-7"]
+    assert [fields(api, n)[0] for n in range(1, 9)] == expected
+
+
+def test_a_fault_far_down_changes_nothing(api, shop):
+    rows = "".join(f"{n}.png,new\n" for n in range(1200))
+    for last in ("0.png,other\n", "x.png,a,b\n", f"x.png,{'x' * 16_000}\n"):
+        assert "Line 1202" in table(api, f"file,note\n{rows}{last}")["detail"]
+    assert "note" not in fields(api, 1)[2]
+
+
+def test_merged_metadata_stays_within_its_limit(api):
+    upload(api, [0], metadata=json.dumps({"a": "x" * 9000}))
+    [problem] = table(api, f"file,b\n0.png,{'y' * 9000}\n")["problems"]
+    assert "16,000 bytes" in problem
+    assert list(fields(api, 1)[2]) == ["a"]
+    assert table(api, f"file,a,b\n0.png,,{'y' * 9000}\n")["updated"] == 1
+
+
+def test_a_named_encoding_is_used(api):
+    upload(api, [0, 1])
+    text = "file,цвет\n0.png,красный\n"
+    assert "`encoding`" in table(api, text, "cp1251")["detail"]
+    table(api, text, "cp1251", encoding="windows-1251")
+    assert fields(api, 1)[2] == {"цвет": "красный"}
+    marks = {"file": ("marks", "query,image,relevant,цвет\n0.png,1.png,yes,\n".encode("cp1251"))}
+    answer = api.call("POST", "/lenses/default/import", files=marks, data={"encoding": "cp1251"})
+    assert (answer["judgements"]["imported"], answer["problems"]) == (1, ["The column `цвет` was ignored."])
+
+
+@pytest.mark.on_both_stores
+def test_a_row_finds_its_image_by_the_end_of_any_of_its_paths(api, library, tmp_path):
+    seeds = {"sku1/front.png": 1, "sku11/front.png": 2, "sku2/front.png": 3, "sku3/side.png": 3}
+    seeds |= {f"all/{n}/logo.png": 4 for n in range(25)} | {f"all/{n}/box.png": 5 for n in range(25)}
+    write_pictures(tmp_path / "shop", seeds | {"all/z/box.png": 6})
+    library.folders.run(tmp_path / "shop")
+
+    def described(path):
+        answer = table(api, f"file,note\n{path},{path}\n")
+        return answer["problems"] or api.get("/images", metadata=f"note={path}")["items"][0]["id"]
+
+    assert described("sku2/front.png") == described("sku3/side.png") == described("side.png")
+    assert described("sku1/front.png") == described(r"C:\shop\sku1\front.png") != described("sku11/front.png")
+    assert described("logo.png") == described("7/logo.png")
+    assert "ambiguous: 3 images" in described("front.png")[0]
+    assert "ambiguous" in described("box.png")[0]
+    assert "not in the library" in described("ku1/front.png")[0]
+
+
+@pytest.mark.on_both_stores
+def test_a_comparison_is_refused_unless_the_library_has_such_text(api):
+    upload(api, [0, 1], metadata=json.dumps({"price": 5, "age<": "3", "size": "<5", "url": "a?b=c"}))
+    operators = ["<=", ">=", "<", ">", "!=", "==", "=<", "=>", "~=", " = ", "[lte]=", "__gt=", "=lt:"]
+    for condition in (f"price{operator}5" for operator in operators):
+        picked = {"metadata": [condition]}
+        for status, detail in (
+            api.refusal("GET", "/images", params=picked),
+            api.refusal("POST", "/search", json={"image_id": 1, "filter": picked}),
+            api.refusal("POST", "/search/upload", files={"file": ("q", picture(0))}, data=picked),
+        ):
+            assert (status, "key=value" in detail) == (422, True), condition
+    totals = {"age<=3": 2, "age<=4": 0, "size=<5": 2, "size=<6": 0, "url=a?b=c": 2, "price_$=1": 0, "no=1": 0}
+    assert {condition: api.get("/images", metadata=condition)["total"] for condition in totals} == totals

@@ -118,3 +118,10 @@ def test_a_sample_keeps_the_shares_of_large_classes_and_small_classes_whole():
 
     assert drawn([800, 200], 100) == {"0": 80, "1": 20}
     assert list(drawn([4] * 500, 100).values()) == [4] * 25
+
+
+def test_a_table_in_a_named_encoding_is_read_up_to_where_it_is_cut(tmp_path):
+    write_pictures(tmp_path, {"1.png": 1, "2.png": 2})
+    content = "file,label,note\n1.png,красный,\n2.png,кра".encode("cp1251")
+    labels, [cut] = labels_of(tmp_path, content, encoding="windows-1251")
+    assert (labels, cut.file) == ({"1.png": "красный"}, "2.png")
