@@ -98,6 +98,7 @@ def open_library(settings: Settings) -> Iterator[Library]:
         )
         watch = FolderWatch(folders, settings.data_dir)
         on_close.callback(watch.stop)
+        on_close.callback(database.stop_waiting)
         catalogue = Catalogue(stores, recollections)
         yield Library(
             id=catalogue.library_id(),

@@ -151,14 +151,6 @@ def unused_hashes(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
     return unused
 
 
-def named(tx: sa.Connection, names: Iterable[str]) -> list[Image]:
-    return [
-        Image(*row)
-        for some in chunks(list(set(names)))
-        for row in tx.execute(SELECT_IMAGES.where(images.c.name.in_(some)))
-    ]
-
-
 def folders(tx: sa.Connection) -> dict[int, str]:
     """The folder of each image that has one."""
     return {row.id: row.folder for row in tx.execute(sa.select(images.c.id, images.c.folder)) if row.folder}

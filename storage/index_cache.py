@@ -64,5 +64,5 @@ class IndexCache:
     def keep_only(self, tokens: Collection[str]) -> None:
         for path in self._directory.glob("*"):
             with suppress(OSError):
-                if path.name not in tokens and time.time() - path.stat().st_mtime > _GRACE_SECONDS:
+                if path.name not in tokens and abs(time.time() - path.stat().st_mtime) > _GRACE_SECONDS:
                     path.unlink()

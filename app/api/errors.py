@@ -38,6 +38,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
     401: {"model": Problem, "description": "The token is missing or wrong"},
     403: {"model": Problem, "description": "The token, the host name or the origin does not allow this"},
     404: {"model": Problem, "description": "Something that the request names does not exist"},
+    408: {"model": Problem, "description": "The body stopped arriving"},
     409: {"model": Problem, "description": "The request does not fit the library's present state"},
     413: {"model": Problem, "description": "The request or a file is too large"},
     422: {"model": Problem, "description": "The request is not valid"},

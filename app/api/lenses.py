@@ -22,7 +22,9 @@ class LensBody(Strict):
         default_factory=list, min_length=1, max_length=20, description=f"Any of: {', '.join(DESCRIPTORS)}."
     )
     learner: Token = Field(default_factory=str, description=f"One of: {', '.join(LEARNERS)}.")
-    parameters: dict[Token, Any] = Field(default_factory=dict, description="The learner's own settings.")
+    parameters: dict[str, Any] = Field(
+        default_factory=dict, max_length=100, description="The learner's own settings."
+    )
     adapt_after: int | None = Field(
         None,
         strict=True,

@@ -21,7 +21,7 @@ class Pair(Strict):
 
 class PairsBody(Strict):
     lens: LensName = DEFAULT_LENS
-    pairs: list[Pair] = Field(min_length=1, max_length=MOST_IDS)
+    pairs: list[Pair] = Field(min_length=1, max_length=MOST_IDS, fail_fast=True)
 
 
 class PairsAnswer(BaseModel):

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Body, File, Request, Response, UploadFile
 from fastapi.openapi.models import Example
 from pydantic import Field, model_validator
+from starlette.concurrency import run_in_threadpool
 
 from app.api.fields import LARGEST_ID, Id, Ids, LensName, OwnId, Strict, TheLibrary, Token
 from app.api.images import Filter
@@ -122,6 +123,9 @@ async def search(body: Annotated[SearchBody, Body(openapi_examples=_EXAMPLES)], 
     """Teaches the lens nothing: `POST /feedback` does."""
     # FastAPI's own way to a thread and to a dependency would add a fifth to the time.
     state = request.app.state
+    if body.text is not None or body.examples or body.crop:
+        # These store their query, and must not hold up the other searches while they wait to.
+        return await run_in_threadpool(_search, body, state.library)
     return await asyncio.get_running_loop().run_in_executor(state.searchers, _search, body, state.library)
 
 

@@ -79,6 +79,7 @@ def serve(
         if neural:
             library.lenses.make_default_neural()
         library.uploads.analyser.warm_up()
+        library.lenses.load_text_model()
         if not token and (read_token or not is_loopback(listener.getsockname()[0])):
             token = _generated_token(settings)
             # A terminal is the user's own; anything else may be a log.

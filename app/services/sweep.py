@@ -23,6 +23,6 @@ def sweep(stores: Stores, hours: float) -> int:
             if keys:
                 with stores.database.writing() as tx:
                     keys = images.unused_hashes(tx, keys)
-                    store.delete(*keys)
+                    keys -= store.delete(*keys)
                 removed += len(keys)
     return removed

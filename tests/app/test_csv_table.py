@@ -83,7 +83,19 @@ def colours(word):
     return [f"file,colour\na.jpg,{word}\n", f"file;colour\r\na.jpg;{word}", f"file,colour\n{rare}"]
 
 
-WESTERN = ["café", "Größe", "€5", "5 €", "“Best” \u2013 ever™", "½ ¾", "Ação", "créée", "ÄÖÜ", "määrä", "m³/h"]
+WESTERN = [
+    "café",
+    "Größe",
+    "€5",
+    "5 €",
+    "“Best” \u2013 ever™",
+    "½ ¾",
+    "Ação",
+    "créée",
+    "ÄÖÜ",
+    "määrä",
+    "m³/h",
+]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ function progressOf(jobId, signal) {
   const words = h("p", {}, "Starting. The first time, the model is downloaded.");
   async function look() {
     // The lens itself tells when the job has ended or failed, so a missed answer costs nothing.
-    const job = await get(`/jobs/${jobId}`).catch(() => null);
+    const job = jobId && (await get(`/jobs/${jobId}`).catch(() => null));
     if (job?.progress) {
       bar.value = job.progress;
       words.textContent = `Reading the pictures: ${percent(job.progress)}`;
