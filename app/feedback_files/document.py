@@ -45,7 +45,7 @@ class Judgement(_Part):
     """Its query is a `text`, or examples: library images (`query`) and outside `pictures`."""
 
     query: list[Reference] = Field([], fail_fast=True)
-    pictures: list[Base64Bytes] = Field([], fail_fast=True)
+    pictures: list[Base64Bytes] = Field(default=[], fail_fast=True)
     text: Annotated[str, AfterValidator(plain_words), Field(min_length=1, max_length=LONGEST_TEXT)] | None = (
         None
     )

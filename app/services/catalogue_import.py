@@ -143,7 +143,8 @@ class _Import:
         # An empty cell removes its key, and keys that the row has no cell for stay.
         metadata = present["metadata"] | said["metadata"]
         kept = {key: value for key, value in metadata.items() if said["metadata"].get(key) != ""}
-        fields = present | said | {"metadata": kept}
+        fields = present | said
+        fields["metadata"] = kept
         try:
             check(fields)
         except InvalidRequest as error:

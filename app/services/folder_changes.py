@@ -77,7 +77,8 @@ class FolderChanges:
 
     def _compared(self, listing: Listing, names: list[str] | None) -> Iterator[FoundFile]:
         """The listing is of these `names` alone, if any are given."""
-        directory, among = os.fsencode(listing.directory), names and list(map(os.fsencode, names))
+        directory = os.fsencode(listing.directory)
+        among = None if names is None else [os.fsencode(name) for name in names]
         with self.database.reading() as tx:
             known = locations.in_directory(tx, directory, among)
             missing = locations.missing_in_directory(tx, directory, among)
