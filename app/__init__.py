@@ -1,1 +1,1 @@
-"""Routes, command line, settings, the bootstrap, and the services that join the other rooms."""
+"""Routes, commands, and the use cases that join features, learning and storage."""

@@ -31,3 +31,9 @@ class Settings:
     @property
     def place(self) -> str:
         return "PostgreSQL" if self.database_url else str(self.data_dir)
+
+
+TOKEN_FILE = "likewise.token"
+
+
+DATABASE_FILE = "likewise.db"

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from charset_normalizer import from_bytes
 
-from app.errors import InvalidRequest
+from likewise.app.errors import InvalidRequest
 
 _NARROW = ["utf_8", "cp1252"]
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]

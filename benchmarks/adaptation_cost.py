@@ -16,9 +16,9 @@ import numpy as np
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
 from benchmarks.simulation import first_feedback
 from benchmarks.tables import print_header, print_row
-from learning.arrays import Rows
-from learning.evidence import Evidence, GradedPair
-from learning.learners import learn
+from likewise.learning.evidence import Evidence, GradedPair
+from likewise.learning.learners.registry import learn
+from likewise.learning.types import Rows
 
 
 def classmates(data: LabelledSet, rows: Rows, rng: np.random.Generator) -> Rows:

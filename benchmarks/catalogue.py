@@ -18,13 +18,12 @@ from pathlib import Path
 
 import psutil
 
-from app.services.products import Products
 from benchmarks.server import watching_memory
 from benchmarks.tables import print_header, print_row
-from storage import images
-from storage.clock import now
-from storage.database import chunks
-from storage.sqlite import SqliteDatabase
+from likewise.app.images.catalogue import Catalogue
+from likewise.storage.db.base import chunks, now
+from likewise.storage.db.sqlite import SqliteDatabase
+from likewise.storage.records import images
 
 # The headings and the cells beside `file` and `external_id`. One emoji quadruples a string of the whole file.
 SHAPES = {
@@ -64,7 +63,7 @@ def measure(library: Path, table: Path) -> list[str]:
         watching_memory(psutil.Process()) as sizes,
     ):
         start = time.thread_time()
-        summary = Products(database).import_table(file)
+        summary = Catalogue(database).import_table(file)
         seconds = time.thread_time() - start
     return [
         f"{rows:,}",

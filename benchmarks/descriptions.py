@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from features.decoding import decode
-from features.descriptors import DESCRIPTORS
-from learning.arrays import Floats
+from likewise.features.decoding.decode import decode
+from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.learning.types import Floats
 
 
 def cache_directory() -> Path:

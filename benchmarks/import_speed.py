@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter
 
-from app.services.folder_walk import walk
-from app.settings import usable_cores
 from benchmarks.server import LIKEWISE
+from likewise.app.ingest.folders.scan import walk
+from likewise.app.settings import usable_cores
 
 FEW = 10
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peer_environment import peer_python
-from learning.evidence import Evidence
-from learning.groups import implied_pairs, transitive_closure
-from learning.learners import learn
-from learning.linear import LinearMap
-from learning.metric import Metric
-from learning.outcome import Outcome
-from learning.pairs import stated_pairs
+from likewise.learning.constraints.groups import implied_pairs, transitive_closure
+from likewise.learning.constraints.pairs import stated_pairs
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.base import Outcome
+from likewise.learning.learners.registry import learn
+from likewise.learning.metric.linear import LinearMap
+from likewise.learning.metric.metric import Metric
 
 # The best of eight settings tried on Corel-1k and Flowers-17.
 PAIRS_OF_A_KIND = 2500

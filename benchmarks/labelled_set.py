@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from app.errors import ServiceError
-from app.evaluation.label_table import from_table
-from app.evaluation.trials import projected
 from benchmarks.descriptions import pictures_in_class_folders, raw_vectors
-from features.descriptors import DEFAULT_DESCRIPTORS
-from learning.simulation_set import LabelledSet
+from likewise.app.errors import ServiceError
+from likewise.app.evaluation.dataset import from_table
+from likewise.app.evaluation.run import projected
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
+from likewise.learning.simulation import LabelledSet
 
 __all__ = ["ARGUMENT_HELP", "LabelledSet", "load_set"]
 

@@ -18,10 +18,10 @@ from benchmarks.itml_peer import ItmlPeer
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
 from benchmarks.simulation import first_feedback, quality
 from benchmarks.tables import print_header, print_row
-from learning.arrays import Doubles
-from learning.evidence import Evidence
-from learning.learners import LEARNERS, learn
-from learning.metric import Metric
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.registry import LEARNERS, learn
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Doubles
 
 TimedFit = Callable[[Evidence], tuple[Metric, float]]
 

@@ -15,14 +15,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from app.analysis import Analyser
-from app.settings import usable_cores
 from benchmarks.descriptions import pictures_in_class_folders
 from benchmarks.tables import print_header, print_row
-from features.descriptors import NEURAL
-from features.neural.descriptor import NeuralDescriptor
-from learning.arrays import Floats
-from learning.geometry import unit_rows
+from likewise.app.settings import usable_cores
+from likewise.app.workers.analysis import Analyser
+from likewise.features.descriptors.neural.descriptor import NeuralDescriptor
+from likewise.features.descriptors.registry import NEURAL
+from likewise.learning.types import Floats, unit_rows
 
 BATCH = 16
 Describe = Callable[[Sequence[Path]], Floats]

@@ -19,10 +19,10 @@ from sklearn.datasets import load_iris, load_wine
 
 from benchmarks.peer_environment import peer_python
 from benchmarks.tables import print_header, print_row
-from learning.arrays import Doubles, Floats, Rows
-from learning.pairs import Pairs
-from learning.rca import fit_rca
-from learning.xing import XingParameters, fit_xing
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.learners.rca import fit_rca
+from likewise.learning.learners.xing import XingParameters, fit_xing
+from likewise.learning.types import Doubles, Floats, Rows
 
 PAIR_STRIDE = 23
 CHUNKLET_SIZE = 5

@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 import psycopg
 
-from app.settings import Settings
 from benchmarks.descriptions import cache_directory
 from benchmarks.scale import client
 from benchmarks.scale.client import Body, search, timed
@@ -26,9 +25,9 @@ from benchmarks.scale.peer import K, lens_vectors
 from benchmarks.scale.stock import class_of, stock_of
 from benchmarks.server import LIKEWISE, Server, resident_megabytes, running_server
 from deploy import services
-from learning.arrays import Floats
-from storage.pgvector_index import LEAST_EF_SEARCH
-from storage.pgvector_table import table_name
+from likewise.app.settings import Settings
+from likewise.learning.types import Floats
+from likewise.storage.index.pgvector import LEAST_EF_SEARCH, table_name
 
 QUERIES = 200
 TURN = 20
@@ -37,7 +36,9 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 
 
 def active_table(connection: Connection) -> str:
-    active = "SELECT token FROM metrics m JOIN lenses l ON l.id = m.lens_id AND l.active_version = m.version"
+    active = (
+        "SELECT model_id FROM metrics m JOIN lenses l ON l.id = m.lens_id AND l.active_version = m.version"
+    )
     return table_name(connection.execute(active).fetchall()[0][0])
 
 

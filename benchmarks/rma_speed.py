@@ -14,17 +14,16 @@ from scipy.spatial.distance import pdist
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from app.evaluation.trials import projected
 from benchmarks.descriptions import pictures_in_class_folders, raw_vectors
-from features.descriptors import DEFAULT_DESCRIPTORS
-from learning.arrays import Floats, Rows
-from learning.learners import learn
-from learning.metric import Metric
-from learning.pairs import Pairs
-from learning.rma import WITNESSES, RmaParameters, fit_rma
-from learning.rma_kernel import kernel
-from learning.rma_learner import RmaLearnerParameters
-from learning.rma_moves import LOWEST_EXPONENT, SHORTEST
+from likewise.app.evaluation.run import projected
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.learners.registry import learn
+from likewise.learning.learners.rma import WITNESSES, RmaLearnerParameters, RmaParameters, fit_rma
+from likewise.learning.metric.metric import Metric
+from likewise.learning.metric.rma import LOWEST_EXPONENT, SHORTEST
+from likewise.learning.metric.rma_kernel import kernel
+from likewise.learning.types import Floats, Rows
 
 NEIGHBOURS = 20
 SETTINGS = RmaParameters(stop_ratio=0)  # so that both sides run every iteration

@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from learning.evidence import Evidence
-from learning.learners import learn
-from learning.simulation import User, quality, simulate, unlearned_metric
-from learning.simulation_set import LabelledSet
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.registry import learn
+from likewise.learning.simulation import LabelledSet, User, quality, simulate, unlearned_metric
 
 __all__ = ["User", "first_feedback", "quality", "simulate", "unlearned_metric"]
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
 from benchmarks.tables import print_header, print_row
-from learning.evidence import Evidence
-from learning.learners import LEARNERS, learn
-from learning.metric import Metric
-from learning.simulation import ChooseQueries, random_queries, simulate
-from learning.suggestions import suggest
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.registry import LEARNERS, learn
+from likewise.learning.metric.metric import Metric
+from likewise.learning.ranking.suggestions import suggest
+from likewise.learning.simulation import ChooseQueries, random_queries, simulate
 
 
 def suggested_queries(metric: Metric, evidence: Evidence, count: int, rng: np.random.Generator) -> list[int]:

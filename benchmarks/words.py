@@ -15,17 +15,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from app.services.evidence import blocks_of
 from benchmarks.descriptions import pictures_in_class_folders, raw_vectors
 from benchmarks.tables import print_header, print_row
-from features.neural.siglip import TEXT_TOWER
-from features.projection import Projection
-from learning.arrays import Floats
-from learning.learners import learn
-from learning.metric import Metric
-from learning.simulation import PAGE, adaptations, unlearned_metric
-from learning.simulation_set import LabelledSet
-from learning.words import refine_words
+from likewise.app.lenses.training_data import blocks_of
+from likewise.features.descriptors.neural.siglip import TEXT_TOWER
+from likewise.features.projection import Projection
+from likewise.learning.learners.registry import learn
+from likewise.learning.metric.metric import Metric
+from likewise.learning.ranking.text import refine_words
+from likewise.learning.simulation import PAGE, LabelledSet, adaptations, unlearned_metric
+from likewise.learning.types import Floats
 
 PAGES = 4
 

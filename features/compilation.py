@@ -13,8 +13,8 @@ from typing import Any, Generic, ParamSpec, get_args
 
 import numpy as np
 
-from . import kernel_cache
-from .machine_code import MachineCode, Signature, compiled, linked, target
+from likewise.features import kernel_cache
+from likewise.features.machine_code import MachineCode, Signature, compiled, linked, target
 
 Parameters = ParamSpec("Parameters")
 

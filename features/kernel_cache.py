@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .machine_code import MachineCode
+from likewise.features.machine_code import MachineCode
 
 _SEAL_BYTES = 32
 

@@ -1,5 +1,6 @@
 """From a Python function to an object file for this processor, and from that to something to call."""
 
+
 # mypy: allow-untyped-calls
 
 import ctypes

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .compilation import channel_kernel, kernel
+from likewise.features.compilation import channel_kernel, kernel
 
 Samples: TypeAlias = NDArray[np.uint8]
 Integers: TypeAlias = NDArray[np.int32]

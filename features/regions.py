@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from PIL.Image import Transpose
 
-from .errors import InvalidRegion
+from likewise.features.errors import InvalidRegion
 
 
 @dataclass(frozen=True)

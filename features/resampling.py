@@ -6,7 +6,15 @@ from typing import TypeAlias
 import numpy as np
 from PIL.Image import Resampling
 
-from .mixing import COLOUR_TAPS, FRACTION_BITS, Integers, Samples, drop_padding, mix_columns, mix_rows
+from likewise.features.mixing import (
+    COLOUR_TAPS,
+    FRACTION_BITS,
+    Integers,
+    Samples,
+    drop_padding,
+    mix_columns,
+    mix_rows,
+)
 
 Box: TypeAlias = tuple[float, float, float, float]
 

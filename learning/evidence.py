@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats
+from likewise.learning.types import Floats
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,51 @@
-"""Simulated feedback: a user who marks results by their labels, and a lens that adapts after each round."""
+"""Simulates feedback from labels, and scores the metrics that are learned from it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .arrays import Floats, Rows
-from .evidence import Evidence, Judgement
-from .learners import learn
-from .metric import Metric
-from .outcome import Outcome
-from .scores import average_precision, precision_at
-from .simulation_set import LabelledSet
+from likewise.learning.evidence import Block, Evidence, Judgement
+from likewise.learning.learners.base import Outcome
+from likewise.learning.learners.registry import learn
+from likewise.learning.metric.metric import Metric
+from likewise.learning.scores import average_precision, neighbour_purity, precision_at, precision_by_recall
+from likewise.learning.types import Doubles, Floats, LearningError, Rows
+
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledSet:
+    """`points` are the library. `queries` never enter it, and each has a class that the library has too."""
+
+    name: str
+    blocks: tuple[Block, ...]
+    points: Floats
+    labels: NDArray[np.str_]
+    queries: Floats
+    query_labels: NDArray[np.str_]
+
+    def evidence(self, judgements: Sequence[Judgement] = (), recipe_in_use: str = "euclidean") -> Evidence:
+        count = len(self.points)
+        everything = np.ones(count, np.bool_)
+        return Evidence(
+            self.points, self.blocks, everything, count, tuple(judgements), recipe_in_use=recipe_in_use
+        )
+
+
+def held_out(labels: NDArray[np.str_], repeat: int, seed: int) -> NDArray[np.bool_]:
+    """A fifth of each class, and never all of one. Five repeats in a row share no query."""
+    shuffled = np.random.default_rng([seed, repeat // FOLDS]).permutation(len(labels))
+    _, firsts, classes, sizes = np.unique(
+        labels[shuffled], return_index=True, return_inverse=True, return_counts=True
+    )
+    # Classes follow each other as they were drawn, so that their names decide nothing.
+    by_class = np.argsort(firsts[classes], kind="stable")
+    with_classmates = shuffled[by_class[sizes[classes[by_class]] > 1]]
+    return np.isin(np.arange(len(labels)), with_classmates[repeat % FOLDS :: FOLDS])
+
 
 PAGE = 20
 SCORED_DEPTH = 1000
@@ -122,3 +156,60 @@ def simulate(
         data, fit, searches, rounds=rounds, user=user, choose_queries=choose_queries, seed=seed
     )
     return [Round(evidence, outcome, quality(data, outcome.metric)) for evidence, outcome in steps]
+
+
+RECALLS = tuple(step / 20 for step in range(1, 21))
+MOST_NEIGHBOURS = 50
+CHANCE_DRAWS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class QueryScores:
+    """One row for each query, from its ranking of the whole library.
+
+    `by_chance` is that ranking's average precision if the query's label were drawn at random. A metric that
+    draws the library's classes together raises it, even if it cannot tell where a new picture belongs.
+    """
+
+    average_precision: Doubles
+    by_chance: Doubles
+    precision_at_20: Doubles
+    precision_by_recall: Doubles
+    neighbour_purity: Doubles
+    first_page: Rows
+
+
+def score_queries(data: LabelledSet, metric: Metric, neighbours: int = MOST_NEIGHBOURS) -> QueryScores:
+    vectors, recalls, rows = metric.embed(data.points), np.array(RECALLS), []
+    names, classes = np.unique(data.labels, return_inverse=True)
+    own = np.searchsorted(names, data.query_labels)
+    drawn = np.random.default_rng(0).choice(own, (len(own), CHANCE_DRAWS))
+    for query, label, random_labels in zip(metric.embed(data.queries), own, drawn, strict=True):
+        if not np.isfinite(distances := metric.distances(query, vectors)).all():
+            raise LearningError("The learned distances hold NaN or infinity.")
+        results = ranking(distances)
+        found = classes[results]
+        hits, page = found == label, results[:PAGE].copy()
+        by_chance = sum(average_precision(found == other) for other in random_labels) / CHANCE_DRAWS
+        curves = precision_by_recall(hits, recalls), neighbour_purity(hits, neighbours)
+        rows.append((average_precision(hits), by_chance, precision_at(hits, PAGE), *curves, page))
+    return QueryScores(*map(np.array, zip(*rows, strict=True)))
+
+
+def margin(differences: Sequence[Doubles], queries: Sequence[Rows]) -> float:
+    """Half the width of a 95% interval for the mean of paired differences, given by repeat and query.
+
+    Queries show the luck of the test pictures, and only repeats show the luck of the feedback. So this is
+    the wider of Student's intervals over each. A picture that was a query twice counts once.
+    """
+    _, pictures = np.unique(np.concatenate(queries), return_inverse=True)
+    by_picture = np.bincount(pictures, np.concatenate(differences)) / np.bincount(pictures)
+    by_repeat = np.array([some.mean() for some in differences])
+    widths = [_half_width(sample) for sample in (by_picture, by_repeat) if len(sample) > 1]
+    return min(max(widths, default=1.0), 1.0)
+
+
+def _half_width(sample: Doubles) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample)))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import DamagedArrays
+from likewise.storage.errors import DamagedArrays
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -39,3 +39,7 @@ def unpack(content: bytes) -> tuple[dict[str, Any], Arrays]:
         if isinstance(error, MemoryError):
             raise
         raise DamagedArrays(f"Stored arrays are damaged: {error}.") from error
+
+
+Ids = NDArray[np.int64]
+Vectors = NDArray[np.float32]

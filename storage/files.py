@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
-from .errors import DiskFull, StorageError
+from likewise.storage.errors import DiskFull, StorageError
 
 
 def write_atomically(path: Path, content: bytes | Iterable[memoryview], *, durable: bool) -> None:

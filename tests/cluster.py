@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import psycopg
 import pytest
 
-from app.settings import Settings
 from deploy import services
+from likewise.app.settings import Settings
 
 
 @dataclass

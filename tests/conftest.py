@@ -8,13 +8,13 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from app import analysis
-from app.api.application import create_app
-from app.bootstrap import open_library
-from app.decoders import Decoders
-from app.demo_pictures import write_demo_pictures
-from app.services import scheduling
-from app.settings import Settings
+from likewise.app.api.application import create_app
+from likewise.app.cli.demo import write_demo_pictures
+from likewise.app.core import scheduling
+from likewise.app.services import open_services
+from likewise.app.settings import Settings
+from likewise.app.workers import analysis
+from likewise.app.workers.decoders import Decoders
 from tests.client import Client
 from tests.cluster import running_cluster, settings_in
 from tests.servers import serving_app
@@ -78,12 +78,12 @@ def library_settings(request, tmp_path):
 @pytest.fixture
 def library(library_settings, decoders, monkeypatch):
     """An empty library whose jobs run only when a test says `library.jobs.finish()`."""
-    monkeypatch.setattr(scheduling, "_SETTLE", timedelta(0))
+    monkeypatch.setattr(scheduling, "_DEBOUNCE", timedelta(0))
     with monkeypatch.context() as patch:
         patch.setattr(
             analysis, "Decoders", lambda _: SimpleNamespace(decode=decoders.decode, close=lambda: None)
         )
-        with open_library(library_settings) as opened:
+        with open_services(library_settings) as opened:
             patch.undo()
             yield opened
 

@@ -4,8 +4,8 @@ import importlib.util
 
 import pytest
 
-from features.descriptors import NEURAL
-from features.neural.checkpoints import ModelMissing
+from likewise.features.descriptors.neural.checkpoints import ModelMissing
+from likewise.features.descriptors.registry import NEURAL
 
 needs_transformers = pytest.mark.skipif(
     not all(map(importlib.util.find_spec, ("torch", "transformers"))),

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import typer.main
 
-from app.api.application import create_app
-from app.cli import cli
+from likewise.app.api.application import create_app
+from likewise.app.cli.main import cli
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from features.descriptors import NEURAL
-from features.errors import ModelUnavailable
+from likewise.features.descriptors.registry import NEURAL
+from likewise.features.errors import ModelUnavailable
 from tests.models import require_model
 
 SKIPS = """

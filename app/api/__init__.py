@@ -1,1 +1,1 @@
-"""The REST routes: parse, call one service, present."""
+"""The REST API and the page, over HTTP."""

@@ -8,60 +8,45 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from app.access import Access
-from app.api import (
+from likewise.app.api.access import Access
+from likewise.app.api.errors import PROBLEMS, handle_errors
+from likewise.app.api.fields import TheLibrary
+from likewise.app.api.guard import API, Guard
+from likewise.app.api.limits import Admission
+from likewise.app.api.monitoring import monitor
+from likewise.app.api.page import serve_page
+from likewise.app.api.routes import (
     duplicates,
     feedback,
-    feedback_files,
     images,
-    labels,
     lenses,
     library,
-    maps,
-    pairs,
-    pictures,
-    products,
-    queries,
     search,
     session,
     trash,
     uploads,
-    versions,
 )
-from app.api.admission import Admission
-from app.api.errors import PROBLEMS, handle_errors
-from app.api.fields import TheLibrary
-from app.api.guard import API, Guard
-from app.api.monitoring import monitor
-from app.api.page import serve_page
-from app.bootstrap import Library
-from storage.errors import StorageError
+from likewise.app.services import Services
+from likewise.storage.errors import StorageError
 
 _log = logging.getLogger(__name__)
 
 _SEARCHES_AT_ONCE = 32
-_ROUTES = (
-    search,  # Routes are tried in order.
-    uploads,
-    images,
-    labels,
-    pictures,
-    duplicates,
-    trash,
-    queries,
-    feedback,
-    pairs,
-    feedback_files,
-    lenses,
-    versions,
-    maps,
-    products,
-    library,
-    session,
+_ROUTERS = (
+    search.router,  # Routes are tried in order.
+    uploads.router,
+    images.router,
+    duplicates.router,
+    trash.router,
+    feedback.router,
+    lenses.router,
+    uploads.catalogue_router,
+    library.router,
+    session.router,
 )
 
 
-def create_app(opened: Library, access: Access | None = None) -> FastAPI:
+def create_app(opened: Services, access: Access | None = None) -> FastAPI:
     app = FastAPIOffline(
         title="likewise",
         version=version("likewise"),
@@ -77,8 +62,8 @@ def create_app(opened: Library, access: Access | None = None) -> FastAPI:
     app.add_middleware(Admission)
     app.add_middleware(Guard, access=app.state.access)
     monitor(app)
-    for routes in _ROUTES:
-        app.include_router(routes.router, prefix=API, responses=PROBLEMS)
+    for router in _ROUTERS:
+        app.include_router(router, prefix=API, responses=PROBLEMS)
     _describe_the_token(app)
 
     @app.get("/healthz", tags=["operation"])

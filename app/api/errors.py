@@ -8,11 +8,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from app.errors import Conflict, InvalidRequest, NotFound, TooLarge, Unauthorised
-from app.text import clean, sentence
-from features.errors import FeatureError, ModelUnavailable
-from learning.errors import LearningError
-from storage.errors import DiskFull, StorageError
+from likewise.app.errors import Conflict, InvalidRequest, NotFound, TooLarge, Unauthorised
+from likewise.app.text import clean, sentence
+from likewise.features.errors import FeatureError, ModelUnavailable
+from likewise.learning.types import LearningError
+from likewise.storage.errors import DiskFull, StorageError
 
 _STATUSES: Mapping[type[Exception], int] = {
     Unauthorised: 401,

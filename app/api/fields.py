@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
-from app.bootstrap import Library
-from app.services.lenses import LENS_NAME, LONGEST_LENS_NAME
-from app.strict_model import StrictModel
-from app.text import clean
+from likewise.app.lenses.lenses import LENS_NAME, LONGEST_LENS_NAME
+from likewise.app.services import Services
+from likewise.app.strict_model import StrictModel
+from likewise.app.text import clean
 
 LARGEST_ID = 2**63 - 1
 MOST_IDS = 10_000
@@ -54,9 +54,9 @@ class Presented(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
 
-async def _library(request: Request) -> Library:
-    library: Library = request.app.state.library
+async def _library(request: Request) -> Services:
+    library: Services = request.app.state.library
     return library
 
 
-TheLibrary = Annotated[Library, Depends(_library)]
+TheLibrary = Annotated[Services, Depends(_library)]

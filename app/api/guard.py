@@ -9,9 +9,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.access import Access, Role
-from app.api.errors import problem
-from storage.errors import StorageError
+from likewise.app.api.access import Access, Role
+from likewise.app.api.errors import problem
+from likewise.storage.errors import StorageError
 
 API = "/api/v1"
 

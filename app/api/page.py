@@ -1,6 +1,7 @@
 """Serves the page."""
 
 import mimetypes
+from importlib.resources import files
 from pathlib import Path
 
 from fastapi import FastAPI, Response
@@ -8,7 +9,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-_STATIC = Path(__file__).resolve().parents[2] / "static"
+_STATIC = Path(str(files("likewise.static")))
 # After an upgrade a browser must not mix old modules with new ones.
 _REVALIDATE = {"Cache-Control": "no-cache"}
 # Python reads these from the Windows registry, where other programs change them, and a browser refuses a

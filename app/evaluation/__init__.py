@@ -1,1 +1,1 @@
-"""`likewise evaluate`: learners side by side on labelled pictures, with no library."""
+"""Compares learners on labelled pictures, by simulated feedback."""

@@ -1,4 +1,4 @@
-"""Example searches for the report: the same held-out queries under every learner."""
+"""Shows example searches of an evaluation, before and after learning."""
 
 import base64
 import io
@@ -9,12 +9,11 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from PIL import Image
 
-from app.evaluation.collection import Collection
-from app.evaluation.figures import Figures
-from app.evaluation.markup import tag
-from app.evaluation.trials import Trials
-from app.evaluation.verdict import title_of
-from features.encoding import encode_jpeg
+from likewise.app.evaluation.dataset import Collection
+from likewise.app.evaluation.results import Figures, title_of
+from likewise.app.evaluation.run import Trials
+from likewise.app.evaluation.svg import tag
+from likewise.features.decoding.decode import encode_jpeg
 
 _QUERIES = 5
 _RESULTS = 10

@@ -1,13 +1,13 @@
-"""What an evaluation is asked to compare, checked before any work starts."""
+"""What an evaluation compares, read from the command line."""
 
 import json
 from dataclasses import dataclass, field
 
-from app.errors import InvalidRequest
-from features.descriptors import DEFAULT_DESCRIPTORS, descriptor_named
-from learning.errors import InvalidParameter
-from learning.learners import check_parameters
-from learning.outcome import NO_LEARNING
+from likewise.app.errors import InvalidRequest
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, descriptor_named
+from likewise.learning.learners.base import NO_LEARNING
+from likewise.learning.learners.registry import check_parameters
+from likewise.learning.types import InvalidParameter
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from tqdm import tqdm
 from benchmarks.reproduction.bed_methods import SCREENED_NEIGHBOURS, Labelled, compared_methods
 from benchmarks.reproduction.bed_validation import SCALINGS, cross_validate, lead
 from benchmarks.tables import print_header, print_row
-from learning.arrays import Doubles
-from learning.metric import Metric
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Doubles
 
 NAMED_IN_THE_PAPER = ("balance-scale", "breast-w", "labor", "waveform")
 RIVALS = {

@@ -9,16 +9,21 @@ from typing import Protocol
 
 import numpy as np
 
-from learning.arrays import Floats, Rows
-from learning.bed import BedParameters, fit_bed
-from learning.bed_learner import BedLearnerParameters
-from learning.bed_sampling import class_prior, random_negatives, target_neighbours
-from learning.fisherfaces import FisherfacesParameters, fit_fisherfaces
-from learning.groups import implied_pairs
-from learning.linear import LinearMap
-from learning.metric import Metric
-from learning.pairs import Pairs
-from learning.rca import fit_rca
+from likewise.learning.constraints.groups import implied_pairs
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.learners.bed import (
+    BedLearnerParameters,
+    BedParameters,
+    class_prior,
+    fit_bed,
+    random_negatives,
+    target_neighbours,
+)
+from likewise.learning.learners.fisherfaces import FisherfacesParameters, fit_fisherfaces
+from likewise.learning.learners.rca import fit_rca
+from likewise.learning.metric.linear import LinearMap
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Floats, Rows
 
 SCREENED_NEIGHBOURS = (5, 10, 15, 20)
 SHRINKAGES = (0.0, 0.03, 0.3, 0.7)

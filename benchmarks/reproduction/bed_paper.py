@@ -11,7 +11,7 @@ from benchmarks.reproduction.bed_plots import plot_accuracies, plot_curves
 from benchmarks.reproduction.bed_premises import difference_shapes, outlier_accuracies, print_figures
 from benchmarks.reproduction.bed_retrieval import NEIGHBOURS, components, print_precisions, retrieve
 from benchmarks.reproduction.uci import read_table
-from learning.arrays import Rows
+from likewise.learning.types import Rows
 
 DESCRIPTORS = ("histogram", "facet", "haralick")
 PLOTTED = ("Euclidean", "RCA", "Fisherfaces", "BED", "BED default")

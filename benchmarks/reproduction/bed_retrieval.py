@@ -17,11 +17,11 @@ from benchmarks.reproduction.bed_methods import (
 )
 from benchmarks.reproduction.bed_validation import SCALINGS, cross_validate
 from benchmarks.tables import print_header, print_row
-from learning.arrays import Doubles
-from learning.bed import BedParameters, fit_bed
-from learning.linear import LinearMap
-from learning.metric import Metric
-from learning.scores import average_precision, precision_by_recall
+from likewise.learning.learners.bed import BedParameters, fit_bed
+from likewise.learning.metric.linear import LinearMap
+from likewise.learning.metric.metric import Metric
+from likewise.learning.scores import average_precision, precision_by_recall
+from likewise.learning.types import Doubles
 
 RECALLS = tuple(level / 20 for level in range(1, 21))
 # Section 6.2 trains on "very large numbers" of pairs without saying which, so validation may choose.

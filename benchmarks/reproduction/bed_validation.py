@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from benchmarks.reproduction.bed_methods import Labelled, Methods, Setting
-from learning.arrays import Doubles, Rows
-from learning.metric import Metric
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Doubles, Rows
 
 SCALINGS = ("raw", "standardised")
 INNER_FOLDS = 3

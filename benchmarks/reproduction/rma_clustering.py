@@ -11,12 +11,11 @@ from tqdm import tqdm
 from benchmarks.reproduction.rma_constraints import Constraints, PairPool
 from benchmarks.reproduction.rma_scores import weighted_rand_index
 from benchmarks.reproduction.rma_sets import ClusteringSet
-from learning.arrays import Doubles, Floats
-from learning.constrained_kmeans import constrained_kmeans
-from learning.errors import InvalidParameter
-from learning.pairs import Pairs
-from learning.rma import RmaParameters, fit_rma
-from learning.xing import XingParameters, fit_xing
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.estimators.kmeans import constrained_kmeans
+from likewise.learning.learners.rma import RmaParameters, fit_rma
+from likewise.learning.learners.xing import XingParameters, fit_xing
+from likewise.learning.types import Doubles, Floats, InvalidParameter
 
 # Metric m gives the paper's algorithms 2m + 1 (k-means) and 2m + 2 (constrained k-means).
 METRICS = (

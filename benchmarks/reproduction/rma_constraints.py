@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from learning.arrays import Rows
-from learning.groups import implied_pairs, transitive_closure
-from learning.pairs import Pairs
+from likewise.learning.constraints.groups import implied_pairs, transitive_closure
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.types import Rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from benchmarks.reproduction.rma_plots import plot_boxes, plot_movement, plot_re
 from benchmarks.reproduction.rma_retrieval import Database, compare_methods, more_pairs
 from benchmarks.reproduction.rma_retrievers import methods
 from benchmarks.reproduction.rma_sets import UCI_FILES, simulated_sets, uci_sets
-from learning.rma import RmaParameters, fit_rma
+from likewise.learning.learners.rma import RmaParameters, fit_rma
 
 IMAGES = "corel1k"
 

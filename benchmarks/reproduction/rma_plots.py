@@ -10,9 +10,9 @@ from matplotlib.collections import LineCollection
 from benchmarks.reproduction.plots import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, panels, save
 from benchmarks.reproduction.rma_scores import NEIGHBOURS, RECALLS
 from benchmarks.reproduction.rma_sets import ClusteringSet
-from learning.arrays import Doubles
-from learning.rma import RmaFit
-from learning.rma_replay import Replay
+from likewise.learning.learners.rma import RmaFit
+from likewise.learning.metric.rma import Replay
+from likewise.learning.types import Doubles
 
 ITERATIONS_SHOWN = (0, 1, 2, 4)
 

@@ -14,7 +14,7 @@ from benchmarks.reproduction.rma_constraints import Constraints, PairPool
 from benchmarks.reproduction.rma_retrievers import Candidates, Fit, distances_from
 from benchmarks.reproduction.rma_scores import retrieval_scores
 from benchmarks.reproduction.rma_validation import validated
-from learning.arrays import Doubles, Floats, Rows
+from likewise.learning.types import Doubles, Floats, Rows
 
 COMPONENTS = 60
 SIMILAR_PAIRS = 150

@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 
 from benchmarks.reproduction.rma_constraints import Constraints
-from learning.arrays import Doubles, Floats, Rows
-from learning.distboost import DistBoostParameters, fit_distboost
-from learning.metric import Metric, Stage
-from learning.pairs import Pairs
-from learning.rca import fit_rca
-from learning.rma import RmaParameters, fit_rma
-from learning.xing import XingParameters, fit_xing
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.learners.distboost import DistBoostParameters, fit_distboost
+from likewise.learning.learners.rca import fit_rca
+from likewise.learning.learners.rma import RmaParameters, fit_rma
+from likewise.learning.learners.xing import XingParameters, fit_xing
+from likewise.learning.metric.metric import Metric, Stage
+from likewise.learning.types import Doubles, Floats, Rows
 
 UNLINKED_PAIRS = 3000
 MIXTURES: tuple[tuple[int, Literal["full", "shared"]], ...] = (10, "full"), (10, "shared"), (20, "shared")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from learning.arrays import Doubles, Rows
-from learning.scores import average_precision, neighbour_purity, precision_by_recall
+from likewise.learning.scores import average_precision, neighbour_purity, precision_by_recall
+from likewise.learning.types import Doubles, Rows
 
 SIGNIFICANCE = 0.05
 NEIGHBOURS = 40

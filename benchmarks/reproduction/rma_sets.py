@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.reproduction.rma_constraints import PairPool
 from benchmarks.reproduction.uci import read_table
-from learning.arrays import Floats, Rows
+from likewise.learning.types import Floats, Rows
 
 SIMULATED_SHARE = 0.005
 UCI_FILES = (

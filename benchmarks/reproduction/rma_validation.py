@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.reproduction.rma_constraints import Constraints
 from benchmarks.reproduction.rma_retrievers import Candidates, distances_from
-from learning.arrays import Floats
-from learning.pairs import Pairs
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.types import Floats
 
 FOLDS = 3
 

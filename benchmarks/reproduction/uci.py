@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from learning.arrays import Floats, Rows
+from likewise.learning.types import Floats, Rows
 
 # The class of Boston housing is derived from this column.
 _GIVES_THE_CLASS_AWAY = "medv"

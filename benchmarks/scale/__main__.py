@@ -11,13 +11,12 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from app.services.folder_walk import LIBRARY_MARKER
-from app.settings import Settings
 from benchmarks.descriptions import cache_directory
 from benchmarks.scale.library import fill
 from benchmarks.scale.rows import measure
 from benchmarks.scale.stock import stock_of
 from benchmarks.tables import print_header, print_row
+from likewise.app.settings import DATABASE_FILE, Settings
 
 
 def main() -> None:
@@ -38,7 +37,7 @@ def main() -> None:
             print(f"{size:,} images, {row}: {cell}", file=sys.stderr, flush=True)
             table[row].append(cell)
         table["database, for each image"].append(
-            f"{(settings.data_dir / LIBRARY_MARKER).stat().st_size / size / 1000:.1f} kB"
+            f"{(settings.data_dir / DATABASE_FILE).stat().st_size / size / 1000:.1f} kB"
         )
     print_header("", *(f"{size:,} images" for size in arguments.sizes))
     for row, cells in table.items():

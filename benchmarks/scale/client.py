@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from benchmarks.server import Server
-from learning.arrays import Doubles
+from likewise.learning.types import Doubles
 
 Body = dict[str, Any]
 Item = TypeVar("Item")

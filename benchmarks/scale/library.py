@@ -4,17 +4,17 @@ from datetime import timedelta
 
 import numpy as np
 
-from app.bootstrap import open_library
-from app.commands.progress import counting
-from app.services.arrivals import Arrival, admit
-from app.services.scheduling import schedule_builds
-from app.settings import Settings
 from benchmarks.scale.stock import Stock
-from features.descriptors import DESCRIPTORS
-from features.sketches import MINIATURE_BYTES, Sketch
-from storage import tags
-from storage.clock import now
-from storage.images import ImageFacts
+from likewise.app.cli.console import counting
+from likewise.app.core.scheduling import schedule_builds
+from likewise.app.images.records import Arrival, admit
+from likewise.app.services import open_services
+from likewise.app.settings import Settings
+from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.features.duplicates.candidates import MINIATURE_BYTES, Sketch
+from likewise.storage.db.base import now
+from likewise.storage.records import tags
+from likewise.storage.records.images import ImageFacts
 
 TAGS = {"0.1%": 0.001, "10%": 0.1, "90%": 0.9}
 _BATCH = 5_000
@@ -22,8 +22,8 @@ _BATCH = 5_000
 
 def fill(settings: Settings, stock: Stock, size: int) -> None:
     """Goes on where an earlier run stopped. An image's folder is its class, and its tags are random."""
-    with open_library(settings) as library, counting("Filling", "images") as progress:
-        for start in range(library.catalogue.size(), size, _BATCH):
+    with open_services(settings) as library, counting("Filling", "images") as progress:
+        for start in range(library.browser.size(), size, _BATCH):
             rng = np.random.default_rng(start)
             classes, raw = stock.mixed(min(_BATCH, size - start), rng)
             by_key = {DESCRIPTORS[name].fingerprint: vectors for name, vectors in raw.items()}

@@ -5,32 +5,36 @@ from collections.abc import Sequence
 import faiss
 import numpy as np
 
-from app.bootstrap import open_library
-from app.services.views import View
-from app.settings import Settings, usable_cores
 from benchmarks.scale.client import timed
-from learning.arrays import Doubles, Floats, Rows
-from storage import images, queries
-from storage.vectors import EXAMPLE_VECTORS
+from likewise.app.search.view import View
+from likewise.app.services import open_services
+from likewise.app.settings import Settings, usable_cores
+from likewise.learning.types import Doubles, Floats, Rows
+from likewise.storage.records import images, queries
+from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
 K = 20
 
 
-def lens_vectors(settings: Settings, tokens: Sequence[str]) -> tuple[Rows, Floats, Floats]:
+def lens_vectors(settings: Settings, public_ids: Sequence[str]) -> tuple[Rows, Floats, Floats]:
     """The library's ids and vectors, and the queries' vectors."""
 
     def read(view: View) -> tuple[Rows, Floats, Floats]:
-        examples = [query.examples[0].id for token in tokens if (query := queries.by_token(view.tx, token))]
+        examples = [
+            query.examples[0].id
+            for public_id in public_ids
+            if (query := queries.by_public_id(view.tx, public_id))
+        ]
         ids, vectors = view.snapshot.index.lookup(np.array(images.all_ids(view.tx)))
         return ids, vectors, view.snapshot.model.embed(view.tx, EXAMPLE_VECTORS, examples)[1]
 
-    with open_library(settings) as library:
+    with open_services(settings) as library:
         return library.views.read("default", None, read)
 
 
 class Peer:
-    def __init__(self, settings: Settings, tokens: Sequence[str]) -> None:
-        self._ids, vectors, self._queries = lens_vectors(settings, tokens)
+    def __init__(self, settings: Settings, public_ids: Sequence[str]) -> None:
+        self._ids, vectors, self._queries = lens_vectors(settings, public_ids)
         self._index = faiss.IndexFlatL2(vectors.shape[1])
         self._index.add(vectors)
         faiss.omp_set_num_threads(min({1, usable_cores()}, key=self._time_with))

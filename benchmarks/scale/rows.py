@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from app.settings import Settings
 from benchmarks.scale import client
 from benchmarks.scale.client import Body, search, timed
 from benchmarks.scale.library import TAGS
 from benchmarks.scale.peer import K, Peer
 from benchmarks.scale.stock import Stock, class_of
 from benchmarks.server import Server, resident_megabytes, running_server, watching_memory
+from likewise.app.settings import Settings
 
 Row = tuple[str, str]
 
@@ -29,13 +29,13 @@ def measure(
 ) -> Iterator[Row]:
     pictures = [stock.held_out[n] for n in np.linspace(0, len(stock.held_out) - 1, _QUERIES).astype(int)]
     with running_server(*arguments) as server:
-        tokens = [client.register(server, picture) for picture in pictures]
-        plain: list[Body] = [{"query_id": token} for token in tokens]
+        public_ids = [client.register(server, picture) for picture in pictures]
+        plain: list[Body] = [{"query_id": public_id} for public_id in public_ids]
         client.teach(server, size, 200)
         # Only here, where it peaks: watching takes time from the client.
         with watching_memory(server.process, with_files=False) as memory:
             seconds, meanwhile = client.adapt(server, "auto", plain)
-        peer = Peer(settings, tokens)
+        peer = Peer(settings, public_ids)
         race = partial(_race, server, peer)
         yield "search under `auto`'s metric", race(plain, truth=peer.nearest)
         yield "the same, by a library image", race([{"image_id": search(server, body)[0]} for body in plain])
@@ -66,7 +66,7 @@ def measure(
         yield "start, until the first answer", f"{time.perf_counter() - started:.1f} s"
         for learner in learners:
             yield f"adaptation by `{learner}`", f"{client.adapt(server, learner, plain)[0]:.0f} s"
-            yield f"search under `{learner}`", _race(server, Peer(settings, tokens), plain)
+            yield f"search under `{learner}`", _race(server, Peer(settings, public_ids), plain)
 
 
 def _race(

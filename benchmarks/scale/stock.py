@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageEnhance, ImageOps
 
-from app.settings import usable_cores
 from benchmarks.descriptions import cache_directory, pictures_in_class_folders
 from benchmarks.labelled_set import QUERY_EVERY
-from features.decoding import SIDE, decode
-from features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS
-from learning.arrays import Floats, Rows
+from likewise.app.settings import usable_cores
+from likewise.features.decoding.decode import SIDE, decode
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.learning.types import Floats, Rows
 
 VARIANTS = 4
 INGREDIENTS = 3

@@ -1,1 +1,1 @@
-"""The learners as scikit-learn estimators. `likewise.py` publishes them."""
+"""The published methods as scikit-learn estimators."""

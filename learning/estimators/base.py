@@ -1,5 +1,6 @@
 """What the estimators share: a lens's learner behind scikit-learn's interface."""
 
+
 # mypy: allow-subclassing-any
 
 import os
@@ -12,17 +13,23 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..arrays import Doubles, Floats
-from ..errors import LearningError
-from ..evidence import Block, Evidence, GradedPair
-from ..learners import LEARNERS
-from ..metric import Metric
-from ..outcome import NO_LEARNING
-from ..pairs import Pairs
-from ..scores import average_precision
-from . import files
-from .fitted import Fitted
-from .supervision import UNLABELLED, classes_of, grades_of, pairs_from_classes, pairs_from_rows, shared_points
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.estimators import fitted
+from likewise.learning.estimators.fitted import Fitted
+from likewise.learning.estimators.supervision import (
+    UNLABELLED,
+    classes_of,
+    grades_of,
+    pairs_from_classes,
+    pairs_from_rows,
+    shared_points,
+)
+from likewise.learning.evidence import Block, Evidence, GradedPair
+from likewise.learning.learners.base import NO_LEARNING
+from likewise.learning.learners.registry import LEARNERS
+from likewise.learning.metric.metric import Metric
+from likewise.learning.scores import average_precision
+from likewise.learning.types import Doubles, Floats, LearningError
 
 Seed = int | np.random.RandomState | None
 
@@ -115,11 +122,11 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted estimator as arrays and JSON. Unlike a pickle, later releases can read it."""
         check_is_fitted(self)
-        files.save(path, self, self._fitted)
+        fitted.save(path, self, self._fitted)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        parameters, attributes = files.load(path, cls.__name__)
+        parameters, attributes = fitted.load(path, cls.__name__)
         estimator = cls(**parameters)
         for name, value in attributes.items():
             setattr(estimator, name, value)

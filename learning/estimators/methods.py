@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..groups import GroupingMethod
-from .base import DistanceLearner, Seed
+from likewise.learning.constraints.groups import GroupingMethod
+from likewise.learning.estimators.base import DistanceLearner, Seed
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Doubles, Rows
-from ..pairs import Pairs
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.types import Doubles, Rows
 
 UNLABELLED = -1
 _MOST_OPPOSED_CLASSES = 20_000

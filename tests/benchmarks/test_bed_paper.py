@@ -11,9 +11,9 @@ from benchmarks.reproduction.bed_paper import run
 from benchmarks.reproduction.bed_premises import difference_shapes
 from benchmarks.reproduction.bed_retrieval import precisions
 from benchmarks.reproduction.bed_validation import cross_validate, lead, splits, stratified_folds
-from learning.bed_sampling import target_neighbours
-from learning.linear import LinearMap
-from learning.metric import Metric
+from likewise.learning.learners.bed import target_neighbours
+from likewise.learning.metric.linear import LinearMap
+from likewise.learning.metric.metric import Metric
 
 
 def one_useful_column(count=60):

@@ -17,9 +17,9 @@ from benchmarks.reproduction.rma_retrievers import euclidean, methods
 from benchmarks.reproduction.rma_scores import paired_test, retrieval_scores, weighted_rand_index
 from benchmarks.reproduction.rma_sets import UCI_FILES, simulated_sets, standardised
 from benchmarks.reproduction.rma_validation import validated
-from learning.linear import LinearMap
-from learning.metric import Metric
-from learning.rma import RmaParameters, fit_rma
+from likewise.learning.learners.rma import RmaParameters, fit_rma
+from likewise.learning.metric.linear import LinearMap
+from likewise.learning.metric.metric import Metric
 
 
 def blobs(classes, size, width, spread=1.0):

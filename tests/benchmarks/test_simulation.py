@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.labelled_set import load_set
 from benchmarks.suggestions import suggested_queries
-from learning.learners import learn
-from learning.simulation import User, quality, ranking, simulate, unlearned_metric
+from likewise.learning.learners.registry import learn
+from likewise.learning.simulation import User, quality, ranking, simulate, unlearned_metric
 
 
 @pytest.fixture(scope="module")

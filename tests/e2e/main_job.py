@@ -10,7 +10,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from app.demo_pictures import write_demo_pictures
+from likewise.app.cli.demo import write_demo_pictures
 from tests.servers import serving
 
 SUBJECTS = ("cat", "coffee", "rocket")

@@ -7,7 +7,7 @@ import tempfile
 import numpy as np
 import pytest
 
-from features import compilation, kernel_cache, machine_code
+from likewise.features import compilation, kernel_cache, machine_code
 
 SOURCE = """
 import numpy as np
@@ -83,12 +83,12 @@ def test_the_temporary_folder_is_used_only_while_it_is_private(tmp_path, monkeyp
 
 
 def test_cached_kernels_run_without_numba():
-    import features.digest  # noqa: F401
+    import likewise.features.analyse  # noqa: F401
 
     compilation.all_machine_code()
     script = """
-import sys, numpy, features.digest as d
-d.decode_or_digest(d.encode_jpeg(numpy.zeros((300, 300, 3), "u1")), ["ccv", "histogram", "haralick", "hog"])
+import sys, numpy, likewise.features.analyse as d
+d.decode_or_analyse(d.encode_jpeg(numpy.zeros((300, 300, 3), "u1")), ["ccv", "histogram", "haralick", "hog"])
 print("numba" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
-from features.descriptors import DEFAULT_DESCRIPTORS, DESCRIPTORS
-from features.projection import Projection
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.features.projection import Projection
 from tests.features.pictures import blotches
 
 
@@ -75,7 +75,7 @@ def test_a_stored_projection_needs_no_pickle_no_order_and_no_descriptor(raw, mon
     file = io.BytesIO()
     np.savez(file, **dict(sorted(projection.arrays().items())))
     file.seek(0)
-    monkeypatch.setattr("features.descriptors.DESCRIPTORS", {})
+    monkeypatch.setattr("likewise.features.descriptors.registry.DESCRIPTORS", {})
     restored = Projection.from_arrays(np.load(file, allow_pickle=False))
     assert list(restored.sizes) == list(raw)
     assert np.array_equal(restored.transform(raw), projection.transform(raw))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from features.channels import grey_image, grey_levels, sharing_grey
-from features.decoding import decode
-from features.resampling import resized, shrunk, without_padding
+from likewise.features.decoding.decode import decode
+from likewise.features.descriptors.channels import grey_image, grey_levels, sharing_grey
+from likewise.features.resampling import resized, shrunk, without_padding
 
 BILINEAR, HAMMING = Image.Resampling.BILINEAR, Image.Resampling.HAMMING
 

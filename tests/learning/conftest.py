@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learning.evidence import Block, Evidence, Judgement
+from likewise.learning.evidence import Block, Evidence, Judgement
 
 BLOCKS = (Block("signal", 3, 1.0), Block("noise", 3, 1.0))
 

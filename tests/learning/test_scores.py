@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from learning.scores import average_precision, neighbour_purity, precision_at, precision_by_recall
+from likewise.learning.scores import average_precision, neighbour_purity, precision_at, precision_by_recall
 
 HITS = np.array([True, False, True, False])
 

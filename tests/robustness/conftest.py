@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from app import analysis
-from app.bootstrap import open_library
-from app.services import scheduling
-from app.settings import Settings
+from likewise.app.core import scheduling
+from likewise.app.services import open_services
+from likewise.app.settings import Settings
+from likewise.app.workers import analysis
 from tests.client import Client
 
 
@@ -21,9 +21,9 @@ def opened(server, decoders):
     @contextmanager
     def open_directory(data):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(scheduling, "_SETTLE", timedelta(0))
+            patch.setattr(scheduling, "_DEBOUNCE", timedelta(0))
             patch.setattr(analysis, "Decoders", lambda _: shared)
-            with open_library(Settings(data, decoders=1)) as library:
+            with open_services(Settings(data, decoders=1)) as library:
                 api.library = app.state.library = library
                 yield api
 

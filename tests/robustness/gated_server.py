@@ -63,15 +63,16 @@ def _gates(folder):
 
 
 def main():
-    from app import cli
-    from app.services import fitting, uploads
-    from storage import jobs
+    from likewise.app.cli import main
+    from likewise.app.ingest import uploads
+    from likewise.app.lenses import adaptation
+    from likewise.storage.records import jobs
 
     upload_gate, learning_gate = _gates(Path(os.environ["GATES"]))
-    learn, schedule_builds = fitting.learn, uploads.schedule_builds
+    learn, schedule_builds = adaptation.learn, uploads.schedule_builds
 
     def gated_learn(learner, *arguments, progress):
-        if learner != fitting.NO_LEARNING:
+        if learner != adaptation.NO_LEARNING:
             learning_gate.go_through(lambda: progress(0))
         return learn(learner, *arguments, progress=progress)
 
@@ -79,6 +80,6 @@ def main():
         upload_gate.go_through()
         schedule_builds(*arguments)
 
-    fitting.learn, uploads.schedule_builds = gated_learn, gated_schedule_builds
+    adaptation.learn, uploads.schedule_builds = gated_learn, gated_schedule_builds
     jobs.LEASE = timedelta(seconds=1)  # spares the next start the wait
-    cli.main()
+    main.main()

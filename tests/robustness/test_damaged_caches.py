@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from storage.index_cache import IndexCache
-from storage.local_index import LocalIndex
+from likewise.storage.index.cache import IndexCache
+from likewise.storage.index.local import LocalIndex
 from tests.robustness.steps import stocked
 
 

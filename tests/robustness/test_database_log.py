@@ -1,12 +1,12 @@
 from contextlib import closing
 
-from storage import sqlite
-from storage.sqlite import SqliteDatabase
+from likewise.storage.db import sqlite
+from likewise.storage.db.sqlite import SqliteDatabase
 
 
 def test_a_log_that_grew_behind_a_reader_is_cut_back(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite, "_LONGEST_LOG", 1_000_000)
-    monkeypatch.setattr(sqlite, "_READERS_PATIENCE_MS", 1)
+    monkeypatch.setattr(sqlite, "_READERS_TIMEOUT_MS", 1)
     log = tmp_path / "likewise.db-wal"
 
     def write():

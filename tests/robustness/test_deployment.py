@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from app.commands import serve
+from likewise.app.cli import serve
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 

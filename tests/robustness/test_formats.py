@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from storage.errors import NewerFormat
-from storage.schema import FORMAT_VERSION
+from likewise.storage.db.schema import FORMAT_VERSION
+from likewise.storage.errors import NewerFormat
 from tests.fixtures.answers import answers
 from tests.servers import run_likewise
 
@@ -44,7 +44,7 @@ def test_a_library_of_every_format_opens_whole_and_answers_as_it_did(opened, tmp
     with opened(tmp_path) as api:
         api.library.jobs.finish()
         assert_includes(answers(api), json.loads((FIXTURES / f"format_{number}.json").read_text()))
-        assert api.library.checkup.run().faults == []
+        assert api.library.check.run().faults == []
         job_id = api.post("/lenses/default/adapt")["job_id"]
         api.library.jobs.finish()
         assert api.get(f"/jobs/{job_id}")["state"] == "done"

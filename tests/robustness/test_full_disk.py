@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from app.bootstrap import open_library
-from app.settings import Settings
-from storage.errors import DiskFull
+from likewise.app.services import open_services
+from likewise.app.settings import Settings
+from likewise.storage.errors import DiskFull
 from tests.pictures import picture, pictures
 from tests.robustness.steps import assert_holds, finished, stocked
 from tests.servers import serving
@@ -80,7 +80,7 @@ def test_searches_go_on_while_a_refit_is_due_that_cannot_be_stored(disk, opened)
 
 def test_a_start_without_room_for_the_log_says_that_the_disk_is_full(disk):
     settings = Settings(disk / "library", decoders=1)
-    with open_library(settings):
+    with open_services(settings):
         pass
-    with filled(disk), pytest.raises(DiskFull), open_library(settings):
+    with filled(disk), pytest.raises(DiskFull), open_services(settings):
         pass

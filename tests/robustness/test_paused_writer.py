@@ -13,10 +13,12 @@ from pathlib import Path
 
 import pytest
 
-from app import cli, limits
-from app.services.stores import open_database
-from storage import jobs, revisions, sqlite, write_lock
-from storage.errors import Busy
+from likewise.app import limits
+from likewise.app.cli import main
+from likewise.app.core.stores import open_database
+from likewise.storage.db import sqlite, write_lock
+from likewise.storage.errors import Busy
+from likewise.storage.records import jobs, revisions
 from tests.client import wait_for
 from tests.pictures import picture, pictures
 
@@ -83,7 +85,7 @@ def test_writes_and_commands_are_told_of_a_paused_holder_and_jobs_go_on_afterwar
             assert (reply.status_code, reply.headers["Retry-After"]) == (503, "5")
             assert "write lock and seems to be paused" in reply.json()["detail"]
         with pytest.raises(SystemExit, match="seems to be paused"):
-            cli.main()
+            main.main()
         wait_for(lambda: "Jobs must wait" in caplog.text)
         monkeypatch.setattr(write_lock, "PAUSED_SECONDS", 60)
     assert api.wait_ready()["error"] is None

@@ -14,7 +14,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from app.api.application import create_app
+from likewise.app.api.application import create_app
 from tests.pictures import picture
 from tests.robustness.steps import stocked
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.services import fitting
+from likewise.app.lenses import adaptation
 
 
 @pytest.fixture
@@ -19,13 +19,13 @@ def adapt(api, library):
 @pytest.fixture
 def around_learning(monkeypatch):
     """Passes each adaptation's evidence and outcome through a function, which may replace the outcome."""
-    learn = fitting.learn
+    learn = adaptation.learn
 
     def install(function):
         def wrapped(learner, evidence, *arguments, **options):
             outcome = learn(learner, evidence, *arguments, **options)
             return outcome if learner == "euclidean" else function(evidence, outcome) or outcome
 
-        monkeypatch.setattr(fitting, "learn", wrapped)
+        monkeypatch.setattr(adaptation, "learn", wrapped)
 
     return install

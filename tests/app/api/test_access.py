@@ -4,12 +4,12 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from app.access import Access
-from app.api.application import create_app
-from app.bootstrap import open_library
-from app.errors import InvalidRequest
-from storage import tables
-from storage.errors import Unavailable
+from likewise.app.api.access import Access
+from likewise.app.api.application import create_app
+from likewise.app.errors import InvalidRequest
+from likewise.app.services import open_services
+from likewise.storage.db import tables
+from likewise.storage.errors import Unavailable
 from tests.client import Client
 from tests.pictures import picture, pictures
 from tests.servers import serving_app
@@ -109,7 +109,7 @@ def test_signing_out_ends_that_cookie_on_every_replica_and_no_other(guarded, lib
     assert statuses(guarded) == [401, 401, 200]
     assert guarded.call("GET", "/session", headers=browsers[0])["role"] is None
     with (
-        open_library(library_settings) as replica,
+        open_services(library_settings) as replica,
         serving_app(create_app(replica, Access(TOKEN))) as url,
         httpx.Client(base_url=url, trust_env=False) as http,
     ):

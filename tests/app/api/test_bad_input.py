@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from app.api.search import SearchBody
-from app.feedback_files.document import Document
+from likewise.app.api.routes.search import SearchBody
+from likewise.app.feedback.formats import Document
 from tests.pictures import picture, pictures
 
 pytestmark = pytest.mark.on_both_stores

@@ -6,9 +6,9 @@ import time
 import pytest
 from starlette.responses import StreamingResponse
 
-from app import limits
-from app.api import timeouts
-from storage import queries
+from likewise.app import limits
+from likewise.app.api import limits as timeouts
+from likewise.storage.records import queries
 from tests.client import wait_for
 from tests.pictures import picture
 from tests.servers import serving_app

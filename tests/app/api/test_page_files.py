@@ -3,7 +3,7 @@ import mimetypes
 import httpx
 from fastapi import FastAPI
 
-from app.api.page import serve_page
+from likewise.app.api.page import serve_page
 from tests.servers import serving_app
 
 

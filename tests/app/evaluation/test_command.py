@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from app.errors import InvalidRequest
-from app.evaluation import trials
-from app.evaluation.plan import parse_learners
-from features.errors import UnknownDescriptor
-from features.projection import Projection
-from learning.errors import UnknownLearner
-from learning.learners import learn
+from likewise.app.errors import InvalidRequest
+from likewise.app.evaluation import run
+from likewise.app.evaluation.plan import parse_learners
+from likewise.features.errors import UnknownDescriptor
+from likewise.features.projection import Projection
+from likewise.learning.learners.registry import learn
+from likewise.learning.types import UnknownLearner
 
 MARKUP = "<img src=x onerror=alert(1)>\"'&amp;"
 
@@ -57,7 +57,7 @@ def test_the_seed_and_wrong_marks_change_the_scores_and_names_do_not(folder, eva
 def test_neither_the_projection_nor_a_learner_sees_a_query(folder, evaluate, monkeypatch):
     fitted, learned, fit = [], [], Projection.fit
     monkeypatch.setattr(Projection, "fit", lambda raw: fitted.append(raw) or fit(raw))
-    monkeypatch.setattr(trials, "learn", lambda *a, **options: learned.append(a[1]) or learn(*a, **options))
+    monkeypatch.setattr(run, "learn", lambda *a, **options: learned.append(a[1]) or learn(*a, **options))
     assert evaluate(folder, "--descriptors", "hog").figures["queries_by_repeat"] == [6, 6]
     assert [{name: len(rows) for name, rows in raw.items()} for raw in fitted] == [{"hog": 24}] * 2
     np.testing.assert_allclose(learned[0].points, fit(fitted[0]).transform(fitted[0]), atol=1e-4)
@@ -72,7 +72,7 @@ def test_a_learner_that_fails_late_loses_only_its_own_results(folder, evaluate, 
             raise np.linalg.LinAlgError("singular")
         return learn(name, evidence, parameters, **options)
 
-    monkeypatch.setattr(trials, "learn", failing)
+    monkeypatch.setattr(run, "learn", failing)
     result = evaluate(folder, "--learners", "kernel:ridge=.5,rca")
     assert (result.exit_code, scores(result)) == (1, expected)
     assert result.figures["failed"] == {"kernel:ridge=.5": "LinAlgError: singular."}

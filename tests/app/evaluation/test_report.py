@@ -2,10 +2,9 @@ import re
 
 import pytest
 
-from app.evaluation.charts import line_chart
-from app.evaluation.figures import Difference, Figures, LearnerFigures
-from app.evaluation.plan import Plan
-from app.evaluation.verdict import cautions, verdict
+from likewise.app.evaluation.plan import Plan
+from likewise.app.evaluation.results import Difference, Figures, LearnerFigures, cautions, verdict
+from likewise.app.evaluation.svg import line_chart
 from tests.pictures import write_pictures
 
 

@@ -4,9 +4,8 @@ from collections import Counter
 import pytest
 from PIL import Image
 
-from app.errors import InvalidRequest
-from app.evaluation.label_table import from_table
-from app.evaluation.listing import LabelledFile, sample
+from likewise.app.errors import InvalidRequest
+from likewise.app.evaluation.dataset import LabelledFile, from_table, sample
 from tests.pictures import picture, write_pictures
 
 

@@ -1,0 +1,94 @@
+"""Who may do what: tokens, the sessions made from them, and the names that the server answers to."""
+
+import hashlib
+import hmac
+import ipaddress
+import os
+import re
+import secrets
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from likewise.app.errors import InvalidRequest
+from likewise.app.settings import TOKEN_FILE
+from likewise.storage.errors import StorageError
+
+Role = Literal["write", "read"]
+
+SESSION_SECONDS = 30 * 24 * 3600
+_SOUND_TOKEN = re.compile(r"[!-~]{16,}")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+@dataclass(frozen=True)
+class Access:
+    """Without a `token`, everyone who can reach loopback may write."""
+
+    token: str | None = field(default=None, repr=False)
+    read_token: str | None = field(default=None, repr=False)
+    allowed_hosts: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        if any(token is not None and not _SOUND_TOKEN.fullmatch(token) for token in self._tokens.values()):
+            raise InvalidRequest("A token needs at least 16 ASCII characters, none of them a space.")
+        if self.token and self.token == self.read_token:
+            raise InvalidRequest("The read-only token must differ from the token.")
+
+    @property
+    def _tokens(self) -> dict[Role, str | None]:
+        return {"write": self.token, "read": self.read_token}
+
+    def answers_to(self, host: str) -> bool:
+        """A site can point its own name at this machine. Only a token makes that harmless."""
+        return is_loopback(host) or host in self.allowed_hosts or bool(self.token and not self.allowed_hosts)
+
+    def role_of_token(self, given: str) -> Role | None:
+        return next((role for role, token in self._tokens.items() if token and _same(token, given)), None)
+
+    def session_for(self, role: Role, expires: int | None = None) -> str:
+        """Signed with the token, so that it ends when that is changed. No two browsers get the same."""
+        return self._signed(role, f"{expires or int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(16)}")
+
+    def role_of_session(self, session: str) -> Role | None:
+        """By its signature and expiry alone: `Sessions` knows whether it was signed out of."""
+        # The sessions of the first release have no random part.
+        parts = re.fullmatch(r"[a-z]+\.([0-9]{1,12}(?:\.[0-9a-f]{32})?)\.[0-9a-f]{64}", session)
+        if parts is None or expiry_of(session) < time.time():
+            return None
+        roles = (role for role, token in self._tokens.items() if token)
+        return next((role for role in roles if _same(self._signed(role, parts[1]), session)), None)
+
+    def _signed(self, role: Role, details: str) -> str:
+        claim = f"{role}.{details}"
+        signature = hmac.new((self._tokens[role] or "").encode(), claim.encode(), hashlib.sha256)
+        return f"{claim}.{signature.hexdigest()}"
+
+
+def expiry_of(session: str) -> int:
+    """The Unix time at which a well-formed session ends by itself."""
+    return int(session.split(".")[1])
+
+
+def _same(secret: str, given: str) -> bool:
+    return hmac.compare_digest(secret.encode(), given.encode(errors="replace"))
+
+
+def generated_token(data_dir: Path) -> str:
+    """The library's own token, made on first use and readable by its owner alone."""
+    path = data_dir / TOKEN_FILE
+    try:
+        data_dir.mkdir(parents=True, exist_ok=True)
+        with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+", errors="replace") as file:
+            if not (token := file.read().strip()):
+                file.write(token := secrets.token_urlsafe(32))
+            return token
+    except OSError as error:
+        raise StorageError(f"The token cannot be kept in {path}: {error.strerror}.") from error

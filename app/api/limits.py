@@ -1,0 +1,119 @@
+"""Turns away requests that are too large or too many, and ends those whose client has stalled."""
+
+import asyncio
+import time
+from collections import Counter
+
+from anyio.to_thread import current_default_thread_limiter
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartParser
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from likewise.app import limits
+from likewise.app.api.errors import problem
+from likewise.app.api.guard import SEARCHES
+
+SILENCE_SECONDS = 30.0
+LEAST_BYTES_A_SECOND = 500
+UNREAD_SECONDS = 300.0  # The system buffers megabytes, which a slow client takes long to make room in.
+
+
+async def call_with_timeouts(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Only the time spent waiting for the client counts, never the server's own work."""
+    allowance, has_arrived, last_sent = SILENCE_SECONDS, False, 0
+
+    async def timed_receive() -> Message:
+        """Waiting uses the allowance up and bytes refill it, but a fast start buys no long silence."""
+        nonlocal allowance, has_arrived
+        if has_arrived:
+            return await receive()
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(allowance):
+                message = await receive()
+        except TimeoutError:
+            too_slow = (
+                f"The request's body stopped for {SILENCE_SECONDS:g} seconds, or kept arriving at under "
+                f"{LEAST_BYTES_A_SECOND} bytes a second. Send it again."
+            )
+            raise HTTPException(408, too_slow, {"Connection": "close"}) from None
+        earned = len(message.get("body", b"")) / LEAST_BYTES_A_SECOND
+        allowance = min(allowance - (time.monotonic() - began) + earned, SILENCE_SECONDS)
+        has_arrived = not message.get("more_body")
+        return message
+
+    async def timed_send(message: Message) -> None:
+        """Sending waits until the client has read the piece before."""
+        nonlocal last_sent
+        if last_sent:
+            seconds = UNREAD_SECONDS + last_sent / LEAST_BYTES_A_SECOND
+            unread.reschedule(asyncio.get_running_loop().time() + seconds)
+        await send(message)
+        if not unread.expired():
+            unread.reschedule(None)
+        last_sent = len(message.get("body", b""))
+
+    try:
+        async with asyncio.timeout(None) as unread:
+            await app(scope, timed_receive, timed_send)
+    except TimeoutError:
+        if not unread.expired():
+            raise
+
+
+_TAKES_FILES = ("/images", "/file", "/search/upload", "/catalogue", "/import")
+
+
+class Admission:
+    """Runs on the event loop alone, so its counts need no lock."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        # By default, each of a form's thousand files may keep a megabyte in memory.
+        MultiPartParser.spool_max_size = limits.IN_MEMORY_FILE_BYTES
+        self._app = app
+        self._under_way: Counter[str] = Counter()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] == "/healthz":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
+        has_files = is_form and scope["path"].endswith(_TAKES_FILES)
+        may_write = scope["method"] not in ("GET", "HEAD")
+        # Counted apart, so that writes which wait for the write lock leave room for reads and searches.
+        plain_kind = "writes" if may_write and scope["path"] not in SEARCHES else "requests"
+        kind, most_at_once, most_bytes = (
+            ("uploads", limits.UPLOADS_AT_ONCE, limits.UPLOAD_BYTES)
+            if has_files
+            else (plain_kind, limits.REQUESTS_AT_ONCE, limits.JSON_BYTES)
+        )
+        too_large = f"The request is larger than {most_bytes // 10**6:,} MB. Send it in parts."
+        length = headers.get("content-length", "")
+        if length.isdecimal() and int(length) > most_bytes:
+            return await problem(413, too_large)(scope, receive, send)
+        if self._under_way[kind] >= most_at_once:
+            busy = problem(
+                429, f"The server is working on {most_at_once} {kind} already. Try again in a moment."
+            )
+            busy.headers["Retry-After"] = "1"
+            return await busy(scope, receive, send)
+        received = 0
+
+        async def counted_receive() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > most_bytes:
+                raise HTTPException(413, too_large)
+            return message
+
+        # For the same reason, each brings a thread of its own.
+        threads = current_default_thread_limiter()
+        threads.total_tokens += may_write
+        self._under_way[kind] += 1
+        try:
+            return await call_with_timeouts(self._app, scope, counted_receive, send)
+        finally:
+            self._under_way[kind] -= 1
+            threads.total_tokens -= may_write

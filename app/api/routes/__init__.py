@@ -1,0 +1,1 @@
+"""Routes: each parses a request, calls the library and presents the result."""

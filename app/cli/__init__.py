@@ -1,0 +1,1 @@
+"""Commands: each parses its flags, calls the library and prints the result."""

@@ -1,0 +1,61 @@
+"""How commands print results, show progress and open the files that the user names."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any, BinaryIO, Literal, cast
+
+from tqdm import tqdm
+
+from likewise.app.errors import InvalidRequest
+from likewise.app.text import clean
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, default=asdict))
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    lines = [list(headings), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+@contextmanager
+def users_file(path: Path, mode: Literal["rb", "wb"]) -> Iterator[BinaryIO]:
+    # `neighbours cat.jpg` is an easy slip beside `search cat.jpg`.
+    if mode == "wb" and path.is_file() and path.suffix.lower() not in (".csv", ".json", ".jsonl"):
+        raise InvalidRequest(f"{clean(str(path))} exists and is no earlier export, so it is not overwritten.")
+    try:
+        file: IO[Any] = path.open(mode)
+    except OSError as error:
+        raise InvalidRequest(
+            f"Cannot {'read' if mode == 'rb' else 'write'} {clean(str(path))}: {error.strerror}."
+        ) from error
+    with file:
+        yield cast("BinaryIO", file)
+
+
+@contextmanager
+def counting(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    with tqdm(desc=title, unit=f" {unit}", disable=None, leave=False) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield show
+
+
+@contextmanager
+def fraction_of(title: str) -> Iterator[Callable[[float], None]]:
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+    with tqdm(desc=title, total=1.0, bar_format=layout, disable=None, leave=False) as bar:
+
+        def show(share: float) -> None:
+            bar.update(share - bar.n)
+
+        yield show

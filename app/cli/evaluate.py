@@ -1,0 +1,120 @@
+"""`likewise evaluate`."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from likewise.app.cli.console import print_json, print_table
+from likewise.app.cli.options import AsJson
+from likewise.app.errors import InvalidRequest
+from likewise.app.settings import usable_cores
+from likewise.app.text import clean
+
+if TYPE_CHECKING:
+    from likewise.app.evaluation.dataset import Listing
+    from likewise.app.evaluation.results import Figures
+
+
+DEFAULT_LEARNERS = "auto,weights,rma,bed,weights+blend"
+
+
+def _flag(name: str, metavar: str, meaning: str, **options: Any) -> Any:
+    """The variables have a prefix of their own: LIKEWISE_DESCRIPTORS, for one, changes a lens."""
+    variable = f"LIKEWISE_EVALUATE_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", envvar=variable, metavar=metavar, help=meaning, **options)
+
+
+def evaluate(
+    source: Annotated[Path, typer.Argument(help="A folder of class folders, or a CSV of files and labels.")],
+    learners: Annotated[
+        str, _flag("learners", "LIST", "Comma-separated; parameters as in rma:sigma=0.1:alpha=0.")
+    ] = DEFAULT_LEARNERS,
+    descriptors: Annotated[
+        str | None, _flag("descriptors", "LIST", "Comma-separated.", show_default="those of a new lens")
+    ] = None,
+    searches: Annotated[int, _flag("searches", "N", "Simulated searches.", min=1, max=100_000)] = 100,
+    rounds: Annotated[int, _flag("rounds", "N", "Adaptations among the searches.", min=1, max=100)] = 4,
+    wrong_marks: Annotated[float, _flag("wrong-marks", "SHARE", "Marks that are flipped.", min=0, max=1)] = 0,
+    repeats: Annotated[int, _flag("repeats", "N", "Runs on other queries.", min=1, max=100)] = 3,
+    seed: Annotated[int, _flag("seed", "N", "Decides every random draw.", min=0)] = 0,
+    max_images: Annotated[int, _flag("max-images", "N", "More are sampled down to this.", min=10)] = 3000,
+    label_column: Annotated[
+        str | None, _flag("label-column", "NAME", "Of a CSV.", show_default="label, or the only other")
+    ] = None,
+    file_column: Annotated[str, _flag("file-column", "NAME", "Of a CSV.")] = "file",
+    pictures: Annotated[
+        Path | None, _flag("pictures", "DIR", "Where a CSV's paths start.", show_default="its folder")
+    ] = None,
+    encoding: Annotated[
+        str | None, _flag("encoding", "NAME", "Of a CSV, such as windows-1251.", show_default="detected")
+    ] = None,
+    output: Annotated[Path, _flag("output", "FILE", "The report; its JSON goes beside it.")] = Path(
+        "likewise-evaluation.html"
+    ),
+    as_json: AsJson = False,
+) -> None:
+    """Compare learners on labelled pictures, by simulated feedback. Opens no library."""
+    from likewise.app.cli.console import counting, fraction_of
+    from likewise.app.evaluation.dataset import collect
+    from likewise.app.evaluation.plan import Plan, parse_descriptors, parse_learners
+    from likewise.app.evaluation.report import render, writable_paths
+    from likewise.app.evaluation.results import cautions, figures_of
+    from likewise.app.evaluation.run import run_trials
+    from likewise.app.workers.analysis import Analyser
+
+    compared = parse_learners(learners), parse_descriptors(descriptors)
+    plan = Plan(*compared, searches, rounds, wrong_marks, repeats, seed, max_images)
+    report_path, json_path = writable_paths(output.expanduser())
+    listing = _listing(source, label_column, file_column, pictures and pictures.expanduser(), encoding)
+    with closing(Analyser(usable_cores())) as analyser, counting("Describing", "files") as count:
+        collection = collect(listing, plan, analyser, count)
+    with fraction_of("Learning") as share:
+        trials = run_trials(collection, plan, share)
+    figures = figures_of(clean(source.resolve().name), listing.label_column, plan, collection, trials)
+    json_path.write_text(f"{json.dumps(asdict(figures), indent=1)}\n", encoding="utf-8")
+    report_path.write_text(render(figures, collection, trials), encoding="utf-8")
+    print_json(figures) if as_json else _print_summary(figures)
+    for line in cautions(figures):
+        typer.echo(line, err=True)
+    typer.echo(clean(f"Wrote {report_path} and {json_path}."), err=True)
+    if figures.failed:
+        raise typer.Exit(1)
+
+
+def _listing(
+    source: Path, label_column: str | None, file_column: str, pictures: Path | None, encoding: str | None
+) -> "Listing":
+    from likewise.app.evaluation.dataset import from_folders, from_table
+
+    if not source.is_dir():
+        return from_table(
+            source, label_column=label_column, file_column=file_column, pictures=pictures, encoding=encoding
+        )
+    if label_column or pictures or encoding or file_column != "file":
+        raise InvalidRequest(
+            f"The source {clean(str(source))} is a folder, and --label-column, --file-column, --encoding "
+            "and --pictures are for a table. Give the CSV file instead."
+        )
+    return from_folders(source)
+
+
+def _print_summary(figures: "Figures") -> None:
+    from likewise.app.evaluation.results import gain_of, standing, title_of, verdict
+
+    # In ASCII, which every locale can print.
+    rows = [
+        (
+            title_of(one.name),
+            f"{one.map:.3f}",
+            f"{one.precision_at_20:.3f}",
+            "" if one is figures.unlearned else gain_of(one).replace("±", "+/-"),
+            standing(one),
+        )
+        for one in figures.learners
+    ]
+    print_table(("learner", "mAP", "P@20", "gain in mAP", ""), rows)
+    print("", *(line.replace("±", "+/-") for line in verdict(figures)), sep="\n", flush=True)

@@ -1,0 +1,102 @@
+"""`likewise feedback`."""
+
+import json
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from likewise.app.cli.console import print_json, users_file
+from likewise.app.cli.images import Encoding
+from likewise.app.cli.options import AsJson, DataDir, LensName, opened_library
+from likewise.app.text import clean, counted
+
+feedback = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Move feedback in and out.")
+
+
+class Format(StrEnum):
+    json = "json"
+    csv = "csv"
+
+
+class Source(StrEnum):
+    tags = "tags"
+    folders = "folders"
+
+
+@feedback.command("export")
+def export_feedback(
+    file: Annotated[Path | None, typer.Argument(help="Default: standard output.")] = None,
+    file_format: Annotated[
+        Format | None,
+        typer.Option("--format", envvar="LIKEWISE_FORMAT", help="Default: csv for FILE.csv, else json."),
+    ] = None,
+    lens: LensName = "default",
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a lens's judgements and pairs as a file that any library can import."""
+    chosen = file_format or (Format.csv if file and file.suffix.lower() == ".csv" else Format.json)
+    with opened_library(data) as library:
+        content, summary = library.feedback_export.run(clean(lens), chosen.value)
+    if file is None:
+        sys.stdout.buffer.write(content)
+    else:
+        with users_file(file, "wb") as output:
+            output.write(content)
+    report = f"Exported {counted(summary.judgements, 'judgement')} and {counted(summary.pairs, 'pair')}."
+    if summary.left_out:
+        left_out = counted(summary.left_out, "judgement")
+        report += f" Left out {left_out} on outside pictures or words, which only JSON holds."
+    typer.echo(json.dumps(asdict(summary)) if as_json else report, err=file is None)
+
+
+@feedback.command("import")
+def import_feedback(
+    file: Annotated[Path, typer.Argument(help="JSON or CSV, judged by content.")],
+    encoding: Encoding = None,
+    lens: LensName = "default",
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add a file's judgements and pairs to a lens. Importing twice adds nothing."""
+    with users_file(file, "rb") as opened, opened_library(data) as library:
+        summary = library.feedback_import.run(clean(lens), opened, encoding)
+    if as_json:
+        print_json(summary)
+        return
+    for problem in summary.problems:
+        typer.echo(problem, err=True)
+    for noun, tally in (("judgement", summary.judgements), ("pair", summary.pairs)):
+        others = f"{tally.already_present:,} already present, {tally.skipped:,} skipped"
+        print(f"Imported {counted(tally.imported, noun)}; {others}.")
+    if summary.skipped_marks:
+        print(f"Skipped {counted(summary.skipped_marks, 'mark')}.")
+
+
+@feedback.command("from")
+def pairs_from_labels(
+    source: Source,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--name", envvar="LIKEWISE_NAME", help="Only this tag or folder; repeatable."),
+    ] = None,
+    lens: LensName = "default",
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn tags or folder names into pairs, in place of those that they gave before."""
+    with opened_library(data) as library:
+        summary = library.label_pairs.make(clean(lens), source.value, names or ())
+    if as_json:
+        print_json(summary)
+        return
+    print(
+        f"Made {summary.similar_pairs:,} similar and {summary.dissimilar_pairs:,} dissimilar pairs "
+        f"from {counted(summary.images, 'image')} with {counted(summary.labels, 'label')}."
+    )
+    if summary.ambiguous_images:
+        print(f"Left out {counted(summary.ambiguous_images, 'image')} with several tags; see --name.")

@@ -1,0 +1,106 @@
+"""`likewise backup`, `restore`, `check`, `sweep` and `move`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from likewise.app.cli.console import print_json
+from likewise.app.cli.options import AsJson, DataDir, data_dir, opened_library, settings_for
+from likewise.app.errors import Conflict, NotFound
+from likewise.app.text import counted
+
+if TYPE_CHECKING:
+    from likewise.app.maintenance.backup import BackupSummary
+
+
+def _existing(data: Path | None) -> Path:
+    """A mistyped directory must not yield an empty backup, or a clean bill of health."""
+    from likewise.app.settings import DATABASE_FILE
+
+    if not settings_for(data).database_url and not (data_dir(data) / DATABASE_FILE).exists():
+        raise NotFound(f"There is no library in {data_dir(data)}.")
+    return data_dir(data)
+
+
+def _report(verb: str, summary: "BackupSummary", as_json: bool) -> None:
+    words = (
+        f"{verb} {counted(summary.images, 'image')}, with {counted(summary.originals, 'uploaded original')}."
+    )
+    print_json(summary) if as_json else print(words)
+    if summary.lost:
+        raise Conflict(
+            f"{counted(len(summary.lost), 'original')} had been lost before. `likewise check` says which."
+        )
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="The tar file to create.")],
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save the library to one file, also while it is being served. Imported folders are not copied."""
+    from likewise.app.cli.console import counting
+    from likewise.app.maintenance.backup import back_up
+
+    with opened_library(_existing(data)) as library, counting("Copying", "files") as progress:
+        summary = back_up(library.stores, file, progress)
+    _report("Backed up", summary, as_json)
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file made by `likewise backup`.")],
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a backup, and make a library from it in a directory that has none."""
+    from likewise.app.maintenance.backup import restore
+
+    if (settings := settings_for(data)).database_url or settings.storage_url:
+        raise Conflict(
+            "A backup is restored to a directory. Unset LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL."
+        )
+    _report("Restored", restore(file, data_dir(data)), as_json)
+
+
+def check(data: DataDir = None, as_json: AsJson = False) -> None:
+    """Verify the database and the originals, and rebuild thumbnails and indexes."""
+    from likewise.app.cli.console import counting
+
+    with opened_library(_existing(data)) as library, counting("Checking", "images") as progress:
+        findings = library.check.run(progress)
+    if as_json:
+        print_json(findings)
+    else:
+        checked = f"Checked {counted(findings.images, 'image')}, {findings.offline:,} of them offline."
+        rebuilt = f"Rebuilt the indexes and {counted(findings.thumbnails_rebuilt, 'thumbnail')}."
+        print(*findings.faults, f"{checked} {rebuilt}", sep="\n")
+    if findings.faults:
+        raise Conflict(f"Found {counted(len(findings.faults), 'fault')}.")
+
+
+def sweep(
+    older_than: Annotated[
+        float, typer.Option(envvar="LIKEWISE_OLDER_THAN", min=0, metavar="HOURS", help="Spare what is newer.")
+    ] = 24,
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Remove stored originals and thumbnails that no image refers to."""
+    from likewise.app.maintenance.check import sweep
+
+    with opened_library(_existing(data)) as library:
+        removed = sweep(library.stores, older_than)
+    print_json({"removed": removed}) if as_json else print(f"Removed {counted(removed, 'unused file')}.")
+
+
+def move(data: DataDir = None, as_json: AsJson = False) -> None:
+    """Copy the library in --data to LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL, and verify it there."""
+    from likewise.app.cli.console import counting
+    from likewise.app.maintenance.move import move
+
+    with counting("Moving", "items") as progress:
+        summary = move(settings_for(data), progress)
+    with opened_library(data) as library:
+        library.views.catch_up()
+    _report("Moved and verified", summary, as_json)

@@ -1,0 +1,177 @@
+"""`likewise serve`, `worker` and `token`."""
+
+import logging
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from likewise.app import limits
+from likewise.app.api.access import Access, generated_token, is_loopback
+from likewise.app.cli.images import import_with_progress
+from likewise.app.cli.options import DataDir, Exclude, Neural, opened_library, settings_for
+from likewise.app.errors import InvalidRequest
+from likewise.app.settings import TOKEN_FILE, Settings
+from likewise.app.text import counted
+
+
+def run_as_a_service(*, verbose: bool) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("likewise.app").setLevel(logging.DEBUG if verbose else logging.INFO)
+    logging.getLogger("likewise.features").setLevel(logging.INFO)
+    # As an exception, it lets the library close. uvicorn raises the signal again after its own shutdown.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+
+# Each decoder is a process of about 50 MB that stays, so only a folder to import gets one for every core.
+_DECODERS_FOR_UPLOADS = 2
+# Longer than clients and proxies keep a connection, so that none sends into one that is just closing.
+# Caddy keeps one for 120 seconds.
+_KEEP_ALIVE_SECONDS = 130
+_GRACE_SECONDS = 20
+
+
+def serve(
+    folder: Annotated[Path | None, typer.Argument(help="A folder to import and keep watching.")] = None,
+    data: DataDir = None,
+    port: Annotated[int, typer.Option(envvar="LIKEWISE_PORT", min=0, max=65535)] = 8000,
+    host: Annotated[
+        str, typer.Option(envvar="LIKEWISE_HOST", help="The address to listen on.")
+    ] = "127.0.0.1",
+    token: Annotated[
+        str | None, typer.Option(envvar="LIKEWISE_TOKEN", help="Needed off loopback, where one is generated.")
+    ] = None,
+    read_token: Annotated[
+        str | None, typer.Option(envvar="LIKEWISE_READ_TOKEN", help="A token that only searches and reads.")
+    ] = None,
+    allowed_hosts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allowed-host", envvar="LIKEWISE_ALLOWED_HOSTS", help="A name to answer to; repeatable."
+        ),
+    ] = None,
+    neural: Neural = False,
+    demo: Annotated[
+        bool,
+        typer.Option("--demo", envvar="LIKEWISE_DEMO", help="Serve a temporary library of sample pictures."),
+    ] = False,
+    jobs: Annotated[
+        bool, typer.Option("--jobs/--no-jobs", envvar="LIKEWISE_JOBS", help="Or leave them to workers.")
+    ] = True,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", envvar="LIKEWISE_VERBOSE", help="Log every request.")
+    ] = False,
+    exclude: Exclude = None,
+) -> None:
+    """Serve the page and the REST API."""
+    import uvicorn
+
+    from likewise.app.api.application import create_app
+    from likewise.app.services import open_services
+
+    if demo and folder:
+        raise InvalidRequest("The demo never mixes with your pictures: give a folder or --demo, not both.")
+    run_as_a_service(verbose=verbose)
+    _allow_open_files()
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(host, port))
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="likewise-"))) if demo else None
+        decoders = None if folder else _DECODERS_FOR_UPLOADS
+        settings = (
+            Settings(scratch / "library", _DECODERS_FOR_UPLOADS) if scratch else settings_for(data, decoders)
+        )
+        library = stack.enter_context(open_services(settings))
+        if neural:
+            library.lenses.make_default_neural()
+        library.uploads.analyser.warm_up()
+        library.lenses.load_text_model()
+        if not token and (read_token or not is_loopback(listener.getsockname()[0])):
+            token = _generated_token(settings)
+            # A terminal is the user's own; anything else may be a log.
+            kept = (
+                "that `likewise token` prints"
+                if settings.database_url
+                else f"in {settings.data_dir / TOKEN_FILE}"
+            )
+            print(f"Sign in with the token {token if sys.stdout.isatty() else kept}")
+        names = {name.strip().lower() for given in allowed_hosts or [] for name in given.split(",")} - {""}
+        access = Access(token or None, read_token or None, frozenset(names))
+        if scratch:
+            from likewise.app.cli.demo import write_demo_pictures
+
+            print("Preparing the demo. It is discarded when the server stops.", flush=True)
+            write_demo_pictures(scratch / "demo")
+            import_with_progress(library, scratch / "demo")
+        if folder:
+            library.watch.start(folder, exclude or ())
+        if jobs:
+            library.jobs.start()
+        config = uvicorn.Config(
+            create_app(library, access),
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        source = "of the demo" if demo else f"from {settings.place}"
+        print(f"Serving {counted(library.browser.size(), 'image')} {source} at {address}", flush=True)
+        uvicorn.Server(config).run([listener])
+
+
+def show_token(data: DataDir = None) -> None:
+    """Print the token that a server generates when it needs one and is given none."""
+    print(_generated_token(settings_for(data)))
+
+
+def _generated_token(settings: Settings) -> str:
+    if not settings.database_url:
+        return generated_token(settings.data_dir)
+    from likewise.app.core.stores import shared_token
+
+    return shared_token(settings)
+
+
+def _allow_open_files() -> None:
+    """Every file of an upload waits in a temporary file, and the usual allowance is about one upload's."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 2 * limits.FILES * limits.UPLOADS_AT_ONCE
+        with suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (max(allowed, min(wanted, most) if most > 0 else wanted), most)
+            )
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Takes the port before any slow work, so that a clash is reported at once."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InvalidRequest(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Try --port or --host."
+        ) from error
+    # Accepted connections inherit this; without it, a small answer can wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def worker(data: DataDir = None) -> None:
+    """Run the library's jobs, and serve nothing. Any number of workers can share a library."""
+    run_as_a_service(verbose=False)
+    with opened_library(data) as library:
+        library.jobs.start()
+        print(f"Working for the library in {library.stores.settings.place}", flush=True)
+        threading.Event().wait()

@@ -1,1 +1,0 @@
-"""The commands. Each imports the heavy parts only when it runs, so that `--help` answers at once."""

@@ -1,0 +1,1 @@
+"""What every use case needs: the stores, jobs, models and snapshots."""

@@ -1,0 +1,38 @@
+"""Finding what a request names, or saying that it is not there."""
+
+from collections.abc import Collection, Iterable
+
+import sqlalchemy as sa
+
+from likewise.app.errors import InvalidRequest, NotFound
+from likewise.app.text import listed
+from likewise.storage.records import images, lenses, queries
+
+
+def lens_named(tx: sa.Connection, name: str) -> lenses.Lens:
+    if lens := lenses.by_name(tx, name):
+        return lens
+    known = listed(lens.name for lens in lenses.every(tx))
+    raise NotFound(f"There is no lens named {name!r}. The lenses are: {known}.")
+
+
+def image_with_id(tx: sa.Connection, image_id: int) -> images.Image:
+    if image := images.by_ids(tx, [image_id]).get(image_id):
+        return image
+    raise NotFound(f"There is no image with id {image_id}.")
+
+
+def require_images(tx: sa.Connection, ids: Iterable[int]) -> None:
+    if unknown := images.unknown(tx, ids):
+        raise NotFound(f"There is no image with id {listed(unknown)}.")
+
+
+def stored_query(tx: sa.Connection, public_id: str) -> queries.Query:
+    if query := queries.by_public_id(tx, public_id):
+        return query
+    raise NotFound(f"The query {public_id!r} is unknown or has expired. Send its picture or its text again.")
+
+
+def require_consistent(relevant: Collection[int], irrelevant: Collection[int]) -> None:
+    if both := set(relevant) & set(irrelevant):
+        raise InvalidRequest(f"Image {listed(sorted(both))} is marked both relevant and irrelevant.")

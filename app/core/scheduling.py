@@ -1,0 +1,92 @@
+"""Decides which descriptors the lenses need, and when a lens has work to do."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.storage.records import feedback, jobs, lenses, revisions, versions
+from likewise.storage.records.lenses import Lens
+from likewise.storage.records.versions import MetricVersion
+
+
+def needed_by(tx: sa.Connection, lens: Lens) -> list[str]:
+    """Its own, and those of the version that searches use until a build has brought the others."""
+    active = versions.get(tx, lens.id, lens.active_version)
+    return list(dict.fromkeys([*lens.descriptors, *(active.fingerprints if active else ())]))
+
+
+def needed_by_any(tx: sa.Connection) -> list[str]:
+    """Always with the default ones, which cost less than decoding a picture again for a new lens."""
+    names = (name for lens in lenses.every(tx) for name in needed_by(tx, lens))
+    return list(dict.fromkeys([*DEFAULT_DESCRIPTORS, *names]))
+
+
+# Up to this size a lens is fitted in about a second, so it can follow the library closely.
+SMALL_LIBRARY = 5_000
+_DEBOUNCE = timedelta(seconds=0.5)
+
+
+def fingerprints_of(lens: Lens) -> dict[str, str]:
+    return {name: DESCRIPTORS[name].fingerprint for name in lens.descriptors}
+
+
+def growth(version: MetricVersion, library: revisions.LibraryState) -> float:
+    """The images added since the version was fitted, as a share of those that it saw."""
+    return (library.images_ever_added - version.images_ever_added) / max(version.image_count, 1)
+
+
+def unlearned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
+    unlearned, library = versions.get(tx, lens.id, 0), revisions.state(tx)
+    if unlearned is None or unlearned.fingerprints != fingerprints_of(lens):
+        return True
+    return growth(unlearned, library) >= (0.05 if library.image_count <= SMALL_LIBRARY else 0.25)
+
+
+def last_learned(tx: sa.Connection, lens: Lens) -> MetricVersion | None:
+    """What the last adaptation learned. Work is due by this one: no job can renew a pinned version."""
+    return versions.get(tx, lens.id, lens.adapted_version) if lens.adapted_version else None
+
+
+def learned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
+    """Whether the lens last learned with other descriptors than its own."""
+    learned = last_learned(tx, lens)
+    return learned is not None and learned.fingerprints != fingerprints_of(lens)
+
+
+def new_pairs(tx: sa.Connection, lens: Lens) -> int:
+    return sum(feedback.count_pairs(tx, lens.id, lens.adapted_revision))
+
+
+def schedule_build(tx: sa.Connection, lens: Lens) -> None:
+    if unlearned_is_stale(tx, lens) or learned_is_stale(tx, lens):
+        jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
+
+
+def retry_build(tx: sa.Connection, lens: Lens) -> None:
+    """What made the last one fail, such as a missing model, may have been mended."""
+    if jobs.last_error(tx, lens.id, "build"):
+        jobs.enqueue(tx, "build", lens.id)
+
+
+def schedule_adaptation(tx: sa.Connection, lens: Lens) -> None:
+    """Queues an adaptation after enough new pairs, or once a learned version's library has doubled."""
+    if lens.adapt_after is None:
+        return
+    # A running adaptation is about to use up the new pairs, and asks again when it is done.
+    if any((j.lens_id, j.kind, j.state) == (lens.id, "adapt", "running") for j in jobs.pending(tx)):
+        return
+    learned = last_learned(tx, lens)
+    if (learned and growth(learned, revisions.state(tx)) >= 1) or new_pairs(tx, lens) >= lens.adapt_after:
+        jobs.enqueue(tx, "adapt", lens.id, _DEBOUNCE)
+
+
+def schedule_builds(tx: sa.Connection, arrived: Sequence[Collection[str]] = ()) -> None:
+    """`arrived` has the fingerprints of each new picture, which may have been described before a lens was."""
+    for lens in lenses.every(tx):
+        needed = [DESCRIPTORS[name].fingerprint for name in needed_by(tx, lens)]
+        if any(key not in described for described in arrived for key in needed):
+            jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
+        else:
+            schedule_build(tx, lens)

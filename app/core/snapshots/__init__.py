@@ -1,0 +1,1 @@
+"""The library as embedded by each metric version."""

@@ -1,0 +1,1 @@
+"""Records, imports and exports what users say of searches."""

@@ -1,0 +1,221 @@
+"""Reads and writes feedback files, as JSON and as CSV."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Final, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    Base64Bytes,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from likewise.app.csv_files import Row, read_table, write_table
+from likewise.app.errors import InvalidRequest
+from likewise.app.images.matching import SHA256, Reference
+from likewise.app.strict_model import StrictModel
+from likewise.app.text import plain_words, sentence
+from likewise.storage.records.pairs import Source
+from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES
+
+FORMAT: Final = "likewise-feedback"
+VERSION = 1
+
+
+class _Part(StrictModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Judgement(_Part):
+    """Its query is a `text`, or examples: library images (`query`) and outside `pictures`."""
+
+    query: list[Reference] = Field([], fail_fast=True)
+    pictures: list[Base64Bytes] = Field(default=[], fail_fast=True)
+    text: Annotated[str, AfterValidator(plain_words), Field(min_length=1, max_length=LONGEST_TEXT)] | None = (
+        None
+    )
+    relevant: list[Reference] = Field([], fail_fast=True)
+    irrelevant: list[Reference] = Field([], fail_fast=True)
+    shown: list[Reference] = Field([], fail_fast=True)
+
+    @model_validator(mode="after")
+    def _has_a_query(self) -> Self:
+        if self.text and (self.query or self.pictures):
+            raise ValueError("a judgement with a `text` has no `query` and no `pictures`")
+        if not self.text and not 1 <= len(self.query) + len(self.pictures) <= MOST_EXAMPLES:
+            raise ValueError(f"`query` and `pictures` must hold 1 to {MOST_EXAMPLES} examples")
+        if both := set(self.relevant) & set(self.irrelevant):
+            raise ValueError(f"{min(map(str, both))} is marked both relevant and irrelevant")
+        return self
+
+
+class Pair(_Part):
+    a: Reference
+    b: Reference
+    similarity: float = Field(ge=0, le=1)
+    source: Source | None = None
+
+
+class Document(_Part):
+    format: Literal["likewise-feedback"]
+    version: int = Field(ge=1, le=VERSION)
+    judgements: list[Judgement] = Field([], fail_fast=True)
+    pairs: list[Pair] = Field([], fail_fast=True)
+
+    @classmethod
+    def of(cls, judgements: list[Judgement], pairs: list[Pair]) -> Self:
+        return cls(format=FORMAT, version=VERSION, judgements=judgements, pairs=pairs)
+
+    def references(self) -> set[Reference]:
+        marked = (r for j in self.judgements for r in (*j.query, *j.relevant, *j.irrelevant, *j.shown))
+        return {*marked, *(end for pair in self.pairs for end in (pair.a, pair.b))}
+
+
+def write_json(document: Document) -> bytes:
+    return document.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
+
+
+def read_json(text: str) -> Document:
+    try:
+        content = json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InvalidRequest(f"Line {error.lineno}: the file is not valid JSON: {error.msg}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest("The JSON is nested too deeply, or holds too long a number.") from error
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InvalidRequest(
+            f'The JSON is not a feedback file: it must be an object with "format": "{FORMAT}".'
+        )
+    if isinstance(content.get("version"), int) and content["version"] > VERSION:
+        raise InvalidRequest("A later release of likewise wrote this file. Upgrade likewise.")
+    try:
+        return Document.model_validate(content)
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        place = ".".join(str(part)[:100] for part in fault["loc"])
+        cause = "there is no such field" if fault["type"] == "extra_forbidden" else fault["msg"]
+        raise InvalidRequest(f"At {place}: {sentence(cause.removeprefix('Value error, '))}") from error
+
+
+def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
+    """A repeated field would silently replace the feedback in the first one."""
+    found: dict[str, object] = {}
+    for name, value in members:
+        if name in found:
+            raise InvalidRequest(f"The field {name[:100]!r} is there twice in one object.")
+        found[name] = value
+    return found
+
+
+_COLUMNS = "query image relevant position judgement similarity source query_sha256 image_sha256"
+_LAST_POSITION = 1_000_000
+
+_Known = dict[tuple[str, str], Reference]  # by path and hash, so that an image is held once
+
+
+def write_csv(document: Document) -> bytes:
+    return write_table(_COLUMNS.split(), _rows(document))
+
+
+def _rows(document: Document) -> Iterator[dict[str, str]]:
+    for number, judgement in enumerate(document.judgements, 1):
+        if len(judgement.query) > 1:
+            yield from (_cells("query", example) | {"judgement": str(number)} for example in judgement.query)
+        query = _cells("query", judgement.query[0]) | {"judgement": str(number)}
+        positions = {image: str(position) for position, image in enumerate(judgement.shown, 1)}
+        verdicts = dict.fromkeys(judgement.relevant, "yes") | dict.fromkeys(judgement.irrelevant, "no")
+        for image in positions | verdicts:
+            said = {"relevant": verdicts.get(image, ""), "position": positions.get(image, "")}
+            yield query | _cells("image", image) | said
+    for pair in document.pairs:
+        grade = {"similarity": repr(pair.similarity), "source": pair.source or ""}
+        yield _cells("query", pair.a) | _cells("image", pair.b) | grade
+
+
+def _cells(column: str, image: Reference) -> dict[str, str]:
+    return {column: image.path or "", f"{column}_sha256": image.sha256 or ""}
+
+
+def read_csv(content: bytes, encoding: str | None = None) -> tuple[Document, list[str]]:
+    """Also returns a sentence about each part of the file that was passed over."""
+    table = read_table(content, ("query", "image"), encoding)
+    if not {"relevant", "similarity"} & set(table.columns):
+        raise InvalidRequest("The header needs a column `relevant` or `similarity`.")
+    remarks = [f"The column `{name}` was ignored." for name in table.columns if name not in _COLUMNS.split()]
+    pairs, searches, known = [], defaultdict[str | Reference, _Search](_Search), _Known()
+    for row in table.rows:
+        if row.is_cut and list(row.cells)[-1:] in (["similarity"], ["position"], ["judgement"]):
+            remarks.append(f"Line {row.line}: the file ends in the middle of this row.")
+        elif (similarity := row.number("similarity", 0, 1)) is not None:
+            pairs.append(_pair(row, similarity, known))
+        elif _is_example(row) or row.text("relevant") or row.text("position"):
+            searches[row.text("judgement") or _reference(row, "query", known)].add(row, known)
+        else:
+            remarks.append(f"Line {row.line}: {_reference(row, 'image', known)} has no verdict.")
+    return Document.of([search.judgement() for search in searches.values()], pairs), remarks
+
+
+def _is_example(row: Row) -> bool:
+    return bool(row.text("judgement")) and not any(
+        map(row.text, ("image", "image_sha256", "relevant", "position"))
+    )
+
+
+def _reference(row: Row, column: str, known: _Known) -> Reference:
+    path, sha256 = row.text(column), row.text(f"{column}_sha256")
+    if reference := known.get((path, sha256)):
+        return reference
+    if sha256 and not re.fullmatch(SHA256, sha256):
+        raise row.fault(f"`{column}_sha256` must be 64 hexadecimal digits, not {sha256[:70]!r}")
+    if not (path or sha256):
+        raise row.fault(f"`{column}` is empty")
+    return known.setdefault((path, sha256), Reference(sha256=sha256 or None, path=path or None))
+
+
+def _pair(row: Row, similarity: float, known: _Known) -> Pair:
+    if row.text("relevant"):
+        raise row.fault("give `relevant` or `similarity`, not both")
+    sources = {source: source for source in get_args(Source)} | {"": None}
+    if (source := row.text("source").casefold()) not in sources:
+        raise row.fault(f"`source` must be tags, folders or empty, not {source[:50]!r}")
+    return Pair(
+        a=_reference(row, "query", known),
+        b=_reference(row, "image", known),
+        similarity=similarity,
+        source=sources[source],
+    )
+
+
+@dataclass(slots=True)
+class _Search:
+    """What the rows of one judgement have said so far."""
+
+    examples: dict[Reference, None] = field(default_factory=dict)
+    verdicts: dict[Reference, bool] = field(default_factory=dict)
+    positions: dict[Reference, float] = field(default_factory=dict)
+
+    def add(self, row: Row, known: _Known) -> None:
+        self.examples[_reference(row, "query", known)] = None
+        if len(self.examples) > MOST_EXAMPLES:
+            raise row.fault(f"one judgement has more than {MOST_EXAMPLES} different queries")
+        if _is_example(row):
+            return
+        image, verdict = _reference(row, "image", known), row.truth("relevant")
+        if verdict is not None and self.verdicts.setdefault(image, verdict) != verdict:
+            raise row.fault(f"{image} is marked both relevant and irrelevant for this query")
+        if (position := row.number("position", 0, _LAST_POSITION)) is not None:
+            self.positions.setdefault(image, position)
+
+    def judgement(self) -> Judgement:
+        return Judgement(
+            query=list(self.examples),
+            relevant=[image for image, verdict in self.verdicts.items() if verdict],
+            irrelevant=[image for image, verdict in self.verdicts.items() if not verdict],
+            shown=sorted(self.positions, key=self.positions.__getitem__),
+        )

@@ -1,0 +1,174 @@
+"""Records pairs of images that the user graded, or had made from tags or folders."""
+
+import random
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from likewise.app.core.lookups import lens_named, require_images
+from likewise.app.core.scheduling import schedule_adaptation
+from likewise.app.errors import InvalidRequest, NotFound
+from likewise.app.text import clean, listed
+from likewise.storage.db.base import Database
+from likewise.storage.records import feedback, images, lenses, pairs, tags, trash
+from likewise.storage.records.pairs import Pair, Source
+
+
+@dataclass(frozen=True)
+class PairPage:
+    items: list[pairs.StoredPair]
+    total: int
+    next_cursor: str | None
+
+
+@dataclass(frozen=True)
+class Grades:
+    database: Database
+
+    def record(self, lens_name: str, graded: Sequence[pairs.Pair]) -> int:
+        """Returns how many different pairs were stored."""
+        if same := next((pair for pair in graded if pair.a == pair.b), None):
+            raise InvalidRequest(f"A pair needs two images, but both ends are image {same.a}.")
+        with self.database.writing() as tx:
+            lens = lens_named(tx, lens_name)
+            require_images(tx, (end for pair in graded for end in pair.ends))
+            if pairs.put(tx, lens.id, graded, lens.feedback_revision + 1):
+                schedule_adaptation(tx, lenses.advance_feedback(tx, lens.id))
+        return len({pair.ends for pair in graded})
+
+    def page(
+        self, lens_name: str | None, source: pairs.Source | None, limit: int, before: int | None
+    ) -> PairPage:
+        with self.database.reading() as tx:
+            lens_id = None if lens_name is None else lens_named(tx, lens_name).id
+            found = pairs.newest_first(tx, lens_id, source, limit + 1, before)
+            next_cursor = str(found[limit - 1].id) if len(found) > limit else None
+            return PairPage(found[:limit], pairs.count(tx, lens_id, source), next_cursor)
+
+    def withdraw(self, pair_id: int) -> None:
+        with self.database.writing() as tx:
+            if (stored := pairs.get(tx, pair_id)) is None:
+                raise NotFound(f"There is no pair with id {pair_id}.")
+            lenses.advance_feedback(tx, stored.lens_id)
+            pairs.delete(tx, [pair_id])
+
+
+MOST_IMAGES = 4_000
+_FEWEST_OF_A_LABEL = 4
+_SIMILAR_AT_RANDOM = 2
+_DISSIMILAR = 2
+
+
+def sample_groups(groups: Sequence[Sequence[int]]) -> list[list[int]]:
+    """At most `MOST_IMAGES` in all, shuffled. Large groups give way first, and then whole groups."""
+    rng = random.Random(0)
+    sizes = [len(group) for group in groups]
+    caps = range(1, MOST_IMAGES + 1)
+    cap = bisect_right(caps, MOST_IMAGES, key=lambda cap: sum(min(size, cap) for size in sizes))
+    sampled, room = [], MOST_IMAGES
+    for group in rng.sample(groups, len(groups)):
+        if taken := min(len(group), max(cap, _FEWEST_OF_A_LABEL), room):
+            sampled.append(rng.sample(group, taken))
+            room -= taken
+    return sampled
+
+
+def pairs_of(groups: Sequence[Sequence[int]]) -> dict[tuple[int, int], float]:
+    """Similarities by pair, lower id first; at most five pairs an image.
+
+    A ring keeps each group connected, and random chords make it hard for wrong marks to cut it.
+    """
+    rng = random.Random(0)
+    everyone = [image for group in groups for image in group]
+    found: dict[tuple[int, int], float] = {}
+    start = 0
+    for group in groups:
+        size, strangers = len(group), len(everyone) - len(group)
+        for position, image in enumerate(group):
+            chords = rng.sample(range(2, size), min(_SIMILAR_AT_RANDOM, max(size - 2, 0)))
+            alike = [group[(position + step) % size] for step in (1, *chords) if size > 1]
+            steps = rng.sample(range(strangers), min(_DISSIMILAR, strangers))
+            unlike = [everyone[(start + size + step) % len(everyone)] for step in steps]
+            for others, similarity in ((alike, 1.0), (unlike, 0.0)):
+                found |= {(min(image, other), max(image, other)): similarity for other in others}
+        start += size
+    return found
+
+
+@dataclass(frozen=True)
+class LabelSummary:
+    lens: str
+    labels: int
+    images: int
+    ambiguous_images: int
+    similar_pairs: int
+    dissimilar_pairs: int
+
+
+@dataclass(frozen=True)
+class LabelPairs:
+    database: Database
+
+    def make(self, lens_name: str, source: Source, names: Collection[str] = ()) -> LabelSummary:
+        """Replaces the pairs that this source gave before. Without `names`, every label counts."""
+        with self.database.writing() as tx:
+            lens = lens_named(tx, lens_name)
+            labels = _labels(tx, source, {clean(name) for name in names})
+            members = defaultdict(list)
+            for image_id, own in sorted(labels.items()):
+                # An image with two labels would fuse them into one group.
+                if len(own) == 1:
+                    members[own[0]].append(image_id)
+            groups = sample_groups(list(members.values()))
+            taken = {pair.ends for pair in pairs.of_lens(tx, lens.id) if pair.source != source}
+            taken |= feedback.marked_pairs(tx, lens.id)
+            made = [
+                Pair(*ends, grade, source) for ends, grade in pairs_of(groups).items() if ends not in taken
+            ]
+            _replace(tx, lens, source, made)
+        similar, ambiguous = (
+            sum(p.similarity == 1 for p in made),
+            sum(len(own) > 1 for own in labels.values()),
+        )
+        return LabelSummary(
+            lens.name, len(groups), sum(map(len, groups)), ambiguous, similar, len(made) - similar
+        )
+
+    def withdraw(self, lens_name: str, source: Source) -> None:
+        with self.database.writing() as tx:
+            _replace(tx, lens_named(tx, lens_name), source, [])
+
+
+def _replace(tx: sa.Connection, lens: lenses.Lens, source: Source, made: Sequence[Pair]) -> None:
+    wanted = set(made)
+    outdated = [stored.id for stored in pairs.newest_first(tx, lens.id, source) if stored.pair not in wanted]
+    pairs.delete(tx, outdated)
+    trash.forget_feedback(tx, lens.id, source)
+    if pairs.put(tx, lens.id, made, lens.feedback_revision + 1) or outdated:
+        schedule_adaptation(tx, lenses.advance_feedback(tx, lens.id))
+
+
+def _labels(tx: sa.Connection, source: Source, names: set[str]) -> dict[int, list[str]]:
+    """Each image's labels among `names`. A named folder also labels the images below it."""
+    labels = tags.every(tx) if source == "tags" else {i: [folder] for i, folder in images.folders(tx).items()}
+    if not names:
+        return labels
+    if source == "folders":
+        names = {name.strip("/") for name in names}
+        labels = {image_id: _and_parents(folder) for image_id, [folder] in labels.items()}
+    known = {label for own in labels.values() for label in own}
+    if unknown := sorted(names - known):
+        raise NotFound(
+            f"There is no {source.removesuffix('s')} named {listed(map(repr, unknown))}. "
+            f"The {source} are: {listed(sorted(known)) or 'none'}."
+        )
+    most = 1 if source == "folders" else None
+    return {image_id: [label for label in own if label in names][:most] for image_id, own in labels.items()}
+
+
+def _and_parents(folder: str) -> list[str]:
+    parts = folder.split("/")
+    return ["/".join(parts[:depth]) for depth in range(len(parts), 0, -1)]

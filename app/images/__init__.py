@@ -1,0 +1,1 @@
+"""The images of a library: their records, files, labels, copies and trash."""

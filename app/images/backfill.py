@@ -1,0 +1,139 @@
+"""Gives stored pictures the vectors that they lack, as when a lens takes up another descriptor."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from likewise.app.core.stores import Stores
+from likewise.app.errors import NotFound
+from likewise.app.images.files import ImageFiles
+from likewise.app.workers.analysis import Analyser
+from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.features.errors import UndecodableImage
+from likewise.learning.learners.base import Progress, part_of
+from likewise.storage.arrays import Vectors
+from likewise.storage.blobs.base import content_hash
+from likewise.storage.db.base import chunks
+from likewise.storage.records import images, queries, versions
+from likewise.storage.records import vectors as provisional
+from likewise.storage.records.vectors import (
+    EXAMPLE_VECTORS,
+    IMAGE_VECTORS,
+    JUDGED_EXAMPLE_VECTORS,
+    VectorTable,
+)
+
+_BATCH = 64
+
+Source = Callable[[int], bytes]
+Described = dict[int, dict[str, Vectors]]
+
+
+@dataclass(frozen=True)
+class Backfill:
+    stores: Stores
+    analyser: Analyser
+    files: ImageFiles
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+
+    def complete(self, descriptors: Collection[str], progress: Progress) -> None:
+        """Commits batch by batch, so an interrupted run resumes where it stopped."""
+        # The thumbnail stands in for an original that is offline, so that the image stays searchable.
+        # Its vectors are provisional, and are lacking again once the original is back.
+        self._complete(IMAGE_VECTORS, self.files.best_available, descriptors, progress)
+        self._complete(JUDGED_EXAMPLE_VECTORS, self._example, descriptors, lambda _: progress(1))
+
+    def complete_examples(self, ids: Sequence[int], descriptors: Collection[str]) -> None:
+        self._describe(EXAMPLE_VECTORS, self._example, descriptors, ids, lambda _: None)
+
+    def _complete(
+        self, table: VectorTable, source: Source, descriptors: Collection[str], progress: Progress
+    ) -> None:
+        owners = sorted(self._lacks(table, descriptors, None))
+        for done, batch in enumerate(chunks(owners, _BATCH)):
+            part = part_of(progress, done * _BATCH / len(owners), (done * _BATCH + len(batch)) / len(owners))
+            # The jobs of two lenses take turns, so that no picture is described twice.
+            with self._turn:
+                self._describe(table, source, descriptors, batch, part)
+
+    def _describe(
+        self,
+        table: VectorTable,
+        source: Source,
+        descriptors: Collection[str],
+        among: Sequence[int],
+        progress: Progress,
+    ) -> None:
+        lacks = self._lacks(table, descriptors, among)
+        hashes: dict[int, str] = {}
+
+        def describe(owner: int) -> dict[str, Vectors]:
+            try:
+                content = source(owner)
+                hashes[owner] = content_hash(content)
+                return self.analyser.describe(content, lacks[owner])
+            except (NotFound, UndecodableImage):
+                return {}
+
+        described: Described = {}
+        for owner, vectors in zip(lacks, self.analyser.map(describe, lacks), strict=True):
+            progress(len(described) / len(lacks))
+            described[owner] = vectors
+        with self.stores.database.writing() as tx:
+            if table is IMAGE_VECTORS:
+                _store_for_images(tx, described, hashes)
+            else:
+                for key in _fingerprints(described):
+                    _store(tx, table, key, described)
+
+    def _lacks(
+        self, table: VectorTable, descriptors: Collection[str], among: Sequence[int] | None
+    ) -> dict[int, list[str]]:
+        lacks, renewable = defaultdict(list), defaultdict(list)
+        with self.stores.database.reading() as tx:
+            for name in descriptors:
+                for owner in table.lacking(tx, DESCRIPTORS[name].fingerprint, among):
+                    lacks[owner].append(name)
+                if table is IMAGE_VECTORS:
+                    for owner in provisional.renewable(tx, DESCRIPTORS[name].fingerprint, among):
+                        renewable[owner].append(name)
+        for owner in filter(self._has_original, renewable):
+            lacks[owner] += renewable[owner]
+        return lacks
+
+    def _has_original(self, image_id: int) -> bool:
+        with suppress(NotFound), self.files.open_original(image_id)[1]:
+            return True
+        return False
+
+    def _example(self, example_id: int) -> bytes:
+        with self.stores.database.reading() as tx:
+            return queries.picture(tx, example_id) or b""
+
+
+def _fingerprints(described: Described) -> set[str]:
+    return {key for vectors in described.values() for key in vectors}
+
+
+def _store(tx: sa.Connection, table: VectorTable, key: str, described: Described) -> list[int]:
+    """Returns the owners that still lacked their vector."""
+    owners = [owner for owner in table.lacking(tx, key, list(described)) if key in described[owner]]
+    table.put(tx, {owner: {key: described[owner][key]} for owner in owners})
+    return owners
+
+
+def _store_for_images(tx: sa.Connection, described: Described, hashes: dict[int, str]) -> None:
+    """`hashes` are of the bytes that were described."""
+    indexed = versions.fingerprints_in_use(tx)
+    final = {i for i, image in images.by_ids(tx, hashes).items() if image.sha256 == hashes[i]}
+    for key in _fingerprints(described):
+        provisional.discard(tx, key, [owner for owner in final if key in described[owner]])
+        owners = _store(tx, IMAGE_VECTORS, key, described)
+        provisional.mark(tx, key, [owner for owner in owners if owner not in final])
+        # An index that was built without these vectors must catch up with them.
+        if owners and key in indexed:
+            images.touch(tx, owners)

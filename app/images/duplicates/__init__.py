@@ -1,0 +1,1 @@
+"""Finds copies among the images, for the user to review."""

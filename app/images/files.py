@@ -1,0 +1,87 @@
+"""The bytes of an image: its original, wherever that lies, and its thumbnail."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from likewise.app.core.lookups import image_with_id
+from likewise.app.core.stores import Stores
+from likewise.app.errors import NotFound
+from likewise.app.text import clean
+from likewise.app.workers.analysis import Analyser
+from likewise.features.decoding.decode import encode_jpeg
+from likewise.storage.blobs.base import content_hash
+from likewise.storage.errors import BlobMissing, StorageError
+from likewise.storage.records import locations
+from likewise.storage.records.images import Image
+
+_PREVIEW_SIDE = 1_600
+
+
+@dataclass(frozen=True)
+class ImageFiles:
+    stores: Stores
+    analyser: Analyser
+
+    def open_original(self, image_id: int) -> tuple[Image, BinaryIO]:
+        """The caller closes the file."""
+        with self.stores.database.reading() as tx:
+            image = image_with_id(tx, image_id)
+            places = locations.of_image(tx, image_id)
+        if image.uploaded:
+            try:
+                with suppress(BlobMissing):
+                    return image, self.stores.originals.open(image.sha256)
+            except OSError as error:
+                raise StorageError(
+                    f"Image {image_id}'s original cannot be read: {error.strerror}."
+                ) from error
+        for place in places:
+            with suppress(OSError):
+                path = place.path
+                status = path.stat()
+                untouched = (status.st_size, status.st_mtime_ns) == (place.byte_size, place.modified_ns)
+                same_size = status.st_size == image.byte_size
+                if untouched or (same_size and content_hash(path.read_bytes()) == image.sha256):
+                    return image, path.open("rb")
+        if image.uploaded:
+            raise NotFound(f"The original of image {image_id} is lost. Upload the file again.")
+        raise NotFound(
+            f"The file of image {image_id} has moved, has changed or is offline. Import its folder again."
+        )
+
+    def path_of(self, image_id: int) -> str | None:
+        """The path of an imported image, for someone at the machine itself. No route shows it."""
+        with self.stores.database.reading() as tx:
+            return next((clean(str(place.path)) for place in locations.of_image(tx, image_id)), None)
+
+    def original(self, image_id: int) -> bytes:
+        with self.open_original(image_id)[1] as file:
+            return file.read()
+
+    def best_available(self, image_id: int) -> bytes:
+        """The original, or the thumbnail while that is offline."""
+        try:
+            return self.original(image_id)
+        except NotFound:
+            return self.thumbnail(image_id)[1]
+
+    def preview(self, image_id: int) -> bytes | None:
+        """A JPEG that fills a screen, or None while the original is offline."""
+        try:
+            image, file = self.open_original(image_id)
+        except NotFound:
+            return None
+        with file, self.analyser.holding(image.byte_size):
+            return encode_jpeg(self.analyser.decoders.decode(file.read(), side=_PREVIEW_SIDE).pixels)
+
+    def thumbnail(self, image_id: int) -> tuple[Image, bytes]:
+        """A JPEG, made again from the original if the cache has lost it."""
+        with self.stores.database.reading() as tx:
+            image = image_with_id(tx, image_id)
+        with suppress(BlobMissing), self.stores.thumbnails.open(image.sha256) as file:
+            return image, file.read()
+        made = encode_jpeg(self.analyser.decoders.decode(self.original(image_id)).pixels)
+        with suppress(StorageError):
+            self.stores.thumbnails.put(image.sha256, made)
+        return image, made

@@ -1,0 +1,120 @@
+"""The last step of an upload and of an import: analysed files become images."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Self
+
+import sqlalchemy as sa
+
+from likewise.app.core.scheduling import schedule_builds
+from likewise.app.core.stores import Stores
+from likewise.app.errors import Conflict
+from likewise.app.text import split_path
+from likewise.features.analyse import Analysis
+from likewise.features.duplicates.candidates import Sketch
+from likewise.storage.arrays import Vectors
+from likewise.storage.db.base import chunks
+from likewise.storage.records import catalogue, duplicates, images, lenses, merging, trash
+from likewise.storage.records.vectors import IMAGE_VECTORS
+
+
+@dataclass(frozen=True)
+class Arrival:
+    facts: images.ImageFacts
+    sketch: Sketch
+    vectors: dict[str, Vectors]
+
+    @classmethod
+    def of(
+        cls, analysis: Analysis, path: str, sha256: str, byte_size: int, date: datetime, *, uploaded: bool
+    ) -> Self:
+        """`date`, in UTC, stands in for a missing capture time, and like that is kept in local time."""
+        folder, name = split_path(path)
+        facts = images.ImageFacts(
+            sha256=sha256,
+            name=name,
+            folder=folder,
+            format=analysis.format,
+            media_type=analysis.media_type,
+            width=analysis.width,
+            height=analysis.height,
+            byte_size=byte_size,
+            uploaded=uploaded,
+            taken_at=analysis.taken_at,
+            dated_at=analysis.taken_at or date.replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
+        )
+        return cls(facts, analysis.sketch, analysis.vectors)
+
+
+def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int], set[str]]:
+    """Adds those whose bytes the library lacks. Returns every arrival's id by hash, and the new hashes."""
+    first: dict[str, Arrival] = {}
+    for arrival in arrivals:
+        first.setdefault(arrival.facts.sha256, arrival)
+    returned = recover(tx, first)
+    known = images.ids_by_hash(tx, first)
+    new = [sha256 for sha256 in first if sha256 not in known]
+    added = dict(zip(new, images.add(tx, [first[sha256].facts for sha256 in new]), strict=True))
+    IMAGE_VECTORS.put(tx, {image_id: first[sha256].vectors for sha256, image_id in added.items()})
+    duplicates.put_sketches(tx, {image_id: first[sha256].sketch for sha256, image_id in added.items()})
+    return known | added, {*added, *returned}
+
+
+def recover(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
+    """Restores the images in the trash whose bytes have arrived again, and returns their hashes.
+
+    A merged copy has left its tags and marks to another image, so its bytes become a new one.
+    """
+    if not (found := trash.by_hashes(tx, hashes)):
+        return set()
+    found = [entry for entry in found if not entry.merged_into and not _obstacle(tx, entry)]
+    newest = {entry.sha256: entry for entry in sorted(found, key=lambda entry: entry.trashed_at)}
+    by_own_id = {entry.image["external_id"] or entry.id: entry for entry in newest.values()}
+    restore(tx, list(by_own_id.values()))
+    return {entry.sha256 for entry in by_own_id.values()}
+
+
+def restore(tx: sa.Connection, entries: Sequence[trash.Trashed]) -> None:
+    """Brings images back from the trash, and undoes their merges."""
+    entries = sorted(entries, key=lambda entry: (entry.trashed_at, entry.id), reverse=True)
+    kept_in_merges = {entry.merged_into for entry in entries}
+    # One by one, because two of them may claim the same bytes or the same external id.
+    for entry in entries:
+        merging.take_back_fields(tx, entry)
+        if obstacle := _obstacle(tx, entry):
+            raise Conflict(f"Image {entry.id} cannot be restored: {obstacle}.")
+        trash.restore_image(tx, entry)
+        if entry.merge or entry.id in kept_in_merges:
+            trash.restore_rows(tx, [entry])
+            merging.take_back_rows(tx, entry)
+    trash.restore_rows(tx, entries)
+    ids = [entry.id for entry in entries]
+    lenses.advance_feedback_about(tx, ids)
+    schedule_builds(tx, trash.fingerprints_of(tx, ids))
+
+
+def _obstacle(tx: sa.Connection, entry: trash.Trashed) -> str | None:
+    if twin := images.by_hash(tx, entry.sha256):
+        return f"image {twin.id} has the same bytes now"
+    if (own_id := entry.image["external_id"]) and (holders := catalogue.ids_by_external_id(tx, [own_id])):
+        return f"image {holders[own_id]} has its external id {own_id!r} now"
+    return None
+
+
+def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> None:
+    """The image gets the arrival's content, and keeps its id, its name and all that refers to it."""
+    images.replace(tx, image.id, replace(arrival.facts, name=image.name, folder=image.folder))
+    IMAGE_VECTORS.forget(tx, [image.id])
+    IMAGE_VECTORS.put(tx, {image.id: arrival.vectors})
+    duplicates.put_sketches(tx, {image.id: arrival.sketch})
+    lenses.advance_feedback_about(tx, [image.id])
+
+
+def discard_unused(stores: Stores, hashes: set[str]) -> None:
+    """Bytes go only once their rows are gone for good, and not if an upload has brought them back."""
+    for some in chunks(sorted(hashes)):
+        with stores.database.writing() as tx:
+            unused = images.unused_hashes(tx, some)
+            stores.originals.delete(*unused)
+            stores.thumbnails.delete(*unused)

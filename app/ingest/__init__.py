@@ -1,0 +1,1 @@
+"""Brings pictures into the library."""

@@ -1,0 +1,1 @@
+"""Imports and watches folders, and never writes to them."""

@@ -1,0 +1,134 @@
+"""Reads and analyses the files that an import has found, small ones in groups."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from likewise.app import limits
+from likewise.app.core.stores import Stores
+from likewise.app.images.records import Arrival
+from likewise.app.ingest.folders.scan import FoundFile
+from likewise.app.text import clean, sentence
+from likewise.app.workers.analysis import Analyser, is_for_decoders
+from likewise.features.analyse import Analysis
+from likewise.features.decoding.formats import PICTURE_EXTENSIONS, looks_like_image
+from likewise.features.errors import MissingDecoder, UndecodableImage
+from likewise.storage.blobs.base import content_hash
+from likewise.storage.records import images
+from likewise.storage.records.locations import Location
+
+_MOST_FILES = 24
+_MOST_BYTES = 2_000_000
+
+
+def in_groups(files: Iterable[FoundFile], descriptors: Collection[str]) -> Iterator[list[FoundFile]]:
+    """The first groups are short, so that a few files spread over the cores too."""
+    # A network takes so long that a group would save nothing, and hold up Ctrl-C.
+    most = _MOST_FILES if all(map(is_for_decoders, descriptors)) else 1
+    group: list[FoundFile] = []
+    byte_count = 0
+    for seen, found in enumerate(files):
+        if group and (len(group) >= min(seen // 8, most) or byte_count + found.byte_size > _MOST_BYTES):
+            yield group
+            group, byte_count = [], 0
+        group.append(found)
+        byte_count += found.byte_size
+    if group:
+        yield group
+
+
+def bytes_to_hold(group: Sequence[FoundFile]) -> int:
+    return sum(min(found.byte_size, limits.FILE_BYTES) for found in group)
+
+
+_HEAD_BYTES = 4096
+_EPOCH = datetime.fromisoformat("1970-01-01")
+
+
+@dataclass(frozen=True)
+class ReadFile:
+    found: FoundFile
+    label: str
+    sha256: str = ""  # empty if the file is refused, or is no picture
+    arrival: Arrival | None = None  # only for bytes that are new to the library
+    refusal: str | None = None
+    may_pass: bool = False  # whether the refusal may be lifted with no change to the file
+    edit_of: str = ""  # the hash of the image that lay at this path, if the file is an edit of it
+
+    def location(self, image_id: int | None) -> Location:
+        directory, name = os.path.split(os.fsencode(self.found.path))
+        return Location(directory, name, image_id, self.label, self.found.byte_size, self.found.modified_ns)
+
+
+@dataclass(frozen=True)
+class FolderReader:
+    stores: Stores
+    analyser: Analyser
+    root: Path
+    with_deleted: bool
+    descriptors: list[str]
+
+    def identify(self, group: Sequence[FoundFile]) -> list[ReadFile]:
+        """The hashes alone."""
+        with self.analyser.holding(bytes_to_hold(group)):
+            return [self._load(found)[0] for found in group]
+
+    def read(self, group: Sequence[FoundFile]) -> list[ReadFile]:
+        with self.analyser.holding(bytes_to_hold(group)):
+            loaded = [self._load(found) for found in group]
+            wanted = self._unknown({file.sha256 for file, _ in loaded if file.sha256})
+            new = {file.sha256: content for file, content in loaded if file.sha256 in wanted}
+            done = self.analyser.analyse_together(list(new.values()), self.descriptors)
+            analyses = dict(zip(new, done, strict=True))
+            return [
+                self._arrived(file, content, analyses[file.sha256]) if file.sha256 in new else file
+                for file, content in loaded
+            ]
+
+    def _load(self, found: FoundFile) -> tuple[ReadFile, bytes]:
+        label = clean("/".join(found.path.parts[len(self.root.parent.parts) :]))
+        try:
+            content = content_of(found)
+        except (OSError, UndecodableImage) as error:
+            return _refused(found, label, error), b""
+        return ReadFile(found, label, "" if content is None else content_hash(content)), content or b""
+
+    def _arrived(self, file: ReadFile, content: bytes, analysis: Analysis | None) -> ReadFile:
+        found, label, sha256 = file.found, file.label, file.sha256
+        try:
+            analysis = analysis or self.analyser.analyse(content, self.descriptors)
+        except (OSError, UndecodableImage) as error:
+            return _refused(found, label, error)
+        self.stores.thumbnails.put(sha256, analysis.thumbnail)
+        modified = _EPOCH + timedelta(microseconds=min(max(found.modified_ns, 0), 2**63) // 1000)
+        return ReadFile(
+            found, label, sha256, Arrival.of(analysis, label, sha256, len(content), modified, uploaded=False)
+        )
+
+    def _unknown(self, hashes: set[str]) -> set[str]:
+        is_known = images.by_hash if self.with_deleted else images.has_seen
+        with self.stores.database.reading() as tx:
+            return {sha256 for sha256 in hashes if not is_known(tx, sha256)}
+
+
+def _refused(found: FoundFile, label: str, error: OSError | UndecodableImage) -> ReadFile:
+    cause = error.strerror if isinstance(error, OSError) else None
+    may_pass = isinstance(error, OSError | MissingDecoder)
+    return ReadFile(found, label, refusal=sentence(cause or error), may_pass=may_pass)
+
+
+def content_of(found: FoundFile) -> bytes | None:
+    """None for a file that neither looks like a picture nor is named like one."""
+    with found.path.open("rb", buffering=0) as file:
+        if found.path.suffix.lower() not in PICTURE_EXTENSIONS:
+            if not looks_like_image(file.read(_HEAD_BYTES)):
+                return None
+            file.seek(0)
+        if found.byte_size > limits.FILE_BYTES:
+            raise UndecodableImage(limits.FILE_TOO_LARGE)
+        content = file.readall()
+    if FoundFile.at(found.path) != found:
+        raise UndecodableImage("the file is still being written")
+    return content

@@ -1,0 +1,165 @@
+"""Adds files that a client sends, and replaces an image's picture."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import BinaryIO, Literal
+
+import sqlalchemy as sa
+
+from likewise.app import limits
+from likewise.app.core.lookups import image_with_id
+from likewise.app.core.scheduling import needed_by_any, schedule_builds
+from likewise.app.core.stores import Stores
+from likewise.app.errors import Conflict, TooLarge
+from likewise.app.images import catalogue
+from likewise.app.images.records import Arrival, admit, discard_unused, put_in_place, recover
+from likewise.app.text import clean, sentence
+from likewise.app.workers.analysis import Analyser
+from likewise.features.errors import UndecodableImage
+from likewise.storage.blobs.base import content_hash
+from likewise.storage.db.base import now
+from likewise.storage.errors import BlobMissing, StorageError
+from likewise.storage.records import images, locations
+from likewise.storage.records.catalogue import CatalogueFields, put
+
+
+@dataclass(frozen=True)
+class Upload:
+    filename: str
+    file: BinaryIO
+    fields: CatalogueFields = field(default_factory=CatalogueFields)
+
+    def size(self) -> int:
+        if (size := self.file.seek(0, os.SEEK_END)) > limits.FILE_BYTES:
+            raise TooLarge(sentence(limits.FILE_TOO_LARGE))
+        return size
+
+    def content(self) -> bytes:
+        self.file.seek(0)
+        return self.file.read()
+
+
+@dataclass(frozen=True)
+class UploadOutcome:
+    filename: str
+    status: Literal["created", "duplicate", "rejected"]
+    id: int | None = None
+    error: str | None = None
+
+
+def _rejected(upload: Upload, cause: object) -> UploadOutcome:
+    return UploadOutcome(clean(upload.filename), "rejected", error=sentence(cause))
+
+
+@dataclass(frozen=True)
+class Uploads:
+    stores: Stores
+    analyser: Analyser
+
+    def add(self, uploads: Sequence[Upload]) -> list[UploadOutcome]:
+        """One outcome a file, in order. Accepted files are on disk before their rows are."""
+        for upload in uploads:
+            catalogue.check(upload.fields)
+        if len(uploads) == 1:
+            uploads[0].size()  # with nothing else to accept, the request itself is too large
+        with self.stores.database.reading() as tx:
+            descriptors = needed_by_any(tx)
+        stored: set[str] = set()
+        with self._tidied_on_failure(stored):
+            prepared = list(self.analyser.map(partial(self._prepare, descriptors, stored), uploads))
+            with self.stores.database.writing() as tx:
+                arrived = zip(uploads, prepared, strict=True)
+                self._keep_originals(
+                    {a.facts.sha256: upload for upload, a in arrived if isinstance(a, Arrival)}
+                )
+                outcomes = [self._record(tx, *both) for both in zip(uploads, prepared, strict=True)]
+                schedule_builds(tx, [item.vectors for item in prepared if isinstance(item, Arrival)])
+        if any(outcome.id is None for outcome in outcomes):
+            discard_unused(self.stores, stored)
+        return outcomes
+
+    def replace(self, image_id: int, upload: Upload) -> None:
+        """The image keeps its id, name, tags and marks. A file of it in an imported folder is left alone."""
+        with self.stores.database.reading() as tx:
+            image_with_id(tx, image_id)
+            descriptors = needed_by_any(tx)
+        stored: set[str] = set()
+        with self._tidied_on_failure(stored):
+            with self.analyser.holding(upload.size()):
+                content = upload.content()
+                arrival = self._stored(upload, content, content_hash(content), descriptors, stored)
+            with self.stores.database.writing() as tx:
+                image = image_with_id(tx, image_id)
+                if (twin := images.by_hash(tx, arrival.facts.sha256)) and twin.id != image_id:
+                    raise Conflict(f"Image {twin.id} has these very bytes already.")
+                self._keep_originals({arrival.facts.sha256: upload})
+                put_in_place(tx, image, arrival)
+                schedule_builds(tx, [arrival.vectors])
+                if not twin:
+                    locations.detach(tx, image_id)
+                    images.keep_out(tx, [image.sha256])
+        discard_unused(self.stores, {image.sha256})
+
+    @contextmanager
+    def _tidied_on_failure(self, stored: set[str]) -> Iterator[None]:
+        """Bytes that got no row would hold on to the space whose lack may have caused the failure."""
+        try:
+            yield
+        except Exception:
+            with suppress(StorageError):
+                discard_unused(self.stores, set(stored))
+            raise
+
+    def _prepare(self, descriptors: list[str], stored: set[str], upload: Upload) -> Arrival | UploadOutcome:
+        try:
+            with self.analyser.holding(upload.size()):
+                sha256 = content_hash(content := upload.content())
+                with self.stores.database.reading() as tx:
+                    known = images.by_hash(tx, sha256)
+                if known and known.uploaded and not upload.fields and self._holds(known.sha256, content):
+                    return UploadOutcome(clean(upload.filename), "duplicate", known.id)
+                return self._stored(upload, content, sha256, descriptors, stored)
+        except (UndecodableImage, TooLarge) as refusal:
+            return _rejected(upload, refusal)
+
+    def _holds(self, sha256: str, content: bytes) -> bool:
+        """Compares the bytes, so that uploading a file again mends a damaged original."""
+        with suppress(BlobMissing), self.stores.originals.open(sha256) as file:
+            return file.read() == content
+        return False
+
+    def _stored(
+        self, upload: Upload, content: bytes, sha256: str, descriptors: list[str], stored: set[str]
+    ) -> Arrival:
+        analysis = self.analyser.analyse(content, descriptors)
+        stored.add(sha256)
+        self.stores.originals.put(sha256, content)
+        self.stores.thumbnails.put(sha256, analysis.thumbnail)
+        return Arrival.of(analysis, upload.filename, sha256, len(content), now(), uploaded=True)
+
+    def _record(self, tx: sa.Connection, upload: Upload, item: Arrival | UploadOutcome) -> UploadOutcome:
+        if isinstance(item, UploadOutcome):
+            return item
+        sha256, wanted = item.facts.sha256, upload.fields.get("external_id")
+        is_restored = bool(recover(tx, [sha256]))
+        known = images.by_hash(tx, sha256)
+        if holder := catalogue.other_holder(tx, upload.fields, known.id if known else None):
+            hint = f"To replace its picture, PUT /images/{holder}/file"
+            return _rejected(upload, f"image {holder} has the external id {wanted!r} already. {hint}")
+        if known and (clash := catalogue.contradiction(known, upload.fields)):
+            return _rejected(upload, f"these bytes are image {known.id}, which has another {clash}")
+        image_id = known.id if known else admit(tx, [item])[0][sha256]
+        if known:
+            images.update(tx, image_id, uploaded=True, missing=False)
+        put(tx, image_id, upload.fields)
+        return UploadOutcome(
+            clean(upload.filename), "duplicate" if known and not is_restored else "created", image_id
+        )
+
+    def _keep_originals(self, by_hash: Mapping[str, Upload]) -> None:
+        """Under the write lock: a deletion or a sweep may have taken the bytes since they were stored."""
+        for sha256 in self.stores.originals.absent(by_hash):
+            self.stores.originals.put(sha256, by_hash[sha256].content())

@@ -1,0 +1,1 @@
+"""Lenses, their adaptation and their metric versions."""

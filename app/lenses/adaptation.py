@@ -1,0 +1,172 @@
+"""Fits a lens's next metric in the background, and swaps it in."""
+
+import secrets
+import threading
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+
+import sqlalchemy as sa
+
+from likewise.app.core.model import WORDS_MODEL_ID, Model, active_recipe, knows_words, words_model
+from likewise.app.core.scheduling import (
+    SMALL_LIBRARY,
+    fingerprints_of,
+    learned_is_stale,
+    needed_by,
+    unlearned_is_stale,
+)
+from likewise.app.core.stores import Stores, open_stores
+from likewise.app.images.backfill import Backfill
+from likewise.app.lenses import training_data
+from likewise.app.settings import Settings
+from likewise.app.workers.process import run_in_subprocess
+from likewise.features.descriptors.neural.siglip import SIGLIP, TEXT_TOWER
+from likewise.learning.learners.base import NO_LEARNING, Progress, part_of
+from likewise.learning.learners.registry import learn
+from likewise.storage.db.base import now
+from likewise.storage.records import feedback, lenses, revisions, versions
+from likewise.storage.records.lenses import Lens
+from likewise.storage.records.vectors import IMAGE_VECTORS
+
+
+@dataclass(frozen=True)
+class Fitted:
+    version: versions.MetricVersion  # numbered 0, until it is published
+    packed: bytes | None  # None if a taught lens kept no learning
+
+
+def fit(stores: Stores, lens: Lens, progress: Progress, *, taught: bool) -> Fitted:
+    """The index is ready for this process's searches when this returns."""
+    with stores.database.reading() as tx:
+        is_small = revisions.state(tx).image_count <= SMALL_LIBRARY
+    if is_small:
+        fitted = _fit(stores, lens, taught, progress)
+    else:
+        fitted = run_in_subprocess(partial(_open_and_fit, stores.settings, lens, taught), progress)
+    if fitted.packed:
+        stores.snapshots.prepare(fitted.version.model_id, Model.unpacked(fitted.packed))
+    if knows_words(fitted.version):
+        stores.snapshots.prepare(WORDS_MODEL_ID, words_model())
+    progress(1)
+    return fitted
+
+
+def _open_and_fit(settings: Settings, lens: Lens, taught: bool, progress: Progress) -> Fitted:
+    with open_stores(settings) as stores:
+        return _fit(stores, lens, taught, progress)
+
+
+def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted:
+    fingerprints = fingerprints_of(lens)
+    with stores.database.reading() as tx:
+        library, sample = revisions.state(tx), training_data.library_sample(tx)
+        projection = training_data.fit_projection(tx, sample, fingerprints)
+        lens_id = lens.id if taught else None
+        known = training_data.gather(tx, sample, fingerprints, projection, lens_id, active_recipe(tx, lens))
+        judgements, pairs = (
+            (feedback.count(tx, lens.id), sum(feedback.count_pairs(tx, lens.id))) if taught else (0, 0)
+        )
+    learner, parameters = (lens.learner, lens.parameters) if taught else (NO_LEARNING, {})
+    # Learning takes about as long as indexing this many images.
+    learning = 150_000 / (150_000 + library.image_count) if taught else 0.05
+    outcome = learn(learner, known, parameters, progress=part_of(progress, 0, learning))
+    version = versions.MetricVersion(
+        lens_id=lens.id,
+        version=0,
+        model_id=secrets.token_hex(16),
+        fingerprints=fingerprints,
+        recipe=outcome.recipe,
+        note=outcome.note,
+        estimate={k: float(v) for k, v in asdict(outcome.estimate).items()} if outcome.estimate else None,
+        judgements=judgements,
+        pairs=pairs,
+        image_count=library.image_count,
+        images_ever_added=library.images_ever_added,
+        created_at=now(),
+    )
+    if taught and outcome.recipe == NO_LEARNING:
+        return Fitted(version, None)
+    model = Model(fingerprints, projection, outcome.metric)
+    stores.snapshots.build(version.model_id, model, part_of(progress, learning, 1))
+    return Fitted(version, model.packed())
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """`progress` raises when the work should stop, and is called last just before a result is published."""
+
+    stores: Stores
+    backfill: Backfill
+    _refitting: threading.Lock = field(default_factory=threading.Lock)
+
+    def build(self, lens_id: int, progress: Progress) -> None:
+        """Brings the lens level with the library and with its own descriptors."""
+        described = self._describe(lens_id, part_of(progress, 0, 0.7))
+        self.refit_unlearned(lens_id, part_of(progress, 0.7, 0.8), described)
+        with self.stores.database.reading() as tx:
+            must_relearn = (lens := lenses.by_id(tx, lens_id)) and learned_is_stale(tx, lens)
+        if must_relearn:
+            self.adapt(lens_id, part_of(progress, 0.8, 1))
+        # Last, so that a text model that cannot load leaves searches by picture working.
+        if SIGLIP.name in described:
+            TEXT_TOWER.get()
+
+    def refit_unlearned(self, lens_id: int, progress: Progress, described: Collection[str] = ()) -> None:
+        """Does nothing while images lack a descriptor beyond those `described`: that is work for a build."""
+        with self._refitting:
+            with self.stores.database.reading() as tx:
+                lens = lenses.by_id(tx, lens_id)
+                if lens is None or not unlearned_is_stale(tx, lens):
+                    return
+                doubtful = (key for name, key in fingerprints_of(lens).items() if name not in described)
+                if any(IMAGE_VECTORS.lacking(tx, key) for key in doubtful):
+                    return
+            fitted = fit(self.stores, lens, progress, taught=False)
+            with self.stores.database.writing() as tx:
+                if fitted.packed and lenses.by_id(tx, lens_id):
+                    versions.put(tx, fitted.version, fitted.packed)
+            self.stores.snapshots.tidy()
+
+    def adapt(self, lens_id: int, progress: Progress) -> None:
+        described = self._describe(lens_id, part_of(progress, 0, 0.03))
+        self.refit_unlearned(lens_id, part_of(progress, 0.03, 0.05), described)
+        with self.stores.database.reading() as tx:
+            lens = lenses.by_id(tx, lens_id)
+        if lens is None:
+            return
+        if not set(lens.descriptors) <= set(described):
+            self.adapt(lens_id, progress)
+            return
+        fitted = fit(self.stores, lens, part_of(progress, 0.05, 1), taught=True)
+        with self.stores.database.writing() as tx:
+            present = lenses.by_id(tx, lens_id)
+            if present is None or present.reset_revision > lens.feedback_revision:
+                return
+            _publish(tx, present, fitted, lens.feedback_revision)
+        self.stores.snapshots.tidy()
+
+    def _describe(self, lens_id: int, progress: Progress) -> list[str]:
+        """The descriptors that every readable picture now has."""
+        with self.stores.database.reading() as tx:
+            needed = needed_by(tx, lens) if (lens := lenses.by_id(tx, lens_id)) else []
+        self.backfill.complete(needed, progress)
+        return needed
+
+
+def _publish(tx: sa.Connection, lens: Lens, fitted: Fitted, revision: int) -> None:
+    """If the adaptation kept no learning, its result is version 0."""
+    number = lens.last_version + 1 if fitted.packed else 0
+    if fitted.packed:
+        versions.put(tx, replace(fitted.version, version=number), fitted.packed)
+    lens = lenses.update(
+        tx,
+        lens.id,
+        active_version=lens.active_version if lens.pinned else number,
+        adapted_version=number,
+        last_version=max(number, lens.last_version),
+        adapted_revision=revision,
+        note=fitted.version.note,
+        estimate=fitted.version.estimate,
+    )
+    versions.prune(tx, lens.id, lens.active_version)

@@ -1,0 +1,183 @@
+"""Creating, changing and describing lenses."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+import sqlalchemy as sa
+
+from likewise.app import limits
+from likewise.app.core.lookups import lens_named
+from likewise.app.core.model import active_recipe, knows_words
+from likewise.app.core.scheduling import (
+    new_pairs,
+    retry_build,
+    schedule_adaptation,
+    schedule_build,
+    schedule_builds,
+)
+from likewise.app.errors import Conflict, InvalidRequest
+from likewise.app.text import sentence
+from likewise.features.descriptors.neural.checkpoints import require_extra
+from likewise.features.descriptors.neural.siglip import SIGLIP, TEXT_TOWER
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS, descriptor_named
+from likewise.learning.learners.registry import check_parameters
+from likewise.storage.db.base import Database
+from likewise.storage.records import feedback, jobs, lenses, versions
+
+DEFAULT_LENS = "default"
+# A name is a path segment of the routes, so it has no slash and is not dots alone.
+LENS_NAME = r"^[^\x00-\x20\x7f/.][^\x00-\x1f\x7f/]*$"
+LONGEST_LENS_NAME = 64
+
+
+class LensSettings(TypedDict, total=False):
+    descriptors: list[str]
+    learner: str
+    parameters: dict[str, Any]
+    adapt_after: int | None
+
+
+_NEW_LENS: LensSettings = {
+    "descriptors": list(DEFAULT_DESCRIPTORS),
+    "learner": "auto",
+    "parameters": {},
+    "adapt_after": 40,  # two pages of marks
+}
+
+
+@dataclass(frozen=True)
+class LensSummary:
+    name: str
+    descriptors: list[str]
+    learner: str
+    parameters: dict[str, Any]
+    adapt_after: int | None
+    status: Literal["ready", "building", "adapting"]
+    job_id: int | None
+    error: str | None
+    metric_version: int
+    pinned: bool
+    recipe: str
+    searches_words: bool
+    note: str
+    estimate: dict[str, float] | None
+    stale: bool
+    judgements: int
+    similar_pairs: int
+    dissimilar_pairs: int
+    new_pairs: int
+
+
+@dataclass(frozen=True)
+class Lenses:
+    database: Database
+
+    def prepare(self) -> None:
+        """Creates the default lens, and queues whatever a new release or an interrupted run left to do."""
+        with self.database.writing() as tx:
+            if lenses.by_name(tx, DEFAULT_LENS) is None:
+                lenses.create(tx, DEFAULT_LENS, **_NEW_LENS)
+            schedule_builds(tx)
+            for lens in lenses.every(tx):
+                retry_build(tx, lens)
+
+    def load_text_model(self) -> None:
+        """Starts loading it if a lens searches by words. Such a lens is `building` meanwhile."""
+        if any(lens.searches_words for lens in self.every()):
+            TEXT_TOWER.load_in_background()
+
+    def make_default_neural(self) -> None:
+        """A default lens that has a neural descriptor already keeps those that the user chose."""
+        if NEURAL.keys().isdisjoint(self.get(DEFAULT_LENS).descriptors):
+            self.put(DEFAULT_LENS, {"descriptors": list(NEURAL_LENS)})
+
+    def put(self, name: str, settings: LensSettings) -> LensSummary:
+        """Settings that are left out keep their value, or get the default on a new lens."""
+        changes = settings.copy()
+        if "descriptors" in changes:
+            names = [descriptor_named(name).name for name in changes["descriptors"]]
+            changes["descriptors"] = list(dict.fromkeys(names))
+            for neural in NEURAL.keys() & names:
+                require_extra(neural)
+        with self.database.writing() as tx:
+            before = lenses.by_name(tx, name) or _created(tx, name)
+            if changes.get("learner", before.learner) != before.learner:
+                changes.setdefault("parameters", {})
+            check_parameters(
+                changes.get("learner", before.learner), changes.get("parameters", before.parameters)
+            )
+            lens = lenses.update(tx, before.id, **changes) if changes else before
+            schedule_build(tx, lens)
+            retry_build(tx, lens)
+            if TEXT_TOWER.failure and SIGLIP.name in lens.descriptors:
+                jobs.enqueue(tx, "build", lens.id)
+            learns_otherwise = (lens.learner, lens.parameters) != (before.learner, before.parameters)
+            if learns_otherwise and lens.adapt_after is not None and lens.feedback_revision:
+                jobs.enqueue(tx, "adapt", lens.id)
+            else:
+                schedule_adaptation(tx, lens)
+            return _state(tx, lens)
+
+    def get(self, name: str) -> LensSummary:
+        with self.database.reading() as tx:
+            return _state(tx, lens_named(tx, name))
+
+    def every(self) -> list[LensSummary]:
+        with self.database.reading() as tx:
+            return [_state(tx, lens) for lens in lenses.every(tx)]
+
+    def failed_builds(self) -> dict[str, str]:
+        with self.database.reading() as tx:
+            return {lens.name: e for lens in lenses.every(tx) if (e := jobs.last_error(tx, lens.id, "build"))}
+
+    def delete(self, name: str) -> None:
+        if name == DEFAULT_LENS:
+            raise Conflict("The default lens cannot be deleted.")
+        with self.database.writing() as tx:
+            lenses.delete(tx, lens_named(tx, name).id)
+
+    def adapt(self, name: str) -> int:
+        """The id of the job that will."""
+        with self.database.writing() as tx:
+            return jobs.enqueue(tx, "adapt", lens_named(tx, name).id)
+
+
+def _created(tx: sa.Connection, name: str) -> lenses.Lens:
+    if not re.fullmatch(LENS_NAME, name) or len(name) > LONGEST_LENS_NAME:
+        raise InvalidRequest(
+            f"A lens's name has 1 to {LONGEST_LENS_NAME} characters, no slash, and no dot or space in front."
+        )
+    if len(lenses.every(tx)) >= limits.LENSES:
+        raise InvalidRequest(f"A library has at most {limits.LENSES} lenses. Delete one first.")
+    return lenses.create(tx, name, **_NEW_LENS)
+
+
+def _state(tx: sa.Connection, lens: lenses.Lens) -> LensSummary:
+    job = next((job for job in jobs.pending(tx) if job.lens_id == lens.id), None)
+    similar, dissimilar = feedback.count_pairs(tx, lens.id)
+    has_words = knows_words(versions.get(tx, lens.id, lens.active_version))
+    text_is_loading = has_words and TEXT_TOWER.is_loading
+    text_failure = TEXT_TOWER.failure if has_words else None
+    is_building = job.kind == "build" if job else text_is_loading
+    return LensSummary(
+        name=lens.name,
+        descriptors=lens.descriptors,
+        learner=lens.learner,
+        parameters=lens.parameters,
+        adapt_after=lens.adapt_after,
+        status="building" if is_building else "adapting" if job else "ready",
+        job_id=job.id if job else None,
+        error=jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None),
+        metric_version=lens.active_version,
+        pinned=lens.pinned,
+        recipe=active_recipe(tx, lens),
+        searches_words=has_words and not text_is_loading and not text_failure,
+        note=lens.note,
+        estimate=lens.estimate,
+        stale=lens.feedback_revision != lens.adapted_revision,
+        judgements=feedback.count(tx, lens.id),
+        similar_pairs=similar,
+        dissimilar_pairs=dissimilar,
+        new_pairs=new_pairs(tx, lens),
+    )

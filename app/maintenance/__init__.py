@@ -1,0 +1,1 @@
+"""Backs up, checks and moves a library."""

@@ -1,0 +1,147 @@
+"""Copies a library from SQLite and local files to PostgreSQL and S3. The source is left as it is."""
+
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+import sqlalchemy as sa
+
+from likewise.app.core.stores import blob_place, blob_stores, open_database
+from likewise.app.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.ingest.folders.sync import Counting
+from likewise.app.maintenance.backup import BackupSummary
+from likewise.app.settings import DATABASE_FILE, TOKEN_FILE, Settings
+from likewise.app.text import listed
+from likewise.storage import maintenance
+from likewise.storage.blobs.base import BlobStore, content_hash
+from likewise.storage.db.base import Database, chunks
+from likewise.storage.errors import BlobMissing, StorageError
+from likewise.storage.records import images, revisions, trash
+from likewise.storage.records import settings as stored_settings
+
+_FILES_AT_ONCE = 8
+
+
+def move(settings: Settings, progress: Counting) -> BackupSummary:
+    """Until all is verified, the target refuses to open. Running it again resumes."""
+    if not settings.database_url:
+        raise InvalidRequest("Set LIKEWISE_DATABASE_URL to the database that the library moves to.")
+    if not (settings.data_dir / DATABASE_FILE).exists():
+        raise NotFound(f"There is no library in {settings.data_dir}.")
+    with (
+        closing(open_database(replace(settings, database_url=None))[0]) as source,
+        closing(open_database(settings, "likewise move")[0]) as target,
+        source.writing() as tx,  # Nothing may change the source meanwhile.
+    ):
+        library = revisions.state(tx)
+        was_in = stored_settings.get(tx, "blob_store")
+        old = blob_stores(
+            replace(settings, storage_url=None if was_in == "file" else was_in), library.library_id
+        )
+        new = blob_stores(settings, library.library_id)
+        new[0].ping()
+        _begin(tx, target)
+        done, total = (
+            0,
+            library.image_count + sum(maintenance.row_count(tx, table) for table in maintenance.COPIED),
+        )
+
+        def count(more: int) -> None:
+            nonlocal done
+            progress(done := min(done + more, total), total)
+
+        originals, lost = _copy_files(tx, old, new, count)
+        _copy_rows(tx, target, count)
+        with target.writing() as finishing:
+            maintenance.copy_counters(tx, finishing)
+            with suppress(FileNotFoundError):
+                stored_settings.put(
+                    finishing, "access_token", (settings.data_dir / TOKEN_FILE).read_text().strip()
+                )
+            stored_settings.put(finishing, "blob_store", blob_place(settings))
+            stored_settings.put(finishing, "move", "done")
+            finishing.execute(sa.text("ANALYZE"))
+    return BackupSummary(library.image_count, originals, lost)
+
+
+def _begin(source: sa.Connection, target: Database) -> None:
+    from likewise.storage.db.postgres import is_used_by_a_process  # of an optional extra
+
+    with target.writing() as tx:
+        there = revisions.state(tx)
+        is_ours = there.library_id == revisions.state(source).library_id
+        if is_ours and stored_settings.get(tx, "move") == "under way":
+            return
+        if is_ours:
+            raise Conflict("The library has been moved to this database already.")
+        if there.images_ever_added or stored_settings.get(tx, "move"):
+            raise Conflict("The database holds another library. Give an empty one.")
+        if is_used_by_a_process(tx):
+            raise Conflict("Stop the servers and workers that use this database, and then move the library.")
+        maintenance.clear(tx)
+        maintenance.copy_counters(source, tx)
+        stored_settings.put(tx, "move", "under way")
+
+
+def _copy_rows(source: sa.Connection, target: Database, count: Callable[[int], None]) -> None:
+    """If the source has changed since an interrupted run, the rows that it left are of no use."""
+    for is_afresh in (False, True):
+        try:
+            maintenance.copy_rows(source, target, count)
+        except sa.exc.IntegrityError:
+            if is_afresh:
+                raise
+        with target.reading() as tx:
+            if not (differing := maintenance.differing_tables(source, tx)):
+                return
+        with target.writing() as tx:
+            maintenance.clear(tx)
+    raise StorageError(f"The copy differs from the library in {listed(differing)}, and was discarded.")
+
+
+def _copy_files(
+    tx: sa.Connection,
+    old: tuple[BlobStore, BlobStore],
+    new: tuple[BlobStore, BlobStore],
+    count: Callable[[int], None],
+) -> tuple[int, list[str]]:
+    """How many originals the target holds intact, and the hashes of those that the source had lost."""
+    kept, lost = 0, []
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        in_library = (images.by_ids(tx, ids).values() for ids in images.ids_in_pieces(tx, 200))
+        in_trash = (trash.by_ids(tx, ids) for ids in chunks(sorted(trash.hashes(tx)), 200))
+        pieces: Iterable[Collection[images.Image | trash.Trashed]] = chain(in_library, in_trash)
+        for some in pieces:
+            uploaded = [image.sha256 for image in some if image.uploaded]
+            sound = list(pool.map(partial(_copy_original, old[0], new[0]), uploaded))
+            kept += sum(sound)
+            lost += [key for key, is_sound in zip(uploaded, sound, strict=True) if not is_sound]
+            hashes = {image.sha256 for image in some}
+            wanted = new[1].absent(hashes - old[1].absent(hashes))
+            list(pool.map(partial(_copy_thumbnail, old[1], new[1]), wanted))
+            count(len(some))
+    return kept, lost
+
+
+def _copy_original(old: BlobStore, new: BlobStore, key: str) -> bool:
+    if _intact(new, key) is None:
+        if (content := _intact(old, key)) is None:
+            return False
+        new.put(key, content)
+        if _intact(new, key) is None:
+            raise StorageError(f"The object store does not give back the file {key} as it was stored.")
+    return True
+
+
+def _intact(store: BlobStore, key: str) -> bytes | None:
+    with suppress(BlobMissing), store.open(key) as file:
+        return content if content_hash(content := file.read()) == key else None
+    return None
+
+
+def _copy_thumbnail(old: BlobStore, new: BlobStore, key: str) -> None:
+    with suppress(BlobMissing), old.open(key) as file:
+        new.put(key, file.read())

@@ -1,0 +1,1 @@
+"""Ranks the library through a lens."""

@@ -1,0 +1,140 @@
+"""Exports every image's neighbours, or its vector."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.app.core.lookups import lens_named
+from likewise.app.core.model import load_raw
+from likewise.app.core.stores import scratch_in
+from likewise.app.csv_files import table_pieces
+from likewise.app.errors import InvalidRequest, NotFound
+from likewise.app.images.backfill import Backfill
+from likewise.app.ingest.folders.sync import Counting
+from likewise.app.search.queries import ImageQuery
+from likewise.app.search.search import Hit, Search, SearchRequest
+from likewise.app.search.view import View, Views
+from likewise.features.descriptors.registry import descriptor_named
+from likewise.learning.learners.base import Progress, part_of
+from likewise.storage.arrays import Ids, Vectors
+from likewise.storage.db.base import Database, chunks
+from likewise.storage.records import images
+from likewise.storage.records.vectors import IMAGE_VECTORS
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    database: Database
+    search: Search
+
+    def of_all(
+        self, lens: str, k: int, one_per_group: bool, progress: Counting
+    ) -> Iterator[tuple[images.Brief, list[Hit]]]:
+        """All under one metric version, even if the lens adapts meanwhile."""
+        with self.database.reading() as tx:
+            version, ids = lens_named(tx, lens).active_version, images.all_ids(tx)
+        request, done = (
+            SearchRequest(ImageQuery(0), lens, k, metric_version=version, one_per_group=one_per_group),
+            0,
+        )
+        for some in chunks(ids):
+            with self.database.reading() as tx:
+                briefs = images.briefs(tx, some)
+            for image_id in sorted(briefs):
+                try:
+                    yield (
+                        briefs[image_id],
+                        self.search.rank(replace(request, query=ImageQuery(image_id))).items,
+                    )
+                except NotFound:
+                    with self.database.reading() as tx:
+                        if not images.unknown(tx, [image_id]):
+                            raise
+                progress(done := done + 1, len(ids))
+
+
+_COLUMNS = ("id", "folder", "name", "sha256", "external_id", "group")
+
+Read = Callable[[list[int]], tuple[Ids, Vectors]]
+
+
+@dataclass(frozen=True)
+class VectorSummary:
+    rows: int
+    columns: int
+    table: str
+    euclidean: bool  # False where the distances between rows only approximate the lens's own
+
+
+@dataclass(frozen=True)
+class VectorExport:
+    database: Database
+    views: Views
+    backfill: Backfill
+
+    def raw(self, descriptor: str, target: Path, progress: Progress) -> VectorSummary:
+        _check(target)
+        wanted = {descriptor: descriptor_named(descriptor).fingerprint}
+        self.backfill.complete([descriptor], part_of(progress, 0, 0.8))
+        with self.database.reading() as tx:
+
+            def read(ids: list[int]) -> tuple[Ids, Vectors]:
+                found, raw = load_raw(tx, IMAGE_VECTORS, ids, wanted)
+                return found, raw[descriptor]
+
+            return _write(tx, read, target, True, part_of(progress, 0.8, 1))
+
+    def under_lens(self, lens_name: str, target: Path, progress: Progress) -> VectorSummary:
+        _check(target)
+
+        def write(view: View) -> VectorSummary:
+            metric = view.snapshot.model.metric
+
+            def read(ids: list[int]) -> tuple[Ids, Vectors]:
+                found, vectors = view.snapshot.index.lookup(np.array(ids, np.int64))
+                weights = metric.distance.axis_weights(vectors.shape[1]).astype(np.float32)
+                return found, (vectors * weights)[:, weights > 0]
+
+            return _write(view.tx, read, target, metric.is_euclidean, progress)
+
+        return self.views.read(lens_name, None, write)
+
+
+def _check(target: Path) -> None:
+    if target.suffix != ".npy":
+        raise InvalidRequest("Name a file that ends in .npy.")
+
+
+def _write(tx: sa.Connection, read: Read, target: Path, euclidean: bool, progress: Progress) -> VectorSummary:
+    """Piece by piece, since a large library's raw vectors do not fit in memory."""
+    table, ids = target.with_suffix(".rows.csv"), images.all_ids(tx)
+    count, width = 0, read([])[1].shape[1]
+    with scratch_in(target.parent, f"Cannot write {target}") as scratch:
+        with (scratch / "matrix").open("wb") as matrix, (scratch / "table").open("wb") as names:
+
+            def write_header() -> None:
+                # numpy pads the header so that the number of rows can grow in place.
+                matrix.seek(0)
+                header = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
+                np.lib.format.write_array_header_1_0(matrix, header)
+
+            def rows() -> Iterator[dict[str, str]]:
+                nonlocal count
+                for some in chunks(ids):
+                    progress(count / len(ids))
+                    found, vectors = read(list(some))
+                    matrix.write(vectors.astype("<f4").tobytes())
+                    count += len(found)
+                    known = images.by_ids(tx, some)
+                    for image_id in found.tolist():
+                        yield {name: str(getattr(known[image_id], name) or "") for name in _COLUMNS}
+
+            write_header()
+            names.writelines(table_pieces(_COLUMNS, rows()))
+            write_header()
+        (scratch / "matrix").replace(target)
+        (scratch / "table").replace(table)
+    return VectorSummary(count, width, str(table), euclidean)

@@ -1,0 +1,125 @@
+"""Wires the services of one library together. Routes, commands and tests all start here."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from likewise.app.core.cache import RevisionCache
+from likewise.app.core.jobs import Jobs
+from likewise.app.core.sessions import Sessions
+from likewise.app.core.stores import Stores, open_stores
+from likewise.app.feedback.judgements import Judgements
+from likewise.app.feedback.pairs import Grades, LabelPairs
+from likewise.app.feedback.transfer import FeedbackExport, FeedbackImport
+from likewise.app.images.backfill import Backfill
+from likewise.app.images.browse import Browser
+from likewise.app.images.catalogue import Catalogue
+from likewise.app.images.duplicates.review import Duplicates
+from likewise.app.images.files import ImageFiles
+from likewise.app.images.trash import Trash
+from likewise.app.ingest.folders.sync import FolderImport
+from likewise.app.ingest.folders.watch import FolderWatch
+from likewise.app.ingest.uploads import Uploads
+from likewise.app.lenses.adaptation import Adaptation
+from likewise.app.lenses.lenses import Lenses
+from likewise.app.lenses.versions import Versions
+from likewise.app.maintenance.check import Check
+from likewise.app.search.explore import Maps, Suggestions
+from likewise.app.search.export import Neighbours, VectorExport
+from likewise.app.search.queries import Queries
+from likewise.app.search.search import Search
+from likewise.app.search.view import Views
+from likewise.app.settings import Settings
+from likewise.app.workers.analysis import Analyser
+
+
+@dataclass(frozen=True)
+class Services:
+    id: str
+    stores: Stores
+    browser: Browser
+    files: ImageFiles
+    duplicates: Duplicates
+    uploads: Uploads
+    folders: FolderImport
+    queries: Queries
+    views: Views
+    search: Search
+    suggestions: Suggestions
+    maps: Maps
+    judgements: Judgements
+    grades: Grades
+    label_pairs: LabelPairs
+    feedback_export: FeedbackExport
+    feedback_import: FeedbackImport
+    lenses: Lenses
+    versions: Versions
+    jobs: Jobs
+    watch: FolderWatch
+    catalogue: Catalogue
+    neighbours: Neighbours
+    vector_export: VectorExport
+    check: Check
+    trash: Trash
+    sessions: Sessions
+
+
+@contextmanager
+def open_services(settings: Settings) -> Iterator[Services]:
+    """Jobs run only once `library.jobs` is started, or told to finish them."""
+    with ExitStack() as on_close:
+        stores = on_close.enter_context(open_stores(settings))
+        database = stores.database
+        analyser = Analyser(settings.decoders)
+        on_close.callback(analyser.close)
+        files = ImageFiles(stores, analyser)
+        backfill = Backfill(stores, analyser, files)
+        adaptation = Adaptation(stores, backfill)
+        folders = FolderImport(stores, analyser, lambda: jobs.run_next("import"))
+        trash = Trash(stores, analyser)
+        jobs: Jobs = Jobs(
+            database,
+            {"build": adaptation.build, "adapt": adaptation.adapt, "import": folders.take_batch},
+            trash.expire,
+        )
+        on_close.callback(jobs.stop)
+        lenses = Lenses(database)
+        lenses.prepare()
+        views = Views(database, stores.snapshots, adaptation)
+        cache = RevisionCache()
+        # Searches in PostgreSQL spend part of their time waiting for it.
+        search = Search(views, backfill, cache, threading.Semaphore(6 if settings.database_url else 2))
+        watch = FolderWatch(folders, settings.data_dir)
+        on_close.callback(watch.stop)
+        on_close.callback(database.stop_waiting)
+        browser = Browser(stores, cache)
+        yield Services(
+            id=browser.library_id(),
+            stores=stores,
+            browser=browser,
+            files=files,
+            duplicates=Duplicates(database, files, analyser),
+            uploads=Uploads(stores, analyser),
+            folders=folders,
+            queries=Queries(database, analyser, files),
+            views=views,
+            search=search,
+            suggestions=Suggestions(views),
+            maps=Maps(views),
+            judgements=Judgements(database, search),
+            grades=Grades(database),
+            label_pairs=LabelPairs(database),
+            feedback_export=FeedbackExport(database),
+            feedback_import=FeedbackImport(database, analyser),
+            lenses=lenses,
+            versions=Versions(database),
+            jobs=jobs,
+            watch=watch,
+            catalogue=Catalogue(database),
+            neighbours=Neighbours(database, search),
+            vector_export=VectorExport(database, views, backfill),
+            check=Check(stores, analyser, files, backfill),
+            trash=trash,
+            sessions=Sessions(database),
+        )

@@ -1,0 +1,1 @@
+"""Runs decoding and fitting in other processes."""

@@ -1,0 +1,65 @@
+"""All that is kept of a file, made where it is decoded, so that its pixels need not travel."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likewise.features.decoding.decode import Picture, decode, encode_jpeg
+from likewise.features.descriptors.channels import sharing_grey
+from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.features.duplicates.candidates import Sketch, sketch
+from likewise.features.errors import UndecodableImage
+
+
+@dataclass(frozen=True)
+class Analysis:
+    format: str
+    media_type: str
+    width: int
+    height: int
+    taken_at: datetime | None
+    thumbnail: bytes
+    sketch: Sketch
+    vectors: dict[str, NDArray[np.float32]]  # by fingerprint
+
+
+def decode_or_analyse(
+    content: bytes | list[bytes], analyse_with: Collection[str] | None = None, **options: Any
+) -> Picture | Analysis | list[Analysis | None]:
+    """Decodes, and analyses too if `analyse_with` names descriptors. In a list, a refusal gives None."""
+    if not isinstance(content, list):
+        picture = decode(content, **options)
+        return picture if analyse_with is None else _analyses([picture], analyse_with)[0]
+    pictures = {}
+    for place, each in enumerate(content):
+        with suppress(UndecodableImage):
+            pictures[place] = decode(each, **options)
+    analyses = dict(zip(pictures, _analyses(list(pictures.values()), analyse_with or ()), strict=True))
+    return [analyses.get(place) for place in range(len(content))]
+
+
+def _analyses(pictures: list[Picture], descriptors: Collection[str]) -> list[Analysis]:
+    """One step at a time for all, while its code is in the processor's caches."""
+    pixels = [picture.pixels for picture in pictures]
+    thumbnails = list(map(encode_jpeg, pixels))
+    with sharing_grey(pixels):
+        sketches = list(map(sketch, pixels))
+        vectors = {DESCRIPTORS[name].fingerprint: DESCRIPTORS[name].describe(pixels) for name in descriptors}
+    return [
+        Analysis(
+            picture.format,
+            picture.media_type,
+            picture.width,
+            picture.height,
+            picture.taken_at,
+            thumbnails[row],
+            sketches[row],
+            {fingerprint: rows[row] for fingerprint, rows in vectors.items()},
+        )
+        for row, picture in enumerate(pictures)
+    ]

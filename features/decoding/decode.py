@@ -1,0 +1,111 @@
+"""Decodes a file's bytes to a small picture, as a viewer would show it, and encodes thumbnails.
+
+Decoder subprocesses import this module, so it may depend on codecs, numpy and kernels only.
+"""
+
+import io
+import warnings
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from likewise.features.decoding.colour import ground_for, to_srgb
+from likewise.features.decoding.formats import format_of
+from likewise.features.decoding.memory import MAX_MEMORY, MAX_PIXELS, REDUCING_GAP, DecodeRequest
+from likewise.features.decoding.pillow import Frame
+from likewise.features.errors import UndecodableImage, UnsupportedImage
+from likewise.features.regions import AXIS_SWAPPING_TURNS, Region
+from likewise.features.resampling import resized, suits_colour, without_padding
+
+Pixels: TypeAlias = NDArray[np.uint8]
+"""Height × width × 3, sRGB, C-contiguous."""
+
+SIDE = 256
+_MOST_KERNEL_PIXELS = 300_000
+
+
+def checked_pixels(pixels: Pixels) -> Pixels:
+    """Kernels check no bounds, and know only one layout of an array."""
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.size == 0:
+        raise ValueError(f"expected uint8 pixels of shape (h, w, 3), got {pixels.dtype} {pixels.shape}")
+    if pixels.flags.c_contiguous and pixels.flags.writeable:
+        return pixels
+    return np.require(pixels, requirements=["C_CONTIGUOUS", "WRITEABLE"])
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Reduced, upright pixels, with the facts of the original: `width` and `height` are as displayed."""
+
+    pixels: Pixels
+    width: int
+    height: int
+    format: str
+    media_type: str
+    taken_at: datetime | None
+
+
+def decode(
+    content: bytes, *, side: int = SIDE, region: Region | None = None, memory: int = MAX_MEMORY
+) -> Picture:
+    """The first frame, or a `region` of it, at most `side` pixels a side.
+
+    Raises `UndecodableImage`: as `NeedsMemory`, and before spending them, if `memory` bytes will not do.
+    """
+    # Pillow warns of flaws that a viewer passes over. `catch_warnings` is not safe among threads.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow has checks of its own, which refuse at twice this.
+    file_format, request = format_of(content), DecodeRequest(side, region, memory)
+    try:
+        frame = file_format.read(content, request)
+        pixels = _shown(frame, request)
+    except UndecodableImage:
+        raise
+    except (MemoryError, Image.DecompressionBombError) as error:
+        raise UndecodableImage("too many pixels to hold in memory") from error
+    except Exception as error:  # The parsers raise nearly every built-in type on damaged input.
+        if isinstance(error, NotImplementedError) or str(error).lower().startswith("unsupported"):
+            raise UnsupportedImage(file_format.name, str(error).strip()) from error
+        raise UndecodableImage(f"truncated or damaged {file_format.name} file") from error
+    width, height = frame.size[::-1] if frame.turn in AXIS_SWAPPING_TURNS else frame.size
+    return Picture(pixels, width, height, file_format.name, file_format.media_type, frame.taken_at)
+
+
+def _shown(frame: Frame, request: DecodeRequest) -> Pixels:
+    source, box = frame.image, frame.box
+    if request.region:
+        source, box = source.crop(request.region.box(*source.size, frame.turn)), None
+    # A box marks an exact scale of the original, whose proportions are then the more precise.
+    size = request.fitted_size(*(frame.size if box else source.size))
+    if _suits_the_kernel(source, size):
+        padded = np.frombuffer(source.tobytes("raw", "RGBX"), np.uint8).reshape(source.height, -1, 4)
+        pixels = without_padding(resized(padded, size, Image.Resampling.HAMMING, box))
+        if not (frame.icc_profile or frame.colour_codes) and frame.turn is None:
+            return pixels
+        reduced = Image.fromarray(pixels)
+    else:
+        reduced = source.resize(size, Image.Resampling.HAMMING, box=box, reducing_gap=REDUCING_GAP)
+    shown = to_srgb(reduced, frame.icc_profile, frame.colour_codes, ground_for(frame.image))
+    return np.array(shown if frame.turn is None else shown.transpose(frame.turn))
+
+
+def _suits_the_kernel(source: Image.Image, size: tuple[int, int]) -> bool:
+    """It gives Pillow's pixels, faster, but on copies, which must be small."""
+    is_modest = source.width * source.height <= _MOST_KERNEL_PIXELS and source.height < REDUCING_GAP * size[1]
+    return source.mode == "RGB" and source.size != size and is_modest and suits_colour(source.width, size[0])
+
+
+def encode_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()
+
+
+def encode_png(pixels: Pixels) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PNG")
+    return buffer.getvalue()

@@ -1,0 +1,73 @@
+"""JPEG XL, through the optional pillow-jxl-plugin."""
+
+import struct
+
+import numpy as np
+from PIL import Image
+
+from likewise.features.decoding.levels import to_8_bits
+from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
+from likewise.features.decoding.metadata import capture_time
+from likewise.features.decoding.pillow import Frame
+from likewise.features.decoding.readers.jpeg import read_jpeg
+from likewise.features.errors import UnsupportedImage, optional_module
+
+_RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
+_DEEP_SAMPLES = {"I;16": np.uint16, "F": np.float32, "F;16": np.float32}
+_BYTES_PER_PIXEL = 32
+_WORKING_BYTES = 16_000_000
+
+
+def read_jxl(content: bytes, request: DecodeRequest) -> Frame:
+    """libjxl turns the picture upright. A JPEG that was repacked comes back as that JPEG."""
+    pillow_jxl = optional_module("pillow_jxl", extra="jxl", format_name="JPEG XL")
+    width, height = _stated_size(content)
+    check_pixel_count(width, height)
+    request.afford(
+        _BYTES_PER_PIXEL * width * height + _WORKING_BYTES + request.bytes_to_reduce(width, height)
+    )
+    is_jpeg, facts, data, profile, boxes = pillow_jxl.Decoder(num_threads=0)(content)
+    if is_jpeg:
+        return read_jpeg(bytes(data), request)
+    size = facts.width, facts.height
+    if facts.mode in _DEEP_SAMPLES:
+        image = Image.fromarray(to_8_bits(np.frombuffer(data, _DEEP_SAMPLES[facts.mode]).reshape(size[::-1])))
+    elif len(data) == size[0] * size[1] * len(facts.mode):
+        image = Image.frombytes(facts.mode, size, data)
+    else:
+        raise UnsupportedImage("JPEG XL", f"{facts.mode} with samples of over 8 bits")
+    for box in boxes:
+        if box.box_type == b"Exif":
+            image.info["exif"] = bytes(box.data[4 + int.from_bytes(box.data[:4]) :])
+    return Frame(image, size, taken_at=capture_time(image), icc_profile=bytes(profile) if profile else None)
+
+
+def _stated_size(content: bytes) -> tuple[int, int]:
+    """The width and height in the header. The decoder tells them only after it has spent the memory."""
+    start = _codestream_start(content) + 2
+    bits = int.from_bytes(content[start : start + 10], "little")
+
+    def take(count: int) -> int:
+        nonlocal bits
+        bits, value = divmod(bits, 1 << count)
+        return value
+
+    def length() -> int:
+        return 8 * (take(5) + 1) if is_small else take((9, 13, 18, 30)[take(2)]) + 1
+
+    is_small = take(1)
+    height, ratio = length(), take(3)
+    if not ratio:
+        return length(), height
+    across, down = _RATIOS[ratio - 1]
+    return height * across // down, height
+
+
+def _codestream_start(content: bytes) -> int:
+    start = 0
+    while not content.startswith(b"\xff\x0a"):
+        size, kind, long_size = struct.unpack_from(">I4sQ", content, start)
+        if kind in (b"jxlc", b"jxlp"):
+            return start + (16 if size == 1 else 8) + (4 if kind == b"jxlp" else 0)
+        start += max(8, long_size if size == 1 else size)
+    return 0

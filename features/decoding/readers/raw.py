@@ -1,0 +1,145 @@
+"""Reads camera RAW files, through the optional rawpy."""
+
+import io
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
+from likewise.features.decoding.metadata import UPRIGHT_TURNS, capture_time_among, is_cut_short
+from likewise.features.decoding.pillow import Frame
+from likewise.features.decoding.readers.jpeg import read_jpeg
+from likewise.features.errors import NeedsMemory, UndecodableImage, optional_module
+from likewise.features.regions import AXIS_SWAPPING_TURNS
+
+Tags = Mapping[int, Any]
+
+_SENSOR_LAYOUTS = (32803, 34892)  # colour filter array, linear raw
+_MAKERS_COMPRESSIONS = (32767, 32769, 32770, 32772, 34713, 65000, 65535)
+_MOST_SUBDIRECTORIES = 16
+
+
+def is_raw_in_tiff(content: bytes) -> bool:
+    """By its sensor data. A camera's name proves nothing: scans and developed photos carry one too."""
+    with suppress(Exception):
+        first = _directory(content)
+        is_dng_preview = Base.DNGVersion in first and first.get(Base.NewSubfileType) == 1
+        return is_dng_preview or bool(_sensor_directories(content))
+    return False
+
+
+def may_lack_sensor_data(content: bytes) -> bool:
+    if content[4:8] == b"ftyp":
+        return is_cut_short(content)
+    with suppress(Exception):
+        for tags in _sensor_directories(content):
+            starts = tags.get(Base.TileOffsets) or tags[Base.StripOffsets]
+            lengths = tags.get(Base.TileByteCounts) or tags[Base.StripByteCounts]
+            if any(start + length > len(content) for start, length in zip(starts, lengths, strict=True)):
+                return True
+    return False
+
+
+def raw_capture_time(content: bytes) -> datetime | None:
+    with suppress(Exception):
+        if content[4:8] == b"ftyp":  # A CR3 keeps its EXIF directory as a small TIFF in this box.
+            start = content.index(b"CMT2", 0, 65536) + 4
+            return capture_time_among(_directory(content[start : start + 65536]))
+        first = _directory(content)
+        return capture_time_among(first) or capture_time_among(_directory(content, first[IFD.Exif]))
+    return None
+
+
+def _sensor_directories(content: bytes) -> list[Tags]:
+    first = _directory(content)
+    offsets = first.get(Base.SubIFDs, ())
+    offsets = offsets[:_MOST_SUBDIRECTORIES] if isinstance(offsets, tuple) else [offsets]
+    return [
+        tags
+        for tags in [first, *(_directory(content, offset) for offset in offsets)]
+        if tags.get(Base.PhotometricInterpretation) in _SENSOR_LAYOUTS
+        or tags.get(Base.Compression) in _MAKERS_COMPRESSIONS
+    ]
+
+
+def _directory(content: bytes, offset: int | None = None) -> Tags:
+    """The first one, unless told. Olympus and Panasonic differ from TIFF in the magic number only."""
+    if b"+" in content[2:4]:
+        return {}  # No camera writes BigTIFF.
+    tags = ImageFileDirectory_v2({b"II": b"II*\0", b"MM": b"MM\0*"}[content[:2]] + content[4:8])
+    stream = io.BytesIO(content)
+    stream.seek(tags.next if offset is None else offset)
+    tags.load(stream)
+    return tags
+
+
+_ORIENTATION_BY_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
+_SRGB_CURVE = (2.4, 12.92)
+# Bytes a sensor pixel. Only a mosaic can be developed at half size.
+_MOSAIC_BYTES, _FULL_COLOUR_BYTES = 8, 24
+
+
+def read_raw(content: bytes, request: DecodeRequest) -> Frame:
+    rawpy = optional_module("rawpy", extra="raw", format_name="camera RAW")
+    try:
+        with rawpy.imread(io.BytesIO(content)) as raw:
+            sizes = raw.sizes
+            check_pixel_count(sizes.raw_width, sizes.raw_height)
+            width, height = _picture_size(sizes)
+            turn = UPRIGHT_TURNS.get(_ORIENTATION_BY_FLIP[sizes.flip & 7])
+            # The preview comes first in a file, so it survives when the rest is cut off.
+            preview = None if may_lack_sensor_data(content) else _preview(raw, request)
+            enough = min(max(request.least_size(width, height)), max(width, height) // 2)
+            if preview and max(preview.size) >= enough:
+                frame = preview
+                # Some cameras store the preview upright already.
+                if turn in AXIS_SWAPPING_TURNS and (frame.size[0] - frame.size[1]) * (width - height) < 0:
+                    width, height, turn = height, width, None
+            else:
+                frame = _developed(raw, request)
+    except rawpy.LibRawFileUnsupportedError as error:
+        raise UndecodableImage("unsupported or damaged RAW file: rawpy does not know its kind") from error
+    taken_at = raw_capture_time(content) or (preview.taken_at if preview else None)
+    return replace(frame, size=(width, height), turn=turn, taken_at=taken_at, box=None)
+
+
+def _picture_size(sizes: Any) -> tuple[int, int]:
+    """Without the sensor's margins, where the file states them."""
+    if 0 < sizes.crop_width <= sizes.width and 0 < sizes.crop_height <= sizes.height:
+        return sizes.crop_width, sizes.crop_height
+    return sizes.width, sizes.height
+
+
+def _preview(raw: Any, request: DecodeRequest) -> Frame | None:
+    """The largest that the file holds, unless it is damaged."""
+    try:
+        data = raw.extract_thumb().data
+        if isinstance(data, bytes):
+            return read_jpeg(data, request)
+        height, width = data.shape[:2]
+        request.afford(10 * width * height + request.bytes_to_reduce(width, height))
+        return Frame(_image_of(data), (width, height))
+    except NeedsMemory:
+        raise
+    except Exception:
+        return None
+
+
+def _developed(raw: Any, request: DecodeRequest) -> Frame:
+    width, height = raw.sizes.raw_width, raw.sizes.raw_height
+    request.afford(_MOSAIC_BYTES * width * height + request.bytes_to_reduce(width // 2, height // 2))
+    if raw.raw_image.ndim == 3:
+        request.afford(_FULL_COLOUR_BYTES * width * height + request.bytes_to_reduce(width, height))
+    image = _image_of(raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0, gamma=_SRGB_CURVE))
+    return Frame(image, image.size)
+
+
+def _image_of(pixels: Any) -> Image.Image:
+    """A copy, which outlives LibRaw's buffer. A monochrome camera gives one channel."""
+    return Image.fromarray(pixels[..., 0].copy() if pixels.shape[2] == 1 else pixels)

@@ -1,0 +1,1 @@
+"""Descriptors that run pretrained networks."""

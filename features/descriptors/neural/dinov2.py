@@ -1,0 +1,93 @@
+"""DINOv2-small's class token: what a picture shows, nearly blind to its colour."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from likewise.features.decoding.decode import Pixels
+from likewise.features.descriptors.neural.checkpoints import WEIGHTS, Checkpoint
+from likewise.features.descriptors.neural.descriptor import Network, NeuralDescriptor, patches
+from likewise.features.descriptors.neural.graph import Affine, Floats, Graph, Layer, Weights
+
+_WIDTH, _LAYERS, _HEADS, _PATCH = 384, 12, 6, 14
+_SHORT_SIDE, _SIDE = 256, 224
+_GRID = _SIDE // _PATCH
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
+
+
+def prepare(pixels: Pixels) -> Floats:
+    """As its makers do: the middle 224 pixels, once the short side has 256."""
+    height, width, _ = pixels.shape
+    half = min(height, width) * _SIDE / _SHORT_SIDE / 2
+    box = width / 2 - half, height / 2 - half, width / 2 + half, height / 2 + half
+    middle = Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, box)
+    standard: Floats = (np.asarray(middle, np.float32).transpose(2, 0, 1) / 255 - _MEAN) / _DEVIATION
+    return standard
+
+
+def for_cpu(folder: Path) -> Network:
+    weights, graph = Weights(folder), Graph(_HEADS, "Gelu")
+    own_position, grid = np.split(weights["embeddings.position_embeddings"][0], [1])
+    convolution = weights.affine("embeddings.patch_embeddings.projection")
+    embedding = Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias + _resampled(grid))
+    x = graph.linear(graph.input, embedding, quantised=False)
+    x = graph.apply("Concat", weights["embeddings.cls_token"] + own_position, x, axis=1)
+    for number in range(_LAYERS):
+        x = graph.encoded(x, _layer(weights, number), only=0 if number == _LAYERS - 1 else None)
+    run = graph.compiled(graph.normalised(x, weights.affine("layernorm")), (_GRID**2, 3 * _PATCH**2))
+    return lambda picture: run(patches(picture, _PATCH))
+
+
+def _layer(weights: Weights, number: int) -> Layer:
+    prefix = f"encoder.layer.{number}"
+    parts = [weights.affine(f"{prefix}.attention.attention.{part}") for part in ("query", "key", "value")]
+    return Layer(
+        weights.affine(f"{prefix}.norm1"),
+        Affine.stacked(parts),
+        weights.affine(f"{prefix}.attention.output.dense").scaled(weights[f"{prefix}.layer_scale1.lambda1"]),
+        weights.affine(f"{prefix}.norm2"),
+        weights.affine(f"{prefix}.mlp.fc1"),
+        weights.affine(f"{prefix}.mlp.fc2").scaled(weights[f"{prefix}.layer_scale2.lambda1"]),
+    )
+
+
+def _resampled(grid: Floats) -> Floats:
+    """The positions were trained for a larger picture. This is PyTorch's bicubic, which is not Pillow's."""
+    trained = round(len(grid) ** 0.5)
+    places = (np.arange(_GRID) + 0.5) * trained / _GRID - 0.5
+    taps = np.floor(places).astype(int)[:, None] + np.arange(-1, 3)
+    gaps, a = np.abs(taps - places[:, None]), -0.75
+    shares = np.where(gaps <= 1, ((a + 2) * gaps - a - 3) * gaps**2 + 1, a * (gaps - 1) * (gaps - 2) ** 2)
+    matrix = np.zeros((_GRID, trained))
+    np.add.at(matrix, (np.arange(_GRID)[:, None], taps.clip(0, trained - 1)), shares)
+    resampled: Floats = (np.kron(matrix, matrix) @ grid).astype(np.float32)
+    return resampled
+
+
+def for_torch(folder: Path) -> Any:
+    from transformers import Dinov2Model
+
+    return Dinov2Model.from_pretrained(folder, use_safetensors=True, local_files_only=True)
+
+
+DINOV2 = NeuralDescriptor(
+    Checkpoint(
+        "dinov2",
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        {
+            "config.json": "1809f83e3bdb1609a501a610ad4a742f4fd8ae44d72ca4aa0df52d1f2ac8628d",
+            WEIGHTS: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        },
+    ),
+    size=_WIDTH,
+    components=192,
+    joint_components=128,
+    weight=1.25,
+    prepare=prepare,
+    for_cpu=for_cpu,
+    for_torch=for_torch,
+    revision=1,
+)

@@ -1,0 +1,159 @@
+"""Writes a transformer as an ONNX graph with 8-bit matrix products, straight from the makers' weights.
+
+An exporter would need PyTorch, and several times the model's size in memory.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likewise.features.descriptors.neural.checkpoints import WEIGHTS
+
+Floats = NDArray[np.float32]
+Value = str
+"""The name of a graph's intermediate result."""
+
+# Without VNNI, x86 adds two products in 16 bits, which full 8-bit weights would overflow.
+_LARGEST_WEIGHT = 63
+_CONTRIB = {"DynamicQuantizeMatMul", "MultiHeadAttention", "FastGelu"}
+_EPSILON = 1e-6
+_DEPTH_OF_GELU = np.array([0.2], np.float32)
+
+
+class Affine(NamedTuple):
+    """Of a linear layer (outputs, inputs) or a normalisation (width,)."""
+
+    weight: Floats
+    bias: Floats
+
+    def scaled(self, factors: Floats) -> "Affine":
+        return Affine(self.weight * factors[:, None], self.bias * factors)
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Affine"]) -> "Affine":
+        return cls(np.vstack([part.weight for part in parts]), np.hstack([part.bias for part in parts]))
+
+
+class Weights:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / WEIGHTS
+
+    def __getitem__(self, name: str) -> Floats:
+        from safetensors import safe_open
+
+        # Opened for each tensor, so that the pages of a large file do not all stay mapped.
+        with safe_open(self._path, "np") as file:
+            tensor: Floats = file.get_tensor(name)
+            return tensor
+
+    def affine(self, name: str) -> Affine:
+        return Affine(self[f"{name}.weight"], self[f"{name}.bias"])
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One block of an encoder that normalises before its attention and its perceptron."""
+
+    attention_norm: Affine
+    queries_keys_values: Affine
+    attention_output: Affine
+    perceptron_norm: Affine
+    widening: Affine
+    narrowing: Affine
+    quantised: bool = True
+
+
+class Graph:
+    """Takes tokens (1, count, width) as `input`.
+
+    In some models a few tokens' activations dwarf the others'. With `outlier_tokens`, each token gets the
+    whole range of the 8 bits there.
+    """
+
+    input: Value = "input"
+
+    def __init__(self, heads: int, activation: str, *, outlier_tokens: bool = False) -> None:
+        from onnx import ModelProto, helper
+
+        self._heads, self._activation, self._outlier_tokens = heads, activation, outlier_tokens
+        imports = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        self._model = ModelProto(ir_version=10, opset_import=imports)
+
+    def apply(self, operator: str, *inputs: Value | NDArray[Any], outputs: int = 1, **settings: Any) -> Any:
+        """The result's name, or a list of them."""
+        from onnx import helper, numpy_helper
+
+        graph, names = self._model.graph, []
+        for given in inputs:
+            names.append(given if isinstance(given, str) else f"constant{len(graph.initializer)}")
+            if not isinstance(given, str):
+                graph.initializer.append(numpy_helper.from_array(given, names[-1]))
+        results = [f"value{len(graph.node)}.{n}" for n in range(outputs)]
+        domain = "com.microsoft" if operator in _CONTRIB else ""
+        graph.node.append(helper.make_node(operator, names, results, domain=domain, **settings))
+        return results if outputs > 1 else results[0]
+
+    def linear(self, x: Value, layer: Affine, *, quantised: bool = True) -> Any:
+        if not quantised:
+            return self.apply("Add", self.apply("MatMul", x, layer.weight.T), layer.bias)
+        steps = np.maximum(np.abs(layer.weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
+        levels = np.rint(layer.weight / steps[:, None]).astype(np.int8)
+        return self.apply("DynamicQuantizeMatMul", x, levels.T, steps, "", layer.bias)
+
+    def normalised(self, x: Value, norm: Affine) -> Any:
+        return self.apply("LayerNormalization", x, *norm, epsilon=_EPSILON)
+
+    def attention(self, queries: Value | Floats, keys: Value, values: Value) -> Any:
+        return self.apply("MultiHeadAttention", queries, keys, values, num_heads=self._heads)
+
+    def encoded(self, x: Value, layer: Layer, only: int | None = None) -> Any:
+        """With `only`, the result is that one token: a last layer need not compute the others."""
+        linear = partial(self.linear, quantised=layer.quantised)
+        mixed = linear(*self._balanced(x, layer.attention_norm, layer.queries_keys_values))
+        queries, keys, values = self.apply("Split", mixed, outputs=3, axis=2, num_outputs=3)
+        if only is not None:
+            queries, x = (self.apply("Gather", part, np.array([only]), axis=1) for part in (queries, x))
+        x = self.apply("Add", x, linear(self.attention(queries, keys, values), layer.attention_output))
+        wide = self.apply(self._activation, linear(*self._balanced(x, layer.perceptron_norm, layer.widening)))
+        by_token = self._outlier_tokens and layer.quantised
+        return self.apply("Add", x, (self._linear_by_token if by_token else linear)(wide, layer.narrowing))
+
+    def _balanced(self, x: Value, norm: Affine, layer: Affine) -> tuple[Value, Affine]:
+        """A normalised input and its layer, with each channel's size shared evenly between the two."""
+        weight, bias = layer.weight * norm.weight, layer.bias + layer.weight @ norm.bias
+        shares = np.sqrt(np.maximum(np.linalg.norm(weight, axis=0), 1e-6))
+        return self.normalised(x, Affine(shares, 0 * shares)), Affine(weight / shares, bias)
+
+    def _linear_by_token(self, wide: Value, layer: Affine) -> Any:
+        peaks = self.apply("Max", self.apply("ReduceMax", wide, np.array([-1])), _DEPTH_OF_GELU)
+        narrow = self.linear(self.apply("Div", wide, peaks), Affine(layer.weight, 0 * layer.bias))
+        return self.apply("Add", self.apply("Mul", narrow, peaks), layer.bias)
+
+    def compiled(self, output: Value, shape: tuple[int, int]) -> Callable[[Floats], Floats]:
+        """A function from tokens of this shape to one vector, which threads may call at once.
+
+        It takes no batch: the range of the 8 bits is found for all tokens together, so a picture's vector
+        would depend on the others.
+        """
+        import onnxruntime
+        from onnx import TensorProto, helper
+
+        onnxruntime.disable_telemetry_events()  # Its older builds for Windows ignore the environment.
+        graph = self._model.graph
+        graph.input.append(helper.make_tensor_value_info(self.input, TensorProto.FLOAT, (1, *shape)))
+        graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, None))
+        options = onnxruntime.SessionOptions()
+        # Left alone, it counts the host's cores in a container, and idle threads spin beside the decoders.
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        options.intra_op_num_threads = cores or 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        session = onnxruntime.InferenceSession(
+            self._model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        )
+        return lambda tokens: session.run(None, {Graph.input: tokens[None]})[0].ravel()

@@ -1,0 +1,123 @@
+"""SigLIP, whose two towers put a picture and the words for it in one space."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from likewise.features.decoding.decode import Pixels
+from likewise.features.descriptors.neural.checkpoints import WEIGHTS, Checkpoint
+from likewise.features.descriptors.neural.descriptor import Network, NeuralDescriptor, patches, unit_vector
+from likewise.features.descriptors.neural.graph import Affine, Floats, Graph, Layer, Weights
+from likewise.features.descriptors.neural.lazy import Lazy
+
+_WIDTH, _LAYERS, _HEADS, _PATCH, _SIDE = 768, 12, 12, 16, 224
+_TOKENS, _END = 64, 1
+_TOKENIZER = "tokenizer.json"
+_REMEMBERED_TEXTS = 256
+
+
+def prepare(pixels: Pixels) -> Floats:
+    """As its makers do: the whole picture, squeezed to a square."""
+    square = Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
+    return np.asarray(square, np.float32).transpose(2, 0, 1) / 127.5 - 1
+
+
+def for_cpu(folder: Path) -> Network:
+    weights, graph = Weights(folder), Graph(_HEADS, "FastGelu", outlier_tokens=True)
+    convolution = weights.affine("vision_model.embeddings.patch_embedding")
+    positions = weights["vision_model.embeddings.position_embedding.weight"]
+    embedding = Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias + positions)
+    x = graph.linear(graph.input, embedding, quantised=False)
+    for number in range(_LAYERS):
+        x = graph.encoded(x, _layer(weights, "vision_model", number))
+    x = _pooled(graph, weights, graph.normalised(x, weights.affine("vision_model.post_layernorm")))
+    run = graph.compiled(x, (len(positions), 3 * _PATCH**2))
+    return lambda picture: run(patches(picture, _PATCH))
+
+
+def _pooled(graph: Graph, weights: Weights, x: str) -> Any:
+    """One learned probe attends to all patches."""
+    head = "vision_model.head"
+    matrices, biases = (
+        np.split(weights[f"{head}.attention.in_proj_{part}"], 3) for part in ("weight", "bias")
+    )
+    asking, *answering = map(Affine, matrices, biases)
+    keys, values = (graph.linear(x, part) for part in answering)
+    x = graph.attention(weights[f"{head}.probe"] @ asking.weight.T + asking.bias, keys, values)
+    x = graph.linear(x, weights.affine(f"{head}.attention.out_proj"), quantised=False)
+    norm, widening, narrowing = (weights.affine(f"{head}.{p}") for p in ("layernorm", "mlp.fc1", "mlp.fc2"))
+    wide = graph.apply("FastGelu", graph.linear(graph.normalised(x, norm), widening, quantised=False))
+    return graph.apply("Add", x, graph.linear(wide, narrowing, quantised=False))
+
+
+def _layer(weights: Weights, tower: str, number: int) -> Layer:
+    def affine(name: str) -> Affine:
+        return weights.affine(f"{tower}.encoder.layers.{number}.{name}")
+
+    attention = (
+        Affine.stacked([affine(f"self_attn.{part}_proj") for part in "qkv"]),
+        affine("self_attn.out_proj"),
+    )
+    perceptron = affine("layer_norm2"), affine("mlp.fc1"), affine("mlp.fc2")
+    # In 8 bits, the first layer alone takes photos on white to a cosine of 0.95 with the true vector.
+    return Layer(affine("layer_norm1"), *attention, *perceptron, quantised=number > 0)
+
+
+def for_torch(folder: Path) -> Any:
+    from transformers import SiglipModel
+
+    return SiglipModel.from_pretrained(folder, use_safetensors=True, local_files_only=True).vision_model
+
+
+def _text_tower() -> Callable[[str], Floats]:
+    folder = SIGLIP.checkpoint.folder()
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+    tokenizer.enable_truncation(_TOKENS)
+    tokenizer.enable_padding(length=_TOKENS, pad_id=_END)  # It was trained on texts that are padded so.
+    weights, graph = Weights(folder), Graph(_HEADS, "FastGelu", outlier_tokens=True)
+    vocabulary = weights["text_model.embeddings.token_embedding.weight"].astype(np.float16)
+    x = graph.apply("Add", graph.input, weights["text_model.embeddings.position_embedding.weight"])
+    for number in range(_LAYERS):
+        last_token = _TOKENS - 1 if number == _LAYERS - 1 else None
+        x = graph.encoded(x, _layer(weights, "text_model", number), only=last_token)
+    x = graph.normalised(x, weights.affine("text_model.final_layer_norm"))
+    run = graph.compiled(
+        graph.linear(x, weights.affine("text_model.head"), quantised=False), (_TOKENS, _WIDTH)
+    )
+
+    @lru_cache(_REMEMBERED_TEXTS)
+    def describe(text: str) -> Floats:
+        return unit_vector(run(vocabulary[tokenizer.encode(text).ids].astype(np.float32)))
+
+    describe("a picture")  # It counts as loaded only once it has answered.
+    return describe
+
+
+SIGLIP = NeuralDescriptor(
+    Checkpoint(
+        "siglip",
+        "google/siglip-base-patch16-224",
+        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        {
+            "config.json": "cd85b3d28829722820bcb89a2cfbb4160e55fd359249a3044da724166a8d9688",
+            _TOKENIZER: "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920",
+            WEIGHTS: "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+        },
+    ),
+    size=_WIDTH,
+    components=192,
+    joint_components=128,
+    weight=1.25,
+    prepare=prepare,
+    for_cpu=for_cpu,
+    for_torch=for_torch,
+    revision=1,
+)
+TEXT_TOWER = Lazy(_text_tower, "the text model of siglip")
+"""From words to a unit vector, whose product with a picture's `SIGLIP` vector says how well they fit it."""

@@ -1,0 +1,1 @@
+"""Tells whether pictures are copies or edits of each other."""

@@ -1,1 +1,0 @@
-"""Descriptors from pretrained networks. Nothing here imports an optional package before it is used."""

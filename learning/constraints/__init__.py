@@ -1,0 +1,1 @@
+"""Feedback in the forms that learners take."""

@@ -1,0 +1,170 @@
+"""k-means under must-link and cannot-link constraints.
+
+K. Wagstaff, C. Cardie, S. Rogers and S. Schroedl, "Constrained K-means Clustering with Background
+Knowledge", ICML 2001.
+"""
+
+
+# mypy: allow-untyped-decorators
+
+import heapq
+
+# mypy: allow-subclassing-any
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from typing import Self
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import validate_data
+
+from likewise.learning.constraints.groups import opposed_groups, transitive_closure, within_group_deviations
+from likewise.learning.constraints.pairs import Pairs
+from likewise.learning.estimators.base import Seed, generator
+from likewise.learning.estimators.supervision import pairs_from_rows
+from likewise.learning.types import Doubles, Floats, LearningError, Rows
+
+
+def constrained_kmeans(
+    points: Floats, clusters: int, pairs: Pairs | None, rng: np.random.Generator, *, max_iterations: int = 100
+) -> Rows:
+    """A cluster for each point, from one start at random rows. Without pairs, this is plain k-means.
+
+    Chains of similar pairs always stay together, even against a dissimilar pair. Where every cluster holds
+    an opponent of a group, the paper fails; we take the one with the fewest. Graded pairs are ignored.
+    """
+    count = len(points)
+    if not 1 <= clusters <= count:
+        raise LearningError(f"Cannot make {clusters} clusters of {count} points.")
+    if max_iterations < 1:
+        raise LearningError(f"k-means needs at least one iteration, not {max_iterations}.")
+    if not np.isfinite(points).all():
+        raise LearningError("The points hold NaN or infinity.")
+    groups, opposed = np.arange(count), np.empty((0, 2), np.int64)
+    if pairs is not None:
+        if ((pairs.ends < 0) | (pairs.ends >= count)).any():
+            raise LearningError(f"A pair names a row outside the {count} points.")
+        groups = transitive_closure(count, pairs)
+        opposed = opposed_groups(groups, pairs)
+    links = np.vstack([opposed, opposed[:, ::-1]])
+    links = links[np.argsort(links[:, 0], kind="stable")]
+    starts = np.searchsorted(links[:, 0], np.arange(groups.max() + 2))
+    linked = np.flatnonzero(np.diff(starts))
+    opponents = links[:, 1].copy()
+
+    centred = points - points.mean(axis=0, dtype=np.float64)
+    centres = centred[rng.choice(count, clusters, replace=False)]
+    sizes = np.bincount(groups)
+    sums = np.add.reduceat(centred[np.argsort(groups, kind="stable")], np.cumsum(sizes) - sizes)
+    own_squares = np.einsum("ij,ij->i", sums, sums) / sizes
+    labels, numbers = np.full(len(sizes), -1), np.arange(clusters)[:, None]
+    for iteration in range(max_iterations):
+        # The squared distances of a group's members to each centre, less those to their own mean.
+        costs = sums @ (-2 * centres.T) + np.outer(sizes, np.square(centres).sum(axis=1))
+        costs += own_squares[:, None]
+        new = costs.argmin(axis=1)
+        if len(linked):
+            _place_in_turn(new, linked, costs, starts, opponents)
+            # Ours: placing in turn can do worse than last time, and then go round in circles.
+            if iteration and _badness(labels, linked, costs, opposed) <= _badness(
+                new, linked, costs, opposed
+            ):
+                new[linked] = labels[linked]
+        if (new == labels).all():
+            break
+        labels = new
+        members = np.bincount(labels, sizes, clusters)
+        centres = (labels == numbers) @ sums / np.maximum(members, 1)[:, None]
+        if not members.all():  # Ours: an empty cluster starts again at a group that is served badly.
+            worst = np.argsort(-costs[np.arange(len(sizes)), labels])[: (members == 0).sum()]
+            centres[np.flatnonzero(members == 0)[: len(worst)]] = sums[worst] / sizes[worst, None]
+    return labels[groups]
+
+
+def _badness(labels: Rows, linked: Rows, costs: Doubles, opposed: Rows) -> tuple[int, float]:
+    violations = int(np.count_nonzero(labels[opposed[:, 0]] == labels[opposed[:, 1]]))
+    return violations, float(costs[linked, labels[linked]].sum())
+
+
+@numba.njit(nogil=True)
+def _place_in_turn(labels: Rows, linked: Rows, costs: Doubles, starts: Rows, opponents: Rows) -> None:
+    """Give each linked group the nearest of the clusters that hold the fewest of its opponents so far.
+
+    The paper leaves the order open. We take the group with the most clusters closed to it, and among those
+    the one with the clearest preference. With two clusters, that keeps all links whenever they can be kept.
+    The opponents of group g are opponents[starts[g] : starts[g + 1]].
+    """
+    clusters = costs.shape[1]
+    against, closed = np.zeros(costs.shape, np.int64), np.zeros(len(costs), np.int64)
+    doubt = np.full(len(costs), -np.inf)
+    for group in linked:
+        for cluster in range(clusters):
+            if cluster != labels[group]:
+                doubt[group] = max(doubt[group], costs[group, labels[group]] - costs[group, cluster])
+        labels[group] = -1
+    queue = [(0, doubt[group], group) for group in linked]
+    heapq.heapify(queue)
+    while queue:
+        group = heapq.heappop(queue)[2]
+        if labels[group] >= 0:
+            continue
+        best = 0
+        for cluster in range(1, clusters):
+            if (against[group, cluster], costs[group, cluster]) < (against[group, best], costs[group, best]):
+                best = cluster
+        labels[group] = best
+        for other in opponents[starts[group] : starts[group + 1]]:
+            against[other, best] += 1
+            if labels[other] < 0 and against[other, best] == 1:
+                closed[other] += 1
+                heapq.heappush(queue, (-closed[other], doubt[other], other))
+
+
+@dataclass(eq=False, repr=False)
+class ConstrainedKMeans(ClusterMixin, BaseEstimator):
+    """k-means that keeps similar pairs in one cluster and dissimilar ones apart (Wagstaff et al.)."""
+
+    n_clusters: int = 8
+    _: KW_ONLY
+    n_init: int = 10
+    max_iter: int = 100
+    random_state: Seed = None
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        pairs: ArrayLike | None = None,
+        similarity: ArrayLike | None = None,
+    ) -> Self:
+        """Sets `labels_` from the start that breaks the fewest pairs, and is then the tightest."""
+        # It imports a compiler.
+
+        given = validate_data(self, X, dtype=np.float64)
+        check_scalar(self.n_init, "n_init", Integral, min_val=1)
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
+        if self.n_clusters > len(given):
+            raise ValueError(f"n_samples={len(given)} is less than n_clusters={self.n_clusters}.")
+        stated = pairs_from_rows(np.empty((0, 2), int) if pairs is None else pairs, similarity, len(given))
+        centred, rng = given - given.mean(axis=0), generator(self.random_state)
+        points = (centred / (np.abs(centred).max() or 1.0)).astype(np.float32)
+
+        def faults(labels: Rows) -> tuple[int, float]:
+            return _broken(labels, stated), float(np.square(within_group_deviations(points, labels)).sum())
+
+        starts = (
+            constrained_kmeans(points, self.n_clusters, stated, rng, max_iterations=self.max_iter)
+            for _ in range(self.n_init)
+        )
+        self.labels_ = min(starts, key=faults)
+        return self
+
+
+def _broken(labels: Rows, pairs: Pairs) -> int:
+    apart = pairs.ends[pairs.similarity == 0]
+    return int((labels[apart[:, 0]] == labels[apart[:, 1]]).sum())

@@ -1,0 +1,1 @@
+"""From vectors and feedback to a metric."""

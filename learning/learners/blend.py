@@ -1,0 +1,146 @@
+"""The `blend` learner: predicted groups, smooth directions and the unlearned position, side by side.
+
+Which of the user's groups it seems to belong to is the strongest, but needs groups that cover the library.
+The `kernel` directions gain from the first search on. Its unlearned position bears any noise, and keeps
+near-copies next to each other.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from likewise.learning.constraints.groups import (
+    NOISE_PER_ERROR,
+    Grouping,
+    robust_groups,
+    within_group_deviations,
+)
+from likewise.learning.constraints.pairs import Marks, signed_marks
+from likewise.learning.evidence import Block, Evidence
+from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.kernel import (
+    NOTHING_GROUPED,
+    RIDGE,
+    KernelSpace,
+    KernelSpaceParameters,
+    kernel_space,
+    smooth_directions,
+)
+from likewise.learning.metric.kernel import Part
+from likewise.learning.metric.linear import joint_projection
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Between, Floats, unit_rows
+
+_RIDGE = 0.3
+_MOST_GROUPS = 256
+_ROUNDS = 6
+_TRUST_IN_FEATURES = 5.0  # the log odds that a clear prediction is worth
+_MOST_TRUST_IN_A_MARK = 6.0
+
+
+def membership_directions(space: KernelSpace, grouping: Grouping, marks: Marks) -> Floats:
+    """One direction for each of the largest groups: kernel ridge regression on who belongs to it."""
+    from scipy.linalg import cho_factor, cho_solve
+    from scipy.sparse import csr_array
+
+    labels, features = grouping.groups[space.grouped_rows], space.grouped
+    sizes = np.bincount(labels)
+    largest = np.argsort(-sizes, kind="stable")[: min(_MOST_GROUPS, np.count_nonzero(sizes))]
+    members = (labels[:, None] == largest).astype(np.float32)
+    scatter = features.T @ features / len(features) + space.penalty(_RIDGE)
+    solver: Floats = cho_solve(cho_factor(scatter), features.T / len(features))
+
+    count = len(grouping.groups)
+    graph = csr_array((marks.weight.astype(np.float32), tuple(marks.ends.T)), shape=(count, count))
+    graph = (graph + graph.T)[space.grouped_rows][:, space.grouped_rows]
+    error = grouping.noise / NOISE_PER_ERROR
+    trust = min(_MOST_TRUST_IN_A_MARK, float(np.log((1 - error) / error)))
+    if grouping.contradictions:
+        members = _reconsidered(members, features, solver, graph, trust)
+    directions: Floats = solver @ members
+    if error < 0.02:
+        directions = directions @ _kinship(space.library @ directions, members.T @ (graph @ members), trust)
+    return directions
+
+
+def _reconsidered(members: Floats, features: Floats, solver: Floats, graph: Any, trust: float) -> Floats:
+    """Lets each image's marks, and what the other images predict for it, vote on its group (mean field)."""
+    leverage = np.einsum("ij,ji->i", features, solver)[:, None]
+    for _ in range(_ROUNDS):
+        # The leave-one-out prediction, up to a factor for each row: a wrong member must not vouch for itself.
+        predicted = features @ (solver @ members) - leverage * members
+        votes = _TRUST_IN_FEATURES * unit_rows(np.maximum(predicted, 0)) + trust * (graph @ members)
+        odds = np.exp(np.maximum(votes - votes.max(axis=1, keepdims=True), -30))
+        members = (members + odds / odds.sum(axis=1, keepdims=True)) / 2
+        members = members[:, members.sum(axis=0) > 0.5]
+    return members
+
+
+def _kinship(scores: Floats, net_marks: Floats, trust: float) -> Floats:
+    """Mixes groups that the same images are predicted for and no mark separates: they may be one class."""
+    profiles = unit_rows(np.maximum(scores, 0).T)
+    kinship = (profiles @ profiles.T) ** 2 * np.exp(np.maximum(np.minimum(net_marks, 0) * trust / 2, -30))
+    np.fill_diagonal(kinship, 1)
+    return unit_rows(kinship)
+
+
+_SHARPNESS = 1.15
+_COMPONENTS = 64
+_MOST_FOR_PCA = 4000
+# Corners of piecewise linear rules. The share is that of the groups in the learned parts' squared length.
+_SHARE_BY_COVERAGE = [0, 0.1, 0.3, 0.6], [0.2, 0.3, 0.55, 0.75]
+_SHARE_BY_NOISE = [0.5, 0.9], [1, 0.4]
+_HEED_BY_NOISE = [0.1, 0.4, 0.9], [1, 0.3, 0.05]
+_CAUTION_BY_NOISE = [0, 0.4, 0.6, 0.9], [0.35, 0.45, 0.7, 1.1]
+
+
+@dataclass(frozen=True)
+class BlendParameters(KernelSpaceParameters):
+    # The length of the unlearned position beside the learned parts. None sets it by the noise in the marks.
+    caution: Annotated[float | None, Between(0, 100)] = None
+
+
+class BlendLearner:
+    parameters = BlendParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: BlendParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        points, marks = base.embed(evidence.points), signed_marks(evidence)
+        grouping = robust_groups(len(points), marks)
+        library_rows = np.flatnonzero(evidence.in_library)
+        space = kernel_space(points, library_rows, grouping.groups, parameters, rng)
+        if space is None:
+            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
+        progress(0.4)
+        # Wrong members bend the smooth directions most, so those listen less to noisy groups.
+        deviations = within_group_deviations(space.grouped, grouping.groups[space.grouped_rows])
+        heed = float(np.interp(grouping.noise, *_HEED_BY_NOISE))
+        smooth, offset = smooth_directions(space, deviations * heed**0.5, parameters.dimensions, RIDGE)
+        progress(0.7)
+        belonging = membership_directions(space, grouping, marks)
+
+        coverage = evidence.in_library[space.grouped_rows].sum() / max(evidence.library_size, 1)
+        share = float(np.interp(coverage, *_SHARE_BY_COVERAGE))
+        share *= float(np.interp(grouping.noise, *_SHARE_BY_NOISE))
+        parts = Part(belonging.shape[1], share**0.5, _SHARPNESS), Part(len(offset), (1 - share) ** 0.5)
+        caution = parameters.caution
+        if caution is None:
+            caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))
+        sample = points[rng.permutation(library_rows)[:_MOST_FOR_PCA]]
+        stage = space.stage(
+            np.hstack([belonging, smooth]),
+            np.concatenate([np.zeros(belonging.shape[1], np.float32), offset]),
+            parts,
+            carried=caution / float(sample.var(axis=0).sum()) ** 0.5,
+        )
+        joined = stage.apply(sample)
+        shortening = joint_projection(joined, [Block("blend", joined.shape[1], 1.0)], _COMPONENTS)
+        note = f"The marks form {(np.bincount(grouping.groups) > 1).sum():,} groups of images."
+        return Outcome(Metric((*base.stages, stage, shortening)), "blend", note)

@@ -1,0 +1,149 @@
+"""DistBoost: boosted mixtures of Gaussians under equivalence constraints.
+
+T. Hertz, A. Bar-Hillel and D. Weinshall, "Boosting Margin Based Distance Functions for Clustering",
+ICML 2004.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from likewise.learning.constraints.groups import (
+    GroupingMethod,
+    find_groups,
+    implied_pairs,
+    opposed_groups,
+    transitive_closure,
+)
+from likewise.learning.constraints.pairs import Pairs, stated_pairs
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.metric.distboost import BoostedDistance, MixtureParameters, MixturePlaces, fit_mixture
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Between, Doubles, Floats, LearningError
+
+
+@dataclass(frozen=True)
+class DistBoostParameters(MixtureParameters):
+    rounds: Annotated[int, Between(1, 500)] = 50
+    decay: Annotated[float, Between(0, 100)] = 1.0  # λ: a round weighs an unlabelled pair down by exp(−λ α)
+
+
+@dataclass(frozen=True, eq=False)
+class PairWeights:
+    """The weights of all n² pairs: one for each labelled pair, and one that all the others have."""
+
+    labelled: Doubles
+    unlabelled: float
+
+    def of_points(self, pairs: Pairs, count: int) -> Doubles:
+        """A point weighs as much as all the pairs that it is in."""
+        ends = pairs.ends.ravel()
+        unlabelled = np.maximum(count - np.bincount(ends, minlength=count), 1)
+        weights: Doubles = np.bincount(ends, self.labelled.repeat(2), count) + self.unlabelled * unlabelled
+        weights /= weights.max()
+        return np.maximum(weights, 1e-30, out=weights)
+
+    def vote(self, margins: Doubles) -> float:
+        """α = ½ ln((1 + r) / (1 − r)), for the mean margin r.
+
+        Ours: r is a mean over the labelled pairs alone, since as a share of all n² it would be too small to
+        move any weight. One imagined pair of margin 0 keeps α finite.
+        """
+        return float(np.arctanh(np.average(margins, weights=self.labelled) / (1 + 1 / len(margins))))
+
+    def after(self, margins: Doubles, vote: float, decay: float) -> "PairWeights":
+        labelled = self.labelled * np.exp(-vote * margins)
+        unlabelled = self.unlabelled * np.exp(-decay * vote)
+        largest = max(labelled.max(), unlabelled)
+        return PairWeights(np.maximum(labelled / largest, 1e-200), unlabelled / largest)
+
+
+def fit_distboost(
+    points: Floats,
+    pairs: Pairs,
+    parameters: DistBoostParameters,
+    rng: np.random.Generator,
+    progress: Progress | None = None,
+) -> Metric | None:
+    """Learn from `pairs`, which may all be similar, and from the points that are in none.
+
+    A graded pair constrains no mixture, and has the label 2y − 1 in boosting. None if there are no pairs,
+    the points are all equal or all tied together, or no round does better than chance.
+    """
+    if ((pairs.ends < 0) | (pairs.ends >= len(points))).any():
+        raise LearningError(f"A pair names a row outside the {len(points)} points.")
+    if not np.isfinite(points).all():
+        raise LearningError("The points hold NaN or infinity.")
+    groups = transitive_closure(len(points), pairs)
+    if not len(pairs) or not groups.any() or (points == points[0]).all():
+        return None
+    opposed = opposed_groups(groups, pairs)
+    centre = points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    standard = np.subtract(points, centre, dtype=np.float64)
+    scale = float(np.sqrt(np.square(standard).mean()))
+    standard /= scale
+
+    weights = PairWeights(np.ones(len(pairs)), 1.0)
+    mixtures, votes = [], []
+    for number in range(parameters.rounds):
+        if progress is not None:
+            progress(number / parameters.rounds)
+        mixture = fit_mixture(
+            standard, weights.of_points(pairs, len(points)), groups, opposed, parameters, rng
+        )
+        margins = pair_margins(mixture.posteriors(standard), pairs)
+        if (vote := weights.vote(margins)) > 0:  # Otherwise the next round tries another start.
+            mixtures.append(mixture)
+            votes.append(vote)
+            weights = weights.after(margins, vote, parameters.decay)
+    if not votes:
+        return None
+    typical = scale * float(np.sqrt(2 * points.shape[1]))
+    shares = (np.array(votes) / sum(votes)).astype(np.float32)
+    places = MixturePlaces.of(centre, scale, mixtures).outlined(points, shares)
+    return Metric((places,), BoostedDistance(shares, typical, places.outlines.shape[2]))
+
+
+def pair_margins(posteriors: Doubles, pairs: Pairs) -> Doubles:
+    """y h, where h is the product of both ends' largest posteriors, negated if their components differ."""
+    first, second = posteriors.argmax(axis=1)[pairs.ends.T]
+    hypothesis = np.where(first == second, 1, -1) * posteriors.max(axis=1)[pairs.ends].prod(axis=1)
+    margins: Doubles = (2 * pairs.similarity - 1) * hypothesis
+    return margins
+
+
+@dataclass(frozen=True)
+class DistBoostLearnerParameters(DistBoostParameters):
+    max_points: Annotated[int, Between(4, 50_000)] = 2000
+    max_pairs: Annotated[int, Between(1, 100_000)] = 5000  # of each kind
+    grouping: GroupingMethod = "robust"
+
+
+class DistBoostLearner:
+    parameters = DistBoostLearnerParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: DistBoostLearnerParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        stated = stated_pairs(evidence)
+        groups = find_groups(evidence, parameters.grouping)
+        # The ends of random pairs come first, and unjudged images fill what room is left.
+        queue = np.hstack([rng.permutation(stated.ends).ravel(), rng.permutation(len(groups))])
+        first_seen = np.sort(np.unique(queue, return_index=True)[1])
+        rows = np.sort(queue[first_seen[: parameters.max_points]])
+        pairs = implied_pairs(groups, stated, parameters.max_pairs, parameters.max_pairs, rng, among=rows)
+        pairs = Pairs(np.searchsorted(rows, pairs.ends), pairs.similarity)
+        boosted = fit_distboost(base.embed(evidence.points[rows]), pairs, parameters, rng, progress)
+        if boosted is None:
+            return Outcome(
+                base, NO_LEARNING, "The feedback holds no pairs that DistBoost can learn from yet."
+            )
+        note = f"DistBoost learned from {pairs.summary()}, marked or inferred."
+        return Outcome(Metric((*base.stages, *boosted.stages), boosted.distance), "distboost", note)

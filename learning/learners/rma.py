@@ -1,0 +1,156 @@
+"""Relaxational metric adaptation.
+
+H. Chang, D.-Y. Yeung and W. K. Cheung, "Relaxational Metric Adaptation and Its Application to
+Semi-Supervised Clustering and Content-Based Image Retrieval", preprint, 2005.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+
+from likewise.learning.constraints.groups import GroupingMethod, find_groups, implied_pairs
+from likewise.learning.constraints.pairs import Pairs, stated_pairs
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.metric.metric import Metric
+from likewise.learning.metric.rma import Forces, Links, Mover, Replay, Step
+from likewise.learning.types import Between, Floats, InvalidParameter, Parameters, Rows
+
+WITNESSES = 200
+# In mean distances from the centre. Only the paper's uncapped sum can throw a point this far.
+DIVERGED = 1e6
+
+
+@dataclass(frozen=True)
+class RmaParameters(Parameters):
+    """Lengths are in units of the mean distance between points, so that no setting depends on scale."""
+
+    learning_rate: Annotated[float, Between(0.001, 0.5)] = 0.1  # η
+    sigma: Annotated[float, Between(0.01, 10)] = 0.15  # σ, the width of the neighbourhood
+    alpha: Annotated[float, Between(0, 100)] = 0.05  # α, the importance of dissimilar pairs
+    decay: Annotated[float, Between(0.8, 1)] = 0.95  # τ
+    neighbourhood: Literal["spherical", "full"] = "spherical"
+    similar_only: bool = False
+    max_iterations: Annotated[int, Between(1, 100)] = 15
+    stop_ratio: Annotated[float, Between(0, 1)] = 0.05  # the λ that is small enough
+    max_weight: Annotated[float | None, Between(0.01, 1)] = 0.5  # None sums steps as the paper does
+
+
+@dataclass(frozen=True, eq=False)
+class RmaFit:
+    """`replay` moves any point. `anchors` are the rows that occur in pairs, `positions` where they ended."""
+
+    replay: Replay
+    pairs: Pairs
+    anchors: Rows
+    positions: Floats
+    ratios: tuple[float, ...]
+
+
+def fit_rma(
+    points: Floats, pairs: Pairs, parameters: RmaParameters, progress: Progress | None = None
+) -> RmaFit | None:
+    """Run the paper's figure 1 on `points` (n, d), with `pairs` already closed. None if nothing can move.
+
+    Only points that occur in pairs move others, so the fit follows those alone and leaves the rest to the
+    replay. A graded pair acts on the side of 0.5 where it lies, the more the farther from it.
+    """
+    uses_dissimilar = parameters.alpha > 0 and not parameters.similar_only
+    pairs = pairs[pairs.similarity != 0.5 if uses_dissimilar else pairs.similarity > 0.5]
+    pairs = pairs[(points[pairs.ends[:, 0]] != points[pairs.ends[:, 1]]).any(axis=1)]
+    if not len(pairs):
+        return None
+    anchors, ends = np.unique(pairs.ends, return_inverse=True)
+    ends = ends.reshape(-1, 2)
+    links = Links(ends, (2 * pairs.similarity - 1).astype(np.float32))
+    centre = points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    centred = (points - centre).astype(np.float32)
+    positions = centred[anchors]
+    # An even sample stands in for all points, wherever the mean distance between those is needed.
+    witnesses = centred[np.linspace(0, len(points) - 1, min(len(points), WITNESSES)).astype(np.int64)]
+    scale = max(_mean_distance(witnesses), 1e-3 * float(np.abs(positions).max()), 1e-9)
+    forces = Forces(
+        scale=scale,
+        learning_rate=float(parameters.learning_rate),
+        sigma=float(parameters.sigma),
+        alpha=float(parameters.alpha),
+        decay=float(parameters.decay),
+        full_gaussian=parameters.neighbourhood == "full",
+        max_weight=None if parameters.max_weight is None else float(parameters.max_weight),
+    )
+
+    trajectory, ratios = [], []
+    similar = links.strength > 0
+    mover = Mover(positions, links, forces)
+    anchor_order, witness_order = mover.order_for(positions), mover.order_for(witnesses)
+    step = Step(mover, positions, 0)
+    for iteration in range(parameters.max_iterations):
+        trajectory.append(positions)
+        if similar.all():
+            witnesses = step.move(witnesses, witness_order)
+        positions = step.move(positions, anchor_order)
+        if np.abs(positions).max() > DIVERGED * scale:
+            raise InvalidParameter("RMA diverged: set 'max_weight', or lower 'learning_rate' or 'sigma'.")
+        step = Step(mover, positions, iteration + 1)
+        if progress:
+            progress((iteration + 1) / parameters.max_iterations)
+        if similar.any():
+            lengths = np.sqrt(step.squared_lengths)
+            # λ of figure 1; without dissimilar pairs, that of section 4.3.
+            apart = _mean_distance(witnesses) if similar.all() else float(lengths[~similar].mean())
+            ratios.append(float(lengths[similar].mean()) / max(apart, 1e-9 * scale))
+            if ratios[-1] < parameters.stop_ratio:
+                break
+    replay = Replay(np.stack(trajectory), centre, links, forces)
+    return RmaFit(replay, pairs, anchors, positions + centre, tuple(ratios))
+
+
+def _mean_distance(points: Floats) -> float:
+    precise = points.astype(np.float64)
+    products = precise @ precise.T
+    squared = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    return float(np.sqrt(np.maximum(squared, 0)).sum()) / (len(points) * (len(points) - 1))
+
+
+@dataclass(frozen=True)
+class RmaLearnerParameters(RmaParameters):
+    max_similar: Annotated[int, Between(1, 50_000)] = 3000
+    max_dissimilar: Annotated[int, Between(0, 50_000)] = 1000
+    max_anchors: Annotated[int, Between(2, 20_000)] = 2000  # images in pairs: bounds the stored model
+    grouping: GroupingMethod = "robust"
+
+
+class RmaLearner:
+    parameters = RmaLearnerParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: RmaLearnerParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        stated = stated_pairs(evidence)
+        groups = find_groups(evidence, parameters.grouping)
+        pairs = bounded_pairs(groups, stated, parameters, rng)
+        fit = fit_rma(base.embed(evidence.points), pairs, parameters, progress)
+        if fit is None:
+            return Outcome(base, NO_LEARNING, "The feedback holds no pairs that RMA can learn from yet.")
+        note = f"RMA learned from {fit.pairs.summary()}, marked or inferred."
+        return Outcome(Metric((*base.stages, fit.replay)), "rma", note)
+
+
+def bounded_pairs(
+    groups: Rows, stated: Pairs, parameters: RmaLearnerParameters, rng: np.random.Generator
+) -> Pairs:
+    """A sample of the implied pairs within all three limits."""
+    limits = parameters.max_similar, parameters.max_dissimilar
+    pairs = implied_pairs(groups, stated, *limits, rng)
+    shuffled = rng.permutation(pairs.ends).ravel()
+    first_seen = np.sort(np.unique(shuffled, return_index=True)[1])
+    if len(first_seen) <= parameters.max_anchors:
+        return pairs
+    # The ends of random pairs, since random images would seldom be partners when groups are small.
+    return implied_pairs(groups, stated, *limits, rng, among=shuffled[first_seen[: parameters.max_anchors]])

@@ -1,0 +1,88 @@
+"""How much each descriptor counts: within one search, relevant images should lie nearer than the others."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+
+from likewise.learning.constraints.pairs import cases_of
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.metric.linear import joint_projection
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Between, Doubles, Parameters
+
+_MORE_COMPONENTS = 40  # than without learning: the steps that follow can tell which of them matter
+_MOST_CASES = 1000
+_MOST_MARKS = 20  # of each kind in one case
+_LOG_WEIGHT_BOUNDS = (-8.0, 5.0)
+
+
+@dataclass(frozen=True)
+class WeightsParameters(Parameters):
+    prior: Annotated[float, Between(0.001, 1000)] = 0.5  # how firmly the default weights hold, in marks
+
+
+class WeightsLearner:
+    """Replaces the base metric, since the weights come before its joint PCA."""
+
+    parameters = WeightsParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: WeightsParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        gaps, importance = _comparisons(evidence, rng)
+        if len(evidence.blocks) < 2 or not gaps.any():
+            note = "Weighing needs several descriptors, and a search with both right and wrong results."
+            return Outcome(base, NO_LEARNING, note)
+        defaults = np.array([block.weight for block in evidence.blocks])
+        weights = fit_weights(gaps, importance, defaults, parameters.prior)
+        blocks = [replace(b, weight=w) for b, w in zip(evidence.blocks, weights.tolist(), strict=True)]
+        shares = ", ".join(f"{b.name} {b.weight**2 / (weights @ weights):.0%}" for b in blocks)
+        components = max(block.joint_components for block in blocks) + _MORE_COMPONENTS
+        metric = Metric((joint_projection(evidence.points[evidence.in_library], blocks, components),))
+        return Outcome(metric, "weights", f"The descriptors now count as follows: {shares}.")
+
+
+def fit_weights(gaps: Doubles, importance: Doubles, defaults: Doubles, prior: float) -> Doubles:
+    """Logistic regression with positive coefficients, which are the squared weights.
+
+    Each row of `gaps` is, by block, an irrelevant image's squared distance less a relevant one's. The prior
+    holds the weights' ratios and not their common scale, which only says how predictable the marks are.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    start = np.log(defaults**2)
+
+    def loss(logs: Doubles) -> tuple[float, Doubles]:
+        squares, drift = np.exp(logs), logs - start - (logs - start).mean()
+        margins = gaps @ squares
+        value = importance @ np.logaddexp(0, -margins) + prior / 2 * drift @ drift
+        return float(value), prior * drift - ((importance * expit(-margins)) @ gaps) * squares
+
+    logs = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[_LOG_WEIGHT_BOUNDS] * len(start)).x
+    weights: Doubles = np.exp(logs / 2)
+    return weights * float(np.linalg.norm(defaults) / np.linalg.norm(weights))
+
+
+def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles, Doubles]:
+    starts = np.cumsum([0] + [block.size for block in evidence.blocks[:-1]])
+    gaps, importance = [np.empty((0, len(starts)))], [np.empty(0)]
+    cases = [case for case in cases_of(evidence) if len(case.relevant) and len(case.irrelevant)]
+    for case in (cases[n] for n in rng.permutation(len(cases))[:_MOST_CASES]):
+        near, far = (
+            np.add.reduceat(
+                (evidence.points[rows[:_MOST_MARKS]] - evidence.points[case.query]) ** 2, starts, axis=1
+            )
+            for rows in (case.relevant, case.irrelevant)
+        )
+        gaps.append((far[None] - near[:, None]).reshape(-1, len(starts)))
+        # The comparisons of one search share their marks, and together say as much as the rarer kind.
+        importance.append(np.full(len(gaps[-1]), 1 / max(len(near), len(far))))
+    return np.vstack(gaps), np.concatenate(importance)

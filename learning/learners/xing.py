@@ -1,0 +1,154 @@
+"""Xing's Mahalanobis metric.
+
+E. P. Xing, A. Y. Ng, M. I. Jordan and S. Russell, "Distance Metric Learning, with Application to Clustering
+with Side-Information", NIPS 15. Minimise Σ_S ‖x − y‖²_A, subject to Σ_D ‖x − y‖_A ≥ 1 and A ⪰ 0.
+
+The problem is the paper's and the solver is ours. Where the similar pairs' scatter is white, and with
+A = L Lᵀ, it asks for the L of unit norm with the largest spread Σ_D ‖zᵀL‖, and needs no projections.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+
+from likewise.learning.constraints.groups import GroupingMethod, find_groups, implied_pairs
+from likewise.learning.constraints.pairs import Pairs, stated_pairs
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.bed import random_negatives
+from likewise.learning.metric.linear import LinearMap
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Between, Doubles, Floats, LearningError, Parameters
+
+# As a share of a column's variance. Where no similar pair varies, the paper's optimum is 0 and not unique.
+RIDGE = 1e-9
+LEAST_SPREAD = 1e-6  # A column that varies less, relative to the widest, holds only rounding error.
+STEPS_PER_CHECK = 10
+
+
+@dataclass(frozen=True)
+class XingParameters(Parameters):
+    form: Literal["full", "diagonal"] = "full"
+    max_iterations: Annotated[int, Between(1, 1_000_000)] = 2000
+    tolerance: Annotated[float, Between(0, 1)] = 1e-6  # the share by which the objective may miss its optimum
+    shrinkage: Annotated[float, Between(0, 1)] = 0.0  # ours: of the similar pairs' scatter, towards a sphere
+
+
+def fit_xing(
+    points: Floats, pairs: Pairs, parameters: XingParameters, progress: Progress | None = None
+) -> LinearMap | None:
+    """A square map, scaled so that the dissimilar pairs' mean distance is 1.
+
+    A pair of grade y counts y as similar and 1 − y as dissimilar. None if no pair of one kind differs.
+    """
+    if ((pairs.ends < 0) | (pairs.ends >= len(points))).any():
+        raise LearningError(f"A pair names a row outside the {len(points)} points.")
+    if not np.isfinite(points).all():
+        raise LearningError("The points hold NaN or infinity.")
+    differences = points[pairs.ends[:, 0]].astype(np.float64) - points[pairs.ends[:, 1]]
+    spreads = np.sqrt(np.square(differences).sum(axis=0) / max(len(pairs), 1))
+    varying = np.flatnonzero(spreads > LEAST_SPREAD * spreads.max(initial=0))
+    differences, spreads, grades = differences[:, varying], spreads[varying], pairs.similarity
+    similar, dissimilar = (kind & differences.any(axis=1) for kind in (grades > 0, grades < 1))
+    if not similar.any() or not dissimilar.any():
+        return None
+
+    scatter = (differences[similar].T * grades[similar]) @ differences[similar] / grades[similar].sum()
+    sphere = scatter.diagonal().mean() * np.eye(len(scatter))
+    scatter = (1 - parameters.shrinkage) * scatter + parameters.shrinkage * sphere
+    scatter /= np.outer(spreads, spreads)  # so that the ridge does not depend on the columns' units
+    if parameters.form == "diagonal":
+        whitening = np.diag(1 / np.sqrt(scatter.diagonal() + RIDGE) / spreads)
+    else:
+        variances, axes = np.linalg.eigh(scatter)
+        whitening = axes / np.sqrt(np.maximum(variances, 0) + RIDGE) / spreads[:, None]
+    apart = differences[dissimilar] * (1 - grades[dissimilar, None])
+    factor = whitening @ _widest(apart @ whitening, parameters, progress or (lambda share: None))
+    factor *= (1 - grades).sum() / np.linalg.norm(apart @ factor, axis=1).sum()
+    matrix = np.zeros((points.shape[1], points.shape[1]), np.float32)
+    matrix[np.ix_(varying, varying)] = np.where(np.abs(factor) > 1e-15 * np.abs(factor).max(), factor, 0)
+    return LinearMap(points.mean(axis=0, dtype=np.float64).astype(np.float32), matrix)
+
+
+def _widest(apart: Doubles, parameters: XingParameters, progress: Progress) -> Doubles:
+    """The L of unit norm that maximises Σ ‖zᵀL‖ over the rows z of `apart`, by a power iteration.
+
+    The spread is convex in L, so replacing L by its normalised gradient M L, with M = Σ z zᵀ / ‖zᵀL‖, never
+    lowers it. Momentum speeds that up, and is dropped whenever it does harm.
+    """
+    diagonal, width = parameters.form == "diagonal", apart.shape[1]
+    squares = np.square(apart)
+    floor = 1e-24 * squares.sum(axis=1) + 1e-300
+
+    def measure(factor: Doubles) -> tuple[Doubles, Doubles]:
+        """The pairs' lengths, and the gradient of their sum. A diagonal L is held as a vector."""
+        if diagonal:
+            lengths = np.sqrt(squares @ np.square(factor) + floor)
+            return lengths, factor * (1 / lengths @ squares)
+        mapped = apart @ factor
+        lengths = np.sqrt(np.einsum("ij,ij->i", mapped, mapped) + floor)
+        mapped /= lengths[:, None]
+        return lengths, apart.T @ mapped
+
+    def gap(lengths: Doubles) -> float:
+        """By Cauchy and Schwarz, no L has a squared spread above this spread × M's largest eigenvalue."""
+        values = 1 / lengths @ squares if diagonal else np.linalg.eigvalsh((apart.T / lengths) @ apart)
+        return float(values.max() / lengths.sum() - 1)
+
+    factor = previous = _unit(np.ones(width) if diagonal else np.eye(width))
+    lengths, gradient = measure(factor)
+    streak = 0
+    for step in range(parameters.max_iterations):
+        if step % STEPS_PER_CHECK == 0:
+            progress(step / parameters.max_iterations)
+            if gap(lengths) <= parameters.tolerance:
+                break
+        plain = _unit(gradient)
+        factor = _unit(plain + streak / (streak + 3) * (plain - previous))
+        new_lengths, gradient = measure(factor)
+        streak += 1
+        if new_lengths.sum() < lengths.sum():
+            factor, streak = plain, 0
+            new_lengths, gradient = measure(factor)
+        lengths, previous = new_lengths, plain
+    return np.diag(np.abs(factor)) if diagonal else factor
+
+
+def _unit(factor: Doubles) -> Doubles:
+    scaled: Doubles = factor / np.linalg.norm(factor)
+    return scaled
+
+
+@dataclass(frozen=True)
+class XingLearnerParameters(XingParameters):
+    tolerance: Annotated[float, Between(0, 1)] = 1e-4
+    shrinkage: Annotated[float, Between(0, 1)] = 0.3  # as for RCA, and for the same reason
+    max_pairs: Annotated[int, Between(1, 100_000)] = 3000  # of each kind
+    random_negatives: Annotated[int, Between(0, 100_000)] = 3000
+    grouping: GroupingMethod = "robust"
+
+
+class XingLearner:
+    parameters = XingLearnerParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: XingLearnerParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        groups = find_groups(evidence, parameters.grouping)
+        pairs = implied_pairs(groups, stated_pairs(evidence), parameters.max_pairs, parameters.max_pairs, rng)
+        # Marked negatives lie near their query, if there are any. Random pairs keep the library spread out.
+        strangers = random_negatives(
+            groups, np.flatnonzero(evidence.in_library), parameters.random_negatives, rng
+        )
+        stage = fit_xing(base.embed(evidence.points), pairs + strangers, parameters, progress)
+        if stage is None:
+            note = "Xing's method needs different images that belong together, and others that do not."
+            return Outcome(base, NO_LEARNING, note)
+        note = f"Xing's method learned from {pairs.summary()}, marked or inferred."
+        return Outcome(Metric((*base.stages, stage)), "xing", note)

@@ -1,0 +1,1 @@
+"""The stages and distances that a metric is made of."""

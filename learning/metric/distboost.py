@@ -1,0 +1,227 @@
+"""DistBoost's constrained mixtures, and the distance that they give.
+
+An embedded vector is an outline of the votes, the point itself, each round's likeliest component, and
+then their probabilities.
+
+N. Shental, A. Bar-Hillel, T. Hertz and D. Weinshall, "Computing Gaussian Mixture Models with EM using
+Equivalence Constraints", NIPS 16.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+
+from likewise.learning.metric.linear import EuclideanDistance
+from likewise.learning.types import Arrays, Between, Doubles, Floats, Parameters, Rows, State
+
+LEAST_VARIANCE = 1e-6  # The points are expected to have a variance of about 1 in a column.
+MESSAGE_SWEEPS = 2  # in each iteration of EM, which goes on from the messages of the last
+
+
+@dataclass(frozen=True)
+class MixtureParameters(Parameters):
+    components: Annotated[int, Between(2, 200)] = 10
+    iterations: Annotated[int, Between(1, 1000)] = 6
+    covariance: Literal["full", "shared"] = "full"
+    # Ours: each covariance also sees this many imagined points per dimension. 0 is maximum likelihood.
+    smoothing: Annotated[float, Between(0, 1000)] = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """`means` is (k, d). `whitening` is (k, d, d), or (1, d, d) if the components share a covariance."""
+
+    log_priors: Doubles
+    means: Doubles
+    whitening: Doubles
+
+    def log_densities(self, points: Doubles) -> Doubles:
+        """(n, k), less a constant. A whitening is triangular, so its diagonal gives its determinant."""
+        white, centres = points @ self.whitening, self.means[:, None] @ self.whitening
+        squared = np.einsum("kij,kij->ki", white, white) - 2 * (white @ centres.transpose(0, 2, 1))[..., 0]
+        squared += np.square(centres).sum(axis=2)
+        densities: Doubles = np.log(np.einsum("kii->ki", self.whitening)).sum(axis=1) - squared.T / 2
+        return densities
+
+    def posteriors(self, points: Doubles) -> Doubles:
+        return _normalised(self.log_priors + self.log_densities(points))
+
+
+def fit_mixture(
+    points: Doubles,
+    weights: Doubles,
+    groups: Rows,
+    opposed: Rows,
+    parameters: MixtureParameters,
+    rng: np.random.Generator,
+) -> Mixture:
+    """EM from one random start. `groups` are the paper's chunklets, and `opposed` (m, 2) pairs of them.
+
+    All weights are positive. Only their ratios matter.
+    """
+    from scipy.sparse import csr_array
+
+    sizes, masses = np.bincount(groups), np.bincount(groups, weights)
+    averaging = csr_array((weights / masses[groups], (groups, np.arange(len(groups)))))
+    count = min(parameters.components, len(sizes))
+    seeds = rng.choice(len(sizes), count, replace=False, p=masses / masses.sum())
+    mixture = Mixture(np.zeros(count), (averaging @ points)[seeds], np.eye(points.shape[1])[None])
+    messages = np.zeros((2 * len(opposed), count))
+    for _ in range(parameters.iterations):
+        # E step: a chunklet draws its component once, so its prior counts once and its densities multiply.
+        evidence = mixture.log_priors + sizes[:, None] * (averaging @ mixture.log_densities(points))
+        shares = group_posteriors(evidence, opposed, messages, MESSAGE_SWEEPS)
+        mixture = _maximised(points, weights, shares[groups], masses / sizes @ shares, parameters)
+    return mixture
+
+
+def group_posteriors(evidence: Doubles, opposed: Rows, messages: Doubles, sweeps: int) -> Doubles:
+    """Each group's chances (g, k) from its log `evidence`, given that opposed groups differ.
+
+    The paper infers exactly in this Markov network, at exponential cost. We pass `messages` (2m, k), which
+    are updated in place, and tend to the exact answer where the network has no cycle.
+    """
+    from scipy.sparse import csr_array
+
+    if not len(opposed):
+        return _normalised(evidence)
+    senders, receivers, links = opposed.T.ravel(), opposed[:, ::-1].T.ravel(), np.arange(len(messages))
+    inboxes = csr_array((np.ones(len(links)), (receivers, links)), shape=(len(evidence), len(links)))
+    others = 1 - np.eye(evidence.shape[1])  # Summing the others is exact where 1 − p would round to 0.
+    for _ in range(sweeps):
+        replies = np.roll(messages, len(opposed), axis=0)
+        chances = _normalised((evidence + inboxes @ messages)[senders] - replies)
+        messages += (np.log(chances @ others + 1e-300) - messages) / 2  # Half steps keep cycles calm.
+    return _normalised(evidence + inboxes @ messages)
+
+
+def _maximised(
+    points: Doubles, weights: Doubles, shares: Doubles, draws: Doubles, parameters: MixtureParameters
+) -> Mixture:
+    """M step. The priors leave out the normaliser that the paper derives for negative constraints."""
+    from scipy.linalg.lapack import dtrtri
+
+    width = points.shape[1]
+    # In units of points: uneven weights are worth fewer of them (Kish's effective sample size).
+    parts = shares * (weights * weights.sum() / np.square(weights).sum())[:, None]
+    totals = parts.sum(axis=0) + 1e-12
+    means = parts.T @ points / totals[:, None]
+    scatters = np.empty((len(means), width, width))
+    for component, mean in enumerate(means):
+        rows = np.flatnonzero(shares[:, component] > 1e-9)
+        deviations = (points[rows] - mean) * np.sqrt(parts[rows, component, None])
+        scatters[component] = deviations.T @ deviations
+    imagined = parameters.smoothing * width
+    covariances = (scatters.sum(axis=0, keepdims=True) + imagined * np.eye(width)) / (totals.sum() + imagined)
+    if parameters.covariance == "full":
+        covariances = (scatters + imagined * covariances) / (totals + imagined)[:, None, None]
+    roots = np.linalg.cholesky(covariances + LEAST_VARIANCE * np.eye(width))
+    whitening = np.array([dtrtri(root.T)[0] for root in roots])
+    return Mixture(np.log(draws / draws.sum() + 1e-300), means, whitening)
+
+
+def _normalised(logs: Doubles) -> Doubles:
+    # The floor keeps clear of denormal numbers, which are slow.
+    odds: Doubles = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -500))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+# Both are ours. The first is a share of the typical distance between points, the second of the vote.
+COPY_RADIUS = 0.01
+TIE_BREAK = 1e-4
+_OUTLINE_COLUMNS = 40
+_POINT_BESIDE_OUTLINE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class MixturePlaces:
+    """The mixtures' arrays, stacked by round. They describe (point − centre) / scale."""
+
+    centre: Floats
+    scale: float
+    log_priors: Floats
+    means: Floats
+    whitening: Floats
+    outlines: Floats  # (rounds, components, columns): what a sure place adds to a point's outline
+
+    @classmethod
+    def of(cls, centre: Floats, scale: float, mixtures: Sequence[Mixture]) -> Self:
+        parts = zip(*((m.log_priors, m.means, m.whitening) for m in mixtures), strict=True)
+        log_priors, means, whitening = (np.array(part, np.float32) for part in parts)
+        return cls(centre, scale, log_priors, means, whitening, np.empty((*log_priors.shape, 0), np.float32))
+
+    def outlined(self, points: Floats, votes: Floats) -> Self:
+        """Ours. With √α p in its component's column for each round, the squared distance of two sure points
+        is twice their vote. The outline is the leading principal components of those columns.
+        """
+        components, chances = self._places(points)
+        rounds, count = self.log_priors.shape
+        columns = np.zeros((len(points), rounds, count), np.float32)
+        np.put_along_axis(columns, components[..., None], (chances * np.sqrt(votes))[..., None], axis=2)
+        columns = (columns - columns.mean(axis=0)).reshape(len(points), -1)
+        axes = np.linalg.svd(columns, full_matrices=False).Vh[:_OUTLINE_COLUMNS].T
+        return replace(self, outlines=axes.reshape(rounds, count, -1) * np.sqrt(votes)[:, None, None])
+
+    def apply(self, points: Floats) -> Floats:
+        components, chances = self._places(points)
+        outline = np.einsum("ir,irc->ic", chances, self.outlines[np.arange(len(self.means)), components])
+        return np.hstack([outline, points, components, chances], dtype=np.float32)
+
+    def _places(self, points: Floats) -> tuple[Rows, Floats]:
+        standard = np.subtract(points, self.centre, dtype=np.float64) / self.scale
+        components = np.empty((len(points), len(self.means)), np.int64)
+        chances = np.empty(components.shape, np.float32)
+        for number, parts in enumerate(zip(self.log_priors, self.means, self.whitening, strict=True)):
+            posteriors = Mixture(*(part.astype(np.float64) for part in parts)).posteriors(standard)
+            components[:, number], chances[:, number] = posteriors.argmax(axis=1), posteriors.max(axis=1)
+        return components, chances
+
+    def state(self) -> State:
+        names = "centre", "log_priors", "means", "whitening", "outlines"
+        return {"scale": self.scale}, {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
+        mixtures = arrays["log_priors"], arrays["means"], arrays["whitening"], arrays["outlines"]
+        return cls(arrays["centre"], description["scale"], *mixtures)
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedDistance:
+    """Σ α (1 − h) / 2 over the rounds, where h = ± p q is positive if both points take one component.
+
+    `votes` are the α, scaled to a sum of 1. `typical` is the usual Euclidean distance between two points.
+    """
+
+    votes: Floats
+    typical: float
+    outline_columns: int
+
+    def between(self, query: Floats, vectors: Floats) -> Floats:
+        rounds = len(self.votes)
+        point = slice(self.outline_columns, -2 * rounds)
+        components, chances = slice(-2 * rounds, -rounds), slice(-rounds, None)
+        agreement = np.multiply(vectors[:, chances], query[chances], order="C")
+        np.negative(agreement, out=agreement, where=vectors[:, components] != query[components])
+        vote = np.einsum("ij,j->i", 1 - agreement, self.votes) / 2
+        apart = EuclideanDistance().between(query[point], vectors[:, point]) / np.float32(self.typical)
+        # By the vote alone, a point in doubt is nearer to a confident neighbour than to its own copy,
+        # and all the points that every round is sure to put together tie.
+        distances: Floats = vote * np.minimum(apart / COPY_RADIUS, 1) + TIE_BREAK * apart / (1 + apart)
+        return distances
+
+    def axis_weights(self, dimensions: int) -> Doubles:
+        """Components' numbers are no coordinates, so the outline stands in, with a little of the point."""
+        outline, places = self.outline_columns, 2 * len(self.votes)
+        weights = [1.0, _POINT_BESIDE_OUTLINE / self.typical, 0.0]
+        return np.repeat(weights, [outline, dimensions - outline - places, places])
+
+    def state(self) -> State:
+        return {"typical": self.typical, "outline_columns": self.outline_columns}, {"votes": self.votes}
+
+    @classmethod
+    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
+        return cls(arrays["votes"], description["typical"], description["outline_columns"])

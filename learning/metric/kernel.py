@@ -1,0 +1,66 @@
+"""The stage of the kernel learners: a point's Gaussian similarities to landmarks, combined linearly."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from likewise.learning.types import Arrays, Floats, State, squared_distances, unit_rows
+
+# Beyond this, exp gives subnormal numbers, which are slow to multiply and count for nothing.
+_LOWEST_EXPONENT = -60.0
+
+
+def similarities(points: Floats, landmarks: Floats, gamma: float) -> Floats:
+    exponents = squared_distances(points, landmarks)
+    exponents *= -gamma
+    return np.exp(np.maximum(exponents, _LOWEST_EXPONENT, out=exponents), out=exponents)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some columns of the output, each raised to `sharpness` in size, then together scaled to `length`."""
+
+    columns: int
+    length: float
+    sharpness: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMap:
+    """x → the `parts` of (similarities(x) @ matrix − offset), followed by `carried` × x unless that is 0."""
+
+    landmarks: Floats
+    gamma: float
+    matrix: Floats
+    offset: Floats
+    parts: tuple[Part, ...]
+    carried: float
+
+    def apply(self, points: Floats) -> Floats:
+        mapped = similarities(points, self.landmarks, self.gamma) @ self.matrix - self.offset
+        pieces, start = [], 0
+        for part in self.parts:
+            piece = mapped[:, start : start + part.columns]
+            if part.sharpness != 1:
+                piece = np.copysign(np.abs(piece) ** part.sharpness, piece)
+            pieces.append(part.length * unit_rows(piece))
+            start += part.columns
+        return np.hstack([*pieces, self.carried * points] if self.carried else pieces)
+
+    def state(self) -> State:
+        settings = {"gamma": self.gamma, "parts": [asdict(p) for p in self.parts], "carried": self.carried}
+        return settings, {"landmarks": self.landmarks, "matrix": self.matrix, "offset": self.offset}
+
+    @classmethod
+    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
+        parts = tuple(Part(**part) for part in description["parts"])
+        return cls(
+            arrays["landmarks"],
+            description["gamma"],
+            arrays["matrix"],
+            arrays["offset"],
+            parts,
+            description["carried"],
+        )

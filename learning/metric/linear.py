@@ -1,0 +1,103 @@
+"""The linear stage of a metric, and the Euclidean and Bayes ensemble distances.
+
+A row's distance comes from its own difference to the query and never from a matrix product, whose
+rounding depends on the row's position: equal vectors must tie exactly.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from likewise.learning.evidence import Block
+from likewise.learning.types import Arrays, Doubles, Floats, State
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMap:
+    """x → (x − centre) @ matrix."""
+
+    centre: Floats
+    matrix: Floats
+
+    def apply(self, points: Floats) -> Floats:
+        return (points - self.centre) @ self.matrix
+
+    def state(self) -> State:
+        return {}, {"centre": self.centre, "matrix": self.matrix}
+
+    @classmethod
+    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
+        return cls(arrays["centre"], arrays["matrix"])
+
+
+def joint_projection(points: Floats, blocks: Sequence[Block], components: int | None = None) -> LinearMap:
+    """Weigh the blocks of `points` (n, D) and keep min(`components`, D) principal axes, for any n.
+
+    By default it keeps as many as the most demanding block asks for.
+    """
+    components = components or max(block.joint_components for block in blocks)
+    weights = np.array([block.weight for block in blocks for _ in range(block.size)], np.float64)
+    rank_in_block = np.array([rank for block in blocks for rank in range(1, block.size + 1)], np.float64)
+    count = max(len(points), 1)
+    centre = points.sum(axis=0, dtype=np.float64) / count
+    weighted = (points - centre) * weights
+    # Few points leave most axes undetermined. This faint prior spends those on each block's leading
+    # components, where images yet to come will differ most.
+    prior = np.diag(1e-9 * weights**2 / rank_in_block)
+    axes = np.linalg.eigh(weighted.T @ weighted / count + prior).eigenvectors[:, ::-1][:, :components]
+    return LinearMap(centre.astype(np.float32), np.ascontiguousarray(weights[:, None] * axes, np.float32))
+
+
+@dataclass(frozen=True)
+class EuclideanDistance:
+    def between(self, query: Floats, vectors: Floats) -> Floats:
+        differences = np.subtract(vectors, query, dtype=np.float32, order="C")
+        lengths: Floats = np.sqrt(np.einsum("ij,ij->i", differences, differences))
+        return lengths
+
+    def axis_weights(self, dimensions: int) -> Doubles:
+        return np.ones(dimensions)
+
+    def state(self) -> State:
+        return {}, {}
+
+    @classmethod
+    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
+        return cls()
+
+
+@dataclass(frozen=True, eq=False)
+class BayesEnsembleDistance:
+    """The mean over dimensions of the probability that a difference comes from a dissimilar pair.
+
+    With two zero-mean Gaussians, the log-odds of that in dimension i are offset[i] + slope[i] × difference².
+    The distance lies between 0 and 1, and is not 0 from a vector to itself.
+    """
+
+    offset: Floats
+    slope: Floats
+
+    def between(self, query: Floats, vectors: Floats) -> Floats:
+        terms = np.subtract(vectors, query, dtype=np.float32, order="C")
+        np.square(terms, out=terms)
+        terms *= self.slope / 2
+        terms += self.offset / 2
+        # Definition 1 of Emrich et al. is the logistic function, (1 + tanh(z/2)) / 2, which cannot overflow.
+        np.tanh(terms, out=terms)
+        means: Floats = 0.5 + np.einsum("ij->i", terms) / (2 * len(self.slope))  # Definition 2
+        return means
+
+    def axis_weights(self, dimensions: int) -> Doubles:
+        """This distance saturates and makes no valid kernel; the Euclidean one in its log-odds stands in."""
+        if (self.slope > 0).any():
+            return np.sqrt(np.maximum(self.slope, 0), dtype=np.float64)
+        return np.ones(dimensions)
+
+    def state(self) -> State:
+        return {}, {"offset": self.offset, "slope": self.slope}
+
+    @classmethod
+    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
+        return cls(arrays["offset"], arrays["slope"])

@@ -1,0 +1,1 @@
+"""Uses a metric: refinement, words, suggestions and maps."""

@@ -1,0 +1,169 @@
+"""Re-ranks one search from the marks made so far.
+
+Gaussian-process regression of relevance: 1 at the examples and the relevant marks, 0 at the irrelevant
+marks and, with less certainty, at random images. Its prior mean falls with the distance from the wanted
+images, so that the ranking keeps its sense where no mark reaches.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from likewise.learning.metric.metric import Metric
+from likewise.learning.types import Doubles, Floats, LearningError
+
+# Lengths are in units of the typical distance between two images.
+KERNEL_LENGTH = 2.0
+PRIOR_SLOPE = 0.15
+MARK_NOISE = 0.12  # the variance that lets neighbours outvote a wrong mark
+BACKGROUND_NOISE = 2.0  # a random image is only probably irrelevant
+MAX_OF_A_KIND = 160
+MAX_BACKGROUND = 64
+CHUNK_ROWS = 512
+
+
+def refine(
+    metric: Metric, examples: Floats, relevant: Floats, irrelevant: Floats, background: Floats
+) -> Callable[[Floats], Floats]:
+    """A function from vectors (n, d) to non-negative distances (n,), which threads may share.
+
+    All arguments are embedded rows, and all but `examples` may have none. `background` is a random sample
+    of the library.
+    """
+    if not len(examples):
+        raise LearningError("Refinement needs at least one example.")
+    if len(examples) == 1 and not len(relevant) and not len(irrelevant):
+        return partial(metric.distances, examples[0])
+    wanted = np.vstack([thinned(examples, MAX_OF_A_KIND), thinned(relevant, MAX_OF_A_KIND)])
+    marked = np.vstack([wanted, thinned(irrelevant, MAX_OF_A_KIND)])
+    axes = metric.distance.axis_weights(examples.shape[1])
+    space = Space.around(wanted.mean(axis=0, dtype=np.float64), axes, marked, background)
+    prior = Nearness(_variance(space.points(wanted)))
+    return regression(space, prior, marked, len(wanted), background)
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Coordinates in which two images typically lie 1 apart."""
+
+    centre: Doubles
+    scale: Doubles
+
+    @classmethod
+    def around(cls, centre: Doubles, axes: Doubles, marked: Floats, background: Floats) -> Self:
+        typical_distance = np.sqrt(2 * max(_variance(background * axes), _variance(marked * axes))) or 1.0
+        return cls(centre, axes / typical_distance)
+
+    def points(self, vectors: Floats) -> Doubles:
+        points: Doubles = vectors - self.centre
+        points *= self.scale
+        return points
+
+
+def regression(
+    space: Space, prior: Callable[[Doubles], Doubles], marked: Floats, wanted: int, background: Floats
+) -> "Relevance":
+    """The first `wanted` rows of `marked` are relevant."""
+    known = {row.tobytes() for row in marked}
+    unmarked = thinned(background[[row.tobytes() not in known for row in background]], MAX_BACKGROUND)
+    support = space.points(np.vstack([marked, unmarked]))
+    targets = np.repeat([1.0, 0.0], [wanted, len(support) - wanted])
+    noise = np.repeat([MARK_NOISE, BACKGROUND_NOISE], [len(marked), len(unmarked)])
+    weights = np.linalg.solve(_kernel(support, support) + np.diag(noise), targets - prior(support))
+    return Relevance(space, prior, support, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Relevance:
+    """Distances by the posterior mean of relevance."""
+
+    space: Space
+    prior: Callable[[Doubles], Doubles]
+    support: Doubles
+    weights: Doubles
+
+    def __call__(self, vectors: Floats) -> Floats:
+        """In double precision, so that the rounding of a matrix product, which depends on a row's position,
+        stays far below the single precision of the result: equal vectors tie.
+        """
+        return as_distance(self._mean(vectors)).astype(np.float32)
+
+    def _mean(self, vectors: Floats) -> Doubles:
+        result = np.empty(len(vectors))
+        for start in range(0, len(vectors), CHUNK_ROWS):
+            points = self.space.points(vectors[start : start + CHUNK_ROWS])
+            result[start : start + CHUNK_ROWS] = self.prior(points) + self.weights @ _kernel(
+                self.support, points
+            )
+        return result
+
+
+def as_distance(relevance: Doubles) -> Doubles:
+    """Keeps the order and stays positive: about 0.1 at relevance 1, and 2 at relevance 0."""
+    distances: Doubles = np.logaddexp(0, 2 - 4 * relevance)
+    return distances
+
+
+@dataclass(frozen=True)
+class Nearness:
+    """Falls with the root mean square distance to the wanted images, whose mean is the origin."""
+
+    wanted_variance: float
+
+    def __call__(self, points: Doubles) -> Doubles:
+        return self.by_squared_length(_squared_lengths(points))
+
+    def by_squared_length(self, squares: Doubles) -> Doubles:
+        mean: Doubles = PRIOR_SLOPE * (1 - np.sqrt(squares + self.wanted_variance))
+        return mean
+
+
+def _kernel(support: Doubles, points: Doubles) -> Doubles:
+    """exp(−distance / length). Its peak serves each mark's own neighbours, and its long tail all marks'."""
+    values: Doubles = (-2 * support) @ points.T
+    values += _squared_lengths(support)[:, None]
+    values += _squared_lengths(points)
+    np.maximum(values, 1e-8, out=values)  # A root would magnify the rounding near zero.
+    np.sqrt(values, out=values)
+    values *= -1 / KERNEL_LENGTH
+    return np.exp(values, out=values)
+
+
+def thinned(rows: Floats, limit: int) -> Floats:
+    return rows if len(rows) <= limit else rows[np.arange(limit) * len(rows) // limit]
+
+
+def _variance(points: Doubles) -> float:
+    # Measured from the first row, so that identical rows give exactly 0.
+    return float((points - points[0]).var(axis=0).sum()) if len(points) else 0.0
+
+
+def _squared_lengths(points: Doubles) -> Doubles:
+    lengths: Doubles = np.einsum("ij,ij->i", points, points)
+    return lengths
+
+
+def roughly(relevance: Relevance) -> Callable[[Floats], Floats]:
+    """In single precision, and with all that is linear folded into one matrix product."""
+    prior, space = relevance.prior, relevance.space
+    assert isinstance(prior, Nearness)
+    # In the vectors' own coordinates, and in kernel lengths. The last row is the wanted images' mean.
+    scale = space.scale / KERNEL_LENGTH
+    support = np.vstack([relevance.support, np.zeros_like(scale)]) / KERNEL_LENGTH + space.centre * scale
+    columns = -2 * support * scale, (support**2).sum(axis=1), np.ones(len(support))
+    matrix = np.column_stack(columns).astype(np.float32)
+    squared_scale, weights = (scale**2).astype(np.float32), relevance.weights.astype(np.float32)
+
+    def order(vectors: Floats) -> Floats:
+        extended = np.ones((len(vectors), matrix.shape[1]), np.float32)
+        extended[:, :-2], extended[:, -1] = vectors, np.square(vectors) @ squared_scale
+        squares = matrix @ extended.T
+        kernel = np.abs(squares, out=squares)[:-1]
+        np.exp(np.negative(np.sqrt(kernel, out=kernel), out=kernel), out=kernel)
+        mean = weights @ kernel + prior.by_squared_length(KERNEL_LENGTH**2 * squares[-1])
+        return np.negative(mean, dtype=np.float32)
+
+    return order

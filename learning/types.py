@@ -1,0 +1,89 @@
+"""The arrays, errors and self-checking parameters that this package passes around."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Rows = NDArray[np.int64]
+Arrays = dict[str, NDArray[Any]]
+State = tuple[dict[str, Any], Arrays]
+"""A stored model: a description that JSON can hold, and named arrays."""
+
+
+class LearningError(Exception):
+    """Evidence or a stored metric that cannot be used; the root of this package's errors."""
+
+
+class UnknownLearner(LearningError):
+    """No learner has this name."""
+
+
+class InvalidParameter(LearningError):
+    """A learner's parameter is unknown, of the wrong type or out of range."""
+
+
+@dataclass(frozen=True)
+class Between:
+    """A closed range, as in `Annotated[float, Between(0, 1)]`."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Fields may be `bool`, a `Literal`, or an annotated `int` or `float`, which may allow None."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            valid, expected = _check(field.type, value)
+            if not valid:
+                raise InvalidParameter(f"Parameter {field.name!r} must be {expected}, not {value!r}.")
+
+    @classmethod
+    def from_mapping(cls, values: Mapping[str, object]) -> Self:
+        names = [field.name for field in fields(cls)]
+        for name in values:
+            if name not in names:
+                choices = ", ".join(names) or "no parameters"
+                raise InvalidParameter(f"Unknown parameter {name!r}; this learner takes {choices}.")
+        return cls(**values)
+
+
+def _check(annotation: Any, value: Any) -> tuple[bool, str]:
+    """Whether the value suits the annotation, and in words what would."""
+    if annotation is bool:
+        return isinstance(value, bool), "true or false"
+    if get_origin(annotation) is Literal:
+        choices = get_args(annotation)
+        return isinstance(value, str) and value in choices, " or ".join(map(repr, choices))
+    if get_origin(annotation) is not Annotated:
+        raise TypeError(f"No check for parameters of type {annotation}.")
+    kind, bounds = get_args(annotation)
+    kinds = get_args(kind) or (kind,)
+    whole, optional = int in kinds, type(None) in kinds
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    valid = optional if value is None else is_number and bounds.low <= value <= bounds.high  # NaN fails
+    expected = f"a {'whole ' if whole else ''}number from {bounds.low} to {bounds.high}"
+    return valid, expected + (", or null" if optional else "")
+
+
+def squared_distances(points: Floats, others: Floats) -> Floats:
+    """(n, m), by one matrix product; so rounding blurs what is far shorter than the rows themselves."""
+    squared: Floats = points @ (-2 * others.T)
+    squared += np.einsum("ij,ij->i", points, points)[:, None]
+    squared += np.einsum("ij,ij->i", others, others)
+    return np.maximum(squared, 0, out=squared)
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """A row of zeros stays as it is."""
+    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-20))
+    return scaled

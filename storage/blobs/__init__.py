@@ -1,0 +1,1 @@
+"""Bytes stored under a content hash."""

@@ -1,0 +1,197 @@
+"""Blobs in an S3 bucket. The endpoint, region and credentials are boto3's own settings."""
+
+import io
+import logging
+import random
+import shutil
+import tempfile
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from typing import Any, BinaryIO, cast
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, ParamValidationError
+
+from likewise.storage.blobs.base import KEY, checked
+from likewise.storage.db.base import chunks
+from likewise.storage.errors import BlobMissing, StorageError, Unavailable
+
+_log = logging.getLogger(__name__)
+_AT_ONCE = 16
+_IN_MEMORY_BYTES = 4_000_000
+_REST_SECONDS = 1.0
+_ATTEMPTS = 3
+_BACKOFF_SECONDS = 0.5
+# Servers send these with various statuses, or with none for one object of many.
+_TEMPORARY_CODES = {
+    "ConditionalRequestConflict",
+    "InternalError",
+    "OperationAborted",
+    "PriorRequestNotComplete",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "RequestTimeTooSkewed",
+    "RequestTimeout",
+    "RequestTimeoutException",
+    "ServiceUnavailable",
+    "SlowDown",
+    "SlowDownRead",
+    "SlowDownWrite",
+    "Throttling",
+    "ThrottlingException",
+    "TooManyRequests",
+    "TooManyRequestsException",
+}
+_CONFIG = Config(
+    connect_timeout=2,
+    read_timeout=10,
+    retries={"mode": "standard", "total_max_attempts": _ATTEMPTS},
+    max_pool_connections=4 * _AT_ONCE,
+    tcp_keepalive=True,
+)
+
+
+class S3BlobStore:
+    """`location` is `s3://BUCKET/PREFIX`."""
+
+    def __init__(self, location: str) -> None:
+        self._bucket, _, prefix = location.removeprefix("s3://").partition("/")
+        self._prefix = f"{prefix.strip('/')}/"
+        self._outage, self._rest_until = "", 0.0
+        try:
+            self._client: Any = boto3.Session().client("s3", config=_CONFIG)
+        except (BotoCoreError, ValueError) as error:
+            raise StorageError(f"The object store's settings are wrong: {error}.") from error
+        self._client.meta.events.register("needs-retry.s3", _retry_delay)
+
+    def put(self, key: str, content: bytes) -> None:
+        with self._asking():
+            self._client.put_object(**self._named(key), Body=content)
+
+    def open(self, key: str) -> BinaryIO:
+        """Fetched whole, so that an outage is an error here and not half an answer to a client."""
+        with self._asking():
+            found = self._client.get_object(**self._named(key))
+            with closing(found["Body"]) as body:
+                if found["ContentLength"] <= _IN_MEMORY_BYTES:
+                    return io.BytesIO(body.read())
+                file = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
+                try:
+                    shutil.copyfileobj(body, file)
+                except BaseException:
+                    file.close()
+                    raise
+        file.seek(0)
+        return cast("BinaryIO", file)
+
+    def absent(self, keys: Collection[str]) -> set[str]:
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            return {
+                key for key, is_there in zip(keys, pool.map(self._has, keys), strict=True) if not is_there
+            }
+
+    def delete(self, *keys: str) -> set[str]:
+        left = set(keys)
+        try:
+            for some in chunks(keys):
+                refused = self._delete(some)
+                left -= set(some) - refused.keys()
+                if refused:
+                    codes = ", ".join(sorted(set(refused.values())))
+                    _log.warning(
+                        "The object store did not delete %d unused objects: %s.", len(refused), codes
+                    )
+        except StorageError as error:
+            _log.warning("Unused objects stay until the next sweep. %s", error)
+        return left
+
+    def stored_before(self, moment: float) -> Iterator[str]:
+        with self._asking():
+            for page in self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._prefix
+            ):
+                for entry in page.get("Contents", ()):
+                    key = entry["Key"].rpartition("/")[2]
+                    if KEY.fullmatch(key) and entry["LastModified"].timestamp() < moment:
+                        yield key
+
+    def ping(self) -> None:
+        with self._asking():
+            self._client.list_objects_v2(Bucket=self._bucket, Prefix=f"{self._prefix}ping", MaxKeys=1)
+
+    def _delete(self, keys: Sequence[str]) -> dict[str, str]:
+        """The error code of each key that stays. They come in an answer of 200, which boto3 never retries."""
+        refused: dict[str, str] = {}
+        for attempt in range(1, _ATTEMPTS + 1):
+            names = {self._named(key)["Key"]: key for key in keys}
+            with self._asking():
+                answer = self._client.delete_objects(
+                    Bucket=self._bucket, Delete={"Objects": [{"Key": name} for name in names], "Quiet": True}
+                )
+            codes = {error.get("Key"): error.get("Code", "no reason") for error in answer.get("Errors", ())}
+            for name, key in names.items():
+                refused.pop(key, None)
+                if codes.get(name, "NoSuchKey") != "NoSuchKey":
+                    refused[key] = codes[name]
+            keys = [key for key, code in refused.items() if code in _TEMPORARY_CODES]
+            if not keys or attempt == _ATTEMPTS:
+                break
+            time.sleep(_backoff(attempt))
+        return refused
+
+    def _has(self, key: str) -> bool:
+        try:
+            with self._asking():
+                self._client.head_object(**self._named(key))
+        except BlobMissing:
+            return False
+        return True
+
+    def _named(self, key: str) -> dict[str, str]:
+        return {"Bucket": self._bucket, "Key": f"{self._prefix}{checked(key)[:2]}/{key}"}
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        """After an outage it fails at once for a moment, so that each file of an upload need not retry."""
+        if time.monotonic() < self._rest_until:
+            raise Unavailable(self._outage)
+        try:
+            yield
+        except (NoCredentialsError, ParamValidationError) as error:
+            raise StorageError(
+                f"The object store's settings are wrong: {str(error).splitlines()[-1]}."
+            ) from error
+        except (BotoCoreError, ClientError) as error:
+            answer = error.response if isinstance(error, ClientError) else {}
+            code = answer.get("Error", {}).get("Code", type(error).__name__)
+            if code in ("404", "NoSuchKey"):
+                raise BlobMissing("The object store has no such file.") from None
+            if _is_temporary(answer):
+                self._outage = f"The object store cannot answer at the moment: {code}. Try again later."
+            elif answer.get("ResponseMetadata", {}).get("HTTPStatusCode", 500) < 500:
+                raise StorageError(
+                    f"The object store refuses the bucket {self._bucket!r}: {code}."
+                ) from error
+            else:
+                self._outage = f"The object store cannot be reached: {code}."
+            self._rest_until = time.monotonic() + _REST_SECONDS
+            raise Unavailable(self._outage) from error
+
+
+def _is_temporary(answer: Mapping[str, Any]) -> bool:
+    status = answer.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    return status in (408, 429) or answer.get("Error", {}).get("Code") in _TEMPORARY_CODES
+
+
+def _retry_delay(
+    response: tuple[object, Mapping[str, Any]] | None, attempts: int, **_: object
+) -> float | None:
+    """For the temporary answers that boto3 does not retry by itself."""
+    return _backoff(attempts) if response and attempts < _ATTEMPTS and _is_temporary(response[1]) else None
+
+
+def _backoff(attempts: int) -> float:
+    return random.uniform(0, _BACKOFF_SECONDS * attempts)

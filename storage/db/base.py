@@ -1,0 +1,69 @@
+"""What the services need of a database, and the helpers that all queries share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.storage.arrays import Ids
+
+T = TypeVar("T")
+
+_IN_LIST_LIMIT = 900
+
+
+class Database(Protocol):
+    """Opening one creates or upgrades its tables. Faults are raised as `StorageError`."""
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        """A consistent view that neither waits for writers nor holds them up."""
+
+    def writing(self) -> AbstractContextManager[sa.Connection]:
+        """The only write transaction of the library, in any process; durable once the block ends.
+
+        Raises `Busy` if another holds the write lock for too long.
+        """
+
+    def queueing(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that only claims or renews jobs. Where it can, it does not wait for the writer."""
+
+    def stop_waiting(self) -> None:
+        """For a shutdown: from now on, writers wait only a moment for the write lock."""
+
+    def close(self) -> None: ...
+
+
+def chunks(values: Sequence[T], size: int = _IN_LIST_LIMIT) -> Iterator[Sequence[T]]:
+    """Pieces that are short enough for an `IN` list."""
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def fetch(tx: sa.Connection, sql: str, *values: object) -> list[tuple[Any, ...]]:
+    """`sql` has a `?` for each value. Rows hold what the driver gives: cast JSON to text, and avoid times."""
+    rows: list[tuple[Any, ...]] = run(tx, sql, *values).fetchall()
+    return rows
+
+
+def run(tx: sa.Connection, sql: str, *values: object) -> Any:
+    driver: Any = tx.connection.driver_connection
+    if tx.dialect.name == "sqlite":
+        return driver.execute(sql, values)
+    return driver.execute(sql.replace("?", "%s"), values, binary=True) if values else driver.execute(sql)
+
+
+def listed(ids: Iterable[int]) -> str:
+    """For an `IN` of any length."""
+    return f"({','.join([f'{number:d}' for number in ids]) or 'NULL'})"
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def fetch_ids(tx: sa.Connection, select: sa.Select[Any]) -> Ids:
+    """Ascending. One string costs a fraction of a row for each id."""
+    joined = sa.func.aggregate_strings(sa.cast(select.subquery().c.id, sa.Text), " ")
+    return np.sort(np.fromstring(tx.scalar(sa.select(joined)) or "", np.int64, sep=" "))

@@ -1,0 +1,86 @@
+"""The trash, ended sessions, two caches about images, plainer names of ids, and file dates in local time."""
+
+from datetime import UTC
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "2"
+down_revision = "1"
+
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "provisional_vectors",
+        _owner("provisional_vectors", "image_id", "images"),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("image_id", "fingerprint", name=op.f("pk_provisional_vectors")),
+    )
+    op.create_table(
+        "comparisons",
+        _owner("comparisons", "a", "images"),
+        _owner("comparisons", "b", "images"),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("same", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("a", "b", name=op.f("pk_comparisons")),
+    )
+    _index("comparisons", "b")
+    op.create_table(
+        "trash",
+        sa.Column("id", ID, autoincrement=False, nullable=False),
+        sa.Column("sha256", sa.String(length=64), nullable=False),
+        sa.Column("uploaded", sa.Boolean(), nullable=False),
+        sa.Column("trashed_at", sa.DateTime(), nullable=False),
+        sa.Column("image", sa.JSON(), nullable=False),
+        sa.Column("merged_into", ID),
+        sa.Column("merge", sa.JSON(none_as_null=True)),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trash")),
+    )
+    _index("trash", "sha256")
+    _index("trash", "trashed_at")
+    op.create_table(
+        "trashed_rows",
+        sa.Column("id", ID, nullable=False),
+        _owner("trashed_rows", "trash_id", "trash"),
+        sa.Column("table_name", sa.Text(), nullable=False),
+        sa.Column("row_id", ID),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trashed_rows")),
+        sqlite_autoincrement=True,
+    )
+    _index("trashed_rows", "trash_id")
+    _index("trashed_rows", "table_name", "row_id")
+    op.create_table(
+        "ended_sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_ended_sessions")),
+    )
+    renamed = {"library": "library_id", "metrics": "model_id", "indexes": "model_id", "queries": "public_id"}
+    for table, name in renamed.items():
+        op.alter_column(table, "token", new_column_name=name)
+    _date_in_local_time()
+
+
+def _owner(table: str, column: str, parent: str) -> sa.Column[int]:
+    key = sa.ForeignKey(f"{parent}.id", name=op.f(f"fk_{table}_{column}"), ondelete="CASCADE")
+    return sa.Column(column, ID, key, nullable=False)
+
+
+def _index(table: str, *columns: str) -> None:
+    op.create_index(op.f("_".join(["ix", table, *columns])), table, list(columns))
+
+
+def _date_in_local_time() -> None:
+    """Format 1 dated a picture without a capture time in UTC."""
+    images = sa.table("images", sa.column("id"), sa.column("taken_at"), sa.column("dated_at", sa.DateTime()))
+    undated = sa.select(images.c.id, images.c.dated_at).where(images.c.taken_at.is_(None))
+    change = images.update().where(images.c.id == sa.bindparam("image"))
+    connection, last = op.get_bind(), 0
+    while rows := connection.execute(undated.where(images.c.id > last).order_by("id").limit(10_000)).all():
+        local = ((i, utc, utc.replace(tzinfo=UTC).astimezone().replace(tzinfo=None)) for i, utc in rows)
+        if changed := [{"image": i, "dated_at": moment} for i, utc, moment in local if moment != utc]:
+            connection.execute(change, changed)
+        last = rows[-1].id

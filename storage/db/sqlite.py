@@ -1,0 +1,199 @@
+"""Connections and transactions for a SQLite library."""
+
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from likewise.storage.db import write_lock
+from likewise.storage.db.base import run
+from likewise.storage.db.schema import needs_upgrade, refuse_newer, upgrade
+from likewise.storage.errors import Busy, DiskFull, StorageError
+
+_OLDEST_SQLITE = (3, 35)  # for RETURNING
+_HEARTBEAT_SECONDS = 1.0
+_LEAST_ROOM = 64 * 1024  # the log's shared memory, and a page
+_TIMEOUT_MS = 15_000
+_LONGEST_LOG = 32_000_000  # twice the size at which SQLite starts it afresh, if no reader is in the way
+_READERS_TIMEOUT_MS = 1_000
+_FAULTS_OF_THE_STORE = {
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_READONLY,
+}
+
+
+class SqliteDatabase:
+    """Opens the database at `path`, creating or upgrading it as needed."""
+
+    def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StorageError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and likewise needs 3.35 or later. "
+                "Use a Python from python.org, uv or conda, or a newer system."
+            )
+        self._path = path
+        self._heartbeat = path.with_suffix(".heartbeat")
+        self._log = path.with_name(f"{path.name}-wal")
+        self._cut_log_at = _LONGEST_LOG
+        self._engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": _TIMEOUT_MS / 1000, "isolation_level": None},
+            pool_size=8,
+            max_overflow=-1,
+            pool_use_lifo=True,
+        )
+        sa.event.listen(self._engine, "connect", _configure)
+        # SQLite before 3.51.3 can corrupt its log when writers and checkpoints race. Checkpoints happen
+        # at commit and at close, so one lock across threads and processes covers both.
+        self._process_lock = FileLock(path.with_suffix(".lock"), thread_local=False)
+        self._write_lock = write_lock.WriteLock(self._last_heartbeat)
+        self._is_writing, self._closed = False, threading.Event()
+        threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with self._connection() as connection:
+            run(connection, "BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self._write_lock.held(self._begun) as connection, self._beating():
+            yield connection
+            connection.commit()
+            # The write is durable, whatever becomes of this.
+            with suppress(OSError, sa.exc.DatabaseError):
+                self._cut_log(connection)
+
+    queueing = writing
+
+    def stop_waiting(self) -> None:
+        self._write_lock.stop_waiting()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.stop_waiting()
+        with ExitStack() as locked:
+            # Only the last connection checkpoints as it closes, and a writer has one of its own.
+            with suppress(Busy):
+                locked.enter_context(self._write_lock.held(self._locked))
+            self._engine.dispose()
+
+    def _cut_log(self, connection: sa.Connection) -> None:
+        """While reads overlap, SQLite never starts its log afresh. This waits for those under way."""
+        if self._log.stat().st_size <= self._cut_log_at:
+            return
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_READERS_TIMEOUT_MS}")
+        try:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_TIMEOUT_MS}")
+            # A long reader, such as a backup, must not make every write wait.
+            self._cut_log_at = self._log.stat().st_size + _LONGEST_LOG
+
+    def _prepare(self) -> None:
+        if self._log.exists():
+            refuse_newer(self._path)
+        with self._write_lock.held(self._locked), self._beating(), self._connection() as connection:
+            if not needs_upgrade(connection):
+                return
+            # An image's vectors take about 4 kB, which pack badly into the default pages.
+            connection.exec_driver_sql("PRAGMA page_size = 16384")
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            # A migration that rebuilds a table must not cascade into the rows that refer to it.
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            upgrade(connection)
+            connection.commit()
+            connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            lock = self._process_lock.acquire(write_lock.ATTEMPT_SECONDS, poll_interval=0.002)
+        except Timeout:
+            raise Busy from None
+        with lock:
+            yield
+
+    @contextmanager
+    def _begun(self) -> Iterator[sa.Connection]:
+        """Another program, such as the `sqlite3` shell, takes SQLite's own lock without ours."""
+        with self._locked(), self._connection() as connection:
+            run(connection, f"PRAGMA busy_timeout = {write_lock.ATTEMPT_SECONDS * 1000:.0f}")
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            finally:
+                run(connection, f"PRAGMA busy_timeout = {_TIMEOUT_MS}")
+            yield connection
+
+    @contextmanager
+    def _beating(self) -> Iterator[None]:
+        self._is_writing = True
+        try:
+            yield
+        finally:
+            self._is_writing = False
+
+    def _keep_beating(self) -> None:
+        """Lets other processes tell a long write from a paused one."""
+        while not self._closed.wait(_HEARTBEAT_SECONDS):
+            if self._is_writing:
+                with suppress(OSError):
+                    self._heartbeat.touch()
+
+    def _last_heartbeat(self) -> int | None:
+        with suppress(OSError):
+            return self._heartbeat.stat().st_mtime_ns
+        return None
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
+            cause = getattr(error, "orig", error)
+            code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                raise Busy from error
+            if code == sqlite3.SQLITE_FULL or (code in _FAULTS_OF_THE_STORE and self._has_no_room()):
+                raise DiskFull from error
+            if code in _FAULTS_OF_THE_STORE:
+                raise StorageError(f"The database {self._path.name} cannot be used: {cause}.") from error
+            raise
+
+    def _has_no_room(self) -> bool:
+        """SQLite calls it an I/O error if a full disk keeps it from opening its log."""
+        with suppress(OSError):
+            return shutil.disk_usage(self._path.parent).free < _LEAST_ROOM
+        return False
+
+
+def copy_database(tx: sa.Connection, target: Path) -> None:
+    """Writes what `tx` sees to a new file."""
+    source = tx.connection.driver_connection
+    assert isinstance(source, sqlite3.Connection)
+    try:
+        with closing(sqlite3.connect(target)) as copy:
+            source.backup(copy)
+    except sqlite3.Error as error:
+        raise StorageError(f"The database cannot be copied: {error}.") from error
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA synchronous = FULL")

@@ -1,0 +1,315 @@
+"""The schema. A change here needs a migration; a test compares the two. Times are naive UTC."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+# SQLite numbers only an INTEGER primary key by itself, and that type already holds 64 bits there.
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+# Ranges and sort orders go by code point, whatever the database's locale.
+_ORDERED_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def _required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, **options)
+
+
+def _owner(name: str, target: str, *, nullable: bool = False, **options: Any) -> sa.Column[Any]:
+    """A reference to the row that this one is deleted with."""
+    return sa.Column(name, _ID, sa.ForeignKey(target, ondelete="CASCADE"), nullable=nullable, **options)
+
+
+def _numbered(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
+    """A table whose ids are never reused."""
+    return sa.Table(name, metadata, sa.Column("id", _ID, primary_key=True), *parts, sqlite_autoincrement=True)
+
+
+# One row. `revision` rises with every change to the set of vectors, so other processes can catch up, and
+# `label_revision` with every other change that a filter or a sort order can notice.
+library = sa.Table(
+    "library",
+    metadata,
+    _required("revision", sa.BigInteger),
+    _required("label_revision", sa.BigInteger),
+    _required("image_count", sa.BigInteger),
+    _required("images_ever_added", sa.BigInteger),
+    _required("library_id", sa.Text),
+)
+
+# What all the processes of a library must agree on.
+settings = sa.Table(
+    "settings", metadata, sa.Column("name", sa.Text, primary_key=True), _required("value", sa.Text)
+)
+
+# The tables of embedded vectors in pgvector, which are caches and lie outside the migrations.
+indexes = sa.Table(
+    "indexes",
+    metadata,
+    sa.Column("model_id", sa.Text, primary_key=True),
+    _required("revision", sa.BigInteger),
+    _required("built_at", sa.DateTime),
+)
+
+images = _numbered(
+    "images",
+    _required("sha256", sa.String(64), unique=True),
+    _required("name", sa.Text, index=True),
+    _required("sort_name", _ORDERED_TEXT),
+    _required("folder", _ORDERED_TEXT, index=True),
+    _required("format", sa.Text),
+    _required("media_type", sa.Text),
+    _required("width", sa.Integer),
+    _required("height", sa.Integer),
+    _required("byte_size", sa.BigInteger),
+    _required("uploaded", sa.Boolean),
+    _required("missing", sa.Boolean, index=True),
+    _required("added_at", sa.DateTime),
+    sa.Column("taken_at", sa.DateTime),
+    _required("dated_at", sa.DateTime),
+    _required("revision", sa.BigInteger, index=True),
+    sa.Column("external_id", sa.Text, unique=True),
+    sa.Column("group", sa.Text, index=True),
+    sa.Column("metadata", sa.JSON(none_as_null=True)),
+    sa.Index(None, "sort_name", "id"),
+    sa.Index(None, "dated_at", "id"),
+)
+
+# Paths are bytes because file names need not be text.
+locations = sa.Table(
+    "locations",
+    metadata,
+    sa.Column("directory", sa.LargeBinary, primary_key=True),
+    sa.Column("file_name", sa.LargeBinary, primary_key=True),
+    sa.Column("image_id", _ID, sa.ForeignKey("images.id", ondelete="SET NULL"), index=True),
+    _required("label", sa.Text),
+    _required("byte_size", sa.BigInteger),
+    _required("modified_ns", sa.BigInteger),
+)
+
+removals = sa.Table(
+    "removals",
+    metadata,
+    sa.Column("image_id", _ID, primary_key=True, autoincrement=False),
+    _required("revision", sa.BigInteger, index=True),
+)
+
+# The bytes of images that the user deleted or replaced, which imports skip.
+unwanted = sa.Table("unwanted", metadata, sa.Column("sha256", sa.String(64), primary_key=True))
+
+tags = sa.Table(
+    "tags",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("tag", _ORDERED_TEXT, primary_key=True),
+    sa.Index(None, "tag", "image_id"),
+)
+
+# The plain values of `images.metadata` once more, as text, for filters.
+attributes = sa.Table(
+    "attributes",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, primary_key=True),
+    sa.Index(None, "key", "value", "image_id"),
+)
+
+vectors = sa.Table(
+    "vectors",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("fingerprint", sa.Text, primary_key=True),
+    _required("data", sa.LargeBinary),
+)
+
+# Vectors that were made from the thumbnail while the original was offline, and are to be made again.
+provisional_vectors = sa.Table(
+    "provisional_vectors",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("fingerprint", sa.Text, primary_key=True),
+)
+
+# What copies of a picture have in common. The index lets all hashes be read without the miniatures.
+sketches = sa.Table(
+    "sketches",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    _required("hash", sa.BigInteger, index=True),
+    _required("miniature", sa.LargeBinary),
+)
+
+# Images that share a `number` were declared not to be duplicates of each other.
+dismissals = sa.Table(
+    "dismissals",
+    metadata,
+    sa.Column("number", _ID, primary_key=True),
+    _owner("image_id", "images.id", primary_key=True, index=True),
+)
+
+# A cache of whether two images' pixels are the same. `basis` names what was compared, and how.
+comparisons = sa.Table(
+    "comparisons",
+    metadata,
+    _owner("a", "images.id", primary_key=True),
+    _owner("b", "images.id", primary_key=True, index=True),
+    _required("basis", sa.Text),
+    _required("same", sa.Boolean),
+)
+
+# Images that can still be restored. To every other table they are deleted. `merge` records what the image
+# `merged_into` took over, so that restoring can take it back.
+trash = sa.Table(
+    "trash",
+    metadata,
+    sa.Column("id", _ID, primary_key=True, autoincrement=False),
+    _required("sha256", sa.String(64), index=True),
+    _required("uploaded", sa.Boolean),
+    _required("trashed_at", sa.DateTime, index=True),
+    _required("image", sa.JSON),
+    sa.Column("merged_into", _ID),
+    sa.Column("merge", sa.JSON(none_as_null=True)),
+)
+
+# The rows that went with an image in the trash, as JSON. `row_id` is that of a row that others refer to.
+trashed_rows = _numbered(
+    "trashed_rows",
+    _owner("trash_id", "trash.id", index=True),
+    _required("table_name", sa.Text),
+    sa.Column("row_id", _ID),
+    _required("content", sa.JSON),
+    sa.Index(None, "table_name", "row_id"),
+)
+
+# Browser sessions that were signed out of, until they would have expired.
+ended_sessions = sa.Table(
+    "ended_sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    _required("expires_at", sa.DateTime),
+)
+
+queries = _numbered(
+    "queries",
+    _required("public_id", sa.Text),  # what clients know as its `query_id`
+    _required("expires_at", sa.DateTime, index=True),
+    sa.Column("text", sa.Text, index=True),  # A query by words has no examples.
+    sa.UniqueConstraint("public_id", name="uq_queries_token"),
+)
+
+# One example of a query: a library image, or a small copy of a picture from outside.
+examples = _numbered(
+    "examples",
+    _owner("query_id", "queries.id", index=True),
+    _owner("image_id", "images.id", nullable=True, index=True),
+    sa.Column("picture", sa.LargeBinary),
+)
+
+example_vectors = sa.Table(
+    "example_vectors",
+    metadata,
+    _owner("example_id", "examples.id", primary_key=True),
+    sa.Column("fingerprint", sa.Text, primary_key=True),
+    _required("data", sa.LargeBinary),
+)
+
+lenses = _numbered(
+    "lenses",
+    _required("name", sa.Text, unique=True),
+    _required("descriptors", sa.JSON),
+    _required("learner", sa.Text),
+    _required("parameters", sa.JSON),
+    sa.Column("adapt_after", sa.Integer),
+    _required("active_version", sa.Integer),
+    _required("pinned", sa.Boolean),
+    _required("adapted_version", sa.Integer),
+    _required("last_version", sa.Integer),
+    _required("feedback_revision", sa.BigInteger),
+    _required("adapted_revision", sa.BigInteger),
+    _required("reset_revision", sa.BigInteger),
+    _required("note", sa.Text),
+    sa.Column("estimate", sa.JSON(none_as_null=True)),
+)
+
+# Version 0 is the lens without learning, and is replaced as the library grows. The others never change,
+# but lose their `model` when they are pruned.
+metrics = _numbered(
+    "metrics",
+    _owner("lens_id", "lenses.id"),
+    _required("version", sa.BigInteger),
+    _required("model_id", sa.Text),
+    _required("fingerprints", sa.JSON),
+    _required("recipe", sa.Text),
+    _required("note", sa.Text),
+    sa.Column("estimate", sa.JSON(none_as_null=True)),
+    _required("judgements", sa.Integer),
+    _required("pairs", sa.Integer),
+    _required("image_count", sa.BigInteger),
+    _required("images_ever_added", sa.BigInteger),
+    _required("created_at", sa.DateTime),
+    _required("pruned", sa.Boolean),
+    sa.Column("model", sa.LargeBinary),
+    sa.UniqueConstraint("lens_id", "version"),
+)
+
+feedback = _numbered(
+    "feedback",
+    _owner("lens_id", "lenses.id"),
+    sa.Column("key", sa.Text),
+    _owner("image_id", "images.id", nullable=True, index=True),
+    _owner("query_id", "queries.id", nullable=True, index=True),
+    _required("updated_at", sa.DateTime),
+    sa.UniqueConstraint("lens_id", "key"),
+)
+
+# `relevant` is null for a result that was shown and not marked; `position` for one marked and not shown.
+# `guessed_position` stands in for `position` in learning, and is never presented as what the user saw.
+marks = sa.Table(
+    "marks",
+    metadata,
+    _owner("feedback_id", "feedback.id", primary_key=True),
+    _owner("image_id", "images.id", primary_key=True, index=True),
+    sa.Column("relevant", sa.Boolean),
+    sa.Column("position", sa.Integer),
+    sa.Column("guessed_position", sa.Integer),
+    _required("revision", sa.BigInteger),
+)
+
+# `source` names the kind of label that a pair was made from, and is null where the user graded it.
+pairs = _numbered(
+    "pairs",
+    _owner("lens_id", "lenses.id"),
+    _owner("a", "images.id", index=True),
+    _owner("b", "images.id", index=True),
+    _required("similarity", sa.Float),
+    sa.Column("source", sa.Text),
+    _required("revision", sa.BigInteger),
+    sa.UniqueConstraint("lens_id", "a", "b"),
+)
+
+# `due_at` is when a queued job may start, and when a running job's lease runs out. A job without a lens
+# is a share of an import, which has a `task` and leaves a `result`.
+jobs = _numbered(
+    "jobs",
+    _required("kind", sa.Text),
+    _owner("lens_id", "lenses.id", nullable=True, index=True),
+    _required("state", sa.Text, index=True),
+    _required("progress", sa.Float),
+    sa.Column("error", sa.Text),
+    _required("attempts", sa.Integer),
+    _required("created_at", sa.DateTime),
+    _required("due_at", sa.DateTime),
+    sa.Column("task", sa.JSON(none_as_null=True)),
+    sa.Column("result", sa.JSON(none_as_null=True)),
+)

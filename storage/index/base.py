@@ -1,0 +1,83 @@
+"""Nearest-neighbour search over embedded vectors, under whatever distance the caller brings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likewise.storage.arrays import Ids, Vectors
+
+Distances = Callable[[Vectors], Vectors]
+Found = tuple[Ids, Vectors]
+
+NO_IDS: Ids = np.empty(0, np.int64)
+_FIBONACCI_HASH = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """What an index may know of a metric."""
+
+    between: Callable[[Vectors, Vectors], Vectors]  # from one vector to many
+    axes: Vectors  # factors for the axes, after which a Euclidean distance stands in for `between`
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What one search ranks by."""
+
+    distances: Distances
+    seeds: Vectors  # the nearest images lie around these
+    is_plain: bool = True  # whether `distances` orders as the metric does from the only seed
+    is_euclidean: bool = False  # whether it orders as the Euclidean distance does from that seed
+    rough: Distances | None = None  # faster, and in nearly the same order among the nearest
+    exact: bool = False
+
+
+class Index(Protocol):
+    """Immutable, so that a search needs no lock."""
+
+    def search(
+        self, measure: Measure, k: int, *, exclude: Ids = NO_IDS, among: Ids | None = None
+    ) -> tuple[Ids, Vectors]:
+        """The `k` nearest ids and their distances, ties by id. Both filters apply before the cut.
+
+        `among` ascends. A large index may miss a few of the nearest, but never returns too few.
+        """
+
+    def lookup(self, ids: Ids) -> tuple[Ids, Vectors]:
+        """Those of `ids` that are present, in the order given, and their vectors."""
+
+    def sample(self, count: int) -> tuple[Ids, Vectors]:
+        """Up to `count` ids in ascending order, and their vectors. The same ids give the same sample."""
+
+
+def nearest_first(ids: Ids, distances: Vectors, k: int) -> tuple[Ids, Vectors]:
+    if len(ids) > k:
+        # Everything that ties with the k-th stays in, so that the id decides among them.
+        near = distances <= np.partition(distances, k - 1)[k - 1]
+        ids, distances = ids[near], distances[near]
+    order = np.lexsort((ids, distances))[:k]
+    return ids[order], distances[order]
+
+
+def id_hashes(ids: Ids) -> Ids:
+    return ((ids.view(np.uint64) * _FIBONACCI_HASH) >> np.uint64(1)).view(np.int64)
+
+
+def sampled(ids: Ids, count: int) -> Ids:
+    """The ids with the lowest hashes: a change to the library then changes little of the sample."""
+    if len(ids) > count:
+        ids = ids[np.argpartition(id_hashes(ids), count)[:count]]
+    return np.sort(ids)
+
+
+def places_in(ascending: Ids, ids: Ids) -> tuple[NDArray[np.bool_], Ids]:
+    """Which of `ids` are among the `ascending` ones, and where those are."""
+    if not len(ascending):
+        return np.zeros(len(ids), np.bool_), NO_IDS
+    places = np.minimum(ascending.searchsorted(ids), len(ascending) - 1)
+    found: NDArray[np.bool_] = ascending[places] == ids
+    return found, places[found]

@@ -1,0 +1,111 @@
+"""Keeps indexes in mapped files, so that a start need not compute them again."""
+
+import json
+import logging
+import mmap
+import time
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likewise.storage.arrays import Arrays
+from likewise.storage.errors import DamagedArrays, StorageError
+from likewise.storage.files import write_atomically
+from likewise.storage.index.ivf import Cells
+from likewise.storage.index.local import LocalIndex, Segment
+
+_ALIGNMENT = 64
+_NUMBER_BYTES = 4
+# A file that is cut short while it is mapped crashes the process, so only large ones are worth it.
+_MAPPED_FROM_BYTES = 16_000_000
+
+
+def pieces(description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Iterator[memoryview]:
+    """The header's length, the header as JSON, each array aligned, and a checksum of all that."""
+    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    header = json.dumps([description, layout]).encode()
+    contents = [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for array in arrays.values()]
+    checksum = 0
+    for content in (memoryview(len(header).to_bytes(_NUMBER_BYTES) + header), *contents):
+        for piece in (content, memoryview(bytes(-len(content) % _ALIGNMENT))):
+            checksum = zlib.crc32(piece, checksum)
+            yield piece
+    yield memoryview(checksum.to_bytes(_NUMBER_BYTES))
+
+
+def read(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """Raises `OSError` and `DamagedArrays`. The arrays are read-only."""
+    with path.open("rb") as file:
+        is_large = path.stat().st_size >= _MAPPED_FROM_BYTES
+        content = memoryview(
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
+        )
+    body, checksum = content[:-_NUMBER_BYTES], content[-_NUMBER_BYTES:]
+    if len(body) < _ALIGNMENT or zlib.crc32(body) != int.from_bytes(checksum):
+        raise DamagedArrays(f"The file {path.name} is damaged.")
+    end = _NUMBER_BYTES + int.from_bytes(body[:_NUMBER_BYTES])
+    description, layout = json.loads(bytes(body[_NUMBER_BYTES:end]))
+    arrays: Arrays = {}
+    for name, (kind, shape) in layout.items():
+        start = end + -end % _ALIGNMENT
+        arrays[name] = np.frombuffer(body, kind, int(np.prod(shape)), start).reshape(shape)
+        end = start + arrays[name].nbytes
+    return description, arrays
+
+
+_log = logging.getLogger(__name__)
+
+# Another process may have just written the file of a metric that it has yet to publish.
+_GRACE_SECONDS = 60
+_LAYOUT = 2
+_MAIN = ("ids", "vectors", "half_squares", "ascending_ids", "rows_by_id")
+
+
+class IndexCache:
+    """One file a metric, named by its model_id. Losing or damaging one costs only time."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+
+    def save(self, model_id: str, revision: int, index: LocalIndex) -> bool:
+        arrays = {name: getattr(index.main, name) for name in _MAIN}
+        arrays |= {"recent_ids": index.recent.ids, "recent_vectors": index.recent.vectors, "dead": index.dead}
+        description = {"layout": _LAYOUT, "revision": revision}
+        if cells := index.main.cells:
+            arrays |= {"centres": cells.centres, "starts": cells.starts}
+            description |= {"budget": cells.budget, "fitted_to": cells.fitted_to}
+        try:
+            write_atomically(self._directory / model_id, pieces(description, arrays), durable=False)
+        except StorageError as error:
+            _log.warning("An index was not cached. %s", error)
+            return False
+        return True
+
+    def load(self, model_id: str) -> tuple[int, LocalIndex] | None:
+        """The library revision that the index reflects, and the index."""
+        try:
+            facts, arrays = read(self._directory / model_id)
+        except FileNotFoundError:
+            return None
+        except (OSError, StorageError) as error:
+            _log.warning("A cached index will be rebuilt. %s", error)
+            return None
+        if facts.get("layout") != _LAYOUT:
+            return None
+        cells = None
+        if "centres" in arrays:
+            cells = Cells(arrays["centres"], arrays["starts"], facts["budget"], facts["fitted_to"])
+        main = Segment(**{name: arrays[name] for name in _MAIN}, cells=cells)
+        recent = Segment.of(arrays["recent_ids"], arrays["recent_vectors"])
+        return facts["revision"], LocalIndex(main, recent, arrays["dead"])
+
+    def keep_only(self, model_ids: Collection[str]) -> None:
+        for path in self._directory.glob("*"):
+            with suppress(OSError):
+                if path.name not in model_ids and abs(time.time() - path.stat().st_mtime) > _GRACE_SECONDS:
+                    path.unlink()

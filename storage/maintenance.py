@@ -1,0 +1,103 @@
+"""Checks that a database is whole, and copies one from SQLite to PostgreSQL."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.storage.db import tables
+from likewise.storage.db.base import Database
+from likewise.storage.db.tables import images, trash
+from likewise.storage.records import revisions
+
+# Parents come first. The others are the target's own.
+COPIED = [
+    t for t in tables.metadata.sorted_tables if t not in (tables.library, tables.settings, tables.indexes)
+]
+_ROWS = 1_000
+_ROWS_OF_MODELS = 4
+
+
+def row_count(tx: sa.Connection, table: sa.Table) -> int:
+    return tx.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
+
+
+def clear(tx: sa.Connection) -> None:
+    tx.execute(sa.text(f"TRUNCATE {', '.join(table.name for table in COPIED)}"))
+
+
+def copy_rows(source: sa.Connection, target: Database, count: Callable[[int], None]) -> None:
+    """Rows go in a fixed order and in whole batches, so the number that a table has tells where to resume."""
+    for table in COPIED:
+        with target.reading() as tx:
+            count(done := row_count(tx, table))
+        for rows in _batches(source, sa.select(table).order_by(sa.text("rowid")).offset(done), table):
+            with target.writing() as tx:
+                tx.execute(table.insert(), [row._asdict() for row in rows])
+            count(len(rows))
+
+
+def copy_counters(source: sa.Connection, tx: sa.Connection) -> None:
+    """The ids of deleted rows stay used up."""
+    tx.execute(tables.library.update().values(source.execute(sa.select(tables.library)).one()._asdict()))
+    for name, last in source.execute(sa.text("SELECT name, seq FROM sqlite_sequence WHERE seq > 0")):
+        tx.execute(
+            sa.select(
+                sa.func.setval(sa.func.pg_get_serial_sequence(name, "id"), sa.cast(last, sa.BigInteger))
+            )
+        )
+
+
+def differing_tables(source: sa.Connection, tx: sa.Connection) -> list[str]:
+    return [table.name for table in COPIED if _digest(source, table) != _digest(tx, table)]
+
+
+def _digest(tx: sa.Connection, table: sa.Table) -> int:
+    """A sum, so that the order of the rows does not matter."""
+    rows = (row for batch in _batches(tx, sa.select(table), table) for row in batch)
+    return sum(
+        int.from_bytes(hashlib.sha256(json.dumps(list(row), default=_plain).encode()).digest())
+        for row in rows
+    )
+
+
+def _plain(value: object) -> str:
+    return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else str(value)
+
+
+def _batches(tx: sa.Connection, select: sa.Select[Any], table: sa.Table) -> Iterator[Sequence[sa.Row[Any]]]:
+    size = _ROWS_OF_MODELS if table is tables.metrics else _ROWS
+    if tx.dialect.name == "sqlite":
+        yield from tx.execute(select).partitions(size)
+        return
+    # psycopg would read the whole result into memory.
+    tx.exec_driver_sql(f"DECLARE every_row NO SCROLL CURSOR FOR {select.compile(tx)}")
+    while rows := tx.execute(sa.text(f"FETCH {size} FROM every_row").columns(*table.c)).all():
+        yield rows
+    tx.exec_driver_sql("CLOSE every_row")
+
+
+_MOST_FAULTS = 20
+
+
+def database_faults(tx: sa.Connection) -> list[str]:
+    if tx.dialect.name == "sqlite" and (faults := _faults_of_the_file(tx)):
+        return faults
+    counted = tx.execute(sa.select(sa.func.count()).select_from(images)).scalar_one()
+    recorded = revisions.state(tx).image_count
+    return [] if counted == recorded else [f"The library records {recorded:,} images and holds {counted:,}."]
+
+
+def _faults_of_the_file(tx: sa.Connection) -> list[str]:
+    structure = tx.exec_driver_sql(f"PRAGMA integrity_check({_MOST_FAULTS})").scalars()
+    if faults := [f"The database is damaged: {fault}." for fault in structure if fault != "ok"]:
+        return faults
+    dangling = {(row[0], row[2]) for row in tx.exec_driver_sql("PRAGMA foreign_key_check")}
+    return [f"Rows of {table} refer to {target} that are gone." for table, target in sorted(dangling)]
+
+
+def uploaded_hashes(tx: sa.Connection) -> set[str]:
+    """The originals that the library must hold."""
+    return {key for t in (images, trash) for key in tx.scalars(sa.select(t.c.sha256).where(t.c.uploaded))}

@@ -1,0 +1,98 @@
+"""The sketches that copies are found by, the verdicts on their pixels, and the user's dismissals."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.storage.arrays import Ids
+from likewise.storage.db.base import chunks
+from likewise.storage.db.tables import comparisons, dismissals, images, locations, sketches
+
+
+class Sketched(NamedTuple):
+    id: int
+    revision: int
+    sha256: str
+    width: int
+    height: int
+    byte_size: int
+    taken_at: datetime | None
+    miniature: bytes
+
+
+class Comparison(NamedTuple):
+    a: int  # the lower id
+    b: int
+    basis: str
+    same: bool
+
+
+def put_sketches(tx: sa.Connection, by_image: Mapping[int, tuple[int, bytes]]) -> None:
+    """Takes a hash and a miniature for each image, in place of any that it had."""
+    if rows := [{"image_id": i, "hash": bits, "miniature": small} for i, (bits, small) in by_image.items()]:
+        tx.execute(
+            sketches.delete().where(sketches.c.image_id == sa.bindparam("old")),
+            [{"old": i} for i in by_image],
+        )
+        tx.execute(sketches.insert(), rows)
+
+
+def hashes(tx: sa.Connection) -> tuple[Ids, Ids]:
+    """Every image's id, and its hash."""
+    rows = tx.execute(sa.select(sketches.c.image_id, sketches.c.hash).order_by(sketches.c.hash)).all()
+    return np.array([row[0] for row in rows], np.int64), np.array([row[1] for row in rows], np.int64)
+
+
+def sketched(tx: sa.Connection, ids: Sequence[int]) -> Iterator[Sketched]:
+    """In the order of `ids`, which ascend."""
+    select = sa.select(*(images.c[name] for name in Sketched._fields[:-1]), sketches.c.miniature)
+    for some in chunks(ids):
+        rows = tx.execute(select.join(sketches).where(images.c.id.in_(some)).order_by(images.c.id))
+        yield from map(Sketched._make, rows.all())
+
+
+def comparisons_among(tx: sa.Connection, ids: Sequence[int]) -> Iterator[Comparison]:
+    """Those whose lower id is one of `ids`."""
+    for some in chunks(ids):
+        yield from map(
+            Comparison._make, tx.execute(sa.select(comparisons).where(comparisons.c.a.in_(some))).all()
+        )
+
+
+def put_comparisons(tx: sa.Connection, made: Collection[Comparison]) -> None:
+    if rows := [comparison._asdict() for comparison in made]:
+        pair = (comparisons.c.a == sa.bindparam("low")) & (comparisons.c.b == sa.bindparam("high"))
+        tx.execute(comparisons.delete().where(pair), [{"low": each.a, "high": each.b} for each in made])
+        tx.execute(comparisons.insert(), rows)
+
+
+def at_several_paths(tx: sa.Connection, before: int | None, limit: int) -> tuple[list[int], int]:
+    """The ids of images with more than one file, descending from `before`, and how many there are in all."""
+    image_id = locations.c.image_id
+    select = (
+        sa.select(image_id)
+        .join(images)
+        .where(~images.c.missing)
+        .group_by(image_id)
+        .having(sa.func.count() > 1)
+    )
+    total = tx.scalar(sa.select(sa.func.count()).select_from(select.subquery())) or 0
+    rest = select if before is None else select.where(image_id < before)
+    return list(tx.scalars(rest.order_by(image_id.desc()).limit(limit))), total
+
+
+def dismiss(tx: sa.Connection, ids: Collection[int]) -> None:
+    number = (tx.scalar(sa.select(sa.func.max(dismissals.c.number))) or 0) + 1
+    tx.execute(dismissals.insert(), [{"number": number, "image_id": image_id} for image_id in set(ids)])
+
+
+def dismissals_by_image(tx: sa.Connection) -> defaultdict[int, set[int]]:
+    """Two images that share a number were declared not to be duplicates."""
+    found = defaultdict(set)
+    for number, image_id in tx.execute(sa.select(dismissals)):
+        found[image_id].add(number)
+    return found

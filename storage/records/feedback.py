@@ -1,0 +1,190 @@
+"""Judgements and their marks, and sums over a lens's feedback."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.storage.db.base import chunks, now
+from likewise.storage.db.tables import examples, feedback, lenses, marks, pairs, queries
+from likewise.storage.records import trash
+
+
+@dataclass(frozen=True)
+class Marks:
+    relevant: Sequence[int]
+    irrelevant: Sequence[int]
+    shown: Sequence[int] = ()
+    guessed_shown: Sequence[int] = ()  # for learning alone
+
+    def stated(self) -> tuple[frozenset[int], frozenset[int], tuple[int, ...]]:
+        """Equal for marks in which the user said the same."""
+        return frozenset(self.relevant), frozenset(self.irrelevant), tuple(dict.fromkeys(self.shown))
+
+
+@dataclass(frozen=True)
+class Feedback:
+    id: int
+    lens_id: int
+    key: str | None
+    image_id: int | None
+    query_id: int | None
+    updated_at: datetime
+    lens: str
+    query_public_id: str | None
+    text: str | None
+    marks: Marks
+
+
+_SELECT = sa.select(
+    feedback, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), queries.c.text
+).select_from(feedback.join(lenses).outerjoin(queries))
+# Undo, or the deletion of images, can leave a judgement without marks. It keeps its key and says nothing.
+_HAS_MARKS = sa.exists().where(marks.c.feedback_id == feedback.c.id, marks.c.relevant.is_not(None))
+
+
+def save(
+    tx: sa.Connection,
+    lens_id: int,
+    key: str | None,
+    image_id: int | None,
+    query_id: int | None,
+    new: Marks,
+    revision: int,
+) -> int:
+    """Adds a judgement, or replaces the lens's one with this key. A repeated mark keeps its revision."""
+    query = {"image_id": image_id, "query_id": query_id}
+    same_key = sa.select(feedback).where(feedback.c.lens_id == lens_id, feedback.c.key == key)
+    earlier = None if key is None else tx.execute(same_key).first()
+    revisions: dict[tuple[int, bool | None], int] = {}
+    if earlier is None:
+        insert = feedback.insert().values(lens_id=lens_id, key=key, updated_at=now(), **query)
+        feedback_id: int = tx.execute(insert.returning(feedback.c.id)).scalar_one()
+    else:
+        feedback_id = earlier.id
+        tx.execute(feedback.update().where(feedback.c.id == feedback_id).values(updated_at=now(), **query))
+        old = tx.execute(marks.delete().where(marks.c.feedback_id == feedback_id).returning(marks)).all()
+        if (earlier.image_id, earlier.query_id) == (image_id, query_id):
+            revisions = {(mark.image_id, mark.relevant): mark.revision for mark in old}
+        if (earlier.image_id, earlier.query_id) != (image_id, query_id) or not (
+            new.relevant or new.irrelevant
+        ):
+            trash.forget_marks(tx, feedback_id)
+    positions = {shown: position for position, shown in enumerate(dict.fromkeys(new.shown))}
+    guesses = {shown: position for position, shown in enumerate(new.guessed_shown)}
+    verdicts: dict[int, bool | None] = dict.fromkeys(positions | guesses)
+    verdicts |= dict.fromkeys(new.relevant, True) | dict.fromkeys(new.irrelevant, False)
+    rows = [
+        {
+            "feedback_id": feedback_id,
+            "image_id": marked,
+            "relevant": verdict,
+            "position": positions.get(marked),
+            "guessed_position": guesses.get(marked),
+            "revision": revisions.get((marked, verdict), revision),
+        }
+        for marked, verdict in verdicts.items()
+    ]
+    if rows:
+        tx.execute(marks.insert(), rows)
+    return feedback_id
+
+
+def get(tx: sa.Connection, feedback_id: int) -> Feedback | None:
+    return next(iter(_read(tx, _SELECT.where(feedback.c.id == feedback_id))), None)
+
+
+def by_key(tx: sa.Connection, lens_id: int, key: str) -> Feedback | None:
+    return next(iter(_read(tx, _SELECT.where(feedback.c.lens_id == lens_id, feedback.c.key == key))), None)
+
+
+def newest_first(
+    tx: sa.Connection, lens_id: int | None, limit: int | None = None, before: int | None = None
+) -> list[Feedback]:
+    select = _SELECT.where(*_of_lens(lens_id)).order_by(feedback.c.id.desc()).limit(limit)
+    return _read(tx, select if before is None else select.where(feedback.c.id < before))
+
+
+def verdicts_on_text(tx: sa.Connection, lens_id: int, text: str) -> dict[int, bool]:
+    """The last mark of each image in the lens's searches for these words."""
+    select = sa.select(marks.c.image_id, marks.c.relevant).select_from(marks.join(feedback).join(queries))
+    said = select.where(feedback.c.lens_id == lens_id, queries.c.text == text, marks.c.relevant.is_not(None))
+    return {row.image_id: row.relevant for row in tx.execute(said.order_by(marks.c.revision))}
+
+
+def count(tx: sa.Connection, lens_id: int | None) -> int:
+    select = sa.select(sa.func.count()).select_from(feedback).where(*_of_lens(lens_id))
+    return tx.execute(select).scalar_one()
+
+
+def delete(tx: sa.Connection, feedback_id: int) -> None:
+    tx.execute(feedback.delete().where(feedback.c.id == feedback_id))
+
+
+def delete_all(tx: sa.Connection, lens_id: int) -> None:
+    tx.execute(feedback.delete().where(feedback.c.lens_id == lens_id))
+
+
+def _of_lens(lens_id: int | None) -> list[sa.ColumnElement[bool]]:
+    return [_HAS_MARKS] if lens_id is None else [_HAS_MARKS, feedback.c.lens_id == lens_id]
+
+
+def _read(tx: sa.Connection, select: sa.Select[Any]) -> list[Feedback]:
+    rows = tx.execute(select).all()
+    found: defaultdict[int, tuple[list[int], ...]] = defaultdict(lambda: ([], [], [], []))
+    order = (marks.c.position.nulls_last(), marks.c.guessed_position.nulls_last(), marks.c.image_id)
+    for some in chunks([row.id for row in rows]):
+        of_some = sa.select(marks).where(marks.c.feedback_id.in_(some)).order_by(*order)
+        for feedback_id, image_id, verdict, position, guessed_position, _ in tx.execute(of_some):
+            relevant, irrelevant, shown, guessed = found[feedback_id]
+            if verdict is not None:
+                (relevant if verdict else irrelevant).append(image_id)
+            if position is not None:
+                shown.append(image_id)
+            if guessed_position is not None:
+                guessed.append(image_id)
+    return [Feedback(**row._asdict(), marks=Marks(*found[row.id])) for row in rows]
+
+
+_MARKED = marks.c.relevant.is_not(None)
+
+
+def count_pairs(tx: sa.Connection, lens_id: int, after_revision: int = 0) -> tuple[int, int]:
+    """How many marks and graded pairs lean to similar, and how many to dissimilar."""
+    marked = (
+        sa.select(sa.func.count().filter(marks.c.relevant), sa.func.count().filter(~marks.c.relevant))
+        .select_from(marks.join(feedback))
+        .where(feedback.c.lens_id == lens_id, marks.c.revision > after_revision)
+    )
+    similar = pairs.c.similarity >= 0.5
+    graded = sa.select(sa.func.count().filter(similar), sa.func.count().filter(~similar)).where(
+        pairs.c.lens_id == lens_id, pairs.c.revision > after_revision
+    )
+    of_marks, of_pairs = tx.execute(marked).one(), tx.execute(graded).one()
+    return of_marks[0] + of_pairs[0], of_marks[1] + of_pairs[1]
+
+
+def times_judged(tx: sa.Connection, lens_id: int) -> Counter[int]:
+    """How often each image was a query, was marked, or was an end of a pair that the user graded."""
+    ours = feedback.c.lens_id == lens_id
+    said_something = sa.exists().where(marks.c.feedback_id == feedback.c.id, _MARKED)
+    in_query = examples.join(feedback, feedback.c.query_id == examples.c.query_id)
+    graded = (pairs.c.lens_id == lens_id) & pairs.c.source.is_(None)
+    mentions = sa.union_all(
+        sa.select(feedback.c.image_id).where(ours, said_something),
+        sa.select(examples.c.image_id).select_from(in_query).where(ours, said_something),
+        sa.select(marks.c.image_id).join(feedback).where(ours, _MARKED),
+        sa.select(pairs.c.a).where(graded),
+        sa.select(pairs.c.b).where(graded),
+    )
+    return Counter(image_id for image_id in tx.scalars(mentions) if image_id)
+
+
+def marked_pairs(tx: sa.Connection, lens_id: int) -> set[tuple[int, int]]:
+    """Each query image with each of its marked results, lower id first."""
+    select = sa.select(feedback.c.image_id, marks.c.image_id).join_from(marks, feedback)
+    rows = tx.execute(select.where(feedback.c.lens_id == lens_id, feedback.c.image_id.is_not(None), _MARKED))
+    return {(min(a, b), max(a, b)) for a, b in rows}

@@ -1,0 +1,173 @@
+"""Rows of images."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from likewise.storage.db.base import chunks, fetch, fetch_ids, listed, now
+from likewise.storage.db.tables import images, removals, trash, unwanted
+from likewise.storage.records import revisions
+
+
+@dataclass(frozen=True)
+class ImageFacts:
+    """What is known of a file before it has an id."""
+
+    sha256: str
+    name: str
+    folder: str
+    format: str
+    media_type: str
+    width: int
+    height: int
+    byte_size: int
+    uploaded: bool
+    taken_at: datetime | None
+    dated_at: datetime
+
+
+@dataclass(frozen=True)
+class Image(ImageFacts):
+    id: int
+    missing: bool
+    added_at: datetime
+    external_id: str | None
+    group: str | None
+    metadata: dict[str, Any] | None
+
+
+class Brief(NamedTuple):
+    id: int
+    name: str
+    width: int
+    height: int
+    sha256: str
+    external_id: str | None
+    group: str | None
+    metadata_json: str | None
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return json.loads(self.metadata_json) if self.metadata_json else {}
+
+
+SELECT_IMAGES = sa.select(*(images.c[field.name] for field in fields(Image)))
+_BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT)
+    FROM images WHERE id IN """
+_BY_HASH = SELECT_IMAGES.where(images.c.sha256 == sa.bindparam("sha256"))
+_SEEN = sa.union_all(
+    *(sa.select(t.c.sha256).where(t.c.sha256 == sa.bindparam("sha256")) for t in (images, unwanted))
+)
+
+
+def add(tx: sa.Connection, new: Sequence[ImageFacts]) -> list[int]:
+    if not new:
+        return []
+    common = {"revision": revisions.advance(tx, added=len(new)), "added_at": now()}
+    insert = images.insert().returning(images.c.sha256, images.c.id)
+    ids = {row.sha256: row.id for row in tx.execute(insert, [_columns(facts) | common for facts in new])}
+    return [ids[facts.sha256] for facts in new]
+
+
+def _columns(facts: ImageFacts) -> dict[str, Any]:
+    return vars(facts) | {"sort_name": facts.name.casefold(), "missing": False}
+
+
+def replace(tx: sa.Connection, image_id: int, facts: ImageFacts) -> None:
+    """Gives an image other content under the same id."""
+    update(tx, image_id, **_columns(facts), revision=revisions.advance(tx))
+
+
+def touch(tx: sa.Connection, ids: Sequence[int]) -> None:
+    """Counts the images as changed."""
+    tx.execute(images.update().where(images.c.id.in_(ids)).values(revision=revisions.advance(tx)))
+
+
+def update(tx: sa.Connection, image_id: int, **values: Any) -> None:
+    revisions.relabel(tx)
+    tx.execute(images.update().where(images.c.id == image_id), values)
+
+
+def delete(tx: sa.Connection, doomed: Collection[Image]) -> None:
+    """Also deletes everything that refers to the images, and remembers their hashes for later imports."""
+    revision = revisions.advance(tx, removed=len(doomed))
+    tx.execute(removals.insert(), [{"image_id": image.id, "revision": revision} for image in doomed])
+    keep_out(tx, [image.sha256 for image in doomed])
+    for ids in chunks([image.id for image in doomed]):
+        tx.execute(images.delete().where(images.c.id.in_(ids)))
+
+
+def keep_out(tx: sa.Connection, hashes: Sequence[str]) -> None:
+    for some in chunks(hashes):
+        tx.execute(unwanted.delete().where(unwanted.c.sha256.in_(some)))
+        tx.execute(unwanted.insert(), [{"sha256": sha256} for sha256 in some])
+
+
+def has_seen(tx: sa.Connection, sha256: str) -> bool:
+    """Whether these bytes are an image, or were one that the user deleted or replaced."""
+    return tx.execute(_SEEN, {"sha256": sha256}).first() is not None
+
+
+def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Image]:
+    return {
+        row.id: Image(*row)
+        for some in chunks(list(ids))
+        for row in tx.execute(SELECT_IMAGES.where(images.c.id.in_(some)))
+    }
+
+
+def briefs(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Brief]:
+    """What a list of results needs."""
+    return {row[0]: Brief._make(row) for row in fetch(tx, _BRIEFS + listed(ids))}
+
+
+def by_hash(tx: sa.Connection, sha256: str) -> Image | None:
+    row = tx.execute(_BY_HASH, {"sha256": sha256}).first()
+    return Image(*row) if row else None
+
+
+def ids_by_hash(tx: sa.Connection, hashes: Iterable[str]) -> dict[str, int]:
+    select = sa.select(images.c.sha256, images.c.id)
+    return {
+        row.sha256: row.id
+        for some in chunks(list(hashes))
+        for row in tx.execute(select.where(images.c.sha256.in_(some)))
+    }
+
+
+def unused_hashes(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
+    """Those that belong to no image, in the library or in its trash."""
+    unused = set(hashes)
+    for some in chunks(sorted(unused)):
+        for table in (images, trash):
+            unused -= set(tx.scalars(sa.select(table.c.sha256).where(table.c.sha256.in_(some))))
+    return unused
+
+
+def folders(tx: sa.Connection) -> dict[int, str]:
+    """The folder of each image that has one."""
+    return {row.id: row.folder for row in tx.execute(sa.select(images.c.id, images.c.folder)) if row.folder}
+
+
+def unknown(tx: sa.Connection, ids: Iterable[int]) -> list[int]:
+    if not (wanted := set(ids)):
+        return []
+    return sorted(
+        wanted - {row[0] for row in fetch(tx, f"SELECT id FROM images WHERE id IN {listed(wanted)}")}
+    )
+
+
+def ids_in_pieces(tx: sa.Connection, size: int) -> Iterator[list[int]]:
+    select, last = sa.select(images.c.id).order_by(images.c.id).limit(size), 0
+    while ids := fetch_ids(tx, select.where(images.c.id > last)).tolist():
+        yield ids
+        last = ids[-1]
+
+
+def all_ids(tx: sa.Connection) -> list[int]:
+    ids: list[int] = fetch_ids(tx, sa.select(images.c.id)).tolist()
+    return ids

@@ -1,0 +1,95 @@
+"""Rows of lenses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.storage.db.base import chunks, fetch
+from likewise.storage.db.tables import examples, feedback, lenses, marks, pairs
+
+
+@dataclass(frozen=True)
+class Lens:
+    id: int
+    name: str
+    descriptors: list[str]
+    learner: str
+    parameters: dict[str, Any]
+    adapt_after: int | None
+    active_version: int
+    pinned: bool  # holds `active_version` against adaptation
+    adapted_version: int  # the result of the last adaptation, which may be 0
+    last_version: int  # the highest number ever given
+    feedback_revision: int  # rises with every change to the lens's feedback
+    adapted_revision: int  # the feedback revision that the last adaptation saw
+    reset_revision: int  # what was learned from an earlier feedback revision is void
+    note: str
+    estimate: dict[str, float] | None
+
+
+_UNTAUGHT = {"active_version": 0, "adapted_version": 0, "pinned": False, "note": "", "estimate": None}
+_BY_NAME = sa.select(lenses).where(lenses.c.name == sa.bindparam("name"))
+_STAMP = """SELECT l.id, l.active_version, l.pinned, CAST(l.descriptors AS TEXT), m.model_id, m.pruned,
+    library.* FROM library CROSS JOIN lenses l
+    LEFT JOIN metrics m ON m.lens_id = l.id AND m.version = COALESCE(?, l.active_version) WHERE l.name = ?"""
+
+
+def create(tx: sa.Connection, name: str, **settings: Any) -> Lens:
+    counters = {"last_version": 0, "feedback_revision": 0, "adapted_revision": 0, "reset_revision": 0}
+    insert = lenses.insert().values(name=name, **_UNTAUGHT, **counters, **settings)
+    return Lens(**tx.execute(insert.returning(lenses)).one()._asdict())
+
+
+def update(tx: sa.Connection, lens_id: int, **values: Any) -> Lens:
+    change = lenses.update().where(lenses.c.id == lens_id).values(values)
+    return Lens(**tx.execute(change.returning(lenses)).one()._asdict())
+
+
+def advance_feedback(tx: sa.Connection, lens_id: int) -> Lens:
+    return update(tx, lens_id, feedback_revision=lenses.c.feedback_revision + 1)
+
+
+def advance_feedback_about(tx: sa.Connection, image_ids: Sequence[int]) -> None:
+    """Advances every lens whose feedback speaks of one of these images."""
+    for some in chunks(image_ids, 200):
+        marked = sa.select(marks.c.feedback_id).where(
+            marks.c.image_id.in_(some), marks.c.relevant.is_not(None)
+        )
+        asked = sa.select(examples.c.query_id).where(examples.c.image_id.in_(some))
+        judged = feedback.c.image_id.in_(some) | feedback.c.id.in_(marked) | feedback.c.query_id.in_(asked)
+        concerned = sa.union(
+            sa.select(feedback.c.lens_id).where(judged),
+            sa.select(pairs.c.lens_id).where(pairs.c.a.in_(some) | pairs.c.b.in_(some)),
+        )
+        for lens_id in tx.scalars(concerned).all():
+            advance_feedback(tx, lens_id)
+
+
+def reset(tx: sa.Connection, lens_id: int) -> Lens:
+    revision = advance_feedback(tx, lens_id).feedback_revision
+    return update(tx, lens_id, **_UNTAUGHT, adapted_revision=revision, reset_revision=revision)
+
+
+def delete(tx: sa.Connection, lens_id: int) -> None:
+    tx.execute(lenses.delete().where(lenses.c.id == lens_id))
+
+
+def by_name(tx: sa.Connection, name: str) -> Lens | None:
+    row = tx.execute(_BY_NAME, {"name": name}).first()
+    return Lens(*row) if row else None
+
+
+def stamp(tx: sa.Connection, name: str, version: int | None) -> list[tuple[Any, ...]]:
+    """Changes whenever a search with this lens and metric version could. None is the active version."""
+    return fetch(tx, _STAMP, version, name)
+
+
+def by_id(tx: sa.Connection, lens_id: int) -> Lens | None:
+    row = tx.execute(sa.select(lenses).where(lenses.c.id == lens_id)).first()
+    return Lens(*row) if row else None
+
+
+def every(tx: sa.Connection) -> list[Lens]:
+    return [Lens(*row) for row in tx.execute(sa.select(lenses).order_by(lenses.c.id))]

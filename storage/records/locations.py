@@ -1,0 +1,81 @@
+"""Where the files of imported images lie."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from likewise.storage.db.base import chunks
+from likewise.storage.db.tables import images, locations
+
+
+class Location(NamedTuple):
+    directory: bytes
+    file_name: bytes
+    image_id: int | None  # None once the user has deleted or replaced the image; the file is then left alone
+    label: str  # the folder and name to show
+    byte_size: int
+    modified_ns: int
+
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.directory), os.fsdecode(self.file_name))
+
+
+_AT_PATH = (locations.c.directory == sa.bindparam("in_directory")) & (
+    locations.c.file_name == sa.bindparam("named")
+)
+
+
+def put(tx: sa.Connection, places: Sequence[Location]) -> None:
+    if places:
+        delete(tx, places)
+        tx.execute(locations.insert(), [place._asdict() for place in places])
+
+
+def delete(tx: sa.Connection, places: Sequence[Location]) -> None:
+    if places:
+        paths = [{"in_directory": place.directory, "named": place.file_name} for place in places]
+        tx.execute(locations.delete().where(_AT_PATH), paths)
+
+
+def detach(tx: sa.Connection, image_id: int) -> None:
+    tx.execute(locations.update().where(locations.c.image_id == image_id).values(image_id=None))
+
+
+def in_directory(
+    tx: sa.Connection, directory: bytes, names: Sequence[bytes] | None = None
+) -> dict[bytes, Location]:
+    """By file name: all of them, or those with these `names`."""
+    return {
+        row.file_name: Location(*row)
+        for wanted in _in_directory(directory, names)
+        for row in tx.execute(sa.select(locations).where(wanted))
+    }
+
+
+def missing_in_directory(
+    tx: sa.Connection, directory: bytes, names: Sequence[bytes] | None = None
+) -> set[int]:
+    select = sa.select(images.c.id).join(locations).where(images.c.missing)
+    return {found for wanted in _in_directory(directory, names) for found in tx.scalars(select.where(wanted))}
+
+
+def _in_directory(directory: bytes, names: Sequence[bytes] | None) -> list[sa.ColumnElement[bool]]:
+    there = locations.c.directory == directory
+    return [there] if names is None else [there & locations.c.file_name.in_(some) for some in chunks(names)]
+
+
+def directories_under(tx: sa.Connection, root: bytes) -> list[bytes]:
+    """With `root` itself."""
+    separator, column = os.sep.encode(), locations.c.directory
+    stem = root.rstrip(separator)
+    below = (column >= stem + separator) & (column < stem + bytes([separator[0] + 1]))
+    return list(tx.scalars(sa.select(column).where((column == root) | below).distinct()))
+
+
+def of_image(tx: sa.Connection, image_id: int) -> list[Location]:
+    select = sa.select(locations).where(locations.c.image_id == image_id)
+    return [Location(*row) for row in tx.execute(select.order_by(locations.c.label))]

@@ -1,0 +1,83 @@
+"""Queries that are not one library image. They expire, unless feedback refers to them."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from likewise.storage.db.base import chunks, fetch, now
+from likewise.storage.db.tables import examples, feedback, queries
+
+LIFETIME = timedelta(hours=24)
+MOST_KEPT = 50_000  # about 1 GB
+MOST_EXAMPLES = 50
+LONGEST_TEXT = 500
+
+_UNUSED = ~sa.exists().where(feedback.c.query_id == queries.c.id)
+_BY_PUBLIC_ID = """SELECT q.id, q.text, e.id, e.image_id FROM queries q
+    LEFT JOIN examples e ON e.query_id = q.id WHERE q.public_id = ?
+    AND (q.expires_at >= ? OR EXISTS (SELECT 1 FROM feedback f WHERE f.query_id = q.id))
+    ORDER BY e.id"""
+
+
+@dataclass(frozen=True)
+class Example:
+    id: int
+    image_id: int | None  # None for a picture from outside
+
+
+@dataclass(frozen=True)
+class Query:
+    id: int
+    public_id: str
+    text: str | None
+    examples: tuple[Example, ...]
+
+    @property
+    def image_ids(self) -> list[int]:
+        return [example.image_id for example in self.examples if example.image_id]
+
+
+def create(tx: sa.Connection, text: str | None = None) -> tuple[int, str]:
+    """A new query's id and public_id. Expired queries make way for it."""
+    public_id = secrets.token_hex(16)
+    insert = queries.insert().values(public_id=public_id, text=text, expires_at=now() + LIFETIME)
+    query_id: int = tx.execute(insert.returning(queries.c.id)).scalar_one()
+    outdated = (queries.c.expires_at < now()) | (queries.c.id <= query_id - MOST_KEPT)
+    tx.execute(queries.delete().where(outdated, _UNUSED))
+    return query_id, public_id
+
+
+def add_example(tx: sa.Connection, query_id: int, source: int | bytes) -> int:
+    """`source` is a library image's id, or an encoded picture."""
+    column = "image_id" if isinstance(source, int) else "picture"
+    insert = examples.insert().returning(examples.c.id)
+    return int(tx.execute(insert, {"query_id": query_id, column: source}).scalar_one())
+
+
+def by_public_id(tx: sa.Connection, public_id: str) -> Query | None:
+    rows = fetch(tx, _BY_PUBLIC_ID, public_id, now().isoformat(" ", "microseconds"))
+    parts = tuple(Example(*row[2:]) for row in rows if row[2])
+    return Query(rows[0][0], public_id, rows[0][1], parts) if parts or (rows and rows[0][1]) else None
+
+
+def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:
+    """Leaves out a query whose examples were all deleted."""
+    found = defaultdict[tuple[int, str, str | None], list[Example]](list)
+    facts = queries.c.id, queries.c.public_id, queries.c.text, examples.c.id, examples.c.image_id
+    select = sa.select(*facts).outerjoin(examples).order_by(examples.c.id)
+    for some in chunks(sorted(set(ids))):
+        for query_id, public_id, text, example_id, image_id in tx.execute(
+            select.where(queries.c.id.in_(some))
+        ):
+            if text or example_id:
+                found[query_id, public_id, text] += [Example(example_id, image_id)] if example_id else []
+    return {key[0]: Query(*key, tuple(parts)) for key, parts in found.items()}
+
+
+def picture(tx: sa.Connection, example_id: int) -> bytes | None:
+    encoded: bytes | None = tx.scalar(sa.select(examples.c.picture).where(examples.c.id == example_id))
+    return encoded

@@ -1,0 +1,136 @@
+"""Raw descriptor vectors, each under the fingerprint of the descriptor that made it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.storage.arrays import Ids, Vectors
+from likewise.storage.db import tables
+from likewise.storage.db.base import chunks, fetch, listed
+from likewise.storage.db.tables import images, provisional_vectors, vectors
+
+# The short vectors hold statistics of a wide range, and cost little.
+_FULL_PRECISION_UP_TO = 128
+
+
+def _stored_type(size: int) -> np.dtype[np.floating]:
+    return np.dtype("<f4" if size <= _FULL_PRECISION_UP_TO else "<f2")
+
+
+def as_stored(vectors: Vectors) -> Vectors:
+    """The values that would be read back, so that a picture as a query equals itself in the library."""
+    return vectors.astype(_stored_type(vectors.shape[-1])).astype(np.float32)
+
+
+def encode(vector: Vectors) -> bytes:
+    """All values, or a bit for each that says whether it follows. The length tells which."""
+    values = vector.astype(_stored_type(len(vector)))
+    present = vector != 0
+    sparse = np.packbits(present).tobytes() + values[present].tobytes()
+    return sparse if len(sparse) < 0.5 * values.nbytes else values.tobytes()
+
+
+def decode(stored: Sequence[bytes], size: int) -> Vectors:
+    kind, bit_bytes = _stored_type(size), -(-size // 8)
+    full = size * kind.itemsize
+    is_full = [len(data) == full for data in stored]
+    dense = np.frombuffer(b"".join(compress(stored, is_full)), kind).reshape(-1, size)
+    if len(dense) == len(stored):
+        return dense.astype(np.float32)
+    sparse = [data for data in stored if len(data) != full]
+    bits = np.frombuffer(b"".join([data[:bit_bytes] for data in sparse]), np.uint8).reshape(-1, bit_bytes)
+    present = np.unpackbits(bits, axis=1, count=size).view(np.bool_)
+    values = np.frombuffer(b"".join([data[bit_bytes:] for data in sparse]), kind).astype(np.float32)
+    spread = np.zeros(present.shape, np.float32)
+    spread.reshape(-1)[present.reshape(-1).nonzero()[0]] = values
+    if not len(dense):
+        return spread
+    vectors, rows = np.empty((len(stored), size), np.float32), np.array(is_full)
+    vectors[rows], vectors[~rows] = dense, spread
+    return vectors
+
+
+@dataclass(frozen=True)
+class VectorTable:
+    """The vectors of one kind of owner: library images, or the examples of queries."""
+
+    _table: sa.Table
+    _owner: sa.Column[int]
+    _owners: sa.Select[int]
+    _provisional: sa.Table | None = None
+
+    def put(self, tx: sa.Connection, vectors: Mapping[int, Mapping[str, Vectors]]) -> None:
+        """Takes vectors by owner and fingerprint; none of them may be stored yet."""
+        rows = [
+            {self._owner.name: owner, "fingerprint": key, "data": encode(v)}
+            for owner, described in vectors.items()
+            for key, v in described.items()
+        ]
+        if rows:
+            tx.execute(self._table.insert(), rows)
+
+    def copy(self, tx: sa.Connection, source: int, target: int) -> None:
+        of_source = sa.select(sa.literal(target), self._table.c.fingerprint, self._table.c.data)
+        tx.execute(
+            self._table.insert().from_select(list(self._table.c), of_source.where(self._owner == source))
+        )
+
+    def forget(self, tx: sa.Connection, owners: Sequence[int]) -> None:
+        for some in chunks(owners):
+            tx.execute(self._table.delete().where(self._owner.in_(some)))
+            if self._provisional is not None:
+                tx.execute(self._provisional.delete().where(self._provisional.c.image_id.in_(some)))
+
+    def load(
+        self, tx: sa.Connection, owners: Sequence[int], sizes: Mapping[str, int]
+    ) -> tuple[Ids, dict[str, Vectors]]:
+        """The owners that have a vector of each fingerprint in `sizes`, and one matrix a fingerprint."""
+        found: dict[str, dict[int, bytes]] = {fingerprint: {} for fingerprint in sizes}
+        wanted = f"{self._owner.name} IN {listed(owners)} AND fingerprint IN ({','.join('?' * len(sizes))})"
+        for owner, fingerprint, data in fetch(tx, f"SELECT * FROM {self._table.name} WHERE {wanted}", *sizes):
+            found[fingerprint][owner] = data
+        with_all = set(owners).intersection(*found.values())
+        complete = [owner for owner in owners if owner in with_all]
+        matrices = {
+            key: decode([found[key][owner] for owner in complete], size) for key, size in sizes.items()
+        }
+        return np.array(complete, np.int64), matrices
+
+    def lacking(self, tx: sa.Connection, fingerprint: str, among: Sequence[int] | None = None) -> list[int]:
+        owner = self._owners.selected_columns.id
+        select = self._owners.where(
+            ~sa.exists().where(self._owner == owner, self._table.c.fingerprint == fingerprint)
+        )
+        return sorted(tx.scalars(select if among is None else select.where(owner.in_(among))))
+
+
+IMAGE_VECTORS = VectorTable(
+    tables.vectors, tables.vectors.c.image_id, sa.select(tables.images.c.id), tables.provisional_vectors
+)
+_OUTSIDE = sa.select(tables.examples.c.id).where(tables.examples.c.picture.is_not(None))
+_JUDGED = sa.exists().where(tables.feedback.c.query_id == tables.examples.c.query_id)
+EXAMPLE_VECTORS = VectorTable(tables.example_vectors, tables.example_vectors.c.example_id, _OUTSIDE)
+JUDGED_EXAMPLE_VECTORS = replace(EXAMPLE_VECTORS, _owners=_OUTSIDE.where(_JUDGED))
+
+
+def mark(tx: sa.Connection, fingerprint: str, ids: Sequence[int]) -> None:
+    if ids:
+        tx.execute(provisional_vectors.insert(), [{"image_id": i, "fingerprint": fingerprint} for i in ids])
+
+
+def renewable(tx: sa.Connection, fingerprint: str, among: Sequence[int] | None = None) -> list[int]:
+    """The images with such a vector, but for those that are known to be missing."""
+    select = sa.select(images.c.id).join(provisional_vectors)
+    select = select.where(provisional_vectors.c.fingerprint == fingerprint, ~images.c.missing)
+    return sorted(tx.scalars(select if among is None else select.where(images.c.id.in_(among))))
+
+
+def discard(tx: sa.Connection, fingerprint: str, ids: Sequence[int]) -> None:
+    """Deletes those of these images' vectors that are provisional."""
+    marked = (provisional_vectors.c.fingerprint == fingerprint) & provisional_vectors.c.image_id.in_(ids)
+    owners = sa.select(provisional_vectors.c.image_id).where(marked)
+    tx.execute(vectors.delete().where(vectors.c.fingerprint == fingerprint, vectors.c.image_id.in_(owners)))
+    tx.execute(provisional_vectors.delete().where(marked))

@@ -1,0 +1,75 @@
+"""Metric versions: what a lens has learned, as packed arrays."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from likewise.storage.db.tables import lenses, metrics
+
+KEPT_MODELS = 10
+
+
+@dataclass(frozen=True)
+class MetricVersion:
+    lens_id: int
+    version: int
+    model_id: str  # names this very model in caches, even where version 0 is replaced
+    fingerprints: dict[str, str]  # by descriptor name
+    recipe: str
+    note: str
+    estimate: dict[str, float] | None
+    judgements: int
+    pairs: int
+    image_count: int
+    images_ever_added: int
+    created_at: datetime
+    pruned: bool = False
+
+
+_SELECT = sa.select(*(metrics.c[field.name] for field in fields(MetricVersion)))
+_ONE = _SELECT.where(metrics.c.lens_id == sa.bindparam("lens"), metrics.c.version == sa.bindparam("number"))
+
+
+def put(tx: sa.Connection, version: MetricVersion, model: bytes) -> None:
+    same = (metrics.c.lens_id == version.lens_id) & (metrics.c.version == version.version)
+    tx.execute(metrics.delete().where(same))
+    tx.execute(metrics.insert(), vars(version) | {"model": model})
+
+
+def get(tx: sa.Connection, lens_id: int, version: int) -> MetricVersion | None:
+    row = tx.execute(_ONE, {"lens": lens_id, "number": version}).first()
+    return MetricVersion(*row) if row else None
+
+
+def of_lens(tx: sa.Connection, lens_id: int) -> list[MetricVersion]:
+    select = _SELECT.where(metrics.c.lens_id == lens_id).order_by(metrics.c.version)
+    return [MetricVersion(*row) for row in tx.execute(select)]
+
+
+def prune(tx: sa.Connection, lens_id: int, active_version: int) -> None:
+    """Drops the models of all learned versions but the newest few and the active one. The rows stay."""
+    learned = [version for version in of_lens(tx, lens_id) if version.version]
+    old = [v.version for v in learned[:-KEPT_MODELS] if not v.pruned and v.version != active_version]
+    doomed = metrics.update().where(metrics.c.lens_id == lens_id, metrics.c.version.in_(old))
+    tx.execute(doomed.values(pruned=True, model=None))
+
+
+def delete_learned(tx: sa.Connection, lens_id: int) -> None:
+    tx.execute(metrics.delete().where(metrics.c.lens_id == lens_id, metrics.c.version > 0))
+
+
+def model(tx: sa.Connection, model_id: str) -> bytes:
+    return bytes(tx.execute(sa.select(metrics.c.model).where(metrics.c.model_id == model_id)).scalar_one())
+
+
+def model_ids_in_use(tx: sa.Connection) -> set[str]:
+    """Those of each lens's active version, its version 0, and the one that the release of a pin goes to."""
+    in_use = metrics.c.version.in_([lenses.c.active_version, lenses.c.adapted_version, 0])
+    return set(tx.scalars(sa.select(metrics.c.model_id).join(lenses).where(in_use)))
+
+
+def fingerprints_in_use(tx: sa.Connection) -> set[str]:
+    """Those of every version that can be searched with."""
+    stored = tx.scalars(sa.select(metrics.c.fingerprints).where(~metrics.c.pruned))
+    return {key for fingerprints in stored for key in fingerprints.values()}

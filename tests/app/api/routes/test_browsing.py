@@ -1,0 +1,97 @@
+import io
+
+import pytest
+from PIL import Image
+
+from likewise.app.images import browse
+from tests.pictures import picture, pictures, write_pictures
+
+pytestmark = pytest.mark.on_both_stores
+
+
+def size_of(reply):
+    with Image.open(io.BytesIO(reply.content)) as shown:
+        assert shown.format == "JPEG"
+        return shown.size
+
+
+@pytest.mark.parametrize("sort", ["added", "date", "name"])
+def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api, sort):
+    api.upload({f"{'ab'[n % 2]}/{n * 7 % 12}.png": picture(n) for n in range(12)})
+    whole = api.get("/images", sort=sort, folder="a")["items"]
+    page = api.get("/images", sort=sort, folder="a", offset=2, limit=3)
+    assert (page["items"], page["total"]) == (whole[2:5], 6)
+    assert api.get("/images", sort=sort, folder="a", cursor=page["next_cursor"])["items"] == whole[5:]
+    assert api.get("/images", sort=sort, offset=2**63 - 1)["items"] == []
+    for bad in ({"offset": -1}, {"offset": 1, "cursor": page["next_cursor"]}):
+        status, detail = api.refusal("GET", "/images", params={"sort": sort} | bad)
+        assert status == 422 and "offset" in detail
+
+
+def test_a_thumbnail_is_immutable_only_under_the_path_that_names_its_content(api):
+    api.upload(pictures(2))
+    image = api.get("/images/2")
+    path = image["thumbnail"]
+    assert path == f"api/v1/images/2/thumbnail?v={image['sha256'][:12]}"
+    assert api.post("/search", image_id=1)["items"][0]["thumbnail"] == path
+    assert path in [item["thumbnail"] for item in api.get("/lenses/default/suggestions")["items"]]
+    assert api.http.get(path).headers["Cache-Control"] == "private, max-age=31536000, immutable"
+    assert "must-revalidate" in api.http.get(path.replace("/2/", "/1/")).headers["Cache-Control"]
+
+
+def test_tags_and_folders_are_counted(api, monkeypatch):
+    names = ["a/b/c/1.png", "a/b/c/2.png", "a/d/3.png", "a b/4.png", "Z/5.png", "6.png"]
+    api.upload(dict(zip(names, pictures(6), strict=True)))
+    api.post("/images/tag", ids=[1, 2], add=["Sea"])
+    api.post("/images/tag", ids=[2], add=["boat"])
+
+    def counts(path):
+        return [(item["name"], item["count"]) for item in api.get(path)["items"]]
+
+    assert counts("/tags") == [("boat", 1), ("Sea", 2)]
+    assert counts("/folders") == [("a", 3), ("a/b", 2), ("a/b/c", 2), ("a/d", 1), ("a b", 1), ("Z", 1)]
+    monkeypatch.setattr(browse, "MOST_LABELS", 2)
+    assert counts("/folders") == [("a", 3), ("a/b", 2)]
+
+
+def test_several_images_are_deleted_all_or_none(api):
+    api.upload(pictures(4))
+    assert api.refusal("POST", "/images/delete", json={"ids": [1, 9]}) == (
+        404,
+        "There is no image with id 9.",
+    )
+    assert api.refusal("POST", "/images/delete", json={"ids": []})[0] == 422
+    api.post("/images/delete", ids=[2, 3, 3])
+    assert api.search(image_id=1) == [4]
+    assert api.get("/images")["total"] == 2
+
+
+def test_a_preview_is_large_upright_and_cacheable(api):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    api.upload([picture(1, "JPEG", (2000, 1000), exif=exif)])
+    reply = api.request("GET", "/images/1/preview")
+    assert size_of(reply) == (800, 1600)
+    cached = {"If-None-Match": reply.headers["ETag"]}
+    assert api.request("GET", "/images/1/preview", headers=cached).status_code == 304
+    assert api.refusal("GET", "/images/2/preview")[0] == 404
+
+
+def test_the_thumbnail_stands_in_while_the_original_is_offline(api, library, tmp_path):
+    folder = write_pictures(tmp_path / "photos", {"a.png": 1})
+    (folder / "a.png").write_bytes(picture(1, size=(600, 300)))
+    library.folders.run(folder)
+    away = folder.rename(tmp_path / "away")
+    reply = api.request("GET", "/images/1/preview")
+    assert size_of(reply) == (256, 128)
+    assert api.search(image_id=1, crop={"left": 0, "top": 0, "right": 0.5, "bottom": 1}) == [1]
+    away.rename(folder)
+    cached = {"If-None-Match": reply.headers["ETag"]}
+    assert size_of(api.request("GET", "/images/1/preview", headers=cached)) == (600, 300)
+
+
+def test_a_download_is_an_attachment(api):
+    api.upload({"é.png": picture(1)})
+    for query, disposition in (("", "inline"), ("?download=true", "attachment")):
+        reply = api.request("GET", f"/images/1/file{query}")
+        assert reply.headers["Content-Disposition"] == f"{disposition}; filename*=UTF-8''%C3%A9.png"

@@ -1,0 +1,395 @@
+import io
+import os
+import shutil
+import time
+import unicodedata
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from likewise.app.errors import InvalidRequest, NotFound
+from likewise.app.ingest.folders import sync as import_run
+from likewise.app.ingest.uploads import Upload
+from likewise.app.search.queries import ImageQuery
+from likewise.app.search.search import SearchRequest
+from likewise.app.services import open_services
+from likewise.app.settings import Settings
+from likewise.features.errors import MissingDecoder
+from likewise.storage.blobs.base import content_hash
+from likewise.storage.blobs.files import FileBlobStore
+from likewise.storage.records.feedback import Marks
+from likewise.storage.records.listing import ImageFilter
+from tests.pictures import picture, write_pictures
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_pictures(tmp_path / "photos", {"a.png": 1, "deep/b.JPG": 2})
+
+
+@pytest.fixture
+def sync(library, folder):
+    """Imports the folder, and gives the counts that are not zero."""
+
+    def run(*arguments, **options):
+        summary = asdict(library.folders.run(folder, *arguments, **options))
+        summary["refused"] = {Path(refusal["path"]).name: refusal["reason"] for refusal in summary["refused"]}
+        return {name: count for name, count in summary.items() if count}
+
+    assert run() == {"added": 2}
+    return run
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The names of the files that are opened from now on."""
+    names, real_open = [], Path.open
+    monkeypatch.setattr(
+        Path, "open", lambda path, *a, **k: names.append(path.name) or real_open(path, *a, **k)
+    )
+    return names
+
+
+def edited(seed):
+    """The picture, turned and in grey."""
+    buffer = io.BytesIO()
+    Image.open(io.BytesIO(picture(seed))).convert("L").rotate(90, expand=True).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def listed(library, **wanted):
+    page = library.browser.page(ImageFilter(**wanted), "name", False, 1000)
+    return {f"{item.image.folder}/{item.image.name}": item.image.id for item in page.items}
+
+
+def test_pictures_are_indexed_where_they_lie_and_nothing_is_written_there(library, folder, tmp_path):
+    def state():
+        return {path: path.stat().st_mtime_ns for path in [folder, *folder.rglob("*")]}
+
+    before = state()
+    library.folders.run(folder)
+    assert library.files.original(listed(library)["photos/deep/b.JPG"]) == picture(2)
+    assert [
+        hit.image.name for hit in library.search.rank(SearchRequest(ImageQuery(1), "default", 5)).items
+    ] == ["b.JPG"]
+    assert state() == before
+    assert not (tmp_path / "library" / "originals").exists()
+
+
+def test_clutter_is_skipped_without_noise_and_content_decides_the_rest(sync, folder):
+    write_pictures(folder, {"._a.png": 3, "@eaDir/a.png": 4, ".hidden/a.png": 5, "bare": 6, "odd.dat": 7})
+    for name in (".DS_Store", "Thumbs.db", "a.xmp", "clip.MOV", "clip.xyz", "README"):
+        (folder / name).write_bytes(b"something else")
+    os.mkfifo(folder / "pipe.jpg")
+    assert sync() == {"added": 2, "unchanged": 2, "skipped_videos": 1}
+
+
+def test_links_are_not_followed(sync, folder, tmp_path):
+    outside = write_pictures(tmp_path / "outside", {"c.png": 3})
+    for name, target in {"loop": folder, "out": outside, "twin.png": "a.png", "dangling.png": "no"}.items():
+        (folder / name).symlink_to(target)
+    assert sync() == {"unchanged": 2}
+
+
+@pytest.mark.parametrize("inside", [".", "data"])
+def test_a_data_directory_inside_the_folder_is_not_imported(folder, inside):
+    with open_services(Settings(folder / inside, decoders=1)) as library:
+        library.folders.run(folder)
+        again = library.folders.run(folder)
+    assert (again.added, again.unchanged, again.refused) == (0, 2, [])
+
+
+@pytest.mark.parametrize("new_name", ["A.PNG", "deep/elsewhere.png"])
+def test_a_moved_file_keeps_its_id_tags_and_feedback(sync, library, folder, new_name):
+    library.browser.tag([1], ["kept"], [])
+    entry = library.judgements.record("default", ImageQuery(1), Marks([2], []))
+    (folder / "a.png").rename(folder / new_name)
+    assert sync() == {"moved": 1, "unchanged": 1}
+    assert listed(library, tags=("kept",)) == {f"photos/{new_name}": 1}
+    assert library.judgements.get(entry.id) == entry
+    assert library.files.original(1) == picture(1)
+
+
+def test_a_renamed_directory_moves_its_images(sync, library, folder):
+    (folder / "deep").rename(folder / "Deep")
+    assert sync() == {"moved": 1, "unchanged": 1}
+    assert listed(library)["photos/Deep/b.JPG"] == 2
+
+
+def test_an_edited_file_keeps_its_id_and_gets_new_vectors_and_a_new_thumbnail(sync, library, folder):
+    before = library.files.thumbnail(1)[1]
+    query = SearchRequest(library.queries.of_picture(edited(1), "default"), "default", 1)
+    assert library.search.rank(query).items[0].closeness < 0.9
+    (folder / "a.png").write_bytes(edited(1))
+    assert sync() == {"updated": 1, "unchanged": 1}
+    [hit] = library.search.rank(query).items
+    assert (hit.id, hit.closeness) == (1, pytest.approx(1, abs=1e-3))
+    assert library.files.thumbnail(1)[1] != before
+
+
+def test_a_new_file_under_a_moved_files_name_does_not_take_its_id(sync, library, folder):
+    (folder / "a.png").rename(folder / "z.png")
+    (folder / "a.png").write_bytes(edited(1))
+    assert sync() == {"added": 1, "moved": 1, "unchanged": 1}
+    assert listed(library) == {"photos/z.png": 1, "photos/deep/b.JPG": 2, "photos/a.png": 3}
+
+
+def test_swapped_files_keep_their_ids(sync, library, folder):
+    write_pictures(folder, {"a.png": 2, "deep/b.JPG": 1})
+    assert sync() == {"moved": 2}
+    assert listed(library) == {"photos/a.png": 2, "photos/deep/b.JPG": 1}
+
+
+def test_the_same_bytes_at_two_paths_are_one_image_while_either_stays(sync, library, folder):
+    shutil.copy(folder / "a.png", folder / "copy.png")
+    assert sync() == {"duplicates": 1, "unchanged": 2}
+    (folder / "a.png").unlink()
+    assert "missing" not in sync()
+    assert (listed(library)["photos/copy.png"], library.files.original(1)) == (1, picture(1))
+
+
+def test_editing_one_of_two_copies_makes_a_new_image(sync, library, folder):
+    shutil.copy(folder / "a.png", folder / "copy.png")
+    sync()
+    (folder / "copy.png").write_bytes(edited(1))
+    assert sync() == {"added": 1, "unchanged": 2}
+    assert library.files.original(1) == picture(1)
+
+
+def test_two_copies_edited_at_once_do_not_share_the_id(sync, library, folder):
+    shutil.copy(folder / "a.png", folder / "copy.png")
+    sync()
+    (folder / "a.png").write_bytes(edited(1))
+    (folder / "copy.png").write_bytes(picture(1, "BMP"))
+    assert sync() == {"updated": 1, "added": 1, "unchanged": 1}
+    assert library.files.original(1) == edited(1)
+
+
+def test_an_edit_that_was_caught_half_written_still_keeps_the_id(sync, folder):
+    (folder / "a.png").write_bytes(edited(1)[:200])
+    assert set(sync()) == {"refused", "unchanged"}
+    (folder / "a.png").write_bytes(edited(1))
+    assert sync() == {"updated": 1, "unchanged": 1}
+
+
+def test_another_photo_at_a_missing_images_path_does_not_inherit_it(sync, library, folder):
+    (folder / "a.png").unlink()
+    sync()
+    write_pictures(folder, {"a.png": 9})
+    assert sync()["added"] == 1
+    assert library.browser.get(1).image.missing
+
+
+def test_a_deleted_image_keeps_its_file_and_stays_out_until_asked_for(sync, library, folder):
+    library.browser.delete([1])
+    assert sync() == {"deleted_earlier": 1, "unchanged": 1}
+    (folder / "a.png").rename(folder / "moved.png")
+    assert sync() == {"deleted_earlier": 1, "unchanged": 1}
+    assert sync(with_deleted=True) == {"added": 1, "unchanged": 1}
+
+
+def test_the_file_of_a_replaced_picture_stays_out_even_when_it_moves(sync, library, folder):
+    library.uploads.replace(1, Upload("", io.BytesIO(picture(9))))
+    (folder / "a.png").rename(folder / "moved.png")
+    assert sync() == {"deleted_earlier": 1, "unchanged": 1}
+    assert library.files.original(1) == picture(9)
+
+
+@pytest.mark.parametrize("leaves_mount_point", [True, False])
+def test_an_offline_folder_loses_nothing_and_returns_unread(
+    sync, library, folder, opened, leaves_mount_point
+):
+    folder.rename(folder.with_name("away"))
+    if leaves_mount_point:
+        folder.mkdir()
+    told = {} if leaves_mount_point else {"refused": {"photos": "No such file or directory."}}
+    assert sync() == {"missing": 2} | told
+    assert len(listed(library, missing=True)) == 2
+    assert library.files.thumbnail(1)[1]
+    folder.with_name("away").replace(folder)
+    assert sync() == {"unchanged": 2}
+    assert listed(library, missing=True) == {}
+    assert not {"a.png", "b.JPG"} & set(opened)
+
+
+def test_half_copied_and_unreadable_files_are_reported_and_retried(sync, folder, monkeypatch):
+    write_pictures(folder, {"locked.png": 3, "fine.png": 4})
+    (folder / "half.png").write_bytes(picture(5)[:400])
+    real_open = Path.open
+
+    def guarded_open(path, *arguments, **options):
+        if path.name == "locked.png":
+            raise PermissionError(13, "Permission denied")
+        return real_open(path, *arguments, **options)
+
+    # File modes would not stop root, as which the tests may run.
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", guarded_open)
+        refused = {"half.png": "Truncated or damaged PNG file.", "locked.png": "Permission denied."}
+        assert sync() == {"added": 1, "unchanged": 2, "refused": refused}
+    (folder / "half.png").write_bytes(picture(5))
+    assert sync() == {"added": 2, "unchanged": 3}
+
+
+def test_a_second_import_reads_no_image(sync, library, opened):
+    library.browser.delete([1])
+    sync()
+    assert not {"a.png", "b.JPG"} & set(opened)
+
+
+def test_an_interrupted_import_keeps_what_it_had_read(sync, folder, monkeypatch):
+    write_pictures(folder, {f"{n}.png": n for n in range(10, 20)})
+    monkeypatch.setattr(import_run, "_BATCH", 4)
+    told = []
+
+    def interrupt(done, total):
+        told.append(total)
+        if len(told) == 6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sync(interrupt)
+    assert (sync(), told[0]) == ({"added": 4, "unchanged": 8}, 12)
+
+
+def test_odd_names_stay_text_and_their_files_are_found(sync, library, folder):
+    names = [os.fsdecode(b"caf\xe9.png"), unicodedata.normalize("NFD", "café.png"), "<b>'\n🙂.png"]
+    write_pictures(folder, {name: seed for seed, name in enumerate(names, 3)})
+    assert sync() == {"added": 3, "unchanged": 2}
+    ids = listed(library)
+    for seed, shown in enumerate(["caf\ufffd.png", "café.png", "<b>'\ufffd🙂.png"], 3):
+        assert library.files.original(ids[f"photos/{shown}"]) == picture(seed)
+    assert sync() == {"unchanged": 5}
+
+
+def test_other_bytes_are_never_served_as_the_original(sync, library, folder):
+    (folder / "a.png").write_text("now a diary")
+    with pytest.raises(NotFound, match="has changed"):
+        library.files.original(1)
+
+
+def test_a_folder_that_never_was_is_a_mistake(library, tmp_path):
+    with pytest.raises(InvalidRequest, match=r"no folder at .*nowhere"):
+        library.folders.run(tmp_path / "nowhere")
+
+
+def test_a_file_that_lacks_only_its_decoder_is_tried_again(library, tmp_path, monkeypatch):
+    folder, undecodable = write_pictures(tmp_path / "photos", {"a.heic": 1}), set()
+
+    def lack_the_decoder(content, **options):
+        raise MissingDecoder("HEIC needs an optional decoder")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(library.uploads.analyser.decoders, "decode", lack_the_decoder)
+        assert len(library.folders.run(folder, undecodable=undecodable).refused) == 1
+    assert library.folders.run(folder, undecodable=undecodable).added == 1
+
+
+def taken(seed, moment):
+    exif = Image.Exif()
+    if moment:
+        exif.get_ifd(0x8769)[0x9003] = moment
+    return picture(seed, "JPEG", exif=exif)
+
+
+MORNING, LATER, UNSET = "2014:06:07 08:09:10", "2021:01:02 03:04:05", "2000:01:01 00:00:00"
+
+
+@pytest.mark.parametrize(
+    ("first", "seed", "second", "is_edit"),
+    [
+        (MORNING, 9, LATER, False),
+        (MORNING, 9, None, False),
+        (None, 9, None, False),
+        (UNSET, 9, UNSET, False),
+        (MORNING, 9, MORNING, True),
+        (MORNING, 5, None, True),
+        (MORNING, 5, LATER, True),  # the time was corrected
+    ],
+)
+def test_only_an_edit_inherits_the_image_at_its_path(sync, library, folder, first, seed, second, is_edit):
+    (folder / "DSC_1.jpg").write_bytes(taken(5, first))
+    sync()
+    library.browser.tag([3], ["wedding"], [])
+    entry = library.judgements.record("default", ImageQuery(1), Marks([3], []))
+    (folder / "DSC_1.jpg").write_bytes(taken(seed, second))
+    assert sync() == {"unchanged": 2} | ({"updated": 1} if is_edit else {"added": 1, "missing": 1})
+    assert listed(library, missing=False)["photos/DSC_1.jpg"] == (3 if is_edit else 4)
+    assert listed(library, tags=("wedding",), missing=not is_edit) == {"photos/DSC_1.jpg": 3}
+    assert library.judgements.get(entry.id) == entry
+    (folder / "found.jpg").write_bytes(taken(5, first))
+    sync()
+    assert listed(library, missing=True) == {}
+
+
+def test_unreadable_pictures_are_reported_and_videos_and_documents_counted(sync, folder):
+    for name in ("drawing.XCF", "a.mp4", "deep/b.MOV", "bill.pdf", "a.xmp", ".hidden.mp4"):
+        (folder / name).write_bytes(b"something else")
+    counts = sync()
+    assert list(counts.pop("refused")) == ["drawing.XCF"]
+    assert counts == {"unchanged": 2, "skipped_videos": 2, "skipped_documents": 1}
+
+
+def test_bins_snapshots_and_previews_are_left_out_but_not_their_lookalikes(sync, library, folder):
+    out = [
+        *("@Recycle", "$Recycle.Bin/S-1-5-21", "#RECYCLE", "RECYCLER", "@Recently-Snapshot/1", "~snapshot"),
+        *("@EADIR", "Cat Previews.lrdata/0", "CaptureOne/Cache/Thumbnails", "private", "private/deeper"),
+        "Photos Library.photoslibrary/resources/derivatives",
+    ]
+    kept = ["Photos Library.photoslibrary/originals/0", "recycled", "snapshots", "thumbnails", "cache"]
+    write_pictures(folder, {f"{name}/p.png": seed for seed, name in enumerate(out + kept, 10)})
+    for marker in ("private/.NoMedia", ".nomedia"):
+        (folder / marker).touch()
+    sync()
+    assert {path for path in listed(library) if path.endswith("p.png")} == {f"photos/{n}/p.png" for n in kept}
+
+
+def test_the_users_patterns_leave_files_out(sync, library, folder):
+    names = ["raw/a.png", "deep/raw/a.png", "top.png", "deep/top.png", "x.tmp.png", "keep.tmp.png"]
+    write_pictures(folder, {name: seed for seed, name in enumerate([*names, "cafe\u0301/a.png"], 10)})
+    assert sync(exclude=["raw/", "/top.png", "*.tmp.png", "!keep*", "caf\u00e9"])["added"] == 2
+    assert {"photos/deep/top.png", "photos/keep.tmp.png"} < listed(library).keys()
+    with pytest.raises(InvalidRequest, match="no gitignore pattern"):
+        sync(exclude=["!"])
+
+
+def test_images_from_what_is_now_excluded_stay_while_their_files_do(sync, library, folder):
+    assert sync(exclude=["deep", "a.png"]) == {"excluded": 2}
+    assert len(listed(library, missing=False)) == 2
+    (folder / "deep" / "b.JPG").unlink()
+    assert sync(exclude=["deep", "a.png"]) == {"excluded": 1, "missing": 1}
+
+
+@pytest.mark.on_both_stores
+def test_no_librarys_files_are_imported_even_without_its_database_file(library, tmp_path):
+    for kind, seed in (("originals", 3), ("thumbnails", 4)):
+        for home in (library.stores.settings.data_dir, tmp_path / "another"):
+            FileBlobStore(str(home / kind), True).put(content_hash(picture(seed)), picture(seed))
+    write_pictures(tmp_path, {"another/originals/mine.png": 5})
+    summary = library.folders.run(tmp_path)
+    assert (summary.added, summary.refused) == (1, [])
+    assert library.folders.run(tmp_path / "another" / "thumbnails").added == 0
+
+
+def test_an_import_lists_each_directory_once(sync, folder, monkeypatch):
+    write_pictures(folder, {"deep/c.png": 3})
+    scanned, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: scanned.append(Path(path)) or scandir(path))
+    sync()
+    assert [path for path in scanned if path.is_relative_to(folder)] == [folder, folder / "deep"]
+
+
+def test_a_files_date_is_local_like_a_capture_date(library, tmp_path, monkeypatch):
+    folder = write_pictures(tmp_path / "photos", {"screenshot.png": 1})
+    (folder / "camera.jpg").write_bytes(taken(2, "2014:06:07 08:00:00"))
+    os.utime(folder / "screenshot.png", (0, 1402095600))  # 23:00 UTC on the day before
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "JST-9")
+            time.tzset()
+            library.folders.run(folder)
+    finally:
+        time.tzset()
+    assert {str(library.browser.get(i).image.dated_at) for i in (1, 2)} == {"2014-06-07 08:00:00"}

@@ -1,0 +1,112 @@
+import logging
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from likewise.app.ingest.folders import watch
+from likewise.app.ingest.folders.scan import FoundFile
+from likewise.app.ingest.folders.sync import FolderImport
+from likewise.storage.errors import StorageError
+from likewise.storage.records.listing import ImageFilter
+from tests.client import wait_for
+from tests.pictures import picture, write_pictures
+
+in_both_modes = pytest.mark.parametrize("polling", ["false", "true"])
+
+
+@pytest.fixture
+def polling():
+    return "false"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = write_pictures(tmp_path / "photos", {"one/a.png": 1, "one/b.png": 2, "two/c.png": 3})
+    for path in [folder, *folder.rglob("*")]:
+        os.utime(path, (0, 0))
+    return folder
+
+
+@pytest.fixture
+def becomes(library, folder, polling, monkeypatch):
+    """Watches the folder. No whole scan comes to the rescue of a change that was overlooked."""
+    monkeypatch.setenv("WATCHFILES_FORCE_POLLING", polling)
+    monkeypatch.setattr(watch, "_POLL_SECONDS", 0.05)
+    monkeypatch.setattr(watch, "_POLLED_RESCAN_SECONDS", 300)
+
+    def present():
+        items = library.browser.page(ImageFilter(missing=False), "name", False, 100).items
+        return {item.image.id: f"{item.image.folder}/{item.image.name}"[len("photos/") :] for item in items}
+
+    def wait(expected):
+        wait_for(lambda: present() == expected and library.watch.progress is None, 30)
+
+    library.watch.start(folder, ["drafts/"])
+    wait({1: "one/a.png", 2: "one/b.png", 3: "two/c.png"})
+    return wait
+
+
+@in_both_modes
+def test_a_change_costs_no_look_at_the_rest(becomes, folder, monkeypatch, polling):
+    seen, at = set(), FoundFile.at
+    monkeypatch.setattr(FoundFile, "at", lambda path: seen.add(path.name) or at(path))
+    write_pictures(folder, {"drafts/x.png": 8, "@Recycle/y.png": 9, "one/new.png": 4})
+    becomes({1: "one/a.png", 2: "one/b.png", 3: "two/c.png", 4: "one/new.png"})
+    assert seen == ({"new.png", "a.png", "b.png"} if polling == "true" else {"new.png"})
+
+
+@in_both_modes
+def test_moves_keep_ids_and_markers_are_heeded(becomes, folder):
+    (folder / "one" / "a.png").rename(folder / "two" / "a.png")
+    becomes({1: "two/a.png", 2: "one/b.png", 3: "two/c.png"})
+    (folder / "two").rename(folder / "one" / "clips.mp4")
+    (folder / "private").mkdir()
+    (folder / "private" / ".nomedia").touch()
+    write_pictures(folder, {"private/deep/d.png": 4})
+    becomes({1: "one/clips.mp4/a.png", 2: "one/b.png", 3: "one/clips.mp4/c.png"})
+    (folder / "private" / ".nomedia").unlink()
+    shutil.rmtree(folder / "one")
+    becomes({4: "private/deep/d.png"})
+
+
+@pytest.mark.parametrize("name", [b"caf\xe9.png", b"caf\xe9/x.png"])
+def test_a_name_that_is_not_utf8_does_not_suspend_the_watch(becomes, folder, name):
+    write_pictures(folder, {os.fsdecode(name): 4})
+    so_far = {1: "one/a.png", 2: "one/b.png", 3: "two/c.png", 4: name.decode(errors="replace")}
+    becomes(so_far)
+    write_pictures(folder, {"two/next.png": 5})
+    becomes(so_far | {5: "two/next.png"})
+
+
+@pytest.mark.parametrize("polling", ["true"])
+def test_polling_finds_a_file_rewritten_in_place_by_a_whole_scan(becomes, folder, monkeypatch):
+    (folder / "two" / "c.png").write_bytes(picture(9))
+    monkeypatch.setattr(watch, "_POLLED_RESCAN_SECONDS", 0)
+    monkeypatch.setattr(watch, "_PAUSE_FACTOR", 1)
+    becomes({1: "one/a.png", 2: "one/b.png", 4: "two/c.png"})
+
+
+@in_both_modes
+def test_a_folder_that_goes_offline_is_picked_up_again(becomes, folder):
+    folder.rename(folder.with_name("away"))
+    becomes({})
+    folder.with_name("away").rename(folder)
+    becomes({1: "one/a.png", 2: "one/b.png", 3: "two/c.png"})
+
+
+def test_a_change_that_failed_is_imported_later_and_the_log_tells(becomes, folder, monkeypatch, caplog):
+    run_on = FolderImport.run_on
+
+    def fail_once(*arguments, **options):
+        monkeypatch.setattr(FolderImport, "run_on", run_on)
+        raise StorageError("The database is busy.")
+
+    caplog.set_level(logging.INFO)
+    monkeypatch.setattr(watch, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(FolderImport, "run_on", fail_once)
+    Path(folder, "drawing.xcf").write_text("something else")
+    write_pictures(folder, {"clip.mov": 7, "d.png": 4})
+    wait_for(lambda: "1 added, 1 video skipped" in caplog.text, 30)
+    assert "is busy" in caplog.text and f"Refused {folder}/drawing.xcf" in caplog.text

@@ -1,0 +1,111 @@
+import io
+import shutil
+
+import pytest
+
+from likewise.app.errors import Conflict, InvalidRequest
+from likewise.app.ingest.uploads import Upload
+from likewise.app.maintenance.backup import back_up, restore
+from likewise.app.search.queries import ImageQuery
+from likewise.app.search.search import SearchRequest
+from likewise.app.services import open_services
+from likewise.app.settings import Settings
+from likewise.storage.blobs.base import content_hash
+from likewise.storage.records.feedback import Marks
+from tests.pictures import picture, write_pictures
+
+QUERY = SearchRequest(ImageQuery(1), "default", 20)
+
+
+def upload(library, *seeds):
+    library.uploads.add([Upload(f"{seed}.png", io.BytesIO(picture(seed))) for seed in seeds])
+
+
+def stored(tmp_path, kind, seed):
+    [path] = (tmp_path / "library").glob(f"{kind}/*/{content_hash(picture(seed))}")
+    return path
+
+
+@pytest.fixture(autouse=True)
+def taught(library):
+    upload(library, *range(1, 9))
+    library.lenses.put("default", {"learner": "rma"})
+    library.judgements.record("default", ImageQuery(1), Marks([2, 3], [4]))
+    library.lenses.adapt("default")
+    library.jobs.finish()
+
+
+def test_a_backup_made_amid_writes_restores_to_one_moment(library, tmp_path):
+    def write_meanwhile(done, total):
+        if (done, total) == (1, 8):
+            library.browser.delete([5, 6, 7])
+            upload(library, 20)
+
+    summary = back_up(library.stores, tmp_path / "saved.tar", write_meanwhile)
+    assert restore(tmp_path / "saved.tar", tmp_path / "again") == summary
+    assert (summary.images, summary.originals, summary.lost) == (6, 6, [])
+    with open_services(Settings(tmp_path / "again", decoders=1)) as again:
+        assert again.check.run().faults == []
+        assert again.files.original(9) == picture(20)
+        assert again.judgements.get(1) == library.judgements.get(1)
+        assert [hit.id for hit in again.search.rank(QUERY).items] == [
+            h.id for h in library.search.rank(QUERY).items
+        ]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: content[: len(content) // 2],
+        lambda content: content.replace(picture(3)[:200], bytes(200)),
+        lambda content: content.replace(b"3.png", b"x.png"),
+        lambda content: b"no archive",
+    ],
+    ids=["cut short", "an original", "the database", "something else"],
+)
+def test_a_damaged_backup_is_refused_and_leaves_nothing(library, tmp_path, damage):
+    saved = tmp_path / "saved.tar"
+    back_up(library.stores, saved, lambda *_: None)
+    saved.write_bytes(damage(saved.read_bytes()))
+    with pytest.raises(InvalidRequest, match="damaged"):
+        restore(saved, tmp_path / "again")
+    assert list((tmp_path / "again").iterdir()) == []
+
+
+def test_a_restore_drops_indexes_that_it_finds(library, tmp_path):
+    back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
+    shutil.copytree(tmp_path / "library" / "indexes", tmp_path / "again" / "indexes")
+    restore(tmp_path / "saved.tar", tmp_path / "again")
+    assert not (tmp_path / "again" / "indexes").exists()
+
+
+def test_neither_backup_nor_restore_overwrites(library, tmp_path):
+    back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
+    with pytest.raises(Conflict, match="exists already"):
+        back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
+    with pytest.raises(Conflict, match="holds a library"):
+        restore(tmp_path / "saved.tar", tmp_path / "library")
+
+
+def test_a_lost_original_is_named_and_does_not_cost_the_backup(library, tmp_path):
+    stored(tmp_path, "originals", 3).write_bytes(b"rotten")
+    back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
+    restored = restore(tmp_path / "saved.tar", tmp_path / "again")
+    assert (restored.originals, restored.lost) == (7, [content_hash(picture(3))])
+
+
+def test_a_check_rebuilds_caches_and_names_what_it_cannot(library, tmp_path):
+    library.folders.run(write_pictures(tmp_path / "photos", {"a.png": 30}))
+    shutil.rmtree(tmp_path / "photos")
+    shutil.rmtree(tmp_path / "library" / "indexes")
+    thumbnail = stored(tmp_path, "thumbnails", 2)
+    sound = thumbnail.read_bytes()
+    thumbnail.write_bytes(b"rotten" + sound[-2:])
+    stored(tmp_path, "originals", 3).write_bytes(b"rotten")
+    findings = library.check.run()
+    assert (findings.images, findings.offline, findings.thumbnails_rebuilt) == (9, 1, 1)
+    assert findings.faults == ["The original of image 3 (3.png) is damaged or gone. Upload the file again."]
+    assert thumbnail.read_bytes() == sound
+    assert len(list((tmp_path / "library" / "indexes").iterdir())) == 2
+    upload(library, 3)
+    assert library.check.run().faults == []

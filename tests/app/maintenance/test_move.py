@@ -1,0 +1,98 @@
+import shutil
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from likewise.app.errors import Conflict
+from likewise.app.maintenance.check import sweep
+from likewise.app.maintenance.move import move
+from likewise.app.search.queries import ImageQuery
+from likewise.app.search.search import SearchRequest
+from likewise.app.services import open_services
+from likewise.app.settings import Settings
+from likewise.storage import maintenance
+from likewise.storage.blobs.base import content_hash
+from likewise.storage.errors import StorageError
+from tests.cluster import settings_in
+from tests.fixtures.answers import answers
+from tests.pictures import picture, pictures
+from tests.servers import run_likewise, serving
+
+FIXTURE = Path(__file__).parents[2] / "fixtures" / "format_1.zip"
+
+
+@pytest.fixture
+def source(tmp_path):
+    with zipfile.ZipFile(FIXTURE) as archive:
+        archive.extractall(tmp_path / "source")
+    return tmp_path / "source"
+
+
+def test_a_moved_library_answers_as_before_and_reuses_no_id(source, cluster, tmp_path):
+    environment = cluster.new_library()
+    with serving("--data", shutil.copytree(source, tmp_path / "twin")) as api:
+        before = answers(api)
+    moved = run_likewise("move", "--data", source, **environment)
+    assert moved.returncode == 0 and "Moved and verified" in moved.stdout, moved.stderr
+    with serving("--data", tmp_path / "elsewhere", **environment) as api:
+        assert answers(api) == before
+    assert "already" in run_likewise("move", "--data", source, **environment).stderr
+
+
+@pytest.mark.parametrize("source_changes", [False, True])
+def test_an_interrupted_move_opens_nowhere_and_resumes(source, cluster, monkeypatch, source_changes):
+    settings = settings_in(source, cluster.new_library())
+    monkeypatch.setattr(maintenance, "_ROWS", 7)
+
+    def interrupt(done, total):
+        if done > total / 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        move(settings, interrupt)
+    with pytest.raises(StorageError, match="being moved"), open_services(settings):
+        pass
+    if source_changes:
+        with open_services(Settings(source)) as library:
+            library.browser.delete([2])
+    else:
+        monkeypatch.delattr(maintenance, "clear")
+    summary = move(settings, lambda done, total: None)
+    with open_services(settings) as library:
+        found = [hit.id for hit in library.search.rank(SearchRequest(ImageQuery(1), "default", 1_000)).items]
+        assert (len(found) + 1, 2 in found) == (summary.images, not source_changes)
+        assert library.check.run().faults == []
+    for other in (None, "s3://likewise/elsewhere"):
+        with (
+            pytest.raises(StorageError, match=f"URL to {settings.storage_url}"),
+            open_services(replace(settings, storage_url=other)),
+        ):
+            pass
+
+
+@pytest.mark.parametrize("library_settings", ["cluster"], indirect=True)
+def test_a_move_never_overwrites_another_library(source, api, library_settings):
+    with pytest.raises(Conflict, match="Stop the servers"):
+        move(replace(library_settings, data_dir=source), lambda done, total: None)
+    api.upload(pictures(1))
+    with pytest.raises(Conflict, match="another library"):
+        move(replace(library_settings, data_dir=source), lambda done, total: None)
+
+
+@pytest.mark.on_both_stores
+def test_a_sweep_takes_only_old_files_that_no_image_has(api, library):
+    [kept], orphan = api.upload(pictures(1)), content_hash(b"orphan")
+    library.stores.originals.put(orphan, b"orphan")
+    assert (sweep(library.stores, hours=1), sweep(library.stores, hours=-1)) == (0, 1)
+    assert library.stores.originals.absent([orphan]) == {orphan}
+    assert library.files.original(kept) == picture(0)
+
+
+@pytest.mark.on_both_stores
+def test_an_upload_survives_a_sweep_between_its_bytes_and_its_row(api, library, monkeypatch):
+    thumbnails, swept = library.stores.thumbnails, []
+    monkeypatch.setattr(thumbnails, "put", lambda *_: swept.append(sweep(library.stores, hours=-1)))
+    [image_id] = api.upload(pictures(1))
+    assert swept == [1] and library.files.original(image_id) == picture(0)

@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.labelled_set import LabelledSet
+from benchmarks.simulation import User, quality, simulate, unlearned_metric
+from likewise.learning.evidence import GradedPair
+from likewise.learning.learners.registry import learn
+from likewise.learning.learners.rma import RmaLearner
+
+
+@pytest.fixture(scope="module")
+def data(evidence, library, unseen):
+    return LabelledSet("three classes", evidence.blocks, *library, *unseen)
+
+
+def auto(evidence):
+    return learn("auto", evidence)
+
+
+def gain(data, outcome):
+    before, after = quality(data, unlearned_metric(data)), quality(data, outcome.metric)
+    return after.mean_average_precision - before.mean_average_precision
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_marks_change_nothing_and_the_note_says_why(data, seed):
+    outcome = simulate(data, auto, 60, user=User(wrong=0.5), seed=seed)[-1].outcome
+    assert outcome.recipe == "euclidean" and "contradict" in outcome.note
+    assert outcome.estimate.after == outcome.estimate.before
+
+
+def test_three_searches_are_too_few_to_test(evidence):
+    mixed = [judgement for judgement in evidence.judgements if judgement.irrelevant]
+    outcome = auto(replace(evidence, judgements=tuple(mixed[:3])))
+    assert (outcome.recipe, outcome.estimate) == ("euclidean", None)
+    assert "there are 3" in outcome.note
+
+
+def test_a_choice_comes_with_an_estimate_and_then_holds(evidence):
+    first = auto(evidence)
+    assert 0.5 < first.estimate.before < first.estimate.after - 0.05 and first.estimate.after <= 1
+    assert "did best on 40 held-out searches" in first.note
+    second = auto(replace(evidence, recipe_in_use=first.recipe))
+    assert second.recipe == first.recipe and second.note.startswith("No other way")
+
+
+def test_graded_pairs_alone_teach(data):
+    ends = np.random.default_rng(0).integers(240, size=(600, 2)).tolist()
+    pairs = tuple(GradedPair(a, b, 0.8 if data.labels[a] == data.labels[b] else 0.1) for a, b in ends)
+    assert gain(data, auto(replace(data.evidence(), pairs=pairs))) > 0.2
+
+
+@pytest.mark.parametrize("user", [User(marks_negatives=False), User(wrong=0.1)], ids=str)
+def test_imperfect_feedback_teaches(data, user):
+    assert gain(data, simulate(data, auto, 40, user=user)[-1].outcome) > 0.2
+
+
+@pytest.mark.parametrize(("library_size", "tried"), [(100_000, True), (100_001, False)])
+def test_rma_is_left_out_for_a_huge_library_even_if_in_use(evidence, monkeypatch, library_size, tried):
+    fits, fit = [], RmaLearner.fit
+    monkeypatch.setattr(RmaLearner, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    auto(replace(evidence, library_size=library_size, recipe_in_use="weights+rma"))
+    assert bool(fits) == tried

@@ -1,0 +1,95 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from likewise.storage.index.base import Geometry, Measure
+from likewise.storage.index.cache import IndexCache
+from likewise.storage.index.local import LocalIndex
+
+ids_below_30 = st.lists(st.integers(0, 29), max_size=12, unique=True)
+
+
+def ids(values):
+    return np.array(list(values), np.int64)
+
+
+def column(values):
+    return np.array(list(values), np.float32).reshape(-1, 1)
+
+
+ON_A_LINE = Geometry(lambda query, vectors: np.abs(vectors[:, 0] - query[0]), np.ones(1, np.float32))
+from_zero = Measure(partial(ON_A_LINE.between, [0]), column([0]))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [LocalIndex.build, partial(LocalIndex.build, geometry=ON_A_LINE, exact_up_to=0)],
+    ids=["exact", "cells"],
+)
+class TestEveryIndex:
+    @given(
+        changes=st.lists(st.tuples(ids_below_30, st.dictionaries(st.integers(0, 29), st.integers(0, 4)))),
+        exclude=ids_below_30,
+        among=st.none() | ids_below_30,
+        k=st.integers(1, 12),
+        settle_after=st.integers(0, 5),
+    )
+    def test_it_agrees_with_a_sorted_dict_after_any_changes(
+        self, build, changes, exclude, among, k, settle_after
+    ):
+        truth = {n: n % 3 for n in range(19, 4, -1)}
+        index = build(ids(truth), column(truth.values()))
+        for number, (removed, put) in enumerate(changes):
+            index = index.changed(ids(removed), ids(put), column(put.values()))
+            index = index.compacted(ON_A_LINE) if number == settle_after else index
+            truth = {n: value for n, value in truth.items() if n not in removed} | put
+        wanted = [(v, n) for n, v in truth.items() if n not in exclude and (among is None or n in among)]
+        found, distances = index.search(
+            from_zero, k, exclude=ids(exclude), among=None if among is None else ids(sorted(among))
+        )
+        assert list(zip(distances, found, strict=True)) == sorted(wanted)[:k]
+        assert index.sample(100)[0].tolist() == sorted(truth)
+        present, vectors = index.lookup(ids(exclude))
+        assert list(zip(present, vectors[:, 0], strict=True)) == [
+            (n, truth[n]) for n in exclude if n in truth
+        ]
+
+    def test_a_sample_is_spread_out_and_depends_on_the_present_ids_alone(self, build):
+        direct = build(ids(range(500, 1500)), column(range(500, 1500)))
+        changed = build(ids(range(1000)), column(range(1000))).changed(
+            ids(range(500)), ids(range(900, 1500)), column(range(900, 1500))
+        )
+        sampled, vectors = changed.sample(100)
+        assert sampled.tolist() == direct.sample(100)[0].tolist() == sorted(set(vectors[:, 0]))
+        assert len(sampled) == 100
+        assert np.histogram(sampled, 4, (500, 1500))[0].min() >= 15
+
+    def test_a_sample_of_a_small_index_is_all_of_it(self, build):
+        assert build(ids([7, 3]), column([1, 2])).sample(5)[0].tolist() == [3, 7]
+        assert build(ids([]), column([])).sample(5)[1].shape == (0, 1)
+
+    def test_a_change_leaves_the_earlier_index_as_it_was(self, build):
+        earlier = build(ids([1, 2]), column([1, 2]))
+        later = earlier.changed(ids([1]), ids(range(2, 50_000)), column(range(50_000, 2, -1)))
+        assert earlier.search(from_zero, 5)[0].tolist() == [1, 2]
+        assert later.search(from_zero, 2)[0].tolist() == [49_999, 49_998]
+
+
+def test_a_cached_index_comes_back_with_its_revision(tmp_path):
+    cache = IndexCache(tmp_path)
+    cache.save("token", 7, LocalIndex.build(ids([4, 2]), column([1, 3])))
+    revision, index = cache.load("token")
+    assert (revision, index.search(from_zero, 5)[0].tolist()) == (7, [4, 2])
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:-30], lambda b: b.replace(b"\x80\x3f", b"\x81\x3f"), lambda b: b""]
+)
+def test_a_damaged_cached_index_counts_as_absent(tmp_path, damage):
+    cache = IndexCache(tmp_path)
+    cache.save("token", 7, LocalIndex.build(ids([4, 2]), column([1, 3])))
+    (tmp_path / "token").write_bytes(damage((tmp_path / "token").read_bytes()))
+    assert cache.load("token") is None
