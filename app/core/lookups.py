@@ -1,10 +1,10 @@
-"""Finding what a request names, or saying that it is not there."""
+"""Finds what a request names, or says that it is not there."""
 
 from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from likewise.app.errors import InvalidRequest, NotFound
+from likewise.app.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.text import listed
 from likewise.storage.records import images, lenses, queries
 
@@ -36,3 +36,8 @@ def stored_query(tx: sa.Connection, public_id: str) -> queries.Query:
 def require_consistent(relevant: Collection[int], irrelevant: Collection[int]) -> None:
     if both := set(relevant) & set(irrelevant):
         raise InvalidRequest(f"Image {listed(sorted(both))} is marked both relevant and irrelevant.")
+
+
+def build_failure(lens_name: str, error: str) -> Conflict:
+    """Words the refusal for a lens whose last build ended with `error`."""
+    return Conflict(f"The lens {lens_name!r} could not be built. {error}")

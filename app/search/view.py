@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from likewise.app.core.lookups import lens_named
+from likewise.app.core.lookups import build_failure, lens_named
 from likewise.app.core.model import fits_this_release
 from likewise.app.core.scheduling import SMALL_LIBRARY, growth
 from likewise.app.core.snapshots.base import Snapshot, Snapshots, prepare_active
@@ -82,14 +82,14 @@ class Views:
             known = self._known[lens_name] = stamp, (lens, version, revisions.state(tx))
         return known[1]
 
-    def catch_up(self) -> None:
-        """Brings every lens's index level with the library, so that no search need wait for that."""
-        prepare_active(self.database, self.snapshots)
+    def catch_up(self, lens_name: str | None = None) -> None:
+        """Syncs the index of this lens, or of every lens, so that no search need wait for that."""
+        prepare_active(self.database, self.snapshots, lens_name)
 
 
 def _not_built(tx: sa.Connection, lens: Lens) -> Conflict:
     if error := jobs.last_error(tx, lens.id, "build"):
-        return Conflict(f"The lens {lens.name!r} could not be built. {error}")
+        return build_failure(lens.name, error)
     return Conflict(f"The lens {lens.name!r} is still being built. Try again when it is ready.")
 
 

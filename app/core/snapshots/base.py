@@ -59,10 +59,11 @@ def model_ids_in_use(tx: sa.Connection) -> set[str]:
     return metrics.model_ids_in_use(tx) | ({WORDS_MODEL_ID} if knows_words else set())
 
 
-def prepare_active(database: Database, snapshots: Snapshots) -> None:
+def prepare_active(database: Database, snapshots: Snapshots, lens_name: str | None = None) -> None:
     """What each lens searches with."""
     with database.reading() as tx:
-        active = (metrics.get(tx, lens.id, lens.active_version) for lens in lenses.every(tx))
+        chosen = (lens for lens in lenses.every(tx) if lens_name in (None, lens.name))
+        active = (metrics.get(tx, lens.id, lens.active_version) for lens in chosen)
         versions = [version for version in active if version and fits_this_release(version)]
         model_ids = {version.model_id for version in versions} | {
             WORDS_MODEL_ID for version in versions if knows_words(version)
