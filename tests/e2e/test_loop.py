@@ -1,7 +1,6 @@
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,18 +10,6 @@ from tests.pictures import write_pictures
 from tests.servers import clean_environment, serving
 
 ROOT = Path(__file__).resolve().parents[2]
-
-
-def test_installed_from_the_wheel_feedback_improves_unseen_queries_across_a_restart(demo_folder, tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True, capture_output=True
-    )
-    [wheel] = tmp_path.glob("*.whl")
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    programs = tmp_path / "venv" / "bin"
-    install = ["install", "--quiet", "--no-compile", "--constraint", ROOT / "requirements.lock", wheel]
-    subprocess.run([programs / "pip", *install], check=True)
-    run_the_loop(demo_folder, tmp_path / "library", command=programs / "likewise", cwd=tmp_path)
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")

@@ -13,7 +13,7 @@ const PAGE = 30;
 const ASK_AGAIN_MS = 500;
 
 /** Cards are only ever added, never drawn anew, so that the choices in them last. */
-export async function duplicatesView(root, parameters, signal) {
+export async function duplicatesView(root, _parameters, signal) {
   const cardOf = new Map();
   const seen = new Set();
   let [total, pending, cursor, wanted] = [0, 0, null, PAGE];

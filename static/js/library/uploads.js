@@ -59,7 +59,7 @@ async function send(batch, state) {
     state.unsent.push(...readable.map((entry) => ({ ...entry, error: error.message })));
     return { items: [] };
   });
-  answer.items.forEach(({ status, error }, n) => state[status].push({ path: readable[n].path, error }));
+  for (const [n, { status, error }] of answer.items.entries()) state[status].push({ path: readable[n].path, error });
 }
 
 function newPanel() {

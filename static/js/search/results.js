@@ -56,7 +56,7 @@ export function resultsGrid(session) {
 
   function makeCurrent(index) {
     current = index;
-    [...element.children].forEach((tile, n) => setTabbable(tile, n === index));
+    for (const [n, tile] of [...element.children].entries()) setTabbable(tile, n === index);
   }
 
   function focus(index) {

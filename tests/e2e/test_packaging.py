@@ -1,0 +1,45 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.loop import run_the_loop
+
+ROOT = Path(__file__).resolve().parents[2]
+UV = [Path(sys.executable).with_name("uv"), "--quiet", "--system-certs"]
+INSTALLED_FILES = "import importlib.metadata as m; print(*m.files('likewise'), sep='\\n')"
+
+
+def wheel(folder):
+    """Built from the source distribution, which so must be whole too."""
+    subprocess.run([*UV, "build", "--out-dir", folder, ROOT], check=True)
+    [built] = folder.glob("*.whl")
+    return built
+
+
+def repository(_folder):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is no git checkout")
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, repository])
+def test_an_install_is_one_package_and_runs_the_loop_beside_the_users_own_modules(
+    source, demo_folder, tmp_path
+):
+    python = tmp_path / "venv" / "bin" / "python"
+    subprocess.run([*UV, "venv", "--python", sys.executable, tmp_path / "venv"], check=True)
+    install = ["pip", "install", "--python", python, "--constraint", ROOT / "requirements.lock"]
+    subprocess.run([*UV, *install, source(tmp_path)], check=True)
+    files = subprocess.check_output([python, "-c", INSTALLED_FILES], cwd=tmp_path, text=True).split()
+    names = {name.split("/")[0] for name in files if not name.startswith("..") and ".dist-info/" not in name}
+    assert names == {"likewise"}
+    needed = {path.relative_to(ROOT).as_posix() for path in (ROOT / "static").rglob("*.*s")}
+    assert {f"likewise/{name}" for name in (*needed, "py.typed", "app/evaluation/report.css")} <= set(files)
+
+    (project := tmp_path / "project").mkdir()
+    for name in ("app", "features", "learning", "static", "storage"):
+        (project / f"{name}.py").write_text("raise SystemExit('the user\\'s own module was imported')")
+    options = {"command": python.with_name("likewise"), "cwd": project, "PYTHONPATH": str(project)}
+    run_the_loop(demo_folder, tmp_path / "library", **options)
