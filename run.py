@@ -46,7 +46,7 @@ def require_supported_platform() -> None:
         sys.exit(
             "likewise needs a 64-bit Python on Linux with glibc 2.28 or later, on macOS 12 or later with "
             f"Apple silicon, or on Windows (on Arm, Python 3.13 or later). This one is for {found}. "
-            "The container runs on other systems: see docs/operation.md."
+            "The container runs on other systems: see docs/guide/operate.md."
         )
 
 

@@ -1,4 +1,4 @@
-# Two replicas behind a proxy, a worker, PostgreSQL and an S3 server. See docs/deployment.md.
+# Two replicas behind a proxy, a worker, PostgreSQL and an S3 server. See docs/guide/several-machines.md.
 name: likewise-cluster
 
 x-likewise: &likewise
@@ -10,15 +10,15 @@ x-likewise: &likewise
   restart: unless-stopped
   stop_grace_period: 30s
   environment:
-    LIKEWISE_DATABASE_URL: postgresql://likewise:${POSTGRES_PASSWORD:?see docs/deployment.md}@postgres/likewise
+    LIKEWISE_DATABASE_URL: postgresql://likewise:${POSTGRES_PASSWORD:?see docs/guide/several-machines.md}@postgres/likewise
     LIKEWISE_STORAGE_URL: s3://likewise
-    LIKEWISE_TOKEN: ${LIKEWISE_TOKEN:?see docs/deployment.md}
+    LIKEWISE_TOKEN: ${LIKEWISE_TOKEN:?see docs/guide/several-machines.md}
     LIKEWISE_READ_TOKEN:
     LIKEWISE_ALLOWED_HOSTS:
     AWS_ENDPOINT_URL: http://s3:8333
     AWS_DEFAULT_REGION: us-east-1
     AWS_ACCESS_KEY_ID: likewise
-    AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?see docs/deployment.md}
+    AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?see docs/guide/several-machines.md}
   # To import a folder, mount it at one path everywhere.
   # volumes: ["/srv/photos:/photos:ro"]
   networks: [front, back]
@@ -59,7 +59,7 @@ services:
     command: ["postgres", "-c", "shared_buffers=1GB", "-c", "maintenance_work_mem=1GB"]
     environment:
       POSTGRES_USER: likewise
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deployment.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/guide/several-machines.md}
     volumes:
       - database:/var/lib/postgresql
     networks: [back]
@@ -75,7 +75,7 @@ services:
     command: ["server", "-dir=/data", "-ip=s3", "-s3", "-master.telemetry=false", "-master.volumeSizeLimitMB=1024", "-volume.max=0"]
     environment:
       AWS_ACCESS_KEY_ID: likewise
-      AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?see docs/deployment.md}
+      AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?see docs/guide/several-machines.md}
     volumes:
       - objects:/data
     networks: [back]

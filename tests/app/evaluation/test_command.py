@@ -35,7 +35,7 @@ def test_learning_wins_on_the_demo_and_no_library_is_touched(demo_folder, evalua
     assert best["gain"]["clear"] and best["map"] > unlearned["map"] + 0.1
     assert (best["map_by_round"][0], best["map_by_round"][-1]) == (unlearned["map"], best["map"])
     assert "kernel suits these pictures best" in result.report
-    manual = (Path(__file__).parents[3] / "docs" / "evaluate.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/reference/formats.md").read_text(encoding="utf-8")
     assert [key for key in (*figures, *figures["settings"], *best) if f"`{key}`" not in manual] == []
 
 
