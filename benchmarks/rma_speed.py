@@ -1,10 +1,10 @@
 """RMA against its equations in dense numpy: `python -m benchmarks.rma_speed FOLDER...`."""
 
 import argparse
-import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,6 @@ from likewise.learning.learners.registry import learn
 from likewise.learning.learners.rma import WITNESSES, RmaLearnerParameters, RmaParameters, fit_rma
 from likewise.learning.metric.metric import Metric
 from likewise.learning.metric.rma import LOWEST_EXPONENT, SHORTEST
-from likewise.learning.metric.rma_kernel import kernel
 from likewise.learning.types import Floats, Rows
 
 NEIGHBOURS = 20
@@ -42,8 +41,8 @@ def described(folders: Sequence[Path], count: int, rng: np.random.Generator) -> 
     classes = np.unique(labels, return_inverse=True)[1]
     first = rng.integers(len(points), size=max(count - len(points), 0))
     second = np.array([rng.choice(np.flatnonzero(classes == classes[row])) for row in first], np.int64)
-    share = rng.uniform(0.2, 0.8, (len(first), 1)).astype(np.float32)
-    points = np.vstack([points, share * points[first] + (1 - share) * points[second]])
+    fraction = rng.uniform(0.2, 0.8, (len(first), 1)).astype(np.float32)
+    points = np.vstack([points, fraction * points[first] + (1 - fraction) * points[second]])
     kept = rng.permutation(len(points))[:count]
     return points[kept], np.hstack([classes, classes[first]])[kept]
 
@@ -121,7 +120,7 @@ def compare(points: Floats, pairs: Pairs, clock: Callable[[], float], repeats: i
 
 
 def overlap(one: NDArray[Any], other: NDArray[Any]) -> float:
-    """The mean share of a point's nearest neighbours that both have."""
+    """The mean fraction of a point's nearest neighbours that both have."""
     search = NearestNeighbors(n_neighbors=NEIGHBOURS)
     a, b = (search.fit(x.astype(np.float64)).kneighbors(return_distance=False) for x in (one, other))
     return float((a[:, :, None] == b[:, None, :]).any(axis=2).mean())
@@ -135,9 +134,7 @@ def main() -> None:
     limit = RmaLearnerParameters().max_anchors
     parser.add_argument("--anchors", type=int, default=limit, help="most points in pairs; a lens's limit")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument(
-        "--threads", type=int, default=os.cpu_count(), help="for both sides; 1 takes CPU time"
-    )
+    parser.add_argument("--threads", type=int, default=1, help="of BLAS; more than 1 takes wall time")
     given, rng = parser.parse_args(), np.random.default_rng(0)
     if min(given.points, given.anchors) <= NEIGHBOURS or min(given.pairs, given.repeats, given.threads) < 1:
         parser.error(f"It takes over {NEIGHBOURS} points and anchors, a pair, a repeat and a thread.")
@@ -146,8 +143,8 @@ def main() -> None:
     print(f"{len(points):,} points in {points.shape[1]} dimensions, {SETTINGS.max_iterations} iterations")
     print(f"{pairs.summary()} among {len(np.unique(pairs.ends)):,} points")
     started = time.process_time()
-    kernel(False)
-    print(f"Compiling, once in a process and not counted below: {time.process_time() - started:.2f} s")
+    import_module("likewise.learning.metric.rma_loop")
+    print(f"Loading numba, once in a process and not counted below: {time.process_time() - started:.2f} s")
     clock, kind = (time.process_time, "CPU") if given.threads == 1 else (time.perf_counter, "Wall")
     print(f"{kind} time with --threads {given.threads}, least of {given.repeats}:")
     with threadpool_limits(given.threads):

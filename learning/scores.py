@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 
 def precision_at(hits: NDArray[np.bool_], k: int) -> float:
-    """The share of the first k places that hold a relevant result; an empty place is a miss."""
+    """The fraction of the first k places that hold a relevant result; an empty place is a miss."""
     return int(hits[:k].sum()) / k
 
 

@@ -14,11 +14,22 @@ from likewise.learning.scores import average_precision, neighbour_purity, precis
 from likewise.learning.types import Doubles, Floats, LearningError, Rows
 
 FOLDS = 5
+PAGE = 20
+SCORED_DEPTH = 1000
+Fit = Callable[[Evidence], Outcome]
+ChooseQueries = Callable[[Metric, Evidence, int, np.random.Generator], Sequence[int]]
+"""Picks so many library rows to search with, given the metric in use and the feedback so far."""
+RECALLS = tuple(step / 20 for step in range(1, 21))
+MOST_NEIGHBOURS = 50
+CHANCE_DRAWS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledSet:
-    """`points` are the library. `queries` never enter it, and each has a class that the library has too."""
+    """A labelled library of `points`, with test queries.
+
+    `queries` never enter it, and each has a class that the library has too.
+    """
 
     name: str
     blocks: tuple[Block, ...]
@@ -35,33 +46,13 @@ class LabelledSet:
         )
 
 
-def held_out(labels: NDArray[np.str_], repeat: int, seed: int) -> NDArray[np.bool_]:
-    """A fifth of each class, and never all of one. Five repeats in a row share no query."""
-    shuffled = np.random.default_rng([seed, repeat // FOLDS]).permutation(len(labels))
-    _, firsts, classes, sizes = np.unique(
-        labels[shuffled], return_index=True, return_inverse=True, return_counts=True
-    )
-    # Classes follow each other as they were drawn, so that their names decide nothing.
-    by_class = np.argsort(firsts[classes], kind="stable")
-    with_classmates = shuffled[by_class[sizes[classes[by_class]] > 1]]
-    return np.isin(np.arange(len(labels)), with_classmates[repeat % FOLDS :: FOLDS])
-
-
-PAGE = 20
-SCORED_DEPTH = 1000
-
-Fit = Callable[[Evidence], Outcome]
-ChooseQueries = Callable[[Metric, Evidence, int, np.random.Generator], Sequence[int]]
-"""Picks so many library rows to search with, given the metric in use and the feedback so far."""
-
-
 @dataclass(frozen=True)
 class User:
-    wrong: float = 0.0  # the share of marks that are flipped
+    wrong: float = 0.0  # the fraction of marks that are flipped
     marks_negatives: bool = True
 
     def judge(self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator) -> Judgement | None:
-        """None if the user finds nothing to mark."""
+        """Mark a page of results. None if the user finds nothing to mark."""
         liked = (data.labels[page] == data.labels[query]) != (rng.random(len(page)) < self.wrong)
         relevant = tuple(page[liked].tolist())
         if self.marks_negatives:
@@ -89,22 +80,20 @@ class Round:
     quality: Quality
 
 
-def unlearned_metric(data: LabelledSet) -> Metric:
-    return learn("euclidean", data.evidence()).metric
+@dataclass(frozen=True, eq=False)
+class QueryScores:
+    """One row for each query, from its ranking of the whole library.
 
+    `by_chance` is that ranking's average precision if the query's label were drawn at random. A metric that
+    draws the library's classes together raises it, even if it cannot tell where a new image belongs.
+    """
 
-def ranking(distances: Floats) -> Rows:
-    """A stable argsort, several times faster: non-negative floats order as their bits do."""
-    keys = distances.view(np.int32).astype(np.int64) << 32 | np.arange(len(distances))
-    return np.sort(keys) & 0xFFFFFFFF
-
-
-def quality(data: LabelledSet, metric: Metric) -> Quality:
-    vectors, scores = metric.embed(data.points), []
-    for query, label in zip(metric.embed(data.queries), data.query_labels, strict=True):
-        hits = (data.labels == label)[ranking(metric.distances(query, vectors))]
-        scores.append((average_precision(hits[:SCORED_DEPTH], int(hits.sum())), precision_at(hits, PAGE)))
-    return Quality(*np.mean(scores, axis=0).tolist())
+    average_precision: Doubles
+    by_chance: Doubles
+    precision_at_20: Doubles
+    precision_by_recall: Doubles
+    neighbour_purity: Doubles
+    first_page: Rows
 
 
 def random_queries(metric: Metric, evidence: Evidence, count: int, rng: np.random.Generator) -> list[int]:
@@ -112,33 +101,6 @@ def random_queries(metric: Metric, evidence: Evidence, count: int, rng: np.rando
     rows = rng.permutation(len(evidence.points))
     judged = np.isin(rows, [judgement.query for judgement in evidence.judgements])
     return [int(row) for row in np.resize(np.concatenate([rows[~judged], rows[judged]]), count)]
-
-
-def adaptations(
-    data: LabelledSet,
-    fit: Fit,
-    searches: int,
-    *,
-    rounds: int = 1,
-    user: User = CAREFUL_USER,
-    choose_queries: ChooseQueries = random_queries,
-    seed: int = 0,
-) -> Iterator[tuple[Evidence, Outcome]]:
-    """Spread the searches over the rounds. `fit` is, for example, `partial(learn, "rma")`."""
-    # Two streams, so that careful and careless users make the same searches.
-    choosing, marking = np.random.default_rng(seed).spawn(2)
-    metric, recipe = unlearned_metric(data), "euclidean"
-    judgements: list[Judgement] = []
-    for share in np.array_split(np.arange(searches), rounds):
-        vectors = metric.embed(data.points)
-        for query in choose_queries(metric, data.evidence(judgements, recipe), len(share), choosing):
-            results = ranking(metric.distances(vectors[query], vectors))
-            if judgement := user.judge(data, query, results[results != query][:PAGE], marking):
-                judgements.append(judgement)
-        evidence = data.evidence(judgements, recipe)
-        outcome = fit(evidence)
-        metric, recipe = outcome.metric, outcome.recipe
-        yield evidence, outcome
 
 
 def simulate(
@@ -151,32 +113,62 @@ def simulate(
     choose_queries: ChooseQueries = random_queries,
     seed: int = 0,
 ) -> list[Round]:
-    """`adaptations`, each with its quality."""
+    """Run `adaptations`, and score each round."""
     steps = adaptations(
         data, fit, searches, rounds=rounds, user=user, choose_queries=choose_queries, seed=seed
     )
     return [Round(evidence, outcome, quality(data, outcome.metric)) for evidence, outcome in steps]
 
 
-RECALLS = tuple(step / 20 for step in range(1, 21))
-MOST_NEIGHBOURS = 50
-CHANCE_DRAWS = 8
+def adaptations(
+    data: LabelledSet,
+    fit: Fit,
+    searches: int,
+    *,
+    rounds: int = 1,
+    user: User = CAREFUL_USER,
+    choose_queries: ChooseQueries = random_queries,
+    seed: int = 0,
+) -> Iterator[tuple[Evidence, Outcome]]:
+    """Search, mark and fit in rounds. `fit` is, for example, `partial(learn, "rma")`."""
+    # Two streams, so that careful and careless users make the same searches.
+    choosing, marking = np.random.default_rng(seed).spawn(2)
+    metric, recipe = unlearned_metric(data), "euclidean"
+    judgements: list[Judgement] = []
+    for batch in np.array_split(np.arange(searches), rounds):
+        vectors = metric.embed(data.points)
+        for query in choose_queries(metric, data.evidence(judgements, recipe), len(batch), choosing):
+            results = ranking(metric.distances(vectors[query], vectors))
+            if judgement := user.judge(data, query, results[results != query][:PAGE], marking):
+                judgements.append(judgement)
+        evidence = data.evidence(judgements, recipe)
+        outcome = fit(evidence)
+        metric, recipe = outcome.metric, outcome.recipe
+        yield evidence, outcome
 
 
-@dataclass(frozen=True, eq=False)
-class QueryScores:
-    """One row for each query, from its ranking of the whole library.
+def held_out(labels: NDArray[np.str_], repeat: int, seed: int) -> NDArray[np.bool_]:
+    """Pick a fifth of each class, and never all of one. Five repeats in a row share no query."""
+    shuffled = np.random.default_rng([seed, repeat // FOLDS]).permutation(len(labels))
+    _, firsts, classes, sizes = np.unique(
+        labels[shuffled], return_index=True, return_inverse=True, return_counts=True
+    )
+    # Classes follow each other as they were drawn, so that their names decide nothing.
+    by_class = np.argsort(firsts[classes], kind="stable")
+    with_classmates = shuffled[by_class[sizes[classes[by_class]] > 1]]
+    return np.isin(np.arange(len(labels)), with_classmates[repeat % FOLDS :: FOLDS])
 
-    `by_chance` is that ranking's average precision if the query's label were drawn at random. A metric that
-    draws the library's classes together raises it, even if it cannot tell where a new picture belongs.
-    """
 
-    average_precision: Doubles
-    by_chance: Doubles
-    precision_at_20: Doubles
-    precision_by_recall: Doubles
-    neighbour_purity: Doubles
-    first_page: Rows
+def unlearned_metric(data: LabelledSet) -> Metric:
+    return learn("euclidean", data.evidence()).metric
+
+
+def quality(data: LabelledSet, metric: Metric) -> Quality:
+    vectors, scores = metric.embed(data.points), []
+    for query, label in zip(metric.embed(data.queries), data.query_labels, strict=True):
+        hits = (data.labels == label)[ranking(metric.distances(query, vectors))]
+        scores.append((average_precision(hits[:SCORED_DEPTH], int(hits.sum())), precision_at(hits, PAGE)))
+    return Quality(*np.mean(scores, axis=0).tolist())
 
 
 def score_queries(data: LabelledSet, metric: Metric, neighbours: int = MOST_NEIGHBOURS) -> QueryScores:
@@ -199,14 +191,20 @@ def score_queries(data: LabelledSet, metric: Metric, neighbours: int = MOST_NEIG
 def margin(differences: Sequence[Doubles], queries: Sequence[Rows]) -> float:
     """Half the width of a 95% interval for the mean of paired differences, given by repeat and query.
 
-    Queries show the luck of the test pictures, and only repeats show the luck of the feedback. So this is
-    the wider of Student's intervals over each. A picture that was a query twice counts once.
+    Queries show the luck of the test images, and only repeats show the luck of the feedback. So this is
+    the wider of Student's intervals over each. An image that was a query twice counts once.
     """
-    _, pictures = np.unique(np.concatenate(queries), return_inverse=True)
-    by_picture = np.bincount(pictures, np.concatenate(differences)) / np.bincount(pictures)
+    _, images = np.unique(np.concatenate(queries), return_inverse=True)
+    by_image = np.bincount(images, np.concatenate(differences)) / np.bincount(images)
     by_repeat = np.array([some.mean() for some in differences])
-    widths = [_half_width(sample) for sample in (by_picture, by_repeat) if len(sample) > 1]
+    widths = [_half_width(sample) for sample in (by_image, by_repeat) if len(sample) > 1]
     return min(max(widths, default=1.0), 1.0)
+
+
+def ranking(distances: Floats) -> Rows:
+    """A stable argsort, several times faster: non-negative floats order as their bits do."""
+    keys = distances.view(np.int32).astype(np.int64) << 32 | np.arange(len(distances))
+    return np.sort(keys) & 0xFFFFFFFF
 
 
 def _half_width(sample: Doubles) -> float:

@@ -38,7 +38,10 @@ class Between:
 
 @dataclass(frozen=True)
 class Parameters:
-    """Fields may be `bool`, a `Literal`, or an annotated `int` or `float`, which may allow None."""
+    """Parameters that check themselves.
+
+    Fields may be `bool`, a `Literal`, or an annotated `int` or `float`, which may allow None.
+    """
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -76,7 +79,7 @@ def _check(annotation: Any, value: Any) -> tuple[bool, str]:
 
 
 def squared_distances(points: Floats, others: Floats) -> Floats:
-    """(n, m), by one matrix product; so rounding blurs what is far shorter than the rows themselves."""
+    """Squared distances (n, m) by one matrix product, which blurs those far shorter than the rows."""
     squared: Floats = points @ (-2 * others.T)
     squared += np.einsum("ij,ij->i", points, points)[:, None]
     squared += np.einsum("ij,ij->i", others, others)
@@ -84,6 +87,6 @@ def squared_distances(points: Floats, others: Floats) -> Floats:
 
 
 def unit_rows(rows: Floats) -> Floats:
-    """A row of zeros stays as it is."""
+    """Scale rows to length 1. A row of zeros stays as it is."""
     scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-20))
     return scaled

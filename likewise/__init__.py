@@ -26,4 +26,4 @@ else:
         return estimator
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, *(name for name in globals() if name.startswith("__") and name not in __all__)]

@@ -41,8 +41,8 @@ class Labelled:
     def __getitem__(self, rows: Rows) -> "Labelled":
         return Labelled(self.points[rows], self.classes[rows])
 
-    def dimensions(self, share: float) -> int:
-        return ceil(share * len(self.points.T))
+    def dimensions(self, fraction: float) -> int:
+        return ceil(fraction * len(self.points.T))
 
     def neighbour_pairs(self, k: int) -> Pairs:
         """`target_neighbours` for any screened k, from one search for the largest."""
@@ -81,11 +81,13 @@ class Euclidean:
 class Rca:
     """Each class is one chunklet, as in section 6. Section 5.1 advises the PCA before it."""
 
-    share: float = 1.0
+    fraction: float = 1.0
     shrinkage: float = 0.0
 
     def fit(self, training: Labelled) -> Metric:
-        axes = np.linalg.eigh(np.cov(training.points.T)).eigenvectors[:, -training.dimensions(self.share) :]
+        axes = np.linalg.eigh(np.cov(training.points.T)).eigenvectors[
+            :, -training.dimensions(self.fraction) :
+        ]
         principal = LinearMap(training.points.mean(axis=0), axes.astype(np.float32))
         whitening = fit_rca(principal.apply(training.points), training.classes, self.shrinkage)
         return NO_LEARNING if whitening is None else Metric((principal, whitening))
@@ -93,11 +95,11 @@ class Rca:
 
 @dataclass(frozen=True)
 class Fisherfaces:
-    share: float = 1.0
+    fraction: float = 1.0
     shrinkage: float = 0.0
 
     def fit(self, training: Labelled) -> Metric:
-        parameters = FisherfacesParameters(training.dimensions(self.share), shrinkage=self.shrinkage)
+        parameters = FisherfacesParameters(training.dimensions(self.fraction), shrinkage=self.shrinkage)
         projection = fit_fisherfaces(training.points, training.classes, parameters)
         return NO_LEARNING if projection is None else Metric((projection,))
 
@@ -106,7 +108,7 @@ class Fisherfaces:
 class LiteralBed:
     """No shrinkage, no threshold, and the classes' prior. Without `neighbours`, many random pairs."""
 
-    share: float = 1.0
+    fraction: float = 1.0
     neighbours: int | None = None
     rotate: bool = True
     estimate: bool = True
@@ -115,7 +117,7 @@ class LiteralBed:
         k = self.neighbours
         pairs = training.random_pairs(MANY_PAIRS) if k is None else training.neighbour_pairs(k)
         literal = BedParameters(self.rotate, self.estimate, threshold=None, shrinkage=0)
-        prior, dimensions = class_prior(training.classes), training.dimensions(self.share)
+        prior, dimensions = class_prior(training.classes), training.dimensions(self.fraction)
         fit = fit_bed(training.points, pairs, replace(literal, similar_prior=prior, dimensions=dimensions))
         return NO_LEARNING if fit is None else Metric((fit.rotation,), fit.distance)
 
@@ -127,8 +129,8 @@ class DefaultBed:
     def fit(self, training: Labelled) -> Metric:
         parameters, rows = BedLearnerParameters(), np.arange(len(training.classes))
         rng = np.random.default_rng(0)
-        strangers = random_negatives(training.classes, rows, parameters.random_negatives, rng)
-        fit = fit_bed(training.points, training.random_pairs(parameters.max_pairs) + strangers, parameters)
+        negatives = random_negatives(training.classes, rows, parameters.random_negatives, rng)
+        fit = fit_bed(training.points, training.random_pairs(parameters.max_pairs) + negatives, parameters)
         return NO_LEARNING if fit is None else Metric((fit.rotation,), fit.distance)
 
 

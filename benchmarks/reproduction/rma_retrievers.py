@@ -56,10 +56,10 @@ def rma(
 def xing_candidates(form: Literal["diagonal", "full"]) -> Candidates:
     """The optimum has a very low rank, which suits ranking badly, so stopping early is a candidate too."""
     return {
-        f"shrinkage {share}, steps {steps}": partial(
-            xing, XingParameters(form=form, shrinkage=share, max_iterations=steps)
+        f"shrinkage {fraction}, steps {steps}": partial(
+            xing, XingParameters(form=form, shrinkage=fraction, max_iterations=steps)
         )
-        for share in (0, 0.3)
+        for fraction in (0, 0.3)
         for steps in (1, 5, 200)
     }
 
@@ -84,7 +84,9 @@ def methods(boosting_rounds: int) -> dict[str, Candidates]:
         "RMA": {"": partial(rma, RmaParameters(similar_only=True))},
         "Xing diagonal, validated": xing_candidates("diagonal"),
         "Xing full, validated": xing_candidates("full"),
-        "RCA, validated": {f"shrinkage {share}": partial(rca, share) for share in (0, 0.03, 0.1, 0.3, 0.6)},
+        "RCA, validated": {
+            f"shrinkage {fraction}": partial(rca, fraction) for fraction in (0, 0.03, 0.1, 0.3, 0.6)
+        },
         "DistBoost, validated": {
             f"{count} components, {kind}": partial(distboost, boosting(components=count, covariance=kind))
             for count, kind in MIXTURES

@@ -15,25 +15,42 @@ from likewise.learning.evidence import Evidence
 from likewise.learning.types import Floats, Rows
 
 # Marks that are all guesses contradict each other at most about 3.5 times as often as those of a user
-# who errs once in ten, whatever the library. So the share of wrong marks is about noise / 3.5.
+# who errs once in ten, whatever the library. So the fraction of wrong marks is about noise / 3.5.
 NOISE_PER_ERROR = 3.5
 # Few searches share few images, so their marks can hardly contradict each other. Until they could, the
 # estimate leans on this much imagined evidence of a fairly careful user.
 _PRIOR_NOISE, _PRIOR_CONTRADICTIONS = 0.1, 3.0
 _CAREFUL, _CARELESS = 0.05, 0.2
+GroupingMethod = Literal["robust", "closure"]
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """`groups` has a label for each point. `noise` is 0 for consistent marks, and about 1 for random ones."""
+    """A label for each point, and the noise in the marks.
+
+    `noise` is 0 for consistent marks, and about 1 for random ones.
+    """
 
     groups: Rows
     noise: float
     contradictions: int
 
 
+def find_groups(evidence: Evidence, method: GroupingMethod) -> Rows:
+    """Label each point with its group.
+
+    The paper's closure lets one wrong mark fuse two classes; it is there for the papers' experiments.
+    """
+    if method == "closure":
+        return transitive_closure(len(evidence.points), stated_pairs(evidence))
+    return robust_groups(len(evidence.points), signed_marks(evidence)).groups
+
+
 def robust_groups(count: int, marks: Marks) -> Grouping:
-    """The noisier the marks, the more of them it takes to join two groups: one wrong join costs a class."""
+    """Group `count` points by marks that may be wrong.
+
+    The noisier the marks, the more of them it takes to join two groups: one wrong join costs a class.
+    """
     groups = correlation_clusters(count, marks)
     contradictions = _contradictions(groups, marks)
     guesses = Marks(marks.ends, np.random.default_rng(0).choice([-1.0, 1.0], len(marks.weight)))
@@ -75,31 +92,6 @@ def correlation_clusters(count: int, marks: Marks, margin: float = 0.0) -> Rows:
     while (parent[parent] != parent).any():
         parent = parent[parent]
     return np.asarray(np.unique(parent, return_inverse=True)[1], np.int64)
-
-
-def _contradictions(groups: Rows, marks: Marks) -> int:
-    together = groups[marks.ends[:, 0]] == groups[marks.ends[:, 1]]
-    return int((together != (marks.weight > 0)).sum())
-
-
-GroupingMethod = Literal["robust", "closure"]
-
-
-def find_groups(evidence: Evidence, method: GroupingMethod) -> Rows:
-    """The paper's closure lets one wrong mark fuse two classes; it is there for the papers' experiments."""
-    if method == "closure":
-        return transitive_closure(len(evidence.points), stated_pairs(evidence))
-    return robust_groups(len(evidence.points), signed_marks(evidence)).groups
-
-
-def within_group_deviations(points: Floats, groups: Rows) -> Floats:
-    """Each point less the mean of its group, for the points that are not alone in theirs."""
-    _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    if not len(points):
-        return points
-    sums = np.add.reduceat(points[np.argsort(labels, kind="stable")], np.cumsum(sizes) - sizes)
-    means = sums / sizes[:, None].astype(np.float32)
-    return np.asarray((points - means[labels])[sizes[labels] > 1], np.float32)
 
 
 def transitive_closure(count: int, stated: Pairs) -> Rows:
@@ -163,15 +155,30 @@ def implied_pairs(
     return implied[~has_grade] + graded.sample(max_similar, rng)
 
 
-def _draw(counts: Rows, shares: Rows, limit: int, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """Up to `limit` distinct (cell, number below the cell's count), spread in proportion to `shares`.
+def within_group_deviations(points: Floats, groups: Rows) -> Floats:
+    """Each point less the mean of its group, for the points that are not alone in theirs."""
+    _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if not len(points):
+        return points
+    sums = np.add.reduceat(points[np.argsort(labels, kind="stable")], np.cumsum(sizes) - sizes)
+    means = sums / sizes[:, None].astype(np.float32)
+    return np.asarray((points - means[labels])[sizes[labels] > 1], np.float32)
+
+
+def _contradictions(groups: Rows, marks: Marks) -> int:
+    together = groups[marks.ends[:, 0]] == groups[marks.ends[:, 1]]
+    return int((together != (marks.weight > 0)).sum())
+
+
+def _draw(counts: Rows, weights: Rows, limit: int, rng: np.random.Generator) -> tuple[Rows, Rows]:
+    """Up to `limit` distinct (cell, number below the cell's count), spread in proportion to `weights`.
 
     Drawing uniformly would let the largest group, whose pairs grow as its square, crowd out the rest.
     """
     quotas = counts.copy() if counts.sum() <= limit else np.zeros_like(counts)
     while (missing := min(limit, counts.sum()) - quotas.sum()) > 0:
-        open_shares = shares * (quotas < counts)
-        quotas = np.minimum(counts, quotas + rng.multinomial(missing, open_shares / open_shares.sum()))
+        open_weights = weights * (quotas < counts)
+        quotas = np.minimum(counts, quotas + rng.multinomial(missing, open_weights / open_weights.sum()))
     cells = np.flatnonzero(quotas)
     numbers = [rng.choice(counts[cell], quotas[cell], replace=False) for cell in cells]
     return np.repeat(cells, quotas[cells]), np.concatenate([np.empty(0, np.int64), *numbers])

@@ -10,10 +10,16 @@ from numpy.typing import NDArray
 from likewise.learning.evidence import Evidence, Judgement
 from likewise.learning.types import Doubles, LearningError, Rows
 
+# Skipping a result says less than marking it wrong.
+PASSED_OVER_WEIGHT = 0.75
+
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """`ends` (p, 2) are rows of some points; `similarity` (p,) runs from 0 (dissimilar) to 1 (similar)."""
+    """Graded pairs of points.
+
+    `ends` (p, 2) are rows of some points; `similarity` (p,) runs from 0 (dissimilar) to 1 (similar).
+    """
 
     ends: Rows
     similarity: Doubles
@@ -44,6 +50,24 @@ class Pairs:
         return f"{similar:,} similar and {dissimilar:,} dissimilar pairs"
 
 
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """A signed graph of the marks.
+
+    `ends` (m, 2) are rows, and may repeat; `weight` (m,) runs from −1 (apart) to 1 (together).
+    """
+
+    ends: Rows
+    weight: Doubles
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    query: int
+    relevant: Rows
+    irrelevant: Rows
+
+
 def stated_pairs(evidence: Evidence) -> Pairs:
     """Each pair that the feedback names, once, lower row first, with the mean of what was said about it.
 
@@ -65,33 +89,6 @@ def stated_pairs(evidence: Evidence) -> Pairs:
     return Pairs(ends[distinct][first], np.bincount(which, similarity[distinct]) / np.bincount(which))
 
 
-def pair_keys(ends: Rows) -> Rows:
-    """One number for each pair (p, 2), whichever end comes first."""
-    keys: Rows = ends.min(axis=1) << 32 | ends.max(axis=1)
-    return keys
-
-
-# Skipping a result says less than marking it wrong.
-PASSED_OVER_WEIGHT = 0.75
-
-
-@dataclass(frozen=True, eq=False)
-class Marks:
-    """`ends` (m, 2) are rows, and may repeat; `weight` (m,) runs from −1 (apart) to 1 (together)."""
-
-    ends: Rows
-    weight: Doubles
-
-
-def passed_over(judgement: Judgement) -> tuple[int, ...]:
-    """The unmarked results above the last relevant one, where the user marked nothing as irrelevant."""
-    if judgement.irrelevant:
-        return ()
-    relevant = set(judgement.relevant)
-    last = max((place for place, row in enumerate(judgement.shown) if row in relevant), default=0)
-    return tuple(row for row in judgement.shown[:last] if row not in relevant)
-
-
 def signed_marks(evidence: Evidence) -> Marks:
     statements = [(pair.a, pair.b, 2 * pair.similarity - 1) for pair in evidence.pairs]
     for judgement in evidence.judgements:
@@ -101,13 +98,6 @@ def signed_marks(evidence: Evidence) -> Marks:
     table = np.array(statements, np.float64).reshape(-1, 3)
     table = table[(table[:, 0] != table[:, 1]) & (table[:, 2] != 0)]
     return Marks(table[:, :2].astype(np.int64), table[:, 2])
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    query: int
-    relevant: Rows
-    irrelevant: Rows
 
 
 def cases_of(evidence: Evidence) -> list[Case]:
@@ -134,3 +124,18 @@ def cases_of(evidence: Evidence) -> list[Case]:
         )
         for query, nets in verdicts.items()
     ]
+
+
+def pair_keys(ends: Rows) -> Rows:
+    """One number for each pair (p, 2), whichever end comes first."""
+    keys: Rows = ends.min(axis=1) << 32 | ends.max(axis=1)
+    return keys
+
+
+def passed_over(judgement: Judgement) -> tuple[int, ...]:
+    """The unmarked results above the last relevant one, where the user marked nothing as irrelevant."""
+    if judgement.irrelevant:
+        return ()
+    relevant = set(judgement.relevant)
+    last = max((place for place, row in enumerate(judgement.shown) if row in relevant), default=0)
+    return tuple(row for row in judgement.shown[:last] if row not in relevant)

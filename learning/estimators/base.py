@@ -39,7 +39,10 @@ def generator(seed: Seed) -> np.random.Generator:
 
 
 class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A subclass is a dataclass with the parameters of its `_learner`, and `random_state`."""
+    """The base of the estimators that learn a distance.
+
+    A subclass is a dataclass with the parameters of its `_learner`, and `random_state`.
+    """
 
     _learner: ClassVar[str]
     _needs: ClassVar[str]

@@ -12,6 +12,8 @@ import numpy as np
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Doubles, Floats, LearningError
 
+FORMAT = 1
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -38,9 +40,6 @@ class Fitted:
         return table
 
 
-FORMAT = 1
-
-
 def save(path: str | os.PathLike[str], estimator: Any, fitted: Fitted) -> None:
     metric, arrays = fitted.metric.state()
     parameters = estimator.get_params()
@@ -65,7 +64,7 @@ def save(path: str | os.PathLike[str], estimator: Any, fitted: Fitted) -> None:
 
 
 def load(path: str | os.PathLike[str], expected: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The estimator's parameters, and the attributes that fitting gave it."""
+    """Read a saved estimator's parameters, and the attributes that fitting gave it."""
     try:
         with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as stored:
             arrays = dict(stored)

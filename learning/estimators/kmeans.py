@@ -4,12 +4,9 @@ K. Wagstaff, C. Cardie, S. Rogers and S. Schroedl, "Constrained K-means Clusteri
 Knowledge", ICML 2001.
 """
 
-
-# mypy: allow-untyped-decorators
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 import heapq
-
-# mypy: allow-subclassing-any
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Self
@@ -28,10 +25,50 @@ from likewise.learning.estimators.supervision import pairs_from_rows
 from likewise.learning.types import Doubles, Floats, LearningError, Rows
 
 
+@dataclass(eq=False, repr=False)
+class ConstrainedKMeans(ClusterMixin, BaseEstimator):
+    """k-means that keeps similar pairs in one cluster and dissimilar ones apart (Wagstaff et al.)."""
+
+    n_clusters: int = 8
+    _: KW_ONLY
+    n_init: int = 10
+    max_iter: int = 100
+    random_state: Seed = None
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        pairs: ArrayLike | None = None,
+        similarity: ArrayLike | None = None,
+    ) -> Self:
+        """Sets `labels_` from the start that breaks the fewest pairs, and is then the tightest."""
+        given = validate_data(self, X, dtype=np.float64)
+        check_scalar(self.n_init, "n_init", Integral, min_val=1)
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
+        if self.n_clusters > len(given):
+            raise ValueError(f"n_samples={len(given)} is less than n_clusters={self.n_clusters}.")
+        stated = pairs_from_rows(np.empty((0, 2), int) if pairs is None else pairs, similarity, len(given))
+        centred, rng = given - given.mean(axis=0), generator(self.random_state)
+        points = (centred / (np.abs(centred).max() or 1.0)).astype(np.float32)
+
+        def faults(labels: Rows) -> tuple[int, float]:
+            return _broken(labels, stated), float(np.square(within_group_deviations(points, labels)).sum())
+
+        starts = (
+            constrained_kmeans(points, self.n_clusters, stated, rng, max_iterations=self.max_iter)
+            for _ in range(self.n_init)
+        )
+        self.labels_ = min(starts, key=faults)
+        return self
+
+
 def constrained_kmeans(
     points: Floats, clusters: int, pairs: Pairs | None, rng: np.random.Generator, *, max_iterations: int = 100
 ) -> Rows:
-    """A cluster for each point, from one start at random rows. Without pairs, this is plain k-means.
+    """Find a cluster for each point, from one start at random rows. Without pairs, this is plain k-means.
 
     Chains of similar pairs always stay together, even against a dissimilar pair. Where every cluster holds
     an opponent of a group, the paper fails; we take the one with the fewest. Graded pairs are ignored.
@@ -84,11 +121,6 @@ def constrained_kmeans(
     return labels[groups]
 
 
-def _badness(labels: Rows, linked: Rows, costs: Doubles, opposed: Rows) -> tuple[int, float]:
-    violations = int(np.count_nonzero(labels[opposed[:, 0]] == labels[opposed[:, 1]]))
-    return violations, float(costs[linked, labels[linked]].sum())
-
-
 @numba.njit(nogil=True)
 def _place_in_turn(labels: Rows, linked: Rows, costs: Doubles, starts: Rows, opponents: Rows) -> None:
     """Give each linked group the nearest of the clusters that hold the fewest of its opponents so far.
@@ -123,46 +155,9 @@ def _place_in_turn(labels: Rows, linked: Rows, costs: Doubles, starts: Rows, opp
                 heapq.heappush(queue, (-closed[other], doubt[other], other))
 
 
-@dataclass(eq=False, repr=False)
-class ConstrainedKMeans(ClusterMixin, BaseEstimator):
-    """k-means that keeps similar pairs in one cluster and dissimilar ones apart (Wagstaff et al.)."""
-
-    n_clusters: int = 8
-    _: KW_ONLY
-    n_init: int = 10
-    max_iter: int = 100
-    random_state: Seed = None
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None = None,
-        *,
-        pairs: ArrayLike | None = None,
-        similarity: ArrayLike | None = None,
-    ) -> Self:
-        """Sets `labels_` from the start that breaks the fewest pairs, and is then the tightest."""
-        # It imports a compiler.
-
-        given = validate_data(self, X, dtype=np.float64)
-        check_scalar(self.n_init, "n_init", Integral, min_val=1)
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
-        if self.n_clusters > len(given):
-            raise ValueError(f"n_samples={len(given)} is less than n_clusters={self.n_clusters}.")
-        stated = pairs_from_rows(np.empty((0, 2), int) if pairs is None else pairs, similarity, len(given))
-        centred, rng = given - given.mean(axis=0), generator(self.random_state)
-        points = (centred / (np.abs(centred).max() or 1.0)).astype(np.float32)
-
-        def faults(labels: Rows) -> tuple[int, float]:
-            return _broken(labels, stated), float(np.square(within_group_deviations(points, labels)).sum())
-
-        starts = (
-            constrained_kmeans(points, self.n_clusters, stated, rng, max_iterations=self.max_iter)
-            for _ in range(self.n_init)
-        )
-        self.labels_ = min(starts, key=faults)
-        return self
+def _badness(labels: Rows, linked: Rows, costs: Doubles, opposed: Rows) -> tuple[int, float]:
+    violations = int(np.count_nonzero(labels[opposed[:, 0]] == labels[opposed[:, 1]]))
+    return violations, float(costs[linked, labels[linked]].sum())
 
 
 def _broken(labels: Rows, pairs: Pairs) -> int:

@@ -13,7 +13,10 @@ _MOST_OPPOSED_CLASSES = 20_000
 
 
 def classes_of(labels: ArrayLike, count: int) -> Rows:
-    """Numbered from 0 in order of appearance. None and NaN are unlabelled; −1 is a class like any other."""
+    """Number the classes from 0, in order of appearance.
+
+    None and NaN are unlabelled; −1 is a class like any other.
+    """
     column = np.asarray(labels, dtype=object)
     if column.shape != (count,):
         raise ValueError(
@@ -50,7 +53,7 @@ def pairs_from_rows(pairs: ArrayLike, similarity: ArrayLike | None, count: int) 
 
 
 def grades_of(similarity: ArrayLike | None, count: int) -> Doubles:
-    """Without any, every pair is similar."""
+    """Check the grades of pairs. Without any, every pair is similar."""
     grades = np.ones(count) if similarity is None else np.asarray(similarity, np.float64)
     if grades.shape != (count,):
         raise ValueError(f"There are {count} pairs, but their similarities have shape {grades.shape}.")

@@ -17,11 +17,16 @@ from likewise.learning.types import Parameters
 
 _CLEAR_LEAD = 2.5
 _MOST_LOST_TO_RANDOM = 0.1
+FEWEST_CASES = 4
+UNRELIABLE_NOISE = 0.6  # about one wrong mark in five
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`lead` is how many standard errors it must be ahead by: the more it can lose, the more."""
+    """A recipe that `auto` may choose.
+
+    `lead` is how many standard errors it must be ahead by: the more it can lose, the more.
+    """
 
     recipe: str
     lead: float = _CLEAR_LEAD
@@ -41,37 +46,6 @@ CANDIDATES = (
     Candidate("weights+bed"),
     Candidate("weights+rma", largest_library=100_000),
 )
-
-
-def choose(scores: Mapping[str, Scores], present: str, reliable: bool) -> str:
-    """The present recipe holds until a challenger is ahead on the top of the list and on the whole."""
-    unlearned = scores[NO_LEARNING]
-
-    def lets_random_images_in(name: str) -> bool:
-        lost = unlearned.ahead_of_random - scores[name].ahead_of_random
-        return bool(lost.mean() > _MOST_LOST_TO_RANDOM)
-
-    # Unreliable marks must keep earning their say: they get no benefit of the doubt.
-    forfeits = lets_random_images_in(present) or (not reliable and lead(scores[present], unlearned) <= 0)
-    chosen = NO_LEARNING if forfeits else present
-    for candidate in CANDIDATES:
-        if (challenger := scores.get(candidate.recipe)) is None or lets_random_images_in(candidate.recipe):
-            continue
-        holder = scores[chosen]
-        on_both = challenger.whole.mean() > holder.whole.mean() and challenger.top.mean() >= holder.top.mean()
-        if on_both and lead(challenger, holder) > (candidate.lead if reliable else _CLEAR_LEAD):
-            chosen = candidate.recipe
-    return chosen
-
-
-def lead(challenger: Scores, holder: Scores) -> float:
-    """The paired t statistic of their difference in quality."""
-    gains = challenger.quality - holder.quality
-    return float(gains.mean() * math.sqrt(len(gains) - 1) / max(float(gains.std()), 1e-9))
-
-
-FEWEST_CASES = 4
-UNRELIABLE_NOISE = 0.6  # about one wrong mark in five
 
 
 @dataclass(frozen=True)
@@ -150,3 +124,33 @@ class AutoLearner:
             ]
             scores = {runner.recipe: scores[runner.recipe] for runner in runners}
         return scores
+
+
+def choose(scores: Mapping[str, Scores], present: str, reliable: bool) -> str:
+    """Name the recipe to apply.
+
+    The present recipe holds until a challenger is ahead on the top of the list and on the whole.
+    """
+    unlearned = scores[NO_LEARNING]
+
+    def lets_random_images_in(name: str) -> bool:
+        lost = unlearned.ahead_of_random - scores[name].ahead_of_random
+        return bool(lost.mean() > _MOST_LOST_TO_RANDOM)
+
+    # Unreliable marks must keep earning their say: they get no benefit of the doubt.
+    forfeits = lets_random_images_in(present) or (not reliable and lead(scores[present], unlearned) <= 0)
+    chosen = NO_LEARNING if forfeits else present
+    for candidate in CANDIDATES:
+        if (challenger := scores.get(candidate.recipe)) is None or lets_random_images_in(candidate.recipe):
+            continue
+        holder = scores[chosen]
+        on_both = challenger.whole.mean() > holder.whole.mean() and challenger.top.mean() >= holder.top.mean()
+        if on_both and lead(challenger, holder) > (candidate.lead if reliable else _CLEAR_LEAD):
+            chosen = candidate.recipe
+    return chosen
+
+
+def lead(challenger: Scores, holder: Scores) -> float:
+    """The paired t statistic of their difference in quality."""
+    gains = challenger.quality - holder.quality
+    return float(gains.mean() * math.sqrt(len(gains) - 1) / max(float(gains.std()), 1e-9))

@@ -11,14 +11,9 @@ from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Parameters
 
 Progress = Callable[[float], None]
-"""Is told the share of the work that is done. May raise, to cancel it."""
-
+"""Is told the fraction of the work that is done. May raise, to cancel it."""
 NO_LEARNING = "euclidean"
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """The progress of one step, which takes the whole from `start` to `end`."""
-    return lambda share: progress(start + share * (end - start))
+P = TypeVar("P", bound=Parameters)
 
 
 @dataclass(frozen=True)
@@ -39,9 +34,6 @@ class Outcome:
     estimate: Estimate | None = None
 
 
-P = TypeVar("P", bound=Parameters)
-
-
 class Learner(Protocol[P]):
     @property
     def parameters(self) -> type[P]: ...
@@ -52,9 +44,23 @@ class Learner(Protocol[P]):
         """Extend `base`, which may be any Euclidean metric. With nothing to learn from, return it as is."""
 
 
+class EuclideanLearner:
+    parameters = Parameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        return Outcome(base, NO_LEARNING, "Images are compared by their descriptors alone, without feedback.")
+
+
 @dataclass(frozen=True)
 class Chain:
-    """The parameters are those of `last`; `first` keeps its defaults."""
+    """Two learners in turn. The parameters are those of `last`; `first` keeps its defaults."""
 
     first: Learner[Any]
     last: Learner[Any]
@@ -80,15 +86,6 @@ class Chain:
         return Outcome(last.metric, "+".join(s.recipe for s in applied), " ".join(s.note for s in applied))
 
 
-class EuclideanLearner:
-    parameters = Parameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: Parameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        return Outcome(base, NO_LEARNING, "Images are compared by their descriptors alone, without feedback.")
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """The progress of one step, which takes the whole from `start` to `end`."""
+    return lambda fraction: progress(start + fraction * (end - start))

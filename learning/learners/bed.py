@@ -16,9 +16,10 @@ from likewise.learning.metric.linear import BayesEnsembleDistance, EuclideanDist
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Doubles, Floats, InvalidParameter, Parameters, Rows
 
-# As a share of the mean variance: a constant column must not give a Gaussian of no width. It is this
+# As a fraction of the mean variance: a constant column must not give a Gaussian of no width. It is this
 # small because the columns of an unscaled table differ in variance by ten orders of magnitude.
 LEAST_VARIANCE = 1e-12
+MAX_NEIGHBOUR_POINTS = 3000
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,61 @@ class BedParameters(Parameters):
             raise InvalidParameter("Parameters 'rotate' and 'estimate' cannot both be false: BED needs one.")
 
 
+@dataclass(frozen=True)
+class BedLearnerParameters(BedParameters):
+    """BED's parameters in a lens.
+
+    A `similar_prior` of None takes the groups for the paper's classes, where there are any.
+    """
+
+    max_pairs: Annotated[int, Between(1, 100_000)] = 10_000  # of each kind
+    neighbours: Annotated[int | None, Between(1, 100)] = None  # None samples the implied pairs at random
+    random_negatives: Annotated[int, Between(0, 100_000)] = 3000  # 0 in the paper
+    grouping: GroupingMethod = "robust"
+
+
 @dataclass(frozen=True, eq=False)
 class BedFit:
-    """`distance` compares vectors that `rotation` has mapped; `quality` is q of each kept dimension."""
+    """A fitted BED.
+
+    `distance` compares vectors that `rotation` has mapped; `quality` is q of each kept dimension.
+    """
 
     rotation: LinearMap
     distance: BayesEnsembleDistance | EuclideanDistance
     quality: Doubles
+
+
+class BedLearner:
+    parameters = BedLearnerParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: BedLearnerParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        points = base.embed(evidence.points)
+        stated = stated_pairs(evidence)
+        groups = find_groups(evidence, parameters.grouping)
+        pairs = _training_pairs(points, groups, stated, parameters, rng)
+        progress(0.5)
+        if parameters.similar_prior is None and (stated.similarity == 1).any():
+            prior = class_prior(groups[np.unique(stated.ends)])
+            parameters = replace(parameters, similar_prior=min(max(prior, 0.001), 0.999))
+        # Ours: marked negatives come from the top of a ranking, so they lie as near as the positives do.
+        # BED needs to see how far apart dissimilar images usually are.
+        negatives = random_negatives(
+            groups, np.flatnonzero(evidence.in_library), parameters.random_negatives, rng
+        )
+        fit = fit_bed(points, pairs + negatives, parameters)
+        if fit is None:
+            note = "BED needs similar pairs that lie closer than dissimilar ones, and has none yet."
+            return Outcome(base, NO_LEARNING, note)
+        note = f"BED learned from {pairs.summary()}, marked or inferred."
+        return Outcome(Metric((*base.stages, fit.rotation), fit.distance), "bed", note)
 
 
 def fit_bed(points: Floats, pairs: Pairs, parameters: BedParameters) -> BedFit | None:
@@ -94,21 +143,6 @@ def fit_bed(points: Floats, pairs: Pairs, parameters: BedParameters) -> BedFit |
     )
 
 
-def _onto(axes: Doubles) -> LinearMap:
-    return LinearMap(np.zeros(len(axes), np.float32), np.ascontiguousarray(axes, np.float32))
-
-
-def _covariance(differences: Doubles, weights: Doubles, shrinkage: float) -> Doubles:
-    """About zero, since a pair has no direction.
-
-    The paper sums over equally many pairs of each kind. Feedback is never balanced, so we take means.
-    """
-    covariance = (differences.T * weights) @ differences / weights.sum()
-    sphere = covariance.diagonal().mean() * np.eye(len(covariance))
-    shrunk: Doubles = (1 - shrinkage) * covariance + shrinkage * sphere
-    return shrunk
-
-
 def class_prior(classes: Rows) -> float:
     """p_s: the chance that two points, drawn with replacement, share a class."""
     sizes = np.unique(classes, return_counts=True)[1]
@@ -141,59 +175,6 @@ def random_negatives(groups: Rows, candidates: Rows, count: int, rng: np.random.
     return Pairs.all_graded(ends[groups[ends[:, 0]] != groups[ends[:, 1]]], 0)
 
 
-def _nearest(candidates: Floats, point: Floats, k: int) -> Rows:
-    """Nearest first; of equally near ones, the earlier."""
-    differences = candidates - point
-    squares = np.einsum("ij,ij->i", differences, differences)
-    near = np.flatnonzero(squares <= (np.partition(squares, k)[k] if k < len(squares) else np.inf))
-    return near[np.argsort(squares[near], kind="stable")[:k]]
-
-
-MAX_NEIGHBOUR_POINTS = 3000
-
-
-@dataclass(frozen=True)
-class BedLearnerParameters(BedParameters):
-    """Here a `similar_prior` of None takes the groups for the paper's classes, where there are any."""
-
-    max_pairs: Annotated[int, Between(1, 100_000)] = 10_000  # of each kind
-    neighbours: Annotated[int | None, Between(1, 100)] = None  # None samples the implied pairs at random
-    random_negatives: Annotated[int, Between(0, 100_000)] = 3000  # 0 in the paper
-    grouping: GroupingMethod = "robust"
-
-
-class BedLearner:
-    parameters = BedLearnerParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: BedLearnerParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        points = base.embed(evidence.points)
-        stated = stated_pairs(evidence)
-        groups = find_groups(evidence, parameters.grouping)
-        pairs = _training_pairs(points, groups, stated, parameters, rng)
-        progress(0.5)
-        if parameters.similar_prior is None and (stated.similarity == 1).any():
-            prior = class_prior(groups[np.unique(stated.ends)])
-            parameters = replace(parameters, similar_prior=min(max(prior, 0.001), 0.999))
-        # Ours: marked negatives come from the top of a ranking, so they lie as near as the positives do.
-        # BED needs to see how far apart dissimilar images usually are.
-        strangers = random_negatives(
-            groups, np.flatnonzero(evidence.in_library), parameters.random_negatives, rng
-        )
-        fit = fit_bed(points, pairs + strangers, parameters)
-        if fit is None:
-            note = "BED needs similar pairs that lie closer than dissimilar ones, and has none yet."
-            return Outcome(base, NO_LEARNING, note)
-        note = f"BED learned from {pairs.summary()}, marked or inferred."
-        return Outcome(Metric((*base.stages, fit.rotation), fit.distance), "bed", note)
-
-
 def _training_pairs(
     points: Floats, groups: Rows, stated: Pairs, parameters: BedLearnerParameters, rng: np.random.Generator
 ) -> Pairs:
@@ -205,3 +186,26 @@ def _training_pairs(
         points[rows], groups[rows], parameters.neighbours, opposed_groups(groups, stated)
     )
     return Pairs(rows[near.ends], near.similarity).sample(2 * limit, rng) + stated.graded.sample(limit, rng)
+
+
+def _onto(axes: Doubles) -> LinearMap:
+    return LinearMap(np.zeros(len(axes), np.float32), np.ascontiguousarray(axes, np.float32))
+
+
+def _covariance(differences: Doubles, weights: Doubles, shrinkage: float) -> Doubles:
+    """The weighted covariance of differences, about zero since a pair has no direction.
+
+    The paper sums over equally many pairs of each kind. Feedback is never balanced, so we take means.
+    """
+    covariance = (differences.T * weights) @ differences / weights.sum()
+    sphere = covariance.diagonal().mean() * np.eye(len(covariance))
+    shrunk: Doubles = (1 - shrinkage) * covariance + shrinkage * sphere
+    return shrunk
+
+
+def _nearest(candidates: Floats, point: Floats, k: int) -> Rows:
+    """The rows of the k nearest candidates, nearest first; of equally near ones, the earlier."""
+    differences = candidates - point
+    squares = np.einsum("ij,ij->i", differences, differences)
+    near = np.flatnonzero(squares <= (np.partition(squares, k)[k] if k < len(squares) else np.inf))
+    return near[np.argsort(squares[near], kind="stable")[:k]]

@@ -37,6 +37,65 @@ _MOST_GROUPS = 256
 _ROUNDS = 6
 _TRUST_IN_FEATURES = 5.0  # the log odds that a clear prediction is worth
 _MOST_TRUST_IN_A_MARK = 6.0
+_SHARPNESS = 1.15
+_COMPONENTS = 64
+_MOST_FOR_PCA = 4000
+# Corners of piecewise linear rules. The fraction is that of the groups in the learned parts' squared length.
+_FRACTION_BY_COVERAGE = [0, 0.1, 0.3, 0.6], [0.2, 0.3, 0.55, 0.75]
+_FRACTION_BY_NOISE = [0.5, 0.9], [1, 0.4]
+_HEED_BY_NOISE = [0.1, 0.4, 0.9], [1, 0.3, 0.05]
+_CAUTION_BY_NOISE = [0, 0.4, 0.6, 0.9], [0.35, 0.45, 0.7, 1.1]
+
+
+@dataclass(frozen=True)
+class BlendParameters(KernelSpaceParameters):
+    # The length of the unlearned position beside the learned parts. None sets it by the noise in the marks.
+    caution: Annotated[float | None, Between(0, 100)] = None
+
+
+class BlendLearner:
+    parameters = BlendParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: BlendParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        points, marks = base.embed(evidence.points), signed_marks(evidence)
+        grouping = robust_groups(len(points), marks)
+        library_rows = np.flatnonzero(evidence.in_library)
+        space = kernel_space(points, library_rows, grouping.groups, parameters, rng)
+        if space is None:
+            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
+        progress(0.4)
+        # Wrong members bend the smooth directions most, so those listen less to noisy groups.
+        deviations = within_group_deviations(space.grouped, grouping.groups[space.grouped_rows])
+        heed = float(np.interp(grouping.noise, *_HEED_BY_NOISE))
+        smooth, offset = smooth_directions(space, deviations * heed**0.5, parameters.dimensions, RIDGE)
+        progress(0.7)
+        belonging = membership_directions(space, grouping, marks)
+
+        coverage = evidence.in_library[space.grouped_rows].sum() / max(evidence.library_size, 1)
+        fraction = float(np.interp(coverage, *_FRACTION_BY_COVERAGE))
+        fraction *= float(np.interp(grouping.noise, *_FRACTION_BY_NOISE))
+        parts = Part(belonging.shape[1], fraction**0.5, _SHARPNESS), Part(len(offset), (1 - fraction) ** 0.5)
+        caution = parameters.caution
+        if caution is None:
+            caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))
+        sample = points[rng.permutation(library_rows)[:_MOST_FOR_PCA]]
+        stage = space.stage(
+            np.hstack([belonging, smooth]),
+            np.concatenate([np.zeros(belonging.shape[1], np.float32), offset]),
+            parts,
+            carried=caution / float(sample.var(axis=0).sum()) ** 0.5,
+        )
+        joined = stage.apply(sample)
+        shortening = joint_projection(joined, [Block("blend", joined.shape[1], 1.0)], _COMPONENTS)
+        note = f"The marks form {(np.bincount(grouping.groups) > 1).sum():,} groups of images."
+        return Outcome(Metric((*base.stages, stage, shortening)), "blend", note)
 
 
 def membership_directions(space: KernelSpace, grouping: Grouping, marks: Marks) -> Floats:
@@ -83,64 +142,3 @@ def _kinship(scores: Floats, net_marks: Floats, trust: float) -> Floats:
     kinship = (profiles @ profiles.T) ** 2 * np.exp(np.maximum(np.minimum(net_marks, 0) * trust / 2, -30))
     np.fill_diagonal(kinship, 1)
     return unit_rows(kinship)
-
-
-_SHARPNESS = 1.15
-_COMPONENTS = 64
-_MOST_FOR_PCA = 4000
-# Corners of piecewise linear rules. The share is that of the groups in the learned parts' squared length.
-_SHARE_BY_COVERAGE = [0, 0.1, 0.3, 0.6], [0.2, 0.3, 0.55, 0.75]
-_SHARE_BY_NOISE = [0.5, 0.9], [1, 0.4]
-_HEED_BY_NOISE = [0.1, 0.4, 0.9], [1, 0.3, 0.05]
-_CAUTION_BY_NOISE = [0, 0.4, 0.6, 0.9], [0.35, 0.45, 0.7, 1.1]
-
-
-@dataclass(frozen=True)
-class BlendParameters(KernelSpaceParameters):
-    # The length of the unlearned position beside the learned parts. None sets it by the noise in the marks.
-    caution: Annotated[float | None, Between(0, 100)] = None
-
-
-class BlendLearner:
-    parameters = BlendParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: BlendParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        points, marks = base.embed(evidence.points), signed_marks(evidence)
-        grouping = robust_groups(len(points), marks)
-        library_rows = np.flatnonzero(evidence.in_library)
-        space = kernel_space(points, library_rows, grouping.groups, parameters, rng)
-        if space is None:
-            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
-        progress(0.4)
-        # Wrong members bend the smooth directions most, so those listen less to noisy groups.
-        deviations = within_group_deviations(space.grouped, grouping.groups[space.grouped_rows])
-        heed = float(np.interp(grouping.noise, *_HEED_BY_NOISE))
-        smooth, offset = smooth_directions(space, deviations * heed**0.5, parameters.dimensions, RIDGE)
-        progress(0.7)
-        belonging = membership_directions(space, grouping, marks)
-
-        coverage = evidence.in_library[space.grouped_rows].sum() / max(evidence.library_size, 1)
-        share = float(np.interp(coverage, *_SHARE_BY_COVERAGE))
-        share *= float(np.interp(grouping.noise, *_SHARE_BY_NOISE))
-        parts = Part(belonging.shape[1], share**0.5, _SHARPNESS), Part(len(offset), (1 - share) ** 0.5)
-        caution = parameters.caution
-        if caution is None:
-            caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))
-        sample = points[rng.permutation(library_rows)[:_MOST_FOR_PCA]]
-        stage = space.stage(
-            np.hstack([belonging, smooth]),
-            np.concatenate([np.zeros(belonging.shape[1], np.float32), offset]),
-            parts,
-            carried=caution / float(sample.var(axis=0).sum()) ** 0.5,
-        )
-        joined = stage.apply(sample)
-        shortening = joint_projection(joined, [Block("blend", joined.shape[1], 1.0)], _COMPONENTS)
-        note = f"The marks form {(np.bincount(grouping.groups) > 1).sum():,} groups of images."
-        return Outcome(Metric((*base.stages, stage, shortening)), "blend", note)

@@ -30,6 +30,13 @@ class DistBoostParameters(MixtureParameters):
     decay: Annotated[float, Between(0, 100)] = 1.0  # λ: a round weighs an unlabelled pair down by exp(−λ α)
 
 
+@dataclass(frozen=True)
+class DistBoostLearnerParameters(DistBoostParameters):
+    max_points: Annotated[int, Between(4, 50_000)] = 2000
+    max_pairs: Annotated[int, Between(1, 100_000)] = 5000  # of each kind
+    grouping: GroupingMethod = "robust"
+
+
 @dataclass(frozen=True, eq=False)
 class PairWeights:
     """The weights of all n² pairs: one for each labelled pair, and one that all the others have."""
@@ -38,7 +45,7 @@ class PairWeights:
     unlabelled: float
 
     def of_points(self, pairs: Pairs, count: int) -> Doubles:
-        """A point weighs as much as all the pairs that it is in."""
+        """Weigh each point as much as all the pairs that it is in."""
         ends = pairs.ends.ravel()
         unlabelled = np.maximum(count - np.bincount(ends, minlength=count), 1)
         weights: Doubles = np.bincount(ends, self.labelled.repeat(2), count) + self.unlabelled * unlabelled
@@ -48,8 +55,8 @@ class PairWeights:
     def vote(self, margins: Doubles) -> float:
         """α = ½ ln((1 + r) / (1 − r)), for the mean margin r.
 
-        Ours: r is a mean over the labelled pairs alone, since as a share of all n² it would be too small to
-        move any weight. One imagined pair of margin 0 keeps α finite.
+        Ours: r is a mean over the labelled pairs alone, since as a fraction of all n² it would be too small
+        to move any weight. One imagined pair of margin 0 keeps α finite.
         """
         return float(np.arctanh(np.average(margins, weights=self.labelled) / (1 + 1 / len(margins))))
 
@@ -58,6 +65,34 @@ class PairWeights:
         unlabelled = self.unlabelled * np.exp(-decay * vote)
         largest = max(labelled.max(), unlabelled)
         return PairWeights(np.maximum(labelled / largest, 1e-200), unlabelled / largest)
+
+
+class DistBoostLearner:
+    parameters = DistBoostLearnerParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: DistBoostLearnerParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        stated = stated_pairs(evidence)
+        groups = find_groups(evidence, parameters.grouping)
+        # The ends of random pairs come first, and unjudged images fill the remaining places.
+        queue = np.hstack([rng.permutation(stated.ends).ravel(), rng.permutation(len(groups))])
+        first_seen = np.sort(np.unique(queue, return_index=True)[1])
+        rows = np.sort(queue[first_seen[: parameters.max_points]])
+        pairs = implied_pairs(groups, stated, parameters.max_pairs, parameters.max_pairs, rng, among=rows)
+        pairs = Pairs(np.searchsorted(rows, pairs.ends), pairs.similarity)
+        boosted = fit_distboost(base.embed(evidence.points[rows]), pairs, parameters, rng, progress)
+        if boosted is None:
+            return Outcome(
+                base, NO_LEARNING, "The feedback holds no pairs that DistBoost can learn from yet."
+            )
+        note = f"DistBoost learned from {pairs.summary()}, marked or inferred."
+        return Outcome(Metric((*base.stages, *boosted.stages), boosted.distance), "distboost", note)
 
 
 def fit_distboost(
@@ -101,9 +136,9 @@ def fit_distboost(
     if not votes:
         return None
     typical = scale * float(np.sqrt(2 * points.shape[1]))
-    shares = (np.array(votes) / sum(votes)).astype(np.float32)
-    places = MixturePlaces.of(centre, scale, mixtures).outlined(points, shares)
-    return Metric((places,), BoostedDistance(shares, typical, places.outlines.shape[2]))
+    unit_votes = (np.array(votes) / sum(votes)).astype(np.float32)
+    places = MixturePlaces.of(centre, scale, mixtures).outlined(points, unit_votes)
+    return Metric((places,), BoostedDistance(unit_votes, typical, places.outlines.shape[2]))
 
 
 def pair_margins(posteriors: Doubles, pairs: Pairs) -> Doubles:
@@ -112,38 +147,3 @@ def pair_margins(posteriors: Doubles, pairs: Pairs) -> Doubles:
     hypothesis = np.where(first == second, 1, -1) * posteriors.max(axis=1)[pairs.ends].prod(axis=1)
     margins: Doubles = (2 * pairs.similarity - 1) * hypothesis
     return margins
-
-
-@dataclass(frozen=True)
-class DistBoostLearnerParameters(DistBoostParameters):
-    max_points: Annotated[int, Between(4, 50_000)] = 2000
-    max_pairs: Annotated[int, Between(1, 100_000)] = 5000  # of each kind
-    grouping: GroupingMethod = "robust"
-
-
-class DistBoostLearner:
-    parameters = DistBoostLearnerParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: DistBoostLearnerParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        stated = stated_pairs(evidence)
-        groups = find_groups(evidence, parameters.grouping)
-        # The ends of random pairs come first, and unjudged images fill what room is left.
-        queue = np.hstack([rng.permutation(stated.ends).ravel(), rng.permutation(len(groups))])
-        first_seen = np.sort(np.unique(queue, return_index=True)[1])
-        rows = np.sort(queue[first_seen[: parameters.max_points]])
-        pairs = implied_pairs(groups, stated, parameters.max_pairs, parameters.max_pairs, rng, among=rows)
-        pairs = Pairs(np.searchsorted(rows, pairs.ends), pairs.similarity)
-        boosted = fit_distboost(base.embed(evidence.points[rows]), pairs, parameters, rng, progress)
-        if boosted is None:
-            return Outcome(
-                base, NO_LEARNING, "The feedback holds no pairs that DistBoost can learn from yet."
-            )
-        note = f"DistBoost learned from {pairs.summary()}, marked or inferred."
-        return Outcome(Metric((*base.stages, *boosted.stages), boosted.distance), "distboost", note)

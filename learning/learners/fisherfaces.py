@@ -16,7 +16,7 @@ from likewise.learning.metric.linear import LinearMap
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows
 
-# As a share of the largest variance: anything smaller is the rounding error of single precision.
+# As a fraction of the largest variance: anything smaller is the rounding error of single precision.
 NEGLIGIBLE = 1e-12
 
 

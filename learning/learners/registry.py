@@ -64,7 +64,7 @@ def learn(
     settings = chosen.parameters.from_mapping(parameters or {})
     _check_points(evidence)
     stated_pairs(evidence)  # refuses rows and grades that are out of range
-    report = progress or (lambda share: None)
+    report = progress or (lambda fraction: None)
     report(0.0)
     # Uploaded queries may be unlike anything in the library, so they do not choose its axes.
     base = Metric((joint_projection(evidence.points[evidence.in_library], evidence.blocks),))

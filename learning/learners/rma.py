@@ -14,7 +14,7 @@ from likewise.learning.constraints.pairs import Pairs, stated_pairs
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
 from likewise.learning.metric.metric import Metric
-from likewise.learning.metric.rma import Forces, Links, Mover, Replay, Step
+from likewise.learning.metric.rma import Forces, Links, Replay, Step
 from likewise.learning.types import Between, Floats, InvalidParameter, Parameters, Rows
 
 WITNESSES = 200
@@ -24,7 +24,7 @@ DIVERGED = 1e6
 
 @dataclass(frozen=True)
 class RmaParameters(Parameters):
-    """Lengths are in units of the mean distance between points, so that no setting depends on scale."""
+    """RMA's settings. Lengths are in mean distances between points, so that none depends on scale."""
 
     learning_rate: Annotated[float, Between(0.001, 0.5)] = 0.1  # η
     sigma: Annotated[float, Between(0.01, 10)] = 0.15  # σ, the width of the neighbourhood
@@ -37,15 +37,47 @@ class RmaParameters(Parameters):
     max_weight: Annotated[float | None, Between(0.01, 1)] = 0.5  # None sums steps as the paper does
 
 
+@dataclass(frozen=True)
+class RmaLearnerParameters(RmaParameters):
+    max_similar: Annotated[int, Between(1, 50_000)] = 3000
+    max_dissimilar: Annotated[int, Between(0, 50_000)] = 1000
+    max_anchors: Annotated[int, Between(2, 20_000)] = 2000  # images in pairs: bounds the stored model
+    grouping: GroupingMethod = "robust"
+
+
 @dataclass(frozen=True, eq=False)
 class RmaFit:
-    """`replay` moves any point. `anchors` are the rows that occur in pairs, `positions` where they ended."""
+    """A fitted RMA, whose `replay` moves any point.
+
+    `anchors` are the rows that occur in pairs, `positions` where they ended.
+    """
 
     replay: Replay
     pairs: Pairs
     anchors: Rows
     positions: Floats
     ratios: tuple[float, ...]
+
+
+class RmaLearner:
+    parameters = RmaLearnerParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: RmaLearnerParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        stated = stated_pairs(evidence)
+        groups = find_groups(evidence, parameters.grouping)
+        pairs = bounded_pairs(groups, stated, parameters, rng)
+        fit = fit_rma(base.embed(evidence.points), pairs, parameters, progress)
+        if fit is None:
+            return Outcome(base, NO_LEARNING, "The feedback holds no pairs that RMA can learn from yet.")
+        note = f"RMA learned from {fit.pairs.summary()}, marked or inferred."
+        return Outcome(Metric((*base.stages, fit.replay)), "rma", note)
 
 
 def fit_rma(
@@ -82,17 +114,15 @@ def fit_rma(
 
     trajectory, ratios = [], []
     similar = links.strength > 0
-    mover = Mover(positions, links, forces)
-    anchor_order, witness_order = mover.order_for(positions), mover.order_for(witnesses)
-    step = Step(mover, positions, 0)
+    step = Step(positions, links, forces, 0)
     for iteration in range(parameters.max_iterations):
         trajectory.append(positions)
         if similar.all():
-            witnesses = step.move(witnesses, witness_order)
-        positions = step.move(positions, anchor_order)
+            witnesses = step.move(witnesses)
+        positions = step.move(positions)
         if np.abs(positions).max() > DIVERGED * scale:
             raise InvalidParameter("RMA diverged: set 'max_weight', or lower 'learning_rate' or 'sigma'.")
-        step = Step(mover, positions, iteration + 1)
+        step = Step(positions, links, forces, iteration + 1)
         if progress:
             progress((iteration + 1) / parameters.max_iterations)
         if similar.any():
@@ -104,42 +134,6 @@ def fit_rma(
                 break
     replay = Replay(np.stack(trajectory), centre, links, forces)
     return RmaFit(replay, pairs, anchors, positions + centre, tuple(ratios))
-
-
-def _mean_distance(points: Floats) -> float:
-    precise = points.astype(np.float64)
-    products = precise @ precise.T
-    squared = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    return float(np.sqrt(np.maximum(squared, 0)).sum()) / (len(points) * (len(points) - 1))
-
-
-@dataclass(frozen=True)
-class RmaLearnerParameters(RmaParameters):
-    max_similar: Annotated[int, Between(1, 50_000)] = 3000
-    max_dissimilar: Annotated[int, Between(0, 50_000)] = 1000
-    max_anchors: Annotated[int, Between(2, 20_000)] = 2000  # images in pairs: bounds the stored model
-    grouping: GroupingMethod = "robust"
-
-
-class RmaLearner:
-    parameters = RmaLearnerParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: RmaLearnerParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        stated = stated_pairs(evidence)
-        groups = find_groups(evidence, parameters.grouping)
-        pairs = bounded_pairs(groups, stated, parameters, rng)
-        fit = fit_rma(base.embed(evidence.points), pairs, parameters, progress)
-        if fit is None:
-            return Outcome(base, NO_LEARNING, "The feedback holds no pairs that RMA can learn from yet.")
-        note = f"RMA learned from {fit.pairs.summary()}, marked or inferred."
-        return Outcome(Metric((*base.stages, fit.replay)), "rma", note)
 
 
 def bounded_pairs(
@@ -154,3 +148,10 @@ def bounded_pairs(
         return pairs
     # The ends of random pairs, since random images would seldom be partners when groups are small.
     return implied_pairs(groups, stated, *limits, rng, among=shuffled[first_seen[: parameters.max_anchors]])
+
+
+def _mean_distance(points: Floats) -> float:
+    precise = points.astype(np.float64)
+    products = precise @ precise.T
+    squared = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    return float(np.sqrt(np.maximum(squared, 0)).sum()) / (len(points) * (len(points) - 1))

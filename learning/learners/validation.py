@@ -40,15 +40,15 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Each case comes as it was marked, and as the groups extend it."""
+    """Training feedback and held-out cases, each as it was marked, and as the groups extend it."""
 
     training: Evidence
     cases: list[tuple[Case, Case]]
-    strangers: Rows
+    random_negatives: Rows
 
     def scores(self, metric: Metric) -> Scores:
         named = [rows for _, case in self.cases for rows in ([case.query], case.relevant, case.irrelevant)]
-        rows = np.unique(np.concatenate([self.strangers, *named]))
+        rows = np.unique(np.concatenate([self.random_negatives, *named]))
         vectors = metric.embed(self.training.points[rows])
         distance = np.empty(len(self.training.points), np.float32)
         scores = []
@@ -58,12 +58,14 @@ class Fold:
             whole = _auc(near, far)
             if len(marked.irrelevant):
                 whole = (whole + _auc(distance[marked.relevant], distance[marked.irrelevant])) / 2
-            scores.append((whole, _top(near, far), _auc(distance[marked.relevant], distance[self.strangers])))
+            scores.append(
+                (whole, _top(near, far), _auc(distance[marked.relevant], distance[self.random_negatives]))
+            )
         return Scores(*np.array(scores).T)
 
 
 def folds_of(evidence: Evidence, marks: Marks, groups: Rows | None, rng: np.random.Generator) -> list[Fold]:
-    """Each fold's queries are absent from all its training marks, as a new query would be.
+    """Split feedback into folds whose queries are absent from their training marks, as new ones are.
 
     Give no `groups` where they cannot be trusted: a recipe would score for reproducing their errors.
     """
@@ -73,9 +75,9 @@ def folds_of(evidence: Evidence, marks: Marks, groups: Rows | None, rng: np.rand
         extended = case if groups is None else _extended(case, marks, groups, rng)
         if len(extended.irrelevant):
             cases.append((case, extended))
-    strangers = rng.permutation(np.flatnonzero(evidence.in_library))[:_RANDOM_NEGATIVES]
+    random_negatives = rng.permutation(np.flatnonzero(evidence.in_library))[:_RANDOM_NEGATIVES]
     return [
-        Fold(_without(evidence, {case.query for case, _ in held_out}), held_out, strangers)
+        Fold(_without(evidence, {case.query for case, _ in held_out}), held_out, random_negatives)
         for held_out in (cases[n::FOLDS] for n in range(min(FOLDS, len(cases))))
     ]
 
@@ -115,7 +117,7 @@ def _auc(near: Floats, far: Floats) -> float:
 
 
 def _top(near: Floats, far: Floats) -> float:
-    """The discounted gain of the first places, as a share of the best possible. Ties go against it."""
+    """The discounted gain of the first places, as a fraction of the best possible. Ties go against it."""
     right = np.argsort(np.concatenate([far, near]), kind="stable")[:_TOP] >= len(far)
     worth = 1 / np.log2(np.arange(len(right)) + 2)
     return float(worth @ right / worth[: len(near)].sum())

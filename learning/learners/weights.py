@@ -43,10 +43,10 @@ class WeightsLearner:
         defaults = np.array([block.weight for block in evidence.blocks])
         weights = fit_weights(gaps, importance, defaults, parameters.prior)
         blocks = [replace(b, weight=w) for b, w in zip(evidence.blocks, weights.tolist(), strict=True)]
-        shares = ", ".join(f"{b.name} {b.weight**2 / (weights @ weights):.0%}" for b in blocks)
+        percentages = ", ".join(f"{b.name} {b.weight**2 / (weights @ weights):.0%}" for b in blocks)
         components = max(block.joint_components for block in blocks) + _MORE_COMPONENTS
         metric = Metric((joint_projection(evidence.points[evidence.in_library], blocks, components),))
-        return Outcome(metric, "weights", f"The descriptors now count as follows: {shares}.")
+        return Outcome(metric, "weights", f"The descriptors now count as follows: {percentages}.")
 
 
 def fit_weights(gaps: Doubles, importance: Doubles, defaults: Doubles, prior: float) -> Doubles:

@@ -21,7 +21,7 @@ from likewise.learning.metric.linear import LinearMap
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Doubles, Floats, LearningError, Parameters
 
-# As a share of a column's variance. Where no similar pair varies, the paper's optimum is 0 and not unique.
+# As a fraction of a column's variance. Where no similar pair varies, the paper's optimum is 0 and not unique.
 RIDGE = 1e-9
 LEAST_SPREAD = 1e-6  # A column that varies less, relative to the widest, holds only rounding error.
 STEPS_PER_CHECK = 10
@@ -31,14 +31,48 @@ STEPS_PER_CHECK = 10
 class XingParameters(Parameters):
     form: Literal["full", "diagonal"] = "full"
     max_iterations: Annotated[int, Between(1, 1_000_000)] = 2000
-    tolerance: Annotated[float, Between(0, 1)] = 1e-6  # the share by which the objective may miss its optimum
+    tolerance: Annotated[float, Between(0, 1)] = 1e-6  # the objective's relative miss of its optimum
     shrinkage: Annotated[float, Between(0, 1)] = 0.0  # ours: of the similar pairs' scatter, towards a sphere
+
+
+@dataclass(frozen=True)
+class XingLearnerParameters(XingParameters):
+    tolerance: Annotated[float, Between(0, 1)] = 1e-4
+    shrinkage: Annotated[float, Between(0, 1)] = 0.3  # as for RCA, and for the same reason
+    max_pairs: Annotated[int, Between(1, 100_000)] = 3000  # of each kind
+    random_negatives: Annotated[int, Between(0, 100_000)] = 3000
+    grouping: GroupingMethod = "robust"
+
+
+class XingLearner:
+    parameters = XingLearnerParameters
+
+    def fit(
+        self,
+        base: Metric,
+        evidence: Evidence,
+        parameters: XingLearnerParameters,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Outcome:
+        groups = find_groups(evidence, parameters.grouping)
+        pairs = implied_pairs(groups, stated_pairs(evidence), parameters.max_pairs, parameters.max_pairs, rng)
+        # Marked negatives lie near their query, if there are any. Random pairs keep the library spread out.
+        negatives = random_negatives(
+            groups, np.flatnonzero(evidence.in_library), parameters.random_negatives, rng
+        )
+        stage = fit_xing(base.embed(evidence.points), pairs + negatives, parameters, progress)
+        if stage is None:
+            note = "Xing's method needs different images that belong together, and others that do not."
+            return Outcome(base, NO_LEARNING, note)
+        note = f"Xing's method learned from {pairs.summary()}, marked or inferred."
+        return Outcome(Metric((*base.stages, stage)), "xing", note)
 
 
 def fit_xing(
     points: Floats, pairs: Pairs, parameters: XingParameters, progress: Progress | None = None
 ) -> LinearMap | None:
-    """A square map, scaled so that the dissimilar pairs' mean distance is 1.
+    """Learn a square map, scaled so that the dissimilar pairs' mean distance is 1.
 
     A pair of grade y counts y as similar and 1 − y as dissimilar. None if no pair of one kind differs.
     """
@@ -64,7 +98,7 @@ def fit_xing(
         variances, axes = np.linalg.eigh(scatter)
         whitening = axes / np.sqrt(np.maximum(variances, 0) + RIDGE) / spreads[:, None]
     apart = differences[dissimilar] * (1 - grades[dissimilar, None])
-    factor = whitening @ _widest(apart @ whitening, parameters, progress or (lambda share: None))
+    factor = whitening @ _widest(apart @ whitening, parameters, progress or (lambda fraction: None))
     factor *= (1 - grades).sum() / np.linalg.norm(apart @ factor, axis=1).sum()
     matrix = np.zeros((points.shape[1], points.shape[1]), np.float32)
     matrix[np.ix_(varying, varying)] = np.where(np.abs(factor) > 1e-15 * np.abs(factor).max(), factor, 0)
@@ -92,7 +126,10 @@ def _widest(apart: Doubles, parameters: XingParameters, progress: Progress) -> D
         return lengths, apart.T @ mapped
 
     def gap(lengths: Doubles) -> float:
-        """By Cauchy and Schwarz, no L has a squared spread above this spread × M's largest eigenvalue."""
+        """Bound the miss of the optimum.
+
+        By Cauchy and Schwarz, no L has a squared spread above this spread × M's largest eigenvalue.
+        """
         values = 1 / lengths @ squares if diagonal else np.linalg.eigvalsh((apart.T / lengths) @ apart)
         return float(values.max() / lengths.sum() - 1)
 
@@ -118,37 +155,3 @@ def _widest(apart: Doubles, parameters: XingParameters, progress: Progress) -> D
 def _unit(factor: Doubles) -> Doubles:
     scaled: Doubles = factor / np.linalg.norm(factor)
     return scaled
-
-
-@dataclass(frozen=True)
-class XingLearnerParameters(XingParameters):
-    tolerance: Annotated[float, Between(0, 1)] = 1e-4
-    shrinkage: Annotated[float, Between(0, 1)] = 0.3  # as for RCA, and for the same reason
-    max_pairs: Annotated[int, Between(1, 100_000)] = 3000  # of each kind
-    random_negatives: Annotated[int, Between(0, 100_000)] = 3000
-    grouping: GroupingMethod = "robust"
-
-
-class XingLearner:
-    parameters = XingLearnerParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: XingLearnerParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        groups = find_groups(evidence, parameters.grouping)
-        pairs = implied_pairs(groups, stated_pairs(evidence), parameters.max_pairs, parameters.max_pairs, rng)
-        # Marked negatives lie near their query, if there are any. Random pairs keep the library spread out.
-        strangers = random_negatives(
-            groups, np.flatnonzero(evidence.in_library), parameters.random_negatives, rng
-        )
-        stage = fit_xing(base.embed(evidence.points), pairs + strangers, parameters, progress)
-        if stage is None:
-            note = "Xing's method needs different images that belong together, and others that do not."
-            return Outcome(base, NO_LEARNING, note)
-        note = f"Xing's method learned from {pairs.summary()}, marked or inferred."
-        return Outcome(Metric((*base.stages, stage)), "xing", note)

@@ -18,6 +18,11 @@ from likewise.learning.types import Arrays, Between, Doubles, Floats, Parameters
 
 LEAST_VARIANCE = 1e-6  # The points are expected to have a variance of about 1 in a column.
 MESSAGE_SWEEPS = 2  # in each iteration of EM, which goes on from the messages of the last
+# Both are ours. The first is a fraction of the typical distance between points, the second of the vote.
+COPY_RADIUS = 0.01
+TIE_BREAK = 1e-4
+_OUTLINE_COLUMNS = 40
+_POINT_BESIDE_OUTLINE = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,14 +36,17 @@ class MixtureParameters(Parameters):
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """`means` is (k, d). `whitening` is (k, d, d), or (1, d, d) if the components share a covariance."""
+    """A mixture of Gaussians.
+
+    `means` is (k, d). `whitening` is (k, d, d), or (1, d, d) if the components share a covariance.
+    """
 
     log_priors: Doubles
     means: Doubles
     whitening: Doubles
 
     def log_densities(self, points: Doubles) -> Doubles:
-        """(n, k), less a constant. A whitening is triangular, so its diagonal gives its determinant."""
+        """Log densities (n, k), less a constant. A triangular whitening's diagonal gives its determinant."""
         white, centres = points @ self.whitening, self.means[:, None] @ self.whitening
         squared = np.einsum("kij,kij->ki", white, white) - 2 * (white @ centres.transpose(0, 2, 1))[..., 0]
         squared += np.square(centres).sum(axis=2)
@@ -47,93 +55,6 @@ class Mixture:
 
     def posteriors(self, points: Doubles) -> Doubles:
         return _normalised(self.log_priors + self.log_densities(points))
-
-
-def fit_mixture(
-    points: Doubles,
-    weights: Doubles,
-    groups: Rows,
-    opposed: Rows,
-    parameters: MixtureParameters,
-    rng: np.random.Generator,
-) -> Mixture:
-    """EM from one random start. `groups` are the paper's chunklets, and `opposed` (m, 2) pairs of them.
-
-    All weights are positive. Only their ratios matter.
-    """
-    from scipy.sparse import csr_array
-
-    sizes, masses = np.bincount(groups), np.bincount(groups, weights)
-    averaging = csr_array((weights / masses[groups], (groups, np.arange(len(groups)))))
-    count = min(parameters.components, len(sizes))
-    seeds = rng.choice(len(sizes), count, replace=False, p=masses / masses.sum())
-    mixture = Mixture(np.zeros(count), (averaging @ points)[seeds], np.eye(points.shape[1])[None])
-    messages = np.zeros((2 * len(opposed), count))
-    for _ in range(parameters.iterations):
-        # E step: a chunklet draws its component once, so its prior counts once and its densities multiply.
-        evidence = mixture.log_priors + sizes[:, None] * (averaging @ mixture.log_densities(points))
-        shares = group_posteriors(evidence, opposed, messages, MESSAGE_SWEEPS)
-        mixture = _maximised(points, weights, shares[groups], masses / sizes @ shares, parameters)
-    return mixture
-
-
-def group_posteriors(evidence: Doubles, opposed: Rows, messages: Doubles, sweeps: int) -> Doubles:
-    """Each group's chances (g, k) from its log `evidence`, given that opposed groups differ.
-
-    The paper infers exactly in this Markov network, at exponential cost. We pass `messages` (2m, k), which
-    are updated in place, and tend to the exact answer where the network has no cycle.
-    """
-    from scipy.sparse import csr_array
-
-    if not len(opposed):
-        return _normalised(evidence)
-    senders, receivers, links = opposed.T.ravel(), opposed[:, ::-1].T.ravel(), np.arange(len(messages))
-    inboxes = csr_array((np.ones(len(links)), (receivers, links)), shape=(len(evidence), len(links)))
-    others = 1 - np.eye(evidence.shape[1])  # Summing the others is exact where 1 − p would round to 0.
-    for _ in range(sweeps):
-        replies = np.roll(messages, len(opposed), axis=0)
-        chances = _normalised((evidence + inboxes @ messages)[senders] - replies)
-        messages += (np.log(chances @ others + 1e-300) - messages) / 2  # Half steps keep cycles calm.
-    return _normalised(evidence + inboxes @ messages)
-
-
-def _maximised(
-    points: Doubles, weights: Doubles, shares: Doubles, draws: Doubles, parameters: MixtureParameters
-) -> Mixture:
-    """M step. The priors leave out the normaliser that the paper derives for negative constraints."""
-    from scipy.linalg.lapack import dtrtri
-
-    width = points.shape[1]
-    # In units of points: uneven weights are worth fewer of them (Kish's effective sample size).
-    parts = shares * (weights * weights.sum() / np.square(weights).sum())[:, None]
-    totals = parts.sum(axis=0) + 1e-12
-    means = parts.T @ points / totals[:, None]
-    scatters = np.empty((len(means), width, width))
-    for component, mean in enumerate(means):
-        rows = np.flatnonzero(shares[:, component] > 1e-9)
-        deviations = (points[rows] - mean) * np.sqrt(parts[rows, component, None])
-        scatters[component] = deviations.T @ deviations
-    imagined = parameters.smoothing * width
-    covariances = (scatters.sum(axis=0, keepdims=True) + imagined * np.eye(width)) / (totals.sum() + imagined)
-    if parameters.covariance == "full":
-        covariances = (scatters + imagined * covariances) / (totals + imagined)[:, None, None]
-    roots = np.linalg.cholesky(covariances + LEAST_VARIANCE * np.eye(width))
-    whitening = np.array([dtrtri(root.T)[0] for root in roots])
-    return Mixture(np.log(draws / draws.sum() + 1e-300), means, whitening)
-
-
-def _normalised(logs: Doubles) -> Doubles:
-    # The floor keeps clear of denormal numbers, which are slow.
-    odds: Doubles = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -500))
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
-
-
-# Both are ours. The first is a share of the typical distance between points, the second of the vote.
-COPY_RADIUS = 0.01
-TIE_BREAK = 1e-4
-_OUTLINE_COLUMNS = 40
-_POINT_BESIDE_OUTLINE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +75,9 @@ class MixturePlaces:
         return cls(centre, scale, log_priors, means, whitening, np.empty((*log_priors.shape, 0), np.float32))
 
     def outlined(self, points: Floats, votes: Floats) -> Self:
-        """Ours. With √α p in its component's column for each round, the squared distance of two sure points
+        """Add an outline of the votes, which is ours.
+
+        With √α p in its component's column for each round, the squared distance of two sure points
         is twice their vote. The outline is the leading principal components of those columns.
         """
         components, chances = self._places(points)
@@ -214,7 +137,7 @@ class BoostedDistance:
         return distances
 
     def axis_weights(self, dimensions: int) -> Doubles:
-        """Components' numbers are no coordinates, so the outline stands in, with a little of the point."""
+        """Weigh the outline and a little of the point, since components' numbers are no coordinates."""
         outline, places = self.outline_columns, 2 * len(self.votes)
         weights = [1.0, _POINT_BESIDE_OUTLINE / self.typical, 0.0]
         return np.repeat(weights, [outline, dimensions - outline - places, places])
@@ -225,3 +148,83 @@ class BoostedDistance:
     @classmethod
     def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
         return cls(arrays["votes"], description["typical"], description["outline_columns"])
+
+
+def fit_mixture(
+    points: Doubles,
+    weights: Doubles,
+    groups: Rows,
+    opposed: Rows,
+    parameters: MixtureParameters,
+    rng: np.random.Generator,
+) -> Mixture:
+    """EM from one random start. `groups` are the paper's chunklets, and `opposed` (m, 2) pairs of them.
+
+    All weights are positive. Only their ratios matter.
+    """
+    from scipy.sparse import csr_array
+
+    sizes, masses = np.bincount(groups), np.bincount(groups, weights)
+    averaging = csr_array((weights / masses[groups], (groups, np.arange(len(groups)))))
+    count = min(parameters.components, len(sizes))
+    seeds = rng.choice(len(sizes), count, replace=False, p=masses / masses.sum())
+    mixture = Mixture(np.zeros(count), (averaging @ points)[seeds], np.eye(points.shape[1])[None])
+    messages = np.zeros((2 * len(opposed), count))
+    for _ in range(parameters.iterations):
+        # E step: a chunklet draws its component once, so its prior counts once and its densities multiply.
+        evidence = mixture.log_priors + sizes[:, None] * (averaging @ mixture.log_densities(points))
+        memberships = group_posteriors(evidence, opposed, messages, MESSAGE_SWEEPS)
+        mixture = _maximised(points, weights, memberships[groups], masses / sizes @ memberships, parameters)
+    return mixture
+
+
+def group_posteriors(evidence: Doubles, opposed: Rows, messages: Doubles, sweeps: int) -> Doubles:
+    """Each group's chances (g, k) from its log `evidence`, given that opposed groups differ.
+
+    The paper infers exactly in this Markov network, at exponential cost. We pass `messages` (2m, k), which
+    are updated in place, and tend to the exact answer where the network has no cycle.
+    """
+    from scipy.sparse import csr_array
+
+    if not len(opposed):
+        return _normalised(evidence)
+    senders, receivers, links = opposed.T.ravel(), opposed[:, ::-1].T.ravel(), np.arange(len(messages))
+    inboxes = csr_array((np.ones(len(links)), (receivers, links)), shape=(len(evidence), len(links)))
+    others = 1 - np.eye(evidence.shape[1])  # Summing the others is exact where 1 − p would round to 0.
+    for _ in range(sweeps):
+        replies = np.roll(messages, len(opposed), axis=0)
+        chances = _normalised((evidence + inboxes @ messages)[senders] - replies)
+        messages += (np.log(chances @ others + 1e-300) - messages) / 2  # Half steps keep cycles calm.
+    return _normalised(evidence + inboxes @ messages)
+
+
+def _maximised(
+    points: Doubles, weights: Doubles, memberships: Doubles, draws: Doubles, parameters: MixtureParameters
+) -> Mixture:
+    """M step. The priors leave out the normaliser that the paper derives for negative constraints."""
+    from scipy.linalg.lapack import dtrtri
+
+    width = points.shape[1]
+    # In units of points: uneven weights are worth fewer of them (Kish's effective sample size).
+    parts = memberships * (weights * weights.sum() / np.square(weights).sum())[:, None]
+    totals = parts.sum(axis=0) + 1e-12
+    means = parts.T @ points / totals[:, None]
+    scatters = np.empty((len(means), width, width))
+    for component, mean in enumerate(means):
+        rows = np.flatnonzero(memberships[:, component] > 1e-9)
+        deviations = (points[rows] - mean) * np.sqrt(parts[rows, component, None])
+        scatters[component] = deviations.T @ deviations
+    imagined = parameters.smoothing * width
+    covariances = (scatters.sum(axis=0, keepdims=True) + imagined * np.eye(width)) / (totals.sum() + imagined)
+    if parameters.covariance == "full":
+        covariances = (scatters + imagined * covariances) / (totals + imagined)[:, None, None]
+    roots = np.linalg.cholesky(covariances + LEAST_VARIANCE * np.eye(width))
+    whitening = np.array([dtrtri(root.T)[0] for root in roots])
+    return Mixture(np.log(draws / draws.sum() + 1e-300), means, whitening)
+
+
+def _normalised(logs: Doubles) -> Doubles:
+    # The floor keeps clear of denormal numbers, which are slow.
+    odds: Doubles = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -500))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds

@@ -25,6 +25,65 @@ MAX_BACKGROUND = 64
 CHUNK_ROWS = 512
 
 
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Coordinates in which two images typically lie 1 apart."""
+
+    centre: Doubles
+    scale: Doubles
+
+    @classmethod
+    def around(cls, centre: Doubles, axes: Doubles, marked: Floats, background: Floats) -> Self:
+        typical_distance = np.sqrt(2 * max(_variance(background * axes), _variance(marked * axes))) or 1.0
+        return cls(centre, axes / typical_distance)
+
+    def points(self, vectors: Floats) -> Doubles:
+        points: Doubles = vectors - self.centre
+        points *= self.scale
+        return points
+
+
+@dataclass(frozen=True)
+class Nearness:
+    """A prior that falls with the RMS distance to the wanted images, whose mean is the origin."""
+
+    wanted_variance: float
+
+    def __call__(self, points: Doubles) -> Doubles:
+        return self.by_squared_length(_squared_lengths(points))
+
+    def by_squared_length(self, squares: Doubles) -> Doubles:
+        mean: Doubles = PRIOR_SLOPE * (1 - np.sqrt(squares + self.wanted_variance))
+        return mean
+
+
+@dataclass(frozen=True, eq=False)
+class Relevance:
+    """Distances by the posterior mean of relevance."""
+
+    space: Space
+    prior: Callable[[Doubles], Doubles]
+    support: Doubles
+    weights: Doubles
+
+    def __call__(self, vectors: Floats) -> Floats:
+        """Measure the distances (n,) of vectors (n, d).
+
+        In double precision, so that the rounding of a matrix product, which depends on a row's position,
+        stays far below the single precision of the result: equal vectors tie.
+        """
+        return as_distance(self._mean(vectors)).astype(np.float32)
+
+    def _mean(self, vectors: Floats) -> Doubles:
+        result = np.empty(len(vectors))
+        for start in range(0, len(vectors), CHUNK_ROWS):
+            points = self.space.points(vectors[start : start + CHUNK_ROWS])
+            result[start : start + CHUNK_ROWS] = self.prior(points) + self.weights @ _kernel(
+                self.support, points
+            )
+        return result
+
+
 def refine(
     metric: Metric, examples: Floats, relevant: Floats, irrelevant: Floats, background: Floats
 ) -> Callable[[Floats], Floats]:
@@ -45,28 +104,10 @@ def refine(
     return regression(space, prior, marked, len(wanted), background)
 
 
-@dataclass(frozen=True, eq=False)
-class Space:
-    """Coordinates in which two images typically lie 1 apart."""
-
-    centre: Doubles
-    scale: Doubles
-
-    @classmethod
-    def around(cls, centre: Doubles, axes: Doubles, marked: Floats, background: Floats) -> Self:
-        typical_distance = np.sqrt(2 * max(_variance(background * axes), _variance(marked * axes))) or 1.0
-        return cls(centre, axes / typical_distance)
-
-    def points(self, vectors: Floats) -> Doubles:
-        points: Doubles = vectors - self.centre
-        points *= self.scale
-        return points
-
-
 def regression(
     space: Space, prior: Callable[[Doubles], Doubles], marked: Floats, wanted: int, background: Floats
-) -> "Relevance":
-    """The first `wanted` rows of `marked` are relevant."""
+) -> Relevance:
+    """Fit relevance to the marks. The first `wanted` rows of `marked` are relevant."""
     known = {row.tobytes() for row in marked}
     unmarked = thinned(background[[row.tobytes() not in known for row in background]], MAX_BACKGROUND)
     support = space.points(np.vstack([marked, unmarked]))
@@ -76,78 +117,8 @@ def regression(
     return Relevance(space, prior, support, weights)
 
 
-@dataclass(frozen=True, eq=False)
-class Relevance:
-    """Distances by the posterior mean of relevance."""
-
-    space: Space
-    prior: Callable[[Doubles], Doubles]
-    support: Doubles
-    weights: Doubles
-
-    def __call__(self, vectors: Floats) -> Floats:
-        """In double precision, so that the rounding of a matrix product, which depends on a row's position,
-        stays far below the single precision of the result: equal vectors tie.
-        """
-        return as_distance(self._mean(vectors)).astype(np.float32)
-
-    def _mean(self, vectors: Floats) -> Doubles:
-        result = np.empty(len(vectors))
-        for start in range(0, len(vectors), CHUNK_ROWS):
-            points = self.space.points(vectors[start : start + CHUNK_ROWS])
-            result[start : start + CHUNK_ROWS] = self.prior(points) + self.weights @ _kernel(
-                self.support, points
-            )
-        return result
-
-
-def as_distance(relevance: Doubles) -> Doubles:
-    """Keeps the order and stays positive: about 0.1 at relevance 1, and 2 at relevance 0."""
-    distances: Doubles = np.logaddexp(0, 2 - 4 * relevance)
-    return distances
-
-
-@dataclass(frozen=True)
-class Nearness:
-    """Falls with the root mean square distance to the wanted images, whose mean is the origin."""
-
-    wanted_variance: float
-
-    def __call__(self, points: Doubles) -> Doubles:
-        return self.by_squared_length(_squared_lengths(points))
-
-    def by_squared_length(self, squares: Doubles) -> Doubles:
-        mean: Doubles = PRIOR_SLOPE * (1 - np.sqrt(squares + self.wanted_variance))
-        return mean
-
-
-def _kernel(support: Doubles, points: Doubles) -> Doubles:
-    """exp(−distance / length). Its peak serves each mark's own neighbours, and its long tail all marks'."""
-    values: Doubles = (-2 * support) @ points.T
-    values += _squared_lengths(support)[:, None]
-    values += _squared_lengths(points)
-    np.maximum(values, 1e-8, out=values)  # A root would magnify the rounding near zero.
-    np.sqrt(values, out=values)
-    values *= -1 / KERNEL_LENGTH
-    return np.exp(values, out=values)
-
-
-def thinned(rows: Floats, limit: int) -> Floats:
-    return rows if len(rows) <= limit else rows[np.arange(limit) * len(rows) // limit]
-
-
-def _variance(points: Doubles) -> float:
-    # Measured from the first row, so that identical rows give exactly 0.
-    return float((points - points[0]).var(axis=0).sum()) if len(points) else 0.0
-
-
-def _squared_lengths(points: Doubles) -> Doubles:
-    lengths: Doubles = np.einsum("ij,ij->i", points, points)
-    return lengths
-
-
 def roughly(relevance: Relevance) -> Callable[[Floats], Floats]:
-    """In single precision, and with all that is linear folded into one matrix product."""
+    """Approximate the order of `relevance` in single precision, with one matrix product."""
     prior, space = relevance.prior, relevance.space
     assert isinstance(prior, Nearness)
     # In the vectors' own coordinates, and in kernel lengths. The last row is the wanted images' mean.
@@ -167,3 +138,34 @@ def roughly(relevance: Relevance) -> Callable[[Floats], Floats]:
         return np.negative(mean, dtype=np.float32)
 
     return order
+
+
+def as_distance(relevance: Doubles) -> Doubles:
+    """Turn relevance into a positive distance: about 0.1 at relevance 1, and 2 at relevance 0."""
+    distances: Doubles = np.logaddexp(0, 2 - 4 * relevance)
+    return distances
+
+
+def thinned(rows: Floats, limit: int) -> Floats:
+    return rows if len(rows) <= limit else rows[np.arange(limit) * len(rows) // limit]
+
+
+def _kernel(support: Doubles, points: Doubles) -> Doubles:
+    """exp(−distance / length). Its peak serves each mark's own neighbours, and its long tail all marks'."""
+    values: Doubles = (-2 * support) @ points.T
+    values += _squared_lengths(support)[:, None]
+    values += _squared_lengths(points)
+    np.maximum(values, 1e-8, out=values)  # A root would magnify the rounding near zero.
+    np.sqrt(values, out=values)
+    values *= -1 / KERNEL_LENGTH
+    return np.exp(values, out=values)
+
+
+def _variance(points: Doubles) -> float:
+    # Measured from the first row, so that identical rows give exactly 0.
+    return float((points - points[0]).var(axis=0).sum()) if len(points) else 0.0
+
+
+def _squared_lengths(points: Doubles) -> Doubles:
+    lengths: Doubles = np.einsum("ij,ij->i", points, points)
+    return lengths

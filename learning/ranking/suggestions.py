@@ -11,7 +11,7 @@ _QUERY_WEIGHT = 8  # the query takes part in every pair of its search, so it cou
 
 
 def suggest(metric: Metric, vectors: Floats, times_judged: Rows, count: int) -> Rows:
-    """Rows of `vectors`, best first. Each is chosen as if those before it had been judged."""
+    """Pick rows of `vectors` to judge, best first. Each is chosen as if those before it had been judged."""
     shuffled = np.random.default_rng(int(times_judged.sum())).permutation(len(vectors))
     candidates = shuffled[: max(count, _MOST_CANDIDATES)]
     if not len(candidates):

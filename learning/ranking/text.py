@@ -20,7 +20,7 @@ _TRUST_BESIDE_MARKS = 0.25
 def refine_words(
     words: Floats, relevant: Floats, irrelevant: Floats, background: Floats
 ) -> Callable[[Floats], Floats]:
-    """As `refine`, for unit vectors. Without marks, the order is that of the cosines with `words`."""
+    """Refine a search by words. Without marks, the order is that of the cosines with `words`."""
     centre = background.sum(axis=0, dtype=np.float64) / max(len(background), 1)
     if not len(relevant) and not len(irrelevant):
         ordinary = float(centre @ words)

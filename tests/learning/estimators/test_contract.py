@@ -219,6 +219,18 @@ def test_the_public_surface_is_deliberate():
     assert set(likewise.__all__) == tested | {"ConstrainedKMeans", "__version__"}
 
 
+def test_the_names_load_on_first_use():
+    program = """
+import sys, likewise
+assert set(likewise.__all__) <= set(dir(likewise)) and not hasattr(likewise, "Absent")
+assert not {"numpy", "sklearn"} & set(sys.modules)
+from likewise import *
+assert RMA is likewise.RMA and repr(ConstrainedKMeans) == "<class 'likewise.ConstrainedKMeans'>"
+assert __version__[0].isdigit()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_the_manuals_example_works_as_written(tmp_path, monkeypatch):
     page = (Path(__file__).parents[3] / "docs/reference/python.md").read_text()
     monkeypatch.chdir(tmp_path)

@@ -8,9 +8,9 @@ from likewise.learning.learners.validation import Scores
 SCATTER = np.sqrt(101 / 100) * np.array([0, *[1, -1] * 50])
 
 
-def scores(whole, top=None, strangers=0.9, scatter=0.0):
+def scores(whole, top=None, ahead_of_random=0.9, scatter=0.0):
     top = whole if top is None else top
-    return Scores(whole + scatter * SCATTER, top + scatter * SCATTER, np.full(101, strangers))
+    return Scores(whole + scatter * SCATTER, top + scatter * SCATTER, np.full(101, ahead_of_random))
 
 
 NONE = {"euclidean": scores(0.6)}
@@ -45,5 +45,8 @@ def test_a_recipe_that_falls_behind_gives_way_to_no_learning(quality, reliable, 
 
 
 @pytest.mark.parametrize("present", ["euclidean", "weights+rma"])
-def test_a_recipe_that_lets_strangers_in_neither_wins_nor_stays(present):
-    assert choose(NONE | {"weights+rma": scores(0.9, strangers=0.7)}, present, reliable=True) == "euclidean"
+def test_a_recipe_that_lets_random_images_in_neither_wins_nor_stays(present):
+    assert (
+        choose(NONE | {"weights+rma": scores(0.9, ahead_of_random=0.7)}, present, reliable=True)
+        == "euclidean"
+    )

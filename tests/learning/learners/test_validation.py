@@ -48,6 +48,6 @@ def test_scores_of_a_ranking_worked_out_on_paper(evidence_of):
     # From point 0: an unjudged image, then right, wrong, right, wrong, and another unjudged one.
     line = evidence_of(np.arange(7)[:, None] * np.ones(6))
     case = Case(0, np.array([2, 4]), np.array([3, 5]))
-    scores = Fold(line, [(case, case)], strangers=np.array([1, 6])).scores(Metric(()))
+    scores = Fold(line, [(case, case)], random_negatives=np.array([1, 6])).scores(Metric(()))
     assert (scores.whole[0], scores.ahead_of_random[0]) == (0.75, 0.5)
     assert scores.top[0] == pytest.approx((1 + 1 / 2) / (1 + 1 / np.log2(3)))

@@ -82,11 +82,11 @@ def test_two_examples_find_the_neighbours_of_each_before_a_crowd_between_them():
 
 
 @pytest.mark.parametrize("relevant", [0, 5])
-def test_strangers_come_last_and_in_order_of_distance(library, relevant):
+def test_outliers_come_last_and_in_order_of_distance(library, relevant):
     distances = refine(PLAIN, library[:1], library[6::6][:relevant], library[1:6], library[-200:])
-    strangers = distances(np.float32(np.outer([10, 100, 1e3, 1e6], np.ones(24))))
-    assert distances(library).max() < strangers[0]
-    assert (np.diff(strangers) > 0).all()
+    outliers = distances(np.float32(np.outer([10, 100, 1e3, 1e6], np.ones(24))))
+    assert distances(library).max() < outliers[0]
+    assert (np.diff(outliers) > 0).all()
 
 
 def test_identical_vectors_marked_both_ways_still_rank_by_distance():
