@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from likewise.app.api.application import create_app
 from likewise.app.cli.demo import write_demo_pictures
 from likewise.app.core import scheduling
+from likewise.app.library import Library
 from likewise.app.services import open_services
 from likewise.app.settings import Settings
 from likewise.app.workers import analysis
@@ -91,6 +92,6 @@ def library(library_settings, decoders, monkeypatch):
 @pytest.fixture
 def api(library, server):
     app, url = server
-    app.state.library = library
+    app.state.library = Library(library)
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
         yield Client(http)

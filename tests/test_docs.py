@@ -9,9 +9,9 @@ from likewise.app.cli.main import cli
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def test_every_route_is_in_the_docs(library):
+def test_every_route_is_in_the_docs():
     text = (ROOT / "docs" / "api.md").read_text()
-    paths = create_app(library).openapi()["paths"]
+    paths = create_app(None).openapi()["paths"]
     routes = [f"`{verb.upper()} {path.removeprefix('/api/v1')}`" for path in paths for verb in paths[path]]
     assert [route for route in routes if route not in text] == []
 

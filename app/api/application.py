@@ -26,7 +26,7 @@ from likewise.app.api.routes import (
     trash,
     uploads,
 )
-from likewise.app.services import Services
+from likewise.app.library import Library
 from likewise.storage.errors import StorageError
 
 _log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ _ROUTERS = (
 )
 
 
-def create_app(opened: Services, access: Access | None = None) -> FastAPI:
+def create_app(opened: Library, access: Access | None = None) -> FastAPI:
     app = FastAPIOffline(
         title="likewise",
         version=version("likewise"),
@@ -75,7 +75,7 @@ def create_app(opened: Services, access: Access | None = None) -> FastAPI:
     def readiness(library: TheLibrary) -> dict[str, str]:
         """Readiness: answers 503 while the database or the object store does not."""
         try:
-            library.stores.ping()
+            library.ping()
         except StorageError as error:
             _log.warning("Not ready. %s", error)
             raise StorageError(

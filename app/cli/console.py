@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Literal, cast
 
@@ -14,7 +14,12 @@ from likewise.app.text import clean
 
 
 def print_json(result: object) -> None:
-    print(json.dumps(result, default=asdict))
+    print(json.dumps(result, default=_fields))
+
+
+def _fields(result: Any) -> Any:
+    """Gives the fields of a dataclass or of a pydantic model."""
+    return vars(result)
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -52,10 +57,17 @@ def counting(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
 
 @contextmanager
 def fraction_of(title: str) -> Iterator[Callable[[float], None]]:
+    """Shows a bar from the first report on, so that it can follow another within one call."""
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
-    with tqdm(desc=title, total=1.0, bar_format=layout, disable=None, leave=False) as bar:
+    with ExitStack() as stack:
 
-        def show(share: float) -> None:
-            bar.update(share - bar.n)
+        @cache
+        def bar() -> "tqdm[Any]":
+            return stack.enter_context(
+                tqdm(desc=title, total=1.0, bar_format=layout, disable=None, leave=False)
+            )
+
+        def show(fraction: float) -> None:
+            bar().update(fraction - bar().n)
 
         yield show

@@ -10,8 +10,7 @@ from typing import Annotated
 import typer
 
 from likewise.app.cli.console import print_json, users_file
-from likewise.app.cli.images import Encoding
-from likewise.app.cli.options import AsJson, DataDir, LensName, opened_library
+from likewise.app.cli.options import AsJson, DataDir, Encoding, LensName, opened_library
 from likewise.app.text import clean, counted
 
 feedback = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Move feedback in and out.")
@@ -39,9 +38,11 @@ def export_feedback(
     as_json: AsJson = False,
 ) -> None:
     """Write a lens's judgements and pairs as a file that any library can import."""
+    from likewise.app.schemas import ExportRequest
+
     chosen = file_format or (Format.csv if file and file.suffix.lower() == ".csv" else Format.json)
     with opened_library(data) as library:
-        content, summary = library.feedback_export.run(clean(lens), chosen.value)
+        content, summary = library.export_feedback(clean(lens), ExportRequest(format=chosen.value))
     if file is None:
         sys.stdout.buffer.write(content)
     else:
@@ -64,7 +65,7 @@ def import_feedback(
 ) -> None:
     """Add a file's judgements and pairs to a lens. Importing twice adds nothing."""
     with users_file(file, "rb") as opened, opened_library(data) as library:
-        summary = library.feedback_import.run(clean(lens), opened, encoding)
+        summary = library.import_feedback(clean(lens), opened, encoding)
     if as_json:
         print_json(summary)
         return
@@ -89,8 +90,11 @@ def pairs_from_labels(
     as_json: AsJson = False,
 ) -> None:
     """Turn tags or folder names into pairs, in place of those that they gave before."""
+    from likewise.app.schemas import Labels
+
+    labels = Labels.model_construct(source=source.value, names=names or [])
     with opened_library(data) as library:
-        summary = library.label_pairs.make(clean(lens), source.value, names or ())
+        summary = library.make_pairs_from_labels(clean(lens), labels)
     if as_json:
         print_json(summary)
         return

@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from operator import attrgetter
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from likewise.app.cli.console import print_json, print_table
-from likewise.app.cli.options import AsJson, DataDir, opened_library, settings_for
-from likewise.app.errors import Conflict, InvalidRequest
+from likewise.app.cli.console import fraction_of, print_json, print_table
+from likewise.app.cli.options import AsJson, DataDir, Yes, opened_library, settings_for
+from likewise.app.errors import InvalidRequest
 from likewise.app.text import clean, counted
 
 if TYPE_CHECKING:
-    from likewise.app.lenses.lenses import LensSummary
+    from likewise.app.schemas import Lens
 
 
 lens = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="List, change and adapt lenses.")
@@ -20,48 +21,22 @@ lens = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="List, chan
 Name = Annotated[str, typer.Argument(help="The lens.")]
 
 
-def _print_lenses(lenses: Sequence["LensSummary"]) -> None:
-    print_table(
-        ("lens", "status", "learner", "version", "recipe", "judgements", "new pairs", "descriptors"),
-        [
-            (
-                s.name,
-                s.status,
-                s.learner,
-                s.metric_version,
-                s.recipe,
-                s.judgements,
-                s.new_pairs,
-                ",".join(s.descriptors),
-            )
-            for s in lenses
-        ],
-    )
-    for failed in (state for state in lenses if state.error):
-        print(f"The last job of {failed.name} failed: {failed.error}")
-
-
 def status(data: DataDir = None, as_json: AsJson = False) -> None:
     """Show the library's size and its lenses."""
     with opened_library(data) as library:
-        images, missing, lenses = (
-            library.browser.size(),
-            library.browser.missing(),
-            library.lenses.every(),
-        )
+        found = library.status()
+    place = settings_for(data).place
     if as_json:
-        return print_json(
-            {"data": settings_for(data).place, "images": images, "missing": missing, "lenses": lenses}
-        )
-    print(f"{counted(images, 'image')} in {settings_for(data).place}; {missing:,} missing.\n")
-    return _print_lenses(lenses)
+        return print_json({"data": place, **vars(found)})
+    print(f"{counted(found.images, 'image')} in {place}; {found.missing:,} missing.\n")
+    return _print_lenses(found.lenses)
 
 
 @lens.command("list")
 def list_lenses(data: DataDir = None, as_json: AsJson = False) -> None:
     """Show every lens."""
     with opened_library(data) as library:
-        (print_json if as_json else _print_lenses)(library.lenses.every())
+        (print_json if as_json else _print_lenses)(library.list_lenses().items)
 
 
 @lens.command("set")
@@ -82,10 +57,9 @@ def set_lens(
     as_json: AsJson = False,
 ) -> None:
     """Create a lens or change it. What is left out keeps its value."""
-    from likewise.app.cli.console import fraction_of
-    from likewise.app.lenses.lenses import LensSettings
+    from likewise.app.schemas import LensBody
 
-    settings = LensSettings()
+    settings: dict[str, Any] = {}
     if descriptors is not None:
         settings["descriptors"] = [descriptor.strip() for descriptor in descriptors.split(",")]
     if learner is not None:
@@ -98,43 +72,28 @@ def set_lens(
     if adapt_after is not None:
         settings["adapt_after"] = adapt_after or None
     with opened_library(data) as library, fraction_of("Building") as progress:
-        library.lenses.put(clean(name), settings)
-        library.jobs.finish(progress=progress)
-        state = library.lenses.get(clean(name))
-        error = library.lenses.failed_builds().get(state.name)
-    if error:
-        raise Conflict(f"The lens {state.name!r} could not be built. {error}")
+        state = library.put_lens_and_wait(clean(name), LensBody.model_construct(**settings), progress)
     print_json(state) if as_json else _print_lenses([state])
 
 
 @lens.command("adapt")
 def adapt_lens(name: Name = "default", data: DataDir = None, as_json: AsJson = False) -> None:
     """Learn from the lens's feedback now."""
-    from likewise.app.cli.console import fraction_of
-
     with opened_library(data) as library, fraction_of("Adapting") as progress:
-        job_id = library.lenses.adapt(clean(name))
-        library.jobs.finish(progress=progress)
-        error, state = library.jobs.get(job_id).error, library.lenses.get(clean(name))
-    if error:
-        raise Conflict(f"The adaptation failed, and the lens is as it was. {error}")
+        state = library.adapt_lens_and_wait(clean(name), progress)
     print_json(state) if as_json else print(f"{state.name} uses version {state.metric_version}. {state.note}")
 
 
 @lens.command("delete")
-def delete_lens(
-    name: Name,
-    yes: Annotated[bool, typer.Option("--yes", envvar="LIKEWISE_YES", help="Do not ask.")] = False,
-    data: DataDir = None,
-) -> None:
+def delete_lens(name: Name, yes: Yes = False, data: DataDir = None) -> None:
     """Delete a lens with all its feedback."""
     with opened_library(data) as library:
-        state = library.lenses.get(clean(name))
+        state = library.read_lens(clean(name))
         if not yes:
             typer.confirm(
                 f"Delete {state.name} and its {counted(state.judgements, 'judgement')}?", abort=True
             )
-        library.lenses.delete(state.name)
+        library.delete_lens(state.name)
 
 
 def models(
@@ -148,3 +107,11 @@ def models(
         raise InvalidRequest(f"There is no model {unknown[0]!r}. Choose from {', '.join(NEURAL)}.")
     folders = {name: str(NEURAL[name].checkpoint.folder()) for name in names or NEURAL}
     print_json(folders) if as_json else print_table(("model", "folder"), list(folders.items()))
+
+
+def _print_lenses(lenses: Sequence["Lens"]) -> None:
+    headings = ("lens", "status", "learner", "version", "recipe", "judgements", "new pairs", "descriptors")
+    cells = attrgetter("name", "status", "learner", "metric_version", "recipe", "judgements", "new_pairs")
+    print_table(headings, [(*cells(state), ",".join(state.descriptors)) for state in lenses])
+    for failed in (state for state in lenses if state.error):
+        print(f"The last job of {failed.name} failed: {failed.error}")

@@ -5,33 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from likewise.app.cli.console import print_json
+from likewise.app.cli.console import counting, print_json
 from likewise.app.cli.options import AsJson, DataDir, data_dir, opened_library, settings_for
 from likewise.app.errors import Conflict, NotFound
+from likewise.app.settings import DATABASE_FILE
 from likewise.app.text import counted
 
 if TYPE_CHECKING:
     from likewise.app.maintenance.backup import BackupSummary
-
-
-def _existing(data: Path | None) -> Path:
-    """A mistyped directory must not yield an empty backup, or a clean bill of health."""
-    from likewise.app.settings import DATABASE_FILE
-
-    if not settings_for(data).database_url and not (data_dir(data) / DATABASE_FILE).exists():
-        raise NotFound(f"There is no library in {data_dir(data)}.")
-    return data_dir(data)
-
-
-def _report(verb: str, summary: "BackupSummary", as_json: bool) -> None:
-    words = (
-        f"{verb} {counted(summary.images, 'image')}, with {counted(summary.originals, 'uploaded original')}."
-    )
-    print_json(summary) if as_json else print(words)
-    if summary.lost:
-        raise Conflict(
-            f"{counted(len(summary.lost), 'original')} had been lost before. `likewise check` says which."
-        )
 
 
 def backup(
@@ -40,11 +21,8 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Save the library to one file, also while it is being served. Imported folders are not copied."""
-    from likewise.app.cli.console import counting
-    from likewise.app.maintenance.backup import back_up
-
     with opened_library(_existing(data)) as library, counting("Copying", "files") as progress:
-        summary = back_up(library.stores, file, progress)
+        summary = library.back_up(file, progress)
     _report("Backed up", summary, as_json)
 
 
@@ -54,21 +32,15 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Check a backup, and make a library from it in a directory that has none."""
-    from likewise.app.maintenance.backup import restore
+    from likewise.app.library import restore_library
 
-    if (settings := settings_for(data)).database_url or settings.storage_url:
-        raise Conflict(
-            "A backup is restored to a directory. Unset LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL."
-        )
-    _report("Restored", restore(file, data_dir(data)), as_json)
+    _report("Restored", restore_library(file, settings_for(data)), as_json)
 
 
 def check(data: DataDir = None, as_json: AsJson = False) -> None:
     """Verify the database and the originals, and rebuild thumbnails and indexes."""
-    from likewise.app.cli.console import counting
-
     with opened_library(_existing(data)) as library, counting("Checking", "images") as progress:
-        findings = library.check.run(progress)
+        findings = library.check(progress)
     if as_json:
         print_json(findings)
     else:
@@ -87,20 +59,33 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Remove stored originals and thumbnails that no image refers to."""
-    from likewise.app.maintenance.check import sweep
-
     with opened_library(_existing(data)) as library:
-        removed = sweep(library.stores, older_than)
+        removed = library.sweep(older_than)
     print_json({"removed": removed}) if as_json else print(f"Removed {counted(removed, 'unused file')}.")
 
 
 def move(data: DataDir = None, as_json: AsJson = False) -> None:
     """Copy the library in --data to LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL, and verify it there."""
-    from likewise.app.cli.console import counting
-    from likewise.app.maintenance.move import move
+    from likewise.app.library import move_library
 
     with counting("Moving", "items") as progress:
-        summary = move(settings_for(data), progress)
-    with opened_library(data) as library:
-        library.views.catch_up()
+        summary = move_library(settings_for(data), progress)
     _report("Moved and verified", summary, as_json)
+
+
+def _existing(data: Path | None) -> Path:
+    """Refuses a directory without a library, since a typing error must not yield an empty backup."""
+    if not settings_for(data).database_url and not (data_dir(data) / DATABASE_FILE).exists():
+        raise NotFound(f"There is no library in {data_dir(data)}.")
+    return data_dir(data)
+
+
+def _report(verb: str, summary: "BackupSummary", as_json: bool) -> None:
+    words = (
+        f"{verb} {counted(summary.images, 'image')}, with {counted(summary.originals, 'uploaded original')}."
+    )
+    print_json(summary) if as_json else print(words)
+    if summary.lost:
+        raise Conflict(
+            f"{counted(len(summary.lost), 'original')} had been lost before. `likewise check` says which."
+        )

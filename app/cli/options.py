@@ -1,4 +1,8 @@
-"""The flags that commands share."""
+"""The flags that commands share, and opening the library that they name.
+
+Commands import the library only when they run, so that `--help` is quick. They make its requests with
+`model_construct`: typer has checked the flags, and the library refuses the rest in sentences.
+"""
 
 import os
 import re
@@ -11,7 +15,7 @@ import typer
 from likewise.app.settings import Settings, default_data_dir
 
 if TYPE_CHECKING:
-    from likewise.app.services import Services
+    from likewise.app.library import Library
 
 
 DataDir = Annotated[
@@ -30,10 +34,21 @@ Neural = Annotated[
     typer.Option("--neural", envvar="LIKEWISE_NEURAL", help="Give the default lens the neural descriptors."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", envvar="LIKEWISE_JSON", help="Print the result as JSON.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding",
+        envvar="LIKEWISE_ENCODING",
+        metavar="NAME",
+        help="The file's encoding, such as windows-1251.",
+        show_default="UTF-8, UTF-16, UTF-32 or Windows-1252",
+    ),
+]
+Yes = Annotated[bool, typer.Option("--yes", envvar="LIKEWISE_YES", help="Do not ask.")]
 
 
 def _patterns(context: typer.Context, given: list[str] | None) -> list[str] | None:
-    """The variable is split at commas and line ends. Click would split it at spaces, which names have."""
+    """Splits the variable at commas and line ends. Click would split it at spaces, which names have."""
     source = context.get_parameter_source("exclude")
     if source is None or source.name != "ENVIRONMENT":
         return given
@@ -60,7 +75,7 @@ def settings_for(data: Path | None, decoders: int | None = None) -> Settings:
     return Settings.from_environment(data_dir(data), decoders)
 
 
-def opened_library(data: Path | None) -> AbstractContextManager["Services"]:
-    from likewise.app.services import open_services
+def opened_library(data: Path | None) -> AbstractContextManager["Library"]:
+    from likewise.app.library import open_library
 
-    return open_services(settings_for(data))
+    return open_library(settings_for(data))

@@ -4,17 +4,13 @@ import json
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from likewise.app.cli.console import print_json, print_table, users_file
+from likewise.app.cli.console import counting, fraction_of, print_json, print_table, users_file
 from likewise.app.cli.options import AsJson, DataDir, LensName, opened_library
 from likewise.app.text import clean, counted
-
-if TYPE_CHECKING:
-    from likewise.app.search.search import Hit
-
 
 K = Annotated[int, typer.Option("--k", "-k", envvar="LIKEWISE_K", min=1, max=1000, help="How many results.")]
 OnePerGroup = Annotated[
@@ -22,13 +18,7 @@ OnePerGroup = Annotated[
     typer.Option("--one-per-group", envvar="LIKEWISE_ONE_PER_GROUP", help="Each group's nearest image only."),
 ]
 _NAMING = ("id", "name", "external_id", "group")
-
-
-def _described(hit: "Hit") -> dict[str, Any]:
-    return {name: getattr(hit.image, name) for name in _NAMING} | {
-        "distance": hit.distance,
-        "closeness": hit.closeness,
-    }
+_NEARNESS = ("distance", "closeness")
 
 
 def search(
@@ -46,28 +36,21 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """List the images most like a picture, or that fit some words best."""
-    from likewise.app.ingest.uploads import Upload
-    from likewise.app.search.search import SearchRequest
+    from likewise.app.schemas import PictureSearch, SearchBody
 
     if (picture is None) == (text is None):
         raise typer.BadParameter("Give either a picture or --text.")
+    asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
-        if file:
-            query = library.queries.of_upload(Upload("", file), clean(lens))
-        else:
-            query = library.queries.of_text(text or "", clean(lens))
-        library.jobs.finish("build")
-        library.views.catch_up()
-        request = SearchRequest(query, clean(lens), k, one_per_group=one_per_group, exact=exact)
-        hits = library.search.rank(request).items
-        places = [library.files.path_of(hit.id) for hit in hits]
+        found = library.search_files(
+            PictureSearch.model_construct(picture=file, **asked)
+            if file
+            else SearchBody.model_construct(text=text, **asked)
+        )
     if as_json:
-        print_json([_described(hit) | {"path": place} for hit, place in zip(hits, places, strict=True)])
+        print_json([_fields(hit, _NAMING + _NEARNESS) | {"path": path} for hit, path in found])
     else:
-        rows = [
-            (hit.id, f"{hit.closeness:.0%}", place or hit.image.name)
-            for hit, place in zip(hits, places, strict=True)
-        ]
+        rows = [(hit.id, f"{hit.closeness:.0%}", path or hit.name) for hit, path in found]
         print_table(("id", "close", "file"), rows)
 
 
@@ -80,30 +63,19 @@ def neighbours(
     as_json: AsJson = False,
 ) -> None:
     """Export the nearest images of every image: as CSV, or with --json as one JSON line an image."""
-    from likewise.app.cli.console import counting
     from likewise.app.csv_files import table_pieces
 
     with opened_library(data) as library, counting("Searching", "images") as progress:
-        library.lenses.get(clean(lens))
-        library.jobs.finish("build")
-        library.views.catch_up()
         found = (
-            ({name: getattr(image, name) for name in _NAMING}, [_described(hit) for hit in hits])
-            for image, hits in library.neighbours.of_all(clean(lens), k, one_per_group, progress)
+            (_fields(image, _NAMING), [_fields(hit.image, _NAMING) | _fields(hit, _NEARNESS) for hit in hits])
+            for image, hits in library.export_neighbours(clean(lens), k, one_per_group, progress)
         )
         lines = (f"{json.dumps(image | {'neighbours': hits})}\n".encode() for image, hits in found)
-        columns = [*_NAMING, "rank", *(f"neighbour_{name}" for name in _NAMING), "distance", "closeness"]
-        rows = (
-            dict(
-                zip(
-                    columns,
-                    ("" if v is None else str(v) for v in (*image.values(), rank, *hit.values())),
-                    strict=True,
-                )
-            )
-            for image, hits in found
-            for rank, hit in enumerate(hits, 1)
+        columns = [*_NAMING, "rank", *(f"neighbour_{name}" for name in _NAMING), *_NEARNESS]
+        cells = (
+            (*image.values(), n, *hit.values()) for image, hits in found for n, hit in enumerate(hits, 1)
         )
+        rows = ({c: "" if v is None else str(v) for c, v in zip(columns, row, strict=True)} for row in cells)
         with users_file(file, "wb") if file else nullcontext(sys.stdout.buffer) as output:
             output.writelines(lines if as_json else table_pieces(columns, rows))
 
@@ -119,18 +91,15 @@ def vectors(
     as_json: AsJson = False,
 ) -> None:
     """Export every image's vector as a numpy matrix: under a lens, or raw."""
-    from likewise.app.cli.console import fraction_of
-
     with opened_library(data) as library, fraction_of("Exporting") as progress:
-        if raw:
-            summary = library.vector_export.raw(raw, file, progress)
-        else:
-            library.jobs.finish("build")
-            library.views.catch_up()
-            summary = library.vector_export.under_lens(clean(lens), file, progress)
+        summary = library.export_vectors(file, clean(lens), raw, progress)
     if as_json:
         return print_json(summary)
     if not summary.euclidean:
         typer.echo("The lens's distance is not Euclidean, so these vectors only approximate it.", err=True)
     size = f"{counted(summary.rows, 'vector')} of {counted(summary.columns, 'number')}"
     return print(f"Exported {size}. {clean(summary.table)} names the rows.")
+
+
+def _fields(source: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}

@@ -20,15 +20,6 @@ from likewise.app.errors import InvalidRequest
 from likewise.app.settings import TOKEN_FILE, Settings
 from likewise.app.text import counted
 
-
-def run_as_a_service(*, verbose: bool) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("likewise.app").setLevel(logging.DEBUG if verbose else logging.INFO)
-    logging.getLogger("likewise.features").setLevel(logging.INFO)
-    # As an exception, it lets the library close. uvicorn raises the signal again after its own shutdown.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-
-
 # Each decoder is a process of about 50 MB that stays, so only a folder to import gets one for every core.
 _DECODERS_FOR_UPLOADS = 2
 # Longer than clients and proxies keep a connection, so that none sends into one that is just closing.
@@ -73,11 +64,11 @@ def serve(
     import uvicorn
 
     from likewise.app.api.application import create_app
-    from likewise.app.services import open_services
+    from likewise.app.library import open_library
 
     if demo and folder:
         raise InvalidRequest("The demo never mixes with your pictures: give a folder or --demo, not both.")
-    run_as_a_service(verbose=verbose)
+    _run_as_a_service(verbose=verbose)
     _allow_open_files()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
@@ -86,11 +77,10 @@ def serve(
         settings = (
             Settings(scratch / "library", _DECODERS_FOR_UPLOADS) if scratch else settings_for(data, decoders)
         )
-        library = stack.enter_context(open_services(settings))
+        library = stack.enter_context(open_library(settings))
         if neural:
-            library.lenses.make_default_neural()
-        library.uploads.analyser.warm_up()
-        library.lenses.load_text_model()
+            library.make_default_neural()
+        library.warm_up()
         if not token and (read_token or not is_loopback(listener.getsockname()[0])):
             token = _generated_token(settings)
             # A terminal is the user's own; anything else may be a log.
@@ -109,9 +99,9 @@ def serve(
             write_demo_pictures(scratch / "demo")
             import_with_progress(library, scratch / "demo")
         if folder:
-            library.watch.start(folder, exclude or ())
+            library.watch_folder(folder, exclude or ())
         if jobs:
-            library.jobs.start()
+            library.start_jobs()
         config = uvicorn.Config(
             create_app(library, access),
             log_config=None,
@@ -124,8 +114,17 @@ def serve(
         )
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         source = "of the demo" if demo else f"from {settings.place}"
-        print(f"Serving {counted(library.browser.size(), 'image')} {source} at {address}", flush=True)
+        print(f"Serving {counted(library.read_library().images, 'image')} {source} at {address}", flush=True)
         uvicorn.Server(config).run([listener])
+
+
+def worker(data: DataDir = None) -> None:
+    """Run the library's jobs, and serve nothing. Any number of workers can share a library."""
+    _run_as_a_service(verbose=False)
+    with opened_library(data) as library:
+        library.start_jobs()
+        print(f"Working for the library in {settings_for(data).place}", flush=True)
+        threading.Event().wait()
 
 
 def show_token(data: DataDir = None) -> None:
@@ -142,7 +141,7 @@ def _generated_token(settings: Settings) -> str:
 
 
 def _allow_open_files() -> None:
-    """Every file of an upload waits in a temporary file, and the usual allowance is about one upload's."""
+    """Raises the limit on open files: every file of an upload waits in a temporary one."""
     if sys.platform != "win32":
         import resource
 
@@ -168,10 +167,9 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def worker(data: DataDir = None) -> None:
-    """Run the library's jobs, and serve nothing. Any number of workers can share a library."""
-    run_as_a_service(verbose=False)
-    with opened_library(data) as library:
-        library.jobs.start()
-        print(f"Working for the library in {library.stores.settings.place}", flush=True)
-        threading.Event().wait()
+def _run_as_a_service(*, verbose: bool) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("likewise.app").setLevel(logging.DEBUG if verbose else logging.INFO)
+    logging.getLogger("likewise.features").setLevel(logging.INFO)
+    # As an exception, it lets the library close. uvicorn raises the signal again after its own shutdown.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())

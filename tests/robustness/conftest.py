@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from likewise.app.core import scheduling
+from likewise.app.library import Library
 from likewise.app.services import open_services
 from likewise.app.settings import Settings
 from likewise.app.workers import analysis
@@ -24,7 +25,7 @@ def opened(server, decoders):
             patch.setattr(scheduling, "_DEBOUNCE", timedelta(0))
             patch.setattr(analysis, "Decoders", lambda _: shared)
             with open_services(Settings(data, decoders=1)) as library:
-                api.library = app.state.library = library
+                api.library, app.state.library = library, Library(library)
                 yield api
 
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:

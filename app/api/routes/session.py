@@ -1,34 +1,22 @@
 """Signing in, for browsers: an `img` element cannot send a token."""
 
-from typing import Literal
-
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
 
+from likewise.app import schemas
 from likewise.app.api.access import SESSION_SECONDS, Access, expiry_of
-from likewise.app.api.fields import Strict
 from likewise.app.api.guard import cookie_name
 from likewise.app.errors import Unauthorised
 
 router = APIRouter(tags=["operation"])
 
 
-class Credentials(Strict):
-    token: str = Field(max_length=1000)
-
-
-class Session(BaseModel):
-    role: Literal["write", "read"] | None = Field(description="Null until the client has signed in.")
-    needs_token: bool
-
-
 @router.get("/session")
-async def read_session(request: Request) -> Session:
-    return Session(role=request.state.role, needs_token=bool(request.app.state.access.token))
+async def read_session(request: Request) -> schemas.Session:
+    return schemas.Session(role=request.state.role, needs_token=bool(request.app.state.access.token))
 
 
 @router.post("/session")
-async def sign_in(credentials: Credentials, request: Request, response: Response) -> Session:
+async def sign_in(credentials: schemas.Credentials, request: Request, response: Response) -> schemas.Session:
     """Sets a cookie that lasts 30 days, or until signing out or a change of the token."""
     access: Access = request.app.state.access
     if (role := access.role_of_token(credentials.token.strip())) is None:
@@ -42,7 +30,7 @@ async def sign_in(credentials: Credentials, request: Request, response: Response
         samesite="strict",
         secure=is_https,
     )
-    return Session(role=role, needs_token=True)
+    return schemas.Session(role=role, needs_token=True)
 
 
 @router.delete("/session", status_code=204)

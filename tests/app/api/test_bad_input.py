@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from likewise.app.api.routes.search import SearchBody
 from likewise.app.feedback.formats import Document
+from likewise.app.schemas import SearchBody
 from tests.pictures import picture, pictures
 
 pytestmark = pytest.mark.on_both_stores

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from likewise.app.api.routes.search import Results
+from likewise.app.schemas import Results
 from tests.pictures import picture, pictures
 
 CROP = {"left": 0.1, "top": 0.2, "right": 0.4, "bottom": 0.6}

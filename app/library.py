@@ -1,0 +1,441 @@
+"""The facade: all that a library can do. Routes and commands call it, and nothing below it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from pydantic_core import to_json
+
+from likewise.app import schemas
+from likewise.app.core.lookups import build_failure
+from likewise.app.errors import Conflict
+from likewise.app.feedback.transfer import ExportSummary
+from likewise.app.ingest.folders.sync import Counting, ImportSummary
+from likewise.app.ingest.uploads import Upload
+from likewise.app.lenses.lenses import LensSettings
+from likewise.app.maintenance import backup, check, move
+from likewise.app.schemas import thumbnail_path
+from likewise.app.search.export import VectorSummary
+from likewise.app.search.queries import ImageQuery, Query, StoredQuery
+from likewise.app.search.search import Hit, SearchRequest
+from likewise.app.services import Services, open_services
+from likewise.app.settings import Settings
+from likewise.features.regions import Region
+from likewise.learning.learners.base import Progress
+from likewise.storage.blobs.base import content_hash
+from likewise.storage.records.catalogue import CatalogueFields
+from likewise.storage.records.feedback import Marks
+from likewise.storage.records.images import Brief
+from likewise.storage.records.listing import ImageFilter
+from likewise.storage.records.pairs import Pair
+
+
+@contextmanager
+def open_library(settings: Settings) -> Iterator["Library"]:
+    """Opens a library, or creates it. Its jobs run after `start_jobs`, or while a method waits for them."""
+    with open_services(settings) as services:
+        yield Library(services)
+
+
+def restore_library(file: Path, settings: Settings) -> backup.BackupSummary:
+    """Checks a backup, and makes a library from it in a directory that has none."""
+    if settings.database_url or settings.storage_url:
+        raise Conflict(
+            "A backup is restored to a directory. Unset LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL."
+        )
+    return backup.restore(file, settings.data_dir)
+
+
+def move_library(settings: Settings, progress: Counting) -> backup.BackupSummary:
+    """Copies the library in the settings' directory to their URLs, and verifies and indexes it there."""
+    summary = move.move(settings, progress)
+    with open_services(settings) as services:
+        services.views.catch_up()
+    return summary
+
+
+class Library:
+    """An open library. A method that has a route bears its name, and the route's docstring describes it."""
+
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.id = services.id
+        self.sessions = services.sessions
+        self.browser, self.lenses = services.browser, services.lenses  # for the gauges alone
+
+    # Searching
+
+    def search_json(self, body: schemas.SearchBody) -> bytes:
+        """Searches, and writes `Results` as JSON. A model for each of 1,000 hits would cost more."""
+        return to_json(self._results(self._request(body)))
+
+    def search_files(self, body: schemas.SearchBody) -> list[tuple[schemas.Hit, str | None]]:
+        """Searches once the lens is built, and gives imported hits their paths, which no route shows."""
+        request = self._request(body)
+        self._make_searchable(body.lens)
+        results = schemas.Results.model_validate(self._results(request))
+        return [(hit, self.services.files.path_of(hit.id)) for hit in results.items]
+
+    def _request(self, body: schemas.SearchBody) -> SearchRequest:
+        wanted = self._filter(body.filter)  # first, so that a refused search stores no query
+        return SearchRequest(
+            self._query(body),
+            body.lens,
+            body.k,
+            body.exclude,
+            body.relevant,
+            body.irrelevant,
+            body.metric_version,
+            wanted,
+            body.one_per_group,
+            body.exact,
+        )
+
+    def _query(self, body: schemas.SearchBody) -> Query:
+        """Finds the image that a search asks with, or stores its words, picture, examples or crop."""
+        queries = self.services.queries
+        region = Region(**body.crop.model_dump()) if body.crop else None
+        if isinstance(body, schemas.PictureSearch):
+            return queries.of_upload(Upload("", body.picture), body.lens, region)
+        if body.text is not None:
+            return queries.of_text(body.text, body.lens)
+        if body.examples:
+            return queries.of_examples([part.query for part in body.examples])
+        query = ImageQuery(self.services.browser.id_of(body.external_id)) if body.external_id else body.query
+        return queries.of_region(query, body.lens, region) if region else query
+
+    def _results(self, request: SearchRequest) -> dict[str, Any]:
+        """Ranks the library, and gives the fields of `Results` as plain values."""
+        ranking, query = self.services.search.rank(request), request.query
+        items = [
+            {
+                "id": image_id,
+                "distance": distance,
+                "closeness": closeness,
+                "name": image.name,
+                "width": image.width,
+                "height": image.height,
+                "thumbnail": thumbnail_path(image_id, image.sha256),
+                "external_id": image.external_id,
+                "group": image.group,
+                "metadata": image.metadata,
+            }
+            for image_id, distance, closeness, image in ranking.items
+        ]
+        return {
+            "lens": ranking.lens,
+            "metric_version": ranking.metric_version,
+            "query_id": query.public_id if isinstance(query, StoredQuery) else None,
+            "items": items,
+        }
+
+    def _filter(self, given: schemas.Filter | None) -> ImageFilter:
+        return self.services.catalogue.understood(given.wanted()) if given else ImageFilter()
+
+    def _make_searchable(self, lens: str | None, progress: Progress = lambda _: None) -> None:
+        """Finishes the pending builds, and syncs the index of one lens, or of all."""
+        self.services.jobs.finish("build", progress)
+        self.services.views.catch_up(lens)
+
+    def read_query(self, query_id: str) -> schemas.Query:
+        query = self.services.queries.get(query_id)
+        examples = list(map(schemas.QueryExample.model_validate, query.examples))
+        return schemas.Query(query_id=query_id, text=query.text, examples=examples)
+
+    def read_example_thumbnail(self, query_id: str, position: int) -> schemas.Jpeg:
+        content = self.services.queries.thumbnail(query_id, position)
+        return schemas.Jpeg(content, content_hash(content))
+
+    def export_neighbours(
+        self, lens: str, k: int, one_per_group: bool, progress: Counting
+    ) -> Iterator[tuple[Brief, list[Hit]]]:
+        """Waits for the lens's build, and then yields every image with its nearest."""
+        self.services.lenses.get(lens)
+        self._make_searchable(lens)
+        return self.services.neighbours.of_all(lens, k, one_per_group, progress)
+
+    def export_vectors(self, file: Path, lens: str, raw: str | None, progress: Progress) -> VectorSummary:
+        """Writes every image's vector: that of the descriptor `raw`, or else that under the lens."""
+        if raw:
+            return self.services.vector_export.raw(raw, file, progress)
+        self._make_searchable(lens)
+        return self.services.vector_export.under_lens(lens, file, progress)
+
+    # Adding images
+
+    def import_folder(
+        self,
+        folder: Path,
+        reading: Counting,
+        indexing: Progress,
+        *,
+        with_deleted: bool = False,
+        exclude: Sequence[str] = (),
+    ) -> ImportSummary:
+        """Indexes a folder where it lies, and returns when every lens can search it."""
+        summary = self.services.folders.run(folder, reading, with_deleted=with_deleted, exclude=exclude)
+        self._make_searchable(None, indexing)
+        return summary
+
+    def watch_folder(self, folder: Path, exclude: Sequence[str] = ()) -> None:
+        """Imports a folder in the background, and then its changes, until the library closes."""
+        self.services.watch.start(folder, exclude)
+
+    def upload_images(self, uploads: Sequence[Upload]) -> schemas.UploadAnswer:
+        outcomes = self.services.uploads.add(uploads)
+        return schemas.UploadAnswer(items=list(map(schemas.UploadItem.model_validate, outcomes)))
+
+    def replace_picture(self, image_id: int, file: BinaryIO) -> schemas.Image:
+        self.services.uploads.replace(image_id, Upload("", file))
+        return self.read_image(image_id)
+
+    def describe_image(self, image_id: int, description: schemas.Description) -> schemas.Image:
+        fields = cast("CatalogueFields", description.model_dump(exclude_unset=True))
+        self.services.catalogue.describe(image_id, fields)
+        return self.read_image(image_id)
+
+    def import_catalogue(self, table: BinaryIO, encoding: str | None = None) -> schemas.TableAnswer:
+        return schemas.TableAnswer.model_validate(self.services.catalogue.import_table(table, encoding))
+
+    # Browsing
+
+    def list_images(self, listing: schemas.Listing) -> schemas.ImageList:
+        descending = listing.order == "desc" if listing.order else listing.sort != "name"
+        page = self.services.browser.page(
+            self._filter(listing), listing.sort, descending, listing.limit, listing.cursor, listing.offset
+        )
+        items = list(map(schemas.Image.of, page.items))
+        return schemas.ImageList(items=items, total=page.total, next_cursor=page.next_cursor)
+
+    def read_image(self, image_id: int) -> schemas.Image:
+        return schemas.Image.of(self.services.browser.get(image_id))
+
+    def read_thumbnail(self, image_id: int) -> schemas.Jpeg:
+        image, content = self.services.files.thumbnail(image_id)
+        return schemas.Jpeg(content, image.sha256)
+
+    def read_preview(self, image_id: int, cached: str | None = None) -> schemas.Jpeg:
+        """Makes a preview, or leaves its content empty if `cached` is its ETag already."""
+        preview = schemas.Jpeg(b"", f"{self.services.browser.get(image_id).image.sha256}-preview")
+        if cached == preview.etag:
+            return preview
+        # The thumbnail has another ETag, so that a browser takes the preview once the original is back.
+        content = self.services.files.preview(image_id)
+        return preview._replace(content=content) if content else self.read_thumbnail(image_id)
+
+    def open_original(self, image_id: int) -> schemas.Original:
+        image, file = self.services.files.open_original(image_id)
+        return schemas.Original(file, image.name, image.media_type, image.byte_size)
+
+    def list_tags(self) -> schemas.LabelList:
+        return schemas.LabelList.of(self.services.browser.tags())
+
+    def list_folders(self) -> schemas.LabelList:
+        return schemas.LabelList.of(self.services.browser.folders())
+
+    def tag_images(self, tagging: schemas.Tagging) -> None:
+        self.services.browser.tag(tagging.ids, tagging.add, tagging.remove)
+
+    def delete_images(self, ids: Sequence[int]) -> None:
+        self.services.browser.delete(ids)
+
+    # Duplicates and the trash
+
+    def list_duplicates(self, listing: schemas.DuplicateListing) -> schemas.CopiesList:
+        page = self.services.duplicates.page(listing.limit, listing.cursor)
+        items = [schemas.Copies(images=list(map(schemas.Image.of, group))) for group in page.items]
+        return schemas.CopiesList(
+            items=items, total=page.total, pending=page.pending, next_cursor=page.next_cursor
+        )
+
+    def list_identical_files(self, listing: schemas.DuplicateListing) -> schemas.IdenticalFilesList:
+        page = self.services.duplicates.identical(listing.limit, listing.cursor)
+        items = [schemas.IdenticalFiles(image=schemas.Image.of(i), paths=paths) for i, paths in page.items]
+        return schemas.IdenticalFilesList(items=items, total=page.total, next_cursor=page.next_cursor)
+
+    def dismiss_duplicates(self, ids: Sequence[int]) -> None:
+        self.services.duplicates.dismiss(ids)
+
+    def undismiss_duplicates(self, ids: Sequence[int]) -> None:
+        self.services.trash.undismiss(ids)
+
+    def merge_duplicates(self, merge: schemas.Merge) -> schemas.Image:
+        self.services.trash.merge(merge.keep, merge.remove)
+        return self.read_image(merge.keep)
+
+    def trash_images(self, ids: Sequence[int]) -> None:
+        self.services.trash.put(ids)
+
+    def list_trash(self, listing: schemas.TrashListing) -> schemas.TrashList:
+        page = self.services.trash.page(listing.limit, listing.cursor)
+        items = list(map(schemas.TrashedImage.of, page.items))
+        return schemas.TrashList(items=items, total=page.total, next_cursor=page.next_cursor)
+
+    def read_trashed_thumbnail(self, image_id: int) -> schemas.Jpeg:
+        sha256, content = self.services.trash.thumbnail(image_id)
+        return schemas.Jpeg(content, sha256)
+
+    def restore_images(self, ids: Sequence[int]) -> None:
+        self.services.trash.restore(ids)
+
+    def delete_from_trash(self, ids: Sequence[int]) -> None:
+        self.services.trash.delete(ids)
+
+    def empty_trash(self) -> None:
+        self.services.trash.empty()
+
+    # Feedback
+
+    def give_feedback(self, body: schemas.FeedbackBody) -> schemas.Feedback:
+        marks = Marks(body.relevant, body.irrelevant, body.shown)
+        return schemas.Feedback.of(self.services.judgements.record(body.lens, body.query, marks, body.key))
+
+    def list_feedback(self, listing: schemas.FeedbackListing) -> schemas.FeedbackList:
+        page = self.services.judgements.page(listing.lens, listing.limit, listing.cursor)
+        items = list(map(schemas.Feedback.of, page.items))
+        return schemas.FeedbackList(items=items, total=page.total, next_cursor=page.next_cursor)
+
+    def read_feedback(self, feedback_id: int) -> schemas.Feedback:
+        return schemas.Feedback.of(self.services.judgements.get(feedback_id))
+
+    def withdraw_feedback(self, feedback_id: int) -> None:
+        self.services.judgements.withdraw(feedback_id)
+
+    def suggest_queries(self, lens: str, request: schemas.SuggestionRequest) -> schemas.SuggestionList:
+        offered = self.services.suggestions.offer(lens, request.k, request.exclude)
+        items = [schemas.Suggestion(**i._asdict(), thumbnail=thumbnail_path(i.id, i.sha256)) for i in offered]
+        return schemas.SuggestionList(items=items)
+
+    def grade_pairs(self, body: schemas.PairsBody) -> schemas.PairsAnswer:
+        graded = [Pair(pair.a, pair.b, pair.similarity) for pair in body.pairs]
+        return schemas.PairsAnswer(lens=body.lens, stored=self.services.grades.record(body.lens, graded))
+
+    def list_pairs(self, listing: schemas.PairListing) -> schemas.PairList:
+        page = self.services.grades.page(listing.lens, listing.source, listing.limit, listing.cursor)
+        items = [schemas.StoredPair(id=one.id, lens=one.lens, **one.pair._asdict()) for one in page.items]
+        return schemas.PairList(items=items, total=page.total, next_cursor=page.next_cursor)
+
+    def withdraw_pair(self, pair_id: int) -> None:
+        self.services.grades.withdraw(pair_id)
+
+    def make_pairs_from_labels(self, lens: str, labels: schemas.Labels) -> schemas.LabelAnswer:
+        summary = self.services.label_pairs.make(lens, labels.source, labels.names)
+        return schemas.LabelAnswer.model_validate(summary)
+
+    def withdraw_pairs_from_labels(self, lens: str, labels: schemas.LabelSource) -> None:
+        self.services.label_pairs.withdraw(lens, labels.source)
+
+    def export_feedback(self, lens: str, request: schemas.ExportRequest) -> tuple[bytes, ExportSummary]:
+        return self.services.feedback_export.run(lens, request.format)
+
+    def import_feedback(self, lens: str, file: BinaryIO, encoding: str | None = None) -> schemas.ImportAnswer:
+        return schemas.ImportAnswer.model_validate(self.services.feedback_import.run(lens, file, encoding))
+
+    # Lenses
+
+    def list_lenses(self) -> schemas.LensList:
+        return schemas.LensList(items=list(map(schemas.Lens.model_validate, self.services.lenses.every())))
+
+    def read_lens(self, name: str) -> schemas.Lens:
+        return schemas.Lens.model_validate(self.services.lenses.get(name))
+
+    def put_lens(self, name: str, body: schemas.LensBody) -> schemas.Lens:
+        settings = cast("LensSettings", body.model_dump(exclude_unset=True))
+        return schemas.Lens.model_validate(self.services.lenses.put(name, settings))
+
+    def put_lens_and_wait(self, name: str, body: schemas.LensBody, progress: Progress) -> schemas.Lens:
+        """Creates or changes a lens, and returns when it is ready."""
+        name = self.put_lens(name, body).name
+        self.services.jobs.finish(progress=progress)
+        self.require_built(name)
+        return self.read_lens(name)
+
+    def require_built(self, lens: str | None = None) -> None:
+        """Raises `Conflict` if the last build of this lens failed, or that of any."""
+        for name, error in self.services.lenses.failed_builds().items():
+            if lens in (None, name):
+                raise build_failure(name, error)
+
+    def make_default_neural(self) -> None:
+        """Gives the default lens the neural descriptors, unless it has one already."""
+        self.services.lenses.make_default_neural()
+
+    def delete_lens(self, name: str) -> None:
+        self.services.lenses.delete(name)
+
+    def adapt_lens(self, name: str) -> schemas.JobStarted:
+        return schemas.JobStarted(job_id=self.services.lenses.adapt(name))
+
+    def adapt_lens_and_wait(self, name: str, progress: Progress) -> schemas.Lens:
+        """Learns from a lens's feedback, and returns when searches use the result."""
+        started = self.adapt_lens(name)
+        self.services.jobs.finish(progress=progress)
+        if error := self.read_job(started.job_id).error:
+            raise Conflict(f"The adaptation failed, and the lens is as it was. {error}")
+        return self.read_lens(name)
+
+    def read_job(self, job_id: int) -> schemas.Job:
+        return schemas.Job.model_validate(self.services.jobs.get(job_id))
+
+    def list_versions(self, lens: str) -> schemas.VersionList:
+        versions = self.services.versions.of_lens(lens)
+        return schemas.VersionList(items=list(map(schemas.Version.model_validate, versions)))
+
+    def pin_version(self, lens: str, pin: schemas.Pin) -> schemas.Lens:
+        self.services.versions.pin(lens, pin.metric_version)
+        return self.read_lens(lens)
+
+    def release_pin(self, lens: str) -> schemas.Lens:
+        self.services.versions.release(lens)
+        return self.read_lens(lens)
+
+    def reset_lens(self, lens: str) -> schemas.Lens:
+        self.services.versions.reset(lens)
+        return self.read_lens(lens)
+
+    def read_map(self, lens: str, request: schemas.MapRequest) -> schemas.Map:
+        drawn = self.services.maps.draw(lens, request.metric_version, request.limit)
+        items = [
+            schemas.Place(id=i.id, name=i.name, thumbnail=thumbnail_path(i.id, i.sha256), before=a, after=b)
+            for i, a, b in drawn.items
+        ]
+        return schemas.Map(metric_version=drawn.metric_version, items=items)
+
+    # Operation
+
+    def read_library(self) -> schemas.LibraryFacts:
+        progress = self.services.watch.progress
+        importing = schemas.ImportProgress(done=progress[0], total=progress[1]) if progress else None
+        return schemas.LibraryFacts(id=self.id, images=self.services.browser.size(), importing=importing)
+
+    def status(self) -> schemas.Status:
+        """Counts the images and those that are missing, and lists the lenses."""
+        browser = self.services.browser
+        lenses = self.list_lenses().items
+        return schemas.Status(images=browser.size(), missing=browser.missing(), lenses=lenses)
+
+    def ping(self) -> None:
+        """Raises `StorageError` unless the database and the object store answer."""
+        self.services.stores.ping()
+
+    def warm_up(self) -> None:
+        """Starts the decoders and any text model, so that a first request need not wait for them."""
+        self.services.uploads.analyser.warm_up()
+        self.services.lenses.load_text_model()
+
+    def start_jobs(self) -> None:
+        """Runs the library's jobs in the background, until it closes."""
+        self.services.jobs.start()
+
+    def back_up(self, file: Path, progress: Counting) -> backup.BackupSummary:
+        """Saves the library, as it is at one moment, to a tar file."""
+        return backup.back_up(self.services.stores, file, progress)
+
+    def check(self, progress: Counting) -> check.Findings:
+        """Verifies the database and the originals, and rebuilds thumbnails and indexes."""
+        return self.services.check.run(progress)
+
+    def sweep(self, hours: float) -> int:
+        """Removes the stored files, over so many hours old, that no image refers to. Returns how many."""
+        return check.sweep(self.services.stores, hours)
