@@ -39,7 +39,7 @@ class EmptyTable(InvalidRequest):
 
 @dataclass(slots=True)
 class Row:
-    """A cell that is empty, or whose column is absent, reads as "" or None."""
+    """One row of a table. A cell that is empty, or whose column is absent, reads as "" or None."""
 
     line: int
     cells: dict[str, str]  # a short row lacks its last columns
@@ -52,7 +52,7 @@ class Row:
         return self.cells.get(column, "")
 
     def number(self, column: str, lowest: float, highest: float) -> float | None:
-        """A comma is a decimal comma: this is not for numbers with thousands separators."""
+        """Reads a number in a range. A comma is a decimal comma, never a thousands separator."""
         if not (text := self.text(column)):
             return None
         digits, scale = (text[:-1].strip(), 100) if text.endswith("%") else (text, 1)
@@ -81,7 +81,10 @@ class Table:
 
 
 def read_table(content: bytes, required: Collection[str], encoding: str | None = None) -> Table:
-    """The header is the first row that names the `required` columns, and it decides the delimiter."""
+    """Opens a table.
+
+    The first row that names the `required` columns is its header, and sets the delimiter.
+    """
     lines = _Lines(lines_of(content, encoding, limits.TABLE_ROW_CHARACTERS + 1))
     line, delimiter, headings = _find_header(lines, required)
     if sum(map(bool, map(str.strip, headings))) > limits.TABLE_COLUMNS:
@@ -93,29 +96,24 @@ def read_table(content: bytes, required: Collection[str], encoding: str | None =
     return Table(columns, _rows(lines, delimiter, header, min(required)))
 
 
-def column_name(heading: str) -> str:
-    """The heading's words in lower case, joined by underscores. Combining marks and signs belong to words."""
-    text = unicodedata.normalize("NFC", heading).casefold()
-    return "_".join("".join(c if _is_in_word(c) else " " for c in text).split())
-
-
-def _is_in_word(character: str) -> bool:
-    is_sign = character in "%‰" or (unicodedata.category(character) in _SIGNS and character not in "=|~")
-    return is_sign or character.isalnum()
-
-
 def write_table(columns: Sequence[str], rows: Iterable[dict[str, str]]) -> bytes:
     return b"".join(table_pieces(columns, rows))
 
 
 def table_pieces(columns: Sequence[str], rows: Iterable[dict[str, str]]) -> Iterator[bytes]:
-    """UTF-8 with a byte order mark, without which Excel takes it for another encoding."""
+    """Yields a table as UTF-8 with a byte order mark, without which Excel takes it for another encoding."""
     yield codecs.BOM_UTF8
     for row in chain([{name: name for name in columns}], rows):
         buffer = io.StringIO()
         guarded = {name: _guarded(cell) for name, cell in row.items()}
         csv.DictWriter(buffer, columns).writerow(guarded)
         yield buffer.getvalue().encode()
+
+
+def column_name(heading: str) -> str:
+    """Joins a heading's words by underscores, in lower case. Combining marks and signs belong to words."""
+    text = unicodedata.normalize("NFC", heading).casefold()
+    return "_".join("".join(c if _is_in_word(c) else " " for c in text).split())
 
 
 class _Lines:
@@ -156,6 +154,11 @@ class _Lines:
         return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
 
 
+def _is_in_word(character: str) -> bool:
+    is_sign = character in "%‰" or (unicodedata.category(character) in _SIGNS and character not in "=|~")
+    return is_sign or character.isalnum()
+
+
 def _find_header(lines: _Lines, required: Collection[str]) -> tuple[int, str, list[str]]:
     filled, is_empty = (line for line in iter(lines.start_record, None) if line.strip()), True
     for line in islice(filled, _HEADER_WITHIN):
@@ -181,7 +184,7 @@ def _headings(lines: _Lines, line: str, delimiter: str) -> list[str]:
 
 
 def _names(headings: Sequence[str]) -> list[str]:
-    """Punctuation stays where it alone tells headings apart, as in `Item` and `Item #`."""
+    """Names the columns. Punctuation stays where it alone tells headings apart, as in `Item` and `Item #`."""
     names = [column_name(heading) for heading in headings]
     counts = Counter(names)
     return [
@@ -218,7 +221,7 @@ def _rows(lines: _Lines, delimiter: str, header: list[str], key: str) -> Iterato
 
 
 def _cells(lines: _Lines, delimiter: str, width: int) -> list[str]:
-    """Spreadsheets quote cells between tabs, but feeds do not: there a quote may be plain text."""
+    """Splits a record. Between tabs a quote may be plain text: spreadsheets quote cells, feeds do not."""
     line = lines.taken[0]
     plain = line.removesuffix("\n").split(delimiter)
     if '"' not in line:
@@ -241,7 +244,7 @@ def _guarded(cell: str) -> str:
 
 
 def _needs_guard(cell: str) -> bool:
-    """Whether a spreadsheet would take it for a formula, or reading would trim it."""
+    """Tells whether a spreadsheet would take it for a formula, or reading would trim it."""
     bare = cell.lstrip("'")
     return bare.startswith(("=", "+", "-", "@")) or bare != bare.strip()
 

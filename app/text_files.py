@@ -5,7 +5,6 @@ import io
 import math
 import re
 from collections.abc import Iterator
-from typing import TextIO
 
 from charset_normalizer import from_bytes
 
@@ -18,12 +17,10 @@ _NARROW_SAMPLE = re.compile(rb"[\x80-\xff].{0,65536}[\x80-\xbf]{0,3}", re.DOTALL
 _WIDE_SAMPLE = re.compile(rb"(?:....){0,1000}..[^\xd8-\xdb]{2}", re.DOTALL)
 _ADVICE = "Save it as UTF-8, or name its encoding with the option `encoding`, such as windows-1251."
 
-# What other code pages look like as Windows-1252: words without a plain letter, and signs within words.
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]{2,}")
-_ACCENTED = re.compile("[À-ÖØ-öø-ÿ]")
-_SIGN = re.compile("[¡-ª¬-º¼-¿]")
-_SIGN_IN_WORD = re.compile(r"[£¥¯³¹¾¿ƒ](?<=[^\W\d_].)[^\W\d_]|[ÂÃ][¡-º]")
-_WESTERN_ALPHABETS = [set(letters) for letters in ("äöüß", "æøåäö", "áéíóúñü", "àçéèê", "áóúþæð")]
+# What other code pages look like as Windows-1252: words of accented letters alone, and signs within words.
+_ACCENTED_WORD = re.compile(r"(?<![a-z\x80-\uffff])[^\x00-\x7f]{2,}+(?![a-z])|[ß-öø-ÿ]{4,}")
+_WESTERN = re.compile(".?|[äöüß]+|[æøåäö]+|[áéíóúñü]+|[àçéèê]+|[áóúþæð]+")
+_SIGN_IN_WORD = re.compile(r"[£¥¯³¹¾¿ƒ](?<=[^\W\d_].)[^\W\d_]|[ÂÃ][¡-º]|[¡-¿]{3}[À-ÿ]|[À-ÿ][¡-¿]{3}")
 
 
 def lines_of(content: bytes, encoding: str | None = None, longest: int = -1) -> Iterator[str]:
@@ -31,21 +28,23 @@ def lines_of(content: bytes, encoding: str | None = None, longest: int = -1) -> 
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InvalidRequest("The file is a workbook or an archive. Save it as CSV.")
     codec = encoding or _detected(content)
-    is_guess = not encoding and codec == "cp1252"
-    text, number = _opened(content, codec), 0
     try:
-        while line := text.readline(longest):
-            number += 1
+        text = io.TextIOWrapper(io.BytesIO(content), codec)
+    except (LookupError, ValueError):
+        raise InvalidRequest(
+            f"There is no encoding {codec[:50]!r}. Names are like utf-8, windows-1251 and shift_jis."
+        ) from None
+    try:
+        for number, line in enumerate(iter(lambda: text.readline(longest), ""), 1):
             if not line.endswith("\n"):
                 line = line.rstrip("\x1a\x00")
             if "\x00" in line:
                 raise UnicodeError
-            if is_guess and not line.isascii() and _is_garbled(line):
+            if not encoding and codec == "cp1252" and not line.isascii() and _is_garbled(line):
                 raise InvalidRequest(f"Line {number}: the text is neither UTF-8 nor Windows-1252. {_ADVICE}")
             yield line.lstrip("\ufeff")
     except UnicodeError:
-        expected = encoding or "a known encoding"
-        raise InvalidRequest(f"The file is not text in {expected}. {_ADVICE}") from None
+        raise InvalidRequest(f"The file is not text in {encoding or 'a known encoding'}. {_ADVICE}") from None
 
 
 def _detected(content: bytes) -> str:
@@ -64,23 +63,7 @@ def _detected(content: bytes) -> str:
     return min(matches, key=lambda match: match.encoding != "utf_8").encoding
 
 
-def _opened(content: bytes, encoding: str) -> TextIO:
-    try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding)
-    except (LookupError, ValueError):
-        raise InvalidRequest(
-            f"There is no encoding {encoding[:50]!r}. Names are like utf-8, windows-1251 and shift_jis."
-        ) from None
-
-
 def _is_garbled(line: str) -> bool:
-    """Nearly any bytes are valid Windows-1252, so only the result can show that they are something else."""
-    for run in _NOT_ASCII.finditer(line):
-        letters = _ACCENTED.findall(run[0].lower())
-        beside = line[max(run.start() - 1, 0) : run.start()] + line[run.end() : run.end() + 1]
-        is_odd = len(letters) >= (4 if any(map(str.isalpha, beside)) else 2)
-        if letters and len(set(_SIGN.findall(run[0]))) >= 3:
-            return True
-        if is_odd and not any(alphabet.issuperset(letters) for alphabet in _WESTERN_ALPHABETS):
-            return True
-    return bool(_SIGN_IN_WORD.search(line))
+    """Tells other code pages from Windows-1252 by the result, since nearly any bytes are valid in it."""
+    words = (re.sub("[^ß-öø-ÿ]", "", word) for word in _ACCENTED_WORD.findall(line.lower()))
+    return not all(map(_WESTERN.fullmatch, words)) or bool(_SIGN_IN_WORD.search(line))

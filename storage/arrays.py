@@ -1,4 +1,4 @@
-"""Arrays plus JSON as one run of bytes: the form of stored models. No pickle."""
+"""Packs arrays plus JSON as one run of bytes: the form of stored models. No pickle."""
 
 import io
 import json
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from likewise.storage.errors import DamagedArrays
 
+Ids = NDArray[np.int64]
+Vectors = NDArray[np.float32]
 Arrays = dict[str, NDArray[Any]]
 
 _DESCRIPTION = "description.json"
@@ -27,7 +29,7 @@ def pack(description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> 
 
 
 def unpack(content: bytes) -> tuple[dict[str, Any], Arrays]:
-    """Raises `DamagedArrays` when a checksum or the structure is wrong."""
+    """Reads what `pack` wrote. Raises `DamagedArrays` when a checksum or the structure is wrong."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return json.loads(archive.read(_DESCRIPTION)), {
@@ -39,7 +41,3 @@ def unpack(content: bytes) -> tuple[dict[str, Any], Arrays]:
         if isinstance(error, MemoryError):
             raise
         raise DamagedArrays(f"Stored arrays are damaged: {error}.") from error
-
-
-Ids = NDArray[np.int64]
-Vectors = NDArray[np.float32]

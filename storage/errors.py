@@ -19,10 +19,6 @@ class Busy(Unavailable):
         super().__init__(message)
 
 
-class IndexGone(StorageError):
-    """Another process has dropped the index that a search was about to read."""
-
-
 class NewerFormat(StorageError):
     """A later release wrote this library."""
 

@@ -1,4 +1,4 @@
-"""Writing a file so that no reader, and no restart, finds half of it."""
+"""Writes a file so that no reader, and no restart, finds half of it."""
 
 import errno
 import os
@@ -10,7 +10,7 @@ from likewise.storage.errors import DiskFull, StorageError
 
 
 def write_atomically(path: Path, content: bytes | Iterable[memoryview], *, durable: bool) -> None:
-    """With `durable`, the file also survives a power cut once this returns."""
+    """Writes or replaces a file. With `durable`, it also survives a power cut once this returns."""
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
     try:
         _make_directory(path.parent, durable)

@@ -19,6 +19,21 @@ COPIED = [
 _ROWS = 1_000
 _ROWS_OF_MODELS = 4
 
+_MOST_FAULTS = 20
+
+
+def database_faults(tx: sa.Connection) -> list[str]:
+    if tx.dialect.name == "sqlite" and (faults := _faults_of_the_file(tx)):
+        return faults
+    counted = row_count(tx, images)
+    recorded = revisions.state(tx).image_count
+    return [] if counted == recorded else [f"The library records {recorded:,} images and holds {counted:,}."]
+
+
+def uploaded_hashes(tx: sa.Connection) -> set[str]:
+    """Returns the hashes of the originals that the library must hold."""
+    return {key for t in (images, trash) for key in tx.scalars(sa.select(t.c.sha256).where(t.c.uploaded))}
+
 
 def row_count(tx: sa.Connection, table: sa.Table) -> int:
     return tx.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
@@ -29,7 +44,7 @@ def clear(tx: sa.Connection) -> None:
 
 
 def copy_rows(source: sa.Connection, target: Database, count: Callable[[int], None]) -> None:
-    """Rows go in a fixed order and in whole batches, so the number that a table has tells where to resume."""
+    """Copies rows in a fixed order and in whole batches, so a table's count tells where to resume."""
     for table in COPIED:
         with target.reading() as tx:
             count(done := row_count(tx, table))
@@ -40,7 +55,7 @@ def copy_rows(source: sa.Connection, target: Database, count: Callable[[int], No
 
 
 def copy_counters(source: sa.Connection, tx: sa.Connection) -> None:
-    """The ids of deleted rows stay used up."""
+    """Copies the library's counters and sequences, so that the ids of deleted rows stay used up."""
     tx.execute(tables.library.update().values(source.execute(sa.select(tables.library)).one()._asdict()))
     for name, last in source.execute(sa.text("SELECT name, seq FROM sqlite_sequence WHERE seq > 0")):
         tx.execute(
@@ -55,7 +70,7 @@ def differing_tables(source: sa.Connection, tx: sa.Connection) -> list[str]:
 
 
 def _digest(tx: sa.Connection, table: sa.Table) -> int:
-    """A sum, so that the order of the rows does not matter."""
+    """Sums the rows' hashes, so that the order of the rows does not matter."""
     rows = (row for batch in _batches(tx, sa.select(table), table) for row in batch)
     return sum(
         int.from_bytes(hashlib.sha256(json.dumps(list(row), default=_plain).encode()).digest())
@@ -79,25 +94,9 @@ def _batches(tx: sa.Connection, select: sa.Select[Any], table: sa.Table) -> Iter
     tx.exec_driver_sql("CLOSE every_row")
 
 
-_MOST_FAULTS = 20
-
-
-def database_faults(tx: sa.Connection) -> list[str]:
-    if tx.dialect.name == "sqlite" and (faults := _faults_of_the_file(tx)):
-        return faults
-    counted = tx.execute(sa.select(sa.func.count()).select_from(images)).scalar_one()
-    recorded = revisions.state(tx).image_count
-    return [] if counted == recorded else [f"The library records {recorded:,} images and holds {counted:,}."]
-
-
 def _faults_of_the_file(tx: sa.Connection) -> list[str]:
     structure = tx.exec_driver_sql(f"PRAGMA integrity_check({_MOST_FAULTS})").scalars()
     if faults := [f"The database is damaged: {fault}." for fault in structure if fault != "ok"]:
         return faults
     dangling = {(row[0], row[2]) for row in tx.exec_driver_sql("PRAGMA foreign_key_check")}
     return [f"Rows of {table} refer to {target} that are gone." for table, target in sorted(dangling)]
-
-
-def uploaded_hashes(tx: sa.Connection) -> set[str]:
-    """The originals that the library must hold."""
-    return {key for t in (images, trash) for key in tx.scalars(sa.select(t.c.sha256).where(t.c.uploaded))}

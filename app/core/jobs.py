@@ -84,7 +84,7 @@ class Jobs:
                 self._stopping.wait(5)
 
     def run_next(self, kind: jobs.Kind | None = None, observer: Progress = lambda _: None) -> bool:
-        """False if none is due."""
+        """Runs one job. False if none is due."""
         with self._database.reading() as tx:
             if not jobs.any_pending(tx) or not (jobs.next_due(tx, kind) or jobs.overlong_leases(tx)):
                 return False
@@ -127,23 +127,23 @@ class Jobs:
     def _leased(self, job: jobs.Job, observer: Progress) -> Iterator[Progress]:
         """Renews the job's lease from a thread of its own, however long one step of the work takes."""
         over, lost = threading.Event(), threading.Event()
-        share = 0.0
+        fraction = 0.0
 
         def renew() -> None:
             while not over.wait(_RENEW_SECONDS):
                 try:
                     with self._database.queueing() as tx:
-                        if not jobs.renew(tx, job, share):
+                        if not jobs.renew(tx, job, fraction):
                             lost.set()
                 except StorageError as error:
                     _log.warning("Job %d could not record its progress. %s", job.id, error)
 
         def progress(reached: float) -> None:
-            nonlocal share
+            nonlocal fraction
             if self._stopping.is_set() or lost.is_set():
                 raise _Interrupted
-            share = max(share, reached)
-            observer(share)
+            fraction = max(fraction, reached)
+            observer(fraction)
 
         renewer = threading.Thread(target=renew, name="lease", daemon=True)
         renewer.start()

@@ -1,4 +1,4 @@
-"""Browser sessions that were signed out of."""
+"""Remembers the browser sessions that were signed out of."""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from likewise.storage.records import sessions
 
 @dataclass(frozen=True)
 class Sessions:
-    """Give it only sessions whose signature is right, or strangers could fill the table."""
+    """The ended sessions. Give it only those whose signature is right, or anyone could fill the table."""
 
     database: Database
 
     def end(self, session: str, expires: int) -> None:
-        """`expires` is the Unix time at which the session would have ended by itself."""
+        """Signs out. `expires` is the Unix time at which the session would have ended by itself."""
         if not self.has_ended(session):
             expires_at = datetime.fromtimestamp(expires, UTC).replace(tzinfo=None)
             with self.database.writing() as tx:

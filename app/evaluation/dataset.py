@@ -55,8 +55,20 @@ class Listing:
     label_column: str | None = None  # None for class folders
 
 
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """Pictures in the order of their content's hash, so that no name or label breaks a tie in a ranking."""
+
+    names: list[str]
+    labels: NDArray[np.str_]
+    thumbnails: list[bytes]
+    raw: dict[str, Floats]  # by descriptor
+    left_out: list[LeftOut]
+    not_sampled: int
+
+
 def from_folders(root: Path) -> Listing:
-    """Each folder in `root` is a class, with all that lies below it."""
+    """Lists each folder in `root` as a class, with all that lies below it."""
     listing = Listing()
 
     def name_of(path: Path) -> str:
@@ -80,22 +92,6 @@ def from_folders(root: Path) -> Listing:
     return listing
 
 
-def sample(files: list[LabelledFile], most: int, seed: int) -> list[LabelledFile]:
-    """Classes keep their shares. Files are drawn in fives, or small classes would shrink to one picture."""
-    if len(files) <= most:
-        return files
-    chance, classes = random.Random(seed), defaultdict[str, list[LabelledFile]](list)
-    for file in sorted(files, key=lambda file: file.name):
-        classes[file.label].append(file)
-    draws = []
-    for members in classes.values():
-        chance.shuffle(members)
-        starts, offset = range(0, len(members), _TAKEN_TOGETHER), chance.random()
-        for place, start in enumerate(starts):
-            draws.append(((place + offset) / len(starts), members[start : start + _TAKEN_TOGETHER]))
-    return [file for _, drawn in sorted(draws, key=lambda draw: draw[0]) for file in drawn][:most]
-
-
 def from_table(
     path: Path,
     *,
@@ -104,7 +100,7 @@ def from_table(
     pictures: Path | None = None,
     encoding: str | None = None,
 ) -> Listing:
-    """Relative paths start at `pictures`, by default the table's own folder."""
+    """Lists a table's files. Relative paths start at `pictures`, by default the table's own folder."""
     file_column, folder = column_name(file_column), pictures or path.parent
     try:
         table = read_table(_content(path), [file_column], encoding)
@@ -152,57 +148,6 @@ def from_table(
     return listing
 
 
-def _content(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(limits.CATALOGUE_BYTES + 1)
-    except OSError as error:
-        raise InvalidRequest(f"Cannot read {clean(str(path))}: {error.strerror}.") from error
-    if len(content) > limits.CATALOGUE_BYTES:
-        raise TooLarge(f"The table is larger than {limits.CATALOGUE_BYTES // 10**6} MB.")
-    return content
-
-
-def _label_column(table: Table, file_column: str, asked: str | None) -> str:
-    others = [column for column in table.columns if column != file_column]
-    if not others:
-        raise InvalidRequest(f"The table has no column beside `{file_column}`, so it gives no labels.")
-    if asked in others:
-        return str(asked)
-    if (wanted := column_name(asked or "label")) in others:
-        return wanted
-    if not asked and len(others) == 1:
-        return others[0]
-    raise InvalidRequest(
-        f"The table has no label column `{wanted}`. Choose with --label-column from {listed(others, 30)}."
-    )
-
-
-def _find(folder: Path, written: str) -> FoundFile | None:
-    """Also as Windows writes a path, and with accents composed or not, in which macOS differs."""
-    slashed = written.replace("\\", "/")
-    spellings = written, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)
-    for spelling in dict.fromkeys(spellings):
-        try:
-            on_disk = os.fsdecode(spelling.encode())  # UTF-8, whatever the locale
-            return FoundFile.at(Path(os.path.realpath(folder / on_disk)))
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-    return None
-
-
-@dataclass(frozen=True, eq=False)
-class Collection:
-    """Pictures in the order of their content's hash, so that no name or label breaks a tie in a ranking."""
-
-    names: list[str]
-    labels: NDArray[np.str_]
-    thumbnails: list[bytes]
-    raw: dict[str, Floats]  # by descriptor
-    left_out: list[LeftOut]
-    not_sampled: int
-
-
 def collect(
     listing: Listing, plan: Plan, analyser: Analyser, progress: Callable[[int, int], None]
 ) -> Collection:
@@ -244,8 +189,63 @@ def collect(
     )
 
 
+def sample(files: list[LabelledFile], most: int, seed: int) -> list[LabelledFile]:
+    """Samples the classes in proportion. It draws fives, or small classes would shrink to one picture."""
+    if len(files) <= most:
+        return files
+    chance, classes = random.Random(seed), defaultdict[str, list[LabelledFile]](list)
+    for file in sorted(files, key=lambda file: file.name):
+        classes[file.label].append(file)
+    draws = []
+    for members in classes.values():
+        chance.shuffle(members)
+        starts, offset = range(0, len(members), _TAKEN_TOGETHER), chance.random()
+        for place, start in enumerate(starts):
+            draws.append(((place + offset) / len(starts), members[start : start + _TAKEN_TOGETHER]))
+    return [file for _, drawn in sorted(draws, key=lambda draw: draw[0]) for file in drawn][:most]
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.CATALOGUE_BYTES + 1)
+    except OSError as error:
+        raise InvalidRequest(f"Cannot read {clean(str(path))}: {error.strerror}.") from error
+    if len(content) > limits.CATALOGUE_BYTES:
+        raise TooLarge(f"The table is larger than {limits.CATALOGUE_BYTES // 10**6} MB.")
+    return content
+
+
+def _label_column(table: Table, file_column: str, asked: str | None) -> str:
+    others = [column for column in table.columns if column != file_column]
+    if not others:
+        raise InvalidRequest(f"The table has no column beside `{file_column}`, so it gives no labels.")
+    if asked in others:
+        return str(asked)
+    if (wanted := column_name(asked or "label")) in others:
+        return wanted
+    if not asked and len(others) == 1:
+        return others[0]
+    raise InvalidRequest(
+        f"The table has no label column `{wanted}`. Choose with --label-column from {listed(others, 30)}."
+    )
+
+
+def _find(folder: Path, written: str) -> FoundFile | None:
+    """Finds a file, also by Windows' slashes, and with accents composed or not, in which macOS differs."""
+    slashed = written.replace("\\", "/")
+    spellings = written, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)
+    for spelling in dict.fromkeys(spellings):
+        try:
+            on_disk = os.fsdecode(spelling.encode())  # UTF-8, whatever the locale
+            return FoundFile.at(Path(os.path.realpath(folder / on_disk)))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+    return None
+
+
 def _read(analyser: Analyser, descriptors: Sequence[str], file: LabelledFile) -> Analysis | str | None:
-    """Text says why the file is refused. None is for one that neither is a picture nor is named like one."""
+    """Analyses a file, or says why it is refused. None if it neither is a picture nor is named like one."""
     try:
         with analyser.holding(bytes_to_hold([file.found])):
             content = content_of(file.found)

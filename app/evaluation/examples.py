@@ -48,7 +48,7 @@ def example_searches(figures: Figures, pictures: Collection, trials: Trials) -> 
 
 
 def _chosen(figures: Figures, pictures: Collection, trials: Trials) -> list[int]:
-    """A query each of classes from hard to easy. Only scores without learning choose, to flatter no one."""
+    """Picks a query each of classes from hard to easy, by scores without learning, to flatter no one."""
     precisions = trials.finished[figures.unlearned.name][0].scores.average_precision
     by_class: dict[str, list[int]] = {}
     for place in np.argsort(precisions, kind="stable").tolist():

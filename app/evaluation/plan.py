@@ -1,4 +1,4 @@
-"""What an evaluation compares, read from the command line."""
+"""Reads what an evaluation compares from the command line."""
 
 import json
 from dataclasses import dataclass, field

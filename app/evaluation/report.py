@@ -27,8 +27,96 @@ from likewise.app.text import clean, counted
 
 _MOST_ROWS = 200
 
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
-def learner_table(figures: Figures) -> Element:
+_HEAD_BYTES = 200
+
+
+def render(figures: Figures, pictures: Collection, trials: Trials) -> str:
+    title = f"Learners on {figures.source}" + (f", by {figures.label_column}" if figures.label_column else "")
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="generator", content=FORMAT),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("link", rel="icon", href="data:,"),
+        tag("title", f"{title} · likewise"),
+        tag("style", files("likewise.app.evaluation").joinpath("report.css").read_text(encoding="utf-8")),
+    )
+    size = _note(f"{figures.images:,} pictures in {len(figures.classes):,} classes")
+    body = tag("body", tag("main", tag("h1", title), size, *_sections(figures, pictures, trials)))
+    page = tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
+    return f"<!doctype html>\n{page}\n"
+
+
+def writable_paths(report: Path) -> tuple[Path, Path]:
+    """Returns the paths of the report and its JSON, once it is sure that both can be written."""
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise InvalidRequest(f"The report's name must end in .html, unlike {clean(str(report))}.")
+    paths = report, report.with_suffix(".json")
+    for path in paths:
+        try:
+            if not path.exists():
+                tempfile.TemporaryFile(dir=path.parent).close()
+            elif not _is_replaceable(path):
+                raise InvalidRequest(
+                    f"The file {clean(str(path))} is no earlier evaluation, so it is not overwritten. "
+                    "Choose another --output."
+                )
+        except OSError as error:
+            raise InvalidRequest(f"Cannot write {clean(str(path))}: {error.strerror}.") from error
+    return paths
+
+
+def _sections(figures: Figures, pictures: Collection, trials: Trials) -> Iterator[Element]:
+    headline, *details = verdict(figures)
+    warnings = [tag("li", line) for line in cautions(figures)]
+    yield tag(
+        "section",
+        tag("h2", headline),
+        *(tag("p", line) for line in details),
+        *([tag("ul", *warnings)] if warnings else []),
+        _note(
+            f"The feedback is simulated: a program marked the first 20 results of each search by their "
+            f"labels, with {figures.settings.wrong_marks * 100:g}% wrong marks. People mark less evenly. "
+            "All figures are for held-out queries, which nothing was fitted to. They search the other "
+            "pictures, marked ones included."
+        ),
+        class_="verdict",
+    )
+    yield _section(
+        "Learners",
+        "mAP is 1 when every picture of the query's class comes before all others. The gain is over no "
+        "learning, ± the margin of its 95% interval. A gain counts as noise if it lies inside that margin, "
+        "if it is 0.01 or less, or if random labels on the queries score about as well.",
+        _learner_table(figures),
+    )
+    yield _section(
+        "Curves",
+        "Means over the repeats. Higher is better, and a vertical axis need not start at 0.",
+        *_curves(figures),
+    )
+    yield _section(
+        "Classes",
+        "mAP of each class, with its highest in bold, from the hardest to the easiest for the leading "
+        "learner. A small class has few queries, so its figures are rough; a dash means that it had none.",
+        _class_table(figures),
+    )
+    yield _section(
+        "Example searches",
+        "Held-out queries after the last round of the first repeat. Each is typical of its class without "
+        "learning, and the classes run from hard to easy. ✓ marks the query's class, and ✗ another.",
+        *example_searches(figures, pictures, trials),
+    )
+    if figures.left_out:
+        yield _section("Files left out", "They are in none of the figures.", *_left_out_tables(figures))
+    yield _section(
+        "Settings", "The same pictures and settings give the same scores.", _settings_list(figures)
+    )
+
+
+def _learner_table(figures: Figures) -> Element:
     headings = "learner", "mAP", "gain", "verdict", "range of repeats", "precision at 20", "fit (CPU s)"
     rows: list[list[Content]] = [
         [
@@ -50,7 +138,7 @@ def learner_table(figures: Figures) -> Element:
     return tag("div", table("Learners", headings, rows), *applied)
 
 
-def curves(figures: Figures) -> Iterator[Element]:
+def _curves(figures: Figures) -> Iterator[Element]:
     styled = {_style(figures, one): one for one in figures.learners}
     by_round = {style: one.map_by_round for style, one in styled.items()}
     by_recall = {style: one.precision_by_recall for style, one in styled.items()}
@@ -78,7 +166,7 @@ def curves(figures: Figures) -> Iterator[Element]:
     )
 
 
-def class_table(figures: Figures) -> Element:
+def _class_table(figures: Figures) -> Element:
     def row(label: str) -> list[Content]:
         scores = [one.map_by_class.get(label) for one in figures.learners]
         cells = ["–" if score is None else f"{score:.2f}" for score in scores]
@@ -91,7 +179,7 @@ def class_table(figures: Figures) -> Element:
     return tag("div", listing, *_more(len(labels)))
 
 
-def left_out_tables(figures: Figures) -> Iterator[Element]:
+def _left_out_tables(figures: Figures) -> Iterator[Element]:
     for reason, words in REASONS.items():
         if rows := [(entry.file, entry.detail) for entry in figures.left_out if entry.reason == reason]:
             title = f"{counted(len(rows), 'file')} {words}"
@@ -99,7 +187,7 @@ def left_out_tables(figures: Figures) -> Iterator[Element]:
             yield tag("details", tag("summary", title), listing, *_more(len(rows)))
 
 
-def settings_list(figures: Figures) -> Element:
+def _settings_list(figures: Figures) -> Element:
     plan = figures.settings
     settings = {
         "source": figures.source,
@@ -140,100 +228,12 @@ def _more(count: int) -> Iterator[Element]:
         yield tag("p", f"The JSON file also has the other {count - _MOST_ROWS:,}.", class_="note")
 
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-
-
-def render(figures: Figures, pictures: Collection, trials: Trials) -> str:
-    title = f"Learners on {figures.source}" + (f", by {figures.label_column}" if figures.label_column else "")
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="generator", content=FORMAT),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("link", rel="icon", href="data:,"),
-        tag("title", f"{title} · likewise"),
-        tag("style", files("likewise.app.evaluation").joinpath("report.css").read_text(encoding="utf-8")),
-    )
-    size = _note(f"{figures.images:,} pictures in {len(figures.classes):,} classes")
-    body = tag("body", tag("main", tag("h1", title), size, *_sections(figures, pictures, trials)))
-    page = tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
-    return f"<!doctype html>\n{page}\n"
-
-
-def _sections(figures: Figures, pictures: Collection, trials: Trials) -> Iterator[Element]:
-    headline, *details = verdict(figures)
-    warnings = [tag("li", line) for line in cautions(figures)]
-    yield tag(
-        "section",
-        tag("h2", headline),
-        *(tag("p", line) for line in details),
-        *([tag("ul", *warnings)] if warnings else []),
-        _note(
-            f"The feedback is simulated: a program marked the first 20 results of each search by their "
-            f"labels, with {figures.settings.wrong_marks * 100:g}% wrong marks. People mark less evenly. "
-            "All figures are for held-out queries, which nothing was fitted to. They search the other "
-            "pictures, marked ones included."
-        ),
-        class_="verdict",
-    )
-    yield _section(
-        "Learners",
-        "mAP is 1 when every picture of the query's class comes before all others. The gain is over no "
-        "learning, ± the margin of its 95% interval. A gain counts as noise if it lies inside that margin, "
-        "if it is 0.01 or less, or if random labels on the queries score about as well.",
-        learner_table(figures),
-    )
-    yield _section(
-        "Curves",
-        "Means over the repeats. Higher is better, and a vertical axis need not start at 0.",
-        *curves(figures),
-    )
-    yield _section(
-        "Classes",
-        "mAP of each class, with its highest in bold, from the hardest to the easiest for the leading "
-        "learner. A small class has few queries, so its figures are rough; a dash means that it had none.",
-        class_table(figures),
-    )
-    yield _section(
-        "Example searches",
-        "Held-out queries after the last round of the first repeat. Each is typical of its class without "
-        "learning, and the classes run from hard to easy. ✓ marks the query's class, and ✗ another.",
-        *example_searches(figures, pictures, trials),
-    )
-    if figures.left_out:
-        yield _section("Files left out", "They are in none of the figures.", *left_out_tables(figures))
-    yield _section("Settings", "The same pictures and settings give the same scores.", settings_list(figures))
-
-
 def _section(title: str, note: str, *contents: Element) -> Element:
     return tag("section", tag("h2", title), _note(note), *contents)
 
 
 def _note(text: str) -> Element:
     return tag("p", text, class_="note")
-
-
-_HEAD_BYTES = 200
-
-
-def writable_paths(report: Path) -> tuple[Path, Path]:
-    """The report's path and that of its JSON. Finds out now, and leaves nothing behind."""
-    if report.suffix.lower() not in (".html", ".htm"):
-        raise InvalidRequest(f"The report's name must end in .html, unlike {clean(str(report))}.")
-    paths = report, report.with_suffix(".json")
-    for path in paths:
-        try:
-            if not path.exists():
-                tempfile.TemporaryFile(dir=path.parent).close()
-            elif not _is_replaceable(path):
-                raise InvalidRequest(
-                    f"The file {clean(str(path))} is no earlier evaluation, so it is not overwritten. "
-                    "Choose another --output."
-                )
-        except OSError as error:
-            raise InvalidRequest(f"Cannot write {clean(str(path))}: {error.strerror}.") from error
-    return paths
 
 
 def _is_replaceable(path: Path) -> bool:

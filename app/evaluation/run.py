@@ -8,10 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likewise.app.evaluation.dataset import Collection
-from likewise.app.evaluation.plan import (
-    Contender,
-    Plan,
-)
+from likewise.app.evaluation.plan import Contender, Plan
 from likewise.app.lenses.training_data import blocks_of
 from likewise.app.text import clean, sentence
 from likewise.features.projection import Projection
@@ -48,26 +45,6 @@ class Trials:
     failed: dict[str, str]
 
 
-def projected(
-    name: str,
-    raw: Mapping[str, Floats],
-    labels: NDArray[np.str_],
-    in_library: NDArray[np.bool_],
-    is_query: NDArray[np.bool_],
-) -> LabelledSet:
-    """The points that a lens would learn from. The projection sees the library alone."""
-    projection = Projection.fit({key: vectors[in_library] for key, vectors in raw.items()})
-    points = projection.transform(raw)
-    return LabelledSet(
-        name,
-        blocks_of(projection),
-        points[in_library],
-        labels[in_library],
-        points[is_query],
-        labels[is_query],
-    )
-
-
 def run_trials(pictures: Collection, plan: Plan, progress: Progress) -> Trials:
     splits = [held_out(pictures.labels, repeat, plan.seed) for repeat in range(plan.repeats)]
     neighbours = min(MOST_NEIGHBOURS, *(int((~is_query).sum()) for is_query in splits))
@@ -93,6 +70,26 @@ def run_trials(pictures: Collection, plan: Plan, progress: Progress) -> Trials:
             else:
                 trials.finished.setdefault(contender.name, []).append(trial)
     return trials
+
+
+def projected(
+    name: str,
+    raw: Mapping[str, Floats],
+    labels: NDArray[np.str_],
+    in_library: NDArray[np.bool_],
+    is_query: NDArray[np.bool_],
+) -> LabelledSet:
+    """Makes the points that a lens would learn from. The projection sees the library alone."""
+    projection = Projection.fit({key: vectors[in_library] for key, vectors in raw.items()})
+    points = projection.transform(raw)
+    return LabelledSet(
+        name,
+        blocks_of(projection),
+        points[in_library],
+        labels[in_library],
+        points[is_query],
+        labels[is_query],
+    )
 
 
 def _trial(

@@ -6,28 +6,6 @@ from xml.etree.ElementTree import Element
 
 Content = Element | str
 
-
-def tag(name: str, /, *contents: Content, **attributes: object) -> Element:
-    """`class_` sets `class`, and `aria_label` sets `aria-label`."""
-    element = Element(name, {key.rstrip("_").replace("_", "-"): str(v) for key, v in attributes.items()})
-    for content in contents:
-        if isinstance(content, Element):
-            element.append(content)
-        elif len(element):
-            element[-1].tail = (element[-1].tail or "") + content
-        else:
-            element.text = (element.text or "") + content
-    return element
-
-
-def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[Content]], kind: str = "") -> Element:
-    """Each row's first cell heads it. A wide table scrolls on its own, also by keyboard."""
-    head = tag("thead", tag("tr", *(tag("th", heading, scope="col") for heading in headings)))
-    lines = (tag("tr", tag("th", first, scope="row"), *(tag("td", c) for c in rest)) for first, *rest in rows)
-    whole = tag("table", head, tag("tbody", *lines), class_=kind)
-    return tag("div", whole, class_="scrolls", role="group", aria_label=title, tabindex=0)
-
-
 _WIDTH, _HEIGHT = 340, 280
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 328, 10, 238
 _COLOURS = 8  # as in report.css
@@ -46,13 +24,29 @@ _MARKERS_A_LINE = 6
 Point = tuple[float, float]
 
 
-def swatch(style: int) -> Element:
-    line = _series(style, [(1, 7), (43, 7)], [(22, 7)])
-    return tag("svg", line, viewBox="0 0 44 14", class_="swatch", aria_hidden="true")
+def tag(name: str, /, *contents: Content, **attributes: object) -> Element:
+    """Builds an element. `class_` sets `class`, and `aria_label` sets `aria-label`."""
+    element = Element(name, {key.rstrip("_").replace("_", "-"): str(v) for key, v in attributes.items()})
+    for content in contents:
+        if isinstance(content, Element):
+            element.append(content)
+        elif len(element):
+            element[-1].tail = (element[-1].tail or "") + content
+        else:
+            element.text = (element.text or "") + content
+    return element
+
+
+def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[Content]], kind: str = "") -> Element:
+    """Builds a table whose rows are headed by their first cell. A wide one scrolls, also by keyboard."""
+    head = tag("thead", tag("tr", *(tag("th", heading, scope="col") for heading in headings)))
+    lines = (tag("tr", tag("th", first, scope="row"), *(tag("td", c) for c in rest)) for first, *rest in rows)
+    whole = tag("table", head, tag("tbody", *lines), class_=kind)
+    return tag("div", whole, class_="scrolls", role="group", aria_label=title, tabindex=0)
 
 
 def line_chart(x_title: str, y_title: str, xs: Sequence[float], lines: Mapping[int, list[float]]) -> Element:
-    """`lines` holds shares from 0 to 1, by style. The first is drawn on top."""
+    """Draws a chart. `lines` holds fractions from 0 to 1, by style. The first is drawn on top."""
     values = [value for line in lines.values() for value in line]
     low = min(math.floor(min(values) * 10), 9) / 10
     high = max(math.ceil(max(values) * 10) / 10, low + 0.1)
@@ -84,6 +78,11 @@ def line_chart(x_title: str, y_title: str, xs: Sequence[float], lines: Mapping[i
     return tag("svg", *parts, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", class_="chart", role="img", aria_label=title)
 
 
+def swatch(style: int) -> Element:
+    line = _series(style, [(1, 7), (43, 7)], [(22, 7)])
+    return tag("svg", line, viewBox="0 0 44 14", class_="swatch", aria_hidden="true")
+
+
 def _series(style: int, points: Sequence[Point], marked: Sequence[Point]) -> Element:
     course = " ".join(f"{x},{y}" for x, y in points)
     return tag(
@@ -95,7 +94,7 @@ def _series(style: int, points: Sequence[Point], marked: Sequence[Point]) -> Ele
 
 
 def _ticks(low: float, high: float, most: int) -> list[float]:
-    """Round numbers, with at most so many steps between them."""
+    """Picks round numbers, with at most so many steps between them."""
     least = (high - low) / most * (1 - 1e-9)
     unit = 10.0 ** math.floor(math.log10(least))
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= least)

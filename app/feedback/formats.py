@@ -7,14 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Final, Literal, Self, get_args
 
-from pydantic import (
-    AfterValidator,
-    Base64Bytes,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, Base64Bytes, ConfigDict, Field, ValidationError, model_validator
 
 from likewise.app.csv_files import Row, read_table, write_table
 from likewise.app.errors import InvalidRequest
@@ -26,6 +19,10 @@ from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES
 
 FORMAT: Final = "likewise-feedback"
 VERSION = 1
+_Words = Annotated[str, AfterValidator(plain_words), Field(min_length=1, max_length=LONGEST_TEXT)]
+
+_COLUMNS = "query image relevant position judgement similarity source query_sha256 image_sha256"
+_LAST_POSITION = 1_000_000
 
 
 class _Part(StrictModel):
@@ -33,13 +30,11 @@ class _Part(StrictModel):
 
 
 class Judgement(_Part):
-    """Its query is a `text`, or examples: library images (`query`) and outside `pictures`."""
+    """The marks of one search, by a `text` or by library images (`query`) and outside `pictures`."""
 
     query: list[Reference] = Field([], fail_fast=True)
     pictures: list[Base64Bytes] = Field(default=[], fail_fast=True)
-    text: Annotated[str, AfterValidator(plain_words), Field(min_length=1, max_length=LONGEST_TEXT)] | None = (
-        None
-    )
+    text: _Words | None = None
     relevant: list[Reference] = Field([], fail_fast=True)
     irrelevant: list[Reference] = Field([], fail_fast=True)
     shown: list[Reference] = Field([], fail_fast=True)
@@ -77,8 +72,7 @@ class Document(_Part):
         return {*marked, *(end for pair in self.pairs for end in (pair.a, pair.b))}
 
 
-def write_json(document: Document) -> bytes:
-    return document.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
+_Known = dict[tuple[str, str], Reference]  # by path and hash, so that an image is held once
 
 
 def read_json(text: str) -> Document:
@@ -103,8 +97,35 @@ def read_json(text: str) -> Document:
         raise InvalidRequest(f"At {place}: {sentence(cause.removeprefix('Value error, '))}") from error
 
 
+def write_json(document: Document) -> bytes:
+    return document.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
+
+
+def read_csv(content: bytes, encoding: str | None = None) -> tuple[Document, list[str]]:
+    """Reads a table of feedback, and returns with it a sentence on each part that was passed over."""
+    table = read_table(content, ("query", "image"), encoding)
+    if not {"relevant", "similarity"} & set(table.columns):
+        raise InvalidRequest("The header needs a column `relevant` or `similarity`.")
+    remarks = [f"The column `{name}` was ignored." for name in table.columns if name not in _COLUMNS.split()]
+    pairs, searches, known = [], defaultdict[str | Reference, _Search](_Search), _Known()
+    for row in table.rows:
+        if row.is_cut and list(row.cells)[-1:] in (["similarity"], ["position"], ["judgement"]):
+            remarks.append(f"Line {row.line}: the file ends in the middle of this row.")
+        elif (similarity := row.number("similarity", 0, 1)) is not None:
+            pairs.append(_pair(row, similarity, known))
+        elif _is_example(row) or row.text("relevant") or row.text("position"):
+            searches[row.text("judgement") or _reference(row, "query", known)].add(row, known)
+        else:
+            remarks.append(f"Line {row.line}: {_reference(row, 'image', known)} has no verdict.")
+    return Document.of([search.judgement() for search in searches.values()], pairs), remarks
+
+
+def write_csv(document: Document) -> bytes:
+    return write_table(_COLUMNS.split(), _rows(document))
+
+
 def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
-    """A repeated field would silently replace the feedback in the first one."""
+    """Refuses a repeated field, which would silently replace the feedback in the first one."""
     found: dict[str, object] = {}
     for name, value in members:
         if name in found:
@@ -113,14 +134,33 @@ def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
     return found
 
 
-_COLUMNS = "query image relevant position judgement similarity source query_sha256 image_sha256"
-_LAST_POSITION = 1_000_000
+@dataclass(slots=True)
+class _Search:
+    """What the rows of one judgement have said so far."""
 
-_Known = dict[tuple[str, str], Reference]  # by path and hash, so that an image is held once
+    examples: dict[Reference, None] = field(default_factory=dict)
+    verdicts: dict[Reference, bool] = field(default_factory=dict)
+    positions: dict[Reference, float] = field(default_factory=dict)
 
+    def add(self, row: Row, known: _Known) -> None:
+        self.examples[_reference(row, "query", known)] = None
+        if len(self.examples) > MOST_EXAMPLES:
+            raise row.fault(f"one judgement has more than {MOST_EXAMPLES} different queries")
+        if _is_example(row):
+            return
+        image, verdict = _reference(row, "image", known), row.truth("relevant")
+        if verdict is not None and self.verdicts.setdefault(image, verdict) != verdict:
+            raise row.fault(f"{image} is marked both relevant and irrelevant for this query")
+        if (position := row.number("position", 0, _LAST_POSITION)) is not None:
+            self.positions.setdefault(image, position)
 
-def write_csv(document: Document) -> bytes:
-    return write_table(_COLUMNS.split(), _rows(document))
+    def judgement(self) -> Judgement:
+        return Judgement(
+            query=list(self.examples),
+            relevant=[image for image, verdict in self.verdicts.items() if verdict],
+            irrelevant=[image for image, verdict in self.verdicts.items() if not verdict],
+            shown=sorted(self.positions, key=self.positions.__getitem__),
+        )
 
 
 def _rows(document: Document) -> Iterator[dict[str, str]]:
@@ -140,25 +180,6 @@ def _rows(document: Document) -> Iterator[dict[str, str]]:
 
 def _cells(column: str, image: Reference) -> dict[str, str]:
     return {column: image.path or "", f"{column}_sha256": image.sha256 or ""}
-
-
-def read_csv(content: bytes, encoding: str | None = None) -> tuple[Document, list[str]]:
-    """Also returns a sentence about each part of the file that was passed over."""
-    table = read_table(content, ("query", "image"), encoding)
-    if not {"relevant", "similarity"} & set(table.columns):
-        raise InvalidRequest("The header needs a column `relevant` or `similarity`.")
-    remarks = [f"The column `{name}` was ignored." for name in table.columns if name not in _COLUMNS.split()]
-    pairs, searches, known = [], defaultdict[str | Reference, _Search](_Search), _Known()
-    for row in table.rows:
-        if row.is_cut and list(row.cells)[-1:] in (["similarity"], ["position"], ["judgement"]):
-            remarks.append(f"Line {row.line}: the file ends in the middle of this row.")
-        elif (similarity := row.number("similarity", 0, 1)) is not None:
-            pairs.append(_pair(row, similarity, known))
-        elif _is_example(row) or row.text("relevant") or row.text("position"):
-            searches[row.text("judgement") or _reference(row, "query", known)].add(row, known)
-        else:
-            remarks.append(f"Line {row.line}: {_reference(row, 'image', known)} has no verdict.")
-    return Document.of([search.judgement() for search in searches.values()], pairs), remarks
 
 
 def _is_example(row: Row) -> bool:
@@ -190,32 +211,3 @@ def _pair(row: Row, similarity: float, known: _Known) -> Pair:
         similarity=similarity,
         source=sources[source],
     )
-
-
-@dataclass(slots=True)
-class _Search:
-    """What the rows of one judgement have said so far."""
-
-    examples: dict[Reference, None] = field(default_factory=dict)
-    verdicts: dict[Reference, bool] = field(default_factory=dict)
-    positions: dict[Reference, float] = field(default_factory=dict)
-
-    def add(self, row: Row, known: _Known) -> None:
-        self.examples[_reference(row, "query", known)] = None
-        if len(self.examples) > MOST_EXAMPLES:
-            raise row.fault(f"one judgement has more than {MOST_EXAMPLES} different queries")
-        if _is_example(row):
-            return
-        image, verdict = _reference(row, "image", known), row.truth("relevant")
-        if verdict is not None and self.verdicts.setdefault(image, verdict) != verdict:
-            raise row.fault(f"{image} is marked both relevant and irrelevant for this query")
-        if (position := row.number("position", 0, _LAST_POSITION)) is not None:
-            self.positions.setdefault(image, position)
-
-    def judgement(self) -> Judgement:
-        return Judgement(
-            query=list(self.examples),
-            relevant=[image for image, verdict in self.verdicts.items() if verdict],
-            irrelevant=[image for image, verdict in self.verdicts.items() if not verdict],
-            shown=sorted(self.positions, key=self.positions.__getitem__),
-        )

@@ -1,4 +1,4 @@
-"""Recording, reading and withdrawing the user's judgements."""
+"""Records, reads and withdraws the user's judgements."""
 
 import logging
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ class Judgements:
             return _entry(tx, feedback_id)
 
     def _guess_shown(self, lens_name: str, query: Query, relevant: Sequence[int]) -> list[int]:
-        """The present ranking down to the last mark, if the marks can have come from it."""
+        """Returns the present ranking down to the last mark, if the marks can have come from it."""
         try:
             ranked = [
                 hit.id for hit in self.search.rank(SearchRequest(query, lens_name, _GUESS_WITHIN)).items

@@ -16,6 +16,11 @@ from likewise.storage.db.base import Database
 from likewise.storage.records import feedback, images, lenses, pairs, tags, trash
 from likewise.storage.records.pairs import Pair, Source
 
+MOST_IMAGES = 4_000
+_FEWEST_OF_A_LABEL = 4
+_SIMILAR_AT_RANDOM = 2
+_DISSIMILAR = 2
+
 
 @dataclass(frozen=True)
 class PairPage:
@@ -25,11 +30,21 @@ class PairPage:
 
 
 @dataclass(frozen=True)
+class LabelSummary:
+    lens: str
+    labels: int
+    images: int
+    ambiguous_images: int
+    similar_pairs: int
+    dissimilar_pairs: int
+
+
+@dataclass(frozen=True)
 class Grades:
     database: Database
 
     def record(self, lens_name: str, graded: Sequence[pairs.Pair]) -> int:
-        """Returns how many different pairs were stored."""
+        """Stores graded pairs, and returns how many different ones."""
         if same := next((pair for pair in graded if pair.a == pair.b), None):
             raise InvalidRequest(f"A pair needs two images, but both ends are image {same.a}.")
         with self.database.writing() as tx:
@@ -56,58 +71,6 @@ class Grades:
             pairs.delete(tx, [pair_id])
 
 
-MOST_IMAGES = 4_000
-_FEWEST_OF_A_LABEL = 4
-_SIMILAR_AT_RANDOM = 2
-_DISSIMILAR = 2
-
-
-def sample_groups(groups: Sequence[Sequence[int]]) -> list[list[int]]:
-    """At most `MOST_IMAGES` in all, shuffled. Large groups give way first, and then whole groups."""
-    rng = random.Random(0)
-    sizes = [len(group) for group in groups]
-    caps = range(1, MOST_IMAGES + 1)
-    cap = bisect_right(caps, MOST_IMAGES, key=lambda cap: sum(min(size, cap) for size in sizes))
-    sampled, room = [], MOST_IMAGES
-    for group in rng.sample(groups, len(groups)):
-        if taken := min(len(group), max(cap, _FEWEST_OF_A_LABEL), room):
-            sampled.append(rng.sample(group, taken))
-            room -= taken
-    return sampled
-
-
-def pairs_of(groups: Sequence[Sequence[int]]) -> dict[tuple[int, int], float]:
-    """Similarities by pair, lower id first; at most five pairs an image.
-
-    A ring keeps each group connected, and random chords make it hard for wrong marks to cut it.
-    """
-    rng = random.Random(0)
-    everyone = [image for group in groups for image in group]
-    found: dict[tuple[int, int], float] = {}
-    start = 0
-    for group in groups:
-        size, strangers = len(group), len(everyone) - len(group)
-        for position, image in enumerate(group):
-            chords = rng.sample(range(2, size), min(_SIMILAR_AT_RANDOM, max(size - 2, 0)))
-            alike = [group[(position + step) % size] for step in (1, *chords) if size > 1]
-            steps = rng.sample(range(strangers), min(_DISSIMILAR, strangers))
-            unlike = [everyone[(start + size + step) % len(everyone)] for step in steps]
-            for others, similarity in ((alike, 1.0), (unlike, 0.0)):
-                found |= {(min(image, other), max(image, other)): similarity for other in others}
-        start += size
-    return found
-
-
-@dataclass(frozen=True)
-class LabelSummary:
-    lens: str
-    labels: int
-    images: int
-    ambiguous_images: int
-    similar_pairs: int
-    dissimilar_pairs: int
-
-
 @dataclass(frozen=True)
 class LabelPairs:
     database: Database
@@ -129,10 +92,8 @@ class LabelPairs:
                 Pair(*ends, grade, source) for ends, grade in pairs_of(groups).items() if ends not in taken
             ]
             _replace(tx, lens, source, made)
-        similar, ambiguous = (
-            sum(p.similarity == 1 for p in made),
-            sum(len(own) > 1 for own in labels.values()),
-        )
+        similar = sum(pair.similarity == 1 for pair in made)
+        ambiguous = sum(len(own) > 1 for own in labels.values())
         return LabelSummary(
             lens.name, len(groups), sum(map(len, groups)), ambiguous, similar, len(made) - similar
         )
@@ -140,6 +101,42 @@ class LabelPairs:
     def withdraw(self, lens_name: str, source: Source) -> None:
         with self.database.writing() as tx:
             _replace(tx, lens_named(tx, lens_name), source, [])
+
+
+def sample_groups(groups: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Draws at most `MOST_IMAGES` in all. Large groups give way first, and then whole groups."""
+    rng = random.Random(0)
+    sizes = [len(group) for group in groups]
+    caps = range(1, MOST_IMAGES + 1)
+    cap = bisect_right(caps, MOST_IMAGES, key=lambda cap: sum(min(size, cap) for size in sizes))
+    sampled, left = [], MOST_IMAGES
+    for group in rng.sample(groups, len(groups)):
+        if taken := min(len(group), max(cap, _FEWEST_OF_A_LABEL), left):
+            sampled.append(rng.sample(group, taken))
+            left -= taken
+    return sampled
+
+
+def pairs_of(groups: Sequence[Sequence[int]]) -> dict[tuple[int, int], float]:
+    """Grades pairs within and between groups, lower id first; at most five pairs an image.
+
+    A ring keeps each group connected, and random chords make it hard for wrong marks to cut it.
+    """
+    rng = random.Random(0)
+    everyone = [image for group in groups for image in group]
+    found: dict[tuple[int, int], float] = {}
+    start = 0
+    for group in groups:
+        size, outside = len(group), len(everyone) - len(group)
+        for position, image in enumerate(group):
+            chords = rng.sample(range(2, size), min(_SIMILAR_AT_RANDOM, max(size - 2, 0)))
+            alike = [group[(position + step) % size] for step in (1, *chords) if size > 1]
+            steps = rng.sample(range(outside), min(_DISSIMILAR, outside))
+            unlike = [everyone[(start + size + step) % len(everyone)] for step in steps]
+            for others, similarity in ((alike, 1.0), (unlike, 0.0)):
+                found |= {(min(image, other), max(image, other)): similarity for other in others}
+        start += size
+    return found
 
 
 def _replace(tx: sa.Connection, lens: lenses.Lens, source: Source, made: Sequence[Pair]) -> None:
@@ -152,7 +149,7 @@ def _replace(tx: sa.Connection, lens: lenses.Lens, source: Source, made: Sequenc
 
 
 def _labels(tx: sa.Connection, source: Source, names: set[str]) -> dict[int, list[str]]:
-    """Each image's labels among `names`. A named folder also labels the images below it."""
+    """Finds each image's labels among `names`. A named folder also labels the images below it."""
     labels = tags.every(tx) if source == "tags" else {i: [folder] for i, folder in images.folders(tx).items()}
     if not names:
         return labels

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from likewise.app.core.lookups import lens_named
 from likewise.app.core.scheduling import schedule_adaptation
 from likewise.app.errors import InvalidRequest, TooLarge
-from likewise.app.feedback import formats
 from likewise.app.feedback.formats import (
     Document,
     Judgement,
@@ -24,6 +23,7 @@ from likewise.app.feedback.formats import (
 from likewise.app.images.matching import Reference, match
 from likewise.app.text_files import lines_of
 from likewise.app.workers.analysis import Analyser
+from likewise.features.decoding.decode import SIDE
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.features.errors import UndecodableImage
 from likewise.storage.arrays import Vectors
@@ -36,11 +36,9 @@ from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
 Format = Literal["json", "csv"]
 
-
-class Asked(NamedTuple):
-    inside: Sequence[int] = ()  # library images
-    outside: Sequence[bytes] = ()
-    text: str | None = None
+LARGEST_FILE = 100 * 2**20
+_MOST_PROBLEMS = 100
+_LARGEST_THUMBNAIL = 2**18
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,33 @@ class ExportSummary:
     left_out: int  # judgements that the format cannot hold
 
 
+@dataclass
+class Tally:
+    imported: int = 0
+    already_present: int = 0
+    skipped: int = 0
+
+
+@dataclass(frozen=True)
+class FeedbackSummary:
+    lens: str
+    judgements: Tally
+    pairs: Tally
+    skipped_marks: int
+    problems: list[str]
+
+
+class _Query(NamedTuple):
+    inside: Sequence[int] = ()  # library images
+    outside: Sequence[bytes] = ()
+    text: str | None = None
+
+
+class _OutsidePicture(NamedTuple):
+    content: bytes
+    vectors: dict[str, Vectors]
+
+
 @dataclass(frozen=True)
 class FeedbackExport:
     database: Database
@@ -58,10 +83,10 @@ class FeedbackExport:
     def run(self, lens_name: str, file_format: Format) -> tuple[bytes, ExportSummary]:
         with self.database.reading() as tx:
             lens = lens_named(tx, lens_name)
-            judged, graded = judgements_of(tx, lens.id), pairs.of_lens(tx, lens.id)
+            judged, graded = _judgements_of(tx, lens.id), pairs.of_lens(tx, lens.id)
             ids = {end for pair in graded for end in pair.ends}
-            for asked, marks in judged:
-                ids.update(asked.inside, marks.relevant, marks.irrelevant, marks.shown)
+            for query, marks in judged:
+                ids.update(query.inside, marks.relevant, marks.irrelevant, marks.shown)
             named = {i: _reference(image) for i, image in images.by_ids(tx, ids).items()}
 
         def references(ids: Iterable[int]) -> list[Reference]:
@@ -86,50 +111,59 @@ class FeedbackExport:
         return content, ExportSummary(lens.name, len(held), len(graded), len(judged) - len(held))
 
 
-def judgements_of(tx: sa.Connection, lens_id: int) -> list[tuple[Asked, feedback.Marks]]:
-    """Oldest first, without those whose examples were all deleted."""
-    judged = feedback.newest_first(tx, lens_id)[::-1]
-    asked = queries.by_ids(tx, (entry.query_id for entry in judged if entry.query_id))
-    found: list[tuple[Asked, feedback.Marks]] = []
-    for entry in judged:
-        if entry.image_id:
-            found.append((Asked([entry.image_id]), entry.marks))
-        elif query := asked.get(entry.query_id or 0):
-            outside = [picture for part in query.examples if (picture := queries.picture(tx, part.id))]
-            found.append((Asked(query.image_ids, outside, query.text), entry.marks))
-    return found
+@dataclass(frozen=True)
+class FeedbackImport:
+    database: Database
+    analyser: Analyser
 
+    def run(self, lens_name: str, file: BinaryIO, encoding: str | None = None) -> FeedbackSummary:
+        document, remarks = _read(file, encoding)
+        pictures = self._described(document)
+        with self.database.reading() as tx:
+            matches = match(tx, document.references())
+        with self.database.writing() as tx:
+            lens = lens_named(tx, lens_name)
+            deleted = set(images.unknown(tx, matches.ids.values()))
+            ids = {reference: n for reference, n in matches.ids.items() if n not in deleted}
+            merge = _Merge(tx, lens, ids, pictures)
+            judgements, pairs = merge.add_judgements(document.judgements), merge.add_pairs(document.pairs)
+            if judgements.imported or pairs.imported:
+                schedule_adaptation(tx, lenses.advance_feedback(tx, lens.id))
+        problems = list(dict.fromkeys([*matches.problems, *merge.problems, *remarks]))
+        if len(problems) > _MOST_PROBLEMS:
+            problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS:,} more."]
+        return FeedbackSummary(lens.name, judgements, pairs, merge.skipped_marks, problems)
 
-def _reference(image: images.Image) -> Reference:
-    return Reference(sha256=image.sha256, path=f"{image.folder}/{image.name}" if image.folder else image.name)
+    def _described(self, document: Document) -> dict[bytes, _OutsidePicture]:
+        places = {picture: n for n, entry in enumerate(document.judgements) for picture in entry.pictures}
 
+        def describe(picture: bytes) -> _OutsidePicture:
+            try:
+                analysis = self.analyser.analyse(picture, DEFAULT_DESCRIPTORS)
+            except UndecodableImage as refusal:
+                raise InvalidRequest(f"At judgements.{places[picture]}.pictures: {refusal}") from refusal
+            # An exported picture keeps its bytes, so that it is recognised wherever it comes back.
+            is_small = max(analysis.width, analysis.height) <= SIDE and len(picture) <= _LARGEST_THUMBNAIL
+            kept = picture if is_small and analysis.format == "JPEG" else analysis.thumbnail
+            return _OutsidePicture(kept, analysis.vectors)
 
-class OutsidePicture(NamedTuple):
-    content: bytes
-    vectors: dict[str, Vectors]
+        return dict(zip(places, self.analyser.map(describe, places), strict=True))
 
 
 @dataclass
-class Tally:
-    imported: int = 0
-    already_present: int = 0
-    skipped: int = 0
-
-
-@dataclass
-class Merge:
-    """What it adds belongs to the lens's next feedback revision."""
+class _Merge:
+    """Adds what the lens lacks, as part of its next feedback revision."""
 
     tx: sa.Connection
     lens: Lens
     ids: Mapping[Reference, int]
-    pictures: Mapping[bytes, OutsidePicture]
+    pictures: Mapping[bytes, _OutsidePicture]
     skipped_marks: int = 0
     problems: list[str] = field(default_factory=list)
 
-    def add_judgements(self, entries: Sequence[formats.Judgement]) -> Tally:
+    def add_judgements(self, entries: Sequence[Judgement]) -> Tally:
         tally, repeats = Tally(), Counter[str]()
-        present = Counter(_identity(*query, marks) for query, marks in judgements_of(self.tx, self.lens.id))
+        present = Counter(_identity(*query, marks) for query, marks in _judgements_of(self.tx, self.lens.id))
         for entry in entries:
             inside, outside = self._found(entry.query), [self.pictures[p] for p in entry.pictures]
             marks = self._marks(entry, inside)
@@ -154,8 +188,8 @@ class Merge:
             tally.imported += 1
         return tally
 
-    def add_pairs(self, entries: Sequence[formats.Pair]) -> Tally:
-        """A grade that is already there holds, unless it came from labels and the file's is a user's."""
+    def add_pairs(self, entries: Sequence[Pair]) -> Tally:
+        """Adds pairs. A present grade holds, unless it came from labels and the file's is a user's."""
         tally, new = Tally(), []
         present = {pair.ends: pair for pair in pairs.of_lens(self.tx, self.lens.id)}
         for entry in entries:
@@ -183,7 +217,7 @@ class Merge:
     def _found(self, references: Iterable[Reference]) -> list[int]:
         return list(dict.fromkeys(self.ids[r] for r in references if r in self.ids))
 
-    def _marks(self, entry: formats.Judgement, inside: Sequence[int]) -> Marks:
+    def _marks(self, entry: Judgement, inside: Sequence[int]) -> Marks:
         marked = [*entry.relevant, *entry.irrelevant]
         if not marked:
             self.problems.append("A judgement has no marks.")
@@ -198,7 +232,7 @@ class Merge:
         relevant, irrelevant = ([i for i in ids if i not in unusable] for ids in found)
         return Marks(relevant, irrelevant, [i for i in self._found(entry.shown) if i not in inside])
 
-    def _query(self, inside: Sequence[int], outside: Sequence[OutsidePicture], text: str | None) -> int:
+    def _query(self, inside: Sequence[int], outside: Sequence[_OutsidePicture], text: str | None) -> int:
         query_id, _ = queries.create(self.tx, text)
         for image_id in inside:
             queries.add_example(self.tx, query_id, image_id)
@@ -209,68 +243,30 @@ class Merge:
         return query_id
 
 
+def _judgements_of(tx: sa.Connection, lens_id: int) -> list[tuple[_Query, Marks]]:
+    """Lists a lens's judgements, oldest first, without those whose examples were all deleted."""
+    judged = feedback.newest_first(tx, lens_id)[::-1]
+    stored = queries.by_ids(tx, (entry.query_id for entry in judged if entry.query_id))
+    found: list[tuple[_Query, Marks]] = []
+    for entry in judged:
+        if entry.image_id:
+            found.append((_Query([entry.image_id]), entry.marks))
+        elif query := stored.get(entry.query_id or 0):
+            outside = [picture for part in query.examples if (picture := queries.picture(tx, part.id))]
+            found.append((_Query(query.image_ids, outside, query.text), entry.marks))
+    return found
+
+
+def _reference(image: images.Image) -> Reference:
+    return Reference(sha256=image.sha256, path=f"{image.folder}/{image.name}" if image.folder else image.name)
+
+
 def _identity(inside: Iterable[int], outside: Iterable[bytes], text: str | None, marks: Marks) -> Hashable:
     return frozenset(inside), frozenset(outside), text, marks.stated()
 
 
 def _size(marks: Marks) -> int:
     return len(marks.relevant) + len(marks.irrelevant)
-
-
-LARGEST_FILE = 100 * 2**20
-_MOST_PROBLEMS = 100
-_THUMBNAIL_SIDE = 256
-_LARGEST_THUMBNAIL = 2**18
-
-
-@dataclass(frozen=True)
-class FeedbackSummary:
-    lens: str
-    judgements: Tally
-    pairs: Tally
-    skipped_marks: int
-    problems: list[str]
-
-
-@dataclass(frozen=True)
-class FeedbackImport:
-    database: Database
-    analyser: Analyser
-
-    def run(self, lens_name: str, file: BinaryIO, encoding: str | None = None) -> FeedbackSummary:
-        document, remarks = _read(file, encoding)
-        pictures = self._described(document)
-        with self.database.reading() as tx:
-            matches = match(tx, document.references())
-        with self.database.writing() as tx:
-            lens = lens_named(tx, lens_name)
-            deleted = set(images.unknown(tx, matches.ids.values()))
-            ids = {reference: n for reference, n in matches.ids.items() if n not in deleted}
-            merge = Merge(tx, lens, ids, pictures)
-            judgements, pairs = merge.add_judgements(document.judgements), merge.add_pairs(document.pairs)
-            if judgements.imported or pairs.imported:
-                schedule_adaptation(tx, lenses.advance_feedback(tx, lens.id))
-        problems = list(dict.fromkeys([*matches.problems, *merge.problems, *remarks]))
-        if len(problems) > _MOST_PROBLEMS:
-            problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS:,} more."]
-        return FeedbackSummary(lens.name, judgements, pairs, merge.skipped_marks, problems)
-
-    def _described(self, document: Document) -> dict[bytes, OutsidePicture]:
-        places = {picture: n for n, entry in enumerate(document.judgements) for picture in entry.pictures}
-
-        def describe(picture: bytes) -> OutsidePicture:
-            try:
-                analysis = self.analyser.analyse(picture, DEFAULT_DESCRIPTORS)
-            except UndecodableImage as refusal:
-                raise InvalidRequest(f"At judgements.{places[picture]}.pictures: {refusal}") from refusal
-            # An exported picture keeps its bytes, so that it is recognised wherever it comes back.
-            is_small = (
-                max(analysis.width, analysis.height) <= _THUMBNAIL_SIDE and len(picture) <= _LARGEST_THUMBNAIL
-            )
-            kept = picture if is_small and analysis.format == "JPEG" else analysis.thumbnail
-            return OutsidePicture(kept, analysis.vectors)
-
-        return dict(zip(places, self.analyser.map(describe, places), strict=True))
 
 
 def _read(file: BinaryIO, encoding: str | None) -> tuple[Document, list[str]]:

@@ -1,1 +1,1 @@
-"""The images of a library: their records, files, labels, copies and trash."""
+"""Keeps a library's images: their records, files, labels, copies and trash."""

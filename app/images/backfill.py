@@ -1,4 +1,4 @@
-"""Gives stored pictures the vectors that they lack, as when a lens takes up another descriptor."""
+"""Gives images the vectors that they lack, as when a lens takes up another descriptor."""
 
 import threading
 from collections import defaultdict
@@ -41,7 +41,10 @@ class Backfill:
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def complete(self, descriptors: Collection[str], progress: Progress) -> None:
-        """Commits batch by batch, so an interrupted run resumes where it stopped."""
+        """Computes the missing vectors.
+
+        It commits batch by batch, so an interrupted run resumes where it stopped.
+        """
         # The thumbnail stands in for an original that is offline, so that the image stays searchable.
         # Its vectors are provisional, and are lacking again once the original is back.
         self._complete(IMAGE_VECTORS, self.files.best_available, descriptors, progress)
@@ -56,7 +59,7 @@ class Backfill:
         owners = sorted(self._lacks(table, descriptors, None))
         for done, batch in enumerate(chunks(owners, _BATCH)):
             part = part_of(progress, done * _BATCH / len(owners), (done * _BATCH + len(batch)) / len(owners))
-            # The jobs of two lenses take turns, so that no picture is described twice.
+            # The jobs of two lenses take turns, so that no image is described twice.
             with self._turn:
                 self._describe(table, source, descriptors, batch, part)
 
@@ -120,14 +123,17 @@ def _fingerprints(described: Described) -> set[str]:
 
 
 def _store(tx: sa.Connection, table: VectorTable, key: str, described: Described) -> list[int]:
-    """Returns the owners that still lacked their vector."""
+    """Stores the vectors that are still lacking, and returns their owners."""
     owners = [owner for owner in table.lacking(tx, key, list(described)) if key in described[owner]]
     table.put(tx, {owner: {key: described[owner][key]} for owner in owners})
     return owners
 
 
 def _store_for_images(tx: sa.Connection, described: Described, hashes: dict[int, str]) -> None:
-    """`hashes` are of the bytes that were described."""
+    """Stores images' vectors, as provisional unless they are of the original.
+
+    `hashes` are of the bytes that were described.
+    """
     indexed = versions.fingerprints_in_use(tx)
     final = {i for i, image in images.by_ids(tx, hashes).items() if image.sha256 == hashes[i]}
     for key in _fingerprints(described):

@@ -2,8 +2,7 @@
 
 import base64
 import json
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,32 +14,13 @@ from likewise.app.core.stores import Stores
 from likewise.app.errors import InvalidRequest, NotFound
 from likewise.app.images.records import discard_unused
 from likewise.app.text import clean
-from likewise.storage.db.base import Database
 from likewise.storage.records import catalogue, images, lenses, listing, revisions, tags
 from likewise.storage.records.images import Image
 from likewise.storage.records.listing import ImageFilter, Sort, sort_key
 
-
-def cursor_after(image: Image, sort: Sort) -> str:
-    position = json.dumps([sort, str(sort_key(image, sort)), image.id])
-    return base64.urlsafe_b64encode(position.encode()).decode()
-
-
-def position_of(cursor: str, sort: Sort) -> tuple[int | datetime | str, int]:
-    try:
-        match json.loads(base64.urlsafe_b64decode(cursor)):
-            case [made_for, str(key), int(image_id)] if made_for == sort and 0 < image_id < 2**63:
-                if sort == "date":
-                    return datetime.fromisoformat(key), image_id
-                return (clean(key) if sort == "name" else image_id), image_id
-    except (ValueError, RecursionError):
-        pass
-    raise InvalidRequest("The cursor is not the `next_cursor` of a list with this sort order.")
-
-
 MOST_LABELS = 5_000
 _LANDMARK_EVERY = 5_000
-_LONG_SHARE = 50  # If one image in so many passes a filter, a page is soon found along the sort order.
+_LONG_ONE_IN = 50  # If one image in so many passes a filter, a page is soon found along the sort order.
 
 
 @dataclass(frozen=True)
@@ -92,25 +72,25 @@ class Browser:
         cursor: str | None = None,
         offset: int = 0,
     ) -> ImagePage:
-        after = position_of(cursor, sort) if cursor else None
+        after = _position_of(cursor, sort) if cursor else None
         with self.stores.database.reading() as tx:
             library = revisions.state(tx)
             total = self.cache.get_or_compute(library, ("count", wanted), lambda: listing.count(tx, wanted))
-            order = listing.Order(wanted, sort, descending, is_long=total * _LONG_SHARE > library.image_count)
+            order = listing.Order(
+                wanted, sort, descending, is_long=total * _LONG_ONE_IN > library.image_count
+            )
             if _LANDMARK_EVERY <= offset < total:
-                after, offset = (
-                    self._landmark(tx, library, order, offset // _LANDMARK_EVERY),
-                    offset % _LANDMARK_EVERY,
-                )
+                number, offset = divmod(offset, _LANDMARK_EVERY)
+                after = self._landmark(tx, library, order, number)
             found = listing.page(tx, order, limit + 1, after, offset) if offset < total else []
             tags_of = tags.of_images(tx, [image.id for image in found])
         items = [TaggedImage(image, tags_of[image.id]) for image in found[:limit]]
-        return ImagePage(items, total, cursor_after(found[limit - 1], sort) if len(found) > limit else None)
+        return ImagePage(items, total, _cursor_after(found[limit - 1], sort) if len(found) > limit else None)
 
     def _landmark(
         self, tx: sa.Connection, library: revisions.LibraryState, order: listing.Order, number: int
     ) -> listing.Position | None:
-        """Found from the nearest one before it that is known, so that scrolling costs the same anywhere."""
+        """Finds a landmark from the nearest known one, so that scrolling costs the same anywhere."""
         known = self.cache.get_or_compute(library, order, dict[int, listing.Position | None])
         start = max((earlier for earlier in list(known) if earlier <= number), default=0)
         if start < number:
@@ -133,7 +113,7 @@ class Browser:
             tags.change(tx, ids, add, remove)
 
     def delete(self, ids: Sequence[int]) -> None:
-        """All of them or none. Files in imported folders stay where they are."""
+        """Deletes all of the images for good, or none. Files in imported folders stay where they are."""
         with self.stores.database.writing() as tx:
             require_images(tx, ids)
             doomed = list(images.by_ids(tx, ids).values())
@@ -142,26 +122,24 @@ class Browser:
         discard_unused(self.stores, {image.sha256 for image in doomed})
 
 
+def _cursor_after(image: Image, sort: Sort) -> str:
+    position = json.dumps([sort, str(sort_key(image, sort)), image.id])
+    return base64.urlsafe_b64encode(position.encode()).decode()
+
+
+def _position_of(cursor: str, sort: Sort) -> tuple[int | datetime | str, int]:
+    try:
+        match json.loads(base64.urlsafe_b64decode(cursor)):
+            case [made_for, str(key), int(image_id)] if made_for == sort and 0 < image_id < 2**63:
+                if sort == "date":
+                    return datetime.fromisoformat(key), image_id
+                return (clean(key) if sort == "name" else image_id), image_id
+    except (ValueError, RecursionError):
+        pass
+    raise InvalidRequest("The cursor is not the `next_cursor` of a list with this sort order.")
+
+
 def _largest_by_name(counts: Mapping[str, int]) -> list[tuple[str, int]]:
-    """A folder counts no less than one below it and sorts before it, so the cut leaves none an orphan."""
+    """Keeps the most used labels. A folder counts no less than one below it, so none loses its parent."""
     largest = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:MOST_LABELS]
     return sorted(largest, key=lambda item: [(part.casefold(), part) for part in item[0].split("/")])
-
-
-_OPERATORS = "eq|ne|neq|gt|gte|ge|lt|lte|le|in|nin|not|like|contains"
-_IN_KEY = re.compile(rf"[<>≤≥≠]|^$|^[\s!]|[\s!~^*?:|+\-/\]]$|\S\$$(?<!_\$)|(__|[.:$ ])({_OPERATORS})$")
-_BEFORE_VALUE = re.compile(rf"[=<>≤≥≠~!\s]|\$?({_OPERATORS})[:.(]")
-
-
-def require_understood(database: Database, conditions: Iterable[tuple[str, str]]) -> None:
-    """Signs are plain text where the library has such a key, or under it a value that begins alike."""
-    for key, value in conditions:
-        operator = _BEFORE_VALUE.match(value)
-        if not operator and not _IN_KEY.search(key):
-            continue
-        with database.reading() as tx:
-            if not catalogue.has_attribute(tx, key, operator[0] if operator else "", value):
-                raise InvalidRequest(
-                    f"The filter {f'{key}={value}'[:100]!r} is not understood. `metadata` tests only for "
-                    "equality: write it as `key=value`, with no other operator and no spaces around `=`."
-                )

@@ -1,6 +1,7 @@
 """Gives images the user's own ids, groups and metadata, one by one or from a table."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -11,9 +12,8 @@ import sqlalchemy as sa
 
 from likewise.app import limits
 from likewise.app.core.lookups import require_images
-from likewise.app.csv_files import Row, Table, read_table
+from likewise.app.csv_files import Row, read_table
 from likewise.app.errors import Conflict, InvalidRequest, TooLarge
-from likewise.app.images.browse import require_understood
 from likewise.app.images.matching import PathIndex
 from likewise.app.text import clean
 from likewise.storage.db.base import Database
@@ -25,37 +25,6 @@ from likewise.storage.records.listing import ImageFilter
 LONGEST_ID = 200
 OWN_FIELDS: Final = ("external_id", "group")
 
-
-def check_ids(fields: CatalogueFields) -> None:
-    for name in OWN_FIELDS:
-        value = fields.get(name)
-        if isinstance(value, str) and (len(value) > LONGEST_ID or value != clean(value)):
-            raise InvalidRequest(f"`{name}` must be one line of at most {LONGEST_ID} characters.")
-
-
-def check(fields: CatalogueFields) -> None:
-    check_ids(fields)
-    try:
-        text = json.dumps(fields.get("metadata", {}), ensure_ascii=False, allow_nan=False)
-        size = len(text.encode())
-    except (ValueError, RecursionError):
-        raise InvalidRequest("The metadata holds NaN, infinity or text that is not Unicode.") from None
-    if size > limits.METADATA_BYTES:
-        raise InvalidRequest(
-            f"The metadata of one image may take {limits.METADATA_BYTES:,} bytes, not {size:,}."
-        )
-    if _depth(fields.get("metadata", {})) > 10:
-        raise InvalidRequest("The metadata is nested more than 10 deep.")
-
-
-def _depth(value: object) -> int:
-    depth, level = 0, [value]
-    while level := [v for v in level if isinstance(v, dict | list)]:
-        depth += 1
-        level = [item for v in level for item in (v.values() if isinstance(v, dict) else v)]
-    return depth
-
-
 FILE = "file"
 _MOST_PROBLEMS = 100
 _ROWS_AT_ONCE, _CELLS_AT_ONCE, _CHARACTERS_AT_ONCE = 500, 10_000, 1_000_000
@@ -65,6 +34,10 @@ _STAGE = """
 """
 
 T = TypeVar("T")
+
+_OPERATORS = "eq|ne|neq|gt|gte|ge|lt|lte|le|in|nin|not|like|contains"
+_IN_KEY = re.compile(rf"[<>≤≥≠]|^$|^[\s!]|[\s!~^*?:|+\-/\]]$|\S\$$(?<!_\$)|(__|[.:$ ])({_OPERATORS})$")
+_BEFORE_VALUE = re.compile(rf"[=<>≤≥≠~!\s]|\$?({_OPERATORS})[:.(]")
 
 
 @dataclass
@@ -82,21 +55,94 @@ class TableSummary:
         self.report(problem)
 
 
-def import_catalogue(database: Database, table: Table) -> TableSummary:
-    """A malformed table changes nothing. A row that does not fit the library is skipped, and reported."""
-    if table.columns == [FILE]:
-        raise InvalidRequest(f"The table has no column beside `{FILE}`, so it says nothing.")
-    # The rows wait in a temporary database, so that memory stays flat.
+@dataclass(frozen=True)
+class Catalogue:
+    database: Database
+
+    def describe(self, image_id: int, fields: CatalogueFields) -> None:
+        check(fields)
+        with self.database.writing() as tx:
+            require_images(tx, [image_id])
+            if holder := other_holder(tx, fields, image_id):
+                raise Conflict(f"Image {holder} has the external id {fields['external_id']!r} already.")
+            catalogue.put(tx, image_id, fields)
+
+    def import_table(self, file: BinaryIO, encoding: str | None = None) -> TableSummary:
+        """Imports a table.
+
+        A malformed one changes nothing; a row that does not fit is skipped and reported.
+        """
+        content = file.read(limits.CATALOGUE_BYTES + 1)
+        if len(content) > limits.CATALOGUE_BYTES:
+            raise TooLarge(
+                f"The table is larger than {limits.CATALOGUE_BYTES // 10**6} MB. Send it in parts."
+            )
+        table = read_table(content, [FILE], encoding)
+        if table.columns == [FILE]:
+            raise InvalidRequest(f"The table has no column beside `{FILE}`, so it says nothing.")
+        # The rows wait in a temporary database, so that memory stays flat.
+        try:
+            with closing(sqlite3.connect("")) as stage:
+                stage.executescript(_STAGE)
+                run = _Import(self.database, stage, table.columns)
+                run.read(table.rows)
+                run.hand_over_ids()
+                run.write()
+        except sqlite3.OperationalError as error:
+            raise StorageError(f"The table cannot be held in the temporary folder: {error}.") from error
+        return run.summary
+
+    def understood(self, wanted: ImageFilter) -> ImageFilter:
+        """Returns the filter, or refuses it if a condition holds an operator.
+
+        Signs are plain text where the library has such a key, or under it a value that begins alike.
+        """
+        for key, value in wanted.metadata:
+            operator = _BEFORE_VALUE.match(value)
+            if not operator and not _IN_KEY.search(key):
+                continue
+            with self.database.reading() as tx:
+                if not catalogue.has_attribute(tx, key, operator[0] if operator else "", value):
+                    raise InvalidRequest(
+                        f"The filter {f'{key}={value}'[:100]!r} is not understood. `metadata` tests only for "
+                        "equality: write it as `key=value`, with no other operator and no spaces around `=`."
+                    )
+        return wanted
+
+
+def check(fields: CatalogueFields) -> None:
+    check_ids(fields)
     try:
-        with closing(sqlite3.connect("")) as stage:
-            stage.executescript(_STAGE)
-            run = _Import(database, stage, table.columns)
-            run.read(table.rows)
-            run.hand_over_ids()
-            run.write()
-    except sqlite3.OperationalError as error:
-        raise StorageError(f"The table cannot be held in the temporary folder: {error}.") from error
-    return run.summary
+        text = json.dumps(fields.get("metadata", {}), ensure_ascii=False, allow_nan=False)
+        size = len(text.encode())
+    except (ValueError, RecursionError):
+        raise InvalidRequest("The metadata holds NaN, infinity or text that is not Unicode.") from None
+    if size > limits.METADATA_BYTES:
+        raise InvalidRequest(
+            f"The metadata of one image may take {limits.METADATA_BYTES:,} bytes, not {size:,}."
+        )
+    if _depth(fields.get("metadata", {})) > 10:
+        raise InvalidRequest("The metadata is nested more than 10 deep.")
+
+
+def check_ids(fields: CatalogueFields) -> None:
+    for name in OWN_FIELDS:
+        value = fields.get(name)
+        if isinstance(value, str) and (len(value) > LONGEST_ID or value != clean(value)):
+            raise InvalidRequest(f"`{name}` must be one line of at most {LONGEST_ID} characters.")
+
+
+def other_holder(tx: sa.Connection, fields: CatalogueFields, image_id: int | None) -> int | None:
+    """Finds the image, other than this one, that has the external id already."""
+    wanted = fields.get("external_id")
+    holder = catalogue.ids_by_external_id(tx, [wanted]).get(wanted) if wanted else None
+    return None if holder == image_id else holder
+
+
+def contradiction(image: images.Image, fields: CatalogueFields) -> str | None:
+    """Names the field in which `fields` would overwrite what the image has."""
+    present = {"external_id": image.external_id, "group": image.group, "metadata": image.metadata}
+    return next((name for name, value in fields.items() if present[name] and present[name] != value), None)
 
 
 @dataclass
@@ -115,7 +161,7 @@ class _Import:
                 if some[-1].is_cut:
                     self.summary.skip(f"Line {some.pop().line}: the file ends in the middle of this row.")
                 for row in some:
-                    _check(row)
+                    _check_row(row)
                 self._refuse_repeats(some)
                 self._accept(some, index)
 
@@ -170,7 +216,7 @@ class _Import:
                     self.summary.report(f"Line {row.line} ends before `{lacking}`; what it lacks was kept.")
 
     def _accepted(self, image_id: int) -> tuple[int, bool, str | None] | None:
-        """The line of the image's row, whether that sets the external id, and to what."""
+        """Returns the line of the image's row, whether that sets the external id, and to what."""
         select = "SELECT line, sets_id, external_id FROM accepted WHERE image_id = ?"
         row: tuple[int, bool, str | None] | None = self.stage.execute(select, (image_id,)).fetchone()
         return row
@@ -178,7 +224,7 @@ class _Import:
     def _merged(
         self, line: int, cells: Mapping[str, str], present: CatalogueFields
     ) -> CatalogueFields | None:
-        """All fields of the image after this row. None, and reported, if they pass a limit."""
+        """Returns the image's fields after this row, or reports that they pass a limit."""
         said = _fields(cells)
         # An empty cell removes its key, and keys that the row has no cell for stay.
         metadata = present["metadata"] | said["metadata"]
@@ -203,10 +249,8 @@ class _Import:
         moved = {n: row[2] for n in {*self.takers, *self.takers.values()} if (row := self._accepted(n))}
         if moved:
             with self.database.writing() as tx:
-                if (
-                    set(catalogue.ids_by_external_id(tx, filter(None, moved.values())).values())
-                    - moved.keys()
-                ):
+                holders = catalogue.ids_by_external_id(tx, filter(None, moved.values()))
+                if set(holders.values()) - moved.keys():
                     raise Conflict("External ids changed while the table was read. Send it again.")
                 catalogue.move_external_ids(tx, moved)
 
@@ -236,8 +280,16 @@ class _Import:
                 catalogue.put_many(tx, changed)
 
 
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while level := [v for v in level if isinstance(v, dict | list)]:
+        depth += 1
+        level = [item for v in level for item in (v.values() if isinstance(v, dict) else v)]
+    return depth
+
+
 def _fields(cells: Mapping[str, str]) -> CatalogueFields:
-    """Metadata stays text: a spreadsheet cannot say whether 007 is a number."""
+    """Reads a row's fields. Metadata stays text: a spreadsheet cannot say whether 007 is a number."""
     metadata = dict(cells)
     del metadata[FILE]
     fields = CatalogueFields(metadata=metadata)
@@ -247,7 +299,7 @@ def _fields(cells: Mapping[str, str]) -> CatalogueFields:
     return fields
 
 
-def _check(row: Row) -> None:
+def _check_row(row: Row) -> None:
     if not row.text(FILE):
         raise row.fault(f"`{FILE}` is empty")
     fields = _fields(row.cells)
@@ -258,43 +310,3 @@ def _check(row: Row) -> None:
         check(fields) if most_bytes > limits.METADATA_BYTES else check_ids(fields)
     except InvalidRequest as error:
         raise row.fault(str(error).rstrip(".")) from None
-
-
-def other_holder(tx: sa.Connection, fields: CatalogueFields, image_id: int | None) -> int | None:
-    """The image, other than this one, that has the external id already."""
-    wanted = fields.get("external_id")
-    holder = catalogue.ids_by_external_id(tx, [wanted]).get(wanted) if wanted else None
-    return None if holder == image_id else holder
-
-
-def contradiction(image: images.Image, fields: CatalogueFields) -> str | None:
-    """The field in which `fields` would overwrite what the image has."""
-    present = {"external_id": image.external_id, "group": image.group, "metadata": image.metadata}
-    return next((name for name, value in fields.items() if present[name] and present[name] != value), None)
-
-
-@dataclass(frozen=True)
-class Catalogue:
-    database: Database
-
-    def describe(self, image_id: int, fields: CatalogueFields) -> None:
-        check(fields)
-        with self.database.writing() as tx:
-            require_images(tx, [image_id])
-            if holder := other_holder(tx, fields, image_id):
-                raise Conflict(f"Image {holder} has the external id {fields['external_id']!r} already.")
-            catalogue.put(tx, image_id, fields)
-
-    def import_table(self, file: BinaryIO, encoding: str | None = None) -> TableSummary:
-        """A malformed table changes nothing. A row whose image is not found is skipped, and reported."""
-        content = file.read(limits.CATALOGUE_BYTES + 1)
-        if len(content) > limits.CATALOGUE_BYTES:
-            raise TooLarge(
-                f"The table is larger than {limits.CATALOGUE_BYTES // 10**6} MB. Send it in parts."
-            )
-        return import_catalogue(self.database, read_table(content, [FILE], encoding))
-
-    def understood(self, wanted: ImageFilter) -> ImageFilter:
-        """Returns the filter, or refuses it if a condition holds an operator."""
-        require_understood(self.database, wanted.metadata)
-        return wanted

@@ -1,4 +1,4 @@
-"""The bytes of an image: its original, wherever that lies, and its thumbnail."""
+"""Reads the bytes of an image: its original, wherever that lies, and its thumbnail."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class ImageFiles:
     analyser: Analyser
 
     def open_original(self, image_id: int) -> tuple[Image, BinaryIO]:
-        """The caller closes the file."""
+        """Opens the original, in the store or in its folder. The caller closes the file."""
         with self.stores.database.reading() as tx:
             image = image_with_id(tx, image_id)
             places = locations.of_image(tx, image_id)
@@ -51,7 +51,7 @@ class ImageFiles:
         )
 
     def path_of(self, image_id: int) -> str | None:
-        """The path of an imported image, for someone at the machine itself. No route shows it."""
+        """Returns an imported image's path, for someone at the machine itself. No route shows it."""
         with self.stores.database.reading() as tx:
             return next((clean(str(place.path)) for place in locations.of_image(tx, image_id)), None)
 
@@ -60,14 +60,14 @@ class ImageFiles:
             return file.read()
 
     def best_available(self, image_id: int) -> bytes:
-        """The original, or the thumbnail while that is offline."""
+        """Reads the original, or the thumbnail while that is offline."""
         try:
             return self.original(image_id)
         except NotFound:
             return self.thumbnail(image_id)[1]
 
     def preview(self, image_id: int) -> bytes | None:
-        """A JPEG that fills a screen, or None while the original is offline."""
+        """Makes a JPEG that fills a screen, or None while the original is offline."""
         try:
             image, file = self.open_original(image_id)
         except NotFound:
@@ -76,7 +76,7 @@ class ImageFiles:
             return encode_jpeg(self.analyser.decoders.decode(file.read(), side=_PREVIEW_SIDE).pixels)
 
     def thumbnail(self, image_id: int) -> tuple[Image, bytes]:
-        """A JPEG, made again from the original if the cache has lost it."""
+        """Reads the thumbnail, a JPEG, which is made again from the original if the cache has lost it."""
         with self.stores.database.reading() as tx:
             image = image_with_id(tx, image_id)
         with suppress(BlobMissing), self.stores.thumbnails.open(image.sha256) as file:

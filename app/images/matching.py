@@ -7,12 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 
 import sqlalchemy as sa
-from pydantic import (
-    AfterValidator,
-    ConfigDict,
-    StringConstraints,
-    model_validator,
-)
+from pydantic import AfterValidator, ConfigDict, StringConstraints, model_validator
 
 from likewise.app.strict_model import StrictModel
 from likewise.app.text import clean, listed, split_path
@@ -20,6 +15,10 @@ from likewise.storage.db.base import chunks
 from likewise.storage.records import catalogue, images
 
 SHA256 = r"^[0-9a-fA-F]{64}$"
+
+_MOST_COUNTED = 20
+_PLACES = f"SELECT image_id, folder FROM paths WHERE name = ? AND {{}} LIMIT {_MOST_COUNTED + 1}"
+_ANYWHERE, _AT, _ENDING = map(_PLACES.format, ("1", "folder = ?", "folder >= ? AND folder < ?"))
 
 
 class Reference(StrictModel):
@@ -40,15 +39,26 @@ class Reference(StrictModel):
         return repr((self.path or self.sha256 or "")[:300])
 
 
-_MOST_COUNTED = 20
-_PLACES = f"SELECT image_id, folder FROM paths WHERE name = ? AND {{}} LIMIT {_MOST_COUNTED + 1}"
-_ANYWHERE, _AT, _ENDING = map(_PLACES.format, ("1", "folder = ?", "folder >= ? AND folder < ?"))
-
-
 @dataclass(frozen=True)
 class Matches:
     ids: dict[Reference, int]
     problems: list[str]  # one for each reference without an id
+
+
+def match(tx: sa.Connection, references: Collection[Reference]) -> Matches:
+    by_hash = images.ids_by_hash(tx, {r.sha256 for r in references if r.sha256})
+    ids = {r: by_hash[r.sha256] for r in references if r.sha256 in by_hash}
+    problems = []
+    if others := sorted(set(references) - ids.keys(), key=str):
+        with closing(PathIndex(tx)) as index:
+            for some in chunks(others):
+                found = index.find(tx, [reference.path or "" for reference in some])
+                for reference in some:
+                    if isinstance(outcome := found[reference.path or ""], int):
+                        ids[reference] = outcome
+                    else:
+                        problems.append(f"{reference} {outcome}")
+    return Matches(ids, problems)
 
 
 class PathIndex:
@@ -102,7 +112,10 @@ class PathIndex:
         return "is not in the library."
 
     def _places(self, name: str, backwards: str) -> list[tuple[int, str]]:
-        """Libraries start their folders at different depths, so one path may be the end of the other."""
+        """Finds the places that fit a folder.
+
+        Libraries start at different depths, so one may end the other.
+        """
         ask = self._index.execute
         if not backwards:
             return ask(_ANYWHERE, (name,)).fetchall()
@@ -114,29 +127,13 @@ class PathIndex:
         return places
 
     def _has_rival(self, name: str, backwards: str, image_id: int) -> bool:
-        """Whether another image lies behind the many copies of this one."""
+        """Tells whether another image lies behind the many copies of this one."""
         ends = (f"{backwards}/", f"{backwards}0") if backwards else ("", "\U0010ffff")
         select = _PLACES.format("folder >= ? AND folder < ? AND image_id != ?")
         return self._index.execute(select, (name, *ends, image_id)).fetchone() is not None
 
 
-def match(tx: sa.Connection, references: Collection[Reference]) -> Matches:
-    by_hash = images.ids_by_hash(tx, {r.sha256 for r in references if r.sha256})
-    ids = {r: by_hash[r.sha256] for r in references if r.sha256 in by_hash}
-    problems = []
-    if others := sorted(set(references) - ids.keys(), key=str):
-        with closing(PathIndex(tx)) as index:
-            for some in chunks(others):
-                found = index.find(tx, [reference.path or "" for reference in some])
-                for reference in some:
-                    if isinstance(outcome := found[reference.path or ""], int):
-                        ids[reference] = outcome
-                    else:
-                        problems.append(f"{reference} {outcome}")
-    return Matches(ids, problems)
-
-
 def _readings(path: str) -> list[tuple[str, str]]:
-    """As written, else as on Windows, and with plain spaces for those that came with pasting."""
+    """Splits the path as written, and again with Windows' slashes and pasted spaces made plain."""
     plain = path.replace("\\", "/").replace("\N{NO-BREAK SPACE}", " ")
     return [split_path(spelling) for spelling in dict.fromkeys((path, plain)) if spelling]

@@ -1,4 +1,4 @@
-"""The last step of an upload and of an import: analysed files become images."""
+"""Turns analysed files into images: the last step of an upload and of an import."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,10 @@ class Arrival:
     def of(
         cls, analysis: Analysis, path: str, sha256: str, byte_size: int, date: datetime, *, uploaded: bool
     ) -> Self:
-        """`date`, in UTC, stands in for a missing capture time, and like that is kept in local time."""
+        """Gathers what is stored of a file.
+
+        `date`, in UTC, replaces a missing capture time, as local time.
+        """
         folder, name = split_path(path)
         facts = images.ImageFacts(
             sha256=sha256,
@@ -94,27 +97,32 @@ def restore(tx: sa.Connection, entries: Sequence[trash.Trashed]) -> None:
     schedule_builds(tx, trash.fingerprints_of(tx, ids))
 
 
+def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> None:
+    """Gives the image the arrival's content. It keeps its id, its name and all that refers to it."""
+    images.replace(tx, image.id, replace(arrival.facts, name=image.name, folder=image.folder))
+    replace_vectors(tx, image.id, arrival.sketch, arrival.vectors)
+
+
+def replace_vectors(tx: sa.Connection, image_id: int, sketch: Sketch, vectors: dict[str, Vectors]) -> None:
+    """Stores a sketch and vectors in place of all that the image had. The caller advances its revision."""
+    IMAGE_VECTORS.forget(tx, [image_id])
+    IMAGE_VECTORS.put(tx, {image_id: vectors})
+    duplicates.put_sketches(tx, {image_id: sketch})
+    lenses.advance_feedback_about(tx, [image_id])
+
+
+def discard_unused(stores: Stores, hashes: set[str]) -> None:
+    """Deletes the originals and thumbnails with these hashes, unless an image or the trash has them."""
+    for some in chunks(sorted(hashes)):
+        with stores.database.writing() as tx:
+            unused = images.unused_hashes(tx, some)
+            stores.originals.delete(*unused)
+            stores.thumbnails.delete(*unused)
+
+
 def _obstacle(tx: sa.Connection, entry: trash.Trashed) -> str | None:
     if twin := images.by_hash(tx, entry.sha256):
         return f"image {twin.id} has the same bytes now"
     if (own_id := entry.image["external_id"]) and (holders := catalogue.ids_by_external_id(tx, [own_id])):
         return f"image {holders[own_id]} has its external id {own_id!r} now"
     return None
-
-
-def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> None:
-    """The image gets the arrival's content, and keeps its id, its name and all that refers to it."""
-    images.replace(tx, image.id, replace(arrival.facts, name=image.name, folder=image.folder))
-    IMAGE_VECTORS.forget(tx, [image.id])
-    IMAGE_VECTORS.put(tx, {image.id: arrival.vectors})
-    duplicates.put_sketches(tx, {image.id: arrival.sketch})
-    lenses.advance_feedback_about(tx, [image.id])
-
-
-def discard_unused(stores: Stores, hashes: set[str]) -> None:
-    """Bytes go only once their rows are gone for good, and not if an upload has brought them back."""
-    for some in chunks(sorted(hashes)):
-        with stores.database.writing() as tx:
-            unused = images.unused_hashes(tx, some)
-            stores.originals.delete(*unused)
-            stores.thumbnails.delete(*unused)

@@ -1,4 +1,4 @@
-"""Deleting images in a way that can be undone, and merging copies into the one that is kept."""
+"""Deletes images in a way that can be undone, and merges copies into the one that is kept."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -10,14 +10,15 @@ import sqlalchemy as sa
 from likewise.app.core.lookups import require_images
 from likewise.app.core.stores import Stores
 from likewise.app.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.images import catalogue
 from likewise.app.images.records import discard_unused, restore
 from likewise.app.text import listed
 from likewise.app.workers.analysis import Analyser
 from likewise.features.decoding.decode import encode_jpeg
-from likewise.storage.blobs.base import content_hash
+from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.db.base import now
 from likewise.storage.errors import BlobMissing, StorageError
-from likewise.storage.records import images, lenses, merging, trash
+from likewise.storage.records import duplicates, images, lenses, merging, trash
 from likewise.storage.records.locations import Location
 
 
@@ -55,10 +56,14 @@ class Trash:
             lenses.advance_feedback_about(tx, remove)
             for copy in sorted(set(remove)):
                 merging.merge(tx, keep, copy)
+            try:
+                catalogue.check({"metadata": images.by_ids(tx, [keep])[keep].metadata or {}})
+            except InvalidRequest as error:
+                raise Conflict(f"These images have too much metadata together. {error}") from None
 
     def undismiss(self, ids: Collection[int]) -> None:
         with self.stores.database.writing() as tx:
-            merging.undismiss(tx, ids)
+            duplicates.undismiss(tx, ids)
 
     def restore(self, ids: Collection[int]) -> None:
         """Brings back all of the images, or none. For a merged copy, that undoes the merge."""
@@ -95,7 +100,7 @@ class Trash:
         self.empty(now() - trash.LIFETIME)
 
     def thumbnail(self, image_id: int) -> tuple[str, bytes]:
-        """The image's content hash, and a JPEG that is made again if the cache has lost it."""
+        """Returns the image's hash and its thumbnail, which is made again if the cache has lost it."""
         with self.stores.database.reading() as tx:
             [entry], places = _entries(tx, [image_id]), trash.locations_of(tx, image_id)
         with suppress(BlobMissing), self.stores.thumbnails.open(entry.sha256) as file:
@@ -107,8 +112,8 @@ class Trash:
         return entry.sha256, made
 
     def _original(self, entry: trash.Trashed, places: Sequence[Location]) -> bytes:
-        with suppress(BlobMissing), self.stores.originals.open(entry.sha256) as file:
-            return file.read()
+        if content := read_verified(self.stores.originals, entry.sha256):
+            return content
         for place in places:
             with suppress(OSError):
                 is_same_size = place.path.stat().st_size == entry.image["byte_size"]

@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import tarfile
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -17,10 +17,10 @@ from likewise.app.ingest.folders.sync import Counting
 from likewise.app.settings import DATABASE_FILE
 from likewise.app.text import counted
 from likewise.storage import maintenance
-from likewise.storage.blobs.base import content_hash
-from likewise.storage.blobs.registry import BLOB_STORES
+from likewise.storage.blobs.base import content_hash, read_verified
+from likewise.storage.blobs.files import FileBlobStore
 from likewise.storage.db.sqlite import SqliteDatabase, copy_database
-from likewise.storage.errors import BlobMissing, NewerFormat
+from likewise.storage.errors import NewerFormat
 from likewise.storage.records import revisions, settings
 
 FORMAT = 1
@@ -35,7 +35,7 @@ class BackupSummary:
 
 
 def back_up(stores: Stores, target: Path, progress: Counting) -> BackupSummary:
-    """The library as it was at one moment, whatever is written meanwhile."""
+    """Saves the library as it was at one moment, whatever is written meanwhile."""
     if stores.settings.database_url:
         raise Conflict("A library in PostgreSQL is backed up with pg_dump and a copy of its files.")
     if target.exists():
@@ -50,47 +50,8 @@ def back_up(stores: Stores, target: Path, progress: Counting) -> BackupSummary:
     return summary
 
 
-def _write(stores: Stores, archive: tarfile.TarFile, copy: Path, progress: Counting) -> BackupSummary:
-    kept: set[str] = set()
-
-    def keep(hashes: set[str]) -> None:
-        for done, sha256 in enumerate(sorted(hashes), 1):
-            with suppress(BlobMissing), stores.originals.open(sha256) as file:
-                if content_hash(content := file.read()) == sha256:
-                    _add(archive, f"originals/{sha256}", content)
-                    kept.add(sha256)
-            progress(done, len(hashes))
-
-    with stores.database.reading() as tx:
-        first = maintenance.uploaded_hashes(tx)
-    keep(first)
-    with ExitStack() as view:
-        # Writers wait only while the few originals that arrived meanwhile are copied.
-        with stores.database.writing():
-            tx = view.enter_context(stores.database.reading())
-            needed = maintenance.uploaded_hashes(tx)
-            keep(needed - kept)
-        copy_database(tx, copy)
-        summary = BackupSummary(revisions.state(tx).image_count, len(needed & kept), sorted(needed - kept))
-    archive.add(copy, DATABASE_FILE)
-    manifest = {"format": FORMAT, "database_sha256": file_hash(copy), "lost": summary.lost}
-    _add(archive, MANIFEST, json.dumps(manifest).encode())
-    return summary
-
-
-def _add(archive: tarfile.TarFile, name: str, content: bytes) -> None:
-    member = tarfile.TarInfo(name)
-    member.size = len(content)
-    archive.addfile(member, io.BytesIO(content))
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def restore(source: Path, data_dir: Path) -> BackupSummary:
-    """Checks every byte, and puts nothing in place unless all is well."""
+    """Restores a backup. It checks every byte, and puts nothing in place unless all is well."""
     if any((data_dir / name).exists() for name in (DATABASE_FILE, f"{DATABASE_FILE}-wal")):
         raise Conflict(f"{data_dir} holds a library already. Restore into a new directory with --data.")
     with scratch_in(data_dir, f"Cannot restore {source}") as scratch:
@@ -109,8 +70,41 @@ def restore(source: Path, data_dir: Path) -> BackupSummary:
     return summary
 
 
+def _write(stores: Stores, archive: tarfile.TarFile, copy: Path, progress: Counting) -> BackupSummary:
+    kept: set[str] = set()
+
+    def keep(hashes: set[str]) -> None:
+        for done, sha256 in enumerate(sorted(hashes), 1):
+            if content := read_verified(stores.originals, sha256):
+                _add(archive, f"originals/{sha256}", content)
+                kept.add(sha256)
+            progress(done, len(hashes))
+
+    with stores.database.reading() as tx:
+        first = maintenance.uploaded_hashes(tx)
+    keep(first)
+    with ExitStack() as view:
+        # Writers wait only while the few originals that arrived meanwhile are copied.
+        with stores.database.writing():
+            tx = view.enter_context(stores.database.reading())
+            needed = maintenance.uploaded_hashes(tx)
+            keep(needed - kept)
+        copy_database(tx, copy)
+        summary = BackupSummary(revisions.state(tx).image_count, len(needed & kept), sorted(needed - kept))
+    archive.add(copy, DATABASE_FILE)
+    manifest = {"format": FORMAT, "database_sha256": _file_hash(copy), "lost": summary.lost}
+    _add(archive, MANIFEST, json.dumps(manifest).encode())
+    return summary
+
+
+def _add(archive: tarfile.TarFile, name: str, content: bytes) -> None:
+    member = tarfile.TarInfo(name)
+    member.size = len(content)
+    archive.addfile(member, io.BytesIO(content))
+
+
 def _unpack(archive: tarfile.TarFile, scratch: Path) -> BackupSummary:
-    """No name from the archive becomes a path."""
+    """Unpacks and verifies the archive. No name from the archive becomes a path."""
     manifest = json.load(_member(archive, MANIFEST))
     if manifest["format"] > FORMAT:
         raise NewerFormat("A later release of likewise made this backup. Upgrade likewise.")
@@ -118,18 +112,15 @@ def _unpack(archive: tarfile.TarFile, scratch: Path) -> BackupSummary:
         shutil.copyfileobj(_member(archive, DATABASE_FILE), copy)
         copy.flush()
         os.fsync(copy.fileno())
-    if file_hash(scratch / DATABASE_FILE) != manifest["database_sha256"]:
+    if _file_hash(scratch / DATABASE_FILE) != manifest["database_sha256"]:
         raise InvalidRequest("The database in the backup is damaged.")
     with closing(SqliteDatabase(scratch / DATABASE_FILE)) as database, database.writing() as tx:
         if faults := maintenance.database_faults(tx):
             raise InvalidRequest(faults[0])
         settings.put(tx, "blob_store", "file")
-        wanted, images = (
-            maintenance.uploaded_hashes(tx) - set(manifest["lost"]),
-            revisions.state(tx).image_count,
-        )
-    summary = BackupSummary(images, len(wanted), manifest["lost"])
-    originals = BLOB_STORES["file"](str(scratch / "originals"), True)
+        wanted = maintenance.uploaded_hashes(tx) - set(manifest["lost"])
+        summary = BackupSummary(revisions.state(tx).image_count, len(wanted), manifest["lost"])
+    originals = FileBlobStore(str(scratch / "originals"), durable=True)
     for member in archive:
         sha256 = member.name.removeprefix("originals/")
         if sha256 in wanted and content_hash(content := _member(archive, member).read()) == sha256:
@@ -144,3 +135,8 @@ def _member(archive: tarfile.TarFile, member: str | tarfile.TarInfo) -> IO[bytes
     if (file := archive.extractfile(member)) is None:
         raise KeyError(member)
     return file
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

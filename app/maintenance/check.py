@@ -3,24 +3,36 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
+import numpy as np
+from numpy.typing import NDArray
+
 from likewise.app.core.model import Model
-from likewise.app.core.scheduling import needed_by_any
+from likewise.app.core.scheduling import needed_by_any, schedule_builds
 from likewise.app.core.stores import Stores
 from likewise.app.errors import NotFound
 from likewise.app.images.backfill import Backfill
 from likewise.app.images.files import ImageFiles
+from likewise.app.images.records import replace_vectors
 from likewise.app.ingest.folders.sync import Counting
 from likewise.app.workers.analysis import Analyser
+from likewise.features.analyse import Analysis
+from likewise.features.decoding.decode import Pixels
 from likewise.features.errors import UndecodableImage
 from likewise.learning.types import LearningError
 from likewise.storage import maintenance
-from likewise.storage.blobs.base import content_hash
+from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import BlobMissing, StorageError
-from likewise.storage.records import images, versions
+from likewise.storage.records import duplicates, images, versions
 from likewise.storage.records.images import Image
+
+_BATCH = 500
+# Earlier releases showed white shapes on a transparent ground as blank, and misread some TIFFs.
+_ONCE_MISREAD = frozenset({"PNG", "GIF", "WEBP", "AVIF", "HEIC", "BMP", "TIFF"})
+_CLEAR_DIFFERENCE = 3  # in mean levels of 255; another version of a codec stays below it
 
 
 @dataclass
@@ -28,6 +40,7 @@ class Findings:
     images: int = 0
     offline: int = 0  # imported images whose file cannot be reached, which is no fault of the store
     thumbnails_rebuilt: int = 0
+    images_described_again: int = 0  # because an earlier release misread their files
     indexes_rebuilt: int = 0
     faults: list[str] = field(default_factory=list)
 
@@ -40,7 +53,7 @@ class Check:
     backfill: Backfill
 
     def run(self, progress: Counting = lambda done, total: None) -> Findings:
-        """Safe beside a running server. It deletes no original and no row."""
+        """Checks the whole library. It is safe beside a running server, and deletes no original or image."""
         with self.stores.database.reading() as tx:
             findings = Findings(faults=maintenance.database_faults(tx))
             if findings.faults:
@@ -49,17 +62,18 @@ class Check:
         for some in chunks(ids):
             with self.stores.database.reading() as tx:
                 batch = list(images.by_ids(tx, some).values())
-            for found in self.analyser.map(self._examine, batch):
+            for found in self.analyser.map(partial(self._examine, descriptors), batch):
                 findings.images += 1
                 findings.offline += found.offline
                 findings.thumbnails_rebuilt += found.thumbnails_rebuilt
+                findings.images_described_again += found.images_described_again
                 findings.faults += found.faults
                 progress(findings.images, len(ids))
         self.backfill.complete(descriptors, lambda _: None)
         self._rebuild_indexes(findings)
         return findings
 
-    def _examine(self, image: Image) -> Findings:
+    def _examine(self, descriptors: list[str], image: Image) -> Findings:
         found = Findings()
         if image.uploaded and not self._original_is_sound(image):
             found.faults.append(
@@ -67,12 +81,11 @@ class Check:
             )
             return found
         try:
-            if not self._thumbnail_is_sound(image):
-                self.files.original(image.id)
-                self.stores.thumbnails.delete(image.sha256)
-                self.files.thumbnail(image.id)
-                found.thumbnails_rebuilt = 1
             self.files.open_original(image.id)[1].close()
+            thumbnail = self._thumbnail(image)
+            if thumbnail is None or image.format in _ONCE_MISREAD:
+                with self.analyser.holding(image.byte_size):
+                    self._mend(image, thumbnail, descriptors, found)
         except NotFound:
             found.offline = 1
         except UndecodableImage as error:
@@ -80,21 +93,49 @@ class Check:
         return found
 
     def _original_is_sound(self, image: Image) -> bool:
-        with suppress(BlobMissing, OSError), self.stores.originals.open(image.sha256) as file:
-            if content_hash(file.read()) == image.sha256:
+        with suppress(OSError):
+            if read_verified(self.stores.originals, image.sha256):
                 return True
         # It may just have been deleted or replaced.
         with self.stores.database.reading() as tx:
             return images.by_hash(tx, image.sha256) is None
 
-    def _thumbnail_is_sound(self, image: Image) -> bool:
+    def _thumbnail(self, image: Image) -> Pixels | None:
         with (
             suppress(BlobMissing, OSError, UndecodableImage),
             self.stores.thumbnails.open(image.sha256) as file,
         ):
-            self.analyser.decoders.decode(file.read())
+            return self.analyser.decoders.decode(file.read()).pixels
+        return None
+
+    def _mend(self, image: Image, thumbnail: Pixels | None, descriptors: list[str], found: Findings) -> None:
+        """Makes a lost thumbnail again, and the sketch and vectors too if they show another picture."""
+        content = self.files.original(image.id)
+        if content_hash(content) != image.sha256:
+            return  # replaced meanwhile
+        analysis = self.analyser.analyse(content, ())
+        if image.format in _ONCE_MISREAD and self._was_misread(image, thumbnail, analysis):
+            vectors = self.analyser.analyse(content, descriptors).vectors
+            with self.stores.database.writing() as tx:
+                if images.ids_by_hash(tx, [image.sha256]).get(image.sha256) != image.id:
+                    return
+                replace_vectors(tx, image.id, analysis.sketch, vectors)
+                images.touch(tx, [image.id])
+                schedule_builds(tx, [vectors])
+            found.images_described_again = 1
+        if thumbnail is None or found.images_described_again:
+            self.stores.thumbnails.put(image.sha256, analysis.thumbnail)
+            found.thumbnails_rebuilt = 1
+
+    def _was_misread(self, image: Image, thumbnail: Pixels | None, analysis: Analysis) -> bool:
+        if thumbnail is not None and _differ(
+            thumbnail, self.analyser.decoders.decode(analysis.thumbnail).pixels
+        ):
             return True
-        return False
+        # The sketch still tells once the thumbnail has been made again, as after a restore.
+        with self.stores.database.reading() as tx:
+            stored = [np.frombuffer(row.miniature, np.uint8) for row in duplicates.sketched(tx, [image.id])]
+        return any(_differ(old, np.frombuffer(analysis.sketch[1], np.uint8)) for old in stored)
 
     def _rebuild_indexes(self, findings: Findings) -> None:
         with self.stores.database.reading() as tx:
@@ -104,15 +145,14 @@ class Check:
                 except (StorageError, LearningError) as error:
                     findings.faults.append(f"A metric version cannot be read; adapt its lens. {error}")
                     continue
-                self.stores.snapshots.build(model_id, model, lambda _: None)
-                findings.indexes_rebuilt += 1
-
-
-_BATCH = 500
+                # An index in PostgreSQL is whole if it exists. It is then kept, and no progress is reported.
+                steps: list[float] = []
+                self.stores.snapshots.build(model_id, model, steps.append)
+                findings.indexes_rebuilt += bool(steps)
 
 
 def sweep(stores: Stores, hours: float) -> int:
-    """Of what was stored over so many `hours` ago. Returns how many files it removed.
+    """Removes the unused files that were stored over so many `hours` ago, and returns how many.
 
     It deletes under the write lock, under which every upload makes sure of its bytes before it commits.
     """
@@ -128,3 +168,7 @@ def sweep(stores: Stores, hours: float) -> int:
                     keys -= store.delete(*keys)
                 removed += len(keys)
     return removed
+
+
+def _differ(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> bool:
+    return a.shape != b.shape or bool(np.abs(a.astype(np.int16) - b).mean() > _CLEAR_DIFFERENCE)

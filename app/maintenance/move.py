@@ -16,7 +16,7 @@ from likewise.app.maintenance.backup import BackupSummary
 from likewise.app.settings import DATABASE_FILE, TOKEN_FILE, Settings
 from likewise.app.text import listed
 from likewise.storage import maintenance
-from likewise.storage.blobs.base import BlobStore, content_hash
+from likewise.storage.blobs.base import BlobStore, read_verified
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import images, revisions, trash
@@ -26,7 +26,7 @@ _FILES_AT_ONCE = 8
 
 
 def move(settings: Settings, progress: Counting) -> BackupSummary:
-    """Until all is verified, the target refuses to open. Running it again resumes."""
+    """Copies and verifies the library. Until then the target refuses to open, and a new run resumes."""
     if not settings.database_url:
         raise InvalidRequest("Set LIKEWISE_DATABASE_URL to the database that the library moves to.")
     if not (settings.data_dir / DATABASE_FILE).exists():
@@ -44,10 +44,8 @@ def move(settings: Settings, progress: Counting) -> BackupSummary:
         new = blob_stores(settings, library.library_id)
         new[0].ping()
         _begin(tx, target)
-        done, total = (
-            0,
-            library.image_count + sum(maintenance.row_count(tx, table) for table in maintenance.COPIED),
-        )
+        done = 0
+        total = library.image_count + sum(maintenance.row_count(tx, table) for table in maintenance.COPIED)
 
         def count(more: int) -> None:
             nonlocal done
@@ -87,7 +85,7 @@ def _begin(source: sa.Connection, target: Database) -> None:
 
 
 def _copy_rows(source: sa.Connection, target: Database, count: Callable[[int], None]) -> None:
-    """If the source has changed since an interrupted run, the rows that it left are of no use."""
+    """Copies and compares all rows. It starts afresh if the source changed after an interrupted run."""
     for is_afresh in (False, True):
         try:
             maintenance.copy_rows(source, target, count)
@@ -108,13 +106,13 @@ def _copy_files(
     new: tuple[BlobStore, BlobStore],
     count: Callable[[int], None],
 ) -> tuple[int, list[str]]:
-    """How many originals the target holds intact, and the hashes of those that the source had lost."""
+    """Copies the blobs. Returns how many originals are intact, and the hashes of the lost ones."""
     kept, lost = 0, []
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-        in_library = (images.by_ids(tx, ids).values() for ids in images.ids_in_pieces(tx, 200))
+        in_library = (images.by_ids(tx, ids).values() for ids in images.ids_in_batches(tx, 200))
         in_trash = (trash.by_ids(tx, ids) for ids in chunks(sorted(trash.hashes(tx)), 200))
-        pieces: Iterable[Collection[images.Image | trash.Trashed]] = chain(in_library, in_trash)
-        for some in pieces:
+        batches: Iterable[Collection[images.Image | trash.Trashed]] = chain(in_library, in_trash)
+        for some in batches:
             uploaded = [image.sha256 for image in some if image.uploaded]
             sound = list(pool.map(partial(_copy_original, old[0], new[0]), uploaded))
             kept += sum(sound)
@@ -127,19 +125,13 @@ def _copy_files(
 
 
 def _copy_original(old: BlobStore, new: BlobStore, key: str) -> bool:
-    if _intact(new, key) is None:
-        if (content := _intact(old, key)) is None:
+    if read_verified(new, key) is None:
+        if (content := read_verified(old, key)) is None:
             return False
         new.put(key, content)
-        if _intact(new, key) is None:
+        if read_verified(new, key) is None:
             raise StorageError(f"The object store does not give back the file {key} as it was stored.")
     return True
-
-
-def _intact(store: BlobStore, key: str) -> bytes | None:
-    with suppress(BlobMissing), store.open(key) as file:
-        return content if content_hash(content := file.read()) == key else None
-    return None
 
 
 def _copy_thumbnail(old: BlobStore, new: BlobStore, key: str) -> None:

@@ -1,1 +1,1 @@
-"""Bytes stored under a content hash."""
+"""Stores bytes under their content hash."""

@@ -1,11 +1,33 @@
-"""What a store of blobs is, and the content hashes that name them."""
+"""Defines a store of blobs, and the content hashes that name them."""
 
 import hashlib
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import BinaryIO, Protocol
 
+from likewise.storage.errors import BlobMissing
+
 KEY = re.compile(r"[0-9a-f]{64}")
+
+
+class BlobStore(Protocol):
+    def put(self, key: str, content: bytes) -> None:
+        """Stores all of `content` or none of it."""
+
+    def open(self, key: str) -> BinaryIO:
+        """Opens a blob. Raises `BlobMissing` for an unknown key."""
+
+    def absent(self, keys: Collection[str]) -> set[str]: ...
+
+    def delete(self, *keys: str) -> set[str]:
+        """Deletes blobs, and returns the keys that stay. It never fails: the rows are gone already."""
+
+    def stored_before(self, moment: float) -> Iterator[str]:
+        """Yields the keys last put before this Unix time, and drops writes that were cut off before it."""
+
+    def ping(self) -> None:
+        """Raises `StorageError` if the store does not answer."""
 
 
 def content_hash(content: bytes) -> str:
@@ -18,20 +40,9 @@ def checked(key: str) -> str:
     return key
 
 
-class BlobStore(Protocol):
-    def put(self, key: str, content: bytes) -> None:
-        """Stores all of `content` or none of it."""
-
-    def open(self, key: str) -> BinaryIO:
-        """Raises `BlobMissing` for an unknown key."""
-
-    def absent(self, keys: Collection[str]) -> set[str]: ...
-
-    def delete(self, *keys: str) -> set[str]:
-        """Returns the keys that stay, for a sweep to find. Never fails: the rows are gone already."""
-
-    def stored_before(self, moment: float) -> Iterator[str]:
-        """The keys that were last put before this Unix time. Drops writes that were cut off before it."""
-
-    def ping(self) -> None:
-        """Raises `StorageError` if the store does not answer."""
+def read_verified(store: BlobStore, key: str) -> bytes | None:
+    """Returns the blob, or None if it is gone or its hash is not `key`."""
+    with suppress(BlobMissing), store.open(key) as file:
+        if content_hash(content := file.read()) == key:
+            return content
+    return None

@@ -66,7 +66,7 @@ class FileBlobStore:
                     yield path.name
 
     def ping(self) -> None:
-        """The folder is made on the first write."""
+        """Does nothing: the folder is made on the first write."""
 
     def _path(self, key: str) -> Path:
         return self._root / checked(key)[:2] / key

@@ -1,4 +1,4 @@
-"""Blobs in an S3 bucket. The endpoint, region and credentials are boto3's own settings."""
+"""Keeps blobs in an S3 bucket. The endpoint, region and credentials are boto3's own settings."""
 
 import io
 import logging
@@ -55,7 +55,7 @@ _CONFIG = Config(
 
 
 class S3BlobStore:
-    """`location` is `s3://BUCKET/PREFIX`."""
+    """One object a blob. `location` is `s3://BUCKET/PREFIX`."""
 
     def __init__(self, location: str) -> None:
         self._bucket, _, prefix = location.removeprefix("s3://").partition("/")
@@ -68,12 +68,12 @@ class S3BlobStore:
         self._client.meta.events.register("needs-retry.s3", _retry_delay)
 
     def put(self, key: str, content: bytes) -> None:
-        with self._asking():
+        with self._calling():
             self._client.put_object(**self._named(key), Body=content)
 
     def open(self, key: str) -> BinaryIO:
-        """Fetched whole, so that an outage is an error here and not half an answer to a client."""
-        with self._asking():
+        """Fetches it whole, so that an outage is an error here and not half an answer to a client."""
+        with self._calling():
             found = self._client.get_object(**self._named(key))
             with closing(found["Body"]) as body:
                 if found["ContentLength"] <= _IN_MEMORY_BYTES:
@@ -109,7 +109,7 @@ class S3BlobStore:
         return left
 
     def stored_before(self, moment: float) -> Iterator[str]:
-        with self._asking():
+        with self._calling():
             for page in self._client.get_paginator("list_objects_v2").paginate(
                 Bucket=self._bucket, Prefix=self._prefix
             ):
@@ -119,15 +119,15 @@ class S3BlobStore:
                         yield key
 
     def ping(self) -> None:
-        with self._asking():
+        with self._calling():
             self._client.list_objects_v2(Bucket=self._bucket, Prefix=f"{self._prefix}ping", MaxKeys=1)
 
     def _delete(self, keys: Sequence[str]) -> dict[str, str]:
-        """The error code of each key that stays. They come in an answer of 200, which boto3 never retries."""
+        """Deletes objects, and returns the error code of each that stays. boto3 does not retry those."""
         refused: dict[str, str] = {}
         for attempt in range(1, _ATTEMPTS + 1):
             names = {self._named(key)["Key"]: key for key in keys}
-            with self._asking():
+            with self._calling():
                 answer = self._client.delete_objects(
                     Bucket=self._bucket, Delete={"Objects": [{"Key": name} for name in names], "Quiet": True}
                 )
@@ -144,7 +144,7 @@ class S3BlobStore:
 
     def _has(self, key: str) -> bool:
         try:
-            with self._asking():
+            with self._calling():
                 self._client.head_object(**self._named(key))
         except BlobMissing:
             return False
@@ -154,8 +154,11 @@ class S3BlobStore:
         return {"Bucket": self._bucket, "Key": f"{self._prefix}{checked(key)[:2]}/{key}"}
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
-        """After an outage it fails at once for a moment, so that each file of an upload need not retry."""
+    def _calling(self) -> Iterator[None]:
+        """Translates boto3's errors.
+
+        Just after an outage it fails at once, so that not every file retries.
+        """
         if time.monotonic() < self._rest_until:
             raise Unavailable(self._outage)
         try:
@@ -189,7 +192,7 @@ def _is_temporary(answer: Mapping[str, Any]) -> bool:
 def _retry_delay(
     response: tuple[object, Mapping[str, Any]] | None, attempts: int, **_: object
 ) -> float | None:
-    """For the temporary answers that boto3 does not retry by itself."""
+    """Returns the wait after the temporary answers that boto3 does not retry by itself."""
     return _backoff(attempts) if response and attempts < _ATTEMPTS and _is_temporary(response[1]) else None
 
 

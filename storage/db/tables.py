@@ -1,4 +1,4 @@
-"""The schema. A change here needs a migration; a test compares the two. Times are naive UTC."""
+"""Defines the tables. A change here needs a migration; a test compares the two. Times are naive UTC."""
 
 from typing import Any
 
@@ -299,7 +299,7 @@ pairs = _numbered(
 )
 
 # `due_at` is when a queued job may start, and when a running job's lease runs out. A job without a lens
-# is a share of an import, which has a `task` and leaves a `result`.
+# is a batch of an import, which has a `task` and leaves a `result`.
 jobs = _numbered(
     "jobs",
     _required("kind", sa.Text),

@@ -1,4 +1,4 @@
-"""What a catalogue says of an image: the user's own id for it, its group, and free metadata."""
+"""Stores what a catalogue says of an image: the user's own id, its group, and free metadata."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -16,7 +16,7 @@ _UPDATE = images.update().where(images.c.id == sa.bindparam("image"))
 
 
 class CatalogueFields(TypedDict, total=False):
-    """A field that is left out keeps its value."""
+    """An image's fields. One that is left out keeps its value."""
 
     external_id: str | None
     group: str | None
@@ -33,7 +33,7 @@ def put(tx: sa.Connection, image_id: int, fields: CatalogueFields) -> None:
 
 
 def put_many(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> None:
-    """Each image is given all three fields."""
+    """Gives each image all three fields."""
     if described:
         revisions.relabel(tx)
         tx.execute(_UPDATE, [{"image": image_id, **fields} for image_id, fields in described.items()])
@@ -42,17 +42,8 @@ def put_many(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> Non
         _index(tx, described)
 
 
-def _index(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> None:
-    if rows := [
-        {"image_id": image_id, "key": indexable(key), "value": indexable(value)}
-        for image_id, fields in described.items()
-        for key, value in _searchable(fields["metadata"])
-    ]:
-        tx.execute(attributes.insert(), rows)
-
-
 def move_external_ids(tx: sa.Connection, wanted: Mapping[int, str | None]) -> None:
-    """Frees all of them first, since an id is unique at every moment."""
+    """Sets external ids. It frees all of them first, since an id is unique at every moment."""
     revisions.relabel(tx)
     for some in chunks(list(wanted)):
         tx.execute(images.update().where(images.c.id.in_(some)).values(external_id=None))
@@ -70,45 +61,35 @@ def fields_of(tx: sa.Connection, ids: Iterable[int]) -> dict[int, CatalogueField
 
 
 def has_attribute(tx: sa.Connection, key: str, start: str, value: str) -> bool:
-    """Whether any image has, under this key, that value or one that begins with `start`."""
+    """Tells whether any image has, under this key, that value or one that begins with `start`."""
     alike = sa.func.substr(attributes.c.value, 1, len(start)) == start
     test = (attributes.c.key == indexable(key)) & (alike | (attributes.c.value == indexable(value)))
     return bool(tx.scalar(sa.select(sa.exists().where(test))))
 
 
 def names_in_use(tx: sa.Connection, names: Collection[str]) -> list[str]:
-    """Of at most one chunk of names."""
+    """Returns those of at most one chunk of names that an image has."""
     return list(tx.scalars(sa.select(images.c.name).where(images.c.name.in_(names)).distinct()))
 
 
 def places_named(tx: sa.Connection, names: Collection[str]) -> Iterator[tuple[int, str, str]]:
-    """The id, folder and name of each image with one of these names, which are at most one chunk."""
+    """Yields the id, folder and name of each image with one of these names, at most one chunk."""
     if names:
         select = sa.select(images.c.id, images.c.folder, images.c.name).where(images.c.name.in_(names))
         yield from ((image_id, folder, name) for image_id, folder, name in tx.execute(select))
 
 
 def paths_of_copies(tx: sa.Connection) -> Iterator[tuple[int, str]]:
-    """The paths at which images lie beside the one that they are shown under, each with the image's id."""
+    """Yields each path of an image beside the one that it is shown under, with the image's id."""
     shown = images.c.folder + "/" + images.c.name
     select = sa.select(images.c.id, locations.c.label).join_from(images, locations)
     yield from ((image_id, label) for image_id, label in tx.execute(select.where(locations.c.label != shown)))
 
 
 def indexable(text: str) -> str:
-    """PostgreSQL can index neither long text nor NUL, and filters ask only for equality."""
+    """Hashes long text and text with NUL, which PostgreSQL cannot index. Filters ask only for equality."""
     content = text.encode(errors="surrogatepass")
     return text if len(content) <= _LONGEST_INDEXED and "\0" not in text else f"\x01{content_hash(content)}"
-
-
-def _searchable(metadata: Mapping[str, Any]) -> set[tuple[str, str]]:
-    """Each plain value, and each plain item of a list, as the text that a filter would give."""
-    return {
-        (key, item if isinstance(item, str) else json.dumps(item))
-        for key, value in metadata.items()
-        for item in (value if isinstance(value, list) else [value])
-        if not isinstance(item, dict | list)
-    }
 
 
 def ids_by_external_id(tx: sa.Connection, external_ids: Iterable[str]) -> dict[str, int]:
@@ -121,9 +102,28 @@ def ids_by_external_id(tx: sa.Connection, external_ids: Iterable[str]) -> dict[s
 
 
 def group_mates(tx: sa.Connection, ids: Iterable[int]) -> set[int]:
-    """Every image that shares a group with one of these."""
+    """Finds every image that shares a group with one of these."""
     found: set[int] = set()
     for some in chunks(list(ids)):
         groups = sa.select(images.c.group).where(images.c.id.in_(some)).correlate(None)
         found.update(tx.scalars(sa.select(images.c.id).where(images.c.group.in_(groups))))
     return found
+
+
+def _index(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> None:
+    if rows := [
+        {"image_id": image_id, "key": indexable(key), "value": indexable(value)}
+        for image_id, fields in described.items()
+        for key, value in _searchable(fields["metadata"])
+    ]:
+        tx.execute(attributes.insert(), rows)
+
+
+def _searchable(metadata: Mapping[str, Any]) -> set[tuple[str, str]]:
+    """Returns each plain value, and each plain item of a list, as the text that a filter would give."""
+    return {
+        (key, item if isinstance(item, str) else json.dumps(item))
+        for key, value in metadata.items()
+        for item in (value if isinstance(value, list) else [value])
+        if not isinstance(item, dict | list)
+    }

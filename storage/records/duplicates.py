@@ -1,4 +1,4 @@
-"""The sketches that copies are found by, the verdicts on their pixels, and the user's dismissals."""
+"""Stores the sketches that copies are found by, the verdicts on their pixels, and dismissals."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import chunks
-from likewise.storage.db.tables import comparisons, dismissals, images, locations, sketches
+from likewise.storage.db.tables import comparisons, dismissals, images, locations, sketches, trashed_rows
 
 
 class Sketched(NamedTuple):
@@ -32,7 +32,7 @@ class Comparison(NamedTuple):
 
 
 def put_sketches(tx: sa.Connection, by_image: Mapping[int, tuple[int, bytes]]) -> None:
-    """Takes a hash and a miniature for each image, in place of any that it had."""
+    """Stores a hash and a miniature for each image, in place of any that it had."""
     if rows := [{"image_id": i, "hash": bits, "miniature": small} for i, (bits, small) in by_image.items()]:
         tx.execute(
             sketches.delete().where(sketches.c.image_id == sa.bindparam("old")),
@@ -42,13 +42,13 @@ def put_sketches(tx: sa.Connection, by_image: Mapping[int, tuple[int, bytes]]) -
 
 
 def hashes(tx: sa.Connection) -> tuple[Ids, Ids]:
-    """Every image's id, and its hash."""
+    """Returns every image's id, and its hash."""
     rows = tx.execute(sa.select(sketches.c.image_id, sketches.c.hash).order_by(sketches.c.hash)).all()
     return np.array([row[0] for row in rows], np.int64), np.array([row[1] for row in rows], np.int64)
 
 
 def sketched(tx: sa.Connection, ids: Sequence[int]) -> Iterator[Sketched]:
-    """In the order of `ids`, which ascend."""
+    """Yields images with their miniatures, in the order of `ids`, which ascend."""
     select = sa.select(*(images.c[name] for name in Sketched._fields[:-1]), sketches.c.miniature)
     for some in chunks(ids):
         rows = tx.execute(select.join(sketches).where(images.c.id.in_(some)).order_by(images.c.id))
@@ -56,7 +56,7 @@ def sketched(tx: sa.Connection, ids: Sequence[int]) -> Iterator[Sketched]:
 
 
 def comparisons_among(tx: sa.Connection, ids: Sequence[int]) -> Iterator[Comparison]:
-    """Those whose lower id is one of `ids`."""
+    """Yields the comparisons whose lower id is one of `ids`."""
     for some in chunks(ids):
         yield from map(
             Comparison._make, tx.execute(sa.select(comparisons).where(comparisons.c.a.in_(some))).all()
@@ -71,7 +71,7 @@ def put_comparisons(tx: sa.Connection, made: Collection[Comparison]) -> None:
 
 
 def at_several_paths(tx: sa.Connection, before: int | None, limit: int) -> tuple[list[int], int]:
-    """The ids of images with more than one file, descending from `before`, and how many there are in all."""
+    """Returns the ids of images with several files, descending from `before`, and their total."""
     image_id = locations.c.image_id
     select = (
         sa.select(image_id)
@@ -86,12 +86,25 @@ def at_several_paths(tx: sa.Connection, before: int | None, limit: int) -> tuple
 
 
 def dismiss(tx: sa.Connection, ids: Collection[int]) -> None:
-    number = (tx.scalar(sa.select(sa.func.max(dismissals.c.number))) or 0) + 1
+    """Records that no two of these images are duplicates."""
+    # The numbers of images in the trash stay taken, or a restore would join two dismissals.
+    in_trash = sa.select(sa.func.max(trashed_rows.c.content["number"].as_integer())).where(
+        trashed_rows.c.table_name == dismissals.name
+    )
+    number = 1 + max(tx.scalar(sa.select(sa.func.max(dismissals.c.number))) or 0, tx.scalar(in_trash) or 0)
     tx.execute(dismissals.insert(), [{"number": number, "image_id": image_id} for image_id in set(ids)])
 
 
+def undismiss(tx: sa.Connection, ids: Collection[int]) -> None:
+    """Withdraws every dismissal that speaks of none but these images."""
+    by_image = dismissals_by_image(tx)
+    numbers = set[int]().union(*(by_image.pop(image_id, ()) for image_id in ids))
+    for some in chunks(sorted(numbers.difference(*by_image.values()))):
+        tx.execute(dismissals.delete().where(dismissals.c.number.in_(some)))
+
+
 def dismissals_by_image(tx: sa.Connection) -> defaultdict[int, set[int]]:
-    """Two images that share a number were declared not to be duplicates."""
+    """Returns each image's dismissals. Two images that share one are no duplicates."""
     found = defaultdict(set)
     for number, image_id in tx.execute(sa.select(dismissals)):
         found[image_id].add(number)

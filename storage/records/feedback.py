@@ -1,4 +1,4 @@
-"""Judgements and their marks, and sums over a lens's feedback."""
+"""Stores judgements and their marks, and sums up a lens's feedback."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,6 +12,13 @@ from likewise.storage.db.base import chunks, now
 from likewise.storage.db.tables import examples, feedback, lenses, marks, pairs, queries
 from likewise.storage.records import trash
 
+_SELECT = sa.select(
+    feedback, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), queries.c.text
+).select_from(feedback.join(lenses).outerjoin(queries))
+_MARKED = marks.c.relevant.is_not(None)
+# Undo, or the deletion of images, can leave a judgement without marks. It keeps its key and says nothing.
+_HAS_MARKS = sa.exists().where(marks.c.feedback_id == feedback.c.id, _MARKED)
+
 
 @dataclass(frozen=True)
 class Marks:
@@ -21,7 +28,7 @@ class Marks:
     guessed_shown: Sequence[int] = ()  # for learning alone
 
     def stated(self) -> tuple[frozenset[int], frozenset[int], tuple[int, ...]]:
-        """Equal for marks in which the user said the same."""
+        """Returns a value that is equal for marks in which the user said the same."""
         return frozenset(self.relevant), frozenset(self.irrelevant), tuple(dict.fromkeys(self.shown))
 
 
@@ -37,13 +44,6 @@ class Feedback:
     query_public_id: str | None
     text: str | None
     marks: Marks
-
-
-_SELECT = sa.select(
-    feedback, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), queries.c.text
-).select_from(feedback.join(lenses).outerjoin(queries))
-# Undo, or the deletion of images, can leave a judgement without marks. It keeps its key and says nothing.
-_HAS_MARKS = sa.exists().where(marks.c.feedback_id == feedback.c.id, marks.c.relevant.is_not(None))
 
 
 def save(
@@ -67,11 +67,9 @@ def save(
         feedback_id = earlier.id
         tx.execute(feedback.update().where(feedback.c.id == feedback_id).values(updated_at=now(), **query))
         old = tx.execute(marks.delete().where(marks.c.feedback_id == feedback_id).returning(marks)).all()
-        if (earlier.image_id, earlier.query_id) == (image_id, query_id):
+        if is_same_query := (earlier.image_id, earlier.query_id) == (image_id, query_id):
             revisions = {(mark.image_id, mark.relevant): mark.revision for mark in old}
-        if (earlier.image_id, earlier.query_id) != (image_id, query_id) or not (
-            new.relevant or new.irrelevant
-        ):
+        if not (is_same_query and (new.relevant or new.irrelevant)):
             trash.forget_marks(tx, feedback_id)
     positions = {shown: position for position, shown in enumerate(dict.fromkeys(new.shown))}
     guesses = {shown: position for position, shown in enumerate(new.guessed_shown)}
@@ -109,9 +107,9 @@ def newest_first(
 
 
 def verdicts_on_text(tx: sa.Connection, lens_id: int, text: str) -> dict[int, bool]:
-    """The last mark of each image in the lens's searches for these words."""
+    """Returns the last mark of each image in the lens's searches for these words."""
     select = sa.select(marks.c.image_id, marks.c.relevant).select_from(marks.join(feedback).join(queries))
-    said = select.where(feedback.c.lens_id == lens_id, queries.c.text == text, marks.c.relevant.is_not(None))
+    said = select.where(feedback.c.lens_id == lens_id, queries.c.text == text, _MARKED)
     return {row.image_id: row.relevant for row in tx.execute(said.order_by(marks.c.revision))}
 
 
@@ -126,6 +124,43 @@ def delete(tx: sa.Connection, feedback_id: int) -> None:
 
 def delete_all(tx: sa.Connection, lens_id: int) -> None:
     tx.execute(feedback.delete().where(feedback.c.lens_id == lens_id))
+
+
+def count_pairs(tx: sa.Connection, lens_id: int, after_revision: int = 0) -> tuple[int, int]:
+    """Counts the marks and graded pairs that lean to similar, and those that lean to dissimilar."""
+    marked = (
+        sa.select(sa.func.count().filter(marks.c.relevant), sa.func.count().filter(~marks.c.relevant))
+        .select_from(marks.join(feedback))
+        .where(feedback.c.lens_id == lens_id, marks.c.revision > after_revision)
+    )
+    similar = pairs.c.similarity >= 0.5
+    graded = sa.select(sa.func.count().filter(similar), sa.func.count().filter(~similar)).where(
+        pairs.c.lens_id == lens_id, pairs.c.revision > after_revision
+    )
+    of_marks, of_pairs = tx.execute(marked).one(), tx.execute(graded).one()
+    return of_marks[0] + of_pairs[0], of_marks[1] + of_pairs[1]
+
+
+def times_judged(tx: sa.Connection, lens_id: int) -> Counter[int]:
+    """Counts how often each image was a query, was marked, or was an end of a pair that the user graded."""
+    ours = feedback.c.lens_id == lens_id
+    in_query = examples.join(feedback, feedback.c.query_id == examples.c.query_id)
+    graded = (pairs.c.lens_id == lens_id) & pairs.c.source.is_(None)
+    mentions = sa.union_all(
+        sa.select(feedback.c.image_id).where(ours, _HAS_MARKS),
+        sa.select(examples.c.image_id).select_from(in_query).where(ours, _HAS_MARKS),
+        sa.select(marks.c.image_id).join(feedback).where(ours, _MARKED),
+        sa.select(pairs.c.a).where(graded),
+        sa.select(pairs.c.b).where(graded),
+    )
+    return Counter(image_id for image_id in tx.scalars(mentions) if image_id)
+
+
+def marked_pairs(tx: sa.Connection, lens_id: int) -> set[tuple[int, int]]:
+    """Pairs each query image with each of its marked results, lower id first."""
+    select = sa.select(feedback.c.image_id, marks.c.image_id).join_from(marks, feedback)
+    rows = tx.execute(select.where(feedback.c.lens_id == lens_id, feedback.c.image_id.is_not(None), _MARKED))
+    return {(min(a, b), max(a, b)) for a, b in rows}
 
 
 def _of_lens(lens_id: int | None) -> list[sa.ColumnElement[bool]]:
@@ -147,44 +182,3 @@ def _read(tx: sa.Connection, select: sa.Select[Any]) -> list[Feedback]:
             if guessed_position is not None:
                 guessed.append(image_id)
     return [Feedback(**row._asdict(), marks=Marks(*found[row.id])) for row in rows]
-
-
-_MARKED = marks.c.relevant.is_not(None)
-
-
-def count_pairs(tx: sa.Connection, lens_id: int, after_revision: int = 0) -> tuple[int, int]:
-    """How many marks and graded pairs lean to similar, and how many to dissimilar."""
-    marked = (
-        sa.select(sa.func.count().filter(marks.c.relevant), sa.func.count().filter(~marks.c.relevant))
-        .select_from(marks.join(feedback))
-        .where(feedback.c.lens_id == lens_id, marks.c.revision > after_revision)
-    )
-    similar = pairs.c.similarity >= 0.5
-    graded = sa.select(sa.func.count().filter(similar), sa.func.count().filter(~similar)).where(
-        pairs.c.lens_id == lens_id, pairs.c.revision > after_revision
-    )
-    of_marks, of_pairs = tx.execute(marked).one(), tx.execute(graded).one()
-    return of_marks[0] + of_pairs[0], of_marks[1] + of_pairs[1]
-
-
-def times_judged(tx: sa.Connection, lens_id: int) -> Counter[int]:
-    """How often each image was a query, was marked, or was an end of a pair that the user graded."""
-    ours = feedback.c.lens_id == lens_id
-    said_something = sa.exists().where(marks.c.feedback_id == feedback.c.id, _MARKED)
-    in_query = examples.join(feedback, feedback.c.query_id == examples.c.query_id)
-    graded = (pairs.c.lens_id == lens_id) & pairs.c.source.is_(None)
-    mentions = sa.union_all(
-        sa.select(feedback.c.image_id).where(ours, said_something),
-        sa.select(examples.c.image_id).select_from(in_query).where(ours, said_something),
-        sa.select(marks.c.image_id).join(feedback).where(ours, _MARKED),
-        sa.select(pairs.c.a).where(graded),
-        sa.select(pairs.c.b).where(graded),
-    )
-    return Counter(image_id for image_id in tx.scalars(mentions) if image_id)
-
-
-def marked_pairs(tx: sa.Connection, lens_id: int) -> set[tuple[int, int]]:
-    """Each query image with each of its marked results, lower id first."""
-    select = sa.select(feedback.c.image_id, marks.c.image_id).join_from(marks, feedback)
-    rows = tx.execute(select.where(feedback.c.lens_id == lens_id, feedback.c.image_id.is_not(None), _MARKED))
-    return {(min(a, b), max(a, b)) for a, b in rows}

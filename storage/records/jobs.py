@@ -1,4 +1,4 @@
-"""The queue of long work. A running job holds a lease, so that a dead process's job is taken over."""
+"""Queues long work. A running job holds a lease, so that a dead process's job is taken over."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
@@ -17,7 +17,7 @@ LEASE = timedelta(seconds=10)
 MAX_ATTEMPTS = 5
 _LONGEST_WAIT = timedelta(seconds=20)
 _KEEP_FINISHED = timedelta(days=7)
-_SHARES_KEPT = 1_000
+_BATCHES_KEPT = 1_000
 _PENDING = jobs.c.state.in_(("queued", "running"))
 
 
@@ -38,7 +38,7 @@ _SELECT = sa.select(*(jobs.c[field.name] for field in fields(Job)))
 
 
 def enqueue(tx: sa.Connection, kind: Kind, lens_id: int, delay: timedelta = timedelta()) -> int:
-    """Joins the same job if that has not started. A `delay` lets a burst of writes end first."""
+    """Queues a job, or joins the same one if that waits. A `delay` lets a burst of writes end first."""
     same = sa.select(jobs).where(jobs.c.kind == kind, jobs.c.lens_id == lens_id, jobs.c.state == "queued")
     if waiting := tx.execute(same.with_for_update()).first():
         due_at = min(now() + delay, waiting.created_at + _LONGEST_WAIT)
@@ -51,21 +51,12 @@ def enqueue_batch(tx: sa.Connection, task: Mapping[str, Any]) -> int:
     return _insert(tx, kind="import", task=task, due_at=now())
 
 
-def _insert(tx: sa.Connection, **values: Any) -> int:
-    insert = jobs.insert().values(state="queued", progress=0, attempts=0, created_at=now(), **values)
-    job_id = int(tx.execute(insert.returning(jobs.c.id)).scalar_one())
-    # An import waits for the results of its batches, even if the clock has leapt by a week.
-    is_unawaited = jobs.c.lens_id.is_not(None) | (jobs.c.id < job_id - _SHARES_KEPT)
-    tx.execute(jobs.delete().where(~_PENDING, is_unawaited, jobs.c.created_at < now() - _KEEP_FINISHED))
-    return job_id
-
-
 def any_pending(tx: sa.Connection) -> bool:
     return bool(fetch(tx, "SELECT 1 FROM jobs WHERE state IN ('queued', 'running') LIMIT 1"))
 
 
 def next_due(tx: sa.Connection, kind: Kind | None = None, among: Collection[int] | None = None) -> Job | None:
-    """The oldest job that may start, or whose lease ran out; a lens's before any batch of an import.
+    """Finds the oldest job that may start or whose lease ran out, a lens's before an import's batch.
 
     A lens has one job running at a time, and none of them starts unless all are `among` these.
     """
@@ -83,24 +74,17 @@ def next_due(tx: sa.Connection, kind: Kind | None = None, among: Collection[int]
     )
 
 
-def _is_due(job: Job) -> bool:
-    """A queued job whose times lie further ahead than any delay was queued before the clock was set back."""
-    moment = now()
-    is_ahead = job.created_at > moment or job.due_at > moment + _LONGEST_WAIT
-    return job.due_at <= moment or (job.state == "queued" and is_ahead)
-
-
 def overlong_leases(tx: sa.Connection) -> list[Job]:
-    """The running jobs whose lease was given before the clock was set back."""
+    """Finds the running jobs whose lease was given before the clock was set back."""
     # Twice, to allow for machines whose clocks differ a little.
     overlong = _SELECT.where(jobs.c.state == "running", jobs.c.due_at > now() + 2 * LEASE)
     return [Job(*row) for row in tx.execute(overlong)]
 
 
 def claim(tx: sa.Connection, kind: Kind | None = None, alive: Collection[int] = ()) -> Job | None:
-    """Passes over the jobs that another transaction is claiming, renewing or joining.
+    """Starts the next due job, passing over those that another transaction holds.
 
-    And over those that the caller knows to be `alive`, whatever a clock or a long write did to their lease.
+    It also passes over those that the caller knows to be `alive`, whatever became of their lease.
     """
     ours = set(tx.scalars(sa.select(jobs.c.id).where(_PENDING).with_for_update(skip_locked=True)))
     ours.difference_update(alive)
@@ -117,7 +101,7 @@ def claim(tx: sa.Connection, kind: Kind | None = None, alive: Collection[int] = 
 
 
 def renew(tx: sa.Connection, job: Job, progress: float) -> bool:
-    """False once the job is no longer this attempt's to run."""
+    """Extends the lease. False once the job is no longer this attempt's to run."""
     return _update(tx, job, progress=progress, due_at=now() + LEASE)
 
 
@@ -140,19 +124,11 @@ def pending(tx: sa.Connection) -> list[Job]:
 
 
 def last_error(tx: sa.Connection, lens_id: int, kind: Kind | None = None) -> str | None:
-    """The error of the lens's last finished job, if that failed."""
+    """Returns the error of the lens's last finished job, if that failed."""
     finished = sa.select(jobs.c.error).where(jobs.c.lens_id == lens_id, ~_PENDING)
     of_kind = finished.where(jobs.c.kind == kind) if kind else finished
     error: str | None = tx.scalar(of_kind.order_by(jobs.c.id.desc()).limit(1))
     return error
-
-
-def _update(tx: sa.Connection, job: Job, **values: Any) -> bool:
-    this_attempt = jobs.update().where(jobs.c.id == job.id, jobs.c.attempts == job.attempts, _PENDING)
-    return tx.execute(this_attempt.values(values)).rowcount == 1
-
-
-Result = dict[str, Any] | None
 
 
 def task(tx: sa.Connection, job_id: int) -> dict[str, Any] | None:
@@ -164,11 +140,32 @@ def leave_result(tx: sa.Connection, job_id: int, result: Mapping[str, Any]) -> N
     tx.execute(jobs.update().where(jobs.c.id == job_id).values(result=result))
 
 
-def results(tx: sa.Connection, ids: Collection[int]) -> dict[int, Result]:
-    """Of those that are over. One that failed has none."""
+def results(tx: sa.Connection, ids: Collection[int]) -> dict[int, dict[str, Any] | None]:
+    """Returns the results of the jobs that are over. One that failed has none."""
     over = jobs.c.id.in_(ids) & jobs.c.state.in_(("done", "failed"))
     return {row.id: row.result for row in tx.execute(sa.select(jobs.c.id, jobs.c.result).where(over))}
 
 
 def forget(tx: sa.Connection, ids: Collection[int]) -> None:
     tx.execute(jobs.delete().where(jobs.c.id.in_(ids)))
+
+
+def _insert(tx: sa.Connection, **values: Any) -> int:
+    insert = jobs.insert().values(state="queued", progress=0, attempts=0, created_at=now(), **values)
+    job_id = int(tx.execute(insert.returning(jobs.c.id)).scalar_one())
+    # An import waits for the results of its batches, even if the clock has leapt by a week.
+    is_unawaited = jobs.c.lens_id.is_not(None) | (jobs.c.id < job_id - _BATCHES_KEPT)
+    tx.execute(jobs.delete().where(~_PENDING, is_unawaited, jobs.c.created_at < now() - _KEEP_FINISHED))
+    return job_id
+
+
+def _is_due(job: Job) -> bool:
+    """Tells whether a job may start. One queued further ahead than any delay has seen the clock set back."""
+    moment = now()
+    is_ahead = job.created_at > moment or job.due_at > moment + _LONGEST_WAIT
+    return job.due_at <= moment or (job.state == "queued" and is_ahead)
+
+
+def _update(tx: sa.Connection, job: Job, **values: Any) -> bool:
+    this_attempt = jobs.update().where(jobs.c.id == job.id, jobs.c.attempts == job.attempts, _PENDING)
+    return tx.execute(this_attempt.values(values)).rowcount == 1

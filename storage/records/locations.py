@@ -1,4 +1,4 @@
-"""Where the files of imported images lie."""
+"""Stores where the files of imported images lie."""
 
 import os
 from collections.abc import Sequence
@@ -9,6 +9,10 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks
 from likewise.storage.db.tables import images, locations
+
+_AT_PATH = (locations.c.directory == sa.bindparam("in_directory")) & (
+    locations.c.file_name == sa.bindparam("named")
+)
 
 
 class Location(NamedTuple):
@@ -22,11 +26,6 @@ class Location(NamedTuple):
     @property
     def path(self) -> Path:
         return Path(os.fsdecode(self.directory), os.fsdecode(self.file_name))
-
-
-_AT_PATH = (locations.c.directory == sa.bindparam("in_directory")) & (
-    locations.c.file_name == sa.bindparam("named")
-)
 
 
 def put(tx: sa.Connection, places: Sequence[Location]) -> None:
@@ -48,7 +47,7 @@ def detach(tx: sa.Connection, image_id: int) -> None:
 def in_directory(
     tx: sa.Connection, directory: bytes, names: Sequence[bytes] | None = None
 ) -> dict[bytes, Location]:
-    """By file name: all of them, or those with these `names`."""
+    """Returns a directory's locations by file name: all of them, or those with these `names`."""
     return {
         row.file_name: Location(*row)
         for wanted in _in_directory(directory, names)
@@ -63,13 +62,8 @@ def missing_in_directory(
     return {found for wanted in _in_directory(directory, names) for found in tx.scalars(select.where(wanted))}
 
 
-def _in_directory(directory: bytes, names: Sequence[bytes] | None) -> list[sa.ColumnElement[bool]]:
-    there = locations.c.directory == directory
-    return [there] if names is None else [there & locations.c.file_name.in_(some) for some in chunks(names)]
-
-
 def directories_under(tx: sa.Connection, root: bytes) -> list[bytes]:
-    """With `root` itself."""
+    """Returns `root` and the directories below it, as far as they have locations."""
     separator, column = os.sep.encode(), locations.c.directory
     stem = root.rstrip(separator)
     below = (column >= stem + separator) & (column < stem + bytes([separator[0] + 1]))
@@ -79,3 +73,8 @@ def directories_under(tx: sa.Connection, root: bytes) -> list[bytes]:
 def of_image(tx: sa.Connection, image_id: int) -> list[Location]:
     select = sa.select(locations).where(locations.c.image_id == image_id)
     return [Location(*row) for row in tx.execute(select.order_by(locations.c.label))]
+
+
+def _in_directory(directory: bytes, names: Sequence[bytes] | None) -> list[sa.ColumnElement[bool]]:
+    there = locations.c.directory == directory
+    return [there] if names is None else [there & locations.c.file_name.in_(some) for some in chunks(names)]

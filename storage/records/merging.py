@@ -1,13 +1,12 @@
 """Lets one image take over a copy's tags, feedback and catalogue fields, in a way that can be undone."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 import sqlalchemy as sa
 
 from likewise.storage.db import tables
-from likewise.storage.db.tables import dismissals, examples, feedback, marks, pairs, tags
+from likewise.storage.db.tables import examples, feedback, marks, pairs, tags
 from likewise.storage.records import catalogue, images, revisions, trash
 from likewise.storage.records.trash import Row, as_json, from_json, rows_where
 
@@ -45,6 +44,35 @@ def merge(tx: sa.Connection, keep: int, copy: int) -> None:
     )
 
 
+def take_back_fields(tx: sa.Connection, entry: trash.Trashed) -> None:
+    """Removes the catalogue fields that the kept image took from this copy, unless changed since."""
+    kept_id = entry.merged_into or 0
+    if entry.merge and (kept := images.by_ids(tx, [kept_id]).get(kept_id)):
+        own, given = _fields(kept), entry.merge["metadata"]
+        cleared = {name: None for name, value in entry.merge["fields"].items() if own[name] == value}
+        metadata = {key: value for key, value in own["metadata"].items() if (key, value) not in given.items()}
+        catalogue.put(tx, kept.id, cast("catalogue.CatalogueFields", cleared | {"metadata": metadata}))
+
+
+def take_back_rows(tx: sa.Connection, entry: trash.Trashed) -> None:
+    """Undoes each change of the merge that was not changed since. The copy must be an image again."""
+    for name, *states in reversed(entry.merge["rows"] if entry.merge else ()):
+        table = tables.metadata.tables[name]
+        before, after = (state and from_json(table, state) for state in states)
+        present = tx.execute(sa.select(table).where(_is(table, after or before))).first()
+        if after is None:
+            if present is None and _has_parents(tx, table, before):
+                tx.execute(table.insert(), before)
+        elif present is None:
+            continue
+        elif before is None:
+            if _says(present._asdict()) == _says(after):
+                tx.execute(table.delete().where(_is(table, after)))
+        elif reverted := {k: v for k, v in before.items() if v != after[k] == getattr(present, k)}:
+            tx.execute(table.update().where(_is(table, after)), reverted)
+    revisions.relabel(tx)
+
+
 def _fields(image: images.Image) -> dict[str, Any]:
     return {"external_id": image.external_id, "group": image.group, "metadata": image.metadata or {}}
 
@@ -56,7 +84,7 @@ def _take_tags(journal: _Journal, keep: int, copy: int) -> None:
 
 
 def _take_queries(journal: _Journal, keep: int, copy: int) -> None:
-    """Searches by the copy become searches by the kept image, which is then no result of them."""
+    """Turns searches by the copy into searches by the kept image, which is then no result of them."""
     tx = journal.tx
     for row in rows_where(tx, feedback.c.image_id, [copy]):
         journal.change(feedback, row, row | {"image_id": keep})
@@ -98,34 +126,6 @@ def _take_pairs(journal: _Journal, keep: int, copy: int) -> None:
             journal.change(pairs, None, row | {"a": min(keep, other), "b": max(keep, other)})
 
 
-def take_back_fields(tx: sa.Connection, entry: trash.Trashed) -> None:
-    """Removes the catalogue fields that the kept image took from this copy, unless changed since."""
-    if entry.merge and (kept := next(iter(images.by_ids(tx, [entry.merged_into or 0]).values()), None)):
-        own, given = _fields(kept), entry.merge["metadata"]
-        cleared = {name: None for name, value in entry.merge["fields"].items() if own[name] == value}
-        metadata = {key: value for key, value in own["metadata"].items() if (key, value) not in given.items()}
-        catalogue.put(tx, kept.id, cast("catalogue.CatalogueFields", cleared | {"metadata": metadata}))
-
-
-def take_back_rows(tx: sa.Connection, entry: trash.Trashed) -> None:
-    """Undoes each change of the merge that still stands. The copy must be an image again."""
-    for name, *states in reversed(entry.merge["rows"] if entry.merge else ()):
-        table = tables.metadata.tables[name]
-        before, after = (state and from_json(table, state) for state in states)
-        present = tx.execute(sa.select(table).where(_is(table, after or before))).first()
-        if after is None:
-            if present is None and _has_parents(tx, table, before):
-                tx.execute(table.insert(), before)
-        elif present is None:
-            continue
-        elif before is None:
-            if _says(present._asdict()) == _says(after):
-                tx.execute(table.delete().where(_is(table, after)))
-        elif reverted := {k: v for k, v in before.items() if v != after[k] == getattr(present, k)}:
-            tx.execute(table.update().where(_is(table, after)), reverted)
-    revisions.relabel(tx)
-
-
 def _says(row: Row) -> tuple[object, object]:
     return row.get("relevant"), row.get("similarity")
 
@@ -136,12 +136,3 @@ def _has_parents(tx: sa.Connection, table: sa.Table, row: Row) -> bool:
 
 def _is(table: sa.Table, row: Row) -> sa.ColumnElement[bool]:
     return sa.and_(*(column == row[column.name] for column in table.primary_key))
-
-
-def undismiss(tx: sa.Connection, ids: Collection[int]) -> None:
-    """Withdraws every dismissal that speaks of none but these images."""
-    wanted = set(ids)
-    numbers = {row["number"] for row in rows_where(tx, dismissals.c.image_id, wanted)}
-    members = rows_where(tx, dismissals.c.number, numbers)
-    for number in numbers - {row["number"] for row in members if row["image_id"] not in wanted}:
-        tx.execute(dismissals.delete().where(dismissals.c.number == number))

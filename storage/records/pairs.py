@@ -1,4 +1,4 @@
-"""Pairs of images that the user graded directly, or had made from labels."""
+"""Stores the pairs of images that the user graded directly, or had made from labels."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
@@ -34,7 +34,7 @@ _SELECT = sa.select(pairs.c.id, pairs.c.lens_id, lenses.c.name, *_FACTS).join_fr
 
 
 def put(tx: sa.Connection, lens_id: int, graded: Iterable[Pair], revision: int) -> int:
-    """The last grade of two images, in either order, holds. Returns how many pairs changed."""
+    """Stores pairs, and returns how many changed. The last grade of two images, in either order, holds."""
     last = {pair.ends: pair for pair in graded}
     rows = [{"x": a, "y": b, "grade": p.similarity, "origin": p.source} for (a, b), p in last.items()]
     if not rows:

@@ -1,4 +1,4 @@
-"""The digests of sessions that were signed out of."""
+"""Stores the digests of sessions that were signed out of."""
 
 from datetime import datetime, timedelta
 

@@ -1,4 +1,4 @@
-"""What all the processes of a library must agree on."""
+"""Stores what all the processes of a library must agree on."""
 
 from typing import Literal
 

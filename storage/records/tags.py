@@ -1,4 +1,4 @@
-"""The users' tags on images."""
+"""Stores the users' tags on images."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""The trash: deleted images, with all the rows that went with them, until they are restored or expire.
+"""Keeps deleted images, with all the rows that went with them, until they are restored or expire.
 
 To every other table such an image is deleted, so no query needs to know of the trash. The rows are found by
 the schema's cascades and kept as JSON, so a migration that changes their tables must change them too.
@@ -67,25 +67,6 @@ def put(
         images.delete(tx, images.by_ids(tx, some).values())
 
 
-def _belongings(tx: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[sa.Table, Row, int]]:
-    yield from _dependants(tx, tables.images, {image_id: image_id for image_id in ids})
-    for row in rows_where(tx, tables.locations.c.image_id, ids):
-        yield tables.locations, row, row["image_id"]
-
-
-def _dependants(
-    tx: sa.Connection, parent: sa.Table, owners: Mapping[int, int]
-) -> Iterator[tuple[sa.Table, Row, int]]:
-    """The rows that deleting these rows of `parent` would take, each with the image that it goes with."""
-    for table in tables.metadata.sorted_tables:
-        for key in table.foreign_keys:
-            if key.column.table is parent and key.ondelete == "CASCADE":
-                found = [(row, owners[row[key.parent.name]]) for row in rows_where(tx, key.parent, owners)]
-                yield from ((table, row, owner) for row, owner in found)
-                if found and "id" in table.c:
-                    yield from _dependants(tx, table, {row["id"]: owner for row, owner in found})
-
-
 def restore_image(tx: sa.Connection, entry: Trashed) -> None:
     """Puts the image's own row back. `restore_rows` must follow in the same transaction."""
     row = from_json(tables.images, entry.image) | {"revision": revisions.advance(tx, added=1)}
@@ -110,49 +91,6 @@ def restore_rows(tx: sa.Connection, entries: Sequence[Trashed]) -> None:
             elif held:
                 tx.execute(table.insert(), held)
     delete(tx, ids)
-
-
-def _with_parents(tx: sa.Connection, table: sa.Table, held: dict[int, Row]) -> list[Row]:
-    """The rows whose parents all exist. One whose parent is still in the trash waits there with it."""
-    for key in table.foreign_keys:
-        wanted = {row[key.parent.name] for row in held.values()} - {None}
-        for some in chunks(sorted(wanted)):
-            wanted -= set(tx.scalars(sa.select(key.column).where(key.column.in_(some))))
-        holders = _holders(tx, key.column.table, wanted)
-        for held_id, row in list(held.items()):
-            if (parent := row[key.parent.name]) in wanted:
-                del held[held_id]
-                if parent in holders:
-                    this = trashed_rows.update().where(trashed_rows.c.id == held_id)
-                    tx.execute(this.values(trash_id=holders[parent]))
-    return list(held.values())
-
-
-def _holders(tx: sa.Connection, table: sa.Table, ids: Collection[int]) -> dict[int, int]:
-    """The image in the trash that each of these rows went with."""
-    if table is tables.images:
-        return {entry.id: entry.id for entry in by_ids(tx, ids)}
-    rows = rows_where(tx, trashed_rows.c.row_id, ids, trashed_rows.c.table_name == table.name)
-    return {row["row_id"]: row["trash_id"] for row in rows}
-
-
-def _key_is_taken(tx: sa.Connection, row: Row) -> bool:
-    same = (tables.feedback.c.lens_id == row["lens_id"]) & (tables.feedback.c.key == row["key"])
-    return row["key"] is not None and tx.scalar(sa.select(tables.feedback.c.id).where(same)) is not None
-
-
-def _restore_locations(tx: sa.Connection, places: Sequence[locations.Location]) -> None:
-    """A file that moved meanwhile was recorded as deleted. Without that record, an import reads it again."""
-    table = tables.locations
-    for sizes in chunks(sorted({place.byte_size for place in places})):
-        tx.execute(table.delete().where(table.c.image_id.is_(None), table.c.byte_size.in_(sizes)))
-    for place in places:
-        at_path = (table.c.directory == place.directory) & (table.c.file_name == place.file_name)
-        if tx.scalar(sa.select(table.c.image_id).where(at_path)) is None:
-            locations.put(tx, [place])
-        elif not locations.of_image(tx, place.image_id or 0):
-            this = tables.images.update().where(tables.images.c.id == place.image_id)
-            tx.execute(this.values(missing=~tables.images.c.uploaded))
 
 
 def forget_marks(tx: sa.Connection, feedback_id: int) -> None:
@@ -192,7 +130,7 @@ def newest_first(tx: sa.Connection, limit: int, before: tuple[datetime, int] | N
 
 
 def hashes(tx: sa.Connection, before: datetime | None = None) -> dict[int, str]:
-    """The content hashes by id: of all images in the trash, or of those that went there before a time."""
+    """Returns hashes by id: of all images in the trash, or of those that went there before a time."""
     select = sa.select(trash.c.id, trash.c.sha256)
     found = tx.execute(select.where(trash.c.trashed_at < before) if before else select)
     return {row.id: row.sha256 for row in found}
@@ -208,7 +146,7 @@ def locations_of(tx: sa.Connection, image_id: int) -> list[locations.Location]:
 
 
 def fingerprints_of(tx: sa.Connection, ids: Sequence[int]) -> list[set[str]]:
-    """Of each restored image's vectors."""
+    """Returns the fingerprints of each restored image's vectors."""
     found = defaultdict[int, set[str]](set)
     select = sa.select(tables.vectors.c.image_id, tables.vectors.c.fingerprint)
     for some in chunks(ids):
@@ -220,18 +158,9 @@ def fingerprints_of(tx: sa.Connection, ids: Sequence[int]) -> list[set[str]]:
 def rows_where(
     tx: sa.Connection, column: sa.Column[Any], values: Iterable[Any], *conditions: sa.ColumnElement[bool]
 ) -> list[Row]:
-    """The whole rows whose `column` has one of the values."""
+    """Returns the whole rows whose `column` has one of the values."""
     select = sa.select(column.table).where(*conditions)
     return [r._asdict() for some in chunks(list(values)) for r in tx.execute(select.where(column.in_(some)))]
-
-
-def _identity(table: sa.Table, row: Row) -> tuple[Any, ...]:
-    return table.name, *(row[column.name] for column in table.primary_key)
-
-
-def _row_id(table: sa.Table, row: Row) -> int | None:
-    first = _identity(table, row)[1]
-    return first if isinstance(first, int) else None
 
 
 def as_json(row: Row) -> Row:
@@ -250,3 +179,74 @@ def from_json(table: sa.Table, content: Row) -> Row:
         return datetime.fromisoformat(value) if value and isinstance(kind, sa.DateTime) else value
 
     return {name: typed(table.c[name].type, value) for name, value in content.items()}
+
+
+def _belongings(tx: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[sa.Table, Row, int]]:
+    yield from _dependants(tx, tables.images, {image_id: image_id for image_id in ids})
+    for row in rows_where(tx, tables.locations.c.image_id, ids):
+        yield tables.locations, row, row["image_id"]
+
+
+def _dependants(
+    tx: sa.Connection, parent: sa.Table, owners: Mapping[int, int]
+) -> Iterator[tuple[sa.Table, Row, int]]:
+    """Yields the rows that deleting these rows of `parent` would take, each with its image."""
+    for table in tables.metadata.sorted_tables:
+        for key in table.foreign_keys:
+            if key.column.table is parent and key.ondelete == "CASCADE":
+                found = [(row, owners[row[key.parent.name]]) for row in rows_where(tx, key.parent, owners)]
+                yield from ((table, row, owner) for row, owner in found)
+                if found and "id" in table.c:
+                    yield from _dependants(tx, table, {row["id"]: owner for row, owner in found})
+
+
+def _with_parents(tx: sa.Connection, table: sa.Table, held: dict[int, Row]) -> list[Row]:
+    """Returns the rows whose parents all exist. One whose parent is in the trash waits there with it."""
+    for key in table.foreign_keys:
+        wanted = {row[key.parent.name] for row in held.values()} - {None}
+        for some in chunks(sorted(wanted)):
+            wanted -= set(tx.scalars(sa.select(key.column).where(key.column.in_(some))))
+        holders = _holders(tx, key.column.table, wanted)
+        for held_id, row in list(held.items()):
+            if (parent := row[key.parent.name]) in wanted:
+                del held[held_id]
+                if parent in holders:
+                    this = trashed_rows.update().where(trashed_rows.c.id == held_id)
+                    tx.execute(this.values(trash_id=holders[parent]))
+    return list(held.values())
+
+
+def _holders(tx: sa.Connection, table: sa.Table, ids: Collection[int]) -> dict[int, int]:
+    """Finds the image in the trash that each of these rows went with."""
+    if table is tables.images:
+        return {entry.id: entry.id for entry in by_ids(tx, ids)}
+    rows = rows_where(tx, trashed_rows.c.row_id, ids, trashed_rows.c.table_name == table.name)
+    return {row["row_id"]: row["trash_id"] for row in rows}
+
+
+def _key_is_taken(tx: sa.Connection, row: Row) -> bool:
+    same = (tables.feedback.c.lens_id == row["lens_id"]) & (tables.feedback.c.key == row["key"])
+    return row["key"] is not None and tx.scalar(sa.select(tables.feedback.c.id).where(same)) is not None
+
+
+def _restore_locations(tx: sa.Connection, places: Sequence[locations.Location]) -> None:
+    """Puts paths back. It drops the record that a moved file was deleted, so an import reads that again."""
+    table = tables.locations
+    for sizes in chunks(sorted({place.byte_size for place in places})):
+        tx.execute(table.delete().where(table.c.image_id.is_(None), table.c.byte_size.in_(sizes)))
+    for place in places:
+        at_path = (table.c.directory == place.directory) & (table.c.file_name == place.file_name)
+        if tx.scalar(sa.select(table.c.image_id).where(at_path)) is None:
+            locations.put(tx, [place])
+        elif not locations.of_image(tx, place.image_id or 0):
+            this = tables.images.update().where(tables.images.c.id == place.image_id)
+            tx.execute(this.values(missing=~tables.images.c.uploaded))
+
+
+def _identity(table: sa.Table, row: Row) -> tuple[Any, ...]:
+    return table.name, *(row[column.name] for column in table.primary_key)
+
+
+def _row_id(table: sa.Table, row: Row) -> int | None:
+    first = _identity(table, row)[1]
+    return first if isinstance(first, int) else None

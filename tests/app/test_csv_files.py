@@ -112,6 +112,7 @@ def test_the_usual_encodings_need_no_option(encoding):
     [
         *(("красный", name) for name in ("windows-1251", "koi8-r", "cp866")),
         ("да", "cp1251"),
+        ("синий", "cp866"),
         ("Nike кроссовки", "cp1251"),
         ("μπλε", "cp1253"),
         ("אדום", "cp1255"),

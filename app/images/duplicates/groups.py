@@ -1,4 +1,4 @@
-"""The library's groups of copies, kept up to date a few seconds at a time."""
+"""Keeps the library's groups of copies up to date a few seconds at a time."""
 
 import time
 from collections.abc import Iterator
@@ -29,10 +29,10 @@ class _Family:
 
 
 class CopyGroups:
-    """For one thread at a time."""
+    """The groups that have been verified so far. For one thread at a time."""
 
-    def __init__(self, database: Database, pictures: ImageFiles) -> None:
-        self._database, self._pictures = database, pictures
+    def __init__(self, database: Database, files: ImageFiles) -> None:
+        self._database, self._files = database, files
         self.revision = 0
         self._families: list[_Family] = []  # the newest first
         self._under_way: tuple[_Family, Iterator[Comparison | None]] | None = None
@@ -40,7 +40,7 @@ class CopyGroups:
 
     @property
     def groups(self) -> list[list[int]]:
-        """Ids, of which some may have been deleted since."""
+        """The ids of each group, of which some may have been deleted since."""
         return [group for family in self._families for group in family.groups]
 
     @property
@@ -65,7 +65,7 @@ class CopyGroups:
                 duplicates.put_comparisons(tx, [each for each in made if gone.isdisjoint((each.a, each.b))])
 
     def _catch_up(self, tx: sa.Connection) -> None:
-        """Reviewing deletes one copy after another, which needs no new search."""
+        """Searches again if images were added or replaced. Deleting copies needs no new search."""
         if changed := set(revisions.changes_since(tx, self.revision)[0]):
             kept = {tuple(family.ids): family for family in self._families if changed.isdisjoint(family.ids)}
             self._families = [kept.get(tuple(ids)) or _Family(ids, len(ids)) for ids in _find(tx)]
@@ -80,13 +80,13 @@ class CopyGroups:
         for image_id in list(islice(self._offline, _PROBES)):
             family = self._offline.pop(image_id)
             try:
-                self._pictures.open_original(image_id)[1].close()
+                self._files.open_original(image_id)[1].close()
                 family.pending = len(family.ids)
             except (NotFound, StorageError):
                 self._offline[image_id] = family
 
     def _steps(self) -> Iterator[Comparison | None]:
-        """Goes on where the last request stopped."""
+        """Verifies the pending families, from where the last request stopped."""
         begun = [self._under_way[0]] if self._under_way else []
         for family in (each for each in (*begun, *self._families) if each.pending):
             if not (self._under_way and self._under_way[0] is family):
@@ -100,7 +100,7 @@ class CopyGroups:
     def _verify(self, family: _Family) -> Iterator[Comparison | None]:
         with self._database.reading() as tx:
             members = list(duplicates.sketched(tx, family.ids))
-            verification = Verification(members, duplicates.comparisons_among(tx, family.ids), self._pictures)
+            verification = Verification(members, duplicates.comparisons_among(tx, family.ids), self._files)
         for step in verification.steps():
             family.groups, family.pending = verification.groups, verification.pending
             yield step

@@ -1,4 +1,4 @@
-"""Groups of resized or recompressed copies, and identical files, for the user to review."""
+"""Lists groups of resized or recompressed copies, and identical files, for the user to review."""
 
 import re
 import threading
@@ -40,13 +40,13 @@ class IdenticalPage:
 
 
 class Duplicates:
-    def __init__(self, database: Database, pictures: ImageFiles, analyser: Analyser) -> None:
+    def __init__(self, database: Database, files: ImageFiles, analyser: Analyser) -> None:
         self._database = database
         self._lock = threading.Lock()
-        self._copies = CopyGroups(database, pictures)
+        self._copies = CopyGroups(database, files)
 
     def page(self, limit: int, cursor: str | None = None) -> DuplicatePage:
-        """Each group has its best copy first. The group with the newest image leads."""
+        """Lists groups of copies, each with its best first. The group with the newest image leads."""
         before = _position(cursor)
         with self._lock:
             self._copies.update(_SECONDS)
@@ -66,7 +66,7 @@ class Duplicates:
         return DuplicatePage(items, len(groups), pending, next_cursor)
 
     def identical(self, limit: int, cursor: str | None = None) -> IdenticalPage:
-        """Images with several files, each with its paths as they are shown. The newest leads."""
+        """Lists the images with several files, each with its paths as they are shown. The newest leads."""
         with self._database.reading() as tx:
             ids, total = duplicates.at_several_paths(tx, _position(cursor), limit + 1)
             found, tags_of = images.by_ids(tx, ids), tags.of_images(tx, ids)
@@ -82,6 +82,10 @@ class Duplicates:
         with self._database.writing() as tx:
             require_images(tx, ids)
             duplicates.dismiss(tx, ids)
+
+    def undismiss(self, ids: Collection[int]) -> None:
+        with self._database.writing() as tx:
+            duplicates.undismiss(tx, ids)
 
 
 def _position(cursor: str | None) -> int | None:
@@ -117,7 +121,7 @@ class _Part:
 
 
 def _parts(group: list[Image], dismissals: Mapping[int, set[int]]) -> list[list[int]]:
-    """Parts of the group in which no two images contradict each other or were declared different."""
+    """Splits the group so that no two images of a part contradict each other or were dismissed."""
     parts: list[_Part] = []
     for image in group:
         facts, numbers = _facts(image), dismissals[image.id]
@@ -136,7 +140,7 @@ def _parts(group: list[Image], dismissals: Mapping[int, set[int]]) -> list[list[
 
 
 def _facts(image: Image) -> dict[str, object]:
-    """What is said of an image that a copy of it cannot say otherwise."""
+    """Collects what is said of an image that a copy of it cannot say otherwise."""
     facts: dict[str, object] = {
         "taken_at": image.taken_at,
         "external_id": image.external_id,

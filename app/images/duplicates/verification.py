@@ -1,7 +1,7 @@
-"""Sorting a family of look-alikes into groups of true copies, by their originals' pixels."""
+"""Sorts a family of look-alikes into groups of true copies, by their originals' pixels."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +12,7 @@ from likewise.app.images.files import ImageFiles
 from likewise.features.decoding import decode
 from likewise.features.decoding.decode import Pixels
 from likewise.features.duplicates import comparison
-from likewise.features.duplicates.candidates import Miniatures, Rows, look_alike
+from likewise.features.duplicates.candidates import look_alike
 from likewise.features.errors import UndecodableImage
 from likewise.storage.errors import StorageError, Unavailable
 from likewise.storage.records.duplicates import Comparison, Sketched
@@ -21,24 +21,17 @@ TRIES = 3
 """With how many groups an image is compared at most."""
 
 
-def as_arrays(images: Sequence[Sketched]) -> tuple[Miniatures, Rows]:
-    """Their miniatures and sizes."""
-    miniatures = np.array([np.frombuffer(image.miniature, np.uint8) for image in images])
-    return miniatures, np.array([(image.width, image.height) for image in images], np.int64)
-
-
 class Verification:
-    """Each image, in the order of arrival, joins a group if it is a copy of that group's largest image.
+    """Adds each image, in the order of arrival, to the group of whose largest image it is a copy.
 
     So neither a slowly changing series nor a small, blurred copy chains different pictures together.
     """
 
-    def __init__(
-        self, family: Iterable[Sketched], stored: Iterable[Comparison], pictures: ImageFiles
-    ) -> None:
+    def __init__(self, family: Iterable[Sketched], stored: Iterable[Comparison], files: ImageFiles) -> None:
         self._images = sorted(family, key=lambda image: (image.revision, image.id))
-        self._miniatures, self._sizes = as_arrays(self._images)
-        self._pictures = pictures
+        self._miniatures = np.array([np.frombuffer(image.miniature, np.uint8) for image in self._images])
+        self._sizes = np.array([(image.width, image.height) for image in self._images], np.int64)
+        self._files = files
         self._pixels = lru_cache(TRIES + 1)(self._decode)
         self._overviews: dict[int, NDArray[np.uint8] | None] = {}
         self._groups: dict[int, list[int]] = {}  # ids, by the row of the largest
@@ -71,7 +64,7 @@ class Verification:
             self._overviews.clear()
 
     def _match(self, row: int) -> Generator[Comparison | None, None, int | None]:
-        """The row of the largest image of the group that this one belongs to."""
+        """Finds the row of the largest image of the group that this one belongs to."""
         known = {other: same for other, same in self._verdicts[row].items() if other in self._groups}
         if any(known.values()) or len(known) >= TRIES:
             return min((other for other, same in known.items() if same), default=None)
@@ -87,15 +80,13 @@ class Verification:
         return None
 
     def _candidates(self, row: int) -> list[int]:
-        """The most alike first."""
+        """Lists the rows of the groups that look like this image, the most alike first."""
         time = self._images[row].taken_at
         others = np.array(
             [r for r in self._groups if not time or self._images[r].taken_at in (None, time)], np.int64
         )
         others = others[look_alike(np.full_like(others, row), others, self._miniatures, self._sizes)]
-        gaps = np.abs(np.subtract(self._miniatures[others], self._miniatures[row], dtype=np.int16)).sum(
-            axis=1
-        )
+        gaps = np.abs(self._miniatures[others].astype(np.int16) - self._miniatures[row]).sum(axis=1)
         return [int(other) for other in others[np.argsort(gaps, kind="stable")]]
 
     def _closest(self, row: int, others: list[int]) -> Generator[None, None, list[int]]:
@@ -114,7 +105,7 @@ class Verification:
         return sorted(gaps, key=gaps.__getitem__)[:TRIES]
 
     def _compare(self, row: int, other: int) -> bool | None:
-        """None if a picture cannot be had."""
+        """Tells whether the two are copies. None if a picture cannot be read."""
         # They are compared at the smaller one's size, which a thumbnail may reach.
         is_small = bool(self._sizes[[row, other]].max(axis=1).min() <= decode.SIDE)
         if (a := self._pixels(row, is_small)) is None or (b := self._pixels(other, is_small)) is None:
@@ -122,8 +113,8 @@ class Verification:
         return comparison.are_copies(a, b)
 
     def _decode(self, row: int, thumbnail_will_do: bool) -> Pixels | None:
-        image, analyser = self._images[row], self._pictures.analyser
-        read = self._pictures.best_available if thumbnail_will_do else self._pictures.original
+        image, analyser = self._images[row], self._files.analyser
+        read = self._files.best_available if thumbnail_will_do else self._files.original
         try:
             with analyser.holding(image.byte_size):
                 return analyser.decoders.decode(read(image.id), side=comparison.SIDE).pixels

@@ -19,20 +19,6 @@ _POLL_SECONDS = 0.1
 Result = dict[str, Any]
 
 
-def task_of(root: Path, with_deleted: bool, files: Iterable[FoundFile]) -> dict[str, Any]:
-    """Paths go as hexadecimal bytes, because they need not be text."""
-    listed = [(os.fsencode(file.path).hex(), file.byte_size, file.modified_ns) for file in files]
-    return {"root": os.fsencode(root).hex(), "with_deleted": with_deleted, "files": listed}
-
-
-def root_and_files(task: dict[str, Any]) -> tuple[Path, list[FoundFile]]:
-    return _path(task["root"]), [FoundFile(_path(path), *facts) for path, *facts in task["files"]]
-
-
-def _path(text: str) -> Path:
-    return Path(os.fsdecode(bytes.fromhex(text)))
-
-
 @dataclass
 class Batching:
     database: Database
@@ -44,9 +30,9 @@ class Batching:
     def leftovers(
         self, files: Iterable[FoundFile], count: Callable[[Result, int], None]
     ) -> Iterator[FoundFile]:
-        """The files that no batch took in, for whatever reason: the caller reads those, and learns why.
+        """Queues the files in batches, and yields those that none took in, for the caller to read.
 
-        `count` is told each result, and how many files it settles.
+        `count` is told each result, and how many files it accounts for.
         """
         remaining = iter(files)
         try:
@@ -56,9 +42,8 @@ class Batching:
                         yield from some
                         break
                     with self.database.writing() as tx:
-                        self._waiting[jobs.enqueue_batch(tx, task_of(self.root, self.with_deleted, some))] = (
-                            some
-                        )
+                        job_id = jobs.enqueue_batch(tx, _task(self.root, self.with_deleted, some))
+                    self._waiting[job_id] = some
                 if not self._waiting:
                     return
                 if not self.work_on_one():
@@ -82,3 +67,17 @@ class Batching:
         if ids:
             with self.database.writing() as tx:
                 jobs.forget(tx, ids)
+
+
+def root_and_files(task: dict[str, Any]) -> tuple[Path, list[FoundFile]]:
+    return _path(task["root"]), [FoundFile(_path(path), *facts) for path, *facts in task["files"]]
+
+
+def _task(root: Path, with_deleted: bool, files: Iterable[FoundFile]) -> dict[str, Any]:
+    """Describes a batch as JSON. Paths go as hexadecimal bytes, because they need not be text."""
+    listed = [(os.fsencode(file.path).hex(), file.byte_size, file.modified_ns) for file in files]
+    return {"root": os.fsencode(root).hex(), "with_deleted": with_deleted, "files": listed}
+
+
+def _path(text: str) -> Path:
+    return Path(os.fsdecode(bytes.fromhex(text)))

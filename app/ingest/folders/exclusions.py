@@ -1,4 +1,4 @@
-"""What an import leaves out of a folder, told by names alone."""
+"""Decides what an import leaves out of a folder, by names alone."""
 
 import os
 import re
@@ -50,12 +50,6 @@ _EXTENSIONS: dict[Kind, str] = {
 _KINDS = {extension: kind for kind, listed in _EXTENSIONS.items() for extension in listed.split()}
 
 
-def kind_of(name: str) -> Kind:
-    """A candidate is judged by content, so a picture with a wrong extension or none is found."""
-    _, dot, extension = name.rpartition(".")
-    return _KINDS.get(extension.lower(), "candidate") if dot else "candidate"
-
-
 class Exclusions:
     """The built-in rules, and the user's gitignore patterns. `root` was asked for, so is never left out."""
 
@@ -73,7 +67,7 @@ class Exclusions:
         self._patterns = GitIgnoreSpec.from_lines(lines) if lines else None
 
     def has_file(self, directory: Path, name: str) -> bool:
-        """Whether this file of a directory that is taken is left out."""
+        """Tells whether this file of a directory that is taken is left out."""
         return (
             name.startswith(".")
             or directory.name.lower().endswith(_BUNDLES)
@@ -82,7 +76,7 @@ class Exclusions:
         )
 
     def has_subdirectory(self, directory: Path, name: str) -> bool:
-        """Whether this subdirectory of a directory that is taken is left out, whatever it holds."""
+        """Tells whether this subdirectory of a directory that is taken is left out, whatever it holds."""
         if directory.name.lower().endswith(_BUNDLES) and name.lower() not in _ORIGINALS:
             return True
         if name in _LIBRARY_FOLDERS and (
@@ -99,7 +93,7 @@ class Exclusions:
         return directory != self.root and not MARKERS.isdisjoint(map(str.lower, names))
 
     def has_directory(self, directory: Path) -> bool:
-        """Whether a walk from the root would not take this directory's files. Lists no directory."""
+        """Tells whether a walk from the root would not take this directory's files. Lists no directory."""
         parent = self.root
         for name in directory.relative_to(self.root).parts:
             path = parent / name
@@ -117,3 +111,9 @@ class Exclusions:
         relative = "/".join((*directory.parts[len(self.root.parts) :], name))
         # Bytes that are no text are replaced, since not every regular expression engine takes them.
         return self._patterns.match_file(clean(relative))
+
+
+def kind_of(name: str) -> Kind:
+    """Sorts a file by its extension. A candidate is judged by content, so a wrong extension is no loss."""
+    _, dot, extension = name.rpartition(".")
+    return _KINDS.get(extension.lower(), "candidate") if dot else "candidate"

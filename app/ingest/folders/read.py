@@ -22,27 +22,6 @@ from likewise.storage.records.locations import Location
 _MOST_FILES = 24
 _MOST_BYTES = 2_000_000
 
-
-def in_groups(files: Iterable[FoundFile], descriptors: Collection[str]) -> Iterator[list[FoundFile]]:
-    """The first groups are short, so that a few files spread over the cores too."""
-    # A network takes so long that a group would save nothing, and hold up Ctrl-C.
-    most = _MOST_FILES if all(map(is_for_decoders, descriptors)) else 1
-    group: list[FoundFile] = []
-    byte_count = 0
-    for seen, found in enumerate(files):
-        if group and (len(group) >= min(seen // 8, most) or byte_count + found.byte_size > _MOST_BYTES):
-            yield group
-            group, byte_count = [], 0
-        group.append(found)
-        byte_count += found.byte_size
-    if group:
-        yield group
-
-
-def bytes_to_hold(group: Sequence[FoundFile]) -> int:
-    return sum(min(found.byte_size, limits.FILE_BYTES) for found in group)
-
-
 _HEAD_BYTES = 4096
 _EPOCH = datetime.fromisoformat("1970-01-01")
 
@@ -71,7 +50,7 @@ class FolderReader:
     descriptors: list[str]
 
     def identify(self, group: Sequence[FoundFile]) -> list[ReadFile]:
-        """The hashes alone."""
+        """Hashes the files, and analyses none."""
         with self.analyser.holding(bytes_to_hold(group)):
             return [self._load(found)[0] for found in group]
 
@@ -113,14 +92,28 @@ class FolderReader:
             return {sha256 for sha256 in hashes if not is_known(tx, sha256)}
 
 
-def _refused(found: FoundFile, label: str, error: OSError | UndecodableImage) -> ReadFile:
-    cause = error.strerror if isinstance(error, OSError) else None
-    may_pass = isinstance(error, OSError | MissingDecoder)
-    return ReadFile(found, label, refusal=sentence(cause or error), may_pass=may_pass)
+def in_groups(files: Iterable[FoundFile], descriptors: Collection[str]) -> Iterator[list[FoundFile]]:
+    """Groups small files. The first groups are short, so that a few files spread over the cores too."""
+    # A network takes so long that a group would save nothing, and hold up Ctrl-C.
+    most = _MOST_FILES if all(map(is_for_decoders, descriptors)) else 1
+    group: list[FoundFile] = []
+    byte_count = 0
+    for seen, found in enumerate(files):
+        if group and (len(group) >= min(seen // 8, most) or byte_count + found.byte_size > _MOST_BYTES):
+            yield group
+            group, byte_count = [], 0
+        group.append(found)
+        byte_count += found.byte_size
+    if group:
+        yield group
+
+
+def bytes_to_hold(group: Sequence[FoundFile]) -> int:
+    return sum(min(found.byte_size, limits.FILE_BYTES) for found in group)
 
 
 def content_of(found: FoundFile) -> bytes | None:
-    """None for a file that neither looks like a picture nor is named like one."""
+    """Reads the file. None for one that neither looks like a picture nor is named like one."""
     with found.path.open("rb", buffering=0) as file:
         if found.path.suffix.lower() not in PICTURE_EXTENSIONS:
             if not looks_like_image(file.read(_HEAD_BYTES)):
@@ -132,3 +125,9 @@ def content_of(found: FoundFile) -> bytes | None:
     if FoundFile.at(found.path) != found:
         raise UndecodableImage("the file is still being written")
     return content
+
+
+def _refused(found: FoundFile, label: str, error: OSError | UndecodableImage) -> ReadFile:
+    cause = error.strerror if isinstance(error, OSError) else None
+    may_pass = isinstance(error, OSError | MissingDecoder)
+    return ReadFile(found, label, refusal=sentence(cause or error), may_pass=may_pass)

@@ -17,7 +17,7 @@ from likewise.storage.records.locations import Location
 _CLOCK_TICK_NS = 2_000_000_000
 
 Unreadable = Callable[[Path, OSError], None]
-Stamp = tuple[int, int]
+Signature = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class FoundFile:
 
     @classmethod
     def at(cls, path: Path) -> "FoundFile | None":
-        """None for anything but a regular file. Symbolic links are not followed."""
+        """Looks at a path. None for anything but a regular file. Symbolic links are not followed."""
         status = path.lstat()
         return cls(path, status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
@@ -36,20 +36,14 @@ class FoundFile:
         return (self.byte_size, self.modified_ns) == (place.byte_size, place.modified_ns)
 
 
-def stamp_of(directory: Path) -> Stamp:
-    """Changes when an entry of the directory is added, renamed or removed."""
-    status = directory.stat()
-    return status.st_ino, status.st_mtime_ns
-
-
 @dataclass
 class Listing:
-    """What a directory holds. `stamp` is None if it changed so lately that it may change again unnoticed."""
+    """What a directory holds. `signature` is None if it is so new that it may change again unnoticed."""
 
     directory: Path
     files: list[FoundFile] = field(default_factory=list)
     skipped: Counter[Kind] = field(default_factory=Counter)
-    stamp: Stamp | None = None
+    signature: Signature | None = None
     marked: bool = False  # as one to leave out
 
     def add(self, names: Iterable[str], exclusions: Exclusions, unreadable: Unreadable) -> None:
@@ -68,40 +62,6 @@ class Listing:
                 unreadable(self.directory / name, error)
 
 
-def listings(
-    top: Path, exclusions: Exclusions, unreadable: Unreadable, but: Container[Path] = ()
-) -> Iterator[Listing]:
-    """Of `top` and the directories below it, without descending into those in `but`. Follows no link."""
-    waiting = [top]
-    while waiting:
-        listing = Listing(directory := waiting.pop())
-        try:
-            stamp = stamp_of(directory)
-            with os.scandir(directory) as entries:
-                is_directory = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
-        except OSError as error:
-            unreadable(directory, error)
-            continue
-        listing.marked = exclusions.is_marked(directory, is_directory)
-        if not listing.marked:
-            listing.add((name for name in is_directory if not is_directory[name]), exclusions, unreadable)
-            waiting += (
-                directory / name
-                for name in sorted(filter(is_directory.get, is_directory), reverse=True)
-                if directory / name not in but and not exclusions.has_subdirectory(directory, name)
-            )
-        now, times = time.time_ns(), (stamp[1], *(file.modified_ns for file in listing.files))
-        if all(abs(now - modified) > _CLOCK_TICK_NS for modified in times):
-            listing.stamp = stamp
-        yield listing
-
-
-def walk(root: Path, unreadable: Unreadable) -> Iterator[tuple[Path, list[FoundFile]]]:
-    """Each directory and its candidate files, by the built-in exclusions."""
-    for listing in listings(root, Exclusions(root), unreadable):
-        yield listing.directory, listing.files
-
-
 @dataclass(frozen=True)
 class Scope:
     """The part of a folder to compare."""
@@ -114,7 +74,7 @@ class Scope:
 
 @dataclass
 class FolderChanges:
-    """The lists are complete once `new_files` is exhausted. They grow only with the changes."""
+    """Compares a scope with the library. The lists are complete once `new_files` is exhausted."""
 
     database: Database
     exclusions: Exclusions
@@ -150,14 +110,13 @@ class FolderChanges:
         for directory, some in names.items():
             if not self.exclusions.has_directory(directory):
                 listing = Listing(directory)
-                listing.add(
-                    (name for name in some if _is_file(directory / name)), self.exclusions, unreadable
-                )
+                files = (name for name in some if os.path.isfile(directory / name))  # noqa: PTH113
+                listing.add(files, self.exclusions, unreadable)
                 yield from self._compared(listing, some)
         self._note_unvisited(outermost, visited)
 
     def _is_left_out(self, top: Path) -> bool:
-        """Its own marker is for the walk to find, so that a watch notices when that goes."""
+        """Tells whether a directory is excluded. The walk finds its own marker, so a watch sees that go."""
         return top != self.exclusions.root and (
             os.path.islink(top)  # noqa: PTH114 - never raises
             or self.exclusions.has_subdirectory(top.parent, top.name)
@@ -165,7 +124,7 @@ class FolderChanges:
         )
 
     def _compared(self, listing: Listing, names: list[str] | None) -> Iterator[FoundFile]:
-        """The listing is of these `names` alone, if any are given."""
+        """Yields the listing's new files, and notes the others. With `names`, it speaks of those alone."""
         directory = os.fsencode(listing.directory)
         among = None if names is None else [os.fsencode(name) for name in names]
         with self.database.reading() as tx:
@@ -205,12 +164,48 @@ class FolderChanges:
                         self._note_excluded(place)
 
     def _note_excluded(self, place: Location) -> None:
-        """An image that was imported from there stays as it is, while its file does."""
+        """Notes a place that is now excluded. Its image stays as it is, while its file does."""
         if os.path.lexists(place.path):
             self.excluded += place.image_id is not None
         else:
             self.vanished.append(place)
 
 
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 - never raises
+def walk(root: Path, unreadable: Unreadable) -> Iterator[tuple[Path, list[FoundFile]]]:
+    """Yields each directory and its candidate files, by the built-in exclusions."""
+    for listing in listings(root, Exclusions(root), unreadable):
+        yield listing.directory, listing.files
+
+
+def listings(
+    top: Path, exclusions: Exclusions, unreadable: Unreadable, but: Container[Path] = ()
+) -> Iterator[Listing]:
+    """Lists `top` and the directories below it, except those in `but`. Follows no link."""
+    waiting = [top]
+    while waiting:
+        listing = Listing(directory := waiting.pop())
+        try:
+            signature = signature_of(directory)
+            with os.scandir(directory) as entries:
+                is_directory = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+        except OSError as error:
+            unreadable(directory, error)
+            continue
+        listing.marked = exclusions.is_marked(directory, is_directory)
+        if not listing.marked:
+            listing.add((name for name in is_directory if not is_directory[name]), exclusions, unreadable)
+            waiting += (
+                directory / name
+                for name in sorted(filter(is_directory.get, is_directory), reverse=True)
+                if directory / name not in but and not exclusions.has_subdirectory(directory, name)
+            )
+        now, times = time.time_ns(), (signature[1], *(file.modified_ns for file in listing.files))
+        if all(abs(now - modified) > _CLOCK_TICK_NS for modified in times):
+            listing.signature = signature
+        yield listing
+
+
+def signature_of(directory: Path) -> Signature:
+    """Returns what changes when an entry of the directory is added, renamed or removed."""
+    status = directory.stat()
+    return status.st_ino, status.st_mtime_ns

@@ -1,45 +1,38 @@
 """Syncs the library with a folder: new files, then changed ones, then what has moved or gone."""
 
-import io
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import time
 from itertools import chain
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Literal
 
-import numpy as np
-import PIL.Image
 import sqlalchemy as sa
 
 from likewise.app.core.scheduling import needed_by, needed_by_any, schedule_builds
 from likewise.app.core.snapshots.base import prepare_active
 from likewise.app.core.stores import Stores
 from likewise.app.errors import InvalidRequest
-from likewise.app.images.records import Arrival, admit, put_in_place
+from likewise.app.images.records import admit, put_in_place
 from likewise.app.ingest.folders.batches import Batching, Result, root_and_files
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.read import FolderReader, ReadFile, in_groups
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, Scope
-from likewise.app.text import clean, counted, sentence, split_path
+from likewise.app.ingest.folders.tracking import is_edit_of, is_there, reconcile
+from likewise.app.text import clean, counted, sentence
 from likewise.app.workers.analysis import Analyser
-from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.learning.learners.base import Progress
-from likewise.storage.blobs.base import BlobStore
 from likewise.storage.db.base import chunks
-from likewise.storage.errors import BlobMissing
 from likewise.storage.records import images, jobs, lenses, locations, vectors
-from likewise.storage.records.images import Image
-from likewise.storage.records.locations import Location
 
 Counting = Callable[[int, int], None]
 """Is told how many files are done, and how many there are. May raise, to stop the import."""
+
+_BATCH = 256
+_SPOOL_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -63,71 +56,84 @@ class ImportSummary:
     excluded: int = 0  # files that were imported from where imports no longer look; their images stay
 
     def left_out(self) -> list[str]:
-        """Phrases for what was not looked at."""
+        """Says in phrases what was not looked at."""
         skipped = {"video": self.skipped_videos, "document": self.skipped_documents}
         phrases = [f"{counted(count, kind)} skipped" for kind, count in skipped.items() if count]
         return [*phrases, f"{self.excluded:,} kept though now excluded"] if self.excluded else phrases
 
 
-def is_there(place: Location) -> bool:
-    with suppress(OSError):
-        return (found := FoundFile.at(place.path)) is not None and found.is_as_known(place)
-    return False
+@dataclass(frozen=True)
+class FolderImport:
+    stores: Stores
+    analyser: Analyser
+    work_on_a_batch: Callable[[], bool]
 
+    def root_of(self, folder: Path) -> Path:
+        """Resolves the folder's path.
 
-def reconcile(
-    tx: sa.Connection, image_id: int, vanished: Collection[Location]
-) -> Literal["moved", "missing"] | None:
-    """An image with no file left keeps its last paths, so that it returns with them without being read."""
-    if (image := images.by_ids(tx, [image_id]).get(image_id)) is None:
-        return None
-    places = locations.of_image(tx, image_id)
-    present = [place for place in places if place not in vanished and is_there(place)]
-    if not present and not image.uploaded:
-        if any(place not in vanished and _exists(place) for place in places):
-            return None  # an edit that cannot be read yet
-        images.update(tx, image_id, missing=True)
-        return "missing"
-    # A path whose file has changed stays, for the import of its own folder to read.
-    locations.delete(tx, [p for p in places if p in vanished or (p not in present and not _exists(p))])
-    if image.missing:
-        images.update(tx, image_id, missing=False)
-    labels = [split_path(place.label) for place in present]
-    if image.uploaded or (image.folder, image.name) in labels:
-        return None
-    folder, name = labels[0]
-    images.update(tx, image_id, folder=folder, name=name, sort_name=name.casefold())
-    return "moved"
+        One that is gone is offline if it was imported before, and a mistake otherwise.
+        """
+        root = Path(os.path.realpath(folder))
+        with self.stores.database.reading() as tx:
+            if os.path.isdir(root) or locations.directories_under(tx, os.fsencode(root)):  # noqa: PTH112
+                return root
+        raise InvalidRequest(f"There is no folder at {clean(str(folder))}.")
 
+    def run(
+        self,
+        folder: Path,
+        progress: Counting = lambda done, total: None,
+        *,
+        with_deleted: bool = False,
+        undecodable: set[FoundFile] | None = None,
+        exclude: Sequence[str] = (),
+    ) -> ImportSummary:
+        """Imports a whole folder. `exclude` has gitignore patterns, relative to the folder."""
+        exclusions = Exclusions(self.root_of(folder), exclude, self.stores.settings.data_dir)
+        return self.run_on(
+            exclusions, Scope([exclusions.root]), progress, with_deleted=with_deleted, undecodable=undecodable
+        )
 
-def _exists(place: Location) -> bool:
-    with suppress(OSError):
-        return FoundFile.at(place.path) is not None
-    return False
+    def run_on(
+        self,
+        exclusions: Exclusions,
+        scope: Scope,
+        progress: Counting,
+        *,
+        with_deleted: bool = False,
+        undecodable: set[FoundFile] | None = None,
+    ) -> ImportSummary:
+        """Imports a part of a folder. It passes over the files in `undecodable`, and adds to that set."""
+        batching = None
+        if self.stores.settings.database_url:
+            batching = Batching(self.stores.database, exclusions.root, with_deleted, self.work_on_a_batch)
+        changes = FolderChanges(self.stores.database, exclusions, scope, with_deleted)
+        undecodable = set() if undecodable is None else undecodable
+        return self._run(changes, progress, undecodable, batching).complete()
 
+    def take_batch(self, job_id: int, progress: Progress) -> None:
+        with self.stores.database.reading() as tx:
+            if (task := jobs.task(tx, job_id)) is None:
+                return
+        root, files = root_and_files(task)
+        changes = FolderChanges(self.stores.database, Exclusions(root), Scope(), task["with_deleted"])
+        run = self._run(changes, lambda done, total: progress(done / total), set(), None)
+        result = run.take_batch(files)
+        with self.stores.database.writing() as tx:
+            jobs.leave_result(tx, job_id, result)
+        prepare_active(self.stores.database, self.stores.snapshots)
 
-def is_edit_of(image: Image, arrival: Arrival, thumbnails: BlobStore) -> bool:
-    """By the capture times, and by the thumbnails where those cannot decide."""
-    from likewise.features.duplicates.edits import is_edit, is_unaltered  # SciPy is slow to load
-
-    # Midnight sharp is a date without a time, or a clock that was never set.
-    times = [t for t in (image.taken_at, arrival.facts.taken_at) if t and t.time() != time.min]
-    if len(times) == 2 and times[0] == times[1]:
-        return True
-    try:
-        before, after = (_thumbnail(thumbnails, facts.sha256) for facts in (image, arrival.facts))
-    except (BlobMissing, OSError):
-        return False
-    return is_unaltered(before, after) if len(times) == 2 else is_edit(before, after)
-
-
-def _thumbnail(thumbnails: BlobStore, sha256: str) -> Pixels:
-    with thumbnails.open(sha256) as file:
-        return np.asarray(PIL.Image.open(io.BytesIO(file.read()), formats=["JPEG"]).convert("RGB"))
-
-
-_BATCH = 256
-_SPOOL_BYTES = 1_000_000
+    def _run(
+        self,
+        changes: FolderChanges,
+        progress: Counting,
+        undecodable: set[FoundFile],
+        batching: Batching | None,
+    ) -> "ImportRun":
+        root, with_deleted = changes.exclusions.root, changes.with_deleted
+        with self.stores.database.reading() as tx:
+            reader = FolderReader(self.stores, self.analyser, root, with_deleted, needed_by_any(tx))
+        return ImportRun(reader, changes, progress, undecodable, batching)
 
 
 @dataclass
@@ -165,19 +171,13 @@ class ImportRun:
         self.done -= len(unknown)
         self._record_all(self._read_altered, unknown)
         self._reconcile()
-        if (
-            changes.exclusions.root in changes.scope.paths
-            or changes.returned
-            or self.copies
-            or self.unreconciled
-        ):
+        is_whole = changes.exclusions.root in changes.scope.paths
+        if is_whole or changes.returned or self.copies or self.unreconciled:
             self._renew_provisional()
         summary.unchanged += changes.unchanged
         summary.deleted_earlier += changes.deleted_earlier
-        summary.skipped_videos, summary.skipped_documents = (
-            changes.skipped["video"],
-            changes.skipped["document"],
-        )
+        summary.skipped_videos = changes.skipped["video"]
+        summary.skipped_documents = changes.skipped["document"]
         summary.excluded = changes.excluded
         return summary
 
@@ -209,7 +209,7 @@ class ImportRun:
         self.summary.refused.append(Refusal(clean(str(path)), sentence(error.strerror)))
 
     def _read_altered(self, group: list[FoundFile]) -> list[ReadFile]:
-        """Also judges which are edits, which takes too long for a transaction."""
+        """Reads changed files, and judges which are edits, which takes too long for a transaction."""
         files, stores = [], self.reader.stores
         for file in self.reader.read(group):
             with stores.database.reading() as tx:
@@ -224,7 +224,7 @@ class ImportRun:
     def _record_all(
         self, read: Callable[[list[FoundFile]], list[ReadFile]], files: Iterable[FoundFile]
     ) -> list[FoundFile]:
-        """Returns the files whose bytes are new and were not analysed."""
+        """Reads and records files, and returns those whose bytes are new and were not analysed."""
         unknown = []
         groups = in_groups((file for file in files if file not in self.undecodable), self.reader.descriptors)
         for batch in self._batches(chain.from_iterable(self.reader.analyser.map(read, groups))):
@@ -234,7 +234,7 @@ class ImportRun:
         return unknown
 
     def _batches(self, results: Iterable[ReadFile]) -> Iterator[list[ReadFile]]:
-        """After an interruption, what was already read still comes as a last batch."""
+        """Yields batches. After an interruption, what was already read still comes as a last batch."""
         batch = []
         try:
             for file in results:
@@ -259,7 +259,8 @@ class ImportRun:
         places, unknown = [], []
         for file in batch:
             image_id, was = ids.get(file.sha256), self.earlier.get(file.found.path)
-            self.unreconciled |= {was} if was else set()
+            if was:
+                self.unreconciled.add(was)
             if not file.sha256:
                 self._refuse(file)
                 continue
@@ -306,9 +307,8 @@ class ImportRun:
     def _reconcile(self) -> None:
         vanished = set(self.changes.vanished)
         ids = {place.image_id for place in vanished if place.image_id}
-        for some in chunks(
-            sorted(ids | self.unreconciled | self.changes.returned | self.copies.keys()), _BATCH
-        ):
+        ids.update(self.unreconciled, self.changes.returned, self.copies)
+        for some in chunks(sorted(ids), _BATCH):
             with self.reader.stores.database.writing() as tx:
                 for image_id in some:
                     fate = reconcile(tx, image_id, vanished)
@@ -329,75 +329,3 @@ class ImportRun:
             with database.writing() as tx:
                 if lenses.by_id(tx, lens_id):
                     jobs.enqueue(tx, "build", lens_id)
-
-
-@dataclass(frozen=True)
-class FolderImport:
-    stores: Stores
-    analyser: Analyser
-    work_on_a_batch: Callable[[], bool]
-
-    def root_of(self, folder: Path) -> Path:
-        """A folder that is gone is offline if it was imported before, and a mistake otherwise."""
-        root = Path(os.path.realpath(folder))
-        with self.stores.database.reading() as tx:
-            if os.path.isdir(root) or locations.directories_under(tx, os.fsencode(root)):  # noqa: PTH112
-                return root
-        raise InvalidRequest(f"There is no folder at {clean(str(folder))}.")
-
-    def run(
-        self,
-        folder: Path,
-        progress: Counting = lambda done, total: None,
-        *,
-        with_deleted: bool = False,
-        undecodable: set[FoundFile] | None = None,
-        exclude: Sequence[str] = (),
-    ) -> ImportSummary:
-        """`exclude` has gitignore patterns, relative to the folder."""
-        exclusions = Exclusions(self.root_of(folder), exclude, self.stores.settings.data_dir)
-        return self.run_on(
-            exclusions, Scope([exclusions.root]), progress, with_deleted=with_deleted, undecodable=undecodable
-        )
-
-    def run_on(
-        self,
-        exclusions: Exclusions,
-        scope: Scope,
-        progress: Counting,
-        *,
-        with_deleted: bool = False,
-        undecodable: set[FoundFile] | None = None,
-    ) -> ImportSummary:
-        """Files in `undecodable` are passed over, and those that cannot be decoded are added to it."""
-        batching = None
-        if self.stores.settings.database_url:
-            batching = Batching(self.stores.database, exclusions.root, with_deleted, self.work_on_a_batch)
-        changes = FolderChanges(self.stores.database, exclusions, scope, with_deleted)
-        return self._run(
-            changes, progress, set() if undecodable is None else undecodable, batching
-        ).complete()
-
-    def take_batch(self, job_id: int, progress: Progress) -> None:
-        with self.stores.database.reading() as tx:
-            if (task := jobs.task(tx, job_id)) is None:
-                return
-        root, files = root_and_files(task)
-        changes = FolderChanges(self.stores.database, Exclusions(root), Scope(), task["with_deleted"])
-        run = self._run(changes, lambda done, total: progress(done / total), set(), None)
-        result = run.take_batch(files)
-        with self.stores.database.writing() as tx:
-            jobs.leave_result(tx, job_id, result)
-        prepare_active(self.stores.database, self.stores.snapshots)
-
-    def _run(
-        self,
-        changes: FolderChanges,
-        progress: Counting,
-        undecodable: set[FoundFile],
-        batching: Batching | None,
-    ) -> ImportRun:
-        root, with_deleted = changes.exclusions.root, changes.with_deleted
-        with self.stores.database.reading() as tx:
-            reader = FolderReader(self.stores, self.analyser, root, with_deleted, needed_by_any(tx))
-        return ImportRun(reader, changes, progress, undecodable, batching)

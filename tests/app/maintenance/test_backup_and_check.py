@@ -1,16 +1,21 @@
 import io
 import shutil
 
+import numpy as np
+import PIL.Image
 import pytest
 
 from likewise.app.errors import Conflict, InvalidRequest
+from likewise.app.images.records import replace_vectors
 from likewise.app.ingest.uploads import Upload
 from likewise.app.maintenance.backup import back_up, restore
 from likewise.app.search.queries import ImageQuery
 from likewise.app.search.search import SearchRequest
 from likewise.app.services import open_services
 from likewise.app.settings import Settings
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.blobs.base import content_hash
+from likewise.storage.records import duplicates, images
 from likewise.storage.records.feedback import Marks
 from tests.pictures import picture, write_pictures
 
@@ -104,8 +109,50 @@ def test_a_check_rebuilds_caches_and_names_what_it_cannot(library, tmp_path):
     stored(tmp_path, "originals", 3).write_bytes(b"rotten")
     findings = library.check.run()
     assert (findings.images, findings.offline, findings.thumbnails_rebuilt) == (9, 1, 1)
+    assert (findings.images_described_again, findings.indexes_rebuilt) == (0, 2)
     assert findings.faults == ["The original of image 3 (3.png) is damaged or gone. Upload the file again."]
     assert thumbnail.read_bytes() == sound
     assert len(list((tmp_path / "library" / "indexes").iterdir())) == 2
     upload(library, 3)
     assert library.check.run().faults == []
+
+
+@pytest.mark.on_both_stores
+def test_a_check_counts_only_the_indexes_that_it_built(library, library_settings):
+    assert library.check.run().indexes_rebuilt == (0 if library_settings.database_url else 2)
+
+
+def saved(pixels, kind):
+    PIL.Image.fromarray(pixels).save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+@pytest.mark.on_both_stores
+@pytest.mark.parametrize(("kind", "has_thumbnail"), [("PNG", True), ("TIFF", True), ("PNG", False)])
+def test_a_check_describes_again_what_an_earlier_release_saw_as_blank(library, kind, has_thumbnail):
+    shape = np.full((40, 60, 4), 255, np.uint8)
+    shape[..., 3] = 0
+    shape[10:30, 15:45, 3] = 255
+    content = saved(shape, kind)
+    library.uploads.add([Upload("shape", io.BytesIO(content))])
+    stores, key, query = library.stores, content_hash(content), SearchRequest(ImageQuery(9), "default", 8)
+
+    def state():
+        library.jobs.finish()
+        with stores.database.reading() as tx:
+            [sketched] = duplicates.sketched(tx, [9])
+        return library.files.thumbnail(9)[1], sketched.miniature, library.search.rank(query).items
+
+    right, image = state(), library.browser.get(9)
+    blank = library.check.analyser.analyse(saved(np.full_like(shape, 255), "PNG"), DEFAULT_DESCRIPTORS)
+    stores.thumbnails.put(key, blank.thumbnail) if has_thumbnail else stores.thumbnails.delete(key)
+    with stores.database.writing() as tx:
+        replace_vectors(tx, 9, blank.sketch, blank.vectors)
+        images.touch(tx, [9])
+    assert [hit.id for hit in state()[2]] != [hit.id for hit in right[2]]
+    findings = library.check.run()
+    assert (findings.images_described_again, findings.thumbnails_rebuilt, findings.faults) == (1, 1, [])
+    thumbnail, miniature, hits = state()
+    assert (thumbnail, miniature, library.browser.get(9)) == (*right[:2], image)
+    assert [hit.id for hit in hits] == [hit.id for hit in right[2]]
+    assert library.check.run().images_described_again == 0

@@ -200,3 +200,21 @@ def test_a_dismissal_can_be_undone(api):
     assert api.get("/duplicates")["total"] == 0
     api.post("/duplicates/undismiss", ids=ids)
     assert api.get("/duplicates")["total"] == 1
+
+
+@both
+def test_a_dismissal_in_the_trash_does_not_join_a_later_one(api, library):
+    ids = api.upload([picture(seed, size=(width, width)) for seed in (1, 2) for width in (320, 160)])
+    library.duplicates.dismiss(ids[:2])
+    library.trash.put(ids[:2])
+    library.duplicates.dismiss(ids[2:])
+    library.trash.restore(ids[:2])
+    library.duplicates.undismiss(ids[2:])
+    assert [[tagged.image.id for tagged in group] for group in library.duplicates.page(10).items] == [ids[2:]]
+
+
+def test_a_merge_does_not_pass_the_limit_of_metadata(api):
+    for n in api.upload(pictures(2)):
+        api.call("PATCH", f"/images/{n}", json={"metadata": {f"key {n}": "x" * 10_000}})
+    assert api.refusal("POST", "/duplicates/merge", json={"keep": 1, "remove": [2]})[0] == 409
+    assert [list(api.get(f"/images/{n}")["metadata"]) for n in (1, 2)] == [["key 1"], ["key 2"]]
