@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+DATABASE_FILE = "likewise.db"
+TOKEN_FILE = "likewise.token"
+
 
 def default_data_dir() -> Path:
-    """One place whatever the working directory, so that `import` and `serve` meet in the same library."""
+    """Gives one place whatever the working directory, so that `import` and `serve` meet in one library."""
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "likewise"
 
 
@@ -24,16 +27,10 @@ class Settings:
 
     @classmethod
     def from_environment(cls, data_dir: Path, decoders: int | None = None) -> Self:
-        """The two URLs have no flags: other users can read a command line, and one holds a password."""
+        """Reads the two URLs. They have no flags, as others can read a command line and its password."""
         urls = (os.environ.get(f"LIKEWISE_{name}_URL") or None for name in ("DATABASE", "STORAGE"))
         return cls(data_dir, decoders or usable_cores(), *urls)
 
     @property
     def place(self) -> str:
         return "PostgreSQL" if self.database_url else str(self.data_dir)
-
-
-TOKEN_FILE = "likewise.token"
-
-
-DATABASE_FILE = "likewise.db"

@@ -16,7 +16,7 @@ class StrictModel(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_few_unknown_fields(cls, given: Any) -> Any:
-        """Each would become an error of its own, and a body can hold half a million."""
+        """Drops most unknown fields: each would become an error, and a body can hold half a million."""
         if not isinstance(given, dict) or len(given) <= _MOST_UNKNOWN:
             return given
         known = cls.model_fields

@@ -1,4 +1,4 @@
-"""Turning what users and file systems call things into text that every store and page can hold."""
+"""Turns what users and file systems call things into text that every store and page can hold."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ _MOST_FOLDER_BYTES = 2_400  # what an index of PostgreSQL takes
 
 
 def clean(text: str) -> str:
-    """NFC, with control characters and undecodable bytes replaced."""
+    """Normalises to NFC, and replaces control characters and undecodable bytes."""
     if text.isascii() and text.isprintable():
         return text
     legible = "".join("\ufffd" if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
@@ -18,12 +18,12 @@ def clean(text: str) -> str:
 
 
 def plain_words(text: str) -> str:
-    """In lower case and with single spaces, which is how the text model reads them anyway."""
+    """Lowers the case and joins with single spaces, as the text model does anyway."""
     return clean(" ".join(text.split())).lower()
 
 
 def split_path(path: str) -> tuple[str, str]:
-    """The folder and the name that a path is shown under. They are labels, and never reach the disk."""
+    """Gives the folder and the name that a path is shown under. These labels never reach the disk."""
     *folders, name = [part for part in clean(path).split("/") if part not in ("", ".", "..")] or ["unnamed"]
     folder = "/".join(folders)[:_LONGEST_FOLDER].encode()[:_MOST_FOLDER_BYTES].decode(errors="ignore")
     return folder, name[:_LONGEST_NAME]

@@ -21,16 +21,9 @@ SESSION_SECONDS = 30 * 24 * 3600
 _SOUND_TOKEN = re.compile(r"[!-~]{16,}")
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-
-
 @dataclass(frozen=True)
 class Access:
-    """Without a `token`, everyone who can reach loopback may write."""
+    """Decides who may read and write. Without a `token`, everyone who can reach loopback may write."""
 
     token: str | None = field(default=None, repr=False)
     read_token: str | None = field(default=None, repr=False)
@@ -47,18 +40,18 @@ class Access:
         return {"write": self.token, "read": self.read_token}
 
     def answers_to(self, host: str) -> bool:
-        """A site can point its own name at this machine. Only a token makes that harmless."""
+        """Checks a host name: a site can point its own at this machine, and only a token makes that safe."""
         return is_loopback(host) or host in self.allowed_hosts or bool(self.token and not self.allowed_hosts)
 
     def role_of_token(self, given: str) -> Role | None:
         return next((role for role, token in self._tokens.items() if token and _same(token, given)), None)
 
     def session_for(self, role: Role, expires: int | None = None) -> str:
-        """Signed with the token, so that it ends when that is changed. No two browsers get the same."""
+        """Makes a unique session, signed with the token so that it ends when that is changed."""
         return self._signed(role, f"{expires or int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(16)}")
 
     def role_of_session(self, session: str) -> Role | None:
-        """By its signature and expiry alone: `Sessions` knows whether it was signed out of."""
+        """Checks a session's signature and expiry. `Sessions` knows whether it was signed out of."""
         # The sessions of the first release have no random part.
         parts = re.fullmatch(r"[a-z]+\.([0-9]{1,12}(?:\.[0-9a-f]{32})?)\.[0-9a-f]{64}", session)
         if parts is None or expiry_of(session) < time.time():
@@ -72,17 +65,20 @@ class Access:
         return f"{claim}.{signature.hexdigest()}"
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
 def expiry_of(session: str) -> int:
-    """The Unix time at which a well-formed session ends by itself."""
+    """Gives the Unix time at which a well-formed session ends by itself."""
     return int(session.split(".")[1])
 
 
-def _same(secret: str, given: str) -> bool:
-    return hmac.compare_digest(secret.encode(), given.encode(errors="replace"))
-
-
 def generated_token(data_dir: Path) -> str:
-    """The library's own token, made on first use and readable by its owner alone."""
+    """Reads the library's own token, or makes it in a file that its owner alone can read."""
     path = data_dir / TOKEN_FILE
     try:
         data_dir.mkdir(parents=True, exist_ok=True)
@@ -92,3 +88,7 @@ def generated_token(data_dir: Path) -> str:
             return token
     except OSError as error:
         raise StorageError(f"The token cannot be kept in {path}: {error.strerror}.") from error
+
+
+def _same(secret: str, given: str) -> bool:
+    return hmac.compare_digest(secret.encode(), given.encode(errors="replace"))

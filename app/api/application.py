@@ -88,7 +88,7 @@ def create_app(opened: Library, access: Access | None = None) -> FastAPI:
 
 
 def _describe_the_token(app: FastAPI) -> None:
-    """The guard checks it. As a dependency of the routes, it would cost every search a tenth of its time."""
+    """Adds the token to the OpenAPI schema. As a dependency, it would cost a search a tenth of its time."""
     describe = app.openapi
 
     def with_token() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Maps every room's exceptions to HTTP statuses, each with a sentence as its `detail`."""
+"""Maps every package's exceptions to HTTP statuses, each with a sentence as its `detail`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -66,7 +66,7 @@ async def _refused(_request: Request, error: Exception) -> JSONResponse:
 
 
 async def _unreadable(_request: Request, error: Exception) -> JSONResponse:
-    """Files wait on disk while they arrive, and FastAPI blames the client if that fails."""
+    """Answers an unreadable body. FastAPI blames the client even if the disk cannot hold an arriving file."""
     if isinstance(cause := error.__cause__, OSError):
         return problem(507, f"The upload cannot be held in the temporary folder: {cause.strerror}.")
     detail = getattr(error, "detail", str(error))
@@ -74,7 +74,7 @@ async def _unreadable(_request: Request, error: Exception) -> JSONResponse:
 
 
 async def _invalid(_request: Request, error: Exception) -> JSONResponse:
-    """FastAPI's own answer repeats the input, which fails where that is NaN or not text."""
+    """Answers an invalid request. FastAPI would repeat the input, and fail where that is NaN or not text."""
     assert isinstance(error, RequestValidationError)
     return problem(422, " ".join(_describe(fault) for fault in error.errors()[:_MOST_PROBLEMS]))
 

@@ -10,8 +10,6 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
 _STATIC = Path(str(files("likewise.static")))
-# After an upgrade a browser must not mix old modules with new ones.
-_REVALIDATE = {"Cache-Control": "no-cache"}
 # Python reads these from the Windows registry, where other programs change them, and a browser refuses a
 # module or a style sheet of another type.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
@@ -19,12 +17,14 @@ _POLICY = (
     "default-src 'self'; img-src 'self' blob:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
+# After an upgrade a browser must not mix old modules with new ones.
+_HEADERS = {"Cache-Control": "no-cache", "Content-Security-Policy": _POLICY}
 
 
 class _Assets(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
-        response.headers.update(_REVALIDATE | {"Content-Security-Policy": _POLICY})
+        response.headers.update(_HEADERS)
         return response
 
 
@@ -34,8 +34,6 @@ def serve_page(app: FastAPI) -> None:
 
     @app.get("/", include_in_schema=False)
     def page() -> FileResponse:
-        return FileResponse(
-            _STATIC / "index.html", headers=_REVALIDATE | {"Content-Security-Policy": _POLICY}
-        )
+        return FileResponse(_STATIC / "index.html", headers=_HEADERS)
 
     app.mount("/static", _Assets(directory=_STATIC))

@@ -14,12 +14,8 @@ from likewise.app.text import clean
 
 
 def print_json(result: object) -> None:
-    print(json.dumps(result, default=_fields))
-
-
-def _fields(result: Any) -> Any:
-    """Gives the fields of a dataclass or of a pydantic model."""
-    return vars(result)
+    """Prints dataclasses and pydantic models as objects."""
+    print(json.dumps(result, default=vars))
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -31,6 +27,7 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> No
 
 @contextmanager
 def users_file(path: Path, mode: Literal["rb", "wb"]) -> Iterator[BinaryIO]:
+    """Opens a file that the user named. It overwrites only what looks like an export."""
     # `neighbours cat.jpg` is an easy slip beside `search cat.jpg`.
     if mode == "wb" and path.is_file() and path.suffix.lower() not in (".csv", ".json", ".jsonl"):
         raise InvalidRequest(f"{clean(str(path))} exists and is no earlier export, so it is not overwritten.")
@@ -46,6 +43,7 @@ def users_file(path: Path, mode: Literal["rb", "wb"]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def counting(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    """Shows a bar, and yields the function that reports how many are done, and of how many."""
     with tqdm(desc=title, unit=f" {unit}", disable=None, leave=False) as bar:
 
         def show(done: int, total: int) -> None:

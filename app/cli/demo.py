@@ -28,7 +28,7 @@ CROPS = 5
 
 
 class Subject(NamedTuple):
-    """A photo in an installed package. The focus is given as shares of its width and height."""
+    """A photo in an installed package. The focus is given as fractions of its width and height."""
 
     package: str
     file: str
@@ -74,8 +74,8 @@ def _grey_photo(subject: Subject) -> Image.Image:
 def _random_crop(photo: Image.Image, focus: tuple[float, float], chance: random.Random) -> Image.Image:
     side = min(photo.size) * chance.uniform(0.68, 0.92)
     left, top = (
-        min(max(share * length + side * (chance.uniform(-0.08, 0.08) - 0.5), 0), length - side)
-        for share, length in zip(focus, photo.size, strict=True)
+        min(max(centre * length + side * (chance.uniform(-0.08, 0.08) - 0.5), 0), length - side)
+        for centre, length in zip(focus, photo.size, strict=True)
     )
     return photo.resize((SIDE, SIDE), Image.Resampling.BICUBIC, box=(left, top, left + side, top + side))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from likewise.app.cli.console import print_json, print_table
+from likewise.app.cli.console import counting, fraction_of, print_json, print_table
 from likewise.app.cli.options import AsJson
 from likewise.app.errors import InvalidRequest
 from likewise.app.settings import usable_cores
@@ -23,7 +23,7 @@ DEFAULT_LEARNERS = "auto,weights,rma,bed,weights+blend"
 
 
 def _flag(name: str, metavar: str, meaning: str, **options: Any) -> Any:
-    """The variables have a prefix of their own: LIKEWISE_DESCRIPTORS, for one, changes a lens."""
+    """Makes a flag whose variable has its own prefix: LIKEWISE_DESCRIPTORS, for one, changes a lens."""
     variable = f"LIKEWISE_EVALUATE_{name.upper().replace('-', '_')}"
     return typer.Option(f"--{name}", envvar=variable, metavar=metavar, help=meaning, **options)
 
@@ -58,7 +58,6 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Compare learners on labelled pictures, by simulated feedback. Opens no library."""
-    from likewise.app.cli.console import counting, fraction_of
     from likewise.app.evaluation.dataset import collect
     from likewise.app.evaluation.plan import Plan, parse_descriptors, parse_learners
     from likewise.app.evaluation.report import render, writable_paths
@@ -72,8 +71,8 @@ def evaluate(
     listing = _listing(source, label_column, file_column, pictures and pictures.expanduser(), encoding)
     with closing(Analyser(usable_cores())) as analyser, counting("Describing", "files") as count:
         collection = collect(listing, plan, analyser, count)
-    with fraction_of("Learning") as share:
-        trials = run_trials(collection, plan, share)
+    with fraction_of("Learning") as progress:
+        trials = run_trials(collection, plan, progress)
     figures = figures_of(clean(source.resolve().name), listing.label_column, plan, collection, trials)
     json_path.write_text(f"{json.dumps(asdict(figures), indent=1)}\n", encoding="utf-8")
     report_path.write_text(render(figures, collection, trials), encoding="utf-8")

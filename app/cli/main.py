@@ -18,7 +18,6 @@ from likewise.app.cli.trash import trash
 from likewise.app.errors import ServiceError
 from likewise.app.text import sentence
 from likewise.features.errors import FeatureError
-from likewise.learning.types import LearningError
 from likewise.storage.errors import StorageError
 
 cli = typer.Typer(
@@ -39,9 +38,9 @@ for command in (
     sweep,
     move,
     worker,
+    evaluate,
 ):
     cli.command()(command)
-cli.command()(evaluate)
 cli.command("token")(show_token)
 cli.add_typer(lens, name="lens")
 cli.add_typer(trash, name="trash")
@@ -64,13 +63,17 @@ def _likewise(
 
 
 def main() -> None:
-    """Exits with 1 after a failure, 2 after a wrong command line, and 130 after Ctrl-C."""
+    """Runs the command. Exits with 1 after a failure, 2 after a wrong command line, and 130 after Ctrl-C."""
     # Requests, imports and jobs have threads of their own. On a busy machine, matrix routines that start
     # more spend most of their time waiting for each other. This must be set before numpy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         cli()
-    except (ServiceError, FeatureError, LearningError, StorageError) as error:
-        sys.exit(sentence(error))
-    except OSError as error:
-        sys.exit(sentence(f"{error.filename}: {error.strerror}" if error.filename else error))
+    except Exception as error:
+        from likewise.learning.types import LearningError  # imports numpy
+
+        if isinstance(error, ServiceError | FeatureError | LearningError | StorageError):
+            sys.exit(sentence(error))
+        if isinstance(error, OSError):
+            sys.exit(sentence(f"{error.filename}: {error.strerror}" if error.filename else error))
+        raise

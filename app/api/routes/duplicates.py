@@ -1,4 +1,4 @@
-"""Resized or recompressed copies, and identical files."""
+"""Routes that list and dismiss resized or recompressed copies, and identical files."""
 
 from typing import Annotated
 

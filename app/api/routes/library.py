@@ -1,4 +1,4 @@
-"""The library as a whole."""
+"""The route that describes the library as a whole."""
 
 from fastapi import APIRouter
 

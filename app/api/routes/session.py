@@ -1,4 +1,4 @@
-"""Signing in, for browsers: an `img` element cannot send a token."""
+"""Routes that sign a browser in and out: an `img` element cannot send a token."""
 
 from fastapi import APIRouter, Request, Response
 

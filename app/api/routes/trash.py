@@ -1,4 +1,4 @@
-"""The trash, and merging copies."""
+"""Routes of the trash, and of merging copies into it."""
 
 from typing import Annotated
 
