@@ -1,4 +1,4 @@
-"""All that is kept of a file, made where it is decoded, so that its pixels need not travel."""
+"""Computes all that is kept of a file where it is decoded, so that its pixels need not travel."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likewise.features.decoding.decode import Picture, decode, encode_jpeg
-from likewise.features.descriptors.channels import sharing_grey
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.duplicates.candidates import Sketch, sketch
 from likewise.features.errors import UndecodableImage
@@ -44,12 +43,11 @@ def decode_or_analyse(
 
 
 def _analyses(pictures: list[Picture], descriptors: Collection[str]) -> list[Analysis]:
-    """One step at a time for all, while its code is in the processor's caches."""
+    """Runs each step for all pictures in turn, while its code is in the processor's caches."""
     pixels = [picture.pixels for picture in pictures]
     thumbnails = list(map(encode_jpeg, pixels))
-    with sharing_grey(pixels):
-        sketches = list(map(sketch, pixels))
-        vectors = {DESCRIPTORS[name].fingerprint: DESCRIPTORS[name].describe(pixels) for name in descriptors}
+    sketches = list(map(sketch, pixels))
+    vectors = {DESCRIPTORS[name].fingerprint: DESCRIPTORS[name].describe(pixels) for name in descriptors}
     return [
         Analysis(
             picture.format,

@@ -1,13 +1,11 @@
-"""Decodes in child processes, so that a file which crashes or stalls a decoder harms only itself.
-
-Unlike a pipe of `multiprocessing`, it copies a large file's bytes only into the kernel and out of it.
-"""
+"""Decodes in child processes, so that a file which crashes or stalls a decoder harms only itself."""
 
 import multiprocessing
 import pickle
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
@@ -15,128 +13,30 @@ from typing import Any, overload
 
 from likewise.app.workers.process import exit_with_parent
 from likewise.features.analyse import Analysis, decode_or_analyse
-from likewise.features.compilation import adopt, all_machine_code
 from likewise.features.decoding.decode import Picture
 from likewise.features.decoding.memory import MAX_MEMORY
 from likewise.features.errors import NeedsMemory, UndecodableImage
 from likewise.features.regions import Region
 
+PROCESS_BYTES = 80_000_000  # an idle decoder's own memory; all share the libraries' code
+ORDINARY_BYTES = 80_000_000  # what any file may take unasked
+HEAVY_BYTES = 250_000_000  # past this, the allocator may keep too much of it afterwards
+POOL_BYTES = PROCESS_BYTES + MAX_MEMORY
 _BUFFER_BYTES = 4_000_000  # a camera's file in one go, if the system grants it
-
-
-class Channel:
-    def __init__(self, end: socket.socket) -> None:
-        self._end = end
-        self._reader = end.makefile("rb")
-        with suppress(OSError):
-            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
-
-    def wait_at_most(self, seconds: float) -> None:
-        """Past that, sending and receiving raise `TimeoutError`."""
-        if seconds != self._end.gettimeout():
-            self._end.settimeout(seconds)
-
-    def send(self, message: object) -> None:
-        pickle.dump(message, SimpleNamespace(write=self._end.sendall))
-
-    def receive(self) -> Any:
-        """Raises `EOFError` if the other process has gone."""
-        try:
-            return pickle.load(self._reader)
-        except pickle.UnpicklingError as error:
-            raise EOFError from error
-
-    def close(self) -> None:
-        self._reader.close()
-        self._end.close()
-
-
-class Budget:
-    """Admits a claim once it fits. One that can never fit is admitted alone."""
-
-    def __init__(self, total: int) -> None:
-        self._total = total
-        self._held = 0
-        self._changed = threading.Condition()
-        # Only the head of the queue waits for room, so that small claims do not starve a large one.
-        self._head = threading.Lock()
-
-    @property
-    def free(self) -> int:
-        return self._total - self._held
-
-    @contextmanager
-    def holding(self, amount: int) -> Iterator[None]:
-        with self._head, self._changed:
-            self._changed.wait_for(lambda: not self._held or self._held + amount <= self._total)
-            self._held += amount
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._held -= amount
-                self._changed.notify()
-
+_TIMEOUT_SECONDS = 120
+_IDLE_SECONDS = 3.0
 
 Content = bytes | list[bytes]
 Decoded = Picture | Analysis | list[Analysis | None]
 Answer = Decoded | UndecodableImage
 Decode = Callable[..., Decoded]
 
-_TIMEOUT_SECONDS = 120
-PROCESS_BYTES = 60_000_000
-ORDINARY_BYTES = 80_000_000  # what any file may take unasked
-HEAVY_BYTES = 250_000_000  # past this, the allocator may keep too much of it afterwards
-POOL_BYTES = PROCESS_BYTES + MAX_MEMORY
-
-
-def _serve(end: socket.socket, work: Decode) -> None:
-    # Ctrl-C reaches the whole process group, but the parent decides.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    exit_with_parent()
-    channel = Channel(end)
-    with suppress(EOFError, OSError):
-        adopt(channel.receive())
-        while True:
-            options, content = channel.receive()
-            answer: Answer
-            try:
-                answer = work(content, **options)
-            except UndecodableImage as refusal:
-                answer = type(refusal)(*refusal.args)  # without the traceback, which holds pixels
-            del content  # before the answer, on which the parent gives this memory to another
-            channel.send(answer)
-
-
-class _Decoder:
-    def __init__(self, work: Decode) -> None:
-        end, childs_end = socket.socketpair()
-        with childs_end, ExitStack() as on_failure:
-            on_failure.enter_context(end)
-            spawn = multiprocessing.get_context("spawn")
-            self.process = spawn.Process(target=_serve, args=(childs_end, work), daemon=True)
-            self.process.start()
-            on_failure.pop_all()
-        self._channel, self._has_kernels = Channel(end), False
-
-    def ask(self, content: Content, options: dict[str, Any], timeout: float) -> Answer:
-        self._channel.wait_at_most(timeout)
-        if not self._has_kernels:  # They are compiled here, once for all decoders, while this one starts.
-            self._channel.send(all_machine_code())
-            self._has_kernels = True
-        self._channel.send((options, content))
-        answer: Answer = self._channel.receive()
-        return answer
-
-    def stop(self) -> None:
-        self._channel.close()
-        self.process.kill()
-        self.process.join()
-        self.process.close()
-
 
 class Decoders:
-    """Up to `count` decoder processes, started when they are needed, that share `POOL_BYTES` of memory."""
+    """Runs up to `count` decoder processes within `POOL_BYTES` of memory.
+
+    They start when they are needed, and all but one stop when they have been idle for a few seconds.
+    """
 
     def __init__(
         self, count: int, work: Decode = decode_or_analyse, timeout: float = _TIMEOUT_SECONDS
@@ -147,6 +47,7 @@ class Decoders:
         self._budget = Budget(POOL_BYTES)
         self._idle: list[_Decoder] = []
         self._lock = threading.Lock()
+        self._idle_timer: threading.Timer | None = None
 
     @overload
     def decode(self, content: bytes, *, analyse_with: Collection[str], **options: Any) -> Analysis: ...
@@ -155,7 +56,7 @@ class Decoders:
     @overload
     def decode(self, content: list[bytes], *, analyse_with: Collection[str]) -> list[Analysis | None]: ...
     def decode(self, content: Content, **options: Any) -> Decoded:
-        """As `decode_or_analyse`. Waits for a free decoder, and for the memory that the file needs."""
+        """Runs `decode_or_analyse`, once a decoder and the memory that the file needs are free."""
         byte_count = sum(map(len, content)) if isinstance(content, list) else len(content)
         overhead = PROCESS_BYTES + 2 * byte_count  # Both processes hold the file.
         memory = ORDINARY_BYTES
@@ -187,21 +88,135 @@ class Decoders:
             finally:
                 if is_sound:
                     with self._lock:
+                        decoder.idle_since = time.monotonic()
                         self._idle.append(decoder)
+                        self._watch_idle()
                 else:
                     decoder.stop()
         return UndecodableImage("the decoder crashed on this file, or ran out of memory")
 
-    def _take_idle(self) -> _Decoder | None:
-        """Also stops the idle decoders for which the budget has no room left."""
+    def _take_idle(self) -> "_Decoder | None":
+        """Takes the decoder that was used last, and stops the idle ones that no longer fit the budget."""
         with self._lock:
             taken = self._idle.pop() if self._idle else None
             while self._idle and len(self._idle) * PROCESS_BYTES > self._budget.free:
                 self._idle.pop(0).stop()
             return taken
 
+    def _watch_idle(self) -> None:
+        """Schedules `_stop_idle`. The caller holds the lock."""
+        if len(self._idle) > 1 and not self._idle_timer:
+            self._idle_timer = threading.Timer(_IDLE_SECONDS / 3, self._stop_idle)
+            self._idle_timer.daemon = True
+            self._idle_timer.start()
+
+    def _stop_idle(self) -> None:
+        with self._lock:
+            self._idle_timer = None
+            while len(self._idle) > 1 and time.monotonic() - self._idle[0].idle_since > _IDLE_SECONDS:
+                self._idle.pop(0).stop()
+            self._watch_idle()
+
     def close(self) -> None:
-        """Waits for the files under way."""
+        """Stops all decoders, after the files under way."""
         with self._budget.holding(POOL_BYTES), self._lock:
             while self._idle:
                 self._idle.pop().stop()
+
+
+class Budget:
+    """Admits a claim once it fits. One that can never fit is admitted alone."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._held = 0
+        self._changed = threading.Condition()
+        # Only the head of the queue waits, so that small claims do not starve a large one.
+        self._head = threading.Lock()
+
+    @property
+    def free(self) -> int:
+        return self._total - self._held
+
+    @contextmanager
+    def holding(self, amount: int) -> Iterator[None]:
+        with self._head, self._changed:
+            self._changed.wait_for(lambda: not self._held or self._held + amount <= self._total)
+            self._held += amount
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._held -= amount
+                self._changed.notify()
+
+
+class _Decoder:
+    def __init__(self, work: Decode) -> None:
+        end, childs_end = socket.socketpair()
+        with childs_end, ExitStack() as on_failure:
+            on_failure.enter_context(end)
+            spawn = multiprocessing.get_context("spawn")
+            self.process = spawn.Process(target=_serve, args=(childs_end, work), daemon=True)
+            self.process.start()
+            on_failure.pop_all()
+        self._channel = _Channel(end)
+        self.idle_since = 0.0
+
+    def ask(self, content: Content, options: dict[str, Any], timeout: float) -> Answer:
+        self._channel.set_timeout(timeout)
+        self._channel.send((options, content))
+        answer: Answer = self._channel.receive()
+        return answer
+
+    def stop(self) -> None:
+        self._channel.close()
+        self.process.kill()
+        self.process.join()
+        self.process.close()
+
+
+def _serve(end: socket.socket, work: Decode) -> None:
+    # Ctrl-C reaches the whole process group, but the parent decides.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    exit_with_parent()
+    channel = _Channel(end)
+    with suppress(EOFError, OSError):
+        while True:
+            options, content = channel.receive()
+            answer: Answer
+            try:
+                answer = work(content, **options)
+            except UndecodableImage as refusal:
+                answer = type(refusal)(*refusal.args)  # without the traceback, which holds pixels
+            del content  # before the answer, on which the parent gives this memory to another
+            channel.send(answer)
+
+
+class _Channel:
+    """Pickles over a socket, without the copies of a large file that a `multiprocessing` pipe makes."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self._end = end
+        self._reader = end.makefile("rb")
+        with suppress(OSError):
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
+
+    def set_timeout(self, seconds: float) -> None:
+        """Sets the time after which sending and receiving raise `TimeoutError`."""
+        if seconds != self._end.gettimeout():
+            self._end.settimeout(seconds)
+
+    def send(self, message: object) -> None:
+        pickle.dump(message, SimpleNamespace(write=self._end.sendall))
+
+    def receive(self) -> Any:
+        """Returns the next message, or raises `EOFError` if the other process has gone."""
+        try:
+            return pickle.load(self._reader)
+        except pickle.UnpicklingError as error:
+            raise EOFError from error
+
+    def close(self) -> None:
+        self._reader.close()
+        self._end.close()

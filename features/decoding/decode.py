@@ -1,6 +1,6 @@
 """Decodes a file's bytes to a small picture, as a viewer would show it, and encodes thumbnails.
 
-Decoder subprocesses import this module, so it may depend on codecs, numpy and kernels only.
+Decoder subprocesses import this module, so it may depend on codecs and numpy only.
 """
 
 import io
@@ -19,13 +19,11 @@ from likewise.features.decoding.memory import MAX_MEMORY, MAX_PIXELS, REDUCING_G
 from likewise.features.decoding.pillow import Frame
 from likewise.features.errors import UndecodableImage, UnsupportedImage
 from likewise.features.regions import AXIS_SWAPPING_TURNS, Region
-from likewise.features.resampling import resized, suits_colour, without_padding
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """Height × width × 3, sRGB, C-contiguous."""
 
 SIDE = 256
-_MOST_KERNEL_PIXELS = 300_000
 
 
 def checked_pixels(pixels: Pixels) -> Pixels:
@@ -81,22 +79,9 @@ def _shown(frame: Frame, request: DecodeRequest) -> Pixels:
         source, box = source.crop(request.region.box(*source.size, frame.turn)), None
     # A box marks an exact scale of the original, whose proportions are then the more precise.
     size = request.fitted_size(*(frame.size if box else source.size))
-    if _suits_the_kernel(source, size):
-        padded = np.frombuffer(source.tobytes("raw", "RGBX"), np.uint8).reshape(source.height, -1, 4)
-        pixels = without_padding(resized(padded, size, Image.Resampling.HAMMING, box))
-        if not (frame.icc_profile or frame.colour_codes) and frame.turn is None:
-            return pixels
-        reduced = Image.fromarray(pixels)
-    else:
-        reduced = source.resize(size, Image.Resampling.HAMMING, box=box, reducing_gap=REDUCING_GAP)
+    reduced = source.resize(size, Image.Resampling.HAMMING, box=box, reducing_gap=REDUCING_GAP)
     shown = to_srgb(reduced, frame.icc_profile, frame.colour_codes, ground_for(frame.image))
     return np.array(shown if frame.turn is None else shown.transpose(frame.turn))
-
-
-def _suits_the_kernel(source: Image.Image, size: tuple[int, int]) -> bool:
-    """It gives Pillow's pixels, faster, but on copies, which must be small."""
-    is_modest = source.width * source.height <= _MOST_KERNEL_PIXELS and source.height < REDUCING_GAP * size[1]
-    return source.mode == "RGB" and source.size != size and is_modest and suits_colour(source.width, size[0])
 
 
 def encode_jpeg(pixels: Pixels, quality: int = 85) -> bytes:

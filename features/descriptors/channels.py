@@ -1,67 +1,44 @@
-"""The views of a picture that descriptors start from: grey, and quantised HSV."""
-
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+"""Converts pixels to the channels that descriptors start from: grey, and quantised HSV."""
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from likewise.features.compilation import kernel
 from likewise.features.decoding.decode import Pixels, checked_pixels
-
-_SHARED_GREYS: ContextVar[dict[int, NDArray[np.uint8]]] = ContextVar("shared_greys")
-
-
-def grey_image(pixels: Pixels) -> Image.Image:
-    return Image.fromarray(pixels).convert("L")
+from likewise.features.descriptors.jit import kernel
 
 
 def grey_levels(pixels: Pixels) -> NDArray[np.uint8]:
-    """The values of `grey_image`."""
-    if (shared := _SHARED_GREYS.get({}).get(id(pixels))) is not None:
-        return shared
+    """Returns each pixel's brightness, of shape (height, width), as Pillow's mode L has it."""
     pixels = checked_pixels(pixels)
     grey = np.empty(pixels.shape[:2], np.uint8)
-    _fill_grey(pixels, grey.size, grey)
+    _fill_grey(pixels.ravel(), grey.ravel())
     return grey
 
 
-@contextmanager
-def sharing_grey(pictures: Sequence[Pixels]) -> Iterator[None]:
-    """Within, this thread makes each picture's `grey_levels` only once. No one may write to either."""
-    token = _SHARED_GREYS.set({id(pixels): grey_levels(pixels) for pixels in pictures})
-    try:
-        yield
-    finally:
-        _SHARED_GREYS.reset(token)
-
-
 def hsv_bins(pixels: Pixels, hues: int, levels: int) -> NDArray[np.uint16]:
-    """Each pixel's bin `(hue * levels + saturation) * levels + value`, of shape (height, width).
+    """Returns each pixel's bin `(hue * levels + saturation) * levels + value`, of shape (height, width).
 
     The bins of each axis are equally wide. Hue 0 is centred on red, so that reds are not split in two.
     """
     pixels = checked_pixels(pixels)
     bins = np.empty(pixels.shape[:2], np.uint16)
-    _fill_hsv_bins(pixels, bins.size, hues, levels, bins)
+    _fill_hsv_bins(pixels.ravel(), hues, levels, bins.ravel())
     return bins
 
 
-@kernel
-def _fill_grey(samples: Pixels, count: int, grey: NDArray[np.uint8]) -> None:
-    for index in range(count):
+@kernel("void(uint8[::1], uint8[::1])")
+def _fill_grey(samples: NDArray[np.uint8], grey: NDArray[np.uint8]) -> None:
+    for index in range(len(grey)):
         red, green, blue = samples[3 * index], samples[3 * index + 1], samples[3 * index + 2]
         grey[index] = (19595 * red + 38470 * green + 7471 * blue + 32768) >> 16  # ITU-R 601, as in Pillow
 
 
-@kernel
-def _fill_hsv_bins(samples: Pixels, count: int, hues: int, levels: int, bins: NDArray[np.uint16]) -> None:
+@kernel("void(uint8[::1], int64, int64, uint16[::1])")
+def _fill_hsv_bins(samples: NDArray[np.uint8], hues: int, levels: int, bins: NDArray[np.uint16]) -> None:
     # All in float32 and free of jumps, so that the loop compiles to vector instructions.
     zero, one, two, four, six = np.float32(0), np.float32(1), np.float32(2), np.float32(4), np.float32(6)
     hue_count, level_count = np.float32(hues), np.float32(levels)
-    for index in range(count):
+    for index in range(len(bins)):
         red = np.float32(samples[3 * index])
         green = np.float32(samples[3 * index + 1])
         blue = np.float32(samples[3 * index + 2])

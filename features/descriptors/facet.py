@@ -1,7 +1,7 @@
 """Facet features: how steep the picture is, read as a landscape whose height is its brightness.
 
 After Chinga, Gregersen and Dougherty, "Paper surface characterisation by laser profilometry and image
-analysis", 2003, as Emrich et al. cite it. They give only the size; docs/descriptors.md has our reading.
+analysis", 2003, as Emrich et al. cite it. They give only the size; see docs/reference/descriptors.md.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors.base import ClassicalDescriptor, Scaling
-from likewise.features.descriptors.channels import grey_image
+from likewise.features.descriptors.channels import grey_levels
 
 Surface = NDArray[np.float32]
 
@@ -21,23 +21,23 @@ QUANTILES = (0.1, 0.5, 1.0)
 
 
 def facet_statistics(pixels: Pixels) -> NDArray[np.float64]:
-    """Eight statistics of the slopes for each of the surface, its waviness and its roughness."""
-    surface = np.asarray(grey_image(pixels), np.float32)
+    """Computes eight statistics of the slopes for each of the surface, its waviness and its roughness."""
+    surface = grey_levels(pixels).astype(np.float32)
     waviness = _filtered(surface, BLUR, BLUR)
     return np.concatenate([_statistics(_slopes(part)) for part in (surface, waviness, surface - waviness)])
 
 
 def _slopes(surface: Surface) -> Surface:
-    """The steepness of the plane through each 3×3 neighbourhood, in grey levels a pixel."""
+    """Returns the steepness of the plane through each 3×3 neighbourhood, in grey levels a pixel."""
     down = _filtered(surface, SOBEL_ALONG, SOBEL_ACROSS)
     right = _filtered(surface, SOBEL_ACROSS, SOBEL_ALONG)
     return np.sqrt(down * down + right * right).ravel()
 
 
 def _statistics(slopes: Surface) -> NDArray[np.float64]:
-    """The quantiles, mean, standard deviation, skewness, excess kurtosis, and the area over its ground's."""
+    """Returns the quantiles, mean, standard deviation, skewness, excess kurtosis and relative area."""
     ordered = np.sort(slopes)
-    quantiles = [ordered[round(share * (len(ordered) - 1))] for share in QUANTILES]
+    quantiles = [ordered[round(quantile * (len(ordered) - 1))] for quantile in QUANTILES]
     mean = slopes.mean(dtype=np.float64)
     deviations = slopes - mean
     squares = deviations * deviations
@@ -51,7 +51,7 @@ def _statistics(slopes: Surface) -> NDArray[np.float64]:
 
 
 def _filtered(surface: Surface, down: tuple[float, ...], right: tuple[float, ...]) -> Surface:
-    """Apply a separable filter, with the edge pixels repeated outwards."""
+    """Applies a separable filter, with the edge pixels repeated outwards."""
     height, width = surface.shape
     padded = np.pad(surface, len(down) // 2, mode="edge")
     rows = np.zeros((height, padded.shape[1]), np.float32)

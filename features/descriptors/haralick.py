@@ -8,147 +8,118 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.features.compilation import kernel
 from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors.base import ClassicalDescriptor, Scaling
 from likewise.features.descriptors.channels import grey_levels
-
-LEVELS = 32
-
-_CELLS = LEVELS * (LEVELS + 1)
-
-
-def cooccurrences(levels: NDArray[np.uint8], distances: tuple[int, ...]) -> NDArray[np.float64]:
-    """For each distance, the mean of the four directions' symmetric, normalised matrices."""
-    (height, width), margin = levels.shape, max(distances)
-    # Beyond the edges lies one more level, whose pairs are dropped. The margin serves both sides of a row.
-    framed = np.full((height + margin + 1, width + margin), LEVELS, np.uint8)
-    framed[:height, :width] = levels
-    counts = np.empty((4, LEVELS, LEVELS + 1), np.uint32)
-    shares = np.zeros((len(distances), LEVELS, LEVELS))
-    for distance, matrix in zip(distances, shares, strict=True):
-        _add_pair_shares(
-            framed, height, width, width + margin, distance, round(distance / 2**0.5), counts, matrix
-        )
-        if distance >= max(height, width) and not matrix.any():
-            # In a picture too small for any step, each pixel is its own neighbour.
-            np.fill_diagonal(matrix, np.bincount(levels.ravel(), minlength=LEVELS))
-    shares = shares + shares.transpose(0, 2, 1)
-    shares /= shares.sum(axis=(1, 2), keepdims=True)
-    return shares
-
-
-@kernel
-def _add_pair_shares(
-    levels: NDArray[np.uint8],
-    height: int,
-    width: int,
-    stride: int,
-    straight: int,
-    diagonal: int,
-    counts: NDArray[np.uint32],
-    shares: NDArray[np.float64],
-) -> None:
-    for cell in range(4 * _CELLS):
-        counts[cell] = 0
-    # All four directions in turn: in a flat area, one counter would wait for its own last increment.
-    for y in range(height):
-        for at in range(y * stride, y * stride + width):
-            row = levels[at] * (LEVELS + 1)
-            counts[row + levels[at + straight]] += 1
-            counts[row + levels[at + diagonal * (stride + 1)] + _CELLS] += 1
-            counts[row + levels[at + straight * stride] + 2 * _CELLS] += 1
-            counts[row + levels[at + diagonal * (stride - 1)] + 3 * _CELLS] += 1
-    for direction in range(4):
-        down = diagonal if direction % 2 else straight * (direction == 2)
-        across = diagonal if direction % 2 else straight * (direction == 0)
-        if down < height and across < width:
-            share = 1 / ((height - down) * (width - across))
-            for i in range(LEVELS):
-                for j in range(LEVELS):
-                    shares[i * LEVELS + j] += share * counts[direction * _CELLS + i * (LEVELS + 1) + j]
-
+from likewise.features.descriptors.jit import kernel
 
 Doubles: TypeAlias = NDArray[np.float64]
 
+LEVELS = 32
 DISTANCES = (1, 3, 5, 7, 11)
 STATISTICS = 13
 
 
-def haralick_features(pixels: Pixels) -> NDArray[np.float64]:
-    """The 13 statistics at each distance in turn."""
+def haralick_features(pixels: Pixels) -> Doubles:
+    """Computes the 13 statistics at each distance in turn."""
     return statistics(cooccurrences(grey_levels(pixels) // (256 // LEVELS), DISTANCES)).ravel()
 
 
-def statistics(matrices: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The paper's f1 to f13 for symmetric matrices of shape (n, levels, levels), as (n, 13).
+def cooccurrences(levels: NDArray[np.uint8], distances: tuple[int, ...]) -> Doubles:
+    """Returns, for each distance, the mean of the four directions' symmetric, normalised matrices."""
+    (height, width), margin = levels.shape, max(distances)
+    # Beyond the edges lies one more level, whose pairs are dropped.
+    framed = np.full((height + margin, width + 2 * margin), LEVELS, np.uint8)
+    framed[:height, margin:-margin] = levels
+    counts = np.zeros((len(distances), LEVELS, 4, LEVELS + 1), np.uint32)
+    weights = np.zeros((len(distances), 1, 1, 4))
+    for index, straight in enumerate(distances):
+        diagonal = round(straight / 2**0.5)
+        _count_pairs(framed, margin, straight, diagonal, counts[index].ravel())
+        for direction, (down, across) in enumerate(
+            [(0, straight), (diagonal, diagonal), (straight, 0), (diagonal, diagonal)]
+        ):
+            weights[index, 0, 0, direction] = 1 / max((height - down) * (width - across), 1)
+    matrices: Doubles = (weights @ counts)[:, :, 0, :LEVELS]
+    for distance, matrix in zip(distances, matrices, strict=True):
+        if distance >= max(height, width) and not matrix.any():
+            # In a picture too small for any step, each pixel is its own neighbour.
+            np.fill_diagonal(matrix, np.bincount(levels.ravel(), minlength=LEVELS))
+    matrices = matrices + matrices.transpose(0, 2, 1)
+    matrices /= matrices.sum(axis=(1, 2), keepdims=True)
+    return matrices
+
+
+def statistics(matrices: Doubles) -> Doubles:
+    """Computes the paper's f1 to f13 for symmetric matrices of shape (n, levels, levels), as (n, 13).
 
     Levels count from 0 and logarithms are natural. f7 is taken about f6: the paper's f8 is a misprint.
     """
     count, levels, _ = matrices.shape
-    # In each row, one after another: the matrix, its marginal, and the shares of the sums and differences.
-    shares = np.zeros((count, levels * levels + 4 * levels))
-    _fill_distributions(np.ascontiguousarray(matrices), count, levels, shares)
-    logarithms, table = np.log(np.maximum(shares, 1e-30)), np.empty((count, STATISTICS))
-    _fill_statistics(shares, logarithms, count, levels, table)
-    table[:, 12] = np.sqrt(1 - np.exp(-2 * table[:, 12]))
-    return table
+    distributions = np.zeros((3, count, 2 * levels))
+    _fill_distributions(np.ascontiguousarray(matrices), distributions)
+    joint, k = matrices.reshape(count, -1), np.arange(2.0 * levels)
+    mean, _, mean_difference = distributions @ k
+    square, sum_square, contrast = distributions @ (k * k)
+    entropy, (marginal_entropy, sum_entropy, difference_entropy) = _entropy(joint), _entropy(distributions)
+    variance = square - mean * mean
+    information = np.maximum(2 * marginal_entropy - entropy, 0)  # HXY1 = HXY2 = 2 HX, by symmetry
+    columns = [
+        np.vecdot(joint, joint),  # angular second moment
+        contrast,
+        1 - contrast / np.maximum(2 * variance, 1e-12),  # correlation: 1 for a flat picture
+        variance,
+        distributions[2] @ (1 / (1 + k * k)),  # inverse difference moment
+        2 * mean,  # sum average
+        sum_square - 4 * mean * mean,  # sum variance
+        sum_entropy,
+        entropy,
+        contrast - mean_difference * mean_difference,  # difference variance
+        difference_entropy,
+        -information / np.maximum(marginal_entropy, 1e-12),
+        np.sqrt(1 - np.exp(-2 * information)),
+    ]
+    return np.array(columns).T
 
 
-@kernel
-def _fill_distributions(matrices: Doubles, count: int, levels: int, shares: Doubles) -> None:
+def _entropy(distributions: Doubles) -> Doubles:
+    return np.asarray(-np.vecdot(distributions, np.log(np.maximum(distributions, 1e-30))))
+
+
+@kernel("void(uint8[:, ::1], int64, int64, int64, uint32[::1])")
+def _count_pairs(
+    framed: NDArray[np.uint8], margin: int, straight: int, diagonal: int, counts: NDArray[np.uint32]
+) -> None:
+    """Adds to `counts`, flattened from (level, direction, neighbour's level) for its constant strides."""
+    for y in range(len(framed) - margin):
+        here, right, down = (
+            framed[y, margin:-margin],
+            framed[y, margin + straight :],
+            framed[y + straight, margin:],
+        )
+        down_right, down_left = (
+            framed[y + diagonal, margin + diagonal :],
+            framed[y + diagonal, margin - diagonal :],
+        )
+        # All four directions in turn: in a flat area, one counter would wait for its own last increment.
+        for x in range(len(here)):
+            row = here[x] * 4 * (LEVELS + 1)
+            counts[row + right[x]] += 1
+            counts[row + down_right[x] + (LEVELS + 1)] += 1
+            counts[row + down[x] + 2 * (LEVELS + 1)] += 1
+            counts[row + down_left[x] + 3 * (LEVELS + 1)] += 1
+
+
+@kernel("void(float64[:, :, ::1], float64[:, :, ::1])")
+def _fill_distributions(matrices: Doubles, distributions: Doubles) -> None:
+    """Sums each matrix into the distributions of i, of i + j and of |i - j|."""
+    count, levels, _ = matrices.shape
     for matrix in range(count):
-        joint = matrix * levels * (levels + 4)
-        marginal = joint + levels * levels
         for i in range(levels):
-            total = 0.0
             for j in range(levels):
-                share = matrices[(matrix * levels + i) * levels + j]
-                total += share
-                shares[joint + i * levels + j] = share
-                shares[marginal + levels + i + j] += share
-                shares[marginal + 3 * levels + abs(i - j)] += share
-            shares[marginal + i] = total
-
-
-@kernel
-def _fill_statistics(shares: Doubles, logarithms: Doubles, count: int, levels: int, table: Doubles) -> None:
-    """Leaves the mutual information in the place of f13."""
-    for matrix in range(count):
-        joint, f = matrix * levels * (levels + 4), matrix * STATISTICS - 1
-        marginal = joint + levels * levels
-        energy = entropy = marginal_entropy = sum_entropy = difference_entropy = 0.0
-        mean = square = sum_square = mean_difference = contrast = homogeneity = 0.0
-        for cell in range(joint, marginal):
-            energy += shares[cell] * shares[cell]
-            entropy -= shares[cell] * logarithms[cell]
-        for k in range(2 * levels):
-            sum_square += shares[marginal + levels + k] * k * k
-            sum_entropy -= shares[marginal + levels + k] * logarithms[marginal + levels + k]
-        for k in range(levels):
-            share, difference = shares[marginal + k], shares[marginal + 3 * levels + k]
-            mean += share * k
-            square += share * k * k
-            marginal_entropy -= share * logarithms[marginal + k]
-            mean_difference += difference * k
-            contrast += difference * k * k
-            homogeneity += difference / (1 + k * k)
-            difference_entropy -= difference * logarithms[marginal + 3 * levels + k]
-        variance = square - mean * mean
-        information = max(2 * marginal_entropy - entropy, 0.0)  # HXY1 = HXY2 = 2 HX, by symmetry
-        table[f + 1] = energy  # angular second moment
-        table[f + 2] = contrast
-        table[f + 3] = 1 - contrast / max(2 * variance, 1e-12)  # correlation: 1 for a flat picture
-        table[f + 4] = variance
-        table[f + 5] = homogeneity  # inverse difference moment
-        table[f + 6] = 2 * mean  # sum average
-        table[f + 7] = sum_square - 4 * mean * mean  # sum variance
-        table[f + 8] = sum_entropy
-        table[f + 9] = entropy
-        table[f + 10] = contrast - mean_difference * mean_difference  # difference variance
-        table[f + 11] = difference_entropy
-        table[f + 12] = -information / max(marginal_entropy, 1e-12)
-        table[f + 13] = information
+                distributions[0, matrix, j] += matrices[matrix, i, j]
+                distributions[1, matrix, i + j] += matrices[matrix, i, j]
+                distributions[2, matrix, abs(i - j)] += matrices[matrix, i, j]
 
 
 HARALICK = ClassicalDescriptor(

@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from likewise.features.compilation import kernel
 from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors.base import ClassicalDescriptor, Scaling
 from likewise.features.descriptors.channels import grey_levels
-from likewise.features.resampling import resized
+from likewise.features.descriptors.jit import kernel
 
 SIDE = 96
 CELL = 16
@@ -25,8 +24,8 @@ CELLS = SIDE // CELL
 
 
 def oriented_gradients(pixels: Pixels) -> NDArray[np.float64]:
-    """Overlapping blocks of 2×2 cells, row by row, each normalised by L2-Hys."""
-    grey = resized(grey_levels(pixels), (SIDE, SIDE), Image.Resampling.BILINEAR)
+    """Returns overlapping blocks of 2×2 cells, row by row, each normalised by L2-Hys."""
+    grey = np.array(Image.fromarray(grey_levels(pixels)).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     cells = np.zeros((CELLS, CELLS, ORIENTATIONS))
     _add_votes(grey, _orientations(), cells)
     blocks = np.concatenate((cells[:-1, :-1], cells[:-1, 1:], cells[1:, :-1], cells[1:, 1:]), axis=2)
@@ -40,21 +39,20 @@ def _unit_length(blocks: NDArray[np.float64]) -> NDArray[np.float64]:
 
 @cache
 def _orientations() -> NDArray[np.uint8]:
-    """The bin of each gradient that 8 bits allow, at `[down + 255, right + 255]`. Orientation is unsigned."""
+    """Tabulates the unsigned orientation of each 8-bit gradient, at `[down + 255, right + 255]`."""
     down, right = np.ogrid[-255:256, -255:256]
     angle = np.where(down == 0, 0, np.arctan2(down, right) % np.pi)
     return np.asarray(angle * ORIENTATIONS / np.pi, np.uint8)
 
 
-@kernel
+@kernel("void(uint8[:, ::1], uint8[:, ::1], float64[:, :, ::1])")
 def _add_votes(grey: NDArray[np.uint8], orientations: NDArray[np.uint8], cells: NDArray[np.float64]) -> None:
     for y in range(SIDE):
         for x in range(SIDE):
-            at = y * SIDE + x
-            down = np.int64(grey[at + SIDE]) - np.int64(grey[at - SIDE]) if 0 < y < SIDE - 1 else 0
-            right = np.int64(grey[at + 1]) - np.int64(grey[at - 1]) if 0 < x < SIDE - 1 else 0
-            cell, orientation = y // CELL * CELLS + x // CELL, orientations[(down + 255) * 511 + right + 255]
-            cells[cell * ORIENTATIONS + orientation] += math.sqrt(down * down + right * right) / CELL**2
+            down = np.int64(grey[y + 1, x]) - np.int64(grey[y - 1, x]) if 0 < y < SIDE - 1 else 0
+            right = np.int64(grey[y, x + 1]) - np.int64(grey[y, x - 1]) if 0 < x < SIDE - 1 else 0
+            orientation = orientations[down + 255, right + 255]
+            cells[y // CELL, x // CELL, orientation] += math.sqrt(down * down + right * right) / CELL**2
 
 
 HOG = ClassicalDescriptor(

@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from likewise.features.decoding.decode import Pixels, checked_pixels
+from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors.channels import grey_levels
-from likewise.features.resampling import resized, shrunk
 
 Miniatures = NDArray[np.uint8]
 """Rows of 32 × 32 brightness values, and then 8 × 8 pairs of chroma values."""
@@ -34,9 +31,11 @@ class Sketch(NamedTuple):
 
 
 def sketch(pixels: Pixels) -> Sketch:
-    pixels = checked_pixels(pixels)
-    grey = resized(grey_levels(pixels), (SIDE, SIDE), Image.Resampling.BILINEAR)
-    colour = Image.fromarray(shrunk(pixels, COLOUR_SIDE)).convert("YCbCr")
+    """Reduces a picture to its perceptual hash and its miniature."""
+    bilinear = Image.Resampling.BILINEAR
+    grey = np.asarray(Image.fromarray(grey_levels(pixels)).resize((SIDE, SIDE), bilinear))
+    # Averaging blocks first takes a third of the time, and moves the chroma by about a level.
+    colour = Image.fromarray(pixels).resize((COLOUR_SIDE,) * 2, bilinear, reducing_gap=5).convert("YCbCr")
     # Above 0, or rounding would decide the frequencies that a flat or symmetric picture lacks.
     bits = np.packbits(_COSINES @ grey @ _COSINES.T > SIDE)
     return Sketch(int(bits.view("<i8")[0]), grey.tobytes() + np.asarray(colour)[..., 1:].tobytes())
@@ -95,12 +94,14 @@ def families(pairs: Rows, miniatures: Miniatures, sizes: Rows) -> list[Rows]:
 
     A crowd is cut up by brightness, which copies share, so that the work for one image is bounded.
     """
+    from scipy.sparse import coo_array, csgraph  # slow to import, and the decoders only sketch
+
     links = pairs[look_alike(pairs[:, 0], pairs[:, 1], miniatures, sizes)]
     if not len(links):
         return []
     graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(len(sizes), len(sizes)))
     linked = np.unique(links)
-    labels = connected_components(graph, directed=False)[1][linked]
+    labels = csgraph.connected_components(graph, directed=False)[1][linked]
     order = np.lexsort((miniatures.sum(axis=1)[linked], labels))
     crowds = np.split(linked[order], np.flatnonzero(np.diff(labels[order])) + 1)
     return [part for crowd in crowds for part in np.array_split(crowd, -(-len(crowd) // LARGEST_FAMILY))]

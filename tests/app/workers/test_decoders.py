@@ -16,7 +16,7 @@ from likewise.features.errors import NeedsMemory, UndecodableImage
 
 HEAVY = POOL_BYTES - PROCESS_BYTES - 1_000
 ORPHANING = """
-from app.decoders import Decoders
+from likewise.app.workers.decoders import Decoders
 from tests.app.workers.test_decoders import act
 decoders = Decoders(1, act)
 print(decoders.decode(b"pid"), flush=True)
@@ -92,6 +92,16 @@ def test_decoders_killed_while_idle_cost_nothing(pool, tmp_path):
     for pid in idle:
         psutil.Process(pid).kill()
     assert pool.decode(b"pid") not in idle
+
+
+def test_all_idle_decoders_but_one_stop(pool, tmp_path, monkeypatch):
+    monkeypatch.setattr("likewise.app.workers.decoders._IDLE_SECONDS", 0.1)
+    with ThreadPoolExecutor() as threads:
+        idle = set(threads.map(lambda _: pool.decode(b"meet", folder=tmp_path), range(2)))
+    deadline = time.monotonic() + 30
+    while not any(map(has_ended, idle)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert [pid for pid in idle if not has_ended(pid)] == [pool.decode(b"pid")]
 
 
 def test_a_decoder_that_hangs_is_stopped(pool, monkeypatch):

@@ -6,7 +6,6 @@ import zlib
 import pytest
 from PIL import Image
 
-from likewise.features.compilation import all_machine_code
 from likewise.features.decoding.decode import decode
 from likewise.features.decoding.memory import MAX_MEMORY, DecodeRequest
 from likewise.features.decoding.readers.jpeg import read_jpeg
@@ -18,10 +17,7 @@ MEASURE = """
 import re, sys
 from pathlib import Path
 import pillow_heif
-from features.compilation import all_machine_code
-from features.decoding import decode
-
-all_machine_code()  # The loader is part of a decoder process, and not of a file's need.
+from likewise.features.decoding.decode import decode
 
 def kilobytes(name):
     return int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
@@ -108,7 +104,6 @@ def test_the_estimate_covers_the_memory_that_is_really_used(name, mode, options,
     image = Image.new(mode, (3000, 2000), 1)
     content = heic(image) if name == "HEIC" else encoded(image, name, **options)
     (tmp_path / "file").write_bytes(content)
-    all_machine_code()  # cached, or the compiler would set the peak
     used = int(subprocess.check_output([sys.executable, "-c", MEASURE, tmp_path / "file"]))
     # The slack is for code that is loaded on first use.
     assert used - 5e6 < need_of(content) < 2 * used

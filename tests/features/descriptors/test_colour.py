@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.ndimage import uniform_filter
 from skimage.color import rgb2hsv
 from skimage.measure import label
 
 from likewise.features.descriptors.ccv import box_blur, coherence_counts, colour_coherence
-from likewise.features.descriptors.channels import hsv_bins
+from likewise.features.descriptors.channels import grey_levels, hsv_bins
 from likewise.features.descriptors.histogram import hsv_histogram
 from tests.features.pictures import blotches
 
@@ -22,6 +23,11 @@ def test_hsv_bins_match_scikit_image(hues):
         (hue * hues + 0.5) // 1 % hues * 64 + np.minimum(saturation * 8 // 1, 7) * 8 + value * 255 // 32
     )
     assert np.array_equal(hsv_bins(pixels, hues, 8), expected)
+
+
+def test_grey_matches_pillow():
+    pixels = np.random.default_rng(0).integers(0, 256, (201, 199, 3), dtype=np.uint8)
+    assert np.array_equal(grey_levels(pixels), Image.fromarray(pixels).convert("L"))
 
 
 def test_the_blur_matches_scipy():
@@ -70,7 +76,7 @@ def test_coherence_matches_scikit_image_regions(shape, count):
         ((255, 255, 250), 31),
     ],
 )
-def test_the_histogram_gives_each_colour_its_share(colour, expected_bin):
+def test_the_histogram_gives_each_colour_its_fraction(colour, expected_bin):
     dark_grey = (70, 70, 70)
     pixels = np.array([[colour, colour], [colour, dark_grey]], np.uint8)
     assert nonzero(hsv_histogram(pixels)) == {expected_bin: 0.75, 28: 0.25}

@@ -62,6 +62,16 @@ def test_the_fingerprint_follows_what_shapes_the_raw_vector():
     assert replace(CCV, weight=2.0, components=5).fingerprint == CCV.fingerprint
 
 
+def test_the_fingerprints_of_stored_vectors_stay():
+    assert {DESCRIPTORS[name].fingerprint for name in ("ccv", "histogram", "haralick", "hog", "facet")} == {
+        "hog-4a927a77",
+        "histogram-9dd7ae63",
+        "facet-f60641ab",
+        "haralick-ab496d69",
+        "ccv-038f2a33",
+    }
+
+
 def test_an_unknown_name_is_answered_with_the_known_ones():
     with pytest.raises(UnknownDescriptor, match=r"'sift'.*ccv, histogram"):
         descriptor_named("sift")

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import entropy
 from skimage.feature import graycomatrix, graycoprops, hog
 
-from likewise.features.descriptors.channels import grey_image
+from likewise.features.descriptors.channels import grey_levels
 from likewise.features.descriptors.haralick import DISTANCES, cooccurrences, haralick_features, statistics
 from likewise.features.descriptors.hog import oriented_gradients
 from tests.features.pictures import blotches
@@ -29,7 +29,7 @@ def test_the_13_statistics_of_two_stripes():
     [(0, "ASM"), (1, "contrast"), (2, "correlation"), (3, "variance"), (4, "homogeneity"), (8, "entropy")],
 )
 def test_haralick_matches_scikit_image(column, name):
-    levels = np.asarray(grey_image(blotches())) // 8
+    levels = grey_levels(blotches()) // 8
     matrices = graycomatrix(levels, DISTANCES, np.arange(4) * np.pi / 4, 32, symmetric=True, normed=True)
     expected = graycoprops(matrices.mean(axis=3, keepdims=True), name)[:, 0]
     assert_allclose(haralick_features(blotches()).reshape(5, 13)[:, column], expected)
@@ -45,7 +45,7 @@ def test_hog_of_a_ramp_has_one_orientation_in_four_equal_cells(axes, orientation
 
 def test_hog_matches_scikit_image():
     pixels = blotches(0, 96, 96)
-    expected = hog(np.asarray(grey_image(pixels)), 9, (16, 16), (2, 2))
+    expected = hog(grey_levels(pixels), 9, (16, 16), (2, 2))
     assert_allclose(oriented_gradients(pixels), expected, atol=1e-6)
 
 
