@@ -157,7 +157,7 @@ class Step:
 
         result: tuple[Floats, Floats] = weigh(
             np.ascontiguousarray(to_anchors, np.float32),
-            np.require(self.links.ends, np.int64, "CW"),
+            np.require(self.links.ends, np.int64, ["C", "W"]),
             self._table,
             self.forces.full_gaussian,
             self._variance,

@@ -9,7 +9,7 @@ import numpy as np
 from likewise.learning.types import Floats, Rows
 
 # Plain Python numbers would turn the loop's arithmetic into double precision.
-ZERO, QUARTER, HALF, ONE = np.float32([0, 0.25, 0.5, 1])
+ZERO, QUARTER, HALF, ONE = np.float32(0), np.float32(0.25), np.float32(0.5), np.float32(1)
 # The series of exp(x / 32), highest power first.
 TAYLOR = tuple(np.float32(1 / (factorial(n) * 32**n)) for n in range(6, -1, -1))
 
@@ -19,9 +19,9 @@ def _weigh(
     ends: Rows,
     table: Floats,
     full_gaussian: bool,
-    variance: np.float32,
-    sharpness: np.float32,
-    most_energy: np.float32,
+    variance: float,
+    sharpness: float,
+    most_energy: float,
 ) -> tuple[Floats, Floats]:
     """Compute what `Step._pulls` does, in one pass over the pairs. Nothing checks the bounds of `ends`.
 
