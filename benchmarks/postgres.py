@@ -10,7 +10,8 @@ import argparse
 import os
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from benchmarks.scale import client
 from benchmarks.scale.client import Body, search, timed
 from benchmarks.scale.library import TAGS, fill
 from benchmarks.scale.peer import K, lens_vectors
-from benchmarks.scale.stock import class_of, stock_of
+from benchmarks.scale.stock import Stock, class_of, stock_of
 from benchmarks.server import LIKEWISE, Server, resident_megabytes, running_server
 from deploy import services
 from likewise.app.settings import Settings
@@ -64,21 +65,13 @@ def recall(server: Server, bodies: Sequence[Body], truths: Sequence[Sequence[int
     truths = truths or [search(server, body | {"exact": True}) for body in bodies]
     found = list[list[int]]()
     spent = timed(lambda body: found.append(search(server, body)), bodies).mean()
-    share = sum(len({*ids} & {*truth}) for ids, truth in zip(found, truths, strict=True)) / sum(
+    fraction = sum(len({*ids} & {*truth}) for ids, truth in zip(found, truths, strict=True)) / sum(
         map(len, truths)
     )
-    return f"{spent:.1f} ms, recall {share:.3f}, at least {min(map(len, found))} results"
+    return f"{spent:.1f} ms, recall {fraction:.3f}, at least {min(map(len, found))} results"
 
 
-def report(
-    server: Server, connection: Connection, settings: Settings, pictures: Sequence[Path], size: int
-) -> None:
-    plain: list[Body] = [{"query_id": client.register(server, picture)} for picture in pictures]
-    client.teach(server, size, 200)
-    print(
-        f"adaptation by auto: {client.adapt(server, 'auto', plain)[0]:.0f} s, to",
-        server.call("GET", "/lenses/default")["recipe"],
-    )
+def report_plain(server: Server, connection: Connection, settings: Settings, plain: Sequence[Body]) -> None:
     ids, vectors, queries = lens_vectors(settings, [body["query_id"] for body in plain])
     nearest = [np.argsort(((vectors - query) ** 2).sum(axis=1))[:K] for query in queries]
     print("search by a held-out picture:", recall(server, plain, [ids[rows].tolist() for rows in nearest]))
@@ -88,6 +81,16 @@ def report(
         "  by a library image:",
         race(server, connection, [{"image_id": i} for i in ids[firsts].tolist()], vectors[firsts]),
     )
+
+
+def report(
+    server: Server, connection: Connection, settings: Settings, pictures: Sequence[Path], size: int
+) -> None:
+    plain: list[Body] = [{"query_id": client.register(server, picture)} for picture in pictures]
+    client.teach(server, size, 200)
+    seconds = client.adapt(server, "auto", plain)[0]
+    print(f"adaptation by auto: {seconds:.0f} s, to", server.call("GET", "/lenses/default")["recipe"])
+    report_plain(server, connection, settings, plain)
     marked = [
         b | client.marks(server, b, class_of(p)) for b, p in zip(plain[::10], pictures[::10], strict=True)
     ]
@@ -110,13 +113,8 @@ def bytes_per_image(connection: Connection, size: int, tables: str) -> str:
     return f"{connection.execute(total, [tables]).fetchall()[0][0] / size / 1000:.2f} kB"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folders", nargs="+", type=Path, help="folders of class folders")
-    parser.add_argument("--size", type=int, default=100_000)
-    arguments = parser.parse_args()
-    stock, size = stock_of(arguments.folders), arguments.size
-    home = cache_directory() / f"library-{len(stock.classes)}-{size}"
+@contextmanager
+def moved_to_scratch_servers(home: Path, stock: Stock, size: int) -> Iterator[None]:
     fill(Settings(home), stock, size)
     services.install()
     with services.postgres() as (_, url), services.s3() as (_, variables):
@@ -126,9 +124,30 @@ def main() -> None:
         started = time.perf_counter()
         subprocess.run([LIKEWISE, "move", "--data", home], check=True)
         print(f"move, with verification and the first index: {time.perf_counter() - started:.0f} s")
-        pictures = [stock.held_out[n] for n in np.linspace(0, len(stock.held_out) - 1, QUERIES).astype(int)]
+        yield
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path, help="folders of class folders")
+    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--plain", action="store_true", help="only the plain searches")
+    parser.add_argument(
+        "--moved",
+        action="store_true",
+        help="use the library that was moved to where LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL point",
+    )
+    arguments = parser.parse_args()
+    stock, size = stock_of(arguments.folders), arguments.size
+    home = cache_directory() / f"library-{len(stock.classes)}-{size}"
+    with nullcontext() if arguments.moved else moved_to_scratch_servers(home, stock, size):
+        settings, pictures = Settings.from_environment(home), stock.queries(QUERIES)
+        url = os.environ["LIKEWISE_DATABASE_URL"]
         with running_server() as server, psycopg.connect(url, autocommit=True) as connection:
-            report(server, connection, Settings.from_environment(home), pictures, size)
+            if arguments.plain:
+                report_plain(server, connection, settings, client.prepare(server, size, pictures))
+            else:
+                report(server, connection, settings, pictures, size)
 
 
 if __name__ == "__main__":

@@ -36,10 +36,10 @@ class Server:
 
 
 @contextmanager
-def running_server(*arguments: str) -> Iterator[Server]:
-    """The `arguments` of `likewise serve` may name another library."""
+def running_server(*arguments: str, likewise: Path = LIKEWISE) -> Iterator[Server]:
+    """Runs `likewise serve` on a scratch library, unless its `arguments` name another."""
     with tempfile.TemporaryDirectory() as data:
-        command = [str(LIKEWISE), "serve", "--data", data, "--port", "0", *arguments]
+        command = [str(likewise), "serve", "--data", data, "--port", "0", *arguments]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stdout

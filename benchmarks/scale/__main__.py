@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.descriptions import cache_directory
 from benchmarks.scale.library import fill
-from benchmarks.scale.rows import measure
+from benchmarks.scale.rows import measure, measure_beside, measure_plain
 from benchmarks.scale.stock import stock_of
 from benchmarks.tables import print_header, print_row
 from likewise.app.settings import DATABASE_FILE, Settings
@@ -26,14 +26,29 @@ def main() -> None:
     parser.add_argument(
         "--learners", nargs="*", default=["weights+blend", "bed", "rma"], help="to measure after auto"
     )
+    parser.add_argument(
+        "--plain", action="store_true", help="only the plain searches, with the lens of the last such run"
+    )
+    parser.add_argument(
+        "--beside",
+        nargs=2,
+        type=Path,
+        metavar=("COMMAND", "LIBRARY"),
+        help="race the plain searches of another build, on its own copy of the library; give one size",
+    )
     arguments = parser.parse_args()
     stock, table = stock_of(arguments.folders), defaultdict[str, list[str]](list)
     for size in arguments.sizes:
         settings = Settings(cache_directory() / f"library-{len(stock.classes)}-{size}")
-        fill(settings, stock, size)
-        for row, cell in measure(
-            settings, ["--data", str(settings.data_dir)], stock, size, arguments.learners
-        ):
+        fill(settings, stock, size, keep_lens=arguments.plain)
+        data = ["--data", str(settings.data_dir)]
+        if arguments.beside:
+            rows = measure_beside(data, arguments.beside[0], arguments.beside[1], stock, size)
+        elif arguments.plain:
+            rows = measure_plain(settings, data, stock, size)
+        else:
+            rows = measure(settings, data, stock, size, arguments.learners)
+        for row, cell in rows:
             print(f"{size:,} images, {row}: {cell}", file=sys.stderr, flush=True)
             table[row].append(cell)
         table["database, for each image"].append(

@@ -66,6 +66,16 @@ def adapt(server: Server, learner: str, meanwhile: Sequence[Body]) -> tuple[floa
     return time.perf_counter() - started, np.concatenate(spent)
 
 
+def prepare(server: Server, size: int, pictures: Sequence[Path]) -> list[Body]:
+    """Adapts the lens unless an earlier run has, loads its index, and returns a search for each picture."""
+    if not server.call("GET", "/lenses/default")["metric_version"]:
+        teach(server, size, 200)
+        adapt(server, "auto", [{"image_id": 1}])
+    for image_id in range(1, 21):
+        search(server, {"image_id": image_id})
+    return [{"query_id": register(server, picture)} for picture in pictures]
+
+
 def under_load(server: Server, bodies: Sequence[Body], clients: int, seconds: float) -> Doubles:
     """The milliseconds of all requests. These clients are lean, since they share the server's cores."""
     url, deadline = server.http.base_url, time.perf_counter() + seconds

@@ -20,8 +20,8 @@ TAGS = {"0.1%": 0.001, "10%": 0.1, "90%": 0.9}
 _BATCH = 5_000
 
 
-def fill(settings: Settings, stock: Stock, size: int) -> None:
-    """Goes on where an earlier run stopped. An image's folder is its class, and its tags are random."""
+def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False) -> None:
+    """Adds images, going on where an earlier run stopped. Folders are classes; tags are random."""
     with open_services(settings) as library, counting("Filling", "images") as progress:
         for start in range(library.browser.size(), size, _BATCH):
             rng = np.random.default_rng(start)
@@ -37,11 +37,12 @@ def fill(settings: Settings, stock: Stock, size: int) -> None:
             ]
             with library.stores.database.writing() as tx:
                 ids = np.array(list(admit(tx, arrivals)[0].values()))
-                for tag, share in TAGS.items():
-                    tags.change(tx, ids[rng.random(len(ids)) < share].tolist(), [tag], [])
+                for tag, fraction in TAGS.items():
+                    tags.change(tx, ids[rng.random(len(ids)) < fraction].tolist(), [tag], [])
                 schedule_builds(tx)
             progress(start + len(ids), size)
-        library.versions.reset("default")
+        if not keep_lens:
+            library.versions.reset("default")
         library.jobs.finish()
         library.views.catch_up()
 

@@ -4,6 +4,7 @@ import io
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -27,7 +28,7 @@ _LOAD_SECONDS = 8
 def measure(
     settings: Settings, arguments: Sequence[str], stock: Stock, size: int, learners: Sequence[str]
 ) -> Iterator[Row]:
-    pictures = [stock.held_out[n] for n in np.linspace(0, len(stock.held_out) - 1, _QUERIES).astype(int)]
+    pictures = stock.queries(_QUERIES)
     with running_server(*arguments) as server:
         public_ids = [client.register(server, picture) for picture in pictures]
         plain: list[Body] = [{"query_id": public_id} for public_id in public_ids]
@@ -37,8 +38,7 @@ def measure(
             seconds, meanwhile = client.adapt(server, "auto", plain)
         peer = Peer(settings, public_ids)
         race = partial(_race, server, peer)
-        yield "search under `auto`'s metric", race(plain, truth=peer.nearest)
-        yield "the same, by a library image", race([{"image_id": search(server, body)[0]} for body in plain])
+        yield from _plain_races(server, peer, plain)
         marked = [
             body | client.marks(server, body, class_of(p))
             for body, p in zip(plain[::5], pictures[::5], strict=True)
@@ -57,7 +57,7 @@ def measure(
         spent = client.under_load(server, plain, 16, _LOAD_SECONDS)
         percentiles = " / ".join(f"{value:.0f}" for value in np.percentile(spent, [50, 95, 99]))
         yield "16 clients: rate; p50 / p95 / p99", f"{len(spent) / _LOAD_SECONDS:.0f}/s; {percentiles} ms"
-        yield from _upkeep(server, size, plain[0])
+        yield from _writes_and_pages(server, size, plain[0])
         memory.append(resident_megabytes(server.process, with_files=False))
     yield "peak memory of all processes", f"{max(memory):.0f} MB"
     started = time.perf_counter()
@@ -67,6 +67,42 @@ def measure(
         for learner in learners:
             yield f"adaptation by `{learner}`", f"{client.adapt(server, learner, plain)[0]:.0f} s"
             yield f"search under `{learner}`", _race(server, Peer(settings, public_ids), plain)
+
+
+def measure_plain(settings: Settings, arguments: Sequence[str], stock: Stock, size: int) -> Iterator[Row]:
+    with running_server(*arguments) as server:
+        plain = client.prepare(server, size, stock.queries(_QUERIES))
+        yield from _plain_races(server, Peer(settings, [body["query_id"] for body in plain]), plain)
+
+
+def measure_beside(
+    arguments: Sequence[str], other: Path, other_library: Path, stock: Stock, size: int
+) -> Iterator[Row]:
+    """Times the plain searches of this build and of an `other`, in turns."""
+    with (
+        running_server(*arguments) as ours,
+        running_server("--data", str(other_library), likewise=other) as theirs,
+    ):
+        servers = ours, theirs
+        if (count := theirs.call("GET", "/library")["images"]) != size:
+            raise SystemExit(f"The other library has {count:,} images, and this one {size:,}.")
+        outside = [client.prepare(server, size, stock.queries(_QUERIES)) for server in servers]
+        inside: list[Body] = [{"image_id": i} for i in np.linspace(1, size, _QUERIES).astype(int).tolist()]
+        for row, bodies in (("beside the other build", outside), ("the same, by an image", [inside] * 2)):
+            sides = list(zip(servers, bodies, strict=True))
+            turns = [
+                [timed(partial(search, server), own[start : start + _TURN]) for server, own in sides]
+                for start in range(0, _QUERIES, _TURN)
+            ]
+            mine, others = np.mean(turns, axis=(0, 2))
+            yield row, f"{mine:.1f} ms against {others:.1f} ms, {others / mine:.2f}×"
+
+
+def _plain_races(server: Server, peer: Peer, plain: Sequence[Body]) -> Iterator[Row]:
+    yield "search under `auto`'s metric", _race(server, peer, plain, peer.nearest)
+    ids = [search(server, body)[0] for body in plain]
+    inside: list[Body] = [{"image_id": image_id} for image_id in ids]
+    yield "the same, by a library image", _race(server, peer, inside, lambda n: peer.nearest_to_image(ids[n]))
 
 
 def _race(
@@ -89,7 +125,7 @@ def _race(
     return f"{mean:.1f} ms, {np.concatenate(theirs).mean() / mean:.2f}×, recall {recall:.3f}"
 
 
-def _upkeep(server: Server, size: int, query: Body) -> Iterator[Row]:
+def _writes_and_pages(server: Server, size: int, query: Body) -> Iterator[Row]:
     spent = []
     for seed in np.random.default_rng().integers(2**32, size=15):
         file = io.BytesIO()

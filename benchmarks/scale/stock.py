@@ -28,6 +28,9 @@ class Stock:
     classes: NDArray[np.str_]
     held_out: list[Path]
 
+    def queries(self, count: int) -> list[Path]:
+        return [self.held_out[n] for n in np.linspace(0, len(self.held_out) - 1, count).astype(int)]
+
     def mixed(self, count: int, rng: np.random.Generator) -> tuple[NDArray[np.str_], dict[str, Floats]]:
         """Each is a mean, with random weights, of variants of one class: roughly a collage of them."""
         _, starts, of_row, sizes = np.unique(
@@ -35,9 +38,9 @@ class Stock:
         )
         chosen = of_row[rng.integers(len(of_row), size=count)]
         rows: Rows = starts[chosen, None] + rng.integers(sizes[chosen, None], size=(count, INGREDIENTS))
-        shares = rng.dirichlet(np.ones(INGREDIENTS), count).astype(np.float32)
+        weights = rng.dirichlet(np.ones(INGREDIENTS), count).astype(np.float32)
         return self.classes[rows[:, 0]], {
-            n: np.einsum("ij,ijk->ik", shares, v[rows]) for n, v in self.raw.items()
+            n: np.einsum("ij,ijk->ik", weights, v[rows]) for n, v in self.raw.items()
         }
 
 
