@@ -1,9 +1,10 @@
 """Wires the services of one library together. Routes, commands and tests all start here."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from likewise.app.core.cache import RevisionCache
 from likewise.app.core.jobs import Jobs
@@ -18,7 +19,7 @@ from likewise.app.images.catalogue import Catalogue
 from likewise.app.images.duplicates.review import Duplicates
 from likewise.app.images.files import ImageFiles
 from likewise.app.images.trash import Trash
-from likewise.app.ingest.folders.sync import FolderImport
+from likewise.app.ingest.folders.sync import FolderImport, ImportSummary
 from likewise.app.ingest.folders.watch import FolderWatch
 from likewise.app.ingest.uploads import Uploads
 from likewise.app.lenses.adaptation import Adaptation
@@ -65,9 +66,19 @@ class Services:
     sessions: Sessions
 
 
+@dataclass(frozen=True)
+class _FolderImport(FolderImport):
+    after_write: Callable[[], None]
+
+    def run_on(self, *arguments: Any, **options: Any) -> ImportSummary:
+        summary = super().run_on(*arguments, **options)
+        self.after_write()
+        return summary
+
+
 @contextmanager
 def open_services(settings: Settings) -> Iterator[Services]:
-    """Jobs run only once `library.jobs` is started, or told to finish them."""
+    """Opens a library. Its jobs run only once `jobs` is started, or told to finish them."""
     with ExitStack() as on_close:
         stores = on_close.enter_context(open_stores(settings))
         database = stores.database
@@ -76,7 +87,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
         files = ImageFiles(stores, analyser)
         backfill = Backfill(stores, analyser, files)
         adaptation = Adaptation(stores, backfill)
-        folders = FolderImport(stores, analyser, lambda: jobs.run_next("import"))
+        folders = _FolderImport(stores, analyser, lambda: jobs.run_next("import"), adaptation.refit_outgrown)
         trash = Trash(stores, analyser)
         jobs: Jobs = Jobs(
             database,
@@ -84,9 +95,9 @@ def open_services(settings: Settings) -> Iterator[Services]:
             trash.expire,
         )
         on_close.callback(jobs.stop)
-        lenses = Lenses(database)
+        lenses = Lenses(database, adaptation.refit_outgrown)
         lenses.prepare()
-        views = Views(database, stores.snapshots, adaptation)
+        views = Views(database, stores.snapshots)
         cache = RevisionCache()
         # Searches in PostgreSQL spend part of their time waiting for it.
         search = Search(views, backfill, cache, threading.Semaphore(6 if settings.database_url else 2))
@@ -100,7 +111,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
             browser=browser,
             files=files,
             duplicates=Duplicates(database, files, analyser),
-            uploads=Uploads(stores, analyser),
+            uploads=Uploads(stores, analyser, adaptation.refit_outgrown),
             folders=folders,
             queries=Queries(database, analyser, files),
             views=views,

@@ -1,6 +1,7 @@
-"""Answers that take a pass over the library, kept while its images and their labels stay the same."""
+"""Keeps answers that take a pass over the library, while its images and their labels stay the same."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
@@ -13,15 +14,15 @@ _MOST_KEPT = 16  # the largest are a filter's ids, at 8 bytes an image
 
 class RevisionCache:
     def __init__(self) -> None:
-        self._answers: dict[Hashable, Any] = {}
+        self._answers = OrderedDict[Hashable, Any]()
         self._lock = threading.Lock()
 
     def get(self, library: LibraryState, key: Hashable) -> Any:
-        """None unless it is known."""
+        """Returns the kept answer, or None."""
         with self._lock:
-            if (answer := self._answers.pop((library, key), None)) is not None:
-                self._answers[library, key] = answer
-            return answer
+            if (library, key) in self._answers:
+                self._answers.move_to_end((library, key))
+            return self._answers.get((library, key))
 
     def get_or_compute(self, library: LibraryState, key: Hashable, find: Callable[[], Answer]) -> Answer:
         answer: Answer | None = self.get(library, key)
@@ -29,6 +30,6 @@ class RevisionCache:
             answer = find()
             with self._lock:
                 self._answers[library, key] = answer
-                for oldest in list(self._answers)[:-_MOST_KEPT]:
-                    del self._answers[oldest]
+                if len(self._answers) > _MOST_KEPT:
+                    self._answers.popitem(last=False)
         return answer

@@ -10,22 +10,21 @@ from likewise.storage.records import feedback, jobs, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.versions import MetricVersion
 
+# Up to this size a lens is fitted in about a second, so it can follow the library closely.
+SMALL_LIBRARY = 5_000
+_DEBOUNCE = timedelta(seconds=0.5)
+
 
 def needed_by(tx: sa.Connection, lens: Lens) -> list[str]:
-    """Its own, and those of the version that searches use until a build has brought the others."""
+    """Lists the lens's descriptors, and those of the version that searches use until it is built."""
     active = versions.get(tx, lens.id, lens.active_version)
     return list(dict.fromkeys([*lens.descriptors, *(active.fingerprints if active else ())]))
 
 
 def needed_by_any(tx: sa.Connection) -> list[str]:
-    """Always with the default ones, which cost less than decoding a picture again for a new lens."""
+    """Lists all lenses' descriptors, and the default ones, which cost less than decoding again later."""
     names = (name for lens in lenses.every(tx) for name in needed_by(tx, lens))
     return list(dict.fromkeys([*DEFAULT_DESCRIPTORS, *names]))
-
-
-# Up to this size a lens is fitted in about a second, so it can follow the library closely.
-SMALL_LIBRARY = 5_000
-_DEBOUNCE = timedelta(seconds=0.5)
 
 
 def fingerprints_of(lens: Lens) -> dict[str, str]:
@@ -33,7 +32,7 @@ def fingerprints_of(lens: Lens) -> dict[str, str]:
 
 
 def growth(version: MetricVersion, library: revisions.LibraryState) -> float:
-    """The images added since the version was fitted, as a share of those that it saw."""
+    """The images added since the version was fitted, as a fraction of those that it saw."""
     return (library.images_ever_added - version.images_ever_added) / max(version.image_count, 1)
 
 
@@ -42,6 +41,14 @@ def unlearned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
     if unlearned is None or unlearned.fingerprints != fingerprints_of(lens):
         return True
     return growth(unlearned, library) >= (0.05 if library.image_count <= SMALL_LIBRARY else 0.25)
+
+
+def unlearned_is_outgrown(tx: sa.Connection, lens: Lens) -> bool:
+    """Whether a small library's version 0 is missing, or has seen too little of it to wait for a build."""
+    unlearned, library = versions.get(tx, lens.id, 0), revisions.state(tx)
+    if library.image_count > SMALL_LIBRARY:
+        return False
+    return unlearned is None or not library.image_count or growth(unlearned, library) >= 1
 
 
 def last_learned(tx: sa.Connection, lens: Lens) -> MetricVersion | None:
@@ -65,7 +72,7 @@ def schedule_build(tx: sa.Connection, lens: Lens) -> None:
 
 
 def retry_build(tx: sa.Connection, lens: Lens) -> None:
-    """What made the last one fail, such as a missing model, may have been mended."""
+    """Queues a failed build again: its cause, such as a missing model, may have been mended."""
     if jobs.last_error(tx, lens.id, "build"):
         jobs.enqueue(tx, "build", lens.id)
 
@@ -83,7 +90,7 @@ def schedule_adaptation(tx: sa.Connection, lens: Lens) -> None:
 
 
 def schedule_builds(tx: sa.Connection, arrived: Sequence[Collection[str]] = ()) -> None:
-    """`arrived` has the fingerprints of each new picture, which may have been described before a lens was."""
+    """Queues the builds that are due. `arrived` has the fingerprints that each new image came with."""
     for lens in lenses.every(tx):
         needed = [DESCRIPTORS[name].fingerprint for name in needed_by(tx, lens)]
         if any(key not in described for described in arrived for key in needed):

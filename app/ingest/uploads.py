@@ -1,7 +1,7 @@
 """Adds files that a client sends, and replaces an image's picture."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -58,9 +58,10 @@ def _rejected(upload: Upload, cause: object) -> UploadOutcome:
 class Uploads:
     stores: Stores
     analyser: Analyser
+    after_write: Callable[[], None]
 
     def add(self, uploads: Sequence[Upload]) -> list[UploadOutcome]:
-        """One outcome a file, in order. Accepted files are on disk before their rows are."""
+        """Adds the files, and returns an outcome for each. They are on disk before their rows are."""
         for upload in uploads:
             catalogue.check(upload.fields)
         if len(uploads) == 1:
@@ -79,10 +80,11 @@ class Uploads:
                 schedule_builds(tx, [item.vectors for item in prepared if isinstance(item, Arrival)])
         if any(outcome.id is None for outcome in outcomes):
             discard_unused(self.stores, stored)
+        self.after_write()
         return outcomes
 
     def replace(self, image_id: int, upload: Upload) -> None:
-        """The image keeps its id, name, tags and marks. A file of it in an imported folder is left alone."""
+        """Replaces the picture. The image keeps its id, name, tags and marks; an imported file stays."""
         with self.stores.database.reading() as tx:
             image_with_id(tx, image_id)
             descriptors = needed_by_any(tx)

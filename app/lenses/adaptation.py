@@ -1,5 +1,6 @@
 """Fits a lens's next metric in the background, and swaps it in."""
 
+import logging
 import secrets
 import threading
 from collections.abc import Collection
@@ -14,6 +15,7 @@ from likewise.app.core.scheduling import (
     fingerprints_of,
     learned_is_stale,
     needed_by,
+    unlearned_is_outgrown,
     unlearned_is_stale,
 )
 from likewise.app.core.stores import Stores, open_stores
@@ -22,12 +24,17 @@ from likewise.app.lenses import training_data
 from likewise.app.settings import Settings
 from likewise.app.workers.process import run_in_subprocess
 from likewise.features.descriptors.neural.siglip import SIGLIP, TEXT_TOWER
+from likewise.features.errors import FeatureError
 from likewise.learning.learners.base import NO_LEARNING, Progress, part_of
 from likewise.learning.learners.registry import learn
+from likewise.learning.types import LearningError
 from likewise.storage.db.base import now
+from likewise.storage.errors import StorageError
 from likewise.storage.records import feedback, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import IMAGE_VECTORS
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,8 +43,84 @@ class Fitted:
     packed: bytes | None  # None if a taught lens kept no learning
 
 
+@dataclass(frozen=True)
+class Adaptation:
+    """Builds and adapts lenses. `progress` raises to stop that, and is called last before publishing."""
+
+    stores: Stores
+    backfill: Backfill
+    _refitting: threading.Lock = field(default_factory=threading.Lock)
+
+    def build(self, lens_id: int, progress: Progress) -> None:
+        """Syncs the lens with the library and with its own descriptors."""
+        described = self._describe(lens_id, part_of(progress, 0, 0.7))
+        self._refit_unlearned(lens_id, part_of(progress, 0.7, 0.8), described)
+        with self.stores.database.reading() as tx:
+            must_relearn = (lens := lenses.by_id(tx, lens_id)) and learned_is_stale(tx, lens)
+        if must_relearn:
+            self.adapt(lens_id, part_of(progress, 0.8, 1))
+        # Last, so that a text model that cannot load leaves searches by picture working.
+        if SIGLIP.name in described:
+            TEXT_TOWER.get()
+
+    def refit_outgrown(self) -> None:
+        """Fits version 0 of the lenses that a small library has outgrown, before a write is acknowledged.
+
+        That takes a moment, and the next search then ranks well without waiting for a job. The write is
+        durable already, so a failure is left to the queued build, which reports it.
+        """
+        try:
+            with self.stores.database.reading() as tx:
+                due = [lens.id for lens in lenses.every(tx) if unlearned_is_outgrown(tx, lens)]
+            for lens_id in due:
+                self._refit_unlearned(lens_id, lambda _: None)
+        except (StorageError, FeatureError, LearningError) as error:
+            _log.warning("A lens keeps its metric for now. %s", error)
+
+    def _refit_unlearned(self, lens_id: int, progress: Progress, described: Collection[str] = ()) -> None:
+        """Fits a stale version 0, unless images lack a descriptor beyond those `described`."""
+        with self._refitting:
+            with self.stores.database.reading() as tx:
+                lens = lenses.by_id(tx, lens_id)
+                if lens is None or not unlearned_is_stale(tx, lens):
+                    return
+                doubtful = (key for name, key in fingerprints_of(lens).items() if name not in described)
+                if any(IMAGE_VECTORS.lacking(tx, key) for key in doubtful):
+                    return
+            fitted = fit(self.stores, lens, progress, taught=False)
+            with self.stores.database.writing() as tx:
+                if fitted.packed and lenses.by_id(tx, lens_id):
+                    versions.put(tx, fitted.version, fitted.packed)
+            self.stores.snapshots.tidy()
+
+    def adapt(self, lens_id: int, progress: Progress) -> None:
+        described = self._describe(lens_id, part_of(progress, 0, 0.03))
+        self._refit_unlearned(lens_id, part_of(progress, 0.03, 0.05), described)
+        with self.stores.database.reading() as tx:
+            lens = lenses.by_id(tx, lens_id)
+        if lens is None:
+            return
+        if not set(lens.descriptors) <= set(described):
+            self.adapt(lens_id, progress)
+            return
+        fitted = fit(self.stores, lens, part_of(progress, 0.05, 1), taught=True)
+        with self.stores.database.writing() as tx:
+            present = lenses.by_id(tx, lens_id)
+            if present is None or present.reset_revision > lens.feedback_revision:
+                return
+            _publish(tx, present, fitted, lens.feedback_revision)
+        self.stores.snapshots.tidy()
+
+    def _describe(self, lens_id: int, progress: Progress) -> list[str]:
+        """Backfills the descriptors that the lens needs, and returns them."""
+        with self.stores.database.reading() as tx:
+            needed = needed_by(tx, lens) if (lens := lenses.by_id(tx, lens_id)) else []
+        self.backfill.complete(needed, progress)
+        return needed
+
+
 def fit(stores: Stores, lens: Lens, progress: Progress, *, taught: bool) -> Fitted:
-    """The index is ready for this process's searches when this returns."""
+    """Fits a metric, in a subprocess if the library is large, and prepares its index in this process."""
     with stores.database.reading() as tx:
         is_small = revisions.state(tx).image_count <= SMALL_LIBRARY
     if is_small:
@@ -92,70 +175,8 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
     return Fitted(version, model.packed())
 
 
-@dataclass(frozen=True)
-class Adaptation:
-    """`progress` raises when the work should stop, and is called last just before a result is published."""
-
-    stores: Stores
-    backfill: Backfill
-    _refitting: threading.Lock = field(default_factory=threading.Lock)
-
-    def build(self, lens_id: int, progress: Progress) -> None:
-        """Brings the lens level with the library and with its own descriptors."""
-        described = self._describe(lens_id, part_of(progress, 0, 0.7))
-        self.refit_unlearned(lens_id, part_of(progress, 0.7, 0.8), described)
-        with self.stores.database.reading() as tx:
-            must_relearn = (lens := lenses.by_id(tx, lens_id)) and learned_is_stale(tx, lens)
-        if must_relearn:
-            self.adapt(lens_id, part_of(progress, 0.8, 1))
-        # Last, so that a text model that cannot load leaves searches by picture working.
-        if SIGLIP.name in described:
-            TEXT_TOWER.get()
-
-    def refit_unlearned(self, lens_id: int, progress: Progress, described: Collection[str] = ()) -> None:
-        """Does nothing while images lack a descriptor beyond those `described`: that is work for a build."""
-        with self._refitting:
-            with self.stores.database.reading() as tx:
-                lens = lenses.by_id(tx, lens_id)
-                if lens is None or not unlearned_is_stale(tx, lens):
-                    return
-                doubtful = (key for name, key in fingerprints_of(lens).items() if name not in described)
-                if any(IMAGE_VECTORS.lacking(tx, key) for key in doubtful):
-                    return
-            fitted = fit(self.stores, lens, progress, taught=False)
-            with self.stores.database.writing() as tx:
-                if fitted.packed and lenses.by_id(tx, lens_id):
-                    versions.put(tx, fitted.version, fitted.packed)
-            self.stores.snapshots.tidy()
-
-    def adapt(self, lens_id: int, progress: Progress) -> None:
-        described = self._describe(lens_id, part_of(progress, 0, 0.03))
-        self.refit_unlearned(lens_id, part_of(progress, 0.03, 0.05), described)
-        with self.stores.database.reading() as tx:
-            lens = lenses.by_id(tx, lens_id)
-        if lens is None:
-            return
-        if not set(lens.descriptors) <= set(described):
-            self.adapt(lens_id, progress)
-            return
-        fitted = fit(self.stores, lens, part_of(progress, 0.05, 1), taught=True)
-        with self.stores.database.writing() as tx:
-            present = lenses.by_id(tx, lens_id)
-            if present is None or present.reset_revision > lens.feedback_revision:
-                return
-            _publish(tx, present, fitted, lens.feedback_revision)
-        self.stores.snapshots.tidy()
-
-    def _describe(self, lens_id: int, progress: Progress) -> list[str]:
-        """The descriptors that every readable picture now has."""
-        with self.stores.database.reading() as tx:
-            needed = needed_by(tx, lens) if (lens := lenses.by_id(tx, lens_id)) else []
-        self.backfill.complete(needed, progress)
-        return needed
-
-
 def _publish(tx: sa.Connection, lens: Lens, fitted: Fitted, revision: int) -> None:
-    """If the adaptation kept no learning, its result is version 0."""
+    """Makes the result the lens's latest version, which is 0 if the adaptation kept no learning."""
     number = lens.last_version + 1 if fitted.packed else 0
     if fitted.packed:
         versions.put(tx, replace(fitted.version, version=number), fitted.packed)

@@ -1,6 +1,7 @@
 """Creating, changing and describing lenses."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
@@ -72,6 +73,7 @@ class LensSummary:
 @dataclass(frozen=True)
 class Lenses:
     database: Database
+    after_write: Callable[[], None]
 
     def prepare(self) -> None:
         """Creates the default lens, and queues whatever a new release or an interrupted run left to do."""
@@ -81,19 +83,20 @@ class Lenses:
             schedule_builds(tx)
             for lens in lenses.every(tx):
                 retry_build(tx, lens)
+        self.after_write()
 
     def load_text_model(self) -> None:
-        """Starts loading it if a lens searches by words. Such a lens is `building` meanwhile."""
+        """Starts loading the text model if a lens searches by words. Such a lens is `building` meanwhile."""
         if any(lens.searches_words for lens in self.every()):
             TEXT_TOWER.load_in_background()
 
     def make_default_neural(self) -> None:
-        """A default lens that has a neural descriptor already keeps those that the user chose."""
+        """Gives the default lens the neural descriptors, unless the user has chosen one already."""
         if NEURAL.keys().isdisjoint(self.get(DEFAULT_LENS).descriptors):
             self.put(DEFAULT_LENS, {"descriptors": list(NEURAL_LENS)})
 
     def put(self, name: str, settings: LensSettings) -> LensSummary:
-        """Settings that are left out keep their value, or get the default on a new lens."""
+        """Creates or changes a lens. Settings that are left out keep their value, or get the default."""
         changes = settings.copy()
         if "descriptors" in changes:
             names = [descriptor_named(name).name for name in changes["descriptors"]]
@@ -117,7 +120,8 @@ class Lenses:
                 jobs.enqueue(tx, "adapt", lens.id)
             else:
                 schedule_adaptation(tx, lens)
-            return _state(tx, lens)
+        self.after_write()
+        return self.get(name)
 
     def get(self, name: str) -> LensSummary:
         with self.database.reading() as tx:
@@ -138,7 +142,7 @@ class Lenses:
             lenses.delete(tx, lens_named(tx, name).id)
 
     def adapt(self, name: str) -> int:
-        """The id of the job that will."""
+        """Queues an adaptation, and returns the job's id."""
         with self.database.writing() as tx:
             return jobs.enqueue(tx, "adapt", lens_named(tx, name).id)
 

@@ -16,13 +16,17 @@ from likewise.app.images.backfill import Backfill
 from likewise.app.ingest.folders.sync import Counting
 from likewise.app.search.queries import ImageQuery
 from likewise.app.search.search import Hit, Search, SearchRequest
-from likewise.app.search.view import View, Views
+from likewise.app.search.view import Views
 from likewise.features.descriptors.registry import descriptor_named
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.records import images
 from likewise.storage.records.vectors import IMAGE_VECTORS
+
+_COLUMNS = ("id", "folder", "name", "sha256", "external_id", "group")
+
+Read = Callable[[list[int]], tuple[Ids, Vectors]]
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,11 @@ class Neighbours:
     def of_all(
         self, lens: str, k: int, one_per_group: bool, progress: Counting
     ) -> Iterator[tuple[images.Brief, list[Hit]]]:
-        """All under one metric version, even if the lens adapts meanwhile."""
+        """Yields each image's neighbours, under one metric version even if the lens adapts meanwhile."""
         with self.database.reading() as tx:
             version, ids = lens_named(tx, lens).active_version, images.all_ids(tx)
-        request, done = (
-            SearchRequest(ImageQuery(0), lens, k, metric_version=version, one_per_group=one_per_group),
-            0,
-        )
+        request = SearchRequest(ImageQuery(0), lens, k, metric_version=version, one_per_group=one_per_group)
+        done = 0
         for some in chunks(ids):
             with self.database.reading() as tx:
                 briefs = images.briefs(tx, some)
@@ -54,11 +56,6 @@ class Neighbours:
                         if not images.unknown(tx, [image_id]):
                             raise
                 progress(done := done + 1, len(ids))
-
-
-_COLUMNS = ("id", "folder", "name", "sha256", "external_id", "group")
-
-Read = Callable[[list[int]], tuple[Ids, Vectors]]
 
 
 @dataclass(frozen=True)
@@ -89,18 +86,16 @@ class VectorExport:
 
     def under_lens(self, lens_name: str, target: Path, progress: Progress) -> VectorSummary:
         _check(target)
+        view = self.views.current(lens_name)
+        index, metric = view.snapshot().index, view.model.metric
 
-        def write(view: View) -> VectorSummary:
-            metric = view.snapshot.model.metric
+        def read(ids: list[int]) -> tuple[Ids, Vectors]:
+            found, vectors = index.lookup(np.array(ids, np.int64))
+            weights = metric.distance.axis_weights(vectors.shape[1]).astype(np.float32)
+            return found, (vectors * weights)[:, weights > 0]
 
-            def read(ids: list[int]) -> tuple[Ids, Vectors]:
-                found, vectors = view.snapshot.index.lookup(np.array(ids, np.int64))
-                weights = metric.distance.axis_weights(vectors.shape[1]).astype(np.float32)
-                return found, (vectors * weights)[:, weights > 0]
-
-            return _write(view.tx, read, target, metric.is_euclidean, progress)
-
-        return self.views.read(lens_name, None, write)
+        with self.database.reading() as tx:
+            return _write(tx, read, target, metric.is_euclidean, progress)
 
 
 def _check(target: Path) -> None:
@@ -109,7 +104,7 @@ def _check(target: Path) -> None:
 
 
 def _write(tx: sa.Connection, read: Read, target: Path, euclidean: bool, progress: Progress) -> VectorSummary:
-    """Piece by piece, since a large library's raw vectors do not fit in memory."""
+    """Writes the matrix and its table piece by piece, since they may not fit in memory."""
     table, ids = target.with_suffix(".rows.csv"), images.all_ids(tx)
     count, width = 0, read([])[1].shape[1]
     with scratch_in(target.parent, f"Cannot write {target}") as scratch:

@@ -1,6 +1,6 @@
 """Turns a search's query and marks into a measure over embedded vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from likewise.app.core.lookups import require_images, stored_query
 from likewise.app.core.model import WORDS_MODEL_ID, knows_words
 from likewise.app.core.snapshots.base import Snapshot
 from likewise.app.errors import Conflict
+from likewise.app.images.backfill import Backfill
 from likewise.app.search.queries import ImageQuery, Query
 from likewise.app.search.view import View
 from likewise.features.descriptors.neural.siglip import TEXT_TOWER
@@ -23,14 +24,6 @@ Verdicts = dict[int, bool]
 """Whether each marked image is relevant."""
 
 
-class Undescribed(Conflict):
-    """Pictures from outside lack the descriptors of the metric version."""
-
-    def __init__(self, examples: list[int], descriptors: list[str]) -> None:
-        super().__init__("The query's picture can no longer be read. Send it again.")
-        self.examples, self.descriptors = examples, descriptors
-
-
 @dataclass(frozen=True)
 class Scorer:
     snapshot: Snapshot[Index]
@@ -39,34 +32,42 @@ class Scorer:
     own_ids: Sequence[int] = ()  # the library images that the query consists of
 
 
-def scorer_for(view: View, query: Query, marks: Verdicts, *, remembering: bool) -> Scorer | None:
-    """None if the snapshot is ahead of the view in a way that matters.
-
-    With `remembering`, the lens's earlier marks on the same words count too.
-    """
-    require_images(view.tx, marks)
+def scorer_for(view: View, query: Query, marks: Verdicts, backfill: Backfill, *, remembering: bool) -> Scorer:
+    """Makes the scorer. With `remembering`, the lens's earlier marks on the same words count too."""
+    if marks:
+        _require_images(view, marks)
     if isinstance(query, ImageQuery):
-        return _by_examples(view, [query.image_id], [], marks)
-    stored = stored_query(view.tx, query.public_id)
-    if stored.text is None:
-        outside = [part.id for part in stored.examples if not part.image_id]
-        return _by_examples(view, stored.image_ids, outside, marks)
-    earlier = feedback.verdicts_on_text(view.tx, view.lens.id, stored.text) if remembering else {}
-    return _by_words(view, stored.text, earlier | marks)
+        return _by_examples(view, [query.image_id], None, marks)
+    with view.database.statements() as connection:
+        stored = stored_query(connection, query.public_id)
+        if stored.text is not None and remembering:
+            marks = feedback.verdicts_on_text(connection, view.lens.id, stored.text) | marks
+        outside = [example.id for example in stored.examples if not example.image_id]
+        embedded = view.model.embed(connection, EXAMPLE_VECTORS, outside)[1] if outside else None
+    if stored.text is not None:
+        return _by_words(view, stored.text, marks)
+    if embedded is not None and len(embedded) < len(outside):
+        embedded = _described(view, outside, backfill)
+    return _by_examples(view, stored.image_ids, embedded, marks)
 
 
-def _by_examples(view: View, inside: list[int], outside: list[int], marks: Verdicts) -> Scorer | None:
-    snapshot = view.snapshot
+def _described(view: View, examples: list[int], backfill: Backfill) -> Vectors:
+    """Embeds pictures from outside that were sent to a lens with other descriptors."""
+    backfill.complete_examples(examples, list(view.model.fingerprints))
+    with view.database.statements() as connection:
+        embedded = view.model.embed(connection, EXAMPLE_VECTORS, examples)[1]
+    if len(embedded) < len(examples):
+        raise Conflict("The query's picture can no longer be read. Send it again.")
+    return embedded
+
+
+def _by_examples(view: View, inside: list[int], outside: Vectors | None, marks: Verdicts) -> Scorer:
+    snapshot = view.snapshot()
     examples = _vectors(snapshot, inside)
-    if outside:
-        found, embedded = snapshot.model.embed(view.tx, EXAMPLE_VECTORS, outside)
-        if len(found) < len(outside):
-            raise Undescribed(outside, list(snapshot.model.fingerprints))
-        examples = np.concatenate([examples, embedded])
+    if outside is not None:
+        examples = np.concatenate([examples, outside])
     if not len(examples):
-        require_images(view.tx, inside)
-        if view.is_behind():
-            return None
+        _require_images(view, inside)
         raise Conflict(
             f"The lens {view.lens.name!r} has not described this query yet. Try again when it is ready."
         )
@@ -88,10 +89,17 @@ def _by_words(view: View, text: str, marks: Verdicts) -> Scorer:
         if "siglip" in view.lens.descriptors:
             advice = "It has one once it is built, unless an earlier version is pinned or asked for"
         raise Conflict(f"Words need the descriptor siglip, which the lens {name!r} lacks. {advice}")
-    snapshot = view.snapshots.of(view.tx, WORDS_MODEL_ID, view.library.revision)
+    with view.database.statements() as connection:
+        model = view.snapshots.model(connection, WORDS_MODEL_ID)
+    snapshot = view.snapshots.of(WORDS_MODEL_ID, model, view.library.revision)
     words, (relevant, irrelevant) = TEXT_TOWER.get()(text), _marked(snapshot, marks)
     distances = refine_words(words, relevant, irrelevant, snapshot.background)
     return Scorer(snapshot, Measure(distances, np.vstack([words, relevant]), is_plain=not marks), BEST_FIT)
+
+
+def _require_images(view: View, ids: Iterable[int]) -> None:
+    with view.database.statements() as connection:
+        require_images(connection, ids)
 
 
 def _marked(snapshot: Snapshot[Index], marks: Verdicts) -> tuple[Vectors, Vectors]:

@@ -1,106 +1,83 @@
-"""One consistent look at the library through a lens."""
+"""Finds the metric version that a lens searches with, and its index."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TypeVar
 
 import sqlalchemy as sa
 
 from likewise.app.core.lookups import build_failure, lens_named
-from likewise.app.core.model import fits_this_release
-from likewise.app.core.scheduling import SMALL_LIBRARY, growth
+from likewise.app.core.model import Model, fits_this_release
+from likewise.app.core.scheduling import SMALL_LIBRARY
 from likewise.app.core.snapshots.base import Snapshot, Snapshots, prepare_active
 from likewise.app.errors import Conflict
-from likewise.app.lenses.adaptation import Adaptation
 from likewise.app.lenses.versions import learned_version
 from likewise.storage.db.base import Database
-from likewise.storage.errors import IndexGone, StorageError
 from likewise.storage.index.base import Index
 from likewise.storage.records import jobs, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
 
-Result = TypeVar("Result")
-LensState = tuple[Lens, versions.MetricVersion | None, revisions.LibraryState]
-
 
 @dataclass(frozen=True)
 class View:
-    tx: sa.Connection
+    """A lens, one of its metric versions and the library, as they were at one moment.
+
+    It holds no transaction: the index and the rows that are read afterwards are at least as new.
+    """
+
     lens: Lens  # Its name, id, descriptors and active version are current; its counters may not be.
     version: versions.MetricVersion
+    model: Model
     library: revisions.LibraryState
     snapshots: Snapshots
     database: Database
 
-    @cached_property
     def snapshot(self) -> Snapshot[Index]:
-        return self.snapshots.of(self.tx, self.version.model_id, self.library.revision)
-
-    def is_behind(self) -> bool:
-        """Whether an index may hold changes that `tx` does not see."""
-        with self.database.reading() as latest:
-            return revisions.state(latest).revision > self.library.revision
+        return self.snapshots.of(self.version.model_id, self.model, self.library.revision)
 
 
 @dataclass(frozen=True)
 class Views:
     database: Database
     snapshots: Snapshots
-    adaptation: Adaptation
-    _known: dict[str, tuple[object, LensState]] = field(default_factory=dict)
+    _known: dict[str, tuple[object, View]] = field(default_factory=dict)
 
-    def read(self, lens_name: str, number: int | None, work: Callable[[View], Result | None]) -> Result:
-        """Without a `number`, through the active version. `work` returns None to get a newer view."""
-        refitted = False
-        while True:
-            with self.database.reading() as tx:
-                lens, version, library = self._standing(tx, lens_name, number)
-                if refitted or not _worth_waiting_for_a_refit(library, version):
-                    if version is None or not fits_this_release(version):
-                        raise _not_built(tx, lens)
-                    with suppress(IndexGone):
-                        result = work(View(tx, lens, version, library, self.snapshots, self.database))
-                        if result is not None:
-                            return result
-                    continue
-            try:
-                self.adaptation.refit_unlearned(lens.id, lambda _: None)
-            except StorageError:
-                # On a full disk, the metric that there is must do.
-                if version is None:
-                    raise
-            refitted = True
-
-    def _standing(self, tx: sa.Connection, lens_name: str, number: int | None) -> LensState:
-        """Reading the three rows in full takes as long as searching a million images."""
-        stamp = number, lenses.stamp(tx, lens_name, number)
-        if (known := self._known.get(lens_name)) is None or known[0] != stamp:
-            lens = lens_named(tx, lens_name)
-            version = _version(tx, lens, lens.active_version if number is None else number)
-            known = self._known[lens_name] = stamp, (lens, version, revisions.state(tx))
+    def current(self, lens_name: str, number: int | None = None) -> View:
+        """Returns a view with every acknowledged write. Without a `number`, it has the active version."""
+        # Reading the rows in full takes as long as searching a million images.
+        with self.database.statements() as connection:
+            key = number, lenses.cache_key(connection, lens_name, number)
+        if (known := self._known.get(lens_name)) is None or known[0] != key:
+            known = self._known[lens_name] = self._read(lens_name, number, known[1] if known else None)
         return known[1]
 
     def catch_up(self, lens_name: str | None = None) -> None:
         """Syncs the index of this lens, or of every lens, so that no search need wait for that."""
         prepare_active(self.database, self.snapshots, lens_name)
 
+    def _read(self, lens_name: str, number: int | None, earlier: View | None) -> tuple[object, View]:
+        with self.database.reading() as tx:
+            lens, library = lens_named(tx, lens_name), revisions.state(tx)
+            version = _usable_version(tx, lens, lens.active_version if number is None else number, library)
+            if earlier and earlier.version.model_id == version.model_id:
+                model = earlier.model
+            else:
+                model = self.snapshots.model(tx, version.model_id)
+            key = number, lenses.cache_key(tx, lens_name, number)
+        return key, View(lens, version, model, library, self.snapshots, self.database)
 
-def _not_built(tx: sa.Connection, lens: Lens) -> Conflict:
+
+def _usable_version(
+    tx: sa.Connection, lens: Lens, number: int, library: revisions.LibraryState
+) -> versions.MetricVersion:
+    if number and (lens.pinned or number != lens.active_version):  # No build renews such a version.
+        return learned_version(tx, lens, number)
+    version = versions.get(tx, lens.id, number)
+    # A metric that saw no image bridges a small library's first import, and is not worth a large index.
+    if (
+        version
+        and fits_this_release(version)
+        and (version.image_count or library.image_count <= SMALL_LIBRARY)
+    ):
+        return version
     if error := jobs.last_error(tx, lens.id, "build"):
-        return build_failure(lens.name, error)
-    return Conflict(f"The lens {lens.name!r} is still being built. Try again when it is ready.")
-
-
-def _version(tx: sa.Connection, lens: Lens, number: int) -> versions.MetricVersion | None:
-    is_kept_up_by_builds = number == 0 or (number == lens.active_version and not lens.pinned)
-    return versions.get(tx, lens.id, number) if is_kept_up_by_builds else learned_version(tx, lens, number)
-
-
-def _worth_waiting_for_a_refit(
-    library: revisions.LibraryState, version: versions.MetricVersion | None
-) -> bool:
-    """A small library is fitted in a moment, which beats an answer from a metric that saw little of it."""
-    outgrown = version is None or (version.version == 0 and growth(version, library) >= 1)
-    return outgrown and library.image_count <= SMALL_LIBRARY
+        raise build_failure(lens.name, error)
+    raise Conflict(f"The lens {lens.name!r} is still being built. Try again when it is ready.")

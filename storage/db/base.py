@@ -21,6 +21,9 @@ class Database(Protocol):
     def reading(self) -> AbstractContextManager[sa.Connection]:
         """A consistent view that neither waits for writers nor holds them up."""
 
+    def statements(self) -> AbstractContextManager[sa.Connection]:
+        """Reads without a transaction, which saves two round trips: each statement sees the latest commit."""
+
     def writing(self) -> AbstractContextManager[sa.Connection]:
         """The only write transaction of the library, in any process; durable once the block ends.
 
@@ -42,9 +45,17 @@ def chunks(values: Sequence[T], size: int = _IN_LIST_LIMIT) -> Iterator[Sequence
 
 
 def fetch(tx: sa.Connection, sql: str, *values: object) -> list[tuple[Any, ...]]:
-    """`sql` has a `?` for each value. Rows hold what the driver gives: cast JSON to text, and avoid times."""
+    """Runs `sql`, which has a `?` for each value, past SQLAlchemy: cast JSON to text, and avoid times."""
     rows: list[tuple[Any, ...]] = run(tx, sql, *values).fetchall()
     return rows
+
+
+def fetch_among(tx: sa.Connection, sql: str, ids: Iterable[int], *values: object) -> list[tuple[Any, ...]]:
+    """Fetches the rows in which the column that ends `sql` is one of `ids`."""
+    if tx.dialect.name == "sqlite":
+        return fetch(tx, f"{sql} IN {listed(ids)}", *values)
+    # The statement is the same for any ids, so PostgreSQL plans it once.
+    return fetch(tx, f"{sql} = ANY(?::bigint[])", *values, f"{{{','.join(map(str, ids))}}}")
 
 
 def run(tx: sa.Connection, sql: str, *values: object) -> Any:
@@ -55,7 +66,7 @@ def run(tx: sa.Connection, sql: str, *values: object) -> Any:
 
 
 def listed(ids: Iterable[int]) -> str:
-    """For an `IN` of any length."""
+    """Writes the ids as a list for an `IN` of any length."""
     return f"({','.join([f'{number:d}' for number in ids]) or 'NULL'})"
 
 
@@ -64,6 +75,6 @@ def now() -> datetime:
 
 
 def fetch_ids(tx: sa.Connection, select: sa.Select[Any]) -> Ids:
-    """Ascending. One string costs a fraction of a row for each id."""
+    """Fetches the column `id`, ascending. One string costs a fraction of a row for each id."""
     joined = sa.func.aggregate_strings(sa.cast(select.subquery().c.id, sa.Text), " ")
     return np.sort(np.fromstring(tx.scalar(sa.select(joined)) or "", np.int64, sep=" "))

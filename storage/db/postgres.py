@@ -1,7 +1,7 @@
 """Connections and transactions for a library in PostgreSQL."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
@@ -25,7 +25,7 @@ _SIGN_OF_LIFE = f"""SELECT pid, state_change::text,
         AND classid = {_WRITE_LOCK >> 32} AND objid = {_WRITE_LOCK & 0xFFFFFFFF}"""
 _QUEUEING_SECONDS = 3  # A lease that cannot be renewed is tried again.
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-_READERS_AT_ONCE = 8  # each may take a second connection for a moment
+_READERS_AT_ONCE = 8
 _CONNECTION_DEFAULTS = {
     "application_name": "likewise",
     "client_encoding": "utf8",
@@ -36,6 +36,11 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "5000",
 }
 _OLDEST_PGVECTOR = (0, 8)  # for iterative scans
+_OUTAGES = (
+    psycopg.OperationalError,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+    psycopg.errors.ReadOnlySqlTransaction,  # a standby, during a failover
+)
 
 
 class PostgresDatabase:
@@ -68,8 +73,13 @@ class PostgresDatabase:
         with self._in_turn(), self.reading_for_index() as tx:
             yield tx
 
+    @contextmanager
+    def statements(self) -> Iterator[sa.Connection]:
+        with self._in_turn(), self._connection(_notice_hangup) as connection:
+            yield connection
+
     def reading_for_index(self) -> AbstractContextManager[sa.Connection]:
-        """For work that other readers are waiting for, and that so must not wait for them."""
+        """Reads without waiting for a turn, for work that the other readers are waiting for."""
         return self._transaction(_BEGIN_READING)
 
     def writing(self) -> AbstractContextManager[sa.Connection]:
@@ -87,12 +97,19 @@ class PostgresDatabase:
         """A transaction on indexes, which are caches and need not wait for the writer either."""
         return self._transaction(_begin(write_lock.WORKING_SECONDS, _INDEX_IDLE_SECONDS))
 
+    def stop_waiting(self) -> None:
+        self._write_lock.stop_waiting()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
     @contextmanager
-    def statements(self) -> Iterator[sa.Connection]:
-        """No transaction: each statement sees all that was committed before it."""
+    def _connection(self, first: Callable[[sa.Connection], object]) -> Iterator[sa.Connection]:
+        """Lends a connection on which `first` has succeeded, and words the database's faults."""
         try:
             with self._engine.connect() as connection:
                 try:
+                    self._revived(connection, first)
                     yield connection
                 except psycopg.errors.LockNotAvailable:
                     raise
@@ -111,32 +128,27 @@ class PostgresDatabase:
                 raise Unavailable(f"The database cannot be reached: {_first_line(cause)}.") from error
             raise
 
-    def stop_waiting(self) -> None:
-        self._write_lock.stop_waiting()
-
-    def close(self) -> None:
-        self._engine.dispose()
+    def _revived(self, connection: sa.Connection, first: Callable[[sa.Connection], object]) -> None:
+        try:
+            first(connection)
+        except psycopg.OperationalError:
+            if not connection.connection.driver_connection.closed:  # type: ignore[union-attr]
+                raise
+            # The server was restarted since, which has ended every idle connection.
+            connection.invalidate()
+            self._engine.pool.dispose()
+            first(connection)
 
     def _sign_of_life(self) -> object:
-        with self.statements() as connection:
+        with self._connection(_notice_hangup) as connection:
             return fetch(connection, _SIGN_OF_LIFE)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
-        with self.statements() as connection:
-            try:
-                run(connection, begin)
-            except psycopg.OperationalError:
-                if not connection.connection.driver_connection.closed:  # type: ignore[union-attr]
-                    raise
-                # The server was restarted since, which has ended every idle connection.
-                connection.invalidate()
-                self._engine.pool.dispose()
-                run(connection, begin)
+        with self._connection(lambda connection: run(connection, begin)) as connection:
             yield connection
-            run(
-                connection, "COMMIT"
-            )  # Even a reader: after a rollback, psycopg forgets what it has prepared.
+            # Even a reader commits: after a rollback, psycopg forgets what it has prepared.
+            run(connection, "COMMIT")
 
     @contextmanager
     def _in_turn(self) -> Iterator[None]:
@@ -161,11 +173,11 @@ class PostgresDatabase:
                 upgrade(tx)
 
 
-_OUTAGES = (
-    psycopg.OperationalError,
-    psycopg.errors.IdleInTransactionSessionTimeout,
-    psycopg.errors.ReadOnlySqlTransaction,  # a standby, during a failover
-)
+def _notice_hangup(connection: sa.Connection) -> None:
+    """Raises `OperationalError` if the server has ended the connection, without a round trip."""
+    driver: Any = connection.connection.driver_connection
+    driver.pgconn.consume_input()  # the server's last message, if any
+    driver.pgconn.consume_input()  # the end of the stream
 
 
 def _begin(lock_seconds: float, idle_seconds: int) -> str:

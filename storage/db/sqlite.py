@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -17,7 +17,7 @@ from likewise.storage.errors import Busy, DiskFull, StorageError
 
 _OLDEST_SQLITE = (3, 35)  # for RETURNING
 _HEARTBEAT_SECONDS = 1.0
-_LEAST_ROOM = 64 * 1024  # the log's shared memory, and a page
+_LEAST_FREE_BYTES = 64 * 1024  # the log's shared memory, and a page
 _TIMEOUT_MS = 15_000
 _LONGEST_LOG = 32_000_000  # twice the size at which SQLite starts it afresh, if no reader is in the way
 _READERS_TIMEOUT_MS = 1_000
@@ -68,6 +68,9 @@ class SqliteDatabase:
         with self._connection() as connection:
             run(connection, "BEGIN")
             yield connection
+
+    def statements(self) -> AbstractContextManager[sa.Connection]:
+        return self._connection()
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
@@ -170,16 +173,16 @@ class SqliteDatabase:
             code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:
                 raise Busy from error
-            if code == sqlite3.SQLITE_FULL or (code in _FAULTS_OF_THE_STORE and self._has_no_room()):
+            if code == sqlite3.SQLITE_FULL or (code in _FAULTS_OF_THE_STORE and self._disk_is_full()):
                 raise DiskFull from error
             if code in _FAULTS_OF_THE_STORE:
                 raise StorageError(f"The database {self._path.name} cannot be used: {cause}.") from error
             raise
 
-    def _has_no_room(self) -> bool:
+    def _disk_is_full(self) -> bool:
         """SQLite calls it an I/O error if a full disk keeps it from opening its log."""
         with suppress(OSError):
-            return shutil.disk_usage(self._path.parent).free < _LEAST_ROOM
+            return shutil.disk_usage(self._path.parent).free < _LEAST_FREE_BYTES
         return False
 
 

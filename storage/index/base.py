@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likewise.storage.arrays import Ids, Vectors
+from likewise.storage.records.listing import ImageFilter
 
 Distances = Callable[[Vectors], Vectors]
 Found = tuple[Ids, Vectors]
@@ -36,22 +37,31 @@ class Measure:
     exact: bool = False
 
 
-class Index(Protocol):
-    """Immutable, so that a search needs no lock."""
+@dataclass(frozen=True)
+class Subset:
+    """The images that pass a filter, in the two forms that indexes can use."""
 
-    def search(
-        self, measure: Measure, k: int, *, exclude: Ids = NO_IDS, among: Ids | None = None
-    ) -> tuple[Ids, Vectors]:
-        """The `k` nearest ids and their distances, ties by id. Both filters apply before the cut.
+    wanted: ImageFilter
+    ids: Callable[[], Ids]  # ascending; takes a pass over the library
+
+
+class Index(Protocol):
+    """Finds the nearest vectors. Threads search one without a lock."""
+
+    def search(self, measure: Measure, k: int, *, exclude: Ids = NO_IDS, among: Ids | None = None) -> Found:
+        """Finds the `k` nearest ids and their distances, ties by id. Both filters apply before the cut.
 
         `among` ascends. A large index may miss a few of the nearest, but never returns too few.
         """
 
-    def lookup(self, ids: Ids) -> tuple[Ids, Vectors]:
-        """Those of `ids` that are present, in the order given, and their vectors."""
+    def search_where(self, measure: Measure, k: int, exclude: Ids, subset: Subset) -> Found:
+        """Searches among a subset that may be most of the library."""
 
-    def sample(self, count: int) -> tuple[Ids, Vectors]:
-        """Up to `count` ids in ascending order, and their vectors. The same ids give the same sample."""
+    def lookup(self, ids: Ids) -> Found:
+        """Returns those of `ids` that are present, in the order given, and their vectors."""
+
+    def sample(self, count: int) -> Found:
+        """Returns up to `count` ids, ascending, and their vectors. The same ids give the same sample."""
 
 
 def nearest_first(ids: Ids, distances: Vectors, k: int) -> tuple[Ids, Vectors]:
@@ -61,6 +71,14 @@ def nearest_first(ids: Ids, distances: Vectors, k: int) -> tuple[Ids, Vectors]:
         ids, distances = ids[near], distances[near]
     order = np.lexsort((ids, distances))[:k]
     return ids[order], distances[order]
+
+
+def without(exclude: Ids, ids: Ids, distances: Vectors, k: int) -> Found:
+    """Keeps the first `k` results that are not excluded."""
+    if len(exclude):
+        kept = ~places_in(np.sort(exclude), ids)[0]
+        ids, distances = ids[kept], distances[kept]
+    return ids[:k], distances[:k]
 
 
 def id_hashes(ids: Ids) -> Ids:

@@ -19,47 +19,11 @@ from likewise.storage.files import write_atomically
 from likewise.storage.index.ivf import Cells
 from likewise.storage.index.local import LocalIndex, Segment
 
+_log = logging.getLogger(__name__)
 _ALIGNMENT = 64
 _NUMBER_BYTES = 4
 # A file that is cut short while it is mapped crashes the process, so only large ones are worth it.
 _MAPPED_FROM_BYTES = 16_000_000
-
-
-def pieces(description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Iterator[memoryview]:
-    """The header's length, the header as JSON, each array aligned, and a checksum of all that."""
-    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
-    header = json.dumps([description, layout]).encode()
-    contents = [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for array in arrays.values()]
-    checksum = 0
-    for content in (memoryview(len(header).to_bytes(_NUMBER_BYTES) + header), *contents):
-        for piece in (content, memoryview(bytes(-len(content) % _ALIGNMENT))):
-            checksum = zlib.crc32(piece, checksum)
-            yield piece
-    yield memoryview(checksum.to_bytes(_NUMBER_BYTES))
-
-
-def read(path: Path) -> tuple[dict[str, Any], Arrays]:
-    """Raises `OSError` and `DamagedArrays`. The arrays are read-only."""
-    with path.open("rb") as file:
-        is_large = path.stat().st_size >= _MAPPED_FROM_BYTES
-        content = memoryview(
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
-        )
-    body, checksum = content[:-_NUMBER_BYTES], content[-_NUMBER_BYTES:]
-    if len(body) < _ALIGNMENT or zlib.crc32(body) != int.from_bytes(checksum):
-        raise DamagedArrays(f"The file {path.name} is damaged.")
-    end = _NUMBER_BYTES + int.from_bytes(body[:_NUMBER_BYTES])
-    description, layout = json.loads(bytes(body[_NUMBER_BYTES:end]))
-    arrays: Arrays = {}
-    for name, (kind, shape) in layout.items():
-        start = end + -end % _ALIGNMENT
-        arrays[name] = np.frombuffer(body, kind, int(np.prod(shape)), start).reshape(shape)
-        end = start + arrays[name].nbytes
-    return description, arrays
-
-
-_log = logging.getLogger(__name__)
-
 # Another process may have just written the file of a metric that it has yet to publish.
 _GRACE_SECONDS = 60
 _LAYOUT = 2
@@ -80,7 +44,7 @@ class IndexCache:
             arrays |= {"centres": cells.centres, "starts": cells.starts}
             description |= {"budget": cells.budget, "fitted_to": cells.fitted_to}
         try:
-            write_atomically(self._directory / model_id, pieces(description, arrays), durable=False)
+            write_atomically(self._directory / model_id, _pieces(description, arrays), durable=False)
         except StorageError as error:
             _log.warning("An index was not cached. %s", error)
             return False
@@ -89,7 +53,7 @@ class IndexCache:
     def load(self, model_id: str) -> tuple[int, LocalIndex] | None:
         """The library revision that the index reflects, and the index."""
         try:
-            facts, arrays = read(self._directory / model_id)
+            facts, arrays = _read(self._directory / model_id)
         except FileNotFoundError:
             return None
         except (OSError, StorageError) as error:
@@ -109,3 +73,36 @@ class IndexCache:
             with suppress(OSError):
                 if path.name not in model_ids and abs(time.time() - path.stat().st_mtime) > _GRACE_SECONDS:
                     path.unlink()
+
+
+def _pieces(description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Iterator[memoryview]:
+    """Yields the header's length, the header as JSON, each array aligned, and a checksum of all that."""
+    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+    header = json.dumps([description, layout]).encode()
+    contents = [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for array in arrays.values()]
+    checksum = 0
+    for content in (memoryview(len(header).to_bytes(_NUMBER_BYTES) + header), *contents):
+        for piece in (content, memoryview(bytes(-len(content) % _ALIGNMENT))):
+            checksum = zlib.crc32(piece, checksum)
+            yield piece
+    yield memoryview(checksum.to_bytes(_NUMBER_BYTES))
+
+
+def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """Reads the description and the read-only arrays, or raises `OSError` or `DamagedArrays`."""
+    with path.open("rb") as file:
+        is_large = path.stat().st_size >= _MAPPED_FROM_BYTES
+        content = memoryview(
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
+        )
+    body, checksum = content[:-_NUMBER_BYTES], content[-_NUMBER_BYTES:]
+    if len(body) < _ALIGNMENT or zlib.crc32(body) != int.from_bytes(checksum):
+        raise DamagedArrays(f"The file {path.name} is damaged.")
+    end = _NUMBER_BYTES + int.from_bytes(body[:_NUMBER_BYTES])
+    description, layout = json.loads(bytes(body[_NUMBER_BYTES:end]))
+    arrays: Arrays = {}
+    for name, (kind, shape) in layout.items():
+        start = end + -end % _ALIGNMENT
+        arrays[name] = np.frombuffer(body, kind, int(np.prod(shape)), start).reshape(shape)
+        end = start + arrays[name].nbytes
+    return description, arrays

@@ -12,20 +12,27 @@ from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.index.base import (
     NO_IDS,
     Distances,
+    Found,
     Geometry,
     Measure,
+    Subset,
     nearest_first,
     places_in,
     sampled,
+    without,
 )
 from likewise.storage.index.ivf import Cells, calibrated, find_centres, nearest_centres
 
+EXACT_UP_TO = 30_000
+_FEWEST_CHANGES_TO_COMPACT = 1_000
 _BLOCK_ROWS = 1_024  # stays in the processor's cache between being gathered and being measured
 _USUAL_K = 20
 # Marks draw results from around several images, and from between them.
 _REFINEMENT_REACH = 1.5
 _SAMPLE_STOCK = 8_192
-_ROUNDING = 2e-5  # of a squared distance that comes from products, as a share of the squared lengths
+_ROUNDING = 2e-5  # of a squared distance that comes from products, as a fraction of the squared lengths
+
+Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +58,7 @@ class Segment:
         found, places = places_in(self.ascending_ids, ids)
         return found, self.rows_by_id[places]
 
-    def scan(self, measure: Measure, k: int, among: Ids | None) -> tuple[Ids, Vectors]:
+    def scan(self, measure: Measure, k: int, among: Ids | None) -> Found:
         """The nearest ids, and their distances: at least 2 `k` if there are so many, in no order."""
         budget, count = self._budget(measure, k), 2 * k + 16
         spans: Sequence[tuple[int, int]] = ()
@@ -86,7 +93,7 @@ class Segment:
     def _euclidean_shortlist(
         self, query: Vectors, rows: Ids, spans: Sequence[tuple[int, int]], count: int
     ) -> Ids:
-        """By products, at the speed of memory. It keeps all that rounding might have put behind the cut."""
+        """Picks the nearest rows by products, and all that rounding might have put behind the cut."""
         if spans:
             products = np.concatenate([self.vectors[start:end].dot(query) for start, end in spans])
         else:
@@ -109,12 +116,6 @@ class Segment:
         return np.concatenate(parts)[: 2 * budget]
 
 
-EXACT_UP_TO = 30_000
-_FEWEST_CHANGES_TO_COMPACT = 1_000
-
-Progress = Callable[[float], None]
-
-
 @dataclass(frozen=True, eq=False)
 class LocalIndex:
     """Changes gather beside the main vectors, so that one costs the same in any library."""
@@ -132,19 +133,17 @@ class LocalIndex:
         progress: Progress = lambda _: None,
         exact_up_to: int | None = None,
     ) -> Self:
-        """Without a `geometry`, it is exact at any size."""
+        """Indexes the vectors. Without a `geometry`, the index is exact at any size."""
         nothing = Segment.of(NO_IDS, vectors[:0].copy())
         if geometry is None or len(ids) <= (EXACT_UP_TO if exact_up_to is None else exact_up_to):
             return cls(Segment.of(ids, vectors), nothing)
-        centres = find_centres(vectors, geometry.axes, lambda share: progress(0.2 * share))
-        owners = nearest_centres(vectors, centres, geometry.axes, lambda share: progress(0.2 + 0.7 * share))
+        centres = find_centres(vectors, geometry.axes, lambda done: progress(0.2 * done))
+        owners = nearest_centres(vectors, centres, geometry.axes, lambda done: progress(0.2 + 0.7 * done))
         order = np.argsort(owners, kind="stable")
         cells, vectors = Cells(centres, _starts(owners, len(centres)), 0, len(ids)), vectors[order]
         return cls(Segment.of(ids[order], vectors, calibrated(cells, vectors, geometry)), nothing)
 
-    def search(
-        self, measure: Measure, k: int, *, exclude: Ids = NO_IDS, among: Ids | None = None
-    ) -> tuple[Ids, Vectors]:
+    def search(self, measure: Measure, k: int, *, exclude: Ids = NO_IDS, among: Ids | None = None) -> Found:
         wanted = k + len(exclude)
         ids, distances = self.main.scan(measure, wanted, among)
         if len(self.dead):
@@ -157,10 +156,12 @@ class LocalIndex:
             more = self.recent.scan(measure, wanted, among)
             ids, distances = np.concatenate([ids, more[0]]), np.concatenate([distances, more[1]])
         ids, distances = nearest_first(ids, distances, wanted)
-        kept = ~places_in(np.sort(exclude), ids)[0]
-        return ids[kept][:k], distances[kept][:k]
+        return without(exclude, ids, distances, k)
 
-    def lookup(self, ids: Ids) -> tuple[Ids, Vectors]:
+    def search_where(self, measure: Measure, k: int, exclude: Ids, subset: Subset) -> Found:
+        return self.search(measure, k, exclude=exclude, among=subset.ids())
+
+    def lookup(self, ids: Ids) -> Found:
         vectors = np.empty((len(ids), self.main.vectors.shape[1]), np.float32)
         found, rows = self.main.find(ids)
         vectors[found] = self.main.vectors[rows]
@@ -170,10 +171,10 @@ class LocalIndex:
             found = is_recent | (found & ~places_in(self.dead, ids)[0])
         return ids[found], vectors[found]
 
-    def sample(self, count: int) -> tuple[Ids, Vectors]:
-        alive = _without(self.main.sample_stock, self.dead)
+    def sample(self, count: int) -> Found:
+        alive = _alive(self.main.sample_stock, self.dead)
         if len(alive) < count:
-            alive = _without(self.main.ids, self.dead)
+            alive = _alive(self.main.ids, self.dead)
         return self.lookup(sampled(np.concatenate([alive, self.recent.ids]), count))
 
     def changed(self, removed: Ids, ids: Ids, vectors: Vectors) -> Self:
@@ -197,7 +198,7 @@ class LocalIndex:
         return self.changes >= max(_FEWEST_CHANGES_TO_COMPACT, len(self.main.ids) // 200)
 
     def compacted(self, geometry: Geometry | None) -> Self:
-        """The cells stay until the library has doubled or halved since they were found."""
+        """Sorts the changes in. The cells stay until the library has doubled or halved since their fit."""
         alive, cells = np.flatnonzero(~places_in(self.dead, self.main.ids)[0]), self.main.cells
         ids = np.concatenate([self.main.ids[alive], self.recent.ids])
         if geometry is None or cells is None or not cells.fitted_to / 2 < len(ids) < 2 * cells.fitted_to:
@@ -224,5 +225,5 @@ def _starts(owners: Ids, count: int) -> Ids:
     return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=count))])
 
 
-def _without(ids: Ids, ascending: Ids) -> Ids:
-    return ids[~places_in(ascending, ids)[0]]
+def _alive(ids: Ids, dead: Ids) -> Ids:
+    return ids[~places_in(dead, ids)[0]]

@@ -3,9 +3,8 @@
 import hashlib
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,33 @@ import psycopg
 import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids, Vectors
-from likewise.storage.db.base import fetch, listed, run
+from likewise.storage.db.base import fetch, fetch_among, listed, run
 from likewise.storage.db.postgres import PostgresDatabase
 from likewise.storage.db.tables import images
-from likewise.storage.errors import IndexGone
-from likewise.storage.index.base import NO_IDS, Found, Measure, id_hashes, nearest_first, places_in
-from likewise.storage.records.listing import ImageFilter
+from likewise.storage.errors import Unavailable
+from likewise.storage.index.base import (
+    NO_IDS,
+    Found,
+    Measure,
+    Subset,
+    id_hashes,
+    nearest_first,
+    places_in,
+    without,
+)
 
+EXACT_UP_TO = 5_000
+LEAST_EF_SEARCH = 80
+_MOST_EF_SEARCH = 1_000  # pgvector's limit; an iterative scan goes on beyond it
+_TIES = 8
+_STAND_IN_CANDIDATES = 1_000
+_REFINEMENT_CANDIDATES = 2_400
+_MOST_SEEDS = 8
+_SCAN_ROWS = 20_000
 _MOST_DIMENSIONS = 2_000  # of HNSW
 _COPY_START, _COPY_END = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
+
+Rows = list[tuple[Any, ...]]
 
 
 def table_name(model_id: str) -> str:
@@ -30,7 +47,7 @@ def table_name(model_id: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class EmbeddedTable:
-    """`point` is what HNSW compares. Where that only stands in for the vector, `data` holds the vector."""
+    """One metric version's vectors. HNSW compares `point`; where that only stands in, `data` has them."""
 
     model_id: str
     axes: Vectors
@@ -44,9 +61,13 @@ class EmbeddedTable:
         return bool((self.axes != 1).any()) or len(self.axes) > _MOST_DIMENSIONS
 
     @cached_property
-    def vector_bytes(self) -> str:
-        """An SQL expression, for `decoded`."""
-        return "data" if self.stands_in else "substr(vector_send(point), 5)"
+    def columns(self) -> str:
+        """The SQL for the rows that `decoded` takes."""
+        return "image_id, data" if self.stands_in else "image_id, substr(vector_send(point), 5)"
+
+    @cached_property
+    def select(self) -> str:
+        return f"SELECT {self.columns} FROM {self.name}"
 
     @cached_property
     def _kept(self) -> Ids:
@@ -55,12 +76,12 @@ class EmbeddedTable:
     def points(self, vectors: Vectors) -> Vectors:
         return (vectors * self.axes)[..., self._kept] if self.stands_in else vectors
 
-    def decoded(self, rows: Sequence[Sequence[Any]]) -> tuple[Ids, Vectors]:
+    def decoded(self, rows: Rows) -> Found:
         vectors = np.frombuffer(b"".join([row[1] for row in rows]), ">f4").reshape(-1, len(self.axes))
         return np.array([row[0] for row in rows], np.int64), vectors.astype(np.float32)
 
     def create(self, tx: sa.Connection, pieces: Iterable[tuple[Ids, Vectors]]) -> None:
-        """Filled first and indexed then, which is many times faster, and put in another's place only last."""
+        """Fills a draft, indexes it, which is many times faster afterwards, and gives it the name last."""
         draft = replace(self, model_id=f"{self.model_id} {secrets.token_hex(8)}")
         columns = f"image_id bigint, hash bigint, point vector({len(self._kept)}), data bytea"
         run(tx, f"CREATE TABLE {draft.name} ({columns})")
@@ -93,102 +114,95 @@ class EmbeddedTable:
             copy.write(_COPY_START + rows.tobytes() + _COPY_END)
 
 
-EXACT_UP_TO = 5_000
-LEAST_EF_SEARCH = 80
-_MOST_EF_SEARCH = 1_000  # pgvector's limit; an iterative scan goes on beyond it
-_TIES = 8
-_STAND_IN_CANDIDATES = 1_000
-_REFINEMENT_CANDIDATES = 2_400
-_MOST_SEEDS = 8
-_SCAN_ROWS = 20_000
-
-
 @dataclass(frozen=True)
 class PgvectorIndex:
-    """It reads the table as it is at each call, which may be later than the caller's transaction."""
+    """Searches the table as it is at each call."""
 
     database: PostgresDatabase
     table: EmbeddedTable
     size: int
-    on_loss: Callable[[], None] = lambda: None
+    rebuild: Callable[[], object] = lambda: None  # the table is a cache, which any process may drop
 
     def search(self, measure: Measure, k: int, *, exclude: Ids = NO_IDS, among: Ids | None = None) -> Found:
-        where = "TRUE" if among is None else f"image_id IN {listed(among.tolist())}"
-        return self._search(measure, k, exclude, _Where(where), self.size if among is None else len(among))
+        if among is None:
+            return self._search(measure, k, exclude, _Where(), self.size)
+        return self._search(measure, k, exclude, _Where(f"image_id IN {listed(among.tolist())}"), len(among))
 
-    def search_where(self, measure: Measure, k: int, exclude: Ids, wanted: ImageFilter) -> Found:
+    def search_where(self, measure: Measure, k: int, exclude: Ids, subset: Subset) -> Found:
         """Joins the filter, so that no list of all the images that pass leaves the database."""
         is_this = images.c.id == sa.literal_column(f"{self.table.name}.image_id")
-        passes = sa.exists().where(is_this, *wanted.conditions(row_by_row=True))
+        passes = sa.exists().where(is_this, *subset.wanted.conditions(row_by_row=True))
         return self._search(measure, k, exclude, _Where(clause=passes), self.size)
 
     def lookup(self, ids: Ids) -> Found:
-        select = f"SELECT image_id, {self.table.vector_bytes} FROM {self.table.name} WHERE image_id"
-        with self._connection() as connection:
-            if len(ids) == 1:  # is prepared once
-                return self.table.decoded(fetch(connection, f"{select} = ?::bigint", int(ids[0])))
-            found, vectors = self.table.decoded(
-                fetch(connection, f"{select} IN {listed(ids.tolist())} ORDER BY 1")
-            )
+        select = f"{self.table.select} WHERE image_id"
+        found, vectors = self._read(lambda connection: sorted(fetch_among(connection, select, ids.tolist())))
         rows = places_in(found, ids)[1]
         return found[rows], vectors[rows]
 
     def sample(self, count: int) -> Found:
-        lowest = f"SELECT image_id, {self.table.vector_bytes} FROM {self.table.name} ORDER BY hash LIMIT ?"
-        with self._connection() as connection:
-            return self.table.decoded(fetch(connection, f"SELECT * FROM ({lowest}) s ORDER BY 1", count))
+        lowest = f"{self.table.select} ORDER BY hash LIMIT ?"
+        return self._read(lambda connection: sorted(fetch(connection, lowest, count)))
 
     def _search(self, measure: Measure, k: int, exclude: Ids, where: "_Where", most: int) -> Found:
         wanted, exact = k + len(exclude), measure.exact or most <= EXACT_UP_TO
         is_pgvectors_own = measure.is_euclidean and not self.table.stands_in
-        with self._connection() as connection:
-            if exact and not is_pgvectors_own:
-                pieces = self._all(connection, where)
-            else:
-                seeds = _spread(measure.seeds)
-                extra = _STAND_IN_CANDIDATES if measure.is_plain else _REFINEMENT_CANDIDATES // len(seeds)
-                count = wanted + (_TIES if is_pgvectors_own else max(extra, 3 * k))
-                pieces = (self._nearest(connection, seed, count, where, exact) for seed in seeds)
-            best = [nearest_first(ids, measure.distances(vectors), wanted) for ids, vectors in pieces]
-        ids, first = np.unique(np.concatenate([ids for ids, _ in best]), return_index=True)
-        kept = ~places_in(np.sort(exclude), ids)[0]
-        return nearest_first(ids[kept], np.concatenate([found for _, found in best])[first][kept], k)
+        if exact and not is_pgvectors_own:
+            pieces = self._all(where)
+        else:
+            seeds = _spread(measure.seeds)
+            extra = _STAND_IN_CANDIDATES if measure.is_plain else _REFINEMENT_CANDIDATES // len(seeds)
+            # The graph is less sure of its way among the images that pass a filter.
+            ties = _TIES if where.clause is None else max(_TIES, 3 * k)
+            count = wanted + (ties if is_pgvectors_own else max(extra, 3 * k))
+            pieces = (self._read(partial(self._nearest, seed, count, where, exact)) for seed in seeds)
+        best = [nearest_first(ids, measure.distances(vectors), wanted) for ids, vectors in pieces]
+        if len(best) > 1:
+            ids, first = np.unique(np.concatenate([ids for ids, _ in best]), return_index=True)
+            best = [nearest_first(ids, np.concatenate([found for _, found in best])[first], wanted)]
+        return without(exclude, *best[0], k)
 
     def _nearest(
-        self, connection: sa.Connection, seed: Vectors, count: int, where: "_Where", exact: bool
-    ) -> Found:
-        point = f"[{','.join([f'{value:.9g}' for value in self.table.points(seed).tolist()])}]"
+        self, seed: Vectors, count: int, where: "_Where", exact: bool, connection: sa.Connection
+    ) -> Rows:
+        values = self.table.points(seed).tolist()
+        point = f"[{','.join(['%.9g'] * len(values))}]" % tuple(values)
         if not exact:
             ef_search = min(max(2 * count, LEAST_EF_SEARCH), _MOST_EF_SEARCH)
             if connection.info.get("ef_search") != ef_search:
                 run(connection, f"SET hnsw.ef_search = {ef_search}; SET hnsw.iterative_scan = relaxed_order")
                 connection.info["ef_search"] = ef_search
-            rows = where.rows(connection, self.table, "point <-> CAST(? AS vector)", point, count)
+            rows = where.rows(self.table, "point <-> CAST(? AS vector)", point, count, connection)
             # An iterative scan gives up after so many rows, perhaps before enough have passed the filter.
             if len(rows) == count:
-                return self.table.decoded(rows)
+                return rows
         by_distance_and_id = "(point <-> CAST(? AS vector)) + 0, image_id"  # which no index can serve
-        return self.table.decoded(where.rows(connection, self.table, by_distance_and_id, point, count))
+        return where.rows(self.table, by_distance_and_id, point, count, connection)
 
-    def _all(self, connection: sa.Connection, where: "_Where") -> Iterator[Found]:
-        last = 0
-        while True:
-            rows = where.rows(connection, self.table, "image_id", None, _SCAN_ROWS, after=last)
-            yield self.table.decoded(rows)
-            if len(rows) < _SCAN_ROWS:
-                return
-            last = rows[-1][0]
+    def _all(self, where: "_Where") -> Iterator[Found]:
+        """Yields every row that passes, piece by piece in the order of the ids."""
+        rest, count = where, _SCAN_ROWS
+        while count == _SCAN_ROWS:
+            ids, vectors = self._read(partial(rest.rows, self.table, "image_id", None, _SCAN_ROWS))
+            yield ids, vectors
+            rest, count = replace(where, sql=f"{where.sql} AND image_id > {ids.max(initial=0):d}"), len(ids)
 
-    @contextmanager
-    def _connection(self) -> Iterator[sa.Connection]:
+    def _read(self, rows_of: Callable[[sa.Connection], Rows]) -> Found:
+        """Reads ids and vectors. A missing table is a miss of the cache, and is built first."""
+        if (rows := self._rows_if_present(rows_of)) is None:
+            self.rebuild()
+            if (rows := self._rows_if_present(rows_of)) is None:
+                raise Unavailable("The index of this metric version was dropped just now. Try again.")
+        return self.table.decoded(rows)
+
+    def _rows_if_present(self, rows_of: Callable[[sa.Connection], Rows]) -> Rows | None:
         try:
             with self.database.statements() as connection:
-                yield connection
+                return rows_of(connection)
         except (sa.exc.ProgrammingError, psycopg.ProgrammingError) as error:
-            if not isinstance(getattr(error, "orig", error), psycopg.errors.UndefinedTable):
-                raise
-            self.on_loss()
-            raise IndexGone("The index of this metric version was dropped just now. Try again.") from error
+            if isinstance(getattr(error, "orig", error), psycopg.errors.UndefinedTable):
+                return None
+            raise
 
 
 @dataclass(frozen=True)
@@ -197,36 +211,22 @@ class _Where:
     clause: sa.ColumnElement[bool] | None = None
 
     def rows(
-        self,
-        connection: sa.Connection,
-        table: EmbeddedTable,
-        order: str,
-        point: str | None,
-        count: int,
-        after: int | None = None,
-    ) -> list[Any]:
-        columns, sql = (
-            f"image_id, {table.vector_bytes}",
-            self.sql if after is None else f"{self.sql} AND image_id > {after:d}",
-        )
+        self, table: EmbeddedTable, order: str, point: str | None, count: int, connection: sa.Connection
+    ) -> Rows:
         values = [] if point is None else [point]
         if self.clause is None:
-            return fetch(
-                connection,
-                f"SELECT {columns} FROM {table.name} WHERE {sql} ORDER BY {order} LIMIT {count:d}",
-                *values,
-            )
+            sql = f"{table.select} WHERE {self.sql} ORDER BY {order} LIMIT {count:d}"
+            return fetch(connection, sql, *values)
         ordering = sa.text(order.replace("?", ":point")).bindparams(
-            *(sa.bindparam("point", v) for v in values)
+            *(sa.bindparam("point", value) for value in values)
         )
-        select = (
-            sa.select(sa.text(columns)).select_from(sa.table(table.name)).where(sa.text(sql), self.clause)
-        )
-        return list(connection.execute(select.order_by(ordering).limit(count)))
+        select = sa.select(sa.text(table.columns)).select_from(sa.table(table.name))
+        select = select.where(sa.text(self.sql), self.clause).order_by(ordering).limit(count)
+        return [tuple(row) for row in connection.execute(select)]
 
 
 def _spread(seeds: Vectors) -> Vectors:
-    """Some of them, and their mean: a refinement's best results often lie between the marks."""
+    """Picks some of the seeds, and their mean: a refinement's best results often lie between the marks."""
     if len(seeds) == 1:
         return seeds
     some = seeds[np.linspace(0, len(seeds) - 1, min(len(seeds), _MOST_SEEDS - 1)).astype(int)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch, fetch_ids, listed, now
+from likewise.storage.db.base import chunks, fetch_among, fetch_ids, now
 from likewise.storage.db.tables import images, removals, trash, unwanted
 from likewise.storage.records import revisions
 
@@ -57,7 +57,7 @@ class Brief(NamedTuple):
 
 SELECT_IMAGES = sa.select(*(images.c[field.name] for field in fields(Image)))
 _BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT)
-    FROM images WHERE id IN """
+    FROM images WHERE id"""
 _BY_HASH = SELECT_IMAGES.where(images.c.sha256 == sa.bindparam("sha256"))
 _SEEN = sa.union_all(
     *(sa.select(t.c.sha256).where(t.c.sha256 == sa.bindparam("sha256")) for t in (images, unwanted))
@@ -121,8 +121,8 @@ def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Image]:
 
 
 def briefs(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Brief]:
-    """What a list of results needs."""
-    return {row[0]: Brief._make(row) for row in fetch(tx, _BRIEFS + listed(ids))}
+    """Reads what a list of results shows of these images."""
+    return {row[0]: Brief._make(row) for row in fetch_among(tx, _BRIEFS, ids)}
 
 
 def by_hash(tx: sa.Connection, sha256: str) -> Image | None:
@@ -156,9 +156,7 @@ def folders(tx: sa.Connection) -> dict[int, str]:
 def unknown(tx: sa.Connection, ids: Iterable[int]) -> list[int]:
     if not (wanted := set(ids)):
         return []
-    return sorted(
-        wanted - {row[0] for row in fetch(tx, f"SELECT id FROM images WHERE id IN {listed(wanted)}")}
-    )
+    return sorted(wanted - {row[0] for row in fetch_among(tx, "SELECT id FROM images WHERE id", wanted)})
 
 
 def ids_in_pieces(tx: sa.Connection, size: int) -> Iterator[list[int]]:

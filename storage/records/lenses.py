@@ -31,7 +31,7 @@ class Lens:
 
 _UNTAUGHT = {"active_version": 0, "adapted_version": 0, "pinned": False, "note": "", "estimate": None}
 _BY_NAME = sa.select(lenses).where(lenses.c.name == sa.bindparam("name"))
-_STAMP = """SELECT l.id, l.active_version, l.pinned, CAST(l.descriptors AS TEXT), m.model_id, m.pruned,
+_CACHE_KEY = """SELECT l.id, l.active_version, l.pinned, CAST(l.descriptors AS TEXT), m.model_id, m.pruned,
     library.* FROM library CROSS JOIN lenses l
     LEFT JOIN metrics m ON m.lens_id = l.id AND m.version = COALESCE(?, l.active_version) WHERE l.name = ?"""
 
@@ -81,9 +81,9 @@ def by_name(tx: sa.Connection, name: str) -> Lens | None:
     return Lens(*row) if row else None
 
 
-def stamp(tx: sa.Connection, name: str, version: int | None) -> list[tuple[Any, ...]]:
-    """Changes whenever a search with this lens and metric version could. None is the active version."""
-    return fetch(tx, _STAMP, version, name)
+def cache_key(tx: sa.Connection, name: str, version: int | None) -> list[tuple[Any, ...]]:
+    """Reads a value that changes whenever a search with this version could. None is the active one."""
+    return fetch(tx, _CACHE_KEY, version, name)
 
 
 def by_id(tx: sa.Connection, lens_id: int) -> Lens | None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db import tables
-from likewise.storage.db.base import chunks, fetch, listed
+from likewise.storage.db.base import chunks, fetch_among
 from likewise.storage.db.tables import images, provisional_vectors, vectors
 
 # The short vectors hold statistics of a wide range, and cost little.
@@ -89,8 +89,8 @@ class VectorTable:
     ) -> tuple[Ids, dict[str, Vectors]]:
         """The owners that have a vector of each fingerprint in `sizes`, and one matrix a fingerprint."""
         found: dict[str, dict[int, bytes]] = {fingerprint: {} for fingerprint in sizes}
-        wanted = f"{self._owner.name} IN {listed(owners)} AND fingerprint IN ({','.join('?' * len(sizes))})"
-        for owner, fingerprint, data in fetch(tx, f"SELECT * FROM {self._table.name} WHERE {wanted}", *sizes):
+        select = f"SELECT * FROM {self._table.name} WHERE fingerprint IN ({','.join('?' * len(sizes))})"
+        for owner, fingerprint, data in fetch_among(tx, f"{select} AND {self._owner.name}", owners, *sizes):
             found[fingerprint][owner] = data
         with_all = set(owners).intersection(*found.values())
         complete = [owner for owner in owners if owner in with_all]

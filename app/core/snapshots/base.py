@@ -1,4 +1,4 @@
-"""The immutable state that a search reads, kept level with the database."""
+"""A metric version's model and index, kept in sync with the database."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +12,7 @@ from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import Database
 from likewise.storage.index.base import Index
-from likewise.storage.records import lenses
-from likewise.storage.records import versions as metrics
+from likewise.storage.records import lenses, versions
 
 _BACKGROUND_SIZE = 256
 
@@ -33,16 +32,19 @@ class Snapshot(Generic[AnyIndex]):
 
 
 class Snapshots(Protocol):
-    """The library under each metric version, which its model_id names."""
+    """Holds the library as embedded by each metric version, which its model_id names."""
 
-    def of(self, tx: sa.Connection, model_id: str, revision: int) -> Snapshot[Index]:
-        """Holds at least every change up to `revision`, which is the one that `tx` sees."""
+    def model(self, tx: sa.Connection, model_id: str) -> Model:
+        """Returns the model, which is unpacked only if no snapshot holds it."""
+
+    def of(self, model_id: str, model: Model, revision: int) -> Snapshot[Index]:
+        """Returns a snapshot with at least every change up to `revision`."""
 
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
-        """Embeds the whole library aside, for every process to find."""
+        """Embeds the whole library, for every process to find."""
 
     def prepare(self, model_id: str, model: Model) -> None:
-        """Takes up what was built, or builds it, and brings it level, so that no search need wait for it."""
+        """Takes up what was built, or builds it, and syncs it, so that no search need wait for it."""
 
     def tidy(self) -> None:
         """Drops what was built for versions that are no longer in use."""
@@ -51,23 +53,21 @@ class Snapshots(Protocol):
 
 
 def stored_model(tx: sa.Connection, model_id: str) -> Model:
-    return words_model() if model_id == WORDS_MODEL_ID else Model.unpacked(metrics.model(tx, model_id))
+    return words_model() if model_id == WORDS_MODEL_ID else Model.unpacked(versions.model(tx, model_id))
 
 
 def model_ids_in_use(tx: sa.Connection) -> set[str]:
-    knows_words = SIGLIP.fingerprint in metrics.fingerprints_in_use(tx)
-    return metrics.model_ids_in_use(tx) | ({WORDS_MODEL_ID} if knows_words else set())
+    knows_words = SIGLIP.fingerprint in versions.fingerprints_in_use(tx)
+    return versions.model_ids_in_use(tx) | ({WORDS_MODEL_ID} if knows_words else set())
 
 
 def prepare_active(database: Database, snapshots: Snapshots, lens_name: str | None = None) -> None:
-    """What each lens searches with."""
+    """Syncs what this lens, or each lens, searches with. A metric that saw no image is about to go."""
     with database.reading() as tx:
         chosen = (lens for lens in lenses.every(tx) if lens_name in (None, lens.name))
-        active = (metrics.get(tx, lens.id, lens.active_version) for lens in chosen)
-        versions = [version for version in active if version and fits_this_release(version)]
-        model_ids = {version.model_id for version in versions} | {
-            WORDS_MODEL_ID for version in versions if knows_words(version)
-        }
-        models = {model_id: stored_model(tx, model_id) for model_id in model_ids}
+        active = (versions.get(tx, lens.id, lens.active_version) for lens in chosen)
+        usable = [v for v in active if v and v.image_count and fits_this_release(v)]
+        model_ids = {v.model_id for v in usable} | {WORDS_MODEL_ID for v in usable if knows_words(v)}
+        models = {model_id: snapshots.model(tx, model_id) for model_id in model_ids}
     for model_id, model in models.items():
         snapshots.prepare(model_id, model)

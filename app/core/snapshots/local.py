@@ -34,18 +34,20 @@ class LocalSnapshots:
         # Loading one metric's snapshot must not hold up the searches of another.
         self._locks = defaultdict[str, threading.Lock](threading.Lock)
 
-    def of(self, tx: sa.Connection, model_id: str, revision: int) -> Held:
+    def model(self, tx: sa.Connection, model_id: str) -> Model:
+        return held.model if (held := self._held.get(model_id)) else stored_model(tx, model_id)
+
+    def of(self, model_id: str, model: Model, revision: int) -> Held:
         if (held := self._held.get(model_id)) and held.revision >= revision:
             return held
-        return self._sync(tx, model_id, revision, None)
+        return self._sync(model_id, model)
 
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
         with self._database.reading() as tx:
             self._cache.save(model_id, revisions.state(tx).revision, _indexed(tx, model, progress))
 
     def prepare(self, model_id: str, model: Model) -> None:
-        with self._database.reading() as tx:
-            self._sync(tx, model_id, revisions.state(tx).revision, model)
+        self._sync(model_id, model)
 
     def tidy(self) -> None:
         with self._database.reading() as tx:
@@ -58,9 +60,10 @@ class LocalSnapshots:
             if model_id in self._unsaved and snapshot.index.main.cells is None:
                 self._cache.save(model_id, snapshot.revision, snapshot.index)
 
-    def _sync(self, tx: sa.Connection, model_id: str, revision: int, model: Model | None) -> Held:
-        with self._lock_of(model_id):
-            held = self._held.get(model_id) or self._loaded(tx, model_id, model or stored_model(tx, model_id))
+    def _sync(self, model_id: str, model: Model) -> Held:
+        with self._lock_of(model_id), self._database.reading() as tx:
+            revision = revisions.state(tx).revision
+            held = self._held.get(model_id) or self._loaded(tx, model_id, model)
             if held.revision < revision:
                 held = _caught_up(tx, held, revision)
                 self._unsaved.add(model_id)
@@ -83,12 +86,12 @@ class LocalSnapshots:
         return self._saved(model_id, Snapshot(model, _indexed(tx, model), revisions.state(tx).revision))
 
     def _saved(self, model_id: str, snapshot: Held) -> Held:
-        """The same snapshot, from the file if there is one, so that its memory is given back."""
+        """Saves the snapshot, and returns it from the file, so that its memory is given back."""
         cached = self._cache.save(model_id, snapshot.revision, snapshot.index) and self._cache.load(model_id)
         return Snapshot(snapshot.model, cached[1], cached[0]) if cached else snapshot
 
     def _compact(self, model_id: str, snapshot: Held) -> None:
-        """Off the request path. The next search catches up with what has changed meanwhile."""
+        """Sorts the changes in, off the request path. The next search syncs what changed meanwhile."""
         try:
             index = snapshot.index.compacted(snapshot.model.geometry)
             main = self._saved(model_id, replace(snapshot, index=index))

@@ -1,4 +1,4 @@
-"""Snapshots whose vectors lie in pgvector, where all processes share them and keep them level."""
+"""Snapshots whose vectors lie in pgvector, where all processes share them and keep them in sync."""
 
 import logging
 import threading
@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import sqlalchemy as sa
@@ -36,33 +37,27 @@ class PgvectorSnapshots:
         self._database = database
         self._held: dict[str, Held] = {}
         self._guard = threading.Lock()
-        self._runs: dict[str, tuple[Future[None], float]] = {}
+        self._runs: dict[str, tuple[Future[Held], float]] = {}
 
-    def of(self, tx: sa.Connection, model_id: str, revision: int) -> Held:
-        """A long build goes on in a thread, and searches are refused meanwhile: waiting, they would use up
-        the connections of all other requests.
-        """
-        while (held := self._held.get(model_id)) is None or held.revision < revision:
-            run, deadline = self._syncing(
-                model_id, held.model if held else stored_model(tx, model_id), revision
-            )
-            try:
-                run.result(max(deadline - time.monotonic(), 0))
-            except TimeoutError:
-                raise Unavailable(
-                    "The index of this metric version is being built. Try again later."
-                ) from None
-        return held
+    def model(self, tx: sa.Connection, model_id: str) -> Model:
+        return held.model if (held := self._held.get(model_id)) else stored_model(tx, model_id)
+
+    def of(self, model_id: str, model: Model, revision: int) -> Held:
+        if (held := self._held.get(model_id)) and held.revision >= revision:
+            return held
+        held = self._awaited_sync(model_id, model)
+        # A sync that was under way may have begun before `revision`. The next one cannot have.
+        return held if held.revision >= revision else self._awaited_sync(model_id, model)
 
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
-        """In one transaction, so that a table which exists is whole, and need not be built again."""
+        """Creates the table in one transaction, so that one which exists is whole."""
         with self._database.reading() as tx, self._database.index_transaction() as index_tx:
             pgvector_register.lock(index_tx, model_id)
             if pgvector_register.revision(index_tx, model_id) is None:
                 self._create(tx, index_tx, model_id, model, progress)
 
     def prepare(self, model_id: str, model: Model) -> None:
-        self._sync(model_id, model, None)
+        self._sync(model_id, model)
         # The version that is about to be replaced gets its time of grace too.
         with self._database.index_transaction() as index_tx:
             pgvector_register.renew(index_tx, model_ids_in_use(index_tx))
@@ -77,44 +72,43 @@ class PgvectorSnapshots:
     def close(self) -> None:
         """Nothing is held that the database lacks."""
 
-    def _syncing(self, model_id: str, model: Model, revision: int) -> tuple[Future[None], float]:
-        def work(run: Future[None]) -> None:
+    def _awaited_sync(self, model_id: str, model: Model) -> Held:
+        """Syncs in a thread that all searches share. They are refused if it is long, and it goes on."""
+
+        def work(run: Future[Held]) -> None:
             try:
-                self._sync(model_id, model, revision)
+                run.set_result(self._sync(model_id, model))
             except Exception as error:
                 run.set_exception(error)
-            else:
-                run.set_result(None)
 
         with self._guard:
-            self._runs = {
-                other: under_way for other, under_way in self._runs.items() if not under_way[0].done()
-            }
+            self._runs = {other: both for other, both in self._runs.items() if not both[0].done()}
             if model_id not in self._runs:
                 self._runs[model_id] = Future(), time.monotonic() + _TIMEOUT_SECONDS
-                threading.Thread(
-                    target=work, args=self._runs[model_id][:1], name="level", daemon=True
-                ).start()
-            return self._runs[model_id]
+                threading.Thread(target=work, args=self._runs[model_id][:1], name="sync", daemon=True).start()
+            run, deadline = self._runs[model_id]
+        try:
+            return run.result(max(deadline - time.monotonic(), 0))
+        except TimeoutError:
+            raise Unavailable("The index of this metric version is being built. Try again later.") from None
 
-    def _sync(self, model_id: str, model: Model, wanted: int | None) -> None:
-        """Whoever first needs a revision adds it to the table. None wants the latest."""
+    def _sync(self, model_id: str, model: Model) -> Held:
+        """Adds the latest changes to the table, unless another process has."""
         table = _table(model_id, model)
         with self._database.index_transaction() as index_tx:
-            reached, size = (
-                pgvector_register.revision(index_tx, model_id),
-                revisions.state(index_tx).image_count,
-            )
-            if reached is None or wanted is None or reached < wanted:
+            library, reached = revisions.state(index_tx), pgvector_register.revision(index_tx, model_id)
+            if reached is None or reached < library.revision:
                 pgvector_register.lock(index_tx, model_id)
                 # Read only now, so that it is no older than what the last holder of the lock wrote.
                 with self._database.reading_for_index() as tx:
                     reached = self._catch_up(tx, index_tx, table, model)
             in_use = model_ids_in_use(index_tx) if len(self._held) >= _MOST_HELD else None
-        index = PgvectorIndex(self._database, table, size, lambda: self._forget(model_id))
+        rebuild = partial(self._awaited_sync, model_id, model)
+        held = Snapshot(model, PgvectorIndex(self._database, table, library.image_count, rebuild), reached)
         with self._guard:
-            self._held = {t: held for t, held in self._held.items() if in_use is None or t in in_use}
-            self._held[model_id] = Snapshot(model, index, reached)
+            self._held = {key: other for key, other in self._held.items() if in_use is None or key in in_use}
+            self._held[model_id] = held
+        return held
 
     def _catch_up(
         self, tx: sa.Connection, index_tx: sa.Connection, table: EmbeddedTable, model: Model
@@ -139,15 +133,11 @@ class PgvectorSnapshots:
 
         def pieces() -> Iterator[tuple[Ids, Vectors]]:
             for done, ids in enumerate(images.ids_in_pieces(tx, _PIECE)):
-                shares = (0.3 * min(n * _PIECE / library.image_count, 1) for n in (done, done + 1))
-                yield model.embed_many(tx, ids, part_of(progress, *shares))
+                fractions = (0.3 * min(n * _PIECE / library.image_count, 1) for n in (done, done + 1))
+                yield model.embed_many(tx, ids, part_of(progress, *fractions))
 
         _table(model_id, model).create(index_tx, pieces())
         pgvector_register.enter(index_tx, model_id, library.revision)
-
-    def _forget(self, model_id: str) -> None:
-        with self._guard:
-            self._held.pop(model_id, None)
 
 
 def _table(model_id: str, model: Model) -> EmbeddedTable:

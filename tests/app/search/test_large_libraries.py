@@ -87,7 +87,7 @@ def test_a_growing_library_changes_to_cells_by_itself_and_keeps_its_answers(api,
     monkeypatch.setattr(local, "_FEWEST_CHANGES_TO_COMPACT", 5)
     api.upload(pictures(6, start=100))
     before = api.search(image_id=1, k=99, exact=True)
-    wait_for(lambda: library.views.read("default", None, lambda view: [view.snapshot.index.main.cells])[0])
+    wait_for(lambda: library.views.current("default").snapshot().index.main.cells)
     assert api.search(image_id=1, k=99) == before and len(before) == 65
 
 

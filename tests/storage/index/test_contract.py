@@ -1,14 +1,20 @@
+from collections import namedtuple
+from contextlib import closing
 from functools import partial
+from itertools import count
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from likewise.storage.db.postgres import PostgresDatabase
 from likewise.storage.index.base import Geometry, Measure
 from likewise.storage.index.cache import IndexCache
 from likewise.storage.index.local import LocalIndex
+from likewise.storage.index.pgvector import EmbeddedTable, PgvectorIndex
 
+Kind = namedtuple("Kind", "build changed compacted")
 ids_below_30 = st.lists(st.integers(0, 29), max_size=12, unique=True)
 
 
@@ -24,27 +30,52 @@ ON_A_LINE = Geometry(lambda query, vectors: np.abs(vectors[:, 0] - query[0]), np
 from_zero = Measure(partial(ON_A_LINE.between, [0]), column([0]))
 
 
-@pytest.mark.parametrize(
-    "build",
-    [LocalIndex.build, partial(LocalIndex.build, geometry=ON_A_LINE, exact_up_to=0)],
-    ids=["exact", "cells"],
-)
+def changed_in_place(index, removed, new, vectors):
+    with index.database.index_transaction() as tx:
+        index.table.remove(tx, [*removed.tolist(), *new.tolist()])
+        index.table.add(tx, new, vectors)
+    return index
+
+
+@pytest.fixture(scope="module")
+def postgres(cluster):
+    with closing(PostgresDatabase(cluster.new_library()["LIKEWISE_DATABASE_URL"])) as database:
+        yield database
+
+
+@pytest.fixture(scope="module", params=["exact", "cells", "pgvector"])
+def kind(request):
+    """How an index is built, changed and compacted."""
+    if request.param != "pgvector":
+        options = {"geometry": ON_A_LINE, "exact_up_to": 0} if request.param == "cells" else {}
+        return Kind(partial(LocalIndex.build, **options), LocalIndex.changed, LocalIndex.compacted)
+    database, names = request.getfixturevalue("postgres"), count()
+
+    def build(first, vectors):
+        table = EmbeddedTable(f"contract {next(names)}", ON_A_LINE.axes)
+        with database.index_transaction() as tx:
+            table.create(tx, [(first, vectors)])
+        return PgvectorIndex(database, table, len(first))
+
+    return Kind(build, changed_in_place, lambda index, _: index)
+
+
 class TestEveryIndex:
     @given(
         changes=st.lists(st.tuples(ids_below_30, st.dictionaries(st.integers(0, 29), st.integers(0, 4)))),
         exclude=ids_below_30,
         among=st.none() | ids_below_30,
         k=st.integers(1, 12),
-        settle_after=st.integers(0, 5),
+        compact_after=st.integers(0, 5),
     )
     def test_it_agrees_with_a_sorted_dict_after_any_changes(
-        self, build, changes, exclude, among, k, settle_after
+        self, kind, changes, exclude, among, k, compact_after
     ):
         truth = {n: n % 3 for n in range(19, 4, -1)}
-        index = build(ids(truth), column(truth.values()))
+        index = kind.build(ids(truth), column(truth.values()))
         for number, (removed, put) in enumerate(changes):
-            index = index.changed(ids(removed), ids(put), column(put.values()))
-            index = index.compacted(ON_A_LINE) if number == settle_after else index
+            index = kind.changed(index, ids(removed), ids(put), column(put.values()))
+            index = kind.compacted(index, ON_A_LINE) if number == compact_after else index
             truth = {n: value for n, value in truth.items() if n not in removed} | put
         wanted = [(v, n) for n, v in truth.items() if n not in exclude and (among is None or n in among)]
         found, distances = index.search(
@@ -57,25 +88,30 @@ class TestEveryIndex:
             (n, truth[n]) for n in exclude if n in truth
         ]
 
-    def test_a_sample_is_spread_out_and_depends_on_the_present_ids_alone(self, build):
-        direct = build(ids(range(500, 1500)), column(range(500, 1500)))
-        changed = build(ids(range(1000)), column(range(1000))).changed(
-            ids(range(500)), ids(range(900, 1500)), column(range(900, 1500))
+    def test_a_sample_is_spread_out_and_depends_on_the_present_ids_alone(self, kind):
+        direct = kind.build(ids(range(500, 1500)), column(range(500, 1500)))
+        changed = kind.changed(
+            kind.build(ids(range(1000)), column(range(1000))),
+            ids(range(500)),
+            ids(range(900, 1500)),
+            column(range(900, 1500)),
         )
         sampled, vectors = changed.sample(100)
         assert sampled.tolist() == direct.sample(100)[0].tolist() == sorted(set(vectors[:, 0]))
         assert len(sampled) == 100
         assert np.histogram(sampled, 4, (500, 1500))[0].min() >= 15
 
-    def test_a_sample_of_a_small_index_is_all_of_it(self, build):
-        assert build(ids([7, 3]), column([1, 2])).sample(5)[0].tolist() == [3, 7]
-        assert build(ids([]), column([])).sample(5)[1].shape == (0, 1)
+    def test_a_sample_of_a_small_index_is_all_of_it(self, kind):
+        assert kind.build(ids([7, 3]), column([1, 2])).sample(5)[0].tolist() == [3, 7]
+        assert kind.build(ids([]), column([])).sample(5)[1].shape == (0, 1)
 
-    def test_a_change_leaves_the_earlier_index_as_it_was(self, build):
-        earlier = build(ids([1, 2]), column([1, 2]))
-        later = earlier.changed(ids([1]), ids(range(2, 50_000)), column(range(50_000, 2, -1)))
-        assert earlier.search(from_zero, 5)[0].tolist() == [1, 2]
-        assert later.search(from_zero, 2)[0].tolist() == [49_999, 49_998]
+
+@pytest.mark.parametrize("options", [{}, {"geometry": ON_A_LINE, "exact_up_to": 0}], ids=["exact", "cells"])
+def test_a_change_leaves_the_earlier_local_index_as_it_was(options):
+    earlier = LocalIndex.build(ids([1, 2]), column([1, 2]), **options)
+    later = earlier.changed(ids([1]), ids(range(2, 50_000)), column(range(50_000, 2, -1)))
+    assert earlier.search(from_zero, 5)[0].tolist() == [1, 2]
+    assert later.search(from_zero, 2)[0].tolist() == [49_999, 49_998]
 
 
 def test_a_cached_index_comes_back_with_its_revision(tmp_path):

@@ -89,7 +89,7 @@ def test_a_search_reaches_past_a_neighbourhood_that_was_deleted_or_excluded(buil
 
 
 @pytest.mark.parametrize("added", [5_000, 50_000])
-def test_recall_holds_when_changes_are_settled(built, added):
+def test_recall_holds_when_changes_are_compacted(built, added):
     index, geometry = built
     ids, vectors = np.arange(added) * 3 + 2, clustered(added, 3)
     compact = index.changed(IDS[:2_000], ids, vectors).compacted(geometry)

@@ -10,7 +10,7 @@ import pytest
 from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.refinement import refine
 from likewise.storage.db.postgres import PostgresDatabase
-from likewise.storage.errors import IndexGone, StorageError
+from likewise.storage.errors import StorageError, Unavailable
 from likewise.storage.index import pgvector
 from likewise.storage.index.base import Measure
 from likewise.storage.index.local import LocalIndex
@@ -73,8 +73,8 @@ def test_a_vector_too_long_for_the_graph_is_still_indexed(postgres):
     assert PgvectorIndex(postgres, table, 10**6).search(measure, 1)[0].tolist() == [IDS[2]]
 
 
-def test_a_dropped_table_is_reported_as_such(built):
-    with pytest.raises(IndexGone):
+def test_a_dropped_table_that_is_not_rebuilt_is_reported_as_such(built):
+    with pytest.raises(Unavailable, match="dropped"):
         replace(built[0], table=replace(built[0].table, model_id="dropped")).sample(1)
 
 
