@@ -112,8 +112,8 @@ class Trash:
         return entry.sha256, made
 
     def _original(self, entry: trash.Trashed, places: Sequence[Location]) -> bytes:
-        if content := read_verified(self.stores.originals, entry.sha256):
-            return content
+        if uploaded := read_verified(self.stores.originals, entry.sha256):
+            return uploaded
         for place in places:
             with suppress(OSError):
                 is_same_size = place.path.stat().st_size == entry.image["byte_size"]

@@ -109,7 +109,7 @@ def _copy_files(
     """Copies the blobs. Returns how many originals are intact, and the hashes of the lost ones."""
     kept, lost = 0, []
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-        in_library = (images.by_ids(tx, ids).values() for ids in images.ids_in_batches(tx, 200))
+        in_library = (images.by_ids(tx, ids).values() for ids in images.ids_in_pieces(tx, 200))
         in_trash = (trash.by_ids(tx, ids) for ids in chunks(sorted(trash.hashes(tx)), 200))
         batches: Iterable[Collection[images.Image | trash.Trashed]] = chain(in_library, in_trash)
         for some in batches:
