@@ -62,11 +62,12 @@ def empty_trash(yes: Yes = False, data: DataDir = None) -> None:
 def _everything(library: "Library") -> Iterator["TrashedImage"]:
     from likewise.app.schemas import TrashListing
 
-    page = library.list_trash(TrashListing(limit=1000))
-    yield from page.items
-    while page.next_cursor:
-        page = library.list_trash(TrashListing(limit=1000, cursor=page.next_cursor))
+    cursor = None
+    while True:
+        page = library.list_trash(TrashListing(limit=1000, cursor=cursor))
         yield from page.items
+        if not (cursor := page.next_cursor):
+            return
 
 
 def _print(entries: list["TrashedImage"]) -> None:
