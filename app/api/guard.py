@@ -87,7 +87,8 @@ class Guard:
         return role
 
     def _from_elsewhere(self, request: Request) -> Response | None:
-        headers, host = request.headers, request.headers.get("host", "").lower()
+        headers = dict(reversed(request.headers.items()))  # the first of each name
+        host = headers.get("host", "").lower()
         if not self._access.token and any(name in headers for name in _FORWARDING):
             return problem(
                 403, "This request came through a proxy. Start likewise with a token to allow that."

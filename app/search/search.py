@@ -1,7 +1,7 @@
 """Ranks the library for a query: vector, candidates, filter, hits."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -82,7 +82,7 @@ class Search:
         candidates = _Candidates(view, scorer.snapshot.index, measure, request.wanted, self.cache)
         excluded = [*scorer.own_ids, *request.exclude]
         found = _results(view.database, candidates.nearest, request.k, excluded, request.one_per_group)
-        closeness = _closeness(scorer, np.array(list(found.values()), np.float32))
+        closeness = _closeness(scorer, found.values())
         hits = [
             Hit(image.id, found[image], close, image) for image, close in zip(found, closeness, strict=True)
         ]
@@ -164,14 +164,13 @@ def _results(
     return chosen
 
 
-def _closeness(scorer: Scorer, distances: Vectors) -> list[float]:
-    """Scales the distances: 1 at the distance of a perfect result, and 0 at that of the median image."""
-    if not len(distances):
+def _closeness(scorer: Scorer, distances: Collection[float]) -> list[float]:
+    """Scales the distances: 1 at that of a perfect result, and 0 at that of the median image."""
+    if not distances:
         return []
     best, ordinary = scorer.best_distance, _median(scorer.measure.distances(scorer.snapshot.background))
-    fractions = 1 - (distances.astype(np.float64) - best) / max(ordinary - best, 1e-6)
-    rounded: list[float] = fractions.clip(0, 1).round(4).tolist()
-    return rounded
+    reach = max(ordinary - best, 1e-6)
+    return [round(min(max(1 - (distance - best) / reach, 0.0), 1.0), 4) for distance in distances]
 
 
 def _median(values: Vectors) -> float:

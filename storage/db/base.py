@@ -1,7 +1,7 @@
 """What the services need of a database, and the helpers that all queries share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from typing import Any, Protocol, TypeVar
 
@@ -37,6 +37,36 @@ class Database(Protocol):
         """For a shutdown: from now on, writers wait only a moment for the write lock."""
 
     def close(self) -> None: ...
+
+
+class KeptConnections:
+    """Lends connections for single statements. A checkout from the pool takes longer than such a one."""
+
+    def __init__(self, engine: sa.Engine, most: int) -> None:
+        self._engine, self._most = engine, most
+        self._idle: list[sa.Connection] = []
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._engine.connect()
+        try:
+            yield connection
+            connection.rollback()  # ends what SQLAlchemy takes for a transaction
+        except BaseException:
+            connection.close()
+            raise
+        if len(self._idle) < self._most:
+            self._idle.append(connection)
+        else:
+            connection.close()
+
+    def close(self) -> None:
+        idle, self._idle, self._most = self._idle, [], 0
+        for connection in idle:
+            connection.close()
 
 
 def chunks(values: Sequence[T], size: int = _IN_LIST_LIMIT) -> Iterator[Sequence[T]]:

@@ -9,7 +9,7 @@ import psycopg
 import sqlalchemy as sa
 
 from likewise.storage.db import write_lock
-from likewise.storage.db.base import fetch, run
+from likewise.storage.db.base import KeptConnections, fetch, run
 from likewise.storage.db.schema import needs_upgrade, upgrade
 from likewise.storage.errors import Busy, DiskFull, StorageError, Unavailable
 
@@ -54,11 +54,12 @@ class PostgresDatabase:
             address,
             connect_args={k: v for k, v in _CONNECTION_DEFAULTS.items() if k not in address.query},
             isolation_level="AUTOCOMMIT",
-            pool_size=2 * _READERS_AT_ONCE,
+            pool_size=_READERS_AT_ONCE,
             max_overflow=-1,
             pool_use_lifo=True,
         )
         sa.event.listen(self._engine, "connect", lambda connection, _: _configure(connection))
+        self._kept = KeptConnections(self._engine, _READERS_AT_ONCE)
         self._write_lock = write_lock.WriteLock(self._sign_of_life)
         self._readers = threading.Semaphore(_READERS_AT_ONCE)
         self._thread = threading.local()
@@ -75,7 +76,7 @@ class PostgresDatabase:
 
     @contextmanager
     def statements(self) -> Iterator[sa.Connection]:
-        with self._in_turn(), self._connection(_notice_hangup) as connection:
+        with self._in_turn(), self._connection(self._kept.connect, _notice_hangup) as connection:
             yield connection
 
     def reading_for_index(self) -> AbstractContextManager[sa.Connection]:
@@ -101,13 +102,18 @@ class PostgresDatabase:
         self._write_lock.stop_waiting()
 
     def close(self) -> None:
+        self._kept.close()
         self._engine.dispose()
 
     @contextmanager
-    def _connection(self, first: Callable[[sa.Connection], object]) -> Iterator[sa.Connection]:
+    def _connection(
+        self,
+        connect: Callable[[], AbstractContextManager[sa.Connection]],
+        first: Callable[[sa.Connection], object],
+    ) -> Iterator[sa.Connection]:
         """Lends a connection on which `first` has succeeded, and words the database's faults."""
         try:
-            with self._engine.connect() as connection:
+            with connect() as connection:
                 try:
                     self._revived(connection, first)
                     yield connection
@@ -140,12 +146,12 @@ class PostgresDatabase:
             first(connection)
 
     def _sign_of_life(self) -> object:
-        with self._connection(_notice_hangup) as connection:
+        with self._connection(self._kept.connect, _notice_hangup) as connection:
             return fetch(connection, _SIGN_OF_LIFE)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
-        with self._connection(lambda connection: run(connection, begin)) as connection:
+        with self._connection(self._engine.connect, lambda connection: run(connection, begin)) as connection:
             yield connection
             # Even a reader commits: after a rollback, psycopg forgets what it has prepared.
             run(connection, "COMMIT")

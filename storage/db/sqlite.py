@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from likewise.storage.db import write_lock
-from likewise.storage.db.base import run
+from likewise.storage.db.base import KeptConnections, run
 from likewise.storage.db.schema import needs_upgrade, refuse_newer, upgrade
 from likewise.storage.errors import Busy, DiskFull, StorageError
 
@@ -51,6 +51,7 @@ class SqliteDatabase:
             pool_use_lifo=True,
         )
         sa.event.listen(self._engine, "connect", _configure)
+        self._kept = KeptConnections(self._engine, 4)
         # SQLite before 3.51.3 can corrupt its log when writers and checkpoints race. Checkpoints happen
         # at commit and at close, so one lock across threads and processes covers both.
         self._process_lock = FileLock(path.with_suffix(".lock"), thread_local=False)
@@ -70,7 +71,7 @@ class SqliteDatabase:
             yield connection
 
     def statements(self) -> AbstractContextManager[sa.Connection]:
-        return self._connection()
+        return self._connection(self._kept.connect)
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
@@ -93,6 +94,7 @@ class SqliteDatabase:
             # Only the last connection checkpoints as it closes, and a writer has one of its own.
             with suppress(Busy):
                 locked.enter_context(self._write_lock.held(self._locked))
+            self._kept.close()
             self._engine.dispose()
 
     def _cut_log(self, connection: sa.Connection) -> None:
@@ -164,9 +166,12 @@ class SqliteDatabase:
         return None
 
     @contextmanager
-    def _connection(self) -> Iterator[sa.Connection]:
+    def _connection(
+        self, connect: Callable[[], AbstractContextManager[sa.Connection]] | None = None
+    ) -> Iterator[sa.Connection]:
+        """Lends a connection, from the pool by default, and words the database's faults."""
         try:
-            with self._engine.connect() as connection:
+            with (connect or self._engine.connect)() as connection:
                 yield connection
         except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
             cause = getattr(error, "orig", error)

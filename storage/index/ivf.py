@@ -18,9 +18,9 @@ _MOST_CELLS = 4_096
 _TRAINING_ROWS_A_CELL = 48
 _ROUNDS = 8
 _BLOCK_ROWS = 256
-_TRIAL_QUERIES = 128
+_TRIAL_QUERIES = 256
 _TRIAL_NEIGHBOURS = 40
-_TRIAL_RECALL = 0.99
+_TRIAL_RECALL = 0.995
 _LEAST_BUDGET = 2_000
 
 
@@ -41,7 +41,7 @@ class Cells:
         return halves
 
     def by_nearness(self, measure: Measure, rows: int | None = None) -> tuple[Ids, Ids]:
-        """The cells, or the nearest that hold so many `rows`; and the rows up to the end of each."""
+        """Orders the cells, or the nearest that hold so many `rows`, and counts the rows up to each end."""
         if measure.is_euclidean:
             scores = self._half_squares - self.centres.dot(measure.seeds[0])
         else:
@@ -49,29 +49,30 @@ class Cells:
         # Sorting them all would take a fifth of the search.
         likely = 2 * (rows or self.starts[-1]) * len(scores) // self.starts[-1] + 1
         for limit in (np.partition(scores, likely)[likely] if likely < len(scores) else np.inf, np.inf):
-            near = np.flatnonzero(scores <= limit)
-            order = near[np.argsort(scores[near])]
-            ends = np.cumsum(self._sizes[order])
+            near = (scores <= limit).nonzero()[0]
+            order = near[scores[near].argsort()]
+            ends = self._sizes[order].cumsum()
             if ends[-1] >= (rows or 0):
                 break
         count = ends.searchsorted(rows) + 1 if rows else len(order)
         return order[:count], ends[:count]
 
     def spans(self, cells: Ids) -> list[tuple[int, int]]:
-        """The rows of ascending cells as ranges, with those of adjacent cells joined."""
-        breaks = np.diff(cells, prepend=-2, append=-2) != 1
-        firsts, ends = self.starts[cells[breaks[:-1]]], self.starts[cells[breaks[1:]] + 1]
-        return list(zip(firsts.tolist(), ends.tolist(), strict=True))
+        """Gives the rows of ascending cells as ranges, with those of adjacent cells joined."""
+        spans: list[tuple[int, int]] = []
+        for start, end in zip(self.starts[cells].tolist(), self.starts[cells + 1].tolist(), strict=True):
+            spans.append((spans.pop()[0] if spans and spans[-1][1] == start else start, end))
+        return spans
 
     def rows(self, cells: Ids) -> Ids:
         sizes = self._sizes[cells]
-        ends = np.cumsum(sizes)
-        rows: Ids = np.repeat(self.starts[cells] - (ends - sizes), sizes) + np.arange(sizes.sum())
+        rows: Ids = (self.starts[cells + 1] - sizes.cumsum()).repeat(sizes)
+        rows += np.arange(len(rows))
         return rows
 
 
 def find_centres(vectors: Vectors, axes: Vectors, progress: Callable[[float], None]) -> Vectors:
-    """k-means in two levels, which costs a fraction of one level and gives cells of more even size."""
+    """Runs k-means in two levels, which costs a fraction of one level and gives cells of more even size."""
     rng, count = np.random.default_rng(0), min(len(vectors) // _CELL_SIZE + 1, _MOST_CELLS)
     sample = vectors[np.sort(rng.permutation(len(vectors))[: count * _TRAINING_ROWS_A_CELL])]
     region_of = nearest_centres(sample, _k_means(sample, round(count**0.5), axes, rng), axes)
@@ -112,7 +113,7 @@ def nearest_centres(
 
 
 def calibrated(cells: Cells, vectors: Vectors, geometry: Geometry) -> Cells:
-    """With the budget that finds nearly all true neighbours of trial queries, under this very metric."""
+    """Sets the budget that finds nearly all true neighbours of trial queries, under this very metric."""
     queries = vectors[np.random.default_rng(0).permutation(len(vectors))[:_TRIAL_QUERIES]]
     # A part of the rows tells the truth well enough, unless the neighbours are spread that far.
     for depth in (len(vectors) // 16, len(vectors)):

@@ -39,6 +39,27 @@ def test_a_reader_keeps_its_view_while_a_write_commits(database):
 
 
 @pytest.mark.on_both_stores
+def test_each_single_statement_sees_the_latest_commit(database, open_again):
+    other = open_again()
+    for revision in (1, 2):  # the second time on a connection that was kept
+        with database.statements() as connection:
+            assert revisions.state(connection).revision == revision - 1
+            with other.writing() as tx:
+                revisions.advance(tx)
+            assert revisions.state(connection).revision == revision
+
+
+@pytest.mark.parametrize("library_settings", ["cluster"], indirect=True)
+def test_a_kept_connection_that_the_server_has_ended_is_replaced(database):
+    with database.statements() as connection:
+        backend = connection.scalar(sa.select(sa.func.pg_backend_pid()))
+    with database.writing() as tx:
+        assert tx.scalar(sa.select(sa.func.pg_terminate_backend(backend, 10_000)))
+    with database.statements() as connection:
+        assert revisions.state(connection).revision == 0
+
+
+@pytest.mark.on_both_stores
 def test_two_writers_lose_no_update(database, open_again):
     second = open_again()
 
