@@ -84,7 +84,7 @@ def test_only_the_true_copies_among_look_alikes_are_offered_and_verdicts_are_kep
     assert [set(group) for group in groups(api)] == [{ids[4], copy}]
     assert 0 < len(compared) <= TRIES * 16
     compared.clear()
-    restarted = review.Duplicates(library.duplicates._database, library.pictures, library.files.analyser)
+    restarted = review.Duplicates(library.duplicates._database, library.files, library.files.analyser)
     assert restarted.page(10).total == 1 and not compared
     api.call("PUT", f"/images/{ids[4]}/file", files={"file": ("a.png", encoded(invoice("44.00")))})
     assert groups(api) == []
