@@ -112,9 +112,9 @@ def test_an_interrupted_description_resumes_where_it_stopped(api, library, ids, 
     with pytest.raises(KeyboardInterrupt):
         service.complete(["facet"], stop_half_way)
     assert lacking_facet(library) == ids[4:]
-    read, best_available = [], type(library.pictures).best_available
+    read, best_available = [], type(library.files).best_available
     monkeypatch.setattr(
-        type(library.pictures), "best_available", lambda s, i: read.append(i) or best_available(s, i)
+        type(library.files), "best_available", lambda s, i: read.append(i) or best_available(s, i)
     )
     service.complete(["facet"], lambda _: None)
     assert (sorted(read), lacking_facet(library)) == (ids[4:], [])
