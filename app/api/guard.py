@@ -129,7 +129,7 @@ def _beyond_role(request: Request, role: Role | None) -> Response | None:
 
 
 def _for_another(request: Request) -> Response | None:
-    """A page that stays open while another library takes the address would act on the wrong images."""
+    """Refuses a page that stayed open while another library took the address."""
     meant = request.headers.get("likewise-library")
     if meant is not None and meant != request.app.state.library.id:
         return problem(409, "The server now holds another library. Reload the page.")

@@ -29,7 +29,7 @@ _ROWS_AT_ONCE = 256  # whose raw vectors stay in the processor's cache
 def load_raw(
     tx: sa.Connection, table: VectorTable, owners: list[int], fingerprints: Mapping[str, str]
 ) -> tuple[Ids, dict[str, Vectors]]:
-    """The owners that have all these descriptors' vectors, and those vectors by descriptor name."""
+    """Loads the owners that have all these descriptors' vectors, and those by descriptor name."""
     ids, raw = table.load(tx, owners, {key: DESCRIPTORS[name].size for name, key in fingerprints.items()})
     return ids, {name: raw[key] for name, key in fingerprints.items()}
 
@@ -45,7 +45,7 @@ class Model:
         return ids, self.metric.embed(self.projection.transform(raw))
 
     def embed_many(self, tx: sa.Connection, ids: Sequence[int], progress: Progress) -> tuple[Ids, Vectors]:
-        """Library images, piece by piece: their raw vectors would not fit in memory."""
+        """Embeds library images piece by piece: their raw vectors would not fit in memory."""
         found, count = np.empty(len(ids), np.int64), 0
         vectors = np.empty((len(ids), self.width), np.float32)
         for some in chunks(ids, _ROWS_AT_ONCE):

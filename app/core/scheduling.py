@@ -32,7 +32,7 @@ def fingerprints_of(lens: Lens) -> dict[str, str]:
 
 
 def growth(version: MetricVersion, library: revisions.LibraryState) -> float:
-    """The images added since the version was fitted, as a fraction of those that it saw."""
+    """Counts the images added since the version was fitted, as a fraction of those that it saw."""
     return (library.images_ever_added - version.images_ever_added) / max(version.image_count, 1)
 
 
@@ -52,7 +52,7 @@ def unlearned_is_outgrown(tx: sa.Connection, lens: Lens) -> bool:
 
 
 def last_learned(tx: sa.Connection, lens: Lens) -> MetricVersion | None:
-    """What the last adaptation learned. Work is due by this one: no job can renew a pinned version."""
+    """Reads what the last adaptation learned. Work is due by it: no job can renew a pinned version."""
     return versions.get(tx, lens.id, lens.adapted_version) if lens.adapted_version else None
 
 

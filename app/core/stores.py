@@ -70,7 +70,7 @@ def open_database(settings: Settings, application_name: str | None = None) -> tu
 
 
 def blob_stores(settings: Settings, library_id: str) -> tuple[BlobStore, BlobStore]:
-    """Of originals and of thumbnails."""
+    """Opens the stores of originals and of thumbnails."""
     root = str(settings.data_dir)
     if settings.storage_url:
         if not re.match(r"s3://[^/]", settings.storage_url):
@@ -83,12 +83,12 @@ def blob_stores(settings: Settings, library_id: str) -> tuple[BlobStore, BlobSto
 
 
 def blob_place(settings: Settings) -> str:
-    """As a library records it."""
+    """Names the place of the files, as a library records it."""
     return settings.storage_url.rstrip("/") if settings.storage_url else "file"
 
 
 def _agree_on_blob_store(database: Database, settings: Settings) -> None:
-    """A replica with another setting would acknowledge uploads that the others cannot find."""
+    """Refuses a replica with another setting, whose uploads the others could not find."""
     with database.reading() as tx:
         if (stored_settings.get(tx, "blob_store") or "file") == blob_place(settings):
             return
@@ -117,7 +117,7 @@ def shared_token(settings: Settings) -> str:
 
 @contextmanager
 def scratch_in(parent: Path, failure: str) -> Iterator[Path]:
-    """On the same file system as the result, so that the last step is a rename."""
+    """Makes a folder on the result's file system, so that the last step is a rename."""
     try:
         parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".likewise-", dir=parent) as name:

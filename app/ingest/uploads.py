@@ -162,6 +162,6 @@ class Uploads:
         )
 
     def _keep_originals(self, by_hash: Mapping[str, Upload]) -> None:
-        """Under the write lock: a deletion or a sweep may have taken the bytes since they were stored."""
+        """Stores again, under the write lock, the bytes that a deletion or a sweep has taken since."""
         for sha256 in self.stores.originals.absent(by_hash):
             self.stores.originals.put(sha256, by_hash[sha256].content())

@@ -45,7 +45,7 @@ def gather(
     lens_id: int | None,
     recipe_in_use: str,
 ) -> Evidence:
-    """Without a `lens_id`, the evidence is the sample alone."""
+    """Gathers what a learner learns from. Without a `lens_id`, that is the sample alone."""
     judged = feedback.newest_first(tx, lens_id)[::-1] if lens_id else []
     graded = pairs.of_lens(tx, lens_id) if lens_id else []
     asked = queries.by_ids(tx, (entry.query_id for entry in judged if entry.query_id))

@@ -34,7 +34,7 @@ class Versions:
     database: Database
 
     def of_lens(self, name: str) -> list[VersionState]:
-        """Oldest first. Version 0 is there even before it is built."""
+        """Lists the versions, oldest first. Version 0 is there even before it is built."""
         with self.database.reading() as tx:
             lens = lens_named(tx, name)
             stored = [_state(lens, version) for version in versions.of_lens(tx, lens.id)]
@@ -66,7 +66,7 @@ class Versions:
 
 
 def learned_version(tx: sa.Connection, lens: Lens, number: int) -> MetricVersion:
-    """A version above 0 that can be searched with."""
+    """Reads a version above 0, or says why it cannot be searched with."""
     version = versions.get(tx, lens.id, number)
     if version is None:
         raise NotFound(f"The lens {lens.name!r} has no metric version {number}.")

@@ -16,10 +16,10 @@ _IN_LIST_LIMIT = 900
 
 
 class Database(Protocol):
-    """Opening one creates or upgrades its tables. Faults are raised as `StorageError`."""
+    """Lends transactions. Opening one creates or upgrades its tables. Faults are `StorageError`s."""
 
     def reading(self) -> AbstractContextManager[sa.Connection]:
-        """A consistent view that neither waits for writers nor holds them up."""
+        """Opens a consistent view that neither waits for writers nor holds them up."""
 
     def statements(self) -> AbstractContextManager[sa.Connection]:
         """Reads without a transaction, which saves two round trips: each statement sees the latest commit."""
@@ -31,10 +31,10 @@ class Database(Protocol):
         """
 
     def queueing(self) -> AbstractContextManager[sa.Connection]:
-        """A transaction that only claims or renews jobs. Where it can, it does not wait for the writer."""
+        """Opens a transaction that only claims or renews jobs, if possible without waiting for the writer."""
 
     def stop_waiting(self) -> None:
-        """For a shutdown: from now on, writers wait only a moment for the write lock."""
+        """Lets writers wait only a moment for the write lock from now on, for a shutdown."""
 
     def close(self) -> None: ...
 

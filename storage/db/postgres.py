@@ -95,7 +95,7 @@ class PostgresDatabase:
         return self._transaction(_begin(_QUEUEING_SECONDS, _IDLE_SECONDS))
 
     def index_transaction(self) -> AbstractContextManager[sa.Connection]:
-        """A transaction on indexes, which are caches and need not wait for the writer either."""
+        """Opens a transaction on indexes, which are caches and need not wait for the writer either."""
         return self._transaction(_begin(write_lock.WORKING_SECONDS, _INDEX_IDLE_SECONDS))
 
     def stop_waiting(self) -> None:

@@ -98,7 +98,7 @@ class SqliteDatabase:
             self._engine.dispose()
 
     def _cut_log(self, connection: sa.Connection) -> None:
-        """While reads overlap, SQLite never starts its log afresh. This waits for those under way."""
+        """Empties a long log, after the reads under way. While reads overlap, SQLite never does."""
         if self._log.stat().st_size <= self._cut_log_at:
             return
         connection.exec_driver_sql(f"PRAGMA busy_timeout = {_READERS_TIMEOUT_MS}")
@@ -136,7 +136,7 @@ class SqliteDatabase:
 
     @contextmanager
     def _begun(self) -> Iterator[sa.Connection]:
-        """Another program, such as the `sqlite3` shell, takes SQLite's own lock without ours."""
+        """Takes our lock and then SQLite's, which a program such as the `sqlite3` shell may hold."""
         with self._locked(), self._connection() as connection:
             run(connection, f"PRAGMA busy_timeout = {write_lock.ATTEMPT_SECONDS * 1000:.0f}")
             try:
@@ -185,7 +185,7 @@ class SqliteDatabase:
             raise
 
     def _disk_is_full(self) -> bool:
-        """SQLite calls it an I/O error if a full disk keeps it from opening its log."""
+        """Tells a full disk, which SQLite calls an I/O error if it cannot open its log."""
         with suppress(OSError):
             return shutil.disk_usage(self._path.parent).free < _LEAST_FREE_BYTES
         return False

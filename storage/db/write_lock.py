@@ -34,7 +34,7 @@ class WriteLock:
 
     @contextmanager
     def held(self, attempt: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
-        """`attempt` takes the shared lock, or raises `Busy` after about `ATTEMPT_SECONDS`."""
+        """Holds the lock. `attempt` takes the shared one, or raises `Busy` after `ATTEMPT_SECONDS`."""
         with ExitStack() as holding:
             while not self._first.acquire(timeout=ATTEMPT_SECONDS):
                 self._give_up_if_due()

@@ -86,14 +86,14 @@ def id_hashes(ids: Ids) -> Ids:
 
 
 def sampled(ids: Ids, count: int) -> Ids:
-    """The ids with the lowest hashes: a change to the library then changes little of the sample."""
+    """Picks the ids with the lowest hashes: a change to the library changes little of the sample."""
     if len(ids) > count:
         ids = ids[np.argpartition(id_hashes(ids), count)[:count]]
     return np.sort(ids)
 
 
 def places_in(ascending: Ids, ids: Ids) -> tuple[NDArray[np.bool_], Ids]:
-    """Which of `ids` are among the `ascending` ones, and where those are."""
+    """Tells which of `ids` are among the `ascending` ones, and where those are."""
     if not len(ascending):
         return np.zeros(len(ids), np.bool_), NO_IDS
     places = np.minimum(ascending.searchsorted(ids), len(ascending) - 1)

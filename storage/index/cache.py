@@ -31,7 +31,7 @@ _MAIN = ("ids", "vectors", "half_squares", "ascending_ids", "rows_by_id")
 
 
 class IndexCache:
-    """One file a metric, named by its model_id. Losing or damaging one costs only time."""
+    """Keeps one file a metric, named by its model_id. Losing or damaging one costs only time."""
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory
@@ -51,7 +51,7 @@ class IndexCache:
         return True
 
     def load(self, model_id: str) -> tuple[int, LocalIndex] | None:
-        """The library revision that the index reflects, and the index."""
+        """Loads the library revision that the index reflects, and the index."""
         try:
             facts, arrays = _read(self._directory / model_id)
         except FileNotFoundError:

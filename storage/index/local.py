@@ -54,12 +54,12 @@ class Segment:
         return sampled(self.ids, _SAMPLE_STOCK)
 
     def find(self, ids: Ids) -> tuple[NDArray[np.bool_], Ids]:
-        """Which of `ids` are here, and the rows of those."""
+        """Tells which of `ids` are here, and the rows of those."""
         found, places = places_in(self.ascending_ids, ids)
         return found, self.rows_by_id[places]
 
     def scan(self, measure: Measure, k: int, among: Ids | None) -> Found:
-        """The nearest ids, and their distances: at least 2 `k` if there are so many, in no order."""
+        """Finds the nearest ids and their distances: at least 2 `k` if there are so many, in no order."""
         budget, count = self._budget(measure, k), 2 * k + 16
         spans: Sequence[tuple[int, int]] = ()
         if among is not None and len(among) <= min(2 * budget, len(self.ids)):
@@ -178,7 +178,7 @@ class LocalIndex:
         return self.lookup(sampled(np.concatenate([alive, self.recent.ids]), count))
 
     def changed(self, removed: Ids, ids: Ids, vectors: Vectors) -> Self:
-        """An index without `removed`, and with `ids` added or replaced."""
+        """Returns an index without `removed`, and with `ids` added or replaced."""
         stale = np.union1d(removed, ids)
         kept = ~places_in(stale, self.recent.ids)[0]
         recent = (
@@ -213,7 +213,7 @@ class LocalIndex:
         return type(self)(main, Segment.of(NO_IDS, self.recent.vectors[:0].copy()))
 
     def _arranged(self, alive: Ids, order: Ids) -> Vectors:
-        """The `alive` main rows and then the recent ones, in this `order`, with one copy of each."""
+        """Copies the `alive` main rows and then the recent ones, once, into this `order`."""
         if not len(alive):
             return self.recent.vectors[order]
         vectors, is_recent = self.main.vectors[alive.take(order, mode="clip")], order >= len(alive)

@@ -11,12 +11,12 @@ from likewise.storage.index.pgvector import table_name
 
 
 def lock(tx: sa.Connection, model_id: str) -> None:
-    """Until the transaction ends, no other builds, changes or drops this table."""
+    """Keeps others from building, changing or dropping this table until the transaction ends."""
     run(tx, "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", model_id)
 
 
 def revision(tx: sa.Connection, model_id: str) -> int | None:
-    """None also if the table is gone, as after restoring a dump that left the caches out."""
+    """Reads the table's revision. None also if it is gone, as after a dump without the caches."""
     # `to_regclass` would answer from a cache that waiting for the lock does not renew.
     is_there = "EXISTS (SELECT FROM pg_class WHERE relname = ?::name)"
     rows = fetch(

@@ -93,7 +93,7 @@ def update(tx: sa.Connection, image_id: int, **values: Any) -> None:
 
 
 def delete(tx: sa.Connection, doomed: Collection[Image]) -> None:
-    """Also deletes everything that refers to the images, and remembers their hashes for later imports."""
+    """Deletes the images and all that refers to them, and remembers their hashes for later imports."""
     revision = revisions.advance(tx, removed=len(doomed))
     tx.execute(removals.insert(), [{"image_id": image.id, "revision": revision} for image in doomed])
     keep_out(tx, [image.sha256 for image in doomed])
@@ -140,7 +140,7 @@ def ids_by_hash(tx: sa.Connection, hashes: Iterable[str]) -> dict[str, int]:
 
 
 def unused_hashes(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
-    """Those that belong to no image, in the library or in its trash."""
+    """Picks the hashes that belong to no image, in the library or in its trash."""
     unused = set(hashes)
     for some in chunks(sorted(unused)):
         for table in (images, trash):
@@ -149,7 +149,7 @@ def unused_hashes(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
 
 
 def folders(tx: sa.Connection) -> dict[int, str]:
-    """The folder of each image that has one."""
+    """Reads the folder of each image that has one."""
     return {row.id: row.folder for row in tx.execute(sa.select(images.c.id, images.c.folder)) if row.folder}
 
 

@@ -55,7 +55,7 @@ class ImageFilter:
         return not self._parts()
 
     def conditions(self, *, row_by_row: bool = False) -> list[sa.ColumnElement[bool]]:
-        """On `images`. `row_by_row` is the faster form where few rows are asked about, or most pass."""
+        """Words it on `images`. `row_by_row` is faster where few rows are asked about, or most pass."""
         return [part.on_images(row_by_row=row_by_row) for part in self._parts()]
 
     def _parts(self) -> list[_Condition]:
@@ -87,13 +87,13 @@ class ImageFilter:
 
 
 def matching(tx: sa.Connection, wanted: ImageFilter) -> Ids:
-    """Ascending. The filter must not be empty."""
+    """Fetches the ids that pass, ascending. The filter must not be empty."""
     each = (fetch_ids(tx, part.ids()) for part in wanted._parts())
     return reduce(lambda some, others: some[np.isin(some, others, assume_unique=True)], each)
 
 
 def matching_if_few(tx: sa.Connection, wanted: ImageFilter, few: int) -> Ids | None:
-    """None if each of the filter's conditions alone lets more than `few` pass."""
+    """Fetches the ids that pass, or None if each condition alone lets more than `few` pass."""
     parts = wanted._parts()
     for part in parts:
         if tx.execute(part.ids().offset(few).limit(1)).first() is None:
@@ -160,7 +160,7 @@ def sort_key(image: Image, sort: Sort) -> int | datetime | str:
 def page(
     tx: sa.Connection, order: Order, limit: int, after: Position | None = None, offset: int = 0
 ) -> list[Image]:
-    """`after` is that of the previous page's last image, so a deep page costs no more."""
+    """Reads a page. With `after`, the previous page's last position, a deep one costs no more."""
     # Ids alone are skipped along the sort order's index, without reading the rows.
     chosen = order.select(images.c.id, after=after).limit(limit).offset(offset).correlate(None)
     rows = tx.execute(SELECT_IMAGES.where(images.c.id.in_(chosen)).order_by(*order.columns()))
@@ -168,7 +168,7 @@ def page(
 
 
 def position(tx: sa.Connection, order: Order, after: Position | None, steps: int) -> Position | None:
-    """That of the image which lies so many `steps` further on."""
+    """Finds the position of the image that lies so many `steps` further on."""
     select = order.select(_SORT_COLUMNS[order.sort].label("key"), images.c.id, after=after)
     row = tx.execute(select.limit(1).offset(steps - 1)).first()
     return (row.key, row.id) if row else None
@@ -181,7 +181,7 @@ def count(tx: sa.Connection, wanted: ImageFilter) -> int:
 
 
 def folder_counts(tx: sa.Connection) -> Counter[str]:
-    """The images in and below each folder, also one that holds only other folders."""
+    """Counts the images in and below each folder, also one that holds only other folders."""
     counts: Counter[str] = Counter()
     for folder, size in tx.execute(sa.select(images.c.folder, sa.func.count()).group_by(images.c.folder)):
         while folder:

@@ -42,7 +42,7 @@ class Query:
 
 
 def create(tx: sa.Connection, text: str | None = None) -> tuple[int, str]:
-    """A new query's id and public_id. Expired queries make way for it."""
+    """Creates a query, and returns its id and public_id. Expired queries make way for it."""
     public_id = secrets.token_hex(16)
     insert = queries.insert().values(public_id=public_id, text=text, expires_at=now() + LIFETIME)
     query_id: int = tx.execute(insert.returning(queries.c.id)).scalar_one()
@@ -52,7 +52,7 @@ def create(tx: sa.Connection, text: str | None = None) -> tuple[int, str]:
 
 
 def add_example(tx: sa.Connection, query_id: int, source: int | bytes) -> int:
-    """`source` is a library image's id, or an encoded picture."""
+    """Adds a library image's id, or an encoded picture, to a query."""
     column = "image_id" if isinstance(source, int) else "picture"
     insert = examples.insert().returning(examples.c.id)
     return int(tx.execute(insert, {"query_id": query_id, column: source}).scalar_one())

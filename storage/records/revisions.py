@@ -39,7 +39,7 @@ def relabel(tx: sa.Connection) -> None:
 
 
 def changes_since(tx: sa.Connection, revision: int) -> tuple[list[int], list[int]]:
-    """The ids of the images that were added or replaced, and of those that were deleted."""
+    """Lists the ids of the images that were added or replaced, and of those that were deleted."""
     changed = tx.scalars(sa.select(images.c.id).where(images.c.revision > revision))
     removed = tx.scalars(sa.select(removals.c.image_id).where(removals.c.revision > revision))
     return sorted(changed), list(removed)

@@ -21,12 +21,12 @@ def _stored_type(size: int) -> np.dtype[np.floating]:
 
 
 def as_stored(vectors: Vectors) -> Vectors:
-    """The values that would be read back, so that a picture as a query equals itself in the library."""
+    """Rounds as storing does, so that a picture as a query equals itself in the library."""
     return vectors.astype(_stored_type(vectors.shape[-1])).astype(np.float32)
 
 
 def encode(vector: Vectors) -> bytes:
-    """All values, or a bit for each that says whether it follows. The length tells which."""
+    """Writes all values, or a bit for each that says whether it follows. The length tells which."""
     values = vector.astype(_stored_type(len(vector)))
     present = vector != 0
     sparse = np.packbits(present).tobytes() + values[present].tobytes()
@@ -87,7 +87,7 @@ class VectorTable:
     def load(
         self, tx: sa.Connection, owners: Sequence[int], sizes: Mapping[str, int]
     ) -> tuple[Ids, dict[str, Vectors]]:
-        """The owners that have a vector of each fingerprint in `sizes`, and one matrix a fingerprint."""
+        """Loads the owners that have a vector of each fingerprint in `sizes`, and a matrix for each."""
         found: dict[str, dict[int, bytes]] = {fingerprint: {} for fingerprint in sizes}
         select = f"SELECT * FROM {self._table.name} WHERE fingerprint IN ({','.join('?' * len(sizes))})"
         for owner, fingerprint, data in fetch_among(tx, f"{select} AND {self._owner.name}", owners, *sizes):
@@ -122,7 +122,7 @@ def mark(tx: sa.Connection, fingerprint: str, ids: Sequence[int]) -> None:
 
 
 def renewable(tx: sa.Connection, fingerprint: str, among: Sequence[int] | None = None) -> list[int]:
-    """The images with such a vector, but for those that are known to be missing."""
+    """Lists the images with a provisional vector, but for those that are known to be missing."""
     select = sa.select(images.c.id).join(provisional_vectors)
     select = select.where(provisional_vectors.c.fingerprint == fingerprint, ~images.c.missing)
     return sorted(tx.scalars(select if among is None else select.where(images.c.id.in_(among))))

@@ -64,12 +64,12 @@ def model(tx: sa.Connection, model_id: str) -> bytes:
 
 
 def model_ids_in_use(tx: sa.Connection) -> set[str]:
-    """Those of each lens's active version, its version 0, and the one that the release of a pin goes to."""
+    """Lists those of each lens's active version, its version 0, and the one that follows a pin."""
     in_use = metrics.c.version.in_([lenses.c.active_version, lenses.c.adapted_version, 0])
     return set(tx.scalars(sa.select(metrics.c.model_id).join(lenses).where(in_use)))
 
 
 def fingerprints_in_use(tx: sa.Connection) -> set[str]:
-    """Those of every version that can be searched with."""
+    """Lists those of every version that can be searched with."""
     stored = tx.scalars(sa.select(metrics.c.fingerprints).where(~metrics.c.pruned))
     return {key for fingerprints in stored for key in fingerprints.values()}
