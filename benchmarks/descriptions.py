@@ -24,7 +24,7 @@ def pictures_in_class_folders(folder: Path) -> list[Path]:
 
 
 def raw_vectors(paths: Sequence[Path], descriptor: str) -> Floats:
-    """One row for each of `paths`."""
+    """Returns one row for each of `paths`."""
     files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
     key = hashlib.sha256(repr((files, DESCRIPTORS[descriptor].fingerprint)).encode()).hexdigest()
     cached = cache_directory() / f"{key}.npy"
@@ -32,7 +32,7 @@ def raw_vectors(paths: Sequence[Path], descriptor: str) -> Floats:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             described = np.vstack(list(pool.map(partial(_describe, descriptor), paths)))
         cached.parent.mkdir(parents=True, exist_ok=True)
-        # Written aside, so that an interrupted run leaves no half of a file to be trusted.
+        # Written under another name, so that an interrupted run leaves no half of a file.
         with tempfile.NamedTemporaryFile(dir=cached.parent, delete=False) as unfinished:
             np.save(unfinished, described)
         Path(unfinished.name).replace(cached)

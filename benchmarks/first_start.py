@@ -48,16 +48,18 @@ def main() -> None:
         few = Path(scratch, "few")
         few.mkdir()
         copy_into(few, paths)
-        Path(scratch, "file").touch()  # Not even root can make a folder in a file.
         tasks: dict[str, Callable[[], float]] = {
             "serve, to the first upload": lambda: seconds_to_first_upload(paths[0]),
             f"import of {len(paths)}": lambda: seconds_to_import(few),
         }
         for number, (task, seconds) in enumerate(tasks.items()):
-            caches = {"empty cache": str(number), "filled cache": str(number), "no cache": "file/cache"}
-            for state, cache in caches.items():
-                with patch.dict(os.environ, NUMBA_CACHE_DIR=str(Path(scratch, cache))):
+            for state in ("empty cache", "filled cache"):
+                with patch.dict(os.environ, NUMBA_CACHE_DIR=str(Path(scratch, str(number)))):
                     report(f"{task}, {state}", seconds())
+            # numba looks only in a folder that cannot be made, as if the install and the home were read-only.
+            nowhere = {"NUMBA_CACHE_DIR": str(Path(os.devnull, "cache"))}
+            with patch.dict(os.environ, nowhere, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator"):
+                report(f"{task}, no writable cache", seconds())
 
 
 if __name__ == "__main__":

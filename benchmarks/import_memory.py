@@ -62,7 +62,7 @@ def make_photos(folder: Path, kinds: Sequence[str], copies: int) -> None:
 
 
 def peak_megabytes(command: Sequence[str | Path]) -> tuple[float, str]:
-    """Of all the command's processes, sampled every 10 ms. Also returns what it printed."""
+    """Returns the peak of all the command's processes, sampled every 10 ms, and what it printed."""
     peak = 0.0
     with tempfile.TemporaryFile("w+") as output, subprocess.Popen(command, stdout=output) as process:
         root = psutil.Process(process.pid)

@@ -31,7 +31,7 @@ def decode_only(path: Path) -> None:
 
 
 def with_scikit_image(path: Path) -> None:
-    """A thumbnail, and counterparts of the four default descriptors."""
+    """Computes a thumbnail, and counterparts of the four default descriptors."""
     feature, measure = import_module("skimage.feature"), import_module("skimage.measure")
     with Image.open(path) as original:
         picture = original.convert("RGB")

@@ -58,7 +58,7 @@ def how_to_install(extra: str) -> str:
 
 
 def optional_module(name: str, *, extra: str, format_name: str) -> Any:
-    """Looked for at every use, so that a running process finds one that was installed meanwhile."""
+    """Imports an extra's module, even one that was installed after this process started."""
     importlib.invalidate_caches()
     try:
         return importlib.import_module(name)

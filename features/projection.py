@@ -13,52 +13,18 @@ from numpy.typing import NDArray
 from likewise.features.descriptors.base import Scaling
 from likewise.features.descriptors.registry import Descriptor, descriptor_named
 
-# Below this share of the largest variance, an axis is float32 rounding noise.
-_NOISE_SHARE = 1e-6
-
-
-def principal_axes(centred: NDArray[np.float32], count: int) -> NDArray[np.float64]:
-    """Orthonormal columns of shape (size, count), by falling variance.
-
-    Where the rows span fewer directions, seeded random ones follow, so that later rows which differ
-    only outside that span still land apart.
-    """
-    axes = _spanned_axes(centred, count)
-    if axes.shape[1] < count:
-        filler = np.random.default_rng(0).standard_normal((len(axes), count - axes.shape[1]))
-        axes = np.linalg.qr(np.hstack([axes, filler])).Q.astype(np.float64)
-    # An eigenvector's sign is up to the linear algebra library: fix it.
-    signs: NDArray[np.float64] = np.sign(axes[abs(axes).argmax(axis=0), np.arange(count)])
-    return axes * signs
-
-
-def _spanned_axes(centred: NDArray[np.float32], count: int) -> NDArray[np.float64]:
-    from scipy.linalg import eigh  # slow to import, and most commands fit nothing
-
-    rows, size = centred.shape
-    if not centred.any():
-        return np.empty((size, 0))
-    # The Gram matrix has the scatter matrix's eigenvalues, and is the smaller one for few rows.
-    square = centred @ centred.T if rows < size else centred.T @ centred
-    values, vectors = eigh(square, driver="evd")
-    leading = np.flatnonzero(values > _NOISE_SHARE * values[-1])[::-1][:count]
-    axes: NDArray[np.float64] = vectors[:, leading].astype(np.float64)
-    if rows < size:
-        axes = centred.T @ axes
-    axes /= np.linalg.norm(axes, axis=0)
-    return axes
-
-
 Vectors = NDArray[np.float32]
 
+# Below this fraction of the largest variance, an axis is float32 rounding noise.
+_NOISE_FRACTION = 1e-6
 # A few pictures can agree by chance, or be copies. Dividing by that spread would let one statistic or
-# block drown the rest, so no spread is less than if one picture were off by this share of the mean.
+# block drown the rest, so no spread is less than if one picture were off by this fraction of the mean.
 _LEAST_DEVIATION = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class BlockProjection:
-    """`matrix` holds the standardisation, the principal axes and the block's scale in one."""
+    """Projects one descriptor. `matrix` holds the standardisation, the principal axes and the scale."""
 
     scaling: Scaling
     mean: Vectors
@@ -86,18 +52,15 @@ class BlockProjection:
         return (_rooted(raw, self.scaling) - self.mean) @ self.matrix
 
 
-def _rooted(raw: Vectors, scaling: Scaling) -> Vectors:
-    values = np.asarray(raw, dtype=np.float32)
-    return np.sqrt(values) if scaling is Scaling.SQUARE_ROOT else values
-
-
 @dataclass(frozen=True, eq=False)
 class Projection:
+    """Projects each descriptor's raw vectors, and lays the blocks side by side."""
+
     blocks: Mapping[str, BlockProjection]
 
     @classmethod
     def fit(cls, raw: Mapping[str, Vectors]) -> Self:
-        """`raw` maps descriptor names, in block order, to arrays of shape (n, size), for any n ≥ 0."""
+        """Fits to arrays of shape (n, size), for any n ≥ 0, by descriptor name and in block order."""
         return cls({name: BlockProjection.fit(descriptor_named(name), rows) for name, rows in raw.items()})
 
     @classmethod
@@ -108,15 +71,15 @@ class Projection:
 
     @property
     def sizes(self) -> dict[str, int]:
-        """The number of columns of each block, in order."""
+        """Returns the number of columns of each block, in order."""
         return {name: block.matrix.shape[1] for name, block in self.blocks.items()}
 
     def transform(self, raw: Mapping[str, Vectors]) -> Vectors:
-        """The blocks side by side, of shape (n, sum of sizes)."""
+        """Returns the blocks side by side, of shape (n, sum of sizes)."""
         return np.hstack([block.transform(raw[name]) for name, block in self.blocks.items()])
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """All that `from_arrays` needs, as plain numeric arrays whose order does not matter."""
+        """Returns all that `from_arrays` needs, as plain numeric arrays whose order does not matter."""
         arrays: dict[str, NDArray[Any]] = {}
         for position, (name, block) in enumerate(self.blocks.items()):
             arrays[f"{name}.position"] = np.array([position])
@@ -133,3 +96,40 @@ class Projection:
             scaling = Scaling(arrays[f"{name}.scaling"].item())
             blocks[name] = BlockProjection(scaling, arrays[f"{name}.mean"], arrays[f"{name}.matrix"])
         return cls(blocks)
+
+
+def principal_axes(centred: NDArray[np.float32], count: int) -> NDArray[np.float64]:
+    """Returns orthonormal columns of shape (size, count), by falling variance.
+
+    Where the rows span fewer directions, seeded random ones follow, so that later rows which differ
+    only outside that span still land apart.
+    """
+    axes = _spanned_axes(centred, count)
+    if axes.shape[1] < count:
+        filler = np.random.default_rng(0).standard_normal((len(axes), count - axes.shape[1]))
+        axes = np.linalg.qr(np.hstack([axes, filler])).Q.astype(np.float64)
+    # An eigenvector's sign is up to the linear algebra library: fix it.
+    signs: NDArray[np.float64] = np.sign(axes[abs(axes).argmax(axis=0), np.arange(count)])
+    return axes * signs
+
+
+def _spanned_axes(centred: NDArray[np.float32], count: int) -> NDArray[np.float64]:
+    from scipy.linalg import eigh  # slow to import, and most commands fit nothing
+
+    rows, size = centred.shape
+    if not centred.any():
+        return np.empty((size, 0))
+    # The Gram matrix has the scatter matrix's eigenvalues, and is the smaller one for few rows.
+    square = centred @ centred.T if rows < size else centred.T @ centred
+    values, vectors = eigh(square, driver="evd")
+    leading = np.flatnonzero(values > _NOISE_FRACTION * values[-1])[::-1][:count]
+    axes: NDArray[np.float64] = vectors[:, leading].astype(np.float64)
+    if rows < size:
+        axes = centred.T @ axes
+    axes /= np.linalg.norm(axes, axis=0)
+    return axes
+
+
+def _rooted(raw: Vectors, scaling: Scaling) -> Vectors:
+    values = np.asarray(raw, dtype=np.float32)
+    return np.sqrt(values) if scaling is Scaling.SQUARE_ROOT else values

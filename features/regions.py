@@ -6,32 +6,6 @@ from PIL.Image import Transpose
 
 from likewise.features.errors import InvalidRegion
 
-
-@dataclass(frozen=True)
-class Region:
-    """The edges, as shares of the picture's width and height."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    def __post_init__(self) -> None:
-        if not all(0 <= edge <= 1 for edge in (self.left, self.top, self.right, self.bottom)):
-            raise InvalidRegion("the edges of a crop are shares of the picture, from 0 to 1")
-        if self.left >= self.right or self.top >= self.bottom:
-            raise InvalidRegion("the crop is empty: left must be less than right, and top less than bottom")
-
-    def box(self, width: int, height: int, turn: Transpose | None) -> tuple[int, int, int, int]:
-        """At least one whole pixel, of a picture that is stored at this size and displayed after `turn`."""
-        across, down = (self.left, self.right), (self.top, self.bottom)
-        if turn in AXIS_SWAPPING_TURNS:
-            across, down = down, across
-        left, right = _span(across, width, turn in _REVERSING_COLUMNS)
-        top, bottom = _span(down, height, turn in _REVERSING_ROWS)
-        return left, top, right, bottom
-
-
 AXIS_SWAPPING_TURNS = (Transpose.ROTATE_90, Transpose.ROTATE_270, Transpose.TRANSPOSE, Transpose.TRANSVERSE)
 _REVERSING_COLUMNS = (
     Transpose.FLIP_LEFT_RIGHT,
@@ -47,7 +21,32 @@ _REVERSING_ROWS = (
 )
 
 
-def _span(shares: tuple[float, float], length: int, reversed_: bool) -> tuple[int, int]:
-    start = min(round(shares[0] * length), length - 1)
-    end = max(round(shares[1] * length), start + 1)
+@dataclass(frozen=True)
+class Region:
+    """A rectangle, by its edges as fractions of the picture's width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def __post_init__(self) -> None:
+        if not all(0 <= edge <= 1 for edge in (self.left, self.top, self.right, self.bottom)):
+            raise InvalidRegion("the edges of a crop are fractions of the picture, from 0 to 1")
+        if self.left >= self.right or self.top >= self.bottom:
+            raise InvalidRegion("the crop is empty: left must be less than right, and top less than bottom")
+
+    def box(self, width: int, height: int, turn: Transpose | None) -> tuple[int, int, int, int]:
+        """Returns a box of at least one pixel, in a picture stored at this size and shown after `turn`."""
+        across, down = (self.left, self.right), (self.top, self.bottom)
+        if turn in AXIS_SWAPPING_TURNS:
+            across, down = down, across
+        left, right = _span(across, width, turn in _REVERSING_COLUMNS)
+        top, bottom = _span(down, height, turn in _REVERSING_ROWS)
+        return left, top, right, bottom
+
+
+def _span(edges: tuple[float, float], length: int, reversed_: bool) -> tuple[int, int]:
+    start = min(round(edges[0] * length), length - 1)
+    end = max(round(edges[1] * length), start + 1)
     return (length - end, length - start) if reversed_ else (start, end)

@@ -1,4 +1,4 @@
-"""From a file's bytes to its thumbnail and raw vectors, on all cores."""
+"""Turns a file's bytes into its thumbnail and raw vectors, on all cores."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -26,15 +26,13 @@ _FILE_BYTES_IN_FLIGHT = 100_000_000
 
 
 def is_for_decoders(name: str) -> bool:
-    """A network is loaded only once, and so runs in this process."""
+    """Whether the decoders compute this descriptor. A network is loaded only once, in this process."""
     return isinstance(DESCRIPTORS[name], ClassicalDescriptor) and DESCRIPTORS[name].side == SIDE
 
 
-def _as_stored(analysis: Analysis) -> Analysis:
-    return replace(analysis, vectors={key: as_stored(vector) for key, vector in analysis.vectors.items()})
-
-
 class Analyser:
+    """Analyses files in decoder processes, and runs the networks in this one."""
+
     def __init__(self, decoders: int) -> None:
         self.decoders = Decoders(decoders)
         # Two threads a decoder: one reads and stores files while the other waits for it.
@@ -47,7 +45,7 @@ class Analyser:
         return self._files.holding(byte_count)
 
     def analyse(self, content: bytes, descriptors: Collection[str], **options: Any) -> Analysis:
-        """Raises `UndecodableImage`. A descriptor without its model is left out: the others must go on."""
+        """Analyses a file, or raises `UndecodableImage`. A descriptor without its model is left out."""
         analysis, decoded = self._analysed(content, descriptors, options), dict[int, Pixels]()
         for name in filterfalse(is_for_decoders, descriptors):
             with suppress(ModelUnavailable):
@@ -55,7 +53,7 @@ class Analyser:
         return analysis
 
     def analyse_together(self, contents: list[bytes], descriptors: Collection[str]) -> list[Analysis | None]:
-        """A shortcut for small files. One that gives None is for `analyse`, which tells what is wrong."""
+        """Analyses small files in one request. For one that gives None, `analyse` tells what is wrong."""
         if len(contents) > 1 and all(map(is_for_decoders, descriptors)):
             with suppress(UndecodableImage, OSError):
                 analyses = self.decoders.decode(contents, analyse_with=list(descriptors))
@@ -63,26 +61,10 @@ class Analyser:
         return [None] * len(contents)
 
     def describe(self, content: bytes, descriptors: Collection[str]) -> dict[str, Vectors]:
-        """The vectors alone, by fingerprint. Raises `UndecodableImage` and `ModelUnavailable`."""
+        """Returns the vectors alone, by fingerprint. Raises `UndecodableImage` and `ModelUnavailable`."""
         vectors = self._described(content, list(filterfalse(is_for_decoders, descriptors)), {}, {})
         if any(map(is_for_decoders, descriptors)):
             vectors |= self._analysed(content, descriptors, {}).vectors
-        return vectors
-
-    def _analysed(self, content: bytes, descriptors: Collection[str], options: dict[str, Any]) -> Analysis:
-        names = list(filter(is_for_decoders, descriptors))
-        return _as_stored(self.decoders.decode(content, analyse_with=names, **options))
-
-    def _described(
-        self, content: bytes, names: Collection[str], by_side: dict[int, Pixels], options: dict[str, Any]
-    ) -> dict[str, Vectors]:
-        """Each side is decoded on its own, so that no vector depends on which others were asked for."""
-        vectors = {}
-        for descriptor in (DESCRIPTORS[name] for name in names):
-            if descriptor.side not in by_side:
-                picture = self.decoders.decode(content, side=descriptor.side, **options)
-                by_side[descriptor.side] = picture.pixels
-            vectors[descriptor.fingerprint] = as_stored(descriptor.describe([by_side[descriptor.side]])[0])
         return vectors
 
     def warm_up(self) -> None:
@@ -90,7 +72,7 @@ class Analyser:
         self._threads.submit(self.analyse, encode_jpeg(np.zeros((32, 32, 3), np.uint8)), DEFAULT_DESCRIPTORS)
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Results in order. Takes only a few items ahead, so memory stays flat."""
+        """Yields results in order. Takes only a few items ahead, so memory stays flat."""
         under_way: deque[Future[Result]] = deque()
         try:
             for item in items:
@@ -106,3 +88,23 @@ class Analyser:
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
         self.decoders.close()
+
+    def _analysed(self, content: bytes, descriptors: Collection[str], options: dict[str, Any]) -> Analysis:
+        names = list(filter(is_for_decoders, descriptors))
+        return _as_stored(self.decoders.decode(content, analyse_with=names, **options))
+
+    def _described(
+        self, content: bytes, names: Collection[str], by_side: dict[int, Pixels], options: dict[str, Any]
+    ) -> dict[str, Vectors]:
+        """Describes in this process. Each side is decoded on its own, so no vector depends on the others."""
+        vectors = {}
+        for descriptor in (DESCRIPTORS[name] for name in names):
+            if descriptor.side not in by_side:
+                picture = self.decoders.decode(content, side=descriptor.side, **options)
+                by_side[descriptor.side] = picture.pixels
+            vectors[descriptor.fingerprint] = as_stored(descriptor.describe([by_side[descriptor.side]])[0])
+        return vectors
+
+
+def _as_stored(analysis: Analysis) -> Analysis:
+    return replace(analysis, vectors={key: as_stored(vector) for key, vector in analysis.vectors.items()})

@@ -15,16 +15,6 @@ from typing import Any, TypeVar
 from likewise.app.errors import ServiceError
 from likewise.learning.learners.base import Progress
 
-
-def exit_with_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 Result = TypeVar("Result")
 
 _NICENESS = 5
@@ -33,28 +23,39 @@ _POLL_SECONDS = 0.2
 
 
 def run_in_subprocess(work: Callable[[Progress], Result], progress: Progress) -> Result:
-    """`work` and its result are pickled. When `progress` raises, the process is ended."""
+    """Runs `work` in a new process, which is ended if `progress` raises. Work and result are pickled."""
     context = multiprocessing.get_context("spawn")
     pipe, childs_end = context.Pipe(duplex=False)
     process = context.Process(target=_serve, args=(work, childs_end), daemon=True)
     process.start()
     childs_end.close()
-    share = 0.0
+    fraction = 0.0
     try:
         while True:
             match _next_message(pipe):
                 case ("progress", reached):
-                    share = reached
+                    fraction = reached
                 case ("result", result):
                     return result  # type: ignore[no-any-return]
                 case ("error", error):
                     raise error
-            progress(share)
+            progress(fraction)
     finally:
         pipe.close()
         process.kill()
         process.join()
         process.close()
+
+
+def exit_with_parent() -> None:
+    """Ends this child process as soon as its parent has gone."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _next_message(pipe: Connection) -> Any:
@@ -73,10 +74,10 @@ def _serve(work: Callable[[Progress], Any], pipe: Connection) -> None:
         os.nice(_NICENESS)
     reported = 0.0
 
-    def progress(share: float) -> None:
+    def progress(fraction: float) -> None:
         nonlocal reported
-        if share >= reported + _PROGRESS_STEP:
-            pipe.send(("progress", reported := share))
+        if fraction >= reported + _PROGRESS_STEP:
+            pipe.send(("progress", reported := fraction))
 
     try:
         pipe.send(("result", work(progress)))

@@ -22,63 +22,14 @@ _TO_SRGB_PRIMARIES = {
 _WHITE_NITS = 203
 _KNEE = 0.8
 
-
-def from_colour_codes(image: Image.Image, primaries: int, transfer: int) -> Image.Image:
-    """`image` is RGB. Other primaries and curves than those named here count as sRGB's."""
-    if primaries not in _TO_SRGB_PRIMARIES and transfer not in (_PQ, _HLG):
-        return image
-    light = _light_by_level(transfer).astype(np.float32)[np.asarray(image)]
-    light @= np.array(_TO_SRGB_PRIMARIES.get(primaries, np.eye(3)), np.float32).T
-    steps = np.linspace(0, 1, 4096)
-    levels = 255 * np.where(steps <= 0.0031308, 12.92 * steps, 1.055 * steps ** (1 / 2.4) - 0.055)
-    light.clip(0, 1, out=light)
-    light *= len(steps) - 1
-    return Image.fromarray(levels.round().astype(np.uint8)[light.round(out=light).astype(np.uint16)])
-
-
-def _light_by_level(transfer: int) -> NDArray[np.float64]:
-    """Linear light for each of the 256 levels, where 1 is a white sheet of paper."""
-    signal = np.linspace(0, 1, 256)
-    if transfer == _PQ:
-        root = signal ** (1 / 78.84375)
-        nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (16384 / 2610)
-    elif transfer == _HLG:
-        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        nits = 1_000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2
-    else:
-        return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
-    light = nits / _WHITE_NITS
-    # Highlights brighter than paper are rolled off, not cut.
-    return np.where(light <= _KNEE, light, _KNEE + (1 - _KNEE) * np.tanh((light - _KNEE) / (1 - _KNEE)))
-
-
 WHITE, DARK = 255, 64
 
 _SAMPLE_SIDE = 256
 _PALE, _NEARLY_WHITE = 208, 230
 
 
-def ground_for(image: Image.Image) -> int:
-    """White, unless that would hide the picture: all of it is pale, or most of it and of its outline."""
-    if image.mode not in ("LA", "RGBA"):
-        return WHITE
-    size = min(image.width, _SAMPLE_SIDE), min(image.height, _SAMPLE_SIDE)
-    sample = image.resize(size, Image.Resampling.NEAREST).convert("RGBA")
-    red, green, blue, alpha = np.asarray(sample).transpose(2, 0, 1)
-    darkest = np.minimum(np.minimum(red, green), blue)  # A bright yellow shows on white.
-    outline = alpha - np.asarray(sample.getchannel("A").filter(ImageFilter.MinFilter(3)))
-    if not outline.any() or alpha.min() > alpha.max() / 2:
-        return WHITE
-    if np.average(darkest >= _PALE, weights=alpha) >= 0.995:
-        return DARK
-    # A page with rounded corners, or a white shape with a dark edge, is plain to see on white.
-    is_cut_out = alpha.mean() < 0.9 * alpha.max()
-    is_light = all(np.average(darkest >= _NEARLY_WHITE, weights=part) >= 0.5 for part in (alpha, outline))
-    return DARK if is_cut_out and is_light else WHITE
-
-
 def to_resizable(image: Image.Image) -> Image.Image:
-    """The same picture in a mode that Pillow can average: L, LA, RGB, RGBA, CMYK or LAB."""
+    """Returns the same picture in a mode that Pillow can average: L, LA, RGB, RGBA, CMYK or LAB."""
     if image.mode.startswith(("I", "F")):
         return _from_deep_grey(image)
     if image.mode == "LAB":
@@ -97,6 +48,7 @@ def to_srgb(
     colour_codes: tuple[int, int] | None = None,
     ground: int = WHITE,
 ) -> Image.Image:
+    """Converts a result of `to_resizable` to sRGB, and lays it on a grey `ground` if it has alpha."""
     alpha = None
     if image.mode in ("LA", "RGBA"):
         alpha, image = image.getchannel("A"), image.convert(image.mode.removesuffix("A"))
@@ -107,15 +59,63 @@ def to_srgb(
     if image.mode != "RGB":
         image = image.convert("RGB")
     if colour_codes and not icc_profile:
-        image = from_colour_codes(image, *colour_codes)
+        image = _from_colour_codes(image, *colour_codes)
     if alpha is None:
         return image
     return Image.composite(image, Image.new("RGB", image.size, (ground,) * 3), alpha)
 
 
+def ground_for(image: Image.Image) -> int:
+    """Chooses white, unless that would hide a picture that is all pale, or mostly so up to its outline."""
+    if image.mode not in ("LA", "RGBA"):
+        return WHITE
+    size = min(image.width, _SAMPLE_SIDE), min(image.height, _SAMPLE_SIDE)
+    sample = image.resize(size, Image.Resampling.NEAREST).convert("RGBA")
+    red, green, blue, alpha = np.asarray(sample).transpose(2, 0, 1)
+    darkest = np.minimum(np.minimum(red, green), blue)  # A bright yellow shows on white.
+    outline = alpha - np.asarray(sample.getchannel("A").filter(ImageFilter.MinFilter(3)))
+    if not outline.any() or alpha.min() > alpha.max() / 2:
+        return WHITE
+    if np.average(darkest >= _PALE, weights=alpha) >= 0.995:
+        return DARK
+    # A page with rounded corners, or a white shape with a dark edge, is plain to see on white.
+    is_cut_out = alpha.mean() < 0.9 * alpha.max()
+    is_light = all(np.average(darkest >= _NEARLY_WHITE, weights=part) >= 0.5 for part in (alpha, outline))
+    return DARK if is_cut_out and is_light else WHITE
+
+
+def _from_colour_codes(image: Image.Image, primaries: int, transfer: int) -> Image.Image:
+    """Converts RGB by its primaries and transfer curve. Those not named here count as sRGB's."""
+    if primaries not in _TO_SRGB_PRIMARIES and transfer not in (_PQ, _HLG):
+        return image
+    light = _light_by_level(transfer).astype(np.float32)[np.asarray(image)]
+    light @= np.array(_TO_SRGB_PRIMARIES.get(primaries, np.eye(3)), np.float32).T
+    steps = np.linspace(0, 1, 4096)
+    levels = 255 * np.where(steps <= 0.0031308, 12.92 * steps, 1.055 * steps ** (1 / 2.4) - 0.055)
+    light.clip(0, 1, out=light)
+    light *= len(steps) - 1
+    return Image.fromarray(levels.round().astype(np.uint8)[light.round(out=light).astype(np.uint16)])
+
+
+def _light_by_level(transfer: int) -> NDArray[np.float64]:
+    """Returns linear light for each of the 256 levels, where 1 is a white sheet of paper."""
+    signal = np.linspace(0, 1, 256)
+    if transfer == _PQ:
+        root = signal ** (1 / 78.84375)
+        nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (16384 / 2610)
+    elif transfer == _HLG:
+        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        nits = 1_000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2
+    else:
+        return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+    light = nits / _WHITE_NITS
+    # Highlights brighter than paper are rolled off, not cut.
+    return np.where(light <= _KNEE, light, _KNEE + (1 - _KNEE) * np.tanh((light - _KNEE) / (1 - _KNEE)))
+
+
 @lru_cache(maxsize=8)
 def _transform_to_srgb(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
-    """Building one takes longer than decoding, and all photos of a camera share their profile."""
+    """Builds a transform. That takes longer than decoding, and all photos of a camera share one."""
     source = ImageCms.ImageCmsProfile(io.BytesIO(icc_profile))
     # Without its one-pixel cache, threads can share the transform.
     return ImageCms.buildTransform(

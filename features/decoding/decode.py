@@ -26,15 +26,6 @@ Pixels: TypeAlias = NDArray[np.uint8]
 SIDE = 256
 
 
-def checked_pixels(pixels: Pixels) -> Pixels:
-    """Kernels check no bounds, and know only one layout of an array."""
-    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.size == 0:
-        raise ValueError(f"expected uint8 pixels of shape (h, w, 3), got {pixels.dtype} {pixels.shape}")
-    if pixels.flags.c_contiguous and pixels.flags.writeable:
-        return pixels
-    return np.require(pixels, requirements=["C_CONTIGUOUS", "WRITEABLE"])
-
-
 @dataclass(frozen=True)
 class Picture:
     """Reduced, upright pixels, with the facts of the original: `width` and `height` are as displayed."""
@@ -50,7 +41,7 @@ class Picture:
 def decode(
     content: bytes, *, side: int = SIDE, region: Region | None = None, memory: int = MAX_MEMORY
 ) -> Picture:
-    """The first frame, or a `region` of it, at most `side` pixels a side.
+    """Returns the first frame, or a `region` of it, at most `side` pixels a side.
 
     Raises `UndecodableImage`: as `NeedsMemory`, and before spending them, if `memory` bytes will not do.
     """
@@ -73,15 +64,13 @@ def decode(
     return Picture(pixels, width, height, file_format.name, file_format.media_type, frame.taken_at)
 
 
-def _shown(frame: Frame, request: DecodeRequest) -> Pixels:
-    source, box = frame.image, frame.box
-    if request.region:
-        source, box = source.crop(request.region.box(*source.size, frame.turn)), None
-    # A box marks an exact scale of the original, whose proportions are then the more precise.
-    size = request.fitted_size(*(frame.size if box else source.size))
-    reduced = source.resize(size, Image.Resampling.HAMMING, box=box, reducing_gap=REDUCING_GAP)
-    shown = to_srgb(reduced, frame.icc_profile, frame.colour_codes, ground_for(frame.image))
-    return np.array(shown if frame.turn is None else shown.transpose(frame.turn))
+def checked_pixels(pixels: Pixels) -> Pixels:
+    """Returns the pixels as a contiguous, writable array, or raises `ValueError`: kernels check nothing."""
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.size == 0:
+        raise ValueError(f"expected uint8 pixels of shape (h, w, 3), got {pixels.dtype} {pixels.shape}")
+    if pixels.flags.c_contiguous and pixels.flags.writeable:
+        return pixels
+    return np.require(pixels, requirements=["C_CONTIGUOUS", "WRITEABLE"])
 
 
 def encode_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
@@ -94,3 +83,14 @@ def encode_png(pixels: Pixels) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG")
     return buffer.getvalue()
+
+
+def _shown(frame: Frame, request: DecodeRequest) -> Pixels:
+    source, box = frame.image, frame.box
+    if request.region:
+        source, box = source.crop(request.region.box(*source.size, frame.turn)), None
+    # A box marks an exact scale of the original, whose proportions are then the more precise.
+    size = request.fitted_size(*(frame.size if box else source.size))
+    reduced = source.resize(size, Image.Resampling.HAMMING, box=box, reducing_gap=REDUCING_GAP)
+    shown = to_srgb(reduced, frame.icc_profile, frame.colour_codes, ground_for(frame.image))
+    return np.array(shown if frame.turn is None else shown.transpose(frame.turn))

@@ -1,4 +1,4 @@
-"""From samples of any depth and range to 8 bits."""
+"""Scales samples of any depth and range to 8 bits."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _USUAL_NO_DATA = (-9999, -32767, -32768, -99999, -999999, -(2**31) + 1, -(2**31)
 
 
 def to_8_bits(values: NDArray[Any], no_data: float | None = None) -> NDArray[np.uint8]:
-    """Levels for grey (height × width) or colour (height × width × channels). Missing data is black."""
+    """Scales grey (height, width) or colour (height, width, channels) to 8 bits. Missing data is black."""
     if values.dtype == bool:
         return values.astype(np.uint8) * np.uint8(255)
     if values.dtype.kind != "u" or values.itemsize > 2:
@@ -28,7 +28,7 @@ def to_8_bits(values: NDArray[Any], no_data: float | None = None) -> NDArray[np.
 
 @np.errstate(all="ignore")
 def _from_unknown_range(values: NDArray[Any], no_data: float | None) -> NDArray[np.uint8]:
-    """These do not state their white: take the first usual range that fits, or else stretch."""
+    """Scales by the first usual range that fits, or else stretches: these types state no white."""
     known = _known(values, no_data)
     low, high = _extent(values, known)
     white = next((white for white in _USUAL_WHITES if high <= white), None)

@@ -1,4 +1,4 @@
-"""How much memory a picture takes to decode, told from its header."""
+"""Estimates the memory that a picture takes to decode, from its header."""
 
 import math
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class DecodeRequest:
         return max(1, round(width * scale)), max(1, round(height * scale))
 
     def least_size(self, width: int, height: int) -> tuple[int, int]:
-        """A size of the whole picture at which the wanted part has `side` pixels, however it is turned."""
+        """Returns the whole picture's size at which the wanted part has `side` pixels, however turned."""
         if not self.region:
             return self.fitted_size(width, height)
         across, down = self.region.right - self.region.left, self.region.bottom - self.region.top
@@ -57,7 +57,7 @@ class DecodeRequest:
         return math.ceil(width * scale), math.ceil(height * scale)
 
     def bytes_to_reduce(self, width: int, height: int) -> float:
-        """For the copies between a loaded picture of this size and the result."""
+        """Estimates the bytes of the copies between a loaded picture of this size and the result."""
         part = self.region or Region(0, 0, 1, 1)
         pixels = width * height * (part.right - part.left) * (part.bottom - part.top)
         factor = max(1, max(width, height) // (self.side * REDUCING_GAP))
@@ -74,7 +74,7 @@ def check_pixel_count(width: int, height: int) -> None:
 
 
 def bytes_to_load(image: Image.Image) -> float:
-    """For an opened file's pixels, in a mode that Pillow can average."""
+    """Estimates the bytes of an opened file's pixels, in a mode that Pillow can average."""
     mode = "I;16" if image.mode.startswith("I;16") else image.mode
     stored = _STORED.get(mode, 4)
     each = stored + _CONVERTED.get(mode, 4) + _KEPT_BY_CODEC.get(image.format or "", 0)
@@ -91,9 +91,9 @@ def bytes_to_load(image: Image.Image) -> float:
 
 
 def coefficient_bytes(image: JpegImageFile, content: bytes) -> float:
-    """A JPEG of several scans is kept at full size, two bytes a sample, however small it is drawn.
+    """Estimates what libjpeg holds of a freshly opened image.
 
-    The image must be freshly opened.
+    A JPEG of several scans is kept at full size, two bytes a sample, however small it is drawn.
     """
     assert image.fp
     channels_in_first_scan = content[content.rindex(b"\xff\xda", 0, image.fp.tell()) + 4]
@@ -105,7 +105,7 @@ def coefficient_bytes(image: JpegImageFile, content: bytes) -> float:
 
 
 def _strip_bytes(image: TiffImageFile) -> int:
-    """libtiff unpacks a whole strip or tile at once, and some files have only one."""
+    """Returns the size of a strip or tile, which libtiff unpacks at once. Some files have only one."""
     if not image.use_load_libtiff:
         return 0
     tags = image.tag_v2

@@ -35,7 +35,7 @@ def capture_time(image: Image.Image) -> datetime | None:
 
 
 def capture_time_among(tags: Mapping[int, Any]) -> datetime | None:
-    """The camera's wall-clock time. The plain `DateTime` tag is left out: it dates the last edit."""
+    """Returns the camera's wall-clock time. The plain `DateTime` tag is left out: it dates the last edit."""
     for tag in (Base.DateTimeOriginal, Base.DateTimeDigitized):
         with suppress(Exception):
             return datetime.strptime(tags[tag][:19], "%Y:%m:%d %H:%M:%S")  # noqa: DTZ007

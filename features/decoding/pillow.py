@@ -1,4 +1,4 @@
-"""A file's first frame, loaded but not yet reduced, and the reader of the formats that Pillow knows."""
+"""Loads a file's first frame, not yet reduced, in the formats that Pillow knows."""
 
 import io
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from likewise.features.decoding.metadata import capture_time, upright_turn
 
 @dataclass(frozen=True)
 class Frame:
-    """`image` shows a picture of `size`, maybe at a smaller scale. `turn` makes both upright."""
+    """A loaded picture of `size`, which `image` may show at a smaller scale. `turn` makes both upright."""
 
     image: Image.Image
     size: tuple[int, int]
@@ -29,7 +29,7 @@ class Frame:
 
 
 def read_with(plugin: Callable[[io.BytesIO], ImageFile], content: bytes, request: DecodeRequest) -> Frame:
-    """Not through `Image.open`, which would try every plugin that it has."""
+    """Reads with one plugin of Pillow's. `Image.open` would try every plugin that it has."""
     with plugin(io.BytesIO(content)) as original:
         return frame_of(original, request)
 
@@ -49,7 +49,7 @@ def frame_of(
 
 
 def read_ico(content: bytes, request: DecodeRequest) -> Frame:
-    """The largest icon. Not through `IcoImageFile`, which loads it before its size can be checked."""
+    """Reads the largest icon. `IcoImageFile` would load it before its size can be checked."""
     return frame_of(IcoFile(io.BytesIO(content)).frame(0), request)
 
 

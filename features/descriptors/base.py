@@ -13,7 +13,7 @@ from likewise.features.decoding.decode import SIDE, Pixels, checked_pixels
 
 
 class Scaling(IntEnum):
-    """Stored projections hold these numbers, so they never change."""
+    """How raw vectors are scaled before PCA. Stored projections hold these numbers."""
 
     NONE = 0
     # For histograms: Euclidean distance becomes Hellinger's, and large bins stop drowning small ones.
@@ -24,7 +24,10 @@ class Scaling(IntEnum):
 
 @dataclass(frozen=True)
 class ClassicalDescriptor:
-    """`settings` holds every constant that shapes the vector. Raise `revision` when the code changes it."""
+    """A descriptor that a plain function computes.
+
+    `settings` holds every constant that shapes the vector. Raise `revision` when the code changes it.
+    """
 
     name: str
     size: int

@@ -31,7 +31,7 @@ class Descriptor(Protocol):
 
     @property
     def fingerprint(self) -> str:
-        """Raw vectors are comparable only if this is equal."""
+        """Identifies the computation. Raw vectors are comparable only if it is equal."""
 
     @property
     def components(self) -> int:
@@ -43,7 +43,7 @@ class Descriptor(Protocol):
 
     @property
     def side(self) -> int:
-        """It reads a picture of at most so many pixels a side."""
+        """The longest side, in pixels, of the pictures that it reads."""
 
     @property
     def weight(self) -> float:
@@ -53,7 +53,7 @@ class Descriptor(Protocol):
     def scaling(self) -> Scaling: ...
 
     def describe(self, pictures: Sequence[Pixels]) -> NDArray[np.float32]:
-        """Finite raw vectors of shape (len(pictures), size). Threads may call it at once."""
+        """Returns finite raw vectors of shape (len(pictures), size). Threads may call it at once."""
 
 
 NEURAL = MappingProxyType({"dinov2": DINOV2, "siglip": SIGLIP})

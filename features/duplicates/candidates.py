@@ -9,6 +9,7 @@ from PIL import Image
 from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors.channels import grey_levels
 
+Rows = NDArray[np.int64]
 Miniatures = NDArray[np.uint8]
 """Rows of 32 × 32 brightness values, and then 8 × 8 pairs of chroma values."""
 
@@ -21,6 +22,11 @@ CHROMA_TOLERANCE = 7
 PATCH_TOLERANCE = 9.0
 OVERALL_TOLERANCE = 3.2
 
+MOST_DIFFERING_BITS = 6
+LARGEST_FAMILY = 2_048
+_ORDERS = 24
+_WINDOW = 4
+_CHUNK = 4_096
 _PATCH = 4
 _COSINES = np.cos(np.pi * np.outer(np.arange(1, 9), np.arange(SIDE) + 0.5) / SIDE)
 
@@ -34,40 +40,16 @@ def sketch(pixels: Pixels) -> Sketch:
     """Reduces a picture to its perceptual hash and its miniature."""
     bilinear = Image.Resampling.BILINEAR
     grey = np.asarray(Image.fromarray(grey_levels(pixels)).resize((SIDE, SIDE), bilinear))
-    # Averaging blocks first takes a third of the time, and moves the chroma by about a level.
-    colour = Image.fromarray(pixels).resize((COLOUR_SIDE,) * 2, bilinear, reducing_gap=5).convert("YCbCr")
+    # Rows go first, as in the stored sketches: each pass rounds.
+    rows = Image.fromarray(pixels).resize((pixels.shape[1], COLOUR_SIDE), bilinear)
+    colour = rows.resize((COLOUR_SIDE, COLOUR_SIDE), bilinear).convert("YCbCr")
     # Above 0, or rounding would decide the frequencies that a flat or symmetric picture lacks.
     bits = np.packbits(_COSINES @ grey @ _COSINES.T > SIDE)
     return Sketch(int(bits.view("<i8")[0]), grey.tobytes() + np.asarray(colour)[..., 1:].tobytes())
 
 
-def look_the_same(
-    miniatures: Miniatures, rows: NDArray[np.int64], others: NDArray[np.int64]
-) -> NDArray[np.bool_]:
-    """For each pair of rows. Colour goes first, since it rules out most at an eighth of the cost."""
-    grey, chroma = miniatures[:, : SIDE**2], miniatures[:, SIDE**2 :]
-    shift = np.abs(np.subtract(chroma[rows], chroma[others], dtype=np.int16))
-    same: NDArray[np.bool_] = shift.max(axis=1) <= CHROMA_TOLERANCE
-    squares = np.square(np.subtract(grey[rows[same]], grey[others[same]], dtype=np.float32))
-    close = squares.mean(axis=1) <= OVERALL_TOLERANCE**2
-    # Two products on white may differ only in a print or a strap, which the overall error hides.
-    patches = squares[close].reshape(-1, SIDE // _PATCH, _PATCH, SIDE // _PATCH, _PATCH).mean(axis=(2, 4))
-    close[close] = (patches <= PATCH_TOLERANCE**2).all(axis=(1, 2))
-    same[same] = close
-    return same
-
-
-Rows = NDArray[np.int64]
-
-MOST_DIFFERING_BITS = 6
-LARGEST_FAMILY = 2_048
-_ORDERS = 24
-_WINDOW = 4
-_CHUNK = 4_096
-
-
 def candidate_pairs(hashes: NDArray[np.int64]) -> Rows:
-    """Pairs of rows (m, 2) whose hashes are close.
+    """Finds pairs of rows (m, 2) whose hashes are close.
 
     Sorted with their bits shuffled, close hashes are neighbours in some of the orders.
     Unlike buckets, that bounds the pairs of an image however many flat pictures share its hash.
@@ -90,7 +72,7 @@ def candidate_pairs(hashes: NDArray[np.int64]) -> Rows:
 
 
 def families(pairs: Rows, miniatures: Miniatures, sizes: Rows) -> list[Rows]:
-    """Sets of rows that look alike, and so may hold copies. `sizes` (n, 2) are widths and heights.
+    """Finds sets of rows that look alike, and so may hold copies. `sizes` (n, 2) are widths and heights.
 
     A crowd is cut up by brightness, which copies share, so that the work for one image is bounded.
     """
@@ -108,7 +90,7 @@ def families(pairs: Rows, miniatures: Miniatures, sizes: Rows) -> list[Rows]:
 
 
 def look_alike(rows: Rows, others: Rows, miniatures: Miniatures, sizes: Rows) -> NDArray[np.bool_]:
-    """For each pair of rows, whether their proportions and miniatures agree."""
+    """Tells for each pair of rows whether their proportions and miniatures agree."""
     same = np.empty(len(rows), bool)
     for start in range(0, len(rows), _CHUNK):
         a, b = rows[start : start + _CHUNK], others[start : start + _CHUNK]
@@ -118,4 +100,18 @@ def look_alike(rows: Rows, others: Rows, miniatures: Miniatures, sizes: Rows) ->
         alike = np.abs(np.log(width * other_height / (height * other_width))) <= slack
         alike[alike] = look_the_same(miniatures, a[alike], b[alike])
         same[start : start + _CHUNK] = alike
+    return same
+
+
+def look_the_same(miniatures: Miniatures, rows: Rows, others: Rows) -> NDArray[np.bool_]:
+    """Compares the miniatures of each pair of rows. Colour goes first: it rules out most, and cheaply."""
+    grey, chroma = miniatures[:, : SIDE**2], miniatures[:, SIDE**2 :]
+    shift = np.abs(np.subtract(chroma[rows], chroma[others], dtype=np.int16))
+    same: NDArray[np.bool_] = shift.max(axis=1) <= CHROMA_TOLERANCE
+    squares = np.square(np.subtract(grey[rows[same]], grey[others[same]], dtype=np.float32))
+    close = squares.mean(axis=1) <= OVERALL_TOLERANCE**2
+    # Two products on white may differ only in a print or a strap, which the overall error hides.
+    patches = squares[close].reshape(-1, SIDE // _PATCH, _PATCH, SIDE // _PATCH, _PATCH).mean(axis=(2, 4))
+    close[close] = (patches <= PATCH_TOLERANCE**2).all(axis=(1, 2))
+    same[same] = close
     return same

@@ -30,7 +30,7 @@ _OVERVIEW_SIDE = 128
 
 
 def overview(pixels: Pixels) -> NDArray[np.uint8]:
-    """A vector that is fine enough to tell which of many look-alikes is closest."""
+    """Returns a vector that is fine enough to tell which of many look-alikes is closest."""
     picture = Image.fromarray(pixels)
     grey = picture.convert("L").resize((_OVERVIEW_SIDE,) * 2, Image.Resampling.BILINEAR)
     colour = picture.resize((_OVERVIEW_SIDE // 4,) * 2, Image.Resampling.BILINEAR)
@@ -38,7 +38,7 @@ def overview(pixels: Pixels) -> NDArray[np.uint8]:
 
 
 def distance(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> int:
-    """Between overviews. The greatest difference, since one changed word must outweigh noise all over."""
+    """Returns two overviews' greatest difference, since one changed word must outweigh noise all over."""
     return int((np.maximum(a, b) - np.minimum(a, b)).max())
 
 
@@ -71,7 +71,7 @@ def are_copies(first: Pixels, second: Pixels) -> bool:
 
 
 def _fitted(large: Image.Image, small: Image.Image) -> Image.Image:
-    """`large` at the size of `small`, by the way of resizing that comes closest to it."""
+    """Resizes `large` to the size of `small`, in the way that comes closest to it."""
     if large.size == small.size:
         return large
     ways: list[Callable[[Image.Image], Image.Image]] = [
@@ -93,7 +93,7 @@ def _variances(values: Floats) -> Floats:
 
 
 def _noise(first: Image.Image, second: Image.Image) -> float:
-    """The spread of the difference in the blocks where both have the most detail."""
+    """Returns the spread of the difference in the blocks where both have the most detail."""
     a, b = (np.asarray(each, np.float32) for each in (first, second))
     detail = np.minimum(_variances(a), _variances(b))
     detailed = detail >= np.quantile(detail, 0.999) / 16
@@ -101,14 +101,14 @@ def _noise(first: Image.Image, second: Image.Image) -> float:
 
 
 def _gap(a: Image.Image, b: Image.Image, radius: float) -> int:
-    """The greatest difference after a blur."""
+    """Returns the greatest difference after a blur."""
     step = max(1, int(radius // 2))
     a, b = (each.reduce(step).filter(ImageFilter.GaussianBlur(radius / step)) for each in (a, b))
     return int(np.asarray(ImageChops.difference(a, b)).max())
 
 
 def _shade_gap(first: Image.Image, second: Image.Image) -> float:
-    """The greatest difference of an area that is plain in both, where no noise at edges excuses it."""
+    """Returns the greatest difference of an area that is plain in both, where no edge excuses it."""
     a, b = (np.asarray(each, np.float32) for each in (first, second))
     plain = np.maximum(_variances(a), _variances(b)) <= 2
     areas = binary_erosion(plain, np.ones((3, 3)))
@@ -116,7 +116,7 @@ def _shade_gap(first: Image.Image, second: Image.Image) -> float:
 
 
 def _shift(first: Image.Image, second: Image.Image) -> float:
-    """By how many pixels one is moved against the other, as between the frames of a burst."""
+    """Estimates by how many pixels one is moved against the other, as between the frames of a burst."""
     a, b = (np.asarray(each.filter(ImageFilter.GaussianBlur(1)), np.float32) for each in (first, second))
     mean, change = (a + b) / 2, (a - b)[1:-1, 1:-1]
     slopes = (mean[1:-1, 2:] - mean[1:-1, :-2]) / 2, (mean[2:, 1:-1] - mean[:-2, 1:-1]) / 2
@@ -124,7 +124,7 @@ def _shift(first: Image.Image, second: Image.Image) -> float:
 
 
 def _grain(first: Image.Image, second: Image.Image) -> float:
-    """The sensor noise that each has and the other lacks, all over. Copying only takes some away."""
+    """Estimates the sensor noise that each has and the other lacks. Copying only takes some away."""
     a, b = (np.asarray(each, np.float32) for each in (first, second))
     a, b = (each[:-1, :-1] - each[1:, :-1] - each[:-1, 1:] + each[1:, 1:] for each in (a, b))
     own = np.minimum(_blocks(a * a), _blocks(b * b)) - _blocks(a * b)

@@ -17,9 +17,9 @@ Pose = tuple[complex, complex]
 _SIDE = 96  # the shorter one, at which detail is compared
 _PATCH = 16
 _ANGLES = np.exp(2j * np.pi * np.arange(48) / 48)
-# The side of the edit's central patch, as a share of the original's shorter side.
-_SHARES = np.geomspace(0.2, 1, 18)
-_CENTRE = 0.7  # a square of this share of the shorter side has no blank corner, however the edit was turned
+# The side of the edit's central patch, as a fraction of the original's shorter side.
+_FRACTIONS = np.geomspace(0.2, 1, 18)
+_CENTRE = 0.7  # of the shorter side: such a square has no blank corner, however the edit was turned
 _POSES = 6
 _AGREEMENT = 0.7
 _SMOOTH_AGREEMENT = 0.98
@@ -61,13 +61,13 @@ def _lies_in(whole: Plane, part: Plane) -> bool:
 
 
 def _rough_poses(whole: Plane, part: Plane) -> Iterator[tuple[float, Plane, Pose]]:
-    """For each scale, where the centre of `part` correlates best, over all angles and both its sides."""
+    """Yields for each scale where the centre of `part` correlates best, over all angles and both sides."""
     step = _CENTRE * min(part.shape) / _PATCH
     sides, grid = (part, part[:, ::-1]), _points(_PATCH, _PATCH) * step
     blurred = [ndimage.gaussian_filter(side, step / 2) for side in sides]
     patches = _normalised(np.array([_sampled(s, grid / turn).ravel() for s in blurred for turn in _ANGLES]))
-    for share in _SHARES:
-        zoom = _PATCH / (share * min(whole.shape))
+    for fraction in _FRACTIONS:
+        zoom = _PATCH / (fraction * min(whole.shape))
         small = _resized(whole, *(max(_PATCH, round(length * zoom)) for length in whole.shape))
         windows = sliding_window_view(small, (_PATCH, _PATCH))
         scores = _normalised(windows.reshape(-1, _PATCH**2)) @ patches.T
@@ -78,7 +78,7 @@ def _rough_poses(whole: Plane, part: Plane) -> Iterator[tuple[float, Plane, Pose
 
 
 def _refined(whole: Plane, part: Plane, pose: Pose) -> Pose:
-    """Gauss-Newton steps on the grey levels of the centre, allowing for brightness and contrast."""
+    """Takes Gauss-Newton steps on the grey levels of the centre, allowing for brightness and contrast."""
     a, b = pose
     grid = _points(32, 32).ravel() * _CENTRE * min(part.shape) / 32
     for blur in (2.5, 1.2):
@@ -103,7 +103,7 @@ def _refined(whole: Plane, part: Plane, pose: Pose) -> Pose:
 
 
 def _agreement(whole: Plane, part: Plane, pose: Pose) -> float:
-    """The correlation of detail where the two overlap, at the resolution of the coarser one."""
+    """Returns the correlation of detail where the two overlap, at the resolution of the coarser one."""
     a, b = pose
     zoom = min(abs(a), 1)
     small = _resized(part, *(max(2, round(length * zoom)) for length in part.shape))
@@ -117,7 +117,7 @@ def _agreement(whole: Plane, part: Plane, pose: Pose) -> float:
 
 
 def _detail(plane: Plane) -> Plane:
-    """Fine structure at an even contrast, so that no single edge or painted patch decides."""
+    """Returns fine structure at an even contrast, so that no single edge or painted patch decides."""
     fine = ndimage.gaussian_filter(plane, 0.7) - ndimage.gaussian_filter(plane, 1.6)
     energy = ndimage.gaussian_filter(fine**2, 3)
     even: Plane = fine / np.sqrt(energy + 0.05 * energy.mean() + 0.01)
@@ -147,7 +147,7 @@ def _resized(plane: Plane, height: int, width: int) -> Plane:
 
 
 def _points(rows: int, columns: int, over: tuple[int, ...] | None = None) -> NDArray[np.complex128]:
-    """A centred grid, spread over a plane of the shape `over`, or else one pixel apart."""
+    """Returns a centred grid, spread over a plane of the shape `over`, or else one pixel apart."""
     height, width = over or (rows, columns)
     y, x = np.ogrid[:rows, :columns]
     grid = (x - (columns - 1) / 2) * width / columns + 1j * (y - (rows - 1) / 2) * height / rows

@@ -1,4 +1,4 @@
-"""HEIC and HEIF, through the optional pillow-heif."""
+"""Reads HEIC and HEIF, through the optional pillow-heif."""
 
 import math
 from typing import Any
@@ -16,7 +16,7 @@ _WORKING_BYTES = 16_000_000
 
 
 def read_heic(content: bytes, request: DecodeRequest) -> Frame:
-    """libheif applies the container's rotation. The EXIF orientation only repeats it, and is left alone."""
+    """Reads the primary picture. libheif turns it upright, so the EXIF orientation is left alone."""
     pillow_heif = optional_module("pillow_heif", extra="heic", format_name="HEIC")
     if is_cut_short(content):
         raise EOFError  # libheif would leave the missing tiles blank.
@@ -55,7 +55,7 @@ def _bytes_per_pixel(image: Any) -> tuple[float, float]:
 
 
 def _reduced(image: Any, factor: int) -> Image.Image:
-    """Band by band, because a copy in Pillow's own layout would more than double the memory."""
+    """Reduces band by band, because a copy in Pillow's own layout would more than double the memory."""
     data: Any = memoryview(image.data)
     stride = image.stride
     width, height = image.size

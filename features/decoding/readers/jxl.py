@@ -1,4 +1,4 @@
-"""JPEG XL, through the optional pillow-jxl-plugin."""
+"""Reads JPEG XL, through the optional pillow-jxl-plugin."""
 
 import struct
 
@@ -19,7 +19,7 @@ _WORKING_BYTES = 16_000_000
 
 
 def read_jxl(content: bytes, request: DecodeRequest) -> Frame:
-    """libjxl turns the picture upright. A JPEG that was repacked comes back as that JPEG."""
+    """Reads the picture, which libjxl turns upright. A repacked JPEG is read as that JPEG."""
     pillow_jxl = optional_module("pillow_jxl", extra="jxl", format_name="JPEG XL")
     width, height = _stated_size(content)
     check_pixel_count(width, height)
@@ -43,7 +43,7 @@ def read_jxl(content: bytes, request: DecodeRequest) -> Frame:
 
 
 def _stated_size(content: bytes) -> tuple[int, int]:
-    """The width and height in the header. The decoder tells them only after it has spent the memory."""
+    """Reads the size from the header. The decoder tells it only after it has spent the memory."""
     start = _codestream_start(content) + 2
     bits = int.from_bytes(content[start : start + 10], "little")
 

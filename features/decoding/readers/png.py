@@ -1,4 +1,4 @@
-"""PNG files, whatever the size of their metadata."""
+"""Reads PNG files, whatever the size of their metadata."""
 
 import struct
 

@@ -1,4 +1,4 @@
-"""Photoshop files, by the merged picture that is saved after their layers."""
+"""Reads Photoshop files, by the merged picture that is saved after their layers."""
 
 import io
 import struct

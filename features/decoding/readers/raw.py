@@ -23,10 +23,38 @@ Tags = Mapping[int, Any]
 _SENSOR_LAYOUTS = (32803, 34892)  # colour filter array, linear raw
 _MAKERS_COMPRESSIONS = (32767, 32769, 32770, 32772, 34713, 65000, 65535)
 _MOST_SUBDIRECTORIES = 16
+_ORIENTATION_BY_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
+_SRGB_CURVE = (2.4, 12.92)
+# Bytes a sensor pixel. Only a mosaic can be developed at half size.
+_MOSAIC_BYTES, _FULL_COLOUR_BYTES = 8, 24
+
+
+def read_raw(content: bytes, request: DecodeRequest) -> Frame:
+    rawpy = optional_module("rawpy", extra="raw", format_name="camera RAW")
+    try:
+        with rawpy.imread(io.BytesIO(content)) as raw:
+            sizes = raw.sizes
+            check_pixel_count(sizes.raw_width, sizes.raw_height)
+            width, height = _picture_size(sizes)
+            turn = UPRIGHT_TURNS.get(_ORIENTATION_BY_FLIP[sizes.flip & 7])
+            # The preview comes first in a file, so it survives when the rest is cut off.
+            preview = None if may_lack_sensor_data(content) else _preview(raw, request)
+            enough = min(max(request.least_size(width, height)), max(width, height) // 2)
+            if preview and max(preview.size) >= enough:
+                frame = preview
+                # Some cameras store the preview upright already.
+                if turn in AXIS_SWAPPING_TURNS and (frame.size[0] - frame.size[1]) * (width - height) < 0:
+                    width, height, turn = height, width, None
+            else:
+                frame = _developed(raw, request)
+    except rawpy.LibRawFileUnsupportedError as error:
+        raise UndecodableImage("unsupported or damaged RAW file: rawpy does not know its kind") from error
+    taken_at = raw_capture_time(content) or (preview.taken_at if preview else None)
+    return replace(frame, size=(width, height), turn=turn, taken_at=taken_at, box=None)
 
 
 def is_raw_in_tiff(content: bytes) -> bool:
-    """By its sensor data. A camera's name proves nothing: scans and developed photos carry one too."""
+    """Whether a TIFF has sensor data. A camera's name proves nothing: developed photos carry one too."""
     with suppress(Exception):
         first = _directory(content)
         is_dng_preview = Base.DNGVersion in first and first.get(Base.NewSubfileType) == 1
@@ -69,7 +97,7 @@ def _sensor_directories(content: bytes) -> list[Tags]:
 
 
 def _directory(content: bytes, offset: int | None = None) -> Tags:
-    """The first one, unless told. Olympus and Panasonic differ from TIFF in the magic number only."""
+    """Reads a directory, by default the first. Olympus and Panasonic differ only in the magic number."""
     if b"+" in content[2:4]:
         return {}  # No camera writes BigTIFF.
     tags = ImageFileDirectory_v2({b"II": b"II*\0", b"MM": b"MM\0*"}[content[:2]] + content[4:8])
@@ -79,45 +107,15 @@ def _directory(content: bytes, offset: int | None = None) -> Tags:
     return tags
 
 
-_ORIENTATION_BY_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
-_SRGB_CURVE = (2.4, 12.92)
-# Bytes a sensor pixel. Only a mosaic can be developed at half size.
-_MOSAIC_BYTES, _FULL_COLOUR_BYTES = 8, 24
-
-
-def read_raw(content: bytes, request: DecodeRequest) -> Frame:
-    rawpy = optional_module("rawpy", extra="raw", format_name="camera RAW")
-    try:
-        with rawpy.imread(io.BytesIO(content)) as raw:
-            sizes = raw.sizes
-            check_pixel_count(sizes.raw_width, sizes.raw_height)
-            width, height = _picture_size(sizes)
-            turn = UPRIGHT_TURNS.get(_ORIENTATION_BY_FLIP[sizes.flip & 7])
-            # The preview comes first in a file, so it survives when the rest is cut off.
-            preview = None if may_lack_sensor_data(content) else _preview(raw, request)
-            enough = min(max(request.least_size(width, height)), max(width, height) // 2)
-            if preview and max(preview.size) >= enough:
-                frame = preview
-                # Some cameras store the preview upright already.
-                if turn in AXIS_SWAPPING_TURNS and (frame.size[0] - frame.size[1]) * (width - height) < 0:
-                    width, height, turn = height, width, None
-            else:
-                frame = _developed(raw, request)
-    except rawpy.LibRawFileUnsupportedError as error:
-        raise UndecodableImage("unsupported or damaged RAW file: rawpy does not know its kind") from error
-    taken_at = raw_capture_time(content) or (preview.taken_at if preview else None)
-    return replace(frame, size=(width, height), turn=turn, taken_at=taken_at, box=None)
-
-
 def _picture_size(sizes: Any) -> tuple[int, int]:
-    """Without the sensor's margins, where the file states them."""
+    """Returns the size without the sensor's margins, where the file states them."""
     if 0 < sizes.crop_width <= sizes.width and 0 < sizes.crop_height <= sizes.height:
         return sizes.crop_width, sizes.crop_height
     return sizes.width, sizes.height
 
 
 def _preview(raw: Any, request: DecodeRequest) -> Frame | None:
-    """The largest that the file holds, unless it is damaged."""
+    """Reads the largest preview that the file holds, unless it is damaged."""
     try:
         data = raw.extract_thumb().data
         if isinstance(data, bytes):
@@ -141,5 +139,5 @@ def _developed(raw: Any, request: DecodeRequest) -> Frame:
 
 
 def _image_of(pixels: Any) -> Image.Image:
-    """A copy, which outlives LibRaw's buffer. A monochrome camera gives one channel."""
+    """Returns a copy, which outlives LibRaw's buffer. A monochrome camera gives one channel."""
     return Image.fromarray(pixels[..., 0].copy() if pixels.shape[2] == 1 else pixels)

@@ -1,4 +1,4 @@
-"""TIFF files: through Pillow where it reads them right, and otherwise through tifffile."""
+"""Reads TIFF files: through Pillow where it reads them right, and otherwise through tifffile."""
 
 import io
 from contextlib import suppress
@@ -115,7 +115,7 @@ def _check_layout(page: Any) -> None:
 
 
 def _image_of(samples: NDArray[Any], page: Any) -> Image.Image:
-    """The colour channels and the first alpha. Further bands are left out."""
+    """Returns the colour channels and the first alpha. Further bands are left out."""
     count = _CHANNELS[page.photometric]
     colours = samples[..., :count] if count > 1 else samples[..., 0]
     if page.photometric == _PALETTE:

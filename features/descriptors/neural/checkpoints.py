@@ -35,7 +35,7 @@ class Checkpoint:
     files: Mapping[str, str]  # SHA-256 by name
 
     def folder(self) -> Path:
-        """Holds all the files. The network is asked only for one that is missing."""
+        """Returns a folder with all the files. The network is asked only for one that is missing."""
         require_extra(self.descriptor)
         paths = [self._verified(name, self._at_hand(name) or self._downloaded(name)) for name in self.files]
         return paths[0].parent
@@ -69,7 +69,7 @@ class Checkpoint:
             ) from error
 
     def _verified(self, name: str, path: Path) -> Path:
-        """Other weights would give vectors that do not fit the stored ones, and nothing would show it."""
+        """Checks a file's hash: other weights would silently give vectors that do not fit the stored ones."""
         with suppress(OSError), path.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() == self.files[name]:
                 return path

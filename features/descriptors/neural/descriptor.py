@@ -22,7 +22,10 @@ Network = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class NeuralDescriptor:
-    """Raise `revision` when the code changes the vector. Those of the CPU and of a GPU count as equal."""
+    """Describes pictures with a network. The vectors of the CPU and of a GPU count as equal.
+
+    Raise `revision` when the code changes the vector.
+    """
 
     checkpoint: Checkpoint
     size: int
@@ -50,7 +53,7 @@ class NeuralDescriptor:
         return f"{self.name}-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}"
 
     def describe(self, pictures: Sequence[Pixels]) -> Floats:
-        """Raises `ModelUnavailable`."""
+        """Returns one unit vector for each picture. Raises `ModelUnavailable`."""
         network, vectors = self._network.get(), np.empty((len(pictures), self.size), np.float32)
         for row, pixels in enumerate(pictures):
             vectors[row] = unit_vector(network(self.prepare(checked_pixels(pixels))))
@@ -70,7 +73,7 @@ def unit_vector(vector: Floats) -> Floats:
 
 
 def patches(picture: Floats, side: int) -> Floats:
-    """One row for each square, in reading order, laid out like the weights of the convolution."""
+    """Returns one row for each square, in reading order, laid out like the weights of the convolution."""
     channels, height, width = picture.shape
     squares = picture.reshape(channels, height // side, side, width // side, side).transpose(1, 3, 0, 2, 4)
     return squares.reshape(-1, channels * side * side)

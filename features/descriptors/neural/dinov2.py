@@ -18,7 +18,7 @@ _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.
 
 
 def prepare(pixels: Pixels) -> Floats:
-    """As its makers do: the middle 224 pixels, once the short side has 256."""
+    """Takes the middle 224 pixels, once the short side has 256, as its makers do."""
     height, width, _ = pixels.shape
     half = min(height, width) * _SIDE / _SHORT_SIDE / 2
     box = width / 2 - half, height / 2 - half, width / 2 + half, height / 2 + half
@@ -54,14 +54,14 @@ def _layer(weights: Weights, number: int) -> Layer:
 
 
 def _resampled(grid: Floats) -> Floats:
-    """The positions were trained for a larger picture. This is PyTorch's bicubic, which is not Pillow's."""
+    """Resizes positions trained for a larger picture, by PyTorch's bicubic, which is not Pillow's."""
     trained = round(len(grid) ** 0.5)
     places = (np.arange(_GRID) + 0.5) * trained / _GRID - 0.5
     taps = np.floor(places).astype(int)[:, None] + np.arange(-1, 3)
     gaps, a = np.abs(taps - places[:, None]), -0.75
-    shares = np.where(gaps <= 1, ((a + 2) * gaps - a - 3) * gaps**2 + 1, a * (gaps - 1) * (gaps - 2) ** 2)
+    weights = np.where(gaps <= 1, ((a + 2) * gaps - a - 3) * gaps**2 + 1, a * (gaps - 1) * (gaps - 2) ** 2)
     matrix = np.zeros((_GRID, trained))
-    np.add.at(matrix, (np.arange(_GRID)[:, None], taps.clip(0, trained - 1)), shares)
+    np.add.at(matrix, (np.arange(_GRID)[:, None], taps.clip(0, trained - 1)), weights)
     resampled: Floats = (np.kron(matrix, matrix) @ grid).astype(np.float32)
     return resampled
 

@@ -71,7 +71,7 @@ class Fallback:
 
 
 class Batcher:
-    """The pictures that threads bring while one batch runs form the next. A lone one waits for nothing."""
+    """Batches the pictures that threads bring while the last batch runs. A lone one does not wait."""
 
     def __init__(self, run: Callable[[Floats], Floats]) -> None:
         self._run = run

@@ -27,7 +27,7 @@ _DEPTH_OF_GELU = np.array([0.2], np.float32)
 
 
 class Affine(NamedTuple):
-    """Of a linear layer (outputs, inputs) or a normalisation (width,)."""
+    """The weight and bias of a linear layer (outputs, inputs) or a normalisation (width,)."""
 
     weight: Floats
     bias: Floats
@@ -86,7 +86,7 @@ class Graph:
         self._model = ModelProto(ir_version=10, opset_import=imports)
 
     def apply(self, operator: str, *inputs: Value | NDArray[Any], outputs: int = 1, **settings: Any) -> Any:
-        """The result's name, or a list of them."""
+        """Adds an operator, and returns its result's name, or a list of them."""
         from onnx import helper, numpy_helper
 
         graph, names = self._model.graph, []
@@ -113,7 +113,7 @@ class Graph:
         return self.apply("MultiHeadAttention", queries, keys, values, num_heads=self._heads)
 
     def encoded(self, x: Value, layer: Layer, only: int | None = None) -> Any:
-        """With `only`, the result is that one token: a last layer need not compute the others."""
+        """Adds an encoder layer. With `only`, it computes that one token, as a last layer may."""
         linear = partial(self.linear, quantised=layer.quantised)
         mixed = linear(*self._balanced(x, layer.attention_norm, layer.queries_keys_values))
         queries, keys, values = self.apply("Split", mixed, outputs=3, axis=2, num_outputs=3)
@@ -125,7 +125,7 @@ class Graph:
         return self.apply("Add", x, (self._linear_by_token if by_token else linear)(wide, layer.narrowing))
 
     def _balanced(self, x: Value, norm: Affine, layer: Affine) -> tuple[Value, Affine]:
-        """A normalised input and its layer, with each channel's size shared evenly between the two."""
+        """Returns a normalised input and its layer, with each channel's size split evenly between them."""
         weight, bias = layer.weight * norm.weight, layer.bias + layer.weight @ norm.bias
         shares = np.sqrt(np.maximum(np.linalg.norm(weight, axis=0), 1e-6))
         return self.normalised(x, Affine(shares, 0 * shares)), Affine(weight / shares, bias)
@@ -136,7 +136,7 @@ class Graph:
         return self.apply("Add", self.apply("Mul", narrow, peaks), layer.bias)
 
     def compiled(self, output: Value, shape: tuple[int, int]) -> Callable[[Floats], Floats]:
-        """A function from tokens of this shape to one vector, which threads may call at once.
+        """Returns a function from tokens of this shape to one vector, which threads may call at once.
 
         It takes no batch: the range of the 8 bits is found for all tokens together, so a picture's vector
         would depend on the others.

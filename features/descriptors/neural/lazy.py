@@ -18,7 +18,10 @@ _RETRY_SECONDS = 30
 
 
 class Lazy(Generic[Model]):
-    """`is_loading` and `failure` tell this process's state without waiting. `name` opens a sentence."""
+    """Loads a model on first use.
+
+    `is_loading` and `failure` tell this process's state without waiting. `name` opens a sentence.
+    """
 
     def __init__(self, load: Callable[[], Model], name: str = "the model") -> None:
         self.is_loading = False
@@ -29,7 +32,7 @@ class Lazy(Generic[Model]):
         self._lock = threading.Lock()
 
     def get(self) -> Model:
-        """Raises `ModelUnavailable`, whatever made the loading fail."""
+        """Returns the model, or raises `ModelUnavailable`, whatever made the loading fail."""
         with self._lock:
             try:
                 if self._model is None and time.monotonic() >= self._retry_at:

@@ -21,7 +21,7 @@ _REMEMBERED_TEXTS = 256
 
 
 def prepare(pixels: Pixels) -> Floats:
-    """As its makers do: the whole picture, squeezed to a square."""
+    """Squeezes the whole picture to a square, as its makers do."""
     square = Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
     return np.asarray(square, np.float32).transpose(2, 0, 1) / 127.5 - 1
 
@@ -40,7 +40,7 @@ def for_cpu(folder: Path) -> Network:
 
 
 def _pooled(graph: Graph, weights: Weights, x: str) -> Any:
-    """One learned probe attends to all patches."""
+    """Pools the patches by the attention of one learned probe."""
     head = "vision_model.head"
     matrices, biases = (
         np.split(weights[f"{head}.attention.in_proj_{part}"], 3) for part in ("weight", "bias")
