@@ -33,8 +33,27 @@ def test_every_command_and_flag_is_in_the_docs_and_every_flag_has_a_variable():
             assert f"`{option.envvar}`" in text
 
 
-def test_links_between_pages_lead_somewhere():
+def anchors(page):
+    """Lists the anchors that GitHub makes of a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def found_in_pages(pattern):
     pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
-    assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    found = [(page, hit) for page in pages for hit in re.findall(pattern, page.read_text(encoding="utf-8"))]
+    assert found
+    return found
+
+
+def test_links_between_pages_lead_somewhere():
+    for page, (path, anchor) in found_in_pages(r"\]\((?!http)([^)#]*)#?([^)]*)\)"):
+        target = page.parent / path if path else page
+        assert target.exists(), f"{page.name} links to {path}"
+        assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
+
+
+def test_source_files_that_the_docs_name_exist():
+    named = found_in_pages(r"`((?:app|features|learning|storage|static|tests|benchmarks|deploy)/[\w./]*)`")
+    assert [(page.name, path) for page, path in named if not (ROOT / path).exists()] == []
