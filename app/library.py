@@ -62,7 +62,6 @@ class Library:
         self.services = services
         self.id = services.id
         self.sessions = services.sessions
-        self.browser, self.lenses = services.browser, services.lenses  # for the gauges alone
 
     # Searching
 
@@ -258,7 +257,7 @@ class Library:
         self.services.duplicates.dismiss(ids)
 
     def undismiss_duplicates(self, ids: Sequence[int]) -> None:
-        self.services.trash.undismiss(ids)
+        self.services.duplicates.undismiss(ids)
 
     def merge_duplicates(self, merge: schemas.Merge) -> schemas.Image:
         self.services.trash.merge(merge.keep, merge.remove)

@@ -59,8 +59,8 @@ class _LibraryGauges(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         library = self._app.state.library
-        yield GaugeMetricFamily("likewise_images", "Images in the library", library.browser.size())
-        lenses = library.lenses.every()
+        yield GaugeMetricFamily("likewise_images", "Images in the library", library.read_library().images)
+        lenses = library.list_lenses().items
         for name, meaning, value_of in (
             ("metric_version", "The version that searches use", lambda lens: lens.metric_version),
             ("judgements", "Judged searches", lambda lens: lens.judgements),

@@ -45,7 +45,10 @@ def check(data: DataDir = None, as_json: AsJson = False) -> None:
         print_json(findings)
     else:
         checked = f"Checked {counted(findings.images, 'image')}, {findings.offline:,} of them offline."
-        rebuilt = f"Rebuilt the indexes and {counted(findings.thumbnails_rebuilt, 'thumbnail')}."
+        indexes = f"{findings.indexes_rebuilt:,} {'index' if findings.indexes_rebuilt == 1 else 'indexes'}"
+        rebuilt = f"Rebuilt {indexes} and {counted(findings.thumbnails_rebuilt, 'thumbnail')}."
+        if findings.images_described_again:
+            rebuilt += f" Described {counted(findings.images_described_again, 'image')} again."
         print(*findings.faults, f"{checked} {rebuilt}", sep="\n")
     if findings.faults:
         raise Conflict(f"Found {counted(len(findings.faults), 'fault')}.")

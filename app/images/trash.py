@@ -18,7 +18,7 @@ from likewise.features.decoding.decode import encode_jpeg
 from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.db.base import now
 from likewise.storage.errors import BlobMissing, StorageError
-from likewise.storage.records import duplicates, images, lenses, merging, trash
+from likewise.storage.records import images, lenses, merging, trash
 from likewise.storage.records.locations import Location
 
 
@@ -60,10 +60,6 @@ class Trash:
                 catalogue.check({"metadata": images.by_ids(tx, [keep])[keep].metadata or {}})
             except InvalidRequest as error:
                 raise Conflict(f"These images have too much metadata together. {error}") from None
-
-    def undismiss(self, ids: Collection[int]) -> None:
-        with self.stores.database.writing() as tx:
-            duplicates.undismiss(tx, ids)
 
     def restore(self, ids: Collection[int]) -> None:
         """Brings back all of the images, or none. For a merged copy, that undoes the merge."""
