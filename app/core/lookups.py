@@ -27,8 +27,8 @@ def require_images(tx: sa.Connection, ids: Iterable[int]) -> None:
         raise NotFound(f"There is no image with id {listed(unknown)}.")
 
 
-def stored_query(tx: sa.Connection, public_id: str) -> queries.Query:
-    if query := queries.by_public_id(tx, public_id):
+def stored_query(tx: sa.Connection, public_id: str, fingerprints: Collection[str] = ()) -> queries.Query:
+    if query := queries.by_public_id(tx, public_id, fingerprints):
         return query
     raise NotFound(f"The query {public_id!r} is unknown or has expired. Send its picture or its text again.")
 

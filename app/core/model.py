@@ -1,6 +1,6 @@
 """What a metric version holds: the way from raw vectors to the vectors that a search compares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -19,7 +19,7 @@ from likewise.storage.errors import NewerFormat
 from likewise.storage.index.base import Geometry
 from likewise.storage.records import versions
 from likewise.storage.records.lenses import Lens
-from likewise.storage.records.vectors import IMAGE_VECTORS, VectorTable
+from likewise.storage.records.vectors import IMAGE_VECTORS, VectorRow, VectorTable, matrices
 from likewise.storage.records.versions import MetricVersion
 
 _FORMAT = 1
@@ -43,6 +43,14 @@ class Model:
     def embed(self, tx: sa.Connection, table: VectorTable, owners: list[int]) -> tuple[Ids, Vectors]:
         ids, raw = load_raw(tx, table, owners, self.fingerprints)
         return ids, self.metric.embed(self.projection.transform(raw))
+
+    def embed_rows(self, rows: Iterable[VectorRow], owners: list[int]) -> Vectors:
+        """Embeds those of the `owners` that have all their vectors among rows that were read already."""
+        raw = matrices(
+            rows, owners, {key: DESCRIPTORS[name].size for name, key in self.fingerprints.items()}
+        )[1]
+        by_name = {name: raw[key] for name, key in self.fingerprints.items()}
+        return self.metric.embed(self.projection.transform(by_name))
 
     def embed_many(self, tx: sa.Connection, ids: Sequence[int], progress: Progress) -> tuple[Ids, Vectors]:
         """Embeds library images piece by piece: their raw vectors would not fit in memory."""

@@ -39,13 +39,13 @@ def scorer_for(view: View, query: Query, marks: Verdicts, backfill: Backfill, *,
     if isinstance(query, ImageQuery):
         return _by_examples(view, [query.image_id], None, marks)
     with view.database.statements() as connection:
-        stored = stored_query(connection, query.public_id)
+        stored = stored_query(connection, query.public_id, view.model.fingerprints.values())
         if stored.text is not None and remembering:
             marks = feedback.verdicts_on_text(connection, view.lens.id, stored.text) | marks
-        outside = [example.id for example in stored.examples if not example.image_id]
-        embedded = view.model.embed(connection, EXAMPLE_VECTORS, outside)[1] if outside else None
     if stored.text is not None:
         return _by_words(view, stored.text, marks)
+    outside = [example.id for example in stored.examples if not example.image_id]
+    embedded = view.model.embed_rows(stored.vectors, outside) if outside else None
     if embedded is not None and len(embedded) < len(outside):
         embedded = _described(view, outside, backfill)
     return _by_examples(view, stored.image_ids, embedded, marks)

@@ -82,10 +82,12 @@ def fetch(tx: sa.Connection, sql: str, *values: object) -> list[tuple[Any, ...]]
 
 def fetch_among(tx: sa.Connection, sql: str, ids: Iterable[int], *values: object) -> list[tuple[Any, ...]]:
     """Fetches the rows in which the column that ends `sql` is one of `ids`."""
+    if len(wanted := list(ids)) == 1:  # PostgreSQL would plan an array of one again each time.
+        return fetch(tx, f"{sql} = CAST(? AS bigint)", *values, int(wanted[0]))
     if tx.dialect.name == "sqlite":
-        return fetch(tx, f"{sql} IN {listed(ids)}", *values)
-    # The statement is the same for any ids, so PostgreSQL plans it once.
-    return fetch(tx, f"{sql} = ANY(?::bigint[])", *values, f"{{{','.join(map(str, ids))}}}")
+        return fetch(tx, f"{sql} IN {listed(wanted)}", *values)
+    # The statement is the same for any ids, so PostgreSQL can keep its plan.
+    return fetch(tx, f"{sql} = ANY(?::bigint[])", *values, f"{{{','.join(map(str, wanted))}}}")
 
 
 def run(tx: sa.Connection, sql: str, *values: object) -> Any:

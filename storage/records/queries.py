@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch, now
 from likewise.storage.db.tables import examples, feedback, queries
+from likewise.storage.records.vectors import VectorRow
 
 LIFETIME = timedelta(hours=24)
 MOST_KEPT = 50_000  # about 1 GB
@@ -17,8 +18,9 @@ MOST_EXAMPLES = 50
 LONGEST_TEXT = 500
 
 _UNUSED = ~sa.exists().where(feedback.c.query_id == queries.c.id)
-_BY_PUBLIC_ID = """SELECT q.id, q.text, e.id, e.image_id FROM queries q
-    LEFT JOIN examples e ON e.query_id = q.id WHERE q.public_id = ?
+_BY_PUBLIC_ID = """SELECT q.id, q.text, e.id, e.image_id, v.fingerprint, v.data FROM queries q
+    LEFT JOIN examples e ON e.query_id = q.id
+    LEFT JOIN example_vectors v ON v.example_id = e.id AND v.fingerprint IN ({}) WHERE q.public_id = ?
     AND (q.expires_at >= ? OR EXISTS (SELECT 1 FROM feedback f WHERE f.query_id = q.id))
     ORDER BY e.id"""
 
@@ -35,6 +37,7 @@ class Query:
     public_id: str
     text: str | None
     examples: tuple[Example, ...]
+    vectors: tuple[VectorRow, ...] = ()  # of the pictures from outside, as far as they were asked for
 
     @property
     def image_ids(self) -> list[int]:
@@ -58,10 +61,15 @@ def add_example(tx: sa.Connection, query_id: int, source: int | bytes) -> int:
     return int(tx.execute(insert, {"query_id": query_id, column: source}).scalar_one())
 
 
-def by_public_id(tx: sa.Connection, public_id: str) -> Query | None:
-    rows = fetch(tx, _BY_PUBLIC_ID, public_id, now().isoformat(" ", "microseconds"))
-    parts = tuple(Example(*row[2:]) for row in rows if row[2])
-    return Query(rows[0][0], public_id, rows[0][1], parts) if parts or (rows and rows[0][1]) else None
+def by_public_id(tx: sa.Connection, public_id: str, fingerprints: Collection[str] = ()) -> Query | None:
+    """Reads a query, and in the same round trip its examples' vectors with these `fingerprints`."""
+    select = _BY_PUBLIC_ID.format(",".join("?" * len(fingerprints)) or "NULL")
+    rows = fetch(tx, select, *fingerprints, public_id, now().isoformat(" ", "microseconds"))
+    parts = tuple(Example(*both) for both in dict.fromkeys(row[2:4] for row in rows if row[2]))
+    vectors = tuple((row[2], row[4], row[5]) for row in rows if row[4])
+    return (
+        Query(rows[0][0], public_id, rows[0][1], parts, vectors) if parts or (rows and rows[0][1]) else None
+    )
 
 
 def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:

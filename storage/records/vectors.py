@@ -1,6 +1,6 @@
 """Raw descriptor vectors, each under the fingerprint of the descriptor that made it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -14,6 +14,8 @@ from likewise.storage.db.tables import images, provisional_vectors, vectors
 
 # The short vectors hold statistics of a wide range, and cost little.
 _FULL_PRECISION_UP_TO = 128
+
+VectorRow = tuple[int, str, bytes]  # the owner, the fingerprint and the encoded vector
 
 
 def _stored_type(size: int) -> np.dtype[np.floating]:
@@ -53,6 +55,19 @@ def decode(stored: Sequence[bytes], size: int) -> Vectors:
     return vectors
 
 
+def matrices(
+    rows: Iterable[VectorRow], owners: Sequence[int], sizes: Mapping[str, int]
+) -> tuple[Ids, dict[str, Vectors]]:
+    """Decodes a matrix for each fingerprint in `sizes`, of the owners that have them all."""
+    found: dict[str, dict[int, bytes]] = {fingerprint: {} for fingerprint in sizes}
+    for owner, fingerprint, data in rows:
+        found[fingerprint][owner] = data
+    with_all = set(owners).intersection(*found.values())
+    complete = [owner for owner in owners if owner in with_all]
+    decoded = {key: decode([found[key][owner] for owner in complete], size) for key, size in sizes.items()}
+    return np.array(complete, np.int64), decoded
+
+
 @dataclass(frozen=True)
 class VectorTable:
     """The vectors of one kind of owner: library images, or the examples of queries."""
@@ -88,16 +103,8 @@ class VectorTable:
         self, tx: sa.Connection, owners: Sequence[int], sizes: Mapping[str, int]
     ) -> tuple[Ids, dict[str, Vectors]]:
         """Loads the owners that have a vector of each fingerprint in `sizes`, and a matrix for each."""
-        found: dict[str, dict[int, bytes]] = {fingerprint: {} for fingerprint in sizes}
         select = f"SELECT * FROM {self._table.name} WHERE fingerprint IN ({','.join('?' * len(sizes))})"
-        for owner, fingerprint, data in fetch_among(tx, f"{select} AND {self._owner.name}", owners, *sizes):
-            found[fingerprint][owner] = data
-        with_all = set(owners).intersection(*found.values())
-        complete = [owner for owner in owners if owner in with_all]
-        matrices = {
-            key: decode([found[key][owner] for owner in complete], size) for key, size in sizes.items()
-        }
-        return np.array(complete, np.int64), matrices
+        return matrices(fetch_among(tx, f"{select} AND {self._owner.name}", owners, *sizes), owners, sizes)
 
     def lacking(self, tx: sa.Connection, fingerprint: str, among: Sequence[int] | None = None) -> list[int]:
         owner = self._owners.selected_columns.id
