@@ -2,7 +2,8 @@
 """Runs likewise from this checkout, installing what it needs into .venv first.
 
 python3 run.py serve --demo     or any other likewise command
-python3 run.py test             the linters and the tests; with arguments, only pytest with those
+python3 run.py test             the linters and the quick tests
+python3 run.py test --all       also the slow tests, or those alone with --slow; other arguments go to pytest
 python3 run.py install heic     optional extras: heic, jxl, raw, neural, gpu, cluster
 """
 
@@ -84,12 +85,13 @@ def install(extras: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     install(["dev"])
-    if not arguments:
+    tier = {(): ["-m", "not slow"], ("--all",): [], ("--slow",): ["-m", "slow"]}.get(tuple(arguments))
+    if arguments in ([], ["--all"]):
         run("ruff", "check")
         run("ruff", "format", "--check")
         run("mypy")
         run("lint-imports")
-    run("pytest", *(arguments or ["--numprocesses=2", "--dist=loadfile"]))
+    run("pytest", *(arguments if tier is None else ["--numprocesses=2", "--dist=loadfile", *tier]))
 
 
 def become_likewise(arguments: list[str]) -> NoReturn:

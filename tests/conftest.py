@@ -20,7 +20,7 @@ from tests.client import Client
 from tests.cluster import running_cluster, settings_in
 from tests.servers import serving_app
 
-pytest_plugins = ["tests.skips"]
+pytest_plugins = ["tests.skips", "tests.tiers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

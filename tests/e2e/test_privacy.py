@@ -77,7 +77,7 @@ def test_the_proxy_records_the_download_of_a_missing_model(user, tmp_path):
 
 
 def test_the_hub_keeps_quiet_whatever_the_environment_says(user):
-    probe = "import features, huggingface_hub.constants as hub; print(hub.HF_HUB_DISABLE_TELEMETRY)"
+    probe = "import likewise.features, huggingface_hub.constants as c; print(c.HF_HUB_DISABLE_TELEMETRY)"
     assert user[0](sys.executable, "-c", probe, HF_HUB_DISABLE_TELEMETRY="0").stdout.strip() == "True"
 
 

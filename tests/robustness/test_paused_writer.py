@@ -26,10 +26,11 @@ HOLDER = """
 import select, sys
 from contextlib import closing
 from pathlib import Path
-from storage import revisions, sqlite
+from likewise.storage.db import sqlite
+from likewise.storage.records import revisions
 sqlite._HEARTBEAT_SECONDS = 0.05
 if sys.argv[2]:
-    from storage.postgres import PostgresDatabase
+    from likewise.storage.db.postgres import PostgresDatabase
     database = PostgresDatabase(sys.argv[2])
 else:
     database = sqlite.SqliteDatabase(Path(sys.argv[1], "likewise.db"))

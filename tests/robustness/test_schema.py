@@ -31,6 +31,8 @@ def seeded(api):
     api.post("/images/tag", ids=ids[4:8], add=["winter"])
     api.call("PATCH", "/images/2", json={"external_id": "SKU-2", "group": "hat", "metadata": {"size": 2}})
     api.post("/pairs", pairs=[{"a": 1, "b": 2, "similarity": 0.5}])
+    [trashed] = api.upload([picture(70)])
+    api.post("/trash", ids=[trashed])
     api.put_lens("colour", descriptors=["histogram"])
     job_id = api.post("/lenses/default/adapt")["job_id"]
     api.library.jobs.finish()
@@ -38,11 +40,12 @@ def seeded(api):
     files = [picture(50), picture(51, "JPEG"), picture(1), b"file,group\n1.png,hat\n", *exports]
     image, lens = st.sampled_from(ids), st.sampled_from(["default", "colour"])
     return {
-        **dict.fromkeys(["image_id", "a", "b"], image),
+        **dict.fromkeys(["image_id", "a", "b", "keep"], image),
         **dict.fromkeys(["ids", "relevant", "irrelevant", "shown"], st.lists(image, min_size=1, max_size=3)),
         **dict.fromkeys(["name", "lens"], lens),
         **dict.fromkeys(["feedback_id", "pair_id"], st.integers(1, 2)),
         **dict.fromkeys(["metric_version", "n", "position"], st.integers(0, 1)),
+        "trashed": trashed,
         "job_id": st.just(job_id),
         "query_id": st.just(api.search_by(picture(60))["query_id"]),
         "learner": st.sampled_from(["auto", "rma", "bed"]),
@@ -83,6 +86,10 @@ def with_one_query(body, real, draw):
 @pytest.mark.parametrize("label", OPERATIONS)
 def test_an_operation_conforms_to_the_schema(opened, tmp_path, stock, label):
     folder, real = stock
+    if "/trash/" in label:
+        real = real | {"image_id": st.just(real["trashed"]), "ids": st.just([real["trashed"]])}
+    if label.endswith("/merge"):
+        real = real | {"remove": real["ids"]}
     statuses = set()
     cases = st.one_of([OPERATIONS[label].as_strategy(mode) for mode in schemathesis.GenerationMode])
 

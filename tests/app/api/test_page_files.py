@@ -13,7 +13,7 @@ def test_the_page_gets_its_types_whatever_the_system_says(monkeypatch):
         monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
     assert mimetypes.guess_type("a.js")[0] == "text/plain"
     serve_page(app := FastAPI())
-    with serving_app(app) as url, httpx.Client(base_url=url, trust_env=False) as http:
+    with serving_app(app) as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
         page = http.get("/")
         sheet = next(part for part in page.text.split('"') if part.endswith(".css"))
         replies = page, http.get(sheet), http.get("/static/js/main.js")

@@ -1,0 +1,19 @@
+"""A pytest plug-in that marks the slow tier: tests that need a browser, a model or servers, or many processes."""
+
+import re
+
+import pytest
+
+_SLOW = re.compile(
+    r"""tests/(benchmarks|browser|e2e|robustness)/
+    | test_(decoders|large_libraries|memory|neural|restart|s3_faults|skips|words)\.py
+    | \[.*(cluster|dinov2|pgvector|s3|siglip)""",
+    re.VERBOSE,
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW.search(item.nodeid) or "cluster" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
