@@ -1,10 +1,9 @@
 """Wires the services of one library together. Routes, commands and tests all start here."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from likewise.app.core.cache import RevisionCache
 from likewise.app.core.jobs import Jobs
@@ -19,7 +18,7 @@ from likewise.app.images.catalogue import Catalogue
 from likewise.app.images.duplicates.review import Duplicates
 from likewise.app.images.files import ImageFiles
 from likewise.app.images.trash import Trash
-from likewise.app.ingest.folders.sync import FolderImport, ImportSummary
+from likewise.app.ingest.folders.sync import FolderImport
 from likewise.app.ingest.folders.watch import FolderWatch
 from likewise.app.ingest.uploads import Uploads
 from likewise.app.lenses.adaptation import Adaptation
@@ -66,16 +65,6 @@ class Services:
     sessions: Sessions
 
 
-@dataclass(frozen=True)
-class _FolderImport(FolderImport):
-    after_write: Callable[[], None]
-
-    def run_on(self, *arguments: Any, **options: Any) -> ImportSummary:
-        summary = super().run_on(*arguments, **options)
-        self.after_write()
-        return summary
-
-
 @contextmanager
 def open_services(settings: Settings) -> Iterator[Services]:
     """Opens a library. Its jobs run only once `jobs` is started, or told to finish them."""
@@ -87,7 +76,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
         files = ImageFiles(stores, analyser)
         backfill = Backfill(stores, analyser, files)
         adaptation = Adaptation(stores, backfill)
-        folders = _FolderImport(stores, analyser, lambda: jobs.run_next("import"), adaptation.refit_outgrown)
+        folders = FolderImport(stores, analyser, lambda: jobs.run_next("import"), adaptation.refit_outgrown)
         trash = Trash(stores, analyser)
         jobs: Jobs = Jobs(
             database,

@@ -87,7 +87,7 @@ def write_camera_files(folder: Path, photos: Sequence[Path], count: int) -> None
         exif = Image.Exif()
         exif[274] = 6 if number % 5 == 0 else 1
         coding = {"subsampling": number // 3 % 3, "progressive": number % 8 == 7}
-        mosaic.save(folder / f"{number}.jpg", quality=90, exif=exif, **coding)
+        mosaic.save(folder / f"{number}.jpg", "JPEG", quality=90, exif=exif, **coding)
 
 
 def main() -> None:

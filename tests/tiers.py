@@ -1,4 +1,4 @@
-"""A pytest plug-in that marks the slow tier: tests that need a browser, a model or servers, or many processes."""
+"""A pytest plug-in that marks as slow the tests that need a browser, a model, servers or many processes."""
 
 import re
 

@@ -67,11 +67,11 @@ def test_a_full_disk_refuses_writes_serves_reads_and_recovers(disk):
         assert_holds(api, contents, judgements)
 
 
-def test_searches_go_on_while_a_refit_is_due_that_cannot_be_stored(disk, opened):
+def test_searches_go_on_while_a_build_is_due_that_cannot_be_stored(disk, opened):
     with opened(disk / "library") as api:
         contents, judgements = stocked(api)
         api.library.jobs.finish()
-        more = pictures(12, start=100)
+        more = pictures(4, start=100)
         contents |= zip(api.upload(more), more, strict=True)
         with filled(disk):
             assert judge_until_refused(api, judgements) == (507, FULL)

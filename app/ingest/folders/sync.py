@@ -67,6 +67,7 @@ class FolderImport:
     stores: Stores
     analyser: Analyser
     work_on_a_batch: Callable[[], bool]
+    after_write: Callable[[], None]
 
     def root_of(self, folder: Path) -> Path:
         """Resolves the folder's path.
@@ -109,7 +110,9 @@ class FolderImport:
             batching = Batching(self.stores.database, exclusions.root, with_deleted, self.work_on_a_batch)
         changes = FolderChanges(self.stores.database, exclusions, scope, with_deleted)
         undecodable = set() if undecodable is None else undecodable
-        return self._run(changes, progress, undecodable, batching).complete()
+        summary = self._run(changes, progress, undecodable, batching).complete()
+        self.after_write()
+        return summary
 
     def take_batch(self, job_id: int, progress: Progress) -> None:
         with self.stores.database.reading() as tx:

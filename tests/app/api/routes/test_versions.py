@@ -61,7 +61,8 @@ def test_the_learner_is_told_the_recipe_in_use(api, teach, around_learning):
 
 
 def test_a_new_lens_lists_version_0_before_it_is_built(api):
-    api.put_lens("new")
+    api.upload([picture(70)])
+    api.put_lens("new", descriptors=["facet"])
     [version] = api.get("/lenses/new/versions")["items"]
     assert (version["metric_version"], version["active"], version["created_at"]) == (0, True, None)
 
