@@ -6,7 +6,8 @@ import pytest
 
 _SLOW = re.compile(
     r"""tests/(benchmarks|browser|e2e|robustness)/
-    | test_(decoders|large_libraries|memory|neural|restart|s3_faults|skips|words)\.py
+    | tests/app/(cli|core|evaluation|images|maintenance|search|workers)/
+    | test_(edits|jit|limits|maps|memory|neural|s3_faults|search_options|skips|watch|words)\.py
     | \[.*(cluster|dinov2|pgvector|s3|siglip)""",
     re.VERBOSE,
 )
