@@ -302,9 +302,15 @@ class Library:
         self.services.judgements.withdraw(feedback_id)
 
     def suggest_queries(self, lens: str, request: schemas.SuggestionRequest) -> schemas.SuggestionList:
-        offered = self.services.suggestions.offer(lens, request.k, request.exclude)
-        items = [schemas.Suggestion(**i._asdict(), thumbnail=thumbnail_path(i.id, i.sha256)) for i in offered]
-        return schemas.SuggestionList(items=items)
+        offered = self.services.suggestions.offer(
+            lens, request.k, request.exclude, request.results, request.image_id
+        )
+
+        def shown(image: Brief) -> dict[str, object]:
+            return image._asdict() | {"thumbnail": thumbnail_path(image.id, image.sha256)}
+
+        items = [shown(query) | {"results": list(map(shown, results))} for query, results in offered]
+        return schemas.SuggestionList.model_validate({"items": items})
 
     def grade_pairs(self, body: schemas.PairsBody) -> schemas.PairsAnswer:
         graded = [Pair(pair.a, pair.b, pair.similarity) for pair in body.pairs]

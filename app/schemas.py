@@ -463,14 +463,20 @@ class SuggestionRequest(StrictModel):
     exclude: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field(
         [], max_length=500, description="Images to leave out, such as those that the user skipped."
     )
+    results: int = Field(0, ge=0, le=50, description="How many results to ask about for each.")
+    image_id: int | None = Field(None, ge=0, le=LARGEST_ID, description="This image as the only query.")
 
 
-class Suggestion(Presented):
+class SuggestedImage(Presented):
     id: int = Field(examples=[31])
     name: str = Field(examples=["blue-dress.jpg"])
     width: int = Field(examples=[1080])
     height: int = Field(examples=[1440])
     thumbnail: ThumbnailPath
+
+
+class Suggestion(SuggestedImage):
+    results: list[SuggestedImage] = Field(description="The results whose marks would teach most.")
 
 
 class SuggestionList(BaseModel):

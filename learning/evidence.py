@@ -29,6 +29,16 @@ class Judgement:
 
 
 @dataclass(frozen=True)
+class Clicks:
+    """The clicks of one search, if any. `chosen` is among `clicked`, and that among `shown`."""
+
+    query: int
+    shown: tuple[int, ...]
+    clicked: tuple[int, ...]
+    chosen: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class GradedPair:
     """Two images and their similarity, from 0 (dissimilar) to 1 (similar)."""
 
@@ -52,3 +62,4 @@ class Evidence:
     judgements: tuple[Judgement, ...] = ()
     pairs: tuple[GradedPair, ...] = ()
     recipe_in_use: str = "euclidean"
+    clicks: tuple[Clicks, ...] = ()

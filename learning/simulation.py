@@ -1,12 +1,12 @@
 """Simulates feedback from labels, and scores the metrics that are learned from it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.learning.evidence import Block, Evidence, Judgement
+from likewise.learning.evidence import Block, Clicks, Evidence, Judgement
 from likewise.learning.learners.base import Outcome
 from likewise.learning.learners.registry import learn
 from likewise.learning.metric.metric import Metric
@@ -38,31 +38,63 @@ class LabelledSet:
     queries: Floats
     query_labels: NDArray[np.str_]
 
-    def evidence(self, judgements: Sequence[Judgement] = (), recipe_in_use: str = "euclidean") -> Evidence:
+    def evidence(
+        self, feedback: Sequence[Judgement | Clicks] = (), recipe_in_use: str = "euclidean"
+    ) -> Evidence:
         count = len(self.points)
         everything = np.ones(count, np.bool_)
-        return Evidence(
-            self.points, self.blocks, everything, count, tuple(judgements), recipe_in_use=recipe_in_use
-        )
+        judgements = tuple(entry for entry in feedback if isinstance(entry, Judgement))
+        clicks = tuple(entry for entry in feedback if isinstance(entry, Clicks))
+        return Evidence(self.points, self.blocks, everything, count, judgements, (), recipe_in_use, clicks)
 
 
 @dataclass(frozen=True)
 class User:
-    wrong: float = 0.0  # the fraction of marks that are flipped
-    marks_negatives: bool = True
+    """Marks `marks` results of a page, anywhere on it, or else all of them."""
 
-    def judge(self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator) -> Judgement | None:
-        """Mark a page of results. None if the user finds nothing to mark."""
-        liked = (data.labels[page] == data.labels[query]) != (rng.random(len(page)) < self.wrong)
-        relevant = tuple(page[liked].tolist())
-        if self.marks_negatives:
-            return Judgement(query, relevant, tuple(page[~liked].tolist()), tuple(page.tolist()))
-        if not relevant:
+    wrong: float = 0.0  # the fraction of verdicts that are flipped
+    marks_negatives: bool = True
+    marks: int | None = None
+
+    def judge(
+        self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator
+    ) -> Judgement | Clicks | None:
+        """Gives feedback on a page of results. None if the user finds nothing to mark."""
+        liked, marked = self._likes(data, query, page, rng), np.ones(len(page), np.bool_)
+        if self.marks is not None:
+            marked[rng.permutation(len(page))[self.marks :]] = False
+        relevant, irrelevant = page[marked & liked], page[marked & ~liked & self.marks_negatives]
+        if not len(relevant) and not len(irrelevant):
             return None
-        return Judgement(query, relevant, (), tuple(page[: np.flatnonzero(liked)[-1] + 1].tolist()))
+        return Judgement(query, *(tuple(rows.tolist()) for rows in (relevant, irrelevant, page)))
+
+    def _likes(
+        self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator
+    ) -> NDArray[np.bool_]:
+        liked: NDArray[np.bool_] = (data.labels[page] == data.labels[query]) != (
+            rng.random(len(page)) < self.wrong
+        )
+        return liked
+
+
+@dataclass(frozen=True)
+class Shopper(User):
+    """Marks nothing. Looks at place r with chance r^−0.6, and clicks 60% of what fits and 4% of the rest."""
+
+    def judge(self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator) -> Clicks:
+        chances = np.arange(1, len(page) + 1) ** -0.6 * np.where(
+            self._likes(data, query, page, rng), 0.6, 0.04
+        )
+        return Clicks(query, tuple(page.tolist()), tuple(page[rng.random(len(page)) < chances].tolist()))
 
 
 CAREFUL_USER = User()
+USERS: Mapping[str, User] = {
+    "careful": CAREFUL_USER,
+    "hurried": User(marks=3),
+    "right-only": User(marks_negatives=False),
+    "shopper": Shopper(),
+}
 
 
 @dataclass(frozen=True)
@@ -99,7 +131,7 @@ class QueryScores:
 def random_queries(metric: Metric, evidence: Evidence, count: int, rng: np.random.Generator) -> list[int]:
     """Images that have no judgement yet, as long as there are any."""
     rows = rng.permutation(len(evidence.points))
-    judged = np.isin(rows, [judgement.query for judgement in evidence.judgements])
+    judged = np.isin(rows, [entry.query for entry in (*evidence.judgements, *evidence.clicks)])
     return [int(row) for row in np.resize(np.concatenate([rows[~judged], rows[judged]]), count)]
 
 
@@ -134,7 +166,7 @@ def adaptations(
     # Two streams, so that careful and careless users make the same searches.
     choosing, marking = np.random.default_rng(seed).spawn(2)
     metric, recipe = unlearned_metric(data), "euclidean"
-    judgements: list[Judgement] = []
+    judgements: list[Judgement | Clicks] = []
     for batch in np.array_split(np.arange(searches), rounds):
         vectors = metric.embed(data.points)
         for query in choose_queries(metric, data.evidence(judgements, recipe), len(batch), choosing):

@@ -161,7 +161,7 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
         fingerprints=fingerprints,
         recipe=outcome.recipe,
         note=outcome.note,
-        estimate={k: float(v) for k, v in asdict(outcome.estimate).items()} if outcome.estimate else None,
+        estimate=asdict(outcome.estimate) if outcome.estimate else None,
         judgements=judgements,
         pairs=pairs,
         image_count=library.image_count,

@@ -50,7 +50,9 @@ class Maps:
 class Suggestions:
     views: Views
 
-    def offer(self, lens_name: str, k: int, exclude: Collection[int]) -> list[images.Brief]:
+    def offer(
+        self, lens_name: str, k: int, exclude: Collection[int], results: int = 0, image_id: int | None = None
+    ) -> list[tuple[images.Brief, list[images.Brief]]]:
         """Picks the images whose judgement would teach the lens most."""
         view, skipped = self.views.current(lens_name), set(exclude)
         sample, vectors = view.snapshot().index.sample(_SAMPLE_SIZE)
@@ -66,4 +68,4 @@ class Suggestions:
         chosen = [ids[row] for row in rows if ids[row] not in skipped][:k]
         with view.database.statements() as connection:
             briefs = images.briefs(connection, chosen)
-        return [briefs[image_id] for image_id in chosen if image_id in briefs]
+        return [(briefs[i], []) for i in chosen if i in briefs]

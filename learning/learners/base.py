@@ -22,6 +22,9 @@ class Estimate:
 
     before: float
     after: float
+    # The same for topics whose feedback was held out whole. None where there were too few of them.
+    untaught_before: float | None = None
+    untaught_after: float | None = None
 
 
 @dataclass(frozen=True)
