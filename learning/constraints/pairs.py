@@ -1,17 +1,25 @@
 """Reads feedback as pairs, as a signed graph and as test cases."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.learning.evidence import Evidence, Judgement
+from likewise.learning.constraints.reading import (
+    Statement,
+    click_rates,
+    passed_over,
+    statements_of_clicks,
+    statements_of_marks,
+)
+from likewise.learning.evidence import Evidence
 from likewise.learning.types import Doubles, LearningError, Rows
 
-# Skipping a result says less than marking it wrong.
-PASSED_OVER_WEIGHT = 0.75
+_MOST_LINKS = 10_000
+_FAIR_DEPTH = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,30 +97,42 @@ def stated_pairs(evidence: Evidence) -> Pairs:
     return Pairs(ends[distinct][first], np.bincount(which, similarity[distinct]) / np.bincount(which))
 
 
+def read_pairs(evidence: Evidence) -> Pairs:
+    """Adds to the stated pairs those that clicks and passed-over results imply, graded by their weight."""
+    stated = stated_pairs(evidence)
+    implied = _graph([*statements_of_marks(evidence), *statements_of_clicks(evidence)])
+    keys, first = np.unique(pair_keys(implied.ends), return_index=True)
+    new = first[~np.isin(keys, pair_keys(stated.ends))]
+    return stated + Pairs(np.sort(implied.ends[new], axis=1), (1 + implied.weight[new]) / 2)
+
+
 def signed_marks(evidence: Evidence) -> Marks:
-    statements = [(pair.a, pair.b, 2 * pair.similarity - 1) for pair in evidence.pairs]
-    for judgement in evidence.judgements:
-        statements += [(judgement.query, row, 1.0) for row in judgement.relevant]
-        statements += [(judgement.query, row, -1.0) for row in judgement.irrelevant]
-        statements += [(judgement.query, row, -PASSED_OVER_WEIGHT) for row in passed_over(judgement)]
-    table = np.array(statements, np.float64).reshape(-1, 3)
-    table = table[(table[:, 0] != table[:, 1]) & (table[:, 2] != 0)]
+    """Builds the graph that groups are found in. It has no clicks: a few stray ones would fuse the groups."""
+    return _graph(statements_of_marks(evidence))
+
+
+def similar_links(evidence: Evidence, rng: np.random.Generator) -> Marks:
+    """Samples the marks and clicks that speak for two points belonging together."""
+    said = [s for s in (*statements_of_marks(evidence), *statements_of_clicks(evidence)) if s.weight > 0]
+    return _graph([said[n] for n in np.sort(rng.permutation(len(said))[:_MOST_LINKS])])
+
+
+def _graph(statements: Sequence[Statement]) -> Marks:
+    table = np.array([statement for statement in statements if statement.weight], np.float64).reshape(-1, 3)
     return Marks(table[:, :2].astype(np.int64), table[:, 2])
 
 
 def cases_of(evidence: Evidence) -> list[Case]:
     """One case for each query, however often it was judged. A graded pair makes a query of both its ends."""
     verdicts: defaultdict[int, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
-    for judgement in evidence.judgements:
-        skipped = passed_over(judgement)
-        relevant = set(judgement.relevant)
+    for judgement, skipped in zip(evidence.judgements, passed_over(evidence.judgements), strict=True):
+        said = dict.fromkeys(judgement.relevant, 1) | dict.fromkeys(judgement.irrelevant, -1)
         if skipped:
-            # The last relevant mark lies behind every skipped result by definition, so it tests nothing.
-            relevant.remove(next(row for row in reversed(judgement.shown) if row in relevant))
-        for row in sorted(relevant):
-            verdicts[judgement.query][row] += 1
-        for row in judgement.irrelevant + skipped:
-            verdicts[judgement.query][row] -= 1
+            # The last mark lies behind every skipped result by definition, so it tests nothing.
+            last = said.pop(next(row for row in reversed(judgement.shown) if row in said))
+            said |= dict.fromkeys(skipped, -last)
+        for row, verdict in said.items():
+            verdicts[judgement.query][row] += verdict
     for pair in evidence.pairs:
         verdicts[pair.a][pair.b] += 2 * pair.similarity - 1
         verdicts[pair.b][pair.a] += 2 * pair.similarity - 1
@@ -126,16 +146,23 @@ def cases_of(evidence: Evidence) -> list[Case]:
     ]
 
 
+def cases_of_clicks(evidence: Evidence, rng: np.random.Generator) -> list[Case]:
+    """One case for each search with a click, of the clicked results against the others.
+
+    Clicks are thinned until the first places have no more than the later ones. Otherwise they would favour
+    whichever metric chose the order, even if they were made at random.
+    """
+    rates, cases = click_rates(evidence), []
+    for clicks in evidence.clicks:
+        shown = np.array(clicks.shown, np.int64)
+        if len(shown):
+            is_clicked, own = np.isin(shown, clicks.clicked), rates[: len(shown)]
+            is_kept = rng.random(len(shown)) * own < own[min(len(own), _FAIR_DEPTH) - 1]
+            cases.append(Case(clicks.query, shown[is_clicked & is_kept], shown[~is_clicked]))
+    return [case for case in cases if len(case.relevant)]
+
+
 def pair_keys(ends: Rows) -> Rows:
     """One number for each pair (p, 2), whichever end comes first."""
     keys: Rows = ends.min(axis=1) << 32 | ends.max(axis=1)
     return keys
-
-
-def passed_over(judgement: Judgement) -> tuple[int, ...]:
-    """The unmarked results above the last relevant one, where the user marked nothing as irrelevant."""
-    if judgement.irrelevant:
-        return ()
-    relevant = set(judgement.relevant)
-    last = max((place for place, row in enumerate(judgement.shown) if row in relevant), default=0)
-    return tuple(row for row in judgement.shown[:last] if row not in relevant)

@@ -1,51 +1,88 @@
-"""The `auto` learner: refits each candidate recipe on folds of the feedback, and applies the winner."""
+"""The `auto` learner: refits each candidate recipe on folds of the feedback, and applies the winner.
+
+Held-out feedback is scarce, and favours the metric that retrieved it, so it seldom proves a real gain. The
+blend is therefore applied unless the feedback is shown to be random or the blend to do harm. The others
+must clearly do better.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from likewise.learning.constraints.groups import robust_groups
-from likewise.learning.constraints.pairs import signed_marks
+from likewise.learning.constraints.pairs import signed_marks, similar_links
+from likewise.learning.constraints.reading import CHOSEN_WEIGHT
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Estimate, Learner, Outcome, Progress, part_of
-from likewise.learning.learners.validation import Fold, Scores, folds_of
+from likewise.learning.learners.validation import Fold, Folds, Scores, folds_of
 from likewise.learning.metric.metric import Metric
-from likewise.learning.types import Parameters
+from likewise.learning.types import Doubles, Parameters
 
-_CLEAR_LEAD = 2.5
-_MOST_LOST_TO_RANDOM = 0.1
-FEWEST_CASES = 4
+FEWEST_SEARCHES = 4
 UNRELIABLE_NOISE = 0.6  # about one wrong mark in five
+_CLEAR_LEAD = 2.0  # in standard errors
+_LEAST_SIGNAL = 0.55  # how often a right result must be able to come before a wrong one
+_MOST_LOST_TO_RANDOM = 0.1
+_TAUGHT_WEIGHT = 0.25  # Most of a library's topics are never taught.
+# In a larger library the blend takes most of an adaptation's time, so it too must clearly do better.
+_LARGE_LIBRARY = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
-    """A recipe that `auto` may choose.
+    """A learner that `auto` may apply after the weights.
 
-    `lead` is how many standard errors it must be ahead by: the more it can lose, the more.
+    `margin` is how many standard errors it must be ahead by: the more it can lose, the more.
     """
 
-    recipe: str
-    lead: float = _CLEAR_LEAD
+    learner: str
+    parameters: Mapping[str, object] = field(default_factory=dict)
+    margin: float = _CLEAR_LEAD
     fewest_cases: int = 30
-    bears_noise: bool = False
     largest_library: float = math.inf
     in_folds: Mapping[str, object] = field(default_factory=dict)  # cheaper parameters
 
+    @property
+    def recipe(self) -> str:
+        return self.learner if self.learner in (NO_LEARNING, "weights") else f"weights+{self.learner}"
 
-# In order of challenge. A few dozen marks measure quality only roughly, so the recipe that has proved safe
-# on consistent marks need only be ahead, and those that can fall far below no learning must clearly be.
+
+UNLEARNED = Candidate(NO_LEARNING, fewest_cases=0)
+BLEND = Candidate("blend", fewest_cases=0, in_folds={"landmarks": 400})
+WEIGHTS = Candidate("weights", fewest_cases=0)
 CANDIDATES = (
-    Candidate(NO_LEARNING, lead=2, fewest_cases=0, bears_noise=True),
-    Candidate("weights", fewest_cases=8, bears_noise=True),
-    Candidate("weights+blend", lead=0, fewest_cases=0, bears_noise=True, in_folds={"landmarks": 400}),
-    Candidate("weights+rca"),
-    Candidate("weights+bed"),
-    Candidate("weights+rma", largest_library=100_000),
+    UNLEARNED,
+    BLEND,
+    WEIGHTS,
+    Candidate("whitening", {"ridge": 2.0}, fewest_cases=12),
+    Candidate("whitening", {"ridge": 0.7}, fewest_cases=12),
+    Candidate("rca", margin=4),
+    Candidate("bed", margin=4),
+    Candidate("rma", margin=4, largest_library=_LARGE_LIBRARY),
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A candidate's scores on new searches of taught topics, and on untaught ones if those can be tested."""
+
+    taught: Scores
+    untaught: Scores | None = None
+
+    def merits(self, with_reach: bool) -> tuple[Doubles, Doubles]:
+        """Gives what learned candidates are compared by, for each case: on taught topics, and on all."""
+        if not with_reach:
+            return self.taught.quality, self.taught.quality
+        taught, untaught = (
+            ((scores.quality + scores.reach) / 2)[np.argsort(scores.query, kind="stable")]
+            for scores in (self.taught, self.untaught or self.taught)
+        )
+        return taught, _TAUGHT_WEIGHT * taught + (1 - _TAUGHT_WEIGHT) * untaught
 
 
 @dataclass(frozen=True)
@@ -63,94 +100,154 @@ class AutoLearner:
     ) -> Outcome:
         marks = signed_marks(evidence)
         grouping = robust_groups(len(evidence.points), marks)
-        reliable = grouping.noise < UNRELIABLE_NOISE
-        folds = folds_of(evidence, marks, grouping.groups if reliable else None, rng)
-        cases = sum(len(fold.cases) for fold in folds)
-        if cases < FEWEST_CASES:
-            note = (
-                f"Nothing was changed yet: a test of what was learned needs {FEWEST_CASES} searches with "
-                f"both right and wrong results, and there {'is' if cases == 1 else 'are'} {cases}."
+        is_reliable = grouping.noise < UNRELIABLE_NOISE
+        folds = folds_of(evidence, base, marks, grouping.groups if is_reliable else None, rng)
+        if need := _need(evidence, folds, rng):
+            return Outcome(base, NO_LEARNING, need)
+        trials = self._trials(base, evidence, folds, part_of(progress, 0, 0.8))
+        if is_random(trials):
+            reason = (
+                "marks contradict each other too often" if len(marks.ends) else "clicks show no pattern yet"
             )
-            return Outcome(base, NO_LEARNING, note)
-        # Where no weights could be learned, a recipe's name lacks that step.
-        names_in_use = evidence.recipe_in_use, f"weights+{evidence.recipe_in_use}"
-        runners = [
-            candidate
-            for candidate in CANDIDATES
-            if (cases >= candidate.fewest_cases or candidate.recipe in names_in_use)
-            and (reliable or candidate.bears_noise)
-            and evidence.library_size <= candidate.largest_library
-        ]
-        present = next((c.recipe for c in runners if c.recipe in names_in_use), NO_LEARNING)
-        scores = self._race(base, runners, present, folds, part_of(progress, 0, 0.75))
-        chosen = choose(scores, present, reliable)
-        estimate = Estimate(*(float(scores[name].quality.mean()) for name in (NO_LEARNING, chosen)))
-        if chosen == NO_LEARNING:
-            reason = "" if reliable else " The marks often contradict each other."
-            note = f"Nothing learned so far did better on {cases} held-out searches than no learning.{reason}"
-            return Outcome(base, NO_LEARNING, note, estimate)
-        learner = self.recipes[chosen]
+            note = f"Nothing was learned, because the {reason}."
+            return Outcome(base, NO_LEARNING, note, _estimate(trials, UNLEARNED))
+        chosen = choose(trials, evidence.recipe_in_use, evidence.library_size)
+        if chosen is UNLEARNED:
+            note = "Nothing learned so far would improve searches, so mark some more that go wrong."
+            return Outcome(base, NO_LEARNING, note, _estimate(trials, UNLEARNED))
+        learner = self.recipes[chosen.recipe]
+        settings = learner.parameters.from_mapping(chosen.parameters)
         # The same draws whatever the folds used up, so that one version differs from the last by feedback.
-        outcome = learner.fit(
-            base, evidence, learner.parameters(), np.random.default_rng(0), part_of(progress, 0.75, 1)
-        )
-        verdict = (
-            "No other way of learning did clearly better"
-            if chosen == present
-            else "This way of learning did best"
-        )
-        return replace(
-            outcome, note=f"{verdict} on {cases} held-out searches. {outcome.note}", estimate=estimate
-        )
+        outcome = learner.fit(base, evidence, settings, np.random.default_rng(0), part_of(progress, 0.8, 1))
+        if outcome.recipe == NO_LEARNING:
+            return outcome
+        return replace(outcome, note=_learned(evidence), estimate=_estimate(trials, chosen))
 
-    def _race(
-        self, base: Metric, runners: list[Candidate], present: str, folds: list[Fold], progress: Progress
-    ) -> dict[str, Scores]:
-        """The scores of those that finish. A bold recipe drops out once it is too far behind to win."""
-        scores: dict[str, Scores] = {}
-        for number, fold in enumerate(folds):
-            for place, runner in enumerate(runners):
-                progress((number + place / len(runners)) / len(folds))
-                learner = self.recipes[runner.recipe]
-                settings = learner.parameters.from_mapping(runner.in_folds)
-                fitted = learner.fit(base, fold.training, settings, np.random.default_rng(0), lambda _: None)
-                new = fold.scores(fitted.metric)
-                scores[runner.recipe] = scores[runner.recipe] + new if number else new
-            leader = max(scores.values(), key=lambda s: s.quality.mean())
-            runners = [
-                r
-                for r in runners
-                if r.bears_noise or r.recipe == present or lead(scores[r.recipe], leader) > -1
-            ]
-            scores = {runner.recipe: scores[runner.recipe] for runner in runners}
-        return scores
+    def _trials(
+        self, base: Metric, evidence: Evidence, folds: Folds, progress: Progress
+    ) -> dict[Candidate, Trial]:
+        """Scores the candidates. A challenger drops out once it is too far behind the blend to win."""
+
+        def fitted(candidate: Candidate, start: Metric, fold: Fold) -> Metric:
+            learner = self.recipes[candidate.learner]
+            settings = learner.parameters.from_mapping({**candidate.parameters, **candidate.in_folds})
+            return learner.fit(
+                start, fold.training, settings, np.random.default_rng(0), lambda _: None
+            ).metric
+
+        weighted = cache(partial(fitted, WEIGHTS, base))
+
+        def scores(candidate: Candidate, fold: Fold) -> Scores:
+            if candidate in (UNLEARNED, WEIGHTS):
+                return fold.scores(base if candidate is UNLEARNED else weighted(fold))
+            return fold.scores(fitted(candidate, weighted(fold), fold))
+
+        trials: dict[Candidate, Trial] = {}
+        for number, candidate in enumerate(CANDIDATES):
+            if folds.cases < candidate.fewest_cases or evidence.library_size > candidate.largest_library:
+                continue
+            progress(number / len(CANDIDATES))
+            taught = scores(candidate, folds.taught[0])
+            if candidate not in (UNLEARNED, BLEND, WEIGHTS) and _cannot_win(candidate, taught, trials):
+                continue
+            taught = reduce(add, (scores(candidate, fold) for fold in folds.taught[1:]), taught)
+            untaught = [scores(candidate, fold) for fold in folds.untaught]
+            trials[candidate] = Trial(taught, reduce(add, untaught) if untaught else None)
+            if candidate is BLEND and is_random(trials):
+                break
+        return trials
 
 
-def choose(scores: Mapping[str, Scores], present: str, reliable: bool) -> str:
-    """Name the recipe to apply.
+def _cannot_win(candidate: Candidate, first_fold: Scores, trials: Mapping[Candidate, Trial]) -> bool:
+    """Whether the first fold shows that the candidate will not get its margin over a harmless blend."""
+    if _reach_is_fair(trials) and candidate.margin <= _CLEAR_LEAD:
+        return False
+    blend = trials[BLEND].taught.quality[: len(first_fold.quality)]
+    is_behind = lead(first_fold.quality, blend) < candidate.margin / 2 - 1.5
+    return is_behind and not harms(trials[BLEND], trials[UNLEARNED])
 
-    The present recipe holds until a challenger is ahead on the top of the list and on the whole.
+
+def is_random(trials: Mapping[Candidate, Trial]) -> bool:
+    """Whether it is clear that nothing learned can tell held-out right results from wrong ones."""
+
+    def at_best(trial: Trial) -> float:
+        marked = trial.taught.marked[~np.isnan(trial.taught.marked)]
+        return float(marked.mean() + 1.5 * marked.std() / len(marked) ** 0.5) if len(marked) >= 20 else 1.0
+
+    return at_best(trials[BLEND]) < _LEAST_SIGNAL
+
+
+def choose(trials: Mapping[Candidate, Trial], recipe_in_use: str, library_size: int) -> Candidate:
+    """Picks the best candidate that clearly beats the usual one. The recipe in use need only be ahead."""
+    harmless = [candidate for candidate, trial in trials.items() if not harms(trial, trials[UNLEARNED])]
+    usual = BLEND if library_size <= _LARGE_LIBRARY else WEIGHTS
+    holder, with_reach = usual if usual in harmless else UNLEARNED, _reach_is_fair(trials)
+
+    def wins(candidate: Candidate) -> bool:
+        own, other = trials[candidate], trials[holder]
+        if holder is UNLEARNED:
+            return lead(own.taught.quality, other.taught.quality) > candidate.margin
+        # Where no weights could be learned, a recipe's name lacks that step.
+        is_in_use = candidate is not WEIGHTS and recipe_in_use in (candidate.recipe, candidate.learner)
+        (own_taught, own_all), (other_taught, other_all) = own.merits(with_reach), other.merits(with_reach)
+        is_as_good = own_taught.mean() >= other_taught.mean() - 0.01
+        return bool(is_as_good and lead(own_all, other_all) > (0 if is_in_use else candidate.margin))
+
+    winners = [candidate for candidate in harmless if candidate is not UNLEARNED and wins(candidate)]
+    return max(winners, key=lambda candidate: trials[candidate].merits(with_reach)[1].mean(), default=holder)
+
+
+def _reach_is_fair(trials: Mapping[Candidate, Trial]) -> bool:
+    """Whether the right results were found beyond the first places of the unlearned metric.
+
+    If they all lie within those, reach rewards a candidate merely for being like it.
     """
-    unlearned = scores[NO_LEARNING]
-
-    def lets_random_images_in(name: str) -> bool:
-        lost = unlearned.ahead_of_random - scores[name].ahead_of_random
-        return bool(lost.mean() > _MOST_LOST_TO_RANDOM)
-
-    # Unreliable marks must keep earning their say: they get no benefit of the doubt.
-    forfeits = lets_random_images_in(present) or (not reliable and lead(scores[present], unlearned) <= 0)
-    chosen = NO_LEARNING if forfeits else present
-    for candidate in CANDIDATES:
-        if (challenger := scores.get(candidate.recipe)) is None or lets_random_images_in(candidate.recipe):
-            continue
-        holder = scores[chosen]
-        on_both = challenger.whole.mean() > holder.whole.mean() and challenger.top.mean() >= holder.top.mean()
-        if on_both and lead(challenger, holder) > (candidate.lead if reliable else _CLEAR_LEAD):
-            chosen = candidate.recipe
-    return chosen
+    return bool(trials[BLEND].taught.reach.mean() > trials[UNLEARNED].taught.reach.mean())
 
 
-def lead(challenger: Scores, holder: Scores) -> float:
-    """The paired t statistic of their difference in quality."""
-    gains = challenger.quality - holder.quality
+def harms(trial: Trial, unlearned: Trial) -> bool:
+    """Whether taught or untaught topics are clearly served worse than without learning."""
+    return any(
+        lead(own.quality, other.quality) < -_CLEAR_LEAD
+        or lead(own.ahead_of_random + _MOST_LOST_TO_RANDOM, other.ahead_of_random) < -1
+        for own, other in ((trial.taught, unlearned.taught), (trial.untaught, unlearned.untaught))
+        if own is not None and other is not None
+    )
+
+
+def lead(challenger: Doubles, holder: Doubles) -> float:
+    """Computes the paired t statistic of their difference."""
+    gains = challenger - holder
     return float(gains.mean() * math.sqrt(len(gains) - 1) / max(float(gains.std()), 1e-9))
+
+
+def _need(evidence: Evidence, folds: Folds, rng: np.random.Generator) -> str | None:
+    """Says what feedback is lacking, if too much is."""
+    links = similar_links(evidence, rng)
+    # A click says half as much as a mark.
+    strongest = dict.fromkeys(links.ends[:, 0].tolist(), 0.5) | dict.fromkeys(
+        links.ends[links.weight > CHOSEN_WEIGHT, 0].tolist(), 1.0
+    )
+    if (lacking := math.ceil(FEWEST_SEARCHES - sum(strongest.values()))) > 0:
+        return (
+            f"To learn, this lens needs right results marked in {lacking} more search{'es' * (lacking > 1)}."
+        )
+    if not folds.cases:
+        return "To learn, this lens needs a search that goes wrong, with some results marked wrong."
+    return None
+
+
+def _learned(evidence: Evidence) -> str:
+    counts = (
+        (len(evidence.judgements), "marked search", "es"),
+        (sum(bool(clicks.clicked) for clicks in evidence.clicks), "clicked search", "es"),
+        (len(evidence.pairs), "pair", "s"),
+    )
+    sources = [f"{count:,} {noun}{plural * (count > 1)}" for count, noun, plural in counts if count]
+    return f"It has learned from {' and '.join(sources)}, and no test showed harm to other searches."
+
+
+def _estimate(trials: Mapping[Candidate, Trial], chosen: Candidate) -> Estimate:
+    both: Sequence[Trial] = trials[UNLEARNED], trials[chosen]
+    taught = (float(trial.taught.quality.mean()) for trial in both)
+    return Estimate(*taught, *(float(trial.untaught.quality.mean()) for trial in both if trial.untaught))

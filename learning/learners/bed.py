@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, implied_pairs, opposed_groups
-from likewise.learning.constraints.pairs import Pairs, stated_pairs
+from likewise.learning.constraints.pairs import Pairs, read_pairs
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
 from likewise.learning.metric.linear import BayesEnsembleDistance, EuclideanDistance, LinearMap
@@ -74,7 +74,7 @@ class BedLearner:
         progress: Progress,
     ) -> Outcome:
         points = base.embed(evidence.points)
-        stated = stated_pairs(evidence)
+        stated = read_pairs(evidence)
         groups = find_groups(evidence, parameters.grouping)
         pairs = _training_pairs(points, groups, stated, parameters, rng)
         progress(0.5)

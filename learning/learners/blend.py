@@ -14,9 +14,8 @@ from likewise.learning.constraints.groups import (
     NOISE_PER_ERROR,
     Grouping,
     robust_groups,
-    within_group_deviations,
 )
-from likewise.learning.constraints.pairs import Marks, signed_marks
+from likewise.learning.constraints.pairs import Marks, signed_marks, similar_links
 from likewise.learning.evidence import Block, Evidence
 from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
 from likewise.learning.learners.kernel import (
@@ -28,7 +27,7 @@ from likewise.learning.learners.kernel import (
     smooth_directions,
 )
 from likewise.learning.metric.kernel import Part
-from likewise.learning.metric.linear import joint_projection
+from likewise.learning.metric.linear import Sphere, joint_projection
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Floats, unit_rows
 
@@ -37,11 +36,12 @@ _MOST_GROUPS = 256
 _ROUNDS = 6
 _TRUST_IN_FEATURES = 5.0  # the log odds that a clear prediction is worth
 _MOST_TRUST_IN_A_MARK = 6.0
-_SHARPNESS = 1.15
+_SHARPNESS = 1.5
+_LEAST_GROUP = 5  # Smaller ones are fragments, and predicting them adds nothing to the smooth directions.
 _COMPONENTS = 64
 _MOST_FOR_PCA = 4000
 # Corners of piecewise linear rules. The fraction is that of the groups in the learned parts' squared length.
-_FRACTION_BY_COVERAGE = [0, 0.1, 0.3, 0.6], [0.2, 0.3, 0.55, 0.75]
+_FRACTION_BY_COVERAGE = [0, 0.1, 0.3, 0.6], [0, 0.25, 0.55, 0.75]
 _FRACTION_BY_NOISE = [0.5, 0.9], [1, 0.4]
 _HEED_BY_NOISE = [0.1, 0.4, 0.9], [1, 0.3, 0.05]
 _CAUTION_BY_NOISE = [0, 0.4, 0.6, 0.9], [0.35, 0.45, 0.7, 1.1]
@@ -64,38 +64,38 @@ class BlendLearner:
         rng: np.random.Generator,
         progress: Progress,
     ) -> Outcome:
-        points, marks = base.embed(evidence.points), signed_marks(evidence)
+        points, library_rows = base.embed(evidence.points), np.flatnonzero(evidence.in_library)
+        sphere = Sphere.around(points[library_rows])
+        points, marks, links = sphere.apply(points), signed_marks(evidence), similar_links(evidence, rng)
         grouping = robust_groups(len(points), marks)
-        library_rows = np.flatnonzero(evidence.in_library)
-        space = kernel_space(points, library_rows, grouping.groups, parameters, rng)
+        space = kernel_space(points, library_rows, grouping.groups, links, parameters, rng)
         if space is None:
             return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
         progress(0.4)
         # Wrong members bend the smooth directions most, so those listen less to noisy groups.
-        deviations = within_group_deviations(space.grouped, grouping.groups[space.grouped_rows])
-        heed = float(np.interp(grouping.noise, *_HEED_BY_NOISE))
-        smooth, offset = smooth_directions(space, deviations * heed**0.5, parameters.dimensions, RIDGE)
+        heed = np.float32(np.interp(grouping.noise, *_HEED_BY_NOISE))
+        directions, offset = smooth_directions(space, heed * space.within, parameters.dimensions, RIDGE)
         progress(0.7)
-        belonging = membership_directions(space, grouping, marks)
 
-        coverage = evidence.in_library[space.grouped_rows].sum() / max(evidence.library_size, 1)
+        is_covered = np.bincount(grouping.groups)[grouping.groups] >= _LEAST_GROUP
+        coverage = (is_covered & evidence.in_library).sum() / max(evidence.library_size, 1)
         fraction = float(np.interp(coverage, *_FRACTION_BY_COVERAGE))
         fraction *= float(np.interp(grouping.noise, *_FRACTION_BY_NOISE))
-        parts = Part(belonging.shape[1], fraction**0.5, _SHARPNESS), Part(len(offset), (1 - fraction) ** 0.5)
+        parts: tuple[Part, ...] = (Part(len(offset), (1 - fraction) ** 0.5),)
+        if fraction:
+            belonging = membership_directions(space, grouping, marks)
+            directions, offset = np.hstack([directions, belonging]), np.pad(offset, (0, belonging.shape[1]))
+            parts += (Part(belonging.shape[1], fraction**0.5, _SHARPNESS),)
         caution = parameters.caution
         if caution is None:
             caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))
         sample = points[rng.permutation(library_rows)[:_MOST_FOR_PCA]]
-        stage = space.stage(
-            np.hstack([belonging, smooth]),
-            np.concatenate([np.zeros(belonging.shape[1], np.float32), offset]),
-            parts,
-            carried=caution / float(sample.var(axis=0).sum()) ** 0.5,
-        )
+        stage = space.stage(directions, offset, parts, caution / float(sample.var(axis=0).sum()) ** 0.5)
         joined = stage.apply(sample)
         shortening = joint_projection(joined, [Block("blend", joined.shape[1], 1.0)], _COMPONENTS)
-        note = f"The marks form {(np.bincount(grouping.groups) > 1).sum():,} groups of images."
-        return Outcome(Metric((*base.stages, stage, shortening)), "blend", note)
+        groups = (np.bincount(grouping.groups) > 1).sum()
+        note = f"The feedback has {len(links.ends):,} similar pairs, and its marks form {groups:,} groups."
+        return Outcome(Metric((*base.stages, sphere, stage, shortening)), "blend", note)
 
 
 def membership_directions(space: KernelSpace, grouping: Grouping, marks: Marks) -> Floats:

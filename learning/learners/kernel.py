@@ -6,26 +6,30 @@ from typing import Annotated
 import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, within_group_deviations
+from likewise.learning.constraints.pairs import Marks, similar_links
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
 from likewise.learning.metric.kernel import KernelMap, Part, similarities
 from likewise.learning.metric.metric import Metric
-from likewise.learning.types import Between, Floats, Parameters, Rows, squared_distances
+from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows, squared_distances
 
 _MOST_IN_GRAPH = 4000
 _MOST_GROUPED = 8000
 _JITTER = 1e-4
-RIDGE = 0.1
+_PAIR_WEIGHT = 0.6
+_MUTUAL_WEIGHT = 3.0  # Images that are each other's neighbours are more often of one kind.
+_EMPHASIS = 0.2  # on the smoothest directions
+RIDGE = 0.05
 NOTHING_GROUPED = "The feedback does not yet say of any different images that they belong together."
 
 
 @dataclass(frozen=True)
 class KernelSpaceParameters(Parameters):
     landmarks: Annotated[int, Between(2, 4000)] = 1000
-    gamma: Annotated[float, Between(0.01, 100)] = 1.0  # times 1 / the mean squared distance
+    gamma: Annotated[float, Between(0.01, 100)] = 0.8  # times 1 / the mean squared distance
     neighbours: Annotated[int, Between(1, 50)] = 5
     smoothness: Annotated[float, Between(0, 100)] = 0.05  # how much an image's neighbours count beside marks
-    dimensions: Annotated[int, Between(1, 200)] = 24
+    dimensions: Annotated[int, Between(1, 200)] = 22
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class KernelSpace:
     library: Floats
     grouped_rows: Rows
     grouped: Floats
+    within: Floats  # the scatter within groups, and between the ends of similar pairs
     roughness: Floats  # the scatter between neighbours, times `smoothness`
 
     def penalty(self, ridge: float) -> Floats:
@@ -70,16 +75,14 @@ class KernelLearner:
         progress: Progress,
     ) -> Outcome:
         groups = find_groups(evidence, parameters.grouping)
-        space = kernel_space(
-            base.embed(evidence.points), np.flatnonzero(evidence.in_library), groups, parameters, rng
-        )
+        library_rows, links = np.flatnonzero(evidence.in_library), similar_links(evidence, rng)
+        space = kernel_space(base.embed(evidence.points), library_rows, groups, links, parameters, rng)
         if space is None:
             return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
         progress(0.5)
-        deviations = within_group_deviations(space.grouped, groups[space.grouped_rows])
-        directions, offset = smooth_directions(space, deviations, parameters.dimensions, parameters.ridge)
+        directions, offset = smooth_directions(space, space.within, parameters.dimensions, parameters.ridge)
         stage = space.stage(directions, offset, (Part(len(offset), 1.0),), carried=0.0)
-        note = f"A kernel map was fitted to {(np.bincount(groups) > 1).sum():,} groups of images."
+        note = f"A kernel map was fitted to {len(links.ends):,} similar pairs."
         return Outcome(Metric((*base.stages, stage)), "kernel", note)
 
 
@@ -87,15 +90,16 @@ def kernel_space(
     points: Floats,
     library_rows: Rows,
     groups: Rows,
+    links: Marks,
     parameters: KernelSpaceParameters,
     rng: np.random.Generator,
 ) -> KernelSpace | None:
-    """Build the features. None unless the library's points differ and some group has several members."""
+    """Build the features. None unless the library's points differ and some pair is similar."""
     from scipy.linalg import solve_triangular
 
     grouped_rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
     sample = points[rng.permutation(library_rows)[:_MOST_IN_GRAPH]]
-    if not len(grouped_rows) or len(sample) < 3 or (spread := float(sample.var(axis=0).sum())) < 1e-9:
+    if not len(links.ends) or len(sample) < 3 or (spread := float(sample.var(axis=0).sum())) < 1e-9:
         return None
     grouped_rows = np.sort(rng.permutation(grouped_rows)[:_MOST_GROUPED])
     landmarks, gamma = sample[: parameters.landmarks], parameters.gamma / (2 * spread)
@@ -105,41 +109,53 @@ def kernel_space(
     whitening = np.ascontiguousarray(solve_triangular(factor, identity, lower=True).T, np.float32)
     library, grouped = (similarities(p, landmarks, gamma) @ whitening for p in (sample, points[grouped_rows]))
     roughness = parameters.smoothness * _neighbour_scatter(sample, library, parameters.neighbours)
-    return KernelSpace(landmarks, gamma, whitening, library, grouped_rows, grouped, roughness)
+    deviations = within_group_deviations(grouped, groups[grouped_rows])
+    within = deviations.T @ deviations / max(len(deviations), 1)
+    # Pairs need no groups, which clicks and sparse marks do not give.
+    linked, ends = np.unique(links.ends, return_inverse=True)
+    features = similarities(points[linked], landmarks, gamma) @ whitening
+    within += _PAIR_WEIGHT * _scatter(features, ends.reshape(-1, 2), links.weight)
+    return KernelSpace(landmarks, gamma, whitening, library, grouped_rows, grouped, within, roughness)
 
 
 def smooth_directions(
-    space: KernelSpace, deviations: Floats, dimensions: int, ridge: float
+    space: KernelSpace, within: Floats, dimensions: int, ridge: float
 ) -> tuple[Floats, Floats]:
-    """The leading solutions of total scatter v = λ (scatter of `deviations` + penalty) v, and their mean."""
+    """The leading solutions of total scatter v = λ (`within` + penalty) v, and their mean."""
     from scipy.linalg import eigh
 
     mean = space.library.mean(axis=0)
     centred = space.library - mean
-    within = deviations.T @ deviations / max(len(deviations), 1)
     size = len(mean)
     # In a small library the later directions tell single images apart, and would drown the first.
     kept = max(1, min(dimensions, size - 1, len(centred) // 8 + 1))
     total = centred.T @ centred / len(centred)
-    directions: Floats = eigh(total, within + space.penalty(ridge), subset_by_index=[size - kept, size - 1])[
-        1
-    ]
+    ratios, directions = eigh(total, within + space.penalty(ridge), subset_by_index=[size - kept, size - 1])
+    directions *= (np.maximum(ratios, 0) / max(ratios[-1], 1e-12)) ** _EMPHASIS
     return directions, mean @ directions
 
 
 def _neighbour_scatter(points: Floats, features: Floats, neighbours: int) -> Floats:
     """The mean of (f − g)(f − g)ᵀ over each point's features f and its neighbours' g."""
-    from scipy.sparse import csr_array
-
     count, k = len(points), min(neighbours, len(points) - 1)
     nearest = np.empty((count, k), np.int64)
     for start in range(0, count, 512):
         squared = squared_distances(points[start : start + 512], points)
         np.fill_diagonal(squared[:, start:], np.inf)
         nearest[start : start + 512] = np.argpartition(squared, k - 1, axis=1)[:, :k]
-    ones = np.ones(nearest.size, np.float32)
-    links = csr_array((ones, (np.arange(count).repeat(k), nearest.ravel())), shape=(count, count))
+    ends = np.column_stack([np.arange(count).repeat(k), nearest.ravel()])
+    is_mutual = (nearest[ends[:, 1]] == ends[:, :1]).any(axis=1)
+    return _scatter(features, ends, np.where(is_mutual, _MUTUAL_WEIGHT, 1.0))
+
+
+def _scatter(features: Floats, ends: Rows, weights: Doubles) -> Floats:
+    """Computes the weighted mean of (f − g)(f − g)ᵀ over the features at the ends of pairs."""
+    from scipy.sparse import csr_array
+
+    links = csr_array(
+        ((weights / weights.sum()).astype(np.float32), tuple(ends.T)), shape=(len(features),) * 2
+    )
     links += links.T
     centred = features - features.mean(axis=0)
-    scatter: Floats = centred.T @ (links.sum(axis=1)[:, None] * centred - links @ centred) / nearest.size
+    scatter: Floats = centred.T @ (links.sum(axis=1)[:, None] * centred - links @ centred)
     return scatter

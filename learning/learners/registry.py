@@ -17,6 +17,7 @@ from likewise.learning.learners.kernel import KernelLearner
 from likewise.learning.learners.rca import RcaLearner
 from likewise.learning.learners.rma import RmaLearner
 from likewise.learning.learners.weights import WeightsLearner
+from likewise.learning.learners.whitening import WhiteningLearner
 from likewise.learning.learners.xing import XingLearner
 from likewise.learning.metric.linear import joint_projection
 from likewise.learning.metric.metric import Metric
@@ -35,6 +36,8 @@ _RECIPES: Mapping[str, Learner[Any]] = {
     "fisherfaces": FisherfacesLearner(),
     "kernel": KernelLearner(),
     "blend": BlendLearner(),
+    "whitening": WhiteningLearner(),
+    "weights+whitening": Chain(WeightsLearner(), WhiteningLearner()),
     "weights+rca": Chain(WeightsLearner(), RcaLearner()),
     "weights+rma": Chain(WeightsLearner(), RmaLearner()),
     "weights+bed": Chain(WeightsLearner(), BedLearner()),

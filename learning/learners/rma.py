@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, implied_pairs
-from likewise.learning.constraints.pairs import Pairs, stated_pairs
+from likewise.learning.constraints.pairs import Pairs, read_pairs
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
 from likewise.learning.metric.metric import Metric
@@ -70,7 +70,7 @@ class RmaLearner:
         rng: np.random.Generator,
         progress: Progress,
     ) -> Outcome:
-        stated = stated_pairs(evidence)
+        stated = read_pairs(evidence)
         groups = find_groups(evidence, parameters.grouping)
         pairs = bounded_pairs(groups, stated, parameters, rng)
         fit = fit_rma(base.embed(evidence.points), pairs, parameters, progress)

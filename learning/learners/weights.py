@@ -5,16 +5,19 @@ from typing import Annotated
 
 import numpy as np
 
-from likewise.learning.constraints.pairs import cases_of
+from likewise.learning.constraints.pairs import cases_of, cases_of_clicks
+from likewise.learning.constraints.reading import CLICK_WEIGHT
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
 from likewise.learning.metric.linear import joint_projection
 from likewise.learning.metric.metric import Metric
-from likewise.learning.types import Between, Doubles, Parameters
+from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows
 
 _MORE_COMPONENTS = 40  # than without learning: the steps that follow can tell which of them matter
 _MOST_CASES = 1000
 _MOST_MARKS = 20  # of each kind in one case
+_ACROSS_WEIGHT = 0.12
+_ACROSS_DRAWS = 4000
 _LOG_WEIGHT_BOUNDS = (-8.0, 5.0)
 
 
@@ -38,7 +41,7 @@ class WeightsLearner:
     ) -> Outcome:
         gaps, importance = _comparisons(evidence, rng)
         if len(evidence.blocks) < 2 or not gaps.any():
-            note = "Weighing needs several descriptors, and a search with both right and wrong results."
+            note = "Weighing needs several descriptors, and both right and wrong results."
             return Outcome(base, NO_LEARNING, note)
         defaults = np.array([block.weight for block in evidence.blocks])
         weights = fit_weights(gaps, importance, defaults, parameters.prior)
@@ -72,17 +75,27 @@ def fit_weights(gaps: Doubles, importance: Doubles, defaults: Doubles, prior: fl
 
 
 def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles, Doubles]:
+    """Lists the gaps between wrong and right results, and how much each counts."""
     starts = np.cumsum([0] + [block.size for block in evidence.blocks[:-1]])
     gaps, importance = [np.empty((0, len(starts)))], [np.empty(0)]
-    cases = [case for case in cases_of(evidence) if len(case.relevant) and len(case.irrelevant)]
-    for case in (cases[n] for n in rng.permutation(len(cases))[:_MOST_CASES]):
-        near, far = (
-            np.add.reduceat(
-                (evidence.points[rows[:_MOST_MARKS]] - evidence.points[case.query]) ** 2, starts, axis=1
-            )
-            for rows in (case.relevant, case.irrelevant)
+
+    def squares(query: int, rows: Rows) -> Floats:
+        return np.add.reduceat(
+            (evidence.points[rows[:_MOST_MARKS]] - evidence.points[query]) ** 2, starts, axis=1
         )
-        gaps.append((far[None] - near[:, None]).reshape(-1, len(starts)))
-        # The comparisons of one search share their marks, and together say as much as the rarer kind.
-        importance.append(np.full(len(gaps[-1]), 1 / max(len(near), len(far))))
+
+    for cases, weight in ((cases_of(evidence), 1.0), (cases_of_clicks(evidence, rng), CLICK_WEIGHT)):
+        some = [cases[n] for n in rng.permutation(len(cases))[:_MOST_CASES]]
+        sides = [(squares(case.query, case.relevant), squares(case.query, case.irrelevant)) for case in some]
+        for near, far in sides:
+            if len(near) and len(far):
+                gaps.append((far[None] - near[:, None]).reshape(-1, len(starts)))
+                # The comparisons of one search share their marks, and together say as much as the rarer kind.
+                importance.append(np.full(len(gaps[-1]), weight / max(len(near), len(far))))
+        # Across searches too, which lets a page that is all right or all wrong have its say. It counts for
+        # little, because some kinds of image simply lie closer together than others.
+        near, far = (np.vstack([gaps[0], *(both[side] for both in sides)]) for side in (0, 1))
+        if count := min(len(near), len(far)):
+            gaps.append(rng.choice(far, _ACROSS_DRAWS) - rng.choice(near, _ACROSS_DRAWS))
+            importance.append(np.full(_ACROSS_DRAWS, weight * _ACROSS_WEIGHT * count / _ACROSS_DRAWS))
     return np.vstack(gaps), np.concatenate(importance)

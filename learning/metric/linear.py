@@ -13,6 +13,8 @@ import numpy as np
 from likewise.learning.evidence import Block
 from likewise.learning.types import Arrays, Doubles, Floats, State
 
+_SOFTNESS = 0.05  # as a fraction of the mean squared distance from the centre
+
 
 @dataclass(frozen=True, eq=False)
 class LinearMap:
@@ -83,6 +85,36 @@ class BayesEnsembleDistance:
     @classmethod
     def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
         return cls(arrays["offset"], arrays["slope"])
+
+
+@dataclass(frozen=True, eq=False)
+class Sphere:
+    """Moves points nearly onto the unit sphere, so that typical images are not everyone's neighbours.
+
+    `softness` keeps apart the points that lie in one direction from the centre.
+    """
+
+    centre: Floats
+    softness: float
+
+    @classmethod
+    def around(cls, points: Floats) -> Self:
+        centre = (points.sum(axis=0, dtype=np.float64) / max(len(points), 1)).astype(np.float32)
+        spread = float(np.square(points - centre).sum()) / max(len(points), 1)
+        return cls(centre, max(_SOFTNESS * spread, 1e-12))
+
+    def apply(self, points: Floats) -> Floats:
+        centred = points - self.centre
+        squares = np.einsum("ij,ij->i", centred, centred)[:, None]
+        moved: Floats = centred / np.sqrt(squares + np.float32(self.softness))
+        return moved
+
+    def state(self) -> State:
+        return {"softness": self.softness}, {"centre": self.centre}
+
+    @classmethod
+    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
+        return cls(arrays["centre"], description["softness"])
 
 
 def joint_projection(points: Floats, blocks: Sequence[Block], components: int | None = None) -> LinearMap:

@@ -8,7 +8,7 @@ import numpy as np
 
 from likewise.learning.metric.distboost import BoostedDistance, MixturePlaces
 from likewise.learning.metric.kernel import KernelMap
-from likewise.learning.metric.linear import BayesEnsembleDistance, EuclideanDistance, LinearMap
+from likewise.learning.metric.linear import BayesEnsembleDistance, EuclideanDistance, LinearMap, Sphere
 from likewise.learning.metric.rma import Replay
 from likewise.learning.types import Arrays, Doubles, Floats, LearningError, State
 
@@ -39,6 +39,7 @@ class Distance(Storable, Protocol):
 # These names are in users' stored metrics: add to them, and never rename one or change its meaning.
 STAGES: Mapping[str, type[Stage]] = {
     "linear": LinearMap,
+    "sphere": Sphere,
     "rma": Replay,
     "kernel": KernelMap,
     "mixtures": MixturePlaces,
