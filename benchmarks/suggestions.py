@@ -1,54 +1,93 @@
-"""mAP of unseen queries after the same number of simulated marks, on suggested searches and on random ones.
+"""mAP of unseen queries after simulated marks on Teach's pages, and on random searches.
 
-Random searches are the peer. The lens adapts after each round.
+The peer is random searches of 20 marks each. Teach gets a third fewer marks, and random searches are also
+run with that many. The lens adapts after each round.
 
     python -m benchmarks.suggestions PATH [PATH:COLUMN ...]
 """
 
 import argparse
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from statistics import fmean
 
 import numpy as np
 
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
 from benchmarks.tables import print_header, print_row
-from likewise.learning.evidence import Evidence
+from likewise.learning.constraints.pairs import Marks
+from likewise.learning.evidence import Judgement
 from likewise.learning.learners.registry import LEARNERS, learn
 from likewise.learning.metric.metric import Metric
-from likewise.learning.ranking.suggestions import suggest
-from likewise.learning.simulation import ChooseQueries, random_queries, simulate
+from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
+from likewise.learning.simulation import PAGE, Fit, User, quality, ranking, unlearned_metric
+from likewise.learning.types import Floats, Rows
+
+Ask = Callable[[Metric, Floats, list[Judgement]], tuple[int, Rows]]
+"""Gives the next query and the results to mark, from the metric in use, its vectors and the marks so far."""
 
 
-def suggested_queries(metric: Metric, evidence: Evidence, count: int, rng: np.random.Generator) -> list[int]:
-    marked = [row for j in evidence.judgements for row in (j.query, *j.relevant, *j.irrelevant)]
-    times_judged = np.bincount(np.array(marked, np.int64), minlength=len(evidence.points))
-    # `suggest` takes no seed. Without another order of the library, all seeds would be one run.
-    order = rng.permutation(len(evidence.points))
-    chosen = suggest(metric, metric.embed(evidence.points[order]), times_judged[order], count)
-    return [int(row) for row in order[chosen]]
+def random_search(metric: Metric, vectors: Floats, judgements: list[Judgement]) -> tuple[int, Rows]:
+    query = len(judgements) % len(vectors)  # The library is shuffled.
+    results = ranking(metric.distances(vectors[query], vectors))
+    return query, results[results != query][:PAGE]
 
 
-def final_scores(data: LabelledSet, choose: ChooseQueries, arguments: argparse.Namespace) -> list[float]:
-    fit = partial(learn, arguments.learner)
-    run = partial(simulate, data, fit, arguments.searches, rounds=arguments.rounds)
-    last_rounds = (run(choose_queries=choose, seed=seed)[-1] for seed in range(arguments.seeds))
-    return [last.quality.mean_average_precision for last in last_rounds]
+def teach_page(metric: Metric, vectors: Floats, judgements: list[Judgement]) -> tuple[int, Rows]:
+    said = [(j.query, row, 1) for j in judgements for row in j.relevant]
+    said += [(j.query, row, -1) for j in judgements for row in j.irrelevant]
+    table = np.array(said, np.int64).reshape(-1, 3)
+    known = metric, np.arange(len(vectors)), vectors, Taught.by(Marks(table[:, :2], table[:, 2] * 1.0))
+    query = next(suggest_queries(*known, skipped=[j.query for j in judgements][1 - len(vectors) :]))
+    return query, suggest_results(*known, query)
+
+
+def session(
+    data: LabelledSet, fit: Fit, ask: Ask, marks: int, rounds: int, user: User, seed: int
+) -> tuple[list[Judgement], float]:
+    """Gives exactly `marks` marks, and returns them with the final mAP."""
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(len(data.points))
+    data = replace(data, points=data.points[order], labels=data.labels[order])
+    metric, recipe, judgements, given = unlearned_metric(data), "euclidean", list[Judgement](), 0
+    for done in range(1, rounds + 1):
+        vectors = metric.embed(data.points)
+        while given < marks * done / rounds:
+            query, page = ask(metric, vectors, judgements)
+            judgement = user.judge(data, query, page[: marks - given], rng)
+            if not isinstance(judgement, Judgement):
+                raise SystemExit(f"{data.name} has too few images for {marks} marks.")
+            judgements.append(judgement)
+            given += len(judgement.relevant) + len(judgement.irrelevant)
+        outcome = fit(data.evidence(judgements, recipe))
+        metric, recipe = outcome.metric, outcome.recipe
+    return judgements, quality(data, metric).mean_average_precision
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sets", nargs="+", metavar="PATH[:COLUMN]", help=ARGUMENT_HELP)
     parser.add_argument("--learner", choices=list(LEARNERS), default="auto")
-    parser.add_argument("--searches", type=int, default=60)
+    parser.add_argument("--searches", type=int, default=60, help="of the peer")
     parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--wrong", type=float, default=0, help="the fraction of marks that are flipped")
     parser.add_argument("--seeds", type=int, default=3, help="how many")
     arguments = parser.parse_args()
-    print_header("set", "random (range)", "suggested (range)", "ratio")
+    fit, user, marks = partial(learn, arguments.learner), User(arguments.wrong), arguments.searches * PAGE
+    fewer = marks * 2 // 3
+    arms = (random_search, marks), (random_search, fewer), (teach_page, fewer)
+
+    def report(name: str, scores: Floats) -> None:
+        cells = (f"{arm.mean():.3f} ({arm.min():.3f}–{arm.max():.3f})" for arm in scores)
+        print_row(name, *cells, f"{scores[2].mean() / scores[0].mean():.2f}×")
+
+    print_header("set", f"random, {marks:,} marks", f"random, {fewer:,}", f"Teach, {fewer:,}", "Teach / peer")
+    tables, seeds = [], range(arguments.seeds)
     for data in map(load_set, arguments.sets):
-        peer, ours = (final_scores(data, choose, arguments) for choose in (random_queries, suggested_queries))
-        cells = (f"{fmean(scores):.3f} ({min(scores):.3f}–{max(scores):.3f})" for scores in (peer, ours))
-        print_row(data.name, *cells, f"{fmean(ours) / fmean(peer):.2f}×")
+        runs = [[session(data, fit, *arm, arguments.rounds, user, seed)[1] for seed in seeds] for arm in arms]
+        tables.append(np.array(runs, np.float32))
+        report(data.name, tables[-1])
+    report("mean", np.mean(tables, axis=0))
 
 
 if __name__ == "__main__":

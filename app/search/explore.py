@@ -1,17 +1,26 @@
-"""Maps a sample of the library, and suggests images to judge."""
+"""Maps a sample of the library, and suggests what to mark."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
+from likewise.app.core.lookups import require_images
+from likewise.app.errors import Conflict
 from likewise.app.search.view import Views
-from likewise.learning.ranking.suggestions import suggest
+from likewise.learning.constraints.pairs import Marks
+from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
 from likewise.learning.ranking.tsne import layouts, pairwise
-from likewise.storage.records import feedback, images
+from likewise.storage.arrays import Ids
+from likewise.storage.index.base import Found, Index, Measure
+from likewise.storage.records import graph, images
 
 _SAMPLE_SIZE = 4_000
+_MOST_MARKS = 10_000
+_NEIGHBOURS = 8
 
 
 class Place(NamedTuple):
@@ -53,19 +62,43 @@ class Suggestions:
     def offer(
         self, lens_name: str, k: int, exclude: Collection[int], results: int = 0, image_id: int | None = None
     ) -> list[tuple[images.Brief, list[images.Brief]]]:
-        """Picks the images whose judgement would teach the lens most."""
-        view, skipped = self.views.current(lens_name), set(exclude)
-        sample, vectors = view.snapshot().index.sample(_SAMPLE_SIZE)
-        ids: list[int] = sample.tolist()
-        if not ids:
-            return []
+        """Picks the queries whose marks would teach most, or takes `image_id`, and the results for each."""
+        view = self.views.current(lens_name)
+        index, metric = view.snapshot().index, view.model.metric
         with view.database.reading() as tx:
-            judged = feedback.times_judged(tx, view.lens.id)
-        times_judged = np.array([judged[image_id] for image_id in ids], np.int64)
-        # Skipped images stay among the candidates, or each would only make way for its nearest neighbour.
-        count = min(k + len(skipped.intersection(ids)), len(ids))
-        rows = suggest(view.model.metric, vectors, times_judged, count)
-        chosen = [ids[row] for row in rows if ids[row] not in skipped][:k]
+            require_images(tx, [] if image_id is None else [image_id])
+            edges = graph.newest_edges(tx, view.lens.id, _MOST_MARKS)
+        ends = np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2)
+        taught = Taught.by(Marks(ends, np.array([edge[2] for edge in edges], np.float64)))
+        # A sample of a large library holds few of the marked images.
+        pool = _joined(index, index.sample(_SAMPLE_SIZE), taught.ids[taught.ids > 0])
+
+        def results_for(query: int) -> list[int]:
+            if not len(seeds := index.lookup(np.array([query]))[1]):
+                raise Conflict(
+                    f"The lens {lens_name!r} has not described image {query} yet. Try again later."
+                )
+            # Nor does it hold the query's neighbours, which may be the only right results.
+            measure = Measure(partial(metric.distances, seeds[0]), seeds, is_euclidean=metric.is_euclidean)
+            ids, vectors = _joined(index, pool, np.append(index.search(measure, _NEIGHBOURS)[0], query))
+            chosen: list[int] = suggest_results(metric, ids, vectors, taught, query, results).tolist()
+            return chosen
+
+        if image_id is None:
+            queries = islice(suggest_queries(metric, *pool, taught, list(exclude)), k)
+            pages = {query: results_for(query) if results else [] for query in queries}
+        else:
+            pages = {image_id: results_for(image_id)}
         with view.database.statements() as connection:
-            briefs = images.briefs(connection, chosen)
-        return [(briefs[i], []) for i in chosen if i in briefs]
+            briefs = images.briefs(connection, list({*pages, *chain(*pages.values())}))
+        # An image may have been deleted between the reads.
+        return [
+            (briefs[q], [briefs[i] for i in page if i in briefs]) for q, page in pages.items() if q in briefs
+        ]
+
+
+def _joined(index: Index, found: Found, others: Ids) -> Found:
+    """Adds those of `others` that the index holds. The ids ascend, so that they decide ties."""
+    ids, vectors = map(np.concatenate, zip(found, index.lookup(np.setdiff1d(others, found[0])), strict=True))
+    order = ids.argsort()
+    return ids[order], vectors[order]

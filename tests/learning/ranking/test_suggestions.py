@@ -1,36 +1,71 @@
+from itertools import combinations, islice
+
 import numpy as np
 import pytest
 
+from likewise.learning.constraints.pairs import Marks
 from likewise.learning.metric.metric import Metric
-from likewise.learning.ranking.suggestions import suggest
+from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
 
 PLAIN = Metric(())
-CLUSTERS = np.arange(6).repeat(21)  # each fills one page of results
-VECTORS = (10 * np.eye(6)[CLUSTERS] + np.random.default_rng(0).normal(0, 0.1, (126, 6))).astype(np.float32)
-UNJUDGED = np.zeros(126, np.int64)
+CLUSTERS = np.arange(4).repeat(40)  # each fills one region
+VECTORS = (10 * np.eye(4)[CLUSTERS] + np.random.default_rng(0).normal(0, 0.1, (160, 4))).astype(np.float32)
+LINE = np.arange(100, dtype=np.float32)[:, None]  # The ids are in the order of their distance from 0.
 
 
-def test_suggestions_spread_over_the_library():
-    assert sorted(CLUSTERS[suggest(PLAIN, VECTORS, UNJUDGED, 6)]) == list(range(6))
+def taught(together=(), apart=()):
+    ends = np.array([*together, *apart], np.int64).reshape(-1, 2)
+    return Taught.by(Marks(ends, np.repeat([1.0, -1.0], [len(together), len(apart)])))
 
 
-def test_the_least_judged_regions_come_first():
-    times_judged = np.array([3, 1, 3, 3, 0, 3])[CLUSTERS]
-    assert CLUSTERS[suggest(PLAIN, VECTORS, times_judged, 3)].tolist() in ([4, 4, 1], [4, 1, 4])
+def queries(count, known, skipped=(), vectors=VECTORS):
+    return list(islice(suggest_queries(PLAIN, np.arange(len(vectors)), vectors, known, skipped), count))
 
 
-def test_of_images_with_the_same_results_the_unjudged_one_comes_first():
-    times_judged = np.ones(126, np.int64)
-    times_judged[50] = 0
-    assert suggest(PLAIN, VECTORS, times_judged, 1).tolist() == [50]
+def results(count, known, vectors=LINE):
+    return suggest_results(PLAIN, np.arange(len(vectors)), vectors, known, 0, count).tolist()
 
 
-def test_asking_for_more_keeps_the_first_ones():
-    few, more = (suggest(PLAIN, VECTORS, UNJUDGED, count).tolist() for count in (4, 30))
-    assert more[:4] == few
+def test_queries_spread_over_the_library_and_asking_for_more_keeps_the_first():
+    first = queries(4, taught())
+    assert sorted(CLUSTERS[first]) == [0, 1, 2, 3] and queries(30, taught())[:4] == first
+
+
+@pytest.mark.parametrize("untaught", range(4))
+def test_the_least_taught_region_comes_first_and_grouped_images_last(untaught):
+    together = [(40 * c, 40 * c + n) for c in range(4) if c != untaught for n in range(1, 10)]
+    order = queries(160, taught(together))
+    assert CLUSTERS[order[0]] == untaught and set(order[-30:]) == set(np.ravel(together))
+
+
+def test_skipped_images_do_not_make_way_for_their_neighbours():
+    assert CLUSTERS[queries(1, taught(), skipped=[0, 40, 120])] == [2]
+
+
+def test_without_marks_the_results_thin_out_with_distance():
+    assert results(6, taught()) == [1, 2, 4, 6, 9, 12]
+
+
+def test_a_group_is_asked_about_three_times_until_the_marks_have_proved_consistent():
+    groups = [(1, 2), (2, 3), (50, 51), (60, 61)]
+    assert results(6, taught(groups)) == [1, 2, 3, 4, 5, 7]
+    checked = list(combinations(range(200, 220), 2))
+    assert results(6, taught(groups + checked)) == [1, 4, 5, 7, 9, 50]
+    assert results(6, taught(groups + checked[10:], apart=checked[:10])) == [1, 2, 3, 4, 5, 7]
+
+
+def test_a_query_without_a_vector_joins_its_right_results():
+    assert results(3, taught([(-7, 1), (-7, 2)])) == [1, 3, 4]
+
+
+def test_what_the_marks_imply_is_asked_last_and_what_they_state_never():
+    known = taught([(0, 1), (1, 2), (3, 4)], apart=[(1, 3), (2, 5)])
+    assert results(3, known) == [6, 7, 9]
+    assert results(12, known, LINE[:7]) == [2, 3, 4, 5, 6]
 
 
 @pytest.mark.parametrize("size", [0, 1, 5])
 def test_a_small_library_of_copies_is_offered_once_each(size):
-    rows = suggest(PLAIN, np.ones((size, 6), np.float32), UNJUDGED[:size], 10)
-    assert sorted(rows) == list(range(size))
+    copies = np.ones((size, 6), np.float32)
+    assert sorted(queries(10, taught(), vectors=copies)) == list(range(size))
+    assert not size or results(12, taught(), copies) == list(range(1, size))
