@@ -38,6 +38,7 @@ def evaluate(
     ] = None,
     searches: Annotated[int, _flag("searches", "N", "Simulated searches.", min=1, max=100_000)] = 100,
     rounds: Annotated[int, _flag("rounds", "N", "Adaptations among the searches.", min=1, max=100)] = 4,
+    user: Annotated[str, _flag("user", "NAME", "careful, hurried, right-only or shopper.")] = "careful",
     wrong_marks: Annotated[float, _flag("wrong-marks", "SHARE", "Marks that are flipped.", min=0, max=1)] = 0,
     repeats: Annotated[int, _flag("repeats", "N", "Runs on other queries.", min=1, max=100)] = 3,
     seed: Annotated[int, _flag("seed", "N", "Decides every random draw.", min=0)] = 0,
@@ -66,7 +67,7 @@ def evaluate(
     from likewise.app.workers.analysis import Analyser
 
     compared = parse_learners(learners), parse_descriptors(descriptors)
-    plan = Plan(*compared, searches, rounds, wrong_marks, repeats, seed, max_images)
+    plan = Plan(*compared, searches, rounds, wrong_marks, repeats, seed, max_images, user)
     report_path, json_path = writable_paths(output.expanduser())
     listing = _listing(source, label_column, file_column, pictures and pictures.expanduser(), encoding)
     with closing(Analyser(usable_cores())) as analyser, counting("Describing", "files") as count:

@@ -7,6 +7,7 @@ from likewise.app.errors import InvalidRequest
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, descriptor_named
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.learning.learners.registry import check_parameters
+from likewise.learning.simulation import USERS
 from likewise.learning.types import InvalidParameter
 
 
@@ -27,8 +28,11 @@ class Plan:
     repeats: int
     seed: int
     max_images: int
+    user: str = "careful"
 
     def __post_init__(self) -> None:
+        if self.user not in USERS:
+            raise InvalidRequest(f"There is no simulated user {self.user!r}. Choose from {', '.join(USERS)}.")
         if self.rounds > self.searches:
             raise InvalidRequest(f"Each round needs a search: lower --rounds to {self.searches} or less.")
         if not 0 <= self.wrong_marks <= 1:  # NaN passes the flag's own range

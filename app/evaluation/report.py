@@ -30,6 +30,12 @@ _MOST_ROWS = 200
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 _HEAD_BYTES = 200
+_HABITS = {
+    "careful": "marked every one",
+    "hurried": "marked three at random",
+    "right-only": "marked only the right ones",
+    "shopper": "marked none and clicked a few, mostly right ones near the top",
+}
 
 
 def render(figures: Figures, pictures: Collection, trials: Trials) -> str:
@@ -70,7 +76,7 @@ def writable_paths(report: Path) -> tuple[Path, Path]:
 
 
 def _sections(figures: Figures, pictures: Collection, trials: Trials) -> Iterator[Element]:
-    headline, *details = verdict(figures)
+    plan, (headline, *details) = figures.settings, verdict(figures)
     warnings = [tag("li", line) for line in cautions(figures)]
     yield tag(
         "section",
@@ -78,8 +84,8 @@ def _sections(figures: Figures, pictures: Collection, trials: Trials) -> Iterato
         *(tag("p", line) for line in details),
         *([tag("ul", *warnings)] if warnings else []),
         _note(
-            f"The feedback is simulated: a program marked the first 20 results of each search by their "
-            f"labels, with {figures.settings.wrong_marks * 100:g}% wrong marks. People mark less evenly. "
+            f"The feedback is simulated from the labels. Of the first 20 results of each search, the "
+            f"{plan.user} user {_HABITS[plan.user]}, with {plan.wrong_marks * 100:g}% wrong marks. "
             "All figures are for held-out queries, which nothing was fitted to. They search the other "
             "pictures, marked ones included."
         ),
@@ -149,7 +155,7 @@ def _curves(figures: Figures) -> Iterator[Element]:
         "div",
         _figure(
             "Learning curves",
-            "How soon the marks pay off.",
+            "How soon the feedback pays off.",
             line_chart("simulated searches", "mAP", figures.searches_by_round, by_round),
         ),
         _figure(
@@ -195,6 +201,7 @@ def _settings_list(figures: Figures) -> Element:
         "learners": ", ".join(contender.name for contender in plan.learners),
         "descriptors": ", ".join(plan.descriptors),
         "simulated searches": f"{plan.searches:,} in {counted(plan.rounds, 'round')}",
+        "simulated user": plan.user,
         "wrong marks": f"{plan.wrong_marks * 100:g}%",
         "repeats": f"{plan.repeats}, from seed {plan.seed}",
         "held-out queries": ", ".join(map(str, figures.queries_by_repeat)),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,9 @@ from likewise.learning.learners.base import Outcome, Progress, part_of
 from likewise.learning.learners.registry import learn
 from likewise.learning.simulation import (
     MOST_NEIGHBOURS,
+    USERS,
     LabelledSet,
     QueryScores,
-    User,
     adaptations,
     held_out,
     score_queries,
@@ -110,7 +110,7 @@ def _trial(
         seconds.append(time.process_time() - started)
         return outcome
 
-    user = User(plan.wrong_marks)
+    user = replace(USERS[plan.user], wrong=plan.wrong_marks)
     for _, outcome in adaptations(data, fit, plan.searches, rounds=plan.rounds, user=user, seed=seed):
         scores = score_queries(data, outcome.metric, neighbours)
         by_round.append(float(scores.average_precision.mean()))

@@ -54,6 +54,30 @@ def test_the_seed_and_wrong_marks_change_the_scores_and_names_do_not(folder, eva
     assert careless["euclidean"] == before["euclidean"] and careless["rca"] != before["rca"]
 
 
+@pytest.mark.parametrize(
+    ("user", "marks", "has_negatives"),
+    [("careful", 20, True), ("hurried", 3, True), ("right-only", 20, False), ("shopper", 0, False)],
+)
+def test_each_user_gives_its_feedback_and_is_named(folder, evaluate, monkeypatch, user, marks, has_negatives):
+    seen = []
+    monkeypatch.setattr(run, "learn", lambda *a, **options: seen.append(a[1]) or learn(*a, **options))
+    if user != "careful":
+        monkeypatch.setenv("LIKEWISE_EVALUATE_USER", user)
+    result, last = evaluate(folder), seen[-1]
+    assert result.figures["settings"]["user"] == user and f"the {user} user" in result.report
+    assert len(last.clicks) == (6 if user == "shopper" else 0)
+    assert any(judgement.irrelevant for judgement in last.judgements) == has_negatives
+    if has_negatives:
+        assert {len(j.relevant + j.irrelevant) for j in last.judgements} == {marks}
+    evaluate(folder, "--user", user, "--wrong-marks", "1")
+    assert (seen[-1].judgements, seen[-1].clicks) != (last.judgements, last.clicks)
+
+
+def test_an_unknown_user_is_refused_with_the_choices(folder, evaluate):
+    with pytest.raises(InvalidRequest, match=r"'lazy'.*careful, hurried, right-only, shopper"):
+        evaluate(folder, "--user", "lazy")
+
+
 def test_neither_the_projection_nor_a_learner_sees_a_query(folder, evaluate, monkeypatch):
     fitted, learned, fit = [], [], Projection.fit
     monkeypatch.setattr(Projection, "fit", lambda raw: fitted.append(raw) or fit(raw))
