@@ -32,6 +32,12 @@ def after_search(page, action, count=20):
     return results(page, count)
 
 
+def next_to_teach(page, action):
+    with page.expect_response("**/suggestions?image_id=*"):
+        action()
+    return results(page, 12)
+
+
 def mark(page, place, verdict):
     page.locator(".results li").nth(place).get_by_role("button", name=f"{verdict}:").click()
 

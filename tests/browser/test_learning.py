@@ -2,7 +2,17 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import after_search, results, saved, settle, teach_tints, tint
+from tests.browser.steps import (
+    after_search,
+    mark,
+    marks,
+    next_to_teach,
+    results,
+    saved,
+    settle,
+    teach_tints,
+    tint,
+)
 from tests.client import wait_for
 
 
@@ -30,16 +40,73 @@ def test_the_whole_loop_works_by_keyboard_alone(open_page, demo):
     saved(demo, [(1, 0)])
 
     tab_to(page, page.get_by_role("link", name="Teach"))
-    after_search(page, lambda: page.keyboard.press("Enter"))
+    next_to_teach(page, lambda: page.keyboard.press("Enter"))
     for _ in range(10):
         query = demo.get(f"/images/{re.search(r'image=([0-9]+)', page.url)[1]}")
-        for name in results(page):
+        for name in results(page, 12):
             page.keyboard.press("y" if tint(name) == tint(query["name"]) else "n")
-        after_search(page, lambda: page.keyboard.press("p"))
+        next_to_teach(page, lambda: page.keyboard.press("p"))
     wait_for(lambda: demo.get("/lenses/default")["metric_version"])
     tab_to(page, page.get_by_role("link", name="Learning", exact=True))
     page.keyboard.press("Enter")
     expect(page.get_by_role("img", name="Estimated quality by version")).to_be_visible()
+
+
+def test_teach_shows_the_suggested_results_keeps_them_and_reports_no_clicks(open_page, demo):
+    (offered,) = demo.get("/lenses/default/suggestions", k=1, results=12)["items"]
+    page = open_page(demo, "#/teach", viewport={"width": 320, "height": 640})
+    names = results(page, 12)
+    assert names == [image["name"] for image in offered["results"]]
+    untaught = demo.get("/lenses/default")["summary"]
+    expect(page.locator("#summary")).to_have_text(untaught)
+    expect(page.locator("#summary")).to_be_in_viewport()
+    page.get_by_label(f"Enlarge {names[0]}").click()
+    page.keyboard.press("Escape")
+    mark(page, 1, "Right")
+    mark(page, 2, "Wrong")
+    saved(demo, [(1, 1)])
+    expect(page.locator("#summary")).not_to_have_text(untaught)
+    page.reload()
+    assert (results(page, 12), marks(page)) == (names, [f"Right: {names[1]}", f"Wrong: {names[2]}"])
+    # A search with the same image is another judgement.
+    page.goto(f"{demo.url}/#/search?image={offered['id']}")
+    results(page)
+    mark(page, 0, "Right")
+    saved(demo, [(1, 1), (1, 0)])
+    assert demo.get("/feedback")["items"][1]["shown"] == [image["id"] for image in offered["results"]]
+    assert demo.get("/lenses/default")["clicks"] == 0
+
+
+def test_opened_and_downloaded_results_make_one_click_record_beside_the_marks(open_page, demo):
+    def reported():
+        return [
+            (e["shown"], e["clicked"], e["chosen"]) for e in demo.get("/feedback", kind="clicks")["items"]
+        ]
+
+    ids = [hit["id"] for hit in demo.post("/search", image_id=1)["items"]]
+    page = open_page(demo, "#/search?image=1", tolerate=["ERR_FAILED"])
+    names = results(page)
+    mark(page, 9, "Right")
+    saved(demo, [(1, 0)])
+    page.get_by_label(f"Enlarge {names[1]}").click()
+    for name in names[2:4]:
+        page.keyboard.press("ArrowRight")
+        expect(page.get_by_role("heading", name=name)).to_be_visible()
+    with page.expect_download():
+        page.get_by_role("link", name="Download").click()
+    wait_for(lambda: reported() == [(ids, [ids[1], ids[3]], [ids[3]])], 30)
+    page.reload()
+    results(page)
+    after_search(page, page.locator(".results .picture").nth(5).click)
+    wait_for(lambda: reported() == [(ids, [ids[1], ids[3], ids[5]], [ids[3]])], 30)
+    saved(demo, [(1, 0)])
+
+    page.route("**/api/v1/feedback", lambda route: route.abort())
+    with page.expect_event("requestfailed"):
+        after_search(page, page.locator(".results .picture").first.click)
+    page.get_by_role("link", name="Learning", exact=True).click()
+    expect(page.locator(".figures div", has_text="Click records").locator("dd")).to_have_text("1")
+    expect(page.locator("#problems")).to_be_empty()
 
 
 def test_adaptation_shows_in_the_comparison_the_map_and_the_versions(open_page, demo):
@@ -49,7 +116,11 @@ def test_adaptation_shows_in_the_comparison_the_map_and_the_versions(open_page, 
     expect(page.get_by_text("This lens has not learned yet")).to_be_visible()
     page.get_by_role("link", name="Learning", exact=True).click()
     page.get_by_role("button", name="Learn now").click()
-    expect(page.get_by_text("Without learning it would score")).to_be_visible()
+    expect(page.locator(".estimate")).to_be_visible()
+    estimate = demo.get("/lenses/default")["estimate"]
+    shown = page.locator(".estimate td").all_inner_texts()
+    for cell, name in zip(shown, ("before", "after", "untaught_before", "untaught_after"), strict=True):
+        assert cell == "–" if estimate[name] is None else abs(int(cell[:-1]) - 100 * estimate[name]) <= 0.5
 
     page.go_back()
     expect(page.locator(".ranking img")).to_have_count(40)

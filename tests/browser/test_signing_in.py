@@ -21,6 +21,10 @@ def test_the_page_signs_in_and_says_when_marks_cannot_teach(open_page, demo_copy
         expect(page.locator(".results img").first).to_have_js_property("naturalWidth", 256)
         mark(page, 0, "Right")
         expect(page.locator(".tally")).to_contain_text("Read-only")
+        # A report of this click would be refused, which the console would tell.
+        page.get_by_label("Enlarge").first.click()
+        expect(page.locator(".details h2")).to_be_visible()
+        page.keyboard.press("Escape")
         page.get_by_role("link", name="Library").click()
         page.locator("input.select").first.check()
         expect(page.get_by_label("Selection", exact=True)).to_have_text("1 selectedSearch with these")

@@ -5,7 +5,6 @@ import { h } from "../core/dom.js";
 import { lasting } from "../core/memory.js";
 import { notify } from "../core/notices.js";
 import { here, link } from "../core/router.js";
-import { counted } from "../core/words.js";
 
 const BUSY_MS = 700;
 const IDLE_MS = 15_000;
@@ -49,14 +48,4 @@ function announce() {
   const { view, all } = here();
   const onAQuery = view === "search" || view === "teach";
   notify("The lens has learned from your marks.", view !== "lens" && h("a", { href: onAQuery ? link("compare", all) : link("lens") }, "See how"));
-}
-
-/** When the lens learns next, as a label and as a sentence. */
-export function nextLearning(lens) {
-  if (lens.status === "adapting") return { short: "Learning…", long: "The lens is learning from your marks now." };
-  if (lens.status === "building") return { short: "Preparing…", long: "The lens is reading pictures." };
-  if (lens.pinned) return { short: "Rolled back", long: "The lens stays rolled back until you release it." };
-  if (lens.adapt_after === null) return { short: "Learns on request", long: "The lens learns only when you ask." };
-  const left = Math.max(1, lens.adapt_after - lens.new_pairs);
-  return { short: `Learns in ${counted(left, "mark")}`, long: `The lens learns after ${counted(left, "more mark")}.` };
 }

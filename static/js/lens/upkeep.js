@@ -24,7 +24,7 @@ export function upkeep(name) {
   });
   const destroying = (title, confirm, act) =>
     reported(async () => {
-      const content = h("p", {}, "All its marks and everything it has learned will be gone for good. Export the marks first to keep a copy.");
+      const content = h("p", {}, "All its marks and clicks, and everything it has learned, will be gone for good. Export the marks first to keep a copy.");
       if (!(await ask({ title, content, confirm, dangerous: true, act }))) return;
       forgetSessions(({ lens }) => lens === name);
       await showAgain();

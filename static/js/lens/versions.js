@@ -9,7 +9,8 @@ import { refreshLenses } from "./current.js";
 
 export function versionTable(lens, versions) {
   const pin = (method, body) => reported(() => call(method, `${lensPath(lens.name)}/pin`, body).then(refreshLenses));
-  const row = ({ metric_version, active, estimate, pairs, created_at }) => {
+  const withClicks = versions.some((version) => version.clicks);
+  const row = ({ metric_version, active, estimate, pairs, clicks, created_at }) => {
     const rollBack = h("button", { "aria-label": `Roll back to ${versionName(metric_version)}`, onclick: pin("PUT", { metric_version }) }, "Roll back");
     return h(
       "tr",
@@ -17,6 +18,7 @@ export function versionTable(lens, versions) {
       h("th", { scope: "row" }, versionName(metric_version)),
       h("td", { class: "wide-only" }, metric_version ? moment(created_at) : ""),
       h("td", {}, pairs.toLocaleString("en")),
+      withClicks && h("td", { class: "wide-only" }, clicks.toLocaleString("en")),
       h("td", {}, estimate ? percent(estimate.after) : "–"),
       h("td", {}, active ? h("b", {}, "In use") : !isReadOnly() && rollBack),
     );
@@ -28,7 +30,7 @@ export function versionTable(lens, versions) {
     h(
       "table",
       {},
-      h("thead", {}, h("tr", {}, heading("Version"), heading("Learned", { class: "wide-only" }), heading("Marks"), heading("Quality"), heading(h("span", { class: "unseen" }, "Action")))),
+      h("thead", {}, h("tr", {}, heading("Version"), heading("Learned", { class: "wide-only" }), heading("Marks"), withClicks && heading("Click records", { class: "wide-only" }), heading("Quality"), heading(h("span", { class: "unseen" }, "Action")))),
       h("tbody", {}, versions.filter((version) => version.usable).reverse().map(row)),
     ),
   ];

@@ -8,29 +8,35 @@ import { percent } from "../core/words.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { flush } from "../search/outbox.js";
 import { qualityChart } from "./chart.js";
-import { currentLens, nextLearning, onLensChange, refreshLenses } from "./current.js";
+import { currentLens, onLensChange, refreshLenses } from "./current.js";
 import { feedbackHistory } from "./history.js";
 import { upkeep } from "./upkeep.js";
 import { versionTable } from "./versions.js";
 
 const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
 
-function verdict(lens) {
-  if (lens.error) return `The last attempt to learn failed, so nothing has changed. ${lens.error}`;
-  if (lens.pinned) return "You have chosen the version that searches use.";
-  if (!lens.metric_version) return lens.note || "It has not learned anything yet. Mark the results of a few searches.";
-  if (!lens.estimate) return "Searches use what it has learned from your marks.";
-  const { before, after } = lens.estimate;
-  return `Tested on searches that it was not shown, it scores ${percent(after)}. Without learning it would score ${percent(before)}.`;
+/** The answers of the lens's last test: on topics that it was taught, and on others. */
+function estimateTable({ before, after, untaught_before, untaught_after }) {
+  const row = (name, ...scores) => h("tr", {}, h("th", { scope: "row" }, name), scores.map((score) => h("td", {}, score === null ? "–" : percent(score))));
+  const heading = (name) => h("th", { scope: "col" }, name);
+  return [
+    h(
+      "table",
+      { class: "estimate" },
+      h("thead", {}, h("tr", {}, ["Last tested on", "Without learning", "With learning"].map(heading))),
+      h("tbody", {}, row("Taught topics", before, after), row("Untaught topics", untaught_before, untaught_after)),
+    ),
+    untaught_after === null && h("p", { class: "quiet" }, "Untaught topics were not tested. That takes feedback on several topics."),
+  ];
 }
 
 function summary(lens) {
   const figure = (value, name) => h("div", {}, h("dt", {}, name), h("dd", {}, value.toLocaleString("en")));
   return [
-    h("dl", { class: "figures" }, figure(lens.judgements, "Searches marked"), figure(lens.similar_pairs, "Right"), figure(lens.dissimilar_pairs, "Wrong")),
-    h("p", {}, verdict(lens)),
-    lens.adapt_after !== null && h("progress", { max: lens.adapt_after, value: lens.status === "ready" ? lens.new_pairs : null, "aria-label": "Marks until it learns" }),
-    h("p", { class: "quiet" }, nextLearning(lens).long, lens.stale && !lens.new_pairs && " It still reflects marks that you have removed."),
+    h("dl", { class: "figures" }, figure(lens.judgements, "Searches marked"), figure(lens.similar_pairs, "Right"), figure(lens.dissimilar_pairs, "Wrong"), figure(lens.clicks, "Click records")),
+    h("p", {}, lens.summary),
+    lens.status !== "ready" && h("progress", { "aria-label": "The lens is at work" }),
+    lens.estimate && estimateTable(lens.estimate),
     lens.metric_version > 0 && h("details", {}, h("summary", {}, "Technical details"), h("p", {}, `Recipe: ${lens.recipe}. ${lens.note}`)),
   ];
 }

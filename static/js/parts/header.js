@@ -4,7 +4,7 @@ import { h, select, show } from "../core/dom.js";
 import { reported } from "../core/notices.js";
 import { change, here, link } from "../core/router.js";
 import { createLens } from "../lens/create.js";
-import { chooseLens, currentLens, knownLenses, nextLearning, onLensChange } from "../lens/current.js";
+import { chooseLens, currentLens, knownLenses, onLensChange } from "../lens/current.js";
 import { pickFiles, pickFolder } from "../library/uploads.js";
 import { searchBox } from "../search/box.js";
 import { pickQueryPicture } from "../search/query.js";
@@ -12,6 +12,7 @@ import { icon, iconButton } from "./icons.js";
 import { isReadOnly, signOutButton } from "./sign_in.js";
 
 const PLACES = { library: "Library", teach: "Teach", lens: "Learning", map: "Map", duplicates: "Duplicates", trash: "Trash" };
+const WITH_SUMMARY = ["library", "search", "compare", "teach"];
 
 function lensControls() {
   const switchTo = (name) => {
@@ -19,13 +20,10 @@ function lensControls() {
     change({ lens: here().parameters.has("lens") ? name : null });
   };
   const chooser = h("span");
-  const status = h("a", { class: "lens-status", href: link("lens") });
   let drawn;
   const draw = () => {
     const names = knownLenses().map((lens) => lens.name);
     const lens = currentLens();
-    status.textContent = nextLearning(lens).short;
-    status.classList.toggle("busy", lens.status !== "ready");
     if (drawn === JSON.stringify(names)) return void (chooser.firstChild.value = lens.name);
     drawn = JSON.stringify(names);
     const onchange = (event) => switchTo(event.target.value);
@@ -35,7 +33,20 @@ function lensControls() {
   addEventListener("navigated", draw);
   draw();
   const label = h("label", { for: "lens-choice", title: "A lens is one meaning of “similar”" }, "Lens");
-  return h("div", { class: "lens-controls" }, label, chooser, !isReadOnly() && iconButton("plus", "New lens", () => createLens(switchTo)), status);
+  return h("div", { class: "lens-controls" }, label, chooser, !isReadOnly() && iconButton("plus", "New lens", () => createLens(switchTo)));
+}
+
+/** What the lens has learned or needs next, in a line of its own: the bar has no room for a sentence. */
+function drawSummary() {
+  const line = document.getElementById("summary");
+  const draw = () => {
+    const lens = currentLens();
+    line.textContent = lens.summary;
+    line.classList.toggle("busy", lens.status !== "ready");
+    line.hidden = !WITH_SUMMARY.includes(here().view);
+  };
+  onLensChange(draw);
+  addEventListener("navigated", draw);
 }
 
 function addMenu() {
@@ -62,4 +73,5 @@ export function drawHeader() {
     !isReadOnly() && addMenu(),
     signOutButton(),
   );
+  drawSummary();
 }

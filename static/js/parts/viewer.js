@@ -18,7 +18,7 @@ export const catalogueFacts = (image) => [
 /** Pairs of a name and a value. Those without a value are left out. */
 export const factList = (facts) => h("dl", {}, facts.map(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : null)));
 
-function details(image) {
+function details(image, onUse) {
   const filterLink = (name, value) => h("a", { href: link("library", { [name]: value }) }, value);
   const facts = [
     ["Size", `${image.width} × ${image.height}, ${fileSize(image.byte_size)}, ${image.format}`],
@@ -35,14 +35,17 @@ function details(image) {
     h(
       "div",
       { class: "row" },
-      h("a", { class: "button primary", href: searchLink([image.id]) }, icon("search"), "Find similar"),
-      h("a", { class: "button", href: `${imageUrl(image.id, "file")}?download=true`, download: true }, icon("download"), "Download"),
+      h("a", { class: "button primary", href: searchLink([image.id]), onclick: () => onUse(image.id, "searched") }, icon("search"), "Find similar"),
+      h("a", { class: "button", href: `${imageUrl(image.id, "file")}?download=true`, download: true, onclick: () => onUse(image.id, "downloaded") }, icon("download"), "Download"),
     ),
   ];
 }
 
-/** `itemAt(n)` gives the n-th of `count` pictures, or a promise of it. Resolves with the last place shown. */
-export function openViewer(itemAt, count, start) {
+/**
+ * `itemAt(n)` gives the n-th of `count` pictures, or a promise of it. Resolves with the last place shown.
+ * `onUse(id, how)` hears of each picture that is "searched" with or "downloaded".
+ */
+export function openViewer(itemAt, count, start, onUse = () => {}) {
   let place = start;
   const stage = h("div", { class: "stage" });
   const side = h("div", { class: "details", "aria-live": "polite" });
@@ -58,7 +61,7 @@ export function openViewer(itemAt, count, start) {
     previous.ariaDisabled = wanted === 0;
     next.ariaDisabled = wanted === count - 1;
     const image = await get(`/images/${id}`);
-    if (wanted === place) show(side, h("p", { class: "quiet" }, `${wanted + 1} of ${count}`), details(image));
+    if (wanted === place) show(side, h("p", { class: "quiet" }, `${wanted + 1} of ${count}`), details(image, onUse));
   });
   const previous = iconButton("previous", "Previous picture", () => move(-1), { class: "round previous" });
   const next = iconButton("next", "Next picture", () => move(1), { class: "round next" });

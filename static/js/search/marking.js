@@ -30,23 +30,24 @@ export function marking(session, signal) {
   const unmarked = () => session.hits.map((hit) => hit.id).filter((id) => !session.marks.has(id));
   const actions = {
     refine: reported(async () => {
-      if (!session.marks.size) return;
+      if (!session.marks.size || !session.isRanking) return;
       await session.refine();
       scrollTo(0, 0);
     }),
     undo: () => grid.focusOn(session.undo()),
     restWrong: () => unmarked().length && session.mark(unmarked(), false),
     more: reported(async () => {
+      if (!session.isRanking) return;
       const first = session.hits.length;
       if (session.hasMore) await session.more();
       grid.focus(first);
     }),
   };
-  const refine = h("button", { class: "primary", onclick: actions.refine }, "Refine", keyHint("R"));
+  const refine = h("button", { class: "primary", hidden: !session.isRanking, onclick: actions.refine }, "Refine", keyHint("R"));
   const undo = h("button", { onclick: actions.undo }, icon("undo"), h("span", { class: "wide" }, "Undo"), keyHint("U"));
   const restWrong = h("button", { onclick: actions.restWrong }, "The rest are wrong");
   const more = h("button", { onclick: actions.more }, "More results", keyHint("M"));
-  const nothing = emptyState("Nothing more to show", "No other picture is left, or none matches the filters.");
+  const nothing = emptyState("Nothing more to show", `No other picture is left${session.isRanking ? ", or none matches the filters" : " to mark against this one"}.`);
   const tally = h("p", { class: "tally" });
   const found = h("div", { class: "found" });
 
@@ -71,7 +72,7 @@ export function marking(session, signal) {
   const { refine: r, undo: u, more: m } = actions;
   shortcuts({ ...grid.keys, r, u, m, "ctrl+z": u, "shift+n": actions.restWrong }, signal);
 
-  const keys = KEYS.filter(([key]) => key !== "A" || !session.text);
+  const keys = KEYS.filter(([key]) => (key !== "A" || !session.text) && (session.isRanking || !["R", "M"].includes(key)));
   const legend = h("dl", {}, keys.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]));
   return {
     controls: [tally, h("div", { class: "row" }, refine, undo)],

@@ -7,19 +7,24 @@ import { icon, iconButton } from "../parts/icons.js";
 import { openViewer } from "../parts/viewer.js";
 import { MOST_EXAMPLES, searchLink, searchWith } from "./query.js";
 
+const MIDDLE_BUTTON = 1;
 const VERDICTS = [
   { verdict: true, name: "right", label: "Right", picture: "right" },
   { verdict: false, name: "wrong", label: "Wrong", picture: "close" },
 ];
 
 export function resultsGrid(session) {
-  const element = h("ol", { class: "results", "aria-label": "Results, closest first" });
+  const element = h("ol", { class: "results", "aria-label": session.isRanking ? "Results, closest first" : "Pictures to mark" });
   const announcer = h("p", { class: "unseen", role: "status" });
   let tiles = new Map();
   let current = 0;
   const scale = `100% is ${session.text ? "a perfect fit to the words" : "the same picture"}, 0% no closer than a random picture`;
 
-  const enlarge = async (index) => focus(await openViewer((n) => session.hits[n], session.hits.length, index));
+  async function enlarge(index) {
+    session.click(session.hits[index].id);
+    const onUse = (id, how) => session.click(id, how === "downloaded");
+    focus(await openViewer((n) => session.hits[n], session.hits.length, index, onUse));
+  }
   const addExample = (hit) => !session.text && session.examples.length < MOST_EXAMPLES && searchWith([...session.examples, hit.id]);
 
   function tileOf(hit, index) {
@@ -27,11 +32,13 @@ export function resultsGrid(session) {
       const onclick = () => session.mark([hit.id], session.marks.get(hit.id) === verdict ? undefined : verdict);
       return h("button", { class: name, "aria-label": `${label}: ${hit.name}`, onclick }, icon(picture), h("span", {}, label));
     };
-    const closeness = h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
+    const onclick = () => session.click(hit.id);
+    const onauxclick = (event) => event.button === MIDDLE_BUTTON && onclick();
+    const closeness = session.isRanking && h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
     return h(
       "li",
       { class: "tile", onfocusin: () => makeCurrent(index) },
-      h("a", { class: "picture", href: searchLink([hit.id], session.filter), title: hit.name }, h("img", { src: hit.thumbnail, alt: hit.name }), closeness),
+      h("a", { class: "picture", href: searchLink([hit.id], session.filter), title: hit.name, onclick, onauxclick }, h("img", { src: hit.thumbnail, alt: hit.name }), closeness),
       h("div", { class: "tools" }, !session.text && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit)), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(index))),
       h("div", { class: "verdicts" }, VERDICTS.map(button)),
     );

@@ -1,14 +1,14 @@
-/** Walks through the searches that the lens expects to learn most from. */
+/** Walks through the pictures that the lens expects to learn most from. */
 
 import { get, imageUrl, lensPath } from "../core/api.js";
 import { emptyState, h, show } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { thisTab } from "../core/memory.js";
 import { go, link, redraw } from "../core/router.js";
-import { currentLens, nextLearning, onLensChange } from "../lens/current.js";
+import { currentLens } from "../lens/current.js";
 import { keyHint, layOut, marking } from "./marking.js";
 import { flush } from "./outbox.js";
-import { Session } from "./session.js";
+import { TeachSession } from "./session.js";
 
 const MOST_REMEMBERED = 300;
 
@@ -35,19 +35,16 @@ export async function teachView(root, parameters, signal) {
   const lens = parameters.get("lens") ?? currentLens().name;
   if (!parameters.has("image")) return goToSuggestion(root, lens);
   const image = Number(parameters.get("image"));
-  const session = new Session(lens, [image], {});
+  const session = new TeachSession(lens, image);
   await session.start();
   const { controls, extras, results } = marking(session, signal);
   const next = () => go("teach", { lens });
-  const progress = h("p", { class: "quiet" });
-  const drawProgress = () => show(progress, `Which of these belong with the picture? ${nextLearning(currentLens()).long}`);
-  onLensChange(drawProgress, signal);
-  drawProgress();
+  const task = h("p", { class: "quiet" }, "Which of these belong with the picture? Mark the wrong ones too.");
   layOut(root, {
     query: h("ul", { class: "examples" }, h("li", {}, h("img", { src: imageUrl(image), alt: "Picture of the query" }))),
     controls: [controls, h("button", { class: "primary", onclick: next }, "Next picture", keyHint("P"))],
     extras,
-    toolbar: h("div", { class: "titles" }, h("h1", {}, "Teach"), progress),
+    toolbar: h("div", { class: "titles" }, h("h1", {}, "Teach"), task),
     results,
   });
   shortcuts({ p: next }, signal);
