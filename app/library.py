@@ -288,10 +288,11 @@ class Library:
 
     def give_feedback(self, body: schemas.FeedbackBody) -> schemas.Feedback:
         marks = Marks(body.relevant, body.irrelevant, body.shown)
-        return schemas.Feedback.of(self.services.judgements.record(body.lens, body.query, marks, body.key))
+        said = (marks, body.key, body.clicked, body.chosen)
+        return schemas.Feedback.of(self.services.judgements.record(body.lens, body.query, *said))
 
     def list_feedback(self, listing: schemas.FeedbackListing) -> schemas.FeedbackList:
-        page = self.services.judgements.page(listing.lens, listing.limit, listing.cursor)
+        page = self.services.judgements.page(listing.lens, listing.limit, listing.cursor, listing.kind)
         items = list(map(schemas.Feedback.of, page.items))
         return schemas.FeedbackList(items=items, total=page.total, next_cursor=page.next_cursor)
 

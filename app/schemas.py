@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from likewise.app.feedback.judgements import Entry, Kind
 from likewise.app.feedback.transfer import Format
 from likewise.app.images.browse import MOST_LABELS, TaggedImage
 from likewise.app.lenses.lenses import DEFAULT_LENS, LENS_NAME, LONGEST_LENS_NAME
@@ -21,7 +22,7 @@ from likewise.app.strict_model import StrictModel
 from likewise.app.text import clean
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.learning.learners.registry import LEARNERS
-from likewise.storage.records import feedback, jobs, pairs
+from likewise.storage.records import jobs, pairs
 from likewise.storage.records.listing import ImageFilter, Sort
 from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES
 from likewise.storage.records.trash import Trashed
@@ -424,8 +425,10 @@ class FeedbackBody(AboutAQuery):
     relevant: Ids = Field([], description="Results that belong with the query.")
     irrelevant: Ids = Field([], description="Results that do not.")
     shown: Ids = Field([], description="The results in the order seen, marked or not.")
+    clicked: Ids | None = Field(None, description="Those of `shown` that were opened; empty if none was.")
+    chosen: Ids = Field([], description="Those that were bought or downloaded. They count as clicked too.")
     key: Token | None = Field(
-        None, description="A later post with the same key replaces this one; with no marks it undoes it."
+        None, description="A later post with this key replaces this one, or undoes it if it says nothing."
     )
 
 
@@ -438,12 +441,17 @@ class Feedback(BaseModel):
     relevant: list[int] = Field(examples=[[31, 7]])
     irrelevant: list[int] = Field(examples=[[44]])
     shown: list[int] = Field(examples=[[31, 44, 7, 9]])
+    clicked: list[int] | None = Field(examples=[None], description="Null unless clicks were reported.")
+    chosen: list[int] = Field(examples=[[]])
     key: str | None
     updated_at: Moment
 
     @classmethod
-    def of(cls, entry: feedback.Feedback) -> Self:
-        return cls.model_validate(vars(entry) | vars(entry.marks) | {"query_id": entry.query_public_id})
+    def of(cls, entry: Entry) -> Self:
+        said: dict[str, Any] = {"relevant": [], "irrelevant": [], "clicked": None, "chosen": []}
+        said |= vars(entry.click_record.clicks) if entry.click_record else {}
+        said |= vars(entry.judgement.marks) if entry.judgement else {}
+        return cls.model_validate(vars(entry.header) | said | {"query_id": entry.header.query_public_id})
 
 
 class FeedbackList(BaseModel):
@@ -452,10 +460,14 @@ class FeedbackList(BaseModel):
     next_cursor: str | None = Field(examples=[None])
 
 
-class FeedbackListing(StrictModel):
+class _ListingByLens(StrictModel):
     lens: LensName | None = Field(None, description="Default: all lenses.")
     limit: int = Field(100, ge=1, le=1000)
     cursor: int | None = Field(None, ge=0, le=LARGEST_ID, description="The previous page's `next_cursor`.")
+
+
+class FeedbackListing(_ListingByLens):
+    kind: Kind = Field("marks", description="Searches with marks, or those whose clicks were reported.")
 
 
 class SuggestionRequest(StrictModel):
@@ -535,7 +547,7 @@ class PairList(BaseModel):
     next_cursor: str | None = Field(examples=[None])
 
 
-class PairListing(FeedbackListing):
+class PairListing(_ListingByLens):
     source: pairs.Source | None = Field(None, description="Default: the pairs that the user graded.")
 
 
@@ -576,7 +588,8 @@ class LensBody(StrictModel):
         strict=True,
         ge=1,
         le=10**9,
-        description="New pairs that trigger adaptation; null: only on request.",
+        description="New pairs that trigger adaptation; null: only on request. Until it is set, it is 40, "
+        "and the first few searches are learned sooner.",
     )
 
 
@@ -585,6 +598,10 @@ class Estimate(BaseModel):
 
     before: float = Field(examples=[0.64], description="Without learning.")
     after: float = Field(examples=[0.83])
+    untaught_before: float | None = Field(
+        None, examples=[0.61], description="The same on topics held out whole. Null if not measured."
+    )
+    untaught_after: float | None = Field(None, examples=[0.63])
 
 
 class Lens(Presented):
@@ -600,10 +617,12 @@ class Lens(Presented):
     pinned: bool = Field(description="Whether that version is held against adaptation.")
     recipe: str = Field(examples=["rma"], description="How that version was learned.")
     searches_words: bool = Field(description="Whether that version has `siglip`, and so takes a `text`.")
+    summary: str = Field(description="One plain sentence on what it has learned, or what it needs next.")
     note: str = Field(description="What the last adaptation did.")
     estimate: Estimate | None = Field(description="Of the last adaptation, if it could make one.")
     stale: bool = Field(description="Whether the feedback has changed since the last adaptation.")
-    judgements: int = Field(examples=[8])
+    judgements: int = Field(examples=[8], description="Searches with marks.")
+    clicks: int = Field(examples=[1200], description="Click records: searches, with or without a click.")
     similar_pairs: int = Field(examples=[90])
     dissimilar_pairs: int = Field(examples=[70])
     new_pairs: int = Field(examples=[20], description="Pairs that no adaptation has seen.")
@@ -634,6 +653,7 @@ class Version(Presented):
     estimate: Estimate | None
     judgements: int = Field(examples=[8], description="How many it learned from.")
     pairs: int = Field(examples=[160], description="Marks and graded pairs that it learned from.")
+    clicks: int = Field(examples=[0], description="Click records that it learned from.")
     created_at: Moment | None = Field(description="Null for version 0 until it is built.")
 
 

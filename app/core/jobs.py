@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from likewise.app.core.scheduling import schedule_adaptation, schedule_build
+from likewise.app.core.scheduling import schedule_build
+from likewise.app.core.trigger import schedule_adaptation
 from likewise.app.errors import NotFound, ServiceError
 from likewise.app.text import sentence
 from likewise.features.errors import FeatureError

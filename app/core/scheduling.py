@@ -1,4 +1,4 @@
-"""Decides which descriptors the lenses need, and when a lens has work to do."""
+"""Decides which descriptors the lenses need, and when a lens must be built."""
 
 from collections.abc import Collection, Sequence
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
-from likewise.storage.records import feedback, jobs, lenses, revisions, versions
+from likewise.storage.records import jobs, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.versions import MetricVersion
 
@@ -62,10 +62,6 @@ def learned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
     return learned is not None and learned.fingerprints != fingerprints_of(lens)
 
 
-def new_pairs(tx: sa.Connection, lens: Lens) -> int:
-    return sum(feedback.count_pairs(tx, lens.id, lens.adapted_revision))
-
-
 def schedule_build(tx: sa.Connection, lens: Lens) -> None:
     if unlearned_is_stale(tx, lens) or learned_is_stale(tx, lens):
         jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
@@ -77,16 +73,9 @@ def retry_build(tx: sa.Connection, lens: Lens) -> None:
         jobs.enqueue(tx, "build", lens.id)
 
 
-def schedule_adaptation(tx: sa.Connection, lens: Lens) -> None:
-    """Queues an adaptation after enough new pairs, or once a learned version's library has doubled."""
-    if lens.adapt_after is None:
-        return
-    # A running adaptation is about to use up the new pairs, and asks again when it is done.
-    if any((j.lens_id, j.kind, j.state) == (lens.id, "adapt", "running") for j in jobs.pending(tx)):
-        return
-    learned = last_learned(tx, lens)
-    if (learned and growth(learned, revisions.state(tx)) >= 1) or new_pairs(tx, lens) >= lens.adapt_after:
-        jobs.enqueue(tx, "adapt", lens.id, _DEBOUNCE)
+def queue_adaptation(tx: sa.Connection, lens: Lens, *, after_a_pause: bool = False) -> None:
+    """Queues an adaptation. A pause is longer than that between two marks on one page."""
+    jobs.enqueue(tx, "adapt", lens.id, _DEBOUNCE * (4 if after_a_pause else 1))
 
 
 def schedule_builds(tx: sa.Connection, arrived: Sequence[Collection[str]] = ()) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from likewise.app.core.lookups import lens_named, require_images
-from likewise.app.core.scheduling import schedule_adaptation
+from likewise.app.core.trigger import FeedbackChange
 from likewise.app.errors import InvalidRequest, NotFound
 from likewise.app.text import clean, listed
 from likewise.storage.db.base import Database
@@ -50,8 +50,9 @@ class Grades:
         with self.database.writing() as tx:
             lens = lens_named(tx, lens_name)
             require_images(tx, (end for pair in graded for end in pair.ends))
-            if pairs.put(tx, lens.id, graded, lens.feedback_revision + 1):
-                schedule_adaptation(tx, lenses.advance_feedback(tx, lens.id))
+            change = FeedbackChange(tx, lens)
+            if pairs.put(tx, lens.id, graded, change.revision):
+                change.finish()
         return len({pair.ends for pair in graded})
 
     def page(
@@ -67,8 +68,9 @@ class Grades:
         with self.database.writing() as tx:
             if (stored := pairs.get(tx, pair_id)) is None:
                 raise NotFound(f"There is no pair with id {pair_id}.")
-            lenses.advance_feedback(tx, stored.lens_id)
+            change = FeedbackChange(tx, lens_named(tx, stored.lens))
             pairs.delete(tx, [pair_id])
+            change.finish()
 
 
 @dataclass(frozen=True)
@@ -140,12 +142,12 @@ def pairs_of(groups: Sequence[Sequence[int]]) -> dict[tuple[int, int], float]:
 
 
 def _replace(tx: sa.Connection, lens: lenses.Lens, source: Source, made: Sequence[Pair]) -> None:
-    wanted = set(made)
+    wanted, change = set(made), FeedbackChange(tx, lens)
     outdated = [stored.id for stored in pairs.newest_first(tx, lens.id, source) if stored.pair not in wanted]
     pairs.delete(tx, outdated)
     trash.forget_feedback(tx, lens.id, source)
-    if pairs.put(tx, lens.id, made, lens.feedback_revision + 1) or outdated:
-        schedule_adaptation(tx, lenses.advance_feedback(tx, lens.id))
+    if pairs.put(tx, lens.id, made, change.revision) or outdated:
+        change.finish()
 
 
 def _labels(tx: sa.Connection, source: Source, names: set[str]) -> dict[int, list[str]]:

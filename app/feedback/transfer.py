@@ -9,7 +9,7 @@ from typing import BinaryIO, Literal, NamedTuple
 import sqlalchemy as sa
 
 from likewise.app.core.lookups import lens_named
-from likewise.app.core.scheduling import schedule_adaptation
+from likewise.app.core.trigger import schedule_adaptation
 from likewise.app.errors import InvalidRequest, TooLarge
 from likewise.app.feedback.formats import (
     Document,

@@ -11,10 +11,11 @@ import sqlalchemy as sa
 from likewise.app.core.cache import RevisionCache
 from likewise.app.core.lookups import image_with_id, require_images
 from likewise.app.core.stores import Stores
+from likewise.app.core.trigger import images_changed
 from likewise.app.errors import InvalidRequest, NotFound
 from likewise.app.images.records import discard_unused
 from likewise.app.text import clean
-from likewise.storage.records import catalogue, images, lenses, listing, revisions, tags
+from likewise.storage.records import catalogue, images, listing, revisions, tags
 from likewise.storage.records.images import Image
 from likewise.storage.records.listing import ImageFilter, Sort, sort_key
 
@@ -117,7 +118,7 @@ class Browser:
         with self.stores.database.writing() as tx:
             require_images(tx, ids)
             doomed = list(images.by_ids(tx, ids).values())
-            lenses.advance_feedback_about(tx, ids)
+            images_changed(tx, ids)
             images.delete(tx, doomed)
         discard_unused(self.stores, {image.sha256 for image in doomed})
 

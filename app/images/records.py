@@ -9,13 +9,14 @@ import sqlalchemy as sa
 
 from likewise.app.core.scheduling import schedule_builds
 from likewise.app.core.stores import Stores
+from likewise.app.core.trigger import images_changed
 from likewise.app.errors import Conflict
 from likewise.app.text import split_path
 from likewise.features.analyse import Analysis
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import chunks
-from likewise.storage.records import catalogue, duplicates, images, lenses, merging, trash
+from likewise.storage.records import catalogue, duplicates, images, merging, trash
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 
@@ -93,7 +94,7 @@ def restore(tx: sa.Connection, entries: Sequence[trash.Trashed]) -> None:
             merging.take_back_rows(tx, entry)
     trash.restore_rows(tx, entries)
     ids = [entry.id for entry in entries]
-    lenses.advance_feedback_about(tx, ids)
+    images_changed(tx, ids)
     schedule_builds(tx, trash.fingerprints_of(tx, ids))
 
 
@@ -108,7 +109,7 @@ def replace_vectors(tx: sa.Connection, image_id: int, sketch: Sketch, vectors: d
     IMAGE_VECTORS.forget(tx, [image_id])
     IMAGE_VECTORS.put(tx, {image_id: vectors})
     duplicates.put_sketches(tx, {image_id: sketch})
-    lenses.advance_feedback_about(tx, [image_id])
+    images_changed(tx, [image_id])
 
 
 def discard_unused(stores: Stores, hashes: set[str]) -> None:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from likewise.app.core.lookups import require_images
 from likewise.app.core.stores import Stores
+from likewise.app.core.trigger import images_changed
 from likewise.app.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.images import catalogue
 from likewise.app.images.records import discard_unused, restore
@@ -18,7 +19,7 @@ from likewise.features.decoding.decode import encode_jpeg
 from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.db.base import now
 from likewise.storage.errors import BlobMissing, StorageError
-from likewise.storage.records import images, lenses, merging, trash
+from likewise.storage.records import images, merging, trash
 from likewise.storage.records.locations import Location
 
 
@@ -38,7 +39,7 @@ class Trash:
         """Moves all of the images to the trash, or none."""
         with self.stores.database.writing() as tx:
             require_images(tx, ids)
-            lenses.advance_feedback_about(tx, ids)
+            images_changed(tx, ids)
             trash.put(tx, ids)
 
     def merge(self, keep: int, remove: Sequence[int]) -> None:
@@ -53,7 +54,7 @@ class Trash:
                     f"These images have different external ids ({listed(sorted(map(repr, own_ids)))}), and "
                     "an image has one. Clear those that you no longer need."
                 )
-            lenses.advance_feedback_about(tx, remove)
+            images_changed(tx, remove)
             for copy in sorted(set(remove)):
                 merging.merge(tx, keep, copy)
             try:

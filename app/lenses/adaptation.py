@@ -13,6 +13,8 @@ from likewise.app.core.model import WORDS_MODEL_ID, Model, active_recipe, knows_
 from likewise.app.core.scheduling import (
     SMALL_LIBRARY,
     fingerprints_of,
+    growth,
+    last_learned,
     learned_is_stale,
     needed_by,
     unlearned_is_outgrown,
@@ -35,6 +37,7 @@ from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 _log = logging.getLogger(__name__)
+_MUCH_GROWTH = 0.1
 
 
 @dataclass(frozen=True)
@@ -103,12 +106,21 @@ class Adaptation:
         if not set(lens.descriptors) <= set(described):
             self.adapt(lens_id, progress)
             return
-        fitted = fit(self.stores, lens, part_of(progress, 0.05, 1), taught=True)
+        with self.stores.database.reading() as tx:
+            is_learned = _is_learned_already(tx, lens)
+        fitted = None if is_learned else fit(self.stores, lens, part_of(progress, 0.05, 1), taught=True)
         with self.stores.database.writing() as tx:
             present = lenses.by_id(tx, lens_id)
             if present is None or present.reset_revision > lens.feedback_revision:
                 return
-            _publish(tx, present, fitted, lens.feedback_revision)
+            if fitted:
+                _publish(tx, present, fitted)
+            lenses.update(
+                tx,
+                lens_id,
+                adapted_revision=lens.feedback_revision,
+                adapted_clicked_searches=lens.clicked_searches,
+            )
         self.stores.snapshots.tidy()
 
     def _describe(self, lens_id: int, progress: Progress) -> list[str]:
@@ -135,6 +147,16 @@ def fit(stores: Stores, lens: Lens, progress: Progress, *, taught: bool) -> Fitt
     return fitted
 
 
+def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:
+    """Whether the lens last learned from the same feedback and settings, in much the same library."""
+    learned, library = last_learned(tx, lens), revisions.state(tx)
+    if learned is None or growth(learned, library) >= _MUCH_GROWTH:
+        return False
+    if library.image_count <= learned.image_count * (1 - _MUCH_GROWTH):
+        return False
+    return learned.basis == training_data.basis_of(tx, lens, training_data.read_feedback(tx, lens.id))
+
+
 def _open_and_fit(settings: Settings, lens: Lens, taught: bool, progress: Progress) -> Fitted:
     with open_stores(settings) as stores:
         return _fit(stores, lens, taught, progress)
@@ -145,8 +167,9 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
     with stores.database.reading() as tx:
         library, sample = revisions.state(tx), training_data.library_sample(tx)
         projection = training_data.fit_projection(tx, sample, fingerprints)
-        lens_id = lens.id if taught else None
-        known = training_data.gather(tx, sample, fingerprints, projection, lens_id, active_recipe(tx, lens))
+        said = training_data.read_feedback(tx, lens.id) if taught else training_data.LensFeedback()
+        basis = training_data.basis_of(tx, lens, said) if taught else None
+        known = training_data.gather(tx, sample, fingerprints, projection, said, active_recipe(tx, lens))
         judgements, pairs = (
             (feedback.count(tx, lens.id), sum(feedback.count_pairs(tx, lens.id))) if taught else (0, 0)
         )
@@ -167,6 +190,8 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
         image_count=library.image_count,
         images_ever_added=library.images_ever_added,
         created_at=now(),
+        clicks=len(known.clicks),
+        basis=basis,
     )
     if taught and outcome.recipe == NO_LEARNING:
         return Fitted(version, None)
@@ -175,7 +200,7 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
     return Fitted(version, model.packed())
 
 
-def _publish(tx: sa.Connection, lens: Lens, fitted: Fitted, revision: int) -> None:
+def _publish(tx: sa.Connection, lens: Lens, fitted: Fitted) -> None:
     """Makes the result the lens's latest version, which is 0 if the adaptation kept no learning."""
     number = lens.last_version + 1 if fitted.packed else 0
     if fitted.packed:
@@ -186,7 +211,6 @@ def _publish(tx: sa.Connection, lens: Lens, fitted: Fitted, revision: int) -> No
         active_version=lens.active_version if lens.pinned else number,
         adapted_version=number,
         last_version=max(number, lens.last_version),
-        adapted_revision=revision,
         note=fitted.version.note,
         estimate=fitted.version.estimate,
     )

@@ -3,28 +3,24 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 
 import sqlalchemy as sa
 
 from likewise.app import limits
 from likewise.app.core.lookups import lens_named
 from likewise.app.core.model import active_recipe, knows_words
-from likewise.app.core.scheduling import (
-    new_pairs,
-    retry_build,
-    schedule_adaptation,
-    schedule_build,
-    schedule_builds,
-)
+from likewise.app.core.scheduling import retry_build, schedule_build, schedule_builds
+from likewise.app.core.trigger import new_pairs, schedule_adaptation
 from likewise.app.errors import Conflict, InvalidRequest
+from likewise.app.lenses.summary import Status, summary_of
 from likewise.app.text import sentence
 from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.descriptors.neural.siglip import SIGLIP, TEXT_TOWER
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS, descriptor_named
 from likewise.learning.learners.registry import check_parameters
 from likewise.storage.db.base import Database
-from likewise.storage.records import feedback, jobs, lenses, versions
+from likewise.storage.records import clicks, feedback, jobs, lenses, versions
 
 DEFAULT_LENS = "default"
 # A name is a path segment of the routes, so it has no slash and is not dots alone.
@@ -37,6 +33,7 @@ class LensSettings(TypedDict, total=False):
     learner: str
     parameters: dict[str, Any]
     adapt_after: int | None
+    learns_early: bool
 
 
 _NEW_LENS: LensSettings = {
@@ -44,6 +41,7 @@ _NEW_LENS: LensSettings = {
     "learner": "auto",
     "parameters": {},
     "adapt_after": 40,  # two pages of marks
+    "learns_early": True,
 }
 
 
@@ -54,17 +52,19 @@ class LensSummary:
     learner: str
     parameters: dict[str, Any]
     adapt_after: int | None
-    status: Literal["ready", "building", "adapting"]
+    status: Status
     job_id: int | None
     error: str | None
     metric_version: int
     pinned: bool
     recipe: str
     searches_words: bool
+    summary: str
     note: str
-    estimate: dict[str, float] | None
+    estimate: dict[str, float | None] | None
     stale: bool
     judgements: int
+    clicks: int
     similar_pairs: int
     dissimilar_pairs: int
     new_pairs: int
@@ -98,6 +98,8 @@ class Lenses:
     def put(self, name: str, settings: LensSettings) -> LensSummary:
         """Creates or changes a lens. Settings that are left out keep their value, or get the default."""
         changes = settings.copy()
+        if "adapt_after" in changes:
+            changes["learns_early"] = False
         if "descriptors" in changes:
             names = [descriptor_named(name).name for name in changes["descriptors"]]
             changes["descriptors"] = list(dict.fromkeys(names))
@@ -139,7 +141,9 @@ class Lenses:
         if name == DEFAULT_LENS:
             raise Conflict("The default lens cannot be deleted.")
         with self.database.writing() as tx:
-            lenses.delete(tx, lens_named(tx, name).id)
+            lens = lens_named(tx, name)
+            clicks.delete_all(tx, lens.id)
+            lenses.delete(tx, lens.id)
 
     def adapt(self, name: str) -> int:
         """Queues an adaptation, and returns the job's id."""
@@ -164,23 +168,27 @@ def _state(tx: sa.Connection, lens: lenses.Lens) -> LensSummary:
     text_is_loading = has_words and TEXT_TOWER.is_loading
     text_failure = TEXT_TOWER.failure if has_words else None
     is_building = job.kind == "build" if job else text_is_loading
+    status: Status = "building" if is_building else "adapting" if job else "ready"
+    error = jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None)
     return LensSummary(
         name=lens.name,
         descriptors=lens.descriptors,
         learner=lens.learner,
         parameters=lens.parameters,
         adapt_after=lens.adapt_after,
-        status="building" if is_building else "adapting" if job else "ready",
+        status=status,
         job_id=job.id if job else None,
-        error=jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None),
+        error=error,
         metric_version=lens.active_version,
         pinned=lens.pinned,
         recipe=active_recipe(tx, lens),
         searches_words=has_words and not text_is_loading and not text_failure,
+        summary=summary_of(tx, lens, status, error, is_taught=bool(similar or dissimilar or lens.clicks)),
         note=lens.note,
         estimate=lens.estimate,
         stale=lens.feedback_revision != lens.adapted_revision,
         judgements=feedback.count(tx, lens.id),
+        clicks=lens.clicks,
         similar_pairs=similar,
         dissimilar_pairs=dissimilar,
         new_pairs=new_pairs(tx, lens),

@@ -1,21 +1,54 @@
 """Gathers a lens's feedback and the vectors that it speaks of, in the form that learners take."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from itertools import islice
 
 import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.core.model import load_raw
+from likewise.app.core.scheduling import fingerprints_of
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.projection import Projection
-from likewise.learning.evidence import Block, Evidence, GradedPair, Judgement
+from likewise.learning.evidence import Block, Clicks, Evidence, GradedPair, Judgement
 from likewise.storage.arrays import Vectors
+from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import chunks
 from likewise.storage.index.base import NO_IDS, sampled
-from likewise.storage.records import feedback, images, pairs, queries, revisions
+from likewise.storage.records import clicks, feedback, images, pairs, queries, revisions
+from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import EXAMPLE_VECTORS, IMAGE_VECTORS, VectorTable
 
 _SAMPLE_SIZE = 4_000
+_MOST_WITH_A_CLICK = 3_000
+_MOST_WITHOUT_A_CLICK = 1_000
+_PLACES = 40  # Few look further, so of later results only the clicked ones say anything.
+_MOST_PLACES = 200_000  # in all; only pages that are clicked from end to end reach it
+
+
+@dataclass(frozen=True)
+class LensFeedback:
+    """The feedback that one adaptation learns from, oldest first, with the stored queries that it names."""
+
+    judged: Sequence[feedback.Feedback] = ()
+    graded: Sequence[pairs.Pair] = ()
+    clicked: Sequence[clicks.ClickRecord] = ()
+    asked: Mapping[int, queries.Query] = field(default_factory=dict)
+
+    def examples(self) -> list[queries.Example]:
+        return [example for query in self.asked.values() for example in query.examples]
+
+    def image_ids(self) -> set[int]:
+        ids = {example.image_id for example in self.examples()}
+        ids.update(end for pair in self.graded for end in pair.ends)
+        for entry in self.judged:
+            ids.update(entry.marks.relevant, entry.marks.irrelevant, _shown(entry), [entry.image_id])
+        for record in self.clicked:
+            ids.update(record.clicks.shown, [record.image_id])
+        return set(filter(None, ids))
 
 
 def library_sample(tx: sa.Connection) -> list[int]:
@@ -37,26 +70,38 @@ def blocks_of(projection: Projection) -> tuple[Block, ...]:
     )
 
 
+def read_feedback(tx: sa.Connection, lens_id: int) -> LensFeedback:
+    """Reads all of a lens's marks and pairs, and a bounded part of its clicks."""
+    judged, clicked = feedback.newest_first(tx, lens_id)[::-1], _newest_clicks(tx, lens_id)
+    query_ids = {entry.query_id for entry in judged} | {entry.query_id for entry in clicked}
+    return LensFeedback(
+        judged, pairs.of_lens(tx, lens_id), clicked, queries.by_ids(tx, filter(None, query_ids))
+    )
+
+
+def basis_of(tx: sa.Connection, lens: Lens, said: LensFeedback) -> str:
+    """Digests all that an adaptation depends on, but for the images that the feedback does not name."""
+    settings = [version("likewise"), lens.learner, lens.parameters, fingerprints_of(lens)]
+    content = [
+        [(one.image_id, one.query_id, vars(one.marks)) for one in said.judged],
+        [(one.image_id, one.query_id, vars(one.clicks)) for one in said.clicked],
+        sorted(pair[:3] for pair in said.graded),
+        sorted(example.id for example in said.examples()),
+        images.latest_revision(tx, said.image_ids()),
+    ]
+    return content_hash(json.dumps([settings, content], sort_keys=True).encode())
+
+
 def gather(
     tx: sa.Connection,
     sample: Sequence[int],
     fingerprints: Mapping[str, str],
     projection: Projection,
-    lens_id: int | None,
+    said: LensFeedback,
     recipe_in_use: str,
 ) -> Evidence:
-    """Gathers what a learner learns from. Without a `lens_id`, that is the sample alone."""
-    judged = feedback.newest_first(tx, lens_id)[::-1] if lens_id else []
-    graded = pairs.of_lens(tx, lens_id) if lens_id else []
-    asked = queries.by_ids(tx, (entry.query_id for entry in judged if entry.query_id))
-    examples = [example for query in asked.values() for example in query.examples]
-
-    image_ids = {*sample, *(end for pair in graded for end in (pair.a, pair.b))}
-    image_ids.update(example.image_id for example in examples if example.image_id)
-    for entry in judged:
-        image_ids.update(entry.marks.relevant, entry.marks.irrelevant, _shown(entry))
-        image_ids.update([entry.image_id] if entry.image_id else [])
-
+    """Gathers what a learner learns from."""
+    asked = said.asked
     points = [np.empty((0, sum(projection.sizes.values())), np.float32)]
 
     def place(table: VectorTable, owners: Iterable[int]) -> dict[int, int]:
@@ -68,13 +113,13 @@ def gather(
             points.append(projection.transform(raw))
         return rows
 
-    image_row = place(IMAGE_VECTORS, image_ids)
-    outside_row = place(EXAMPLE_VECTORS, (example.id for example in examples if not example.image_id))
+    image_row = place(IMAGE_VECTORS, said.image_ids().union(sample))
+    outside_row = place(EXAMPLE_VECTORS, (example.id for example in said.examples() if not example.image_id))
 
     def rows(ids: Iterable[int | None]) -> tuple[int, ...]:
         return tuple(image_row[image_id] for image_id in ids if image_id in image_row)
 
-    def query_rows(entry: feedback.Feedback) -> tuple[int, ...]:
+    def query_rows(entry: feedback.Feedback | clicks.ClickRecord) -> tuple[int, ...]:
         if entry.query_id not in asked:
             return rows([entry.image_id])
         parts = asked[entry.query_id].examples
@@ -92,17 +137,40 @@ def gather(
             Judgement(query[0], query[1:] + relevant, rows(entry.marks.irrelevant), shown) if query else None
         )
 
-    judgements = tuple(filter(None, map(judgement, judged)))
+    def clicks_of(record: clicks.ClickRecord) -> Clicks | None:
+        page = record.clicks
+        query = rows(page.chosen or page.clicked)[:1] if record.text else query_rows(record)
+        shown, clicked, chosen = (
+            tuple(row for row in rows(ids) if row not in query)
+            for ids in (page.shown, page.clicked, page.chosen)
+        )
+        return Clicks(query[0], shown, clicked, chosen) if query and shown else None
+
     matrix: Vectors = np.concatenate(points)
     return Evidence(
         points=matrix,
         blocks=blocks_of(projection),
         in_library=np.arange(len(matrix)) < len(image_row),
         library_size=revisions.state(tx).image_count,
-        judgements=judgements,
-        pairs=tuple(GradedPair(e[0], e[1], p.similarity) for p in graded if len(e := rows([p.a, p.b])) == 2),
+        judgements=tuple(filter(None, map(judgement, said.judged))),
+        pairs=tuple(
+            GradedPair(e[0], e[1], p.similarity) for p in said.graded if len(e := rows([p.a, p.b])) == 2
+        ),
         recipe_in_use=recipe_in_use,
+        clicks=tuple(filter(None, map(clicks_of, said.clicked))),
     )
+
+
+def _newest_clicks(tx: sa.Connection, lens_id: int) -> list[clicks.ClickRecord]:
+    found, places = [], 0
+    for has_click, most in ((True, _MOST_WITH_A_CLICK), (False, _MOST_WITHOUT_A_CLICK)):
+        for record in islice(clicks.newest_first(tx, lens_id, has_click=has_click), most):
+            page = record.clicks
+            shown = tuple(dict.fromkeys(page.shown[:_PLACES] + page.clicked))
+            if (places := places + len(shown)) > _MOST_PLACES:
+                break
+            found.append(replace(record, clicks=replace(page, shown=shown)))
+    return sorted(found, key=lambda record: record.id)
 
 
 def _shown(entry: feedback.Feedback) -> Sequence[int]:

@@ -11,7 +11,7 @@ from likewise.app.core.scheduling import needed_by_any
 from likewise.app.errors import Conflict, NotFound
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.storage.db.base import Database
-from likewise.storage.records import feedback, jobs, lenses, pairs, trash, versions
+from likewise.storage.records import clicks, feedback, jobs, lenses, pairs, trash, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.versions import MetricVersion
 
@@ -23,9 +23,10 @@ class VersionState:
     usable: bool
     recipe: str = NO_LEARNING
     note: str = ""
-    estimate: dict[str, float] | None = None
+    estimate: dict[str, float | None] | None = None
     judgements: int = 0
     pairs: int = 0
+    clicks: int = 0
     created_at: datetime | None = None
 
 
@@ -60,6 +61,7 @@ class Versions:
         with self.database.writing() as tx:
             lens = lenses.reset(tx, lens_named(tx, name).id)
             feedback.delete_all(tx, lens.id)
+            clicks.delete_all(tx, lens.id)
             pairs.delete_all(tx, lens.id)
             trash.forget_feedback(tx, lens.id)
             versions.delete_learned(tx, lens.id)
@@ -92,5 +94,6 @@ def _state(lens: Lens, version: MetricVersion) -> VersionState:
         estimate=version.estimate,
         judgements=version.judgements,
         pairs=version.pairs,
+        clicks=version.clicks,
         created_at=version.created_at,
     )

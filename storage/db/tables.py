@@ -25,6 +25,10 @@ def _required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, **options)
 
 
+def _counter(name: str) -> sa.Column[Any]:
+    return _required(name, sa.BigInteger, server_default="0")
+
+
 def _owner(name: str, target: str, *, nullable: bool = False, **options: Any) -> sa.Column[Any]:
     """A reference to the row that this one is deleted with."""
     return sa.Column(name, _ID, sa.ForeignKey(target, ondelete="CASCADE"), nullable=nullable, **options)
@@ -192,6 +196,14 @@ trashed_rows = _numbered(
     sa.Index(None, "table_name", "row_id"),
 )
 
+# The image that each merged copy became. Click records go on naming the copy, and are read through this.
+merged_copies = sa.Table(
+    "merged_copies",
+    metadata,
+    sa.Column("copy_id", _ID, primary_key=True),
+    _owner("image_id", "images.id", primary_key=True, index=True),
+)
+
 # Browser sessions that were signed out of, until they would have expired.
 ended_sessions = sa.Table(
     "ended_sessions",
@@ -240,6 +252,11 @@ lenses = _numbered(
     _required("reset_revision", sa.BigInteger),
     _required("note", sa.Text),
     sa.Column("estimate", sa.JSON(none_as_null=True)),
+    _required("learns_early", sa.Boolean, server_default=sa.false()),
+    _counter("withdrawn_revision"),
+    _counter("clicks"),
+    _counter("clicked_searches"),
+    _counter("adapted_clicked_searches"),
 )
 
 # Version 0 is the lens without learning, and is replaced as the library grows. The others never change,
@@ -260,6 +277,8 @@ metrics = _numbered(
     _required("created_at", sa.DateTime),
     _required("pruned", sa.Boolean),
     sa.Column("model", sa.LargeBinary),
+    _counter("clicks"),
+    sa.Column("basis", sa.Text),
     sa.UniqueConstraint("lens_id", "version"),
 )
 
@@ -284,6 +303,27 @@ marks = sa.Table(
     sa.Column("position", sa.Integer),
     sa.Column("guessed_position", sa.Integer),
     _required("revision", sa.BigInteger),
+)
+
+# One row for each search, apart from the far fewer judgements, whose ids and keys it shares. The lists
+# may name images that have since been deleted or merged.
+clicks = sa.Table(
+    "clicks",
+    metadata,
+    sa.Column("id", _ID, primary_key=True, autoincrement=False),
+    _owner("lens_id", "lenses.id"),
+    sa.Column("key", sa.Text),
+    _owner("image_id", "images.id", nullable=True, index=True),
+    _owner("query_id", "queries.id", nullable=True, index=True),
+    _required("updated_at", sa.DateTime),
+    _required("shown", sa.JSON),
+    _required("clicked", sa.JSON),
+    _required("chosen", sa.JSON),
+    _required("has_click", sa.Boolean),
+    _required("revision", sa.BigInteger),
+    sa.UniqueConstraint("lens_id", "key"),
+    sa.Index(None, "lens_id", "id"),
+    sa.Index(None, "lens_id", "has_click", "id"),
 )
 
 # `source` names the kind of label that a pair was made from, and is null where the user graded it.

@@ -54,6 +54,7 @@ def save(
     query_id: int | None,
     new: Marks,
     revision: int,
+    given_id: int | None = None,
 ) -> int:
     """Adds a judgement, or replaces the lens's one with this key. A repeated mark keeps its revision."""
     query = {"image_id": image_id, "query_id": query_id}
@@ -62,6 +63,7 @@ def save(
     revisions: dict[tuple[int, bool | None], int] = {}
     if earlier is None:
         insert = feedback.insert().values(lens_id=lens_id, key=key, updated_at=now(), **query)
+        insert = insert.values(id=given_id) if given_id else insert
         feedback_id: int = tx.execute(insert.returning(feedback.c.id)).scalar_one()
     else:
         feedback_id = earlier.id
@@ -91,8 +93,20 @@ def save(
     return feedback_id
 
 
+def new_id(tx: sa.Connection, lens_id: int) -> int:
+    """Uses up an id, for a click record without marks."""
+    insert = feedback.insert().returning(feedback.c.id)
+    feedback_id: int = tx.execute(insert, {"lens_id": lens_id, "updated_at": now()}).scalar_one()
+    delete(tx, feedback_id)
+    return feedback_id
+
+
 def get(tx: sa.Connection, feedback_id: int) -> Feedback | None:
     return next(iter(_read(tx, _SELECT.where(feedback.c.id == feedback_id))), None)
+
+
+def by_ids(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Feedback]:
+    return {one.id: one for some in chunks(ids) for one in _read(tx, _SELECT.where(feedback.c.id.in_(some)))}
 
 
 def by_key(tx: sa.Connection, lens_id: int, key: str) -> Feedback | None:

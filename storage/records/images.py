@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch_among, fetch_ids, now
 from likewise.storage.db.tables import images, removals, trash, unwanted
-from likewise.storage.records import revisions
+from likewise.storage.records import clicks, revisions
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ def delete(tx: sa.Connection, doomed: Collection[Image]) -> None:
     tx.execute(removals.insert(), [{"image_id": image.id, "revision": revision} for image in doomed])
     keep_out(tx, [image.sha256 for image in doomed])
     for ids in chunks([image.id for image in doomed]):
+        clicks.count_in(tx, clicks.lenses_searched_by(tx, ids), -1)
         tx.execute(images.delete().where(images.c.id.in_(ids)))
 
 
@@ -157,6 +158,11 @@ def unknown(tx: sa.Connection, ids: Iterable[int]) -> list[int]:
     if not (wanted := set(ids)):
         return []
     return sorted(wanted - {row[0] for row in fetch_among(tx, "SELECT id FROM images WHERE id", wanted)})
+
+
+def latest_revision(tx: sa.Connection, ids: Iterable[int]) -> int:
+    """Returns the library's revision at which one of these images last arrived or changed."""
+    return fetch_among(tx, "SELECT MAX(revision) FROM images WHERE id", ids)[0][0] or 0
 
 
 def ids_in_pieces(tx: sa.Connection, size: int) -> Iterator[list[int]]:

@@ -26,7 +26,12 @@ class Lens:
     adapted_revision: int  # the feedback revision that the last adaptation saw
     reset_revision: int  # what was learned from an earlier feedback revision is void
     note: str
-    estimate: dict[str, float] | None
+    estimate: dict[str, float | None] | None
+    learns_early: bool  # until the user sets `adapt_after`
+    withdrawn_revision: int  # the last that took back or changed what an adaptation may have seen
+    clicks: int  # how many click records it has
+    clicked_searches: int  # how many with a click it was given, dropped ones included
+    adapted_clicked_searches: int  # that number when the last adaptation began
 
 
 _UNTAUGHT = {"active_version": 0, "adapted_version": 0, "pinned": False, "note": "", "estimate": None}
@@ -47,12 +52,22 @@ def update(tx: sa.Connection, lens_id: int, **values: Any) -> Lens:
     return Lens(**tx.execute(change.returning(lenses)).one()._asdict())
 
 
-def advance_feedback(tx: sa.Connection, lens_id: int) -> Lens:
-    return update(tx, lens_id, feedback_revision=lenses.c.feedback_revision + 1)
+def advance_feedback(
+    tx: sa.Connection, lens_id: int, *, withdrawn: bool = False, clicked_searches: int = 0
+) -> Lens:
+    revision = lenses.c.feedback_revision + 1
+    return update(
+        tx,
+        lens_id,
+        feedback_revision=revision,
+        withdrawn_revision=revision if withdrawn else lenses.c.withdrawn_revision,
+        clicked_searches=lenses.c.clicked_searches + clicked_searches,
+    )
 
 
-def advance_feedback_about(tx: sa.Connection, image_ids: Sequence[int]) -> None:
-    """Advances every lens whose feedback speaks of one of these images."""
+def advance_feedback_about(tx: sa.Connection, image_ids: Sequence[int]) -> list[Lens]:
+    """Advances every lens whose marks or pairs speak of one of these images, and returns those."""
+    lens_ids: set[int] = set()
     for some in chunks(image_ids, 200):
         marked = sa.select(marks.c.feedback_id).where(
             marks.c.image_id.in_(some), marks.c.relevant.is_not(None)
@@ -63,13 +78,14 @@ def advance_feedback_about(tx: sa.Connection, image_ids: Sequence[int]) -> None:
             sa.select(feedback.c.lens_id).where(judged),
             sa.select(pairs.c.lens_id).where(pairs.c.a.in_(some) | pairs.c.b.in_(some)),
         )
-        for lens_id in tx.scalars(concerned).all():
-            advance_feedback(tx, lens_id)
+        lens_ids.update(tx.scalars(concerned))
+    return [advance_feedback(tx, lens_id, withdrawn=True) for lens_id in sorted(lens_ids)]
 
 
 def reset(tx: sa.Connection, lens_id: int) -> Lens:
     revision = advance_feedback(tx, lens_id).feedback_revision
-    return update(tx, lens_id, **_UNTAUGHT, adapted_revision=revision, reset_revision=revision)
+    counters = {"clicked_searches": 0, "adapted_clicked_searches": 0}
+    return update(tx, lens_id, **_UNTAUGHT, **counters, adapted_revision=revision, reset_revision=revision)
 
 
 def delete(tx: sa.Connection, lens_id: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any, cast
 import sqlalchemy as sa
 
 from likewise.storage.db import tables
-from likewise.storage.db.tables import examples, feedback, marks, pairs, tags
+from likewise.storage.db.tables import clicks, examples, feedback, marks, merged_copies, pairs, tags
 from likewise.storage.records import catalogue, images, revisions, trash
 from likewise.storage.records.trash import Row, as_json, from_json, rows_where
 
@@ -34,6 +34,7 @@ def merge(tx: sa.Connection, keep: int, copy: int) -> None:
     _take_tags(journal, keep, copy)
     _take_queries(journal, keep, copy)
     _take_marks(journal, keep, copy)
+    _take_clicks(journal, keep, copy)
     _take_pairs(journal, keep, copy)
     own, theirs = _fields(found[keep]), _fields(found[copy])
     taken = {name: theirs[name] for name in ("external_id", "group") if theirs[name] and not own[name]}
@@ -112,6 +113,17 @@ def _take_marks(journal: _Journal, keep: int, copy: int) -> None:
             journal.change(marks, None, row | {"image_id": keep})
         elif present["relevant"] is None and row["relevant"] is not None:
             journal.change(marks, present, present | {name: row[name] for name in ("relevant", "revision")})
+
+
+def _take_clicks(journal: _Journal, keep: int, copy: int) -> None:
+    for record_id in journal.tx.scalars(sa.select(clicks.c.id).where(clicks.c.image_id == copy)).all():
+        journal.change(clicks, {"id": record_id, "image_id": copy}, {"id": record_id, "image_id": keep})
+    own, theirs = (
+        {row["copy_id"] for row in rows_where(journal.tx, merged_copies.c.image_id, [i])}
+        for i in (keep, copy)
+    )
+    for copy_id in sorted({copy, *theirs} - own):
+        journal.change(merged_copies, None, {"copy_id": copy_id, "image_id": keep})
 
 
 def _take_pairs(journal: _Journal, keep: int, copy: int) -> None:

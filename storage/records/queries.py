@@ -9,7 +9,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch, now
-from likewise.storage.db.tables import examples, feedback, queries
+from likewise.storage.db.tables import clicks, examples, feedback, queries
 from likewise.storage.records.vectors import VectorRow
 
 LIFETIME = timedelta(hours=24)
@@ -17,7 +17,8 @@ MOST_KEPT = 50_000  # about 1 GB
 MOST_EXAMPLES = 50
 LONGEST_TEXT = 500
 
-_UNUSED = ~sa.exists().where(feedback.c.query_id == queries.c.id)
+_LONGEST_GAP = 100  # between ids, which failed transactions use up
+_UNUSED = sa.and_(*(~sa.exists().where(table.c.query_id == queries.c.id) for table in (feedback, clicks)))
 _BY_PUBLIC_ID = """SELECT q.id, q.text, e.id, e.image_id, v.fingerprint, v.data FROM queries q
     LEFT JOIN examples e ON e.query_id = q.id
     LEFT JOIN example_vectors v ON v.example_id = e.id AND v.fingerprint IN ({}) WHERE q.public_id = ?
@@ -49,8 +50,9 @@ def create(tx: sa.Connection, text: str | None = None) -> tuple[int, str]:
     public_id = secrets.token_hex(16)
     insert = queries.insert().values(public_id=public_id, text=text, expires_at=now() + LIFETIME)
     query_id: int = tx.execute(insert.returning(queries.c.id)).scalar_one()
-    outdated = (queries.c.expires_at < now()) | (queries.c.id <= query_id - MOST_KEPT)
-    tx.execute(queries.delete().where(outdated, _UNUSED))
+    too_old = query_id - MOST_KEPT
+    for outdated in (queries.c.expires_at < now(), queries.c.id.between(too_old - _LONGEST_GAP, too_old)):
+        tx.execute(queries.delete().where(outdated, _UNUSED))
     return query_id, public_id
 
 

@@ -16,9 +16,11 @@ import sqlalchemy as sa
 from likewise.storage.db import tables
 from likewise.storage.db.base import chunks, now
 from likewise.storage.db.tables import trash, trashed_rows
-from likewise.storage.records import images, locations, revisions
+from likewise.storage.records import clicks, images, locations, revisions
 
 LIFETIME = timedelta(days=30)
+
+_KEYED = (tables.feedback, tables.clicks)
 
 Row = dict[str, Any]
 
@@ -85,9 +87,10 @@ def restore_rows(tx: sa.Connection, entries: Sequence[Trashed]) -> None:
             held = _with_parents(tx, table, {row_id: from_json(table, content) for row_id, content in found})
             if table is tables.locations:
                 _restore_locations(tx, [locations.Location(**row) for row in held])
-            elif table is tables.feedback:
+            elif table in _KEYED:
                 for row in held:
                     tx.execute(table.insert(), row | ({"key": None} if _key_is_taken(tx, row) else {}))
+                clicks.count_in(tx, (row["lens_id"] for row in held if table is tables.clicks))
             elif held:
                 tx.execute(table.insert(), held)
     delete(tx, ids)
@@ -100,10 +103,10 @@ def forget_marks(tx: sa.Connection, feedback_id: int) -> None:
 
 
 def forget_feedback(tx: sa.Connection, lens_id: int, source: str | None = None) -> None:
-    """Drops a lens's judgements and pairs from the trash; with a `source`, only the pairs made from it."""
+    """Drops a lens's feedback from the trash; with a `source`, only the pairs made from it."""
     content = trashed_rows.c.content
     of_lens = trashed_rows.delete().where(
-        trashed_rows.c.table_name.in_([tables.feedback.name, tables.pairs.name]),
+        trashed_rows.c.table_name.in_([table.name for table in (*_KEYED, tables.pairs)]),
         content["lens_id"].as_integer() == lens_id,
     )
     tx.execute(of_lens.where(content["source"].as_string() == source) if source else of_lens)
@@ -225,8 +228,11 @@ def _holders(tx: sa.Connection, table: sa.Table, ids: Collection[int]) -> dict[i
 
 
 def _key_is_taken(tx: sa.Connection, row: Row) -> bool:
-    same = (tables.feedback.c.lens_id == row["lens_id"]) & (tables.feedback.c.key == row["key"])
-    return row["key"] is not None and tx.scalar(sa.select(tables.feedback.c.id).where(same)) is not None
+    holders = (
+        sa.select(t.c.id).where(t.c.lens_id == row["lens_id"], t.c.key == row["key"], t.c.id != row["id"])
+        for t in _KEYED
+    )
+    return row["key"] is not None and any(map(tx.scalar, holders))
 
 
 def _restore_locations(tx: sa.Connection, places: Sequence[locations.Location]) -> None:

@@ -18,13 +18,15 @@ class MetricVersion:
     fingerprints: dict[str, str]  # by descriptor name
     recipe: str
     note: str
-    estimate: dict[str, float] | None
+    estimate: dict[str, float | None] | None
     judgements: int
     pairs: int
     image_count: int
     images_ever_added: int
     created_at: datetime
     pruned: bool = False
+    clicks: int = 0
+    basis: str | None = None  # a digest of the feedback and the settings that it was learned from
 
 
 _SELECT = sa.select(*(metrics.c[field.name] for field in fields(MetricVersion)))

@@ -1,4 +1,4 @@
-"""The trash, ended sessions, two caches about images, plainer names of ids, and file dates in local time."""
+"""Clicks, the trash, ended sessions, two caches about images, plainer names of ids, and local file dates."""
 
 from datetime import UTC
 
@@ -62,11 +62,49 @@ def upgrade() -> None:
     for table, name in renamed.items():
         op.alter_column(table, "token", new_column_name=name)
     _date_in_local_time()
+    _add_clicks()
 
 
-def _owner(table: str, column: str, parent: str) -> sa.Column[int]:
+def _add_clicks() -> None:
+    op.create_table(
+        "clicks",
+        sa.Column("id", ID, autoincrement=False, nullable=False),
+        _owner("clicks", "lens_id", "lenses"),
+        sa.Column("key", sa.Text()),
+        _owner("clicks", "image_id", "images", nullable=True),
+        _owner("clicks", "query_id", "queries", nullable=True),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.Column("shown", sa.JSON(), nullable=False),
+        sa.Column("clicked", sa.JSON(), nullable=False),
+        sa.Column("chosen", sa.JSON(), nullable=False),
+        sa.Column("has_click", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_clicks")),
+        sa.UniqueConstraint("lens_id", "key", name=op.f("uq_clicks_lens_id_key")),
+    )
+    _index("clicks", "image_id")
+    _index("clicks", "query_id")
+    _index("clicks", "lens_id", "id")
+    _index("clicks", "lens_id", "has_click", "id")
+    op.create_table(
+        "merged_copies",
+        sa.Column("copy_id", ID, nullable=False),
+        _owner("merged_copies", "image_id", "images"),
+        sa.PrimaryKeyConstraint("copy_id", "image_id", name=op.f("pk_merged_copies")),
+    )
+    _index("merged_copies", "image_id")
+    op.add_column(
+        "lenses", sa.Column("learns_early", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    for counter in ("withdrawn_revision", "clicks", "clicked_searches", "adapted_clicked_searches"):
+        op.add_column("lenses", sa.Column(counter, sa.BigInteger(), nullable=False, server_default="0"))
+    op.add_column("metrics", sa.Column("clicks", sa.BigInteger(), nullable=False, server_default="0"))
+    op.add_column("metrics", sa.Column("basis", sa.Text()))
+
+
+def _owner(table: str, column: str, parent: str, nullable: bool = False) -> sa.Column[int]:
     key = sa.ForeignKey(f"{parent}.id", name=op.f(f"fk_{table}_{column}"), ondelete="CASCADE")
-    return sa.Column(column, ID, key, nullable=False)
+    return sa.Column(column, ID, key, nullable=nullable)
 
 
 def _index(table: str, *columns: str) -> None:

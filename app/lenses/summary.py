@@ -1,0 +1,70 @@
+"""Tells in one plain sentence what a lens has learned, or what it needs next."""
+
+import re
+from typing import Literal
+
+import sqlalchemy as sa
+
+from likewise.app.core.trigger import Wait, has_tried, wait_of
+from likewise.app.text import counted
+from likewise.learning.learners.base import NO_LEARNING
+from likewise.storage.records import versions
+from likewise.storage.records.lenses import Lens
+
+Status = Literal["ready", "building", "adapting"]
+
+
+def summary_of(tx: sa.Connection, lens: Lens, status: Status, error: str | None, *, is_taught: bool) -> str:
+    if status == "building":
+        return "Getting the library's images ready for this lens."
+    if error and status == "ready":
+        return f"Its last job failed, so it searches as it did before: {_clause(error)}."
+    if lens.pinned:
+        held = f"version {lens.active_version}" if lens.active_version else "no learning"
+        return f"Pinned to {held}: what it learns is not used until you release the pin."
+    if status == "adapting":
+        return "Learning from your feedback now."
+    if lens.learner == NO_LEARNING:
+        return "Set not to learn: it compares images by their descriptors alone."
+    if not is_taught and not lens.adapted_version:
+        return "Nothing taught yet: mark the right results of a few searches."
+    wait = wait_of(tx, lens)
+    if not has_tried(lens):
+        return f"Nothing learned yet: it learns {_when(lens, wait)}."
+    is_stale = lens.feedback_revision != lens.adapted_revision
+    if lens.adapted_version and not is_stale:
+        return f"{_result(tx, lens)}."
+    return (
+        f"{_result(tx, lens)}; it {'learns' if lens.adapted_version else 'tries'} again {_when(lens, wait)}."
+    )
+
+
+def _result(tx: sa.Connection, lens: Lens) -> str:
+    """Words the last adaptation's result. The notes of the named learners are for specialists."""
+    learned = versions.get(tx, lens.id, lens.adapted_version) if lens.adapted_version else None
+    if learned is None or lens.learner == "auto":
+        return _clause(lens.note) or "Nothing learned yet"
+    amounts = ((learned.pairs, "mark"), (learned.clicks, "click record"))
+    return f"Learned from {' and '.join(counted(*amount) for amount in amounts if amount[0])}"
+
+
+def _when(lens: Lens, wait: Wait | None) -> str:
+    if wait is None:
+        return "when you ask"
+    if wait.pairs <= 1:
+        return "after the next mark"
+    ways = [counted(wait.pairs, "more mark")]
+    if lens.clicks:
+        ways.append(f"clicks in {_more_searches(wait.clicked_searches)}")
+    elif wait.marked_searches:
+        ways = [f"marks in {_more_searches(wait.marked_searches)}"]
+    return f"after {' or '.join(ways)}"
+
+
+def _more_searches(number: int) -> str:
+    return f"{number:,} more search{'' if number == 1 else 'es'}"
+
+
+def _clause(text: str) -> str:
+    """Joins sentences into one, without a full stop."""
+    return re.sub(r"\. ([A-Z])(?=[a-z ])", lambda end: f"; {end[1].lower()}", text).removesuffix(".")

@@ -1,0 +1,113 @@
+import pytest
+
+from likewise.app.lenses import training_data
+from likewise.storage.records import clicks
+from tests.pictures import picture, pictures
+
+pytestmark = pytest.mark.on_both_stores
+
+
+@pytest.fixture(autouse=True)
+def eight_images(api):
+    api.upload(pictures(8))
+    api.put_lens("default", learner="rma", descriptors=["histogram"], adapt_after=None)
+
+
+def click(api, image_id=1, shown=(2, 3, 4), clicked=(3,), **more):
+    return api.post("/feedback", image_id=image_id, shown=shown, clicked=clicked, **more)
+
+
+def listed(api, lens="default"):
+    """The click records, oldest first. The counts must agree with them."""
+    page = api.get("/feedback", kind="clicks", lens=lens)
+    assert page["total"] == api.get(f"/lenses/{lens}")["clicks"] == len(page["items"])
+    return [(one["image_id"], one["shown"], one["clicked"], one["chosen"]) for one in page["items"][::-1]]
+
+
+def test_clicks_are_read_listed_and_withdrawn_apart_from_marks(api):
+    first = click(api, clicked=[3], chosen=[2])
+    marked, second = api.post("/feedback", image_id=1, relevant=[2]), click(api, 5, clicked=[])
+    assert (first["clicked"], first["chosen"], first["relevant"]) == ([2, 3], [2], [])
+    assert [first["id"], marked["id"], second["id"]] == [1, 2, 3]
+    assert (api.get("/feedback/1"), api.get("/feedback")["items"]) == (first, [marked])
+    page = api.get("/feedback", kind="clicks", limit=1)
+    rest = api.get("/feedback", kind="clicks", cursor=page["next_cursor"])
+    assert page["items"] + rest["items"] == [second, first]
+    lens = api.get("/lenses/default")
+    assert [lens[n] for n in ("clicks", "judgements", "similar_pairs", "new_pairs")] == [2, 1, 1, 1]
+    api.call("DELETE", "/feedback/1")
+    assert listed(api) == [(5, [2, 3, 4], [], [])]
+    api.post("/lenses/default/reset")
+    assert listed(api) == []
+
+
+def test_a_key_replaces_the_whole_post_whatever_its_kind(api):
+    first = click(api, key="k")
+    assert click(api, key="k") == first
+    both = click(api, clicked=[3, 4], irrelevant=[4], key="k")
+    assert api.get("/feedback")["items"] == api.get("/feedback", kind="clicks")["items"] == [both]
+    assert (both["id"], both["clicked"], both["irrelevant"]) == (first["id"], [3, 4], [4])
+    assert click(api, key="k")["id"] == first["id"]
+    assert (api.get("/feedback")["total"], len(listed(api))) == (0, 1)
+    assert api.post("/feedback", image_id=1, key="k")["id"] == first["id"]
+    assert listed(api) == []
+
+
+def test_a_post_that_contradicts_itself_is_refused(api):
+    for body, cause in [
+        ({"shown": [2], "clicked": [3]}, "not in `shown`"),
+        ({"shown": [2], "chosen": [3]}, "not in `shown`"),
+        ({"shown": [2], "chosen": [2], "irrelevant": [2]}, "both chosen and marked irrelevant"),
+        ({"clicked": []}, "need `shown`"),
+        ({"shown": [2]}, "Mark at least one"),
+        ({"shown": list(range(1001)), "clicked": []}, "at most 1,000"),
+    ]:
+        status, detail = api.refusal("POST", "/feedback", json={"image_id": 1} | body)
+        assert (status, cause in detail) == (422, True), detail
+    assert listed(api) == []
+
+
+def test_clicks_follow_images_through_the_trash_and_merges(api, library):
+    click(api, 1, [2, 3, 4], [3], chosen=[3])
+    click(api, 3, [5, 6], [6])
+    before = listed(api)
+    library.trash.put([3])
+    assert listed(api) == [(1, [2, 4], [], [])]
+    library.trash.restore([3])
+    assert listed(api) == before
+    library.trash.merge(5, [3])
+    assert listed(api) == [(1, [2, 5, 4], [5], [5]), (5, [6], [6], [])]
+    library.trash.restore([3])
+    assert listed(api) == before
+    library.trash.merge(7, [3])
+    library.trash.merge(8, [7])
+    library.trash.empty()
+    assert listed(api) == [(1, [2, 8, 4], [8], [8]), (8, [5, 6], [6], [])]
+
+
+def test_a_reset_also_forgets_the_clicks_in_the_trash(api, library):
+    click(api)
+    library.trash.put([1])
+    api.post("/lenses/default/reset")
+    library.trash.restore([1])
+    assert listed(api) == []
+
+
+def test_the_oldest_records_are_dropped(api, monkeypatch):
+    monkeypatch.setattr(clicks, "MOST_KEPT", 2)
+    for query in (5, 6, 7):
+        click(api, query)
+    assert [record[0] for record in listed(api)] == [6, 7]
+
+
+def test_the_learner_gets_a_bounded_part_of_the_newest(api, adapt, around_learning, monkeypatch):
+    for name, most in (("_MOST_WITH_A_CLICK", 2), ("_MOST_WITHOUT_A_CLICK", 1), ("_PLACES", 2)):
+        monkeypatch.setattr(training_data, name, most)
+    for query, clicked in ((5, [2]), (6, []), (7, []), (8, [4])):
+        click(api, query, [1, 2, 3, 4], clicked)
+    api.post("/feedback", query_id=api.search_by(picture(70))["query_id"], shown=[3], chosen=[3])
+    seen = []
+    around_learning(lambda evidence, _: seen.extend(evidence.clicks))
+    adapt()
+    found = [(one.query, one.shown, one.clicked, one.chosen) for one in seen]
+    assert found == [(6, (0, 1), (), ()), (7, (0, 1, 3), (3,), ()), (8, (2,), (2,), (2,))]
