@@ -509,6 +509,7 @@ class ImportAnswer(Presented):
     lens: str = Field(examples=[DEFAULT_LENS])
     judgements: Tally
     pairs: Tally
+    clicks: Tally
     skipped_marks: int = Field(examples=[20])
     problems: list[str] = Field(examples=[["'a.jpg' is not in the library."]], description="The first 100.")
 

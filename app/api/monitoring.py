@@ -64,6 +64,7 @@ class _LibraryGauges(Collector):
         for name, meaning, value_of in (
             ("metric_version", "The version that searches use", lambda lens: lens.metric_version),
             ("judgements", "Judged searches", lambda lens: lens.judgements),
+            ("clicks", "Click records", lambda lens: lens.clicks),
             ("busy", "1 while a job is pending", lambda lens: lens.status != "ready"),
             ("failed", "1 if the last job failed", lambda lens: lens.error is not None),
         ):

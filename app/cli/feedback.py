@@ -37,7 +37,7 @@ def export_feedback(
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a lens's judgements and pairs as a file that any library can import."""
+    """Write a lens's judgements, pairs and clicks as a file that any library can import."""
     from likewise.app.schemas import ExportRequest
 
     chosen = file_format or (Format.csv if file and file.suffix.lower() == ".csv" else Format.json)
@@ -49,6 +49,10 @@ def export_feedback(
         with users_file(file, "wb") as output:
             output.write(content)
     report = f"Exported {counted(summary.judgements, 'judgement')} and {counted(summary.pairs, 'pair')}."
+    if summary.clicks:
+        report += f" Exported {counted(summary.clicks, 'click record')}."
+    if summary.clicks_left_out:
+        report += f" Left out {counted(summary.clicks_left_out, 'click record')}; a backup holds them all."
     if summary.left_out:
         left_out = counted(summary.left_out, "judgement")
         report += f" Left out {left_out} on outside pictures or words, which only JSON holds."
@@ -63,7 +67,7 @@ def import_feedback(
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add a file's judgements and pairs to a lens. Importing twice adds nothing."""
+    """Add a file's judgements, pairs and clicks to a lens. Importing twice adds nothing."""
     with users_file(file, "rb") as opened, opened_library(data) as library:
         summary = library.import_feedback(clean(lens), opened, encoding)
     if as_json:
@@ -71,7 +75,10 @@ def import_feedback(
         return
     for problem in summary.problems:
         typer.echo(problem, err=True)
-    for noun, tally in (("judgement", summary.judgements), ("pair", summary.pairs)):
+    tallies = {"judgement": summary.judgements, "pair": summary.pairs}
+    if any(vars(summary.clicks).values()):
+        tallies["click record"] = summary.clicks
+    for noun, tally in tallies.items():
         others = f"{tally.already_present:,} already present, {tally.skipped:,} skipped"
         print(f"Imported {counted(tally.imported, noun)}; {others}.")
     if summary.skipped_marks:

@@ -90,8 +90,9 @@ def delete_lens(name: Name, yes: Yes = False, data: DataDir = None) -> None:
     with opened_library(data) as library:
         state = library.read_lens(clean(name))
         if not yes:
+            clicks = f" and {counted(state.clicks, 'click record')}" if state.clicks else ""
             typer.confirm(
-                f"Delete {state.name} and its {counted(state.judgements, 'judgement')}?", abort=True
+                f"Delete {state.name} and its {counted(state.judgements, 'judgement')}{clicks}?", abort=True
             )
         library.delete_lens(state.name)
 
@@ -113,5 +114,8 @@ def _print_lenses(lenses: Sequence["Lens"]) -> None:
     headings = ("lens", "status", "learner", "version", "recipe", "judgements", "new pairs", "descriptors")
     cells = attrgetter("name", "status", "learner", "metric_version", "recipe", "judgements", "new_pairs")
     print_table(headings, [(*cells(state), ",".join(state.descriptors)) for state in lenses])
+    print()
+    for state in lenses:
+        print(f"{state.name}: {state.summary}")
     for failed in (state for state in lenses if state.error):
         print(f"The last job of {failed.name} failed: {failed.error}")

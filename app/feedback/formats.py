@@ -14,14 +14,16 @@ from likewise.app.errors import InvalidRequest
 from likewise.app.images.matching import SHA256, Reference
 from likewise.app.strict_model import StrictModel
 from likewise.app.text import plain_words, sentence
+from likewise.storage.records.clicks import MOST_SHOWN
 from likewise.storage.records.pairs import Source
 from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES
 
 FORMAT: Final = "likewise-feedback"
-VERSION = 1
+VERSION = 2  # A file without clicks is written as version 1, which every release reads.
 _Words = Annotated[str, AfterValidator(plain_words), Field(min_length=1, max_length=LONGEST_TEXT)]
 
 _COLUMNS = "query image relevant position judgement similarity source query_sha256 image_sha256"
+_CLICK_COLUMNS = ("clicked", "chosen")
 _LAST_POSITION = 1_000_000
 
 
@@ -29,24 +31,43 @@ class _Part(StrictModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Judgement(_Part):
-    """The marks of one search, by a `text` or by library images (`query`) and outside `pictures`."""
+class Searched(_Part):
+    """One search, by a `text` or by library images (`query`) and outside `pictures`."""
 
     query: list[Reference] = Field([], fail_fast=True)
     pictures: list[Base64Bytes] = Field(default=[], fail_fast=True)
     text: _Words | None = None
+
+    @model_validator(mode="after")
+    def _has_a_query(self) -> Self:
+        if self.text and (self.query or self.pictures):
+            raise ValueError("a search with a `text` has no `query` and no `pictures`")
+        if not self.text and not 1 <= len(self.query) + len(self.pictures) <= MOST_EXAMPLES:
+            raise ValueError(f"`query` and `pictures` must hold 1 to {MOST_EXAMPLES} examples")
+        return self
+
+
+class Judgement(Searched):
     relevant: list[Reference] = Field([], fail_fast=True)
     irrelevant: list[Reference] = Field([], fail_fast=True)
     shown: list[Reference] = Field([], fail_fast=True)
 
     @model_validator(mode="after")
-    def _has_a_query(self) -> Self:
-        if self.text and (self.query or self.pictures):
-            raise ValueError("a judgement with a `text` has no `query` and no `pictures`")
-        if not self.text and not 1 <= len(self.query) + len(self.pictures) <= MOST_EXAMPLES:
-            raise ValueError(f"`query` and `pictures` must hold 1 to {MOST_EXAMPLES} examples")
+    def _is_consistent(self) -> Self:
         if both := set(self.relevant) & set(self.irrelevant):
             raise ValueError(f"{min(map(str, both))} is marked both relevant and irrelevant")
+        return self
+
+
+class ClickRecord(Searched):
+    shown: list[Reference] = Field(min_length=1, max_length=MOST_SHOWN, fail_fast=True)
+    clicked: list[Reference] = Field([], fail_fast=True)
+    chosen: list[Reference] = Field([], fail_fast=True)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if unseen := {*self.clicked, *self.chosen}.difference(self.shown):
+            raise ValueError(f"{min(map(str, unseen))} was clicked or chosen, but is not in `shown`")
         return self
 
 
@@ -62,14 +83,17 @@ class Document(_Part):
     version: int = Field(ge=1, le=VERSION)
     judgements: list[Judgement] = Field([], fail_fast=True)
     pairs: list[Pair] = Field([], fail_fast=True)
+    clicks: list[ClickRecord] = Field([], fail_fast=True)
 
     @classmethod
-    def of(cls, judgements: list[Judgement], pairs: list[Pair]) -> Self:
-        return cls(format=FORMAT, version=VERSION, judgements=judgements, pairs=pairs)
+    def of(cls, judgements: list[Judgement], pairs: list[Pair], clicks: list[ClickRecord]) -> Self:
+        version = VERSION if clicks else 1
+        return cls(format=FORMAT, version=version, judgements=judgements, pairs=pairs, clicks=clicks)
 
     def references(self) -> set[Reference]:
         marked = (r for j in self.judgements for r in (*j.query, *j.relevant, *j.irrelevant, *j.shown))
-        return {*marked, *(end for pair in self.pairs for end in (pair.a, pair.b))}
+        shown = (r for record in self.clicks for r in (*record.query, *record.shown))
+        return {*marked, *shown, *(end for pair in self.pairs for end in (pair.a, pair.b))}
 
 
 _Known = dict[tuple[str, str], Reference]  # by path and hash, so that an image is held once
@@ -104,24 +128,30 @@ def write_json(document: Document) -> bytes:
 def read_csv(content: bytes, encoding: str | None = None) -> tuple[Document, list[str]]:
     """Reads a table of feedback, and returns with it a sentence on each part that was passed over."""
     table = read_table(content, ("query", "image"), encoding)
-    if not {"relevant", "similarity"} & set(table.columns):
-        raise InvalidRequest("The header needs a column `relevant` or `similarity`.")
-    remarks = [f"The column `{name}` was ignored." for name in table.columns if name not in _COLUMNS.split()]
+    if not {"relevant", "similarity", *_CLICK_COLUMNS} & set(table.columns):
+        raise InvalidRequest("The header needs a column `relevant` or `similarity`, or `clicked`.")
+    columns = {*_COLUMNS.split(), *_CLICK_COLUMNS}
+    remarks = [f"The column `{name}` was ignored." for name in table.columns if name not in columns]
     pairs, searches, known = [], defaultdict[str | Reference, _Search](_Search), _Known()
     for row in table.rows:
-        if row.is_cut and list(row.cells)[-1:] in (["similarity"], ["position"], ["judgement"]):
+        if row.is_cut and (
+            list(row.cells)[-1:] in (["similarity"], ["position"], ["judgement"])
+            or any(name in table.columns and name not in row.cells for name in _CLICK_COLUMNS)
+        ):
             remarks.append(f"Line {row.line}: the file ends in the middle of this row.")
         elif (similarity := row.number("similarity", 0, 1)) is not None:
             pairs.append(_pair(row, similarity, known))
-        elif _is_example(row) or row.text("relevant") or row.text("position"):
+        elif _is_example(row) or any(map(row.text, ("relevant", "position", *_CLICK_COLUMNS))):
             searches[row.text("judgement") or _reference(row, "query", known)].add(row, known)
         else:
             remarks.append(f"Line {row.line}: {_reference(row, 'image', known)} has no verdict.")
-    return Document.of([search.judgement() for search in searches.values()], pairs), remarks
+    judgements = [one.judgement() for one in searches.values() if one.verdicts or not one.reports_clicks]
+    clicks = [one.click_record() for one in searches.values() if one.reports_clicks]
+    return Document.of(judgements, pairs, clicks), remarks
 
 
 def write_csv(document: Document) -> bytes:
-    return write_table(_COLUMNS.split(), _rows(document))
+    return write_table([*_COLUMNS.split(), *(_CLICK_COLUMNS if document.clicks else ())], _rows(document))
 
 
 def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
@@ -136,11 +166,13 @@ def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
 
 @dataclass(slots=True)
 class _Search:
-    """What the rows of one judgement have said so far."""
+    """What the rows of one search have said so far."""
 
     examples: dict[Reference, None] = field(default_factory=dict)
     verdicts: dict[Reference, bool] = field(default_factory=dict)
     positions: dict[Reference, float] = field(default_factory=dict)
+    clicks: dict[Reference, tuple[bool, bool]] = field(default_factory=dict)  # clicked, and chosen
+    reports_clicks: bool = False
 
     def add(self, row: Row, known: _Known) -> None:
         self.examples[_reference(row, "query", known)] = None
@@ -153,6 +185,27 @@ class _Search:
             raise row.fault(f"{image} is marked both relevant and irrelevant for this query")
         if (position := row.number("position", 0, _LAST_POSITION)) is not None:
             self.positions.setdefault(image, position)
+        if not row.cells.keys().isdisjoint(_CLICK_COLUMNS):
+            self._add_click(row, image, verdict)
+
+    def _add_click(self, row: Row, image: Reference, verdict: bool | None) -> None:
+        clicked, chosen = map(row.truth, _CLICK_COLUMNS)
+        self.reports_clicks |= (clicked, chosen) != (None, None)
+        if chosen and verdict is False:
+            raise row.fault(f"{image} is both chosen and marked irrelevant")
+        if self.reports_clicks and image in self.clicks:
+            raise row.fault(
+                f"{image} is shown twice in one search; number the searches in a column `judgement`"
+            )
+        self.clicks[image] = (bool(clicked or chosen), bool(chosen))
+        if self.reports_clicks and len(self.clicks) > MOST_SHOWN:
+            raise row.fault(f"a search with clicks shows at most {MOST_SHOWN:,} images")
+
+    def click_record(self) -> ClickRecord:
+        """Results without a position follow the others, in the order of their rows."""
+        shown = sorted(self.clicks, key=lambda image: self.positions.get(image, _LAST_POSITION))
+        clicked, chosen = ([image for image in shown if self.clicks[image][n]] for n in (0, 1))
+        return ClickRecord(query=list(self.examples), shown=shown, clicked=clicked, chosen=chosen)
 
     def judgement(self) -> Judgement:
         return Judgement(
@@ -164,15 +217,25 @@ class _Search:
 
 
 def _rows(document: Document) -> Iterator[dict[str, str]]:
-    for number, judgement in enumerate(document.judgements, 1):
-        if len(judgement.query) > 1:
-            yield from (_cells("query", example) | {"judgement": str(number)} for example in judgement.query)
-        query = _cells("query", judgement.query[0]) | {"judgement": str(number)}
-        positions = {image: str(position) for position, image in enumerate(judgement.shown, 1)}
-        verdicts = dict.fromkeys(judgement.relevant, "yes") | dict.fromkeys(judgement.irrelevant, "no")
-        for image in positions | verdicts:
-            said = {"relevant": verdicts.get(image, ""), "position": positions.get(image, "")}
-            yield query | _cells("image", image) | said
+    searches: list[Judgement | ClickRecord] = [*document.judgements, *document.clicks]
+    for number, search in enumerate(searches, 1):
+        if len(search.query) > 1:
+            yield from (_cells("query", example) | {"judgement": str(number)} for example in search.query)
+        query = _cells("query", search.query[0]) | {"judgement": str(number)}
+        said = {image: {"position": str(position)} for position, image in enumerate(search.shown, 1)}
+        answers = (
+            [("relevant", "yes", search.relevant), ("relevant", "no", search.irrelevant)]
+            if isinstance(search, Judgement)
+            else [
+                ("clicked", "no", search.shown),
+                ("clicked", "yes", search.clicked),
+                ("chosen", "yes", search.chosen),
+            ]
+        )
+        for column, answer, images in answers:
+            for image in images:
+                said.setdefault(image, {})[column] = answer
+        yield from (query | _cells("image", image) | cells for image, cells in said.items())
     for pair in document.pairs:
         grade = {"similarity": repr(pair.similarity), "source": pair.source or ""}
         yield _cells("query", pair.a) | _cells("image", pair.b) | grade
@@ -184,7 +247,7 @@ def _cells(column: str, image: Reference) -> dict[str, str]:
 
 def _is_example(row: Row) -> bool:
     return bool(row.text("judgement")) and not any(
-        map(row.text, ("image", "image_sha256", "relevant", "position"))
+        map(row.text, ("image", "image_sha256", "relevant", "position", *_CLICK_COLUMNS))
     )
 
 

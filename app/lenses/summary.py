@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from likewise.app.core.trigger import Wait, has_tried, wait_of
 from likewise.app.text import counted
 from likewise.learning.learners.base import NO_LEARNING
-from likewise.storage.records import versions
+from likewise.storage.records import jobs, versions
 from likewise.storage.records.lenses import Lens
 
 Status = Literal["ready", "building", "adapting"]
@@ -18,7 +18,9 @@ def summary_of(tx: sa.Connection, lens: Lens, status: Status, error: str | None,
     if status == "building":
         return "Getting the library's images ready for this lens."
     if error and status == "ready":
-        return f"Its last job failed, so it searches as it did before: {_clause(error)}."
+        if error == jobs.last_error(tx, lens.id, "adapt"):
+            return f"The last attempt to learn failed, so searches are as before: {_clause(error)}."
+        return f"The lens could not be made ready: {_clause(error)}."
     if lens.pinned:
         held = f"version {lens.active_version}" if lens.active_version else "no learning"
         return f"Pinned to {held}: what it learns is not used until you release the pin."

@@ -1,4 +1,4 @@
-"""Routes that teach a lens: marks, graded pairs and feedback files."""
+"""Routes that teach a lens: marks, clicks, graded pairs and feedback files."""
 
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -18,9 +18,11 @@ _EXAMPLES = {
     "one judged search": Example(
         value={"image_id": 12, "relevant": [31, 7], "irrelevant": [44], "shown": [31, 44, 7, 9]}
     ),
+    "the clicks of one search": Example(value={"image_id": 12, "shown": [31, 44, 7, 9], "clicked": [7]}),
 }
 _MEDIA_TYPES = {"json": "application/json", "csv": "text/csv"}
 _LEFT_OUT = "Likewise-Left-Out"
+_CLICKS_LEFT_OUT = "Likewise-Clicks-Left-Out"
 _FILE: dict[int | str, dict[str, Any]] = {
     200: {
         "content": {media_type: {} for media_type in _MEDIA_TYPES.values()},
@@ -28,7 +30,11 @@ _FILE: dict[int | str, dict[str, Any]] = {
             _LEFT_OUT: {
                 "description": "Judgements that the format cannot hold.",
                 "schema": {"type": "integer"},
-            }
+            },
+            _CLICKS_LEFT_OUT: {
+                "description": "Click records that the format cannot hold, or has no room for.",
+                "schema": {"type": "integer"},
+            },
         },
     }
 }
@@ -43,7 +49,7 @@ class ImportForm(StrictModel):
 def give_feedback(
     body: Annotated[schemas.FeedbackBody, Body(openapi_examples=_EXAMPLES)], library: TheLibrary
 ) -> schemas.Feedback:
-    """Each mark is one pair. After the lens's `adapt_after` new pairs, it adapts in the background."""
+    """Records a search's marks, its clicks, or both. After enough of them, the lens adapts by itself."""
     return library.give_feedback(body)
 
 
@@ -62,7 +68,7 @@ def read_feedback(feedback_id: IdInPath, library: TheLibrary) -> schemas.Feedbac
 
 @router.delete("/feedback/{feedback_id}", status_code=204)
 def withdraw_feedback(feedback_id: IdInPath, library: TheLibrary) -> None:
-    """The next adaptation forgets it."""
+    """The lens unlearns it by itself, unless it adapts only on request."""
     library.withdraw_feedback(feedback_id)
 
 
@@ -88,7 +94,7 @@ def list_pairs(listing: Annotated[schemas.PairListing, Query()], library: TheLib
 
 @router.delete("/pairs/{pair_id}", status_code=204)
 def withdraw_pair(pair_id: IdInPath, library: TheLibrary) -> None:
-    """The next adaptation forgets it."""
+    """The lens unlearns it by itself, unless it adapts only on request."""
     library.withdraw_pair(pair_id)
 
 
@@ -109,12 +115,13 @@ def withdraw_pairs_from_labels(
 def export_feedback(
     name: LensName, request: Annotated[schemas.ExportRequest, Query()], library: TheLibrary
 ) -> Response:
-    """The lens's judgements and pairs, with images named by content hash and path."""
+    """The lens's judgements, pairs and newest clicks, with images named by content hash and path."""
     content, summary = library.export_feedback(name, request)
     file_name = f"{quote(name, safe='')}-feedback.{request.format}"
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{file_name}",
         _LEFT_OUT: str(summary.left_out),
+        _CLICKS_LEFT_OUT: str(summary.clicks_left_out),
     }
     return Response(content, media_type=_MEDIA_TYPES[request.format], headers=headers)
 

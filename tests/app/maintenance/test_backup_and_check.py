@@ -35,7 +35,7 @@ def stored(tmp_path, kind, seed):
 def taught(library):
     upload(library, *range(1, 9))
     library.lenses.put("default", {"learner": "rma"})
-    library.judgements.record("default", ImageQuery(1), Marks([2, 3], [4]))
+    library.judgements.record("default", ImageQuery(1), Marks([2, 3], [4], [2, 3, 4]), clicked=[3])
     library.lenses.adapt("default")
     library.jobs.finish()
 

@@ -1,5 +1,6 @@
 import pytest
 
+from likewise.app.feedback import transfer
 from likewise.app.lenses import training_data
 from likewise.storage.records import clicks
 from tests.pictures import picture, pictures
@@ -111,3 +112,52 @@ def test_the_learner_gets_a_bounded_part_of_the_newest(api, adapt, around_learni
     adapt()
     found = [(one.query, one.shown, one.clicked, one.chosen) for one in seen]
     assert found == [(6, (0, 1), (), ()), (7, (0, 1, 3), (3,), ()), (8, (2,), (2,), (2,))]
+
+
+def send(api, content, lens="default"):
+    return api.call("POST", f"/lenses/{lens}/import", files={"file": ("f", content)})
+
+
+def export(api, file_format="json"):
+    return api.request("GET", "/lenses/default/export", params={"format": file_format})
+
+
+@pytest.mark.parametrize(("file_format", "held"), [("json", 5), ("csv", 4)])
+def test_clicks_survive_a_round_trip_and_count_once(api, file_format, held):
+    api.post("/feedback", image_id=1, relevant=[2], shown=[3, 2])
+    assert (export(api).json()["version"], b"click" in export(api, file_format).content) == (1, False)
+    click(api, shown=[4, 2, 3], clicked=[3, 4], chosen=[4])
+    click(api, 5, clicked=[])
+    click(api, 5, clicked=[])
+    both = api.post("/search", examples=[{"image_id": 4}, {"image_id": 1}])["query_id"]
+    for query_id in (both, api.search_by(picture(70))["query_id"]):
+        api.post("/feedback", query_id=query_id, shown=[2, 3], clicked=[3])
+    file = export(api, file_format)
+    assert file.headers["Likewise-Clicks-Left-Out"] == str(5 - held)
+    api.put_lens("copy", adapt_after=None)
+    first = send(api, file.content, "copy")
+    assert (first["clicks"]["imported"], first["judgements"]["imported"], first["problems"]) == (held, 1, [])
+    for lens in ("copy", "default"):
+        assert send(api, file.content, lens)["clicks"] == {
+            "imported": 0,
+            "already_present": held,
+            "skipped": 0,
+        }
+    assert listed(api, "copy") == listed(api)[:held]
+
+
+def test_a_full_export_keeps_the_newest_records_with_a_click(api, monkeypatch):
+    monkeypatch.setattr(transfer, "_BYTES_OF_CLICKS", 6 * transfer._BYTES_A_RESULT)
+    for query, clicked in ((5, [3]), (6, [3]), (7, [])):
+        click(api, query, clicked=clicked)
+    file = export(api)
+    assert [record["query"][0]["path"] for record in file.json()["clicks"]] == ["5.png"]
+    assert file.headers["Likewise-Clicks-Left-Out"] == "2"
+
+
+def test_a_log_of_clicks_needs_few_columns_and_must_tell_searches_apart(api):
+    log = "query,image,clicked\n0.png,2.png,no\n0.png,1.png,yes\n"
+    send(api, log)
+    assert listed(api) == [(1, [3, 2], [2], [])]
+    status, detail = api.refusal("POST", "/lenses/default/import", files={"file": log + "0.png,1.png,no\n"})
+    assert (status, detail.startswith("Line 4"), "`judgement`" in detail) == (422, True, True)

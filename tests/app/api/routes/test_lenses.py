@@ -77,9 +77,11 @@ def test_a_failed_adaptation_leaves_the_metric_and_says_why(api, library, monkey
         raise MemoryError("no room for the matrix")
 
     monkeypatch.setattr(adaptation, "learn", exhausted)
+    api.post("/feedback", image_id=4, relevant=[5])
     job = adapt(api, library)
     assert (job["state"], job["error"]) == ("failed", "MemoryError: no room for the matrix.")
     assert api.get("/lenses/default")["error"] == job["error"]
+    assert api.get("/lenses/default")["summary"].startswith("The last attempt to learn failed")
     assert api.post("/search", image_id=1) == before
 
 

@@ -35,10 +35,13 @@ def pin(api, number):
 
 
 def test_each_version_keeps_its_estimate_and_what_it_saw(api, teach, around_learning):
-    around_learning(lambda e, outcome: replace(outcome, estimate=Estimate(0.5, len(e.judgements) / 4)))
+    around_learning(
+        lambda e, outcome: replace(outcome, estimate=Estimate(0.5, len(e.judgements) / 4, 0.3, 0.4))
+    )
+    rest = {"before": 0.5, "untaught_before": 0.3, "untaught_after": 0.4}
     teach(2, 3)
-    assert teach(4)["estimate"] == {"before": 0.5, "after": 0.5}
-    assert versions(api, "estimate") == [None, {"before": 0.5, "after": 0.25}, {"before": 0.5, "after": 0.5}]
+    assert teach(4)["estimate"] == rest | {"after": 0.5}
+    assert versions(api, "estimate") == [None, rest | {"after": 0.25}, rest | {"after": 0.5}]
     assert (versions(api, "judgements"), versions(api, "pairs")) == ([0, 1, 2], [0, 2, 3])
     assert versions(api, "active") == [False, False, True]
 

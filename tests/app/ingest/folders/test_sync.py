@@ -108,7 +108,7 @@ def test_a_moved_file_keeps_its_id_tags_and_feedback(sync, library, folder, new_
     (folder / "a.png").rename(folder / new_name)
     assert sync() == {"moved": 1, "unchanged": 1}
     assert listed(library, tags=("kept",)) == {f"photos/{new_name}": 1}
-    assert library.judgements.get(entry.id) == entry
+    assert library.judgements.get(entry.header.id) == entry
     assert library.files.original(1) == picture(1)
 
 
@@ -318,7 +318,7 @@ def test_only_an_edit_inherits_the_image_at_its_path(sync, library, folder, firs
     assert sync() == {"unchanged": 2} | ({"updated": 1} if is_edit else {"added": 1, "missing": 1})
     assert listed(library, missing=False)["photos/DSC_1.jpg"] == (3 if is_edit else 4)
     assert listed(library, tags=("wedding",), missing=not is_edit) == {"photos/DSC_1.jpg": 3}
-    assert library.judgements.get(entry.id) == entry
+    assert library.judgements.get(entry.header.id) == entry
     (folder / "found.jpg").write_bytes(taken(5, first))
     sync()
     assert listed(library, missing=True) == {}
