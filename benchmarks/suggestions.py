@@ -37,7 +37,8 @@ def teach_page(metric: Metric, vectors: Floats, judgements: list[Judgement]) -> 
     said = [(j.query, row, 1) for j in judgements for row in j.relevant]
     said += [(j.query, row, -1) for j in judgements for row in j.irrelevant]
     table = np.array(said, np.int64).reshape(-1, 3)
-    known = metric, np.arange(len(vectors)), vectors, Taught.by(Marks(table[:, :2], table[:, 2] * 1.0))
+    taught = Taught.by(Marks(table[:, :2], table[:, 2].astype(np.float64)))
+    known = metric, np.arange(len(vectors)), vectors, taught
     query = next(suggest_queries(*known, skipped=[j.query for j in judgements][1 - len(vectors) :]))
     return query, suggest_results(*known, query)
 

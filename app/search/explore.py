@@ -99,6 +99,7 @@ class Suggestions:
 
 def _joined(index: Index, found: Found, others: Ids) -> Found:
     """Adds those of `others` that the index holds. The ids ascend, so that they decide ties."""
-    ids, vectors = map(np.concatenate, zip(found, index.lookup(np.setdiff1d(others, found[0])), strict=True))
+    added = index.lookup(np.setdiff1d(others, found[0]))
+    ids, vectors = np.concatenate([found[0], added[0]]), np.concatenate([found[1], added[1]])
     order = ids.argsort()
     return ids[order], vectors[order]
