@@ -36,15 +36,16 @@ _MOST_GROUPS = 256
 _ROUNDS = 6
 _TRUST_IN_FEATURES = 5.0  # the log odds that a clear prediction is worth
 _MOST_TRUST_IN_A_MARK = 6.0
-_SHARPNESS = 1.5
 _LEAST_GROUP = 5  # Smaller ones are fragments, and predicting them adds nothing to the smooth directions.
 _COMPONENTS = 64
 _MOST_FOR_PCA = 4000
 # Corners of piecewise linear rules. The fraction is that of the groups in the learned parts' squared length.
 _FRACTION_BY_COVERAGE = [0, 0.1, 0.3, 0.6], [0, 0.25, 0.55, 0.75]
+# Sharp memberships fill a page with images that are grouped already, and marks on those teach little.
+_SHARPNESS_BY_COVERAGE = [0.65, 0.85], [1, 1.5]
 _FRACTION_BY_NOISE = [0.5, 0.9], [1, 0.4]
 _HEED_BY_NOISE = [0.1, 0.4, 0.9], [1, 0.3, 0.05]
-_CAUTION_BY_NOISE = [0, 0.4, 0.6, 0.9], [0.35, 0.45, 0.7, 1.1]
+_CAUTION_BY_NOISE = [0, 0.4, 0.6, 0.9], [0.24, 0.45, 0.7, 1.1]
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ class BlendLearner:
         if fraction:
             belonging = membership_directions(space, grouping, marks)
             directions, offset = np.hstack([directions, belonging]), np.pad(offset, (0, belonging.shape[1]))
-            parts += (Part(belonging.shape[1], fraction**0.5, _SHARPNESS),)
+            sharpness = float(np.interp(coverage, *_SHARPNESS_BY_COVERAGE))
+            parts += (Part(belonging.shape[1], fraction**0.5, sharpness),)
         caution = parameters.caution
         if caution is None:
             caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))

@@ -29,7 +29,7 @@ class KernelSpaceParameters(Parameters):
     gamma: Annotated[float, Between(0.01, 100)] = 0.8  # times 1 / the mean squared distance
     neighbours: Annotated[int, Between(1, 50)] = 5
     smoothness: Annotated[float, Between(0, 100)] = 0.05  # how much an image's neighbours count beside marks
-    dimensions: Annotated[int, Between(1, 200)] = 22
+    dimensions: Annotated[int, Between(1, 200)] = 20
 
 
 @dataclass(frozen=True)

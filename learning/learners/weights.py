@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
+from likewise.learning.constraints.groups import find_groups
 from likewise.learning.constraints.pairs import cases_of, cases_of_clicks
 from likewise.learning.constraints.reading import CLICK_WEIGHT
 from likewise.learning.evidence import Evidence
@@ -17,6 +18,8 @@ _MORE_COMPONENTS = 40  # than without learning: the steps that follow can tell w
 _MOST_CASES = 1000
 _MOST_MARKS = 20  # of each kind in one case
 _ACROSS_WEIGHT = 0.12
+_GROUP_WEIGHT = 0.3  # of one image in a group
+_LEAST_GROUP = 20  # The members of a smaller one are just neighbours under the metric that found them.
 _ACROSS_DRAWS = 4000
 _LOG_WEIGHT_BOUNDS = (-8.0, 5.0)
 
@@ -79,14 +82,18 @@ def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles,
     starts = np.cumsum([0] + [block.size for block in evidence.blocks[:-1]])
     gaps, importance = [np.empty((0, len(starts)))], [np.empty(0)]
 
-    def squares(query: int, rows: Rows) -> Floats:
-        return np.add.reduceat(
-            (evidence.points[rows[:_MOST_MARKS]] - evidence.points[query]) ** 2, starts, axis=1
-        )
+    def squares(query: int | Rows, rows: Rows) -> Floats:
+        return np.add.reduceat((evidence.points[rows] - evidence.points[query]) ** 2, starts, axis=1)
 
     for cases, weight in ((cases_of(evidence), 1.0), (cases_of_clicks(evidence, rng), CLICK_WEIGHT)):
         some = [cases[n] for n in rng.permutation(len(cases))[:_MOST_CASES]]
-        sides = [(squares(case.query, case.relevant), squares(case.query, case.irrelevant)) for case in some]
+        sides = [
+            (
+                squares(case.query, case.relevant[:_MOST_MARKS]),
+                squares(case.query, case.irrelevant[:_MOST_MARKS]),
+            )
+            for case in some
+        ]
         for near, far in sides:
             if len(near) and len(far):
                 gaps.append((far[None] - near[:, None]).reshape(-1, len(starts)))
@@ -98,4 +105,18 @@ def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles,
         if count := min(len(near), len(far)):
             gaps.append(rng.choice(far, _ACROSS_DRAWS) - rng.choice(near, _ACROSS_DRAWS))
             importance.append(np.full(_ACROSS_DRAWS, weight * _ACROSS_WEIGHT * count / _ACROSS_DRAWS))
+    # Once a lens has learned, its pages go wrong in whatever it relies on, and make the rest look better than
+    # it is. Groups were gathered under many metrics, and have less of that bias.
+    groups = find_groups(evidence, "robust")
+    sizes = np.bincount(groups)
+    members = np.flatnonzero(sizes[groups] >= _LEAST_GROUP)
+    if len(members):
+        members = members[np.argsort(groups[members], kind="stable")]
+        own, other = rng.choice(members, (2, _ACROSS_DRAWS))
+        mate = members[np.searchsorted(groups[members], groups[own]) + rng.integers(sizes[groups[own]])]
+        own, mate, other = (
+            rows[(own != mate) & (groups[own] != groups[other])] for rows in (own, mate, other)
+        )
+        gaps.append(squares(own, other) - squares(own, mate))
+        importance.append(np.full(len(own), _GROUP_WEIGHT * len(members) / _ACROSS_DRAWS))
     return np.vstack(gaps), np.concatenate(importance)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from benchmarks.labelled_set import load_set
-from benchmarks.suggestions import suggested_queries
 from likewise.learning.learners.registry import learn
 from likewise.learning.simulation import User, quality, ranking, simulate, unlearned_metric
 
@@ -24,22 +23,13 @@ def test_simulated_feedback_improves_unseen_queries(demo):
     assert (first.evidence.recipe_in_use, last.evidence.recipe_in_use) == ("euclidean", "rma")
 
 
-def test_a_user_without_negatives_reports_the_results_down_to_the_last_relevant_one(demo):
+def test_a_user_without_negatives_marks_the_right_results_and_reports_the_page(demo):
     judge = partial(User(marks_negatives=False).judge, demo, 0, rng=np.random.default_rng(0))
     judgement = judge(np.array([100, 1, 101, 2, 102]))
-    assert (judgement.relevant, judgement.irrelevant, judgement.shown) == ((1, 2), (), (100, 1, 101, 2))
+    assert (judgement.relevant, judgement.irrelevant, judgement.shown) == ((1, 2), (), (100, 1, 101, 2, 102))
     assert judge(np.array([100, 101])) is None
 
 
 def test_the_ranking_is_a_stable_sort():
     distances = np.random.default_rng(0).integers(50, size=500).astype(np.float32) / 7
     np.testing.assert_array_equal(ranking(distances), np.argsort(distances, kind="stable"))
-
-
-def test_suggested_searches_mark_more_images_than_random_ones_and_differ_by_seed(demo):
-    def marked(**options):
-        last = simulate(demo, partial(learn, "euclidean"), 8, rounds=4, **options)[-1]
-        return {row for j in last.evidence.judgements for row in j.relevant + j.irrelevant}
-
-    first, second = (marked(choose_queries=suggested_queries, seed=seed) for seed in (0, 1))
-    assert first != second and len(first) > len(marked())

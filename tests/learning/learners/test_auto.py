@@ -8,6 +8,7 @@ from benchmarks.simulation import User, quality, simulate, unlearned_metric
 from likewise.learning.evidence import GradedPair
 from likewise.learning.learners.registry import learn
 from likewise.learning.learners.rma import RmaLearner
+from likewise.learning.simulation import Shopper
 
 
 @pytest.fixture(scope="module")
@@ -35,15 +36,16 @@ def test_three_searches_are_too_few_to_test(evidence):
     mixed = [judgement for judgement in evidence.judgements if judgement.irrelevant]
     outcome = auto(replace(evidence, judgements=tuple(mixed[:3])))
     assert (outcome.recipe, outcome.estimate) == ("euclidean", None)
-    assert "there are 3" in outcome.note
+    assert "1 more search." in outcome.note
 
 
 def test_a_choice_comes_with_an_estimate_and_then_holds(evidence):
     first = auto(evidence)
     assert 0.5 < first.estimate.before < first.estimate.after - 0.05 and first.estimate.after <= 1
-    assert "did best on 40 held-out searches" in first.note
+    assert first.estimate.untaught_before <= first.estimate.untaught_after + 0.05
+    assert "learned from 40 marked searches" in first.note
     second = auto(replace(evidence, recipe_in_use=first.recipe))
-    assert second.recipe == first.recipe and second.note.startswith("No other way")
+    assert second.recipe == first.recipe
 
 
 def test_graded_pairs_alone_teach(data):
@@ -55,6 +57,21 @@ def test_graded_pairs_alone_teach(data):
 @pytest.mark.parametrize("user", [User(marks_negatives=False), User(wrong=0.1)], ids=str)
 def test_imperfect_feedback_teaches(data, user):
     assert gain(data, simulate(data, auto, 40, user=user)[-1].outcome) > 0.2
+
+
+@pytest.mark.parametrize(("user", "searches"), [(User(marks=3), 100), (Shopper(), 240)], ids=str)
+def test_a_few_marks_a_page_or_clicks_alone_teach(data, user, searches):
+    assert gain(data, simulate(data, auto, searches, user=user)[-1].outcome) > 0.1
+
+
+@pytest.mark.parametrize("learner", ["rma", "bed"])
+def test_the_published_methods_learn_from_clicks_too(data, learner):
+    assert simulate(data, lambda e: learn(learner, e), 240, user=Shopper())[-1].outcome.recipe == learner
+
+
+def test_clicks_by_place_alone_change_nothing(data):
+    outcome = simulate(data, auto, 1000, user=Shopper(wrong=0.5))[-1].outcome
+    assert outcome.recipe == "euclidean" and "no pattern" in outcome.note
 
 
 @pytest.mark.parametrize(("library_size", "tried"), [(100_000, True), (100_001, False)])

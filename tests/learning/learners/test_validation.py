@@ -10,10 +10,19 @@ from likewise.learning.learners.validation import Fold, folds_of
 from likewise.learning.metric.metric import Metric
 
 
-def folds(evidence, trust_groups=True):
+def folds(evidence, trust_groups=True, kind="taught"):
     marks = signed_marks(evidence)
     groups = robust_groups(len(evidence.points), marks).groups if trust_groups else None
-    return folds_of(evidence, marks, groups, np.random.default_rng(0))
+    return getattr(folds_of(evidence, Metric(()), marks, groups, np.random.default_rng(0)), kind)
+
+
+def test_an_untaught_fold_holds_out_whole_classes(evidence, library):
+    classes, untaught = library[1], folds(evidence, kind="untaught")
+    assert len(untaught) > 1
+    for fold in untaught:
+        held_out = {classes[case.query] for case, _ in fold.cases}
+        taught = {classes[row] for j in fold.training.judgements for row in (j.query, *j.relevant)}
+        assert taught and held_out.isdisjoint(taught)
 
 
 def test_no_fold_trains_on_a_query_that_it_holds_out(evidence):
@@ -30,9 +39,9 @@ def test_no_fold_trains_on_a_query_that_it_holds_out(evidence):
 
 
 def test_holding_out_the_only_negative_does_not_turn_unmarked_results_into_negatives(evidence_of):
-    judgements = [Judgement(0, (3,), (1,), (1, 2, 3)), Judgement(1, (4,), (5,))]
-    [fold] = [f for f in folds(evidence_of(np.zeros((6, 6)), judgements)) if f.cases[0][0].query == 1]
-    assert signed_marks(fold.training).ends.tolist() == [[0, 3]]
+    judgements = [Judgement(0, tuple(range(6, 16)), (1,), tuple(range(1, 16))), Judgement(1, (4,), (5,))]
+    [fold] = [f for f in folds(evidence_of(np.zeros((16, 6)), judgements)) if f.cases[0][0].query == 1]
+    assert signed_marks(fold.training).ends.tolist() == [[0, row] for row in range(6, 16)]
 
 
 def test_trusted_groups_extend_a_case_with_the_right_images(evidence, library):
