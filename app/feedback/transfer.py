@@ -122,7 +122,7 @@ class FeedbackExport:
             if query.fits(file_format)
         ]
         records = [
-            ClickRecord(**searched(query), **{name: references(ids) for name, ids in vars(page).items()})
+            ClickRecord(**searched(query) | {name: references(ids) for name, ids in vars(page).items()})
             for query, page in clicked
         ]
         grades = [Pair(a=named[p.a], b=named[p.b], similarity=p.similarity, source=p.source) for p in graded]

@@ -150,7 +150,7 @@ def fit(stores: Stores, lens: Lens, progress: Progress, *, taught: bool) -> Fitt
 def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:
     """Whether the lens last learned from the same feedback and settings, in much the same library."""
     learned, library = last_learned(tx, lens), revisions.state(tx)
-    if learned is None or growth(learned, library) >= _MUCH_GROWTH:
+    if learned is None or learned_is_stale(tx, lens) or growth(learned, library) >= _MUCH_GROWTH:
         return False
     if library.image_count <= learned.image_count * (1 - _MUCH_GROWTH):
         return False

@@ -120,7 +120,7 @@ def gather(
         return tuple(image_row[image_id] for image_id in ids if image_id in image_row)
 
     def query_rows(entry: feedback.Feedback | clicks.ClickRecord) -> tuple[int, ...]:
-        if entry.query_id not in asked:
+        if entry.query_id is None or entry.query_id not in asked:
             return rows([entry.image_id])
         parts = asked[entry.query_id].examples
         outside = tuple(outside_row[part.id] for part in parts if part.id in outside_row)
@@ -128,7 +128,7 @@ def gather(
 
     def judgement(entry: feedback.Feedback) -> Judgement | None:
         query, relevant, shown = query_rows(entry), rows(entry.marks.relevant), rows(_shown(entry))
-        if entry.query_id in asked and asked[entry.query_id].text:
+        if entry.text:
             # Words have no place among the images, so the first image that fits them stands in.
             query, relevant = relevant[:1], relevant[1:]
             shown = tuple(row for row in shown if row not in query)

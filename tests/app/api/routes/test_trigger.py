@@ -86,7 +86,7 @@ def test_an_attempt_that_keeps_nothing_does_not_restart_the_wait(
         lambda _, library: library.trash.restore([19]),
     ],
 )
-def test_a_withdrawal_by_any_route_is_learned_unasked(api, library, adapt, adapts, withdraw):
+def test_a_withdrawal_by_any_route_is_learned_unasked(api, library, adapt, withdraw):
     mark(api, 1, 2, 3, 19, key="k")
     api.post("/feedback", image_id=7, shown=[8, 9], clicked=[9], key="c")
     api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 1}])
@@ -95,7 +95,7 @@ def test_a_withdrawal_by_any_route_is_learned_unasked(api, library, adapt, adapt
     library.trash.put([19])
     assert adapt()["metric_version"] == 1
     withdraw(api, library)
-    assert adapts()
+    library.jobs.finish()
     assert api.get("/lenses/default")["metric_version"] == 2
 
 
