@@ -131,7 +131,7 @@ class QueryScores:
 def random_queries(metric: Metric, evidence: Evidence, count: int, rng: np.random.Generator) -> list[int]:
     """Images that have no judgement yet, as long as there are any."""
     rows = rng.permutation(len(evidence.points))
-    judged = np.isin(rows, [entry.query for entry in (*evidence.judgements, *evidence.clicks)])
+    judged = np.isin(rows, [j.query for j in evidence.judgements] + [c.query for c in evidence.clicks])
     return [int(row) for row in np.resize(np.concatenate([rows[~judged], rows[judged]]), count)]
 
 

@@ -129,7 +129,7 @@ def _topics(points: Floats, queries: Rows, groups: Rows | None, rng: np.random.G
     if groups is not None:
         sums = np.zeros((groups.max() + 1, points.shape[1]), np.float32)
         np.add.at(sums, groups, points)
-        points = (sums / np.maximum(np.bincount(groups), 1)[:, None].astype(np.float32))[groups]
+        points = (sums / np.maximum(np.bincount(groups), 1)[:, None])[groups].astype(np.float32)
     centres = rng.permutation(np.unique(points[queries], axis=0))[:_TOPICS]
     nearest: Rows = squared_distances(points, centres).argmin(axis=1)
     return nearest

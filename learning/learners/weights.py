@@ -12,7 +12,7 @@ from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
 from likewise.learning.metric.linear import joint_projection
 from likewise.learning.metric.metric import Metric
-from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows
+from likewise.learning.types import Between, Doubles, Parameters, Rows
 
 _MORE_COMPONENTS = 40  # than without learning: the steps that follow can tell which of them matter
 _MOST_CASES = 1000
@@ -79,11 +79,14 @@ def fit_weights(gaps: Doubles, importance: Doubles, defaults: Doubles, prior: fl
 
 def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles, Doubles]:
     """Lists the gaps between wrong and right results, and how much each counts."""
-    starts = np.cumsum([0] + [block.size for block in evidence.blocks[:-1]])
-    gaps, importance = [np.empty((0, len(starts)))], [np.empty(0)]
+    blocks = len(evidence.blocks)
+    in_block = np.eye(blocks).repeat([block.size for block in evidence.blocks], axis=0)
+    gaps: list[Doubles] = [np.empty((0, blocks))]
+    importance = [np.empty(0)]
 
-    def squares(query: int | Rows, rows: Rows) -> Floats:
-        return np.add.reduceat((evidence.points[rows] - evidence.points[query]) ** 2, starts, axis=1)
+    def squares(query: int | Rows, rows: Rows) -> Doubles:
+        sums: Doubles = (evidence.points[rows] - evidence.points[query]) ** 2 @ in_block
+        return sums
 
     for cases, weight in ((cases_of(evidence), 1.0), (cases_of_clicks(evidence, rng), CLICK_WEIGHT)):
         some = [cases[n] for n in rng.permutation(len(cases))[:_MOST_CASES]]
@@ -96,7 +99,7 @@ def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles,
         ]
         for near, far in sides:
             if len(near) and len(far):
-                gaps.append((far[None] - near[:, None]).reshape(-1, len(starts)))
+                gaps.append((far[None] - near[:, None]).reshape(-1, blocks))
                 # The comparisons of one search share their marks, and together say as much as the rarer kind.
                 importance.append(np.full(len(gaps[-1]), weight / max(len(near), len(far))))
         # Across searches too, which lets a page that is all right or all wrong have its say. It counts for

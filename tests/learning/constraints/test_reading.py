@@ -37,9 +37,7 @@ def test_the_same_marks_are_read_by_the_habits_of_the_lens():
     casual = [Judgement(0, (1, 2, 3), (4, 5), PAGE)] * 40
     thorough = [Judgement(0, PAGE[:count], (), PAGE) for count in range(1, 20)] * 2
     assert thoroughness([five, *casual])[0] < 0.1 and thoroughness([five, *thorough])[0] > 0.7
-    mixed = thoroughness(
-        [*casual, *thorough, Judgement(0, (2, 6), (), PAGE), Judgement(0, PAGE[4:], (), PAGE)]
-    )
+    mixed = thoroughness([*casual, *thorough, five, Judgement(0, PAGE[4:], (), PAGE)])
     assert mixed[-2] < 0.5 < mixed[-1]
 
 
