@@ -25,12 +25,12 @@ from likewise.app.services import Services, open_services
 from likewise.app.settings import Settings
 from likewise.storage.db import tables
 from likewise.storage.db.base import now
-from likewise.storage.records import clicks, lenses
+from likewise.storage.records import clicks, feedback, lenses
 from likewise.storage.records.feedback import Marks
 
 IMAGES = 200
 POSTS = 100
-_FIRST_ID = 10**9  # beyond those of the timed posts
+_LAST_PILED_ID = 10**9
 
 
 def stock(services: Services, rng: np.random.Generator) -> None:
@@ -40,6 +40,8 @@ def stock(services: Services, rng: np.random.Generator) -> None:
         Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype=np.uint8)).save(file, "PNG")
         file.seek(0)
     services.uploads.add([Upload(f"{n}.png", file) for n, file in enumerate(files)])
+    with services.stores.database.writing() as tx:  # Posts get later ids than the piled records.
+        feedback.save(tx, lens_named(tx, "default").id, None, 1, None, Marks([], []), 0, _LAST_PILED_ID)
 
 
 def pile_up(services: Services, start: int, end: int, rng: np.random.Generator) -> None:
@@ -57,7 +59,7 @@ def pile_up(services: Services, start: int, end: int, rng: np.random.Generator) 
                     "clicked": shown[: n % 3],
                     "has_click": n % 3 > 0,
                 }
-                for n, (query, *shown) in enumerate(pages, _FIRST_ID + first)
+                for n, (query, *shown) in enumerate(pages, first + 1)
             ]
             tx.execute(tables.clicks.insert(), [common | row for row in rows])
         lenses.update(tx, lens.id, clicks=lens.clicks + end - start)
