@@ -1,6 +1,6 @@
 """Stores judgements and their marks, and sums up a lens's feedback."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -153,21 +153,6 @@ def count_pairs(tx: sa.Connection, lens_id: int, after_revision: int = 0) -> tup
     )
     of_marks, of_pairs = tx.execute(marked).one(), tx.execute(graded).one()
     return of_marks[0] + of_pairs[0], of_marks[1] + of_pairs[1]
-
-
-def times_judged(tx: sa.Connection, lens_id: int) -> Counter[int]:
-    """Counts how often each image was a query, was marked, or was an end of a pair that the user graded."""
-    ours = feedback.c.lens_id == lens_id
-    in_query = examples.join(feedback, feedback.c.query_id == examples.c.query_id)
-    graded = (pairs.c.lens_id == lens_id) & pairs.c.source.is_(None)
-    mentions = sa.union_all(
-        sa.select(feedback.c.image_id).where(ours, _HAS_MARKS),
-        sa.select(examples.c.image_id).select_from(in_query).where(ours, _HAS_MARKS),
-        sa.select(marks.c.image_id).join(feedback).where(ours, _MARKED),
-        sa.select(pairs.c.a).where(graded),
-        sa.select(pairs.c.b).where(graded),
-    )
-    return Counter(image_id for image_id in tx.scalars(mentions) if image_id)
 
 
 def marked_pairs(tx: sa.Connection, lens_id: int) -> set[tuple[int, int]]:
