@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, now
-from likewise.storage.db.tables import examples, feedback, lenses, marks, pairs, queries
+from likewise.storage.db.tables import feedback, lenses, marks, pairs, queries
 from likewise.storage.records import trash
 
 _SELECT = sa.select(

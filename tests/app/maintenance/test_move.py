@@ -32,7 +32,9 @@ def source(tmp_path):
 
 def test_a_moved_library_answers_as_before_and_reuses_no_id(source, cluster, tmp_path):
     environment = cluster.new_library()
-    with serving("--data", shutil.copytree(source, tmp_path / "twin")) as api:
+    # A move leaves the cached indexes behind, and the release that made these rounded RMA otherwise.
+    twin = shutil.copytree(source, tmp_path / "twin", ignore=shutil.ignore_patterns("indexes"))
+    with serving("--data", twin) as api:
         before = answers(api)
     moved = run_likewise("move", "--data", source, **environment)
     assert moved.returncode == 0 and "Moved and verified" in moved.stdout, moved.stderr
