@@ -94,11 +94,12 @@ def test_a_growing_library_changes_to_cells_by_itself_and_keeps_its_answers(api,
 @pytest.mark.on_both_stores
 def test_a_process_of_its_own_learns_the_same_metric(api, library, ids, monkeypatch):
     api.put_lens("default", learner="rca", adapt_after=None)
-    api.post("/feedback", image_id=1, relevant=[2, 3])
     rankings = []
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     for largest_in_process in (5_000, 0):
         monkeypatch.setattr(adaptation, "SMALL_LIBRARY", largest_in_process)
+        api.post("/lenses/default/reset")  # unchanged feedback would not be learned again
+        api.post("/feedback", image_id=1, relevant=[2, 3])
         api.post("/lenses/default/adapt")
         library.jobs.finish()
         rankings.append(api.post("/search", image_id=1))
