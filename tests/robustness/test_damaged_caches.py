@@ -13,12 +13,18 @@ def zeroed_in_the_middle(content):
     return content[:third] + bytes(third) + content[2 * third :]
 
 
+def one_bit_flipped(content):
+    damaged = bytearray(content)
+    damaged[-min(400, len(content) // 2)] ^= 16  # the index of an empty library is shorter than 400 bytes
+    return damaged
+
+
 DAMAGE = {
     "emptied": lambda content: b"",
     "truncated": lambda content: content[: len(content) // 2],
     "zeroed in the middle": zeroed_in_the_middle,
     "head overwritten": lambda content: b"x" * 20 + content[20:],
-    "one bit": lambda content: content[:-400] + bytes([content[-400] ^ 16]) + content[-399:],
+    "one bit": one_bit_flipped,
 }
 
 
