@@ -122,7 +122,12 @@ class FeedbackExport:
             if query.fits(file_format)
         ]
         records = [
-            ClickRecord(**searched(query) | {name: references(ids) for name, ids in vars(page).items()})
+            ClickRecord(
+                **searched(query),
+                shown=references(page.shown),
+                clicked=references(page.clicked),
+                chosen=references(page.chosen),
+            )
             for query, page in clicked
         ]
         grades = [Pair(a=named[p.a], b=named[p.b], similarity=p.similarity, source=p.source) for p in graded]
