@@ -32,7 +32,7 @@ def test_an_install_is_one_package_and_runs_the_loop_beside_the_users_own_module
     subprocess.run([*UV, "venv", "--python", sys.executable, tmp_path / "venv"], check=True)
     install = ["pip", "install", "--python", python, "--constraint", ROOT / "requirements.lock"]
     subprocess.run([*UV, *install, source(tmp_path)], check=True)
-    files = subprocess.check_output([python, "-c", INSTALLED_FILES], cwd=tmp_path, text=True).split()
+    files = subprocess.check_output([python, "-I", "-c", INSTALLED_FILES], text=True).split()
     names = {name.split("/")[0] for name in files if not name.startswith("..") and ".dist-info/" not in name}
     assert names == {"likewise"}
     needed = {path.relative_to(ROOT).as_posix() for path in (ROOT / "static").rglob("*.*s")}
