@@ -1,6 +1,6 @@
-import { get } from "./core/api.js";
 import { ignoreDoubleClicks } from "./core/clicks.js";
 import { emptyState, h, show } from "./core/dom.js";
+import { libraryFacts, refreshFacts } from "./core/heartbeat.js";
 import { belongTo } from "./core/memory.js";
 import { startRouter } from "./core/router.js";
 import { refreshLenses } from "./lens/current.js";
@@ -19,7 +19,8 @@ import { searchView } from "./search/view.js";
 
 try {
   await signIn();
-  belongTo((await get("/library")).id);
+  await refreshFacts();
+  belongTo(libraryFacts().id);
   await refreshLenses();
   drawHeader();
   ignoreDoubleClicks(document.getElementById("corner"));

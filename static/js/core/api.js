@@ -1,5 +1,6 @@
 /** The REST API. A failure throws an `ApiError`, whose message is a sentence for the user. */
 
+import { broadcast } from "./changes.js";
 import { libraryId } from "./memory.js";
 
 export class ApiError extends Error {
@@ -17,6 +18,16 @@ export function encoded(parameters) {
   return text && `?${text}`;
 }
 
+// What a write changes, by the start of its path.
+const TOPICS = {
+  images: ["images", "marks"],
+  trash: ["images", "marks"],
+  duplicates: ["images", "marks"],
+  feedback: ["marks"],
+  marks: ["marks"],
+  lenses: ["lenses", "marks"],
+};
+
 export async function call(method, path, body, options) {
   const isJson = body !== undefined && !(body instanceof FormData);
   const reply = await fetch(`api/v1${path}`, {
@@ -27,6 +38,7 @@ export async function call(method, path, body, options) {
   }).catch(() => {
     throw new ApiError("The server cannot be reached. Is likewise still running?", 0);
   });
+  if (reply.ok && method !== "GET") TOPICS[path.split("/")[1]]?.forEach(broadcast);
   if (reply.status === 204) return null;
   const answer = await reply.json().catch(() => null);
   if (reply.ok && answer) return answer;
