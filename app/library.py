@@ -62,6 +62,7 @@ class Library:
         self.services = services
         self.id = services.id
         self.sessions = services.sessions
+        self.is_demo = False
 
     # Searching
 
@@ -302,6 +303,13 @@ class Library:
     def withdraw_feedback(self, feedback_id: int) -> None:
         self.services.judgements.withdraw(feedback_id)
 
+    def read_marks(self, query: schemas.MarkedQuery) -> schemas.QueryMarks:
+        return schemas.QueryMarks.of(self.services.marks.read(query.lens, query.asked))
+
+    def change_marks(self, query: schemas.MarkedQuery, changes: schemas.MarkChanges) -> schemas.QueryMarks:
+        verdicts = self.services.marks.change(query.lens, query.asked, changes.verdicts, changes.shown)
+        return schemas.QueryMarks.of(verdicts)
+
     def suggest_queries(self, lens: str, request: schemas.SuggestionRequest) -> schemas.SuggestionList:
         offered = self.services.suggestions.offer(
             lens, request.k, request.exclude, request.results, request.image_id
@@ -413,7 +421,8 @@ class Library:
     def read_library(self) -> schemas.LibraryFacts:
         progress = self.services.watch.progress
         importing = schemas.ImportProgress(done=progress[0], total=progress[1]) if progress else None
-        return schemas.LibraryFacts(id=self.id, images=self.services.browser.size(), importing=importing)
+        images = self.services.browser.size()
+        return schemas.LibraryFacts(id=self.id, images=images, demo=self.is_demo, importing=importing)
 
     def status(self) -> schemas.Status:
         """Counts the images and those that are missing, and lists the lenses."""

@@ -91,6 +91,7 @@ class ImportProgress(BaseModel):
 class LibraryFacts(BaseModel):
     id: str = Field(examples=["3f2a9c0d7b6e41c8"], description="Tells apart libraries that share an address.")
     images: int = Field(examples=[1200])
+    demo: bool = Field(description="Whether it is the temporary library of `serve --demo`.")
     importing: ImportProgress | None = Field(description="Files of the watched folder, while they are read.")
 
 
@@ -468,6 +469,54 @@ class _ListingByLens(StrictModel):
 
 class FeedbackListing(_ListingByLens):
     kind: Kind = Field("marks", description="Searches with marks, or those whose clicks were reported.")
+
+
+class MarkedQuery(StrictModel):
+    """Words, or the examples of a query: library images, and the ids of outside pictures or crops."""
+
+    lens: LensName = DEFAULT_LENS
+    image_id: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field([], max_length=MOST_EXAMPLES)
+    query_id: list[Token] = Field([], max_length=MOST_EXAMPLES)
+    text: str | None = Field(None, max_length=LONGEST_TEXT)
+
+    @model_validator(mode="after")
+    def _has_a_query(self) -> Self:
+        if bool(self.text) == bool(self.image_id or self.query_id):
+            raise ValueError("give either text, or at least one image_id or query_id")
+        return self
+
+    @property
+    def asked(self) -> str | list[ImageQuery | StoredQuery]:
+        return self.text or [*map(ImageQuery, self.image_id), *map(StoredQuery, self.query_id)]
+
+
+class MarkChanges(StrictModel):
+    relevant: Ids = Field([], examples=[[31]], description="Results to mark as right.")
+    irrelevant: Ids = Field([], examples=[[44]], description="Results to mark as wrong.")
+    unmarked: Ids = Field([], description="Results whose marks are taken back.")
+    shown: Ids = Field([], description="The results in the order seen, marked or not.")
+
+    @model_validator(mode="after")
+    def _says_one_thing_of_each(self) -> Self:
+        right, wrong = set(self.relevant), set(self.irrelevant)
+        if twice := (right & wrong) | (right | wrong).intersection(self.unmarked):
+            raise ValueError(f"image {min(twice)} is in more than one of relevant, irrelevant and unmarked")
+        return self
+
+    @property
+    def verdicts(self) -> dict[int, bool | None]:
+        said = (self.relevant, True), (self.irrelevant, False), (self.unmarked, None)
+        return {image_id: verdict for ids, verdict in said for image_id in ids}
+
+
+class QueryMarks(BaseModel):
+    relevant: list[int] = Field(examples=[[31, 7]])
+    irrelevant: list[int] = Field(examples=[[44]])
+
+    @classmethod
+    def of(cls, verdicts: dict[int, bool]) -> Self:
+        wrong = [image_id for image_id, verdict in verdicts.items() if not verdict]
+        return cls(relevant=list(filter(verdicts.get, verdicts)), irrelevant=wrong)
 
 
 class SuggestionRequest(StrictModel):

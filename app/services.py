@@ -10,6 +10,7 @@ from likewise.app.core.jobs import Jobs
 from likewise.app.core.sessions import Sessions
 from likewise.app.core.stores import Stores, open_stores
 from likewise.app.feedback.judgements import Judgements
+from likewise.app.feedback.marks import QueryMarks
 from likewise.app.feedback.pairs import Grades, LabelPairs
 from likewise.app.feedback.transfer import FeedbackExport, FeedbackImport
 from likewise.app.images.backfill import Backfill
@@ -49,6 +50,7 @@ class Services:
     suggestions: Suggestions
     maps: Maps
     judgements: Judgements
+    marks: QueryMarks
     grades: Grades
     label_pairs: LabelPairs
     feedback_export: FeedbackExport
@@ -94,6 +96,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
         on_close.callback(watch.stop)
         on_close.callback(database.stop_waiting)
         browser = Browser(stores, cache)
+        queries = Queries(database, analyser, files)
         yield Services(
             id=browser.library_id(),
             stores=stores,
@@ -102,12 +105,13 @@ def open_services(settings: Settings) -> Iterator[Services]:
             duplicates=Duplicates(database, files, analyser),
             uploads=Uploads(stores, analyser, adaptation.refit_outgrown),
             folders=folders,
-            queries=Queries(database, analyser, files),
+            queries=queries,
             views=views,
             search=search,
             suggestions=Suggestions(views),
             maps=Maps(views),
             judgements=Judgements(database, search),
+            marks=QueryMarks(database, queries),
             grades=Grades(database),
             label_pairs=LabelPairs(database),
             feedback_export=FeedbackExport(database),

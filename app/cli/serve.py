@@ -98,6 +98,7 @@ def serve(
             print("Preparing the demo. It is discarded when the server stops.", flush=True)
             write_demo_pictures(scratch / "demo")
             import_with_progress(library, scratch / "demo")
+            library.is_demo = True
         if folder:
             library.watch_folder(folder, exclude or ())
         if jobs:

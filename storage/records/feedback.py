@@ -1,7 +1,7 @@
 """Stores judgements and their marks, and sums up a lens's feedback."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -93,6 +93,32 @@ def save(
     return feedback_id
 
 
+def amend(
+    tx: sa.Connection,
+    feedback_id: int,
+    verdicts: Mapping[int, bool | None],
+    shown: Sequence[int],
+    revision: int,
+) -> None:
+    """Changes some of a judgement's marks, and appends to what it showed. Without any mark left, it goes."""
+    own = marks.c.feedback_id == feedback_id
+    rows = {row.image_id: row._asdict() for row in tx.execute(marks.delete().where(own).returning(marks))}
+    blank = dict.fromkeys(marks.c.keys()) | {"feedback_id": feedback_id, "revision": revision}
+    for image_id in {*shown, *verdicts}.difference(rows):
+        rows[image_id] = blank | {"image_id": image_id}
+    last = max((row["position"] for row in rows.values() if row["position"] is not None), default=-1)
+    unseen = [image_id for image_id in dict.fromkeys(shown) if rows[image_id]["position"] is None]
+    for position, image_id in enumerate(unseen, last + 1):
+        rows[image_id]["position"] = position
+    for image_id, verdict in verdicts.items():
+        rows[image_id] |= {"relevant": verdict, "revision": revision}
+    if all(row["relevant"] is None for row in rows.values()):
+        return delete(tx, feedback_id)
+    facts = "relevant", "position", "guessed_position"
+    tx.execute(marks.insert(), [row for row in rows.values() if any(row[f] is not None for f in facts)])
+    tx.execute(feedback.update().where(feedback.c.id == feedback_id).values(updated_at=now()))
+
+
 def new_id(tx: sa.Connection, lens_id: int) -> int:
     """Uses up an id, for a click record without marks."""
     insert = feedback.insert().returning(feedback.c.id)
@@ -118,6 +144,16 @@ def newest_first(
 ) -> list[Feedback]:
     select = _SELECT.where(*_of_lens(lens_id)).order_by(feedback.c.id.desc()).limit(limit)
     return _read(tx, select if before is None else select.where(feedback.c.id < before))
+
+
+def of_queries(
+    tx: sa.Connection, lens_id: int, image_id: int | None, query_ids: Sequence[int]
+) -> list[Feedback]:
+    """Reads the lens's judgements of this image and of these stored queries, the last changed last."""
+    asked = [feedback.c.query_id.in_(some) for some in chunks(query_ids)]
+    asked += [] if image_id is None else [feedback.c.image_id == image_id]
+    found = [one for which in asked for one in _read(tx, _SELECT.where(which, *_of_lens(lens_id)))]
+    return sorted(found, key=lambda one: (one.updated_at, one.id))
 
 
 def verdicts_on_text(tx: sa.Connection, lens_id: int, text: str) -> dict[int, bool]:

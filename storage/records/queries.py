@@ -45,6 +45,15 @@ class Query:
         return [example.image_id for example in self.examples if example.image_id]
 
 
+@dataclass(frozen=True)
+class Content:
+    """What a query asks with. It is equal for queries that ask the same."""
+
+    text: str | None
+    image_ids: frozenset[int] = frozenset()
+    pictures: frozenset[bytes] = frozenset()
+
+
 def create(tx: sa.Connection, text: str | None = None) -> tuple[int, str]:
     """Creates a query, and returns its id and public_id. Expired queries make way for it."""
     public_id = secrets.token_hex(16)
@@ -91,3 +100,28 @@ def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:
 def picture(tx: sa.Connection, example_id: int) -> bytes | None:
     encoded: bytes | None = tx.scalar(sa.select(examples.c.picture).where(examples.c.id == example_id))
     return encoded
+
+
+def contents(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Content]:
+    return {
+        query.id: Content(
+            query.text,
+            frozenset(query.image_ids),
+            frozenset(picture(tx, one.id) or b"" for one in query.examples if not one.image_id),
+        )
+        for query in by_ids(tx, ids).values()
+    }
+
+
+def judged_with(tx: sa.Connection, content: Content) -> list[int]:
+    """Lists the ids of the queries that have feedback and this content."""
+    judged = sa.select(feedback.c.query_id).distinct()
+    if content.text is not None:
+        return list(tx.scalars(judged.join(queries).where(queries.c.text == content.text)))
+    shares_an_example = (
+        examples.c.image_id == min(content.image_ids)
+        if content.image_ids
+        else sa.func.length(examples.c.picture) == len(min(content.pictures))
+    )
+    candidates = judged.join(examples, examples.c.query_id == feedback.c.query_id).where(shares_an_example)
+    return [query_id for query_id, other in contents(tx, tx.scalars(candidates)).items() if other == content]

@@ -72,6 +72,20 @@ def withdraw_feedback(feedback_id: IdInPath, library: TheLibrary) -> None:
     library.withdraw_feedback(feedback_id)
 
 
+@router.get("/marks")
+def read_marks(query: Annotated[schemas.MarkedQuery, Query()], library: TheLibrary) -> schemas.QueryMarks:
+    """The marks of all searches with these words or examples. Where they disagree, the latest counts."""
+    return library.read_marks(query)
+
+
+@router.patch("/marks")
+def change_marks(
+    query: Annotated[schemas.MarkedQuery, Query()], changes: schemas.MarkChanges, library: TheLibrary
+) -> schemas.QueryMarks:
+    """Changes these marks wherever they are stored, and leaves the query's others as they are."""
+    return library.change_marks(query, changes)
+
+
 @router.get("/lenses/{name}/suggestions")
 def suggest_queries(
     name: LensName, request: Annotated[schemas.SuggestionRequest, Query()], library: TheLibrary
