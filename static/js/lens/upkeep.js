@@ -7,7 +7,6 @@ import { go } from "../core/router.js";
 import { counted } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { forgetSessions } from "../search/session.js";
 import { refreshLenses } from "./current.js";
 
 const showAgain = () => refreshLenses().then(() => go("lens", {}, { replace: true }));
@@ -26,7 +25,6 @@ export function upkeep(name) {
     reported(async () => {
       const content = h("p", {}, "All its marks and clicks, and everything it has learned, will be gone for good. Export the marks first to keep a copy.");
       if (!(await ask({ title, content, confirm, dangerous: true, act }))) return;
-      forgetSessions(({ lens }) => lens === name);
       await showAgain();
     });
   const exportMarks = h("a", { class: "button", href: `api/v1${path}/export?format=json`, download: true }, "Export marks");

@@ -58,7 +58,7 @@ export async function lensView(root, _parameters, signal) {
     if (hadFocus) table.focus({ preventScroll: true });
   }
   const learnNow = reported(() => post(`${lensPath(name)}/adapt`).then(refreshLenses));
-  const [history] = await Promise.all([feedbackHistory(name), draw()]);
+  const [history] = await Promise.all([feedbackHistory(name, signal), draw()]);
   onLensChange(reported(() => currentLens().name === name && draw()), signal);
   show(
     root,
