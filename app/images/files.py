@@ -10,12 +10,15 @@ from likewise.app.errors import NotFound
 from likewise.app.text import clean
 from likewise.app.workers.analysis import Analyser
 from likewise.features.decoding.decode import encode_jpeg
+from likewise.features.errors import NeedsMemory
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import locations
 from likewise.storage.records.images import Image
 
 _PREVIEW_SIDE = 1_600
+_PREVIEW_SHORT_SIDE = 800
+_LONGEST_PREVIEW = 16_384  # Phones draw nothing longer.
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,12 @@ class ImageFiles:
         except NotFound:
             return None
         with file, self.analyser.holding(image.byte_size):
-            return encode_jpeg(self.analyser.decoders.decode(file.read(), side=_PREVIEW_SIDE).pixels)
+            content = file.read()
+            try:
+                picture = self.analyser.decoders.decode(content, side=_preview_side(image))
+            except NeedsMemory:
+                picture = self.analyser.decoders.decode(content, side=_PREVIEW_SIDE)
+            return encode_jpeg(picture.pixels)
 
     def thumbnail(self, image_id: int) -> tuple[Image, bytes]:
         """Reads the thumbnail, a JPEG, which is made again from the original if the cache has lost it."""
@@ -85,3 +93,9 @@ class ImageFiles:
         with suppress(StorageError):
             self.stores.thumbnails.put(image.sha256, made)
         return image, made
+
+
+def _preview_side(image: Image) -> int:
+    """Chooses a preview's long side. A panorama or a long screenshot gets more, so that it can be read."""
+    short, long = sorted((image.width, image.height))
+    return min(max(_PREVIEW_SIDE, round(_PREVIEW_SHORT_SIDE * long / short)), _LONGEST_PREVIEW)
