@@ -6,6 +6,8 @@ const PATHS = {
   right: "M5 12.5l4.5 4.5L19 7.5",
   close: "M6 6l12 12M18 6L6 18",
   plus: "M12 5v14M5 12h14",
+  minus: "M5 12h14",
+  fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   enlarge: "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6",
   search: "M17 10.5a6.5 6.5 0 1 1-13 0a6.5 6.5 0 0 1 13 0M15.5 15.5L20 20",
   picture: "M10 19H3V4h17v6M3 15l5-5l3 3M19.5 16.5a3 3 0 1 1-6 0a3 3 0 0 1 6 0M19 19l2.5 2.5",

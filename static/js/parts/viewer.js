@@ -1,13 +1,19 @@
 /** One picture, large, with its details. */
 
 import { get, imageUrl } from "../core/api.js";
+import { onChange } from "../core/changes.js";
+import { ignoreDoubleClicks, oneAtATime } from "../core/clicks.js";
 import { h, show } from "../core/dom.js";
-import { report, reported } from "../core/notices.js";
+import { reported } from "../core/notices.js";
 import { link } from "../core/router.js";
 import { fileSize, moment } from "../core/words.js";
 import { searchLink } from "../search/query.js";
+import { closeOnBack } from "./back_button.js";
 import { openDialog } from "./dialogs.js";
 import { icon, iconButton } from "./icons.js";
+import { pictureStage } from "./stage.js";
+
+const DATE_SOURCES = { taken: "when it was taken", file: "the file's date", added: "when it was added" };
 
 export const catalogueFacts = (image) => [
   ["Your id", image.external_id],
@@ -18,59 +24,149 @@ export const catalogueFacts = (image) => [
 /** Pairs of a name and a value. Those without a value are left out. */
 export const factList = (facts) => h("dl", {}, facts.map(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : null)));
 
+/** Throws unless the server can send the file. A browser tells of a failed download only in its own list. */
+async function checkFile(url) {
+  const reply = await fetch(url).catch(() => {
+    throw new Error("The server cannot be reached, so the file cannot be downloaded.");
+  });
+  if (reply.ok) return reply.body.cancel();
+  const reason = (await reply.json().catch(() => null))?.detail ?? "";
+  throw new Error(`${reply.status === 404 ? "The file is missing, so it" : "The file"} cannot be downloaded. ${reason}`);
+}
+
+function downloadLink(image, onUse) {
+  const href = `${imageUrl(image.id, "file")}?download=true`;
+  const download = oneAtATime()(
+    reported(async () => {
+      anchor.ariaBusy = true;
+      try {
+        await checkFile(href);
+      } catch (error) {
+        // The user may have moved on to another picture.
+        throw anchor.isConnected ? error : new Error(`${image.name}: ${error.message}`);
+      } finally {
+        anchor.ariaBusy = null;
+      }
+      h("a", { href, download: true }).click();
+      onUse(image.id, "downloaded");
+    }),
+  );
+  const onclick = (event) => {
+    event.preventDefault();
+    download();
+  };
+  const anchor = h("a", { class: "button", href, download: true, onclick }, icon("download"), "Download");
+  return anchor;
+}
+
 function details(image, onUse) {
   const filterLink = (name, value) => h("a", { href: link("library", { [name]: value }) }, value);
+  const unbroken = (text) => h("span", { class: "unbroken" }, text);
   const facts = [
-    ["Size", `${image.width} × ${image.height}, ${fileSize(image.byte_size)}, ${image.format}`],
-    ["Taken", image.taken_at && moment(image.taken_at)],
-    ["Added", moment(image.added_at)],
+    ["File", image.missing && h("b", { class: "absent" }, "Missing: its folder is offline, or it was removed")],
+    ["Date", [moment(image.date), h("p", { class: "quiet" }, `Filters use this date: ${DATE_SOURCES[image.date_source]}.`)]],
+    ["Added", image.date_source !== "added" && moment(image.added_at)],
+    ["Size", [unbroken(`${image.width} × ${image.height},`), " ", unbroken(`${fileSize(image.byte_size)},`), " ", image.format]],
     ["Folder", image.folder && filterLink("folder", image.folder)],
     ["Tags", image.tags.length && h("span", { class: "row" }, image.tags.map((tag) => filterLink("tag", tag)))],
     ...catalogueFacts(image),
-    ["File", image.missing && "Missing: its folder is offline, or it was removed"],
   ];
-  return [
-    h("h2", {}, image.name),
-    factList(facts),
-    h(
-      "div",
-      { class: "row" },
-      h("a", { class: "button primary", href: searchLink([image.id]), onclick: () => onUse(image.id, "searched") }, icon("search"), "Find similar"),
-      h("a", { class: "button", href: `${imageUrl(image.id, "file")}?download=true`, download: true, onclick: () => onUse(image.id, "downloaded") }, icon("download"), "Download"),
-    ),
-  ];
+  const findSimilar = h("a", { class: "button primary", href: searchLink([image.id]), onclick: () => onUse(image.id, "searched") }, icon("search"), "Find similar");
+  return [h("div", { class: "row" }, findSimilar, downloadLink(image, onUse)), factList(facts)];
 }
 
 /**
- * `itemAt(n)` gives the n-th of `count` pictures, or a promise of it. Resolves with the last place shown.
- * `onUse(id, how)` hears of each picture that is "searched" with or "downloaded".
+ * Opens the viewer. Resolves with the last place shown, once the viewer and its history entry are gone.
+ *
+ * - `itemAt(n)` gives the n-th of `count` pictures, or a promise of it.
+ * - `onUse(id, how)` hears of each picture that is "searched" with or "downloaded".
+ * - `extra(item)` gives elements to show beside a picture's details.
  */
-export function openViewer(itemAt, count, start, onUse = () => {}) {
+export async function openViewer(itemAt, count, start, onUse = () => {}, extra = () => null) {
+  const listening = new AbortController();
+  const { signal } = listening;
   let place = start;
-  const stage = h("div", { class: "stage" });
-  const side = h("div", { class: "details", "aria-live": "polite" });
-  const move = reported(async (step) => {
-    const wanted = (place = Math.max(0, Math.min(count - 1, place + step)));
-    const { id, name, thumbnail } = await itemAt(wanted);
-    if (wanted !== place) return;
-    // The thumbnail is cached, so it fills the wait for the large picture.
-    const picture = h("img", { src: thumbnail, alt: name });
-    const large = h("img", { src: imageUrl(id, "preview"), alt: name, onload: () => picture.replaceWith(large) });
-    large.addEventListener("error", () => report("The large picture could not be loaded."));
-    show(stage, picture);
-    previous.ariaDisabled = wanted === 0;
-    next.ariaDisabled = wanted === count - 1;
-    const image = await get(`/images/${id}`);
-    if (wanted === place) show(side, h("p", { class: "quiet" }, `${wanted + 1} of ${count}`), details(image, onUse));
-  });
-  const previous = iconButton("previous", "Previous picture", () => move(-1), { class: "round previous" });
-  const next = iconButton("next", "Next picture", () => move(1), { class: "round next" });
-  const close = iconButton("close", "Close", () => dialog.close(), { class: "round close", autofocus: true });
-  const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, stage, previous, next, close), side);
-  dialog.addEventListener("keydown", (event) => {
-    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  let visit;
+  const stage = pictureStage(move, signal);
+  const [position, name, added, facts] = [h("p", { class: "quiet" }), h("h2"), h("div", { class: "extra" }), h("div", { class: "stack" })];
+  const side = h("div", { class: "details" }, h("div", { "aria-live": "polite" }, position, name), added, facts);
+
+  /** Replaces a part of the details. The keys work only while the focus is in the viewer. */
+  function fill(part, ...content) {
+    if (part.contains(document.activeElement)) stage.element.focus();
+    show(part, content);
+  }
+
+  function fail(error) {
+    visit.drawn = null;
+    fill(facts, h("p", { class: "problem", role: "alert" }, `The details cannot be shown. ${error.message}`), h("div", { class: "row" }, h("button", { onclick: load }, "Try again")));
+  }
+
+  async function loadDetails() {
+    const own = visit;
+    if (!own.item) return;
+    const request = (own.request = get(`/images/${own.item.id}`));
+    const isWanted = () => own === visit && request === own.request;
+    try {
+      const image = await request;
+      if (!isWanted() || own.drawn === JSON.stringify(image)) return;
+      own.drawn = JSON.stringify(image);
+      show(name, image.name);
+      fill(facts, details(image, onUse));
+      stage.offerOriginal(image);
+    } catch (error) {
+      if (isWanted()) fail(error);
+    }
+  }
+
+  /** Shows the picture at `place`. Nothing of the previous one stays, whatever fails. */
+  async function load() {
+    const own = (visit = {});
+    stage.clear();
+    show(position, `${(place + 1).toLocaleString("en")} of ${count.toLocaleString("en")}`);
+    for (const part of [name, added, dialog.querySelector(":scope > .problem")]) fill(part);
+    fill(facts, h("progress", { "aria-label": "Loading the details" }));
+    previous.ariaDisabled = place === 0;
+    next.ariaDisabled = place === count - 1;
+    try {
+      const item = await itemAt(place);
+      if (own !== visit) return;
+      if (!item) throw new Error("This picture is no longer in the list.");
+      own.item = item;
+      stage.show(item);
+      show(name, item.name);
+      show(added, extra(item));
+      await loadDetails();
+    } catch (error) {
+      if (own === visit) fail(error);
+    }
+  }
+
+  function move(step) {
+    if (place + step < 0 || place + step >= count) return;
+    place += step;
+    load();
+  }
+
+  function onKey(event) {
+    const step = !event.shiftKey && !event.altKey && !event.metaKey && { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (step) move(step);
-  });
-  move(0);
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(place)));
+    else stage.zoom.onKey(event);
+  }
+
+  const previous = iconButton("previous", "Previous picture", () => move(-1), { class: "round previous", hidden: count === 1 });
+  const next = iconButton("next", "Next picture", () => move(1), { class: "round next", hidden: count === 1 });
+  // A double click that opens the viewer may have its second half here.
+  const closeButton = iconButton("close", "Close", (event) => event.detail < 2 && close(), { class: "round close", autofocus: true });
+  stage.element.tabIndex = -1;
+  const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, stage.element, previous, next, stage.zoom.controls, closeButton), side);
+  const { close, closed } = closeOnBack(dialog);
+  ignoreDoubleClicks(side);
+  dialog.addEventListener("keydown", onKey);
+  onChange("images", loadDetails, signal);
+  onChange("reconnect", () => (visit.item ? loadDetails() : load()), signal);
+  load();
+  await closed;
+  listening.abort();
+  return place;
 }

@@ -1,0 +1,96 @@
+/** The picture in the viewer: ever sharper copies of it, which can be zoomed and swiped away. */
+
+import { imageUrl } from "../core/api.js";
+import { onChange } from "../core/changes.js";
+import { h, show } from "../core/dom.js";
+import { report } from "../core/notices.js";
+import { zoomable } from "./zoom.js";
+
+const LONG_RATIO = 3;
+const READABLE_PX = 800;
+const PIXELS_PER_PIXEL = 2;
+const LEAST_ZOOM = 4;
+const MOST_ORIGINAL_PIXELS = 60e6;
+// Browsers hold previews of long pictures that were too small to read, under the bare address.
+const previewUrl = (id) => `${imageUrl(id, "preview")}?v=2`;
+
+/** `onSwipe(step)` asks for the next picture or the previous one. */
+export function pictureStage(onSwipe, signal) {
+  const element = h("div", { class: "stage" });
+  let size = { width: 1, height: 1 };
+  let shown;
+  const sides = () => [size.width, size.height].sort((a, b) => a - b);
+  const fit = () => Math.min(element.clientWidth / size.width, element.clientHeight / size.height);
+  const isLong = () => sides()[1] > LONG_RATIO * sides()[0];
+
+  /** The scale at which a long picture fills the frame across, as far as its preview allows. */
+  function readableScale() {
+    const across = size.width > size.height ? element.clientHeight : element.clientWidth;
+    return Math.min(across, READABLE_PX, sides()[0]) / (sides()[0] * fit());
+  }
+
+  const measure = () => ({
+    width: size.width * fit(),
+    height: size.height * fit(),
+    largest: Math.max(LEAST_ZOOM, PIXELS_PER_PIXEL / fit()),
+    scrolls: isLong(),
+  });
+  const zoom = zoomable(element, { measure, onSwipe, signal });
+
+  function setSize({ width, height }) {
+    size = { width, height };
+    zoom.showAt(isLong() ? readableScale() : 1, 0, 0);
+  }
+
+  /** Puts a sharper copy in place once it has loaded, unless the user has moved on. */
+  function sharpen(src, onerror) {
+    const wanted = shown;
+    const onload = () => {
+      if (wanted !== shown || copy.naturalWidth < element.firstChild.naturalWidth) return;
+      show(element, copy);
+      if (!wanted.item.width) setSize({ width: copy.naturalWidth, height: copy.naturalHeight });
+    };
+    const copy = h("img", { src, alt: wanted.item.name ?? "", onload, onerror: () => wanted === shown && onerror?.() });
+  }
+
+  function sharpenWithPreview() {
+    shown.lacksPreview = false;
+    sharpen(previewUrl(shown.item.id), () => {
+      shown.lacksPreview = true;
+      report({ message: "The large picture could not be loaded.", isOutage: true });
+    });
+  }
+  onChange("reconnect", () => shown?.lacksPreview && sharpenWithPreview(), signal);
+
+  // Other formats may look different in a browser, or not show at all.
+  function sharpenWithOriginal() {
+    const image = shown?.original;
+    if (image?.format !== "JPEG" || image.missing || image.width * image.height > MOST_ORIGINAL_PIXELS) return;
+    const { width, naturalWidth } = element.firstChild;
+    if (!element.classList.contains("zoomed") || isLong() || Math.min(image.width, width * devicePixelRatio) <= naturalWidth) return;
+    shown.original = null;
+    sharpen(imageUrl(image.id, "file"));
+  }
+  new MutationObserver(sharpenWithOriginal).observe(element, { attributeFilter: ["style"] });
+
+  return {
+    element,
+    zoom,
+    clear() {
+      shown = null;
+      show(element);
+    },
+    /** The thumbnail is cached, so it fills the wait for the preview. */
+    show(item) {
+      shown = { item };
+      show(element, h("img", { src: item.thumbnail ?? imageUrl(item.id), alt: item.name ?? "" }));
+      setSize(item.width ? item : { width: 1, height: 1 });
+      sharpenWithPreview();
+    },
+    /** Tells of the shown picture's file, which is loaded if the user zooms beyond the preview. */
+    offerOriginal(image) {
+      shown.original = image;
+      sharpenWithOriginal();
+    },
+  };
+}
