@@ -120,6 +120,7 @@ class Library:
                 "external_id": image.external_id,
                 "group": image.group,
                 "metadata": image.metadata,
+                "missing": bool(image.missing),
             }
             for image_id, distance, closeness, image in ranking.items
         ]
@@ -421,14 +422,24 @@ class Library:
     def read_library(self) -> schemas.LibraryFacts:
         progress = self.services.watch.progress
         importing = schemas.ImportProgress(done=progress[0], total=progress[1]) if progress else None
-        images = self.services.browser.size()
-        return schemas.LibraryFacts(id=self.id, images=images, demo=self.is_demo, importing=importing)
+        return schemas.LibraryFacts(
+            id=self.id,
+            **vars(self.services.browser.census()),
+            refused=self.services.refusals.count(),
+            watching=self.services.watch.names,
+            demo=self.is_demo,
+            importing=importing,
+        )
+
+    def list_refused_files(self, listing: schemas.RefusalListing) -> schemas.RefusalList:
+        page = self.services.refusals.page(listing.limit, listing.cursor)
+        items = [schemas.RefusedFile(path=refused.label, error=refused.error) for refused in page.items]
+        return schemas.RefusalList(items=items, total=page.total, next_cursor=page.next_cursor)
 
     def status(self) -> schemas.Status:
         """Counts the images and those that are missing, and lists the lenses."""
-        browser = self.services.browser
-        lenses = self.list_lenses().items
-        return schemas.Status(images=browser.size(), missing=browser.missing(), lenses=lenses)
+        census = self.services.browser.census()
+        return schemas.Status(images=census.images, missing=census.missing, lenses=self.list_lenses().items)
 
     def ping(self) -> None:
         """Raises `StorageError` unless the database and the object store answer."""

@@ -23,6 +23,7 @@ from likewise.app.text import clean
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.learning.learners.registry import LEARNERS
 from likewise.storage.records import jobs, pairs
+from likewise.storage.records.images import DateSource
 from likewise.storage.records.listing import ImageFilter, Sort
 from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES
 from likewise.storage.records.trash import Trashed
@@ -90,9 +91,29 @@ class ImportProgress(BaseModel):
 
 class LibraryFacts(BaseModel):
     id: str = Field(examples=["3f2a9c0d7b6e41c8"], description="Tells apart libraries that share an address.")
-    images: int = Field(examples=[1200])
+    revision: str = Field(examples=["41.7"], description="Opaque. Changes whenever a list of images may.")
+    images: int = Field(examples=[1200], description="Those that are `missing` included.")
+    missing: int = Field(examples=[3], description="Images whose file is gone.")
+    refused: int = Field(examples=[1], description="Files of imported folders that could not be read.")
+    watching: list[str] = Field(examples=[["photos"]], description="The folders that this server watches.")
     demo: bool = Field(description="Whether it is the temporary library of `serve --demo`.")
     importing: ImportProgress | None = Field(description="Files of the watched folder, while they are read.")
+
+
+class RefusalListing(StrictModel):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: int | None = Field(None, ge=0, le=LARGEST_ID, description="The previous page's `next_cursor`.")
+
+
+class RefusedFile(BaseModel):
+    path: str = Field(examples=["photos/2024/cut.jpg"], description="From the imported folder's name on.")
+    error: str = Field(examples=["The file is truncated."])
+
+
+class RefusalList(BaseModel):
+    items: list[RefusedFile]
+    total: int = Field(examples=[1])
+    next_cursor: str | None = Field(examples=[None])
 
 
 class Credentials(StrictModel):
@@ -126,12 +147,15 @@ class Image(CatalogueFields):
     tags: list[str] = Field(examples=[["summer"]])
     added_at: Moment
     taken_at: datetime | None = Field(description="From EXIF, in the camera's own time.")
+    date: datetime = Field(description="What filters and `sort=date` go by. Local time, without a zone.")
+    date_source: DateSource = Field(description="Whether that is when it was taken, modified or uploaded.")
     missing: bool = Field(description="The last import did not find its file. It stays searchable.")
 
     @classmethod
     def of(cls, tagged: TaggedImage) -> Self:
         image = tagged.image
         facts: dict[str, Any] = vars(image) | {"metadata": image.metadata or {}}
+        facts |= {"date": image.dated_at, "date_source": image.date_source}
         return cls(**facts, tags=tagged.tags, thumbnail=thumbnail_path(image.id, image.sha256))
 
 
@@ -142,6 +166,9 @@ class ImageList(BaseModel):
 
 
 class Filter(StrictModel):
+    id: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field(
+        [], max_length=400, description="Any of these images. An id that no image has matches nothing."
+    )
     tag: list[Tag] = Field([], max_length=20, description="Images that have all of these tags.")
     folder: Folder | None = Field(None, description="Images in this folder or below it.")
     date_from: date | None = Field(None, description="By capture date, else file date, else upload date.")
@@ -161,6 +188,7 @@ class Filter(StrictModel):
             groups=tuple(self.group),
             metadata=tuple(condition.partition("=")[::2] for condition in self.metadata),
             missing=self.missing,
+            ids=tuple(self.id),
         )
 
 
@@ -400,6 +428,7 @@ class Hit(CatalogueFields):
     width: int = Field(examples=[1080])
     height: int = Field(examples=[1440])
     thumbnail: ThumbnailPath
+    missing: bool = Field(description="Its file is gone.")
 
 
 class Results(BaseModel):
@@ -560,6 +589,8 @@ class ImportAnswer(Presented):
     pairs: Tally
     clicks: Tally
     skipped_marks: int = Field(examples=[20])
+    unknown_images: int = Field(examples=[9], description="Named pictures that fit no image, or several.")
+    differences: list[str] = Field(examples=[[]], description="How the file's lens and pictures differ.")
     problems: list[str] = Field(examples=[["'a.jpg' is not in the library."]], description="The first 100.")
 
 
@@ -698,6 +729,7 @@ class Version(Presented):
     metric_version: int = Field(examples=[3], description="0 is the lens without learning.")
     active: bool
     usable: bool = Field(description="False once it is pruned, or an upgrade has changed its descriptors.")
+    descriptors: list[str] = Field(examples=[list(DEFAULT_DESCRIPTORS)], description="Those that it uses.")
     recipe: str = Field(examples=["rma"])
     note: str
     estimate: Estimate | None

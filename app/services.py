@@ -19,6 +19,7 @@ from likewise.app.images.catalogue import Catalogue
 from likewise.app.images.duplicates.review import Duplicates
 from likewise.app.images.files import ImageFiles
 from likewise.app.images.trash import Trash
+from likewise.app.ingest.folders.refusals import Refusals
 from likewise.app.ingest.folders.sync import FolderImport
 from likewise.app.ingest.folders.watch import FolderWatch
 from likewise.app.ingest.uploads import Uploads
@@ -44,6 +45,7 @@ class Services:
     duplicates: Duplicates
     uploads: Uploads
     folders: FolderImport
+    refusals: Refusals
     queries: Queries
     views: Views
     search: Search
@@ -105,6 +107,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
             duplicates=Duplicates(database, files, analyser),
             uploads=Uploads(stores, analyser, adaptation.refit_outgrown),
             folders=folders,
+            refusals=Refusals(database, cache),
             queries=queries,
             views=views,
             search=search,

@@ -44,7 +44,7 @@ def write_table(path: Path, shape: str, size: int) -> None:
 
 
 def fill(path: Path, size: int) -> None:
-    facts = ("JPEG", "image/jpeg", 1, 1, 1, True, None, now())
+    facts = ("JPEG", "image/jpeg", 1, 1, 1, True, None, now(), False)
     with closing(SqliteDatabase(path)) as database, database.writing() as tx:
         for some in chunks(range(size)):
             images.add(

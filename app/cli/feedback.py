@@ -83,6 +83,10 @@ def import_feedback(
         print(f"Imported {counted(tally.imported, noun)}; {others}.")
     if summary.skipped_marks:
         print(f"Skipped {counted(summary.skipped_marks, 'mark')}.")
+    if summary.unknown_images:
+        print(f"Did not find {counted(summary.unknown_images, 'picture')} that the file names.")
+    for difference in summary.differences:
+        print(difference)
 
 
 @feedback.command("from")

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Final, Literal, Self, get_args
 
@@ -14,12 +14,14 @@ from likewise.app.errors import InvalidRequest
 from likewise.app.images.matching import SHA256, Reference
 from likewise.app.strict_model import StrictModel
 from likewise.app.text import plain_words, sentence
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.records.clicks import MOST_SHOWN
 from likewise.storage.records.pairs import Source
 from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES
 
 FORMAT: Final = "likewise-feedback"
-VERSION = 2  # A file without clicks is written as version 1, which every release reads.
+VERSION = 2  # A file without clicks and descriptors is written as version 1, which every release reads.
+_Descriptors = Annotated[list[Annotated[str, Field(max_length=200)]], Field(min_length=1, max_length=20)]
 _Words = Annotated[str, AfterValidator(plain_words), Field(min_length=1, max_length=LONGEST_TEXT)]
 
 _COLUMNS = "query image relevant position judgement similarity source query_sha256 image_sha256"
@@ -81,14 +83,29 @@ class Pair(_Part):
 class Document(_Part):
     format: Literal["likewise-feedback"]
     version: int = Field(ge=1, le=VERSION)
+    # Those of the lens that it came from. An export leaves out the default ones, and a table has None.
+    descriptors: _Descriptors | None = Field(default=list(DEFAULT_DESCRIPTORS))
     judgements: list[Judgement] = Field([], fail_fast=True)
     pairs: list[Pair] = Field([], fail_fast=True)
     clicks: list[ClickRecord] = Field([], fail_fast=True)
 
     @classmethod
-    def of(cls, judgements: list[Judgement], pairs: list[Pair], clicks: list[ClickRecord]) -> Self:
-        version = VERSION if clicks else 1
-        return cls(format=FORMAT, version=version, judgements=judgements, pairs=pairs, clicks=clicks)
+    def of(
+        cls,
+        judgements: list[Judgement],
+        pairs: list[Pair],
+        clicks: list[ClickRecord],
+        descriptors: Sequence[str] = (),
+    ) -> Self:
+        are_default = set(descriptors) == set(DEFAULT_DESCRIPTORS)
+        return cls(
+            format=FORMAT,
+            version=1 if are_default and not clicks else VERSION,
+            descriptors=list(DEFAULT_DESCRIPTORS if are_default else descriptors) or None,
+            judgements=judgements,
+            pairs=pairs,
+            clicks=clicks,
+        )
 
     def references(self) -> set[Reference]:
         marked = (r for j in self.judgements for r in (*j.query, *j.relevant, *j.irrelevant, *j.shown))

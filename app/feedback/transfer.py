@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, BinaryIO, Literal, NamedTuple
@@ -23,7 +23,8 @@ from likewise.app.feedback.formats import (
     write_csv,
     write_json,
 )
-from likewise.app.images.matching import Reference, match
+from likewise.app.images.matching import Matches, Reference, match
+from likewise.app.text import clean, counted
 from likewise.app.text_files import lines_of
 from likewise.app.workers.analysis import Analyser
 from likewise.features.decoding.decode import SIDE
@@ -72,6 +73,8 @@ class FeedbackSummary:
     skipped_marks: int
     problems: list[str]
     clicks: Tally
+    unknown_images: int
+    differences: list[str]
 
 
 class _Query(NamedTuple):
@@ -131,7 +134,7 @@ class FeedbackExport:
             for query, page in clicked
         ]
         grades = [Pair(a=named[p.a], b=named[p.b], similarity=p.similarity, source=p.source) for p in graded]
-        document = Document.of(held, grades, records)
+        document = Document.of(held, grades, records, lens.descriptors)
         content = write_json(document) if file_format == "json" else write_csv(document)
         return content, ExportSummary(
             lens.name,
@@ -169,7 +172,16 @@ class FeedbackImport:
         problems = list(dict.fromkeys([*matches.problems, *merge.problems, *remarks]))
         if len(problems) > _MOST_PROBLEMS:
             problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS:,} more."]
-        return FeedbackSummary(lens.name, judgements, pairs, merge.skipped_marks, problems, records)
+        return FeedbackSummary(
+            lens.name,
+            judgements,
+            pairs,
+            merge.skipped_marks,
+            problems,
+            records,
+            unknown_images=len(matches.problems),
+            differences=list(_differences(document, lens, matches)),
+        )
 
     def _described(self, document: Document) -> dict[bytes, _OutsidePicture]:
         parts: dict[str, Sequence[Searched]] = {"clicks": document.clicks, "judgements": document.judgements}
@@ -331,6 +343,22 @@ class _Merge:
                 self.tx, {queries.add_example(self.tx, query_id, picture.content): picture.vectors}
             )
         return None, query_id
+
+
+def _differences(document: Document, lens: Lens, matches: Matches) -> Iterator[str]:
+    """Says why the feedback may teach this lens otherwise than the one that it came from."""
+    if document.descriptors and set(document.descriptors) != set(lens.descriptors):
+        theirs, own = clean(", ".join(document.descriptors)), ", ".join(lens.descriptors)
+        if "descriptors" in document.model_fields_set:
+            yield f"The file came from a lens with other descriptors: {theirs}. This lens has {own}."
+        else:
+            yield (
+                f"The file seems to be from a lens with the default descriptors: {theirs}. "
+                f"This lens has {own}."
+            )
+    if matches.by_name_only:
+        pictures = counted(matches.by_name_only, "picture")
+        yield f"The library has {pictures} of the file only by name, with other content."
 
 
 def _judgements_of(tx: sa.Connection, lens_id: int) -> list[tuple[_Query, Marks]]:

@@ -38,9 +38,24 @@ class ImagePage:
 
 
 @dataclass(frozen=True)
+class Census:
+    images: int
+    missing: int
+    revision: str  # changes with anything that a list of images can show
+
+
+@dataclass(frozen=True)
 class Browser:
     stores: Stores
     cache: RevisionCache
+
+    def census(self) -> Census:
+        """Counts the images. While the library stays the same, that reads one row."""
+        wanted = ImageFilter(missing=True)
+        with self.stores.database.reading() as tx:
+            library = revisions.state(tx)
+            missing = self.cache.get_or_compute(library, ("count", wanted), lambda: listing.count(tx, wanted))
+        return Census(library.image_count, missing, f"{library.revision}.{library.label_revision}")
 
     def size(self) -> int:
         with self.stores.database.reading() as tx:
@@ -49,10 +64,6 @@ class Browser:
     def library_id(self) -> str:
         with self.stores.database.reading() as tx:
             return revisions.state(tx).library_id
-
-    def missing(self) -> int:
-        with self.stores.database.reading() as tx:
-            return listing.count(tx, ImageFilter(missing=True))
 
     def id_of(self, external_id: str) -> int:
         with self.stores.database.reading() as tx:

@@ -43,6 +43,7 @@ class Reference(StrictModel):
 class Matches:
     ids: dict[Reference, int]
     problems: list[str]  # one for each reference without an id
+    by_name_only: int  # references with a hash that no image has, which were found by their path
 
 
 def match(tx: sa.Connection, references: Collection[Reference]) -> Matches:
@@ -58,7 +59,7 @@ def match(tx: sa.Connection, references: Collection[Reference]) -> Matches:
                         ids[reference] = outcome
                     else:
                         problems.append(f"{reference} {outcome}")
-    return Matches(ids, problems)
+    return Matches(ids, problems, sum(bool(r.sha256) and r.sha256 not in by_hash for r in ids))
 
 
 class PathIndex:

@@ -47,6 +47,7 @@ class Arrival:
             uploaded=uploaded,
             taken_at=analysis.taken_at,
             dated_at=analysis.taken_at or date.replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
+            dated_by_file=not (analysis.taken_at or uploaded),
         )
         return cls(facts, analysis.sketch, analysis.vectors)
 

@@ -21,6 +21,7 @@ class VersionState:
     metric_version: int
     active: bool
     usable: bool
+    descriptors: list[str]
     recipe: str = NO_LEARNING
     note: str = ""
     estimate: dict[str, float | None] | None = None
@@ -39,7 +40,7 @@ class Versions:
         with self.database.reading() as tx:
             lens = lens_named(tx, name)
             stored = [_state(lens, version) for version in versions.of_lens(tx, lens.id)]
-        return stored or [VersionState(0, active=True, usable=True)]
+        return stored or [VersionState(0, active=True, usable=True, descriptors=lens.descriptors)]
 
     def pin(self, name: str, number: int) -> None:
         with self.database.writing() as tx:
@@ -89,6 +90,7 @@ def _state(lens: Lens, version: MetricVersion) -> VersionState:
         metric_version=version.version,
         active=version.version == lens.active_version,
         usable=version.version == 0 or (not version.pruned and fits_this_release(version)),
+        descriptors=list(version.fingerprints),
         recipe=version.recipe,
         note=version.note,
         estimate=version.estimate,

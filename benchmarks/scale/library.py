@@ -50,6 +50,5 @@ def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False
 def _facts(folder: str, rng: np.random.Generator) -> ImageFacts:
     sha256 = rng.bytes(32).hex()
     taken = now() - timedelta(days=7_000 * rng.random())
-    return ImageFacts(
-        sha256, f"{sha256[:8]}.jpg", folder, "JPEG", "image/jpeg", 800, 600, 90_000, False, taken, taken
-    )
+    file = ("JPEG", "image/jpeg", 800, 600, 90_000)
+    return ImageFacts(sha256, f"{sha256[:8]}.jpg", folder, *file, False, taken, taken, dated_by_file=False)

@@ -85,6 +85,7 @@ images = _numbered(
     sa.Column("external_id", sa.Text, unique=True),
     sa.Column("group", sa.Text, index=True),
     sa.Column("metadata", sa.JSON(none_as_null=True)),
+    _required("dated_by_file", sa.Boolean, server_default=sa.false()),
     sa.Index(None, "sort_name", "id"),
     sa.Index(None, "dated_at", "id"),
 )
@@ -99,6 +100,14 @@ locations = sa.Table(
     _required("label", sa.Text),
     _required("byte_size", sa.BigInteger),
     _required("modified_ns", sa.BigInteger),
+)
+
+# The files and directories of imported folders that the last look could not read.
+refusals = _numbered(
+    "refusals",
+    _required("path", sa.LargeBinary, unique=True),
+    _required("label", sa.Text),
+    _required("error", sa.Text),
 )
 
 removals = sa.Table(

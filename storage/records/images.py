@@ -4,13 +4,15 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch_among, fetch_ids, now
 from likewise.storage.db.tables import images, removals, trash, unwanted
 from likewise.storage.records import clicks, revisions
+
+DateSource = Literal["taken", "file", "added"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class ImageFacts:
     uploaded: bool
     taken_at: datetime | None
     dated_at: datetime
+    dated_by_file: bool  # `uploaded` cannot tell, since an imported image may be uploaded later
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class Image(ImageFacts):
     group: str | None
     metadata: dict[str, Any] | None
 
+    @property
+    def date_source(self) -> DateSource:
+        return "taken" if self.taken_at else "file" if self.dated_by_file else "added"
+
 
 class Brief(NamedTuple):
     id: int
@@ -49,6 +56,7 @@ class Brief(NamedTuple):
     external_id: str | None
     group: str | None
     metadata_json: str | None
+    missing: bool | int  # SQLite's driver gives 0 or 1
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -56,7 +64,7 @@ class Brief(NamedTuple):
 
 
 SELECT_IMAGES = sa.select(*(images.c[field.name] for field in fields(Image)))
-_BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT)
+_BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT), missing
     FROM images WHERE id"""
 _BY_HASH = SELECT_IMAGES.where(images.c.sha256 == sa.bindparam("sha256"))
 _SEEN = sa.union_all(

@@ -49,6 +49,7 @@ class ImageFilter:
     groups: tuple[str, ...] = ()  # any of them
     metadata: tuple[tuple[str, str], ...] = ()  # all of them
     missing: bool | None = None
+    ids: tuple[int, ...] = ()  # any of them
 
     @property
     def is_empty(self) -> bool:
@@ -60,6 +61,8 @@ class ImageFilter:
 
     def _parts(self) -> list[_Condition]:
         own: list[sa.ColumnElement[bool]] = []
+        if self.ids:
+            own.append(images.c.id.in_(self.ids))
         if folder := (self.folder or "").strip("/"):
             # A range, unlike LIKE, uses the index and gives % and _ no meaning. "0" follows "/".
             around = (images.c.folder >= folder) & (images.c.folder < f"{folder}0")

@@ -1,6 +1,8 @@
-"""The route that describes the library as a whole."""
+"""Routes that describe the library as a whole."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 
 from likewise.app import schemas
 from likewise.app.api.fields import TheLibrary
@@ -11,3 +13,11 @@ router = APIRouter(tags=["operation"])
 @router.get("/library")
 def read_library(library: TheLibrary) -> schemas.LibraryFacts:
     return library.read_library()
+
+
+@router.get("/library/refused")
+def list_refused_files(
+    listing: Annotated[schemas.RefusalListing, Query()], library: TheLibrary
+) -> schemas.RefusalList:
+    """Files of imported folders that could not be read. One goes when an import finds it mended or gone."""
+    return library.list_refused_files(listing)

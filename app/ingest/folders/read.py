@@ -9,8 +9,8 @@ from pathlib import Path
 from likewise.app import limits
 from likewise.app.core.stores import Stores
 from likewise.app.images.records import Arrival
-from likewise.app.ingest.folders.scan import FoundFile
-from likewise.app.text import clean, sentence
+from likewise.app.ingest.folders.scan import FoundFile, label_of
+from likewise.app.text import sentence
 from likewise.app.workers.analysis import Analyser, is_for_decoders
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.formats import PICTURE_EXTENSIONS, looks_like_image
@@ -67,7 +67,7 @@ class FolderReader:
             ]
 
     def _load(self, found: FoundFile) -> tuple[ReadFile, bytes]:
-        label = clean("/".join(found.path.parts[len(self.root.parent.parts) :]))
+        label = label_of(found.path, self.root)
         try:
             content = content_of(found)
         except (OSError, UndecodableImage) as error:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from likewise.app.ingest.folders.exclusions import Exclusions, Kind, kind_of
+from likewise.app.text import clean
 from likewise.storage.db.base import Database
 from likewise.storage.records import locations
 from likewise.storage.records.locations import Location
@@ -87,6 +88,7 @@ class FolderChanges:
     altered: list[tuple[FoundFile, Location]] = field(default_factory=list)
     vanished: list[Location] = field(default_factory=list)
     returned: set[int] = field(default_factory=set)
+    _listed: set[Path] = field(default_factory=set)
 
     def new_files(self, unreadable: Unreadable) -> Iterator[FoundFile]:
         root, paths = self.exclusions.root, set(self.scope.paths)
@@ -100,6 +102,7 @@ class FolderChanges:
                     continue
                 for listing in listings(top, self.exclusions, unreadable, but):
                     self.scope.on_listing(listing)
+                    self._listed.add(listing.directory)
                     if not listing.marked:
                         visited.add(os.fsencode(listing.directory))
                         yield from self._compared(listing, None)
@@ -114,6 +117,12 @@ class FolderChanges:
                 listing.add(files, self.exclusions, unreadable)
                 yield from self._compared(listing, some)
         self._note_unvisited(outermost, visited)
+
+    def covers(self, path: Path) -> bool:
+        """Tells whether the finished comparison would have met what lies at this path."""
+        if any(part in self.scope.paths for part in (path, *path.parents)):
+            return True
+        return path in self._listed or (path.parent in self._listed and path not in self.scope.listed)
 
     def _is_left_out(self, top: Path) -> bool:
         """Tells whether a directory is excluded. The walk finds its own marker, so a watch sees that go."""
@@ -169,6 +178,11 @@ class FolderChanges:
             self.excluded += place.image_id is not None
         else:
             self.vanished.append(place)
+
+
+def label_of(path: Path, root: Path) -> str:
+    """Gives the path as it is shown: from the imported folder's name on."""
+    return clean("/".join(path.parts[len(root.parent.parts) :]))
 
 
 def walk(root: Path, unreadable: Unreadable) -> Iterator[tuple[Path, list[FoundFile]]]:

@@ -19,6 +19,7 @@ from likewise.app.images.records import admit, put_in_place
 from likewise.app.ingest.folders.batches import Batching, Result, root_and_files
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.read import FolderReader, ReadFile, in_groups
+from likewise.app.ingest.folders.refusals import record_refusals
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, Scope
 from likewise.app.ingest.folders.tracking import is_edit_of, is_there, reconcile
 from likewise.app.text import clean, counted, sentence
@@ -30,6 +31,9 @@ from likewise.storage.records import images, jobs, lenses, locations, vectors
 
 Counting = Callable[[int, int], None]
 """Is told how many files are done, and how many there are. May raise, to stop the import."""
+
+Undecodable = dict[FoundFile, str | None]
+"""Files that need not be read again while they stay as they are, each with the reason, if it is refused."""
 
 _BATCH = 256
 _SPOOL_BYTES = 1_000_000
@@ -86,7 +90,7 @@ class FolderImport:
         progress: Counting = lambda done, total: None,
         *,
         with_deleted: bool = False,
-        undecodable: set[FoundFile] | None = None,
+        undecodable: Undecodable | None = None,
         exclude: Sequence[str] = (),
     ) -> ImportSummary:
         """Imports a whole folder. `exclude` has gitignore patterns, relative to the folder."""
@@ -102,14 +106,14 @@ class FolderImport:
         progress: Counting,
         *,
         with_deleted: bool = False,
-        undecodable: set[FoundFile] | None = None,
+        undecodable: Undecodable | None = None,
     ) -> ImportSummary:
-        """Imports a part of a folder. It passes over the files in `undecodable`, and adds to that set."""
+        """Imports a part of a folder. It passes over the files in `undecodable`, and adds to those."""
         batching = None
         if self.stores.settings.database_url:
             batching = Batching(self.stores.database, exclusions.root, with_deleted, self.work_on_a_batch)
         changes = FolderChanges(self.stores.database, exclusions, scope, with_deleted)
-        undecodable = set() if undecodable is None else undecodable
+        undecodable = {} if undecodable is None else undecodable
         summary = self._run(changes, progress, undecodable, batching).complete()
         self.after_write()
         return summary
@@ -120,7 +124,7 @@ class FolderImport:
                 return
         root, files = root_and_files(task)
         changes = FolderChanges(self.stores.database, Exclusions(root), Scope(), task["with_deleted"])
-        run = self._run(changes, lambda done, total: progress(done / total), set(), None)
+        run = self._run(changes, lambda done, total: progress(done / total), {}, None)
         result = run.take_batch(files)
         with self.stores.database.writing() as tx:
             jobs.leave_result(tx, job_id, result)
@@ -130,7 +134,7 @@ class FolderImport:
         self,
         changes: FolderChanges,
         progress: Counting,
-        undecodable: set[FoundFile],
+        undecodable: Undecodable,
         batching: Batching | None,
     ) -> "ImportRun":
         root, with_deleted = changes.exclusions.root, changes.with_deleted
@@ -144,13 +148,14 @@ class ImportRun:
     reader: FolderReader
     changes: FolderChanges
     progress: Counting
-    undecodable: set[FoundFile]
+    undecodable: Undecodable
     batching: Batching | None = None
     summary: ImportSummary = field(default_factory=ImportSummary)
     copies: Counter[int] = field(default_factory=Counter)  # new paths of known images
     unreconciled: set[int] = field(default_factory=set)
     earlier: dict[Path, int | None] = field(default_factory=dict)  # the image that a changed file was
     replaced: set[int] = field(default_factory=set)
+    errors: dict[Path, str] = field(default_factory=dict)  # also of files that were not read again
     done: int = 0
     total: int = 0
 
@@ -159,7 +164,7 @@ class ImportRun:
         # The new files wait on disk, so that one walk gives the total too, and memory stays flat.
         with SpooledTemporaryFile(_SPOOL_BYTES, "w+", encoding="ascii") as spool:
             for file in changes.new_files(self._unreadable):
-                if file not in self.undecodable:
+                if self._is_worth_reading(file):
                     spool.write(json.dumps([str(file.path), file.byte_size, file.modified_ns]) + "\n")
                     self.total += 1
             self.total += changes.unchanged + changes.deleted_earlier + len(changes.altered)
@@ -174,6 +179,7 @@ class ImportRun:
         self.done -= len(unknown)
         self._record_all(self._read_altered, unknown)
         self._reconcile()
+        record_refusals(changes, self.errors)
         is_whole = changes.exclusions.root in changes.scope.paths
         if is_whole or changes.returned or self.copies or self.unreconciled:
             self._renew_provisional()
@@ -210,6 +216,13 @@ class ImportRun:
 
     def _unreadable(self, path: Path, error: OSError) -> None:
         self.summary.refused.append(Refusal(clean(str(path)), sentence(error.strerror)))
+        if not isinstance(error, FileNotFoundError):
+            self.errors[path] = sentence(error.strerror)
+
+    def _is_worth_reading(self, file: FoundFile) -> bool:
+        if reason := self.undecodable.get(file):
+            self.errors[file.path] = reason
+        return file not in self.undecodable
 
     def _read_altered(self, group: list[FoundFile]) -> list[ReadFile]:
         """Reads changed files, and judges which are edits, which takes too long for a transaction."""
@@ -229,7 +242,7 @@ class ImportRun:
     ) -> list[FoundFile]:
         """Reads and records files, and returns those whose bytes are new and were not analysed."""
         unknown = []
-        groups = in_groups((file for file in files if file not in self.undecodable), self.reader.descriptors)
+        groups = in_groups(filter(self._is_worth_reading, files), self.reader.descriptors)
         for batch in self._batches(chain.from_iterable(self.reader.analyser.map(read, groups))):
             with self.reader.stores.database.writing() as tx:
                 unknown += self._record(tx, batch)
@@ -288,8 +301,9 @@ class ImportRun:
     def _refuse(self, file: ReadFile) -> None:
         if file.refusal:
             self.summary.refused.append(Refusal(clean(str(file.found.path)), file.refusal))
+            self.errors[file.found.path] = file.refusal
         if not file.may_pass:
-            self.undecodable.add(file.found)
+            self.undecodable[file.found] = file.refusal
 
     def _replaces_its_image(self, tx: sa.Connection, file: ReadFile) -> bool:
         was = self.earlier.get(file.found.path)

@@ -32,7 +32,8 @@ def reconcile(
     if not present and not image.uploaded:
         if any(place not in vanished and _exists(place) for place in places):
             return None  # an edit that cannot be read yet
-        images.update(tx, image_id, missing=True)
+        if not image.missing:  # Every scan comes here again, and must not raise the library's revision.
+            images.update(tx, image_id, missing=True)
         return "missing"
     # A path whose file has changed stays, for the import of its own folder to read.
     locations.delete(tx, [p for p in places if p in vanished or (p not in present and not _exists(p))])

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from likewise.app.errors import ServiceError
 from likewise.app.ingest.folders.exclusions import MARKERS, Exclusions, kind_of
-from likewise.app.ingest.folders.scan import FoundFile, Listing, Scope, Signature, signature_of
-from likewise.app.ingest.folders.sync import FolderImport, Refusal
+from likewise.app.ingest.folders.scan import Listing, Scope, Signature, signature_of
+from likewise.app.ingest.folders.sync import FolderImport, Refusal, Undecodable
 from likewise.app.text import clean
 from likewise.storage.errors import StorageError
 
@@ -42,10 +42,12 @@ class FolderWatch:
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self.progress: tuple[int, int] | None = None
+        self.names: list[str] = []  # of the watched folders, as images show them
 
     def start(self, folder: Path, exclude: Sequence[str] = ()) -> None:
         exclusions = Exclusions(self._folders.root_of(folder), exclude, self._data_dir)
         self.progress = (0, 0)
+        self.names = [clean(exclusions.root.name or str(exclusions.root))]
         self._thread = threading.Thread(
             target=self._keep_in_sync, args=(exclusions,), name="watch", daemon=True
         )
@@ -57,7 +59,7 @@ class FolderWatch:
             self._thread.join()
 
     def _keep_in_sync(self, exclusions: Exclusions) -> None:
-        undecodable: set[FoundFile] = set()
+        undecodable: Undecodable = {}
         failures = 0
         while True:
             try:
@@ -76,7 +78,7 @@ class FolderWatch:
                 return
             failures += 1
 
-    def _imports(self, exclusions: Exclusions, undecodable: set[FoundFile]) -> Iterator[None]:
+    def _imports(self, exclusions: Exclusions, undecodable: Undecodable) -> Iterator[None]:
         """Yields after each import, and logs what is new about it."""
         reported: set[Refusal] = set()
         left_out: list[str] = []

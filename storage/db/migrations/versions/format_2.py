@@ -1,4 +1,4 @@
-"""Clicks, the trash, ended sessions, two caches about images, plainer names of ids, and local file dates."""
+"""Clicks, the trash, ended sessions, refused files, caches about images, plainer ids, and local dates."""
 
 from datetime import UTC
 
@@ -62,7 +62,29 @@ def upgrade() -> None:
     for table, name in renamed.items():
         op.alter_column(table, "token", new_column_name=name)
     _date_in_local_time()
+    _note_file_dates()
     _add_clicks()
+    _add_refusals()
+
+
+def _add_refusals() -> None:
+    op.create_table(
+        "refusals",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("path", sa.LargeBinary(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_refusals")),
+        sa.UniqueConstraint("path", name=op.f("uq_refusals_path")),
+        sqlite_autoincrement=True,
+    )
+
+
+def _note_file_dates() -> None:
+    op.add_column(
+        "images", sa.Column("dated_by_file", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.execute("UPDATE images SET dated_by_file = TRUE WHERE taken_at IS NULL AND NOT uploaded")
 
 
 def _add_clicks() -> None:

@@ -1,4 +1,6 @@
 import io
+import os
+from datetime import datetime
 
 import pytest
 from PIL import Image
@@ -26,6 +28,34 @@ def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api, sort):
     for bad in ({"offset": -1}, {"offset": 1, "cursor": page["next_cursor"]}):
         status, detail = api.refusal("GET", "/images", params={"sort": sort} | bad)
         assert status == 422 and "offset" in detail
+
+
+def test_a_filter_by_id_passes_over_unknown_and_trashed_ones(api):
+    api.upload(pictures(5))
+    api.post("/trash", ids=[3])
+    wanted = [2, 3, 4, 2**63 - 1]
+    page = api.get("/images", id=wanted)
+    assert ([image["id"] for image in page["items"]], page["total"]) == ([4, 2], 2)
+    assert sorted(api.search(image_id=1, filter={"id": wanted})) == [2, 4]
+    assert [hit["id"] for hit in api.search_by(picture(9), id=[3, 5])["items"]] == [5]
+    assert api.search(image_id=1, filter={"id": [99]}) == []
+    assert api.refusal("GET", "/images", params={"id": list(range(401))})[0] == 422
+
+
+def test_an_image_tells_the_date_that_filters_use_and_its_source(api, library, tmp_path):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = "2011:02:03 04:05:06"
+    folder = write_pictures(tmp_path / "photos", {"a.png": 1})
+    os.utime(folder / "a.png", (datetime.fromisoformat("2015-06-07T08:00").timestamp(),) * 2)
+    library.folders.run(folder)
+    api.upload([picture(1), picture(2, "JPEG", exif=exif), picture(3)])
+    images = api.get("/images", order="asc")["items"]
+    assert [image["date_source"] for image in images] == ["file", "taken", "added"]
+    assert [image["date"] for image in images[:2]] == ["2015-06-07T08:00:00", "2011-02-03T04:05:06"]
+    for image in images:
+        assert api.get("/images", date_from=image["date"][:10], date_to=image["date"][:10])["items"] == [
+            image
+        ]
 
 
 def test_a_thumbnail_is_immutable_only_under_the_path_that_names_its_content(api):

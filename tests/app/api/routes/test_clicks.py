@@ -125,7 +125,7 @@ def export(api, file_format="json"):
 @pytest.mark.parametrize(("file_format", "held"), [("json", 5), ("csv", 4)])
 def test_clicks_survive_a_round_trip_and_count_once(api, file_format, held):
     api.post("/feedback", image_id=1, relevant=[2], shown=[3, 2])
-    assert (export(api).json()["version"], b"click" in export(api, file_format).content) == (1, False)
+    assert b"click" not in export(api, file_format).content
     click(api, shown=[4, 2, 3], clicked=[3, 4], chosen=[4])
     click(api, 5, clicked=[])
     click(api, 5, clicked=[])

@@ -67,9 +67,27 @@ def test_images_are_found_by_content_else_by_name_and_later_arrivals_complete_a_
     renamed, _, edited = api.upload({"new.png": picture(0), "=a.png": picture(30), "b.png": picture(31)})
     answer = send(api, file)
     assert (answer["skipped_marks"], answer["problems"]) == (1, ["'café.png' is not in the library."])
+    assert answer["unknown_images"] == 1
+    assert answer["differences"] == [
+        "The library has 1 picture of the file only by name, with other content."
+    ]
     [late] = api.upload([picture(2)])
     send(api, file)
     assert marks(api) == [(renamed, [edited], [late])]
+
+
+def test_an_import_tells_of_other_descriptors(api):
+    api.put_lens("colour", descriptors=["histogram"])
+    plain, colour = export(api), export(api, "colour")
+    assert (plain.json()["version"], "descriptors" in plain.json()) == (1, False)
+    assert (colour.json()["version"], colour.json()["descriptors"]) == (2, ["histogram"])
+    [told] = send(api, colour.content)["differences"]
+    assert told.endswith("other descriptors: histogram. This lens has ccv, histogram, haralick, hog.")
+    [told] = send(api, plain.content, "colour")["differences"]
+    assert told.endswith("default descriptors: ccv, histogram, haralick, hog. This lens has histogram.")
+    table = HEADER + "b.png,café.png,yes"
+    for content, lens in ((plain.content, "default"), (colour.content, "colour"), (table, "colour")):
+        assert send(api, content, lens)["differences"] == []
 
 
 def test_a_table_written_by_hand_works(api):

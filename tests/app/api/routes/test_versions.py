@@ -170,3 +170,15 @@ def test_a_withdrawal_makes_the_lens_stale_and_a_retry_does_not(api, adapt, path
     assert not api.get("/lenses/default")["stale"]
     api.call("DELETE", path)
     assert api.get("/lenses/default")["stale"]
+
+
+def test_a_version_names_the_descriptors_that_it_uses(api, library, teach):
+    def descriptors(lens):
+        return [version["descriptors"] for version in api.get(f"/lenses/{lens}/versions")["items"]]
+
+    api.put_lens("new", descriptors=["ccv"])
+    assert descriptors("new") == [["ccv"]]
+    teach(2, 3)
+    api.put_lens("default", descriptors=["hog", "ccv"])
+    library.jobs.finish()
+    assert descriptors("default") == [["hog", "ccv"], ["ccv", "histogram", "haralick", "hog"], ["hog", "ccv"]]

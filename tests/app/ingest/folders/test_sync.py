@@ -276,7 +276,7 @@ def test_a_folder_that_never_was_is_a_mistake(library, tmp_path):
 
 
 def test_a_file_that_lacks_only_its_decoder_is_tried_again(library, tmp_path, monkeypatch):
-    folder, undecodable = write_pictures(tmp_path / "photos", {"a.heic": 1}), set()
+    folder, undecodable = write_pictures(tmp_path / "photos", {"a.heic": 1}), {}
 
     def lack_the_decoder(content, **options):
         raise MissingDecoder("HEIC needs an optional decoder")

@@ -96,6 +96,24 @@ def test_a_folder_that_goes_offline_is_picked_up_again(becomes, folder):
     becomes({1: "one/a.png", 2: "one/b.png", 3: "two/c.png"})
 
 
+@in_both_modes
+def test_refused_files_come_and_go_without_touching_the_others(becomes, folder, library):
+    def refused_are(*labels):
+        wait_for(lambda: {entry.label for entry in library.refusals.page(9).items} == set(labels), 30)
+
+    assert library.watch.names == ["photos"]
+    for name in ("top.png", "one/cut.png", "two/cut.png"):
+        (folder / name).write_bytes(picture(7)[:100])
+    refused_are("photos/top.png", "photos/one/cut.png", "photos/two/cut.png")
+    (folder / "top.png").rename(folder / "moved.png")
+    refused_are("photos/moved.png", "photos/one/cut.png", "photos/two/cut.png")
+    (folder / "moved.png").rename(folder / "top.png")
+    shutil.rmtree(folder / "two")
+    refused_are("photos/top.png", "photos/one/cut.png")
+    write_pictures(folder, {"one/cut.png": 7})
+    refused_are("photos/top.png")
+
+
 def test_a_change_that_failed_is_imported_later_and_the_log_tells(becomes, folder, monkeypatch, caplog):
     run_on = FolderImport.run_on
 
