@@ -2,8 +2,10 @@ import { ignoreDoubleClicks } from "./core/clicks.js";
 import { emptyState, h, show } from "./core/dom.js";
 import { libraryFacts, refreshFacts } from "./core/heartbeat.js";
 import { belongTo } from "./core/memory.js";
+import { reloadBlankPictures } from "./core/pictures.js";
 import { startRouter } from "./core/router.js";
-import { refreshLenses } from "./lens/current.js";
+import { refreshLenses, underItsLens } from "./lens/current.js";
+import { announceLearning } from "./lens/gain.js";
 import { mapView } from "./lens/map.js";
 import { lensView } from "./lens/view.js";
 import { duplicatesView } from "./library/duplicates.js";
@@ -12,10 +14,22 @@ import { libraryView } from "./library/view.js";
 import { acceptDropsAndPastes } from "./parts/dropping.js";
 import { drawHeader } from "./parts/header.js";
 import { signIn } from "./parts/sign_in.js";
+import { startTour } from "./parts/tour.js";
 import { compareView } from "./search/compare.js";
 import { startOutbox } from "./search/outbox.js";
 import { teachView } from "./search/teach.js";
 import { searchView } from "./search/view.js";
+
+const VIEWS = {
+  library: libraryView,
+  search: searchView,
+  compare: compareView,
+  teach: teachView,
+  lens: lensView,
+  map: mapView,
+  duplicates: duplicatesView,
+  trash: trashView,
+};
 
 try {
   await signIn();
@@ -23,19 +37,13 @@ try {
   belongTo(libraryFacts().id);
   await refreshLenses();
   drawHeader();
-  ignoreDoubleClicks(document.getElementById("corner"));
+  for (const id of ["top", "tour", "view", "corner"]) ignoreDoubleClicks(document.getElementById(id));
   acceptDropsAndPastes();
   startOutbox();
-  startRouter({
-    library: libraryView,
-    search: searchView,
-    compare: compareView,
-    teach: teachView,
-    lens: lensView,
-    map: mapView,
-    duplicates: duplicatesView,
-    trash: trashView,
-  });
+  reloadBlankPictures();
+  announceLearning();
+  if (libraryFacts().demo) await startTour();
+  startRouter(Object.fromEntries(Object.entries(VIEWS).map(([name, view]) => [name, underItsLens(view)])));
 } catch (error) {
   const retry = h("button", { onclick: () => location.reload() }, "Try again");
   show(document.getElementById("view"), emptyState("likewise cannot start", error.message, retry));

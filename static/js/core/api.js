@@ -1,6 +1,6 @@
 /** The REST API. A failure throws an `ApiError`, whose message is a sentence for the user. */
 
-import { broadcast } from "./changes.js";
+import { broadcast, tell } from "./changes.js";
 import { libraryId } from "./memory.js";
 
 export class ApiError extends Error {
@@ -8,6 +8,11 @@ export class ApiError extends Error {
   constructor(message, status, answer) {
     super(message);
     Object.assign(this, { status, answer });
+  }
+
+  /** A proxy answers 502 to 504 for a server that does not. */
+  get isOutage() {
+    return [0, 502, 503, 504].includes(this.status);
   }
 }
 
@@ -26,9 +31,29 @@ const TOPICS = {
   feedback: ["marks"],
   marks: ["marks"],
   lenses: ["lenses", "marks"],
+  session: ["session"],
 };
 
+const IDS_A_REQUEST = 200;
+let isDown = false;
+
 export async function call(method, path, body, options) {
+  try {
+    const answer = await request(method, path, body, options);
+    if (isDown) {
+      isDown = false;
+      tell("reconnect");
+    }
+    if (method !== "GET") TOPICS[path.split(/[/?]/)[1]]?.forEach(broadcast);
+    return answer;
+  } catch (error) {
+    isDown ||= error.isOutage;
+    if (error.status === 401 && path !== "/session") tell("session");
+    throw error;
+  }
+}
+
+async function request(method, path, body, options) {
   const isJson = body !== undefined && !(body instanceof FormData);
   const reply = await fetch(`api/v1${path}`, {
     method,
@@ -38,13 +63,11 @@ export async function call(method, path, body, options) {
   }).catch(() => {
     throw new ApiError("The server cannot be reached. Is likewise still running?", 0);
   });
-  if (reply.ok && method !== "GET") TOPICS[path.split("/")[1]]?.forEach(broadcast);
   if (reply.status === 204) return null;
   const answer = await reply.json().catch(() => null);
   if (reply.ok && answer) return answer;
   const fallback = reply.ok ? "The server's answer was cut short." : `The server failed with status ${reply.status}.`;
-  const signedOut = reply.status === 401 && path !== "/session" && "You are signed out. Reload the page to sign in.";
-  throw new ApiError(signedOut || (answer?.detail ?? fallback), reply.ok ? 0 : reply.status, answer);
+  throw new ApiError(answer?.detail ?? fallback, reply.ok ? 0 : reply.status, answer);
 }
 
 export const get = (path, parameters = {}) => call("GET", path + encoded(parameters));
@@ -64,9 +87,15 @@ export const imageUrl = (id, kind = "thumbnail") => `api/v1/images/${id}/${kind}
 export const exampleUrl = (queryId, n = 0) =>
   `api/v1/queries/${encodeURIComponent(queryId)}/examples/${n}/thumbnail`;
 
-/** Those of the ids whose images still exist. */
-export async function stillThere(ids) {
-  const exists = (id) => get(`/images/${id}`).then(Boolean, (error) => (error.status === 404 ? false : Promise.reject(error)));
-  const present = await Promise.all(ids.map(exists));
-  return ids.filter((_, n) => present[n]);
+/** The images with these ids, in this order, without those that no longer exist. */
+export async function imagesWith(ids) {
+  const found = new Map();
+  for (let first = 0; first < ids.length; first += IDS_A_REQUEST) {
+    const { items } = await get("/images", { id: ids.slice(first, first + IDS_A_REQUEST), limit: IDS_A_REQUEST });
+    for (const image of items) found.set(image.id, image);
+  }
+  return ids.filter((id) => found.has(id)).map((id) => found.get(id));
 }
+
+/** Those of the ids whose images still exist. */
+export const stillThere = async (ids) => (await imagesWith(ids)).map((image) => image.id);

@@ -2,11 +2,13 @@
 
 import { get } from "./api.js";
 import { onChange, tell } from "./changes.js";
+import { report } from "./notices.js";
 
 const BUSY_MS = 1000;
 const IDLE_MS = 3000;
 let facts;
 let latestRequest;
+let reportedFailure;
 let timer;
 
 /** The last answer of `GET /library`. */
@@ -26,9 +28,15 @@ export async function refreshFacts() {
   }
 }
 
-/** A failure needs no handling here: `api.js` has told of it. */
-function beat() {
-  if (!document.hidden) refreshFacts().catch(() => {});
+async function beat() {
+  if (document.hidden || !facts) return;
+  try {
+    await refreshFacts();
+    reportedFailure = undefined;
+  } catch (error) {
+    if (error.message !== reportedFailure) report(error);
+    reportedFailure = error.message;
+  }
 }
 
 onChange("images", beat);

@@ -1,11 +1,12 @@
 /** Keyboard shortcuts, and arrow keys within a grid. */
 
-const TYPING = "input:not([type=checkbox]), select, textarea";
+/** Whether the element takes the keys itself. */
+export const isTyping = (element) => Boolean(element.closest?.("input:not([type=checkbox]), select, textarea"));
 
 /** `actions` maps names such as "y", "shift+n" and "ctrl+z" to functions, until `signal` fires. */
 export function shortcuts(actions, signal) {
   const listener = (event) => {
-    if (event.altKey || event.target.closest?.(TYPING) || document.querySelector("dialog[open]")) return;
+    if (event.altKey || isTyping(event.target) || document.querySelector("dialog[open]")) return;
     const held = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.shiftKey ? "shift+" : ""}`;
     const action = actions[held + event.key?.toLowerCase()];
     if (!action) return;

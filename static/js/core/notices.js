@@ -1,6 +1,7 @@
-/** Messages in the corner. A problem stays until it is closed. */
+/** Messages in the corner. A problem stays until it is closed, or, for an outage, until the server is back. */
 
 import { iconButton } from "../parts/icons.js";
+import { onChange } from "./changes.js";
 import { h } from "./dom.js";
 
 function add(listId, text, ...extras) {
@@ -12,9 +13,17 @@ function add(listId, text, ...extras) {
   return item;
 }
 
-export function notify(text, link) {
-  const item = add("notices", text, link);
-  setTimeout(() => item.remove(), 8000);
+export function notify(text, extra, seconds = 8) {
+  const item = add("notices", text, extra);
+  setTimeout(() => item.remove(), 1000 * seconds);
+  return item;
+}
+
+/** Says what is under way, until `work` has ended. */
+export function during(text, work) {
+  const item = add("notices", text);
+  item.classList.add("working");
+  return work.finally(() => item.remove());
 }
 
 /** Tells what was done, for long enough to think again. */
@@ -32,8 +41,12 @@ export function report(error) {
   // An open dialog makes the rest of the page unreachable, so the sentence goes inside it.
   const inDialog = [...document.querySelectorAll("dialog[open] .problem")].at(-1);
   if (inDialog) inDialog.textContent = text;
-  else add("problems", text);
+  (inDialog ?? add("problems", text)).classList.toggle("outage", Boolean(error.isOutage));
 }
+
+onChange("reconnect", () => {
+  for (const item of document.querySelectorAll(".outage")) item.matches(".notice") ? item.remove() : item.replaceChildren();
+});
 
 /** Wraps a handler so that its failure is shown. */
 export const reported =

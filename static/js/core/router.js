@@ -1,13 +1,15 @@
 /** The address holds the view and its parameters, so that back, reload and bookmarks work. */
 
 import { encoded } from "./api.js";
+import { onChange } from "./changes.js";
 import { emptyState, h, show } from "./dom.js";
 
 const main = document.getElementById("view");
 let views = {};
 let leaving = new AbortController();
 
-export const link = (view, parameters = {}) => `#/${view}${encoded(parameters)}`;
+/** The address of a view. It keeps the lens, unless the parameters name one. */
+export const link = (view, parameters = {}) => `#/${view}${encoded("lens" in parameters ? parameters : { ...parameters, lens: here().parameters.get("lens") })}`;
 
 export function here() {
   const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
@@ -21,8 +23,15 @@ export function go(view, parameters, { replace = false } = {}) {
   return redraw();
 }
 
-/** The same view with some parameters changed. */
-export const change = (parameters, options) => go(here().view, { ...here().all, ...parameters }, options);
+/** The same view with some parameters changed. A `list` of results was the answer to the old ones, so it goes. */
+export const change = (parameters, options) => go(here().view, { ...here().all, list: null, ...parameters }, options);
+
+/** Writes into the address, and into its entry of the history, what the view already shows. */
+export function record(parameters, state = {}) {
+  const [address, merged] = [link(here().view, { ...here().all, ...parameters }), { ...history.state, ...state }];
+  // Safari refuses more than a few changes a second.
+  if (address !== location.hash || JSON.stringify(merged) !== JSON.stringify(history.state ?? {})) history.replaceState(merged, "", address);
+}
 
 /** Draws the view anew. A view gets its element, its parameters, and a signal that fires when it is left. */
 export async function redraw() {
@@ -41,6 +50,7 @@ export async function redraw() {
     const retry = h("button", { onclick: redraw }, "Try again");
     const home = h("a", { class: "button", href: link("library") }, "Go to the library");
     show(root, h("div", { role: "alert" }, emptyState("This cannot be shown", error.message, retry, home)));
+    if (error.isOutage) onChange("reconnect", redraw, signal);
   }
   if (signal.aborted) return;
   root.removeAttribute("aria-busy");
@@ -57,7 +67,7 @@ export function startRouter(table) {
   addEventListener("scroll", () => {
     clearTimeout(timer);
     const drawn = main.firstChild;
-    const remember = () => drawn.isConnected && !drawn.ariaBusy && history.replaceState({ scroll: scrollY }, "");
+    const remember = () => drawn.isConnected && !drawn.ariaBusy && history.replaceState({ ...history.state, scroll: scrollY }, "");
     timer = setTimeout(remember, 100);
   });
   addEventListener("hashchange", redraw);

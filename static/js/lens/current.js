@@ -1,51 +1,60 @@
-/** The lenses as the server last described them, and the one that the user works with. */
+/** The lenses as the server last described them, and the one that the address names. */
 
 import { get } from "../core/api.js";
-import { h } from "../core/dom.js";
-import { lasting } from "../core/memory.js";
+import { onChange } from "../core/changes.js";
 import { notify } from "../core/notices.js";
-import { here, link } from "../core/router.js";
+import { change, here, redraw } from "../core/router.js";
 
 const BUSY_MS = 700;
-const IDLE_MS = 15_000;
+const IDLE_MS = 5000;
 const events = new EventTarget();
 let lenses = [];
 let latestRequest;
 let timer;
 
+const lensNamed = (name) => lenses.find((lens) => lens.name === name);
+const wantedName = () => here().parameters.get("lens") || "default";
+
 export const knownLenses = () => lenses;
 
-export const chooseLens = (name) => lasting.write("lens", name);
-
-/** The address comes first, so that a bookmark opens under its own lens. */
-export function currentLens() {
-  const wanted = [here().parameters.get("lens"), lasting.read("lens"), "default"];
-  return wanted.map((name) => lenses.find((lens) => lens.name === name)).find(Boolean);
-}
+export const currentLens = () => lensNamed(wantedName()) ?? lensNamed("default");
 
 export const onLensChange = (listener, signal) => events.addEventListener("change", listener, { signal });
+
+/** The listener gets the version that was in use before, when the current lens has learned a new one. */
+export const onLearned = (listener) => events.addEventListener("learned", ({ detail }) => listener(detail));
 
 export async function refreshLenses() {
   const request = (latestRequest = get("/lenses"));
   try {
     await request;
     const { items } = await latestRequest;
-    const before = currentLens();
     if (JSON.stringify(items) === JSON.stringify(lenses)) return;
+    const before = lensNamed(wantedName());
     lenses = items;
-    const now = currentLens();
-    if (before?.name === now.name && now.metric_version > before.metric_version && before.status !== "ready") announce();
+    const now = lensNamed(wantedName());
+    if (before && !now) return void redraw();
     events.dispatchEvent(new Event("change"));
+    const hasLearned = before && now.metric_version > before.metric_version && !before.pinned && !now.pinned;
+    if (hasLearned) events.dispatchEvent(new CustomEvent("learned", { detail: before.metric_version }));
   } finally {
     clearTimeout(timer);
-    // The user asked for nothing here, so a failure waits for the next request of their own to be told.
-    const again = () => refreshLenses().catch(() => {});
-    timer = setTimeout(again, lenses.some((lens) => lens.status !== "ready") ? BUSY_MS : IDLE_MS);
+    timer = setTimeout(follow, lenses.some((lens) => lens.status !== "ready") ? BUSY_MS : IDLE_MS);
   }
 }
 
-function announce() {
-  const { view, all } = here();
-  const onAQuery = view === "search" || view === "teach";
-  notify("The lens has learned from your marks.", view !== "lens" && h("a", { href: onAQuery ? link("compare", all) : link("lens") }, "See how"));
-}
+/** The user asked for nothing here, and the heartbeat tells of an outage. */
+const follow = () => document.hidden || !lenses.length || refreshLenses().catch(() => {});
+
+for (const topic of ["lenses", "marks", "images", "reconnect"]) onChange(topic, follow);
+addEventListener("visibilitychange", follow);
+
+/** Wraps a view, so that it is only drawn under a lens that exists. */
+export const underItsLens = (view) => async (root, parameters, signal) => {
+  const name = wantedName();
+  if (!lensNamed(name)) await refreshLenses();
+  if (signal.aborted) return;
+  if (lensNamed(name)) return view(root, parameters, signal);
+  notify(`There is no lens named “${name}”, so this is the default lens.`);
+  return change({ lens: null, refined: null }, { replace: true });
+};

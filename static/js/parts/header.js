@@ -4,9 +4,10 @@ import { h, select, show } from "../core/dom.js";
 import { reported } from "../core/notices.js";
 import { change, here, link } from "../core/router.js";
 import { createLens } from "../lens/create.js";
-import { chooseLens, currentLens, knownLenses, onLensChange } from "../lens/current.js";
+import { currentLens, knownLenses, onLensChange } from "../lens/current.js";
 import { pickFiles, pickFolder } from "../library/uploads.js";
 import { searchBox } from "../search/box.js";
+import { flush } from "../search/outbox.js";
 import { pickQueryPicture } from "../search/query.js";
 import { icon, iconButton } from "./icons.js";
 import { isReadOnly, signOutButton } from "./sign_in.js";
@@ -15,10 +16,7 @@ const PLACES = { library: "Library", teach: "Teach", lens: "Learning", map: "Map
 const WITH_SUMMARY = ["library", "search", "compare", "teach"];
 
 function lensControls() {
-  const switchTo = (name) => {
-    chooseLens(name);
-    change({ lens: here().parameters.has("lens") ? name : null });
-  };
+  const switchTo = (lens) => change({ lens, refined: null });
   const chooser = h("span");
   let drawn;
   const draw = () => {
@@ -58,20 +56,25 @@ function addMenu() {
 }
 
 export function drawHeader() {
-  const links = Object.entries(PLACES).map(([view, name]) => h("a", { href: link(view) }, icon(view), name));
+  const links = Object.entries(PLACES).map(([view, name]) => h("a", { "data-view": view }, icon(view), name));
+  const brand = h("a", { class: "brand" }, h("img", { src: "static/icon.svg", alt: "" }), h("span", { class: "wide" }, "likewise"));
   addEventListener("navigated", () => {
-    for (const anchor of links) anchor.ariaCurrent = anchor.hash === link(here().view) ? "page" : null;
+    brand.href = link("library");
+    for (const anchor of links) {
+      anchor.href = link(anchor.dataset.view);
+      anchor.ariaCurrent = anchor.dataset.view === here().view ? "page" : null;
+    }
   });
   show(
     document.getElementById("top"),
     h("button", { class: "skip", onclick: () => document.getElementById("view").focus() }, "Skip to the content"),
-    h("a", { class: "brand", href: link("library") }, h("img", { src: "static/icon.svg", alt: "" }), h("span", { class: "wide" }, "likewise")),
+    brand,
     h("nav", { "aria-label": "Views" }, links),
     searchBox(),
     h("button", { class: "by-picture", title: "Search by picture", onclick: reported(pickQueryPicture) }, icon("picture"), h("span", { class: "wide" }, "Search by picture")),
     lensControls(),
     !isReadOnly() && addMenu(),
-    signOutButton(),
+    signOutButton(flush),
   );
   drawSummary();
 }

@@ -1,6 +1,7 @@
 /** Signing in and out, where the server has a token. */
 
 import { call, get, post } from "../core/api.js";
+import { onChange } from "../core/changes.js";
 import { field, h, show } from "../core/dom.js";
 import { reported } from "../core/notices.js";
 import { iconButton } from "./icons.js";
@@ -9,9 +10,18 @@ let session;
 
 export const isReadOnly = () => session.role === "read";
 
+/** Starts the page again if its user is another by now: nothing of the last one may stay in view. */
+async function followSession() {
+  const now = await get("/session").catch(() => session);
+  if (now.role === session.role) return;
+  document.body.replaceChildren();
+  location.reload();
+}
+
 /** Resolves once the user may use the library. */
 export async function signIn() {
   session = await get("/session");
+  onChange("session", followSession);
   if (session.role) return;
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const problem = h("p", { class: "problem", role: "alert" });
@@ -34,5 +44,6 @@ export async function signIn() {
   );
 }
 
-export const signOutButton = () =>
-  session.needs_token && iconButton("leave", "Sign out", reported(() => call("DELETE", "/session").then(() => location.reload())));
+/** `before()` is waited for while the user is still signed in. */
+export const signOutButton = (before) =>
+  session.needs_token && iconButton("leave", "Sign out", reported(() => before().then(() => call("DELETE", "/session"))));

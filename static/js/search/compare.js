@@ -5,16 +5,19 @@ import { emptyState, field, h, select, show } from "../core/dom.js";
 import { change, link, redraw } from "../core/router.js";
 import { counted, versionName } from "../core/words.js";
 import { offerWords } from "../lens/adding_words.js";
-import { currentLens, onLensChange } from "../lens/current.js";
+import { currentLens, onLensChange, refreshLenses } from "../lens/current.js";
 import { filterIn } from "../parts/filters.js";
 import { flush } from "./outbox.js";
 import { examplesIn, inRequest, pictureOf, searchLink, wordsOf } from "./query.js";
 
+/** The hits that are not among the others. */
+export const onlyIn = (hits, others) => hits.filter((hit) => !others.some((other) => other.id === hit.id));
+
 function column(title, hits, others, word) {
+  const own = onlyIn(hits, others);
   const tile = (hit) => {
-    const isOwn = !others.some((other) => other.id === hit.id);
     const picture = h("img", { src: hit.thumbnail, alt: hit.name });
-    const badge = isOwn && h("span", { class: `badge ${word}` }, word);
+    const badge = own.includes(hit) && h("span", { class: `badge ${word}` }, word);
     return h("li", { class: "tile" }, h("a", { class: "picture", href: searchLink([hit.id]), title: hit.name }, picture, badge));
   };
   return h("section", { class: "card" }, h("h2", {}, title), h("ol", { class: "ranking" }, hits.map(tile)));
@@ -32,7 +35,7 @@ function toolbar(examples, filter, summary, ...controls) {
   );
 }
 
-const newcomers = (before, after) => after.filter((hit) => !before.some((other) => other.id === hit.id)).length;
+const newcomers = (before, after) => onlyIn(after, before).length;
 
 /** Words are ranked by the marks on those very words, whichever version the lens has. */
 async function compareWords(root, examples, filter) {
@@ -53,13 +56,16 @@ export async function compareView(root, parameters, signal) {
   const [examples, filter] = [examplesIn(parameters), filterIn(parameters)];
   const text = wordsOf(examples);
   if (text) return currentLens().searches_words ? compareWords(root, examples, filter) : offerWords(root, text, signal);
-  const { name: lens, metric_version: active } = currentLens();
+  await flush();
+  await refreshLenses();
+  const { name: lens, metric_version: active, status } = currentLens();
+  onLensChange(() => (currentLens().metric_version !== active || (!active && currentLens().status !== status)) && redraw(), signal);
   const usable = (await get(`${lensPath(lens)}/versions`)).items.filter((v) => v.usable && v.metric_version);
   const numbers = usable.map((version) => version.metric_version);
   const version = [Number(parameters.get("version")), active, numbers.at(-1)].find((n) => numbers.includes(n));
   const top = (...rest) => toolbar(examples, filter, ...rest);
   if (!version) {
-    onLensChange(() => currentLens().metric_version && redraw(), signal);
+    if (status !== "ready") return show(root, top(""), h("p", { class: "quiet waiting", role: "status" }, "The lens is learning…"));
     const teach = h("a", { class: "button primary", href: link("teach") }, "Teach it");
     return show(root, top(""), emptyState("This lens has not learned yet", "Mark the results of a few searches, then come back.", teach));
   }

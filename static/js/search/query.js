@@ -5,6 +5,7 @@
 
 import { exampleUrl, imageUrl, post, postForm } from "../core/api.js";
 import { chooseFiles } from "../core/dom.js";
+import { during } from "../core/notices.js";
 import { go, here, link } from "../core/router.js";
 import { currentLens } from "../lens/current.js";
 import { filterIn } from "../parts/filters.js";
@@ -34,7 +35,13 @@ export const addressOf = (examples, filter = {}) => ({
 
 export const searchLink = (examples, filter) => link("search", addressOf(examples, filter));
 
-export const searchWith = (examples) => go("search", addressOf([...new Set(examples)], filterIn(here().parameters)));
+export const searchWith = (examples, extra) => go("search", { ...addressOf([...new Set(examples)], filterIn(here().parameters)), ...extra });
+
+/** The query as `/marks` takes it. The same words or examples give the same parameters. */
+export function markedQuery(lens, examples) {
+  const { image, query, text } = addressOf([...new Set(examples)].sort());
+  return { lens, image_id: image, query_id: query, text: text?.toLowerCase().trim().replace(/\s+/g, " ") };
+}
 
 export const named = (example) => (isImage(example) ? { image_id: example } : { query_id: example });
 
@@ -52,15 +59,23 @@ async function uploaded(file, fields) {
   return (await postForm("/search/upload", { file, k: 1, lens: currentLens().name, ...fields })).query_id;
 }
 
-export async function searchByFile(file, others = []) {
-  const example = await uploaded(file);
+async function exampleOf(file) {
+  const example = await during("Reading the picture…", uploaded(file));
   files.set(example, file);
-  await searchWith([...others, example]);
+  return example;
 }
 
-export async function pickQueryPicture(_event, others) {
+export const searchByFile = async (file) => searchWith([await exampleOf(file)]);
+
+/** Asks for a file, and resolves with it as an example, or with nothing. */
+export async function pickExample() {
   const [file] = await chooseFiles({});
-  if (file) await searchByFile(file, others);
+  return file && exampleOf(file);
+}
+
+export async function pickQueryPicture() {
+  const example = await pickExample();
+  if (example) await searchWith([example]);
 }
 
 /** A new example that is a region of this one. */

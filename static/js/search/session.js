@@ -1,186 +1,208 @@
-/** One search: its results, its marks and clicks, and the way back. It outlives a reload, and makes one judgement. */
+/**
+ * One search: its results and the way back. The server has its marks. Once the user works on the results, the
+ * address holds their list, since marks and learning would make the same search find another.
+ */
 
-import { call, get, lensPath, post, stillThere } from "../core/api.js";
-import { thisTab } from "../core/memory.js";
+import { call, get, imagesWith, lensPath, post } from "../core/api.js";
+import { onChange } from "../core/changes.js";
+import { randomKey } from "../core/memory.js";
+import { here, record } from "../core/router.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { discard, flush, save } from "./outbox.js";
-import { inRequest, named, wordsOf } from "./query.js";
+import { Marks } from "./marks.js";
+import { flush, save } from "./outbox.js";
+import { inRequest, markedQuery, named, searchWith, wordsOf } from "./query.js";
 
-const SHELF = "search/";
 const PAGE = 20;
 const TEACH_PAGE = 12;
-const MOST_UNDO = 200;
 
-/** Forgets this tab's marks of the searches that `wanted({lens, key})` picks. */
-export function forgetSessions(wanted) {
-  for (const name of thisTab.names(SHELF)) {
-    const stored = thisTab.read(name);
-    if (!wanted(stored)) continue;
-    thisTab.forget(name);
-    discard(stored.key);
-  }
+/** Writes a list as `v3.31-41.7-39`: the version that ranked it, and each result's id and closeness. */
+const written = ({ version, hits }) => [`v${version}`, ...hits.map((hit) => `${hit.id}-${Math.round(100 * (hit.closeness ?? 0))}`)].join(".");
+
+async function restored(text) {
+  if (!/^v\d{1,9}(\.\d{1,15}-\d{1,3})+$/.test(text)) return null;
+  const [version, ...results] = text.slice(1).split(".");
+  const percents = new Map(results.map((result) => result.split("-").map(Number)));
+  const hits = (await imagesWith([...percents.keys()])).map((image) => ({ ...image, closeness: percents.get(image.id) / 100 }));
+  return { version: Number(version), hits, hasMore: results.length >= PAGE };
 }
 
 export class Session extends EventTarget {
-  hits = [];
-  hasMore = true;
   isRanking = true;
-  #name;
-  #past = [];
-  #work = Promise.resolve();
-  #clicks;
+  /** "refine" or "more" while that is under way. */
+  working = null;
+  #list = { hits: [] };
+  #steps = [];
+  #request = 0;
+  #signal;
   #reporting = Promise.resolve();
 
-  constructor(lens, examples, filter, shelf = SHELF) {
+  constructor(lens, examples, filter, signal) {
     super();
-    this.text = wordsOf(examples);
-    // To the server, words that differ only in case or spacing are the same.
-    this.#name = shelf + JSON.stringify([lens, this.text?.toLowerCase().trim().replace(/\s+/g, " ") ?? examples]);
-    const stored = thisTab.read(this.#name) ?? {};
-    Object.assign(this, { lens, examples, filter });
-    this.key = stored.key ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-    this.queryId = stored.queryId;
-    this.marks = new Map(stored.marks);
-    this.shown = new Set(stored.shown);
-    this.refined = stored.refined ?? false;
-    this.#clicks = new Map(stored.clicks);
-    this.asked = stored.asked;
+    Object.assign(this, { lens, examples, filter, text: wordsOf(examples), marks: new Marks(lens, examples, signal) });
+    this.#signal = signal;
+    this.marks.addEventListener("change", () => this.#changed());
+    onChange("images", () => this.#followImages().catch(() => {}), signal);
+  }
+
+  get hits() {
+    return this.#list.hits;
+  }
+
+  get hasMore() {
+    return this.isRanking && this.#list.hasMore;
+  }
+
+  /** The metric version that ranked the results. */
+  get version() {
+    return this.#list.version;
   }
 
   get canUndo() {
-    return this.#past.length > 0;
+    return this.#steps.length > 0 || this.working === "refine";
   }
 
-  marked(verdict) {
-    return [...this.marks].filter(([, given]) => given === verdict).map(([id]) => id);
+  async start() {
+    const { parameters } = here();
+    const refined = parameters.has("refined");
+    const loading = this.marks.load();
+    const search = () => (refined ? loading.then(() => this.firstList(true)) : this.firstList(false));
+    const listing = restored(parameters.get("list")).then((list) => list ?? search());
+    const [list] = await Promise.all([listing, loading]);
+    this.#list = { ...list, refined, clicks: parameters.has("list") ? history.state?.clicks : undefined };
+    if (!this.isRanking) this.keep();
   }
 
-  start() {
-    return this.#load(this.refined, []);
+  firstList(withMarks) {
+    return this.#search(withMarks, []);
   }
 
-  /** `verdict` is true for right, false for wrong, and undefined to take the mark back. */
+  /** `verdict` is true for right, false for wrong, and null to take the mark back. */
   mark(ids, verdict) {
-    this.#remember();
-    for (const id of ids) verdict === undefined ? this.marks.delete(id) : this.marks.set(id, verdict);
-    this.#changed(true);
+    const changing = ids.filter((id) => this.marks.of(id) !== verdict);
+    if (!changing.length) return;
+    this.#steps.push({ verdicts: changing.map((id) => [id, this.marks.of(id)]) });
+    this.keep();
+    const shown = this.hits.map((hit) => hit.id);
+    this.marks.change(changing.map((id) => [id, verdict]), shown.includes(changing[0]) ? shown : []);
+  }
+
+  /** Searches with other examples in place of these. The marks carry on. */
+  carryOnWith(examples) {
+    const verdicts = this.marks.all.filter(([id]) => !examples.includes(id));
+    if (verdicts.length) save(markedQuery(this.lens, examples), verdicts);
+    return searchWith(examples, { refined: verdicts.length && this.#list.refined ? 1 : null });
   }
 
   /** Reports that a result was opened, or even `chosen`. The user did not ask for that, so a failure is not told. */
   click(id, chosen = false) {
+    const { key = randomKey(), clicked = [], taken = [] } = this.#list.clicks ?? {};
+    const clicks = { key, clicked: [...new Set([...clicked, id])], taken: [...new Set(chosen ? [...taken, id] : taken)] };
+    const list = Object.assign(this.#list, { clicks });
+    this.keep();
     if (!this.isRanking || isReadOnly()) return;
-    this.#clicks.set(id, chosen || Boolean(this.#clicks.get(id)));
-    this.#keep();
-    const clicked = [...this.#clicks.keys()];
-    const record = { ...this.#query(), lens: this.lens, key: `${this.key}-clicks`, shown: [...this.shown], clicked, chosen: clicked.filter((one) => this.#clicks.get(one)) };
+    const shown = list.hits.map((hit) => hit.id);
+    const report = async () => {
+      const query = inRequest(this.examples);
+      if (query.text || query.examples) list.queryId ??= (await post("/search", { ...query, lens: this.lens, k: 1 })).query_id;
+      const [clicked, chosen] = [clicks.clicked, clicks.taken].map((ids) => ids.filter((one) => shown.includes(one)));
+      await call("POST", "/feedback", { ...(list.queryId ? named(list.queryId) : query), lens: this.lens, key, shown, clicked, chosen }, { keepalive: true });
+    };
     // In turn, since each replaces the one before.
-    this.#reporting = this.#reporting.then(() => call("POST", "/feedback", record, { keepalive: true })).catch(() => {});
+    this.#reporting = this.#reporting.then(report).catch(() => {});
   }
 
-  /** New results in place of these, in the light of the marks. */
+  /** Puts the list into the address, so that a reload or Back finds it again. */
+  keep() {
+    const { hits, refined, clicks } = this.#list;
+    if (!this.#signal.aborted) record({ refined: refined ? 1 : null, list: hits.length ? written(this.#list) : null }, { clicks });
+  }
+
+  /** Gets new results in place of these, in the light of the marks. Resolves with whether they came. */
   refine() {
-    return this.#inTurn(async () => {
-      const before = this.#state();
-      await this.#load(true, []);
-      this.#past.push(before);
-      this.refined = true;
-      this.#changed(false);
+    return this.#work("refine", [], (found) => {
+      this.#steps.push({ list: this.#list });
+      return { ...found, refined: true };
     });
   }
 
   more() {
-    return this.#inTurn(() => this.#load(true, this.hits));
+    return this.#work("more", this.hits, (found) => ({ ...this.#list, hits: [...this.hits, ...found.hits], hasMore: found.hasMore }));
   }
 
+  /** Takes back the last step, and gives the id of the picture whose mark that was. A refinement is a step from when it arrives. */
   undo() {
     if (!this.canUndo) return;
-    const { marks, ...earlier } = this.#past.pop();
-    // Pages that were loaded since stay, unless the step that is undone replaced them.
-    if (earlier.hits[0] !== this.hits[0]) Object.assign(this, earlier);
-    const touched = [...marks.keys(), ...this.marks.keys()].find((id) => marks.get(id) !== this.marks.get(id));
-    this.marks = marks;
-    this.#changed(touched !== undefined);
-    return touched;
+    const { list, verdicts } = this.working === "refine" ? { list: this.#list } : this.#steps.pop();
+    if (verdicts) {
+      this.marks.change(verdicts);
+      return verdicts[0][0];
+    }
+    this.#request++;
+    this.working = null;
+    this.#show(list);
   }
 
-  async #load(withMarks, earlier) {
+  async #work(name, earlier, listOf) {
+    if (this.working === name || this.working === "refine") return false;
+    const request = ++this.#request;
+    const isWanted = () => request === this.#request && !this.#signal.aborted;
+    this.working = name;
+    this.#changed();
     try {
-      await this.#request(withMarks, earlier);
-    } catch (error) {
-      if (error.status !== 404 || !(this.marks.size || this.queryId)) throw error;
-      // A marked picture was deleted, or the id of several examples or of words has expired.
-      this.marks = new Map((await stillThere([...this.marks.keys()])).map((id) => [id, this.marks.get(id)]));
-      this.queryId = undefined;
-      await this.#request(withMarks, earlier);
+      const found = await this.#search(true, earlier);
+      if (isWanted()) this.#show(listOf(found));
+      return isWanted();
+    } finally {
+      if (isWanted()) this.working = null;
+      this.#changed();
     }
   }
 
-  async #request(withMarks, earlier) {
+  async #search(withMarks, earlier) {
     // The server applies its stored marks to words, so it must first hear of those that were taken back.
     if (this.text) await flush();
-    const [relevant, irrelevant] = withMarks ? [this.marked(true), this.marked(false)] : [[], []];
-    const exclude = [...earlier.map((hit) => hit.id), ...relevant, ...irrelevant];
-    const request = { ...this.#query(), lens: this.lens, filter: this.filter, k: PAGE, relevant, irrelevant, exclude };
-    const { items, query_id } = await post("/search", request);
-    this.queryId = query_id ?? undefined;
-    this.present([...earlier, ...items], items.length === PAGE);
+    const request = async (marked) => {
+      const [relevant, irrelevant] = [true, false].map((verdict) => marked.filter((id) => this.marks.of(id) === verdict));
+      const exclude = [...earlier.map((hit) => hit.id), ...marked];
+      const { items, query_id, metric_version } = await post("/search", { ...inRequest(this.examples), lens: this.lens, filter: this.filter, k: PAGE, relevant, irrelevant, exclude });
+      return { hits: items, hasMore: items.length === PAGE, version: metric_version, queryId: query_id };
+    };
+    const marked = withMarks ? this.marks.all.map(([id]) => id) : [];
+    return request(marked).catch(async (error) => {
+      if (error.status !== 404 || !marked.length) throw error;
+      // A marked picture was deleted meanwhile.
+      return request((await imagesWith(marked)).map((image) => image.id));
+    });
   }
 
-  present(hits, hasMore) {
-    Object.assign(this, { hits, hasMore });
-    for (const hit of hits) this.shown.add(hit.id);
-    this.#changed(false);
+  async #followImages() {
+    const list = this.#list;
+    const images = new Map((await imagesWith(list.hits.map((hit) => hit.id))).map((image) => [image.id, image]));
+    list.hits = list.hits.filter((hit) => images.has(hit.id)).map((hit) => ({ ...hit, ...images.get(hit.id) }));
+    this.#changed();
   }
 
-  #query() {
-    return this.queryId ? named(this.queryId) : inRequest(this.examples);
+  #show(list) {
+    this.#list = list;
+    this.keep();
+    this.#changed();
   }
 
-  #inTurn(action) {
-    this.#work = this.#work.catch(() => {}).then(action);
-    return this.#work;
-  }
-
-  #state() {
-    return { marks: new Map(this.marks), hits: this.hits, hasMore: this.hasMore, refined: this.refined };
-  }
-
-  #remember() {
-    this.#past = [...this.#past.slice(-MOST_UNDO), this.#state()];
-  }
-
-  #changed(marksChanged) {
-    const { lens, key, text } = this;
-    const shown = [...this.shown];
-    if (marksChanged) save({ ...this.#query(), text, lens, key, shown, relevant: this.marked(true), irrelevant: this.marked(false) });
-    if (marksChanged || this.marks.size) this.#keep();
+  #changed() {
     this.dispatchEvent(new Event("change"));
-  }
-
-  #keep() {
-    const { lens, key, queryId, refined, asked } = this;
-    thisTab.write(this.#name, { lens, key, queryId, refined, asked, shown: [...this.shown], marks: [...this.marks], clicks: [...this.#clicks] });
   }
 }
 
-/** The results that the lens wants marked against one image. They are no ranking, and make a judgement of their own. */
+/** The results that the lens wants marked against one image. They are no ranking, so they report no clicks. */
 export class TeachSession extends Session {
   isRanking = false;
 
-  constructor(lens, image) {
-    super(lens, [image], {}, `${SHELF}teach/`);
+  constructor(lens, image, signal) {
+    super(lens, [image], {}, signal);
   }
 
-  /** Marks change what the lens would ask, so a page that has some is shown again as it was. */
-  async start() {
-    if (this.asked) {
-      const left = await stillThere(this.asked.map((hit) => hit.id));
-      this.asked = this.asked.filter((hit) => left.includes(hit.id));
-      this.marks = new Map([...this.marks].filter(([id]) => left.includes(id)));
-    } else {
-      const { items } = await get(`${lensPath(this.lens)}/suggestions`, { image_id: this.examples[0], results: TEACH_PAGE });
-      this.asked = items[0]?.results ?? [];
-    }
-    this.present(this.asked, false);
+  async firstList() {
+    const { items } = await get(`${lensPath(this.lens)}/suggestions`, { image_id: this.examples[0], results: TEACH_PAGE });
+    return { version: 0, hits: items[0]?.results ?? [] };
   }
 }

@@ -10,17 +10,18 @@ import { filterControls, filterIn } from "../parts/filters.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { askForCrop } from "./cropper.js";
 import { keyHint, layOut, marking } from "./marking.js";
-import { addressOf, examplesIn, pickQueryPicture, pictureOf, searchWith, wordsOf } from "./query.js";
+import { addressOf, examplesIn, pickExample, pictureOf, wordsOf } from "./query.js";
 import { Session } from "./session.js";
 
-function exampleTiles(examples) {
+function exampleTiles(session) {
+  const { examples } = session;
   const tile = (example, n) => {
     const which = examples.length > 1 ? `example ${n + 1}` : "the query";
     const crop = reported(async () => {
       const part = await askForCrop(example);
-      if (part) await searchWith(examples.with(n, part));
+      if (part) await session.carryOnWith(examples.with(n, part));
     });
-    const remove = examples.length > 1 && iconButton("close", `Remove ${which}`, () => searchWith(examples.toSpliced(n, 1)));
+    const remove = examples.length > 1 && iconButton("close", `Remove ${which}`, () => session.carryOnWith(examples.toSpliced(n, 1)));
     const picture = h("img", { src: pictureOf(example), alt: `Picture of ${which}` });
     return h("li", {}, picture, h("div", { class: "tools" }, iconButton("crop", `Crop ${which}`, crop), remove));
   };
@@ -34,14 +35,18 @@ export async function searchView(root, parameters, signal) {
   if (text && !currentLens().searches_words) return offerWords(root, text, signal);
   // The first search by words waits some seconds for the server to load its model.
   if (text) show(root, h("p", { class: "quiet waiting", role: "status" }, `Searching for “${text}”…`));
-  const session = new Session(parameters.get("lens") ?? currentLens().name, examples, filterIn(parameters));
+  const session = new Session(currentLens().name, examples, filterIn(parameters), signal);
   const [filters] = await Promise.all([filterControls(parameters), session.start()]);
   const address = addressOf(examples, session.filter);
-  const { controls, extras, results } = marking(session, signal);
-  const another = !text && h("button", { onclick: reported((event) => pickQueryPicture(event, examples)) }, icon("plus"), h("span", {}, h("span", { class: "wide" }, "Add an "), "example"));
+  const { controls, extras, results } = await marking(session, signal);
+  const add = reported(async () => {
+    const example = await pickExample();
+    if (example) await session.carryOnWith([...examples, example]);
+  });
+  const another = !text && h("button", { onclick: add }, icon("plus"), h("span", {}, h("span", { class: "wide" }, "Add an "), "example"));
   const compare = h("a", { class: "button", href: link("compare", address) }, "Before and after", keyHint("B"));
   layOut(root, {
-    query: text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(examples),
+    query: text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session),
     controls,
     extras,
     toolbar: [h("div", { class: "titles" }, h("h1", {}, text ? "Pictures that fit the words" : "Similar pictures")), filters, another, compare],
