@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from likewise.app.errors import Conflict, InvalidRequest, NotFound, TooLarge, Unauthorised
 from likewise.app.text import clean, sentence
+from likewise.app.validation import describe_fault
 from likewise.features.errors import FeatureError, ModelUnavailable
 from likewise.learning.types import LearningError
 from likewise.storage.errors import DiskFull, StorageError
@@ -80,19 +81,9 @@ async def _invalid(_request: Request, error: Exception) -> JSONResponse:
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
-    place = ".".join(str(part)[:100] for part in fault["loc"][1:])
-    match fault["type"]:
-        case "json_invalid":
-            return f"The body is not valid JSON: {fault['ctx']['error']} at character {place}."
-        case "model_attributes_type" | "missing" if not place:
+    match fault["type"], fault["loc"][1:]:
+        case "json_invalid", [position]:
+            return f"The body is not valid JSON: {fault['ctx']['error']} at character {position}."
+        case "model_attributes_type" | "missing", []:
             return "The body must be a JSON object, sent with `Content-Type: application/json`."
-        case "extra_forbidden":
-            return f"{place}: There is no such field."
-        case "string_pattern_mismatch" if fault["ctx"]["pattern"] == "=":
-            return f"{place}: Write it as `key=value`. It tests only for equality."
-        case "string_pattern_mismatch":
-            return (
-                f"{place}: The text has a character that is not allowed there (`{fault['ctx']['pattern']}`)."
-            )
-    message = sentence(fault["msg"].removeprefix("Value error, "))
-    return f"{place}: {message}" if place else message
+    return describe_fault(fault, fault["loc"][1:])

@@ -13,7 +13,8 @@ from likewise.app.csv_files import Row, read_table, write_table
 from likewise.app.errors import InvalidRequest
 from likewise.app.images.matching import SHA256, Reference
 from likewise.app.strict_model import StrictModel
-from likewise.app.text import plain_words, sentence
+from likewise.app.text import plain_words
+from likewise.app.validation import describe_fault
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.records.clicks import MOST_SHOWN
 from likewise.storage.records.pairs import Source
@@ -133,9 +134,7 @@ def read_json(text: str) -> Document:
         return Document.model_validate(content)
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
-        place = ".".join(str(part)[:100] for part in fault["loc"])
-        cause = "there is no such field" if fault["type"] == "extra_forbidden" else fault["msg"]
-        raise InvalidRequest(f"At {place}: {sentence(cause.removeprefix('Value error, '))}") from error
+        raise InvalidRequest(describe_fault(fault, fault["loc"])) from error
 
 
 def write_json(document: Document) -> bytes:

@@ -21,39 +21,54 @@ REFUSALS = [
     ),
     ("POST /search", '{"image_id": 1, "query_id": "a"}', 422, "exactly one of"),
     ("POST /search", "{}", 422, "exactly one of"),
-    ("POST /search", '{"image_id": 1, "k": 0}', 422, "k: Input should be greater"),
-    ("POST /search", '{"image_id": 1, "k": 1001}', 422, "k: Input should be less"),
-    ("POST /search", '{"image_id": 1, "k": NaN}', 422, "k:"),
-    ("POST /search", '{"image_id": true}', 422, "image_id:"),
-    ("POST /search", '{"image_id": 99999999999999999999999}', 422, "image_id:"),
-    ("POST /search", '{"image_id": 1, "kk": 3}', 422, "kk: There is no such field"),
-    ("POST /search", '{"image_id": 1, "lens": "\\ud800"}', 422, "lens:"),
-    ("POST /search", '{"image_id": 1, "\\ud800": 1}', 422, "unicode"),
+    ("POST /search", '{"image_id": 1, "k": 0}', 422, "`k` must be at least 1."),
+    ("POST /search", '{"image_id": 1, "k": 1001}', 422, "`k` must be at most 1,000."),
+    ("POST /search", '{"image_id": 1, "k": NaN}', 422, "`k` must be a whole number."),
+    ("POST /search", '{"image_id": true}', 422, "`image_id` must be a whole number."),
+    ("POST /search", '{"image_id": 99999999999999999999999}', 422, "`image_id` must be at most"),
+    ("POST /search", '{"image_id": 1, "kk": 3}', 422, "There is no field `kk`."),
+    ("POST /search", '{"image_id": 1, "lens": "\\ud800"}', 422, "`lens` must be text in valid Unicode."),
+    ("POST /search", '{"image_id": 1, "\\ud800": 1}', 422, "Unicode"),
     ("POST /search", '{"image_id": ', 422, "not valid JSON"),
     ("POST /search", "[1]", 422, "JSON object"),
     ("POST /feedback", '{"image_id": 1, "relevant": [2], "irrelevant": [2]}', 422, "Image 2 is marked both"),
     ("POST /feedback", '{"image_id": 1, "irrelevant": [1]}', 422, "irrelevant to itself"),
     ("POST /feedback", '{"image_id": 1, "relevant": [], "irrelevant": []}', 422, "at least one"),
     ("POST /feedback", '{"image_id": 1, "relevant": [2, 99]}', 404, "no image with id 99"),
-    ("POST /pairs", '{"pairs": [{"a": 1, "b": 2, "similarity": NaN}]}', 422, "pairs.0.similarity"),
-    ("POST /pairs", '{"pairs": [{"a": 1, "b": 2, "similarity": 1.5}]}', 422, "pairs.0.similarity"),
+    ("POST /pairs", '{"pairs": [{"a": 1, "b": 2, "similarity": NaN}]}', 422, "must be a finite number."),
+    (
+        "POST /pairs",
+        '{"pairs": [{"a": 1, "b": 2, "similarity": 1.5}]}',
+        422,
+        "similarity` must be at most 1.",
+    ),
     ("POST /pairs", '{"pairs": [{"a": 1, "b": 1, "similarity": 1}]}', 422, "two images"),
     ("POST /pairs", '{"pairs": [{"a": 1, "b": 99, "similarity": 1}]}', 404, "no image with id 99"),
     ("PUT /lenses/new", '{"learner": "magic"}', 422, "Unknown learner 'magic'"),
-    ("PUT /lenses/new", '{"learner": null}', 422, "learner:"),
+    ("PUT /lenses/new", '{"learner": null}', 422, "`learner` must be text."),
     ("PUT /lenses/new", '{"descriptors": ["smell"]}', 422, "Unknown descriptor 'smell'"),
-    ("PUT /lenses/new", '{"descriptors": []}', 422, "descriptors:"),
-    ("PUT /lenses/new", '{"adapt_after": 0}', 422, "adapt_after:"),
+    ("PUT /lenses/new", '{"descriptors": []}', 422, "`descriptors` must not be empty."),
+    ("PUT /lenses/new", '{"adapt_after": 0}', 422, "`adapt_after` must be at least 1."),
     ("PUT /lenses/new", '{"learner": "rma", "parameters": {"sigma": NaN}}', 422, "'sigma' must be a number"),
-    ("PUT /lenses/a%00b", "{}", 422, "name:"),
+    ("PUT /lenses/a%00b", "{}", 422, "`name` has a character that is not allowed"),
     ("POST /lenses/nope/adapt", "", 404, "no lens named"),
     ("GET /images/99", "", 404, "no image with id 99"),
-    ("GET /images/99999999999999999999999", "", 422, "image_id:"),
+    ("GET /images/99999999999999999999999", "", 422, "`image_id` must be at most"),
     ("GET /images?cursor=nonsense", "", 422, "cursor"),
-    ("GET /images?limt=3", "", 422, "limt: There is no such field"),
+    ("GET /images?limt=3", "", 422, "There is no field `limt`."),
     ("GET /feedback/99", "", 404, "no feedback with id 99"),
     ("GET /jobs/99", "", 404, "no job with id 99"),
-    ("POST /images", "{}", 422, "files"),
+    ("POST /images", "{}", 422, "`files` is required."),
+    ("GET /images?date_from=2024-02-30", "", 422, "`date_from` must be a date that exists"),
+    ("GET /images?sort=size", "", 422, "`sort` must be 'added', 'date' or 'name'."),
+    ("GET /images?missing=perhaps", "", 422, "`missing` must be true or false."),
+    ("GET /images?id=one", "", 422, "`id.0` must be a whole number."),
+    (f"GET /images?tag={'x' * 101}", "", 422, "`tag.0` may have at most 100 characters."),
+    (f"GET /images?{'&tag=x' * 21}", "", 422, "`tag` may have at most 20 values."),
+    ("POST /images/tag", '{"ids": [1], "add": [" "]}', 422, "`add.0` must not be empty."),
+    ("POST /images/tag", '{"ids": 1}', 422, "`ids` must be a list."),
+    ("POST /search", '{"image_id": 1, "filter": 3}', 422, "`filter` must be a JSON object."),
+    ("POST /search", '{"examples": [{}]}', 422, "In `examples.0`, give exactly one of"),
 ]
 
 
@@ -75,8 +90,9 @@ def test_bad_uploaded_queries_are_refused(api):
 
     assert "not an image" in refusal(b"words")[1].lower()
     assert refusal(picture(1), k="nan")[0] == 422
-    assert refusal(picture(1), lense="x") == (422, "lense: There is no such field.")
+    assert refusal(picture(1), lense="x") == (422, "There is no field `lense`.")
     assert refusal(picture(1), lens="x")[0] == 404
+    assert api.refusal("POST", "/search/upload", data={"file": "words"}) == (422, "`file` must be a file.")
 
 
 UNKNOWN = {f"\0{n}": 0 for n in range(5000)}
