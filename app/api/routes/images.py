@@ -17,6 +17,8 @@ PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
 # Browsers keep it, and ask before use: another library at the same address has the same ids.
 _REVALIDATE = "private, max-age=0, must-revalidate"
 _IMMUTABLE = "private, max-age=31536000, immutable"
+# What a browser kept under one session must not answer for it after signing out.
+_OF_THIS_SESSION = {"Vary": "Cookie"}
 
 
 @router.get("/images/{image_id}/thumbnail", response_class=Response, responses=PICTURE)
@@ -43,7 +45,8 @@ def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -
     """The original bytes; with `download`, as an attachment."""
     disposition = "attachment" if download else "inline"
     original = library.open_original(image_id)
-    headers = {
+    headers = _OF_THIS_SESSION | {
+        "Cache-Control": _REVALIDATE,
         "Content-Length": str(original.byte_size),
         "Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(original.name, safe='')}",
         # Whatever else the bytes could be read as, a browser must not run them.
@@ -93,7 +96,7 @@ def list_folders(library: TheLibrary) -> schemas.LabelList:
 
 def cacheable(jpeg: schemas.Jpeg, cached: str | None, policy: str = _REVALIDATE) -> Response:
     """Answers with the JPEG, or with 304 if `cached` is its ETag."""
-    headers = {"ETag": jpeg.etag, "Cache-Control": policy}
+    headers = _OF_THIS_SESSION | {"ETag": jpeg.etag, "Cache-Control": policy}
     if cached == jpeg.etag:
         return Response(status_code=304, headers=headers)
     return Response(jpeg.content, media_type="image/jpeg", headers=headers)
