@@ -39,7 +39,8 @@ class Files(StrictModel):
                 fields["group"] = clean(group)
             if metadata:
                 fields["metadata"] = _json_object(metadata)
-            uploads.append(Upload(file.filename or "", file.file, fields))
+            # Browsers escape a quote, but no percent sign: `a%20b` is the name itself.
+            uploads.append(Upload((file.filename or "").replace("%22", '"'), file.file, fields))
         return uploads
 
     def _for_each_file(self, name: str) -> list[str]:
