@@ -17,7 +17,7 @@ from likewise.app.images.records import discard_unused
 from likewise.app.text import clean
 from likewise.storage.records import catalogue, images, listing, revisions, tags
 from likewise.storage.records.images import Image
-from likewise.storage.records.listing import ImageFilter, Sort, sort_key
+from likewise.storage.records.listing import ImageFilter, Sort
 
 MOST_LABELS = 5_000
 _LANDMARK_EVERY = 5_000
@@ -135,7 +135,8 @@ class Browser:
 
 
 def _cursor_after(image: Image, sort: Sort) -> str:
-    position = json.dumps([sort, str(sort_key(image, sort)), image.id])
+    key = {"added": image.id, "date": image.dated_at, "name": image.name}[sort]
+    position = json.dumps([sort, str(key), image.id])
     return base64.urlsafe_b64encode(position.encode()).decode()
 
 
@@ -145,7 +146,7 @@ def _position_of(cursor: str, sort: Sort) -> tuple[int | datetime | str, int]:
             case [made_for, str(key), int(image_id)] if made_for == sort and 0 < image_id < 2**63:
                 if sort == "date":
                     return datetime.fromisoformat(key), image_id
-                return (clean(key) if sort == "name" else image_id), image_id
+                return (images.sort_name(clean(key)) if sort == "name" else image_id), image_id
     except (ValueError, RecursionError):
         pass
     raise InvalidRequest("The cursor is not the `next_cursor` of a list with this sort order.")

@@ -16,7 +16,7 @@ from likewise.features.analyse import Analysis
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import chunks
-from likewise.storage.records import catalogue, duplicates, images, merging, trash
+from likewise.storage.records import catalogue, copy_folders, duplicates, images, merging, trash
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 
@@ -95,8 +95,14 @@ def restore(tx: sa.Connection, entries: Sequence[trash.Trashed]) -> None:
             merging.take_back_rows(tx, entry)
     trash.restore_rows(tx, entries)
     ids = [entry.id for entry in entries]
+    note_copies(tx, ids)
     images_changed(tx, ids)
     schedule_builds(tx, trash.fingerprints_of(tx, ids))
+
+
+def note_copies(tx: sa.Connection, ids: Iterable[int]) -> None:
+    """Lists the images under every folder that has their file. Call it after their locations change."""
+    copy_folders.renew(tx, ids, lambda label: split_path(label)[0])
 
 
 def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> None:

@@ -15,7 +15,7 @@ from likewise.app.core.scheduling import needed_by_any, schedule_builds
 from likewise.app.core.stores import Stores
 from likewise.app.errors import Conflict, TooLarge
 from likewise.app.images import catalogue
-from likewise.app.images.records import Arrival, admit, discard_unused, put_in_place, recover
+from likewise.app.images.records import Arrival, admit, discard_unused, note_copies, put_in_place, recover
 from likewise.app.text import clean, sentence
 from likewise.app.workers.analysis import Analyser
 from likewise.features.errors import UndecodableImage
@@ -102,6 +102,7 @@ class Uploads:
                 schedule_builds(tx, [arrival.vectors])
                 if not twin:
                     locations.detach(tx, image_id)
+                    note_copies(tx, [image_id])
                     images.keep_out(tx, [image.sha256])
         discard_unused(self.stores, {image.sha256})
 

@@ -102,6 +102,15 @@ locations = sa.Table(
     _required("modified_ns", sa.BigInteger),
 )
 
+# The folders of an image's locations, other than its own, for filters.
+copy_folders = sa.Table(
+    "copy_folders",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("folder", _ORDERED_TEXT, primary_key=True),
+    sa.Index(None, "folder", "image_id"),
+)
+
 # The files and directories of imported folders that the last look could not read.
 refusals = _numbered(
     "refusals",

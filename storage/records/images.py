@@ -1,6 +1,7 @@
 """Rows of images."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -82,7 +83,21 @@ def add(tx: sa.Connection, new: Sequence[ImageFacts]) -> list[int]:
 
 
 def _columns(facts: ImageFacts) -> dict[str, Any]:
-    return vars(facts) | {"sort_name": facts.name.casefold(), "missing": False}
+    return vars(facts) | {"sort_name": sort_name(facts.name), "missing": False}
+
+
+def sort_name(name: str) -> str:
+    """Makes a key whose order by code point ignores case, and has `IMG_2` before `IMG_10`.
+
+    Each number gets its length in front, as nines and a last smaller digit that add up to it. The keys are
+    stored, so a change here needs a migration.
+    """
+
+    def with_length(number: re.Match[str]) -> str:
+        nines, rest = divmod(len(digits := number[0].lstrip("0")), 9)
+        return f"{'9' * nines}{rest}{digits}"
+
+    return re.sub("[0-9]+", with_length, name.casefold())
 
 
 def replace(tx: sa.Connection, image_id: int, facts: ImageFacts) -> None:

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import fetch_ids, listed
-from likewise.storage.db.tables import attributes, images, tags
+from likewise.storage.db.tables import attributes, copy_folders, images, tags
 from likewise.storage.records import revisions
 from likewise.storage.records.catalogue import indexable
+from likewise.storage.records.copy_folders import counts as copy_counts
+from likewise.storage.records.copy_folders import with_ancestors
 from likewise.storage.records.images import SELECT_IMAGES, Image
 
 
@@ -23,12 +25,15 @@ from likewise.storage.records.images import SELECT_IMAGES, Image
 class _Condition:
     owner: sa.Column[int]  # the image's id, in the table that `test` speaks of
     test: sa.ColumnElement[bool]
+    by_index: sa.Select[Any] | None = None  # finds the same ids, where `test` would take a pass over all
 
     def ids(self) -> sa.Select[Any]:
+        if self.by_index is not None:
+            return self.by_index
         return sa.select(self.owner.label("id")).where(self.test).correlate(None)
 
     def on_images(self, *, row_by_row: bool) -> sa.ColumnElement[bool]:
-        if self.owner.table is images:
+        if self.owner.table is images and (row_by_row or self.by_index is None):
             return self.test
         return (
             sa.exists().where(self.owner == images.c.id, self.test)
@@ -63,10 +68,6 @@ class ImageFilter:
         own: list[sa.ColumnElement[bool]] = []
         if self.ids:
             own.append(images.c.id.in_(self.ids))
-        if folder := (self.folder or "").strip("/"):
-            # A range, unlike LIKE, uses the index and gives % and _ no meaning. "0" follows "/".
-            around = (images.c.folder >= folder) & (images.c.folder < f"{folder}0")
-            own.append(around & ((images.c.folder == folder) | (images.c.folder >= f"{folder}/")))
         if self.date_from or self.date_to:
             first, last = self.date_from or date.min, self.date_to or date.max
             own.append(
@@ -82,11 +83,27 @@ class ImageFilter:
             (attributes.c.key == indexable(key)) & (attributes.c.value == indexable(value))
             for key, value in self.metadata
         ]
+        folder = (self.folder or "").strip("/")
         return [
             *(_Condition(images.c.id, test) for test in own),
+            *([_in_folder(folder)] if folder else []),
             *(_Condition(tags.c.image_id, tags.c.tag == tag) for tag in self.tags),
             *(_Condition(attributes.c.image_id, test) for test in described),
         ]
+
+
+def _in_folder(folder: str) -> _Condition:
+    """Passes the images that are shown in or below the folder, and those with a copy there."""
+
+    def is_within(column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        # A range, unlike LIKE, uses the index and gives % and _ no meaning. "0" follows "/".
+        return (column >= folder) & (column < f"{folder}0") & ((column == folder) | (column >= f"{folder}/"))
+
+    is_shown, is_copied = is_within(images.c.folder), is_within(copy_folders.c.folder)
+    copies = sa.select(copy_folders.c.image_id).join(images).where(is_copied, ~is_shown).distinct()
+    both = sa.union_all(sa.select(images.c.id).where(is_shown), copies).subquery()
+    has_copy = sa.exists().where(copy_folders.c.image_id == images.c.id, is_copied)
+    return _Condition(images.c.id, is_shown | has_copy, sa.select(both.c.id))
 
 
 def matching(tx: sa.Connection, wanted: ImageFilter) -> Ids:
@@ -151,15 +168,6 @@ class Order:
         return list(dict.fromkeys([_SORT_COLUMNS[self.sort], images.c.id]))
 
 
-def sort_key(image: Image, sort: Sort) -> int | datetime | str:
-    keys: Mapping[Sort, int | datetime | str] = {
-        "added": image.id,
-        "date": image.dated_at,
-        "name": image.name.casefold(),
-    }
-    return keys[sort]
-
-
 def page(
     tx: sa.Connection, order: Order, limit: int, after: Position | None = None, offset: int = 0
 ) -> list[Image]:
@@ -178,16 +186,16 @@ def position(tx: sa.Connection, order: Order, after: Position | None, steps: int
 
 
 def count(tx: sa.Connection, wanted: ImageFilter) -> int:
+    if len(parts := wanted._parts()) == 1:
+        return tx.execute(sa.select(sa.func.count()).select_from(parts[0].ids().subquery())).scalar_one()
     if conditions := wanted.conditions():
         return tx.execute(sa.select(sa.func.count()).select_from(images).where(*conditions)).scalar_one()
     return revisions.state(tx).image_count
 
 
 def folder_counts(tx: sa.Connection) -> Counter[str]:
-    """Counts the images in and below each folder, also one that holds only other folders."""
-    counts: Counter[str] = Counter()
+    """Counts the images in and below each folder, also one that holds only copies or other folders."""
+    counts = copy_counts(tx)
     for folder, size in tx.execute(sa.select(images.c.folder, sa.func.count()).group_by(images.c.folder)):
-        while folder:
-            counts[folder] += size
-            folder = folder.rpartition("/")[0]
+        counts.update(dict.fromkeys(with_ancestors(folder), size))
     return counts

@@ -12,6 +12,7 @@ import pytest
 from likewise.storage.db.schema import FORMAT_VERSION
 from likewise.storage.errors import NewerFormat
 from tests.fixtures.answers import answers
+from tests.pictures import picture
 from tests.servers import run_likewise
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -48,6 +49,19 @@ def test_a_library_of_every_format_opens_whole_and_answers_as_it_did(opened, tmp
         job_id = api.post("/lenses/default/adapt")["job_id"]
         api.library.jobs.finish()
         assert api.get(f"/jobs/{job_id}")["state"] == "done"
+
+
+def test_an_upgrade_orders_names_naturally_and_finds_file_dates_and_copies(opened, tmp_path):
+    with closing(sqlite3.connect(unpacked(1, tmp_path) / "likewise.db")) as database, database:
+        database.execute("UPDATE images SET uploaded = 0 WHERE id = 1")
+        for label in ("shelf 0/0.png", "shelf 0/again.png", "backup/0.png"):
+            database.execute("INSERT INTO locations VALUES (?, ?, 1, ?, 1, 1)", (b"/", label.encode(), label))
+    with opened(tmp_path) as api:
+        api.upload({"5b.png": picture(50)})
+        names = [image["name"].removesuffix(".png") for image in api.get("/images", sort="name")["items"]]
+        assert " ".join(names) == "0 1 2 3 4 5 5b 6 7 8 9 10 11 Größe.jpg"
+        assert [api.get(f"/images/{n}")["date_source"] for n in (1, 2)] == ["file", "added"]
+        assert [image["id"] for image in api.get("/images", folder="backup")["items"]] == [1]
 
 
 def files_in(folder):

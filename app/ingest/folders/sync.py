@@ -15,7 +15,7 @@ from likewise.app.core.scheduling import needed_by, needed_by_any, schedule_buil
 from likewise.app.core.snapshots.base import prepare_active
 from likewise.app.core.stores import Stores
 from likewise.app.errors import InvalidRequest
-from likewise.app.images.records import admit, put_in_place
+from likewise.app.images.records import admit, note_copies, put_in_place
 from likewise.app.ingest.folders.batches import Batching, Result, root_and_files
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.read import FolderReader, ReadFile, in_groups
@@ -296,6 +296,8 @@ class ImportRun:
             else:
                 self.copies[image_id] += 1
         locations.put(tx, places)
+        earlier = (self.earlier.get(file.found.path) for file in batch)
+        note_copies(tx, filter(None, chain(ids.values(), earlier)))
         return unknown
 
     def _refuse(self, file: ReadFile) -> None:
@@ -332,6 +334,7 @@ class ImportRun:
                     self.summary.moved += fate == "moved"
                     self.summary.missing += fate == "missing"
                     self.summary.duplicates += max(0, self.copies[image_id] - (fate == "moved"))
+                note_copies(tx, some)
 
     def _renew_provisional(self) -> None:
         """Queues a build for each lens with vectors of a thumbnail whose original is back."""

@@ -43,7 +43,7 @@ def reconcile(
     if image.uploaded or (image.folder, image.name) in labels:
         return None
     folder, name = labels[0]
-    images.update(tx, image_id, folder=folder, name=name, sort_name=name.casefold())
+    images.update(tx, image_id, folder=folder, name=name, sort_name=images.sort_name(name))
     return "moved"
 
 

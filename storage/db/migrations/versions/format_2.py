@@ -1,5 +1,9 @@
-"""Clicks, the trash, ended sessions, refused files, caches about images, plainer ids, and local dates."""
+"""Clicks, the trash, ended sessions, refused files, caches about images, and plainer names of ids.
 
+Stored images get local file dates, a natural order of names, and the folders of their copies.
+"""
+
+import re
 from datetime import UTC
 
 import sqlalchemy as sa
@@ -65,6 +69,47 @@ def upgrade() -> None:
     _note_file_dates()
     _add_clicks()
     _add_refusals()
+    _add_copy_folders()
+    _sort_names_naturally()
+
+
+def _add_copy_folders() -> None:
+    table = op.create_table(
+        "copy_folders",
+        _owner("copy_folders", "image_id", "images"),
+        sa.Column("folder", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.PrimaryKeyConstraint("image_id", "folder", name=op.f("pk_copy_folders")),
+    )
+    _index("copy_folders", "folder", "image_id")
+    copies = """SELECT id, folder, label FROM images JOIN locations ON image_id = id
+        WHERE label != folder || '/' || name"""
+    connection, found = op.get_bind(), set()
+    for image_id, own, label in connection.execute(sa.text(copies)):
+        if (folder := label.rpartition("/")[0][:1000].encode()[:2400].decode(errors="ignore")) != own:
+            found.add((image_id, folder))
+    if found:
+        connection.execute(table.insert(), [{"image_id": i, "folder": folder} for i, folder in found])
+
+
+def _sort_names_naturally() -> None:
+    """Puts its length before each number in `sort_name`. Format 1 only folded the case."""
+
+    def with_length(number: re.Match[str]) -> str:
+        nines, rest = divmod(len(digits := number[0].lstrip("0")), 9)
+        return f"{'9' * nines}{rest}{digits}"
+
+    images = sa.table("images", sa.column("id"), sa.column("sort_name"))
+    change = images.update().where(images.c.id == sa.bindparam("image"))
+    op.drop_index(op.f("ix_images_sort_name_id"), "images")  # Building it anew is faster than keeping it up.
+    connection, last = op.get_bind(), 0
+    while rows := connection.execute(
+        images.select().where(images.c.id > last).order_by("id").limit(10_000)
+    ).all():
+        keys = ((i, old, re.sub("[0-9]+", with_length, old)) for i, old in rows)
+        if changed := [{"image": i, "sort_name": new} for i, old, new in keys if new != old]:
+            connection.execute(change, changed)
+        last = rows[-1].id
+    _index("images", "sort_name", "id")
 
 
 def _add_refusals() -> None:

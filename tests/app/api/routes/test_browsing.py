@@ -30,6 +30,82 @@ def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api, sort):
         assert status == 422 and "offset" in detail
 
 
+def test_names_sort_naturally_whatever_their_case_across_pages(api, library, tmp_path):
+    numbers = ["0", "2", "09", "10", "10_3", "10_20", "99999999", "100000000", "9" * 17, "1" + "0" * 18]
+    names = ["7.png", "a.png", *(f"{('IMG', 'img')[n % 2]}_{number}.png" for n, number in enumerate(numbers))]
+    # Folding the case takes this letter apart, which a cursor must survive.
+    names += ["IMG_x.png", "\u01f0 1.png", "\u01f0 2.png", "k.png"]
+    folder = write_pictures(tmp_path / "photos", {"z.png": 99})
+    library.folders.run(folder)
+    (folder / "z.png").rename(folder / names[5])
+    library.folders.run(folder)
+    api.upload({name: picture(n) for n, name in enumerate(sorted({*names} - {names[5]}))})
+    for order, expected in (("asc", names), ("desc", names[::-1])):
+        pages = [api.get("/images", sort="name", order=order, limit=1)]
+        while cursor := pages[-1]["next_cursor"]:
+            pages.append(api.get("/images", sort="name", order=order, limit=1, cursor=cursor))
+            assert len(pages) <= len(names)
+        assert [page["items"][0]["name"] for page in pages] == expected
+
+
+def test_quotes_in_an_uploaded_name_stay_quotes(api):
+    # As browsers do, httpx sends them as %22.
+    api.upload({'the "best"/12" 50%20.png': picture(1)})
+    image = api.get("/images/1")
+    assert (image["folder"], image["name"]) == ('the "best"', '12" 50%20.png')
+
+
+def test_no_picture_is_kept_beyond_its_session(api):
+    api.upload(pictures(2))
+    api.post("/trash", ids=[2])
+    query = api.search_by(picture(9))["query_id"]
+    paths = ["images/1/thumbnail", "images/1/preview", "images/1/file", "trash/2/thumbnail"]
+    paths += [f"queries/{query}/examples/0/thumbnail", api.get("/images/1")["thumbnail"][len("api/v1/") :]]
+    for path in paths:
+        first = api.request("GET", f"/{path}")
+        again = api.request("GET", f"/{path}", headers={"If-None-Match": first.headers.get("ETag", "none")})
+        for reply in (first, again):
+            assert reply.headers["Vary"] == "Cookie" and reply.headers["Cache-Control"].startswith("private")
+
+
+@pytest.mark.parametrize("long_one_in", [0, 50])
+def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(
+    api, library, tmp_path, monkeypatch, long_one_in
+):
+    def contents():
+        """Gives each folder's images, after checking that every way to ask agrees."""
+        found = {}
+        for label in api.get("/folders")["items"]:
+            page = api.get("/images", folder=label["name"], order="asc")
+            found[label["name"]] = ids = [image["id"] for image in page["items"]]
+            assert label["count"] == page["total"] == len(ids)
+            assert api.get("/images", folder=label["name"], missing=False)["total"] == len(ids)
+            for wanted in ({}, {"missing": False}):
+                hits = api.search(query_id=query, filter={"folder": label["name"]} | wanted)
+                assert sorted(hits) == ids
+        return found
+
+    monkeypatch.setattr(browse, "_LONG_ONE_IN", long_one_in)
+    folder = write_pictures(tmp_path / "p", {"a/1.png": 1, "a/2.png": 2, "a/3.png": 3})
+    library.folders.run(folder)
+    query, revision = api.search_by(picture(9))["query_id"], api.get("/library")["revision"]
+    write_pictures(folder, {"b/x/1.png": 1, "b/y/1.png": 1, "b/y/again.png": 1, "b/y/2.png": 2})
+    library.folders.run(folder)
+    assert api.get("/library")["revision"] != revision
+    everything = {"p": [1, 2, 3], "p/a": [1, 2, 3], "p/b": [1, 2], "p/b/x": [1], "p/b/y": [1, 2]}
+    assert contents() == everything
+    api.post("/trash", ids=[1])
+    assert contents() == {"p": [2, 3], "p/a": [2, 3], "p/b": [2], "p/b/y": [2]}
+    api.post("/trash/restore", ids=[1])
+    assert contents() == everything
+    (folder / "a" / "2.png").unlink()
+    (folder / "b" / "x" / "1.png").unlink()
+    library.folders.run(folder)
+    assert contents() == {"p": [1, 2, 3], "p/a": [1, 3], "p/b": [1, 2], "p/b/y": [1, 2]}
+    api.call("PUT", "/images/1/file", files={"file": ("new", picture(8))})
+    assert contents() == {"p": [1, 2, 3], "p/a": [1, 3], "p/b": [2], "p/b/y": [2]}
+
+
 def test_a_filter_by_id_passes_over_unknown_and_trashed_ones(api):
     api.upload(pictures(5))
     api.post("/trash", ids=[3])
