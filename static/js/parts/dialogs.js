@@ -1,8 +1,8 @@
 /** Modal dialogs. */
 
 import { ignoreDoubleClicks } from "../core/clicks.js";
-import { h } from "../core/dom.js";
-import { reported } from "../core/notices.js";
+import { h, show } from "../core/dom.js";
+import { report } from "../core/notices.js";
 
 export function openDialog(label, kind, ...content) {
   const problem = h("p", { class: "problem", role: "alert" });
@@ -13,26 +13,51 @@ export function openDialog(label, kind, ...content) {
 }
 
 /**
- * Asks before `act` is done. The dialog stays open if that fails, and shows why.
- * Resolves with whether it was done.
+ * Asks before `act` is done, and resolves with whether it was. The dialog stays open if that fails, and shows why.
+ * A request cannot be called back, so while `act` runs the dialog says `working` and cannot be closed.
  */
-export function ask({ title, content, confirm, dangerous = false, kind = "", act }) {
+export function ask({ title, content, confirm, working = "Working…", dangerous = false, kind = "", act }) {
+  let isActing = false;
   let done = false;
+
+  function setActing(acting) {
+    isActing = submit.disabled = cancel.disabled = acting;
+    dialog.setAttribute("closedby", acting ? "none" : "closerequest");
+    show(status, acting && [h("progress", { "aria-hidden": true }), `${working} This can no longer be cancelled.`]);
+    // A disabled button drops the focus, and keys would then pass the dialog by.
+    (acting ? status : submit).focus();
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (isActing || done) return;
+    dialog.querySelector(":scope > .problem").textContent = "";
+    setActing(true);
+    try {
+      await act(new FormData(form));
+      done = true;
+    } catch (error) {
+      report(error);
+    }
+    setActing(false);
+    if (done) dialog.close();
+  }
+
   const submit = h("button", { class: dangerous ? "danger" : "primary" }, confirm);
   const cancel = h("button", { type: "button", autofocus: dangerous, onclick: () => dialog.close() }, "Cancel");
-  const onsubmit = reported(async (event) => {
-    event.preventDefault();
-    submit.disabled = true;
-    try {
-      await act(new FormData(event.target));
-    } finally {
-      submit.disabled = false;
-    }
-    done = true;
-    dialog.close();
-  });
-  const form = h("form", { onsubmit }, h("h2", {}, title), content, h("div", { class: "row end" }, cancel, submit));
+  const status = h("p", { class: "acting quiet", role: "status", tabindex: -1 });
+  const form = h("form", { onsubmit }, h("h2", {}, title), content, h("div", {}, h("div", { class: "row end" }, cancel, submit), status));
   ignoreDoubleClicks(form);
   const dialog = openDialog(title, `question ${kind}`, form);
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(done)));
+  // For browsers that do not know `closedby`.
+  dialog.addEventListener("keydown", (event) => isActing && event.key === "Escape" && event.preventDefault());
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => {
+      if (!isActing) return resolve(done);
+      // Leaving the view, as by Back, closes every dialog. This one would then look cancelled.
+      document.body.append(dialog);
+      dialog.showModal();
+      status.focus();
+    });
+  });
 }
