@@ -1,17 +1,20 @@
 /** One group of copies: choosing the keeper, merging or dismissing, and undoing either. */
 
-import { post, stillThere } from "../core/api.js";
+import { post } from "../core/api.js";
 import { oneAtATime } from "../core/clicks.js";
 import { h, show } from "../core/dom.js";
 import { counted, day, fileSize, moment } from "../core/words.js";
 import { icon } from "../parts/icons.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { catalogueFacts, factList, openViewer } from "../parts/viewer.js";
+import { idsOf, imagesAmong, restoreImages } from "./bulk.js";
 
-const idsOf = (images) => images.map((image) => image.id);
 const namesOf = (images) => new Intl.ListFormat("en").format(images.map((image) => `“${image.name}”`));
 const copiesOf = (images) => (images.length === 1 ? namesOf(images) : counted(images.length, "copy", "copies"));
 const bestOf = (images) => images.find((image) => !image.missing) ?? images[0];
+
+const NONE_LEFT = { text: "No copies are left to merge.", trashed: [] };
+const SETTLED_ELSEWHERE = { text: "These are no longer offered as copies.", trashed: [] };
 
 const facts = (image) =>
   factList([
@@ -33,6 +36,9 @@ export function copiesCard(images, onSettled) {
   let keeper = bestOf(images);
   /** Null while the group is open. Then `{ text, trashed, undo }`. */
   let outcome = null;
+  /** What the card says while a request of its own is under way. */
+  let doing = null;
+  let actedAt = 0;
 
   const present = () => images.filter((image) => !gone.has(image));
   const going = () => present().filter((image) => image !== keeper && !spared.has(image));
@@ -44,20 +50,46 @@ export function copiesCard(images, onSettled) {
 
   /** Takes the pictures that were deleted elsewhere out of the choice. Resolves with whether there were any. */
   async function dropDeleted() {
-    const left = await stillThere(idsOf(present()));
+    const left = idsOf(await imagesAmong(idsOf(present())));
     const lost = present().filter((image) => !left.includes(image.id));
     if (!lost.length) return false;
     for (const image of lost) gone.add(image);
-    if (gone.has(keeper)) keeper = bestOf(present());
-    if (left.length < 2) settle({ text: "No copies are left to merge.", trashed: [] });
+    if (gone.has(keeper)) keeper = bestOf(present()) ?? keeper;
+    if (left.length < 2) settle(NONE_LEFT);
     problem.textContent = `${namesOf(lost)} ${lost.length === 1 ? "was" : "were"} deleted elsewhere, so nothing was changed.`;
     return true;
   }
 
+  /**
+   * Takes over what was done elsewhere. `existing` maps ids to the library's images, and `offered` holds the ids of
+   * groups: of all of them if `isComplete`. Both were asked for at the time `askedAt`.
+   */
+  function follow({ askedAt, existing, offered, isComplete }) {
+    if (doing || askedAt < actedAt) return;
+    const shares = (ids) => images.filter((image) => ids.includes(image.id)).length;
+    if (outcome?.undo) {
+      const isRestored = outcome.trashed.length > 0 && outcome.trashed.every((image) => existing.has(image.id));
+      if (!isRestored && !offered.some((ids) => ids.length === images.length && shares(ids) === ids.length)) return;
+    }
+    gone.clear();
+    for (const image of images) {
+      if (existing.has(image.id)) Object.assign(image, existing.get(image.id));
+      else gone.add(image);
+    }
+    if (gone.has(keeper)) keeper = bestOf(present()) ?? keeper;
+    const isWithdrawn = (isComplete || outcome === SETTLED_ELSEWHERE) && !offered.some((ids) => shares(ids) > 1);
+    outcome = present().length < 2 ? NONE_LEFT : isWithdrawn ? SETTLED_ELSEWHERE : null;
+    draw();
+  }
+
   const alone = oneAtATime();
-  const step = (action) =>
+  const step = (text, action) =>
     alone(async () => {
       problem.textContent = "";
+      // The sentence takes the focus, not a button: a second Enter must do nothing.
+      if (element.contains(document.activeElement)) sentence.focus({ preventScroll: true });
+      doing = text;
+      draw();
       try {
         await action().catch(async (error) => {
           if (outcome || error.status !== 404 || !(await dropDeleted())) throw error;
@@ -65,23 +97,27 @@ export function copiesCard(images, onSettled) {
       } catch (error) {
         problem.textContent = error.message;
       }
-      // The sentence takes the focus, not a button: a second Enter must do nothing.
-      if (element.contains(document.activeElement)) sentence.focus({ preventScroll: true });
+      [doing, actedAt] = [null, performance.now()];
       draw();
     });
-  const merge = step(async () => {
+  const merge = step("Merging…", async () => {
     const [kept, trashed] = [keeper, going()];
     const ids = idsOf(trashed);
     await post("/duplicates/merge", { keep: kept.id, remove: ids });
-    keeper = kept;
-    settle({ text: `Kept “${kept.name}”, and moved ${copiesOf(trashed)} to the trash.`, trashed, undo: () => post("/trash/restore", { ids }) });
+    async function undo() {
+      await restoreImages(ids);
+      const back = idsOf(await imagesAmong(ids));
+      if (!back.length) throw new Error("What went to the trash was deleted for good, so this cannot be undone.");
+      for (const image of trashed) if (!back.includes(image.id)) gone.add(image);
+    }
+    settle({ text: `Kept “${kept.name}”, and moved ${copiesOf(trashed)} to the trash.`, trashed, undo });
   });
-  const dismiss = step(async () => {
+  const dismiss = step("Saving…", async () => {
     const ids = idsOf(present());
     await post("/duplicates/dismiss", { ids });
     settle({ text: "All stay, and will not be offered together again.", trashed: [], undo: () => post("/duplicates/undismiss", { ids }) });
   });
-  const undo = step(async () => {
+  const undo = step("Undoing…", async () => {
     await outcome.undo();
     settle(null);
   });
@@ -96,22 +132,16 @@ export function copiesCard(images, onSettled) {
     const keep = h("input", { type: "radio", name, onchange: () => (keeper = image) });
     const spare = h("input", { type: "checkbox", onchange: () => (spare.checked ? spared.add(image) : spared.delete(image)) });
     const fate = h("span", { class: "fate" });
-    const item = h(
-      "li",
-      {},
-      picture,
-      !isReadOnly() && [fate, choice(keep, "Keep"), images.length > 2 && choice(spare, "Leave as it is")],
-      h("b", {}, image.name),
-      image.missing && h("b", { class: "problem" }, "Its file is missing"),
-      facts(image),
-    );
+    const details = h("div");
+    const item = h("li", {}, picture, !isReadOnly() && [fate, choice(keep, "Keep"), images.length > 2 && choice(spare, "Leave as it is")], details);
     function update() {
+      show(details, h("b", {}, image.name), image.missing && h("p", { class: "problem" }, "Its file is missing"), facts(image));
       const isGone = gone.has(image);
       const goes = isGone || (outcome?.trashed ?? going()).includes(image);
       fate.textContent = isGone ? "Deleted elsewhere" : !goes ? "Stays" : outcome ? "In the trash" : "To the trash";
       fate.classList.toggle("goes", goes);
       picture.disabled = isGone || (goes && Boolean(outcome));
-      Object.assign(keep, { checked: image === keeper, disabled: isGone || Boolean(outcome) });
+      Object.assign(keep, { checked: image === keeper, disabled: isGone || Boolean(outcome || doing) });
       Object.assign(spare, { checked: image !== keeper && spared.has(image), disabled: keep.disabled || image === keeper });
     }
     return { item, update };
@@ -125,11 +155,13 @@ export function copiesCard(images, onSettled) {
 
   function draw() {
     for (const { update } of copies) update();
-    sentence.textContent = outcome?.text ?? plan();
+    const text = doing ?? outcome?.text ?? plan();
+    if (sentence.textContent !== text) sentence.textContent = text;
     element.classList.toggle("settled", Boolean(outcome));
     undoButton.hidden = !outcome?.undo;
-    mergeButton.disabled = Boolean(outcome) || !going().length;
-    dismissButton.disabled = Boolean(outcome);
+    undoButton.disabled = Boolean(doing);
+    mergeButton.disabled = Boolean(outcome || doing) || !going().length;
+    dismissButton.disabled = Boolean(outcome || doing);
   }
 
   const copies = images.map(copy);
@@ -146,5 +178,5 @@ export function copiesCard(images, onSettled) {
     !isReadOnly() && h("div", {}, h("div", { class: "outcome" }, sentence, undoButton), h("div", { class: "row" }, mergeButton, dismissButton), problem),
   );
   draw();
-  return { element, isOpen: () => !outcome };
+  return { element, follow, isOpen: () => !outcome };
 }

@@ -1,11 +1,11 @@
 /** The questions before pictures go to the trash, or leave it for good. Each shows what goes. */
 
-import { post } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { offerUndo } from "../core/notices.js";
-import { here, redraw } from "../core/router.js";
+import { notify, offerUndo } from "../core/notices.js";
 import { counted } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
+import { idsOf, restoreImages, trashImages } from "./bulk.js";
+import { whileWorking } from "./working.js";
 
 export const MOST_PREVIEWED = 12;
 
@@ -17,22 +17,30 @@ function preview(images, total) {
 
 /** Moves the images to the trash if the user agrees, and offers to undo that. Resolves with whether they went. */
 export async function askToTrash(images) {
-  const ids = images.map((image) => image.id);
-  const pictures = counted(ids.length, "picture");
   const text = "What you delete stays in the trash for 30 days, and can be restored with its tags, fields and marks. Files in imported folders stay on disk.";
+  const warning = "If a missing file is only offline, its picture is whole again when the file returns. Once deleted, it is not imported again.";
+  let moved;
   const done = await ask({
-    title: `Delete ${pictures}?`,
-    content: [preview(images, ids.length), h("p", {}, text)],
+    title: `Delete ${counted(images.length, "picture")}?`,
+    content: [preview(images, images.length), h("p", {}, text), images.some((image) => image.missing) && h("p", {}, warning)],
     confirm: "Delete",
+    working: "Deleting…",
     dangerous: true,
-    act: () => post("/trash", { ids }),
+    act: async () => (moved = await trashImages(idsOf(images))),
   });
-  const undo = async () => {
-    await post("/trash/restore", { ids });
-    if (["library", "trash"].includes(here().view)) redraw();
-  };
-  if (done) offerUndo(`Moved ${pictures} to the trash.`, undo);
+  if (moved?.length) offerUndo(`Moved ${counted(moved.length, "picture")} to the trash.`, () => restore(moved));
+  else if (done) notify("That was already deleted elsewhere.");
   return done;
+}
+
+export function tellRestored(count, wanted = count) {
+  const others = count < wanted ? ` ${counted(wanted - count, "was", "were")} no longer in the trash.` : "";
+  notify(`Restored ${counted(count, "picture")}.${others}`);
+}
+
+/** Brings back those of the ids that are still in the trash, and says how many they were. */
+export async function restore(ids) {
+  tellRestored((await whileWorking("Restoring…", () => restoreImages(ids))).length, ids.length);
 }
 
 /** `images` are the first of the `total` that `act` erases. Resolves with whether it did. */
@@ -42,6 +50,7 @@ export function askToErase(images, total, act) {
     title: `Delete ${counted(total, "picture")} for good?`,
     content: [preview(images, total), h("p", {}, text)],
     confirm: "Delete for good",
+    working: "Deleting…",
     dangerous: true,
     act,
   });

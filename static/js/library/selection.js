@@ -1,82 +1,100 @@
 /** Several pictures at once: searching with them, tagging and deleting. */
 
-import { post } from "../core/api.js";
-import { field, h, show } from "../core/dom.js";
+import { oneAtATime } from "../core/clicks.js";
+import { h } from "../core/dom.js";
 import { notify, reported } from "../core/notices.js";
-import { redraw } from "../core/router.js";
 import { counted } from "../core/words.js";
-import { ask } from "../parts/dialogs.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { MOST_EXAMPLES, searchLink } from "../search/query.js";
+import { firstItems, imagesAmong, MOST_IDS } from "./bulk.js";
 import { askToTrash } from "./deleting.js";
+import { following } from "./following.js";
+import { askForTags } from "./tagging.js";
+import { whileWorking } from "./working.js";
 
-const MOST_SELECTED = 10_000;
+export const tellOfTheLimit = () => notify(`At most ${counted(MOST_IDS, "picture")} can be selected at once.`);
 
-function askForTags(images) {
-  const present = [...new Set(images.flatMap((image) => image.tags))].sort();
-  const removable = (tag) => h("label", { class: "choice" }, h("input", { type: "checkbox", name: "remove", value: tag }), tag);
-  return ask({
-    title: `Tag ${counted(images.length, "picture")}`,
-    content: [
-      field("Tags to add, separated by commas", h("input", { name: "add", autocomplete: "off" })),
-      present.length > 0 && h("fieldset", {}, h("legend", {}, "Tags to remove"), present.map(removable)),
-    ],
-    confirm: "Save tags",
-    act: (form) =>
-      post("/images/tag", {
-        ids: images.map((image) => image.id),
-        add: form.get("add").split(",").map((tag) => tag.trim()).filter(Boolean),
-        remove: form.getAll("remove"),
-      }),
-  });
-}
-
-export function selection(list, root) {
+/**
+ * The selection among the images that `listing` asks for, and its bar. A picture that leaves the listing leaves the selection.
+ * `onCleared` is called when the bar has gone, and with it perhaps the focus.
+ */
+export function selection({ root, grid, listing, onCleared }, signal) {
   const chosen = new Map();
-  const bar = h("div", { class: "selection", role: "group", "aria-label": "Selection", hidden: true });
-  let anchor = 0;
-
-  const then = (question, message) => async () => {
-    if (isReadOnly() || !chosen.size || !(await question())) return;
-    if (message) notify(message);
-    redraw();
-  };
-  const tag = then(() => askForTags([...chosen.values()]), "The tags are saved.");
-  const remove = then(() => askToTrash([...chosen.values()]));
+  let anchor;
+  let clearings = 0;
 
   function draw() {
     for (const box of root.querySelectorAll("input.select")) box.checked = chosen.has(Number(box.value));
     root.classList.toggle("selecting", chosen.size > 0);
     bar.hidden = !chosen.size;
-    show(
-      bar,
-      iconButton("close", "Clear the selection", clear),
-      h("b", { role: "status" }, `${chosen.size.toLocaleString("en")} selected`),
-      chosen.size <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink([...chosen.keys()]) }, icon("search"), h("span", { class: "wide" }, "Search with these")),
-      !isReadOnly() && h("button", { onclick: tag }, icon("tag"), h("span", { class: "wide" }, "Tag")),
-      !isReadOnly() && h("button", { onclick: remove }, icon("trash"), h("span", { class: "wide" }, "Delete")),
-    );
+    count.textContent = `${chosen.size.toLocaleString("en")} selected`;
+    search.hidden = !chosen.size || chosen.size > MOST_EXAMPLES;
+    if (!search.hidden) search.href = searchLink([...chosen.keys()]);
   }
 
   function clear() {
+    clearings += 1;
     chosen.clear();
+    draw();
+    onCleared();
+  }
+
+  /** Adds or removes the images that `find` resolves with, unless the selection is cleared meanwhile. */
+  async function apply(find, adding) {
+    const started = clearings;
+    const images = await whileWorking("Selecting…", find);
+    if (started !== clearings) return;
+    for (const image of images) {
+      if (!adding) chosen.delete(image.id);
+      else if (chosen.size < MOST_IDS) chosen.set(image.id, image);
+    }
+    if (chosen.size === MOST_IDS && grid.list().total > MOST_IDS) tellOfTheLimit();
     draw();
   }
 
   /** With `extend`, everything from the last toggled picture to this one follows it. */
   const toggle = reported(async (index, extend = false) => {
-    const [from, to] = extend && chosen.size ? [Math.min(anchor, index), Math.max(anchor, index)] : [index, index];
-    const adding = !chosen.has((await list.at(index)).id);
-    for (let n = from; n <= to && (!adding || chosen.size < MOST_SELECTED); n += 1) {
-      const image = await list.at(n);
-      if (adding) chosen.set(image.id, image);
-      else chosen.delete(image.id);
-    }
-    if (chosen.size === MOST_SELECTED) notify(`At most ${counted(MOST_SELECTED, "picture")} can be selected at once.`);
-    anchor = index;
-    draw();
+    const list = grid.list();
+    const image = await list.at(index);
+    if (!image) return;
+    const start = extend && chosen.size && anchor ? (list.find(anchor.id) ?? anchor).index : index;
+    anchor = { id: image.id, index };
+    await apply(async () => {
+      const images = [];
+      for (let n = Math.min(start, index); n <= Math.max(start, index) && images.length < MOST_IDS; n += 1) images.push(await list.at(n));
+      return images.filter(Boolean);
+    }, !chosen.has(image.id));
   });
 
-  return { bar, toggle, clear, tag, remove, has: (id) => chosen.has(id), isEmpty: () => !chosen.size };
+  const all = oneAtATime()(reported(() => apply(async () => (await firstItems("/images", listing)).items, true)));
+
+  const asking = (question) => async () => {
+    if (!isReadOnly() && chosen.size && (await question([...chosen.values()]))) clear();
+  };
+  const [tag, remove] = [asking(askForTags), asking(askToTrash)];
+
+  following(async () => {
+    const ids = [...chosen.keys()];
+    const left = new Map((await imagesAmong(ids, listing)).map((image) => [image.id, image]));
+    for (const id of ids) {
+      if (!left.has(id)) chosen.delete(id);
+      else if (chosen.has(id)) chosen.set(id, left.get(id));
+    }
+    draw();
+  }, signal);
+
+  const count = h("b", { role: "status" });
+  const labelled = (name, label) => [icon(name), h("span", { class: "wide" }, label)];
+  const search = h("a", { class: "button" }, labelled("search", "Search with these"));
+  const bar = h(
+    "div",
+    { class: "selection", role: "group", "aria-label": "Selection", hidden: true },
+    iconButton("close", "Clear the selection", clear),
+    count,
+    search,
+    !isReadOnly() && [h("button", { onclick: tag }, labelled("tag", "Tag")), h("button", { onclick: remove }, labelled("trash", "Delete"))],
+  );
+
+  return { bar, toggle, all, clear, tag, remove, has: (id) => chosen.has(id), isEmpty: () => !chosen.size };
 }

@@ -1,38 +1,35 @@
 /** Deleted pictures, to restore or to delete for good. */
 
-import { call, get, post } from "../core/api.js";
+import { call, get } from "../core/api.js";
 import { ignoreDoubleClicks, oneAtATime } from "../core/clicks.js";
 import { emptyState, h, show } from "../core/dom.js";
-import { notify, reported } from "../core/notices.js";
+import { shortcuts } from "../core/keys.js";
+import { reported } from "../core/notices.js";
 import { counted, day, fileSize } from "../core/words.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { askToErase, MOST_PREVIEWED } from "./deleting.js";
+import { eraseImages, firstItems, idsOf, MOST_IDS, restoreImages, trashedAmong } from "./bulk.js";
+import { askToErase, MOST_PREVIEWED, restore, tellRestored } from "./deleting.js";
+import { following } from "./following.js";
+import { tellOfTheLimit } from "./selection.js";
+import { whileWorking } from "./working.js";
 
 const PAGE = 100;
 
-const idsOf = (items) => items.map((item) => item.id);
-const tellRestored = (count) => notify(`Restored ${counted(count, "picture")}.`);
-
-async function restore(items) {
-  await post("/trash/restore", { ids: idsOf(items) });
-  tellRestored(items.length);
-}
-
 async function restoreAll() {
   let count = 0;
-  for (let items; (items = (await get("/trash", { limit: PAGE })).items).length; count += items.length) {
-    await post("/trash/restore", { ids: idsOf(items) });
-  }
+  await whileWorking("Restoring…", async () => {
+    for (let items; (items = (await get("/trash", { limit: PAGE })).items).length; ) count += (await restoreImages(idsOf(items))).length;
+  });
   tellRestored(count);
 }
 
-const erase = (items) => askToErase(items, items.length, () => post("/trash/delete", { ids: idsOf(items) }));
+const erase = (items) => askToErase(items, items.length, () => eraseImages(idsOf(items)));
 
 async function empty() {
   const look = () => get("/trash", { limit: MOST_PREVIEWED });
   const state = ({ total, items }) => [total, idsOf(items)].join();
-  const shown = await look();
+  const shown = await whileWorking("Looking in the trash…", look);
   if (!shown.total) return;
   await askToErase(shown.items, shown.total, async () => {
     // What was deleted elsewhere while the question was open must not go unseen.
@@ -41,44 +38,68 @@ async function empty() {
   });
 }
 
-export async function trashView(root) {
-  const chosen = new Set();
-  let [items, total, cursor] = [[], 0, null];
+export async function trashView(root, _parameters, signal) {
+  const chosen = new Map();
+  let tiles = new Map();
+  let [total, wanted] = [0, PAGE];
 
-  async function loadPage() {
-    const page = await get("/trash", { limit: PAGE, cursor });
-    ({ total, next_cursor: cursor } = page);
-    items.push(...page.items);
-    return page.items;
+  async function load() {
+    const selected = [...chosen.keys()];
+    const listing = await firstItems("/trash", {}, wanted);
+    const shown = new Set(idsOf(listing.items));
+    const unseen = selected.filter((id) => !shown.has(id));
+    const further = new Set(idsOf(listing.total > shown.size ? await trashedAmong(unseen) : []));
+    for (const id of unseen) if (!further.has(id)) chosen.delete(id);
+    total = listing.total;
+    const hadFocus = root.contains(document.activeElement);
+    arrange(listing.items);
+    draw();
+    if (hadFocus) keepFocus();
+  }
+  const refresh = following(load, signal);
+
+  /** Tiles that stay are left where they are, and so keep the focus. */
+  function arrange(items) {
+    const keyOf = (item) => `${item.id} ${item.trashed_at}`;
+    const before = tiles;
+    tiles = new Map(items.map((item) => [keyOf(item), before.get(keyOf(item)) ?? tile(item)]));
+    for (const [key, element] of before) if (!tiles.has(key)) element.remove();
+    let next = list.firstChild;
+    for (const element of tiles.values()) {
+      if (element === next) next = next.nextSibling;
+      else list.insertBefore(element, next);
+    }
   }
 
-  /** Fetches as many as were shown. The selection lasts. */
-  async function reload() {
-    const wanted = items.length;
-    [items, cursor] = [[], null];
-    do await loadPage();
-    while (cursor && items.length < wanted);
-    show(list, items.map(tile));
-    draw();
+  /** The sentence takes a focus that was lost, not the next button: a second Enter must do nothing. */
+  function keepFocus() {
+    const focused = document.activeElement;
+    if (focused === document.body || !focused.checkVisibility()) summary.focus({ preventScroll: true });
   }
 
   const alone = oneAtATime();
   const step = (action) =>
     alone(async () => {
       await reported(action)();
-      await reported(reload)();
-      if (!root.contains(document.activeElement) || document.activeElement.closest("[hidden]")) summary.focus({ preventScroll: true });
+      await reported(refresh)();
+      keepFocus();
     });
-  const showMore = alone(
-    reported(async () => {
-      list.append(...(await loadPage()).map(tile));
-      draw();
-    }),
-  );
+  const showMore = step(() => {
+    wanted = tiles.size + PAGE;
+    return whileWorking("Loading more pictures…", refresh);
+  });
+  const selectAll = step(async () => {
+    const listing = await whileWorking("Selecting…", () => firstItems("/trash", {}));
+    chosen.clear();
+    for (const item of listing.items) chosen.set(item.id, item);
+    if (listing.total > MOST_IDS) tellOfTheLimit();
+    draw();
+  });
 
   function tile(item) {
-    const onchange = (event) => {
-      if (event.target.checked) chosen.add(item.id);
+    const onclick = (event) => {
+      if (event.detail > 1) return event.preventDefault();
+      if (event.target.checked) chosen.set(item.id, item);
       else chosen.delete(item.id);
       draw();
     };
@@ -86,7 +107,7 @@ export async function trashView(root) {
       "li",
       {},
       h("div", { class: "picture" }, h("img", { src: item.thumbnail, alt: "", loading: "lazy" })),
-      !isReadOnly() && h("input", { type: "checkbox", class: "select", checked: chosen.has(item.id), "aria-label": `Select ${item.name}`, onchange }),
+      !isReadOnly() && h("input", { type: "checkbox", class: "select", value: item.id, "aria-label": `Select ${item.name}`, onclick }),
       h("b", {}, item.name),
       h("span", { class: "quiet" }, item.folder),
       h("span", { class: "quiet" }, `${item.width} × ${item.height}, ${fileSize(item.byte_size)}`),
@@ -96,36 +117,34 @@ export async function trashView(root) {
         h(
           "div",
           { class: "row" },
-          h("button", { "aria-label": `Restore ${item.name}`, onclick: step(() => restore([item])) }, "Restore"),
+          h("button", { "aria-label": `Restore ${item.name}`, onclick: step(() => restore([item.id])) }, "Restore"),
           iconButton("trash", `Delete ${item.name} for good`, step(() => erase([item]))),
         ),
     );
   }
 
-  const selected = () => items.filter((item) => chosen.has(item.id));
-
   function clear() {
     chosen.clear();
-    for (const box of list.querySelectorAll("input")) box.checked = false;
     draw();
+    keepFocus();
   }
 
   function draw() {
-    const ids = idsOf(selected());
-    chosen.clear();
-    for (const id of ids) chosen.add(id);
-    summary.textContent = total ? `${counted(total, "picture")}, in no search. Each is deleted for good after its date.` : "";
+    for (const box of list.querySelectorAll("input")) box.checked = chosen.has(Number(box.value));
+    const text = total ? `${counted(total, "picture")}, in no search. Each is deleted for good after its date.` : "";
+    if (summary.textContent !== text) summary.textContent = text;
     count.textContent = `${chosen.size.toLocaleString("en")} selected`;
     bar.hidden = !chosen.size;
     list.hidden = actions.hidden = !total;
     none.hidden = total > 0;
-    more.hidden = !cursor;
+    more.hidden = tiles.size >= total;
   }
 
   const summary = h("p", { class: "quiet", role: "status", tabindex: -1 });
   const actions = h(
     "div",
     { class: "row", hidden: true },
+    h("button", { onclick: selectAll }, "Select all"),
     h("button", { onclick: step(restoreAll) }, icon("undo"), "Restore all"),
     h("button", { onclick: step(empty) }, icon("trash"), "Empty the trash"),
   );
@@ -138,11 +157,12 @@ export async function trashView(root) {
     { class: "selection", role: "group", "aria-label": "Selection", hidden: true },
     iconButton("close", "Clear the selection", clear),
     count,
-    h("button", { onclick: step(() => restore(selected())) }, icon("undo"), h("span", { class: "wide" }, "Restore")),
-    h("button", { onclick: step(() => erase(selected())) }, icon("trash"), h("span", { class: "wide" }, "Delete for good")),
+    h("button", { onclick: step(() => restore([...chosen.keys()])) }, icon("undo"), h("span", { class: "wide" }, "Restore")),
+    h("button", { onclick: step(() => erase([...chosen.values()])) }, icon("trash"), h("span", { class: "wide" }, "Delete for good")),
   );
   ignoreDoubleClicks(root);
   const toolbar = h("div", { class: "toolbar" }, h("div", { class: "titles" }, h("h1", {}, "Trash"), summary), !isReadOnly() && actions);
   show(root, toolbar, list, h("div", { class: "row centre" }, more), none, !isReadOnly() && bar);
-  await reload();
+  if (!isReadOnly()) shortcuts({ "ctrl+a": selectAll, escape: clear }, signal);
+  await refresh();
 }

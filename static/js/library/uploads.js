@@ -2,7 +2,7 @@
 
 import { post } from "../core/api.js";
 import { chooseFiles, h, show } from "../core/dom.js";
-import { here, redraw } from "../core/router.js";
+import { notify } from "../core/notices.js";
 import { counted } from "../core/words.js";
 import { iconButton } from "../parts/icons.js";
 
@@ -23,9 +23,14 @@ addEventListener("beforeunload", (event) => run && event.preventDefault());
 /** Takes `{file, path}` entries. More can be added while earlier ones are still being sent. */
 export async function addFiles(entries) {
   const wanted = entries.filter(({ path }) => !CLUTTER.test(path));
-  if (!wanted.length) return;
+  if (!entries.length) return;
+  if (!wanted.length) return notify("Nothing was added: hidden files and sidecars are left out.");
   if (run) return void (run.waiting = run.waiting.concat(wanted));
-  const state = (run = { waiting: wanted, created: [], duplicate: [], rejected: [], unsent: [], panel: newPanel() });
+  await sendAll({ waiting: wanted, created: [], duplicate: [], rejected: [], unsent: [], panel: newPanel() });
+}
+
+async function sendAll(state) {
+  run = state;
   try {
     while (state.waiting.length) {
       draw(state);
@@ -35,7 +40,14 @@ export async function addFiles(entries) {
     run = null;
   }
   draw(state);
-  if (state.created.length && here().view === "library" && !document.querySelector("dialog[open]")) await redraw();
+}
+
+/** Sends the unsent files into the same report, which so keeps what became of the others. */
+function sendAgain(state) {
+  state.waiting = state.unsent.splice(0).map(({ file, path }) => ({ file, path }));
+  // The button is about to go.
+  state.panel.firstChild.focus();
+  return sendAll(state);
 }
 
 function nextBatch(waiting) {
@@ -64,17 +76,18 @@ async function send(batch, state) {
 
 function newPanel() {
   document.getElementById("uploads")?.remove();
-  const panel = h("section", { id: "uploads", class: "notice", "aria-label": "Adding pictures" }, h("p", { role: "status" }), h("div"));
+  const panel = h("section", { id: "uploads", class: "notice", "aria-label": "Adding pictures" }, h("p", { role: "status", tabindex: -1 }), h("div"));
   document.getElementById("corner").prepend(panel);
   return panel;
 }
 
-function draw({ waiting, created, duplicate, rejected, unsent, panel }) {
+function draw(state) {
+  const { waiting, created, duplicate, rejected, unsent, panel } = state;
   const done = created.length + duplicate.length + rejected.length + unsent.length;
   const total = done + waiting.length;
   const [status, body] = panel.children;
   if (waiting.length) {
-    status.textContent = `Adding pictures: ${done} of ${total}`;
+    status.textContent = `Adding pictures: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
     return show(body, h("progress", { max: total, value: done, "aria-label": "Files sent" }));
   }
   const list = (title, entries, open) =>
@@ -82,12 +95,12 @@ function draw({ waiting, created, duplicate, rejected, unsent, panel }) {
     h(
       "details",
       { open },
-      h("summary", {}, `${entries.length} ${title}`),
+      h("summary", {}, counted(entries.length, title, title)),
       h(
         "ul",
         { tabindex: 0 },
         entries.slice(0, MOST_LISTED).map(({ path, error }) => h("li", {}, h("b", {}, path), error && ` ${error}`)),
-        entries.length > MOST_LISTED && h("li", {}, `and ${entries.length - MOST_LISTED} more`),
+        entries.length > MOST_LISTED && h("li", {}, `and ${counted(entries.length - MOST_LISTED, "more", "more")}`),
       ),
     );
   status.textContent = `Added ${counted(created.length, "picture")}.`;
@@ -96,7 +109,7 @@ function draw({ waiting, created, duplicate, rejected, unsent, panel }) {
     list("already in the library", duplicate, false),
     list("refused", rejected, true),
     list("not sent", unsent, true),
-    unsent.length > 0 && h("button", { onclick: () => addFiles(unsent) }, "Send them again"),
+    unsent.length > 0 && h("button", { onclick: () => sendAgain(state) }, "Send them again"),
     iconButton("close", "Close this report", () => panel.remove(), { class: "round close" }),
   );
 }

@@ -1,4 +1,4 @@
-/** All the pictures. */
+/** All the pictures. The view is built once and then follows the server, so scroll, focus and selection last. */
 
 import { ignoreDoubleClicks } from "../core/clicks.js";
 import { emptyState, field, h, select, show } from "../core/dom.js";
@@ -8,14 +8,16 @@ import { change } from "../core/router.js";
 import { counted } from "../core/words.js";
 import { clearFiltersButton, filterControls, filterIn, isFiltered } from "../parts/filters.js";
 import { iconButton } from "../parts/icons.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { openViewer } from "../parts/viewer.js";
 import { searchLink } from "../search/query.js";
+import { emptyLibrary } from "./empty.js";
+import { following } from "./following.js";
 import { virtualGrid } from "./grid.js";
 import { importBanner } from "./importing.js";
+import { countMissing, missingBanner } from "./missing.js";
 import { imageList } from "./pages.js";
+import { refusedFiles } from "./refused.js";
 import { selection } from "./selection.js";
-import { pickFiles, pickFolder } from "./uploads.js";
 
 const ORDERS = {
   added: ["Last added", { sort: "added" }],
@@ -24,75 +26,105 @@ const ORDERS = {
   name: ["Name", { sort: "name" }],
 };
 
-const nothingYet = () =>
-  emptyState(
-    "Add your first pictures",
-    [
-      "Drop files or whole folders anywhere on this page. To search a large folder where it lies, run ",
-      h("code", {}, "likewise import FOLDER"),
-      " instead.",
-    ],
-    h("button", { class: "primary", onclick: reported(pickFiles) }, "Choose files"),
-    h("button", { onclick: reported(pickFolder) }, "Choose a folder"),
-  );
+function summaryOf(total, missing) {
+  if (!total) return "";
+  if (missing >= total) return `${counted(total, "missing picture")}. Choose one to search.`;
+  const apart = missing ? `, and ${missing.toLocaleString("en")} missing` : "";
+  return `${counted(total - missing, "picture")}${apart}. Choose one to search.`;
+}
 
-const nothingToRead = () => emptyState("No pictures yet", "Someone who may change this library can add some.");
+/** Whether the grid may take the focus: no field, dialog, menu or control of the view has it. */
+function isFocusFree() {
+  const focused = document.activeElement;
+  return !focused.checkVisibility() || !focused.closest("input, select, textarea, dialog, [popover], .view, #corner");
+}
 
 export async function libraryView(root, parameters, signal) {
   const order = Object.hasOwn(ORDERS, parameters.get("sort")) ? parameters.get("sort") : "added";
   const filter = filterIn(parameters);
-  const [list, filters] = await Promise.all([imageList({ ...filter, ...ORDERS[order][1] }), filterControls(parameters)]);
-  const title = h("h1", {}, "Library");
-  if (!list.total && !isFiltered(parameters)) return show(root, title, importBanner(true, signal), isReadOnly() ? nothingToRead() : nothingYet());
+  const listing = { ...filter, ...ORDERS[order][1] };
 
-  ignoreDoubleClicks(root);
-  const chosen = selection(list, root);
-  const enlarge = async (index) => {
-    const last = await openViewer(list.at, list.total, index);
-    if (!signal.aborted) grid.focus(last);
-  };
-  function contentOf(image, index) {
-    const onclick = (event) => {
+  const enlarge = reported(async (index) => {
+    // The viewer keeps this state of the list, so that no picture changes under the eye.
+    const list = grid.list();
+    if (!list.total) return;
+    const itemAt = async (n) => (await list.at(n)) ?? Promise.reject(new Error("This picture is no longer in the library."));
+    const last = await openViewer(itemAt, list.total, index);
+    const image = await list.at(last);
+    if (signal.aborted || !grid.list().total) return;
+    grid.focus(grid.list().find(image?.id)?.index ?? Math.min(last, grid.list().total - 1));
+  });
+
+  function contentOf(image, place) {
+    function onclick(event) {
       if (chosen.isEmpty()) return;
       event.preventDefault();
-      chosen.toggle(index, event.shiftKey);
-    };
+      chosen.toggle(place(), event.shiftKey);
+    }
     const picture = h("img", { src: image.thumbnail, alt: image.name, decoding: "async" });
+    const badge = image.missing && h("span", { class: "badge missing" }, "Missing");
     return [
-      h("a", { class: "picture", href: searchLink([image.id], filter), title: image.name, onclick }, picture),
+      h("a", { class: "picture", href: searchLink([image.id], filter), title: image.name, onclick }, picture, badge),
       h("input", {
         type: "checkbox",
         class: "select",
         value: image.id,
         checked: chosen.has(image.id),
         "aria-label": `Select ${image.name}`,
-        onclick: (event) => chosen.toggle(index, event.shiftKey),
+        onclick: (event) => (event.detail > 1 ? event.preventDefault() : chosen.toggle(place(), event.shiftKey)),
       }),
-      h("div", { class: "tools" }, iconButton("enlarge", `Enlarge ${image.name}`, () => enlarge(index))),
+      h("div", { class: "tools" }, iconButton("enlarge", `Enlarge ${image.name}`, () => enlarge(place()))),
     ];
   }
-  const grid = virtualGrid(list, contentOf, signal);
+
+  async function load() {
+    const [list, missingCount] = await Promise.all([imageList(listing), countMissing(filter)]);
+    await grid.showList(list);
+    summary.textContent = summaryOf(list.total, missingCount);
+    missing.draw(missingCount);
+    const hadNone = !nothing.hidden;
+    nothing.hidden = list.total > 0;
+    selectAll.hidden = !list.total;
+    root.classList.toggle("bare", !list.total && !isFiltered(parameters));
+    if (hadNone) focusGrid();
+    else grid.draw();
+  }
+
+  const grid = virtualGrid(contentOf, signal);
+  const focusGrid = () => grid.focusInSight(isFocusFree);
+  const chosen = selection({ root, grid, listing, onCleared: focusGrid }, signal);
+  const missing = missingBanner(filter, focusGrid);
+  const summary = h("p", { class: "quiet" });
   const orders = Object.entries(ORDERS).map(([value, [label]]) => [value, label]);
   const sorting = field("Sort", select(orders, order, { id: "sort", onchange: (event) => change({ sort: event.target.value }) }));
-  const summary = h("p", { class: "quiet" }, `${counted(list.total, "picture")}. Choose one to search.`);
-  show(
-    root,
-    h("div", { class: "toolbar" }, h("div", { class: "titles" }, title, summary), sorting, filters),
-    importBanner(false, signal),
-    list.total ? grid.element : emptyState("No picture matches", "Try other filters.", clearFiltersButton()),
-    chosen.bar,
-  );
-  if (!list.total) return;
+  const selectAll = h("button", { hidden: true, onclick: chosen.all }, "Select all");
+  const toolbar = h("div", { class: "toolbar", hidden: true }, h("div", { class: "titles" }, h("h1", {}, "Library"), summary), sorting, selectAll);
+  const head = h("div", { class: "head" }, toolbar, importBanner(signal), missing.element, refusedFiles(signal));
+  const nothing = isFiltered(parameters) ? emptyState("No picture matches", "Try other filters.", clearFiltersButton()) : emptyLibrary(signal);
+  nothing.hidden = true;
+  ignoreDoubleClicks(root);
+  show(root, head, grid.element, nothing, chosen.bar);
+
+  const [filters] = await Promise.all([filterControls(parameters, signal), following(load, signal)()]);
+  if (signal.aborted) return;
+  selectAll.before(...filters);
+  toolbar.hidden = false;
   grid.draw();
+  const headSize = new ResizeObserver(grid.draw);
+  headSize.observe(head);
+  signal.addEventListener("abort", () => headSize.disconnect());
   shortcuts(
     {
       v: () => enlarge(grid.current()),
       x: () => chosen.toggle(grid.current()),
       "shift+x": () => chosen.toggle(grid.current(), true),
+      "ctrl+a": chosen.all,
       t: chosen.tag,
       delete: chosen.remove,
       escape: chosen.clear,
     },
     signal,
   );
+  // The router restores the scroll position and the focus once the view is drawn.
+  setTimeout(focusGrid);
 }

@@ -1,34 +1,42 @@
 /** Pictures that are dropped on the page or pasted into it. */
 
 import { h } from "../core/dom.js";
-import { reported } from "../core/notices.js";
+import { notify, reported } from "../core/notices.js";
 import { addFiles } from "../library/uploads.js";
+import { whileWorking } from "../library/working.js";
 import { searchByFile } from "../search/query.js";
 import { icon } from "./icons.js";
 import { isReadOnly } from "./sign_in.js";
 
 async function* filesOf(entry) {
+  const path = entry.fullPath.replace(/^\//, "");
   if (entry.isFile) {
-    const path = entry.fullPath.replace(/^\//, "");
     yield await new Promise((resolve) => entry.file((file) => resolve({ file, path }), () => resolve({ path })));
     return;
   }
   const reader = entry.createReader();
+  const nextBatch = () => new Promise((resolve) => reader.readEntries(resolve, () => resolve(null)));
   // A folder's entries come in batches, until an empty one.
-  for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+  let batch;
+  while ((batch = await nextBatch())?.length) {
     for (const child of batch) yield* filesOf(child);
   }
+  // An entry without a file is reported as unreadable, and the other folders are still added.
+  if (!batch) yield { path };
 }
 
 async function addDropped({ items }) {
   // The browser empties the list at the first await.
   const dropped = [...items].filter((item) => item.kind === "file").map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
   const found = [];
-  for (const [entry, file] of dropped) {
-    if (entry) for await (const each of filesOf(entry)) found.push(each);
-    else found.push({ file, path: file.name });
-  }
-  await addFiles(found);
+  await whileWorking("Looking through what was dropped…", async () => {
+    for (const [entry, file] of dropped) {
+      if (entry) for await (const each of filesOf(entry)) found.push(each);
+      else found.push({ file, path: file.name });
+    }
+  });
+  if (found.length) await addFiles(found);
+  else notify("Nothing was added: what was dropped holds no files.");
 }
 
 export function acceptDropsAndPastes() {
