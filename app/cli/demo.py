@@ -65,6 +65,20 @@ def write_demo_pictures(folder: Path) -> int:
     return len(SUBJECTS) * len(TINTS) * CROPS
 
 
+def held_back() -> list[list[str]]:
+    """Lists the files that each of several imports leaves out, so that the library opens on a varied screen.
+
+    It shows the last added first, and one import adds a folder's files together. So each later import adds
+    one picture of every subject, in different tints.
+    """
+    tints = list(TINTS)
+    rows = [
+        [f"{name}-{tints[(row + place) % len(tints)]}-{CROPS}.jpg" for place, name in enumerate(SUBJECTS)]
+        for row in range(len(tints))
+    ]
+    return [[name for row in rows[first:] for name in row] for first in range(len(rows) + 1)]
+
+
 def _grey_photo(subject: Subject) -> Image.Image:
     # Read as a file, since importing either package takes longer than writing all the pictures.
     with Image.open(str(distribution(subject.package).locate_file(subject.file))) as photo:

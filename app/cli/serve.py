@@ -93,11 +93,12 @@ def serve(
         names = {name.strip().lower() for given in allowed_hosts or [] for name in given.split(",")} - {""}
         access = Access(token or None, read_token or None, frozenset(names))
         if scratch:
-            from likewise.app.cli.demo import write_demo_pictures
+            from likewise.app.cli.demo import held_back, write_demo_pictures
 
             print("Preparing the demo. It is discarded when the server stops.", flush=True)
             write_demo_pictures(scratch / "demo")
-            import_with_progress(library, scratch / "demo")
+            for later in held_back():
+                import_with_progress(library, scratch / "demo", exclude=later)
             library.is_demo = True
         if folder:
             library.watch_folder(folder, exclude or ())
