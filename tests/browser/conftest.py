@@ -32,7 +32,6 @@ def open_page(browser):
         context = browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
         contexts.append(context)
         context.set_default_timeout(60_000)
-        page = context.new_page()
 
         def on_console(message):
             if message.type == "error" and not any(words in message.text for words in tolerate):
@@ -43,11 +42,12 @@ def open_page(browser):
                 faults.append(f"dialog: {dialog.message}")
             dialog.accept()
 
-        page.on("console", on_console)
-        page.on("dialog", on_dialog)
-        page.on("pageerror", lambda error: faults.append(str(error)))
+        context.on("console", on_console)
+        context.on("dialog", on_dialog)
+        context.on("weberror", lambda failure: faults.append(str(failure.error)))
         own = (f"{server.url}/", f"blob:{server.url}/")
         context.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page = context.new_page()
         page.goto(f"{server.url}/{path}")
         return page
 

@@ -32,6 +32,21 @@ def after_search(page, action, count=20):
     return results(page, count)
 
 
+def second_tab(page, path=None):
+    """Opens the page's address, or another one, in the same browser."""
+    tab = page.context.new_page()
+    tab.goto(page.url if path is None else page.url.partition("#")[0] + path)
+    settle(tab)
+    return tab
+
+
+def hold(page, pattern):
+    """Keeps the next such request waiting, as a slow server does. Returns what lets it go."""
+    held = []
+    page.route(pattern, lambda route: held.append(route), times=1)  # noqa: PLW0108
+    return lambda: held.pop().continue_()
+
+
 def next_to_teach(page, action):
     with page.expect_response("**/suggestions?image_id=*"):
         action()
