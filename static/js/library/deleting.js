@@ -12,7 +12,7 @@ export const MOST_PREVIEWED = 12;
 function preview(images, total) {
   const shown = images.slice(0, MOST_PREVIEWED);
   const tile = ({ thumbnail, name }) => h("li", { title: name }, h("div", { class: "picture" }, h("img", { src: thumbnail, alt: "" })), h("span", {}, name));
-  return [h("ul", { class: "going" }, shown.map(tile)), total > shown.length && h("p", {}, `And ${counted(total - shown.length, "more", "more")}.`)];
+  return [h("ul", { class: "going", tabindex: 0, "aria-label": "What goes" }, shown.map(tile)), total > shown.length && h("p", {}, `And ${counted(total - shown.length, "more", "more")}.`)];
 }
 
 /** Moves the images to the trash if the user agrees, and offers to undo that. Resolves with whether they went. */

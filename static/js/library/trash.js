@@ -112,7 +112,7 @@ export async function trashView(root, _parameters, signal) {
       h("span", { class: "quiet" }, item.folder),
       h("span", { class: "quiet" }, `${item.width} × ${item.height}, ${fileSize(item.byte_size)}`),
       item.merged_into != null && h("span", { class: "quiet" }, "Merged into a copy"),
-      h("span", {}, `Here until ${day(item.expires_at)}`),
+      h("span", {}, "Here until ", h("time", { datetime: item.expires_at }, day(item.expires_at))),
       !isReadOnly() &&
         h(
           "div",

@@ -24,6 +24,7 @@ export function ask({ title, content, confirm, working = "Working…", dangerous
     isActing = submit.disabled = cancel.disabled = acting;
     dialog.setAttribute("closedby", acting ? "none" : "closerequest");
     show(status, acting && [h("progress", { "aria-hidden": true }), `${working} This can no longer be cancelled.`]);
+    status.tabIndex = acting ? 0 : -1;
     // A disabled button drops the focus, and keys would then pass the dialog by.
     (acting ? status : submit).focus();
   }
