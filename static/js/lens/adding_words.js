@@ -1,6 +1,7 @@
 /** What a search by words shows while its lens cannot do one: the offer to add that, and how far it is. */
 
 import { call, get, lensPath } from "../core/api.js";
+import { oneAtATime } from "../core/clicks.js";
 import { emptyState, h, show } from "../core/dom.js";
 import { here, link, redraw } from "../core/router.js";
 import { percent } from "../core/words.js";
@@ -30,7 +31,7 @@ function progressOf(jobId, signal) {
 }
 
 function changeButton(label, problem, withWords = true) {
-  const onclick = async () => {
+  const onclick = oneAtATime()(async () => {
     const { name, descriptors } = currentLens();
     const others = descriptors.filter((descriptor) => descriptor !== DESCRIPTOR);
     problem.textContent = "";
@@ -40,7 +41,7 @@ function changeButton(label, problem, withWords = true) {
     } catch (error) {
       problem.textContent = `The lens cannot be changed. ${error.message}`;
     }
-  };
+  });
   return !isReadOnly() && h("button", { class: withWords && "primary", onclick }, label);
 }
 

@@ -3,7 +3,7 @@
 import { h, svg } from "../core/dom.js";
 import { percent } from "../core/words.js";
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [480, 220, 42, 20, 14, 40];
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [480, 232, 64, 20, 14, 46];
 const LINES = { before: "Without learning", after: "With learning" };
 
 export function qualityChart(versions) {
@@ -25,6 +25,8 @@ export function qualityChart(versions) {
       ),
     );
   const { before, after } = rated.at(-1).estimate;
+  // On a phone the labels are large beside the plot, and eleven would touch.
+  const labelled = levels.length > 7 ? levels.filter((level) => Math.round(level * 10) % 2 === 0) : levels;
   const every = Math.ceil(rated.length / 12);
   return h(
     "figure",
@@ -32,8 +34,8 @@ export function qualityChart(versions) {
     svg(
       "svg",
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `Estimated quality by version. The latest has ${percent(after)}, against ${percent(before)} without learning.` },
-      levels.map((level) => [svg("line", { x1: LEFT, x2: WIDTH - RIGHT, y1: y(level), y2: y(level) }), text(LEFT - 8, y(level) + 4, "end", percent(level))]),
-      rated.map((version, n) => n % every === 0 && text(x(n), HEIGHT - 22, "middle", String(version.metric_version))),
+      labelled.map((level) => [svg("line", { x1: LEFT, x2: WIDTH - RIGHT, y1: y(level), y2: y(level) }), text(LEFT - 8, y(level) + 4, "end", percent(level))]),
+      rated.map((version, n) => n % every === 0 && text(x(n), HEIGHT - 27, "middle", String(version.metric_version))),
       text((LEFT + WIDTH - RIGHT) / 2, HEIGHT - 4, "middle", "Version"),
       Object.keys(LINES).map(line),
     ),

@@ -30,6 +30,7 @@ export async function createLens(then) {
       h("fieldset", {}, h("legend", {}, "What it looks at"), STARTS.map(start)),
     ],
     confirm: "Create",
+    working: "Creating the lens…",
     async act(form) {
       name = form.get("name").trim().normalize();
       if (!/^[^./][^/]*$/.test(name)) throw new Error("A name cannot be empty, begin with a dot or contain a slash.");

@@ -2,16 +2,16 @@
 
 import { call, lensPath } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { reported } from "../core/notices.js";
 import { moment, percent, versionName } from "../core/words.js";
 import { isReadOnly } from "../parts/sign_in.js";
+import { actionButton } from "./actions.js";
 import { refreshLenses } from "./current.js";
 
 export function versionTable(lens, versions) {
-  const pin = (method, body) => reported(() => call(method, `${lensPath(lens.name)}/pin`, body).then(refreshLenses));
+  const pin = (method, body) => () => call(method, `${lensPath(lens.name)}/pin`, body).then(refreshLenses);
   const withClicks = versions.some((version) => version.clicks);
   const row = ({ metric_version, active, estimate, pairs, clicks, created_at }) => {
-    const rollBack = h("button", { "aria-label": `Roll back to ${versionName(metric_version)}`, onclick: pin("PUT", { metric_version }) }, "Roll back");
+    const rollBack = actionButton("Roll back", pin("PUT", { metric_version }), { "aria-label": `Roll back to ${versionName(metric_version)}` });
     return h(
       "tr",
       {},
@@ -26,7 +26,7 @@ export function versionTable(lens, versions) {
   const heading = (name, attributes) => h("th", { scope: "col", ...attributes }, name);
   return [
     lens.pinned &&
-      h("p", { class: "row banner" }, `Rolled back to ${versionName(lens.metric_version)}. New marks are kept, but searches do not use them.`, !isReadOnly() && h("button", { onclick: pin("DELETE") }, "Use the latest again")),
+      h("p", { class: "row banner" }, `Rolled back to ${versionName(lens.metric_version)}. New marks are kept, but searches do not use them.`, !isReadOnly() && actionButton("Use the latest again", pin("DELETE"))),
     h(
       "table",
       {},
