@@ -7,6 +7,7 @@ from math import ceil
 import sqlalchemy as sa
 
 from likewise.app.core import scheduling
+from likewise.learning.learners.auto import FEWEST_SEARCHES
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.storage.records import clicks, feedback, jobs, lenses, revisions
 from likewise.storage.records.lenses import Lens
@@ -101,7 +102,8 @@ def wait_of(tx: sa.Connection, lens: Lens) -> Wait | None:
     early, marked = _EARLY_SEARCHES if is_small else _EARLY_SEARCHES_IF_LARGE, feedback.count(tx, lens.id)
     if marked in early:
         return replace(wait, pairs=0 if new else 1)
-    return replace(wait, marked_searches=early.start - marked) if marked < early.start else wait
+    # Fewer are tried, in case that clicks make up for the rest, but only so many are sure to be enough.
+    return replace(wait, marked_searches=FEWEST_SEARCHES - marked) if marked < early.start else wait
 
 
 def has_tried(lens: Lens) -> bool:

@@ -113,7 +113,8 @@ def amend(
     for image_id, verdict in verdicts.items():
         rows[image_id] |= {"relevant": verdict, "revision": revision}
     if all(row["relevant"] is None for row in rows.values()):
-        return delete(tx, feedback_id)
+        delete(tx, feedback_id)
+        return
     facts = "relevant", "position", "guessed_position"
     tx.execute(marks.insert(), [row for row in rows.values() if any(row[f] is not None for f in facts)])
     tx.execute(feedback.update().where(feedback.c.id == feedback_id).values(updated_at=now()))

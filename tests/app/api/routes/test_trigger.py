@@ -40,7 +40,7 @@ def test_a_newcomers_first_searches_are_learned_unasked(api, adapts):
     for query in range(1, 12):
         mark(api, query, 12, 13)
         if query == 1:
-            assert summary(api) == "Nothing learned yet: it learns after marks in 2 more searches."
+            assert summary(api) == "Nothing learned yet: it learns after marks in 3 more searches."
         due.append(adapts())
     assert due == [False] * 2 + [True] * 8 + [False]
     assert summary(api) == "Learned from 20 marks; it learns again after 38 more marks."
