@@ -17,8 +17,25 @@ VIEWS = {
 }
 SCREENS = {
     "light desktop": {"color_scheme": "light"},
-    "dark phone": {"color_scheme": "dark", "viewport": {"width": 390, "height": 800}, "has_touch": True},
+    "dark phone": {"color_scheme": "dark", "viewport": {"width": 320, "height": 640}, "has_touch": True},
 }
+# Links within a sentence are exempt, as in WCAG, and so are the map's pictures, which grow as it zooms.
+SMALL_TARGETS = """() => [...document.querySelectorAll("button, .button, select, nav a, summary")]
+    .filter((target) => target.checkVisibility() && !target.matches(".skip"))
+    .filter((target) => Math.min(target.offsetWidth, target.offsetHeight) < 44)
+    .map((target) => target.ariaLabel ?? target.textContent)"""
+BROKEN_NUMBERS = """() => {
+    const [texts, broken] = [document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), []];
+    while (texts.nextNode()) {
+        for (const found of texts.currentNode.data.matchAll(/\\d+([.,]\\d+)*%?/g)) {
+            const range = new Range();
+            range.setStart(texts.currentNode, found.index);
+            range.setEnd(texts.currentNode, found.index + found[0].length);
+            if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(found[0]);
+        }
+    }
+    return broken;
+}"""
 
 
 @pytest.mark.parametrize("screen", SCREENS)
@@ -36,6 +53,9 @@ def test_no_view_has_a_serious_violation_or_overflows(open_page, demo, screen):
                 faults.append((name, violation["id"], violation["nodes"][0]["html"]))
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append((name, "wider than the screen"))
+        faults.extend((name, "broken", number) for number in page.evaluate(BROKEN_NUMBERS))
+        if "phone" in screen:
+            faults.extend((name, "too small", target) for target in page.evaluate(SMALL_TARGETS)[:3])
 
     for view, sign in VIEWS.items():
         page.goto(f"{demo.url}/#/{view}")

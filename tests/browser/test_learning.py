@@ -68,12 +68,10 @@ def test_teach_shows_the_suggested_results_keeps_them_and_reports_no_clicks(open
     expect(page.locator("#summary")).not_to_have_text(untaught)
     page.reload()
     assert (results(page, 12), marks(page)) == (names, [f"Right: {names[1]}", f"Wrong: {names[2]}"])
-    # A search with the same image is another judgement.
-    page.goto(f"{demo.url}/#/search?image={offered['id']}")
-    results(page)
-    mark(page, 0, "Right")
-    saved(demo, [(1, 1), (1, 0)])
-    assert demo.get("/feedback")["items"][1]["shown"] == [image["id"] for image in offered["results"]]
+    page.get_by_role("link", name="Before and after").click()
+    page.get_by_role("link", name="Back to the search").click()
+    expect(page.locator(".tally")).to_contain_text("1 right, 1 wrong")
+    assert demo.get("/feedback")["items"][0]["shown"] == [image["id"] for image in offered["results"]]
     assert demo.get("/lenses/default")["clicks"] == 0
 
 

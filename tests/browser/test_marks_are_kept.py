@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import after_search, mark, results, saved
+from tests.browser.steps import after_search, hold, mark, results, saved
 from tests.pictures import pictures
 from tests.servers import serving
 
@@ -51,9 +51,35 @@ def test_marks_never_reach_another_library_at_the_same_address(open_page, demo, 
 def test_a_picture_deleted_meanwhile_does_not_cost_the_other_marks(open_page, demo):
     page = open_page(demo, "#/search?image=1", tolerate=["404"])
     results(page)
+    release = hold(page, "**/api/v1/marks?*")
+    page.get_by_role("button", name="The rest are wrong").click()
+    expect(page.locator(".tally")).to_have_text("0 right, 20 wrong · Saving…")
     demo.call("DELETE", f"/images/{demo.search(image_id=1)[0]}")
-    mark(page, 0, "Right")
-    mark(page, 1, "Wrong")
-    saved(demo, [(0, 1)])
+    release()
+    saved(demo, [(0, 19)])
     after_search(page, page.get_by_role("button", name="Refine").click)
-    expect(page.locator(".tally")).to_contain_text("0 right, 1 wrong")
+    expect(page.locator(".tally")).to_contain_text("0 right, 19 wrong")
+
+
+def test_when_the_server_is_back_the_notice_goes_and_blank_tiles_load(open_page, demo, demo_copy):
+    page = open_page(demo, tolerate=SERVER_IS_DOWN)
+    blank = "() => [...document.querySelectorAll('main img')].some((i) => i.complete && !i.naturalWidth)"
+    expect(page.locator(".virtual img").first).to_be_visible()
+    port = stop(demo)
+    page.mouse.wheel(0, 1500)
+    page.wait_for_function(blank)
+    expect(page.locator("#problems")).to_contain_text("The server cannot be reached.")
+    with serving("--data", demo_copy, "--port", port):
+        expect(page.locator("#problems")).to_be_empty()
+        page.wait_for_function(f"() => !({blank})()")
+        page.goto("about:blank")
+
+
+def test_marks_that_the_first_release_left_unsent_are_delivered(open_page, demo):
+    page = open_page(demo)
+    judgement = {"image_id": 1, "lens": "default", "key": "k", "shown": [2, 3], "relevant": [2]}
+    name = f"likewise/{demo.get('/library')['id']}/outbox/k"
+    page.evaluate("([name, value]) => localStorage.setItem(name, JSON.stringify(value))", [name, judgement])
+    page.reload()
+    saved(demo, [(1, 0)])
+    page.wait_for_function("() => !localStorage.length")

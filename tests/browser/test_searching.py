@@ -74,7 +74,9 @@ def test_back_and_reload_keep_the_search_its_marks_and_the_place_in_the_library(
     first = results(page)
     mark(page, 3, "Right")
     assert after_search(page, page.locator(".results a").nth(10).click) != first
-    assert after_search(page, page.go_back) == first
+    page.go_back()
+    expect(page.locator(".results img").first).to_have_attribute("alt", first[0])
+    assert results(page) == first
     page.reload()
     assert (results(page), marks(page)) == (first, [f"Right: {first[3]}"])
     mark(page, 4, "Wrong")

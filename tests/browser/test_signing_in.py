@@ -1,9 +1,11 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import mark, results, upload_copies
+from tests.browser.conftest import serving_pages
+from tests.browser.steps import mark, marks, results, saved, second_tab, upload_copies
 from tests.servers import serving
 
 TOKEN, READ_TOKEN = "a-token-that-writes", "a-token-that-only-reads"
+LOADS = "(src) => Object.assign(new Image(), { src }).decode().then(() => true, () => false)"
 
 
 def sign_in(page, token):
@@ -21,6 +23,9 @@ def test_the_page_signs_in_and_says_when_marks_cannot_teach(open_page, demo_copy
         expect(page.locator(".results img").first).to_have_js_property("naturalWidth", 256)
         mark(page, 0, "Right")
         expect(page.locator(".tally")).to_contain_text("Read-only")
+        page.reload()
+        first = results(page)[0]
+        assert marks(page) == [f"Right: {first}"]
         # A report of this click would be refused, which the console would tell.
         page.get_by_label("Enlarge").first.click()
         expect(page.locator(".details h2")).to_be_visible()
@@ -48,5 +53,23 @@ def test_the_page_signs_in_and_says_when_marks_cannot_teach(open_page, demo_copy
         sign_in(page, TOKEN)
         results(page)
         mark(page, 1, "Wrong")
-        expect(page.locator(".tally")).to_contain_text("Saved")
+        expect(page.locator(".tally")).to_have_text("0 right, 1 wrong · Saved")
+        saved(server, [(0, 1)])
         page.goto("about:blank")
+
+
+def test_signing_out_closes_the_library_in_every_tab(browser, open_page, demo_copy):
+    with serving_pages(browser, "--data", demo_copy, LIKEWISE_TOKEN=TOKEN) as server:
+        page = open_page(server, "#/search?image=1", tolerate=["401"])
+        sign_in(page, TOKEN)
+        results(page)
+        other = second_tab(page)
+        expect(other.locator(".results img").first).to_have_js_property("naturalWidth", 256)
+        thumbnail = other.locator(".results img").first.get_attribute("src")
+        page.get_by_label("Sign out").click()
+        for tab in (page, other):
+            expect(tab.get_by_label("Token")).to_be_visible()
+            expect(tab.locator("img")).to_have_count(0)
+        assert not other.evaluate(LOADS, thumbnail)
+        sign_in(other, TOKEN)
+        results(page)

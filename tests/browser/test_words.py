@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.steps import after_search, mark, marks, results, saved, settle
+from tests.client import wait_for
 from tests.models import require_model
 from tests.servers import run_likewise, serving
 
@@ -83,7 +84,9 @@ def test_words_are_marked_refined_compared_and_remembered(open_page, wordy):
     page.keyboard.press("u")
     assert results(page, ALL) == first
     page.reload()
-    assert results(page, ALL) != first
+    assert results(page, ALL) == first
+    page.goto(page.url.partition("&list=")[0])
+    expect(page.locator(".results img").first).not_to_have_attribute("alt", first[0])
     assert set(marks(page)) == {f"Wrong: {first[0]}", f"Right: {first[-1]}"}
 
     page.keyboard.press("b")
@@ -117,17 +120,16 @@ def test_typing_sets_off_no_shortcut_and_words_stay_text(open_page, wordy):
     assert wordy.get("/feedback")["items"] == []
 
 
-def test_marks_outlive_the_id_of_their_words(open_page, wordy):
-    page = open_page(wordy, "#/search?text=rocket", tolerate=["404"])
-    results(page, ALL)
-
-    def expire(route):
-        route.continue_(post_data=route.request.post_data_json | {"query_id": "expired"})
-
-    page.route("**/api/v1/feedback", expire, times=1)
+def test_a_list_from_the_address_takes_marks_and_reports_clicks(open_page, wordy):
+    first, second = wordy.search(text="rocket", k=2)
+    page = open_page(wordy, f"#/search?text=Rocket&list=v0.{second}-50.{first}-40")
+    results(page, 2)
     mark(page, 0, "Right")
     expect(page.locator(".saving.saved")).to_be_visible()
-    assert [(e["text"], len(e["relevant"])) for e in wordy.get("/feedback")["items"]] == [("rocket", 1)]
+    assert [(e["text"], e["relevant"]) for e in wordy.get("/feedback")["items"]] == [("rocket", [second])]
+    page.locator(".results .picture").last.click()
+    (record,) = wait_for(lambda: wordy.get("/feedback", kind="clicks")["items"], 30)
+    assert (record["text"], record["shown"], record["clicked"]) == ("rocket", [second, first], [first])
 
 
 def test_a_model_that_cannot_be_had_is_reported(open_page, demo_copy, tmp_path):
