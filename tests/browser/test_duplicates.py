@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.library_steps import hold
 from tests.browser.steps import names_in, upload_copies
 from tests.pictures import write_pictures
 from tests.servers import run_likewise, serving
@@ -69,6 +70,8 @@ def test_a_group_whose_keeper_was_deleted_elsewhere_loses_nothing(open_page, emp
     ids = upload_copies(empty, 2, ("large", "medium", "small"))
     page = open_page(empty, "#/duplicates", tolerate=["404"])
     expect(page.locator(".groups > li")).to_have_count(2)
+    # The page does not hear of the change before Merge is pressed.
+    hold(page, "/duplicates?*", "GET")
     empty.post("/images/delete", ids=[ids["large-0.png"], ids["large-1.png"], ids["small-1.png"]])
     for number in (0, 1):
         button(group(page, number), "Merge").dblclick(delay=100)
@@ -138,3 +141,29 @@ def test_identical_files_are_listed_with_their_paths(open_page, tmp_path):
         page = open_page(server, "#/duplicates")
         expect(page.locator(".places li li")).to_contain_text(["a/one.png", "b/two.png"])
         page.goto("about:blank")
+
+
+def test_a_slow_merge_is_shown_and_its_choice_is_fixed(open_page, empty):
+    upload_copies(empty, 1)
+    page = open_page(empty, "#/duplicates")
+    merging = hold(page, "/duplicates/merge")
+    button(page, "Merge").click()
+    expect(group(page, 0).get_by_role("status")).to_have_text("Merging…")
+    expect(page.get_by_label("Keep small")).to_be_disabled()
+    expect(button(page, "Not duplicates")).to_be_disabled()
+    merging.release()
+    expect(page.locator(".fate")).to_have_text(["Stays", "In the trash"])
+
+
+def test_the_open_groups_follow_what_is_done_elsewhere(open_page, empty):
+    ids = upload_copies(empty, 3)
+    page = open_page(empty, "#/duplicates")
+    button(group(page, 0), "Merge").click()
+    expect(group(page, 0).locator(".fate")).to_have_text(["Stays", "In the trash"])
+    empty.post("/trash/restore", ids=[ids["small-0.png"]])
+    empty.post("/duplicates/dismiss", ids=[ids["large-1.png"], ids["small-1.png"]])
+    empty.post("/trash", ids=[ids["large-2.png"]])
+    expect(group(page, 0).locator(".fate")).to_have_text(["Stays", "To the trash"])
+    expect(group(page, 1)).to_contain_text("no longer offered as copies")
+    expect(group(page, 2).locator(".fate")).to_have_text(["Deleted elsewhere", "Stays"])
+    expect(page.get_by_text("1 group of copies")).to_be_visible()

@@ -1,10 +1,13 @@
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import choose, drop, results, settle
-from tests.pictures import picture, write_pictures
-from tests.servers import serving
+from tests.browser.conftest import serving_pages
+from tests.browser.library_steps import hold, many_pictures, tile, tile_names
+from tests.browser.steps import choose, drop, names_in, results, settle
+from tests.pictures import picture, pictures, write_pictures
+from tests.servers import run_likewise, serving
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -82,7 +85,7 @@ def test_a_huge_library_keeps_few_tiles_and_reaches_its_end(open_page, empty):
 
     def many(route):
         start = int(parse_qs(urlsplit(route.request.url).query)["offset"][0])
-        items = [sample | {"name": f"picture {n}"} for n in range(start, min(start + 200, total))]
+        items = [sample | {"id": n, "name": f"picture {n}"} for n in range(start, min(start + 200, total))]
         route.fulfill(json={"items": items, "total": total, "next_cursor": None})
 
     page = open_page(empty, "#/duplicates")
@@ -92,3 +95,142 @@ def test_a_huge_library_keeps_few_tiles_and_reaches_its_end(open_page, empty):
     expect(page.get_by_role("link", name="picture 999999")).to_be_focused()
     expect(page.get_by_role("link", name="picture 999999")).to_be_in_viewport()
     assert page.locator(".virtual li").count() < 120
+
+
+def test_names_sort_by_their_numbers(open_page, empty):
+    empty.upload({f"IMG_{n}.png": picture(n) for n in (10, 2, 100, 1)})
+    page = open_page(empty, "#/library?sort=name")
+    expect(page.locator(".virtual img")).to_have_count(4)
+    assert tile_names(page) == ["IMG_1.png", "IMG_2.png", "IMG_10.png", "IMG_100.png"]
+
+
+def test_quotes_in_an_uploaded_name_stay_quotes(open_page, empty):
+    name = 'the "best" of Ann\'s.png'
+    page = open_page(empty)
+    choose(page, "Choose files", {name: picture(1)})
+    expect(page.locator(".virtual img")).to_have_attribute("alt", name)
+
+
+def test_a_folder_that_holds_only_copies_can_be_browsed(open_page, browser, tmp_path):
+    folder = write_pictures(tmp_path / "photos", {"a/one.png": 1, "a/two.png": 2, "backup/one.png": 1})
+    assert run_likewise("import", folder, "--data", tmp_path / "library").returncode == 0
+    with serving_pages(browser, "--data", tmp_path / "library") as server:
+        page = open_page(server, viewport={"width": 1440, "height": 800})
+        for label, count in (("photos/backup (1)", 1), ("photos/a (2)", 2)):
+            page.locator("#filter-folder").select_option(label=label)
+            expect(page.locator(".virtual img")).to_have_count(count)
+            assert "one.png" in tile_names(page)
+
+
+def test_arrow_keys_work_at_once_but_a_field_keeps_the_focus(open_page, empty):
+    empty.upload(pictures(3))
+    page = open_page(empty)
+    expect(tile(page, "2.png")).to_be_focused()
+    page.keyboard.press("ArrowRight")
+    expect(tile(page, "1.png")).to_be_focused()
+
+    page.get_by_role("link", name="Trash").click()
+    expect(page.get_by_text("The trash is empty")).to_be_visible()
+    listing = hold(page, "/images?*", "GET")
+    page.get_by_role("link", name="Library").click()
+    box = page.locator(".search-box input")
+    box.press_sequentially("red")
+    listing.release()
+    settle(page)
+    empty.upload({"new.png": picture(9)})
+    expect(tile(page, "new.png")).to_be_visible()
+    expect(box).to_be_focused()
+
+
+def test_select_all_takes_what_matches_the_filter_beyond_the_loaded_page(open_page, empty):
+    ids = many_pictures(empty, 212)
+    empty.post("/images/tag", ids=ids[2:], add=["old"])
+    page = open_page(empty, "#/library?tag=old")
+    page.get_by_role("button", name="Select all").click()
+    expect(page.get_by_text("210 selected")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("210 selected")).to_be_hidden()
+    page.keyboard.press("Control+a")
+    page.get_by_label("Select 211.png").uncheck()
+    expect(page.get_by_text("209 selected")).to_be_visible()
+    page.get_by_label("Selection", exact=True).get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("1 picture. Choose")).to_be_visible()
+    expect(tile(page, "211.png")).to_be_focused()
+    assert names_in(empty, "/images") == ["0.png", "1.png", "211.png"]
+
+
+def test_a_selection_outlives_an_upload_and_a_picture_deleted_elsewhere(open_page, empty):
+    ids = empty.upload(pictures(4))
+    page = open_page(empty, tolerate=["404"])
+    for name in ("0.png", "1.png", "2.png"):
+        page.get_by_label(f"Select {name}").check()
+    drop(page, "Add to the library", "dropped.png", picture(9))
+    expect(tile(page, "dropped.png")).to_be_visible()
+    expect(page.locator(".select:checked")).to_have_count(3)
+    empty.post("/images/delete", ids=ids[:1])
+    expect(page.get_by_text("2 selected")).to_be_visible()
+
+    page.get_by_label("Selection", exact=True).get_by_role("button", name="Delete").click()
+    empty.post("/images/delete", ids=ids[1:2])
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("Moved 1 picture to the trash")).to_be_visible()
+    assert names_in(empty, "/trash") == ["2.png"]
+
+
+def test_sending_failed_uploads_again_keeps_the_report(open_page, empty):
+    page, batches = open_page(empty, tolerate=["503"]), []
+
+    def fail_the_second(route):
+        batches.append(route.request)
+        if len(batches) == 2:
+            route.fulfill(status=503, json={"detail": "The server is busy."})
+        else:
+            route.fallback()
+
+    page.route("**/api/v1/images", fail_the_second)
+    files = {"notes.png": b"words", "again.png": picture(0)} | {f"{n}.png": picture(n) for n in range(24)}
+    choose(page, "Choose files", files)
+    report = page.get_by_label("Adding pictures")
+    for words in ("Added 22 pictures.", "1 already in the library", "1 refused", "2 not sent"):
+        expect(report).to_contain_text(words)
+    report.get_by_role("button", name="Send them again").dblclick()
+    for words in ("Added 24 pictures.", "1 already in the library", "notes.png Not an image"):
+        expect(report).to_contain_text(words)
+    expect(report).not_to_contain_text("not sent")
+    assert len(batches) == 3
+
+
+def test_a_refused_tag_and_a_bad_address_give_no_validation_text(open_page, empty):
+    empty.upload(pictures(1))
+    page = open_page(empty, "#/library?date_from=yesterday&missing=perhaps")
+    page.get_by_label("Select 0.png").dblclick()
+    page.get_by_role("button", name="Tag", exact=True).dblclick()
+    for typed, sentence in (
+        (" , ", "Type a tag to add, or choose one to remove."),
+        ("x" * 101, "A tag can have at most 100 characters."),
+    ):
+        page.get_by_label("Tags to add").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(sentence)
+
+
+@pytest.mark.parametrize("view", ["library", "trash", "duplicates"])
+def test_a_small_phone_shows_everything_with_targets_for_a_finger(open_page, empty, view):
+    empty.upload({f"{'a-long-name' * 9}-{n}.png": picture(1, size=(96 * n, 64 * n)) for n in (1, 2)})
+    empty.post("/trash", ids=empty.upload(pictures(2, start=5)))
+    page = open_page(
+        empty, f"#/{view}", viewport={"width": 320, "height": 640}, has_touch=True, is_mobile=True
+    )
+    expect(page.locator("#view img")).to_have_count(2)
+    if view != "duplicates":
+        page.get_by_role("button", name="Select all").tap()
+        expect(page.get_by_text("2 selected")).to_be_visible()
+    faults = page.locator("#view :is(a, button, select, .select, .choice):visible").evaluate_all(
+        """controls => controls.filter((control) => {
+            const { left, right, width, height } = control.getBoundingClientRect();
+            return left < 0 || right > 320 || Math.round(Math.min(width, height)) < 44;
+        }).map((control) => control.outerHTML)"""
+    )
+    assert faults == []
+    assert page.evaluate("document.documentElement.scrollWidth") == 320

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.library_steps import hold
 from tests.browser.steps import names_in
 from tests.pictures import picture, pictures
 
@@ -67,3 +68,65 @@ def test_a_long_trash_is_paged_and_restored_whole(open_page, empty):
     page.get_by_role("button", name="Restore all").click()
     expect(page.get_by_text("Restored 103 pictures")).to_be_visible()
     assert empty.get("/images")["total"] == 104
+
+
+def test_a_slow_delete_cannot_be_cancelled_and_happens_once(open_page, empty):
+    empty.upload(pictures(2))
+    page = open_page(empty, "#/duplicates")
+    page.get_by_role("link", name="Library").click()
+    deleting, question = hold(page, "/trash"), page.get_by_role("dialog")
+    page.get_by_label("Select 0.png").check()
+    page.keyboard.press("Delete")
+    question.get_by_role("button", name="Delete").dblclick()
+    expect(question.get_by_role("status")).to_have_text("Deleting… This can no longer be cancelled.")
+    expect(question.get_by_role("button", name="Cancel")).to_be_disabled()
+    # Chromium closes a dialog at the second Escape, even if its `cancel` event is refused.
+    for key in ("Escape", "Escape", "Escape", "Enter"):
+        page.keyboard.press(key)
+    page.mouse.click(5, 400)
+    expect(question).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("No duplicates")).to_be_visible()
+    expect(question).to_contain_text("Deleting…")
+    deleting.release()
+    expect(page.get_by_text("Moved 1 picture to the trash")).to_be_visible()
+    expect(question).to_have_count(0)
+    assert (names_in(empty, "/trash"), len(deleting.routes)) == (["0.png"], 1)
+
+
+def test_a_delete_that_failed_says_why_and_can_be_cancelled(open_page, empty):
+    empty.upload(pictures(1))
+    page = open_page(empty, tolerate=["503"])
+    page.route("**/api/v1/trash", lambda route: route.fulfill(status=503, json={"detail": "It is busy."}))
+    page.get_by_label("Select 0.png").check()
+    page.keyboard.press("Delete")
+    question = page.get_by_role("dialog")
+    question.get_by_role("button", name="Delete").click()
+    expect(question.get_by_role("alert")).to_have_text("It is busy.")
+    expect(question.get_by_role("button", name="Cancel")).to_be_enabled()
+    page.keyboard.press("Escape")
+    expect(question).to_have_count(0)
+    expect(page.get_by_text("1 selected")).to_be_visible()
+
+
+def test_the_open_trash_follows_and_a_slow_restore_is_shown(open_page, empty):
+    ids = empty.upload(pictures(4))
+    empty.post("/trash", ids=ids[:3])
+    page = open_page(empty, "#/trash", tolerate=["404"])
+    page.get_by_role("button", name="Select all").click()
+    expect(page.get_by_text("3 selected")).to_be_visible()
+    page.get_by_label("Restore 1.png").focus()
+    empty.post("/trash/restore", ids=ids[:1])
+    empty.post("/trash", ids=ids[3:])
+    expect(page.locator(".trashed b")).to_have_text(["3.png", "2.png", "1.png"])
+    expect(page.get_by_text("2 selected")).to_be_visible()
+    expect(page.get_by_label("Restore 1.png")).to_be_focused()
+
+    restoring = hold(page, "/trash/restore")
+    page.get_by_label("Selection", exact=True).get_by_role("button", name="Restore").click()
+    expect(page.get_by_text("Restoring…")).to_be_visible()
+    empty.post("/trash/delete", ids=ids[1:2])
+    restoring.release()
+    expect(page.get_by_text("Restored 1 picture. 1 was no longer in the trash.")).to_be_visible()
+    expect(page.get_by_text("Restoring…")).to_have_count(0)
+    assert names_in(empty, "/images") == ["0.png", "2.png"]
