@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import reduce
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -25,15 +26,16 @@ from likewise.storage.records.images import SELECT_IMAGES, Image
 class _Condition:
     owner: sa.Column[int]  # the image's id, in the table that `test` speaks of
     test: sa.ColumnElement[bool]
-    by_index: sa.Select[Any] | None = None  # finds the same ids, where `test` would take a pass over all
+    # Where no one index serves `test`: tests that each have one, and that pass the same images, each once.
+    cases: tuple[sa.ColumnElement[bool], ...] = ()
 
     def ids(self) -> sa.Select[Any]:
-        if self.by_index is not None:
-            return self.by_index
+        if self.cases:
+            return sa.select(sa.union_all(*(sa.select(self.owner).where(c) for c in self.cases)).subquery())
         return sa.select(self.owner.label("id")).where(self.test).correlate(None)
 
     def on_images(self, *, row_by_row: bool) -> sa.ColumnElement[bool]:
-        if self.owner.table is images and (row_by_row or self.by_index is None):
+        if self.owner.table is images and (row_by_row or not self.cases):
             return self.test
         return (
             sa.exists().where(self.owner == images.c.id, self.test)
@@ -100,10 +102,10 @@ def _in_folder(folder: str) -> _Condition:
         return (column >= folder) & (column < f"{folder}0") & ((column == folder) | (column >= f"{folder}/"))
 
     is_shown, is_copied = is_within(images.c.folder), is_within(copy_folders.c.folder)
-    copies = sa.select(copy_folders.c.image_id).join(images).where(is_copied, ~is_shown).distinct()
-    both = sa.union_all(sa.select(images.c.id).where(is_shown), copies).subquery()
-    has_copy = sa.exists().where(copy_folders.c.image_id == images.c.id, is_copied)
-    return _Condition(images.c.id, is_shown | has_copy, sa.select(both.c.id))
+    copies = sa.select(copy_folders.c.image_id).where(is_copied)
+    # The first is evaluated once, and spares a folder without copies a look-up for each image.
+    has_copy = copies.exists() & copies.where(copy_folders.c.image_id == images.c.id).exists()
+    return _Condition(images.c.id, is_shown | has_copy, (is_shown, images.c.id.in_(copies) & ~is_shown))
 
 
 def matching(tx: sa.Connection, wanted: ImageFilter) -> Ids:
@@ -186,11 +188,11 @@ def position(tx: sa.Connection, order: Order, after: Position | None, steps: int
 
 
 def count(tx: sa.Connection, wanted: ImageFilter) -> int:
-    if len(parts := wanted._parts()) == 1:
-        return tx.execute(sa.select(sa.func.count()).select_from(parts[0].ids().subquery())).scalar_one()
-    if conditions := wanted.conditions():
-        return tx.execute(sa.select(sa.func.count()).select_from(images).where(*conditions)).scalar_one()
-    return revisions.state(tx).image_count
+    if not (parts := wanted._parts()):
+        return revisions.state(tx).image_count
+    select = sa.select(sa.func.count()).select_from(images)
+    cases = product(*(part.cases or [part.on_images(row_by_row=False)] for part in parts))
+    return sum(tx.execute(select.where(*conditions)).scalar_one() for conditions in cases)
 
 
 def folder_counts(tx: sa.Connection) -> Counter[str]:
