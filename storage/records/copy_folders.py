@@ -37,7 +37,8 @@ def counts(tx: sa.Connection) -> Counter[str]:
     others = sa.func.aggregate_strings(copy_folders.c.folder, "\n").label("others")
     each = sa.select(images.c.folder, others).join_from(copy_folders, images).group_by(images.c.id).subquery()
     found = Counter[str]()
-    for own, folders, size in tx.execute(sa.select(*each.c, sa.func.count()).group_by(*each.c)):
+    alike = sa.select(each.c.folder, each.c.others, sa.func.count()).group_by(*each.c)
+    for own, folders, size in tx.execute(alike):
         above = {name for folder in folders.split("\n") for name in with_ancestors(folder)}
         found.update(dict.fromkeys(above.difference(with_ancestors(own)), size))
     return found

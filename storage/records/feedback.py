@@ -151,7 +151,7 @@ def of_queries(
     tx: sa.Connection, lens_id: int, image_id: int | None, query_ids: Sequence[int]
 ) -> list[Feedback]:
     """Reads the lens's judgements of this image and of these stored queries, the last changed last."""
-    asked = [feedback.c.query_id.in_(some) for some in chunks(query_ids)]
+    asked: list[sa.ColumnElement[bool]] = [feedback.c.query_id.in_(some) for some in chunks(query_ids)]
     asked += [] if image_id is None else [feedback.c.image_id == image_id]
     found = [one for which in asked for one in _read(tx, _SELECT.where(which, *_of_lens(lens_id)))]
     return sorted(found, key=lambda one: (one.updated_at, one.id))
