@@ -165,14 +165,14 @@ def test_the_date_is_the_one_that_filters_use_and_a_missing_file_is_not_download
         page.on("download", lambda download: downloads.append(download.suggested_filename))
         viewer = enlarge(page, "scan.png")
         date = viewer.locator("dt:text-is('Date') + dd")
-        expect(date).to_have_text(re.compile("Mar 4, 2011.*the file's date"))
+        expect(date).to_have_text(re.compile("Mar 4, 2011.*The file's date"))
         assert server.get("/images", date_from="2011-03-04", date_to="2011-03-04")["total"] == 1
 
         (folder / "scan.png").unlink()
         viewer.get_by_role("link", name="Download").click()
         expect(viewer).to_contain_text("The file is missing, so it cannot be downloaded.")
         page.keyboard.press("ArrowRight")
-        expect(date).to_have_text(re.compile("Jul 8, 2019.*when it was taken"))
+        expect(date).to_have_text(re.compile("Jul 8, 2019.*When it was taken"))
         expect(viewer).not_to_contain_text("missing")
         with page.expect_download():
             viewer.get_by_role("link", name="Download").dblclick()

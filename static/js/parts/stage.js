@@ -17,6 +17,7 @@ const previewUrl = (id) => `${imageUrl(id, "preview")}?v=2`;
 /** `onSwipe(step)` asks for the next picture or the previous one. */
 export function pictureStage(onSwipe, signal) {
   const element = h("div", { class: "stage" });
+  const waiting = h("progress", { "aria-label": "Loading the large picture", hidden: true });
   let size = { width: 1, height: 1 };
   let shown;
   const sides = () => [size.width, size.height].sort((a, b) => a - b);
@@ -43,14 +44,22 @@ export function pictureStage(onSwipe, signal) {
   }
 
   /** Puts a sharper copy in place once it has loaded, unless the user has moved on. */
-  function sharpen(src, onerror) {
+  function sharpen(src, onFailure) {
     const wanted = shown;
     const onload = () => {
-      if (wanted !== shown || copy.naturalWidth < element.firstChild.naturalWidth) return;
+      if (wanted !== shown) return;
+      waiting.hidden = true;
+      if (copy.naturalWidth < element.firstChild.naturalWidth) return;
       show(element, copy);
       if (!wanted.item.width) setSize({ width: copy.naturalWidth, height: copy.naturalHeight });
     };
-    const copy = h("img", { src, alt: wanted.item.name ?? "", onload, onerror: () => wanted === shown && onerror?.() });
+    const onerror = () => {
+      if (wanted !== shown) return;
+      waiting.hidden = true;
+      onFailure?.();
+    };
+    const copy = h("img", { src, alt: wanted.item.name ?? "", onload, onerror });
+    waiting.hidden = false;
   }
 
   function sharpenWithPreview() {
@@ -75,9 +84,11 @@ export function pictureStage(onSwipe, signal) {
 
   return {
     element,
+    waiting,
     zoom,
     clear() {
       shown = null;
+      waiting.hidden = true;
       show(element);
     },
     /** The thumbnail is cached, so it fills the wait for the preview. */

@@ -13,7 +13,7 @@ import { openDialog } from "./dialogs.js";
 import { icon, iconButton } from "./icons.js";
 import { pictureStage } from "./stage.js";
 
-const DATE_SOURCES = { taken: "when it was taken", file: "the file's date", added: "when it was added" };
+const DATE_SOURCES = { taken: "When it was taken", file: "The file's date", added: "When it was added" };
 
 export const catalogueFacts = (image) => [
   ["Your id", image.external_id],
@@ -64,7 +64,7 @@ function details(image, onUse) {
   const unbroken = (text) => h("span", { class: "unbroken" }, text);
   const facts = [
     ["File", image.missing && h("b", { class: "absent" }, "Missing: its folder is offline, or it was removed")],
-    ["Date", [moment(image.date), h("p", { class: "quiet" }, `Filters use this date: ${DATE_SOURCES[image.date_source]}.`)]],
+    ["Date", [moment(image.date), h("p", { class: "quiet" }, `${DATE_SOURCES[image.date_source]}. Filters go by it.`)]],
     ["Added", image.date_source !== "added" && moment(image.added_at)],
     ["Size", [unbroken(`${image.width} × ${image.height},`), " ", unbroken(`${fileSize(image.byte_size)},`), " ", image.format]],
     ["Folder", image.folder && filterLink("folder", image.folder)],
@@ -72,7 +72,7 @@ function details(image, onUse) {
     ...catalogueFacts(image),
   ];
   const findSimilar = h("a", { class: "button primary", href: searchLink([image.id]), onclick: () => onUse(image.id, "searched") }, icon("search"), "Find similar");
-  return [h("div", { class: "row" }, findSimilar, downloadLink(image, onUse)), factList(facts)];
+  return [h("div", { class: "row uses" }, findSimilar, downloadLink(image, onUse)), factList(facts)];
 }
 
 /**
@@ -159,7 +159,7 @@ export async function openViewer(itemAt, count, start, onUse = () => {}, extra =
   // A double click that opens the viewer may have its second half here.
   const closeButton = iconButton("close", "Close", (event) => event.detail < 2 && close(), { class: "round close", autofocus: true });
   stage.element.tabIndex = -1;
-  const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, stage.element, previous, next, stage.zoom.controls, closeButton), side);
+  const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, stage.element, stage.waiting, previous, next, stage.zoom.controls, closeButton), side);
   const { close, closed } = closeOnBack(dialog);
   ignoreDoubleClicks(side);
   dialog.addEventListener("keydown", onKey);
