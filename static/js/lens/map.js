@@ -1,37 +1,81 @@
 /** A sample of the library on a plane, moving between where it lay without learning and where it lies now. */
 
 import { get, lensPath } from "../core/api.js";
+import { onChange } from "../core/changes.js";
 import { emptyState, h, show } from "../core/dom.js";
+import { reported } from "../core/notices.js";
 import { link } from "../core/router.js";
 import { counted } from "../core/words.js";
+import { zoomable } from "../parts/zoom.js";
 import { searchLink } from "../search/query.js";
-import { currentLens } from "./current.js";
+import { currentLens, onLensChange } from "./current.js";
 
 const GLIDE_MS = 1400;
+const REFRESH_MS = 2000;
+const CELLS = 100;
+const CELL_PX = 80; // at the largest scale: a picture, which has 72 by then, and a gap
+const MARGINS_PX = 112; // the most that the style sheet leaves free around the pictures
+const ROWS_TO_WALK = 12;
 
-function point({ id, name, thumbnail, before, after }) {
-  // The library's grid is the way to each picture by keyboard; hundreds of tab stops here would be a trap.
-  const element = h("a", { href: searchLink([id]), title: name, tabindex: -1 }, h("img", { src: thumbnail, alt: name }));
-  const coordinates = { x0: before[0], y0: before[1], x1: after[0], y1: after[1] };
-  for (const [axis, value] of Object.entries(coordinates)) element.style.setProperty(`--${axis}`, value);
-  return element;
+/** Moves each place to the nearest free cell of a grid. Copies have one place, and no zoom would part them. */
+function spreadOut(places) {
+  const taken = new Set();
+  const isFree = (cell) => cell.every((n) => n >= 0 && n <= CELLS) && !taken.has(cell.join());
+  return places.map((place) => {
+    const [x, y] = place.map((share) => Math.round(Math.max(0, Math.min(1, share)) * CELLS));
+    for (let reach = 0; ; reach++) {
+      const steps = Array.from({ length: 2 * reach + 1 }, (_, n) => n - reach).sort((a, b) => Math.abs(a) - Math.abs(b));
+      const ring = steps.flatMap((n) => [[x + n, y - reach], [x + reach, y + n], [x - n, y + reach], [x - reach, y - n]]);
+      const cell = ring.find(isFree);
+      if (!cell) continue;
+      taken.add(cell.join());
+      return cell.map((n) => n / CELLS);
+    }
+  });
 }
 
-export async function mapView(root, _parameters, signal) {
-  const summary = h("p", { class: "quiet", role: "status" }, "Laying out the pictures…");
-  const titles = h("div", { class: "titles" }, h("h1", {}, "Map"), summary);
-  show(root, titles);
-  const limit = innerWidth < 700 ? 200 : 400;
-  const { items, metric_version } = await get(`${lensPath(currentLens().name)}/map`, { limit });
-  if (!items.length) {
-    return show(root, h("h1", {}, "Map"), emptyState("Nothing to map", "Add some pictures first.", h("a", { class: "button", href: link("library") }, "Go to the library")));
+/** The pictures as links, in rows that run to and fro, so that the next one is near. */
+function points(items) {
+  const [before, after] = ["before", "after"].map((layout) => spreadOut(items.map((item) => item[layout])));
+  const row = (n) => Math.floor(after[n][1] * ROWS_TO_WALK);
+  const order = [...items.keys()].sort((a, b) => row(a) - row(b) || (after[a][0] - after[b][0]) * (row(a) % 2 ? -1 : 1));
+  return order.map((n) => {
+    const { id, name, thumbnail } = items[n];
+    // Hundreds of tab stops would be a trap, so N and P lead from one to the next.
+    const element = h("a", { href: searchLink([id]), title: name, tabindex: -1 }, h("img", { src: thumbnail, alt: name }));
+    const coordinates = { x0: before[n][0], y0: before[n][1], x1: after[n][0], y1: after[n][1] };
+    for (const [axis, value] of Object.entries(coordinates)) element.style.setProperty(`--${axis}`, value);
+    return element;
+  });
+}
+
+function zoomablePlane(signal) {
+  const sheet = h("div", { class: "sheet" });
+  const plane = h("div", { class: "plane", tabindex: 0, role: "group", "aria-label": "Map of the pictures", "aria-describedby": "map-keys" }, sheet);
+  const measure = (width, height) => ({ width, height, largest: (CELLS * CELL_PX) / Math.max(CELL_PX, Math.min(width, height) - MARGINS_PX) });
+  const zoom = zoomable(plane, { measure, landmarks: () => [...sheet.children], signal });
+
+  function walk(step) {
+    const all = [...sheet.children];
+    const from = all.indexOf(document.activeElement);
+    const target = all.at(from < 0 ? Math.min(0, step) : (from + step) % all.length);
+    target.focus({ preventScroll: true });
+    zoom.reveal(target);
   }
-  const plane = h("div", { class: "plane" }, items.map(point));
-  const slider = h("input", { type: "range", min: 0, max: 100, value: 0, "aria-label": "From before learning to after" });
+  const onkeydown = (event) => {
+    const step = !event.ctrlKey && !event.metaKey && !event.altKey && { n: 1, p: -1 }[event.key.toLowerCase()];
+    if (step) walk(step);
+    else zoom.onKey(event);
+  };
+  return { sheet, element: h("div", { class: "atlas", onkeydown }, plane, zoom.controls) };
+}
+
+/** The slider from before learning to after, with a button for each end. */
+function learningSlider(sheet, signal) {
   let frame;
   const place = (share) => {
     slider.value = share * 100;
-    plane.style.setProperty("--learned", share);
+    sheet.style.setProperty("--learned", share);
   };
   function glide(target) {
     cancelAnimationFrame(frame);
@@ -44,14 +88,52 @@ export async function mapView(root, _parameters, signal) {
     };
     step();
   }
-  slider.addEventListener("input", () => {
+  const oninput = () => {
     cancelAnimationFrame(frame);
     place(slider.value / 100);
-  });
+  };
+  const slider = h("input", { type: "range", min: 0, max: 100, "aria-label": "From before learning to after", oninput });
   const end = (label, target) => h("button", { onclick: () => glide(target) }, label);
-  const hint = metric_version ? "Slide to see how your marks have moved them." : "Teach the lens, and they will move.";
-  summary.textContent = `${counted(items.length, "picture")}; similar ones lie close together. ${hint}`;
-  show(root, h("div", { class: "toolbar" }, titles, metric_version > 0 && h("div", { class: "row" }, end("Before", 0), slider, end("After", 1))), plane);
   place(0);
-  if (metric_version) glide(1);
+  return { element: h("div", { class: "row slider" }, end("Before", 0), slider, end("After", 1)), glide };
+}
+
+export async function mapView(root, _parameters, signal) {
+  const { name } = currentLens();
+  const summary = h("p", { class: "quiet", role: "status" }, "Laying out the pictures…");
+  const plane = zoomablePlane(signal);
+  const slider = learningSlider(plane.sheet, signal);
+  const key = (text) => h("kbd", {}, text);
+  const keys = h("p", { class: "keys quiet", id: "map-keys" }, "Scroll or press ", key("+"), " ", key("-"), " to zoom, and drag or use the arrow keys to move. ", key("N"), " ", key("P"), " go from picture to picture, and ", key("Enter"), " searches with it.");
+  const empty = emptyState("Nothing to map", "Add some pictures first.", h("a", { class: "button", href: link("library") }, "Go to the library"));
+  for (const element of [slider.element, plane.element, keys, empty]) element.hidden = true;
+  show(root, h("div", { class: "toolbar" }, h("div", { class: "titles" }, h("h1", {}, "Map"), summary), slider.element), plane.element, keys, empty);
+
+  let latest;
+  let drawn;
+  async function draw() {
+    const request = (latest = get(`${lensPath(name)}/map`, { limit: innerWidth < 700 ? 200 : 400 }));
+    const map = await request;
+    if (request !== latest || JSON.stringify(map) === JSON.stringify(drawn)) return;
+    const { items, metric_version } = map;
+    if (plane.sheet.contains(document.activeElement)) plane.sheet.parentElement.focus();
+    show(plane.sheet, points(items));
+    empty.hidden = items.length > 0;
+    summary.hidden = plane.element.hidden = keys.hidden = !items.length;
+    slider.element.hidden = !items.length || !metric_version;
+    const hint = metric_version ? "Slide to see how your marks have moved them." : "Teach the lens, and they will move.";
+    summary.textContent = `${counted(items.length, "picture")}; similar ones lie close together. ${hint}`;
+    if (metric_version && metric_version !== drawn?.metric_version) slider.glide(1);
+    drawn = map;
+  }
+
+  // A layout takes the server a while, and an import changes the library every second.
+  let timer;
+  const drawSoon = () => {
+    clearTimeout(timer);
+    timer = setTimeout(reported(() => signal.aborted || draw()), REFRESH_MS);
+  };
+  onChange("images", drawSoon, signal);
+  await draw();
+  onLensChange(reported(() => currentLens().name === name && currentLens().metric_version !== drawn?.metric_version && draw()), signal);
 }

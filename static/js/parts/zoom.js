@@ -11,6 +11,7 @@ const DRAG_PX = 6;
 const SWIPE_PX = 50;
 const WHEEL_PX_TO_DOUBLE = 250;
 const WHEEL_LINE_PX = 30;
+const MIDDLE = { x: 0, y: 0 };
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
@@ -24,8 +25,9 @@ const mean = (points, axis) => points.reduce((sum, point) => sum + point[axis], 
  * - `measure(width, height)` gives, for a frame of that size, the content's `width` and `height` at scale 1, the
  *   `largest` scale, and whether the wheel `scrolls` along it instead of zooming.
  * - `onSwipe(step)` hears of a finger that moved sideways where there was nothing more to pan to.
+ * - `landmarks()` gives the elements that buttons and keys zoom towards, where the content is mostly empty.
  */
-export function zoomable(frame, { measure, onSwipe, signal }) {
+export function zoomable(frame, { measure, onSwipe, landmarks = () => [], signal }) {
   let scale = 1;
   // The point of the content that lies in the middle of the frame, as shares of its width and height.
   const centre = { x: 0.5, y: 0.5 };
@@ -68,8 +70,15 @@ export function zoomable(frame, { measure, onSwipe, signal }) {
     return fromMiddle(box.left + box.width / 2, box.top + box.height / 2);
   }
 
+  /** The landmark that has the focus, or else the one nearest to the middle. */
+  function target() {
+    const all = landmarks();
+    const points = (all.includes(document.activeElement) ? [document.activeElement] : all).map(middleOf);
+    return points.sort((a, b) => distance(a, MIDDLE) - distance(b, MIDDLE))[0] ?? MIDDLE;
+  }
+
   /** Zooms so that what lies at `fixed` stays there. */
-  function zoom(factor, fixed = middleOf(frame.querySelector(":focus") ?? frame)) {
+  function zoom(factor, fixed = factor > 1 ? target() : MIDDLE) {
     const applied = clamp(scale * factor, 1, fitted.largest) / scale;
     for (const axis of ["x", "y"]) centre[axis] += (fixed[axis] / size[axis]) * (1 - 1 / applied);
     scale *= factor;
