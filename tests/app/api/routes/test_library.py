@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from likewise.app.library import open_library, restore_library
 from likewise.app.services import open_services
+from likewise.app.settings import Settings
 from tests.pictures import picture, write_pictures
 
 pytestmark = pytest.mark.on_both_stores
@@ -114,6 +116,18 @@ def test_a_folder_that_cannot_be_listed_is_refused_and_one_that_is_gone_is_not(
     folder.rename(folder.with_name("away"))
     library.folders.run(folder)
     assert refused(api) == {}
+
+
+def test_a_backup_carries_refusals_and_the_folders_of_copies(tmp_path):
+    folder = write_pictures(tmp_path / "photos", {"a.png": 1, "copies/a.png": 1})
+    (folder / "cut.png").write_bytes(CUT)
+    with open_library(Settings(tmp_path / "old", decoders=1)) as old:
+        old.services.folders.run(folder)
+        old.back_up(tmp_path / "backup.tar", lambda done, total: None)
+    restore_library(tmp_path / "backup.tar", settings := Settings(tmp_path / "new", decoders=1))
+    with open_library(settings) as new:
+        assert new.read_library().refused == 1
+        assert [label.name for label in new.list_folders().items] == ["photos", "photos/copies"]
 
 
 def test_a_watched_folder_is_named_without_its_place_on_the_server(api, library, folder):
