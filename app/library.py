@@ -218,7 +218,8 @@ class Library:
 
     def read_preview(self, image_id: int, cached: str | None = None) -> schemas.Jpeg:
         """Makes a preview, or leaves its content empty if `cached` is its ETag already."""
-        preview = schemas.Jpeg(b"", f"{self.services.browser.get(image_id).image.sha256}-preview")
+        # The number rises whenever previews are made differently, so that browsers drop the old ones.
+        preview = schemas.Jpeg(b"", f"{self.services.browser.get(image_id).image.sha256}-preview-2")
         if cached == preview.etag:
             return preview
         # The thumbnail has another ETag, so that a browser takes the preview once the original is back.

@@ -34,7 +34,7 @@ const TOPICS = {
   session: ["session"],
 };
 
-const IDS_A_REQUEST = 200;
+const IDS_A_REQUEST = 400;
 let isDown = false;
 
 export async function call(method, path, body, options) {
@@ -87,11 +87,11 @@ export const imageUrl = (id, kind = "thumbnail") => `api/v1/images/${id}/${kind}
 export const exampleUrl = (queryId, n = 0) =>
   `api/v1/queries/${encodeURIComponent(queryId)}/examples/${n}/thumbnail`;
 
-/** The images with these ids, in this order, without those that no longer exist. */
-export async function imagesWith(ids) {
+/** The images with these ids, in this order, without those that no longer exist or do not match the filter. */
+export async function imagesWith(ids, filter = {}) {
   const found = new Map();
   for (let first = 0; first < ids.length; first += IDS_A_REQUEST) {
-    const { items } = await get("/images", { id: ids.slice(first, first + IDS_A_REQUEST), limit: IDS_A_REQUEST });
+    const { items } = await get("/images", { ...filter, id: ids.slice(first, first + IDS_A_REQUEST), limit: IDS_A_REQUEST });
     for (const image of items) found.set(image.id, image);
   }
   return ids.filter((id) => found.has(id)).map((id) => found.get(id));

@@ -1,10 +1,9 @@
 /** Requests about many images at once, of which some may have been deleted or restored elsewhere. */
 
-import { get, post } from "../core/api.js";
+import { get, imagesWith, post } from "../core/api.js";
 
 /** The most ids that the server takes in one change. */
 export const MOST_IDS = 10_000;
-const IDS_IN_ADDRESS = 400;
 const LONGEST_PAGE = 1000;
 
 export const idsOf = (images) => images.map((image) => image.id);
@@ -18,16 +17,6 @@ export async function firstItems(path, parameters, most = MOST_IDS) {
     items.push(...page.items);
   } while (page.next_cursor && items.length < most);
   return { items, total: page.total };
-}
-
-/** The images with these ids that are in the library and match the filter. */
-export async function imagesAmong(ids, filter = {}) {
-  const found = [];
-  for (let start = 0; start < ids.length; start += IDS_IN_ADDRESS) {
-    const id = ids.slice(start, start + IDS_IN_ADDRESS);
-    found.push(...(await get("/images", { ...filter, id, limit: id.length })).items);
-  }
-  return found;
 }
 
 /** The entries of the trash with these ids. */
@@ -53,7 +42,7 @@ async function change(path, ids, among, fields) {
   }
 }
 
-export const tagImages = (ids, add, remove) => change("/images/tag", ids, imagesAmong, { add, remove });
-export const trashImages = (ids) => change("/trash", ids, imagesAmong);
+export const tagImages = (ids, add, remove) => change("/images/tag", ids, imagesWith, { add, remove });
+export const trashImages = (ids) => change("/trash", ids, imagesWith);
 export const restoreImages = (ids) => change("/trash/restore", ids, trashedAmong);
 export const eraseImages = (ids) => change("/trash/delete", ids, trashedAmong);

@@ -1,13 +1,13 @@
 /** One group of copies: choosing the keeper, merging or dismissing, and undoing either. */
 
-import { post } from "../core/api.js";
+import { imagesWith, post } from "../core/api.js";
 import { oneAtATime } from "../core/clicks.js";
 import { h, show } from "../core/dom.js";
 import { counted, day, fileSize, moment } from "../core/words.js";
 import { icon } from "../parts/icons.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { catalogueFacts, factList, openViewer } from "../parts/viewer.js";
-import { idsOf, imagesAmong, restoreImages } from "./bulk.js";
+import { idsOf, restoreImages } from "./bulk.js";
 
 const namesOf = (images) => new Intl.ListFormat("en").format(images.map((image) => `“${image.name}”`));
 const copiesOf = (images) => (images.length === 1 ? namesOf(images) : counted(images.length, "copy", "copies"));
@@ -50,7 +50,7 @@ export function copiesCard(images, onSettled) {
 
   /** Takes the pictures that were deleted elsewhere out of the choice. Resolves with whether there were any. */
   async function dropDeleted() {
-    const left = idsOf(await imagesAmong(idsOf(present())));
+    const left = idsOf(await imagesWith(idsOf(present())));
     const lost = present().filter((image) => !left.includes(image.id));
     if (!lost.length) return false;
     for (const image of lost) gone.add(image);
@@ -106,7 +106,7 @@ export function copiesCard(images, onSettled) {
     await post("/duplicates/merge", { keep: kept.id, remove: ids });
     async function undo() {
       await restoreImages(ids);
-      const back = idsOf(await imagesAmong(ids));
+      const back = idsOf(await imagesWith(ids));
       if (!back.length) throw new Error("What went to the trash was deleted for good, so this cannot be undone.");
       for (const image of trashed) if (!back.includes(image.id)) gone.add(image);
     }

@@ -1,12 +1,12 @@
 /** Groups of resized or recompressed copies, to review, and identical files. */
 
-import { get } from "../core/api.js";
+import { get, imagesWith } from "../core/api.js";
 import { ignoreDoubleClicks, oneAtATime } from "../core/clicks.js";
 import { emptyState, h, show } from "../core/dom.js";
 import { reported } from "../core/notices.js";
 import { counted } from "../core/words.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { idsOf, imagesAmong } from "./bulk.js";
+import { idsOf } from "./bulk.js";
 import { copiesCard } from "./copies.js";
 import { following } from "./following.js";
 import { identicalFiles } from "./identical.js";
@@ -60,7 +60,7 @@ export async function duplicatesView(root, _parameters, signal) {
       page = await get("/duplicates", { limit: Math.min(wanted, LONGEST_PAGE), cursor: page?.next_cursor });
       offered.push(...page.items.map((group) => group.images));
     } while (page.next_cursor && offered.length < wanted && !signal.aborted);
-    const existing = new Map((await imagesAmong([...cardOf.keys()])).map((image) => [image.id, image]));
+    const existing = new Map((await imagesWith([...cardOf.keys()])).map((image) => [image.id, image]));
     const state = { askedAt, existing, offered: offered.map(idsOf), isComplete: !page.next_cursor && !page.pending };
     for (const card of cards) card.follow(state);
     hasMore = Boolean(page.next_cursor);

@@ -1,5 +1,6 @@
 /** Several pictures at once: searching with them, tagging and deleting. */
 
+import { imagesWith } from "../core/api.js";
 import { oneAtATime } from "../core/clicks.js";
 import { h } from "../core/dom.js";
 import { notify, reported } from "../core/notices.js";
@@ -7,7 +8,7 @@ import { counted } from "../core/words.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { MOST_EXAMPLES, searchLink } from "../search/query.js";
-import { firstItems, imagesAmong, MOST_IDS } from "./bulk.js";
+import { firstItems, MOST_IDS } from "./bulk.js";
 import { askToTrash } from "./deleting.js";
 import { following } from "./following.js";
 import { askForTags } from "./tagging.js";
@@ -76,7 +77,7 @@ export function selection({ root, grid, listing, onCleared }, signal) {
 
   following(async () => {
     const ids = [...chosen.keys()];
-    const left = new Map((await imagesAmong(ids, listing)).map((image) => [image.id, image]));
+    const left = new Map((await imagesWith(ids, listing)).map((image) => [image.id, image]));
     for (const id of ids) {
       if (!left.has(id)) chosen.delete(id);
       else if (chosen.has(id)) chosen.set(id, left.get(id));

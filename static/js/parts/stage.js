@@ -11,9 +11,6 @@ const READABLE_PX = 800;
 const PIXELS_PER_PIXEL = 2;
 const LEAST_ZOOM = 4;
 const MOST_ORIGINAL_PIXELS = 60e6;
-// Browsers hold previews of long pictures that were too small to read, under the bare address.
-const previewUrl = (id) => `${imageUrl(id, "preview")}?v=2`;
-
 /** `onSwipe(step)` asks for the next picture or the previous one. */
 export function pictureStage(onSwipe, signal) {
   const element = h("div", { class: "stage" });
@@ -64,7 +61,7 @@ export function pictureStage(onSwipe, signal) {
 
   function sharpenWithPreview() {
     shown.lacksPreview = false;
-    sharpen(previewUrl(shown.item.id), () => {
+    sharpen(imageUrl(shown.item.id, "preview"), () => {
       shown.lacksPreview = true;
       report({ message: "The large picture could not be loaded.", isOutage: true });
     });

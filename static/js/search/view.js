@@ -36,7 +36,7 @@ export async function searchView(root, parameters, signal) {
   // The first search by words waits some seconds for the server to load its model.
   if (text) show(root, h("p", { class: "quiet waiting", role: "status" }, `Searching for “${text}”…`));
   const session = new Session(currentLens().name, examples, filterIn(parameters), signal);
-  const [filters] = await Promise.all([filterControls(parameters), session.start()]);
+  const [filters] = await Promise.all([filterControls(parameters, signal), session.start()]);
   const address = addressOf(examples, session.filter);
   const { controls, extras, results } = await marking(session, signal);
   const add = reported(async () => {
