@@ -14,7 +14,7 @@ from likewise.features.descriptors.facet import FACET
 from likewise.features.descriptors.haralick import HARALICK
 from likewise.features.descriptors.histogram import HISTOGRAM
 from likewise.features.descriptors.hog import HOG
-from likewise.features.descriptors.neural.dinov2 import DINOV2
+from likewise.features.descriptors.neural.dinov2 import DINOV2, DINOV2_FAST
 from likewise.features.descriptors.neural.siglip import SIGLIP
 from likewise.features.errors import UnknownDescriptor
 
@@ -56,7 +56,7 @@ class Descriptor(Protocol):
         """Returns finite raw vectors of shape (len(pictures), size). Threads may call it at once."""
 
 
-NEURAL = MappingProxyType({"dinov2": DINOV2, "siglip": SIGLIP})
+NEURAL = MappingProxyType({"dinov2": DINOV2, "dinov2-fast": DINOV2_FAST, "siglip": SIGLIP})
 DESCRIPTORS: Mapping[str, Descriptor] = MappingProxyType(
     {
         "ccv": CCV,
@@ -71,6 +71,7 @@ DESCRIPTORS: Mapping[str, Descriptor] = MappingProxyType(
 DEFAULT_DESCRIPTORS = ("ccv", "histogram", "haralick", "hog")
 # The networks are nearly blind to colour, which the classical two bring.
 NEURAL_LENS = ("dinov2", "siglip", "ccv", "histogram")
+OBJECTS_LENS = ("dinov2-fast", "ccv", "histogram")
 
 
 def descriptor_named(name: str) -> Descriptor:

@@ -1,19 +1,21 @@
 """DINOv2-small's class token: what a picture shows, nearly blind to its colour."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from likewise.features.decoding.decode import Pixels
+from likewise.features.decoding.decode import SIDE, Pixels
 from likewise.features.descriptors.neural.checkpoints import WEIGHTS, Checkpoint
 from likewise.features.descriptors.neural.descriptor import Network, NeuralDescriptor, patches
 from likewise.features.descriptors.neural.graph import Affine, Floats, Graph, Layer, Weights
 
 _WIDTH, _LAYERS, _HEADS, _PATCH = 384, 12, 6, 14
 _SHORT_SIDE, _SIDE = 256, 224
-_GRID = _SIDE // _PATCH
+_FAST_SIDE = 112  # a quarter of the tokens
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 
 
@@ -22,21 +24,29 @@ def prepare(pixels: Pixels) -> Floats:
     height, width, _ = pixels.shape
     half = min(height, width) * _SIDE / _SHORT_SIDE / 2
     box = width / 2 - half, height / 2 - half, width / 2 + half, height / 2 + half
-    middle = Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, box)
-    standard: Floats = (np.asarray(middle, np.float32).transpose(2, 0, 1) / 255 - _MEAN) / _DEVIATION
+    return _standardised(Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, box))
+
+
+def prepare_small(pixels: Pixels) -> Floats:
+    """Squeezes the whole picture into a small square."""
+    return _standardised(Image.fromarray(pixels).resize((_FAST_SIDE, _FAST_SIDE), Image.Resampling.BICUBIC))
+
+
+def _standardised(picture: Image.Image) -> Floats:
+    standard: Floats = (np.asarray(picture, np.float32).transpose(2, 0, 1) / 255 - _MEAN) / _DEVIATION
     return standard
 
 
-def for_cpu(folder: Path) -> Network:
-    weights, graph = Weights(folder), Graph(_HEADS, "Gelu")
+def for_cpu(folder: Path, side: int = _SIDE) -> Network:
+    weights, graph, across = Weights(folder), Graph(_HEADS, "Gelu"), side // _PATCH
     own_position, grid = np.split(weights["embeddings.position_embeddings"][0], [1])
     convolution = weights.affine("embeddings.patch_embeddings.projection")
-    embedding = Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias + _resampled(grid))
+    embedding = Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias + _resampled(grid, across))
     x = graph.linear(graph.input, embedding, quantised=False)
     x = graph.apply("Concat", weights["embeddings.cls_token"] + own_position, x, axis=1)
     for number in range(_LAYERS):
         x = graph.encoded(x, _layer(weights, number), only=0 if number == _LAYERS - 1 else None)
-    run = graph.compiled(graph.normalised(x, weights.affine("layernorm")), (_GRID**2, 3 * _PATCH**2))
+    run = graph.compiled(graph.normalised(x, weights.affine("layernorm")), (across**2, 3 * _PATCH**2))
     return lambda picture: run(patches(picture, _PATCH))
 
 
@@ -53,15 +63,15 @@ def _layer(weights: Weights, number: int) -> Layer:
     )
 
 
-def _resampled(grid: Floats) -> Floats:
+def _resampled(grid: Floats, across: int) -> Floats:
     """Resizes positions trained for a larger picture, by PyTorch's bicubic, which is not Pillow's."""
     trained = round(len(grid) ** 0.5)
-    places = (np.arange(_GRID) + 0.5) * trained / _GRID - 0.5
+    places = (np.arange(across) + 0.5) * trained / across - 0.5
     taps = np.floor(places).astype(int)[:, None] + np.arange(-1, 3)
     gaps, a = np.abs(taps - places[:, None]), -0.75
     weights = np.where(gaps <= 1, ((a + 2) * gaps - a - 3) * gaps**2 + 1, a * (gaps - 1) * (gaps - 2) ** 2)
-    matrix = np.zeros((_GRID, trained))
-    np.add.at(matrix, (np.arange(_GRID)[:, None], taps.clip(0, trained - 1)), weights)
+    matrix = np.zeros((across, trained))
+    np.add.at(matrix, (np.arange(across)[:, None], taps.clip(0, trained - 1)), weights)
     resampled: Floats = (np.kron(matrix, matrix) @ grid).astype(np.float32)
     return resampled
 
@@ -90,4 +100,12 @@ DINOV2 = NeuralDescriptor(
     for_cpu=for_cpu,
     for_torch=for_torch,
     revision=1,
+)
+
+DINOV2_FAST = replace(
+    DINOV2,
+    checkpoint=replace(DINOV2.checkpoint, descriptor="dinov2-fast"),
+    prepare=prepare_small,
+    for_cpu=partial(for_cpu, side=_FAST_SIDE),
+    side=SIDE,
 )
