@@ -16,6 +16,7 @@ class Block:
     size: int
     weight: float
     joint_components: int = 60  # a joint PCA that includes it keeps at least so many
+    is_neural: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,3 +64,7 @@ class Evidence:
     pairs: tuple[GradedPair, ...] = ()
     recipe_in_use: str = "euclidean"
     clicks: tuple[Clicks, ...] = ()
+
+    @property
+    def is_neural(self) -> bool:
+        return any(block.is_neural for block in self.blocks)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from likewise.app.core.model import load_raw
 from likewise.app.core.scheduling import fingerprints_of
-from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.features.descriptors.registry import DESCRIPTORS, NEURAL
 from likewise.features.projection import Projection
 from likewise.learning.evidence import Block, Clicks, Evidence, GradedPair, Judgement
 from likewise.storage.arrays import Vectors
@@ -65,7 +65,7 @@ def fit_projection(tx: sa.Connection, sample: list[int], fingerprints: Mapping[s
 
 def blocks_of(projection: Projection) -> tuple[Block, ...]:
     return tuple(
-        Block(name, size, DESCRIPTORS[name].weight, DESCRIPTORS[name].joint_components)
+        Block(name, size, DESCRIPTORS[name].weight, DESCRIPTORS[name].joint_components, name in NEURAL)
         for name, size in projection.sizes.items()
     )
 
@@ -128,6 +128,10 @@ def gather(
 
     def judgement(entry: feedback.Feedback) -> Judgement | None:
         query, relevant, shown = query_rows(entry), rows(entry.marks.relevant), rows(_shown(entry))
+        if entry.but or entry.without:
+            # The user asked for a difference from the examples, and may have refused a result for the words
+            # alone. All that holds beyond this search is that the right results resemble each other.
+            return Judgement(relevant[0], relevant[1:], (), ()) if len(relevant) > 1 else None
         if entry.text:
             # Words have no place among the images, so the first image that fits them stands in.
             query, relevant = relevant[:1], relevant[1:]
@@ -138,6 +142,8 @@ def gather(
         )
 
     def clicks_of(record: clicks.ClickRecord) -> Clicks | None:
+        if record.but or record.without:
+            return None  # What was passed over may have failed the words alone.
         page = record.clicks
         query = rows(page.chosen or page.clicked)[:1] if record.text else query_rows(record)
         shown, clicked, chosen = (

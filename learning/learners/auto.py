@@ -7,7 +7,7 @@ must clearly do better.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial, reduce
 from operator import add
 from typing import Any
@@ -19,6 +19,7 @@ from likewise.learning.constraints.pairs import signed_marks, similar_links
 from likewise.learning.constraints.reading import CHOSEN_WEIGHT
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Estimate, Learner, Outcome, Progress, part_of
+from likewise.learning.learners.structure import with_structure
 from likewise.learning.learners.validation import Fold, Folds, Scores, folds_of
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Doubles, Parameters
@@ -121,7 +122,10 @@ class AutoLearner:
         outcome = learner.fit(base, evidence, settings, np.random.default_rng(0), part_of(progress, 0.8, 1))
         if outcome.recipe == NO_LEARNING:
             return outcome
-        return replace(outcome, note=_learned(evidence), estimate=_estimate(trials, chosen))
+        # The blend has the library's structure in it. The others would lose what it gave version 0.
+        is_bare = chosen is not BLEND and outcome.metric.is_euclidean
+        metric = with_structure(outcome.metric, evidence) if is_bare else outcome.metric
+        return Outcome(metric, outcome.recipe, _learned(evidence), _estimate(trials, chosen))
 
     def _trials(
         self, base: Metric, evidence: Evidence, folds: Folds, progress: Progress
@@ -135,11 +139,11 @@ class AutoLearner:
                 start, fold.training, settings, np.random.default_rng(0), lambda _: None
             ).metric
 
-        weighted = cache(partial(fitted, WEIGHTS, base))
+        unlearned, weighted = with_structure(base, evidence), cache(partial(fitted, WEIGHTS, base))
 
         def scores(candidate: Candidate, fold: Fold) -> Scores:
             if candidate in (UNLEARNED, WEIGHTS):
-                return fold.scores(base if candidate is UNLEARNED else weighted(fold))
+                return fold.scores(unlearned if candidate is UNLEARNED else weighted(fold))
             return fold.scores(fitted(candidate, weighted(fold), fold))
 
         trials: dict[Candidate, Trial] = {}

@@ -26,6 +26,7 @@ from likewise.learning.learners.kernel import (
     kernel_space,
     smooth_directions,
 )
+from likewise.learning.learners.structure import NEURAL_CAUTION, NEURAL_DIMENSIONS, NEURAL_RIDGE
 from likewise.learning.metric.kernel import Part
 from likewise.learning.metric.linear import Sphere, joint_projection
 from likewise.learning.metric.metric import Metric
@@ -46,6 +47,7 @@ _SHARPNESS_BY_COVERAGE = [0.65, 0.85], [1, 1.5]
 _FRACTION_BY_NOISE = [0.5, 0.9], [1, 0.4]
 _HEED_BY_NOISE = [0.1, 0.4, 0.9], [1, 0.3, 0.05]
 _CAUTION_BY_NOISE = [0, 0.4, 0.6, 0.9], [0.24, 0.45, 0.7, 1.1]
+_NEURAL_CAUTION_BY_COVERAGE = [0, 0.6], [NEURAL_CAUTION, 0.2]
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,18 @@ class BlendLearner:
         points, marks, links = sphere.apply(points), signed_marks(evidence), similar_links(evidence, rng)
         grouping = robust_groups(len(points), marks)
         space = kernel_space(points, library_rows, grouping.groups, links, parameters, rng)
-        if space is None:
+        if space is None or not len(links.ends):
             return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
         progress(0.4)
         # Wrong members bend the smooth directions most, so those listen less to noisy groups.
         heed = np.float32(np.interp(grouping.noise, *_HEED_BY_NOISE))
-        directions, offset = smooth_directions(space, heed * space.within, parameters.dimensions, RIDGE)
+        # With few marks, a neural lens must come out as it is without any.
+        dimensions, ridge = (
+            (max(parameters.dimensions, NEURAL_DIMENSIONS), NEURAL_RIDGE)
+            if evidence.is_neural
+            else (parameters.dimensions, RIDGE)
+        )
+        directions, offset = smooth_directions(space, heed * space.within, dimensions, ridge)
         progress(0.7)
 
         is_covered = np.bincount(grouping.groups)[grouping.groups] >= _LEAST_GROUP
@@ -91,6 +99,8 @@ class BlendLearner:
         caution = parameters.caution
         if caution is None:
             caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))
+            if evidence.is_neural:
+                caution = max(caution, float(np.interp(coverage, *_NEURAL_CAUTION_BY_COVERAGE)))
         sample = points[rng.permutation(library_rows)[:_MOST_FOR_PCA]]
         stage = space.stage(directions, offset, parts, caution / float(sample.var(axis=0).sum()) ** 0.5)
         joined = stage.apply(sample)

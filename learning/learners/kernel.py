@@ -77,7 +77,7 @@ class KernelLearner:
         groups = find_groups(evidence, parameters.grouping)
         library_rows, links = np.flatnonzero(evidence.in_library), similar_links(evidence, rng)
         space = kernel_space(base.embed(evidence.points), library_rows, groups, links, parameters, rng)
-        if space is None:
+        if space is None or not len(links.ends):
             return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
         progress(0.5)
         directions, offset = smooth_directions(space, space.within, parameters.dimensions, parameters.ridge)
@@ -94,12 +94,12 @@ def kernel_space(
     parameters: KernelSpaceParameters,
     rng: np.random.Generator,
 ) -> KernelSpace | None:
-    """Build the features. None unless the library's points differ and some pair is similar."""
+    """Build the features. None unless the library's points differ."""
     from scipy.linalg import solve_triangular
 
     grouped_rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
     sample = points[rng.permutation(library_rows)[:_MOST_IN_GRAPH]]
-    if not len(links.ends) or len(sample) < 3 or (spread := float(sample.var(axis=0).sum())) < 1e-9:
+    if len(sample) < 3 or (spread := float(sample.var(axis=0).sum())) < 1e-9:
         return None
     grouped_rows = np.sort(rng.permutation(grouped_rows)[:_MOST_GROUPED])
     landmarks, gamma = sample[: parameters.landmarks], parameters.gamma / (2 * spread)
@@ -112,9 +112,10 @@ def kernel_space(
     deviations = within_group_deviations(grouped, groups[grouped_rows])
     within = deviations.T @ deviations / max(len(deviations), 1)
     # Pairs need no groups, which clicks and sparse marks do not give.
-    linked, ends = np.unique(links.ends, return_inverse=True)
-    features = similarities(points[linked], landmarks, gamma) @ whitening
-    within += _PAIR_WEIGHT * _scatter(features, ends.reshape(-1, 2), links.weight)
+    if len(links.ends):
+        linked, ends = np.unique(links.ends, return_inverse=True)
+        features = similarities(points[linked], landmarks, gamma) @ whitening
+        within += _PAIR_WEIGHT * _scatter(features, ends.reshape(-1, 2), links.weight)
     return KernelSpace(landmarks, gamma, whitening, library, grouped_rows, grouped, within, roughness)
 
 

@@ -1,6 +1,7 @@
 """The table of learners, and the one call that turns evidence into a metric."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from likewise.learning.constraints.pairs import stated_pairs
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.auto import AutoLearner
-from likewise.learning.learners.base import Chain, EuclideanLearner, Learner, Outcome, Progress
+from likewise.learning.learners.base import NO_LEARNING, Chain, EuclideanLearner, Learner, Outcome, Progress
 from likewise.learning.learners.bed import BedLearner
 from likewise.learning.learners.blend import BlendLearner
 from likewise.learning.learners.distboost import DistBoostLearner
@@ -16,6 +17,7 @@ from likewise.learning.learners.fisherfaces import FisherfacesLearner
 from likewise.learning.learners.kernel import KernelLearner
 from likewise.learning.learners.rca import RcaLearner
 from likewise.learning.learners.rma import RmaLearner
+from likewise.learning.learners.structure import with_structure
 from likewise.learning.learners.weights import WeightsLearner
 from likewise.learning.learners.whitening import WhiteningLearner
 from likewise.learning.learners.xing import XingLearner
@@ -72,6 +74,8 @@ def learn(
     # Uploaded queries may be unlike anything in the library, so they do not choose its axes.
     base = Metric((joint_projection(evidence.points[evidence.in_library], evidence.blocks),))
     outcome = chosen.fit(base, evidence, settings, np.random.default_rng(seed), report)
+    if outcome.recipe == NO_LEARNING:
+        outcome = replace(outcome, metric=with_structure(base, evidence))
     report(1.0)
     return outcome
 

@@ -22,6 +22,12 @@ _GROUP_WEIGHT = 0.3  # of one image in a group
 _LEAST_GROUP = 20  # The members of a smaller one are just neighbours under the metric that found them.
 _ACROSS_DRAWS = 4000
 _LOG_WEIGHT_BOUNDS = (-8.0, 5.0)
+_NEAR = 1.2  # a squared distance in one block, where that of two random images is 2
+_FEWEST_PAGES = 8
+_CLEAR = 2.5  # standard errors
+_TELLING = 0.2  # over chance, in how often a right result is nearer than a wrong one
+# Corners of a piecewise linear rule: the networks' weight beside the others', by how much they may tell.
+_CAP_BY_DOUBT = [0.25, 0.6, 1.0, 1.5], [0.04, 0.45, 0.7, 3.0]
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class WeightsLearner:
             note = "Weighing needs several descriptors, and both right and wrong results."
             return Outcome(base, NO_LEARNING, note)
         defaults = np.array([block.weight for block in evidence.blocks])
-        weights = fit_weights(gaps, importance, defaults, parameters.prior)
+        weights = _with_networks_capped(fit_weights(gaps, importance, defaults, parameters.prior), evidence)
         blocks = [replace(b, weight=w) for b, w in zip(evidence.blocks, weights.tolist(), strict=True)]
         percentages = ", ".join(f"{b.name} {b.weight**2 / (weights @ weights):.0%}" for b in blocks)
         components = max(block.joint_components for block in blocks) + _MORE_COMPONENTS
@@ -75,6 +81,42 @@ def fit_weights(gaps: Doubles, importance: Doubles, defaults: Doubles, prior: fl
     logs = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[_LOG_WEIGHT_BOUNDS] * len(start)).x
     weights: Doubles = np.exp(logs / 2)
     return weights * float(np.linalg.norm(defaults) / np.linalg.norm(weights))
+
+
+def _with_networks_capped(weights: Doubles, evidence: Evidence) -> Doubles:
+    """Turns the networks down if the marks on the pages that they found are about looks, such as colour.
+
+    Such pages show one kind of thing, so all that was marked right lies near under a network, and the
+    regression keeps it. Within a page, though, it then tells right from wrong no better than chance.
+    """
+    is_neural = np.array([block.is_neural for block in evidence.blocks])
+    if is_neural.all() or not is_neural.any():
+        return weights
+    in_block = np.eye(len(weights)).repeat([block.size for block in evidence.blocks], axis=0)
+    leads: dict[bool, list[Doubles]] = {True: [], False: []}
+    for case in cases_of(evidence)[-_MOST_CASES:]:
+        right, wrong = (
+            (evidence.points[rows[:_MOST_MARKS]] - evidence.points[case.query]) ** 2 @ in_block
+            for rows in (case.relevant, case.irrelevant)
+        )
+        if len(right) and len(wrong):
+            is_theirs = bool(np.vstack([right, wrong])[:, is_neural].mean() < _NEAR)
+            leads[is_theirs].append((wrong[None] > right[:, None]).mean(axis=(0, 1)) - 0.5)
+    (lead, error), (elsewhere, its_error) = _mean_and_error(leads[True]), _mean_and_error(leads[False])
+    is_about_looks = ((lead > _CLEAR * error) & ~is_neural).any()
+    if not is_about_looks or ((elsewhere - its_error > _TELLING) & is_neural).any():
+        return weights
+    doubt = (lead + 2 * error)[is_neural].max() / lead[~is_neural].max()
+    cap = np.interp(doubt, *_CAP_BY_DOUBT) * np.linalg.norm(weights[~is_neural])
+    capped = np.where(is_neural, weights * min(1, cap / np.linalg.norm(weights[is_neural])), weights)
+    return capped * float(np.linalg.norm(weights) / np.linalg.norm(capped))
+
+
+def _mean_and_error(rows: list[Doubles]) -> tuple[Doubles, Doubles]:
+    """Gives each column's mean and its standard error. Too few rows say nothing."""
+    if len(rows) < _FEWEST_PAGES:
+        return np.zeros(1), np.ones(1)
+    return np.mean(rows, axis=0), np.std(rows, axis=0) / (len(rows) - 1) ** 0.5
 
 
 def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles, Doubles]:

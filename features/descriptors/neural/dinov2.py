@@ -46,7 +46,8 @@ def for_cpu(folder: Path, side: int = _SIDE) -> Network:
     x = graph.apply("Concat", weights["embeddings.cls_token"] + own_position, x, axis=1)
     for number in range(_LAYERS):
         x = graph.encoded(x, _layer(weights, number), only=0 if number == _LAYERS - 1 else None)
-    run = graph.compiled(graph.normalised(x, weights.affine("layernorm")), (across**2, 3 * _PATCH**2))
+    output = graph.normalised(x, weights.affine("layernorm"))
+    run = graph.compiled(output, (across**2, 3 * _PATCH**2), one_core=side < _SIDE)
     return lambda picture: run(patches(picture, _PATCH))
 
 
@@ -95,7 +96,7 @@ DINOV2 = NeuralDescriptor(
     size=_WIDTH,
     components=192,
     joint_components=128,
-    weight=1.25,
+    weight=3.0,
     prepare=prepare,
     for_cpu=for_cpu,
     for_torch=for_torch,
