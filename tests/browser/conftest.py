@@ -70,9 +70,9 @@ def demo_copy(demo_library, tmp_path):
 
 
 @contextmanager
-def serving_pages(browser, *arguments):
+def serving_pages(browser, *arguments, **environment):
     """Closes the pages first, which would otherwise log their lost connection as errors."""
-    with serving(*arguments) as server:
+    with serving(*arguments, **environment) as server:
         yield server
         for context in browser.contexts:
             context.close()

@@ -43,7 +43,7 @@ def test_marks_never_reach_another_library_at_the_same_address(open_page, demo, 
         mark(page, 0, "Right")
         expect(page.locator("#problems")).to_contain_text("another library")
         page.reload()
-        results(page)
+        expect(page.locator(".tally")).to_have_text("Mark results right or wrong.")
         assert other.get("/feedback")["total"] == 0
         page.goto("about:blank")
 
@@ -56,6 +56,7 @@ def test_a_picture_deleted_meanwhile_does_not_cost_the_other_marks(open_page, de
     expect(page.locator(".tally")).to_have_text("0 right, 20 wrong · Saving…")
     demo.call("DELETE", f"/images/{demo.search(image_id=1)[0]}")
     release()
+    expect(page.locator(".saving.saved")).to_be_visible()
     saved(demo, [(0, 19)])
     after_search(page, page.get_by_role("button", name="Refine").click)
     expect(page.locator(".tally")).to_contain_text("0 right, 19 wrong")

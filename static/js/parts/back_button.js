@@ -2,7 +2,11 @@
 
 /** An entry outlives its dialog through a reload, or when a paste leads on from it. Such a one is passed over. */
 function skipLeftover() {
-  if (history.state?.dialog && !document.querySelector("dialog[open]")) history.back();
+  if (!history.state?.dialog || document.querySelector("dialog[open]")) return;
+  // What the view recorded while the dialog was open is handed down.
+  const [{ dialog, ...recorded }, address] = [history.state, location.href];
+  addEventListener("popstate", () => location.href === address && history.replaceState(recorded, ""), { once: true });
+  history.back();
 }
 
 /**
