@@ -9,6 +9,8 @@ services:
     environment:
       # Without a token of your own, one is generated: docker compose exec likewise likewise token
       - LIKEWISE_TOKEN
+      # To recognise objects (88 MB, kept in the volume): LIKEWISE_OBJECTS=1 docker compose up -d
+      - LIKEWISE_OBJECTS
       - LIKEWISE_READ_TOKEN
       - LIKEWISE_ALLOWED_HOSTS
     volumes:
@@ -21,10 +23,6 @@ services:
   neural:
     <<: *server
     profiles: [neural]
-    build:
-      context: .
-      args:
-        EXTRAS: neural
     environment:
       - LIKEWISE_NEURAL=1
       - LIKEWISE_TOKEN

@@ -6,8 +6,9 @@ import logging
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from likewise.features.errors import ModelUnavailable, how_to_install
 
@@ -18,13 +19,49 @@ _PACKAGES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizer
 
 
 class ModelMissing(ModelUnavailable):
-    """The extra or a file is not there, as opposed to being there and unusable."""
+    """The runtime or a file is not there, as opposed to being there and unusable."""
+
+
+def has_runtime() -> bool:
+    """Whether the packages that run a network are installed. It imports none of them."""
+    return all(importlib.util.find_spec(package) for package in _PACKAGES)
 
 
 def require_extra(descriptor: str) -> None:
     importlib.invalidate_caches()
-    if not all(importlib.util.find_spec(package) for package in _PACKAGES):
-        raise ModelMissing(f"the descriptor {descriptor} is optional: {how_to_install('neural')}")
+    if not has_runtime():
+        raise ModelMissing(
+            f"the descriptor {descriptor} needs ONNX Runtime, which on a Mac needs macOS 14. To install it, "
+            f"{how_to_install('neural')}"
+        )
+
+
+class Download:
+    """How far this process is with a file. `bytes` is those received and those in all, while it lasts."""
+
+    bytes: tuple[int, int] | None = None
+
+    def bar(self) -> Any:
+        """Makes a class of progress bars that also report here."""
+        from huggingface_hub.utils.tqdm import tqdm
+
+        download = self
+
+        class Bar(tqdm):
+            def __init__(self, *arguments: Any, **options: Any) -> None:
+                super().__init__(*arguments, **options)  # type: ignore[no-untyped-call]
+                self.received = options.get("initial") or 0  # Off a terminal, tqdm does not count.
+                self.update(0)
+
+            def update(self, n: float | None = 1) -> Any:
+                self.received += n or 0
+                # One file may have two bars, for the bytes that arrive and those that are written.
+                done, total = download.bytes or (0, 0)
+                if total := max(total, int(self.total or 0)):
+                    download.bytes = min(max(done, int(self.received)), total), total
+                return super().update(n)
+
+        return Bar
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +70,7 @@ class Checkpoint:
     repository: str
     revision: str
     files: Mapping[str, str]  # SHA-256 by name
+    download: Download = field(default_factory=Download, init=False, repr=False)
 
     def folder(self) -> Path:
         """Returns a folder with all the files. The network is asked only for one that is missing."""
@@ -58,7 +96,13 @@ class Checkpoint:
         _log.info("Downloading %s of %s", name, self.repository)
         try:
             return Path(
-                hf_hub_download(self.repository, name, revision=self.revision, local_dir=self._own_folder())
+                hf_hub_download(
+                    self.repository,
+                    name,
+                    revision=self.revision,
+                    local_dir=self._own_folder(),
+                    tqdm_class=self.download.bar(),
+                )
             )
         except Exception as error:  # Its HTTP client's errors share no base with its own.
             cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
@@ -67,6 +111,8 @@ class Checkpoint:
                 f"and cannot be downloaded ({cause}). Run `likewise models {self.descriptor}` with a "
                 f"network, or set {FOLDER_VARIABLE} to a folder that holds it"
             ) from error
+        finally:
+            self.download.bytes = None
 
     def _verified(self, name: str, path: Path) -> Path:
         """Checks a file's hash: other weights would silently give vectors that do not fit the stored ones."""

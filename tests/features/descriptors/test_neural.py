@@ -11,7 +11,7 @@ from PIL import Image
 from likewise.features.descriptors.neural import checkpoints, lazy
 from likewise.features.descriptors.neural import descriptor as neural_descriptor
 from likewise.features.descriptors.neural.gpu import Batcher, on_device
-from likewise.features.descriptors.neural.siglip import TEXT_TOWER
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import NEURAL
 from likewise.features.errors import ModelUnavailable
 from tests.models import needs_transformers, require_model
@@ -44,18 +44,19 @@ def test_the_eight_bit_graph_agrees_with_the_makers_model_as_a_gpu_would_run_it(
 
 
 @needs_transformers
-def test_words_get_the_vector_of_the_makers_model():
-    require_model("siglip")
+@pytest.mark.parametrize(("name", "padding"), [("siglip", 1), ("siglip2", 0)])
+def test_words_get_the_vector_of_the_makers_model(name, padding):
+    require_model(name)
     import torch
     from tokenizers import Tokenizer
     from transformers import SiglipModel
 
-    folder, text = NEURAL["siglip"].checkpoint.folder(), "a dog on a beach"
+    folder, text = NEURAL[name].checkpoint.folder(), "a dog on a beach"
     ids = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
     with torch.inference_mode():
-        padded = torch.tensor([ids + [1] * (64 - len(ids))])
+        padded = torch.tensor([ids + [padding] * (64 - len(ids))])
         [expected] = SiglipModel.from_pretrained(folder).text_model(padded).pooler_output.numpy()
-    assert TEXT_TOWER.get()(text) @ expected / np.linalg.norm(expected) > 0.98
+    assert TEXT_TOWERS[name].get()(text) @ expected / np.linalg.norm(expected) > 0.98
 
 
 def test_a_given_folder_serves_offline_and_a_damaged_file_in_it_is_named(tmp_path, monkeypatch):
@@ -72,6 +73,22 @@ def test_a_given_folder_serves_offline_and_a_damaged_file_in_it_is_named(tmp_pat
     (own / "config.json").write_text("{}")
     with pytest.raises(ModelUnavailable, match=r"config.json is unreadable, damaged.*likewise models dinov2"):
         checkpoint.folder()
+
+
+def test_a_download_tells_how_far_it_is_while_it_lasts(monkeypatch):
+    checkpoint, seen = replace(NEURAL["dinov2-fast"].checkpoint), []
+
+    def download(*_, tqdm_class, **__):
+        with tqdm_class(total=88, initial=8, disable=True) as bar:
+            bar.update(30)
+            seen.append(checkpoint.download.bytes)
+        raise OSError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr(checkpoints.Checkpoint, "_at_hand", lambda *_: None)
+    with pytest.raises(ModelUnavailable):
+        checkpoint.folder()
+    assert (seen, checkpoint.download.bytes) == ([(38, 88)], None)
 
 
 def test_without_the_extra_the_error_names_the_command(monkeypatch):
