@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.features.decoding.decode import Picture, decode, encode_jpeg
+from likewise.features.decoding.decode import Picture, Pixels, decode, encode_jpeg
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.duplicates.candidates import Sketch, sketch
 from likewise.features.errors import UndecodableImage
@@ -25,15 +25,21 @@ class Analysis:
     thumbnail: bytes
     sketch: Sketch
     vectors: dict[str, NDArray[np.float32]]  # by fingerprint
+    pixels: Pixels | None = None  # only on request, for a network that would have them decoded again
 
 
 def decode_or_analyse(
-    content: bytes | list[bytes], analyse_with: Collection[str] | None = None, **options: Any
+    content: bytes | list[bytes],
+    analyse_with: Collection[str] | None = None,
+    with_pixels: bool = False,
+    **options: Any,
 ) -> Picture | Analysis | list[Analysis | None]:
     """Decodes, and analyses too if `analyse_with` names descriptors. In a list, a refusal gives None."""
     if not isinstance(content, list):
         picture = decode(content, **options)
-        return picture if analyse_with is None else _analyses([picture], analyse_with)[0]
+        if analyse_with is None:
+            return picture
+        return replace(_analyses([picture], analyse_with)[0], pixels=picture.pixels if with_pixels else None)
     pictures = {}
     for place, each in enumerate(content):
         with suppress(UndecodableImage):

@@ -46,11 +46,14 @@ class Analyser:
 
     def analyse(self, content: bytes, descriptors: Collection[str], **options: Any) -> Analysis:
         """Analyses a file, or raises `UndecodableImage`. A descriptor without its model is left out."""
-        analysis, decoded = self._analysed(content, descriptors, options), dict[int, Pixels]()
-        for name in filterfalse(is_for_decoders, descriptors):
+        networks = list(filterfalse(is_for_decoders, descriptors))
+        sharing = {"with_pixels": True} if any(DESCRIPTORS[name].side == SIDE for name in networks) else {}
+        analysis = self._analysed(content, descriptors, options | sharing)
+        decoded = {} if analysis.pixels is None else {SIDE: analysis.pixels}
+        for name in networks:
             with suppress(ModelUnavailable):
                 analysis.vectors.update(self._described(content, [name], decoded, options))
-        return analysis
+        return replace(analysis, pixels=None)
 
     def analyse_together(self, contents: list[bytes], descriptors: Collection[str]) -> list[Analysis | None]:
         """Analyses small files in one request. For one that gives None, `analyse` tells what is wrong."""

@@ -4,7 +4,9 @@ An exporter would need PyTorch, and several times the model's size in memory.
 """
 
 import os
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -135,11 +137,14 @@ class Graph:
         narrow = self.linear(self.apply("Div", wide, peaks), Affine(layer.weight, 0 * layer.bias))
         return self.apply("Add", self.apply("Mul", narrow, peaks), layer.bias)
 
-    def compiled(self, output: Value, shape: tuple[int, int]) -> Callable[[Floats], Floats]:
+    def compiled(
+        self, output: Value, shape: tuple[int, int], *, one_core: bool = False
+    ) -> Callable[[Floats], Floats]:
         """Returns a function from tokens of this shape to one vector, which threads may call at once.
 
         It takes no batch: the range of the 8 bits is found for all tokens together, so a picture's vector
-        would depend on the others.
+        would depend on the others. With `one_core`, each call keeps to one core and calls run side by side,
+        which suits a network whose steps are too short to share out.
         """
         import onnxruntime
         from onnx import TensorProto, helper
@@ -151,9 +156,17 @@ class Graph:
         options = onnxruntime.SessionOptions()
         # Left alone, it counts the host's cores in a container, and idle threads spin beside the decoders.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        options.intra_op_num_threads = cores or 1
+        options.intra_op_num_threads = 1 if one_core else cores or 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         session = onnxruntime.InferenceSession(
             self._model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
-        return lambda tokens: session.run(None, {Graph.input: tokens[None]})[0].ravel()
+        # More calls than cores would only push each other's weights out of the caches.
+        turns = threading.Semaphore(cores or 1) if one_core else nullcontext()
+
+        def run(tokens: Floats) -> Floats:
+            with turns:
+                vector: Floats = session.run(None, {Graph.input: tokens[None]})[0].ravel()
+                return vector
+
+        return run
