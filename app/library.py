@@ -13,11 +13,11 @@ from likewise.app.errors import Conflict
 from likewise.app.feedback.transfer import ExportSummary
 from likewise.app.ingest.folders.sync import Counting, ImportSummary
 from likewise.app.ingest.uploads import Upload
-from likewise.app.lenses.lenses import LensSettings
+from likewise.app.lenses.lenses import DEFAULT_LENS, LensSettings
 from likewise.app.maintenance import backup, check, move
 from likewise.app.schemas import thumbnail_path
 from likewise.app.search.export import VectorSummary
-from likewise.app.search.queries import ImageQuery, Query, StoredQuery
+from likewise.app.search.queries import ImageQuery, Query, StoredQuery, checked_words
 from likewise.app.search.search import Hit, SearchRequest
 from likewise.app.services import Services, open_services
 from likewise.app.settings import Settings
@@ -71,9 +71,10 @@ class Library:
         return to_json(self._results(self._request(body)))
 
     def search_files(self, body: schemas.SearchBody) -> list[tuple[schemas.Hit, str | None]]:
-        """Searches once the lens is built, and gives imported hits their paths, which no route shows."""
+        """Searches once the lens is built or paused, and gives imported hits their paths, unlike a route."""
         request = self._request(body)
-        self._make_searchable(body.lens)
+        if not self.services.describing.is_paused():
+            self._make_searchable(body.lens)
         results = schemas.Results.model_validate(self._results(request))
         return [(hit, self.services.files.path_of(hit.id)) for hit in results.items]
 
@@ -94,14 +95,20 @@ class Library:
 
     def _query(self, body: schemas.SearchBody) -> Query:
         """Finds the image that a search asks with, or stores its words, picture, examples or crop."""
+        queries, words = self.services.queries, checked_words(body.words)
+        if words.text:
+            return queries.of_text(words, body.lens)
+        if body.examples:
+            return queries.of_examples([part.query for part in body.examples], words)
+        example = self._example(body)
+        return queries.of_examples([example], words) if any(words) else example
+
+    def _example(self, body: schemas.SearchBody) -> Query:
+        """Finds the one image or earlier query that a search names, or stores its picture or crop."""
         queries = self.services.queries
         region = Region(**body.crop.model_dump()) if body.crop else None
         if isinstance(body, schemas.PictureSearch):
             return queries.of_upload(Upload("", body.picture), body.lens, region)
-        if body.text is not None:
-            return queries.of_text(body.text, body.lens)
-        if body.examples:
-            return queries.of_examples([part.query for part in body.examples])
         query = ImageQuery(self.services.browser.id_of(body.external_id)) if body.external_id else body.query
         return queries.of_region(query, body.lens, region) if region else query
 
@@ -128,6 +135,8 @@ class Library:
             "lens": ranking.lens,
             "metric_version": ranking.metric_version,
             "query_id": query.public_id if isinstance(query, StoredQuery) else None,
+            "stand_in": ranking.stand_in,
+            "waiting": ranking.waiting,
             "items": items,
         }
 
@@ -136,13 +145,14 @@ class Library:
 
     def _make_searchable(self, lens: str | None, progress: Progress = lambda _: None) -> None:
         """Finishes the pending builds, and syncs the index of one lens, or of all."""
-        self.services.jobs.finish("build", progress)
+        with self.services.describing.despite_pause():
+            self.services.jobs.finish("build", progress)
         self.services.views.catch_up(lens)
 
     def read_query(self, query_id: str) -> schemas.Query:
         query = self.services.queries.get(query_id)
         examples = list(map(schemas.QueryExample.model_validate, query.examples))
-        return schemas.Query(query_id=query_id, text=query.text, examples=examples)
+        return schemas.Query(query_id=query_id, examples=examples, **query.words._asdict())
 
     def read_example_thumbnail(self, query_id: str, position: int) -> schemas.Jpeg:
         content = self.services.queries.thumbnail(query_id, position)
@@ -363,7 +373,8 @@ class Library:
     def put_lens_and_wait(self, name: str, body: schemas.LensBody, progress: Progress) -> schemas.Lens:
         """Creates or changes a lens, and returns when it is ready."""
         name = self.put_lens(name, body).name
-        self.services.jobs.finish(progress=progress)
+        with self.services.describing.despite_pause():
+            self.services.jobs.finish(progress=progress)
         self.require_built(name)
         return self.read_lens(name)
 
@@ -386,7 +397,8 @@ class Library:
     def adapt_lens_and_wait(self, name: str, progress: Progress) -> schemas.Lens:
         """Learns from a lens's feedback, and returns when searches use the result."""
         started = self.adapt_lens(name)
-        self.services.jobs.finish(progress=progress)
+        with self.services.describing.despite_pause():
+            self.services.jobs.finish(progress=progress)
         if error := self.read_job(started.job_id).error:
             raise Conflict(f"The adaptation failed, and the lens is as it was. {error}")
         return self.read_lens(name)
@@ -423,6 +435,7 @@ class Library:
     def read_library(self) -> schemas.LibraryFacts:
         progress = self.services.watch.progress
         importing = schemas.ImportProgress(done=progress[0], total=progress[1]) if progress else None
+        describing = self.services.describing.state()
         return schemas.LibraryFacts(
             id=self.id,
             **vars(self.services.browser.census()),
@@ -430,7 +443,26 @@ class Library:
             watching=self.services.watch.names,
             demo=self.is_demo,
             importing=importing,
+            objects=self.services.objects.state(),
+            describing=schemas.DescribingProgress.model_validate(describing) if describing else None,
         )
+
+    def change_library(self, change: schemas.LibraryChange) -> schemas.LibraryFacts:
+        if change.objects is not None:
+            self.services.objects.turn_on() if change.objects else self.services.objects.turn_off()
+        if change.paused is not None:
+            self.services.describing.set_paused(change.paused)
+        return self.read_library()
+
+    def change_library_and_wait(self, change: schemas.LibraryChange, progress: Progress) -> None:
+        """Changes the library, and returns when the default lens is built."""
+        self.change_library(change)
+        self._make_searchable(DEFAULT_LENS, progress)
+        self.require_built(DEFAULT_LENS)
+
+    def recognise_objects(self) -> None:
+        """Gives the default lens the small network, unless it has one already."""
+        self.services.objects.turn_on()
 
     def list_refused_files(self, listing: schemas.RefusalListing) -> schemas.RefusalList:
         page = self.services.refusals.page(listing.limit, listing.cursor)

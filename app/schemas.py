@@ -14,9 +14,12 @@ from pydantic import (
 )
 
 from likewise.app.feedback.judgements import Entry, Kind
+from likewise.app.feedback.marks import Asked
 from likewise.app.feedback.transfer import Format
 from likewise.app.images.browse import MOST_LABELS, TaggedImage
+from likewise.app.lenses.describing import Stage
 from likewise.app.lenses.lenses import DEFAULT_LENS, LENS_NAME, LONGEST_LENS_NAME
+from likewise.app.lenses.objects import ObjectsState
 from likewise.app.search.queries import ImageQuery, StoredQuery
 from likewise.app.strict_model import StrictModel
 from likewise.app.text import clean
@@ -25,7 +28,7 @@ from likewise.learning.learners.registry import LEARNERS
 from likewise.storage.records import jobs, pairs
 from likewise.storage.records.images import DateSource
 from likewise.storage.records.listing import ImageFilter, Sort
-from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES
+from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES, Words
 from likewise.storage.records.trash import Trashed
 
 LARGEST_ID = 2**63 - 1
@@ -35,6 +38,8 @@ THUMBNAIL_VERSION_LENGTH = 12
 
 PER_GROUP_HELP = "Each group's nearest image only, without the groups of the query and of `exclude`."
 EXACT_HELP = "Measure every image, even in a library that is large enough for an approximate index."
+BUT_HELP = "Words for how the results should differ from the examples, such as `red`."
+WITHOUT_HELP = "Words for what the results should not show, such as `people`."
 VERSION_HELP = "An earlier version to search with, or 0 for no learning. Default: the active one."
 
 _PLAIN = r"^[^\x00-\x1f\x7f]*$"
@@ -89,6 +94,27 @@ class ImportProgress(BaseModel):
     total: int = Field(examples=[1500])
 
 
+class DescribingProgress(Presented):
+    stage: Stage = Field(description="`importing`: it waits until the watched folder is read.")
+    done: int = Field(examples=[300], description="Bytes while `downloading`, and otherwise images.")
+    total: int = Field(examples=[1500])
+    seconds_left: int | None = Field(examples=[80], description="Of this stage, once its pace is known.")
+    error: str | None = Field(examples=[None], description="Why it has `failed`.")
+
+
+class LibraryChange(StrictModel):
+    """A field that is left out keeps its value."""
+
+    objects: bool | None = Field(
+        None,
+        strict=True,
+        examples=[False],
+        description="True lets the default lens recognise objects, and downloads 88 MB once. "
+        "False undoes that, or declines the offer.",
+    )
+    paused: bool | None = Field(None, strict=True, description="Whether networks rest in the background.")
+
+
 class LibraryFacts(BaseModel):
     id: str = Field(examples=["3f2a9c0d7b6e41c8"], description="Tells apart libraries that share an address.")
     revision: str = Field(examples=["41.7"], description="Opaque. Changes whenever a list of images may.")
@@ -98,6 +124,8 @@ class LibraryFacts(BaseModel):
     watching: list[str] = Field(examples=[["photos"]], description="The folders that this server watches.")
     demo: bool = Field(description="Whether it is the temporary library of `serve --demo`.")
     importing: ImportProgress | None = Field(description="Files of the watched folder, while they are read.")
+    objects: ObjectsState = Field(description="Whether the default lens recognises objects.")
+    describing: DescribingProgress | None = Field(description="Set while images wait for a network.")
 
 
 class RefusalListing(StrictModel):
@@ -361,7 +389,8 @@ class OneQuery(StrictModel):
             if name in type(self).model_fields
         ]
         if sum(getattr(self, name) is not None for name in ways) != 1:
-            raise ValueError(f"give exactly one of {', '.join(ways[:-1])} and {ways[-1]}")
+            hint = "; words beside examples go in `but`" if getattr(self, "text", None) else ""
+            raise ValueError(f"give exactly one of {', '.join(ways[:-1])} and {ways[-1]}{hint}")
         return self
 
     @property
@@ -385,8 +414,10 @@ class Crop(StrictModel):
 class SearchBody(AboutAQuery):
     external_id: OwnId | None = Field(None, description="A library image as the query, by your own id.")
     text: str | None = Field(
-        None, max_length=LONGEST_TEXT, description="Words as the query, for a lens with `siglip`."
+        None, max_length=LONGEST_TEXT, description="Words as the query, for a lens that `searches_words`."
     )
+    but: str | None = Field(None, max_length=LONGEST_TEXT, description=BUT_HELP)
+    without: str | None = Field(None, max_length=LONGEST_TEXT, description=WITHOUT_HELP)
     one_per_group: bool = Field(False, description=PER_GROUP_HELP)
     examples: list[OneQuery] | None = Field(
         None,
@@ -408,6 +439,16 @@ class SearchBody(AboutAQuery):
         if self.crop and (self.examples or self.text is not None):
             raise ValueError("a crop needs image_id or query_id, not examples or text")
         return self
+
+    @model_validator(mode="after")
+    def _changes_examples(self) -> Self:
+        if self.but is not None and self.text is not None:
+            raise ValueError("`but` needs examples; add its words to `text` instead")
+        return self
+
+    @property
+    def words(self) -> Words:
+        return Words(self.text, self.but, self.without)
 
 
 class PictureSearch(SearchBody):
@@ -435,6 +476,11 @@ class Results(BaseModel):
     lens: str = Field(examples=[DEFAULT_LENS])
     metric_version: int = Field(examples=[3], description="0 is the lens without learning.")
     query_id: str | None = Field(None, description="Set unless the query is one library image.")
+    stand_in: bool = Field(
+        False,
+        description="Ranked by the default descriptors, without learning, as images wait for a network.",
+    )
+    waiting: int = Field(0, description="Images that were left out, as they wait for a network.")
     items: list[Hit] = Field(description="Nearest first, ties by id, without the query's own images.")
 
 
@@ -445,6 +491,8 @@ class QueryExample(Presented):
 class Query(BaseModel):
     query_id: str
     text: str | None = Field(examples=[None], description="Of a query by words, which has no examples.")
+    but: str | None = Field(examples=["red"], description=BUT_HELP)
+    without: str | None = Field(examples=[None], description=WITHOUT_HELP)
     examples: list[QueryExample]
 
 
@@ -468,6 +516,8 @@ class Feedback(BaseModel):
     image_id: int | None = Field(examples=[12])
     query_id: str | None = Field(examples=[None])
     text: str | None = Field(examples=[None], description="The words, if the query was by words.")
+    but: str | None = Field(examples=[None], description=BUT_HELP)
+    without: str | None = Field(examples=[None], description=WITHOUT_HELP)
     relevant: list[int] = Field(examples=[[31, 7]])
     irrelevant: list[int] = Field(examples=[[44]])
     shown: list[int] = Field(examples=[[31, 44, 7, 9]])
@@ -507,16 +557,21 @@ class MarkedQuery(StrictModel):
     image_id: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field([], max_length=MOST_EXAMPLES)
     query_id: list[Token] = Field([], max_length=MOST_EXAMPLES)
     text: str | None = Field(None, max_length=LONGEST_TEXT)
+    but: str | None = Field(None, max_length=LONGEST_TEXT, description=BUT_HELP)
+    without: str | None = Field(None, max_length=LONGEST_TEXT, description=WITHOUT_HELP)
 
     @model_validator(mode="after")
     def _has_a_query(self) -> Self:
         if bool(self.text) == bool(self.image_id or self.query_id):
             raise ValueError("give either text, or at least one image_id or query_id")
+        if self.text and self.but:
+            raise ValueError("`but` needs examples; add its words to `text` instead")
         return self
 
     @property
-    def asked(self) -> str | list[ImageQuery | StoredQuery]:
-        return self.text or [*map(ImageQuery, self.image_id), *map(StoredQuery, self.query_id)]
+    def asked(self) -> Asked:
+        words = Words(self.text or None, self.but or None, self.without or None)
+        return Asked([*map(ImageQuery, self.image_id), *map(StoredQuery, self.query_id)], words)
 
 
 class MarkChanges(StrictModel):
@@ -697,7 +752,7 @@ class Lens(Presented):
     metric_version: int = Field(examples=[3], description="The one that searches use; 0 is no learning.")
     pinned: bool = Field(description="Whether that version is held against adaptation.")
     recipe: str = Field(examples=["rma"], description="How that version was learned.")
-    searches_words: bool = Field(description="Whether that version has `siglip`, and so takes a `text`.")
+    searches_words: bool = Field(description="Whether that version has `siglip` or `siglip2`, for words.")
     summary: str = Field(description="One plain sentence on what it has learned, or what it needs next.")
     note: str = Field(description="What the last adaptation did.")
     estimate: Estimate | None = Field(description="Of the last adaptation, if it could make one.")

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from likewise.app.core.cache import RevisionCache
 from likewise.app.core.jobs import Jobs
@@ -24,7 +24,9 @@ from likewise.app.ingest.folders.sync import FolderImport
 from likewise.app.ingest.folders.watch import FolderWatch
 from likewise.app.ingest.uploads import Uploads
 from likewise.app.lenses.adaptation import Adaptation
+from likewise.app.lenses.describing import Describing
 from likewise.app.lenses.lenses import Lenses
+from likewise.app.lenses.objects import Objects
 from likewise.app.lenses.versions import Versions
 from likewise.app.maintenance.check import Check
 from likewise.app.search.explore import Maps, Suggestions
@@ -58,6 +60,8 @@ class Services:
     feedback_export: FeedbackExport
     feedback_import: FeedbackImport
     lenses: Lenses
+    objects: Objects
+    describing: Describing
     versions: Versions
     jobs: Jobs
     watch: FolderWatch
@@ -79,7 +83,8 @@ def open_services(settings: Settings) -> Iterator[Services]:
         on_close.callback(analyser.close)
         files = ImageFiles(stores, analyser)
         backfill = Backfill(stores, analyser, files)
-        adaptation = Adaptation(stores, backfill)
+        describing = Describing(database, backfill, lambda: watch.progress is not None)
+        adaptation = Adaptation(stores, describing)
         folders = FolderImport(stores, analyser, lambda: jobs.run_next("import"), adaptation.refit_outgrown)
         trash = Trash(stores, analyser)
         jobs: Jobs = Jobs(
@@ -94,7 +99,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
         cache = RevisionCache()
         # Searches in PostgreSQL spend part of their time waiting for it.
         search = Search(views, backfill, cache, threading.Semaphore(6 if settings.database_url else 2))
-        watch = FolderWatch(folders, settings.data_dir)
+        watch: FolderWatch = FolderWatch(replace(folders, defers_networks=True), settings.data_dir)
         on_close.callback(watch.stop)
         on_close.callback(database.stop_waiting)
         browser = Browser(stores, cache)
@@ -120,6 +125,8 @@ def open_services(settings: Settings) -> Iterator[Services]:
             feedback_export=FeedbackExport(database),
             feedback_import=FeedbackImport(database, analyser),
             lenses=lenses,
+            objects=Objects(database, lenses),
+            describing=describing,
             versions=Versions(database),
             jobs=jobs,
             watch=watch,

@@ -56,7 +56,7 @@ def counting(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
 @contextmanager
 def fraction_of(title: str) -> Iterator[Callable[[float], None]]:
     """Shows a bar from the first report on, so that it can follow another within one call."""
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
     with ExitStack() as stack:
 
         @cache

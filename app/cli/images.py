@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from likewise.app.cli.console import counting, fraction_of, print_json, users_file
-from likewise.app.cli.options import AsJson, DataDir, Encoding, Exclude, Neural, opened_library
+from likewise.app.cli.objects import OFFER
+from likewise.app.cli.options import AsJson, DataDir, Encoding, Exclude, Neural, Objects, opened_library
 from likewise.app.text import counted
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def import_folder(
             "--with-deleted", envvar="LIKEWISE_WITH_DELETED", help="Bring back images that you deleted."
         ),
     ] = False,
+    objects: Objects = False,
     neural: Neural = False,
     data: DataDir = None,
     as_json: AsJson = False,
@@ -32,8 +34,13 @@ def import_folder(
     with opened_library(data) as library:
         if neural:
             library.make_default_neural()
+        if objects:
+            library.recognise_objects()
+        was_empty = not library.read_library().images
         summary = import_with_progress(library, folder, with_deleted, exclude or ())
         print_json(summary) if as_json else _print_summary(summary)
+        if was_empty and summary.added and not as_json and library.read_library().objects == "offered":
+            typer.echo(OFFER, err=True)
         library.require_built()
 
 

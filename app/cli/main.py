@@ -12,6 +12,7 @@ from likewise.app.cli.feedback import feedback
 from likewise.app.cli.images import catalogue, import_folder
 from likewise.app.cli.lenses import lens, models, status
 from likewise.app.cli.maintenance import backup, check, move, restore, sweep
+from likewise.app.cli.objects import objects
 from likewise.app.cli.search import neighbours, search, vectors
 from likewise.app.cli.serve import serve, show_token, worker
 from likewise.app.cli.trash import trash
@@ -31,6 +32,7 @@ for command in (
     catalogue,
     neighbours,
     vectors,
+    objects,
     models,
     backup,
     restore,

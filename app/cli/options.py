@@ -33,6 +33,10 @@ Neural = Annotated[
     bool,
     typer.Option("--neural", envvar="LIKEWISE_NEURAL", help="Give the default lens the neural descriptors."),
 ]
+Objects = Annotated[
+    bool,
+    typer.Option("--objects", envvar="LIKEWISE_OBJECTS", help="Recognise objects; downloads 88 MB once."),
+]
 AsJson = Annotated[bool, typer.Option("--json", envvar="LIKEWISE_JSON", help="Print the result as JSON.")]
 Encoding = Annotated[
     str | None,

@@ -26,6 +26,13 @@ def search(
     text: Annotated[
         str | None, typer.Option(envvar="LIKEWISE_TEXT", metavar="WORDS", help="Instead of a picture.")
     ] = None,
+    but: Annotated[
+        str | None,
+        typer.Option(envvar="LIKEWISE_BUT", metavar="WORDS", help="Like the picture, but so: red, at night."),
+    ] = None,
+    without: Annotated[
+        str | None, typer.Option(envvar="LIKEWISE_WITHOUT", metavar="WORDS", help="What not to show: people.")
+    ] = None,
     k: K = 20,
     one_per_group: OnePerGroup = False,
     exact: Annotated[
@@ -35,18 +42,24 @@ def search(
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the images most like a picture, or that fit some words best."""
+    """List the images most like a picture, or that fit some words best, or both."""
     from likewise.app.schemas import PictureSearch, SearchBody
 
     if (picture is None) == (text is None):
-        raise typer.BadParameter("Give either a picture or --text.")
+        raise typer.BadParameter("Give either a picture or --text. Words beside a picture go in --but.")
+    if but is not None and picture is None:
+        raise typer.BadParameter("--but needs a picture. Add its words to --text instead.")
     asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
+    asked |= {"but": but, "without": without}
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
         found = library.search_files(
             PictureSearch.model_construct(picture=file, **asked)
             if file
             else SearchBody.model_construct(text=text, **asked)
         )
+        if (work := library.read_library().describing) and work.stage == "paused":
+            waiting = f"{work.total - work.done:,} of {work.total:,} images wait for a paused network"
+            typer.echo(f"{waiting}, so these results may be rough or incomplete.", err=True)
     if as_json:
         print_json([_fields(hit, _NAMING + _NEARNESS) | {"path": path} for hit, path in found])
     else:

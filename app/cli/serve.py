@@ -15,7 +15,8 @@ import typer
 from likewise.app import limits
 from likewise.app.api.access import Access, generated_token, is_loopback
 from likewise.app.cli.images import import_with_progress
-from likewise.app.cli.options import DataDir, Exclude, Neural, opened_library, settings_for
+from likewise.app.cli.objects import OFFER
+from likewise.app.cli.options import DataDir, Exclude, Neural, Objects, opened_library, settings_for
 from likewise.app.errors import InvalidRequest
 from likewise.app.settings import TOKEN_FILE, Settings
 from likewise.app.text import counted
@@ -47,6 +48,7 @@ def serve(
             "--allowed-host", envvar="LIKEWISE_ALLOWED_HOSTS", help="A name to answer to; repeatable."
         ),
     ] = None,
+    objects: Objects = False,
     neural: Neural = False,
     demo: Annotated[
         bool,
@@ -80,6 +82,8 @@ def serve(
         library = stack.enter_context(open_library(settings))
         if neural:
             library.make_default_neural()
+        if objects:
+            library.recognise_objects()
         library.warm_up()
         if not token and (read_token or not is_loopback(listener.getsockname()[0])):
             token = _generated_token(settings)
@@ -117,6 +121,8 @@ def serve(
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         source = "of the demo" if demo else f"from {settings.place}"
         print(f"Serving {counted(library.read_library().images, 'image')} {source} at {address}", flush=True)
+        if folder and library.read_library().objects == "offered":
+            print(OFFER, flush=True)
         uvicorn.Server(config).run([listener])
 
 

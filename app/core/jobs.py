@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 from likewise.app.core.scheduling import schedule_build
 from likewise.app.core.trigger import schedule_adaptation
@@ -23,11 +24,16 @@ Work = Callable[[int, Progress], None]
 _log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.1
 _RENEW_SECONDS = 0.5
+_POSTPONEMENT = timedelta(seconds=2)
 _AT_ONCE = 2  # A lens that takes hours to describe the library must not hold up the others.
 
 
 class _Interrupted(Exception):
     pass
+
+
+class Postponed(Exception):
+    """Stops a job that must wait. It stays queued, and holds neither a thread nor a lease meanwhile."""
 
 
 class Jobs:
@@ -104,6 +110,10 @@ class Jobs:
         try:
             with self._leased(job, observer) as progress:
                 self._work[job.kind](job.lens_id or job.id, progress)
+        except Postponed:
+            with self._database.queueing() as tx:
+                jobs.release(tx, job, _POSTPONEMENT)
+            return
         except (_Interrupted, KeyboardInterrupt, Unavailable) as interruption:
             # If it cannot be handed back, it is taken over when its lease has run out.
             with suppress(Unavailable), self._database.queueing() as tx:

@@ -1,14 +1,18 @@
 """Gives images the vectors that they lack, as when a lens takes up another descriptor."""
 
+import logging
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
+from tqdm import tqdm
 
 from likewise.app.core.stores import Stores
+from likewise.app.core.waiting import networks_among
 from likewise.app.errors import NotFound
 from likewise.app.images.files import ImageFiles
 from likewise.app.workers.analysis import Analyser
@@ -27,7 +31,10 @@ from likewise.storage.records.vectors import (
     VectorTable,
 )
 
+_log = logging.getLogger(__name__)
 _BATCH = 64
+_NEURAL_BATCH = 16  # about a second's work, which is all that a pause loses
+_LOG_SECONDS = 30
 
 Source = Callable[[int], bytes]
 Described = dict[int, dict[str, Vectors]]
@@ -40,25 +47,53 @@ class Backfill:
     files: ImageFiles
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
-    def complete(self, descriptors: Collection[str], progress: Progress) -> None:
+    def complete(
+        self, descriptors: Collection[str], progress: Progress, give_way: Callable[[], None] = lambda: None
+    ) -> None:
         """Computes the missing vectors.
 
-        It commits batch by batch, so an interrupted run resumes where it stopped.
+        It commits batch by batch, so an interrupted run resumes where it stopped. `give_way` is called
+        before and during each batch that needs a network, and may raise.
         """
         # The thumbnail stands in for an original that is offline, so that the image stays searchable.
         # Its vectors are provisional, and are lacking again once the original is back.
-        self._complete(IMAGE_VECTORS, self.files.best_available, descriptors, progress)
-        self._complete(JUDGED_EXAMPLE_VECTORS, self._example, descriptors, lambda _: progress(1))
+        self._complete(IMAGE_VECTORS, self.files.best_available, descriptors, progress, give_way)
+        self._complete(
+            JUDGED_EXAMPLE_VECTORS, self._example, descriptors, lambda _: progress(1), lambda: None
+        )
+
+    def complete_images(self, ids: Sequence[int], descriptors: Collection[str]) -> None:
+        self._describe(IMAGE_VECTORS, self.files.best_available, descriptors, ids, lambda _: None)
 
     def complete_examples(self, ids: Sequence[int], descriptors: Collection[str]) -> None:
         self._describe(EXAMPLE_VECTORS, self._example, descriptors, ids, lambda _: None)
 
     def _complete(
-        self, table: VectorTable, source: Source, descriptors: Collection[str], progress: Progress
+        self,
+        table: VectorTable,
+        source: Source,
+        descriptors: Collection[str],
+        progress: Progress,
+        give_way: Callable[[], None],
     ) -> None:
-        owners = sorted(self._lacks(table, descriptors, None))
-        for done, batch in enumerate(chunks(owners, _BATCH)):
-            part = part_of(progress, done * _BATCH / len(owners), (done * _BATCH + len(batch)) / len(owners))
+        lacks = self._lacks(table, descriptors, None)
+        owners, is_neural = sorted(lacks), any(map(networks_among, lacks.values()))
+        size = _NEURAL_BATCH if is_neural else _BATCH
+        began = logged = time.monotonic()
+
+        def report(fraction: float) -> None:
+            nonlocal logged
+            progress(fraction)
+            if is_neural:
+                give_way()
+            if fraction and (moment := time.monotonic()) > logged + _LOG_SECONDS:
+                logged, left = moment, tqdm.format_interval((moment - began) * (1 - fraction) / fraction)
+                _log.info("Describing %d images: %d%%, %s left", len(owners), 100 * fraction, left)
+
+        for done, batch in enumerate(chunks(owners, size)):
+            part = part_of(report, done * size / len(owners), (done * size + len(batch)) / len(owners))
+            if is_neural:
+                give_way()
             # The jobs of two lenses take turns, so that no image is described twice.
             with self._turn:
                 self._describe(table, source, descriptors, batch, part)
@@ -88,7 +123,7 @@ class Backfill:
             described[owner] = vectors
         with self.stores.database.writing() as tx:
             if table is IMAGE_VECTORS:
-                _store_for_images(tx, described, hashes)
+                store_for_images(tx, described, hashes)
             else:
                 for key in _fingerprints(described):
                     _store(tx, table, key, described)
@@ -129,7 +164,7 @@ def _store(tx: sa.Connection, table: VectorTable, key: str, described: Described
     return owners
 
 
-def _store_for_images(tx: sa.Connection, described: Described, hashes: dict[int, str]) -> None:
+def store_for_images(tx: sa.Connection, described: Described, hashes: dict[int, str]) -> None:
     """Stores images' vectors, as provisional unless they are of the original.
 
     `hashes` are of the bytes that were described.

@@ -15,6 +15,7 @@ from likewise.app.core.scheduling import needed_by_any, schedule_builds
 from likewise.app.core.stores import Stores
 from likewise.app.errors import Conflict, TooLarge
 from likewise.app.images import catalogue
+from likewise.app.images.backfill import store_for_images
 from likewise.app.images.records import Arrival, admit, discard_unused, note_copies, put_in_place, recover
 from likewise.app.text import clean, sentence
 from likewise.app.workers.analysis import Analyser
@@ -157,6 +158,8 @@ class Uploads:
         image_id = known.id if known else admit(tx, [item])[0][sha256]
         if known:
             images.update(tx, image_id, uploaded=True, missing=False)
+            # A watched folder may have brought these bytes, and left the networks for later.
+            store_for_images(tx, {image_id: item.vectors}, {image_id: sha256})
         put(tx, image_id, upload.fields)
         return UploadOutcome(
             clean(upload.filename), "duplicate" if known and not is_restored else "created", image_id

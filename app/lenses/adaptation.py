@@ -9,23 +9,24 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from likewise.app.core.model import WORDS_MODEL_ID, Model, active_recipe, knows_words, words_model
+from likewise.app.core.model import WORDS_MODEL_IDS, Model, active_recipe, words_descriptor, words_model
 from likewise.app.core.scheduling import (
     SMALL_LIBRARY,
     fingerprints_of,
     growth,
     last_learned,
     learned_is_stale,
-    needed_by,
     unlearned_is_outgrown,
     unlearned_is_stale,
 )
 from likewise.app.core.stores import Stores, open_stores
-from likewise.app.images.backfill import Backfill
+from likewise.app.core.waiting import networks_among, stand_in_is_due
 from likewise.app.lenses import training_data
+from likewise.app.lenses.describing import Describing
 from likewise.app.settings import Settings
 from likewise.app.workers.process import run_in_subprocess
-from likewise.features.descriptors.neural.siglip import SIGLIP, TEXT_TOWER
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.features.errors import FeatureError
 from likewise.learning.learners.base import NO_LEARNING, Progress, part_of
 from likewise.learning.learners.registry import learn
@@ -51,7 +52,7 @@ class Adaptation:
     """Builds and adapts lenses. `progress` raises to stop that, and is called last before publishing."""
 
     stores: Stores
-    backfill: Backfill
+    describing: Describing
     _refitting: threading.Lock = field(default_factory=threading.Lock)
 
     def build(self, lens_id: int, progress: Progress) -> None:
@@ -63,8 +64,8 @@ class Adaptation:
         if must_relearn:
             self.adapt(lens_id, part_of(progress, 0.8, 1))
         # Last, so that a text model that cannot load leaves searches by picture working.
-        if SIGLIP.name in described:
-            TEXT_TOWER.get()
+        if reader := words_descriptor(described):
+            TEXT_TOWERS[reader].get()
 
     def refit_outgrown(self) -> None:
         """Fits version 0 of the lenses that a small library has outgrown, before a write is acknowledged.
@@ -75,8 +76,12 @@ class Adaptation:
         try:
             with self.stores.database.reading() as tx:
                 due = [lens.id for lens in lenses.every(tx) if unlearned_is_outgrown(tx, lens)]
+                is_small = revisions.state(tx).image_count <= SMALL_LIBRARY
+                uncovered = [lens.id for lens in lenses.every(tx) if is_small and stand_in_is_due(tx, lens)]
             for lens_id in due:
                 self._refit_unlearned(lens_id, lambda _: None)
+            for lens_id in uncovered:
+                self._refit_stand_in(lens_id, lambda _: None)
         except (StorageError, FeatureError, LearningError) as error:
             _log.warning("A lens keeps its metric for now. %s", error)
 
@@ -94,6 +99,23 @@ class Adaptation:
             with self.stores.database.writing() as tx:
                 if fitted.packed and lenses.by_id(tx, lens_id):
                     versions.put(tx, fitted.version, fitted.packed)
+                    if not networks_among(lens.descriptors):
+                        versions.delete_stand_in(tx, lens_id)
+            self.stores.snapshots.tidy()
+
+    def _refit_stand_in(self, lens_id: int, progress: Progress) -> None:
+        """Fits the classical metric that finds the images which wait for a network, if one is due."""
+        with self._refitting:
+            with self.stores.database.reading() as tx:
+                lens = lenses.by_id(tx, lens_id)
+                if lens is None or not stand_in_is_due(tx, lens):
+                    return
+            classical = replace(lens, descriptors=list(DEFAULT_DESCRIPTORS))
+            fitted = fit(self.stores, classical, progress, taught=False)
+            with self.stores.database.writing() as tx:
+                if fitted.packed and lenses.by_id(tx, lens_id):
+                    versions.put(tx, replace(fitted.version, version=versions.STAND_IN), fitted.packed)
+                    revisions.relabel(tx)  # Searches keep their view until the library's state changes.
             self.stores.snapshots.tidy()
 
     def adapt(self, lens_id: int, progress: Progress) -> None:
@@ -125,10 +147,8 @@ class Adaptation:
 
     def _describe(self, lens_id: int, progress: Progress) -> list[str]:
         """Backfills the descriptors that the lens needs, and returns them."""
-        with self.stores.database.reading() as tx:
-            needed = needed_by(tx, lens) if (lens := lenses.by_id(tx, lens_id)) else []
-        self.backfill.complete(needed, progress)
-        return needed
+        self._refit_stand_in(lens_id, lambda _: progress(0))
+        return self.describing.complete(lens_id, progress)
 
 
 def fit(stores: Stores, lens: Lens, progress: Progress, *, taught: bool) -> Fitted:
@@ -141,8 +161,8 @@ def fit(stores: Stores, lens: Lens, progress: Progress, *, taught: bool) -> Fitt
         fitted = run_in_subprocess(partial(_open_and_fit, stores.settings, lens, taught), progress)
     if fitted.packed:
         stores.snapshots.prepare(fitted.version.model_id, Model.unpacked(fitted.packed))
-    if knows_words(fitted.version):
-        stores.snapshots.prepare(WORDS_MODEL_ID, words_model())
+    if reader := words_descriptor(fitted.version.fingerprints):
+        stores.snapshots.prepare(WORDS_MODEL_IDS[reader], words_model(reader))
     progress(1)
     return fitted
 

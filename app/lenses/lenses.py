@@ -9,14 +9,15 @@ import sqlalchemy as sa
 
 from likewise.app import limits
 from likewise.app.core.lookups import lens_named
-from likewise.app.core.model import active_recipe, knows_words
+from likewise.app.core.model import active_recipe, words_descriptor
 from likewise.app.core.scheduling import retry_build, schedule_build, schedule_builds
 from likewise.app.core.trigger import new_pairs, schedule_adaptation
+from likewise.app.core.waiting import superseding_stand_in
 from likewise.app.errors import Conflict, InvalidRequest
 from likewise.app.lenses.summary import Status, summary_of
 from likewise.app.text import sentence
 from likewise.features.descriptors.neural.checkpoints import require_extra
-from likewise.features.descriptors.neural.siglip import SIGLIP, TEXT_TOWER
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS, descriptor_named
 from likewise.learning.learners.registry import check_parameters
 from likewise.storage.db.base import Database
@@ -87,8 +88,10 @@ class Lenses:
 
     def load_text_model(self) -> None:
         """Starts loading the text model if a lens searches by words. Such a lens is `building` meanwhile."""
-        if any(lens.searches_words for lens in self.every()):
-            TEXT_TOWER.load_in_background()
+        with self.database.reading() as tx:
+            readers = {_words_descriptor_in_use(tx, lens) for lens in lenses.every(tx)}
+        for reader in filter(None, readers):
+            TEXT_TOWERS[reader].load_in_background()
 
     def make_default_neural(self) -> None:
         """Gives the default lens the neural descriptors, unless the user has chosen one already."""
@@ -115,7 +118,7 @@ class Lenses:
             lens = lenses.update(tx, before.id, **changes) if changes else before
             schedule_build(tx, lens)
             retry_build(tx, lens)
-            if TEXT_TOWER.failure and SIGLIP.name in lens.descriptors:
+            if (reader := words_descriptor(lens.descriptors)) and TEXT_TOWERS[reader].failure:
                 jobs.enqueue(tx, "build", lens.id)
             learns_otherwise = (lens.learner, lens.parameters) != (before.learner, before.parameters)
             if learns_otherwise and lens.adapt_after is not None and lens.feedback_revision:
@@ -161,12 +164,19 @@ def _created(tx: sa.Connection, name: str) -> lenses.Lens:
     return lenses.create(tx, name, **_NEW_LENS)
 
 
+def _words_descriptor_in_use(tx: sa.Connection, lens: lenses.Lens) -> str | None:
+    if not lens.active_version and superseding_stand_in(tx, lens):
+        return None
+    active = versions.get(tx, lens.id, lens.active_version)
+    return words_descriptor(active.fingerprints) if active else None
+
+
 def _state(tx: sa.Connection, lens: lenses.Lens) -> LensSummary:
     job = next((job for job in jobs.pending(tx) if job.lens_id == lens.id), None)
     similar, dissimilar = feedback.count_pairs(tx, lens.id)
-    has_words = knows_words(versions.get(tx, lens.id, lens.active_version))
-    text_is_loading = has_words and TEXT_TOWER.is_loading
-    text_failure = TEXT_TOWER.failure if has_words else None
+    reader = _words_descriptor_in_use(tx, lens)
+    text_is_loading = reader is not None and TEXT_TOWERS[reader].is_loading
+    text_failure = TEXT_TOWERS[reader].failure if reader else None
     is_building = job.kind == "build" if job else text_is_loading
     status: Status = "building" if is_building else "adapting" if job else "ready"
     error = jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None)
@@ -182,7 +192,7 @@ def _state(tx: sa.Connection, lens: lenses.Lens) -> LensSummary:
         metric_version=lens.active_version,
         pinned=lens.pinned,
         recipe=active_recipe(tx, lens),
-        searches_words=has_words and not text_is_loading and not text_failure,
+        searches_words=reader is not None and not text_is_loading and not text_failure,
         summary=summary_of(tx, lens, status, error, is_taught=bool(similar or dissimilar or lens.clicks)),
         note=lens.note,
         estimate=lens.estimate,

@@ -6,15 +6,18 @@ from typing import Literal
 import sqlalchemy as sa
 
 from likewise.app.core.trigger import Wait, has_tried, wait_of
+from likewise.app.core.waiting import networks_among
 from likewise.app.text import counted
 from likewise.learning.learners.base import NO_LEARNING
-from likewise.storage.records import jobs, versions
+from likewise.storage.records import jobs, settings, versions
 from likewise.storage.records.lenses import Lens
 
 Status = Literal["ready", "building", "adapting"]
 
 
 def summary_of(tx: sa.Connection, lens: Lens, status: Status, error: str | None, *, is_taught: bool) -> str:
+    if status == "building" and networks_among(lens.descriptors) and settings.get(tx, "networks_paused"):
+        return "Paused while getting the library's images ready; it learns once that is done."
     if status == "building":
         return "Getting the library's images ready for this lens."
     if error and status == "ready":

@@ -37,7 +37,7 @@ def move(settings: Settings, progress: Counting) -> BackupSummary:
         source.writing() as tx,  # Nothing may change the source meanwhile.
     ):
         library = revisions.state(tx)
-        was_in = stored_settings.get(tx, "blob_store")
+        was_in, choices = stored_settings.get(tx, "blob_store"), stored_settings.choices(tx)
         old = blob_stores(
             replace(settings, storage_url=None if was_in == "file" else was_in), library.library_id
         )
@@ -59,6 +59,8 @@ def move(settings: Settings, progress: Counting) -> BackupSummary:
                 stored_settings.put(
                     finishing, "access_token", (settings.data_dir / TOKEN_FILE).read_text().strip()
                 )
+            for name, value in choices.items():
+                stored_settings.put(finishing, name, value)
             stored_settings.put(finishing, "blob_store", blob_place(settings))
             stored_settings.put(finishing, "move", "done")
             finishing.execute(sa.text("ANALYZE"))

@@ -2,17 +2,21 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from likewise.app.core.cache import RevisionCache
-from likewise.app.core.lookups import require_consistent
+from likewise.app.core.lookups import require_consistent, stored_query
+from likewise.app.core.waiting import FEW_WAITING, networks_among, waiting_images
+from likewise.app.errors import Conflict
 from likewise.app.images.backfill import Backfill
-from likewise.app.search.queries import Query
+from likewise.app.search.queries import ImageQuery, Query
 from likewise.app.search.scoring import Scorer, scorer_for
 from likewise.app.search.view import View, Views
+from likewise.features.errors import ModelUnavailable
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database
 from likewise.storage.index.base import Found, Index, Measure, Subset
@@ -51,6 +55,8 @@ class Ranking:
     lens: str
     metric_version: int
     items: list[Hit]
+    stand_in: bool = False
+    waiting: int = 0  # images that were left out, as they wait for a network
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,46 @@ class Search:
 
     def _rank(self, request: SearchRequest) -> Ranking:
         view = self.views.current(request.lens, request.metric_version)
+        if waiting := self._waiting(view):
+            return self._rank_meanwhile(view, request, waiting)
+        return self._rank_in(view, request)
+
+    def _waiting(self, view: View) -> frozenset[int]:
+        """Finds the images that the view's index lacks until a network has described them."""
+        if not (networks := networks_among(view.version.fingerprints)):
+            return frozenset()
+
+        def find() -> frozenset[int]:
+            with view.database.reading() as tx:
+                return waiting_images(tx, view.lens, networks)
+
+        return self.cache.get_or_compute(view.library, ("waiting", view.lens.id, *networks), find)
+
+    def _rank_meanwhile(self, view: View, request: SearchRequest, waiting: frozenset[int]) -> Ranking:
+        """Ranks while images wait for a network.
+
+        Those that the search names, and those that the stand-in finds, are described now. If they are more
+        than a few, or most of the library waits, the stand-in's own ranking is the answer.
+        """
+        rough = None
+        if stand_in := self.views.stand_in(view):
+            with suppress(Conflict):  # It cannot read words.
+                rough = self._rank_in(stand_in, request)
+        named = [*_images_of(view, request.query), *request.relevant, *request.irrelevant]
+        found = [hit.id for hit in rough.items] if rough else []
+        few = sorted(waiting) if len(waiting) <= FEW_WAITING else []
+        urgent = [image for image in dict.fromkeys([*named, *found, *few]) if image in waiting]
+        if rough and not few and (len(urgent) > FEW_WAITING or 2 * len(waiting) > view.library.image_count):
+            return rough
+        try:
+            self.backfill.complete_images(urgent[:FEW_WAITING], networks_among(view.version.fingerprints))
+        except ModelUnavailable:
+            if rough:
+                return rough
+        view = self.views.current(request.lens, request.metric_version)
+        return replace(self._rank_in(view, request), waiting=len(self._waiting(view)))
+
+    def _rank_in(self, view: View, request: SearchRequest) -> Ranking:
         marks = dict.fromkeys(request.relevant, True) | dict.fromkeys(request.irrelevant, False)
         scorer = scorer_for(
             view, request.query, marks, self.backfill, remembering=request.metric_version != 0
@@ -86,7 +132,14 @@ class Search:
         hits = [
             Hit(image.id, found[image], close, image) for image, close in zip(found, closeness, strict=True)
         ]
-        return Ranking(view.lens.name, view.version.version, hits)
+        return Ranking(view.lens.name, view.version.version, hits, view.is_stand_in)
+
+
+def _images_of(view: View, query: Query) -> list[int]:
+    if isinstance(query, ImageQuery):
+        return [query.image_id]
+    with view.database.statements() as connection:
+        return stored_query(connection, query.public_id).image_ids
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Finds the metric version that a lens searches with, and its index."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
@@ -8,6 +8,7 @@ from likewise.app.core.lookups import build_failure, lens_named
 from likewise.app.core.model import Model, fits_this_release
 from likewise.app.core.scheduling import SMALL_LIBRARY
 from likewise.app.core.snapshots.base import Snapshot, Snapshots, prepare_active
+from likewise.app.core.waiting import stand_in_of, superseding_stand_in
 from likewise.app.errors import Conflict
 from likewise.app.lenses.versions import learned_version
 from likewise.storage.db.base import Database
@@ -29,6 +30,7 @@ class View:
     library: revisions.LibraryState
     snapshots: Snapshots
     database: Database
+    is_stand_in: bool = False  # Then it counts as version 0, and has the default descriptors.
 
     def snapshot(self) -> Snapshot[Index]:
         return self.snapshots.of(self.version.model_id, self.model, self.library.revision)
@@ -49,6 +51,14 @@ class Views:
             known = self._known[lens_name] = self._read(lens_name, number, known[1] if known else None)
         return known[1]
 
+    def stand_in(self, view: View) -> View | None:
+        """Returns the same view through the lens's stand-in, if it has one."""
+        with self.database.reading() as tx:
+            if (version := stand_in_of(tx, view.lens)) is None:
+                return None
+            model = self.snapshots.model(tx, version.model_id)
+        return replace(view, version=replace(version, version=0), model=model, is_stand_in=True)
+
     def catch_up(self, lens_name: str | None = None) -> None:
         """Syncs the index of this lens, or of every lens, so that no search need wait for that."""
         prepare_active(self.database, self.snapshots, lens_name)
@@ -62,7 +72,9 @@ class Views:
             else:
                 model = self.snapshots.model(tx, version.model_id)
             key = number, lenses.cache_key(tx, lens_name, number)
-        return key, View(lens, version, model, library, self.snapshots, self.database)
+        if is_stand_in := version.version == versions.STAND_IN:
+            version = replace(version, version=0)
+        return key, View(lens, version, model, library, self.snapshots, self.database, is_stand_in)
 
 
 def _usable_version(
@@ -70,6 +82,8 @@ def _usable_version(
 ) -> versions.MetricVersion:
     if number and (lens.pinned or number != lens.active_version):  # No build renews such a version.
         return learned_version(tx, lens, number)
+    if not number and (stand_in := superseding_stand_in(tx, lens)):
+        return stand_in
     version = versions.get(tx, lens.id, number)
     # A metric that saw no image bridges a small library's first import, and is not worth a large index.
     if (

@@ -109,9 +109,9 @@ def finish(tx: sa.Connection, job: Job, error: str | None = None) -> None:
     _update(tx, job, **({"state": "failed", "error": error} if error else {"state": "done", "progress": 1.0}))
 
 
-def release(tx: sa.Connection, job: Job) -> None:
-    """Hands an unfinished job back at shutdown, which does not count as an attempt."""
-    _update(tx, job, state="queued", progress=0.0, attempts=job.attempts - 1, due_at=now())
+def release(tx: sa.Connection, job: Job, delay: timedelta = timedelta()) -> None:
+    """Hands an unfinished job back, at shutdown or to wait, which does not count as an attempt."""
+    _update(tx, job, state="queued", progress=0.0, attempts=job.attempts - 1, due_at=now() + delay)
 
 
 def get(tx: sa.Connection, job_id: int) -> Job | None:

@@ -1,12 +1,15 @@
 """Stores what all the processes of a library must agree on."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import sqlalchemy as sa
 
 from likewise.storage.db.tables import settings
 
-Name = Literal["blob_store", "access_token", "move"]
+Choice = Literal["objects_declined", "descriptors_before_objects", "networks_paused"]
+"""What the user has chosen, which goes wherever the library goes."""
+
+Name = Literal["blob_store", "access_token", "move"] | Choice
 
 
 def get(tx: sa.Connection, name: Name) -> str | None:
@@ -15,5 +18,13 @@ def get(tx: sa.Connection, name: Name) -> str | None:
 
 
 def put(tx: sa.Connection, name: Name, value: str) -> None:
-    tx.execute(settings.delete().where(settings.c.name == name))
+    delete(tx, name)
     tx.execute(settings.insert().values(name=name, value=value))
+
+
+def delete(tx: sa.Connection, name: Name) -> None:
+    tx.execute(settings.delete().where(settings.c.name == name))
+
+
+def choices(tx: sa.Connection) -> dict[Choice, str]:
+    return {name: value for name in get_args(Choice) if (value := get(tx, name)) is not None}

@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from likewise.storage.db.tables import lenses, metrics
 
 KEPT_MODELS = 10
+STAND_IN = -1
+"""The number of a lens's classical metric for images that wait for a network. No list of versions has it."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ def get(tx: sa.Connection, lens_id: int, version: int) -> MetricVersion | None:
 
 
 def of_lens(tx: sa.Connection, lens_id: int) -> list[MetricVersion]:
-    select = _SELECT.where(metrics.c.lens_id == lens_id).order_by(metrics.c.version)
-    return [MetricVersion(*row) for row in tx.execute(select)]
+    select = _SELECT.where(metrics.c.lens_id == lens_id, metrics.c.version != STAND_IN)
+    return [MetricVersion(*row) for row in tx.execute(select.order_by(metrics.c.version))]
 
 
 def prune(tx: sa.Connection, lens_id: int, active_version: int) -> None:
@@ -61,13 +63,17 @@ def delete_learned(tx: sa.Connection, lens_id: int) -> None:
     tx.execute(metrics.delete().where(metrics.c.lens_id == lens_id, metrics.c.version > 0))
 
 
+def delete_stand_in(tx: sa.Connection, lens_id: int) -> None:
+    tx.execute(metrics.delete().where(metrics.c.lens_id == lens_id, metrics.c.version == STAND_IN))
+
+
 def model(tx: sa.Connection, model_id: str) -> bytes:
     return bytes(tx.execute(sa.select(metrics.c.model).where(metrics.c.model_id == model_id)).scalar_one())
 
 
 def model_ids_in_use(tx: sa.Connection) -> set[str]:
-    """Lists those of each lens's active version, its version 0, and the one that follows a pin."""
-    in_use = metrics.c.version.in_([lenses.c.active_version, lenses.c.adapted_version, 0])
+    """Lists those of each lens's active version, version 0 and stand-in, and the one that follows a pin."""
+    in_use = metrics.c.version.in_([lenses.c.active_version, lenses.c.adapted_version, 0, STAND_IN])
     return set(tx.scalars(sa.select(metrics.c.model_id).join(lenses).where(in_use)))
 
 

@@ -15,6 +15,12 @@ def read_library(library: TheLibrary) -> schemas.LibraryFacts:
     return library.read_library()
 
 
+@router.patch("/library")
+def change_library(change: schemas.LibraryChange, library: TheLibrary) -> schemas.LibraryFacts:
+    """Lets the default lens recognise objects, undoes that, or pauses the networks. Feedback is kept."""
+    return library.change_library(change)
+
+
 @router.get("/library/refused")
 def list_refused_files(
     listing: Annotated[schemas.RefusalListing, Query()], library: TheLibrary

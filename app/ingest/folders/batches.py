@@ -24,6 +24,7 @@ class Batching:
     database: Database
     root: Path
     with_deleted: bool
+    defers_networks: bool
     work_on_one: Callable[[], bool]  # False if no batch waits for this process
     _waiting: dict[int, list[FoundFile]] = field(default_factory=dict)
 
@@ -42,7 +43,8 @@ class Batching:
                         yield from some
                         break
                     with self.database.writing() as tx:
-                        job_id = jobs.enqueue_batch(tx, _task(self.root, self.with_deleted, some))
+                        task = _task(self.root, self.with_deleted, some)
+                        job_id = jobs.enqueue_batch(tx, task | {"defers_networks": self.defers_networks})
                     self._waiting[job_id] = some
                 if not self._waiting:
                     return

@@ -24,7 +24,7 @@ from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, Scope
 from likewise.app.ingest.folders.tracking import is_edit_of, is_there, reconcile
 from likewise.app.text import clean, counted, sentence
 from likewise.app.workers.analysis import Analyser
-from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.features.descriptors.registry import DESCRIPTORS, NEURAL
 from likewise.learning.learners.base import Progress
 from likewise.storage.db.base import chunks
 from likewise.storage.records import images, jobs, lenses, locations, vectors
@@ -72,6 +72,7 @@ class FolderImport:
     analyser: Analyser
     work_on_a_batch: Callable[[], bool]
     after_write: Callable[[], None]
+    defers_networks: bool = False  # leaves them to the lenses' builds
 
     def root_of(self, folder: Path) -> Path:
         """Resolves the folder's path.
@@ -111,7 +112,13 @@ class FolderImport:
         """Imports a part of a folder. It passes over the files in `undecodable`, and adds to those."""
         batching = None
         if self.stores.settings.database_url:
-            batching = Batching(self.stores.database, exclusions.root, with_deleted, self.work_on_a_batch)
+            batching = Batching(
+                self.stores.database,
+                exclusions.root,
+                with_deleted,
+                self.defers_networks,
+                self.work_on_a_batch,
+            )
         changes = FolderChanges(self.stores.database, exclusions, scope, with_deleted)
         undecodable = {} if undecodable is None else undecodable
         summary = self._run(changes, progress, undecodable, batching).complete()
@@ -124,7 +131,8 @@ class FolderImport:
                 return
         root, files = root_and_files(task)
         changes = FolderChanges(self.stores.database, Exclusions(root), Scope(), task["with_deleted"])
-        run = self._run(changes, lambda done, total: progress(done / total), {}, None)
+        as_asked = replace(self, defers_networks=task.get("defers_networks", False))
+        run = as_asked._run(changes, lambda done, total: progress(done / total), {}, None)
         result = run.take_batch(files)
         with self.stores.database.writing() as tx:
             jobs.leave_result(tx, job_id, result)
@@ -139,8 +147,12 @@ class FolderImport:
     ) -> "ImportRun":
         root, with_deleted = changes.exclusions.root, changes.with_deleted
         with self.stores.database.reading() as tx:
-            reader = FolderReader(self.stores, self.analyser, root, with_deleted, needed_by_any(tx))
-        return ImportRun(reader, changes, progress, undecodable, batching)
+            needed = needed_by_any(tx)
+        at_once = [name for name in needed if not (self.defers_networks and name in NEURAL)]
+        reader = FolderReader(self.stores, self.analyser, root, with_deleted, at_once)
+        # It fits the stand-in, without which no search finds the new images.
+        after_first_batch = self.after_write if at_once != needed else None
+        return ImportRun(reader, changes, progress, undecodable, batching, after_first_batch)
 
 
 @dataclass
@@ -150,6 +162,7 @@ class ImportRun:
     progress: Counting
     undecodable: Undecodable
     batching: Batching | None = None
+    after_first_batch: Callable[[], None] | None = None
     summary: ImportSummary = field(default_factory=ImportSummary)
     copies: Counter[int] = field(default_factory=Counter)  # new paths of known images
     unreconciled: set[int] = field(default_factory=set)
@@ -247,6 +260,9 @@ class ImportRun:
             with self.reader.stores.database.writing() as tx:
                 unknown += self._record(tx, batch)
                 schedule_builds(tx, [file.arrival.vectors for file in batch if file.arrival])
+            if self.after_first_batch:
+                self.after_first_batch()
+                self.after_first_batch = None
         return unknown
 
     def _batches(self, results: Iterable[ReadFile]) -> Iterator[list[ReadFile]]:

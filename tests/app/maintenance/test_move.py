@@ -36,10 +36,12 @@ def test_a_moved_library_answers_as_before_and_reuses_no_id(source, cluster, tmp
     twin = shutil.copytree(source, tmp_path / "twin", ignore=shutil.ignore_patterns("indexes"))
     with serving("--data", twin) as api:
         before = answers(api)
+    assert run_likewise("objects", "off", "--data", source).returncode == 0
     moved = run_likewise("move", "--data", source, **environment)
     assert moved.returncode == 0 and "Moved and verified" in moved.stdout, moved.stderr
     with serving("--data", tmp_path / "elsewhere", **environment) as api:
         assert answers(api) == before
+        assert api.get("/library")["objects"] == "declined"
     assert "already" in run_likewise("move", "--data", source, **environment).stderr
 
 
