@@ -7,6 +7,7 @@ import { startRouter } from "./core/router.js";
 import { refreshLenses, underItsLens } from "./lens/current.js";
 import { announceLearning } from "./lens/gain.js";
 import { mapView } from "./lens/map.js";
+import { startObjectsBanner } from "./lens/objects.js";
 import { lensView } from "./lens/view.js";
 import { duplicatesView } from "./library/duplicates.js";
 import { trashView } from "./library/trash.js";
@@ -37,11 +38,12 @@ try {
   belongTo(libraryFacts().id);
   await refreshLenses();
   drawHeader();
-  for (const id of ["top", "tour", "view", "corner"]) ignoreDoubleClicks(document.getElementById(id));
+  for (const id of ["top", "tour", "objects", "view", "corner"]) ignoreDoubleClicks(document.getElementById(id));
   acceptDropsAndPastes();
   startOutbox();
   reloadBlankPictures();
   announceLearning();
+  startObjectsBanner();
   if (libraryFacts().demo) await startTour();
   startRouter(Object.fromEntries(Object.entries(VIEWS).map(([name, view]) => [name, underItsLens(view)])));
 } catch (error) {

@@ -61,7 +61,7 @@ def test_a_lens_without_words_is_given_them_and_then_answers(open_page, dozen):
     expect(page.get_by_role("heading", name="cannot search by words yet")).to_be_visible()
     expect(page.get_by_text("800 MB")).to_be_visible()
     page.get_by_role("button", name="Add words to this lens").click()
-    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.get_by_role("progressbar", name="Pictures read")).to_be_visible()
     expect(page.locator(".results")).to_be_visible()
     assert subjects(results(page, ALL)[:EACH]) == {"rocket"}
     assert dozen.get("/lenses/plain")["descriptors"] == ["ccv", "siglip"]
@@ -100,6 +100,39 @@ def test_words_are_marked_refined_compared_and_remembered(open_page, wordy):
     page.get_by_role("button", name="Filters").click()
     page.locator("#filter-folder").select_option(label=page.locator("option", has_text="coffee").inner_text())
     assert subjects(results(page, EACH)) == {"coffee"}
+
+
+def test_a_picture_takes_words_which_live_in_the_address_and_the_history(open_page, wordy):
+    [cat] = wordy.search(text="a cat", k=1)
+    page = open_page(wordy, f"#/search?image={cat}", viewport={"width": 320, "height": 640}, has_touch=True)
+    assert subjects(results(page, ALL - 1)[:1]) == {"cat"}
+    page.get_by_label("But", exact=True).fill("A rocket")
+    page.get_by_label("Without", exact=True).fill("a cat")
+    first = after_search(page, lambda: page.keyboard.press("Enter"), ALL - 1)
+    assert subjects(first[:EACH]) == {"rocket"}
+    assert page.url.endswith(f"image={cat}&lens=default&but=A+rocket&without=a+cat")
+    assert serious_violations(page) == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    mark(page, 0, "Wrong")
+    saved(wordy, [(0, 1)])
+    page.locator(".results .picture").last.click()
+    (record,) = wait_for(lambda: wordy.get("/feedback", kind="clicks")["items"], 30)
+    assert (record["but"], record["without"]) == ("a rocket", "a cat")
+    wordy.call("DELETE", f"/feedback/{record['id']}")
+
+    page.goto(page.url.partition("#")[0] + "#/lens")
+    page.locator(".history").get_by_role("link", name="but “a rocket”, without “a cat”").click()
+    assert results(page, ALL - 1)[0] != first[0]
+    assert marks(page) == [f"Wrong: {first[0]}"]
+    page.get_by_role("link", name="Before and after").click()
+    expect(page.get_by_text("Your marks on this search changed the order")).to_be_visible()
+    page.get_by_role("link", name="Back to the search").click()
+    for label in ("But", "Without"):
+        page.get_by_label(label, exact=True).fill("")
+    page.get_by_role("button", name="Search with these words").click()
+    expect(page.get_by_role("heading", name="Similar pictures", exact=True)).to_be_visible()
+    assert subjects(results(page, ALL - 1)[:1]) == {"cat"}
+    assert marks(page) == []
 
 
 def test_typing_sets_off_no_shortcut_and_words_stay_text(open_page, wordy):

@@ -31,6 +31,7 @@ const TOPICS = {
   feedback: ["marks"],
   marks: ["marks"],
   lenses: ["lenses", "marks"],
+  library: ["images"],
   session: ["session"],
 };
 

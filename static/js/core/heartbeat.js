@@ -24,7 +24,8 @@ export async function refreshFacts() {
     if (before && before.revision !== now.revision) tell("images");
   } finally {
     clearTimeout(timer);
-    timer = setTimeout(beat, facts?.importing ? BUSY_MS : IDLE_MS);
+    const isBusy = facts?.importing || ["downloading", "describing"].includes(facts?.describing?.stage);
+    timer = setTimeout(beat, isBusy ? BUSY_MS : IDLE_MS);
   }
 }
 

@@ -12,4 +12,9 @@ export const day = (text) => new Date(text).toLocaleDateString([], { dateStyle: 
 export const fileSize = (bytes) =>
   bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 
+export function timeLeft(seconds) {
+  if (seconds < 55) return `about ${counted(5 * Math.max(1, Math.round(seconds / 5)), "second")} left`;
+  return `about ${seconds < 5400 ? counted(Math.round(seconds / 60), "minute") : counted(Math.round(seconds / 3600), "hour")} left`;
+}
+
 export const versionName = (number) => (number ? `version ${number}` : "no learning");

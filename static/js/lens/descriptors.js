@@ -9,7 +9,9 @@ const MEANINGS = {
   hog: "Shape",
   facet: "Roughness",
   dinov2: "What it shows",
+  "dinov2-fast": "What it shows",
   siglip: "Meaning and words",
+  siglip2: "Meaning and words in many languages",
 };
 
 /** Each with the name that the API and the commands use. */

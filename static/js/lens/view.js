@@ -13,6 +13,7 @@ import { qualityChart } from "./chart.js";
 import { currentLens, onLensChange, refreshLenses } from "./current.js";
 import { descriptorList } from "./descriptors.js";
 import { feedbackHistory } from "./history.js";
+import { objectsControls } from "./objects.js";
 import { upkeep } from "./upkeep.js";
 import { versionTable } from "./versions.js";
 
@@ -103,7 +104,7 @@ export async function lensView(root, _parameters, signal) {
     h(
       "div",
       { class: "sides" },
-      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), card("The version in use", inUse)),
+      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), card("The version in use", inUse), name === "default" && card("Objects", objectsControls(signal))),
       h("div", { class: "stack" }, card("Estimated quality", chart), card("Versions", table)),
       card("Your marks", history),
     ),

@@ -7,6 +7,7 @@ import { change } from "../core/router.js";
 import { currentLens, onLensChange } from "../lens/current.js";
 import { icon } from "../parts/icons.js";
 import { markedEarlier } from "./earlier.js";
+import { meanwhileNote } from "./meanwhile.js";
 import { onSaving, savingState } from "./outbox.js";
 import { markingGrid } from "./results.js";
 
@@ -85,7 +86,7 @@ export async function marking(session, signal) {
   return {
     controls: [tally, h("div", { class: "row" }, refine, undo)],
     extras: h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend),
-    results: h("div", { class: "stack" }, grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, earlier.element),
+    results: h("div", { class: "stack" }, meanwhileNote(session, signal), grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, earlier.element),
   };
 }
 

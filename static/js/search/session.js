@@ -10,7 +10,7 @@ import { here, record } from "../core/router.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { Marks } from "./marks.js";
 import { flush, save } from "./outbox.js";
-import { inRequest, markedQuery, named, searchWith, wordsOf } from "./query.js";
+import { inRequest, markedQuery, named, searchWith, usesWords, wordsOf } from "./query.js";
 
 const PAGE = 20;
 const TEACH_PAGE = 12;
@@ -36,9 +36,10 @@ export class Session extends EventTarget {
   #signal;
   #reporting = Promise.resolve();
 
-  constructor(lens, examples, filter, signal) {
+  constructor(lens, examples, modifiers, filter, signal) {
     super();
-    Object.assign(this, { lens, examples, filter, text: wordsOf(examples), marks: new Marks(lens, examples, signal) });
+    Object.assign(this, { lens, examples, modifiers, filter, text: wordsOf(examples), marks: new Marks(lens, examples, modifiers, signal) });
+    this.usesWords = usesWords(examples, modifiers);
     this.#signal = signal;
     this.marks.addEventListener("change", () => this.#changed());
     onChange("images", () => this.#followImages().catch(() => {}), signal);
@@ -55,6 +56,11 @@ export class Session extends EventTarget {
   /** The metric version that ranked the results. */
   get version() {
     return this.#list.version;
+  }
+
+  /** What the results lack because pictures waited for a network. */
+  get shortfall() {
+    return this.#list.shortfall ?? {};
   }
 
   get canUndo() {
@@ -89,8 +95,8 @@ export class Session extends EventTarget {
   /** Searches with other examples in place of these. The marks carry on. */
   carryOnWith(examples) {
     const verdicts = this.marks.all.filter(([id]) => !examples.includes(id));
-    if (verdicts.length) save(markedQuery(this.lens, examples), verdicts);
-    return searchWith(examples, { refined: verdicts.length && this.#list.refined ? 1 : null });
+    if (verdicts.length) save(markedQuery(this.lens, examples, this.modifiers), verdicts);
+    return searchWith(examples, { ...this.modifiers, refined: verdicts.length && this.#list.refined ? 1 : null });
   }
 
   /** Reports that a result was opened, or even `chosen`. The user did not ask for that, so a failure is not told. */
@@ -103,7 +109,7 @@ export class Session extends EventTarget {
     const shown = list.hits.map((hit) => hit.id);
     const report = async () => {
       const query = inRequest(this.examples);
-      if (query.text || query.examples) list.queryId ??= (await post("/search", { ...query, lens: this.lens, k: 1 })).query_id;
+      if (this.usesWords || query.examples) list.queryId ??= (await post("/search", { ...query, ...this.modifiers, lens: this.lens, k: 1 })).query_id;
       const [clicked, chosen] = [clicks.clicked, clicks.taken].map((ids) => ids.filter((one) => shown.includes(one)));
       await call("POST", "/feedback", { ...(list.queryId ? named(list.queryId) : query), lens: this.lens, key, shown, clicked, chosen }, { keepalive: true });
     };
@@ -160,12 +166,12 @@ export class Session extends EventTarget {
 
   async #search(withMarks, earlier) {
     // The server applies its stored marks to words, so it must first hear of those that were taken back.
-    if (this.text) await flush();
+    if (this.usesWords) await flush();
     const request = async (marked) => {
       const [relevant, irrelevant] = [true, false].map((verdict) => marked.filter((id) => this.marks.of(id) === verdict));
       const exclude = [...earlier.map((hit) => hit.id), ...marked];
-      const { items, query_id, metric_version } = await post("/search", { ...inRequest(this.examples), lens: this.lens, filter: this.filter, k: PAGE, relevant, irrelevant, exclude });
-      return { hits: items, hasMore: items.length === PAGE, version: metric_version, queryId: query_id };
+      const { items, query_id, metric_version, stand_in, waiting } = await post("/search", { ...inRequest(this.examples), ...this.modifiers, lens: this.lens, filter: this.filter, k: PAGE, relevant, irrelevant, exclude });
+      return { hits: items, hasMore: items.length === PAGE, version: metric_version, queryId: query_id, shortfall: { standIn: stand_in, waiting } };
     };
     const marked = withMarks ? this.marks.all.map(([id]) => id) : [];
     return request(marked).catch(async (error) => {
@@ -198,7 +204,7 @@ export class TeachSession extends Session {
   isRanking = false;
 
   constructor(lens, image, signal) {
-    super(lens, [image], {}, signal);
+    super(lens, [image], {}, {}, signal);
   }
 
   async firstList() {
