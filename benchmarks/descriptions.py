@@ -23,6 +23,11 @@ def pictures_in_class_folders(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*/*") if path.is_file())
 
 
+def seeded_sample(paths: Sequence[Path], size: int | None) -> list[Path]:
+    """Draws the same `size` of `paths` in every run, in their order. None takes all."""
+    return [paths[row] for row in sorted(np.random.default_rng(0).permutation(len(paths))[:size])]
+
+
 def raw_vectors(paths: Sequence[Path], descriptor: str) -> Floats:
     """Returns one row for each of `paths`."""
     files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from benchmarks.descriptions import pictures_in_class_folders, raw_vectors
 from benchmarks.tables import print_header, print_row
 from likewise.app.lenses.training_data import blocks_of
-from likewise.features.descriptors.neural.siglip import TEXT_TOWER
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.projection import Projection
 from likewise.learning.learners.registry import learn
 from likewise.learning.metric.metric import Metric
@@ -42,7 +42,10 @@ def found_in_pages(raw: Floats, fits: NDArray[np.bool_], words: Floats, *, marki
 def measure(folder: Path, without: Collection[str]) -> list[float]:
     paths = pictures_in_class_folders(folder)
     raw, labels = raw_vectors(paths, "siglip"), np.array([path.parent.name for path in paths])
-    texts = {name: TEXT_TOWER.get()(name.replace("_", " ")) for name in set(labels.tolist()) - set(without)}
+    texts = {
+        name: TEXT_TOWERS["siglip"].get()(name.replace("_", " "))
+        for name in set(labels.tolist()) - set(without)
+    }
     projection = Projection.fit({"siglip": raw})
     points = projection.transform({"siglip": raw})
     data = LabelledSet(folder.name, blocks_of(projection), points, labels, points[:0], labels[:0])

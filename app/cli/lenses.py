@@ -98,7 +98,9 @@ def delete_lens(name: Name, yes: Yes = False, data: DataDir = None) -> None:
 
 
 def models(
-    names: Annotated[list[str] | None, typer.Argument(help="dinov2 or siglip. Default: both.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Neural descriptors. Default: all but siglip2.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Download the neural descriptors' models if they are missing, verify them, and say where they lie."""
@@ -106,7 +108,8 @@ def models(
 
     if unknown := sorted(set(names or ()) - NEURAL.keys()):
         raise InvalidRequest(f"There is no model {unknown[0]!r}. Choose from {', '.join(NEURAL)}.")
-    folders = {name: str(NEURAL[name].checkpoint.folder()) for name in names or NEURAL}
+    usual = [name for name in NEURAL if name != "siglip2"]  # Its 1.5 GB come only by name.
+    folders = {name: str(NEURAL[name].checkpoint.folder()) for name in names or usual}
     print_json(folders) if as_json else print_table(("model", "folder"), list(folders.items()))
 
 

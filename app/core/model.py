@@ -1,6 +1,6 @@
 """What a metric version holds: the way from raw vectors to the vectors that a search compares."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.features.descriptors.neural.siglip import SIGLIP
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.projection import Projection
 from likewise.learning.learners.base import NO_LEARNING, Progress
@@ -100,15 +100,18 @@ class Model:
         )
 
 
-WORDS_MODEL_ID = f"words-{SIGLIP.fingerprint}"
+# By descriptor: the ids of the models that leave its raw vectors as they are, for words to rank.
+WORDS_MODEL_IDS = {name: f"words-{DESCRIPTORS[name].fingerprint}" for name in TEXT_TOWERS}
 
 
-def knows_words(version: MetricVersion | None) -> bool:
-    return version is not None and SIGLIP.name in version.fingerprints
+def words_descriptor(descriptors: Collection[str]) -> str | None:
+    """Picks the descriptor that reads words, if there is one among these."""
+    return next((name for name in TEXT_TOWERS if name in descriptors), None)
 
 
-def words_model() -> Model:
-    return Model({SIGLIP.name: SIGLIP.fingerprint}, Projection.unchanged(SIGLIP), Metric(()))
+def words_model(name: str) -> Model:
+    descriptor = DESCRIPTORS[name]
+    return Model({name: descriptor.fingerprint}, Projection.unchanged(descriptor), Metric(()))
 
 
 def active_recipe(tx: sa.Connection, lens: Lens) -> str:

@@ -15,7 +15,7 @@ from likewise.features.descriptors.haralick import HARALICK
 from likewise.features.descriptors.histogram import HISTOGRAM
 from likewise.features.descriptors.hog import HOG
 from likewise.features.descriptors.neural.dinov2 import DINOV2, DINOV2_FAST
-from likewise.features.descriptors.neural.siglip import SIGLIP
+from likewise.features.descriptors.neural.siglip import SIGLIP, SIGLIP2
 from likewise.features.errors import UnknownDescriptor
 
 
@@ -56,7 +56,9 @@ class Descriptor(Protocol):
         """Returns finite raw vectors of shape (len(pictures), size). Threads may call it at once."""
 
 
-NEURAL = MappingProxyType({"dinov2": DINOV2, "dinov2-fast": DINOV2_FAST, "siglip": SIGLIP})
+NEURAL = MappingProxyType(
+    {"dinov2": DINOV2, "dinov2-fast": DINOV2_FAST, "siglip": SIGLIP, "siglip2": SIGLIP2}
+)
 DESCRIPTORS: Mapping[str, Descriptor] = MappingProxyType(
     {
         "ccv": CCV,

@@ -6,8 +6,8 @@ from typing import Generic, Protocol, TypeVar
 
 import sqlalchemy as sa
 
-from likewise.app.core.model import WORDS_MODEL_ID, Model, fits_this_release, knows_words, words_model
-from likewise.features.descriptors.neural.siglip import SIGLIP
+from likewise.app.core.model import WORDS_MODEL_IDS, Model, fits_this_release, words_descriptor, words_model
+from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import Database
@@ -53,12 +53,16 @@ class Snapshots(Protocol):
 
 
 def stored_model(tx: sa.Connection, model_id: str) -> Model:
-    return words_model() if model_id == WORDS_MODEL_ID else Model.unpacked(versions.model(tx, model_id))
+    for descriptor, words_id in WORDS_MODEL_IDS.items():
+        if model_id == words_id:
+            return words_model(descriptor)
+    return Model.unpacked(versions.model(tx, model_id))
 
 
 def model_ids_in_use(tx: sa.Connection) -> set[str]:
-    knows_words = SIGLIP.fingerprint in versions.fingerprints_in_use(tx)
-    return versions.model_ids_in_use(tx) | ({WORDS_MODEL_ID} if knows_words else set())
+    used = versions.fingerprints_in_use(tx)
+    for_words = {key for name, key in WORDS_MODEL_IDS.items() if DESCRIPTORS[name].fingerprint in used}
+    return versions.model_ids_in_use(tx) | for_words
 
 
 def prepare_active(database: Database, snapshots: Snapshots, lens_name: str | None = None) -> None:
@@ -67,7 +71,8 @@ def prepare_active(database: Database, snapshots: Snapshots, lens_name: str | No
         chosen = (lens for lens in lenses.every(tx) if lens_name in (None, lens.name))
         active = (versions.get(tx, lens.id, lens.active_version) for lens in chosen)
         usable = [v for v in active if v and v.image_count and fits_this_release(v)]
-        model_ids = {v.model_id for v in usable} | {WORDS_MODEL_ID for v in usable if knows_words(v)}
+        for_words = filter(None, (words_descriptor(v.fingerprints) for v in usable))
+        model_ids = {v.model_id for v in usable} | {WORDS_MODEL_IDS[name] for name in for_words}
         models = {model_id: snapshots.model(tx, model_id) for model_id in model_ids}
     for model_id, model in models.items():
         snapshots.prepare(model_id, model)

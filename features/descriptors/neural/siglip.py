@@ -1,8 +1,10 @@
-"""SigLIP, whose two towers put a picture and the words for it in one space."""
+"""SigLIP and SigLIP 2, whose two towers put a picture and the words for it in one space."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -15,14 +17,14 @@ from likewise.features.descriptors.neural.graph import Affine, Floats, Graph, La
 from likewise.features.descriptors.neural.lazy import Lazy
 
 _WIDTH, _LAYERS, _HEADS, _PATCH, _SIDE = 768, 12, 12, 16, 224
-_TOKENS, _END = 64, 1
+_TOKENS = 64
 _TOKENIZER = "tokenizer.json"
 _REMEMBERED_TEXTS = 256
 
 
-def prepare(pixels: Pixels) -> Floats:
+def prepare(pixels: Pixels, resampling: Image.Resampling = Image.Resampling.BICUBIC) -> Floats:
     """Squeezes the whole picture to a square, as its makers do."""
-    square = Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
+    square = Image.fromarray(pixels).resize((_SIDE, _SIDE), resampling)
     return np.asarray(square, np.float32).transpose(2, 0, 1) / 127.5 - 1
 
 
@@ -73,15 +75,29 @@ def for_torch(folder: Path) -> Any:
     return SiglipModel.from_pretrained(folder, use_safetensors=True, local_files_only=True).vision_model
 
 
-def _text_tower() -> Callable[[str], Floats]:
-    folder = SIGLIP.checkpoint.folder()
+def _vocabulary(folder: Path) -> Callable[[Sequence[int]], Floats]:
+    """Returns a function that reads some tokens' vectors from the file. All of SigLIP 2's take 786 MB."""
+    from safetensors import safe_open
+
+    file: Any = safe_open(folder / WEIGHTS, "np")
+    table = file.get_slice("text_model.embeddings.token_embedding.weight")
+
+    def read(tokens: Sequence[int]) -> Floats:
+        # Rounded as in earlier releases, so that words keep their results.
+        return np.vstack([table[token : token + 1] for token in tokens]).astype(np.float16).astype(np.float32)
+
+    return read
+
+
+def _text_tower(checkpoint: Checkpoint, padding: int) -> Callable[[str], Floats]:
+    folder = checkpoint.folder()
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
     tokenizer.enable_truncation(_TOKENS)
-    tokenizer.enable_padding(length=_TOKENS, pad_id=_END)  # It was trained on texts that are padded so.
+    tokenizer.enable_padding(length=_TOKENS, pad_id=padding)  # It was trained on texts that are padded so.
     weights, graph = Weights(folder), Graph(_HEADS, "FastGelu", outlier_tokens=True)
-    vocabulary = weights["text_model.embeddings.token_embedding.weight"].astype(np.float16)
+    vocabulary = _vocabulary(folder)
     x = graph.apply("Add", graph.input, weights["text_model.embeddings.position_embedding.weight"])
     for number in range(_LAYERS):
         last_token = _TOKENS - 1 if number == _LAYERS - 1 else None
@@ -93,7 +109,7 @@ def _text_tower() -> Callable[[str], Floats]:
 
     @lru_cache(_REMEMBERED_TEXTS)
     def describe(text: str) -> Floats:
-        return unit_vector(run(vocabulary[tokenizer.encode(text).ids].astype(np.float32)))
+        return unit_vector(run(vocabulary(tokenizer.encode(text).ids)))
 
     describe("a picture")  # It counts as loaded only once it has answered.
     return describe
@@ -113,11 +129,34 @@ SIGLIP = NeuralDescriptor(
     size=_WIDTH,
     components=192,
     joint_components=128,
-    weight=1.25,
+    weight=3.0,
     prepare=prepare,
     for_cpu=for_cpu,
     for_torch=for_torch,
     revision=1,
 )
-TEXT_TOWER = Lazy(_text_tower, "the text model of siglip")
-"""From words to a unit vector, whose product with a picture's `SIGLIP` vector says how well they fit it."""
+SIGLIP2 = replace(
+    SIGLIP,
+    checkpoint=Checkpoint(
+        "siglip2",
+        "google/siglip2-base-patch16-224",
+        "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        {
+            "config.json": "fe8b5fe6d5734360678fd71c11c21e1ea3364bd8598d34295d9206335973ffd7",
+            _TOKENIZER: "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
+            WEIGHTS: "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+        },
+    ),
+    prepare=partial(prepare, resampling=Image.Resampling.BILINEAR),
+    revision=1,
+)
+TEXT_TOWERS = MappingProxyType(
+    {
+        model.name: Lazy(partial(_text_tower, model.checkpoint, padding), f"the text model of {model.name}")
+        for model, padding in ((SIGLIP2, 0), (SIGLIP, 1))
+    }
+)
+"""By descriptor: from words to a unit vector, whose product with a picture's says how well they fit it.
+
+A lens that has several of these descriptors reads words with the first.
+"""

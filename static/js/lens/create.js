@@ -14,6 +14,7 @@ const STARTS = [
     { descriptors: ["dinov2", "siglip", "ccv", "histogram"] },
     "Downloads two models of about 900 MB together, once, and reads every picture again.",
   ],
+  ["Words in many languages", { descriptors: ["siglip2", "ccv", "histogram"] }, "Downloads a model of 1.5 GB, once, and reads every picture again."],
 ];
 
 export async function createLens(then) {
