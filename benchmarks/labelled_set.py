@@ -12,7 +12,7 @@ from likewise.app.evaluation.run import projected
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.learning.simulation import LabelledSet
 
-__all__ = ["ARGUMENT_HELP", "LabelledSet", "load_set"]
+__all__ = ["ARGUMENT_HELP", "LabelledSet", "labels_in_column", "load_set"]
 
 QUERY_EVERY = 5
 ARGUMENT_HELP = "a folder of class folders; PATH:COLUMN takes the labels from that column of its labels.csv"
@@ -25,7 +25,9 @@ def load_set(argument: str, descriptors: Sequence[str] = DEFAULT_DESCRIPTORS) ->
         path, _, column = argument.rpartition(":")
         folder = Path(path)
     paths = pictures_in_class_folders(folder)
-    labels = np.array(_column(folder, paths, column) if column else [path.parent.name for path in paths])
+    labels = np.array(
+        labels_in_column(folder, paths, column) if column else [path.parent.name for path in paths]
+    )
     in_library = np.arange(len(paths)) % QUERY_EVERY != 0
     is_query = ~in_library & np.isin(labels, labels[in_library])
     if not is_query.any():
@@ -34,7 +36,7 @@ def load_set(argument: str, descriptors: Sequence[str] = DEFAULT_DESCRIPTORS) ->
     return projected(f"{folder.resolve().name} {column}".strip(), raw, labels, in_library, is_query)
 
 
-def _column(folder: Path, paths: Sequence[Path], column: str) -> list[str]:
+def labels_in_column(folder: Path, paths: Sequence[Path], column: str) -> list[str]:
     table = folder / "labels.csv"
     try:
         labels = {file.name: file.label for file in from_table(table, label_column=column).files}

@@ -18,10 +18,11 @@ from likewise.app.validation import describe_fault
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.records.clicks import MOST_SHOWN
 from likewise.storage.records.pairs import Source
-from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES
+from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES, Words
 
 FORMAT: Final = "likewise-feedback"
-VERSION = 2  # A file without clicks and descriptors is written as version 1, which every release reads.
+# A file without clicks, descriptors, `but` and `without` is written as version 1, which every release reads.
+VERSION = 2
 _Descriptors = Annotated[list[Annotated[str, Field(max_length=200)]], Field(min_length=1, max_length=20)]
 _Words = Annotated[str, AfterValidator(plain_words), Field(min_length=1, max_length=LONGEST_TEXT)]
 
@@ -40,11 +41,17 @@ class Searched(_Part):
     query: list[Reference] = Field([], fail_fast=True)
     pictures: list[Base64Bytes] = Field(default=[], fail_fast=True)
     text: _Words | None = None
+    but: _Words | None = None
+    without: _Words | None = None
+
+    @property
+    def words(self) -> Words:
+        return Words(self.text, self.but, self.without)
 
     @model_validator(mode="after")
     def _has_a_query(self) -> Self:
-        if self.text and (self.query or self.pictures):
-            raise ValueError("a search with a `text` has no `query` and no `pictures`")
+        if self.text and (self.query or self.pictures or self.but):
+            raise ValueError("a search with a `text` has no `query`, no `pictures` and no `but`")
         if not self.text and not 1 <= len(self.query) + len(self.pictures) <= MOST_EXAMPLES:
             raise ValueError(f"`query` and `pictures` must hold 1 to {MOST_EXAMPLES} examples")
         return self
@@ -99,9 +106,10 @@ class Document(_Part):
         descriptors: Sequence[str] = (),
     ) -> Self:
         are_default = set(descriptors) == set(DEFAULT_DESCRIPTORS)
+        is_plain = not clicks and not any(one.but or one.without for one in judgements)
         return cls(
             format=FORMAT,
-            version=1 if are_default and not clicks else VERSION,
+            version=1 if are_default and is_plain else VERSION,
             descriptors=list(DEFAULT_DESCRIPTORS if are_default else descriptors) or None,
             judgements=judgements,
             pairs=pairs,

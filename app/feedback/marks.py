@@ -2,25 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from likewise.app.core.lookups import lens_named, require_images, stored_query
 from likewise.app.core.trigger import FeedbackChange
 from likewise.app.errors import InvalidRequest
-from likewise.app.search.queries import ImageQuery, Queries, Query
-from likewise.app.text import plain_words
+from likewise.app.search.queries import ImageQuery, Queries, Query, StoredQuery, checked_words, examples_of
 from likewise.storage.db.base import Database
 from likewise.storage.records import feedback, images, queries
 from likewise.storage.records.feedback import Feedback, Marks
 
-# Words, or one or more examples.
-Asked = str | Sequence[Query]
+
+class Asked(NamedTuple):
+    """A query as a request names it: by words, by examples, or by both."""
+
+    parts: Sequence[Query]
+    words: queries.Words
+
+    @property
+    def whole(self) -> Query | None:
+        """The one query that is named, if nothing is added to it."""
+        return self.parts[0] if len(set(self.parts)) == 1 and not any(self.words) else None
 
 
 @dataclass(frozen=True)
 class QueryMarks:
-    """Queries with the same words or the same examples share their marks, although their ids differ."""
+    """Queries with the same words and the same examples share their marks, although their ids differ."""
 
     database: Database
     queries: Queries
@@ -63,26 +72,31 @@ class QueryMarks:
 
     def _query(self, lens_name: str, asked: Asked) -> Query:
         """Gives the query for a first judgement. One that stays unused expires."""
-        if isinstance(asked, str):
-            return self.queries.of_text(asked, lens_name)
-        return asked[0] if len(set(asked)) == 1 else self.queries.of_examples(asked)
+        words = checked_words(asked.words)
+        if not asked.parts:
+            return self.queries.of_text(words, lens_name)
+        return asked.whole or self.queries.of_examples(asked.parts, words)
 
 
 def _content(tx: sa.Connection, asked: Asked) -> queries.Content:
-    if isinstance(asked, str):
-        return queries.Content(plain_words(asked))
-    stored = [stored_query(tx, part.public_id) for part in asked if not isinstance(part, ImageQuery)]
-    parts = queries.contents(tx, [query.id for query in stored]).values()
-    own = frozenset(part.image_id for part in asked if isinstance(part, ImageQuery))
+    if isinstance(asked.whole, StoredQuery):
+        return queries.content_of(tx, stored_query(tx, asked.whole.public_id))
+    own = {part.image_id for part in asked.parts if isinstance(part, ImageQuery)}
+    held = [
+        one
+        for part in asked.parts
+        if isinstance(part, StoredQuery)
+        for one in examples_of(tx, part.public_id)
+    ]
     return queries.Content(
-        next((part.text for part in parts if part.text), None),
-        own.union(*(part.image_ids for part in parts)),
-        frozenset[bytes]().union(*(part.pictures for part in parts)),
+        checked_words(asked.words),
+        frozenset(own.union(one.image_id for one in held if one.image_id)),
+        frozenset(queries.picture(tx, one.id) or b"" for one in held if not one.image_id),
     )
 
 
 def _judgements(tx: sa.Connection, lens_id: int, content: queries.Content) -> list[Feedback]:
-    is_one_image = len(content.image_ids) == 1 and not content.pictures
+    is_one_image = len(content.image_ids) == 1 and not content.pictures and not any(content.words)
     image_id = min(content.image_ids) if is_one_image else None
     return feedback.of_queries(tx, lens_id, image_id, queries.judged_with(tx, content))
 

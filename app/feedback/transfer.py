@@ -37,6 +37,7 @@ from likewise.storage.records import clicks, feedback, images, pairs, queries
 from likewise.storage.records.clicks import Clicks
 from likewise.storage.records.feedback import Marks
 from likewise.storage.records.lenses import Lens
+from likewise.storage.records.queries import NO_WORDS, Words
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
 Format = Literal["json", "csv"]
@@ -80,10 +81,10 @@ class FeedbackSummary:
 class _Query(NamedTuple):
     inside: Sequence[int] = ()  # library images
     outside: Sequence[bytes] = ()
-    text: str | None = None
+    words: Words = NO_WORDS
 
     def fits(self, file_format: Format) -> bool:
-        return file_format == "json" or not (self.outside or self.text)
+        return file_format == "json" or not (self.outside or any(self.words))
 
 
 class _OutsidePicture(NamedTuple):
@@ -112,7 +113,7 @@ class FeedbackExport:
 
         def searched(query: _Query) -> dict[str, Any]:
             pictures = list(map(b64encode, query.outside))
-            return {"query": references(query.inside), "pictures": pictures, "text": query.text}
+            return {"query": references(query.inside), "pictures": pictures, **query.words._asdict()}
 
         held = [
             Judgement(
@@ -231,7 +232,9 @@ class _Merge:
             # The key lets a later import complete a judgement whose images were not all here yet.
             key = _key(entry, repeats)
             earlier = feedback.by_key(self.tx, self.lens.id, key)
-            identity = _identity(inside, [picture.content for picture in outside], entry.text, marks.stated())
+            identity = _identity(
+                inside, [picture.content for picture in outside], entry.words, marks.stated()
+            )
             if present[identity] > 0 or (earlier and _size(earlier.marks) > _size(marks)):
                 present[identity] -= 1
                 tally.already_present += 1
@@ -328,14 +331,14 @@ class _Merge:
         shown = [image_id for image_id in self._found(entry.shown) if image_id not in inside]
         page = Clicks.of(shown, self._found(entry.clicked), self._found(entry.chosen))
         is_usable = shown and (inside or outside or entry.text)
-        return page if is_usable else None, _identity(inside, outside, entry.text, page)
+        return page if is_usable else None, _identity(inside, outside, entry.words, page)
 
     def _query(self, entry: Searched) -> tuple[int | None, int | None]:
         """Returns the id of the one query image, or else that of a new stored query."""
         inside, outside = self._found(entry.query), [self.pictures[p] for p in entry.pictures]
-        if len(inside) == 1 and not outside:
+        if len(inside) == 1 and not outside and not any(entry.words):
             return inside[0], None
-        query_id, _ = queries.create(self.tx, entry.text)
+        query_id, _ = queries.create(self.tx, entry.words)
         for image_id in inside:
             queries.add_example(self.tx, query_id, image_id)
         for picture in outside:
@@ -387,20 +390,22 @@ def _query_of(tx: sa.Connection, entry: feedback.Feedback | clicks.ClickRecord) 
     if (query := queries.by_ids(tx, [entry.query_id]).get(entry.query_id)) is None:
         return None
     outside = [picture for part in query.examples if (picture := queries.picture(tx, part.id))]
-    return _Query(query.image_ids, outside, query.text)
+    return _Query(query.image_ids, outside, query.words)
 
 
 def _reference(image: images.Image) -> Reference:
     return Reference(sha256=image.sha256, path=f"{image.folder}/{image.name}" if image.folder else image.name)
 
 
-def _identity(inside: Iterable[int], outside: Iterable[bytes], text: str | None, said: Hashable) -> Hashable:
-    return frozenset(inside), frozenset(outside), text, said
+def _identity(inside: Iterable[int], outside: Iterable[bytes], words: Words, said: Hashable) -> Hashable:
+    return frozenset(inside), frozenset(outside), words, said
 
 
 def _key(entry: Searched, repeats: Counter[str]) -> str:
     """Names an entry by its content, and by how often the file has had it so far."""
-    digest = content_hash(entry.model_dump_json().encode())[:32]
+    # An entry without these must keep the key under which an earlier release imported it.
+    absent = {name for name in ("but", "without") if getattr(entry, name) is None}
+    digest = content_hash(entry.model_dump_json(exclude=absent).encode())[:32]
     repeats[digest] += 1
     return f"import-{digest}-{repeats[digest]}"
 

@@ -16,6 +16,7 @@ from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.features.regions import Region
 from likewise.storage.db.base import Database
 from likewise.storage.records import queries
+from likewise.storage.records.queries import NO_WORDS, Words
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
 
@@ -28,7 +29,7 @@ class ImageQuery:
 
 @dataclass(frozen=True)
 class StoredQuery:
-    """A query by words, an outside picture or several examples, which the library keeps for a while."""
+    """A query with words, an outside picture or several examples, which the library keeps for a while."""
 
     public_id: str
 
@@ -42,11 +43,7 @@ class Queries:
     analyser: Analyser
     files: ImageFiles
 
-    def of_text(self, text: str, lens_name: str) -> StoredQuery:
-        if not any(character.isalnum() for character in text):
-            raise InvalidRequest("The text has no words to search for.")
-        if len(words := plain_words(text)) > queries.LONGEST_TEXT:
-            raise InvalidRequest(f"The text has more than {queries.LONGEST_TEXT} characters.")
+    def of_text(self, words: Words, lens_name: str) -> StoredQuery:
         with self.database.writing() as tx:
             lens_named(tx, lens_name)
             return StoredQuery(queries.create(tx, words)[1])
@@ -73,23 +70,26 @@ class Queries:
         if isinstance(query, ImageQuery):
             return self.of_picture(self.files.best_available(query.image_id), lens_name, region)
         with self.database.reading() as tx:
-            first, *others = _examples_of(tx, query.public_id)
+            first, *others = examples_of(tx, query.public_id)
             picture = queries.picture(tx, first.id)
         if others:
             raise InvalidRequest(f"A crop needs a query of one example, and this one has {len(others) + 1}.")
         return self.of_picture(picture or self.files.best_available(first.image_id or 0), lens_name, region)
 
-    def of_examples(self, parts: Sequence[Query]) -> StoredQuery:
-        """Stores a query by library images and other queries' examples. It outlives those queries."""
+    def of_examples(self, parts: Sequence[Query], words: Words = NO_WORDS) -> StoredQuery:
+        """Stores a query by library images and other queries' examples, with its own `words` alone.
+
+        It outlives those queries.
+        """
         with self.database.writing() as tx:
-            query_id, public_id = queries.create(tx)
+            query_id, public_id = queries.create(tx, words)
             require_images(tx, (part.image_id for part in parts if isinstance(part, ImageQuery)))
             copied_from: dict[int | bytes, int | None] = {}
             for part in parts:
                 if isinstance(part, ImageQuery):
                     copied_from[part.image_id] = None
                     continue
-                for example in _examples_of(tx, part.public_id):
+                for example in examples_of(tx, part.public_id):
                     copied_from[example.image_id or queries.picture(tx, example.id) or b""] = example.id
             if len(copied_from) > queries.MOST_EXAMPLES:
                 raise InvalidRequest(
@@ -114,7 +114,19 @@ class Queries:
         return picture or self.files.thumbnail(examples[position].image_id or 0)[1]
 
 
-def _examples_of(tx: sa.Connection, public_id: str) -> tuple[queries.Example, ...]:
-    if (query := stored_query(tx, public_id)).text:
-        raise InvalidRequest("A query by words can be neither cropped nor joined with examples.")
+def checked_words(given: Words) -> Words:
+    """Puts a request's words into the plain form that is stored. Refuses those that say nothing."""
+    for name, text in zip(("The text", "`but`", "`without`"), given, strict=True):
+        if text is not None and not any(character.isalnum() for character in text):
+            raise InvalidRequest(f"{name} has no words to search for.")
+        if text is not None and len(plain_words(text)) > queries.LONGEST_TEXT:
+            raise InvalidRequest(f"{name} has more than {queries.LONGEST_TEXT} characters.")
+    return Words(*(text and plain_words(text) for text in given))
+
+
+def examples_of(tx: sa.Connection, public_id: str) -> tuple[queries.Example, ...]:
+    if (query := stored_query(tx, public_id)).words.text:
+        raise InvalidRequest(
+            "A query by words has no examples to crop, or to join with others or with more words."
+        )
     return query.examples

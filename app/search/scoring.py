@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from likewise.app.core.lookups import require_images, stored_query
-from likewise.app.core.model import WORDS_MODEL_ID, knows_words
+from likewise.app.core.model import WORDS_MODEL_IDS, Model, words_descriptor
 from likewise.app.core.snapshots.base import Snapshot
 from likewise.app.errors import Conflict
 from likewise.app.images.backfill import Backfill
 from likewise.app.search.queries import ImageQuery, Query
 from likewise.app.search.view import View
-from likewise.features.descriptors.neural.siglip import TEXT_TOWER
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
+from likewise.learning.ranking.composition import Composition, refine_composition
 from likewise.learning.ranking.refinement import Relevance, refine, roughly
 from likewise.learning.ranking.text import BEST_FIT, refine_words
 from likewise.storage.arrays import Vectors
 from likewise.storage.index.base import Index, Measure
-from likewise.storage.records import feedback
+from likewise.storage.records import feedback, queries
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
 Verdicts = dict[int, bool]
@@ -33,36 +34,38 @@ class Scorer:
 
 
 def scorer_for(view: View, query: Query, marks: Verdicts, backfill: Backfill, *, remembering: bool) -> Scorer:
-    """Makes the scorer. With `remembering`, the lens's earlier marks on the same words count too."""
+    """Makes the scorer. With `remembering`, the lens's marks on the same query with words count too."""
     if marks:
         _require_images(view, marks)
     if isinstance(query, ImageQuery):
         return _by_examples(view, [query.image_id], None, marks)
     with view.database.statements() as connection:
         stored = stored_query(connection, query.public_id, view.model.fingerprints.values())
-        if stored.text is not None and remembering:
-            marks = feedback.verdicts_on_text(connection, view.lens.id, stored.text) | marks
-    if stored.text is not None:
-        return _by_words(view, stored.text, marks)
-    outside = [example.id for example in stored.examples if not example.image_id]
-    embedded = view.model.embed_rows(stored.vectors, outside) if outside else None
-    if embedded is not None and len(embedded) < len(outside):
-        embedded = _described(view, outside, backfill)
-    return _by_examples(view, stored.image_ids, embedded, marks)
+        if any(stored.words) and remembering:
+            judged = queries.judged_with(connection, queries.content_of(connection, stored))
+            marks = feedback.latest_verdicts(connection, view.lens.id, judged) | marks
+    if any(stored.words):
+        return _with_words(view, stored, marks, backfill)
+    return _by_examples(view, stored.image_ids, _outside(view, view.model, stored, backfill), marks)
 
 
-def _described(view: View, examples: list[int], backfill: Backfill) -> Vectors:
-    """Embeds pictures from outside that were sent to a lens with other descriptors."""
-    backfill.complete_examples(examples, list(view.model.fingerprints))
+def _outside(view: View, model: Model, query: queries.Query, backfill: Backfill) -> Vectors | None:
+    """Embeds the query's pictures from outside, if it has any."""
+    if not (examples := [example.id for example in query.examples if not example.image_id]):
+        return None
+    rows = [row for row in query.vectors if row[1] in model.fingerprints.values()]
+    if len(embedded := model.embed_rows(rows, examples)) == len(examples):
+        return embedded
+    # They were sent to a lens with other descriptors.
+    backfill.complete_examples(examples, list(model.fingerprints))
     with view.database.statements() as connection:
-        embedded = view.model.embed(connection, EXAMPLE_VECTORS, examples)[1]
+        embedded = model.embed(connection, EXAMPLE_VECTORS, examples)[1]
     if len(embedded) < len(examples):
         raise Conflict("The query's picture can no longer be read. Send it again.")
     return embedded
 
 
-def _by_examples(view: View, inside: list[int], outside: Vectors | None, marks: Verdicts) -> Scorer:
-    snapshot = view.snapshot()
+def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside: Vectors | None) -> Vectors:
     examples = _vectors(snapshot, inside)
     if outside is not None:
         examples = np.concatenate([examples, outside])
@@ -71,6 +74,12 @@ def _by_examples(view: View, inside: list[int], outside: Vectors | None, marks: 
         raise Conflict(
             f"The lens {view.lens.name!r} has not described this query yet. Try again when it is ready."
         )
+    return examples
+
+
+def _by_examples(view: View, inside: list[int], outside: Vectors | None, marks: Verdicts) -> Scorer:
+    snapshot = view.snapshot()
+    examples = _examples(view, snapshot, inside, outside)
     relevant, irrelevant = _marked(snapshot, marks)
     distances = refine(snapshot.model.metric, examples, relevant, irrelevant, snapshot.background)
     if isinstance(distances, Relevance):
@@ -82,19 +91,35 @@ def _by_examples(view: View, inside: list[int], outside: Vectors | None, marks: 
     return Scorer(snapshot, measure, float(distances(examples).min()), inside)
 
 
-def _by_words(view: View, text: str, marks: Verdicts) -> Scorer:
-    if not knows_words(view.version):
-        name, wanted = view.lens.name, ",".join([*view.lens.descriptors, "siglip"])
-        advice = f"Give it one: likewise lens set {name} --descriptors {wanted}"
-        if "siglip" in view.lens.descriptors:
-            advice = "It has one once it is built, unless an earlier version is pinned or asked for"
-        raise Conflict(f"Words need the descriptor siglip, which the lens {name!r} lacks. {advice}")
+def _with_words(view: View, query: queries.Query, marks: Verdicts, backfill: Backfill) -> Scorer:
+    """Ranks the raw vectors of the lens's descriptor for words: by a text, or by examples and words."""
+    reader = _require_words(view)
     with view.database.statements() as connection:
-        model = view.snapshots.model(connection, WORDS_MODEL_ID)
-    snapshot = view.snapshots.of(WORDS_MODEL_ID, model, view.library.revision)
-    words, (relevant, irrelevant) = TEXT_TOWER.get()(text), _marked(snapshot, marks)
-    distances = refine_words(words, relevant, irrelevant, snapshot.background)
-    return Scorer(snapshot, Measure(distances, np.vstack([words, relevant]), is_plain=not marks), BEST_FIT)
+        model = view.snapshots.model(connection, WORDS_MODEL_IDS[reader])
+    snapshot = view.snapshots.of(WORDS_MODEL_IDS[reader], model, view.library.revision)
+    text, but, without = (TEXT_TOWERS[reader].get()(words) if words else None for words in query.words)
+    relevant, irrelevant = _marked(snapshot, marks)
+    if text is not None and without is None:
+        distances = refine_words(text, relevant, irrelevant, snapshot.background)
+        return Scorer(snapshot, Measure(distances, np.vstack([text, relevant]), is_plain=not marks), BEST_FIT)
+    examples = _vectors(snapshot, [])
+    if query.examples:
+        examples = _examples(view, snapshot, query.image_ids, _outside(view, model, query, backfill))
+    wish = Composition.of(examples, but if text is None else text, without, snapshot.background)
+    distances = refine_composition(wish, relevant, irrelevant, snapshot.background)
+    measure = Measure(distances, np.vstack([wish.seeds, relevant]), is_plain=False)
+    return Scorer(snapshot, measure, BEST_FIT, query.image_ids)
+
+
+def _require_words(view: View) -> str:
+    """Returns the descriptor with which the view's version reads words, or says how it gets one."""
+    if reader := words_descriptor(view.version.fingerprints):
+        return reader
+    name, wanted = view.lens.name, ",".join([*view.lens.descriptors, "siglip"])
+    advice = f"Give it one: likewise lens set {name} --descriptors {wanted}"
+    if words_descriptor(view.lens.descriptors):
+        advice = "It has one once it is built, unless an earlier version is pinned or asked for"
+    raise Conflict(f"Words need the descriptor siglip or siglip2, which the lens {name!r} lacks. {advice}")
 
 
 def _require_images(view: View, ids: Iterable[int]) -> None:

@@ -27,12 +27,23 @@ def refine_words(
         return lambda rows: as_distance((np.einsum("ij,j->i", rows, words) - ordinary) / FULL_FIT).astype(
             np.float32
         )
+    direction = _TRUST_BESIDE_MARKS * words / FULL_FIT
+    return corrected(lambda offsets: offsets @ direction, centre, relevant, irrelevant, background)
+
+
+def corrected(
+    fit: Callable[[Doubles], Doubles],
+    centre: Doubles,
+    relevant: Floats,
+    irrelevant: Floats,
+    background: Floats,
+) -> Callable[[Floats], Floats]:
+    """Correct by marks a prior `fit`, which rates vectors less the `centre`."""
     wanted = thinned(relevant, MAX_OF_A_KIND)
     marked = np.vstack([wanted, thinned(irrelevant, MAX_OF_A_KIND)])
-    space = Space.around(centre, np.ones(len(words)), marked, background)
-    direction = _TRUST_BESIDE_MARKS * words / (FULL_FIT * space.scale)
+    space = Space.around(centre, np.ones(len(centre)), marked, background)
 
-    def fit(points: Doubles) -> Doubles:
-        return points @ direction
+    def prior(points: Doubles) -> Doubles:
+        return fit(points / space.scale)
 
-    return regression(space, fit, marked, len(wanted), background)
+    return regression(space, prior, marked, len(wanted), background)

@@ -235,6 +235,8 @@ queries = _numbered(
     _required("public_id", sa.Text),  # what clients know as its `query_id`
     _required("expires_at", sa.DateTime, index=True),
     sa.Column("text", sa.Text, index=True),  # A query by words has no examples.
+    sa.Column("but", sa.Text),  # words for how the results should differ from the examples
+    sa.Column("without", sa.Text),  # words for what they should not show
     sa.UniqueConstraint("public_id", name="uq_queries_token"),
 )
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch_among, now
 from likewise.storage.db.tables import clicks, lenses, queries
-from likewise.storage.records.queries import LIFETIME
+from likewise.storage.records.queries import LIFETIME, WORD_COLUMNS
 
 MOST_KEPT = 1_000_000  # for each lens
 MOST_SHOWN = 1000
@@ -18,7 +18,7 @@ MOST_SHOWN = 1000
 _PAGE = 200
 _NEVER = datetime.fromisoformat("9999-01-01")
 _SELECT = sa.select(
-    clicks, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), queries.c.text
+    clicks, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), *WORD_COLUMNS
 ).select_from(clicks.join(lenses).outerjoin(queries))
 
 
@@ -49,6 +49,8 @@ class ClickRecord:
     lens: str
     query_public_id: str | None
     text: str | None
+    but: str | None
+    without: str | None
     revision: int
     clicks: Clicks
 

@@ -11,9 +11,10 @@ import sqlalchemy as sa
 from likewise.storage.db.base import chunks, now
 from likewise.storage.db.tables import feedback, lenses, marks, pairs, queries
 from likewise.storage.records import trash
+from likewise.storage.records.queries import WORD_COLUMNS
 
 _SELECT = sa.select(
-    feedback, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), queries.c.text
+    feedback, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), *WORD_COLUMNS
 ).select_from(feedback.join(lenses).outerjoin(queries))
 _MARKED = marks.c.relevant.is_not(None)
 # Undo, or the deletion of images, can leave a judgement without marks. It keeps its key and says nothing.
@@ -43,6 +44,8 @@ class Feedback:
     lens: str
     query_public_id: str | None
     text: str | None
+    but: str | None
+    without: str | None
     marks: Marks
 
 
@@ -157,11 +160,14 @@ def of_queries(
     return sorted(found, key=lambda one: (one.updated_at, one.id))
 
 
-def verdicts_on_text(tx: sa.Connection, lens_id: int, text: str) -> dict[int, bool]:
-    """Returns the last mark of each image in the lens's searches for these words."""
-    select = sa.select(marks.c.image_id, marks.c.relevant).select_from(marks.join(feedback).join(queries))
-    said = select.where(feedback.c.lens_id == lens_id, queries.c.text == text, _MARKED)
-    return {row.image_id: row.relevant for row in tx.execute(said.order_by(marks.c.revision))}
+def latest_verdicts(tx: sa.Connection, lens_id: int, query_ids: Sequence[int]) -> dict[int, bool]:
+    """Returns the last mark of each image in the lens's searches with these stored queries."""
+    select = sa.select(marks.c.revision, marks.c.image_id, marks.c.relevant).join_from(marks, feedback)
+    said = select.where(feedback.c.lens_id == lens_id, _MARKED)
+    rows = [
+        row for some in chunks(query_ids) for row in tx.execute(said.where(feedback.c.query_id.in_(some)))
+    ]
+    return {row.image_id: row.relevant for row in sorted(rows, key=lambda row: row.revision)}
 
 
 def count(tx: sa.Connection, lens_id: int | None) -> int:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,11 +20,23 @@ LONGEST_TEXT = 500
 
 _LONGEST_GAP = 100  # between ids, which failed transactions use up
 _UNUSED = sa.and_(*(~sa.exists().where(table.c.query_id == queries.c.id) for table in (feedback, clicks)))
-_BY_PUBLIC_ID = """SELECT q.id, q.text, e.id, e.image_id, v.fingerprint, v.data FROM queries q
-    LEFT JOIN examples e ON e.query_id = q.id
+_BY_PUBLIC_ID = """SELECT q.id, e.id, e.image_id, v.fingerprint, v.data, q.text, q.but, q.without
+    FROM queries q LEFT JOIN examples e ON e.query_id = q.id
     LEFT JOIN example_vectors v ON v.example_id = e.id AND v.fingerprint IN ({}) WHERE q.public_id = ?
     AND (q.expires_at >= ? OR EXISTS (SELECT 1 FROM feedback f WHERE f.query_id = q.id))
     ORDER BY e.id"""
+
+
+class Words(NamedTuple):
+    """A query's words. It has either a `text` or examples, and `but` only beside examples."""
+
+    text: str | None = None
+    but: str | None = None  # how the results should differ from the examples
+    without: str | None = None  # what they should not show
+
+
+NO_WORDS = Words()
+WORD_COLUMNS = tuple(queries.c[name] for name in Words._fields)
 
 
 @dataclass(frozen=True)
@@ -36,7 +49,7 @@ class Example:
 class Query:
     id: int
     public_id: str
-    text: str | None
+    words: Words
     examples: tuple[Example, ...]
     vectors: tuple[VectorRow, ...] = ()  # of the pictures from outside, as far as they were asked for
 
@@ -49,15 +62,15 @@ class Query:
 class Content:
     """What a query asks with. It is equal for queries that ask the same."""
 
-    text: str | None
+    words: Words
     image_ids: frozenset[int] = frozenset()
     pictures: frozenset[bytes] = frozenset()
 
 
-def create(tx: sa.Connection, text: str | None = None) -> tuple[int, str]:
+def create(tx: sa.Connection, words: Words = NO_WORDS) -> tuple[int, str]:
     """Creates a query, and returns its id and public_id. Expired queries make way for it."""
     public_id = secrets.token_hex(16)
-    insert = queries.insert().values(public_id=public_id, text=text, expires_at=now() + LIFETIME)
+    insert = queries.insert().values(public_id=public_id, expires_at=now() + LIFETIME, **words._asdict())
     query_id: int = tx.execute(insert.returning(queries.c.id)).scalar_one()
     too_old = query_id - MOST_KEPT
     for outdated in (queries.c.expires_at < now(), queries.c.id.between(too_old - _LONGEST_GAP, too_old)):
@@ -76,24 +89,23 @@ def by_public_id(tx: sa.Connection, public_id: str, fingerprints: Collection[str
     """Reads a query, and in the same round trip its examples' vectors with these `fingerprints`."""
     select = _BY_PUBLIC_ID.format(",".join("?" * len(fingerprints)) or "NULL")
     rows = fetch(tx, select, *fingerprints, public_id, now().isoformat(" ", "microseconds"))
-    parts = tuple(Example(*both) for both in dict.fromkeys(row[2:4] for row in rows if row[2]))
-    vectors = tuple((row[2], row[4], row[5]) for row in rows if row[4])
-    return (
-        Query(rows[0][0], public_id, rows[0][1], parts, vectors) if parts or (rows and rows[0][1]) else None
-    )
+    parts = tuple(Example(*both) for both in dict.fromkeys(row[1:3] for row in rows if row[1]))
+    vectors = tuple((row[1], row[3], row[4]) for row in rows if row[3])
+    words = Words(*rows[0][5:]) if rows else NO_WORDS
+    return Query(rows[0][0], public_id, words, parts, vectors) if parts or words.text else None
 
 
 def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:
     """Leaves out a query whose examples were all deleted."""
-    found = defaultdict[tuple[int, str, str | None], list[Example]](list)
-    facts = queries.c.id, queries.c.public_id, queries.c.text, examples.c.id, examples.c.image_id
-    select = sa.select(*facts).outerjoin(examples).order_by(examples.c.id)
+    found = defaultdict[tuple[int, str, Words], list[Example]](list)
+    facts = queries.c.id, queries.c.public_id, examples.c.id, examples.c.image_id, *WORD_COLUMNS
+    select = sa.select(*facts).outerjoin_from(queries, examples).order_by(examples.c.id)
     for some in chunks(sorted(set(ids))):
-        for query_id, public_id, text, example_id, image_id in tx.execute(
+        for query_id, public_id, example_id, image_id, *texts in tx.execute(
             select.where(queries.c.id.in_(some))
         ):
-            if text or example_id:
-                found[query_id, public_id, text] += [Example(example_id, image_id)] if example_id else []
+            if (words := Words(*texts)).text or example_id:
+                found[query_id, public_id, words] += [Example(example_id, image_id)] if example_id else []
     return {key[0]: Query(*key, tuple(parts)) for key, parts in found.items()}
 
 
@@ -102,26 +114,21 @@ def picture(tx: sa.Connection, example_id: int) -> bytes | None:
     return encoded
 
 
-def contents(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Content]:
-    return {
-        query.id: Content(
-            query.text,
-            frozenset(query.image_ids),
-            frozenset(picture(tx, one.id) or b"" for one in query.examples if not one.image_id),
-        )
-        for query in by_ids(tx, ids).values()
-    }
+def content_of(tx: sa.Connection, query: Query) -> Content:
+    outside = (picture(tx, one.id) or b"" for one in query.examples if not one.image_id)
+    return Content(query.words, frozenset(query.image_ids), frozenset(outside))
 
 
 def judged_with(tx: sa.Connection, content: Content) -> list[int]:
     """Lists the ids of the queries that have feedback and this content."""
-    judged = sa.select(feedback.c.query_id).distinct()
-    if content.text is not None:
-        return list(tx.scalars(judged.join(queries).where(queries.c.text == content.text)))
+    same_words = (column == words for column, words in zip(WORD_COLUMNS, content.words, strict=True))
+    judged = sa.select(feedback.c.query_id).distinct().join_from(feedback, queries).where(*same_words)
+    if content.words.text is not None:
+        return list(tx.scalars(judged))
     shares_an_example = (
         examples.c.image_id == min(content.image_ids)
         if content.image_ids
         else sa.func.length(examples.c.picture) == len(min(content.pictures))
     )
-    candidates = judged.join(examples, examples.c.query_id == feedback.c.query_id).where(shares_an_example)
-    return [query_id for query_id, other in contents(tx, tx.scalars(candidates)).items() if other == content]
+    candidates = judged.join_from(queries, examples).where(shares_an_example)
+    return [one.id for one in by_ids(tx, tx.scalars(candidates)).values() if content_of(tx, one) == content]

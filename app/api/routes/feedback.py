@@ -74,7 +74,7 @@ def withdraw_feedback(feedback_id: IdInPath, library: TheLibrary) -> None:
 
 @router.get("/marks")
 def read_marks(query: Annotated[schemas.MarkedQuery, Query()], library: TheLibrary) -> schemas.QueryMarks:
-    """The marks of all searches with these words or examples. Where they disagree, the latest counts."""
+    """The marks of all searches with these words and examples. Where they disagree, the latest counts."""
     return library.read_marks(query)
 
 

@@ -14,12 +14,14 @@ from likewise.app.api.routes.images import PICTURE, IfNoneMatch, cacheable
 from likewise.app.errors import InvalidRequest
 from likewise.app.lenses.lenses import DEFAULT_LENS
 from likewise.app.schemas import LensName, Token
+from likewise.storage.records.queries import LONGEST_TEXT
 
 router = APIRouter(tags=["search"])
 
 _EXAMPLES = {
     "by a library image": Example(value={"image_id": 12, "k": 20}),
     "by words": Example(value={"text": "a dog on a beach"}),
+    "like this, but red": Example(value={"image_id": 12, "but": "red", "without": "stripes"}),
     "by several examples": Example(value={"examples": [{"image_id": 12}, {"image_id": 31}]}),
     "the next page, refined by marks": Example(
         value={"image_id": 12, "relevant": [31, 7], "irrelevant": [44], "exclude": [31, 7, 44]}
@@ -35,9 +37,12 @@ class SearchForm(schemas.Filter):
     one_per_group: bool = Field(False, description=schemas.PER_GROUP_HELP)
     exact: bool = Field(False, description=schemas.EXACT_HELP)
     crop: str | None = Field(None, description="`left,top,right,bottom`, as shares from 0 to 1.")
+    but: str | None = Field(None, max_length=LONGEST_TEXT, description=schemas.BUT_HELP)
+    without: str | None = Field(None, max_length=LONGEST_TEXT, description=schemas.WITHOUT_HELP)
 
     def search(self) -> schemas.PictureSearch:
         options = self.model_dump(include={"k", "lens", "metric_version", "one_per_group", "exact"})
+        options |= {"but": self.but or None, "without": self.without or None}  # A form sends empty fields.
         return schemas.PictureSearch(picture=self.file.file, filter=self, crop=_crop(self.crop), **options)
 
 
@@ -49,7 +54,7 @@ async def search(
     # FastAPI's own way to a thread and to a dependency would add a fifth to the time.
     state = request.app.state
     search_json = state.library.search_json
-    if body.text is not None or body.examples or body.crop:
+    if any(body.words) or body.examples or body.crop:
         # These store their query, and must not hold up the other searches while they wait to.
         content = await run_in_threadpool(search_json, body)
     else:

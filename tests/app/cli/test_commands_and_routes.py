@@ -50,6 +50,12 @@ def test_commands_and_routes_agree(api, command, folder):
     assert entry.items() <= served.items()
 
 
+@pytest.mark.parametrize("flag", ["--but", "--without"])
+def test_words_beside_a_picture_need_a_lens_that_reads_them(command, folder, flag):
+    with pytest.raises(Conflict, match="Words need the descriptor siglip"):
+        command("search", folder / "2.png", flag, "red")
+
+
 def test_a_search_syncs_its_own_lens_alone(command, folder, library, monkeypatch):
     synced = []
     monkeypatch.setattr(type(library.views), "catch_up", lambda _, lens=None: synced.append(lens))

@@ -1,5 +1,6 @@
 """Clicks, the trash, ended sessions, refused files, caches about images, and plainer names of ids.
 
+Queries get words beside their examples.
 Stored images get local file dates, a natural order of names, and the folders of their copies.
 """
 
@@ -65,6 +66,8 @@ def upgrade() -> None:
     renamed = {"library": "library_id", "metrics": "model_id", "indexes": "model_id", "queries": "public_id"}
     for table, name in renamed.items():
         op.alter_column(table, "token", new_column_name=name)
+    for words in ("but", "without"):
+        op.add_column("queries", sa.Column(words, sa.Text()))
     _date_in_local_time()
     _note_file_dates()
     _add_clicks()

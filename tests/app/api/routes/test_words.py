@@ -4,13 +4,14 @@ import threading
 import pytest
 
 from likewise.features.descriptors.neural.lazy import Lazy
-from likewise.features.descriptors.neural.siglip import TEXT_TOWER
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import NEURAL
 from likewise.features.errors import ModelUnavailable
 from tests.models import require_model
 from tests.pictures import picture, pictures
 
 CATS, CUPS, ROCKETS = [1, 2], [3, 4], [5, 6]
+TEXT_TOWER = TEXT_TOWERS["siglip"]
 
 
 @pytest.fixture
@@ -33,7 +34,11 @@ def test_words_find_their_pictures_and_are_a_query_like_any_other(api, with_word
     assert sorted(hit["id"] for hit in found["items"][:2]) == CATS
     assert 1 >= found["items"][0]["closeness"] > found["items"][-1]["closeness"] == 0
     query = found["query_id"]
-    assert api.get(f"/queries/{query}") == {"query_id": query, "text": "a cat", "examples": []}
+    assert api.get(f"/queries/{query}") == {
+        "query_id": query,
+        "text": "a cat",
+        "examples": [],
+    } | dict.fromkeys(["but", "without"])
     assert api.search(query_id=query, exclude=[1], k=1) == [2]
     assert sorted(api.search(text="a cup of coffee", k=2)) == CUPS
     assert sorted(api.search(text="a cat", filter={"folder": "rocket"})) == ROCKETS
@@ -45,7 +50,7 @@ def test_words_find_their_pictures_and_are_a_query_like_any_other(api, with_word
     for body in ({"query_id": query, "crop": crop}, {"examples": [{"query_id": query}, {"image_id": 2}]}):
         assert api.refusal("POST", "/search", json=body) == (
             422,
-            "A query by words can be neither cropped nor joined with examples.",
+            "A query by words has no examples to crop, or to join with others or with more words.",
         )
 
 
@@ -70,6 +75,37 @@ def test_marks_on_words_are_remembered_teach_the_lens_and_travel(api, library, w
     assert sorted(api.search(text="a cat", k=2)) == ROCKETS
 
 
+@pytest.mark.on_both_stores
+def test_words_change_a_search_by_example_and_its_marks_are_remembered(api, with_words, photos):
+    assert api.search(image_id=1, k=1) == [2]
+    found = api.post("/search", image_id=1, but=" A  Rocket", exclude=[2])
+    assert found["items"][0]["id"] in ROCKETS and len(found["items"]) == 4
+    query = api.get(f"/queries/{found['query_id']}")
+    assert (query["text"], query["but"], query["examples"]) == (None, "a rocket", [{"image_id": 1}])
+    assert api.search(query_id=found["query_id"], but="a cup of coffee", exclude=[2])[0] in CUPS
+    assert api.search(examples=[{"query_id": found["query_id"]}], k=1) == [2]
+    uploaded = api.search_by(photos["cat/cat-gold-1.jpg"], but="a cup of coffee", without="a cat", k=2)
+    assert sorted(hit["id"] for hit in uploaded["items"]) == CUPS
+    assert sorted(api.search(text="a cat and a rocket", without="a cat", k=2)) == ROCKETS
+    assert sorted(api.search(text="a cat and a rocket", without="a rocket", k=2)) == CATS
+
+    asked = {"image_id": 1, "but": "a rocket"}
+    api.call("PATCH", "/marks", params=asked, json={"relevant": CUPS, "irrelevant": ROCKETS})
+    assert sorted(api.search(**asked, exclude=[2], k=2)) == CUPS
+    assert api.search(**asked, exclude=[2], metric_version=0)[0] in ROCKETS
+    assert sorted(api.search(text="a rocket", k=2)) == ROCKETS
+
+
+def test_siglip2_reads_other_languages(api, library, photos):
+    require_model("siglip2")
+    api.upload(photos)
+    api.put_lens("default", descriptors=["siglip2"])
+    library.jobs.finish()
+    assert api.get("/lenses/default")["searches_words"]
+    for words, expected in (("Кошка", CATS), ("eine Tasse Kaffee", CUPS), ("火箭", ROCKETS)):
+        assert sorted(api.search(text=words, k=2)) == expected
+
+
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
@@ -78,6 +114,12 @@ def test_marks_on_words_are_remembered_teach_the_lens_and_travel(api, library, w
         ({"text": " ?! "}, 422, "no words"),
         ({"text": "a" * 501}, 422, "500"),
         ({"text": "a cat", "image_id": 1}, 422, "exactly one"),
+        ({"text": "red", "image_id": 1}, 422, "go in `but`"),
+        ({"image_id": 1, "but": "red"}, 409, "Words need the descriptor siglip"),
+        ({"image_id": 1, "without": "?"}, 422, "`without` has no words"),
+        ({"image_id": 9, "but": "red"}, 404, "no image with id 9"),
+        ({"text": "a cat", "but": "red"}, 422, "`but` needs examples"),
+        ({"without": "people"}, 422, "exactly one"),
         ({"text": "a cat", "lens": "absent"}, 404, "no lens"),
     ],
 )
