@@ -9,6 +9,7 @@ import { isReadOnly } from "../parts/sign_in.js";
 import { currentLens, knownLenses, onLensChange, refreshLenses } from "./current.js";
 
 const DESCRIPTOR = "siglip";
+const readsWords = (descriptor) => [DESCRIPTOR, "siglip2"].includes(descriptor);
 const PROGRESS_MS = 700;
 const COST =
   "Adding that downloads a model of about 800 MB once, and reads every picture again, which can take hours in a large library. " +
@@ -33,10 +34,11 @@ function progressOf(jobId, signal) {
 function changeButton(label, problem, withWords = true) {
   const onclick = oneAtATime()(async () => {
     const { name, descriptors } = currentLens();
-    const others = descriptors.filter((descriptor) => descriptor !== DESCRIPTOR);
+    const others = descriptors.filter((descriptor) => !readsWords(descriptor));
+    const wanted = descriptors.some(readsWords) ? descriptors : [...descriptors, DESCRIPTOR];
     problem.textContent = "";
     try {
-      await call("PUT", lensPath(name), { descriptors: withWords ? [...descriptors, DESCRIPTOR] : others });
+      await call("PUT", lensPath(name), { descriptors: withWords ? wanted : others });
       await refreshLenses();
     } catch (error) {
       problem.textContent = `The lens cannot be changed. ${error.message}`;
@@ -47,7 +49,7 @@ function changeButton(label, problem, withWords = true) {
 
 function stateOf(lens, problem, signal) {
   const cannot = `The lens “${lens.name}” cannot search by words yet`;
-  if (!lens.descriptors.includes(DESCRIPTOR)) {
+  if (!lens.descriptors.some(readsWords)) {
     const text = isReadOnly() ? "Someone who may change this library can add that." : COST;
     return emptyState(cannot, text, changeButton("Add words to this lens", problem));
   }
@@ -57,7 +59,7 @@ function stateOf(lens, problem, signal) {
   }
   if (lens.error) {
     problem.textContent = lens.error;
-    const giveUp = lens.descriptors.length > 1 && changeButton("Do without words", problem, false);
+    const giveUp = !lens.descriptors.every(readsWords) && changeButton("Do without words", problem, false);
     return emptyState("Adding words failed", "Your pictures and marks are kept.", changeButton("Try again", problem), giveUp);
   }
   if (lens.pinned) {
@@ -67,8 +69,8 @@ function stateOf(lens, problem, signal) {
   return emptyState("Nothing to search yet", "Add some pictures first.", h("a", { class: "button", href: link("library") }, "Go to the library"));
 }
 
-/** Draws the view anew as soon as the lens can search by words. */
-export function offerWords(root, text, signal) {
+/** Draws the view anew as soon as the lens can search by words. `asked` is the query as a phrase. */
+export function offerWords(root, asked, signal) {
   const [state, others] = [h("div", { tabindex: -1 }), h("div", { class: "row centre" })];
   const problem = h("p", { class: "problem", role: "alert" });
   const announcer = h("p", { class: "unseen", role: "status" });
@@ -90,5 +92,5 @@ export function offerWords(root, text, signal) {
   }
   onLensChange(draw, signal);
   draw();
-  show(root, h("h1", {}, `Search for “${text}”`), h("div", { class: "stack offer" }, state, problem, others, announcer));
+  show(root, h("h1", {}, `Search for ${asked}`), h("div", { class: "stack offer" }, state, problem, others, announcer));
 }

@@ -6,7 +6,7 @@ import { notify } from "../core/notices.js";
 import { here, link } from "../core/router.js";
 import { filterIn } from "../parts/filters.js";
 import { onlyIn } from "../search/compare.js";
-import { addressOf, examplesIn, inRequest, wordsOf } from "../search/query.js";
+import { addressOf, examplesIn, inRequest, modifiersIn, usesWords } from "../search/query.js";
 import { currentLens, onLearned } from "./current.js";
 
 const MOST_SHOWN = 3;
@@ -23,7 +23,7 @@ export function announceLearning() {
     const { view, parameters } = here();
     if (view === "compare") return;
     const [examples, filter] = [["search", "teach"].includes(view) ? examplesIn(parameters) : [], filterIn(parameters)];
-    const hasQuery = examples.length > 0 && !wordsOf(examples);
+    const hasQuery = examples.length > 0 && !usesWords(examples, modifiersIn(parameters));
     const more = view !== "lens" && h("a", { href: hasQuery ? link("compare", addressOf(examples, filter)) : link("lens") }, "See how");
     const notice = notify("The lens has learned from your marks.", more, 15);
     const pictures = hasQuery && (await changeFor(examples, filter, earlierVersion).catch(() => null));

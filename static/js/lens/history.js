@@ -9,8 +9,9 @@ import { ask } from "../parts/dialogs.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { openViewer } from "../parts/viewer.js";
+import { phraseOf, queryInWords } from "../search/modifiers.js";
 import { flush, save } from "../search/outbox.js";
-import { markedQuery, searchLink } from "../search/query.js";
+import { markedQuery, modifiersOf, searchLink } from "../search/query.js";
 import { verdictButtons } from "../search/verdicts.js";
 import { onLensChange } from "./current.js";
 
@@ -18,6 +19,7 @@ const PAGE = 10;
 const FIRST_SHOWN = 12;
 
 const examplesOf = ({ text, image_id, query_id }) => [text ? { text } : (image_id ?? query_id)];
+const linkOf = (entry) => searchLink(examplesOf(entry), modifiersOf(entry));
 
 /** Opens the viewer on an entry's marked pictures, with the buttons that correct them. */
 async function enlarge(entry, id) {
@@ -26,7 +28,7 @@ async function enlarge(entry, id) {
   if (!images.some((image) => image.id === id)) throw new Error("This picture has been deleted.");
   const correct = (image) => (verdict) => {
     verdicts.set(image.id, verdict);
-    save(markedQuery(entry.lens, examplesOf(entry)), [[image.id, verdict]]);
+    save(markedQuery(entry.lens, examplesOf(entry), modifiersOf(entry)), [[image.id, verdict]]);
   };
   const buttons = (image) => !isReadOnly() && verdictButtons(image.name, () => verdicts.get(image.id), correct(image));
   const last = await openViewer((n) => images[n], images.length, images.findIndex((image) => image.id === id), undefined, buttons);
@@ -53,7 +55,7 @@ function marked(entry, word, picture, unfolded) {
 function queryOf(entry) {
   if (entry.text) return h("span", { class: "small-query" }, icon("search"));
   const source = entry.image_id ? imageUrl(entry.image_id) : exampleUrl(entry.query_id);
-  return h("a", { href: searchLink(examplesOf(entry)) }, h("img", { class: "small-query", src: source, alt: "Search with this query again", loading: "lazy" }));
+  return h("a", { href: linkOf(entry) }, h("img", { class: "small-query", src: source, alt: "Search with this query again", loading: "lazy" }));
 }
 
 function entryOf(entry, list, unfolded) {
@@ -67,7 +69,8 @@ function entryOf(entry, list, unfolded) {
     });
     if (removed) list.focus({ preventScroll: true });
   });
-  const words = entry.text && h("a", { class: "asked", href: searchLink(examplesOf(entry)) }, `“${entry.text}”`);
+  const asked = entry.text ? queryInWords(entry.text, entry) : phraseOf(entry);
+  const words = asked && h("a", { class: "asked", href: linkOf(entry) }, asked);
   return h(
     "li",
     {},

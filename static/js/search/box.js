@@ -4,9 +4,7 @@ import { h } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { here } from "../core/router.js";
 import { icon } from "../parts/icons.js";
-import { searchWith } from "./query.js";
-
-const LONGEST_TEXT = 500;
+import { hasWords, LONGEST_TEXT, searchWith } from "./query.js";
 
 export function searchBox() {
   const leave = () => document.getElementById("view").focus({ preventScroll: true });
@@ -24,7 +22,7 @@ export function searchBox() {
   });
   const onsubmit = (event) => {
     event.preventDefault();
-    if (!/[\p{L}\p{N}]/u.test(input.value)) {
+    if (!hasWords(input.value)) {
       input.setCustomValidity("Type what the picture shows, such as “a dog on a beach”.");
       return void input.reportValidity();
     }

@@ -11,9 +11,9 @@ export class Marks extends EventTarget {
   #turn = 0;
   #loading;
 
-  constructor(lens, examples, signal) {
+  constructor(lens, examples, modifiers, signal) {
     super();
-    this.#query = markedQuery(lens, examples);
+    this.#query = markedQuery(lens, examples, modifiers);
     // The user asked for nothing here, and the heartbeat tells of an outage.
     const follow = () => document.hidden || this.load().catch(() => {});
     for (const topic of ["marks", "images", "reconnect"]) onChange(topic, follow, signal);

@@ -1,6 +1,6 @@
 /**
  * A query is a list of examples: a number is a library image, and a string an outside picture or a crop.
- * Words are `{text}`, and always alone in their list.
+ * Words are `{text}`, and always alone in their list. Beside the list, a query may have modifiers: `{but, without}`.
  */
 
 import { exampleUrl, imageUrl, post, postForm } from "../core/api.js";
@@ -11,6 +11,7 @@ import { currentLens } from "../lens/current.js";
 import { filterIn } from "../parts/filters.js";
 
 export const MOST_EXAMPLES = 50;
+export const LONGEST_TEXT = 500;
 
 // The server keeps only a small copy of an outside picture; a crop is sharper from the file itself.
 const files = new Map();
@@ -25,6 +26,18 @@ export function examplesIn(parameters) {
   return text ? [{ text }] : [...parameters.getAll("image").map(Number), ...parameters.getAll("query")];
 }
 
+/** Those that an address or a judgement has. Only examples take a `but`. */
+export function modifiersOf({ text, but, without }) {
+  return Object.fromEntries(Object.entries({ but: !text && but, without }).filter(([, words]) => words));
+}
+
+export const modifiersIn = (parameters) => modifiersOf(Object.fromEntries(parameters));
+
+/** Whether the query needs a lens that searches by words. */
+export const usesWords = (examples, modifiers) => Boolean(wordsOf(examples) || modifiers.but || modifiers.without);
+
+export const hasWords = (text) => /[\p{L}\p{N}]/u.test(text);
+
 export const addressOf = (examples, filter = {}) => ({
   image: examples.filter(isImage),
   query: examples.filter((example) => typeof example === "string"),
@@ -37,10 +50,11 @@ export const searchLink = (examples, filter) => link("search", addressOf(example
 
 export const searchWith = (examples, extra) => go("search", { ...addressOf([...new Set(examples)], filterIn(here().parameters)), ...extra });
 
-/** The query as `/marks` takes it. The same words or examples give the same parameters. */
-export function markedQuery(lens, examples) {
+/** The query as `/marks` takes it. The same words and examples give the same parameters. */
+export function markedQuery(lens, examples, { but, without }) {
   const { image, query, text } = addressOf([...new Set(examples)].sort());
-  return { lens, image_id: image, query_id: query, text: text?.toLowerCase().trim().replace(/\s+/g, " ") };
+  const plain = (words) => words?.toLowerCase().trim().replace(/\s+/g, " ");
+  return { lens, image_id: image, query_id: query, text: plain(text), but: plain(but), without: plain(without) };
 }
 
 export const named = (example) => (isImage(example) ? { image_id: example } : { query_id: example });

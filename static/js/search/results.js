@@ -18,7 +18,7 @@ export function markingGrid(session, picturesOf, attributes, areResults) {
   let hits = [];
   let tiles = new Map();
   let current = 0;
-  const scale = `100% is ${session.text ? "a perfect fit to the words" : "the same picture"}, 0% no closer than a random picture`;
+  const scale = `100% is ${session.usesWords ? "a perfect fit to the words" : "the same picture"}, 0% no closer than a random picture`;
   const use = (id, chosen) => (areResults ? session.click(id, chosen) : session.keep());
   const buttonsOf = (hit) => verdictButtons(hit.name, () => session.marks.of(hit.id), (verdict) => session.mark([hit.id], verdict));
 

@@ -1,4 +1,4 @@
-/** Searching by example or by words. */
+/** Searching by example, by words, or by both. */
 
 import { h, show } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
@@ -10,7 +10,8 @@ import { filterControls, filterIn } from "../parts/filters.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { askForCrop } from "./cropper.js";
 import { keyHint, layOut, marking } from "./marking.js";
-import { addressOf, examplesIn, pickExample, pictureOf, wordsOf } from "./query.js";
+import { modifierForm, phraseOf, queryInWords } from "./modifiers.js";
+import { addressOf, examplesIn, modifiersIn, pickExample, pictureOf, usesWords, wordsOf } from "./query.js";
 import { Session } from "./session.js";
 
 function exampleTiles(session) {
@@ -31,13 +32,14 @@ function exampleTiles(session) {
 export async function searchView(root, parameters, signal) {
   const examples = examplesIn(parameters);
   if (!examples.length) return go("library", {}, { replace: true });
-  const text = wordsOf(examples);
-  if (text && !currentLens().searches_words) return offerWords(root, text, signal);
+  const [text, modifiers] = [wordsOf(examples), modifiersIn(parameters)];
+  const words = usesWords(examples, modifiers) && queryInWords(text, modifiers);
+  if (words && !currentLens().searches_words) return offerWords(root, words, signal);
   // The first search by words waits some seconds for the server to load its model.
-  if (text) show(root, h("p", { class: "quiet waiting", role: "status" }, `Searching for “${text}”…`));
-  const session = new Session(currentLens().name, examples, filterIn(parameters), signal);
+  if (words) show(root, h("p", { class: "quiet waiting", role: "status" }, `Searching for ${words}…`));
+  const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal);
   const [filters] = await Promise.all([filterControls(parameters, signal), session.start()]);
-  const address = addressOf(examples, session.filter);
+  const address = addressOf(examples, { ...modifiers, ...session.filter });
   const { controls, extras, results } = await marking(session, signal);
   const add = reported(async () => {
     const example = await pickExample();
@@ -46,10 +48,10 @@ export async function searchView(root, parameters, signal) {
   const another = !text && h("button", { onclick: add }, icon("plus"), h("span", {}, h("span", { class: "wide" }, "Add an "), "example"));
   const compare = h("a", { class: "button", href: link("compare", address) }, "Before and after", keyHint("B"));
   layOut(root, {
-    query: text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session),
+    query: [text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session), currentLens().searches_words && modifierForm(session)],
     controls,
     extras,
-    toolbar: [h("div", { class: "titles" }, h("h1", {}, text ? "Pictures that fit the words" : "Similar pictures")), filters, another, compare],
+    toolbar: [h("div", { class: "titles" }, h("h1", {}, text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", "))), filters, another, compare],
     results,
   });
   shortcuts({ b: () => go("compare", address) }, signal);
