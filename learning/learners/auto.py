@@ -19,6 +19,7 @@ from likewise.learning.constraints.pairs import signed_marks, similar_links
 from likewise.learning.constraints.reading import CHOSEN_WEIGHT
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Estimate, Learner, Outcome, Progress, part_of
+from likewise.learning.learners.blend import coverage_of
 from likewise.learning.learners.structure import with_structure
 from likewise.learning.learners.validation import Fold, Folds, Scores, folds_of
 from likewise.learning.metric.metric import Metric
@@ -29,6 +30,7 @@ UNRELIABLE_NOISE = 0.6  # about one wrong mark in five
 _CLEAR_LEAD = 2.0  # in standard errors
 _LEAST_SIGNAL = 0.55  # how often a right result must be able to come before a wrong one
 _MOST_LOST_TO_RANDOM = 0.1
+_NEARLY_ALL = 0.8  # of the library
 _TAUGHT_WEIGHT = 0.25  # Most of a library's topics are never taught.
 # In a larger library the blend takes most of an adaptation's time, so it too must clearly do better.
 _LARGE_LIBRARY = 100_000
@@ -113,6 +115,12 @@ class AutoLearner:
             note = f"Nothing was learned, because the {reason}."
             return Outcome(base, NO_LEARNING, note, _estimate(trials, UNLEARNED))
         chosen = choose(trials, evidence.recipe_in_use, evidence.library_size)
+        safety = "and no test showed harm to other searches"
+        if chosen is UNLEARNED and is_reliable and coverage_of(grouping, evidence) >= _NEARLY_ALL:
+            # Harm to topics that nobody taught is no reason to refuse, where the library has hardly any.
+            taught = {candidate: Trial(trial.taught) for candidate, trial in trials.items()}
+            chosen = choose(taught, evidence.recipe_in_use, evidence.library_size)
+            safety = "which cover most of the library; new kinds of picture may need marks of their own"
         if chosen is UNLEARNED:
             note = "Nothing learned so far would improve searches, so mark some more that go wrong."
             return Outcome(base, NO_LEARNING, note, _estimate(trials, UNLEARNED))
@@ -125,7 +133,7 @@ class AutoLearner:
         # The blend has the library's structure in it. The others would lose what it gave version 0.
         is_bare = chosen is not BLEND and outcome.metric.is_euclidean
         metric = with_structure(outcome.metric, evidence) if is_bare else outcome.metric
-        return Outcome(metric, outcome.recipe, _learned(evidence), _estimate(trials, chosen))
+        return Outcome(metric, outcome.recipe, f"{_learned(evidence)}, {safety}.", _estimate(trials, chosen))
 
     def _trials(
         self, base: Metric, evidence: Evidence, folds: Folds, progress: Progress
@@ -248,7 +256,7 @@ def _learned(evidence: Evidence) -> str:
         (len(evidence.pairs), "pair", "s"),
     )
     sources = [f"{count:,} {noun}{plural * (count > 1)}" for count, noun, plural in counts if count]
-    return f"It has learned from {' and '.join(sources)}, and no test showed harm to other searches."
+    return f"It has learned from {' and '.join(sources)}"
 
 
 def _estimate(trials: Mapping[Candidate, Trial], chosen: Candidate) -> Estimate:

@@ -86,8 +86,7 @@ class BlendLearner:
         directions, offset = smooth_directions(space, heed * space.within, dimensions, ridge)
         progress(0.7)
 
-        is_covered = np.bincount(grouping.groups)[grouping.groups] >= _LEAST_GROUP
-        coverage = (is_covered & evidence.in_library).sum() / max(evidence.library_size, 1)
+        coverage = coverage_of(grouping, evidence)
         fraction = float(np.interp(coverage, *_FRACTION_BY_COVERAGE))
         fraction *= float(np.interp(grouping.noise, *_FRACTION_BY_NOISE))
         parts: tuple[Part, ...] = (Part(len(offset), (1 - fraction) ** 0.5),)
@@ -108,6 +107,12 @@ class BlendLearner:
         groups = (np.bincount(grouping.groups) > 1).sum()
         note = f"The feedback has {len(links.ends):,} similar pairs, and its marks form {groups:,} groups."
         return Outcome(Metric((*base.stages, sphere, stage, shortening)), "blend", note)
+
+
+def coverage_of(grouping: Grouping, evidence: Evidence) -> float:
+    """Computes the fraction of the library that lies in groups which are more than fragments."""
+    is_covered = np.bincount(grouping.groups)[grouping.groups] >= _LEAST_GROUP
+    return float((is_covered & evidence.in_library).sum() / max(evidence.library_size, 1))
 
 
 def membership_directions(space: KernelSpace, grouping: Grouping, marks: Marks) -> Floats:
