@@ -43,7 +43,7 @@ def second_tab(page, path=None):
 def hold(page, pattern):
     """Keeps the next such request waiting, as a slow server does. Returns what lets it go."""
     held = []
-    page.route(pattern, lambda route: held.append(route), times=1)  # noqa: PLW0108
+    page.route(pattern, lambda route: held.append(route), times=1)
     return lambda: held.pop().continue_()
 
 

@@ -36,7 +36,7 @@ def read_thumbnail(
 
 @router.get("/images/{image_id}/preview", response_class=Response, responses=PICTURE)
 def read_preview(image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None) -> Response:
-    """As the thumbnail, at up to 1,600 pixels, or more for a panorama. Without the original, the thumbnail."""
+    """As the thumbnail, at 1,600 pixels or, for a panorama, more. Without the original, the thumbnail."""
     return cacheable(library.read_preview(image_id, if_none_match), if_none_match)
 
 
