@@ -1,5 +1,5 @@
 import importlib
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -77,16 +77,28 @@ def library_settings(request, tmp_path):
 
 
 @pytest.fixture
-def library(library_settings, decoders, monkeypatch):
+def opening(decoders, monkeypatch):
+    """Opens a library's services with the shared decoders."""
+
+    @contextmanager
+    def open_with(settings):
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                analysis, "Decoders", lambda _: SimpleNamespace(decode=decoders.decode, close=lambda: None)
+            )
+            with open_services(settings) as opened:
+                patch.undo()
+                yield opened
+
+    return open_with
+
+
+@pytest.fixture
+def library(library_settings, opening, monkeypatch):
     """An empty library whose jobs run only when a test says `library.jobs.finish()`."""
     monkeypatch.setattr(scheduling, "_DEBOUNCE", timedelta(0))
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            analysis, "Decoders", lambda _: SimpleNamespace(decode=decoders.decode, close=lambda: None)
-        )
-        with open_services(library_settings) as opened:
-            patch.undo()
-            yield opened
+    with opening(library_settings) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -1,9 +1,13 @@
 import shutil
 from contextlib import contextmanager
 
+import httpx
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
+from likewise.app.library import Library
+from likewise.app.settings import Settings
+from tests.client import Client
 from tests.servers import run_likewise, serving
 
 expect.set_options(timeout=60_000)
@@ -73,18 +77,42 @@ def demo_copy(demo_library, tmp_path):
 def serving_pages(browser, *arguments, **environment):
     """Closes the pages first, which would otherwise log their lost connection as errors."""
     with serving(*arguments, **environment) as server:
-        yield server
-        for context in browser.contexts:
-            context.close()
+        try:
+            yield server
+        finally:
+            for context in browser.contexts:
+                context.close()
 
 
 @pytest.fixture
-def demo(browser, demo_copy):
-    with serving_pages(browser, "--data", demo_copy) as server:
+def serving_here(browser, server, opening):
+    """Serves a library from this process, since starting another takes longer than most tests."""
+    app, url = server
+
+    @contextmanager
+    def serve(data):
+        with (
+            opening(Settings(data, decoders=1)) as services,
+            httpx.Client(base_url=url, timeout=120, trust_env=False) as http,
+        ):
+            app.state.library = Library(services)
+            app.state.library.start_jobs()
+            client = Client(http)
+            client.url = url
+            yield client
+            for context in browser.contexts:
+                context.close()
+
+    return serve
+
+
+@pytest.fixture
+def demo(serving_here, demo_copy):
+    with serving_here(demo_copy) as server:
         yield server
 
 
 @pytest.fixture
-def empty(browser, tmp_path):
-    with serving_pages(browser, "--data", tmp_path / "empty-library") as server:
+def empty(serving_here, tmp_path):
+    with serving_here(tmp_path / "empty-library") as server:
         yield server

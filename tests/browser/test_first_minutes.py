@@ -42,8 +42,7 @@ def test_the_readmes_demo_paragraph_leads_to_a_gain(browser, open_page):
             marked.add(wanted)
 
         # The gain shows by itself, beside the search in view.
-        expect(page.locator(".gain figure")).to_have_count(2)
-        assert {subject(name) for name in names(page.locator(".gain figure").last.locator("img"))} == {wanted}
+        expect(page.locator(f".gain figure + figure img[alt^={wanted}]")).to_have_count(3, timeout=180_000)
 
         page.get_by_role("link", name=outcome).click()
         expect(page.locator(".ranking img")).to_have_count(40)

@@ -1,10 +1,18 @@
+import pytest
 from playwright.sync_api import expect
 
+from tests.browser.conftest import serving_pages
 from tests.browser.steps import after_search, hold, mark, results, saved
 from tests.pictures import pictures
 from tests.servers import serving
 
 SERVER_IS_DOWN = ["ERR_CONNECTION"]
+
+
+@pytest.fixture
+def stoppable(browser, demo_copy):
+    with serving_pages(browser, "--data", demo_copy) as server:
+        yield server
 
 
 def stop(server):
@@ -21,10 +29,10 @@ def test_marks_survive_leaving_the_page_at_once(open_page, demo):
     saved(demo, [(1, 0)])
 
 
-def test_marks_made_while_the_server_is_down_are_announced_and_sent_later(open_page, demo, demo_copy):
-    page = open_page(demo, "#/search?image=1", tolerate=SERVER_IS_DOWN)
+def test_marks_made_while_the_server_is_down_are_announced_and_sent_later(open_page, stoppable, demo_copy):
+    page = open_page(stoppable, "#/search?image=1", tolerate=SERVER_IS_DOWN)
     results(page)
-    port = stop(demo)
+    port = stop(stoppable)
     mark(page, 0, "Right")
     mark(page, 1, "Wrong")
     expect(page.locator("#problems")).to_contain_text("not saved yet. The server cannot be reached.")
@@ -35,10 +43,10 @@ def test_marks_made_while_the_server_is_down_are_announced_and_sent_later(open_p
         page.goto("about:blank")
 
 
-def test_marks_never_reach_another_library_at_the_same_address(open_page, demo, tmp_path):
-    page = open_page(demo, "#/search?image=1", tolerate=[*SERVER_IS_DOWN, "409"])
+def test_marks_never_reach_another_library_at_the_same_address(open_page, stoppable, tmp_path):
+    page = open_page(stoppable, "#/search?image=1", tolerate=[*SERVER_IS_DOWN, "409"])
     results(page)
-    with serving("--data", tmp_path / "other", "--port", stop(demo)) as other:
+    with serving("--data", tmp_path / "other", "--port", stop(stoppable)) as other:
         other.upload(pictures(40))
         mark(page, 0, "Right")
         expect(page.locator("#problems")).to_contain_text("another library")
@@ -62,11 +70,11 @@ def test_a_picture_deleted_meanwhile_does_not_cost_the_other_marks(open_page, de
     expect(page.locator(".tally")).to_contain_text("0 right, 19 wrong")
 
 
-def test_when_the_server_is_back_the_notice_goes_and_blank_tiles_load(open_page, demo, demo_copy):
-    page = open_page(demo, tolerate=SERVER_IS_DOWN)
+def test_when_the_server_is_back_the_notice_goes_and_blank_tiles_load(open_page, stoppable, demo_copy):
+    page = open_page(stoppable, tolerate=SERVER_IS_DOWN)
     blank = "() => [...document.querySelectorAll('main img')].some((i) => i.complete && !i.naturalWidth)"
     expect(page.locator(".virtual img").first).to_be_visible()
-    port = stop(demo)
+    port = stop(stoppable)
     page.mouse.wheel(0, 1500)
     page.wait_for_function(blank)
     expect(page.locator("#problems")).to_contain_text("The server cannot be reached.")

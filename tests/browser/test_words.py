@@ -62,7 +62,7 @@ def test_a_lens_without_words_is_given_them_and_then_answers(open_page, dozen):
     expect(page.get_by_text("800 MB")).to_be_visible()
     page.get_by_role("button", name="Add words to this lens").click()
     expect(page.get_by_role("progressbar", name="Pictures read")).to_be_visible()
-    expect(page.locator(".results")).to_be_visible()
+    expect(page.locator(".results")).to_be_visible(timeout=300_000)  # two models load
     assert subjects(results(page, ALL)[:EACH]) == {"rocket"}
     assert dozen.get("/lenses/plain")["descriptors"] == ["ccv", "siglip"]
     assert serious_violations(page) == []
