@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     SkipValidation,
     StringConstraints,
+    WithJsonSchema,
     model_validator,
 )
 
@@ -68,6 +69,8 @@ Encoding = Annotated[
         description="Needed if the file is not in UTF-8, UTF-16, UTF-32 or Windows-1252.",
     ),
 ]
+# Without a zone, it is no `date-time` of JSON Schema.
+LocalTime = Annotated[datetime, WithJsonSchema({"type": "string", "examples": ["2024-06-07T08:09:10"]})]
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=UTC))]
 ThumbnailPath = Annotated[
     str,
@@ -174,8 +177,8 @@ class Image(CatalogueFields):
     thumbnail: ThumbnailPath
     tags: list[str] = Field(examples=[["summer"]])
     added_at: Moment
-    taken_at: datetime | None = Field(description="From EXIF, in the camera's own time.")
-    date: datetime = Field(description="What filters and `sort=date` go by. Local time, without a zone.")
+    taken_at: LocalTime | None = Field(description="From EXIF, in the camera's own time.")
+    date: LocalTime = Field(description="What filters and `sort=date` go by. Local time, without a zone.")
     date_source: DateSource = Field(description="Whether that is when it was taken, modified or uploaded.")
     missing: bool = Field(description="The last import did not find its file. It stays searchable.")
 

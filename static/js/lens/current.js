@@ -21,8 +21,8 @@ export const currentLens = () => lensNamed(wantedName()) ?? lensNamed("default")
 
 export const onLensChange = (listener, signal) => events.addEventListener("change", listener, { signal });
 
-/** The listener gets the version that was in use before, when the current lens has learned a new one. */
-export const onLearned = (listener) => events.addEventListener("learned", ({ detail }) => listener(detail));
+/** Calls the listener when the current lens has learned a new version. */
+export const onLearned = (listener) => events.addEventListener("learned", listener);
 
 export async function refreshLenses() {
   const request = (latestRequest = get("/lenses"));
@@ -36,7 +36,7 @@ export async function refreshLenses() {
     if (before && !now) return void redraw();
     events.dispatchEvent(new Event("change"));
     const hasLearned = before && now.metric_version > before.metric_version && !before.pinned && !now.pinned;
-    if (hasLearned) events.dispatchEvent(new CustomEvent("learned", { detail: before.metric_version }));
+    if (hasLearned) events.dispatchEvent(new Event("learned"));
   } finally {
     clearTimeout(timer);
     timer = setTimeout(follow, lenses.some((lens) => lens.status !== "ready") ? BUSY_MS : IDLE_MS);
