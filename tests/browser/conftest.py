@@ -17,7 +17,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 @pytest.fixture(scope="package")
 def browser():
-    found = (shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome"))
+    # The first needs no windows, which cost more than most tests.
+    found = map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"))
     with sync_playwright() as playwright:
         try:
             chromium = playwright.chromium.launch(executable_path=next(filter(None, found), None), args=QUIET)
@@ -38,8 +39,14 @@ def open_page(browser):
         context.set_default_timeout(60_000)
 
         def on_console(message):
-            if message.type == "error" and not any(words in message.text for words in tolerate):
-                faults.append(message.text)
+            # A picture that a test deletes may be on its way to the page.
+            is_deleted = "404" in message.text and "/thumbnail" in message.location["url"]
+            if (
+                message.type == "error"
+                and not is_deleted
+                and not any(words in message.text for words in tolerate)
+            ):
+                faults.append(f"{message.text} {message.location['url']}")
 
         def on_dialog(dialog):
             if dialog.type != "beforeunload":

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Annotated, Any, BinaryIO
 from urllib.parse import quote
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from likewise.app import schemas
 from likewise.app.api.fields import IdInPath, TheLibrary
+from likewise.app.api.guard import cookie_name
 
 router = APIRouter(tags=["images"])
 
@@ -25,13 +26,16 @@ _OF_THIS_SESSION = {"Vary": "Cookie"}
 def read_thumbnail(
     image_id: IdInPath,
     library: TheLibrary,
+    request: Request,
     v: Annotated[str | None, Query(description="As in the image's `thumbnail`.")] = None,
     if_none_match: IfNoneMatch = None,
 ) -> Response:
     """The whole picture as a JPEG of at most 256 pixels a side: upright, in sRGB, transparency on white."""
     jpeg = library.read_thumbnail(image_id)
     is_named = v == jpeg.identity[: schemas.THUMBNAIL_VERSION_LENGTH]
-    return cacheable(jpeg, if_none_match, _IMMUTABLE if is_named else _REVALIDATE)
+    # Chromium shows a fresh picture from its memory whatever `Vary` says, and so after signing out too.
+    is_signed_in = cookie_name(request) in request.cookies
+    return cacheable(jpeg, if_none_match, _IMMUTABLE if is_named and not is_signed_in else _REVALIDATE)
 
 
 @router.get("/images/{image_id}/preview", response_class=Response, responses=PICTURE)

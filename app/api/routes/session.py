@@ -40,5 +40,3 @@ def sign_out(request: Request, response: Response) -> None:
     if request.app.state.access.role_of_session(session):
         request.app.state.library.sessions.end(session, expiry_of(session))
     response.delete_cookie(cookie_name(request), httponly=True, samesite="strict")
-    # Chromium shows pictures from its memory whatever cookie they were fetched with.
-    response.headers["Clear-Site-Data"] = '"cache"'

@@ -41,7 +41,7 @@ def test_an_example_is_not_a_mark_of_its_own_query(api):
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
-        ({"examples": []}, 422, "at least 1"),
+        ({"examples": []}, 422, "must not be empty"),
         ({"examples": [{"image_id": 1}] * 51}, 422, "at most 50"),
         ({"examples": [{}]}, 422, "exactly one"),
         ({"examples": [{"image_id": 1}], "image_id": 2}, 422, "exactly one"),
