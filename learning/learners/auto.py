@@ -30,7 +30,7 @@ UNRELIABLE_NOISE = 0.6  # about one wrong mark in five
 _CLEAR_LEAD = 2.0  # in standard errors
 _LEAST_SIGNAL = 0.55  # how often a right result must be able to come before a wrong one
 _MOST_LOST_TO_RANDOM = 0.1
-_NEARLY_ALL = 0.8  # of the library
+_MOST = 0.5  # of the library
 _TAUGHT_WEIGHT = 0.25  # Most of a library's topics are never taught.
 # In a larger library the blend takes most of an adaptation's time, so it too must clearly do better.
 _LARGE_LIBRARY = 100_000
@@ -116,8 +116,9 @@ class AutoLearner:
             return Outcome(base, NO_LEARNING, note, _estimate(trials, UNLEARNED))
         chosen = choose(trials, evidence.recipe_in_use, evidence.library_size)
         safety = "and no test showed harm to other searches"
-        if chosen is UNLEARNED and is_reliable and coverage_of(grouping, evidence) >= _NEARLY_ALL:
-            # Harm to topics that nobody taught is no reason to refuse, where the library has hardly any.
+        is_mostly_taught = is_reliable and coverage_of(grouping, evidence) >= _MOST
+        if is_mostly_taught and harms(trials[BLEND], trials[UNLEARNED]):
+            # Harm to topics that nobody taught is no reason to refuse, where the library has few of them.
             taught = {candidate: Trial(trial.taught) for candidate, trial in trials.items()}
             chosen = choose(taught, evidence.recipe_in_use, evidence.library_size)
             safety = "which cover most of the library; new kinds of picture may need marks of their own"
