@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from likewise.app.core.lookups import lens_named, require_consistent, require_images, stored_query
+from likewise.app.core.paging import Page
 from likewise.app.core.trigger import FeedbackChange
 from likewise.app.errors import InvalidRequest, NotFound, ServiceError
 from likewise.app.search.queries import ImageQuery, Query, StoredQuery
@@ -34,13 +35,6 @@ class Entry(NamedTuple):
     @property
     def header(self) -> Feedback | ClickRecord:
         return next(part for part in self if part)
-
-
-@dataclass(frozen=True)
-class FeedbackPage:
-    items: list[Entry]
-    total: int
-    next_cursor: str | None
 
 
 @dataclass(frozen=True)
@@ -112,7 +106,7 @@ class Judgements:
 
     def page(
         self, lens_name: str | None, limit: int, before: int | None, kind: Kind = "marks"
-    ) -> FeedbackPage:
+    ) -> Page[Entry]:
         with self.database.reading() as tx:
             lens_id = None if lens_name is None else lens_named(tx, lens_name).id
             if kind == "marks":
@@ -125,7 +119,7 @@ class Judgements:
                 found = [Entry(with_marks.get(one.id), one) for one in records]
             total = (feedback.count if kind == "marks" else clicks.count)(tx, lens_id)
         next_cursor = str(found[limit - 1].header.id) if len(found) > limit else None
-        return FeedbackPage(found[:limit], total, next_cursor)
+        return Page(found[:limit], total, next_cursor)
 
     def withdraw(self, feedback_id: int) -> None:
         with self.database.writing() as tx:

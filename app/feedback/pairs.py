@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from likewise.app.core.lookups import lens_named, require_images
+from likewise.app.core.paging import Page
 from likewise.app.core.trigger import FeedbackChange
 from likewise.app.errors import InvalidRequest, NotFound
 from likewise.app.text import clean, listed
@@ -20,13 +21,6 @@ MOST_IMAGES = 4_000
 _FEWEST_OF_A_LABEL = 4
 _SIMILAR_AT_RANDOM = 2
 _DISSIMILAR = 2
-
-
-@dataclass(frozen=True)
-class PairPage:
-    items: list[pairs.StoredPair]
-    total: int
-    next_cursor: str | None
 
 
 @dataclass(frozen=True)
@@ -57,12 +51,12 @@ class Grades:
 
     def page(
         self, lens_name: str | None, source: pairs.Source | None, limit: int, before: int | None
-    ) -> PairPage:
+    ) -> Page[pairs.StoredPair]:
         with self.database.reading() as tx:
             lens_id = None if lens_name is None else lens_named(tx, lens_name).id
             found = pairs.newest_first(tx, lens_id, source, limit + 1, before)
             next_cursor = str(found[limit - 1].id) if len(found) > limit else None
-            return PairPage(found[:limit], pairs.count(tx, lens_id, source), next_cursor)
+            return Page(found[:limit], pairs.count(tx, lens_id, source), next_cursor)
 
     def withdraw(self, pair_id: int) -> None:
         with self.database.writing() as tx:

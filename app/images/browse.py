@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from likewise.app.core.cache import RevisionCache
 from likewise.app.core.lookups import image_with_id, require_images
+from likewise.app.core.paging import Page
 from likewise.app.core.stores import Stores
 from likewise.app.core.trigger import images_changed
 from likewise.app.errors import InvalidRequest, NotFound
@@ -28,13 +29,6 @@ _LONG_ONE_IN = 50  # If one image in so many passes a filter, a page is soon fou
 class TaggedImage:
     image: Image
     tags: list[str]
-
-
-@dataclass(frozen=True)
-class ImagePage:
-    items: list[TaggedImage]
-    total: int
-    next_cursor: str | None
 
 
 @dataclass(frozen=True)
@@ -83,7 +77,7 @@ class Browser:
         limit: int,
         cursor: str | None = None,
         offset: int = 0,
-    ) -> ImagePage:
+    ) -> Page[TaggedImage]:
         after = _position_of(cursor, sort) if cursor else None
         with self.stores.database.reading() as tx:
             library = revisions.state(tx)
@@ -97,7 +91,7 @@ class Browser:
             found = listing.page(tx, order, limit + 1, after, offset) if offset < total else []
             tags_of = tags.of_images(tx, [image.id for image in found])
         items = [TaggedImage(image, tags_of[image.id]) for image in found[:limit]]
-        return ImagePage(items, total, _cursor_after(found[limit - 1], sort) if len(found) > limit else None)
+        return Page(items, total, _cursor_after(found[limit - 1], sort) if len(found) > limit else None)
 
     def _landmark(
         self, tx: sa.Connection, library: revisions.LibraryState, order: listing.Order, number: int

@@ -8,6 +8,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from likewise.app.core.lookups import require_images
+from likewise.app.core.paging import Page
 from likewise.app.core.stores import Stores
 from likewise.app.core.trigger import images_changed
 from likewise.app.errors import Conflict, InvalidRequest, NotFound
@@ -21,13 +22,6 @@ from likewise.storage.db.base import now
 from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import images, merging, trash
 from likewise.storage.records.locations import Location
-
-
-@dataclass(frozen=True)
-class TrashPage:
-    items: list[trash.Trashed]
-    total: int
-    next_cursor: str | None
 
 
 @dataclass(frozen=True)
@@ -67,13 +61,13 @@ class Trash:
         with self.stores.database.writing() as tx:
             restore(tx, _entries(tx, ids))
 
-    def page(self, limit: int, cursor: str | None = None) -> TrashPage:
+    def page(self, limit: int, cursor: str | None = None) -> Page[trash.Trashed]:
         """Lists the trash, newest first."""
         with self.stores.database.reading() as tx:
             found = trash.newest_first(tx, limit + 1, _position(cursor) if cursor else None)
             last = found[limit - 1] if len(found) > limit else None
             next_cursor = f"{last.trashed_at.isoformat()}_{last.id}" if last else None
-            return TrashPage(found[:limit], trash.count(tx), next_cursor)
+            return Page(found[:limit], trash.count(tx), next_cursor)
 
     def delete(self, ids: Collection[int]) -> None:
         """Deletes images in the trash for good: all of them, or none."""

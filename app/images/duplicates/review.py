@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from likewise.app.core.lookups import require_images
+from likewise.app.core.paging import Page
 from likewise.app.errors import InvalidRequest
 from likewise.app.images.browse import TaggedImage
 from likewise.app.images.duplicates.groups import CopyGroups
@@ -29,13 +30,6 @@ class DuplicatePage:
     items: list[list[TaggedImage]]
     total: int
     pending: int
-    next_cursor: str | None
-
-
-@dataclass(frozen=True)
-class IdenticalPage:
-    items: list[tuple[TaggedImage, list[str]]]
-    total: int
     next_cursor: str | None
 
 
@@ -65,7 +59,7 @@ class Duplicates:
         next_cursor = str(max(rest[limit - 1])) if len(rest) > limit else None
         return DuplicatePage(items, len(groups), pending, next_cursor)
 
-    def identical(self, limit: int, cursor: str | None = None) -> IdenticalPage:
+    def identical(self, limit: int, cursor: str | None = None) -> Page[tuple[TaggedImage, list[str]]]:
         """Lists the images with several files, each with its paths as they are shown. The newest leads."""
         with self._database.reading() as tx:
             ids, total = duplicates.at_several_paths(tx, _position(cursor), limit + 1)
@@ -74,7 +68,7 @@ class Duplicates:
                 (TaggedImage(found[i], tags_of[i]), [place.label for place in locations.of_image(tx, i)])
                 for i in ids[:limit]
             ]
-        return IdenticalPage(items, total, str(ids[limit - 1]) if len(ids) > limit else None)
+        return Page(items, total, str(ids[limit - 1]) if len(ids) > limit else None)
 
     def dismiss(self, ids: Collection[int]) -> None:
         if len(set(ids)) < 2:

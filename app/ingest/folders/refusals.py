@@ -5,17 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from likewise.app.core.cache import RevisionCache
+from likewise.app.core.paging import Page
 from likewise.app.ingest.folders.scan import FolderChanges, label_of
 from likewise.storage.db.base import Database
 from likewise.storage.records import refusals, revisions
 from likewise.storage.records.refusals import Refused
-
-
-@dataclass(frozen=True)
-class RefusalPage:
-    items: list[Refused]
-    total: int
-    next_cursor: str | None
 
 
 @dataclass(frozen=True)
@@ -27,11 +21,11 @@ class Refusals:
         with self.database.reading() as tx:
             return self.cache.get_or_compute(revisions.state(tx), "refusals", lambda: refusals.count(tx))
 
-    def page(self, limit: int, after: int | None = None) -> RefusalPage:
+    def page(self, limit: int, after: int | None = None) -> Page[Refused]:
         with self.database.reading() as tx:
             found, total = refusals.page(tx, limit + 1, after or 0), refusals.count(tx)
         next_cursor = str(list(found)[limit - 1]) if len(found) > limit else None
-        return RefusalPage(list(found.values())[:limit], total, next_cursor)
+        return Page(list(found.values())[:limit], total, next_cursor)
 
 
 def record_refusals(changes: FolderChanges, errors: Mapping[Path, str]) -> None:
