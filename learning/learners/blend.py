@@ -70,9 +70,11 @@ class BlendLearner:
         points, library_rows = base.embed(evidence.points), np.flatnonzero(evidence.in_library)
         sphere = Sphere.around(points[library_rows])
         points, marks, links = sphere.apply(points), signed_marks(evidence), similar_links(evidence, rng)
+        if not len(links.ends):
+            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
         grouping = robust_groups(len(points), marks)
         space = kernel_space(points, library_rows, grouping.groups, links, parameters, rng)
-        if space is None or not len(links.ends):
+        if space is None:
             return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
         progress(0.4)
         # Wrong members bend the smooth directions most, so those listen less to noisy groups.

@@ -76,8 +76,10 @@ class KernelLearner:
     ) -> Outcome:
         groups = find_groups(evidence, parameters.grouping)
         library_rows, links = np.flatnonzero(evidence.in_library), similar_links(evidence, rng)
+        if not len(links.ends):
+            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
         space = kernel_space(base.embed(evidence.points), library_rows, groups, links, parameters, rng)
-        if space is None or not len(links.ends):
+        if space is None:
             return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
         progress(0.5)
         directions, offset = smooth_directions(space, space.within, parameters.dimensions, parameters.ridge)

@@ -1,6 +1,7 @@
 """How much each descriptor counts: within one search, relevant images should lie nearer than the others."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -92,12 +93,10 @@ def _with_networks_capped(weights: Doubles, evidence: Evidence) -> Doubles:
     is_neural = np.array([block.is_neural for block in evidence.blocks])
     if is_neural.all() or not is_neural.any():
         return weights
-    in_block = np.eye(len(weights)).repeat([block.size for block in evidence.blocks], axis=0)
     leads: dict[bool, list[Doubles]] = {True: [], False: []}
     for case in cases_of(evidence)[-_MOST_CASES:]:
         right, wrong = (
-            (evidence.points[rows[:_MOST_MARKS]] - evidence.points[case.query]) ** 2 @ in_block
-            for rows in (case.relevant, case.irrelevant)
+            _squares(evidence, case.query, rows[:_MOST_MARKS]) for rows in (case.relevant, case.irrelevant)
         )
         if len(right) and len(wrong):
             is_theirs = bool(np.vstack([right, wrong])[:, is_neural].mean() < _NEAR)
@@ -112,6 +111,13 @@ def _with_networks_capped(weights: Doubles, evidence: Evidence) -> Doubles:
     return capped * float(np.linalg.norm(weights) / np.linalg.norm(capped))
 
 
+def _squares(evidence: Evidence, query: int | Rows, rows: Rows) -> Doubles:
+    """Computes the rows' squared distances from the query, with a column for each block."""
+    in_block = np.eye(len(evidence.blocks)).repeat([block.size for block in evidence.blocks], axis=0)
+    sums: Doubles = (evidence.points[rows] - evidence.points[query]) ** 2 @ in_block
+    return sums
+
+
 def _mean_and_error(rows: list[Doubles]) -> tuple[Doubles, Doubles]:
     """Gives each column's mean and its standard error. Too few rows say nothing."""
     if len(rows) < _FEWEST_PAGES:
@@ -122,14 +128,9 @@ def _mean_and_error(rows: list[Doubles]) -> tuple[Doubles, Doubles]:
 def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles, Doubles]:
     """Lists the gaps between wrong and right results, and how much each counts."""
     blocks = len(evidence.blocks)
-    in_block = np.eye(blocks).repeat([block.size for block in evidence.blocks], axis=0)
     gaps: list[Doubles] = [np.empty((0, blocks))]
     importance = [np.empty(0)]
-
-    def squares(query: int | Rows, rows: Rows) -> Doubles:
-        sums: Doubles = (evidence.points[rows] - evidence.points[query]) ** 2 @ in_block
-        return sums
-
+    squares = partial(_squares, evidence)
     for cases, weight in ((cases_of(evidence), 1.0), (cases_of_clicks(evidence, rng), CLICK_WEIGHT)):
         some = [cases[n] for n in rng.permutation(len(cases))[:_MOST_CASES]]
         sides = [
