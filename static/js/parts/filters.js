@@ -50,7 +50,7 @@ function labelOptions(any, { items }, chosen) {
   return [["", any], ...options];
 }
 
-/** Resolves with the controls. Their tags, folders and counts follow the library until `signal` fires, if one is given. */
+/** Resolves with the controls. Their tags, folders and counts follow the library until `signal` fires. */
 export async function filterControls(parameters, signal) {
   const filter = filterIn(parameters);
   const [tag, folder, missing] = [filter.tag?.[0], filter.folder, filter.missing].map((value) => String(value ?? ""));
@@ -61,7 +61,7 @@ export async function filterControls(parameters, signal) {
     lists[1].offer(labelOptions("Any folder", folders, folder));
     lists[2].offer(missing || libraryFacts().missing ? FILES : []);
   }
-  await (signal ? following(load, signal) : load)();
+  await following(load, signal)();
   const day = (name, label) => {
     const input = h("input", { type: "date", id: `filter-${name}`, value: filter[name], max: "9999-12-31" });
     // A date is complete at every keystroke of its year, so typing takes effect only when it ends.

@@ -3,7 +3,7 @@
  * address holds their list, since marks and learning would make the same search find another.
  */
 
-import { call, get, imagesWith, lensPath, post } from "../core/api.js";
+import { call, get, imagesWith, lensPath, post, stillThere } from "../core/api.js";
 import { onChange } from "../core/changes.js";
 import { randomKey } from "../core/memory.js";
 import { here, record } from "../core/router.js";
@@ -177,7 +177,7 @@ export class Session extends EventTarget {
     return request(marked).catch(async (error) => {
       if (error.status !== 404 || !marked.length) throw error;
       // A marked picture was deleted meanwhile.
-      return request((await imagesWith(marked)).map((image) => image.id));
+      return request(await stillThere(marked));
     });
   }
 
