@@ -151,6 +151,7 @@ def test_select_all_takes_what_matches_the_filter_beyond_the_loaded_page(open_pa
     page.keyboard.press("Escape")
     expect(page.get_by_text("210 selected")).to_be_hidden()
     page.keyboard.press("Control+a")
+    expect(page.get_by_text("210 selected")).to_be_visible()
     page.get_by_label("Select 211.png").uncheck()
     expect(page.get_by_text("209 selected")).to_be_visible()
     page.get_by_label("Selection", exact=True).get_by_role("button", name="Delete").click()
