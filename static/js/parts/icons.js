@@ -16,6 +16,7 @@ const PATHS = {
   crop: "M7 3v14h14M3 7h14v14",
   undo: "M9 5L4 10l5 5M4 10h10a5 5 0 0 1 0 10h-3",
   download: "M12 4v11M7 11l5 5l5-5M5 20h14",
+  table: "M4 5h16v14H4zM4 10h16M4 14.5h16M10 5v14",
   trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
   upload: "M12 16V5M7 9l5-5l5 5M5 20h14",
   leave: "M10 4H5v16h5M10 12h10M16 8l4 4l-4 4",
