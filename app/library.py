@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, Literal, cast
 
 from pydantic_core import to_json
 
@@ -11,6 +11,8 @@ from likewise.app import schemas
 from likewise.app.core.lookups import build_failure
 from likewise.app.errors import Conflict
 from likewise.app.feedback.transfer import ExportSummary
+from likewise.app.images.sets.downloads import Download
+from likewise.app.images.sets.on_disk import FolderKind, SetSummary
 from likewise.app.ingest.folders.sync import Counting, ImportSummary
 from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses.lenses import DEFAULT_LENS, LensSettings
@@ -91,6 +93,7 @@ class Library:
             wanted,
             body.one_per_group,
             body.exact,
+            body.min_closeness,
         )
 
     def _query(self, body: schemas.SearchBody) -> Query:
@@ -159,19 +162,23 @@ class Library:
         return schemas.Jpeg(content, content_hash(content))
 
     def export_neighbours(
-        self, lens: str, k: int, one_per_group: bool, progress: Counting
+        self, lens: str, k: int, one_per_group: bool, progress: Counting, among: schemas.Filter | None = None
     ) -> Iterator[tuple[Brief, list[Hit]]]:
-        """Waits for the lens's build, and then yields every image with its nearest."""
+        """Waits for the lens's build, and then yields every image that passes with its nearest that do."""
+        wanted = self._filter(among)
         self.services.lenses.get(lens)
         self._make_searchable(lens)
-        return self.services.neighbours.of_all(lens, k, one_per_group, progress)
+        return self.services.neighbours.of_all(lens, k, one_per_group, wanted, progress)
 
-    def export_vectors(self, file: Path, lens: str, raw: str | None, progress: Progress) -> VectorSummary:
-        """Writes every image's vector: that of the descriptor `raw`, or else that under the lens."""
+    def export_vectors(
+        self, file: Path, lens: str, raw: str | None, progress: Progress, among: schemas.Filter | None = None
+    ) -> VectorSummary:
+        """Writes each passing image's vector: that of the descriptor `raw`, or else that under the lens."""
+        wanted = self._filter(among)
         if raw:
-            return self.services.vector_export.raw(raw, file, progress)
+            return self.services.vector_export.raw(raw, wanted, file, progress)
         self._make_searchable(lens)
-        return self.services.vector_export.under_lens(lens, file, progress)
+        return self.services.vector_export.under_lens(lens, wanted, file, progress)
 
     # Adding images
 
@@ -246,11 +253,33 @@ class Library:
     def list_folders(self) -> schemas.LabelList:
         return schemas.LabelList.of(self.services.browser.folders())
 
-    def tag_images(self, tagging: schemas.Tagging) -> None:
-        self.services.browser.tag(tagging.ids, tagging.add, tagging.remove)
-
     def delete_images(self, ids: Sequence[int]) -> None:
         self.services.browser.delete(ids)
+
+    # Acting on a set
+
+    def tag_images(self, tagging: schemas.Tagging) -> int:
+        return self.services.browser.tag(self._set(tagging), tagging.add, tagging.remove)
+
+    def download_zip(self, chosen: schemas.ImageSet) -> Download:
+        return self.services.downloads.zip(self._set(chosen))
+
+    def download_csv(self, chosen: schemas.ImageSet, *, with_files: bool = False) -> Download:
+        return self.services.downloads.table(self._set(chosen), with_files=with_files)
+
+    def export_set(
+        self, chosen: schemas.ImageSet, kind: Literal["zip", "csv"] | FolderKind, to: Path, progress: Counting
+    ) -> SetSummary:
+        """Writes a set as a new zip or table, or into a folder. No imported folder is written to."""
+        disk = self.services.disk_export
+        if kind == "zip":
+            return disk.save(self.services.downloads.zip(self._set(chosen), progress), to)
+        if kind == "csv":
+            return disk.save(self.download_csv(chosen, with_files=True), to)
+        return disk.fill(self._set(chosen), kind, to, progress)
+
+    def _set(self, chosen: schemas.ImageSet) -> Sequence[int] | ImageFilter:
+        return self._filter(chosen.filter) if chosen.ids is None else chosen.ids
 
     # Duplicates and the trash
 
@@ -486,6 +515,7 @@ class Library:
     def start_jobs(self) -> None:
         """Runs the library's jobs in the background, until it closes."""
         self.services.jobs.start()
+        self.services.catch_up.start()
 
     def back_up(self, file: Path, progress: Counting) -> backup.BackupSummary:
         """Saves the library, as it is at one moment, to a tar file."""

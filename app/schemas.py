@@ -18,6 +18,7 @@ from likewise.app.feedback.judgements import Entry, Kind
 from likewise.app.feedback.marks import Asked
 from likewise.app.feedback.transfer import Format
 from likewise.app.images.browse import MOST_LABELS, TaggedImage
+from likewise.app.images.where import read_where
 from likewise.app.lenses.describing import Stage
 from likewise.app.lenses.lenses import DEFAULT_LENS, LENS_NAME, LONGEST_LENS_NAME
 from likewise.app.lenses.objects import ObjectsState
@@ -41,6 +42,7 @@ PER_GROUP_HELP = "Each group's nearest image only, without the groups of the que
 EXACT_HELP = "Measure every image, even in a library that is large enough for an approximate index."
 BUT_HELP = "Words for how the results should differ from the examples, such as `red`."
 WITHOUT_HELP = "Words for what the results should not show, such as `people`."
+CLOSENESS_HELP = "Leave out the results whose `closeness` is lower, so that there may be fewer than `k`."
 VERSION_HELP = "An earlier version to search with, or 0 for no learning. Default: the active one."
 
 _PLAIN = r"^[^\x00-\x1f\x7f]*$"
@@ -61,6 +63,8 @@ LensName = Annotated[
 ]
 OwnId = Annotated[Token, AfterValidator(clean)]
 KeyAndValue = Annotated[str, StringConstraints(max_length=1000, pattern="=")]
+# `read_where` checks it: its faults name the operator, where a recursive model's would list every branch.
+Where = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}, {"type": "null"}]})]
 Encoding = Annotated[
     str | None,
     Field(
@@ -165,6 +169,17 @@ class CatalogueFields(BaseModel):
     metadata: dict[str, Any] = Field(examples=[{"brand": "Acme"}])
 
 
+class Photo(Presented):
+    """What a photo says of itself, in its file or in a sidecar. Its keywords are among the image's tags."""
+
+    caption: str | None = Field(examples=["The harbour at dawn"])
+    rating: int | None = Field(examples=[4], description="1 to 5 stars, or -1 for rejected.")
+    camera: str | None = Field(examples=["Canon EOS 6D"])
+    lens: str | None = Field(examples=["EF24-105mm f/4L IS USM"], description="The camera's.")
+    latitude: float | None = Field(examples=[43.4674], description="Degrees north.")
+    longitude: float | None = Field(examples=[11.8851], description="Degrees east.")
+
+
 class Image(CatalogueFields):
     id: int = Field(examples=[12])
     name: str = Field(examples=["red-dress.jpg"])
@@ -176,10 +191,11 @@ class Image(CatalogueFields):
     sha256: str
     thumbnail: ThumbnailPath
     tags: list[str] = Field(examples=[["summer"]])
+    photo: Photo
     added_at: Moment
-    taken_at: LocalTime | None = Field(description="From EXIF, in the camera's own time.")
+    taken_at: LocalTime | None = Field(description="From the file's own metadata, in the camera's own time.")
     date: LocalTime = Field(description="What filters and `sort=date` go by. Local time, without a zone.")
-    date_source: DateSource = Field(description="Whether that is when it was taken, modified or uploaded.")
+    date_source: DateSource = Field(description="Where that is from: the first of these that has a date.")
     missing: bool = Field(description="The last import did not find its file. It stays searchable.")
 
     @classmethod
@@ -187,6 +203,7 @@ class Image(CatalogueFields):
         image = tagged.image
         facts: dict[str, Any] = vars(image) | {"metadata": image.metadata or {}}
         facts |= {"date": image.dated_at, "date_source": image.date_source}
+        facts["photo"] = Photo.model_validate(tagged.photo)
         return cls(**facts, tags=tagged.tags, thumbnail=thumbnail_path(image.id, image.sha256))
 
 
@@ -208,6 +225,12 @@ class Filter(StrictModel):
     group: list[OwnId] = Field([], max_length=400, description="Images in any of these groups.")
     metadata: list[KeyAndValue] = Field([], max_length=20, description="`key=value`; all must hold.")
     missing: bool | None = None
+    where: Where = Field(
+        None,
+        examples=['{"metadata.price": {"$lte": 50}, "tag": {"$in": ["summer", "sale"]}}'],
+        description="An object or its JSON text, with `$eq $ne $gt $gte $lt $lte $in $nin $exists $contains "
+        "$near $and $or $not`.",
+    )
 
     def wanted(self) -> ImageFilter:
         return ImageFilter(
@@ -220,6 +243,7 @@ class Filter(StrictModel):
             metadata=tuple(condition.partition("=")[::2] for condition in self.metadata),
             missing=self.missing,
             ids=tuple(self.id),
+            where=read_where(self.where),
         )
 
 
@@ -243,7 +267,20 @@ class Selection(StrictModel):
     ids: Ids = Field(min_length=1, examples=[[12, 13]])
 
 
-class Tagging(Selection):
+class ImageSet(StrictModel):
+    """Either `ids` or a `filter`."""
+
+    ids: Ids | None = Field(None, min_length=1, examples=[[12, 13]])
+    filter: Filter | None = Field(None, examples=[None], description="An empty one is the whole library.")
+
+    @model_validator(mode="after")
+    def _is_named_once(self) -> Self:
+        if (self.ids is None) == (self.filter is None):
+            raise ValueError("give exactly one of ids and filter")
+        return self
+
+
+class Tagging(ImageSet):
     add: list[Tag] = Field([], max_length=100, examples=[["summer"]])
     remove: list[Tag] = Field([], max_length=100)
 
@@ -430,6 +467,7 @@ class SearchBody(AboutAQuery):
     )
     metric_version: Id | None = Field(None, description=VERSION_HELP)
     k: int = Field(20, strict=True, ge=1, le=MOST_RESULTS, description="How many results.")
+    min_closeness: float = Field(0, strict=True, ge=0, le=1, description=CLOSENESS_HELP)
     exclude: Ids = Field([], description="Images to leave out, such as those of earlier pages.")
     relevant: Ids = Field([], description="Results marked right so far. They refine this search only.")
     irrelevant: Ids = Field([], description="Results marked wrong so far.")

@@ -18,7 +18,10 @@ from likewise.app.images.browse import Browser
 from likewise.app.images.catalogue import Catalogue
 from likewise.app.images.duplicates.review import Duplicates
 from likewise.app.images.files import ImageFiles
+from likewise.app.images.sets.downloads import Downloads
+from likewise.app.images.sets.on_disk import DiskExport
 from likewise.app.images.trash import Trash
+from likewise.app.ingest.catch_up import PhotoCatchUp
 from likewise.app.ingest.folders.refusals import Refusals
 from likewise.app.ingest.folders.sync import FolderImport
 from likewise.app.ingest.folders.watch import FolderWatch
@@ -44,10 +47,13 @@ class Services:
     stores: Stores
     browser: Browser
     files: ImageFiles
+    downloads: Downloads
+    disk_export: DiskExport
     duplicates: Duplicates
     uploads: Uploads
     folders: FolderImport
     refusals: Refusals
+    catch_up: PhotoCatchUp
     queries: Queries
     views: Views
     search: Search
@@ -85,7 +91,11 @@ def open_services(settings: Settings) -> Iterator[Services]:
         backfill = Backfill(stores, analyser, files)
         describing = Describing(database, backfill, lambda: watch.progress is not None)
         adaptation = Adaptation(stores, describing)
-        folders = FolderImport(stores, analyser, lambda: jobs.run_next("import"), adaptation.refit_outgrown)
+        catch_up = PhotoCatchUp(files)
+        on_close.callback(catch_up.stop)
+        folders = FolderImport(
+            stores, analyser, catch_up, lambda: jobs.run_next("import"), adaptation.refit_outgrown
+        )
         trash = Trash(stores, analyser)
         jobs: Jobs = Jobs(
             database,
@@ -109,9 +119,12 @@ def open_services(settings: Settings) -> Iterator[Services]:
             stores=stores,
             browser=browser,
             files=files,
+            downloads=Downloads(database, files),
+            disk_export=DiskExport(database, files),
             duplicates=Duplicates(database, files, analyser),
             uploads=Uploads(stores, analyser, adaptation.refit_outgrown),
             folders=folders,
+            catch_up=catch_up,
             refusals=Refusals(database, cache),
             queries=queries,
             views=views,

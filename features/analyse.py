@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from likewise.features.decoding.decode import Picture, Pixels, decode, encode_jpeg
+from likewise.features.decoding.facts.values import Facts
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.duplicates.candidates import Sketch, sketch
 from likewise.features.errors import UndecodableImage
@@ -21,7 +21,7 @@ class Analysis:
     media_type: str
     width: int
     height: int
-    taken_at: datetime | None
+    facts: Facts
     thumbnail: bytes
     sketch: Sketch
     vectors: dict[str, NDArray[np.float32]]  # by fingerprint
@@ -60,7 +60,7 @@ def _analyses(pictures: list[Picture], descriptors: Collection[str]) -> list[Ana
             picture.media_type,
             picture.width,
             picture.height,
-            picture.taken_at,
+            picture.facts,
             thumbnails[row],
             sketches[row],
             {fingerprint: rows[row] for fingerprint, rows in vectors.items()},

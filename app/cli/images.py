@@ -73,6 +73,7 @@ def _print_summary(summary: "ImportSummary") -> None:
     always = {"moved": summary.moved, "missing": summary.missing, "refused": len(summary.refused)}
     if_any = {
         "updated": summary.updated,
+        "changed by sidecars": summary.from_sidecars,
         "unchanged": summary.unchanged,
         "already in the library": summary.duplicates,
         "skipped as deleted": summary.deleted_earlier,

@@ -15,10 +15,12 @@ from likewise.app.core.stores import Stores
 from likewise.app.core.trigger import images_changed
 from likewise.app.errors import InvalidRequest, NotFound
 from likewise.app.images.records import discard_unused
+from likewise.app.images.sets.members import ImageSet, ids_in
 from likewise.app.text import clean
-from likewise.storage.records import catalogue, images, listing, revisions, tags
+from likewise.storage.records import catalogue, images, listing, photos, revisions, tags
 from likewise.storage.records.images import Image
 from likewise.storage.records.listing import ImageFilter, Sort
+from likewise.storage.records.photos import PhotoFacts
 
 MOST_LABELS = 5_000
 _LANDMARK_EVERY = 5_000
@@ -29,6 +31,14 @@ _LONG_ONE_IN = 50  # If one image in so many passes a filter, a page is soon fou
 class TaggedImage:
     image: Image
     tags: list[str]
+    photo: PhotoFacts
+
+
+def with_details(tx: sa.Connection, found: Sequence[Image]) -> list[TaggedImage]:
+    """Adds to each image its tags, and what the photo says of itself."""
+    ids = [image.id for image in found]
+    tags_of, facts_of = tags.of_images(tx, ids), photos.facts_of(tx, ids)
+    return [TaggedImage(image, tags_of[image.id], facts_of[image.id]) for image in found]
 
 
 @dataclass(frozen=True)
@@ -67,7 +77,7 @@ class Browser:
 
     def get(self, image_id: int) -> TaggedImage:
         with self.stores.database.reading() as tx:
-            return TaggedImage(image_with_id(tx, image_id), tags.of_images(tx, [image_id])[image_id])
+            return with_details(tx, [image_with_id(tx, image_id)])[0]
 
     def page(
         self,
@@ -89,8 +99,7 @@ class Browser:
                 number, offset = divmod(offset, _LANDMARK_EVERY)
                 after = self._landmark(tx, library, order, number)
             found = listing.page(tx, order, limit + 1, after, offset) if offset < total else []
-            tags_of = tags.of_images(tx, [image.id for image in found])
-        items = [TaggedImage(image, tags_of[image.id]) for image in found[:limit]]
+            items = with_details(tx, found[:limit])
         return Page(items, total, _cursor_after(found[limit - 1], sort) if len(found) > limit else None)
 
     def _landmark(
@@ -113,10 +122,12 @@ class Browser:
         with self.stores.database.reading() as tx:
             return _largest_by_name(self.cache.get_or_compute(revisions.state(tx), count, lambda: count(tx)))
 
-    def tag(self, ids: Sequence[int], add: Collection[str], remove: Collection[str]) -> None:
+    def tag(self, chosen: ImageSet, add: Collection[str], remove: Collection[str]) -> int:
+        """Changes the tags of a set, and returns how many images it has."""
         with self.stores.database.writing() as tx:
-            require_images(tx, ids)
+            ids = ids_in(tx, chosen)
             tags.change(tx, ids, add, remove)
+        return len(ids)
 
     def delete(self, ids: Sequence[int]) -> None:
         """Deletes all of the images for good, or none. Files in imported folders stay where they are."""

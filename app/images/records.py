@@ -11,12 +11,14 @@ from likewise.app.core.scheduling import schedule_builds
 from likewise.app.core.stores import Stores
 from likewise.app.core.trigger import images_changed
 from likewise.app.errors import Conflict
+from likewise.app.images.photos import renew_facts, says_anything
 from likewise.app.text import split_path
 from likewise.features.analyse import Analysis
+from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import chunks
-from likewise.storage.records import catalogue, copy_folders, duplicates, images, merging, trash
+from likewise.storage.records import catalogue, copy_folders, duplicates, images, merging, photos, trash
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 
@@ -25,6 +27,7 @@ class Arrival:
     facts: images.ImageFacts
     sketch: Sketch
     vectors: dict[str, Vectors]
+    embedded: Facts = NO_FACTS
 
     @classmethod
     def of(
@@ -35,6 +38,7 @@ class Arrival:
         `date`, in UTC, replaces a missing capture time, as local time.
         """
         folder, name = split_path(path)
+        taken_at = analysis.facts.taken_at
         facts = images.ImageFacts(
             sha256=sha256,
             name=name,
@@ -45,11 +49,11 @@ class Arrival:
             height=analysis.height,
             byte_size=byte_size,
             uploaded=uploaded,
-            taken_at=analysis.taken_at,
-            dated_at=analysis.taken_at or date.replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
-            dated_by_file=not (analysis.taken_at or uploaded),
+            taken_at=taken_at,
+            dated_at=taken_at or date.replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
+            dated_by_file=not (taken_at or uploaded),
         )
-        return cls(facts, analysis.sketch, analysis.vectors)
+        return cls(facts, analysis.sketch, analysis.vectors, analysis.facts)
 
 
 def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int], set[str]]:
@@ -63,6 +67,10 @@ def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int
     added = dict(zip(new, images.add(tx, [first[sha256].facts for sha256 in new]), strict=True))
     IMAGE_VECTORS.put(tx, {image_id: first[sha256].vectors for sha256, image_id in added.items()})
     duplicates.put_sketches(tx, {image_id: first[sha256].sketch for sha256, image_id in added.items()})
+    saying = {
+        i: a.embedded for key, i in added.items() if says_anything((a := first[key]).embedded, a.facts.name)
+    }
+    renew_facts(tx, saying, saying)
     return known | added, {*added, *returned}
 
 
@@ -96,6 +104,7 @@ def restore(tx: sa.Connection, entries: Sequence[trash.Trashed]) -> None:
     trash.restore_rows(tx, entries)
     ids = [entry.id for entry in entries]
     note_copies(tx, ids)
+    renew_facts(tx, [*ids, *filter(None, kept_in_merges)])
     images_changed(tx, ids)
     schedule_builds(tx, trash.fingerprints_of(tx, ids))
 
@@ -109,6 +118,8 @@ def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> No
     """Gives the image the arrival's content. It keeps its id, its name and all that refers to it."""
     images.replace(tx, image.id, replace(arrival.facts, name=image.name, folder=image.folder))
     replace_vectors(tx, image.id, arrival.sketch, arrival.vectors)
+    photos.mark_read(tx, [image.id])
+    renew_facts(tx, [image.id], {image.id: arrival.embedded})
 
 
 def replace_vectors(tx: sa.Connection, image_id: int, sketch: Sketch, vectors: dict[str, Vectors]) -> None:

@@ -13,6 +13,7 @@ from likewise.app.core.stores import Stores
 from likewise.app.core.trigger import images_changed
 from likewise.app.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.images import catalogue
+from likewise.app.images.photos import left_by, renew_facts
 from likewise.app.images.records import discard_unused, restore
 from likewise.app.text import listed
 from likewise.app.workers.analysis import Analyser
@@ -20,7 +21,7 @@ from likewise.features.decoding.decode import encode_jpeg
 from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.db.base import now
 from likewise.storage.errors import BlobMissing, StorageError
-from likewise.storage.records import images, merging, trash
+from likewise.storage.records import images, merging, photos, trash
 from likewise.storage.records.locations import Location
 
 
@@ -37,7 +38,7 @@ class Trash:
             trash.put(tx, ids)
 
     def merge(self, keep: int, remove: Sequence[int]) -> None:
-        """Gives `keep` the others' tags, feedback and catalogue fields, and moves those to the trash."""
+        """Gives `keep` the others' tags, feedback, facts and catalogue fields, and trashes those."""
         if keep in remove:
             raise InvalidRequest(f"Image {keep} cannot be both kept and removed.")
         with self.stores.database.writing() as tx:
@@ -50,7 +51,10 @@ class Trash:
                 )
             images_changed(tx, remove)
             for copy in sorted(set(remove)):
+                facts = left_by(tx, copy)
                 merging.merge(tx, keep, copy)
+                photos.put_merged_copy(tx, keep, copy, facts)
+            renew_facts(tx, [keep])
             try:
                 catalogue.check({"metadata": images.by_ids(tx, [keep])[keep].metadata or {}})
             except InvalidRequest as error:

@@ -16,6 +16,7 @@ from likewise.app.core.stores import Stores
 from likewise.app.errors import Conflict, TooLarge
 from likewise.app.images import catalogue
 from likewise.app.images.backfill import store_for_images
+from likewise.app.images.photos import renew_facts
 from likewise.app.images.records import Arrival, admit, discard_unused, note_copies, put_in_place, recover
 from likewise.app.text import clean, sentence
 from likewise.app.workers.analysis import Analyser
@@ -23,7 +24,7 @@ from likewise.features.errors import UndecodableImage
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import now
 from likewise.storage.errors import BlobMissing, StorageError
-from likewise.storage.records import images, locations
+from likewise.storage.records import images, locations, tags
 from likewise.storage.records.catalogue import CatalogueFields, put
 
 
@@ -99,11 +100,13 @@ class Uploads:
                 if (twin := images.by_hash(tx, arrival.facts.sha256)) and twin.id != image_id:
                     raise Conflict(f"Image {twin.id} has these very bytes already.")
                 self._keep_originals({arrival.facts.sha256: upload})
+                tags.adopt_keywords(tx, image_id)
                 put_in_place(tx, image, arrival)
                 schedule_builds(tx, [arrival.vectors])
                 if not twin:
                     locations.detach(tx, image_id)
                     note_copies(tx, [image_id])
+                    renew_facts(tx, [image_id])
                     images.keep_out(tx, [image.sha256])
         discard_unused(self.stores, {image.sha256})
 

@@ -6,7 +6,6 @@ Decoder subprocesses import this module, so it may depend on codecs and numpy on
 import io
 import warnings
 from dataclasses import dataclass
-from datetime import datetime
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from likewise.features.decoding.colour import ground_for, to_srgb
+from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.formats import format_of
 from likewise.features.decoding.memory import MAX_MEMORY, MAX_PIXELS, REDUCING_GAP, DecodeRequest
 from likewise.features.decoding.pillow import Frame
@@ -35,7 +35,7 @@ class Picture:
     height: int
     format: str
     media_type: str
-    taken_at: datetime | None
+    facts: Facts
 
 
 def decode(
@@ -61,7 +61,7 @@ def decode(
             raise UnsupportedImage(file_format.name, str(error).strip()) from error
         raise UndecodableImage(f"truncated or damaged {file_format.name} file") from error
     width, height = frame.size[::-1] if frame.turn in AXIS_SWAPPING_TURNS else frame.size
-    return Picture(pixels, width, height, file_format.name, file_format.media_type, frame.taken_at)
+    return Picture(pixels, width, height, file_format.name, file_format.media_type, frame.facts)
 
 
 def checked_pixels(pixels: Pixels) -> Pixels:

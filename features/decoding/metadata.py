@@ -1,13 +1,9 @@
-"""Reads orientation and capture time. Malformed metadata counts as absent."""
+"""Reads the orientation, and the boxes of a container. Malformed metadata counts as absent."""
 
 import struct
-from collections.abc import Mapping
-from contextlib import suppress
-from datetime import datetime
-from typing import Any
 
 from PIL import Image
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import Base
 
 UPRIGHT_TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -25,21 +21,6 @@ def upright_turn(image: Image.Image) -> Image.Transpose | None:
         return UPRIGHT_TURNS.get(image.getexif().get(Base.Orientation, 1))
     except Exception:
         return None
-
-
-def capture_time(image: Image.Image) -> datetime | None:
-    try:
-        return capture_time_among(image.getexif().get_ifd(IFD.Exif))
-    except Exception:
-        return None
-
-
-def capture_time_among(tags: Mapping[int, Any]) -> datetime | None:
-    """Returns the camera's wall-clock time. The plain `DateTime` tag is left out: it dates the last edit."""
-    for tag in (Base.DateTimeOriginal, Base.DateTimeDigitized):
-        with suppress(Exception):
-            return datetime.strptime(tags[tag][:19], "%Y:%m:%d %H:%M:%S")  # noqa: DTZ007
-    return None
 
 
 def is_cut_short(content: bytes) -> bool:

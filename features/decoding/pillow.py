@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 
 from PIL import Image
 from PIL.IcoImagePlugin import IcoFile
@@ -11,8 +10,10 @@ from PIL.ImageFile import ImageFile
 from PIL.TgaImagePlugin import TgaImageFile
 
 from likewise.features.decoding.colour import to_resizable
+from likewise.features.decoding.facts.embedded import facts_of
+from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.decoding.memory import DecodeRequest, bytes_to_load, check_pixel_count
-from likewise.features.decoding.metadata import capture_time, upright_turn
+from likewise.features.decoding.metadata import upright_turn
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Frame:
     image: Image.Image
     size: tuple[int, int]
     turn: Image.Transpose | None = None
-    taken_at: datetime | None = None
+    facts: Facts = NO_FACTS
     icc_profile: bytes | None = None
     box: tuple[float, float, float, float] | None = None  # the picture's edges, if within the last pixels
     colour_codes: tuple[int, int] | None = None  # primaries and transfer, where there is no profile
@@ -44,8 +45,8 @@ def frame_of(
     request.afford(bytes_to_load(original) + request.bytes_to_reduce(*original.size))
     original.load()
     # After loading, because Pillow has then turned a TIFF itself and dropped its orientation tag.
-    turn, taken_at = upright_turn(original), capture_time(original)
-    return Frame(convert(original), original.size, turn, taken_at, original.info.get("icc_profile"))
+    turn, facts = upright_turn(original), facts_of(original)
+    return Frame(convert(original), original.size, turn, facts, original.info.get("icc_profile"))
 
 
 def read_ico(content: bytes, request: DecodeRequest) -> Frame:

@@ -86,6 +86,7 @@ images = _numbered(
     sa.Column("group", sa.Text, index=True),
     sa.Column("metadata", sa.JSON(none_as_null=True)),
     _required("dated_by_file", sa.Boolean, server_default=sa.false()),
+    sa.Column("dated_from", sa.Text),  # the source of `dated_at`, if that is not the file itself
     sa.Index(None, "sort_name", "id"),
     sa.Index(None, "dated_at", "id"),
 )
@@ -100,6 +101,8 @@ locations = sa.Table(
     _required("label", sa.Text),
     _required("byte_size", sa.BigInteger),
     _required("modified_ns", sa.BigInteger),
+    sa.Column("sidecar_stamp", sa.Text),  # a digest of the sidecars' names, sizes and times, as last read
+    sa.Column("sidecar_facts", sa.JSON(none_as_null=True)),
 )
 
 # The folders of an image's locations, other than its own, for filters.
@@ -134,17 +137,42 @@ tags = sa.Table(
     metadata,
     _owner("image_id", "images.id", primary_key=True),
     sa.Column("tag", _ORDERED_TEXT, primary_key=True),
+    _required("is_keyword", sa.Boolean, server_default=sa.false()),  # The photo gave it, not the user.
     sa.Index(None, "tag", "image_id"),
 )
 
-# The plain values of `images.metadata` once more, as text, for filters.
+# What a photo says of itself, for those that say anything. The last four columns are what the others, the
+# keywords and the date are derived from again when a sidecar changes.
+photo_facts = sa.Table(
+    "photo_facts",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("caption", sa.Text),
+    sa.Column("rating", sa.Integer, index=True),  # 1 to 5, or -1 for rejected
+    sa.Column("camera", _ORDERED_TEXT, index=True),
+    sa.Column("lens", _ORDERED_TEXT),
+    sa.Column("latitude", sa.Float, index=True),
+    sa.Column("longitude", sa.Float),
+    sa.Column("embedded", sa.JSON(none_as_null=True)),
+    sa.Column("offered_keywords", sa.JSON(none_as_null=True)),  # each became a tag once, and never does again
+    sa.Column("named_at", sa.DateTime),  # the date in its name, which outlasts a renaming
+    sa.Column("own_date", sa.DateTime),  # what `images.dated_at` was before another source replaced it
+)
+
+# Images from before `photo_facts`, whose files are still to be read for it.
+unread_photos = sa.Table("unread_photos", metadata, _owner("image_id", "images.id", primary_key=True))
+
+# The plain values of `images.metadata` once more, for filters: as text, and as the number that it reads as.
+_IS_NUMBER = sa.text("number IS NOT NULL")
 attributes = sa.Table(
     "attributes",
     metadata,
     _owner("image_id", "images.id", primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, primary_key=True),
+    sa.Column("number", sa.Float),
     sa.Index(None, "key", "value", "image_id"),
+    sa.Index(None, "key", "number", "image_id", sqlite_where=_IS_NUMBER, postgresql_where=_IS_NUMBER),
 )
 
 vectors = sa.Table(
@@ -220,6 +248,7 @@ merged_copies = sa.Table(
     metadata,
     sa.Column("copy_id", _ID, primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
+    sa.Column("facts", sa.JSON(none_as_null=True)),  # what the copy said of itself
 )
 
 # Browser sessions that were signed out of, until they would have expired.
@@ -356,6 +385,41 @@ pairs = _numbered(
     sa.Column("source", sa.Text),
     _required("revision", sa.BigInteger),
     sa.UniqueConstraint("lens_id", "a", "b"),
+)
+
+# `revision` rises with every change to what the user said, and members are due while `sorted_revision`,
+# `sorted_library_revision` or `sorted_model_id` lags. `query` is the search that the collection began with.
+# A member is new if its id is above `seen_image_id`.
+collections = _numbered(
+    "collections",
+    _required("name", sa.Text, unique=True),
+    _owner("lens_id", "lenses.id", index=True),
+    _required("created_at", sa.DateTime),
+    _required("threshold", sa.Float),
+    sa.Column("query_id", _ID, sa.ForeignKey("queries.id", ondelete="SET NULL"), index=True),
+    _required("seen_image_id", sa.BigInteger),
+    _required("revision", sa.BigInteger),
+    _required("sorted_revision", sa.BigInteger),
+    _required("sorted_library_revision", sa.BigInteger),
+    _required("sorted_model_id", sa.Text),
+    sa.Column("estimate", sa.JSON(none_as_null=True)),
+)
+
+collection_marks = sa.Table(
+    "collection_marks",
+    metadata,
+    _owner("collection_id", "collections.id", primary_key=True),
+    _owner("image_id", "images.id", primary_key=True, index=True),
+    _required("relevant", sa.Boolean),
+    _required("revision", sa.BigInteger),
+)
+
+# The images that are in a collection at present, whether by a mark or by its classifier.
+collection_members = sa.Table(
+    "collection_members",
+    metadata,
+    _owner("collection_id", "collections.id", primary_key=True),
+    _owner("image_id", "images.id", primary_key=True, index=True),
 )
 
 # `due_at` is when a queued job may start, and when a running job's lease runs out. A job without a lens

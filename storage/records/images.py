@@ -13,7 +13,7 @@ from likewise.storage.db.base import chunks, fetch_among, fetch_ids, now
 from likewise.storage.db.tables import images, removals, trash, unwanted
 from likewise.storage.records import clicks, revisions
 
-DateSource = Literal["taken", "file", "added"]
+DateSource = Literal["sidecar", "taken", "takeout", "name", "copy", "file", "added"]
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,11 @@ class Image(ImageFacts):
     external_id: str | None
     group: str | None
     metadata: dict[str, Any] | None
+    dated_from: DateSource | None  # set if the date is not the file's own
 
     @property
     def date_source(self) -> DateSource:
-        return "taken" if self.taken_at else "file" if self.dated_by_file else "added"
+        return self.dated_from or ("taken" if self.taken_at else "file" if self.dated_by_file else "added")
 
 
 class Brief(NamedTuple):
@@ -102,7 +103,7 @@ def sort_name(name: str) -> str:
 
 def replace(tx: sa.Connection, image_id: int, facts: ImageFacts) -> None:
     """Gives an image other content under the same id."""
-    update(tx, image_id, **_columns(facts), revision=revisions.advance(tx))
+    update(tx, image_id, **_columns(facts), dated_from=None, revision=revisions.advance(tx))
 
 
 def touch(tx: sa.Connection, ids: Sequence[int]) -> None:

@@ -1,9 +1,9 @@
 """Stores where the files of imported images lie."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -22,10 +22,14 @@ class Location(NamedTuple):
     label: str  # the folder and name to show
     byte_size: int
     modified_ns: int
+    sidecar_stamp: str | None = None  # None if it had no sidecar when that was last looked for
 
     @property
     def path(self) -> Path:
         return Path(os.fsdecode(self.directory), os.fsdecode(self.file_name))
+
+
+_SELECT = sa.select(*(locations.c[name] for name in Location._fields))
 
 
 def put(tx: sa.Connection, places: Sequence[Location]) -> None:
@@ -40,6 +44,20 @@ def delete(tx: sa.Connection, places: Sequence[Location]) -> None:
         tx.execute(locations.delete().where(_AT_PATH), paths)
 
 
+def put_sidecars(tx: sa.Connection, facts: Mapping[Location, dict[str, Any] | None]) -> None:
+    """Stores each place's `sidecar_stamp`, with what those sidecars say."""
+    rows = [
+        {
+            "in_directory": p.directory,
+            "named": p.file_name,
+            "sidecar_stamp": p.sidecar_stamp,
+            "sidecar_facts": said,
+        }
+        for p, said in facts.items()
+    ]
+    tx.execute(locations.update().where(_AT_PATH), rows)
+
+
 def detach(tx: sa.Connection, image_id: int) -> None:
     tx.execute(locations.update().where(locations.c.image_id == image_id).values(image_id=None))
 
@@ -51,7 +69,7 @@ def in_directory(
     return {
         row.file_name: Location(*row)
         for wanted in _in_directory(directory, names)
-        for row in tx.execute(sa.select(locations).where(wanted))
+        for row in tx.execute(_SELECT.where(wanted))
     }
 
 
@@ -64,15 +82,25 @@ def missing_in_directory(
 
 def directories_under(tx: sa.Connection, root: bytes) -> list[bytes]:
     """Returns `root` and the directories below it, as far as they have locations."""
+    return list(tx.scalars(sa.select(locations.c.directory).where(is_under(root)).distinct()))
+
+
+def is_under(root: bytes) -> sa.ColumnElement[bool]:
     separator, column = os.sep.encode(), locations.c.directory
     stem = root.rstrip(separator)
     below = (column >= stem + separator) & (column < stem + bytes([separator[0] + 1]))
-    return list(tx.scalars(sa.select(column).where((column == root) | below).distinct()))
+    return (column == root) | below
 
 
 def of_image(tx: sa.Connection, image_id: int) -> list[Location]:
-    select = sa.select(locations).where(locations.c.image_id == image_id)
+    select = _SELECT.where(locations.c.image_id == image_id)
     return [Location(*row) for row in tx.execute(select.order_by(locations.c.label))]
+
+
+def first_of_images(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Location]:
+    """Returns the first location of each of these images that has any, in the order of `of_image`."""
+    select = _SELECT.where(locations.c.image_id.in_(ids)).order_by(locations.c.label.desc())
+    return {row.image_id: Location(*row) for row in tx.execute(select)}
 
 
 def _in_directory(directory: bytes, names: Sequence[bytes] | None) -> list[sa.ColumnElement[bool]]:

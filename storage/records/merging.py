@@ -79,9 +79,13 @@ def _fields(image: images.Image) -> dict[str, Any]:
 
 
 def _take_tags(journal: _Journal, keep: int, copy: int) -> None:
-    own, theirs = ({row["tag"] for row in rows_where(journal.tx, tags.c.image_id, [i])} for i in (keep, copy))
-    for tag in sorted(theirs - own):
-        journal.change(tags, None, {"image_id": keep, "tag": tag})
+    """Gives them as the user's own, since the kept image's keywords would not hold them."""
+    own, theirs = ({r["tag"]: r for r in rows_where(journal.tx, tags.c.image_id, [i])} for i in (keep, copy))
+    for tag in sorted(theirs):
+        if tag not in own:
+            journal.change(tags, None, {"image_id": keep, "tag": tag})
+        elif own[tag]["is_keyword"] and not theirs[tag]["is_keyword"]:
+            journal.change(tags, own[tag], own[tag] | {"is_keyword": False})
 
 
 def _take_queries(journal: _Journal, keep: int, copy: int) -> None:

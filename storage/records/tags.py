@@ -1,4 +1,4 @@
-"""Stores the users' tags on images."""
+"""Stores the tags on images: the users' own, and those that a photo's keywords gave it."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -9,18 +9,47 @@ from likewise.storage.db.base import chunks
 from likewise.storage.db.tables import tags
 from likewise.storage.records import revisions
 
+_SELECT = sa.select(tags.c.image_id, tags.c.tag)
+
 
 def of_images(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, list[str]]:
     found = defaultdict(list)
     for some in chunks(ids):
-        for image_id, tag in tx.execute(sa.select(tags).where(tags.c.image_id.in_(some)).order_by("tag")):
+        for image_id, tag in tx.execute(_SELECT.where(tags.c.image_id.in_(some)).order_by("tag")):
             found[image_id].append(tag)
     return found
 
 
+def with_origins(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, dict[str, bool]]:
+    """Tells of each image's tags whether a keyword gave them. One that a user adds again is theirs."""
+    found = defaultdict[int, dict[str, bool]](dict)
+    for some in chunks(ids):
+        for row in tx.execute(sa.select(tags).where(tags.c.image_id.in_(some))):
+            found[row.image_id][row.tag] = row.is_keyword
+    return found
+
+
+def change_keywords(
+    tx: sa.Connection, given: Sequence[tuple[int, str]], withdrawn: Sequence[tuple[int, str]]
+) -> None:
+    """Adds and removes pairs of an image and a keyword."""
+    if given:
+        tx.execute(tags.insert(), [{"image_id": i, "tag": tag, "is_keyword": True} for i, tag in given])
+    if withdrawn:
+        this = (tags.c.image_id == sa.bindparam("image")) & (tags.c.tag == sa.bindparam("word"))
+        tx.execute(tags.delete().where(this), [{"image": i, "word": tag} for i, tag in withdrawn])
+    if given or withdrawn:
+        revisions.relabel(tx)
+
+
+def adopt_keywords(tx: sa.Connection, image_id: int) -> None:
+    """Makes all of an image's tags the user's own, so that they outlast the file that gave them."""
+    tx.execute(tags.update().where(tags.c.image_id == image_id).values(is_keyword=False))
+
+
 def every(tx: sa.Connection) -> dict[int, list[str]]:
     found = defaultdict(list)
-    for image_id, tag in tx.execute(sa.select(tags)):
+    for image_id, tag in tx.execute(_SELECT):
         found[image_id].append(tag)
     return found
 

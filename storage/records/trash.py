@@ -86,7 +86,7 @@ def restore_rows(tx: sa.Connection, entries: Sequence[Trashed]) -> None:
             found = tx.execute(sa.select(trashed_rows.c.id, trashed_rows.c.content).where(of_table))
             held = _with_parents(tx, table, {row_id: from_json(table, content) for row_id, content in found})
             if table is tables.locations:
-                _restore_locations(tx, [locations.Location(**row) for row in held])
+                _restore_locations(tx, held)
             elif table in _KEYED:
                 for row in held:
                     tx.execute(table.insert(), row | ({"key": None} if _key_is_taken(tx, row) else {}))
@@ -145,7 +145,7 @@ def count(tx: sa.Connection) -> int:
 
 def locations_of(tx: sa.Connection, image_id: int) -> list[locations.Location]:
     rows = rows_where(tx, trashed_rows.c.trash_id, [image_id], trashed_rows.c.table_name == "locations")
-    return [locations.Location(**from_json(tables.locations, row["content"])) for row in rows]
+    return [_location(from_json(tables.locations, row["content"])) for row in rows]
 
 
 def fingerprints_of(tx: sa.Connection, ids: Sequence[int]) -> list[set[str]]:
@@ -235,15 +235,20 @@ def _key_is_taken(tx: sa.Connection, row: Row) -> bool:
     return row["key"] is not None and any(map(tx.scalar, holders))
 
 
-def _restore_locations(tx: sa.Connection, places: Sequence[locations.Location]) -> None:
+def _location(row: Row) -> locations.Location:
+    return locations.Location(*(row[name] for name in locations.Location._fields))
+
+
+def _restore_locations(tx: sa.Connection, rows: Sequence[Row]) -> None:
     """Puts paths back. It drops the record that a moved file was deleted, so an import reads that again."""
-    table = tables.locations
+    table, places = tables.locations, list(map(_location, rows))
     for sizes in chunks(sorted({place.byte_size for place in places})):
         tx.execute(table.delete().where(table.c.image_id.is_(None), table.c.byte_size.in_(sizes)))
-    for place in places:
+    for place, row in zip(places, rows, strict=True):
         at_path = (table.c.directory == place.directory) & (table.c.file_name == place.file_name)
         if tx.scalar(sa.select(table.c.image_id).where(at_path)) is None:
-            locations.put(tx, [place])
+            locations.delete(tx, [place])
+            tx.execute(table.insert(), row)
         elif not locations.of_image(tx, place.image_id or 0):
             this = tables.images.update().where(tables.images.c.id == place.image_id)
             tx.execute(this.values(missing=~tables.images.c.uploaded))

@@ -10,6 +10,7 @@ from tests.browser.conftest import serving_pages
 from tests.browser.gestures import PHONE, drag, middle, pinch_open, too_small_for_a_finger, touch
 from tests.browser.steps import settle
 from tests.client import wait_for
+from tests.metadata import xmp
 from tests.pictures import picture, write_pictures
 from tests.servers import run_likewise
 
@@ -196,3 +197,21 @@ def test_a_long_picture_opens_readably_at_its_start_and_scrolls(open_page, empty
     assert box(page)[across] == pytest.approx(800, abs=1)
     viewer.get_by_label("Show all of it").click()
     assert box(page)[across] < 200
+
+
+def test_the_viewer_shows_what_a_photo_says_as_text_and_where_its_date_is_from(open_page, empty):
+    said = {
+        "dc_description": "&lt;b>Dawn&lt;/b> " + "x" * 80,
+        "xmp_Rating": 4,
+        "tiff_Model": "M6",
+        "aux_Lens": "50mm",
+    }
+    packet = xmp("harbour", exif_GPSLatitude="33,51.6S", exif_GPSLongitude="151,12E", **said)
+    empty.upload({"IMG-20140607-WA0003.jpg": picture(1, "JPEG", xmp=packet)})
+    page = open_page(empty, BY_NAME, viewport={"width": 320, "height": 640}, locale="en-US")
+    viewer = enlarge(page, "IMG-20140607-WA0003.jpg")
+    for text in ("<b>Dawn</b>", "Jun 7, 2014From the file's name", "33.86000° S, 151.20000° E", "M650mm"):
+        expect(viewer).to_contain_text(text)
+    expect(viewer.get_by_role("img", name="4 of 5 stars")).to_be_visible()
+    expect(viewer.get_by_role("link", name="harbour")).to_be_visible()
+    assert viewer.locator(".details").evaluate("side => side.scrollWidth <= side.clientWidth")

@@ -64,6 +64,24 @@ def test_an_upgrade_orders_names_naturally_and_finds_file_dates_and_copies(opene
         assert [image["id"] for image in api.get("/images", folder="backup")["items"]] == [1]
 
 
+def test_an_upgrade_reads_numbers_in_the_metadata(opened, tmp_path):
+    with closing(sqlite3.connect(unpacked(1, tmp_path) / "likewise.db")) as database, database:
+        costs = enumerate(["9.90", "100", "9,90", "1e999", "-2e1"], 1)
+        database.executemany("INSERT INTO attributes VALUES (?, 'cost', ?)", costs)
+    with opened(tmp_path) as api:
+        for bounds, ids in (({"$lte": 50}, [5, 1]), ({"$gt": 50}, [2])):
+            found = api.get("/images", where=json.dumps({"metadata.cost": bounds}))["items"]
+            assert [image["id"] for image in found] == ids
+
+
+def test_an_upgrade_leaves_every_image_to_be_read_for_its_facts_once(opened, tmp_path):
+    with closing(sqlite3.connect(unpacked(1, tmp_path) / "likewise.db")) as database, database:
+        database.execute("UPDATE images SET name = 'IMG-20140607-WA0003.png' WHERE id = 1")
+    with opened(tmp_path) as api:
+        assert [api.library.catch_up.run() for _ in range(2)] == [api.get("/images")["total"], 0]
+        assert api.get("/images/1")["date_source"] == "name"
+
+
 def files_in(folder):
     """SQLite's shared memory and the empty lock file hold nothing of the library."""
     files = (path for path in folder.rglob("*") if path.is_file())

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from likewise.app.core.lookups import require_images
 from likewise.app.core.paging import Page
 from likewise.app.errors import InvalidRequest
-from likewise.app.images.browse import TaggedImage
+from likewise.app.images.browse import TaggedImage, with_details
 from likewise.app.images.duplicates.groups import CopyGroups
 from likewise.app.images.files import ImageFiles
 from likewise.app.workers.analysis import Analyser
 from likewise.storage.db.base import Database
-from likewise.storage.records import duplicates, images, locations, revisions, tags
+from likewise.storage.records import duplicates, images, locations, revisions
 from likewise.storage.records.images import Image
 
 # Seconds of verifying in one request. A small library is worth the wait for its complete answer.
@@ -54,8 +54,8 @@ class Duplicates:
             members = ([found[i] for i in group if i in found] for group in verified)
             groups = [part for group in members for part in _parts(_best_first(group), dismissals)]
             rest = sorted((g for g in groups if before is None or max(g) < before), key=max, reverse=True)
-            tags_of = tags.of_images(tx, [i for group in rest[:limit] for i in group])
-        items = [[TaggedImage(found[i], tags_of[i]) for i in group] for group in rest[:limit]]
+            shown = iter(with_details(tx, [found[i] for group in rest[:limit] for i in group]))
+        items = [[next(shown) for _ in group] for group in rest[:limit]]
         next_cursor = str(max(rest[limit - 1])) if len(rest) > limit else None
         return DuplicatePage(items, len(groups), pending, next_cursor)
 
@@ -63,10 +63,10 @@ class Duplicates:
         """Lists the images with several files, each with its paths as they are shown. The newest leads."""
         with self._database.reading() as tx:
             ids, total = duplicates.at_several_paths(tx, _position(cursor), limit + 1)
-            found, tags_of = images.by_ids(tx, ids), tags.of_images(tx, ids)
+            found = images.by_ids(tx, ids)
             items = [
-                (TaggedImage(found[i], tags_of[i]), [place.label for place in locations.of_image(tx, i)])
-                for i in ids[:limit]
+                (shown, [place.label for place in locations.of_image(tx, shown.image.id)])
+                for shown in with_details(tx, [found[i] for i in ids[:limit]])
             ]
         return Page(items, total, str(ids[limit - 1]) if len(ids) > limit else None)
 

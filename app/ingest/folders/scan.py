@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from likewise.app.ingest.folders.exclusions import Exclusions, Kind, kind_of
+from likewise.app.ingest.folders.sidecars import Sidecars, is_sidecar
 from likewise.app.text import clean
 from likewise.storage.db.base import Database
 from likewise.storage.records import locations
@@ -46,6 +47,7 @@ class Listing:
     skipped: Counter[Kind] = field(default_factory=Counter)
     signature: Signature | None = None
     marked: bool = False  # as one to leave out
+    sidecars: Sidecars | None = None  # only if the whole directory was listed
 
     def add(self, names: Iterable[str], exclusions: Exclusions, unreadable: Unreadable) -> None:
         for name in sorted(names):
@@ -88,6 +90,8 @@ class FolderChanges:
     altered: list[tuple[FoundFile, Location]] = field(default_factory=list)
     vanished: list[Location] = field(default_factory=list)
     returned: set[int] = field(default_factory=set)
+    # Directories whose sidecars may have changed: those of some pictures, or with None, of any.
+    stale_sidecars: dict[Path, list[str] | None] = field(default_factory=dict)
     _listed: set[Path] = field(default_factory=set)
 
     def new_files(self, unreadable: Unreadable) -> Iterator[FoundFile]:
@@ -115,6 +119,7 @@ class FolderChanges:
                 listing = Listing(directory)
                 files = (name for name in some if os.path.isfile(directory / name))  # noqa: PTH113
                 listing.add(files, self.exclusions, unreadable)
+                self.stale_sidecars[directory] = None if any(map(is_sidecar, some)) else some
                 yield from self._compared(listing, some)
         self._note_unvisited(outermost, visited)
 
@@ -142,6 +147,8 @@ class FolderChanges:
         self.skipped += listing.skipped
         for file in listing.files:
             place = known.pop(os.fsencode(file.path.name), None)
+            if listing.sidecars and listing.directory not in self.stale_sidecars:
+                self._compare_sidecars(listing.sidecars, file, place)
             if place is None or (
                 place.image_id is None and (self.with_deleted or not file.is_as_known(place))
             ):
@@ -158,6 +165,14 @@ class FolderChanges:
                 self._note_excluded(place)
             else:
                 self.vanished.append(place)
+
+    def _compare_sidecars(self, sidecars: Sidecars, file: FoundFile, place: Location | None) -> None:
+        if place and place.image_id is None and not self.with_deleted and file.is_as_known(place):
+            return
+        # A file that is read again gets a new location, which knows of no sidecar.
+        known = place.sidecar_stamp if place and place.image_id and file.is_as_known(place) else None
+        if sidecars.stamp(file.path.name) != known:
+            self.stale_sidecars[file.path.parent] = None
 
     def _note_unvisited(self, tops: list[Path], visited: set[bytes]) -> None:
         # Where letter case is ignored, a renamed directory still answers to its old name.
@@ -208,6 +223,7 @@ def listings(
         listing.marked = exclusions.is_marked(directory, is_directory)
         if not listing.marked:
             listing.add((name for name in is_directory if not is_directory[name]), exclusions, unreadable)
+            listing.sidecars = Sidecars(directory, is_directory, exclusions)
             waiting += (
                 directory / name
                 for name in sorted(filter(is_directory.get, is_directory), reverse=True)

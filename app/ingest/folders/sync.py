@@ -15,12 +15,15 @@ from likewise.app.core.scheduling import needed_by, needed_by_any, schedule_buil
 from likewise.app.core.snapshots.base import prepare_active
 from likewise.app.core.stores import Stores
 from likewise.app.errors import InvalidRequest
+from likewise.app.images.photos import renew_facts
 from likewise.app.images.records import admit, note_copies, put_in_place
+from likewise.app.ingest.catch_up import PhotoCatchUp
 from likewise.app.ingest.folders.batches import Batching, Result, root_and_files
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.read import FolderReader, ReadFile, in_groups
 from likewise.app.ingest.folders.refusals import record_refusals
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, Scope
+from likewise.app.ingest.folders.sidecars import sync_sidecars
 from likewise.app.ingest.folders.tracking import is_edit_of, is_there, reconcile
 from likewise.app.text import clean, counted, sentence
 from likewise.app.workers.analysis import Analyser
@@ -58,6 +61,7 @@ class ImportSummary:
     skipped_videos: int = 0
     skipped_documents: int = 0
     excluded: int = 0  # files that were imported from where imports no longer look; their images stay
+    from_sidecars: int = 0  # images that a new, edited or removed sidecar has changed
 
     def left_out(self) -> list[str]:
         """Says in phrases what was not looked at."""
@@ -70,6 +74,7 @@ class ImportSummary:
 class FolderImport:
     stores: Stores
     analyser: Analyser
+    catch_up: PhotoCatchUp
     work_on_a_batch: Callable[[], bool]
     after_write: Callable[[], None]
     defers_networks: bool = False  # leaves them to the lenses' builds
@@ -96,9 +101,11 @@ class FolderImport:
     ) -> ImportSummary:
         """Imports a whole folder. `exclude` has gitignore patterns, relative to the folder."""
         exclusions = Exclusions(self.root_of(folder), exclude, self.stores.settings.data_dir)
-        return self.run_on(
+        summary = self.run_on(
             exclusions, Scope([exclusions.root]), progress, with_deleted=with_deleted, undecodable=undecodable
         )
+        self.catch_up.run(progress, exclusions)  # A library may never have a server to do it.
+        return summary
 
     def run_on(
         self,
@@ -191,6 +198,7 @@ class ImportRun:
         unknown = self._record_all(self.reader.identify, (file for file, _ in changes.altered))
         self.done -= len(unknown)
         self._record_all(self._read_altered, unknown)
+        self._read_sidecars()
         self._reconcile()
         record_refusals(changes, self.errors)
         is_whole = changes.exclusions.root in changes.scope.paths
@@ -339,6 +347,14 @@ class ImportRun:
         self.reader.stores.thumbnails.delete(image.sha256)
         return True
 
+    def _read_sidecars(self) -> None:
+        """Reads them before old paths are dropped, so a photo that moved with its sidecar loses nothing."""
+        changes = self.changes
+        for directory, names in changes.stale_sidecars.items():
+            self.summary.from_sidecars += sync_sidecars(
+                changes.database, changes.exclusions, directory, names, lambda: self._count(0)
+            )
+
     def _reconcile(self) -> None:
         vanished = set(self.changes.vanished)
         ids = {place.image_id for place in vanished if place.image_id}
@@ -351,6 +367,7 @@ class ImportRun:
                     self.summary.missing += fate == "missing"
                     self.summary.duplicates += max(0, self.copies[image_id] - (fate == "moved"))
                 note_copies(tx, some)
+                renew_facts(tx, some)
 
     def _renew_provisional(self) -> None:
         """Queues a build for each lens with vectors of a thumbnail whose original is back."""

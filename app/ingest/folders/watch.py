@@ -13,6 +13,7 @@ from pathlib import Path
 from likewise.app.errors import ServiceError
 from likewise.app.ingest.folders.exclusions import MARKERS, Exclusions, kind_of
 from likewise.app.ingest.folders.scan import Listing, Scope, Signature, signature_of
+from likewise.app.ingest.folders.sidecars import is_sidecar
 from likewise.app.ingest.folders.sync import FolderImport, Refusal, Undecodable
 from likewise.app.text import clean
 from likewise.storage.errors import StorageError
@@ -90,6 +91,7 @@ class FolderWatch:
                     _log.warning("Refused %s: %s", refusal.path, refusal.reason)
             names = ("added", "updated", "moved", "missing")
             news = [f"{count:,} {name}" for name in names if (count := getattr(summary, name))]
+            news += [f"{summary.from_sidecars:,} changed by sidecars"] if summary.from_sidecars else []
             if exclusions.root in scope.paths:
                 news += summary.left_out() if summary.left_out() != left_out else []
                 reported, left_out = set(summary.refused), summary.left_out()
@@ -145,7 +147,8 @@ class FolderEvents:
                 return False
             if path.name.lower() in MARKERS:
                 return change != Change.modified
-            if change == Change.modified and (kind_of(path.name) != "candidate" or os.path.isdir(path)):  # noqa: PTH112
+            is_read = kind_of(path.name) == "candidate" or is_sidecar(path.name)
+            if change == Change.modified and (not is_read or os.path.isdir(path)):  # noqa: PTH112
                 return False
             return not path.name.startswith(".")
 

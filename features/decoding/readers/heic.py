@@ -5,8 +5,9 @@ from typing import Any
 
 from PIL import Image
 
+from likewise.features.decoding.facts.embedded import facts_of
 from likewise.features.decoding.memory import REDUCING_GAP, DecodeRequest, check_pixel_count
-from likewise.features.decoding.metadata import capture_time, is_cut_short
+from likewise.features.decoding.metadata import is_cut_short
 from likewise.features.decoding.pillow import Frame
 from likewise.features.errors import optional_module
 
@@ -30,13 +31,13 @@ def read_heic(content: bytes, request: DecodeRequest) -> Frame:
     reducing = output * width * height + 8 * math.prod(coarse) + request.bytes_to_reduce(*coarse)
     request.afford(max(decoding * width * height, reducing) + _WORKING_BYTES)
     image = _reduced(primary, factor)
-    image.info["exif"] = primary.info["exif"]
+    image.info.update(exif=primary.info["exif"], xmp=primary.info.get("xmp"))
     width, height = primary.size
     codes = primary.info.get("nclx_profile")
     return Frame(
         image,
         (width, height),
-        taken_at=capture_time(image),
+        facts=facts_of(image),
         icc_profile=primary.info.get("icc_profile"),
         box=(0, 0, width / factor, height / factor),
         colour_codes=(codes["color_primaries"], codes["transfer_characteristics"]) if codes else None,

@@ -15,13 +15,14 @@ import simplejpeg
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
+from likewise.features.decoding.facts.embedded import facts_of
 from likewise.features.decoding.memory import (
     DecodeRequest,
     bytes_to_load,
     check_pixel_count,
     coefficient_bytes,
 )
-from likewise.features.decoding.metadata import capture_time, upright_turn
+from likewise.features.decoding.metadata import upright_turn
 from likewise.features.decoding.pillow import Frame
 from likewise.features.errors import UnsupportedImage
 
@@ -69,7 +70,7 @@ def read_jpeg(content: bytes, request: DecodeRequest) -> Frame:
                 raise EOFError
             image = _despite_flaws(content + _END_MARKER, least_size)
         profile = header.info.get("icc_profile")
-        return Frame(image, size, upright_turn(header), capture_time(header), profile, draft and draft[1])
+        return Frame(image, size, upright_turn(header), facts_of(header), profile, draft and draft[1])
 
 
 def _checked_coding(content: bytes) -> int:

@@ -5,9 +5,9 @@ import struct
 import numpy as np
 from PIL import Image
 
+from likewise.features.decoding.facts.embedded import facts_of
 from likewise.features.decoding.levels import to_8_bits
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
-from likewise.features.decoding.metadata import capture_time
 from likewise.features.decoding.pillow import Frame
 from likewise.features.decoding.readers.jpeg import read_jpeg
 from likewise.features.errors import UnsupportedImage, optional_module
@@ -39,7 +39,9 @@ def read_jxl(content: bytes, request: DecodeRequest) -> Frame:
     for box in boxes:
         if box.box_type == b"Exif":
             image.info["exif"] = bytes(box.data[4 + int.from_bytes(box.data[:4]) :])
-    return Frame(image, size, taken_at=capture_time(image), icc_profile=bytes(profile) if profile else None)
+        elif box.box_type == b"xml ":
+            image.info["xmp"] = bytes(box.data)
+    return Frame(image, size, facts=facts_of(image), icc_profile=bytes(profile) if profile else None)
 
 
 def _stated_size(content: bytes) -> tuple[int, int]:

@@ -12,6 +12,7 @@ from likewise.features.errors import UnsupportedImage
 
 _MODES = {1: "grey", 2: "indexed", 3: "RGB", 4: "CMYK", 8: "duotone"}
 _VERSION_INFO = 1057
+_METADATA = {1058: "exif", 1060: "xmp"}
 _RUN_LENGTH = b"\0\1"
 
 
@@ -33,6 +34,7 @@ def read_psd(content: bytes, request: DecodeRequest) -> Frame:
             # The pixels follow the row lengths of all channels. Pillow counts only those that it reads.
             shift = merged + 2 + 2 * channels * height - image.tile[0].offset
             image.tile = [tile._replace(offset=tile.offset + shift) for tile in image.tile]
+        image.info.update({_METADATA[key]: data for key, _, data in image.resources if key in _METADATA})
         frame = frame_of(image, request)
     # A fourth channel is a saved selection, unless the count of layers is negative.
     is_transparent = merged - layers >= 10 and content[layers + 8] >= 0x80

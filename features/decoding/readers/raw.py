@@ -4,15 +4,16 @@ import io
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
+from likewise.features.decoding.facts.embedded import Directory, exif_facts, gathered
+from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
-from likewise.features.decoding.metadata import UPRIGHT_TURNS, capture_time_among, is_cut_short
+from likewise.features.decoding.metadata import UPRIGHT_TURNS, is_cut_short
 from likewise.features.decoding.pillow import Frame
 from likewise.features.decoding.readers.jpeg import read_jpeg
 from likewise.features.errors import NeedsMemory, UndecodableImage, optional_module
@@ -49,8 +50,8 @@ def read_raw(content: bytes, request: DecodeRequest) -> Frame:
                 frame = _developed(raw, request)
     except rawpy.LibRawFileUnsupportedError as error:
         raise UndecodableImage("unsupported or damaged RAW file: rawpy does not know its kind") from error
-    taken_at = raw_capture_time(content) or (preview.taken_at if preview else None)
-    return replace(frame, size=(width, height), turn=turn, taken_at=taken_at, box=None)
+    facts = Facts.combined([raw_facts(content), preview.facts if preview else NO_FACTS])
+    return replace(frame, size=(width, height), turn=turn, facts=facts, box=None)
 
 
 def is_raw_in_tiff(content: bytes) -> bool:
@@ -74,14 +75,23 @@ def may_lack_sensor_data(content: bytes) -> bool:
     return False
 
 
-def raw_capture_time(content: bytes) -> datetime | None:
+def raw_facts(content: bytes) -> Facts:
+    """Reads the facts outside the preview, of a CR3 or of a file that is laid out as a TIFF."""
+
+    def boxed(name: bytes) -> Directory:  # A CR3 keeps each directory as a small TIFF in a box.
+        return lambda: _directory(content[(start := content.index(name, 0, 262_144) + 4) : start + 65536])
+
+    if content[4:8] == b"ftyp":
+        return exif_facts(boxed(b"CMT1"), boxed(b"CMT2"), boxed(b"CMT4"))
     with suppress(Exception):
-        if content[4:8] == b"ftyp":  # A CR3 keeps its EXIF directory as a small TIFF in this box.
-            start = content.index(b"CMT2", 0, 65536) + 4
-            return capture_time_among(_directory(content[start : start + 65536]))
         first = _directory(content)
-        return capture_time_among(first) or capture_time_among(_directory(content, first[IFD.Exif]))
-    return None
+        exif = exif_facts(
+            lambda: first,
+            lambda: _directory(content, first[IFD.Exif]),
+            lambda: _directory(content, first[IFD.GPSInfo]),
+        )
+        return gathered(exif, first.get(Base.XMLPacket))
+    return NO_FACTS
 
 
 def _sensor_directories(content: bytes) -> list[Tags]:

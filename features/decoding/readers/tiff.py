@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
-from PIL.ExifTags import Base
+from PIL.ExifTags import GPS, Base
 from PIL.TiffImagePlugin import TiffImageFile
 
 from likewise.features.decoding.colour import to_resizable
+from likewise.features.decoding.facts.embedded import exif_facts, gathered
+from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.levels import to_8_bits
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
-from likewise.features.decoding.metadata import UPRIGHT_TURNS, capture_time_among
+from likewise.features.decoding.metadata import UPRIGHT_TURNS
 from likewise.features.decoding.pillow import Frame, frame_of
 from likewise.features.errors import UnsupportedImage
 
@@ -23,6 +25,7 @@ _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
 _CHANNELS = {_WHITE_IS_ZERO: 1, _BLACK_IS_ZERO: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4}
 _PREMULTIPLIED_ALPHA, _PLAIN_ALPHA = 1, 2
 _UNSIGNED, _SIGNED = 1, 2
+_TAGS_OF_FACTS = (Base.Make, Base.Model, Base.ImageDescription, Base.Rating)
 # None, Deflate (two codes), PackBits and LZMA. Pillow adds fax, LZW, JPEG, ThunderScan and Zstandard.
 _TIFFFILE_COMPRESSIONS = {1, 8, 32946, 32773, 34925}
 _PILLOW_COMPRESSIONS = _TIFFFILE_COMPRESSIONS | {2, 3, 4, 32771, 5, 6, 7, 32809, 50000}
@@ -92,14 +95,30 @@ def _read_with_tifffile(content: bytes, request: DecodeRequest) -> Frame:
         request.afford(page.nbytes + max(unpacking, scaling) + request.bytes_to_reduce(*size))
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes × height × width × samples
         samples = planes[0] if len(planes) == 1 else planes[..., 0].transpose(1, 2, 0)
-        exif = page.tags.valueof("ExifTag") or {}
         return Frame(
             _image_of(samples, page),
             size,
             UPRIGHT_TURNS.get(page.tags.valueof("Orientation")),
-            capture_time_among({tag: exif.get(tag.name) for tag in Base}),
+            _facts(page.tags),
             page.tags.valueof("InterColorProfile"),
         )
+
+
+def _facts(tags: Any) -> Facts:
+    """Reads tifffile's tags. It keys a subdirectory by name, and gives fractions as runs of pairs."""
+
+    def position() -> dict[int, Any]:
+        found: dict[int, Any] = {tag: tags.valueof("GPSTag").get(tag.name) for tag in GPS}
+        for tag in (GPS.GPSLatitude, GPS.GPSLongitude):
+            found[tag] = [a / b for a, b in zip(found[tag][::2], found[tag][1::2], strict=True)]
+        return found
+
+    exif = exif_facts(
+        lambda: {tag: tags.valueof(int(tag)) for tag in _TAGS_OF_FACTS},
+        lambda: {tag: tags.valueof("ExifTag").get(tag.name) for tag in Base},
+        position,
+    )
+    return gathered(exif, tags.valueof("XMP"))
 
 
 def _check_layout(page: Any) -> None:

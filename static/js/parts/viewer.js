@@ -6,14 +6,29 @@ import { ignoreDoubleClicks, oneAtATime } from "../core/clicks.js";
 import { h, show } from "../core/dom.js";
 import { reported } from "../core/notices.js";
 import { link } from "../core/router.js";
-import { fileSize, moment } from "../core/words.js";
+import { day, fileSize, moment } from "../core/words.js";
 import { searchLink } from "../search/query.js";
 import { closeOnBack } from "./back_button.js";
 import { openDialog } from "./dialogs.js";
 import { icon, iconButton } from "./icons.js";
 import { pictureStage } from "./stage.js";
 
-const DATE_SOURCES = { taken: "When it was taken", file: "The file's date", added: "When it was added" };
+const DATE_SOURCES = {
+  sidecar: "From its XMP sidecar",
+  taken: "When it was taken",
+  takeout: "From Google Takeout",
+  name: "From the file's name",
+  copy: "From a merged copy",
+  file: "The file's date",
+  added: "When it was added",
+};
+
+/** Midnight sharp is a day without a time, as in the names that WhatsApp gives. */
+const dateOf = (image) => (image.date.endsWith("T00:00:00") ? day(image.date) : moment(image.date));
+
+const stars = (rating) => (rating < 0 ? "Rejected" : h("span", { role: "img", "aria-label": `${rating} of 5 stars` }, "★".repeat(rating).padEnd(5, "☆")));
+
+const degrees = (value, positive, negative) => `${Math.abs(value).toFixed(5)}° ${value < 0 ? negative : positive}`;
 
 export const catalogueFacts = (image) => [
   ["Your id", image.external_id],
@@ -62,17 +77,21 @@ function downloadLink(image, onUse) {
 function details(image, onUse) {
   const filterLink = (name, value) => h("a", { href: link("library", { [name]: value }) }, value);
   const unbroken = (text) => h("span", { class: "unbroken" }, text);
+  const { caption, rating, camera, lens, latitude, longitude } = image.photo;
   const facts = [
     ["File", image.missing && h("b", { class: "absent" }, "Missing: its folder is offline, or it was removed")],
-    ["Date", [moment(image.date), h("p", { class: "quiet" }, `${DATE_SOURCES[image.date_source]}. Filters go by it.`)]],
+    ["Rating", rating && stars(rating)],
+    ["Date", [dateOf(image), h("p", { class: "quiet" }, `${DATE_SOURCES[image.date_source]}. Filters go by it.`)]],
     ["Added", image.date_source !== "added" && moment(image.added_at)],
+    ["Place", latitude !== null && [unbroken(`${degrees(latitude, "N", "S")},`), " ", unbroken(degrees(longitude, "E", "W"))]],
+    ["Camera", (camera || lens) && [camera, lens && h("p", { class: "quiet" }, lens)]],
     ["Size", [unbroken(`${image.width} × ${image.height},`), " ", unbroken(`${fileSize(image.byte_size)},`), " ", image.format]],
     ["Folder", image.folder && filterLink("folder", image.folder)],
     ["Tags", image.tags.length && h("span", { class: "row" }, image.tags.map((tag) => filterLink("tag", tag)))],
     ...catalogueFacts(image),
   ];
   const findSimilar = h("a", { class: "button primary", href: searchLink([image.id]), onclick: () => onUse(image.id, "searched") }, icon("search"), "Find similar");
-  return [h("div", { class: "row uses" }, findSimilar, downloadLink(image, onUse)), factList(facts)];
+  return [h("div", { class: "row uses" }, findSimilar, downloadLink(image, onUse)), caption && h("p", { class: "photo-caption", dir: "auto" }, caption), factList(facts)];
 }
 
 /**

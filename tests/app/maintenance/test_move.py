@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from likewise.app.errors import Conflict
+from likewise.app.maintenance import backup
 from likewise.app.maintenance.check import sweep
 from likewise.app.maintenance.move import move
 from likewise.app.search.queries import ImageQuery
@@ -17,7 +18,8 @@ from likewise.storage.blobs.base import content_hash
 from likewise.storage.errors import StorageError
 from tests.cluster import settings_in
 from tests.fixtures.answers import answers
-from tests.pictures import picture, pictures
+from tests.metadata import xmp
+from tests.pictures import picture, pictures, write_pictures
 from tests.servers import run_likewise, serving
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "format_1.zip"
@@ -100,3 +102,21 @@ def test_an_upload_survives_a_sweep_between_its_bytes_and_its_row(api, library, 
     monkeypatch.setattr(thumbnails, "put", lambda *_: swept.append(sweep(library.stores, hours=-1)))
     [image_id] = api.upload(pictures(1))
     assert swept == [1] and library.files.original(image_id) == picture(0)
+
+
+def test_what_photos_say_survives_a_backup_and_a_move(cluster, tmp_path):
+    folder = write_pictures(tmp_path / "photos", {"2014-06-07.png": 1})
+    sidecar = folder / "2014-06-07.xmp"
+    sidecar.write_bytes(xmp("sea", xmp_Rating=4, exif_GPSLatitude="33,51.7S", exif_GPSLongitude="0W"))
+    with open_services(Settings(tmp_path / "first", decoders=1)) as library:
+        library.folders.run(folder)
+        before = library.browser.get(1)
+        backup.back_up(library.stores, tmp_path / "backup.tar", lambda done, total: None)
+    backup.restore(tmp_path / "backup.tar", tmp_path / "second")
+    settings = settings_in(tmp_path / "second", cluster.new_library())
+    move(settings, lambda done, total: None)
+    with open_services(settings) as library:
+        assert library.browser.get(1) == before and (before.tags, before.photo.rating) == (["sea"], 4)
+        sidecar.unlink()
+        library.folders.run(folder)
+        assert library.browser.get(1).tags == []

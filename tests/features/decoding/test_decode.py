@@ -17,7 +17,7 @@ from tests.shared_data import SHARED_DATA, needs_shared_data
 def test_each_format_is_recognised_and_reduced(name):
     picture = decode(encoded(quadrants(600, 400), name))
     assert (picture.format, picture.media_type) == (name, f"image/{name.lower()}")
-    assert (picture.width, picture.height, picture.taken_at) == (600, 400, None)
+    assert (picture.width, picture.height, picture.facts.taken_at) == (600, 400, None)
     assert picture.pixels.dtype == np.uint8 and picture.pixels.flags.c_contiguous
     assert mean_error(picture.pixels, quadrants(256, 171)) < 4
 
@@ -53,7 +53,7 @@ def test_malformed_exif_does_not_cost_the_picture(name, exif):
 def test_the_capture_time_comes_from_exif(text, expected):
     exif = Image.Exif()
     exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = text
-    assert decode(encoded(quadrants(), "JPEG", exif=exif)).taken_at == expected
+    assert decode(encoded(quadrants(), "JPEG", exif=exif)).facts.taken_at == expected
 
 
 def test_cmyk_becomes_srgb():

@@ -23,7 +23,7 @@ def test_a_heic_is_turned_upright_once(orientation):
     picture = decode(heic(STORED[orientation](quadrants(192, 128)), exif=exif.tobytes()), side=96)
     assert (picture.format, picture.media_type) == ("HEIC", "image/heic")
     assert (picture.width, picture.height) == (192, 128)
-    assert picture.taken_at == datetime.fromisoformat("2021-07-04T18:30:05")
+    assert picture.facts.taken_at == datetime.fromisoformat("2021-07-04T18:30:05")
     assert mean_error(picture.pixels, quadrants(96, 64)) < 4
 
 

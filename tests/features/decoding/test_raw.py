@@ -10,7 +10,7 @@ from PIL.ExifTags import IFD, Base
 
 from likewise.features.decoding.decode import decode
 from likewise.features.decoding.formats import format_of, looks_like_image
-from likewise.features.decoding.readers.raw import raw_capture_time
+from likewise.features.decoding.readers.raw import raw_facts
 from likewise.features.errors import MissingDecoder, UndecodableImage
 from tests.features.pictures import STORED, encoded, mean_error, quadrants
 
@@ -59,7 +59,8 @@ def dng(scene, preview, orientation=1, *, as_jpeg=True, is_dng=True):
 def test_a_raw_is_upright_from_a_large_preview_or_else_from_the_sensor(orientation, shrink, expected):
     store = STORED[orientation]
     picture = decode(dng(store(SCENE), store(PREVIEW[::shrink, ::shrink]), orientation), side=96)
-    assert (picture.format, picture.width, picture.height, picture.taken_at) == ("RAW", 384, 256, TAKEN_AT)
+    assert (picture.format, picture.width, picture.height) == ("RAW", 384, 256)
+    assert (picture.facts.taken_at, picture.facts.camera) == (TAKEN_AT, "Maker")
     assert mean_error(picture.pixels, small(expected)) < 6
 
 
@@ -109,8 +110,8 @@ def test_videos_and_sidecars_do_not_look_like_images(head):
 def test_the_capture_time_is_found_in_each_kind_of_container():
     nested, flat = Image.Exif(), Image.Exif()
     nested.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = flat[Base.DateTimeOriginal] = TAKEN
-    assert raw_capture_time(b"MMOR" + nested.tobytes()[10:]) == TAKEN_AT
-    assert raw_capture_time(b"\0\0\0\x0cftypcrx \0\0\0\x40CMT2" + flat.tobytes()[6:]) == TAKEN_AT
+    assert raw_facts(b"MMOR" + nested.tobytes()[10:]).taken_at == TAKEN_AT
+    assert raw_facts(b"\0\0\0\x0cftypcrx \0\0\0\x40CMT2" + flat.tobytes()[6:]).taken_at == TAKEN_AT
 
 
 def test_without_the_extra_it_is_refused_with_the_command_until_that_has_run(monkeypatch):

@@ -2,8 +2,10 @@
 
 Queries get words beside their examples.
 Stored images get local file dates, a natural order of names, and the folders of their copies.
+Metadata that reads as a number is indexed as one.
 """
 
+import math
 import re
 from datetime import UTC
 
@@ -74,6 +76,81 @@ def upgrade() -> None:
     _add_refusals()
     _add_copy_folders()
     _sort_names_naturally()
+    _index_numbers()
+    _add_photo_facts()
+    _add_collections()
+
+
+def _add_collections() -> None:
+    started_with = sa.ForeignKey("queries.id", name=op.f("fk_collections_query_id"), ondelete="SET NULL")
+    op.create_table(
+        "collections",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        _owner("collections", "lens_id", "lenses"),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("threshold", sa.Float(), nullable=False),
+        sa.Column("query_id", ID, started_with),
+        sa.Column("seen_image_id", sa.BigInteger(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("sorted_revision", sa.BigInteger(), nullable=False),
+        sa.Column("sorted_library_revision", sa.BigInteger(), nullable=False),
+        sa.Column("sorted_model_id", sa.Text(), nullable=False),
+        sa.Column("estimate", sa.JSON(none_as_null=True)),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_collections")),
+        sa.UniqueConstraint("name", name=op.f("uq_collections_name")),
+        sqlite_autoincrement=True,
+    )
+    _index("collections", "lens_id")
+    _index("collections", "query_id")
+    op.create_table(
+        "collection_marks",
+        _owner("collection_marks", "collection_id", "collections"),
+        _owner("collection_marks", "image_id", "images"),
+        sa.Column("relevant", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("collection_id", "image_id", name=op.f("pk_collection_marks")),
+    )
+    _index("collection_marks", "image_id")
+    op.create_table(
+        "collection_members",
+        _owner("collection_members", "collection_id", "collections"),
+        _owner("collection_members", "image_id", "images"),
+        sa.PrimaryKeyConstraint("collection_id", "image_id", name=op.f("pk_collection_members")),
+    )
+    _index("collection_members", "image_id")
+
+
+def _add_photo_facts() -> None:
+    ordered_text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    op.create_table(
+        "photo_facts",
+        _owner("photo_facts", "image_id", "images"),
+        sa.Column("caption", sa.Text()),
+        sa.Column("rating", sa.Integer()),
+        sa.Column("camera", ordered_text),
+        sa.Column("lens", ordered_text),
+        sa.Column("latitude", sa.Float()),
+        sa.Column("longitude", sa.Float()),
+        sa.Column("embedded", sa.JSON(none_as_null=True)),
+        sa.Column("offered_keywords", sa.JSON(none_as_null=True)),
+        sa.Column("named_at", sa.DateTime()),
+        sa.Column("own_date", sa.DateTime()),
+        sa.PrimaryKeyConstraint("image_id", name=op.f("pk_photo_facts")),
+    )
+    for column in ("rating", "camera", "latitude"):
+        _index("photo_facts", column)
+    op.create_table(
+        "unread_photos",
+        _owner("unread_photos", "image_id", "images"),
+        sa.PrimaryKeyConstraint("image_id", name=op.f("pk_unread_photos")),
+    )
+    op.execute("INSERT INTO unread_photos (image_id) SELECT id FROM images")
+    op.add_column("images", sa.Column("dated_from", sa.Text()))
+    op.add_column("locations", sa.Column("sidecar_stamp", sa.Text()))
+    op.add_column("locations", sa.Column("sidecar_facts", sa.JSON(none_as_null=True)))
+    op.add_column("tags", sa.Column("is_keyword", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("merged_copies", sa.Column("facts", sa.JSON(none_as_null=True)))
 
 
 def _add_copy_folders() -> None:
@@ -113,6 +190,30 @@ def _sort_names_naturally() -> None:
             connection.execute(change, changed)
         last = rows[-1].id
     _index("images", "sort_name", "id")
+
+
+def _index_numbers() -> None:
+    """Stores, beside each value of the metadata, the number that it reads as."""
+    op.add_column("attributes", sa.Column("number", sa.Float()))
+    decimal = re.compile(r" *[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)? *")
+    some = sa.text("SELECT image_id, key, value FROM attributes WHERE image_id BETWEEN :first AND :last")
+    change = sa.text("UPDATE attributes SET number = :n WHERE image_id = :i AND key = :k AND value = :v")
+    connection, step = op.get_bind(), 1_000
+    for first in range(0, (connection.scalar(sa.text("SELECT MAX(image_id) FROM attributes")) or 0) + 1, step):
+        if numbers := [
+            {"i": image_id, "k": key, "v": value, "n": float(value)}
+            for image_id, key, value in connection.execute(some, {"first": first, "last": first + step - 1})
+            if decimal.fullmatch(value) and math.isfinite(float(value))
+        ]:
+            connection.execute(change, numbers)
+    is_number = sa.text("number IS NOT NULL")
+    op.create_index(
+        op.f("ix_attributes_key_number_image_id"),
+        "attributes",
+        ["key", "number", "image_id"],
+        sqlite_where=is_number,
+        postgresql_where=is_number,
+    )
 
 
 def _add_refusals() -> None:

@@ -11,6 +11,7 @@ from likewise.app.ingest.folders.sync import FolderImport
 from likewise.storage.errors import StorageError
 from likewise.storage.records.listing import ImageFilter
 from tests.client import wait_for
+from tests.metadata import xmp
 from tests.pictures import picture, write_pictures
 
 in_both_modes = pytest.mark.parametrize("polling", ["false", "true"])
@@ -128,3 +129,19 @@ def test_a_change_that_failed_is_imported_later_and_the_log_tells(becomes, folde
     write_pictures(folder, {"clip.mov": 7, "d.png": 4})
     wait_for(lambda: "1 added, 1 video skipped" in caplog.text, 30)
     assert "is busy" in caplog.text and f"Refused {folder}/drawing.xcf" in caplog.text
+
+
+@in_both_modes
+def test_sidecars_that_come_change_and_go_are_noticed(becomes, folder, library):
+    def tags_are(*expected):
+        wait_for(lambda: library.browser.get(1).tags == list(expected), 30)
+
+    sidecar = folder / "one" / "a.png.xmp"
+    sidecar.write_bytes(xmp("sea"))
+    tags_are("sea")
+    sidecar.write_bytes(xmp("harbour"))
+    if os.environ["WATCHFILES_FORCE_POLLING"] == "true":
+        os.utime(sidecar.parent)  # Polling leaves a file that is rewritten in place to its next whole scan.
+    tags_are("harbour")
+    sidecar.unlink()
+    tags_are()

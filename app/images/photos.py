@@ -1,0 +1,127 @@
+"""Derives an image's facts, keywords and date from all that is known of it.
+
+Each source is stored as it was read, so one that changes or goes needs no other to be read again.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, time
+
+import sqlalchemy as sa
+
+from likewise.features.decoding.facts.names import date_in_name
+from likewise.features.decoding.facts.values import NO_FACTS, Facts
+from likewise.storage.db.base import chunks
+from likewise.storage.records import images, photos, tags
+from likewise.storage.records.images import DateSource, Image
+from likewise.storage.records.photos import Dates, Json, Photo, PhotoFacts
+
+
+@dataclass(frozen=True)
+class _Sources:
+    xmp: Facts  # of sidecars
+    embedded: Facts
+    takeout: Facts
+    copies: Facts
+
+
+def says_anything(embedded: Facts, name: str) -> bool:
+    """Tells whether a new image needs `renew_facts`. Most without metadata do not."""
+    return embedded != NO_FACTS or date_in_name(name) is not None
+
+
+def beside(xmp: Facts, takeout: Facts) -> Json | None:
+    """Gives the form in which a path's sidecars are stored."""
+    both = {"xmp": xmp, "takeout": takeout}
+    return {kind: facts.as_json() for kind, facts in both.items() if facts != NO_FACTS} or None
+
+
+def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Facts] | None = None) -> int:
+    """Brings images up to date with their sources, and returns how many changed.
+
+    Call it after their names, paths, sidecars or merged copies change. `embedded` is of files just read.
+    """
+    changed = 0
+    for some in chunks(sorted(set(ids))):
+        stored, tagged = photos.by_ids(tx, some), tags.with_origins(tx, some)
+        sidecars, copies = photos.of_sidecars(tx, some), photos.of_merged_copies(tx, some)
+        rows, dates = dict[int, Photo](), dict[int, Dates]()
+        given, withdrawn = list[tuple[int, str]](), list[tuple[int, str]]()
+        for i, image in images.by_ids(tx, some).items():
+            sources = _Sources(
+                _combined(place.get("xmp") for place in sidecars.get(i, ())),
+                embedded[i] if embedded and i in embedded else Facts.from_json(stored[i].embedded),
+                _combined(place.get("takeout") for place in sidecars.get(i, ())),
+                _combined(copies.get(i, ())),
+            )
+            photo, dated, keywords = _derived(image, stored[i], sources, tagged[i])
+            known = {*tagged[i], *(stored[i].offered_keywords or ())}
+            given += [(i, word) for word in keywords if word not in known]
+            withdrawn += [
+                (i, tag) for tag, was_given in tagged[i].items() if was_given and tag not in keywords
+            ]
+            if photo != stored[i]:
+                rows[i] = photo
+            if dated != (image.taken_at, image.dated_at, image.dated_from):
+                dates[i] = dated
+        photos.put(tx, rows)
+        photos.put_dates(tx, dates)
+        tags.change_keywords(tx, given, withdrawn)
+        changed += len(rows.keys() | dates.keys())
+    return changed
+
+
+def left_by(tx: sa.Connection, image_id: int) -> Json:
+    """Gives the facts that an image leaves to the one that it is merged into. Its keywords go as tags."""
+    image, facts = images.by_ids(tx, [image_id])[image_id], photos.facts_of(tx, [image_id])[image_id]
+    place = None if facts.latitude is None or facts.longitude is None else (facts.latitude, facts.longitude)
+    left = Facts(
+        caption=facts.caption, rating=facts.rating, camera=facts.camera, lens=facts.lens, place=place
+    )
+    return (
+        left if image.date_source in ("file", "added") else replace(left, taken_at=image.dated_at)
+    ).as_json()
+
+
+def _combined(stored: Iterable[Json | None]) -> Facts:
+    return Facts.combined(map(Facts.from_json, stored))
+
+
+def _derived(
+    image: Image, stored: Photo, sources: _Sources, tagged: Collection[str]
+) -> tuple[Photo, Dates, set[str]]:
+    """Returns the image's row, its dates and its keywords."""
+    said = Facts.combined([sources.xmp, sources.embedded, sources.takeout, sources.copies])
+    taken_at = image.taken_at or sources.embedded.taken_at
+    named_at = date_in_name(image.name) or stored.named_at
+    own_date = taken_at or (stored.own_date if image.dated_from else None) or image.dated_at
+    source, dated_at = _best_date(taken_at, named_at, sources) or (None, own_date)
+    dated_from = None if source == "taken" else source
+    # A keyword that the user took off is remembered even while no source has it, or it would return with one.
+    declined = (word for word in stored.offered_keywords or () if word not in tagged)
+    photo = Photo(
+        PhotoFacts(said.caption, said.rating or None, said.camera, said.lens, *(said.place or (None, None))),
+        sources.embedded.as_json() or None,
+        sorted({*said.keywords, *declined}) or None,
+        named_at,
+        own_date if dated_from else None,
+    )
+    return photo, Dates(taken_at, dated_at, dated_from), set(said.keywords)
+
+
+def _best_date(
+    taken_at: datetime | None, named_at: datetime | None, sources: _Sources
+) -> tuple[DateSource, datetime] | None:
+    corrected = sources.xmp.taken_at
+    # Most sidecars only repeat the camera's time, or its day.
+    if taken_at and corrected in (taken_at, datetime.combine(taken_at, time.min)):
+        corrected = None
+    in_order: list[tuple[DateSource, datetime | None]] = [
+        ("sidecar", corrected),
+        ("taken", taken_at),
+        ("sidecar", sources.xmp.created_at),
+        ("takeout", sources.takeout.taken_at),
+        ("name", named_at),
+        ("copy", sources.copies.taken_at),
+    ]
+    return next(((source, date) for source, date in in_order if date), None)

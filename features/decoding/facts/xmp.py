@@ -1,0 +1,66 @@
+"""Reads a photo's facts from XMP, embedded or in a sidecar."""
+
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml.ElementTree import fromstring
+
+from likewise.features.decoding.facts import values
+from likewise.features.decoding.facts.values import MOST_METADATA_BYTES, NO_FACTS, Facts
+
+_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
+_DC = "{http://purl.org/dc/elements/1.1/}"
+_XMP = "{http://ns.adobe.com/xap/1.0/}"
+_TIFF = "{http://ns.adobe.com/tiff/1.0/}"
+_EXIF = "{http://ns.adobe.com/exif/1.0/}"
+_EXIF_EX = "{http://cipa.jp/exif/1.0/}"
+_AUX = "{http://ns.adobe.com/exif/1.0/aux/}"
+_PHOTOSHOP = "{http://ns.adobe.com/photoshop/1.0/}"
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+
+
+def from_xmp(packet: str) -> Facts:
+    """Reads a packet. One with a DTD, which XMP never has and entities need, counts as malformed."""
+    if len(packet) > MOST_METADATA_BYTES:
+        return NO_FACTS
+    try:
+        found = _properties(fromstring(packet.strip("\ufeff\0 \t\r\n"), forbid_dtd=True))
+    except (ParseError, ValueError):
+        return NO_FACTS
+
+    def text(name: str) -> str:
+        return next(iter(found.get(name, ())), "").strip()
+
+    return Facts(
+        taken_at=values.moment(text(f"{_EXIF}DateTimeOriginal"))
+        or values.moment(text(f"{_PHOTOSHOP}DateCreated")),
+        created_at=values.moment(text(f"{_XMP}CreateDate")),
+        keywords=values.keywords(found.get(f"{_DC}subject", ())),
+        caption=values.caption(text(f"{_DC}description")) or values.caption(text(f"{_DC}title")),
+        rating=values.rating(text(f"{_XMP}Rating")),
+        camera=values.camera(text(f"{_TIFF}Make"), text(f"{_TIFF}Model")),
+        lens=values.lens(text(f"{_EXIF_EX}LensModel")) or values.lens(text(f"{_AUX}Lens")),
+        place=values.place(
+            _degrees(text(f"{_EXIF}GPSLatitude"), text(f"{_EXIF}GPSLatitudeRef")),
+            _degrees(text(f"{_EXIF}GPSLongitude"), text(f"{_EXIF}GPSLongitudeRef")),
+        ),
+    )
+
+
+def _properties(root: Element) -> dict[str, list[str]]:
+    """Lists the values of the photo's own properties. Nested descriptions are of faces, edits and sources."""
+    found = {}
+    for rdf in root.iter(f"{_RDF}RDF"):
+        for description in rdf.iterfind(f"{_RDF}Description"):
+            found |= {name: [value] for name, value in description.items()}
+            for element in description:
+                items = element.findall(f"*/{_RDF}li") or [element]
+                items.sort(key=lambda item: item.get(_LANGUAGE) != "x-default")
+                found[element.tag] = [item.text for item in items if item.text]
+    return found
+
+
+def _degrees(text: str, direction: str) -> float | None:
+    """Reads XMP's `43,28.05N` and `43,28,3N`, and plain degrees, whose direction Apple gives apart."""
+    if text[-1:].isalpha():
+        text, direction = text[:-1], text[-1]
+    return values.degrees(text.split(","), direction)

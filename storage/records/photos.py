@@ -1,0 +1,130 @@
+"""Stores what photos say of themselves, and reads what that is derived from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from likewise.storage.db.base import chunks
+from likewise.storage.db.tables import images, locations, merged_copies, photo_facts, unread_photos
+from likewise.storage.records import revisions
+from likewise.storage.records.locations import is_under
+
+Json = dict[str, Any]
+
+
+class PhotoFacts(NamedTuple):
+    caption: str | None = None
+    rating: int | None = None
+    camera: str | None = None
+    lens: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+class Photo(NamedTuple):
+    """A row of `photo_facts`. An image without one is `Photo()`."""
+
+    facts: PhotoFacts = PhotoFacts()
+    embedded: Json | None = None
+    offered_keywords: list[str] | None = None
+    named_at: datetime | None = None
+    own_date: datetime | None = None
+
+
+class Dates(NamedTuple):
+    taken_at: datetime | None
+    dated_at: datetime
+    dated_from: str | None
+
+
+def facts_of(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, PhotoFacts]:
+    rows = _rows(tx, photo_facts, PhotoFacts._fields, ids)
+    return defaultdict(PhotoFacts, {image_id: PhotoFacts(*values) for image_id, *values in rows})
+
+
+def by_ids(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, Photo]:
+    shown = len(PhotoFacts._fields)
+    rows = _rows(tx, photo_facts, (*PhotoFacts._fields, *Photo._fields[1:]), ids)
+    return defaultdict(Photo, {i: Photo(PhotoFacts(*row[:shown]), *row[shown:]) for i, *row in rows})
+
+
+def put(tx: sa.Connection, photos: Mapping[int, Photo]) -> None:
+    if not photos:
+        return
+    revisions.relabel(tx)
+    for some in chunks(list(photos)):
+        tx.execute(photo_facts.delete().where(photo_facts.c.image_id.in_(some)))
+    rows = [
+        {
+            "image_id": image_id,
+            **photo.facts._asdict(),
+            **dict(zip(Photo._fields[1:], photo[1:], strict=True)),
+        }
+        for image_id, photo in photos.items()
+        if photo != Photo()
+    ]
+    if rows:
+        tx.execute(photo_facts.insert(), rows)
+
+
+def put_dates(tx: sa.Connection, dates: Mapping[int, Dates]) -> None:
+    if dates:
+        revisions.relabel(tx)
+        rows = [{"image": image_id, **each._asdict()} for image_id, each in dates.items()]
+        tx.execute(images.update().where(images.c.id == sa.bindparam("image")), rows)
+
+
+def of_sidecars(tx: sa.Connection, ids: Sequence[int]) -> dict[int, list[Json]]:
+    """Reads what the sidecars at each image's paths say, in the order of the paths."""
+    return _listed(_rows(tx, locations, ("label", "sidecar_facts"), ids))
+
+
+def of_merged_copies(tx: sa.Connection, ids: Sequence[int]) -> dict[int, list[Json]]:
+    """Reads what the copies that were merged into each image said, the oldest first."""
+    return _listed(_rows(tx, merged_copies, ("copy_id", "facts"), ids))
+
+
+def put_merged_copy(tx: sa.Connection, keep: int, copy: int, facts: Json) -> None:
+    this = (merged_copies.c.image_id == keep) & (merged_copies.c.copy_id == copy)
+    tx.execute(merged_copies.update().where(this).values(facts=facts or None))
+
+
+def unread(tx: sa.Connection, after: int, limit: int, under: bytes | None = None) -> list[int]:
+    """Lists unread images that are not missing: of the library, or with a file `under` a directory."""
+    column = unread_photos.c.image_id
+    return list(tx.scalars(_unread(under).where(column > after).order_by(column).limit(limit)))
+
+
+def unread_count(tx: sa.Connection, under: bytes | None = None) -> int:
+    return tx.execute(sa.select(sa.func.count()).select_from(_unread(under).subquery())).scalar_one()
+
+
+def mark_read(tx: sa.Connection, ids: Sequence[int]) -> list[int]:
+    """Marks images as read, and returns those that were not."""
+    forget = unread_photos.delete().returning(unread_photos.c.image_id)
+    return [i for some in chunks(ids) for i in tx.scalars(forget.where(unread_photos.c.image_id.in_(some)))]
+
+
+def _unread(under: bytes | None) -> sa.Select[Any]:
+    select = sa.select(unread_photos.c.image_id).join(images).where(~images.c.missing)
+    if under is None:
+        return select
+    return select.where(sa.exists().where(locations.c.image_id == images.c.id, is_under(under)))
+
+
+def _rows(
+    tx: sa.Connection, table: sa.Table, names: Iterable[str], ids: Sequence[int]
+) -> list[Sequence[Any]]:
+    select = sa.select(table.c.image_id, *(table.c[name] for name in names))
+    return [row for some in chunks(ids) for row in tx.execute(select.where(table.c.image_id.in_(some)))]
+
+
+def _listed(rows: Iterable[Sequence[Any]]) -> dict[int, list[Json]]:
+    found = defaultdict(list)
+    for image_id, _, facts in sorted(rows, key=lambda row: row[1]):
+        if facts:
+            found[image_id].append(facts)
+    return found
