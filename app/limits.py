@@ -9,8 +9,13 @@ CATALOGUE_BYTES = 64_000_000
 TABLE_COLUMNS = 2_000
 TABLE_ROW_CHARACTERS = 1_000_000
 METADATA_BYTES = 16_000
+WHERE_DEPTH = 6  # SQLite's parser has a small stack
+WHERE_COMPARISONS = 50
+WHERE_VALUES = 1000
+WHERE_CHARACTERS = 1000  # of one text
 UPLOADS_AT_ONCE = 32  # fewer than the threads that serve requests, so that searches always find one
 REQUESTS_AT_ONCE = 512
+ZIP_IMAGES = 100_000  # a zip's directory stays in memory until its end
 LENSES = 100  # each can have two jobs waiting, so this also bounds the queue
 
 FILE_TOO_LARGE = f"the file is larger than {FILE_BYTES // 1_000_000} MB"

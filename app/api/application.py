@@ -23,6 +23,7 @@ from likewise.app.api.routes import (
     library,
     search,
     session,
+    sets,
     trash,
     uploads,
 )
@@ -36,6 +37,7 @@ _ROUTERS = (
     search.router,  # Routes are tried in order.
     uploads.router,
     images.router,
+    sets.router,
     duplicates.router,
     trash.router,
     feedback.router,

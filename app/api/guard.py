@@ -28,7 +28,7 @@ _FORWARDING = (
 _PAGES = frozenset({"/", "/docs"})
 _PUBLIC = _PAGES | {"/healthz", "/readyz", "/openapi.json", "/api/v1/session"}
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
-SEARCHES = frozenset({"/api/v1/search", "/api/v1/search/upload"})
+READING_POSTS = frozenset(f"{API}/{path}" for path in ("search", "search/upload", "images/zip", "images/csv"))
 _RETRY_SECONDS = 5
 _ON_EVERY_ANSWER = {
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -123,7 +123,7 @@ def _beyond_role(request: Request, role: Role | None) -> Response | None:
         refusal = problem(401, "Sign in, or send the token as `Authorization: Bearer TOKEN`.")
         refusal.headers["WWW-Authenticate"] = "Bearer"
         return refusal
-    if request.method in ("GET", "HEAD") or path in SEARCHES:
+    if request.method in ("GET", "HEAD") or path in READING_POSTS:
         return None
     return problem(403, "This token can search and read, but not change anything.")
 

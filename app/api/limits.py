@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likewise.app import limits
 from likewise.app.api.errors import problem
-from likewise.app.api.guard import SEARCHES
+from likewise.app.api.guard import READING_POSTS
 
 SILENCE_SECONDS = 30.0
 LEAST_BYTES_A_SECOND = 500
@@ -37,7 +37,7 @@ class Admission:
         has_files = is_form and scope["path"].endswith(_TAKES_FILES)
         may_write = scope["method"] not in ("GET", "HEAD")
         # Counted apart, so that writes which wait for the write lock leave room for reads and searches.
-        plain_kind = "writes" if may_write and scope["path"] not in SEARCHES else "requests"
+        plain_kind = "writes" if may_write and scope["path"] not in READING_POSTS else "requests"
         kind, most_at_once, most_bytes = (
             ("uploads", limits.UPLOADS_AT_ONCE, limits.UPLOAD_BYTES)
             if has_files

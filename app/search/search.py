@@ -19,7 +19,7 @@ from likewise.app.search.view import View, Views
 from likewise.features.errors import ModelUnavailable
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database
-from likewise.storage.index.base import Found, Index, Measure, Subset
+from likewise.storage.index.base import NO_IDS, Found, Index, Measure, Subset
 from likewise.storage.records import catalogue, images, listing
 from likewise.storage.records.listing import ImageFilter
 
@@ -41,6 +41,7 @@ class SearchRequest:
     wanted: ImageFilter = field(default_factory=ImageFilter)
     one_per_group: bool = False
     exact: bool = False
+    min_closeness: float = 0
 
 
 class Hit(NamedTuple):
@@ -73,10 +74,15 @@ class Search:
         # take turns, but none waits long behind a slow search.
         has_turn = self.turns.acquire(timeout=_TURN_SECONDS)
         try:
-            return self._rank(request)
+            ranking = self._rank(request)
         finally:
             if has_turn:
                 self.turns.release()
+        if not request.min_closeness:
+            return ranking
+        return replace(
+            ranking, items=[hit for hit in ranking.items if hit.closeness >= request.min_closeness]
+        )
 
     def _rank(self, request: SearchRequest) -> Ranking:
         view = self.views.current(request.lens, request.metric_version)
@@ -160,26 +166,30 @@ class _Candidates:
             with self.view.database.statements() as connection:
                 among = listing.matching_if_few(connection, self.wanted, _FEW)
         if among is not None:
+            # Without an index, as for a part of a name, even a few took a pass over the library.
+            self.cache.get_or_compute(library, key, lambda: among)
             return self.index.search(self.measure, k, exclude=exclude, among=among)
         # Many pass, and usually enough of them lie near the query.
-        if found := self._among_the_nearest(2 * k, k, exclude):
-            return found
+        ids, distances = self._among_the_nearest(2 * k, exclude)
         # Reading them all pays only for a filter that is used again.
-        if not self.cache.get(library, ("tried", self.wanted)):
+        if len(ids) < k and not self.cache.get(library, ("tried", self.wanted)):
             self.cache.get_or_compute(library, ("tried", self.wanted), lambda: True)
-            if found := self._among_the_nearest(16 * k, k, exclude):
-                return found
+            ids, distances = self._among_the_nearest(count := 16 * k, exclude)
+            if k / 2 <= len(ids) < k:  # a near miss: half as many again as that rate calls for
+                ids, distances = self._among_the_nearest(int(1.5 * count * k / len(ids)), exclude)
+        if len(ids) >= k:
+            return ids[:k], distances[:k]
         subset = Subset(self.wanted, lambda: self.cache.get_or_compute(library, key, self._matching))
         return self.index.search_where(self.measure, k, exclude, subset)
 
-    def _among_the_nearest(self, count: int, k: int, exclude: Ids) -> Found | None:
-        """Returns the first `k` that pass among the `count` nearest, if there are so many."""
+    def _among_the_nearest(self, count: int, exclude: Ids) -> Found:
+        """Returns those that pass among the `count` nearest, or none if that is too many to check."""
         if count > _MOST_CANDIDATES:
-            return None
+            return NO_IDS, np.empty(0, np.float32)
         ids, distances = self.index.search(self.measure, count, exclude=exclude)
         with self.view.database.statements() as connection:
             passes = listing.passing(connection, self.wanted, ids)
-        return (ids[passes][:k], distances[passes][:k]) if passes.sum() >= k else None
+        return ids[passes], distances[passes]
 
     def _matching(self) -> Ids:
         with self.view.database.reading() as tx:

@@ -67,6 +67,7 @@ def list_images(listing: Annotated[schemas.Listing, Query()], library: TheLibrar
 
 @router.post("/images/tag", status_code=204)
 def tag_images(tagging: schemas.Tagging, library: TheLibrary) -> None:
+    """Tags all of the `ids` or none, or every image that passes a `filter`."""
     library.tag_images(tagging)
 
 

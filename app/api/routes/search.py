@@ -32,6 +32,7 @@ _EXAMPLES = {
 class SearchForm(schemas.Filter):
     file: UploadFile
     k: int = Field(20, ge=1, le=schemas.MOST_RESULTS)
+    min_closeness: float = Field(0, ge=0, le=1, description=schemas.CLOSENESS_HELP)
     lens: LensName = DEFAULT_LENS
     metric_version: int | None = Field(None, ge=0, le=schemas.LARGEST_ID, description=schemas.VERSION_HELP)
     one_per_group: bool = Field(False, description=schemas.PER_GROUP_HELP)
@@ -41,7 +42,8 @@ class SearchForm(schemas.Filter):
     without: str | None = Field(None, max_length=LONGEST_TEXT, description=schemas.WITHOUT_HELP)
 
     def search(self) -> schemas.PictureSearch:
-        options = self.model_dump(include={"k", "lens", "metric_version", "one_per_group", "exact"})
+        shared = {"k", "min_closeness", "lens", "metric_version", "one_per_group", "exact"}
+        options = self.model_dump(include=shared)
         options |= {"but": self.but or None, "without": self.without or None}  # A form sends empty fields.
         return schemas.PictureSearch(picture=self.file.file, filter=self, crop=_crop(self.crop), **options)
 

@@ -1,0 +1,140 @@
+"""Streams a set as a zip of its originals, or as a table."""
+
+import csv
+import io
+import stat
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, cast
+
+from likewise.app import limits
+from likewise.app.csv_files import table_pieces, write_table
+from likewise.app.errors import TooLarge
+from likewise.app.images.files import ImageFiles
+from likewise.app.images.sets.members import ImageSet, LeftOut, Member, ids_in, members, original_of
+from likewise.app.images.sets.names import UsedNames, date_of, names_for
+from likewise.app.text import clean
+from likewise.storage.db.base import Database
+
+_COLUMNS = ("id", "path", "tags", "external_id", "missing")
+_MISSING_LIST = "MISSING.csv"
+_PIECE_BYTES = 1 << 18
+
+
+@dataclass(frozen=True)
+class Download:
+    """A file that is made while `pieces` is read."""
+
+    images: int
+    pieces: Iterator[bytes]
+    left_out: Sequence[LeftOut]  # complete once `pieces` is exhausted
+
+
+@dataclass(frozen=True)
+class Downloads:
+    database: Database
+    files: ImageFiles
+
+    def zip(
+        self, chosen: ImageSet, progress: Callable[[int, int], None] = lambda done, total: None
+    ) -> Download:
+        """Packs the originals side by side, followed by a list of any that cannot be read."""
+        with self.database.reading() as tx:
+            ids, left_out = ids_in(tx, chosen), list[LeftOut]()
+        if len(ids) > limits.ZIP_IMAGES:
+            raise TooLarge(
+                f"A zip holds at most {limits.ZIP_IMAGES:,} images, and this set has {len(ids):,}. "
+                "Narrow it, or use `likewise export copy`."
+            )
+        return Download(len(ids), self._zipped(ids, left_out, progress), left_out)
+
+    def table(self, chosen: ImageSet, *, with_files: bool = False) -> Download:
+        """Lists the images as CSV. `with_files` adds where they lie on this machine, which no route shows."""
+        with self.database.reading() as tx:
+            ids, left_out = ids_in(tx, chosen), list[LeftOut]()
+
+        def rows() -> Iterator[dict[str, str]]:
+            for member in members(self.database, ids):
+                if isinstance(member, LeftOut):
+                    left_out.append(member)
+                elif with_files and member.place:
+                    yield _row(member) | {"file": clean(str(member.place.path))}
+                else:
+                    yield _row(member)
+
+        columns = (*_COLUMNS, "file") if with_files else _COLUMNS
+        return Download(len(ids), _joined(table_pieces(columns, rows())), left_out)
+
+    def _zipped(
+        self, ids: Sequence[int], left_out: list[LeftOut], progress: Callable[[int, int], None]
+    ) -> Iterator[bytes]:
+        """Yields the zip. After an error its directory is not sent, so that no part passes for the whole."""
+        buffer, used = _Buffer(), UsedNames()
+        with zipfile.ZipFile(cast("IO[bytes]", buffer), "w") as archive:
+            for done, member in enumerate(members(self.database, ids)):
+                progress(done, len(ids))
+                if isinstance(member, LeftOut):
+                    left_out.append(member)
+                elif isinstance(file := original_of(self.files, member), LeftOut):
+                    left_out.append(file)
+                else:
+                    with file, archive.open(_entry(member, used), "w") as packed:
+                        while piece := file.read(_PIECE_BYTES):
+                            packed.write(piece)
+                            if len(buffer.content) >= _PIECE_BYTES:
+                                yield buffer.take()
+            if left_out:
+                rows = ({"id": str(one.id), "path": one.path, "reason": one.reason} for one in left_out)
+                archive.writestr(_MISSING_LIST, write_table(("id", "path", "reason"), rows))
+        yield buffer.take()
+
+
+class _Buffer:
+    """Collects what is written. It cannot seek, so zipfile never goes back to bytes that were taken."""
+
+    def __init__(self) -> None:
+        self.content = bytearray()
+
+    def write(self, piece: bytes) -> int:
+        self.content += piece
+        return len(piece)
+
+    def flush(self) -> None:
+        """Does nothing: `take` empties it."""
+
+    def take(self) -> bytes:
+        taken, self.content = bytes(self.content), bytearray()
+        return taken
+
+
+def _entry(member: Member, used: UsedNames) -> zipfile.ZipInfo:
+    """Describes a member's file under a free name. It is not compressed: pictures are already."""
+    name = next(name for name in names_for(member.image) if name not in used)
+    used.add(name)
+    entry = zipfile.ZipInfo(name, date_of(member.image).timetuple()[:6])
+    entry.file_size = member.image.byte_size
+    entry.external_attr = (stat.S_IFREG | 0o644) << 16
+    return entry
+
+
+def _row(member: Member) -> dict[str, str]:
+    # A tag may hold a comma, so the cell is a line of CSV itself.
+    csv.writer(tags := io.StringIO(), lineterminator="").writerow(member.tags)
+    return {
+        "id": str(member.image.id),
+        "path": member.path,
+        "tags": tags.getvalue(),
+        "external_id": member.image.external_id or "",
+        "missing": "yes" if member.image.missing else "no",
+    }
+
+
+def _joined(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Joins small pieces, since each costs a server a change of threads."""
+    buffer = _Buffer()
+    for piece in pieces:
+        buffer.write(piece)
+        if len(buffer.content) >= _PIECE_BYTES:
+            yield buffer.take()
+    yield buffer.take()

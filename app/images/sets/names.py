@@ -1,0 +1,59 @@
+"""Gives exported files names that are safe on any file system, and dates that any can hold."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import count
+
+from likewise.app.text import clean
+from likewise.storage.records.images import Image
+
+# Of 255, this leaves room for an id, an extension and `.xmp`.
+_MOST_STEM_BYTES = 200
+# What Windows refuses, and the marks that turn the direction of text and so disguise an extension.
+_UNSAFE = re.compile(r'[<>:"/\\|?*\u202a-\u202e\u2066-\u2069\ufffe\uffff]')
+_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
+_PICTURE_EXTENSIONS = """apng avif bmp dds dib gif heic heif hif ico j2c j2k jfif jp2 jpe jpeg jpf jpg jpx jxl
+    mpo pbm pcx pfm pgm png pnm ppm psb psd qoi rgb sgi tga tif tiff webp
+    3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw"""
+_PICTURES = frozenset(_PICTURE_EXTENSIONS.split())
+_EXTENSION_OF_FORMAT = {"JPEG": "jpg", "JPEG2000": "jp2"}
+_ZIP_YEARS = range(1980, 2108)
+
+
+def names_for(image: Image) -> Iterator[str]:
+    """Yields names for an image's file, best first: `a.jpg`, `a (12).jpg` with its id, `a (12-2).jpg`…"""
+    name = _UNSAFE.sub("_", clean(image.name)).rstrip(". ")
+    stem, dot, extension = name.rpartition(".")
+    # A picture may be uploaded as `page.html` or `run.bat`, and may be valid as that too.
+    if not dot or extension.lower() not in _PICTURES:
+        stem, extension = name, _EXTENSION_OF_FORMAT.get(image.format, image.format.lower())
+    stem = stem.lstrip(". ").encode()[:_MOST_STEM_BYTES].decode(errors="ignore") or "unnamed"
+    if _DEVICE.match(stem):
+        stem = f"_{stem}"
+    yield f"{stem}.{extension}"
+    yield f"{stem} ({image.id}).{extension}"
+    yield from (f"{stem} ({image.id}-{n}).{extension}" for n in count(2))
+
+
+class UsedNames:
+    """The names that one export has given out. Those that differ only in case count as one."""
+
+    def __init__(self) -> None:
+        self._used: set[str] = set()
+
+    def __contains__(self, name: str) -> bool:
+        return _folded(name) in self._used
+
+    def add(self, name: str) -> None:
+        self._used.add(_folded(name))
+
+
+def date_of(image: Image) -> datetime:
+    """Gives the image's date in local time, or that of its arrival if a zip cannot hold that year."""
+    return image.dated_at if image.dated_at.year in _ZIP_YEARS else image.added_at
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.upper().casefold())
