@@ -17,5 +17,7 @@ UPLOADS_AT_ONCE = 32  # fewer than the threads that serve requests, so that sear
 REQUESTS_AT_ONCE = 512
 ZIP_IMAGES = 100_000  # a zip's directory stays in memory until its end
 LENSES = 100  # each can have two jobs waiting, so this also bounds the queue
+COLLECTIONS = 200  # each scores every new image
+COLLECTION_MARKS = 20_000
 
 FILE_TOO_LARGE = f"the file is larger than {FILE_BYTES // 1_000_000} MB"

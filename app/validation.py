@@ -51,7 +51,7 @@ def _rule(kind: str, context: Mapping[str, Any]) -> str:
         return f"may have at most {counted(context['max_length'], unit)}"
     if kind == "string_pattern_mismatch":
         if context["pattern"] == "=":
-            return "must be written as `key=value`. It tests only for equality"
+            return "must be written as `key=value`. It tests only for equality; `where` compares"
         return "has a character that is not allowed there, or has the wrong form"
     rule = _RULES.get(kind) or _RULES.get(kind.partition("_")[0], "is not valid")
     return rule.format_map({name: _shown(value) for name, value in context.items()})

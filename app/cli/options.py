@@ -48,6 +48,15 @@ Encoding = Annotated[
         show_default="UTF-8, UTF-16, UTF-32 or Windows-1252",
     ),
 ]
+Where = Annotated[
+    str | None,
+    typer.Option(
+        "--where",
+        envvar="LIKEWISE_WHERE",
+        metavar="JSON",
+        help='Only images that pass this filter, such as {"rating": {"$gte": 4}}.',
+    ),
+]
 Yes = Annotated[bool, typer.Option("--yes", envvar="LIKEWISE_YES", help="Do not ask.")]
 
 

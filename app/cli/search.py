@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from likewise.app.cli.console import counting, fraction_of, print_json, print_table, users_file
-from likewise.app.cli.options import AsJson, DataDir, LensName, opened_library
+from likewise.app.cli.options import AsJson, DataDir, LensName, Where, opened_library
 from likewise.app.text import clean, counted
 
 K = Annotated[int, typer.Option("--k", "-k", envvar="LIKEWISE_K", min=1, max=1000, help="How many results.")]
@@ -34,23 +34,30 @@ def search(
         str | None, typer.Option(envvar="LIKEWISE_WITHOUT", metavar="WORDS", help="What not to show: people.")
     ] = None,
     k: K = 20,
+    min_closeness: Annotated[
+        float,
+        typer.Option(envvar="LIKEWISE_MIN_CLOSENESS", metavar="0..1", help="Leave out what is less close."),
+    ] = 0,
     one_per_group: OnePerGroup = False,
     exact: Annotated[
         bool, typer.Option("--exact", envvar="LIKEWISE_EXACT", help="Measure every image of a large library.")
     ] = False,
+    where: Where = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """List the images most like a picture, or that fit some words best, or both."""
-    from likewise.app.schemas import PictureSearch, SearchBody
+    from likewise.app.schemas import Filter, PictureSearch, SearchBody
 
     if (picture is None) == (text is None):
         raise typer.BadParameter("Give either a picture or --text. Words beside a picture go in --but.")
     if but is not None and picture is None:
         raise typer.BadParameter("--but needs a picture. Add its words to --text instead.")
+    if not 0 <= min_closeness <= 1:
+        raise typer.BadParameter("--min-closeness is a number from 0 to 1, such as 0.6 for 60%.")
     asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
-    asked |= {"but": but, "without": without}
+    asked |= {"min_closeness": min_closeness, "but": but, "without": without, "filter": Filter(where=where)}
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
         found = library.search_files(
             PictureSearch.model_construct(picture=file, **asked)
@@ -71,17 +78,20 @@ def neighbours(
     file: Annotated[Path | None, typer.Argument(help="Default: standard output.")] = None,
     k: K = 20,
     one_per_group: OnePerGroup = False,
+    where: Where = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Export the nearest images of every image: as CSV, or with --json as one JSON line an image."""
     from likewise.app.csv_files import table_pieces
+    from likewise.app.schemas import Filter
 
     with opened_library(data) as library, counting("Searching", "images") as progress:
+        nearest = library.export_neighbours(clean(lens), k, one_per_group, progress, Filter(where=where))
         found = (
             (_fields(image, _NAMING), [_fields(hit.image, _NAMING) | _fields(hit, _NEARNESS) for hit in hits])
-            for image, hits in library.export_neighbours(clean(lens), k, one_per_group, progress)
+            for image, hits in nearest
         )
         lines = (f"{json.dumps(image | {'neighbours': hits})}\n".encode() for image, hits in found)
         columns = [*_NAMING, "rank", *(f"neighbour_{name}" for name in _NAMING), *_NEARNESS]
@@ -99,13 +109,16 @@ def vectors(
         str | None,
         typer.Option(envvar="LIKEWISE_RAW", metavar="DESCRIPTOR", help="Its raw vectors, not a lens's."),
     ] = None,
+    where: Where = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Export every image's vector as a numpy matrix: under a lens, or raw."""
+    from likewise.app.schemas import Filter
+
     with opened_library(data) as library, fraction_of("Exporting") as progress:
-        summary = library.export_vectors(file, clean(lens), raw, progress)
+        summary = library.export_vectors(file, clean(lens), raw, progress, Filter(where=where))
     if as_json:
         return print_json(summary)
     if not summary.euclidean:

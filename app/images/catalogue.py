@@ -105,7 +105,8 @@ class Catalogue:
                 if not catalogue.has_attribute(tx, key, operator[0] if operator else "", value):
                     raise InvalidRequest(
                         f"The filter {f'{key}={value}'[:100]!r} is not understood. `metadata` tests only for "
-                        "equality: write it as `key=value`, with no other operator and no spaces around `=`."
+                        "equality: write it as `key=value`, with no other operator and no spaces around `=`. "
+                        'To compare, use `where`: {"metadata.price": {"$lte": 50}}.'
                     )
         return wanted
 

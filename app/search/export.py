@@ -21,7 +21,8 @@ from likewise.features.descriptors.registry import descriptor_named
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database, chunks
-from likewise.storage.records import images
+from likewise.storage.records import images, listing
+from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 _COLUMNS = ("id", "folder", "name", "sha256", "external_id", "group")
@@ -35,12 +36,14 @@ class Neighbours:
     search: Search
 
     def of_all(
-        self, lens: str, k: int, one_per_group: bool, progress: Counting
+        self, lens: str, k: int, one_per_group: bool, wanted: ImageFilter, progress: Counting
     ) -> Iterator[tuple[images.Brief, list[Hit]]]:
         """Yields each image's neighbours, under one metric version even if the lens adapts meanwhile."""
         with self.database.reading() as tx:
-            version, ids = lens_named(tx, lens).active_version, images.all_ids(tx)
-        request = SearchRequest(ImageQuery(0), lens, k, metric_version=version, one_per_group=one_per_group)
+            version, ids = lens_named(tx, lens).active_version, listing.matching(tx, wanted).tolist()
+        request = SearchRequest(
+            ImageQuery(0), lens, k, metric_version=version, wanted=wanted, one_per_group=one_per_group
+        )
         done = 0
         for some in chunks(ids):
             with self.database.reading() as tx:
@@ -72,19 +75,21 @@ class VectorExport:
     views: Views
     backfill: Backfill
 
-    def raw(self, descriptor: str, target: Path, progress: Progress) -> VectorSummary:
+    def raw(self, descriptor: str, wanted: ImageFilter, target: Path, progress: Progress) -> VectorSummary:
         _check(target)
-        wanted = {descriptor: descriptor_named(descriptor).fingerprint}
+        fingerprints = {descriptor: descriptor_named(descriptor).fingerprint}
         self.backfill.complete([descriptor], part_of(progress, 0, 0.8))
         with self.database.reading() as tx:
 
             def read(ids: list[int]) -> tuple[Ids, Vectors]:
-                found, raw = load_raw(tx, IMAGE_VECTORS, ids, wanted)
+                found, raw = load_raw(tx, IMAGE_VECTORS, ids, fingerprints)
                 return found, raw[descriptor]
 
-            return _write(tx, read, target, True, part_of(progress, 0.8, 1))
+            return _write(tx, wanted, read, target, True, part_of(progress, 0.8, 1))
 
-    def under_lens(self, lens_name: str, target: Path, progress: Progress) -> VectorSummary:
+    def under_lens(
+        self, lens_name: str, wanted: ImageFilter, target: Path, progress: Progress
+    ) -> VectorSummary:
         _check(target)
         view = self.views.current(lens_name)
         index, metric = view.snapshot().index, view.model.metric
@@ -95,7 +100,7 @@ class VectorExport:
             return found, (vectors * weights)[:, weights > 0]
 
         with self.database.reading() as tx:
-            return _write(tx, read, target, metric.is_euclidean, progress)
+            return _write(tx, wanted, read, target, metric.is_euclidean, progress)
 
 
 def _check(target: Path) -> None:
@@ -103,9 +108,11 @@ def _check(target: Path) -> None:
         raise InvalidRequest("Name a file that ends in .npy.")
 
 
-def _write(tx: sa.Connection, read: Read, target: Path, euclidean: bool, progress: Progress) -> VectorSummary:
+def _write(
+    tx: sa.Connection, wanted: ImageFilter, read: Read, target: Path, euclidean: bool, progress: Progress
+) -> VectorSummary:
     """Writes the matrix and its table piece by piece, since they may not fit in memory."""
-    table, ids = target.with_suffix(".rows.csv"), images.all_ids(tx)
+    table, ids = target.with_suffix(".rows.csv"), listing.matching(tx, wanted).tolist()
     count, width = 0, read([])[1].shape[1]
     with scratch_in(target.parent, f"Cannot write {target}") as scratch:
         with (scratch / "matrix").open("wb") as matrix, (scratch / "table").open("wb") as names:

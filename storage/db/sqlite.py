@@ -1,5 +1,6 @@
 """Connections and transactions for a SQLite library."""
 
+import math
 import shutil
 import sqlite3
 import threading
@@ -205,3 +206,7 @@ def copy_database(tx: sa.Connection, target: Path) -> None:
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = FULL")
+    try:
+        connection.execute("SELECT cos(0)")
+    except sqlite3.OperationalError:  # Filters by place need it, and a build of SQLite may leave it out.
+        connection.create_function("cos", 1, lambda x: None if x is None else math.cos(x), deterministic=True)

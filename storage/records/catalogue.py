@@ -1,6 +1,8 @@
 """Stores what a catalogue says of an image: the user's own id, its group, and free metadata."""
 
 import json
+import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypedDict
 
@@ -12,6 +14,7 @@ from likewise.storage.db.tables import attributes, images, locations
 from likewise.storage.records import revisions
 
 _LONGEST_INDEXED = 500
+_NUMBER = re.compile(r" *[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)? *")
 _UPDATE = images.update().where(images.c.id == sa.bindparam("image"))
 
 
@@ -87,7 +90,7 @@ def paths_of_copies(tx: sa.Connection) -> Iterator[tuple[int, str]]:
 
 
 def indexable(text: str) -> str:
-    """Hashes long text and text with NUL, which PostgreSQL cannot index. Filters ask only for equality."""
+    """Hashes long text and text with NUL, which PostgreSQL cannot index. Equal texts stay equal."""
     content = text.encode(errors="surrogatepass")
     return text if len(content) <= _LONGEST_INDEXED and "\0" not in text else f"\x01{content_hash(content)}"
 
@@ -112,17 +115,22 @@ def group_mates(tx: sa.Connection, ids: Iterable[int]) -> set[int]:
 
 def _index(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> None:
     if rows := [
-        {"image_id": image_id, "key": indexable(key), "value": indexable(value)}
+        {"image_id": image_id, "key": key, "value": value, "number": _as_number(value)}
         for image_id, fields in described.items()
         for key, value in _searchable(fields["metadata"])
     ]:
         tx.execute(attributes.insert(), rows)
 
 
+def _as_number(text: str) -> float | None:
+    """Reads a decimal number. The result is stored, so a change here needs a migration."""
+    return number if _NUMBER.fullmatch(text) and math.isfinite(number := float(text)) else None
+
+
 def _searchable(metadata: Mapping[str, Any]) -> set[tuple[str, str]]:
-    """Returns each plain value, and each plain item of a list, as the text that a filter would give."""
+    """Returns each plain value, and each plain item of a list, as the text that a filter looks up."""
     return {
-        (key, item if isinstance(item, str) else json.dumps(item))
+        (indexable(key), indexable(item if isinstance(item, str) else json.dumps(item)))
         for key, value in metadata.items()
         for item in (value if isinstance(value, list) else [value])
         if not isinstance(item, dict | list)

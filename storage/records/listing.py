@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import reduce
-from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -13,35 +12,15 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from likewise.storage.arrays import Ids
-from likewise.storage.db.base import fetch_ids, listed
-from likewise.storage.db.tables import attributes, copy_folders, images, tags
+from likewise.storage.db.base import fetch_ids
+from likewise.storage.db.tables import attributes, collection_members, images, tags
 from likewise.storage.records import revisions
 from likewise.storage.records.catalogue import indexable
+from likewise.storage.records.conditions import Condition, conditions_of, in_folder
 from likewise.storage.records.copy_folders import counts as copy_counts
 from likewise.storage.records.copy_folders import with_ancestors
+from likewise.storage.records.expressions import Expression
 from likewise.storage.records.images import SELECT_IMAGES, Image
-
-
-@dataclass(frozen=True)
-class _Condition:
-    owner: sa.Column[int]  # the image's id, in the table that `test` speaks of
-    test: sa.ColumnElement[bool]
-    # Where no one index serves `test`: tests that each have one, and that pass the same images, each once.
-    cases: tuple[sa.ColumnElement[bool], ...] = ()
-
-    def ids(self) -> sa.Select[Any]:
-        if self.cases:
-            return sa.select(sa.union_all(*(sa.select(self.owner).where(c) for c in self.cases)).subquery())
-        return sa.select(self.owner.label("id")).where(self.test).correlate(None)
-
-    def on_images(self, *, row_by_row: bool) -> sa.ColumnElement[bool]:
-        if self.owner.table is images and (row_by_row or not self.cases):
-            return self.test
-        return (
-            sa.exists().where(self.owner == images.c.id, self.test)
-            if row_by_row
-            else images.c.id.in_(self.ids())
-        )
 
 
 @dataclass(frozen=True)
@@ -57,6 +36,8 @@ class ImageFilter:
     metadata: tuple[tuple[str, str], ...] = ()  # all of them
     missing: bool | None = None
     ids: tuple[int, ...] = ()  # any of them
+    where: Expression | None = None
+    collection: int | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -66,7 +47,7 @@ class ImageFilter:
         """Words it on `images`. `row_by_row` is faster where few rows are asked about, or most pass."""
         return [part.on_images(row_by_row=row_by_row) for part in self._parts()]
 
-    def _parts(self) -> list[_Condition]:
+    def _parts(self) -> list[Condition]:
         own: list[sa.ColumnElement[bool]] = []
         if self.ids:
             own.append(images.c.id.in_(self.ids))
@@ -86,31 +67,23 @@ class ImageFilter:
             for key, value in self.metadata
         ]
         folder = (self.folder or "").strip("/")
+        members = collection_members.c
+        collected = [] if self.collection is None else [members.collection_id == self.collection]
         return [
-            *(_Condition(images.c.id, test) for test in own),
-            *([_in_folder(folder)] if folder else []),
-            *(_Condition(tags.c.image_id, tags.c.tag == tag) for tag in self.tags),
-            *(_Condition(attributes.c.image_id, test) for test in described),
+            *(Condition(images.c.id, test) for test in own),
+            *([in_folder(folder)] if folder else []),
+            *(Condition(tags.c.image_id, tags.c.tag == tag) for tag in self.tags),
+            *(Condition(attributes.c.image_id, test) for test in described),
+            *(Condition(members.image_id, test) for test in collected),
+            *(conditions_of(self.where) if self.where else []),
         ]
 
 
-def _in_folder(folder: str) -> _Condition:
-    """Passes the images that are shown in or below the folder, and those with a copy there."""
-
-    def is_within(column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
-        # A range, unlike LIKE, uses the index and gives % and _ no meaning. "0" follows "/".
-        return (column >= folder) & (column < f"{folder}0") & ((column == folder) | (column >= f"{folder}/"))
-
-    is_shown, is_copied = is_within(images.c.folder), is_within(copy_folders.c.folder)
-    copies = sa.select(copy_folders.c.image_id).where(is_copied)
-    # The first is evaluated once, and spares a folder without copies a look-up for each image.
-    has_copy = copies.exists() & copies.where(copy_folders.c.image_id == images.c.id).exists()
-    return _Condition(images.c.id, is_shown | has_copy, (is_shown, images.c.id.in_(copies) & ~is_shown))
-
-
 def matching(tx: sa.Connection, wanted: ImageFilter) -> Ids:
-    """Fetches the ids that pass, ascending. The filter must not be empty."""
-    each = (fetch_ids(tx, part.ids()) for part in wanted._parts())
+    """Fetches the ids that pass, ascending."""
+    if not (parts := wanted._parts()):
+        return fetch_ids(tx, sa.select(images.c.id))
+    each = (_ids_of(tx, part) for part in parts)
     return reduce(lambda some, others: some[np.isin(some, others, assume_unique=True)], each)
 
 
@@ -119,19 +92,31 @@ def matching_if_few(tx: sa.Connection, wanted: ImageFilter, few: int) -> Ids | N
     parts = wanted._parts()
     for part in parts:
         if tx.execute(part.ids().offset(few).limit(1)).first() is None:
-            ids = fetch_ids(tx, part.ids())
-            return ids[passing(tx, wanted, ids)] if len(parts) > 1 else ids
+            return _passing(tx, [other for other in parts if other is not part], _ids_of(tx, part))
     return None
 
 
 def passing(tx: sa.Connection, wanted: ImageFilter, ids: Ids) -> NDArray[np.bool_]:
-    left = ids
-    for part in wanted._parts():
+    return np.isin(ids, _passing(tx, wanted._parts(), ids))
+
+
+def _passing(tx: sa.Connection, parts: list[Condition], ids: Ids) -> Ids:
+    for part in parts:
         # Inside CASE, no condition can tempt the planner away from the ids.
         verdict = sa.select(sa.case((part.test, part.owner)).label("id")).select_from(part.owner.table)
-        asked = verdict if part.owner.table is images else part.ids()
-        left = fetch_ids(tx, asked.where(sa.text(f"{part.owner} IN {listed(left.tolist())}")))
-    return np.isin(ids, left)
+        asked = verdict if part.owner.table is images or part.is_wide else part.ids()
+        # The ids go into the statement after it is compiled, so that the compiled one is used again.
+        among = sa.bindparam("among", ids.tolist(), expanding=True, literal_execute=True)
+        ids = fetch_ids(tx, asked.where(part.owner.in_(among)))
+    return _each_once(ids)
+
+
+def _ids_of(tx: sa.Connection, part: Condition) -> Ids:
+    return _each_once(fetch_ids(tx, part.ids()))
+
+
+def _each_once(ascending: Ids) -> Ids:
+    return ascending[np.diff(ascending, prepend=-1) != 0]
 
 
 Sort = Literal["added", "date", "name"]
@@ -191,8 +176,11 @@ def count(tx: sa.Connection, wanted: ImageFilter) -> int:
     if not (parts := wanted._parts()):
         return revisions.state(tx).image_count
     select = sa.select(sa.func.count()).select_from(images)
-    cases = product(*(part.cases or [part.on_images(row_by_row=False)] for part in parts))
-    return sum(tx.execute(select.where(*conditions)).scalar_one() for conditions in cases)
+    # Only one condition is split: the cases of several would multiply.
+    split = next((part for part in parts if part.cases), parts[0])
+    select = select.where(*(part.on_images(row_by_row=False) for part in parts if part is not split))
+    cases = split.cases or [split.on_images(row_by_row=False)]
+    return sum(tx.execute(select.where(case)).scalar_one() for case in cases)
 
 
 def folder_counts(tx: sa.Connection) -> Counter[str]:

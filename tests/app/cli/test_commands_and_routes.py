@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from likewise.app import library as facade
 from likewise.app.cli.main import cli
-from likewise.app.errors import Conflict, NotFound
+from likewise.app.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.lenses import adaptation
 from likewise.learning.types import LearningError
 from tests.pictures import write_pictures
@@ -84,3 +84,14 @@ def test_the_command_starts_without_the_library():
     probe = "import sys, likewise.app.cli.main; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout
     assert {"fastapi", "numpy", "pydantic", "sqlalchemy"}.isdisjoint(loaded.split())
+
+
+def test_where_narrows_a_search_and_the_exports(command, folder, tmp_path):
+    where = "--where", '{"name": {"$in": ["1.png", "4.png"]}}'
+    assert sorted(hit["name"] for hit in command("search", folder / "0.png", *where)) == ["1.png", "4.png"]
+    assert command("vectors", tmp_path / "v.npy", *where)["rows"] == 2
+    # One line is one image.
+    alone = command("neighbours", "--where", '{"name": "4.png"}')
+    assert (alone["name"], alone["neighbours"]) == ("4.png", [])
+    with pytest.raises(InvalidRequest, match="not valid JSON"):
+        command("search", folder / "0.png", "--where", "rating>3")

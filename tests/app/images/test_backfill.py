@@ -8,6 +8,7 @@ from likewise.app.ingest import uploads
 from likewise.app.search.search import SearchRequest
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.storage.records import vectors as provisional
+from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.vectors import IMAGE_VECTORS
 from tests.pictures import picture, pictures, write_pictures
 
@@ -78,7 +79,7 @@ def test_a_pinned_version_gets_back_the_descriptor_that_the_lens_gave_up(api, li
 
 
 def test_raw_vectors_are_exported_even_if_no_lens_has_them(library, ids, tmp_path, decoders):
-    summary = library.vector_export.raw("facet", tmp_path / "raw.npy", lambda _: None)
+    summary = library.vector_export.raw("facet", ImageFilter(), tmp_path / "raw.npy", lambda _: None)
     expected = DESCRIPTORS["facet"].describe([decoders.decode(content).pixels for content in pictures(6)])
     np.testing.assert_array_equal(np.load(tmp_path / "raw.npy"), expected)
     assert (summary.rows, summary.columns) == (6, 24)
@@ -88,7 +89,7 @@ def test_vectors_under_a_lens_lie_as_far_apart_as_a_search_says(api, library, tm
     api.upload({f"={n}.png": content for n, content in enumerate(pictures(12))})
     api.call("DELETE", "/images/2")
     library.jobs.finish()
-    summary = library.vector_export.under_lens("default", tmp_path / "v.npy", lambda _: None)
+    summary = library.vector_export.under_lens("default", ImageFilter(), tmp_path / "v.npy", lambda _: None)
     rows = [line.split(",") for line in (tmp_path / "v.rows.csv").read_text("utf-8-sig").splitlines()[1:]]
     vectors = dict(zip((int(row[0]) for row in rows), np.load(tmp_path / "v.npy"), strict=True))
     assert summary.euclidean and rows[1][:3] == ["3", "", "'=2.png"]
@@ -97,7 +98,7 @@ def test_vectors_under_a_lens_lie_as_far_apart_as_a_search_says(api, library, tm
 
 
 def test_an_empty_library_exports_a_matrix_without_rows(library, tmp_path):
-    library.vector_export.raw("hog", tmp_path / "raw.npy", lambda _: None)
+    library.vector_export.raw("hog", ImageFilter(), tmp_path / "raw.npy", lambda _: None)
     assert np.load(tmp_path / "raw.npy").shape == (0, 900)
 
 

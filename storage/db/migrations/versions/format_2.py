@@ -1,4 +1,4 @@
-"""Clicks, the trash, ended sessions, refused files, caches about images, and plainer names of ids.
+"""Clicks, collections, the trash, ended sessions, refused files, caches about images, and plainer names of ids.
 
 Queries get words beside their examples.
 Stored images get local file dates, a natural order of names, and the folders of their copies.
@@ -108,7 +108,6 @@ def _add_collections() -> None:
         _owner("collection_marks", "collection_id", "collections"),
         _owner("collection_marks", "image_id", "images"),
         sa.Column("relevant", sa.Boolean(), nullable=False),
-        sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("collection_id", "image_id", name=op.f("pk_collection_marks")),
     )
     _index("collection_marks", "image_id")
@@ -199,7 +198,8 @@ def _index_numbers() -> None:
     some = sa.text("SELECT image_id, key, value FROM attributes WHERE image_id BETWEEN :first AND :last")
     change = sa.text("UPDATE attributes SET number = :n WHERE image_id = :i AND key = :k AND value = :v")
     connection, step = op.get_bind(), 1_000
-    for first in range(0, (connection.scalar(sa.text("SELECT MAX(image_id) FROM attributes")) or 0) + 1, step):
+    highest = connection.scalar(sa.text("SELECT MAX(image_id) FROM attributes")) or 0
+    for first in range(0, highest + 1, step):
         if numbers := [
             {"i": image_id, "k": key, "v": value, "n": float(value)}
             for image_id, key, value in connection.execute(some, {"first": first, "last": first + step - 1})

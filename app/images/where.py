@@ -1,0 +1,266 @@
+"""Reads a filter's `where`, whose operators are those of Chroma and Pinecone, or says what is wrong."""
+
+import calendar
+import json
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Any, NoReturn
+
+from likewise.app import limits
+from likewise.app.errors import InvalidRequest
+from likewise.app.text import clean
+from likewise.storage.records.expressions import (
+    METADATA,
+    AllOf,
+    AnyOf,
+    Bound,
+    Contains,
+    Exists,
+    Expression,
+    Near,
+    Not,
+    OneOf,
+    Range,
+    Value,
+)
+
+_EQUALITY = ("$eq", "$ne", "$in", "$nin")
+_BOUNDS: tuple[Bound, ...] = ("$gt", "$gte", "$lt", "$lte")
+_PERIOD = re.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?")
+
+
+def read_where(given: object) -> Expression | None:
+    """Reads an object, or its JSON text. Returns None if it asks for nothing."""
+    if isinstance(given, str) and given:
+        try:
+            given = json.loads(given, object_pairs_hook=_without_repeats)
+        except json.JSONDecodeError as error:
+            _refuse("where", f"is not valid JSON: {error.msg} at character {error.pos}")
+        except (ValueError, RecursionError):
+            _refuse("where", "is nested too deep, or has a number that is too long")
+    elif given == "":  # A form sends empty fields.
+        return None
+    return None if given is None or given == {} else _Reader().filter(given, "where", 0)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        _refuse("where", "has a name twice in one object. Put the two conditions into `$and`")
+    return found
+
+
+def _refuse(path: str, fault: str) -> NoReturn:
+    raise InvalidRequest(clean(f"`{path}` {fault}."))
+
+
+# Values
+
+
+def _raw_text(given: object, path: str) -> str:
+    if not isinstance(given, str):
+        _refuse(path, "must be text")
+    if len(given) > limits.WHERE_CHARACTERS:
+        _refuse(path, f"may have at most {limits.WHERE_CHARACTERS:,} characters")
+    if re.search(r"[\ud800-\udfff]", given):
+        _refuse(path, "must be text in valid Unicode")
+    return given
+
+
+def _text(given: object, path: str) -> str:
+    return clean(_raw_text(given, path))
+
+
+def _number(given: object, path: str) -> int | float:
+    """Gives an int wherever the databases can take one, since only that uses an index of integers."""
+    if isinstance(given, bool) or not isinstance(given, int | float):
+        _refuse(path, "must be a number, without quotes")
+    with suppress(OverflowError):
+        if math.isfinite(given):
+            return int(given) if given == int(given) and abs(given) < 2**63 else float(given)
+    _refuse(path, "must be a finite number")
+
+
+def _id(given: object, path: str) -> int:
+    if not isinstance(number := _number(given, path), int):
+        _refuse(path, "must be an id")
+    return number
+
+
+def _truth(given: object, path: str) -> bool:
+    if not isinstance(given, bool):
+        _refuse(path, "must be true or false")
+    return given
+
+
+def _metadata(given: object, path: str) -> str | float:
+    if isinstance(given, bool):
+        return json.dumps(given)  # as it is stored
+    if isinstance(given, str):
+        return _raw_text(given, path)
+    if not isinstance(given, int | float):
+        _refuse(path, "must be text, a number, true or false. `$exists` tests for no value")
+    return float(_number(given, path))
+
+
+def _period(given: object, path: str, *, in_utc: bool) -> tuple[datetime, datetime]:
+    """Gives the first and the last moment of a year, a month, a day or a moment."""
+    with suppress(ValueError, OverflowError):
+        if isinstance(given, str) and (parts := _PERIOD.fullmatch(given)):
+            first = date(*(int(part or 1) for part in parts.groups()))
+            month = int(parts[2] or 12)
+            last = first if parts[3] else date(first.year, month, calendar.monthrange(first.year, month)[1])
+            return datetime.combine(first, time.min), datetime.combine(last, time.max)
+        if isinstance(given, str) and re.match(r".{10}[T ]", given):
+            moment = datetime.fromisoformat(given)
+            if moment.tzinfo and not in_utc:
+                _refuse(path, "is in local time, and takes no zone")
+            moment = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+            return moment, moment
+    _refuse(path, "must be a date that exists, written as 2024, 2024-12, 2024-12-31 or 2024-12-31T18:30:00")
+
+
+def _place(given: object, path: str) -> Near:
+    if not isinstance(given, dict) or given.keys() != {"latitude", "longitude", "km"}:
+        _refuse(path, "must be an object with `latitude`, `longitude` and `km`")
+    place = Near(**{name: float(_number(value, f"{path}.{name}")) for name, value in given.items()})
+    if abs(place.latitude) > 90 or abs(place.longitude) > 180 or place.km <= 0:
+        _refuse(path, "needs a latitude from -90 to 90, a longitude from -180 to 180, and more than 0 km")
+    return place
+
+
+# Fields
+
+
+@dataclass(frozen=True)
+class _Kind:
+    operators: tuple[str, ...]  # beside `$exists` and `$not`
+    value: Callable[[object, str], Value] = _text
+
+
+_TEXT = _Kind((*_EQUALITY, "$contains"))
+_NUMBER = _Kind((*_EQUALITY, *_BOUNDS), _number)
+_DATE = _Kind((*_EQUALITY, *_BOUNDS))
+_OF_METADATA = _Kind((*_EQUALITY, *_BOUNDS), _metadata)
+_FOLDER = _Kind(_EQUALITY, lambda given, path: _text(given, path).strip("/"))
+_FIELDS: Mapping[str, _Kind] = {
+    "tag": _TEXT,
+    "folder": _FOLDER,
+    "collection": _Kind(_EQUALITY, _id),
+    **dict.fromkeys(["name", "format", "external_id", "group", "camera", "lens", "caption"], _TEXT),
+    **dict.fromkeys(["date", "taken_at", "added_at"], _DATE),
+    **dict.fromkeys(["width", "height", "pixels", "byte_size", "rating", "latitude", "longitude"], _NUMBER),
+    "place": _Kind(("$near",)),
+    "id": _Kind((*_EQUALITY, *_BOUNDS), _id),
+    "missing": _Kind(("$eq", "$ne"), _truth),
+}
+
+
+def _kind_of(field: object, path: str) -> _Kind:
+    if isinstance(field, str) and field.startswith(METADATA):
+        _raw_text(field, f"{path}.{METADATA}…")
+        return _OF_METADATA
+    if field not in _FIELDS:
+        known = f"`$and`, `$or`, `$not` and the fields {METADATA}KEY, {', '.join(_FIELDS)}"
+        _refuse(path, f"has no field or operator `{str(field)[:100]}`. It takes {known}")
+    return _FIELDS[field]
+
+
+@dataclass
+class _Reader:
+    """Reads one filter, and counts its size on the way."""
+
+    comparisons: int = 0
+    values: int = 0
+
+    def filter(self, given: object, path: str, depth: int) -> Expression:
+        if not isinstance(given, dict):
+            _refuse(path, "must be a JSON object")
+        if not given:
+            self._count()
+        return AllOf(tuple(self._entry(name, value, path, depth) for name, value in given.items()))
+
+    def _entry(self, name: str, given: object, path: str, depth: int) -> Expression:
+        inner = f"{path}.{str(name)[:100]}"
+        if name == "$not":
+            return Not(self.filter(given, inner, self._deeper(depth)))
+        if name not in ("$and", "$or"):
+            return self._field(name, _kind_of(name, path), given, inner, depth)
+        if not isinstance(given, list) or not given:
+            _refuse(inner, "must be a list of at least one filter")
+        parts = tuple(self.filter(part, f"{inner}.{n}", self._deeper(depth)) for n, part in enumerate(given))
+        return AllOf(parts) if name == "$and" else AnyOf(parts)
+
+    def _field(self, field: str, kind: _Kind, given: object, path: str, depth: int) -> Expression:
+        if isinstance(given, list):
+            _refuse(path, 'cannot be a list. For any of several values, write {"$in": […]}')
+        tests = given if isinstance(given, dict) else {"$eq": given}
+        if not tests:
+            _refuse(path, "needs a value or an operator")
+        known = (*kind.operators, "$exists", "$not")
+        for name in tests:
+            if name not in known:
+                _refuse(path, f"has no operator `{str(name)[:100]}`. It takes {', '.join(known)}")
+        return AllOf(tuple(self._comparisons(field, kind, tests, path, depth)))
+
+    def _comparisons(
+        self, field: str, kind: _Kind, tests: dict[str, object], path: str, depth: int
+    ) -> Iterator[Expression]:
+        if bounds := [bound for bound in _BOUNDS if bound in tests]:
+            self._count()
+            ends = ((bound, _end(field, kind, bound, tests[bound], f"{path}.{bound}")) for bound in bounds)
+            yield Range(field, tuple(ends))
+        for name, given in tests.items():
+            inner = f"{path}.{name}"
+            if name == "$not":
+                yield Not(self._field(field, kind, given, inner, self._deeper(depth)))
+            elif name not in _BOUNDS:
+                self._count()
+                yield self._comparison(field, kind, name, given, inner)
+
+    def _comparison(self, field: str, kind: _Kind, name: str, given: object, path: str) -> Expression:
+        if name == "$exists":
+            return Exists(field) if _truth(given, path) else Not(Exists(field))
+        if name == "$contains":
+            return Contains(field, _text(given, path))
+        if name == "$near":
+            return _place(given, path)
+        if name in ("$eq", "$ne"):
+            equal = self._one_of(field, kind, {path: given})
+        elif isinstance(given, list):
+            # Each folder and each period is a comparison of its own in SQL.
+            self._count(max(len(given) - 1, 0) if kind in (_FOLDER, _DATE) else 0, len(given))
+            equal = self._one_of(field, kind, {f"{path}.{n}": value for n, value in enumerate(given)})
+        else:
+            _refuse(path, "must be a list")
+        return Not(equal) if name in ("$ne", "$nin") else equal
+
+    def _one_of(self, field: str, kind: _Kind, given: Mapping[str, object]) -> Expression:
+        if kind is not _DATE:
+            return OneOf(field, tuple(kind.value(value, path) for path, value in given.items()))
+        periods = (_period(value, path, in_utc=field == "added_at") for path, value in given.items())
+        return AnyOf(tuple(Range(field, (("$gte", first), ("$lte", last))) for first, last in periods))
+
+    def _count(self, comparisons: int = 1, values: int = 0) -> None:
+        self.comparisons += comparisons
+        self.values += values
+        if self.comparisons > limits.WHERE_COMPARISONS:
+            _refuse("where", f"may have at most {limits.WHERE_COMPARISONS} comparisons")
+        if self.values > limits.WHERE_VALUES:
+            _refuse("where", f"may have at most {limits.WHERE_VALUES:,} values in all its lists")
+
+    def _deeper(self, depth: int) -> int:
+        if depth == limits.WHERE_DEPTH:
+            _refuse("where", f"may nest `$and`, `$or` and `$not` at most {limits.WHERE_DEPTH} deep")
+        return depth + 1
+
+
+def _end(field: str, kind: _Kind, bound: Bound, given: object, path: str) -> Value:
+    """Reads one end of a range. A period is inside or outside it as a whole."""
+    if kind is _DATE:
+        first, last = _period(given, path, in_utc=field == "added_at")
+        return first if bound in ("$gte", "$lt") else last
+    return float(_number(given, path)) if kind is _OF_METADATA else kind.value(given, path)
