@@ -7,7 +7,8 @@ from typing import Any, BinaryIO, Literal, cast
 
 from pydantic_core import to_json
 
-from likewise.app import schemas
+from likewise.app import collection_schemas, schemas
+from likewise.app.collections.collections import CollectionSettings
 from likewise.app.core.lookups import build_failure
 from likewise.app.errors import Conflict
 from likewise.app.feedback.transfer import ExportSummary
@@ -31,6 +32,7 @@ from likewise.storage.records.feedback import Marks
 from likewise.storage.records.images import Brief
 from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.pairs import Pair
+from likewise.storage.records.queries import Words
 
 
 @contextmanager
@@ -144,6 +146,8 @@ class Library:
         }
 
     def _filter(self, given: schemas.Filter | None) -> ImageFilter:
+        if given and given.collection is not None:
+            self.services.collections.require(given.collection)
         return self.services.catalogue.understood(given.wanted()) if given else ImageFilter()
 
     def _make_searchable(self, lens: str | None, progress: Progress = lambda _: None) -> None:
@@ -194,6 +198,7 @@ class Library:
         """Indexes a folder where it lies, and returns when every lens can search it."""
         summary = self.services.folders.run(folder, reading, with_deleted=with_deleted, exclude=exclude)
         self._make_searchable(None, indexing)
+        self.services.sorting.catch_up()
         return summary
 
     def watch_folder(self, folder: Path, exclude: Sequence[str] = ()) -> None:
@@ -228,6 +233,10 @@ class Library:
 
     def read_image(self, image_id: int) -> schemas.Image:
         return schemas.Image.of(self.services.browser.get(image_id))
+
+    def path_of(self, image_id: int) -> str | None:
+        """Gives an imported image's path, which no route may."""
+        return self.services.files.path_of(image_id)
 
     def read_thumbnail(self, image_id: int) -> schemas.Jpeg:
         image, content = self.services.files.thumbnail(image_id)
@@ -386,6 +395,71 @@ class Library:
 
     def import_feedback(self, lens: str, file: BinaryIO, encoding: str | None = None) -> schemas.ImportAnswer:
         return schemas.ImportAnswer.model_validate(self.services.feedback_import.run(lens, file, encoding))
+
+    # Collections
+
+    def create_collection(self, body: collection_schemas.NewCollection) -> collection_schemas.Collection:
+        query = StoredQuery(body.query_id) if body.query_id else None
+        if body.text is not None:
+            query = self.services.queries.of_text(checked_words(Words(body.text)), body.lens)
+        if query:  # It refuses now what the lens cannot search with, rather than at the first question.
+            self.services.search.rank(SearchRequest(query, body.lens, 1))
+        start = (body.relevant, body.irrelevant, body.tag, query)
+        return self.read_collection(self.services.collections.create(body.name, body.lens, *start))
+
+    def list_collections(self) -> collection_schemas.CollectionList:
+        items = list(map(collection_schemas.Collection.of, self.services.collections.every()))
+        return collection_schemas.CollectionList(items=items)
+
+    def find_collection(self, name_or_id: str) -> int:
+        return self.services.collections.id_of(name_or_id)
+
+    def read_collection(self, collection_id: int) -> collection_schemas.Collection:
+        return collection_schemas.Collection.of(self.services.collections.get(collection_id))
+
+    def sort_collections(self, progress: Progress) -> None:
+        """Returns when every collection has taken all marks into account, and all images that it can see."""
+        if not self.services.describing.is_paused():
+            self.services.jobs.finish("build", progress)
+        self.services.sorting.catch_up(progress)
+
+    def change_collection(
+        self, collection_id: int, change: collection_schemas.CollectionChange
+    ) -> collection_schemas.Collection:
+        settings = cast("CollectionSettings", change.model_dump(exclude_none=True))
+        self.services.collections.change(collection_id, settings)
+        return self.read_collection(collection_id)
+
+    def delete_collection(self, collection_id: int) -> None:
+        self.services.collections.delete(collection_id)
+
+    def ask_questions(
+        self, collection_id: int, request: collection_schemas.QuestionRequest
+    ) -> collection_schemas.QuestionList:
+        asked = self.services.questions.next(collection_id, request.k)
+        return collection_schemas.QuestionList(items=list(map(collection_schemas.Question.of, asked)))
+
+    def read_collection_marks(self, collection_id: int) -> collection_schemas.CollectionMarks:
+        relevant, irrelevant = self.services.collections.marks(collection_id)
+        return collection_schemas.CollectionMarks(relevant=relevant, irrelevant=irrelevant)
+
+    def mark_collection(
+        self, collection_id: int, marks: collection_schemas.MoreMarks
+    ) -> collection_schemas.Collection:
+        self.services.collections.mark(collection_id, marks.relevant, marks.irrelevant, marks.unmarked)
+        return self.read_collection(collection_id)
+
+    def export_collection_marks(self, collection_id: int) -> tuple[str, bytes]:
+        return self.services.marks_transfer.export(collection_id)
+
+    def import_collection_marks(
+        self, collection_id: int, file: BinaryIO, encoding: str | None = None
+    ) -> collection_schemas.MarksAnswer:
+        summary = self.services.marks_transfer.import_table(collection_id, file, encoding)
+        return collection_schemas.MarksAnswer.model_validate(summary)
+
+    def teach_lens(self, collection_id: int) -> schemas.JobStarted:
+        return schemas.JobStarted(job_id=self.services.teaching.teach_lens(collection_id))
 
     # Lenses
 

@@ -225,6 +225,7 @@ class Filter(StrictModel):
     group: list[OwnId] = Field([], max_length=400, description="Images in any of these groups.")
     metadata: list[KeyAndValue] = Field([], max_length=20, description="`key=value`; all must hold.")
     missing: bool | None = None
+    collection: int | None = Field(None, ge=0, le=LARGEST_ID, description="The members of this collection.")
     where: Where = Field(
         None,
         examples=['{"metadata.price": {"$lte": 50}, "tag": {"$in": ["summer", "sale"]}}'],
@@ -243,6 +244,7 @@ class Filter(StrictModel):
             metadata=tuple(condition.partition("=")[::2] for condition in self.metadata),
             missing=self.missing,
             ids=tuple(self.id),
+            collection=self.collection,
             where=read_where(self.where),
         )
 

@@ -5,6 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
+from likewise.app.collections.collections import Collections
+from likewise.app.collections.questions import Questions
+from likewise.app.collections.sorting import Sorting
+from likewise.app.collections.teaching import Teaching
+from likewise.app.collections.transfer import MarksTransfer
 from likewise.app.core.cache import RevisionCache
 from likewise.app.core.jobs import Jobs
 from likewise.app.core.sessions import Sessions
@@ -65,6 +70,11 @@ class Services:
     label_pairs: LabelPairs
     feedback_export: FeedbackExport
     feedback_import: FeedbackImport
+    collections: Collections
+    questions: Questions
+    sorting: Sorting
+    marks_transfer: MarksTransfer
+    teaching: Teaching
     lenses: Lenses
     objects: Objects
     describing: Describing
@@ -97,15 +107,22 @@ def open_services(settings: Settings) -> Iterator[Services]:
             stores, analyser, catch_up, lambda: jobs.run_next("import"), adaptation.refit_outgrown
         )
         trash = Trash(stores, analyser)
+        views = Views(database, stores.snapshots)
+        sorting = Sorting(database, views)
         jobs: Jobs = Jobs(
             database,
-            {"build": adaptation.build, "adapt": adaptation.adapt, "import": folders.take_batch},
+            {
+                "build": adaptation.build,
+                "adapt": adaptation.adapt,
+                "import": folders.take_batch,
+                "collect": lambda _, progress: sorting.catch_up(progress),
+            },
             trash.expire,
+            sorting.schedule,
         )
         on_close.callback(jobs.stop)
         lenses = Lenses(database, adaptation.refit_outgrown)
         lenses.prepare()
-        views = Views(database, stores.snapshots)
         cache = RevisionCache()
         # Searches in PostgreSQL spend part of their time waiting for it.
         search = Search(views, backfill, cache, threading.Semaphore(6 if settings.database_url else 2))
@@ -137,6 +154,11 @@ def open_services(settings: Settings) -> Iterator[Services]:
             label_pairs=LabelPairs(database),
             feedback_export=FeedbackExport(database),
             feedback_import=FeedbackImport(database, analyser),
+            collections=Collections(database),
+            questions=Questions(database, search),
+            sorting=sorting,
+            marks_transfer=MarksTransfer(database),
+            teaching=Teaching(Collections(database)),
             lenses=lenses,
             objects=Objects(database, lenses),
             describing=describing,

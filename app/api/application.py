@@ -16,6 +16,7 @@ from likewise.app.api.limits import Admission
 from likewise.app.api.monitoring import monitor
 from likewise.app.api.page import serve_page
 from likewise.app.api.routes import (
+    collections,
     duplicates,
     feedback,
     images,
@@ -42,6 +43,7 @@ _ROUTERS = (
     trash.router,
     feedback.router,
     lenses.router,
+    collections.router,
     uploads.catalogue_router,
     library.router,
     session.router,

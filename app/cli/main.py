@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from likewise.app.cli.collections import collection
 from likewise.app.cli.evaluate import evaluate
 from likewise.app.cli.feedback import feedback
 from likewise.app.cli.images import catalogue, import_folder
@@ -15,6 +16,7 @@ from likewise.app.cli.maintenance import backup, check, move, restore, sweep
 from likewise.app.cli.objects import objects
 from likewise.app.cli.search import neighbours, search, vectors
 from likewise.app.cli.serve import serve, show_token, worker
+from likewise.app.cli.sets import export, tag
 from likewise.app.cli.trash import trash
 from likewise.app.errors import ServiceError
 from likewise.app.text import sentence
@@ -30,6 +32,8 @@ for command in (
     search,
     status,
     catalogue,
+    tag,
+    export,
     neighbours,
     vectors,
     objects,
@@ -45,6 +49,7 @@ for command in (
     cli.command()(command)
 cli.command("token")(show_token)
 cli.add_typer(lens, name="lens")
+cli.add_typer(collection, name="collection")
 cli.add_typer(trash, name="trash")
 cli.add_typer(feedback, name="feedback")
 

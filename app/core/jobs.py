@@ -23,6 +23,7 @@ Work = Callable[[int, Progress], None]
 
 _log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.1
+_IDLE_SECONDS = 0.3
 _RENEW_SECONDS = 0.5
 _POSTPONEMENT = timedelta(seconds=2)
 _AT_ONCE = 2  # A lens that takes hours to describe the library must not hold up the others.
@@ -38,8 +39,14 @@ class Postponed(Exception):
 
 class Jobs:
     def __init__(
-        self, database: Database, work: Mapping[jobs.Kind, Work], hourly: Callable[[], None] = lambda: None
+        self,
+        database: Database,
+        work: Mapping[jobs.Kind, Work],
+        hourly: Callable[[], None] = lambda: None,
+        when_idle: Callable[[], None] = lambda: None,
     ) -> None:
+        """`when_idle` may queue work that no write queues. It is called a few times a second."""
+        self._when_idle, self._idle_due = when_idle, 0.0
         self._hourly = hourly
         self._database = database
         self._work = work
@@ -82,6 +89,7 @@ class Jobs:
                     hourly_due = time.monotonic() + 3600
                     self._hourly()
                 if not self.run_next():
+                    self._use_idle_time()
                     self._stopping.wait(_POLL_SECONDS)
             except StorageError as error:
                 _log.warning("Jobs must wait. %s", error)
@@ -89,6 +97,11 @@ class Jobs:
             except Exception:
                 _log.exception("The job queue cannot be used at the moment")
                 self._stopping.wait(5)
+
+    def _use_idle_time(self) -> None:
+        if time.monotonic() >= self._idle_due:
+            self._idle_due = time.monotonic() + _IDLE_SECONDS
+            self._when_idle()
 
     def run_next(self, kind: jobs.Kind | None = None, observer: Progress = lambda _: None) -> bool:
         """Runs one job. False if none is due."""

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from likewise.app.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.text import listed
-from likewise.storage.records import images, lenses, queries
+from likewise.storage.records import collections, images, lenses, queries
 
 
 def lens_named(tx: sa.Connection, name: str) -> lenses.Lens:
@@ -14,6 +14,12 @@ def lens_named(tx: sa.Connection, name: str) -> lenses.Lens:
         return lens
     known = listed(lens.name for lens in lenses.every(tx))
     raise NotFound(f"There is no lens named {name!r}. The lenses are: {known}.")
+
+
+def collection_with_id(tx: sa.Connection, collection_id: int) -> collections.Collection:
+    if collection := collections.get(tx, collection_id):
+        return collection
+    raise NotFound(f"There is no collection with id {collection_id}.")
 
 
 def image_with_id(tx: sa.Connection, image_id: int) -> images.Image:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from likewise.app.core import scheduling
 from likewise.learning.learners.auto import FEWEST_SEARCHES
 from likewise.learning.learners.base import NO_LEARNING
-from likewise.storage.records import clicks, feedback, jobs, lenses, revisions
+from likewise.storage.records import clicks, collections, feedback, jobs, lenses, revisions
 from likewise.storage.records.lenses import Lens
 
 # A lens whose `adapt_after` nobody has set learns from every new mark while it has so many marked searches.
@@ -62,7 +62,8 @@ class FeedbackChange:
 
 
 def images_changed(tx: sa.Connection, image_ids: Sequence[int]) -> None:
-    """Tells the lenses that these images are about to go, have come back, or have other vectors."""
+    """Tells lenses and collections that these images are about to go, are back, or have other vectors."""
+    collections.advance_about(tx, image_ids)
     for lens in lenses.advance_feedback_about(tx, image_ids):
         schedule_adaptation(tx, lens)
 

@@ -21,7 +21,7 @@ from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS, descriptor_named
 from likewise.learning.learners.registry import check_parameters
 from likewise.storage.db.base import Database
-from likewise.storage.records import clicks, feedback, jobs, lenses, versions
+from likewise.storage.records import clicks, collections, feedback, jobs, lenses, versions
 
 DEFAULT_LENS = "default"
 # A name is a path segment of the routes, so it has no slash and is not dots alone.
@@ -145,6 +145,7 @@ class Lenses:
             raise Conflict("The default lens cannot be deleted.")
         with self.database.writing() as tx:
             lens = lens_named(tx, name)
+            collections.move_all(tx, lens.id, lens_named(tx, DEFAULT_LENS).id)
             clicks.delete_all(tx, lens.id)
             lenses.delete(tx, lens.id)
 

@@ -66,7 +66,7 @@ class Views:
     def _read(self, lens_name: str, number: int | None, earlier: View | None) -> tuple[object, View]:
         with self.database.reading() as tx:
             lens, library = lens_named(tx, lens_name), revisions.state(tx)
-            version = _usable_version(tx, lens, lens.active_version if number is None else number, library)
+            version = usable_version(tx, lens, lens.active_version if number is None else number, library)
             if earlier and earlier.version.model_id == version.model_id:
                 model = earlier.model
             else:
@@ -77,9 +77,10 @@ class Views:
         return key, View(lens, version, model, library, self.snapshots, self.database, is_stand_in)
 
 
-def _usable_version(
+def usable_version(
     tx: sa.Connection, lens: Lens, number: int, library: revisions.LibraryState
 ) -> versions.MetricVersion:
+    """Reads the version that searches with this `number` use. Raises `Conflict` while there is none."""
     if number and (lens.pinned or number != lens.active_version):  # No build renews such a version.
         return learned_version(tx, lens, number)
     if not number and (stand_in := superseding_stand_in(tx, lens)):

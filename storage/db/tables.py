@@ -411,7 +411,6 @@ collection_marks = sa.Table(
     _owner("collection_id", "collections.id", primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
     _required("relevant", sa.Boolean),
-    _required("revision", sa.BigInteger),
 )
 
 # The images that are in a collection at present, whether by a mark or by its classifier.
@@ -423,7 +422,7 @@ collection_members = sa.Table(
 )
 
 # `due_at` is when a queued job may start, and when a running job's lease runs out. A job without a lens
-# is a batch of an import, which has a `task` and leaves a `result`.
+# sorts the collections, or is a batch of an import, which has a `task` and leaves a `result`.
 jobs = _numbered(
     "jobs",
     _required("kind", sa.Text),

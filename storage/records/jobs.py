@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from likewise.storage.db.base import fetch, now
 from likewise.storage.db.tables import jobs
 
-Kind = Literal["build", "adapt", "import"]
+Kind = Literal["build", "adapt", "import", "collect"]
 State = Literal["queued", "running", "done", "failed"]
 
 LEASE = timedelta(seconds=10)
@@ -25,7 +25,7 @@ _PENDING = jobs.c.state.in_(("queued", "running"))
 class Job:
     id: int
     kind: Kind
-    lens_id: int | None  # None for a batch of an import
+    lens_id: int | None  # None for a batch of an import, and for sorting the collections
     state: State
     progress: float
     error: str | None
@@ -37,7 +37,7 @@ class Job:
 _SELECT = sa.select(*(jobs.c[field.name] for field in fields(Job)))
 
 
-def enqueue(tx: sa.Connection, kind: Kind, lens_id: int, delay: timedelta = timedelta()) -> int:
+def enqueue(tx: sa.Connection, kind: Kind, lens_id: int | None, delay: timedelta = timedelta()) -> int:
     """Queues a job, or joins the same one if that waits. A `delay` lets a burst of writes end first."""
     same = sa.select(jobs).where(jobs.c.kind == kind, jobs.c.lens_id == lens_id, jobs.c.state == "queued")
     if waiting := tx.execute(same.with_for_update()).first():
@@ -123,7 +123,7 @@ def pending(tx: sa.Connection) -> list[Job]:
     return [Job(*row) for row in tx.execute(_SELECT.where(_PENDING).order_by(jobs.c.id))]
 
 
-def last_error(tx: sa.Connection, lens_id: int, kind: Kind | None = None) -> str | None:
+def last_error(tx: sa.Connection, lens_id: int | None, kind: Kind | None = None) -> str | None:
     """Returns the error of the lens's last finished job, if that failed."""
     finished = sa.select(jobs.c.error).where(jobs.c.lens_id == lens_id, ~_PENDING)
     of_kind = finished.where(jobs.c.kind == kind) if kind else finished

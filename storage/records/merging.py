@@ -36,6 +36,7 @@ def merge(tx: sa.Connection, keep: int, copy: int) -> None:
     _take_marks(journal, keep, copy)
     _take_clicks(journal, keep, copy)
     _take_pairs(journal, keep, copy)
+    _take_collection_marks(journal, keep, copy)
     own, theirs = _fields(found[keep]), _fields(found[copy])
     taken = {name: theirs[name] for name in ("external_id", "group") if theirs[name] and not own[name]}
     metadata = {key: value for key, value in theirs["metadata"].items() if key not in own["metadata"]}
@@ -140,6 +141,14 @@ def _take_pairs(journal: _Journal, keep: int, copy: int) -> None:
         if other != keep and (lens_id, other) not in own:
             del row["id"]
             journal.change(pairs, None, row | {"a": min(keep, other), "b": max(keep, other)})
+
+
+def _take_collection_marks(journal: _Journal, keep: int, copy: int) -> None:
+    table = tables.collection_marks
+    own = {row["collection_id"] for row in rows_where(journal.tx, table.c.image_id, [keep])}
+    for row in rows_where(journal.tx, table.c.image_id, [copy]):
+        if row["collection_id"] not in own:
+            journal.change(table, None, row | {"image_id": keep})
 
 
 def _says(row: Row) -> tuple[object, object]:

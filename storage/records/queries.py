@@ -1,4 +1,4 @@
-"""Queries that are not one library image. They expire, unless feedback refers to them."""
+"""Queries that are not one library image. They expire, unless feedback or a collection refers to them."""
 
 import secrets
 from collections import defaultdict
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch, now
-from likewise.storage.db.tables import clicks, examples, feedback, queries
+from likewise.storage.db.tables import clicks, collections, examples, feedback, queries
 from likewise.storage.records.vectors import VectorRow
 
 LIFETIME = timedelta(hours=24)
@@ -19,11 +19,13 @@ MOST_EXAMPLES = 50
 LONGEST_TEXT = 500
 
 _LONGEST_GAP = 100  # between ids, which failed transactions use up
-_UNUSED = sa.and_(*(~sa.exists().where(table.c.query_id == queries.c.id) for table in (feedback, clicks)))
+_USERS = (feedback, clicks, collections)
+_UNUSED = sa.and_(*(~sa.exists().where(table.c.query_id == queries.c.id) for table in _USERS))
 _BY_PUBLIC_ID = """SELECT q.id, e.id, e.image_id, v.fingerprint, v.data, q.text, q.but, q.without
     FROM queries q LEFT JOIN examples e ON e.query_id = q.id
     LEFT JOIN example_vectors v ON v.example_id = e.id AND v.fingerprint IN ({}) WHERE q.public_id = ?
-    AND (q.expires_at >= ? OR EXISTS (SELECT 1 FROM feedback f WHERE f.query_id = q.id))
+    AND (q.expires_at >= ? OR EXISTS (SELECT 1 FROM feedback f WHERE f.query_id = q.id)
+        OR EXISTS (SELECT 1 FROM collections c WHERE c.query_id = q.id))
     ORDER BY e.id"""
 
 

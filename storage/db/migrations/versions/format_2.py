@@ -1,5 +1,6 @@
-"""Clicks, collections, the trash, ended sessions, refused files, caches about images, and plainer names of ids.
+"""Clicks, the trash, ended sessions, refused files, caches about images, and plainer names of ids.
 
+Collections, with their marks and members.
 Queries get words beside their examples.
 Stored images get local file dates, a natural order of names, and the folders of their copies.
 Metadata that reads as a number is indexed as one.

@@ -1,0 +1,117 @@
+"""Scores how well images fit a collection.
+
+Gaussian-process regression on unit vectors: 1 at the right marks, 0 at the wrong ones and, with less
+certainty, at random images. Unlike a support vector machine, it gives each mark's leave-one-out score and
+the use of a further mark in closed form.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from likewise.learning.types import Doubles, Floats, LearningError, unit_rows
+
+BACKGROUND_SIZE = 400
+GAMMA = 0.6  # of the kernel exp(−γ · squared distance)
+WHITENING = 0.2  # Each axis is divided by this power of its deviation.
+PULL = 0.4
+SHARPNESS = 15  # A landmark pulls with the weight exp(sharpness · cosine).
+MARK_NOISE = 0.07
+BACKGROUND_NOISE = 1.5  # a random image is only probably wrong
+# Random images that the marks alone score above this may well be members, and are left out: at most 30%
+# of them, or 10% while no wrong mark holds the scores down.
+SUSPECT_SCORE = 0.35
+_SAME = 0.9999
+_CHUNK_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Unit vectors, each pulled towards the random images nearest to it, which tightens the clusters."""
+
+    centre: Floats
+    scale: Floats
+    landmarks: Floats
+
+    @classmethod
+    def of(cls, sample: Floats) -> Self:
+        centre, deviations = sample.mean(axis=0), sample.std(axis=0)
+        # Few images leave most axes without any spread, and those must not come to lead.
+        scale = np.maximum(deviations, 0.05 * float(deviations.max()) or 1.0) ** -WHITENING
+        return cls(centre, scale, unit_rows((sample - centre) * scale))
+
+    def points(self, vectors: Floats) -> Floats:
+        points = unit_rows((vectors - self.centre) * self.scale)
+        cosines = points @ self.landmarks.T
+        cosines[cosines > _SAME] = -1  # A landmark is pulled by the others, like any image.
+        cosines *= SHARPNESS
+        weights = np.exp(cosines, out=cosines)
+        return unit_rows(points + weights @ self.landmarks * (PULL / weights.sum(axis=1, keepdims=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    space: Space
+    support: Floats  # the points of the right marks, of the wrong ones, and of random images
+    cholesky: Doubles  # the lower factor of their covariance
+    weights: Floats
+    held_out: Doubles  # the score of each mark, had it not been made
+    right_count: int
+
+    @classmethod
+    def fit(cls, right: Floats, wrong: Floats, background: Floats) -> Self:
+        """Fits to embedded rows. `background` is a random sample of the library, and may hold marked ones."""
+        from scipy.linalg import cho_solve, solve_triangular  # slow to import, and most commands fit nothing
+
+        if not len(right):
+            raise LearningError("A collection needs at least one right mark.")
+        given = np.vstack([right, wrong])
+        space = Space.of(background if len(background) else given)
+        known = {row.tobytes() for row in given}
+        unmarked = background[[row.tobytes() not in known for row in background]]
+        marked, others = space.points(given), space.points(unmarked)
+        verdicts = (np.arange(len(marked)) < len(right)).astype(np.float64)
+        others = _unsuspected(others, marked, verdicts)
+        support = np.vstack([marked, others])
+        noise = np.repeat([MARK_NOISE, BACKGROUND_NOISE], [len(marked), len(others)])
+        cholesky = np.linalg.cholesky(_kernel(support, support) + np.diag(noise)).astype(np.float64)
+        weights = cho_solve((cholesky, True), np.pad(verdicts, (0, len(others))))
+        # A mark's residual, had it been left out, is its weight over its entry of the inverse's diagonal.
+        roots = solve_triangular(cholesky, np.eye(len(support), len(marked)), lower=True)
+        held_out = verdicts - weights[: len(marked)] / (roots**2).sum(axis=0)
+        return cls(space, support, cholesky, weights.astype(np.float32), held_out, len(right))
+
+    def covariance(self, vectors: Floats) -> Doubles:
+        """Gives the covariance (n, n) of the scores of embedded vectors: what the marks leave open."""
+        from scipy.linalg import solve_triangular
+
+        points = self.space.points(vectors)
+        explained = solve_triangular(self.cholesky, _kernel(self.support, points), lower=True)
+        left: Doubles = _kernel(points, points) - explained.T @ explained
+        return left
+
+    def scores(self, vectors: Floats) -> Floats:
+        """Scores (n,) embedded vectors (n, d): about 1 for a sure member, and 0 for an unrelated image."""
+        scores = np.empty(len(vectors), np.float32)
+        for start in range(0, len(vectors), _CHUNK_ROWS):
+            rows = slice(start, start + _CHUNK_ROWS)
+            scores[rows] = _kernel(self.space.points(vectors[rows]), self.support) @ self.weights
+        return scores
+
+
+def _kernel(points: Floats, others: Floats) -> Floats:
+    """Gives the covariances (n, m) of unit vectors."""
+    values: Floats = points @ others.T
+    values -= 1
+    values *= 2 * GAMMA
+    return np.exp(values, out=values)
+
+
+def _unsuspected(others: Floats, marked: Floats, verdicts: Doubles) -> Floats:
+    if not len(others):
+        return others
+    weights = np.linalg.solve(_kernel(marked, marked) + MARK_NOISE * np.eye(len(marked)), verdicts)
+    scores = _kernel(others, marked) @ weights
+    kept: Floats = others[scores <= max(SUSPECT_SCORE, np.quantile(scores, 0.9 if verdicts.all() else 0.7))]
+    return kept

@@ -1,0 +1,151 @@
+"""Rows of collections, of their marks and of their members."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.storage.arrays import Ids
+from likewise.storage.db.base import chunks, fetch, fetch_ids, listed, now, run
+from likewise.storage.db.tables import collection_marks, collection_members, collections, images, tags
+from likewise.storage.records import revisions
+
+
+@dataclass(frozen=True)
+class Collection:
+    id: int
+    name: str
+    lens_id: int
+    created_at: datetime
+    threshold: float
+    query_id: int | None  # the search that it began with
+    seen_image_id: int  # a member with a higher id is new
+    revision: int  # rises with every change to its marks, to their images, and to its threshold
+    sorted_revision: int  # These three say what its members were last decided from.
+    sorted_library_revision: int
+    sorted_model_id: str
+    estimate: dict[str, Any] | None
+
+
+_SELECT = sa.select(*(collections.c[field.name] for field in fields(Collection)))
+
+
+def create(tx: sa.Connection, name: str, lens_id: int, threshold: float, query_id: int | None) -> int:
+    insert = collections.insert().values(
+        name=name,
+        lens_id=lens_id,
+        created_at=now(),
+        threshold=threshold,
+        query_id=query_id,
+        seen_image_id=last_image_id(tx),
+        revision=1,
+        sorted_revision=0,
+        sorted_library_revision=0,
+        sorted_model_id="",
+    )
+    return int(tx.execute(insert.returning(collections.c.id)).scalar_one())
+
+
+def get(tx: sa.Connection, collection_id: int) -> Collection | None:
+    row = tx.execute(_SELECT.where(collections.c.id == collection_id)).first()
+    return Collection(*row) if row else None
+
+
+def every(tx: sa.Connection) -> list[Collection]:
+    return [Collection(*row) for row in tx.execute(_SELECT.order_by(collections.c.id))]
+
+
+def update(tx: sa.Connection, collection_id: int, **values: Any) -> None:
+    tx.execute(collections.update().where(collections.c.id == collection_id).values(values))
+
+
+def delete(tx: sa.Connection, collection_id: int) -> None:
+    tx.execute(collections.delete().where(collections.c.id == collection_id))
+    revisions.relabel(tx)
+
+
+def move_all(tx: sa.Connection, lens_id: int, to_lens_id: int) -> None:
+    tx.execute(collections.update().where(collections.c.lens_id == lens_id).values(lens_id=to_lens_id))
+
+
+def advance(tx: sa.Connection, collection_id: int) -> None:
+    update(tx, collection_id, revision=collections.c.revision + 1)
+
+
+def advance_about(tx: sa.Connection, image_ids: Sequence[int]) -> None:
+    """Counts a change in each collection in which one of these images is marked."""
+    for some in chunks(image_ids):
+        marked = sa.select(collection_marks.c.collection_id).where(collection_marks.c.image_id.in_(some))
+        concerned = collections.update().where(collections.c.id.in_(marked))
+        tx.execute(concerned.values(revision=collections.c.revision + 1))
+
+
+def marks(tx: sa.Connection, collection_id: int) -> dict[int, bool]:
+    """Reads whether each marked image is right, by ascending id."""
+    select = "SELECT image_id, relevant FROM collection_marks WHERE collection_id = ? ORDER BY image_id"
+    return {image_id: bool(relevant) for image_id, relevant in fetch(tx, select, collection_id)}
+
+
+def count_marks(tx: sa.Connection, collection_id: int) -> tuple[int, int]:
+    """Counts the right marks and the wrong ones."""
+    relevant = collection_marks.c.relevant
+    select = sa.select(sa.func.count().filter(relevant), sa.func.count().filter(~relevant))
+    right, wrong = tx.execute(select.where(collection_marks.c.collection_id == collection_id)).one()
+    return right, wrong
+
+
+def put_marks(tx: sa.Connection, collection_id: int, verdicts: Mapping[int, bool | None]) -> None:
+    """Sets marks, or takes them back for None, and puts the marked images where they say."""
+    of_it = collection_marks.delete().where(collection_marks.c.collection_id == collection_id)
+    for some in chunks(list(verdicts)):
+        tx.execute(of_it.where(collection_marks.c.image_id.in_(some)))
+    given = {image_id: verdict for image_id, verdict in verdicts.items() if verdict is not None}
+    if given:
+        rows = [{"collection_id": collection_id, "image_id": i, "relevant": given[i]} for i in given]
+        tx.execute(collection_marks.insert(), rows)
+    change_members(tx, collection_id, [i for i in given if given[i]], [i for i in given if not given[i]])
+    advance(tx, collection_id)
+
+
+def member_ids(tx: sa.Connection, collection_id: int) -> Ids:
+    select = sa.select(collection_members.c.image_id.label("id"))
+    return fetch_ids(tx, select.where(collection_members.c.collection_id == collection_id))
+
+
+def change_members(tx: sa.Connection, collection_id: int, add: Sequence[int], remove: Sequence[int]) -> None:
+    """Adds and removes members. It passes over images that have been deleted."""
+    if add:
+        present = f"SELECT {collection_id:d}, id FROM images WHERE id IN {listed(add)}"
+        run(tx, f"INSERT INTO collection_members (collection_id, image_id) {present} ON CONFLICT DO NOTHING")
+    if remove:
+        doomed = f"collection_id = {collection_id:d} AND image_id IN {listed(remove)}"
+        run(tx, f"DELETE FROM collection_members WHERE {doomed}")
+    if add or remove:
+        revisions.relabel(tx)
+
+
+def count_members(tx: sa.Connection, collection: Collection) -> tuple[int, int]:
+    """Counts the members, and the new ones among them: unmarked, and added since the user last looked."""
+    members, marked = collection_members.c, collection_marks.c
+    select = sa.select(sa.func.count()).where(members.collection_id == collection.id)
+    is_marked = sa.exists().where(marked.collection_id == collection.id, marked.image_id == members.image_id)
+    new = select.where(members.image_id > collection.seen_image_id, ~is_marked)
+    return tx.execute(select).scalar_one(), tx.execute(new).scalar_one()
+
+
+def cover(tx: sa.Connection, collection_id: int) -> int | None:
+    """Picks the image that stands for a collection: the oldest that is marked right."""
+    marked = collection_marks.c
+    select = sa.select(sa.func.min(marked.image_id))
+    image_id: int | None = tx.scalar(select.where(marked.collection_id == collection_id, marked.relevant))
+    return image_id
+
+
+def last_image_id(tx: sa.Connection) -> int:
+    return tx.scalar(sa.select(sa.func.max(images.c.id))) or 0
+
+
+def tagged(tx: sa.Connection, tag: str, most: int) -> list[int]:
+    return list(tx.scalars(sa.select(tags.c.image_id).where(tags.c.tag == tag).limit(most)))
