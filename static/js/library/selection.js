@@ -1,14 +1,16 @@
-/** Several pictures at once: searching with them, tagging and deleting. */
+/** Several pictures at once: searching with them, tagging, downloading and deleting. */
 
+import { collectChosen } from "../collections/create.js";
 import { imagesWith } from "../core/api.js";
 import { oneAtATime } from "../core/clicks.js";
 import { h } from "../core/dom.js";
 import { notify, reported } from "../core/notices.js";
 import { counted } from "../core/words.js";
 import { icon, iconButton } from "../parts/icons.js";
+import { setActions } from "../parts/set_actions.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { MOST_EXAMPLES, searchLink } from "../search/query.js";
-import { firstItems, MOST_IDS } from "./bulk.js";
+import { firstItems, idsOf, MOST_IDS } from "./bulk.js";
 import { askToTrash } from "./deleting.js";
 import { following } from "./following.js";
 import { askForTags } from "./tagging.js";
@@ -16,11 +18,22 @@ import { whileWorking } from "./working.js";
 
 export const tellOfTheLimit = () => notify(`At most ${counted(MOST_IDS, "picture")} can be selected at once.`);
 
+/** The box that selects an image. `toggle` is told whether to extend the selection to it. */
+export const selectBox = (image, checked, toggle) =>
+  h("input", {
+    type: "checkbox",
+    class: "select",
+    value: image.id,
+    checked,
+    "aria-label": `Select ${image.name}`,
+    onclick: (event) => (event.detail > 1 ? event.preventDefault() : toggle(event.shiftKey)),
+  });
+
 /**
  * The selection among the images that `listing` asks for, and its bar. A picture that leaves the listing leaves the selection.
- * `onCleared` is called when the bar has gone, and with it perhaps the focus.
+ * `everything()` gives what “Select all” takes. `onCleared` is called when the bar has gone, and with it perhaps the focus.
  */
-export function selection({ root, grid, listing, onCleared }, signal) {
+export function selection({ root, grid, listing, everything = async () => (await firstItems("/images", listing)).items, onCleared }, signal) {
   const chosen = new Map();
   let anchor;
   let clearings = 0;
@@ -68,12 +81,15 @@ export function selection({ root, grid, listing, onCleared }, signal) {
     }, !chosen.has(image.id));
   });
 
-  const all = oneAtATime()(reported(() => apply(async () => (await firstItems("/images", listing)).items, true)));
+  const all = oneAtATime()(reported(() => apply(everything, true)));
 
   const asking = (question) => async () => {
     if (!isReadOnly() && chosen.size && (await question([...chosen.values()]))) clear();
   };
-  const [tag, remove] = [asking(askForTags), asking(askToTrash)];
+  // The results of a search come without their tags.
+  const withTags = async (images) => (images.every((image) => image.tags) ? images : imagesWith(idsOf(images)));
+  const tag = oneAtATime()(reported(asking(async (images) => askForTags(await withTags(images)))));
+  const remove = asking(askToTrash);
 
   following(async () => {
     const ids = [...chosen.keys()];
@@ -94,7 +110,9 @@ export function selection({ root, grid, listing, onCleared }, signal) {
     iconButton("close", "Clear the selection", clear),
     count,
     search,
-    !isReadOnly() && [h("button", { onclick: tag }, labelled("tag", "Tag")), h("button", { onclick: remove }, labelled("trash", "Delete"))],
+    collectChosen(() => [...chosen.keys()]),
+    setActions(() => ({ ids: [...chosen.keys()] }), { tag }),
+    !isReadOnly() && h("button", { onclick: remove }, labelled("trash", "Delete")),
   );
 
   return { bar, toggle, all, clear, tag, remove, has: (id) => chosen.has(id), isEmpty: () => !chosen.size };

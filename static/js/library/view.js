@@ -8,6 +8,7 @@ import { change } from "../core/router.js";
 import { counted } from "../core/words.js";
 import { clearFiltersButton, filterControls, filterIn, isFiltered } from "../parts/filters.js";
 import { iconButton } from "../parts/icons.js";
+import { setActions } from "../parts/set_actions.js";
 import { openViewer } from "../parts/viewer.js";
 import { searchLink } from "../search/query.js";
 import { emptyLibrary } from "./empty.js";
@@ -17,7 +18,7 @@ import { importBanner } from "./importing.js";
 import { countMissing, missingBanner } from "./missing.js";
 import { imageList } from "./pages.js";
 import { refusedFiles } from "./refused.js";
-import { selection } from "./selection.js";
+import { selectBox, selection } from "./selection.js";
 
 const ORDERS = {
   added: ["Last added", { sort: "added" }],
@@ -65,14 +66,7 @@ export async function libraryView(root, parameters, signal) {
     const badge = image.missing && h("span", { class: "badge missing" }, "Missing");
     return [
       h("a", { class: "picture", href: searchLink([image.id], filter), title: image.name, onclick }, picture, badge),
-      h("input", {
-        type: "checkbox",
-        class: "select",
-        value: image.id,
-        checked: chosen.has(image.id),
-        "aria-label": `Select ${image.name}`,
-        onclick: (event) => (event.detail > 1 ? event.preventDefault() : chosen.toggle(place(), event.shiftKey)),
-      }),
+      selectBox(image, chosen.has(image.id), (extend) => chosen.toggle(place(), extend)),
       h("div", { class: "tools" }, iconButton("enlarge", `Enlarge ${image.name}`, () => enlarge(place()))),
     ];
   }
@@ -85,6 +79,7 @@ export async function libraryView(root, parameters, signal) {
     const hadNone = !nothing.hidden;
     nothing.hidden = list.total > 0;
     selectAll.hidden = !list.total;
+    matching.hidden = !list.total || !isFiltered(parameters);
     root.classList.toggle("bare", !list.total && !isFiltered(parameters));
     if (hadNone) focusGrid();
     else grid.draw();
@@ -98,7 +93,8 @@ export async function libraryView(root, parameters, signal) {
   const orders = Object.entries(ORDERS).map(([value, [label]]) => [value, label]);
   const sorting = field("Sort", select(orders, order, { id: "sort", onchange: (event) => change({ sort: event.target.value }) }));
   const selectAll = h("button", { hidden: true, onclick: chosen.all }, "Select all");
-  const toolbar = h("div", { class: "toolbar", hidden: true }, h("div", { class: "titles" }, h("h1", {}, "Library"), summary), sorting, selectAll);
+  const matching = h("div", { class: "row whole-set", role: "group", "aria-label": "All that match", hidden: true }, setActions(() => ({ filter })));
+  const toolbar = h("div", { class: "toolbar", hidden: true }, h("div", { class: "titles" }, h("h1", {}, "Library"), summary), sorting, selectAll, matching);
   const head = h("div", { class: "head" }, toolbar, importBanner(signal), missing.element, refusedFiles(signal));
   const nothing = isFiltered(parameters) ? emptyState("No picture matches", "Try other filters.", clearFiltersButton()) : emptyLibrary(signal);
   nothing.hidden = true;

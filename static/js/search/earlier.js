@@ -4,12 +4,13 @@ import { imagesWith } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { markingGrid } from "./results.js";
 
-export async function markedEarlier(session) {
+/** `onDrawn` gets its pictures whenever they may have changed. */
+export async function markedEarlier(session, chosen, onDrawn) {
   // One whose mark is taken back keeps its place, or the next would slide under the pointer.
   const known = new Map();
   const isResult = (id) => session.hits.some((hit) => hit.id === id);
   const pictures = () => [...known.values()].filter((image) => image && !isResult(image.id));
-  const grid = markingGrid(session, pictures, { class: "marking earlier", "aria-labelledby": "marked-earlier" }, false);
+  const grid = markingGrid(session, pictures, { class: "marking earlier", "aria-labelledby": "marked-earlier" }, false, chosen);
   const element = h("section", { class: "stack", hidden: true }, h("h2", { id: "marked-earlier" }, "Marked earlier"), grid.parts);
   let results = [];
 
@@ -23,6 +24,7 @@ export async function markedEarlier(session) {
     const draw = () => {
       grid.draw();
       element.hidden = !pictures().length;
+      onDrawn(pictures());
     };
     draw();
     if (!unknown.length) return;

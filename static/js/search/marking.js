@@ -7,6 +7,7 @@ import { change } from "../core/router.js";
 import { currentLens, onLensChange } from "../lens/current.js";
 import { icon } from "../parts/icons.js";
 import { markedEarlier } from "./earlier.js";
+import { foundPictures } from "./found.js";
 import { meanwhileNote } from "./meanwhile.js";
 import { onSaving, savingState } from "./outbox.js";
 import { markingGrid } from "./results.js";
@@ -21,6 +22,7 @@ const KEYS = [
   ["M", "more results"],
   ["V", "enlarge"],
   ["A", "add as an example"],
+  ["X", "select"],
   ["B", "before and after"],
   ["Arrows", "move"],
   ["/", "search by words"],
@@ -29,10 +31,17 @@ const KEYS = [
 export const keyHint = (key) => h("kbd", { "aria-hidden": true }, key);
 
 /** Returns the parts for the view to place. */
-export async function marking(session, signal) {
+export async function marking(root, session, signal) {
+  let markedBefore = [];
+  const shown = () => [...session.hits, ...markedBefore];
+  const onCleared = () => document.activeElement.closest(".tile") || grid.focus(0, false);
+  const found = session.isRanking ? foundPictures(session, { root, shown, onCleared }, signal) : null;
   const label = session.isRanking ? "Results, closest first" : "Pictures to mark";
-  const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": label }, true);
-  const earlier = await markedEarlier(session);
+  const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": label }, true, found);
+  const earlier = await markedEarlier(session, found, (pictures) => {
+    markedBefore = pictures;
+    found?.draw();
+  });
   const unmarked = () => session.hits.map((hit) => hit.id).filter((id) => session.marks.of(id) === null);
   const actions = {
     refine: reported(async () => {
@@ -56,7 +65,8 @@ export async function marking(session, signal) {
   const more = h("button", { onclick: actions.more }, "More results", keyHint("M"));
   const again = h("button", { onclick: () => change({ refined: null }) }, "Search again");
   const outdated = h("p", { class: "row centre quiet" }, "The lens has changed since it found these.", again);
-  const nothing = emptyState("Nothing more to show", `No other picture is left${session.isRanking ? ", or none matches the filters" : " to mark against this one"}.`);
+  const otherCause = session.cutoff ? `, or none is at least ${session.cutoff}% close` : ", or none matches the filters";
+  const nothing = emptyState("Nothing more to show", `No other picture is left${session.isRanking ? otherCause : " to mark against this one"}.`);
   const tally = h("p", { class: "tally" });
 
   function draw() {
@@ -80,19 +90,21 @@ export async function marking(session, signal) {
   const { refine: r, undo: u, more: m } = actions;
   const inGrid = Object.keys(grid.keys).map((key) => [key, () => (earlier.hasFocus() ? earlier : grid).keys[key]()]);
   shortcuts({ ...Object.fromEntries(inGrid), r, u, m, "ctrl+z": u, "shift+n": actions.restWrong }, signal);
+  if (found) shortcuts({ "ctrl+a": found.all, t: found.tag, delete: found.remove, escape: found.clear }, signal);
 
-  const keys = KEYS.filter(([key]) => (key !== "A" || !session.text) && (session.isRanking || !["R", "M"].includes(key)));
+  const keys = KEYS.filter(([key]) => (key !== "A" || !session.text) && (session.isRanking || !["R", "M", "X"].includes(key)));
   const legend = h("dl", {}, keys.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]));
   return {
     controls: [tally, h("div", { class: "row" }, refine, undo)],
     extras: h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend),
-    results: h("div", { class: "stack" }, meanwhileNote(session, signal), grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, earlier.element),
+    results: h("div", { class: "stack" }, meanwhileNote(session, signal), grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, found?.element, earlier.element),
+    selectionBar: found?.bar,
   };
 }
 
 /** The query stays in view beside the results, or above them on a phone. The first result gets the focus. */
-export function layOut(root, { query, controls, extras, toolbar, results }) {
+export function layOut(root, { query, controls, extras, toolbar, results, selectionBar }) {
   const panel = h("section", { class: "query", "aria-label": "Your query" }, query, h("div", { class: "controls" }, controls), extras);
-  show(root, h("div", { class: "searching" }, panel, h("div", { class: "answer" }, h("div", { class: "toolbar" }, toolbar), results)));
+  show(root, h("div", { class: "searching" }, panel, h("div", { class: "answer" }, h("div", { class: "toolbar" }, toolbar), results)), selectionBar);
   if (!isTyping(document.activeElement)) root.querySelector(".results .picture")?.focus({ preventScroll: true });
 }

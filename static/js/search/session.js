@@ -13,17 +13,19 @@ import { flush, save } from "./outbox.js";
 import { inRequest, markedQuery, named, searchWith, usesWords, wordsOf } from "./query.js";
 
 const PAGE = 20;
+// A cut-off asks for all that is close enough, so more comes at once.
+const CUT_OFF_PAGE = 100;
 const TEACH_PAGE = 12;
 
 /** Writes a list as `v3.31-41.7-39`: the version that ranked it, and each result's id and closeness. */
 const written = ({ version, hits }) => [`v${version}`, ...hits.map((hit) => `${hit.id}-${Math.round(100 * (hit.closeness ?? 0))}`)].join(".");
 
-async function restored(text) {
+async function restored(text, page) {
   if (!/^v\d{1,9}(\.\d{1,15}-\d{1,3})+$/.test(text)) return null;
   const [version, ...results] = text.slice(1).split(".");
   const percents = new Map(results.map((result) => result.split("-").map(Number)));
   const hits = (await imagesWith([...percents.keys()])).map((image) => ({ ...image, closeness: percents.get(image.id) / 100 }));
-  return { version: Number(version), hits, hasMore: results.length >= PAGE };
+  return { version: Number(version), hits, hasMore: results.length >= page };
 }
 
 export class Session extends EventTarget {
@@ -34,13 +36,16 @@ export class Session extends EventTarget {
   #steps = [];
   #request = 0;
   #signal;
+  #page;
   #reporting = Promise.resolve();
 
-  constructor(lens, examples, modifiers, filter, signal) {
+  /** `cutoff` is the least closeness of a result, in percent. */
+  constructor(lens, examples, modifiers, filter, signal, cutoff = 0) {
     super();
-    Object.assign(this, { lens, examples, modifiers, filter, text: wordsOf(examples), marks: new Marks(lens, examples, modifiers, signal) });
+    Object.assign(this, { lens, examples, modifiers, filter, cutoff, text: wordsOf(examples), marks: new Marks(lens, examples, modifiers, signal) });
     this.usesWords = usesWords(examples, modifiers);
     this.#signal = signal;
+    this.#page = cutoff ? CUT_OFF_PAGE : PAGE;
     this.marks.addEventListener("change", () => this.#changed());
     onChange("images", () => this.#followImages().catch(() => {}), signal);
   }
@@ -72,7 +77,7 @@ export class Session extends EventTarget {
     const refined = parameters.has("refined");
     const loading = this.marks.load();
     const search = () => (refined ? loading.then(() => this.firstList(true)) : this.firstList(false));
-    const listing = restored(parameters.get("list")).then((list) => list ?? search());
+    const listing = restored(parameters.get("list"), this.#page).then((list) => list ?? search());
     const [list] = await Promise.all([listing, loading]);
     this.#list = { ...list, refined, clicks: parameters.has("list") ? history.state?.clicks : undefined };
     if (!this.isRanking) this.keep();
@@ -96,7 +101,7 @@ export class Session extends EventTarget {
   carryOnWith(examples) {
     const verdicts = this.marks.all.filter(([id]) => !examples.includes(id));
     if (verdicts.length) save(markedQuery(this.lens, examples, this.modifiers), verdicts);
-    return searchWith(examples, { ...this.modifiers, refined: verdicts.length && this.#list.refined ? 1 : null });
+    return searchWith(examples, { ...this.modifiers, closeness: this.cutoff || null, refined: verdicts.length && this.#list.refined ? 1 : null });
   }
 
   /** Reports that a result was opened, or even `chosen`. The user did not ask for that, so a failure is not told. */
@@ -167,11 +172,13 @@ export class Session extends EventTarget {
   async #search(withMarks, earlier) {
     // The server applies its stored marks to words, so it must first hear of those that were taken back.
     if (this.usesWords) await flush();
+    // A result shows its closeness rounded, and one that shows 60% belongs to “60% or more”.
+    const min_closeness = Math.max(0, this.cutoff - 0.5) / 100;
     const request = async (marked) => {
       const [relevant, irrelevant] = [true, false].map((verdict) => marked.filter((id) => this.marks.of(id) === verdict));
       const exclude = [...earlier.map((hit) => hit.id), ...marked];
-      const { items, query_id, metric_version, stand_in, waiting } = await post("/search", { ...inRequest(this.examples), ...this.modifiers, lens: this.lens, filter: this.filter, k: PAGE, relevant, irrelevant, exclude });
-      return { hits: items, hasMore: items.length === PAGE, version: metric_version, queryId: query_id, shortfall: { standIn: stand_in, waiting } };
+      const { items, query_id, metric_version, stand_in, waiting } = await post("/search", { ...inRequest(this.examples), ...this.modifiers, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
+      return { hits: items, hasMore: items.length === this.#page, version: metric_version, queryId: query_id, shortfall: { standIn: stand_in, waiting } };
     };
     const marked = withMarks ? this.marks.all.map(([id]) => id) : [];
     return request(marked).catch(async (error) => {

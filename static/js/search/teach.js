@@ -29,7 +29,7 @@ export async function teachView(root, parameters, signal) {
   const image = Number(parameters.get("image"));
   const session = new TeachSession(lens, image, signal);
   await session.start();
-  const { controls, extras, results } = await marking(session, signal);
+  const { controls, extras, results } = await marking(root, session, signal);
   const next = () => go("teach", { lens, seen: [...seen, image].slice(-MOST_REMEMBERED).join(".") });
   const task = h("p", { class: "quiet" }, "Which of these belong with the picture? Mark the wrong ones too.");
   const compare = h("a", { class: "button", href: link("compare", { image }) }, "Before and after", keyHint("B"));

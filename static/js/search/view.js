@@ -1,5 +1,6 @@
 /** Searching by example, by words, or by both. */
 
+import { collectSearch } from "../collections/create.js";
 import { h, show } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { reported } from "../core/notices.js";
@@ -9,6 +10,7 @@ import { currentLens } from "../lens/current.js";
 import { filterControls, filterIn } from "../parts/filters.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { askForCrop } from "./cropper.js";
+import { cutoffControl, cutoffIn } from "./cutoff.js";
 import { keyHint, layOut, marking } from "./marking.js";
 import { modifierForm, phraseOf, queryInWords } from "./modifiers.js";
 import { addressOf, examplesIn, modifiersIn, pickExample, pictureOf, usesWords, wordsOf } from "./query.js";
@@ -37,10 +39,10 @@ export async function searchView(root, parameters, signal) {
   if (words && !currentLens().searches_words) return offerWords(root, words, signal);
   // The first search by words waits some seconds for the server to load its model.
   if (words) show(root, h("p", { class: "quiet waiting", role: "status" }, `Searching for ${words}…`));
-  const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal);
+  const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal, cutoffIn(parameters));
   const [filters] = await Promise.all([filterControls(parameters, signal), session.start()]);
   const address = addressOf(examples, { ...modifiers, ...session.filter });
-  const { controls, extras, results } = await marking(session, signal);
+  const { controls, extras, results, selectionBar } = await marking(root, session, signal);
   const add = reported(async () => {
     const example = await pickExample();
     if (example) await session.carryOnWith([...examples, example]);
@@ -51,8 +53,9 @@ export async function searchView(root, parameters, signal) {
     query: [text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session), currentLens().searches_words && modifierForm(session)],
     controls,
     extras,
-    toolbar: [h("div", { class: "titles" }, h("h1", {}, text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", "))), filters, another, compare],
+    toolbar: [h("div", { class: "titles" }, h("h1", {}, text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", "))), filters, cutoffControl(session.cutoff), another, collectSearch(session), compare],
     results,
+    selectionBar,
   });
   shortcuts({ b: () => go("compare", address) }, signal);
 }
