@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.descriptions import cache_directory
 from benchmarks.scale.library import fill
-from benchmarks.scale.rows import measure, measure_beside, measure_plain
+from benchmarks.scale.rows import measure, measure_beside, measure_plain, measure_ranges
 from benchmarks.scale.stock import stock_of
 from benchmarks.tables import print_header, print_row
 from likewise.app.settings import DATABASE_FILE, Settings
@@ -29,6 +29,7 @@ def main() -> None:
     parser.add_argument(
         "--plain", action="store_true", help="only the plain searches, with the lens of the last such run"
     )
+    parser.add_argument("--ranges", action="store_true", help="as --plain, but with range filters")
     parser.add_argument(
         "--beside",
         nargs=2,
@@ -40,12 +41,14 @@ def main() -> None:
     stock, table = stock_of(arguments.folders), defaultdict[str, list[str]](list)
     for size in arguments.sizes:
         settings = Settings(cache_directory() / f"library-{len(stock.classes)}-{size}")
-        fill(settings, stock, size, keep_lens=arguments.plain)
+        fill(settings, stock, size, keep_lens=arguments.plain or arguments.ranges)
         data = ["--data", str(settings.data_dir)]
         if arguments.beside:
             rows = measure_beside(data, arguments.beside[0], arguments.beside[1], stock, size)
         elif arguments.plain:
             rows = measure_plain(settings, data, stock, size)
+        elif arguments.ranges:
+            rows = measure_ranges(settings, data, stock, size)
         else:
             rows = measure(settings, data, stock, size, arguments.learners)
         for row, cell in rows:

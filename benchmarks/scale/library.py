@@ -8,20 +8,22 @@ from benchmarks.scale.stock import Stock
 from likewise.app.cli.console import counting
 from likewise.app.core.scheduling import schedule_builds
 from likewise.app.images.records import Arrival, admit
-from likewise.app.services import open_services
+from likewise.app.services import Services, open_services
 from likewise.app.settings import Settings
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.duplicates.candidates import MINIATURE_BYTES, Sketch
-from likewise.storage.db.base import now
-from likewise.storage.records import tags
+from likewise.storage.db.base import chunks, now
+from likewise.storage.records import catalogue, images, tags
+from likewise.storage.records.catalogue import CatalogueFields
 from likewise.storage.records.images import ImageFacts
 
 TAGS = {"0.1%": 0.001, "10%": 0.1, "90%": 0.9}
+DAYS, HIGHEST_PRICE = 7_000, 1_000
 _BATCH = 5_000
 
 
 def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False) -> None:
-    """Adds images, going on where an earlier run stopped. Folders are classes; tags are random."""
+    """Adds images, going on where an earlier run stopped. Folders are classes; tags and prices are random."""
     with open_services(settings) as library, counting("Filling", "images") as progress:
         for start in range(library.browser.size(), size, _BATCH):
             rng = np.random.default_rng(start)
@@ -41,14 +43,32 @@ def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False
                     tags.change(tx, ids[rng.random(len(ids)) < fraction].tolist(), [tag], [])
                 schedule_builds(tx)
             progress(start + len(ids), size)
+        _give_prices(library)
         if not keep_lens:
             library.versions.reset("default")
         library.jobs.finish()
         library.views.catch_up()
 
 
+def _give_prices(library: Services) -> None:
+    """Stores a price, as the text of a catalogue table, for each image that has none yet."""
+    with library.stores.database.reading() as tx:
+        ids = images.all_ids(tx)
+    for some in chunks(ids, _BATCH):
+        with library.stores.database.writing() as tx:
+            if not catalogue.fields_of(tx, some[-1:])[some[-1]]["metadata"]:
+                prices = HIGHEST_PRICE * np.random.default_rng([1, some[0]]).random(len(some))
+                priced = {
+                    image_id: CatalogueFields(
+                        external_id=None, group=None, metadata={"price": f"{price:.2f}"}
+                    )
+                    for image_id, price in zip(some, prices, strict=True)
+                }
+                catalogue.put_many(tx, priced)
+
+
 def _facts(folder: str, rng: np.random.Generator) -> ImageFacts:
     sha256 = rng.bytes(32).hex()
-    taken = now() - timedelta(days=7_000 * rng.random())
+    taken = now() - timedelta(days=DAYS * rng.random())
     file = ("JPEG", "image/jpeg", 800, 600, 90_000)
     return ImageFacts(sha256, f"{sha256[:8]}.jpg", folder, *file, False, taken, taken, dated_by_file=False)

@@ -3,6 +3,7 @@
 import io
 import time
 from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from PIL import Image
 
 from benchmarks.scale import client
 from benchmarks.scale.client import Body, search, timed
-from benchmarks.scale.library import TAGS
+from benchmarks.scale.library import DAYS, HIGHEST_PRICE, TAGS
 from benchmarks.scale.peer import K, Peer
 from benchmarks.scale.stock import Stock, class_of
 from benchmarks.server import Server, resident_megabytes, running_server, watching_memory
 from likewise.app.settings import Settings
+from likewise.storage.db.base import now
 
 Row = tuple[str, str]
 
@@ -23,6 +25,7 @@ _QUERIES = 200
 _SLOW_QUERIES = 20  # whose truth takes a scan by the server
 _TURN = 20
 _LOAD_SECONDS = 8
+_RANGE_SHARES = (0.001, 0.01, 0.05, 0.1, 0.5)  # At 5%, the nearest candidates just fail to hold enough.
 
 
 def measure(
@@ -48,6 +51,7 @@ def measure(
             yield f"search among a random {tag}", race([body | {"filter": {"tag": [tag]}} for body in plain])
         folder = class_of(pictures[0]).partition("/")[0]
         yield "search within one of the sets", race([body | {"filter": {"folder": folder}} for body in plain])
+        yield from _range_races(server, peer, plain)
         slowdown = np.percentile(meanwhile, 95) / np.percentile(timed(partial(search, server), plain * 3), 95)
         recipe = server.call("GET", "/lenses/default")["recipe"]
         yield (
@@ -73,6 +77,12 @@ def measure_plain(settings: Settings, arguments: Sequence[str], stock: Stock, si
     with running_server(*arguments) as server:
         plain = client.prepare(server, size, stock.queries(_QUERIES))
         yield from _plain_races(server, Peer(settings, [body["query_id"] for body in plain]), plain)
+
+
+def measure_ranges(settings: Settings, arguments: Sequence[str], stock: Stock, size: int) -> Iterator[Row]:
+    with running_server(*arguments) as server:
+        plain = client.prepare(server, size, stock.queries(_QUERIES))
+        yield from _range_races(server, Peer(settings, [body["query_id"] for body in plain]), plain)
 
 
 def measure_beside(
@@ -105,6 +115,26 @@ def _plain_races(server: Server, peer: Peer, plain: Sequence[Body]) -> Iterator[
     yield "the same, by a library image", _race(server, peer, inside, lambda n: peer.nearest_to_image(ids[n]))
 
 
+def _range_races(server: Server, peer: Peer, plain: Sequence[Body]) -> Iterator[Row]:
+    """Each search has a range of its own, so that no cache answers it. The peer filters nothing."""
+    rng, today = np.random.default_rng(0), now()
+
+    def prices(start: float, end: float) -> Body:
+        return {"metadata.price": {"$gte": HIGHEST_PRICE * start, "$lt": HIGHEST_PRICE * end}}
+
+    def dates(start: float, end: float) -> Body:
+        first, last = ((today - timedelta(days=DAYS * (1 - part))).isoformat() for part in (start, end))
+        return {"date": {"$gte": first, "$lt": last}}
+
+    for name, within in (("prices", prices), ("dates", dates)):
+        for share in _RANGE_SHARES:
+            starts = rng.uniform(0, 1 - share, len(plain)).tolist()
+            bodies = [
+                b | {"filter": {"where": within(s, s + share)}} for b, s in zip(plain, starts, strict=True)
+            ]
+            yield f"search in a range of {100 * share:g}% of the {name}", _race(server, peer, bodies)
+
+
 def _race(
     server: Server, peer: Peer, bodies: Sequence[Body], truth: Callable[[int], list[int]] | None = None
 ) -> str:
@@ -119,7 +149,8 @@ def _race(
     recall = sum(len({*found[n]} & {*ids}) for n, ids in zip(checked, expected, strict=True)) / sum(
         map(len, expected)
     )
-    if any(len(ids) < max(map(len, expected)) for ids in found):
+    short = (body for body, ids in zip(bodies, found, strict=True) if len(ids) < K)
+    if any(len(search(server, body)) < len(search(server, body | {"exact": True})) for body in short):
         raise SystemExit(f"A search gave fewer than {K} results, though more images pass.")
     mean = np.concatenate(ours).mean()
     return f"{mean:.1f} ms, {np.concatenate(theirs).mean() / mean:.2f}×, recall {recall:.3f}"
