@@ -1,0 +1,75 @@
+from playwright.sync_api import expect
+
+from tests.browser.gestures import PHONE, too_small_for_a_finger
+from tests.browser.steps import results, settle
+from tests.pictures import picture
+
+
+def shown(page, names):
+    expect(page.locator(".virtual .picture img")).to_have_count(len(names))
+    for name in names:
+        expect(page.get_by_role("img", name=name, exact=True)).to_be_visible()
+
+
+def condition(page, n, field, test):
+    row = page.get_by_role("group", name="Condition").nth(n)
+    row.get_by_label("Field", exact=True).select_option(label=field)
+    row.get_by_label("Test").select_option(label=test)
+    return row
+
+
+def test_conditions_are_put_together_without_json_and_last_into_a_search(open_page, empty):
+    names = ["Beach.png", "beach hut.png", "city.png", "dog.png"]
+    ids = empty.upload({name: picture(n) for n, name in enumerate(names)})
+    for image_id, price in zip(ids, ["9.90", "100", "20", "300"], strict=True):
+        empty.call("PATCH", f"/images/{image_id}", json={"metadata": {"price": price}})
+    empty.post("/images/tag", ids=ids[:1], add=["<b>, sale"])
+    empty.post("/images/tag", ids=ids[2:3], add=["new"])
+    page = open_page(empty, viewport={"width": 1440, "height": 900}, tolerate=["422"])
+    more, apply = (page.get_by_role("button", name=name) for name in ("More filters", "Apply"))
+
+    more.click()
+    page.get_by_label("Value 1").fill("b" * 1001)
+    apply.click()
+    expect(page.get_by_role("dialog")).to_contain_text("at most 1,000 characters")
+    page.get_by_label("Value 1").fill("BEACH")
+    page.get_by_role("button", name="Add a condition").click()
+    price = condition(page, 1, "Catalogue field", "is between")
+    price.get_by_label("Name of the catalogue field").fill("price")
+    price.get_by_label("Value 1").fill("0")
+    price.get_by_label("Value 2").fill("50")
+    page.keyboard.press("Enter")
+    shown(page, ["Beach.png"])
+    expect(more).to_be_focused()
+
+    page.reload()
+    more.click()
+    expect(price.get_by_label("Value 2")).to_have_value("50")
+    page.get_by_label("Show pictures that meet").select_option("any")
+    apply.click()
+    shown(page, names[:3])
+    page.get_by_role("link", name="city.png").click()
+    assert sorted(results(page, 2)) == names[:2]
+    page.get_by_role("button", name="Remove the filter Name contains BEACH").click()
+    assert results(page, 1) == ["Beach.png"]
+
+    # A part that no control can show is kept.
+    page = open_page(empty, '#/library?where={"id":{"$ne":2}}', **PHONE)
+    page.get_by_role("button", name="More filters").tap()
+    page.get_by_role("button", name="Add a condition").tap()
+    tag = condition(page, 1, "Tag", "is not")
+    tag.get_by_label("Value 1").fill("<b>, sale")
+    tag.get_by_role("button", name="Add a value").tap()
+    page.keyboard.type("new")
+    assert too_small_for_a_finger(page.get_by_role("dialog")) == []
+    assert page.get_by_role("dialog").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    page.get_by_role("button", name="Apply").tap()
+    shown(page, ["dog.png"])
+    expect(page.get_by_text("Tag is not <b>, sale nor new")).to_be_visible()
+    page.get_by_role("button", name="More filters").tap()
+    condition(page, 1, "Tag", "is none (untagged)")
+    page.get_by_role("button", name="Remove this condition").first.tap()
+    page.get_by_role("button", name="Apply").tap()
+    settle(page)
+    shown(page, ["beach hut.png", "dog.png"])
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
