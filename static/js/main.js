@@ -1,3 +1,4 @@
+import { collectionsView } from "./collections/view.js";
 import { ignoreDoubleClicks } from "./core/clicks.js";
 import { emptyState, h, show } from "./core/dom.js";
 import { libraryFacts, refreshFacts } from "./core/heartbeat.js";
@@ -25,6 +26,7 @@ const VIEWS = {
   library: libraryView,
   search: searchView,
   compare: compareView,
+  collections: collectionsView,
   teach: teachView,
   lens: lensView,
   map: mapView,

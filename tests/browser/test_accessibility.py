@@ -7,6 +7,8 @@ from tests.browser.steps import mark, teach_tints, upload_copies
 # Each view, and something that shows when it is complete.
 VIEWS = {
     "library": ".virtual img",
+    "collections": ".collection-list img",
+    "collections?id=1": ".collection .results img",
     "teach": ".results img",
     "lens": ".chart",
     "map": ".plane img",
@@ -43,6 +45,7 @@ def test_no_view_has_a_serious_violation_or_overflows(open_page, demo, screen):
     teach_tints(demo)
     upload_copies(demo, 1)
     demo.post("/trash", ids=[299, 300])
+    demo.post("/collections", name="Astronauts", relevant=[*range(1, 11)], irrelevant=[*range(40, 290, 20)])
     demo.wait_ready()
     page, faults = open_page(demo, reduced_motion="reduce", **SCREENS[screen]), []
 

@@ -31,6 +31,7 @@ const TOPICS = {
   feedback: ["marks"],
   marks: ["marks"],
   lenses: ["lenses", "marks"],
+  collections: ["collections", "lenses"],
   library: ["images"],
   session: ["session"],
 };

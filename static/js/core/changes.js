@@ -1,6 +1,6 @@
 /**
  * Tells the views that something on the server has changed, so that they ask for it again.
- * The topics are "images", "marks", "lenses", "session", "library" for the facts of `libraryFacts`,
+ * The topics are "images", "marks", "lenses", "collections", "session", "library" for the facts of `libraryFacts`,
  * and "reconnect" for a server that answers again.
  */
 

@@ -12,7 +12,7 @@ import { pickQueryPicture } from "../search/query.js";
 import { icon, iconButton } from "./icons.js";
 import { isReadOnly, signOutButton } from "./sign_in.js";
 
-const PLACES = { library: "Library", teach: "Teach", lens: "Learning", map: "Map", duplicates: "Duplicates", trash: "Trash" };
+const PLACES = { library: "Library", collections: "Collections", teach: "Teach", lens: "Learning", map: "Map", duplicates: "Duplicates", trash: "Trash" };
 const WITH_SUMMARY = ["library", "search", "compare", "teach"];
 
 function lensControls() {

@@ -22,6 +22,7 @@ const PATHS = {
   leave: "M10 4H5v16h5M10 12h10M16 8l4 4l-4 4",
   tag: "M4 4h8l8 8l-8 8l-8-8zM8.5 8.5h.01",
   library: "M4 4h7v7H4zM13 4h7v7h-7zM4 13h7v7H4zM13 13h7v7h-7z",
+  collections: "M4 9h16v11H4zM6 6h12M8.5 3h7M9 14.5l2 2l4-4",
   teach: "M2 9l10-5l10 5l-10 5zM6 11.5V17c3 3 9 3 12 0v-5.5",
   lens: "M4 19l5-6l4 3l7-10M15 6h5v5",
   map: "M9 4L3 6v14l6-2l6 2l6-2V4l-6 2zM9 4v14M15 6v14",

@@ -1,0 +1,133 @@
+/** A collection: its questions, members and marks, beside its estimate and its threshold. */
+
+import { emptyState, h, show } from "../core/dom.js";
+import { shortcuts } from "../core/keys.js";
+import { reported } from "../core/notices.js";
+import { go, link } from "../core/router.js";
+import { percent } from "../core/words.js";
+import { actionButton } from "../lens/actions.js";
+import { icon } from "../parts/icons.js";
+import { setActions } from "../parts/set_actions.js";
+import { isReadOnly } from "../parts/sign_in.js";
+import { keyHint } from "../search/marking.js";
+import { markingGrid } from "../search/results.js";
+import { estimateOf, sizeOf, stateOf } from "./estimate.js";
+import { collectionList } from "./list.js";
+import { CollectionSession } from "./session.js";
+import { upkeep } from "./upkeep.js";
+
+const LISTS = {
+  questions: { label: "Questions", task: "Which of these belong in it? Mark the wrong ones too.", none: "Every picture is marked." },
+  members: { label: "Members", task: "Last added first. Mark any that are wrong, and it learns from those too.", none: "Mark a picture that belongs in it." },
+  right: { label: "Right", task: "The pictures that you marked right.", none: "No picture is marked right." },
+  wrong: { label: "Wrong", task: "The pictures that you marked wrong.", none: "No picture is marked wrong." },
+};
+const KEYS = "Y right, N wrong, Shift N the rest are wrong, R next questions, M members, U undo, V enlarge";
+
+function thresholdControl(session) {
+  const input = h("input", { type: "range", id: "threshold", min: 0.05, max: 0.95, step: 0.05, disabled: isReadOnly() });
+  const words = h("label", { for: "threshold" });
+  const describe = () => (words.textContent = `Takes pictures that are at least ${percent(input.valueAsNumber)} likely`);
+  // While it is dragged or saved, the server's value is the older one.
+  let moves = 0;
+  let saving = Promise.resolve();
+  input.addEventListener("input", () => {
+    moves += 1;
+    describe();
+  });
+  input.addEventListener("change", () => {
+    const move = moves;
+    saving = saving.then(async () => {
+      if (move !== moves) return;
+      await reported(() => session.change({ threshold: input.valueAsNumber }))();
+      if (move === moves) moves = 0;
+      draw();
+    });
+  });
+  function draw() {
+    if (!moves) input.value = session.facts.threshold;
+    describe();
+  }
+  session.addEventListener("change", draw);
+  draw();
+  return h("div", { class: "threshold" }, words, input, h("p", { class: "quiet", "aria-hidden": true }, h("span", {}, "Miss none"), h("span", {}, "Only sure ones")));
+}
+
+function factsPanel(session) {
+  const [figures, state] = [h("div", { class: "figures" }), h("p", { class: "quiet state" })];
+  function draw() {
+    show(figures, h("h2", {}, sizeOf(session.facts)), estimateOf(session.facts));
+    state.textContent = session.isSaving ? "Saving…" : stateOf(session.facts);
+  }
+  session.addEventListener("change", draw);
+  draw();
+  // A set that is taken before the last marks count would not be the one that the user taught.
+  const members = () => session.settle().then(() => ({ filter: { collection: session.id } }));
+  const actions = h("div", { class: "row", role: "group", "aria-label": "All members" }, setActions(members));
+  return h("section", { class: "card facts", "aria-label": "The collection" }, figures, state, thresholdControl(session), actions, upkeep(session));
+}
+
+async function collectionView(root, id, list, signal) {
+  const session = new CollectionSession(id, list, signal);
+  await session.start();
+  if (signal.aborted) return;
+  const isAsking = list === "questions";
+  const grid = markingGrid(session, () => session.pictures, { class: "marking results", "aria-label": LISTS[list].label }, false);
+  const unmarked = () => session.pictures.map((image) => image.id).filter((one) => session.marks.of(one) === null);
+  const restWrong = h("button", { onclick: () => session.mark(unmarked(), false) }, "The rest are wrong");
+  const undo = h("button", { onclick: () => grid.focusOn(session.undo()) }, icon("undo"), h("span", { class: "wide" }, "Undo"), keyHint("U"));
+  async function askAgain() {
+    await session.nextQuestions();
+    if (!signal.aborted) grid.focus(0);
+  }
+  const next = actionButton(["Next questions", keyHint("R")], askAgain, { class: "primary" });
+  const more = actionButton("More pictures", () => session.release(1));
+  const update = actionButton("Update the list", () => session.release());
+  async function acknowledge() {
+    await session.change({ seen_image_id: Math.max(...session.pictures.map((image) => image.id)) });
+    grid.focus(0, false);
+  }
+  const seen = actionButton("Mark the new ones as seen", acknowledge);
+  const nothing = emptyState("Nothing to show", LISTS[list].none);
+  const title = h("h1");
+  const tabs = Object.keys(LISTS).map((name) => h("a", { class: "button", href: link("collections", { id, show: name }), "aria-current": name === list ? "true" : null }));
+
+  function draw() {
+    const { name, count, relevant, irrelevant } = session.facts;
+    title.textContent = name;
+    Object.values(LISTS).forEach(({ label }, n) => {
+      show(tabs[n], label, n > 0 && [" ", h("span", { class: "quiet" }, [count, relevant, irrelevant][n - 1].toLocaleString("en"))]);
+    });
+    restWrong.ariaDisabled = !unmarked().length;
+    undo.ariaDisabled = !session.canUndo;
+    nothing.hidden = session.pictures.length > 0;
+    more.hidden = session.pictures.length >= session.total;
+    update.hidden = !session.isHeld;
+    seen.hidden = isReadOnly() || !session.pictures.some((image) => image.isNew);
+  }
+  session.addEventListener("change", draw);
+  draw();
+
+  const buttons = isAsking ? [!isReadOnly() && [restWrong, undo], next] : [more, update, !isReadOnly() && undo];
+  const pictures = h(
+    "div",
+    { class: "stack" },
+    h("div", { class: "row lists", role: "group", "aria-label": "Lists" }, tabs),
+    h("div", { class: "row task" }, h("p", { class: "quiet" }, LISTS[list].task), seen),
+    grid.parts,
+    nothing,
+    h("div", { class: "row centre" }, buttons),
+    h("p", { class: "keys" }, `Keys: ${KEYS}.`),
+  );
+  show(root, h("div", { class: "titles" }, title), h("div", { class: "collection" }, pictures, factsPanel(session)));
+  grid.focus(0, false);
+  const { y, n, v } = grid.keys;
+  const asking = isAsking ? { r: () => next.click(), "shift+n": () => restWrong.click() } : { r: () => go("collections", { id }) };
+  shortcuts({ y, n, v, u: () => undo.click(), "ctrl+z": () => undo.click(), m: () => tabs[1].click(), ...asking }, signal);
+}
+
+export function collectionsView(root, parameters, signal) {
+  if (!/^\d{1,15}$/.test(parameters.get("id"))) return collectionList(root, signal);
+  const list = Object.hasOwn(LISTS, parameters.get("show")) ? parameters.get("show") : "questions";
+  return collectionView(root, Number(parameters.get("id")), list, signal);
+}
