@@ -34,6 +34,7 @@ def seeded(api):
     [trashed] = api.upload([picture(70)])
     api.post("/trash", ids=[trashed])
     api.put_lens("colour", descriptors=["histogram"])
+    collection = api.post("/collections", name="Hats", relevant=ids[:3], irrelevant=ids[3:6])["id"]
     job_id = api.post("/lenses/default/adapt")["job_id"]
     api.library.jobs.finish()
     exports = [api.request("GET", f"/lenses/default/export?format={f}").content for f in ("json", "csv")]
@@ -45,6 +46,7 @@ def seeded(api):
         **dict.fromkeys(["name", "lens"], lens),
         **dict.fromkeys(["feedback_id", "pair_id"], st.integers(1, 2)),
         **dict.fromkeys(["metric_version", "n", "position"], st.integers(0, 1)),
+        **dict.fromkeys(["collection_id", "collection"], st.just(collection)),
         "trashed": trashed,
         "job_id": st.just(job_id),
         "query_id": st.just(api.search_by(picture(60))["query_id"]),
@@ -90,6 +92,8 @@ def test_an_operation_conforms_to_the_schema(opened, tmp_path, stock, label):
         real = real | {"image_id": st.just(real["trashed"]), "ids": st.just([real["trashed"]])}
     if label.endswith("/merge"):
         real = real | {"remove": real["ids"]}
+    if label.endswith("{collection_id}/import"):
+        real = real | {"file": st.just(b"path,relevant\n1.png,yes\n") | real["file"]}
     statuses = set()
     cases = st.one_of([OPERATIONS[label].as_strategy(mode) for mode in schemathesis.GenerationMode])
 
