@@ -42,6 +42,8 @@ _COMPONENTS = 64
 _MOST_FOR_PCA = 4000
 # Corners of piecewise linear rules. The fraction is that of the groups in the learned parts' squared length.
 _FRACTION_BY_COVERAGE = [0, 0.1, 0.3, 0.6], [0, 0.25, 0.55, 0.75]
+# A network's clusters are better than what a few small groups predict.
+_NEURAL_FRACTION_BY_COVERAGE = [0.15, 0.3, 0.6], [0, 0.55, 0.75]
 # Sharp memberships fill a page with images that are grouped already, and marks on those teach little.
 _SHARPNESS_BY_COVERAGE = [0.65, 0.85], [1, 1.5]
 _FRACTION_BY_NOISE = [0.5, 0.9], [1, 0.4]
@@ -89,7 +91,8 @@ class BlendLearner:
         progress(0.7)
 
         coverage = coverage_of(grouping, evidence)
-        fraction = float(np.interp(coverage, *_FRACTION_BY_COVERAGE))
+        by_coverage = _NEURAL_FRACTION_BY_COVERAGE if evidence.is_neural else _FRACTION_BY_COVERAGE
+        fraction = float(np.interp(coverage, *by_coverage))
         fraction *= float(np.interp(grouping.noise, *_FRACTION_BY_NOISE))
         parts: tuple[Part, ...] = (Part(len(offset), (1 - fraction) ** 0.5),)
         if fraction:
@@ -105,7 +108,8 @@ class BlendLearner:
         sample = points[rng.permutation(library_rows)[:_MOST_FOR_PCA]]
         stage = space.stage(directions, offset, parts, caution / float(sample.var(axis=0).sum()) ** 0.5)
         joined = stage.apply(sample)
-        shortening = joint_projection(joined, [Block("blend", joined.shape[1], 1.0)], _COMPONENTS)
+        components = points.shape[1] if evidence.is_neural and not fraction else _COMPONENTS
+        shortening = joint_projection(joined, [Block("blend", joined.shape[1], 1.0)], components)
         groups = (np.bincount(grouping.groups) > 1).sum()
         note = f"The feedback has {len(links.ends):,} similar pairs, and its marks form {groups:,} groups."
         return Outcome(Metric((*base.stages, sphere, stage, shortening)), "blend", note)
