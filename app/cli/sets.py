@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,7 +16,7 @@ from likewise.app.text import counted
 from likewise.app.validation import describe_fault
 
 if TYPE_CHECKING:
-    from likewise.app.images.sets.on_disk import FolderKind, SetSummary
+    from likewise.app.images.sets.on_disk import SetSummary
 
 
 class Kind(StrEnum):
@@ -68,8 +68,7 @@ def export(
             sys.stdout.buffer.writelines(library.download_csv(chosen, with_files=True).pieces)
             return
         with counting("Exporting", "images") as progress:
-            named = cast("Literal['zip', 'csv'] | FolderKind", kind.value)
-            summary = library.export_set(chosen, named, to, progress)
+            summary = library.export_set(chosen, kind.value, to, progress)
     print_json(summary) if as_json else _print_summary(kind, summary)
     if summary.left_out:
         raise typer.Exit(1)

@@ -83,7 +83,9 @@ class Collections:
             asked = stored_query(tx, query.public_id) if query else None
             if asked and not any(asked.words):  # With words, the examples are not quite what is wanted.
                 examples += asked.image_ids
-            collection_id = collections.create(tx, name, lens.id, DEFAULT_THRESHOLD, asked and asked.id)
+            collection_id = collections.create(
+                tx, name, lens.id, DEFAULT_THRESHOLD, asked.id if asked else None
+            )
             put_marks(tx, collection_id, dict.fromkeys(examples, True) | verdicts)
         return collection_id
 

@@ -163,7 +163,7 @@ def _kind_of(field: object, path: str) -> _Kind:
     if isinstance(field, str) and field.startswith(METADATA):
         _raw_text(field, f"{path}.{METADATA}…")
         return _OF_METADATA
-    if field not in _FIELDS:
+    if not isinstance(field, str) or field not in _FIELDS:
         known = f"`$and`, `$or`, `$not` and the fields {METADATA}KEY, {', '.join(_FIELDS)}"
         _refuse(path, f"has no field or operator `{str(field)[:100]}`. It takes {known}")
     return _FIELDS[field]

@@ -106,7 +106,7 @@ def _passing(tx: sa.Connection, parts: list[Condition], ids: Ids) -> Ids:
         verdict = sa.select(sa.case((part.test, part.owner)).label("id")).select_from(part.owner.table)
         asked = verdict if part.owner.table is images or part.is_wide else part.ids()
         # The ids go into the statement after it is compiled, so that the compiled one is used again.
-        among = sa.bindparam("among", ids.tolist(), expanding=True, literal_execute=True)
+        among: Any = sa.bindparam("among", ids.tolist(), expanding=True, literal_execute=True)
         ids = fetch_ids(tx, asked.where(part.owner.in_(among)))
     return _each_once(ids)
 
@@ -116,7 +116,8 @@ def _ids_of(tx: sa.Connection, part: Condition) -> Ids:
 
 
 def _each_once(ascending: Ids) -> Ids:
-    return ascending[np.diff(ascending, prepend=-1) != 0]
+    distinct: Ids = ascending[np.diff(ascending, prepend=-1) != 0]
+    return distinct
 
 
 Sort = Literal["added", "date", "name"]

@@ -32,7 +32,9 @@ def test_the_page_signs_in_and_says_when_marks_cannot_teach(open_page, demo_copy
         page.keyboard.press("Escape")
         page.get_by_role("link", name="Library").click()
         page.locator("input.select").first.check()
-        expect(page.get_by_label("Selection", exact=True)).to_have_text("1 selectedSearch with theseDownloadList as CSV")
+        expect(page.get_by_label("Selection", exact=True)).to_have_text(
+            "1 selectedSearch with theseDownloadList as CSV"
+        )
         page.keyboard.press("t")
         page.keyboard.press("Delete")
         expect(page.locator("dialog")).to_have_count(0)

@@ -48,7 +48,7 @@ def from_xmp(packet: str) -> Facts:
 
 def _properties(root: Element) -> dict[str, list[str]]:
     """Lists the values of the photo's own properties. Nested descriptions are of faces, edits and sources."""
-    found = {}
+    found: dict[str, list[str]] = {}
     for rdf in root.iter(f"{_RDF}RDF"):
         for description in rdf.iterfind(f"{_RDF}Description"):
             found |= {name: [value] for name, value in description.items()}
