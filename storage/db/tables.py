@@ -87,6 +87,7 @@ images = _numbered(
     sa.Column("metadata", sa.JSON(none_as_null=True)),
     _required("dated_by_file", sa.Boolean, server_default=sa.false()),
     sa.Column("dated_from", sa.Text),  # the source of `dated_at`, if that is not the file itself
+    _required("dropped", sa.Boolean, server_default=sa.false()),  # Its feed no longer has it.
     sa.Index(None, "sort_name", "id"),
     sa.Index(None, "dated_at", "id"),
 )
@@ -171,8 +172,51 @@ attributes = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, primary_key=True),
     sa.Column("number", sa.Float),
+    sa.Column("variants", sa.Text),  # those that have the value, as in ",0,3,"; null for all
     sa.Index(None, "key", "value", "image_id"),
     sa.Index(None, "key", "number", "image_id", sqlite_where=_IS_NUMBER, postgresql_where=_IS_NUMBER),
+)
+
+# The variants of a product that an image shows, if it shows several. `fields` has the keys of the metadata
+# in which they differ.
+variants = sa.Table(
+    "variants",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    _required("fields", sa.JSON),
+)
+
+# The SKUs and product ids that find an image, as its external id does.
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True, index=True),
+)
+
+# `keys` are those of the metadata that the feed has set, and must clear once it no longer does.
+feeds = sa.Table("feeds", metadata, sa.Column("name", sa.Text, primary_key=True), _required("keys", sa.JSON))
+
+# The images that a sync has described. `digest` is of their variants and aliases.
+feed_images = sa.Table(
+    "feed_images",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    _required("feed", sa.Text),
+    _required("product", sa.Text),
+    _required("digest", sa.Text),
+)
+
+# Where a sync got an image from, and how to ask there whether it has changed.
+feed_pictures = sa.Table(
+    "feed_pictures",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("address", sa.Text, primary_key=True, index=True),
+    sa.Column("etag", sa.Text),
+    sa.Column("modified", sa.Text),
+    _required("checked_at", sa.DateTime),
 )
 
 vectors = sa.Table(
@@ -373,6 +417,31 @@ clicks = sa.Table(
     sa.UniqueConstraint("lens_id", "key"),
     sa.Index(None, "lens_id", "id"),
     sa.Index(None, "lens_id", "has_click", "id"),
+)
+
+# The searches that a storefront made on one day, and how many of them had a click.
+traffic = sa.Table(
+    "traffic",
+    metadata,
+    _owner("lens_id", "lenses.id", primary_key=True),
+    sa.Column("day", sa.Text, primary_key=True),  # in UTC, as 2024-12-31
+    _required("searches", sa.BigInteger),
+    _required("clicked", sa.BigInteger),
+)
+
+# A lens's latest interleaving of two versions. `wins` and `losses` count searches, for the challenger.
+experiments = _numbered(
+    "experiments",
+    _owner("lens_id", "lenses.id", unique=True),
+    _required("challenger", sa.BigInteger),
+    _required("baseline", sa.BigInteger),
+    _required("roll_back", sa.Boolean),
+    _required("rolled_back", sa.Boolean),
+    _required("searches", sa.BigInteger),
+    _required("wins", sa.BigInteger),
+    _required("losses", sa.BigInteger),
+    _required("started_at", sa.DateTime),
+    sa.Column("ended_at", sa.DateTime),
 )
 
 # `source` names the kind of label that a pair was made from, and is null where the user graded it.

@@ -1,8 +1,7 @@
 """Stores what a catalogue says of an image: the user's own id, its group, and free metadata."""
 
 import json
-import math
-import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypedDict
 
@@ -11,10 +10,10 @@ import sqlalchemy as sa
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import chunks
 from likewise.storage.db.tables import attributes, images, locations
-from likewise.storage.records import revisions
+from likewise.storage.numbers import as_number
+from likewise.storage.records import revisions, variants
 
 _LONGEST_INDEXED = 500
-_NUMBER = re.compile(r" *[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)? *")
 _UPDATE = images.update().where(images.c.id == sa.bindparam("image"))
 
 
@@ -114,17 +113,20 @@ def group_mates(tx: sa.Connection, ids: Iterable[int]) -> set[int]:
 
 
 def _index(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> None:
-    if rows := [
-        {"image_id": image_id, "key": key, "value": value, "number": _as_number(value)}
-        for image_id, fields in described.items()
-        for key, value in _searchable(fields["metadata"])
-    ]:
+    rows, variants_of = [], variants.of_images(tx, described)
+    for image_id, fields in described.items():
+        # A value that no variant has, such as one that was changed by hand, holds for all of them.
+        holders = defaultdict[tuple[str, str], str](lambda: ",")
+        for number, variant in enumerate(variants_of.get(image_id, ())):
+            for attribute in _searchable(variant):
+                holders[attribute] += f"{number},"
+        rows += [
+            {"image_id": image_id, "key": key, "value": value}
+            | {"number": as_number(key, value), "variants": holders.get((key, value))}
+            for key, value in _searchable(fields["metadata"])
+        ]
+    if rows:
         tx.execute(attributes.insert(), rows)
-
-
-def _as_number(text: str) -> float | None:
-    """Reads a decimal number. The result is stored, so a change here needs a migration."""
-    return number if _NUMBER.fullmatch(text) and math.isfinite(number := float(text)) else None
 
 
 def _searchable(metadata: Mapping[str, Any]) -> set[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Stores click records. No write, and no read that has a limit, costs more because there are many."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch_among, now
+from likewise.storage.db.base import chunks, fetch, fetch_among, now
 from likewise.storage.db.tables import clicks, lenses, queries
 from likewise.storage.records.queries import LIFETIME, WORD_COLUMNS
 
@@ -16,6 +17,9 @@ MOST_KEPT = 1_000_000  # for each lens
 MOST_SHOWN = 1000
 
 _PAGE = 200
+_INSERT = clicks.insert()
+_AS_STORED = """SELECT id, CAST(clicked AS TEXT), CAST(chosen AS TEXT) FROM clicks
+    WHERE lens_id = ? AND key = ?"""
 _NEVER = datetime.fromisoformat("9999-01-01")
 _SELECT = sa.select(
     clicks, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), *WORD_COLUMNS
@@ -68,13 +72,19 @@ def add(
     """Adds a record, and drops the lens's oldest beyond `MOST_KEPT`."""
     owners = {"id": record_id, "lens_id": lens_id, "key": key, "image_id": image_id, "query_id": query_id}
     facts = {"has_click": bool(new.clicked), "revision": revision, "updated_at": now()}
-    tx.execute(clicks.insert(), owners | vars(new) | facts)
+    tx.execute(_INSERT, owners | vars(new) | facts)
     if query_id:
         # Otherwise each new query would look at all of these to see whether they can go.
         tx.execute(queries.update().where(queries.c.id == query_id).values(expires_at=_NEVER))
     if (excess := _count(tx, lens_id, 1) - MOST_KEPT) > 0:
         oldest = sa.select(clicks.c.id).where(clicks.c.lens_id == lens_id).order_by(clicks.c.id)
         delete(tx, tx.scalars(oldest.limit(excess)).all())
+
+
+def extend(tx: sa.Connection, record_id: int, said: Clicks) -> None:
+    """Gives a record further clicks."""
+    more = {"clicked": said.clicked, "chosen": said.chosen, "has_click": True, "updated_at": now()}
+    tx.execute(clicks.update().where(clicks.c.id == record_id), more)
 
 
 def delete(tx: sa.Connection, ids: Sequence[int]) -> None:
@@ -118,6 +128,12 @@ def by_key(tx: sa.Connection, lens_id: int, key: str) -> ClickRecord | None:
     return next(iter(_read(tx, _SELECT.where(clicks.c.lens_id == lens_id, clicks.c.key == key))), None)
 
 
+def as_stored(tx: sa.Connection, lens_id: int, key: str) -> tuple[int, list[int], list[int]] | None:
+    """Reads a record's id, and what was clicked and chosen, deleted images included."""
+    rows = fetch(tx, _AS_STORED, lens_id, key)
+    return (rows[0][0], json.loads(rows[0][1]), json.loads(rows[0][2])) if rows else None
+
+
 def newest_first(
     tx: sa.Connection, lens_id: int | None, before: int | None = None, *, has_click: bool | None = None
 ) -> Iterator[ClickRecord]:
@@ -133,8 +149,8 @@ def newest_first(
 
 
 def _count(tx: sa.Connection, lens_id: int, more: int) -> int:
-    change = lenses.update().where(lenses.c.id == lens_id).values(clicks=lenses.c.clicks + more)
-    return int(tx.execute(change.returning(lenses.c.clicks)).scalar_one())
+    change = "UPDATE lenses SET clicks = clicks + ? WHERE id = ? RETURNING clicks"
+    return int(fetch(tx, change, more, lens_id)[0][0])
 
 
 def _let_expire(tx: sa.Connection, among: sa.ColumnElement[bool], staying: sa.ColumnElement[bool]) -> None:

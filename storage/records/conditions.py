@@ -2,14 +2,23 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from likewise.storage.db.containment import contains
-from likewise.storage.db.tables import attributes, collection_members, copy_folders, images, photo_facts, tags
+from likewise.storage.db.tables import (
+    aliases,
+    attributes,
+    collection_members,
+    copy_folders,
+    images,
+    photo_facts,
+    tags,
+    variants,
+)
 from likewise.storage.records.catalogue import indexable
 from likewise.storage.records.expressions import (
     METADATA,
@@ -22,8 +31,10 @@ from likewise.storage.records.expressions import (
     Near,
     Not,
     OneOf,
+    OneVariant,
     Range,
     Value,
+    operands,
 )
 
 Test = sa.ColumnElement[bool]
@@ -35,7 +46,7 @@ _BOUNDS: Mapping[Bound, Callable[[Any, Any], Test]] = {
     "$lt": operator.lt,
     "$lte": operator.le,
 }
-_OF_IMAGES = "id name format width height byte_size taken_at added_at missing external_id group"
+_OF_IMAGES = "id name format width height byte_size taken_at added_at missing dropped external_id group"
 _OF_PHOTOS = "caption rating camera lens latitude longitude"
 # By field: the column with the image's id, and the value beside it.
 _COLUMNS: Mapping[str, tuple[sa.Column[int], sa.ColumnElement[Any]]] = {
@@ -81,7 +92,7 @@ class Condition:
 
 def conditions_of(expression: Expression) -> list[Condition]:
     """Lists conditions that must all hold. Those that may take a pass over all images come last."""
-    each = map(_condition, _flattened(expression, AllOf))
+    each = map(_condition, operands(expression, AllOf))
     return sorted(each, key=lambda c: c.owner.table is images and not (c.cases or c.alternatives))
 
 
@@ -99,13 +110,11 @@ def in_folder(folder: str) -> Condition:
     return Condition(images.c.id, is_shown | has_copy, (is_shown, images.c.id.in_(copies) & ~is_shown))
 
 
-def _flattened(expression: Expression, kind: type[AllOf | AnyOf]) -> Iterator[Expression]:
-    """Yields the operands of nested operators of one kind, and sees through any with a single operand."""
-    if isinstance(expression, AllOf | AnyOf) and (type(expression) is kind or len(expression.parts) == 1):
-        for part in expression.parts:
-            yield from _flattened(part, kind)
-    else:
-        yield expression
+def named(names: Sequence[Value]) -> Condition:
+    """Passes the images with one of these as their external id, or as an alias."""
+    own = images.c.external_id.in_(names) & images.c.external_id.is_not(None)
+    by_alias = Condition(aliases.c.image_id, aliases.c.name.in_(names), is_wide=len(names) > 1)
+    return _any_of([Condition(images.c.id, own), by_alias])
 
 
 def _condition(expression: Expression) -> Condition:
@@ -115,9 +124,13 @@ def _condition(expression: Expression) -> Condition:
             tests = [part.on_images(row_by_row=True) for part in conditions_of(expression)]
             return Condition(images.c.id, sa.and_(sa.true(), *tests))
         case AnyOf():
-            return _any_of([_condition(part) for part in _flattened(expression, AnyOf)])
+            return _any_of([_condition(part) for part in operands(expression, AnyOf)])
         case Not(part):
             return Condition(images.c.id, ~_condition(part).on_images(row_by_row=True))
+        case OneVariant(part):
+            return _of_one_variant(part)
+        case OneOf("external_id", names):
+            return named(names)
         case Near():
             return _near(expression)
         case OneOf("folder", folders):
@@ -127,7 +140,7 @@ def _condition(expression: Expression) -> Condition:
             has_copy = sa.exists().where(copy_folders.c.image_id == images.c.id)
             return Condition(images.c.id, (images.c.folder != "") | has_copy)
         case OneOf(field) | Range(field) | Exists(field) if field.startswith(METADATA):
-            return _of_metadata(expression)
+            return _any_of(_of_metadata(expression))
     owner, column = _COLUMNS[expression.field]
     test = _test(column, expression)
     if owner.table is images and getattr(column, "nullable", False):
@@ -162,18 +175,45 @@ def _typed_for(column: sa.ColumnElement[Any], values: Sequence[Value]) -> sa.Col
     return sa.type_coerce(column, sa.Float if any(isinstance(v, float) for v in values) else sa.BigInteger)
 
 
-def _of_metadata(comparison: OneOf | Range | Exists) -> Condition:
+def _of_metadata(comparison: OneOf | Range | Exists) -> list[Condition]:
+    """Lists conditions on `attributes`, of which one must hold."""
     owner = attributes.c.image_id
     has_key = attributes.c.key == indexable(comparison.field.removeprefix(METADATA))
     if isinstance(comparison, Exists):
-        return Condition(owner, has_key, is_wide=True)
+        return [Condition(owner, has_key, is_wide=True)]
     if isinstance(comparison, Range):
-        return Condition(owner, has_key & _test(attributes.c.number, comparison), is_wide=True)
+        return [Condition(owner, has_key & _test(attributes.c.number, comparison), is_wide=True)]
     texts = [indexable(value) for value in comparison.values if isinstance(value, str)]
     numbers = [value for value in comparison.values if not isinstance(value, str)]
     by_text = Condition(owner, has_key & attributes.c.value.in_(texts), is_wide=len(texts) > 1)
     by_number = Condition(owner, has_key & attributes.c.number.in_(numbers), is_wide=True)
-    return _any_of([part for part, values in ((by_text, texts), (by_number, numbers)) if values])
+    return [part for part, values in ((by_text, texts), (by_number, numbers)) if values]
+
+
+def _of_one_variant(whole: Expression) -> Condition:
+    image = images.alias()
+    number = sa.literal(",") + sa.cast(variants.c.number, sa.Text) + ","
+    is_its_value = attributes.c.variants.is_(None) | attributes.c.variants.contains(number)
+
+    def holds(expression: Expression) -> Test:
+        match expression:
+            case AllOf():
+                return sa.and_(sa.true(), *map(holds, operands(expression, AllOf)))
+            case AnyOf():
+                return sa.or_(sa.false(), *map(holds, operands(expression, AnyOf)))
+            case Not(part):
+                return ~holds(part)
+            case OneOf(field) | Range(field) | Exists(field) if field.startswith(METADATA):
+                any_test = sa.or_(sa.false(), *(each.test for each in _of_metadata(expression)))
+                passes = sa.case((any_test & is_its_value, sa.true()), else_=sa.false())
+                return (
+                    sa.exists().where(attributes.c.image_id == image.c.id, passes).correlate(image, variants)
+                )
+        return image.c.id.in_(_condition(expression).ids())
+
+    each = image.outerjoin(variants, variants.c.image_id == image.c.id)
+    passing = sa.exists().select_from(each).where(image.c.id == images.c.id, holds(whole))
+    return Condition(images.c.id, passing.correlate(images))
 
 
 def _near(place: Near) -> Condition:

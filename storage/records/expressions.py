@@ -3,6 +3,7 @@
 An image may have no value in a field, or several. A comparison holds if any one of them passes.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -62,4 +63,32 @@ class Not:
     part: "Expression"
 
 
-Expression = OneOf | Range | Contains | Exists | Near | AllOf | AnyOf | Not
+@dataclass(frozen=True)
+class OneVariant:
+    """It holds with the metadata of one of the image's variants. An image without any counts as one."""
+
+    part: "Expression"
+
+
+Expression = OneOf | Range | Contains | Exists | Near | AllOf | AnyOf | Not | OneVariant
+
+
+def operands(expression: Expression, kind: type[AllOf | AnyOf]) -> Iterator[Expression]:
+    """Yields the operands of nested operators of one kind, and sees through any with a single operand."""
+    if isinstance(expression, AllOf | AnyOf) and (type(expression) is kind or len(expression.parts) == 1):
+        for part in expression.parts:
+            yield from operands(part, kind)
+    else:
+        yield expression
+
+
+def fields_in(expression: Expression, *, only_negated: bool = False) -> Iterator[str]:
+    """Yields the field of each comparison, or of each that lies under a `Not`."""
+    match expression:
+        case AllOf(parts) | AnyOf(parts):
+            for part in parts:
+                yield from fields_in(part, only_negated=only_negated)
+        case Not(part) | OneVariant(part):
+            yield from fields_in(part, only_negated=only_negated and not isinstance(expression, Not))
+        case _ if not only_negated:
+            yield "place" if isinstance(expression, Near) else expression.field

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, now
+from likewise.storage.db.base import chunks, fetch, now, run
 from likewise.storage.db.tables import feedback, lenses, marks, pairs, queries
 from likewise.storage.records import trash
 from likewise.storage.records.queries import WORD_COLUMNS
@@ -125,9 +125,9 @@ def amend(
 
 def new_id(tx: sa.Connection, lens_id: int) -> int:
     """Uses up an id, for a click record without marks."""
-    insert = feedback.insert().returning(feedback.c.id)
-    feedback_id: int = tx.execute(insert, {"lens_id": lens_id, "updated_at": now()}).scalar_one()
-    delete(tx, feedback_id)
+    insert = "INSERT INTO feedback (lens_id, updated_at) VALUES (?, CURRENT_TIMESTAMP) RETURNING id"
+    feedback_id: int = fetch(tx, insert, lens_id)[0][0]
+    run(tx, "DELETE FROM feedback WHERE id = ?", feedback_id)
     return feedback_id
 
 

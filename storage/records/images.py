@@ -43,6 +43,7 @@ class Image(ImageFacts):
     group: str | None
     metadata: dict[str, Any] | None
     dated_from: DateSource | None  # set if the date is not the file's own
+    dropped: bool
 
     @property
     def date_source(self) -> DateSource:
@@ -59,6 +60,7 @@ class Brief(NamedTuple):
     group: str | None
     metadata_json: str | None
     missing: bool | int  # SQLite's driver gives 0 or 1
+    dropped: bool | int
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -66,8 +68,8 @@ class Brief(NamedTuple):
 
 
 SELECT_IMAGES = sa.select(*(images.c[field.name] for field in fields(Image)))
-_BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT), missing
-    FROM images WHERE id"""
+_BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT), missing,
+    dropped FROM images WHERE id"""
 _BY_HASH = SELECT_IMAGES.where(images.c.sha256 == sa.bindparam("sha256"))
 _SEEN = sa.union_all(
     *(sa.select(t.c.sha256).where(t.c.sha256 == sa.bindparam("sha256")) for t in (images, unwanted))

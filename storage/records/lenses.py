@@ -65,6 +65,13 @@ def advance_feedback(
     )
 
 
+def advance_clicks(tx: sa.Connection, lens_id: int, clicked_searches: int) -> int | None:
+    """Does as `advance_feedback` in a fraction of its time. Returns the revision, if the lens exists."""
+    change = """UPDATE lenses SET feedback_revision = feedback_revision + 1,
+        clicked_searches = clicked_searches + ? WHERE id = ? RETURNING feedback_revision"""
+    return next((int(row[0]) for row in fetch(tx, change, clicked_searches, lens_id)), None)
+
+
 def advance_feedback_about(tx: sa.Connection, image_ids: Sequence[int]) -> list[Lens]:
     """Advances every lens whose marks or pairs speak of one of these images, and returns those."""
     lens_ids: set[int] = set()

@@ -16,7 +16,7 @@ from likewise.storage.db.base import fetch_ids
 from likewise.storage.db.tables import attributes, collection_members, images, tags
 from likewise.storage.records import revisions
 from likewise.storage.records.catalogue import indexable
-from likewise.storage.records.conditions import Condition, conditions_of, in_folder
+from likewise.storage.records.conditions import Condition, conditions_of, in_folder, named
 from likewise.storage.records.copy_folders import counts as copy_counts
 from likewise.storage.records.copy_folders import with_ancestors
 from likewise.storage.records.expressions import Expression
@@ -56,8 +56,6 @@ class ImageFilter:
             own.append(
                 images.c.dated_at.between(datetime.combine(first, time.min), datetime.combine(last, time.max))
             )
-        if self.external_ids:
-            own.append(images.c.external_id.in_(self.external_ids))
         if self.groups:
             own.append(images.c.group.in_(self.groups))
         if self.missing is not None:
@@ -71,6 +69,7 @@ class ImageFilter:
         collected = [] if self.collection is None else [members.collection_id == self.collection]
         return [
             *(Condition(images.c.id, test) for test in own),
+            *([named(self.external_ids)] if self.external_ids else []),
             *([in_folder(folder)] if folder else []),
             *(Condition(tags.c.image_id, tags.c.tag == tag) for tag in self.tags),
             *(Condition(attributes.c.image_id, test) for test in described),

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from likewise.storage.db.tables import lenses, metrics
+from likewise.storage.db.tables import experiments, lenses, metrics
 
 KEPT_MODELS = 10
 STAND_IN = -1
@@ -32,6 +32,11 @@ class MetricVersion:
 
 
 _SELECT = sa.select(*(metrics.c[field.name] for field in fields(MetricVersion)))
+_ON_TRIAL = sa.exists().where(
+    experiments.c.lens_id == metrics.c.lens_id,
+    experiments.c.ended_at.is_(None),
+    metrics.c.version.in_([experiments.c.challenger, experiments.c.baseline]),
+)
 _ONE = _SELECT.where(metrics.c.lens_id == sa.bindparam("lens"), metrics.c.version == sa.bindparam("number"))
 
 
@@ -52,10 +57,10 @@ def of_lens(tx: sa.Connection, lens_id: int) -> list[MetricVersion]:
 
 
 def prune(tx: sa.Connection, lens_id: int, active_version: int) -> None:
-    """Drops the models of all learned versions but the newest few and the active one. The rows stay."""
+    """Drops the models of all learned versions but the newest few and those in use. The rows stay."""
     learned = [version for version in of_lens(tx, lens_id) if version.version]
     old = [v.version for v in learned[:-KEPT_MODELS] if not v.pruned and v.version != active_version]
-    doomed = metrics.update().where(metrics.c.lens_id == lens_id, metrics.c.version.in_(old))
+    doomed = metrics.update().where(metrics.c.lens_id == lens_id, metrics.c.version.in_(old), ~_ON_TRIAL)
     tx.execute(doomed.values(pruned=True, model=None))
 
 
@@ -72,9 +77,9 @@ def model(tx: sa.Connection, model_id: str) -> bytes:
 
 
 def model_ids_in_use(tx: sa.Connection) -> set[str]:
-    """Lists those of each lens's active version, version 0 and stand-in, and the one that follows a pin."""
+    """Lists those of each lens's active and newest version, version 0, stand-in and experiment."""
     in_use = metrics.c.version.in_([lenses.c.active_version, lenses.c.adapted_version, 0, STAND_IN])
-    return set(tx.scalars(sa.select(metrics.c.model_id).join(lenses).where(in_use)))
+    return set(tx.scalars(sa.select(metrics.c.model_id).join(lenses).where(in_use | _ON_TRIAL)))
 
 
 def fingerprints_in_use(tx: sa.Connection) -> set[str]:

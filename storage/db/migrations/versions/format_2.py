@@ -1,17 +1,19 @@
 """Clicks, the trash, ended sessions, refused files, caches about images, and plainer names of ids.
 
-Collections, with their marks and members.
+Collections, with their marks and members. Feeds, variants, and a storefront's traffic.
 Queries get words beside their examples.
 Stored images get local file dates, a natural order of names, and the folders of their copies.
 Metadata that reads as a number is indexed as one.
 """
 
-import math
 import re
+import secrets
 from datetime import UTC
 
 import sqlalchemy as sa
 from alembic import op
+
+from likewise.storage.numbers import as_number
 
 revision = "2"
 down_revision = "1"
@@ -80,6 +82,74 @@ def upgrade() -> None:
     _index_numbers()
     _add_photo_facts()
     _add_collections()
+    _add_feeds()
+    _add_traffic()
+
+
+def _add_feeds() -> None:
+    op.add_column("images", sa.Column("dropped", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("attributes", sa.Column("variants", sa.Text()))
+    op.create_table(
+        "variants",
+        _owner("variants", "image_id", "images"),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("fields", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("image_id", "number", name=op.f("pk_variants")),
+    )
+    op.create_table(
+        "aliases",
+        _owner("aliases", "image_id", "images"),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("image_id", "name", name=op.f("pk_aliases")),
+    )
+    _index("aliases", "name")
+    op.create_table(
+        "feeds",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("keys", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_feeds")),
+    )
+    op.create_table(
+        "feed_images",
+        _owner("feed_images", "image_id", "images"),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("feed", "product", "digest")),
+        sa.PrimaryKeyConstraint("image_id", name=op.f("pk_feed_images")),
+    )
+    op.create_table(
+        "feed_pictures",
+        _owner("feed_pictures", "image_id", "images"),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("etag", sa.Text()),
+        sa.Column("modified", sa.Text()),
+        sa.Column("checked_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("image_id", "address", name=op.f("pk_feed_pictures")),
+    )
+    _index("feed_pictures", "address")
+
+
+def _add_traffic() -> None:
+    op.create_table(
+        "traffic",
+        _owner("traffic", "lens_id", "lenses"),
+        sa.Column("day", sa.Text(), nullable=False),
+        *(sa.Column(name, sa.BigInteger(), nullable=False) for name in ("searches", "clicked")),
+        sa.PrimaryKeyConstraint("lens_id", "day", name=op.f("pk_traffic")),
+    )
+    op.create_table(
+        "experiments",
+        sa.Column("id", ID, nullable=False),
+        _owner("experiments", "lens_id", "lenses"),
+        *(sa.Column(name, sa.BigInteger(), nullable=False) for name in ("challenger", "baseline")),
+        *(sa.Column(name, sa.Boolean(), nullable=False) for name in ("roll_back", "rolled_back")),
+        *(sa.Column(name, sa.BigInteger(), nullable=False) for name in ("searches", "wins", "losses")),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime()),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_experiments")),
+        sa.UniqueConstraint("lens_id", name=op.f("uq_experiments_lens_id")),
+        sqlite_autoincrement=True,
+    )
+    settings = sa.table("settings", sa.column("name"), sa.column("value"))
+    op.execute(settings.insert().values(name="storefront_secret", value=secrets.token_hex(32)))
 
 
 def _add_collections() -> None:
@@ -195,16 +265,15 @@ def _sort_names_naturally() -> None:
 def _index_numbers() -> None:
     """Stores, beside each value of the metadata, the number that it reads as."""
     op.add_column("attributes", sa.Column("number", sa.Float()))
-    decimal = re.compile(r" *[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)? *")
     some = sa.text("SELECT image_id, key, value FROM attributes WHERE image_id BETWEEN :first AND :last")
     change = sa.text("UPDATE attributes SET number = :n WHERE image_id = :i AND key = :k AND value = :v")
     connection, step = op.get_bind(), 1_000
     highest = connection.scalar(sa.text("SELECT MAX(image_id) FROM attributes")) or 0
     for first in range(0, highest + 1, step):
         if numbers := [
-            {"i": image_id, "k": key, "v": value, "n": float(value)}
+            {"i": image_id, "k": key, "v": value, "n": number}
             for image_id, key, value in connection.execute(some, {"first": first, "last": first + step - 1})
-            if decimal.fullmatch(value) and math.isfinite(float(value))
+            if (number := as_number(key, value)) is not None
         ]:
             connection.execute(change, numbers)
     is_number = sa.text("number IS NOT NULL")

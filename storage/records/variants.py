@@ -1,0 +1,71 @@
+"""Stores the variants of a product that an image shows, and the SKUs and product ids that find it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from likewise.storage.db.base import chunks, fetch
+from likewise.storage.db.tables import aliases, variants
+
+Variant = dict[str, Any]
+"""The keys of the metadata in which one variant differs from the others on its image."""
+
+_OF_IMAGES = (
+    sa.select(variants.c.image_id, variants.c.fields)
+    .where(variants.c.image_id.in_(sa.bindparam("ids", expanding=True)))
+    .order_by(variants.c.image_id, variants.c.number)
+)
+
+
+def put(tx: sa.Connection, by_image: Mapping[int, Sequence[Variant]]) -> None:
+    """Replaces the images' variants. Their metadata must be stored afterwards, which indexes both."""
+    for some in chunks(list(by_image)):
+        tx.execute(variants.delete().where(variants.c.image_id.in_(some)))
+    if rows := [
+        {"image_id": image_id, "number": number, "fields": fields}
+        for image_id, own in by_image.items()
+        for number, fields in enumerate(own)
+    ]:
+        tx.execute(variants.insert(), rows)
+
+
+def of_images(tx: sa.Connection, ids: Iterable[int]) -> dict[int, list[Variant]]:
+    found = defaultdict[int, list[Variant]](list)
+    for some in chunks(list(ids)):
+        for image_id, fields in tx.execute(_OF_IMAGES, {"ids": some}):
+            found[image_id].append(fields)
+    return dict(found)
+
+
+def are_in_use(tx: sa.Connection) -> bool:
+    return bool(fetch(tx, "SELECT 1 FROM variants LIMIT 1"))
+
+
+def put_aliases(tx: sa.Connection, by_image: Mapping[int, Sequence[str]]) -> None:
+    """Replaces the images' aliases, and takes each name from any image that had it."""
+    rows = [{"image_id": image_id, "name": name} for image_id, names in by_image.items() for name in names]
+    for some in chunks(list(by_image)):
+        tx.execute(aliases.delete().where(aliases.c.image_id.in_(some)))
+    for names in chunks([row["name"] for row in rows]):
+        tx.execute(aliases.delete().where(aliases.c.name.in_(names)))
+    if rows:
+        tx.execute(aliases.insert(), rows)
+
+
+def aliases_of(tx: sa.Connection, ids: Iterable[int]) -> defaultdict[int, list[str]]:
+    found, select = defaultdict[int, list[str]](list), sa.select(aliases).order_by(aliases.c.name)
+    for some in chunks(list(ids)):
+        for image_id, name in tx.execute(select.where(aliases.c.image_id.in_(some))):
+            found[image_id].append(name)
+    return found
+
+
+def ids_by_alias(tx: sa.Connection, names: Iterable[str]) -> dict[str, int]:
+    select = sa.select(aliases).order_by(aliases.c.image_id)
+    return {
+        row.name: row.image_id
+        for some in chunks(list(names))
+        for row in tx.execute(select.where(aliases.c.name.in_(some)))
+    }
