@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field, model_validator
 from likewise.app.collections.collections import CollectionSummary, Status
 from likewise.app.lenses.lenses import DEFAULT_LENS
 from likewise.app.schemas import (
+    AnyIds,
     Id,
-    Ids,
     LensName,
     Moment,
     Presented,
@@ -35,12 +35,12 @@ Interval = tuple[float, float] | None
 
 
 class GivenMarks(StrictModel):
-    relevant: Ids = Field([], examples=[[12, 31]], description="Images that belong in it.")
-    irrelevant: Ids = Field([], examples=[[44]], description="Images that do not.")
+    relevant: AnyIds = Field([], examples=[[12, 31]], description="Images that belong in it.")
+    irrelevant: AnyIds = Field([], examples=[[44]], description="Images that do not.")
 
 
 class MoreMarks(GivenMarks):
-    unmarked: Ids = Field([], description="Images whose marks are taken back.")
+    unmarked: AnyIds = Field([], description="Images whose marks are taken back.")
 
 
 class NewCollection(GivenMarks):

@@ -25,6 +25,8 @@ _PADDING = {d: re.compile(rf'(?<=[^"]") +(?={re.escape(d)}|$)') for d in _DELIMI
 # A spreadsheet that splits at semicolons or tabs does not see our quotes, and starts a cell there.
 _INNER_FORMULA = re.compile(r"""(?<=[;\t\r\n])(?=[ "']*[=+\-@])""")
 _INNER_GUARD = re.compile(r"""(?<=[;\t\r\n])'(?=[ "']*[=+\-@])""")
+# Shops' exports keep a spreadsheet from rounding an SKU or a barcode in this way.
+_GUARDED_DIGITS = re.compile(r"'+[0-9][0-9.,-]*")
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
 _TRUTHS = dict.fromkeys(("yes", "y", "true", "t"), True) | dict.fromkeys(("no", "n", "false", "f"), False)
 
@@ -78,22 +80,29 @@ class Row:
 class Table:
     columns: list[str]  # in lower case, with underscores between words
     rows: Iterator[Row]  # read as they are asked for, so a fault is raised when its row is reached
+    required: Collection[str] = ()  # the columns by which its header was found
 
 
-def read_table(content: bytes, required: Collection[str], encoding: str | None = None) -> Table:
+def read_table(
+    content: bytes,
+    required: Collection[str],
+    encoding: str | None = None,
+    otherwise: Sequence[Collection[str]] = (),
+) -> Table:
     """Opens a table.
 
-    The first row that names the `required` columns is its header, and sets the delimiter.
+    The first row that names the `required` columns, or one of the sets `otherwise`, is its header, and sets
+    the delimiter.
     """
     lines = _Lines(lines_of(content, encoding, limits.TABLE_ROW_CHARACTERS + 1))
-    line, delimiter, headings = _find_header(lines, required)
+    line, delimiter, headings, required = _find_header(lines, [required, *otherwise])
     if sum(map(bool, map(str.strip, headings))) > limits.TABLE_COLUMNS:
         raise Row(line, {}).fault(f"a table may have at most {limits.TABLE_COLUMNS:,} columns")
     header = _names(headings)
     columns = [name for name in header if name]
     if repeated := [name for name, count in Counter(columns).items() if count > 1]:
         raise Row(line, {}).fault(f"the column `{min(repeated)[:100]}` is there twice")
-    return Table(columns, _rows(lines, delimiter, header, min(required)))
+    return Table(columns, _rows(lines, delimiter, header, min(required)), required)
 
 
 def write_table(columns: Sequence[str], rows: Iterable[dict[str, str]]) -> bytes:
@@ -159,19 +168,22 @@ def _is_in_word(character: str) -> bool:
     return is_sign or character.isalnum()
 
 
-def _find_header(lines: _Lines, required: Collection[str]) -> tuple[int, str, list[str]]:
+def _find_header(
+    lines: _Lines, choices: Sequence[Collection[str]]
+) -> tuple[int, str, list[str], Collection[str]]:
     filled, is_empty = (line for line in iter(lines.start_record, None) if line.strip()), True
     for line in islice(filled, _HEADER_WITHIN):
         number, is_empty = lines.number, False
         for delimiter in _DELIMITERS:
             with suppress(csv.Error):
                 headings = _headings(lines, line, delimiter)
-                if set(required) <= set(map(column_name, set(headings))):
-                    return number, delimiter, headings
+                names = set(map(column_name, set(headings)))
+                if required := next(filter(names.issuperset, choices), None):
+                    return number, delimiter, headings, required
             lines.keep_first()
     if is_empty:
         raise EmptyTable("The file is empty.")
-    raise NoHeader(f"Line 1: there is no header that names the columns {listed(required)}.")
+    raise NoHeader(f"Line 1: there is no header that names the columns {listed(choices[0])}.")
 
 
 def _headings(lines: _Lines, line: str, delimiter: str) -> list[str]:
@@ -240,7 +252,7 @@ def _cells(lines: _Lines, delimiter: str, width: int) -> list[str]:
 
 def _guarded(cell: str) -> str:
     cell = _INNER_FORMULA.sub("'", cell)
-    return f"'{cell}" if _needs_guard(cell) else cell
+    return f"'{cell}" if _needs_guard(cell) or _GUARDED_DIGITS.fullmatch(cell) else cell
 
 
 def _needs_guard(cell: str) -> bool:
@@ -251,5 +263,7 @@ def _needs_guard(cell: str) -> bool:
 
 def _unguarded(cell: str) -> str:
     cell = cell.lstrip(" ")
+    if _GUARDED_DIGITS.fullmatch(cell.rstrip()):
+        return cell.rstrip()[1:]
     bare = cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell.strip()
     return _INNER_GUARD.sub("", bare)

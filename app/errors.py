@@ -23,3 +23,7 @@ class TooLarge(ServiceError):
 
 class Unauthorised(ServiceError):
     pass
+
+
+class Forbidden(ServiceError):
+    """The client is known, and may not do this."""

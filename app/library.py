@@ -7,11 +7,12 @@ from typing import Any, BinaryIO, Literal, cast
 
 from pydantic_core import to_json
 
-from likewise.app import collection_schemas, schemas
+from likewise.app import collection_schemas, schemas, storefront_schemas
 from likewise.app.collections.collections import CollectionSettings
 from likewise.app.core.lookups import build_failure
 from likewise.app.errors import Conflict
 from likewise.app.feedback.transfer import ExportSummary
+from likewise.app.feeds.sync import SyncOptions, SyncSummary
 from likewise.app.images.sets.downloads import Download
 from likewise.app.images.sets.on_disk import FolderKind, SetSummary
 from likewise.app.ingest.folders.sync import Counting, ImportSummary
@@ -21,7 +22,7 @@ from likewise.app.maintenance import backup, check, move
 from likewise.app.schemas import thumbnail_path
 from likewise.app.search.export import VectorSummary
 from likewise.app.search.queries import ImageQuery, Query, StoredQuery, checked_words
-from likewise.app.search.search import Hit, SearchRequest
+from likewise.app.search.search import Hit, Ranking, SearchRequest
 from likewise.app.services import Services, open_services
 from likewise.app.settings import Settings
 from likewise.features.regions import Region
@@ -66,20 +67,32 @@ class Library:
         self.services = services
         self.id = services.id
         self.sessions = services.sessions
+        self.signer = services.visits.signer
         self.is_demo = False
+        self._ids = services.browser.ids_of
 
     # Searching
 
     def search_json(self, body: schemas.SearchBody) -> bytes:
         """Searches, and writes `Results` as JSON. A model for each of 1,000 hits would cost more."""
-        return to_json(self._results(self._request(body)))
+        return to_json(self.search(body))
+
+    def search(self, body: schemas.SearchBody) -> dict[str, Any]:
+        """Searches, and gives the fields of `Results` as plain values."""
+        request = self._request(body)
+        return _results(request.query, self.services.search.rank(request))
+
+    def search_for_storefront(self, body: schemas.SearchBody) -> dict[str, Any]:
+        """Searches as above, counts that as traffic, and adds the `search_id`."""
+        ranking, search_id = self.services.visits.rank(request := self._request(body))
+        return _results(request.query, ranking) | {"search_id": search_id}
 
     def search_files(self, body: schemas.SearchBody) -> list[tuple[schemas.Hit, str | None]]:
         """Searches once the lens is built or paused, and gives imported hits their paths, unlike a route."""
         request = self._request(body)
         if not self.services.describing.is_paused():
             self._make_searchable(body.lens)
-        results = schemas.Results.model_validate(self._results(request))
+        results = schemas.Results.model_validate(_results(request.query, self.services.search.rank(request)))
         return [(hit, self.services.files.path_of(hit.id)) for hit in results.items]
 
     def _request(self, body: schemas.SearchBody) -> SearchRequest:
@@ -88,9 +101,9 @@ class Library:
             self._query(body),
             body.lens,
             body.k,
-            body.exclude,
-            body.relevant,
-            body.irrelevant,
+            self._ids(body.exclude, if_known=True),
+            self._ids(body.relevant),
+            self._ids(body.irrelevant),
             body.metric_version,
             wanted,
             body.one_per_group,
@@ -104,7 +117,7 @@ class Library:
         if words.text:
             return queries.of_text(words, body.lens)
         if body.examples:
-            return queries.of_examples([part.query for part in body.examples], words)
+            return queries.of_examples(list(map(self._named, body.examples)), words)
         example = self._example(body)
         return queries.of_examples([example], words) if any(words) else example
 
@@ -114,36 +127,12 @@ class Library:
         region = Region(**body.crop.model_dump()) if body.crop else None
         if isinstance(body, schemas.PictureSearch):
             return queries.of_upload(Upload("", body.picture), body.lens, region)
-        query = ImageQuery(self.services.browser.id_of(body.external_id)) if body.external_id else body.query
-        return queries.of_region(query, body.lens, region) if region else query
+        return queries.of_region(self._named(body), body.lens, region) if region else self._named(body)
 
-    def _results(self, request: SearchRequest) -> dict[str, Any]:
-        """Ranks the library, and gives the fields of `Results` as plain values."""
-        ranking, query = self.services.search.rank(request), request.query
-        items = [
-            {
-                "id": image_id,
-                "distance": distance,
-                "closeness": closeness,
-                "name": image.name,
-                "width": image.width,
-                "height": image.height,
-                "thumbnail": thumbnail_path(image_id, image.sha256),
-                "external_id": image.external_id,
-                "group": image.group,
-                "metadata": image.metadata,
-                "missing": bool(image.missing),
-            }
-            for image_id, distance, closeness, image in ranking.items
-        ]
-        return {
-            "lens": ranking.lens,
-            "metric_version": ranking.metric_version,
-            "query_id": query.public_id if isinstance(query, StoredQuery) else None,
-            "stand_in": ranking.stand_in,
-            "waiting": ranking.waiting,
-            "items": items,
-        }
+    def _named(self, given: schemas.OneQuery) -> Query:
+        if given.query_id:
+            return StoredQuery(given.query_id)
+        return ImageQuery(*self._ids([given.external_id or given.image_id or 0]))
 
     def _filter(self, given: schemas.Filter | None) -> ImageFilter:
         if given and given.collection is not None:
@@ -213,13 +202,36 @@ class Library:
         self.services.uploads.replace(image_id, Upload("", file))
         return self.read_image(image_id)
 
-    def describe_image(self, image_id: int, description: schemas.Description) -> schemas.Image:
-        fields = cast("CatalogueFields", description.model_dump(exclude_unset=True))
-        self.services.catalogue.describe(image_id, fields)
+    def describe_image(self, image: int | str, description: schemas.Description) -> schemas.Image:
+        [image_id] = self._ids([image], exactly=True)
+        fields = description.model_dump(exclude_unset=True, exclude={"metadata_changes"})
+        self.services.catalogue.describe(
+            image_id, cast("CatalogueFields", fields), description.metadata_changes
+        )
         return self.read_image(image_id)
 
-    def import_catalogue(self, table: BinaryIO, encoding: str | None = None) -> schemas.TableAnswer:
-        return schemas.TableAnswer.model_validate(self.services.catalogue.import_table(table, encoding))
+    def upsert_image(self, upload: Upload) -> schemas.Image:
+        return self.read_image(self.services.uploads.upsert(upload))
+
+    def import_catalogue(
+        self,
+        table: BinaryIO,
+        encoding: str | None = None,
+        columns: Sequence[str] = (),
+        decimal: str | None = None,
+    ) -> schemas.TableAnswer:
+        summary = self.services.tables.import_table(table, encoding, columns, decimal)
+        return schemas.TableAnswer.model_validate(summary)
+
+    def sync_feed(
+        self, feed: str, options: SyncOptions, fetching: Counting, indexing: Progress
+    ) -> SyncSummary:
+        """Makes the library match a feed, and returns when it is searchable. No route may: it fetches."""
+        summary = self.services.feed_sync.run(feed, options, fetching)
+        if summary.added or summary.replaced:
+            self._make_searchable(None, indexing)
+            self.services.sorting.catch_up()
+        return summary
 
     # Browsing
 
@@ -262,8 +274,8 @@ class Library:
     def list_folders(self) -> schemas.LabelList:
         return schemas.LabelList.of(self.services.browser.folders())
 
-    def delete_images(self, ids: Sequence[int]) -> None:
-        self.services.browser.delete(ids)
+    def delete_images(self, ids: Sequence[int | str]) -> None:
+        self.services.browser.delete(self._ids(ids, exactly=True))
 
     # Acting on a set
 
@@ -288,7 +300,7 @@ class Library:
         return disk.fill(self._set(chosen), kind, to, progress)
 
     def _set(self, chosen: schemas.ImageSet) -> Sequence[int] | ImageFilter:
-        return self._filter(chosen.filter) if chosen.ids is None else chosen.ids
+        return self._filter(chosen.filter) if chosen.ids is None else self._ids(chosen.ids)
 
     # Duplicates and the trash
 
@@ -314,8 +326,8 @@ class Library:
         self.services.trash.merge(merge.keep, merge.remove)
         return self.read_image(merge.keep)
 
-    def trash_images(self, ids: Sequence[int]) -> None:
-        self.services.trash.put(ids)
+    def trash_images(self, ids: Sequence[int | str]) -> None:
+        self.services.trash.put(self._ids(ids, exactly=True))
 
     def list_trash(self, listing: schemas.TrashListing) -> schemas.TrashList:
         page = self.services.trash.page(listing.limit, listing.cursor)
@@ -338,9 +350,10 @@ class Library:
     # Feedback
 
     def give_feedback(self, body: schemas.FeedbackBody) -> schemas.Feedback:
-        marks = Marks(body.relevant, body.irrelevant, body.shown)
-        said = (marks, body.key, body.clicked, body.chosen)
-        return schemas.Feedback.of(self.services.judgements.record(body.lens, body.query, *said))
+        ids = self._ids
+        marks = Marks(ids(body.relevant), ids(body.irrelevant), ids(body.shown, if_known=True))
+        said = (marks, body.key, None if body.clicked is None else ids(body.clicked), ids(body.chosen))
+        return schemas.Feedback.of(self.services.judgements.record(body.lens, self._named(body), *said))
 
     def list_feedback(self, listing: schemas.FeedbackListing) -> schemas.FeedbackList:
         page = self.services.judgements.page(listing.lens, listing.limit, listing.cursor, listing.kind)
@@ -357,8 +370,10 @@ class Library:
         return schemas.QueryMarks.of(self.services.marks.read(query.lens, query.asked))
 
     def change_marks(self, query: schemas.MarkedQuery, changes: schemas.MarkChanges) -> schemas.QueryMarks:
-        verdicts = self.services.marks.change(query.lens, query.asked, changes.verdicts, changes.shown)
-        return schemas.QueryMarks.of(verdicts)
+        said = (changes.relevant, True), (changes.irrelevant, False), (changes.unmarked, None)
+        verdicts = {image_id: verdict for named, verdict in said for image_id in self._ids(named)}
+        shown = self._ids(changes.shown, if_known=True)
+        return schemas.QueryMarks.of(self.services.marks.change(query.lens, query.asked, verdicts, shown))
 
     def suggest_queries(self, lens: str, request: schemas.SuggestionRequest) -> schemas.SuggestionList:
         offered = self.services.suggestions.offer(
@@ -372,7 +387,8 @@ class Library:
         return schemas.SuggestionList.model_validate({"items": items})
 
     def grade_pairs(self, body: schemas.PairsBody) -> schemas.PairsAnswer:
-        graded = [Pair(pair.a, pair.b, pair.similarity) for pair in body.pairs]
+        ends = self._ids([end for pair in body.pairs for end in (pair.a, pair.b)])
+        graded = list(map(Pair, ends[::2], ends[1::2], (pair.similarity for pair in body.pairs)))
         return schemas.PairsAnswer(lens=body.lens, stored=self.services.grades.record(body.lens, graded))
 
     def list_pairs(self, listing: schemas.PairListing) -> schemas.PairList:
@@ -404,7 +420,7 @@ class Library:
             query = self.services.queries.of_text(checked_words(Words(body.text)), body.lens)
         if query:  # It refuses now what the lens cannot search with, rather than at the first question.
             self.services.search.rank(SearchRequest(query, body.lens, 1))
-        start = (body.relevant, body.irrelevant, body.tag, query)
+        start = (self._ids(body.relevant), self._ids(body.irrelevant), body.tag, query)
         return self.read_collection(self.services.collections.create(body.name, body.lens, *start))
 
     def list_collections(self) -> collection_schemas.CollectionList:
@@ -446,7 +462,9 @@ class Library:
     def mark_collection(
         self, collection_id: int, marks: collection_schemas.MoreMarks
     ) -> collection_schemas.Collection:
-        self.services.collections.mark(collection_id, marks.relevant, marks.irrelevant, marks.unmarked)
+        self.services.collections.mark(
+            collection_id, *map(self._ids, (marks.relevant, marks.irrelevant, marks.unmarked))
+        )
         return self.read_collection(collection_id)
 
     def export_collection_marks(self, collection_id: int) -> tuple[str, bytes]:
@@ -533,6 +551,24 @@ class Library:
         ]
         return schemas.Map(metric_version=drawn.metric_version, items=items)
 
+    # A storefront
+
+    def report_event(self, event: storefront_schemas.Event) -> None:
+        self.services.visits.record(event.search_id, self._ids(event.clicked), self._ids(event.chosen))
+
+    def read_traffic(self, lens: str) -> storefront_schemas.Traffic:
+        return storefront_schemas.Traffic.model_validate(self.services.traffic.of_lens(lens))
+
+    def start_experiment(
+        self, lens: str, body: storefront_schemas.NewExperiment
+    ) -> storefront_schemas.Traffic:
+        self.services.experiments.start(lens, body.challenger, body.baseline, body.roll_back)
+        return self.read_traffic(lens)
+
+    def stop_experiment(self, lens: str) -> storefront_schemas.Traffic:
+        self.services.experiments.stop(lens)
+        return self.read_traffic(lens)
+
     # Operation
 
     def read_library(self) -> schemas.LibraryFacts:
@@ -602,3 +638,30 @@ class Library:
     def sweep(self, hours: float) -> int:
         """Removes the stored files, over so many hours old, that no image refers to. Returns how many."""
         return check.sweep(self.services.stores, hours)
+
+
+def _results(query: Query, ranking: Ranking) -> dict[str, Any]:
+    items = [
+        {
+            "id": image_id,
+            "distance": distance,
+            "closeness": closeness,
+            "name": image.name,
+            "width": image.width,
+            "height": image.height,
+            "thumbnail": thumbnail_path(image_id, image.sha256),
+            "external_id": image.external_id,
+            "group": image.group,
+            "metadata": image.metadata,
+            "missing": bool(image.missing),
+        }
+        for image_id, distance, closeness, image in ranking.items
+    ]
+    return {
+        "lens": ranking.lens,
+        "metric_version": ranking.metric_version,
+        "query_id": query.public_id if isinstance(query, StoredQuery) else None,
+        "stand_in": ranking.stand_in,
+        "waiting": ranking.waiting,
+        "items": items,
+    }

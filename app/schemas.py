@@ -8,8 +8,10 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PlainValidator,
     SkipValidation,
     StringConstraints,
+    TypeAdapter,
     WithJsonSchema,
     model_validator,
 )
@@ -62,6 +64,17 @@ LensName = Annotated[
     AfterValidator(clean),
 ]
 OwnId = Annotated[Token, AfterValidator(clean)]
+_AS_ID, _AS_OWN_ID = TypeAdapter[int](Id), TypeAdapter[str](OwnId)
+# As a union, it would name two faults for each wrong value.
+AnyId = Annotated[
+    int | str,
+    PlainValidator(
+        lambda given: (_AS_OWN_ID if isinstance(given, str) else _AS_ID).validate_python(given),
+        json_schema_input_type=Id | Token,
+    ),
+]
+"""A number is our id of an image, and text the user's own."""
+AnyIds = Annotated[list[AnyId], Field(max_length=MOST_IDS, fail_fast=True)]
 KeyAndValue = Annotated[str, StringConstraints(max_length=1000, pattern="=")]
 # `read_where` checks it: its faults name the operator, where a recursive model's would list every branch.
 Where = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}, {"type": "null"}]})]
@@ -197,12 +210,16 @@ class Image(CatalogueFields):
     date: LocalTime = Field(description="What filters and `sort=date` go by. Local time, without a zone.")
     date_source: DateSource = Field(description="Where that is from: the first of these that has a date.")
     missing: bool = Field(description="The last import did not find its file. It stays searchable.")
+    dropped: bool = Field(description="Its feed no longer has it. It keeps its marks, and is no result.")
+    variants: list[dict[str, Any]] = Field(
+        examples=[[{"size": "S"}, {"size": "M"}]], description="Of a feed's product: where they differ."
+    )
 
     @classmethod
     def of(cls, tagged: TaggedImage) -> Self:
         image = tagged.image
         facts: dict[str, Any] = vars(image) | {"metadata": image.metadata or {}}
-        facts |= {"date": image.dated_at, "date_source": image.date_source}
+        facts |= {"date": image.dated_at, "date_source": image.date_source, "variants": tagged.variants}
         facts["photo"] = Photo.model_validate(tagged.photo)
         return cls(**facts, tags=tagged.tags, thumbnail=thumbnail_path(image.id, image.sha256))
 
@@ -269,10 +286,16 @@ class Selection(StrictModel):
     ids: Ids = Field(min_length=1, examples=[[12, 13]])
 
 
+class AnySelection(StrictModel):
+    ids: AnyIds = Field(
+        min_length=1, examples=[[12, "SKU-1042-front"]], description="Text is an external id."
+    )
+
+
 class ImageSet(StrictModel):
     """Either `ids` or a `filter`."""
 
-    ids: Ids | None = Field(None, min_length=1, examples=[[12, 13]])
+    ids: AnyIds | None = Field(None, min_length=1, examples=[[12, 13]])
     filter: Filter | None = Field(None, examples=[None], description="An empty one is the whole library.")
 
     @model_validator(mode="after")
@@ -343,6 +366,11 @@ class Description(StrictModel):
     external_id: OwnId | None = Field(None, examples=["SKU-1042-front"], description="Unique in the library.")
     group: OwnId | None = Field(None, examples=["SKU-1042"], description="The product that the image shows.")
     metadata: dict[str, Any] = Field(default_factory=dict, examples=[{"brand": "Acme", "sizes": ["S", "M"]}])
+    metadata_changes: dict[str, Any] = Field(
+        default_factory=dict,
+        examples=[{"price": 19.9, "sale": None}],
+        description="Sets these keys of the metadata, removes those that are null, and keeps the others.",
+    )
 
 
 class TableAnswer(Presented):
@@ -421,6 +449,7 @@ class TrashList(BaseModel):
 
 class OneQuery(StrictModel):
     image_id: Id | None = Field(None, description="A library image as the query.")
+    external_id: OwnId | None = Field(None, description="The same by your own id, or by an SKU of a feed.")
     query_id: Token | None = Field(None, description="A query that an earlier search was given.")
 
     @model_validator(mode="after")
@@ -434,10 +463,6 @@ class OneQuery(StrictModel):
             hint = "; words beside examples go in `but`" if getattr(self, "text", None) else ""
             raise ValueError(f"give exactly one of {', '.join(ways[:-1])} and {ways[-1]}{hint}")
         return self
-
-    @property
-    def query(self) -> ImageQuery | StoredQuery:
-        return StoredQuery(self.query_id) if self.query_id else ImageQuery(self.image_id or 0)
 
 
 class AboutAQuery(OneQuery):
@@ -454,7 +479,6 @@ class Crop(StrictModel):
 
 
 class SearchBody(AboutAQuery):
-    external_id: OwnId | None = Field(None, description="A library image as the query, by your own id.")
     text: str | None = Field(
         None, max_length=LONGEST_TEXT, description="Words as the query, for a lens that `searches_words`."
     )
@@ -470,9 +494,9 @@ class SearchBody(AboutAQuery):
     metric_version: Id | None = Field(None, description=VERSION_HELP)
     k: int = Field(20, strict=True, ge=1, le=MOST_RESULTS, description="How many results.")
     min_closeness: float = Field(0, strict=True, ge=0, le=1, description=CLOSENESS_HELP)
-    exclude: Ids = Field([], description="Images to leave out, such as those of earlier pages.")
-    relevant: Ids = Field([], description="Results marked right so far. They refine this search only.")
-    irrelevant: Ids = Field([], description="Results marked wrong so far.")
+    exclude: AnyIds = Field([], description="Images to leave out, such as those of earlier pages.")
+    relevant: AnyIds = Field([], description="Results marked right so far. They refine this search only.")
+    irrelevant: AnyIds = Field([], description="Results marked wrong so far.")
     exact: bool = Field(False, description=EXACT_HELP)
     filter: Filter | None = Field(None, description="Only these images are results.")
     crop: Crop | None = Field(None, description="A part of the query as a new one, which gets a `query_id`.")
@@ -524,6 +548,7 @@ class Results(BaseModel):
         description="Ranked by the default descriptors, without learning, as images wait for a network.",
     )
     waiting: int = Field(0, description="Images that were left out, as they wait for a network.")
+    search_id: str | None = Field(None, description="Only with the public key: what `POST /events` takes.")
     items: list[Hit] = Field(description="Nearest first, ties by id, without the query's own images.")
 
 
@@ -543,11 +568,11 @@ class Query(BaseModel):
 
 
 class FeedbackBody(AboutAQuery):
-    relevant: Ids = Field([], description="Results that belong with the query.")
-    irrelevant: Ids = Field([], description="Results that do not.")
-    shown: Ids = Field([], description="The results in the order seen, marked or not.")
-    clicked: Ids | None = Field(None, description="Those of `shown` that were opened; empty if none was.")
-    chosen: Ids = Field([], description="Those that were bought or downloaded. They count as clicked too.")
+    relevant: AnyIds = Field([], description="Results that belong with the query.")
+    irrelevant: AnyIds = Field([], description="Results that do not.")
+    shown: AnyIds = Field([], description="The results in the order seen, marked or not.")
+    clicked: AnyIds | None = Field(None, description="Those of `shown` that were opened; empty if none was.")
+    chosen: AnyIds = Field([], description="Those that were bought or downloaded. They count as clicked too.")
     key: Token | None = Field(
         None, description="A later post with this key replaces this one, or undoes it if it says nothing."
     )
@@ -618,22 +643,19 @@ class MarkedQuery(StrictModel):
 
 
 class MarkChanges(StrictModel):
-    relevant: Ids = Field([], examples=[[31]], description="Results to mark as right.")
-    irrelevant: Ids = Field([], examples=[[44]], description="Results to mark as wrong.")
-    unmarked: Ids = Field([], description="Results whose marks are taken back.")
-    shown: Ids = Field([], description="The results in the order seen, marked or not.")
+    relevant: AnyIds = Field([], examples=[[31]], description="Results to mark as right.")
+    irrelevant: AnyIds = Field([], examples=[[44]], description="Results to mark as wrong.")
+    unmarked: AnyIds = Field([], description="Results whose marks are taken back.")
+    shown: AnyIds = Field([], description="The results in the order seen, marked or not.")
 
     @model_validator(mode="after")
     def _says_one_thing_of_each(self) -> Self:
         right, wrong = set(self.relevant), set(self.irrelevant)
         if twice := (right & wrong) | (right | wrong).intersection(self.unmarked):
-            raise ValueError(f"image {min(twice)} is in more than one of relevant, irrelevant and unmarked")
+            raise ValueError(
+                f"image {min(map(str, twice))} is in more than one of relevant, irrelevant and unmarked"
+            )
         return self
-
-    @property
-    def verdicts(self) -> dict[int, bool | None]:
-        said = (self.relevant, True), (self.irrelevant, False), (self.unmarked, None)
-        return {image_id: verdict for ids, verdict in said for image_id in ids}
 
 
 class QueryMarks(BaseModel):
@@ -696,8 +718,8 @@ class ImportAnswer(Presented):
 
 
 class Pair(StrictModel):
-    a: Id = Field(examples=[12])
-    b: Id = Field(examples=[31])
+    a: AnyId = Field(examples=[12])
+    b: AnyId = Field(examples=[31])
     similarity: float = Field(strict=True, ge=0, le=1, examples=[0.8], description="0 dissimilar, 1 similar.")
 
 

@@ -1,5 +1,6 @@
 """Wires the services of one library together. Routes, commands and tests all start here."""
 
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,8 @@ from likewise.app.feedback.judgements import Judgements
 from likewise.app.feedback.marks import QueryMarks
 from likewise.app.feedback.pairs import Grades, LabelPairs
 from likewise.app.feedback.transfer import FeedbackExport, FeedbackImport
+from likewise.app.feeds.sync import FeedSync
+from likewise.app.feeds.tables import Tables
 from likewise.app.images.backfill import Backfill
 from likewise.app.images.browse import Browser
 from likewise.app.images.catalogue import Catalogue
@@ -43,7 +46,12 @@ from likewise.app.search.queries import Queries
 from likewise.app.search.search import Search
 from likewise.app.search.view import Views
 from likewise.app.settings import Settings
+from likewise.app.storefront.experiments import Experiments
+from likewise.app.storefront.tickets import Signer
+from likewise.app.storefront.traffic import Traffic
+from likewise.app.storefront.visits import Visits
 from likewise.app.workers.analysis import Analyser
+from likewise.storage.records import settings as stored_settings
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,11 @@ class Services:
     jobs: Jobs
     watch: FolderWatch
     catalogue: Catalogue
+    tables: Tables
+    feed_sync: FeedSync
+    visits: Visits
+    traffic: Traffic
+    experiments: Experiments
     neighbours: Neighbours
     vector_export: VectorExport
     check: Check
@@ -128,7 +141,12 @@ def open_services(settings: Settings) -> Iterator[Services]:
         search = Search(views, backfill, cache, threading.Semaphore(6 if settings.database_url else 2))
         watch: FolderWatch = FolderWatch(replace(folders, defers_networks=True), settings.data_dir)
         on_close.callback(watch.stop)
+        traffic = Traffic(database)
+        on_close.callback(traffic.flush)
         on_close.callback(database.stop_waiting)
+        with database.reading() as tx:
+            signer = Signer(stored_settings.get(tx, "storefront_secret") or secrets.token_hex())
+        uploads = Uploads(stores, analyser, adaptation.refit_outgrown)
         browser = Browser(stores, cache)
         queries = Queries(database, analyser, files)
         yield Services(
@@ -139,7 +157,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
             downloads=Downloads(database, files),
             disk_export=DiskExport(database, files),
             duplicates=Duplicates(database, files, analyser),
-            uploads=Uploads(stores, analyser, adaptation.refit_outgrown),
+            uploads=uploads,
             folders=folders,
             catch_up=catch_up,
             refusals=Refusals(database, cache),
@@ -166,6 +184,11 @@ def open_services(settings: Settings) -> Iterator[Services]:
             jobs=jobs,
             watch=watch,
             catalogue=Catalogue(database),
+            tables=Tables(database, Catalogue(database)),
+            feed_sync=FeedSync(database, uploads),
+            visits=Visits(database, search, signer, traffic),
+            traffic=traffic,
+            experiments=Experiments(database, views),
             neighbours=Neighbours(database, search),
             vector_export=VectorExport(database, views, backfill),
             check=Check(stores, analyser, files, backfill),

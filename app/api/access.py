@@ -7,9 +7,11 @@ import os
 import re
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from likewise.app.errors import InvalidRequest
 from likewise.app.settings import TOKEN_FILE
@@ -18,7 +20,19 @@ from likewise.storage.errors import StorageError
 Role = Literal["write", "read"]
 
 SESSION_SECONDS = 30 * 24 * 3600
+_PORTS = {"http": 80, "https": 443}
 _SOUND_TOKEN = re.compile(r"[!-~]{16,}")
+
+
+@dataclass(frozen=True)
+class PublicKey:
+    """A key that can be published, and what it is good for."""
+
+    key: str
+    origins: frozenset[str] = frozenset()  # as `origin_of` writes them
+    fields: frozenset[str] = frozenset()  # of the metadata
+    lenses: frozenset[str] = frozenset({"default"})
+    rate: int = 600  # requests a minute from one address; 0 for any number
 
 
 @dataclass(frozen=True)
@@ -28,12 +42,17 @@ class Access:
     token: str | None = field(default=None, repr=False)
     read_token: str | None = field(default=None, repr=False)
     allowed_hosts: frozenset[str] = frozenset()
+    public: PublicKey | None = None
 
     def __post_init__(self) -> None:
         if any(token is not None and not _SOUND_TOKEN.fullmatch(token) for token in self._tokens.values()):
             raise InvalidRequest("A token needs at least 16 ASCII characters, none of them a space.")
         if self.token and self.token == self.read_token:
             raise InvalidRequest("The read-only token must differ from the token.")
+        if self.public and not re.fullmatch("[!-~]+", self.public.key):
+            raise InvalidRequest("The public key needs ASCII characters, none of them a space.")
+        if self.public and self.public.key in self._tokens.values():
+            raise InvalidRequest("The public key must differ from the tokens, since anyone can read it.")
 
     @property
     def _tokens(self) -> dict[Role, str | None]:
@@ -70,6 +89,19 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost" or host.endswith(".localhost")
+
+
+def origin_of(url: str) -> str:
+    """Writes a site's address as browsers send it in `Origin`."""
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        if parts.scheme in _PORTS and parts.hostname and "*" not in parts.netloc and parts.path in ("", "/"):
+            host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname.encode("idna").decode()
+            port = "" if parts.port in (None, _PORTS[parts.scheme]) else f":{parts.port}"
+            return f"{parts.scheme}://{host}{port}"
+    raise InvalidRequest(
+        f"An origin is like https://shop.example, with no path and no `*`, not {url[:100]!r}."
+    )
 
 
 def expiry_of(session: str) -> int:

@@ -15,6 +15,7 @@ from likewise.app.api.guard import API, Guard
 from likewise.app.api.limits import Admission
 from likewise.app.api.monitoring import monitor
 from likewise.app.api.page import serve_page
+from likewise.app.api.public.gate import Gate
 from likewise.app.api.routes import (
     collections,
     duplicates,
@@ -25,6 +26,7 @@ from likewise.app.api.routes import (
     search,
     session,
     sets,
+    storefront,
     trash,
     uploads,
 )
@@ -34,8 +36,10 @@ from likewise.storage.errors import StorageError
 _log = logging.getLogger(__name__)
 
 _SEARCHES_AT_ONCE = 32
+_EVENTS_AT_ONCE = 4
 _ROUTERS = (
     search.router,  # Routes are tried in order.
+    storefront.events_router,
     uploads.router,
     images.router,
     sets.router,
@@ -44,6 +48,7 @@ _ROUTERS = (
     feedback.router,
     lenses.router,
     collections.router,
+    storefront.router,
     uploads.catalogue_router,
     library.router,
     session.router,
@@ -61,10 +66,14 @@ def create_app(opened: Library, access: Access | None = None) -> FastAPI:
     app.state.library = opened
     app.state.access = access or Access()
     app.state.searchers = ThreadPoolExecutor(_SEARCHES_AT_ONCE, thread_name_prefix="search")
+    # Apart, as events wait for the write lock.
+    app.state.reporters = ThreadPoolExecutor(_EVENTS_AT_ONCE, thread_name_prefix="event")
     handle_errors(app)
     # The last to be added is the first that a request meets.
     app.add_middleware(Admission)
     app.add_middleware(Guard, access=app.state.access)
+    if app.state.access.public:
+        app.add_middleware(Gate, public=app.state.access.public)
     monitor(app)
     for router in _ROUTERS:
         app.include_router(router, prefix=API, responses=PROBLEMS)

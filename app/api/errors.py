@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from likewise.app.errors import Conflict, InvalidRequest, NotFound, TooLarge, Unauthorised
+from likewise.app.errors import Conflict, Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorised
 from likewise.app.text import clean, sentence
 from likewise.app.validation import describe_fault
 from likewise.features.errors import FeatureError, ModelUnavailable
@@ -17,6 +17,7 @@ from likewise.storage.errors import DiskFull, StorageError
 
 _STATUSES: Mapping[type[Exception], int] = {
     Unauthorised: 401,
+    Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
     TooLarge: 413,

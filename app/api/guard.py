@@ -14,6 +14,7 @@ from likewise.app.api.errors import problem
 from likewise.storage.errors import StorageError
 
 API = "/api/v1"
+FROM_STOREFRONT = "likewise.from_storefront"  # a key of the scope, which `Gate` sets
 
 _FORWARDING = (
     "forwarded",
@@ -61,7 +62,9 @@ class Guard:
             await send(message)
 
         request = Request(scope)
-        refusal = self._from_elsewhere(request) or await self._unauthorised(request) or _for_another(request)
+        refusal = self._from_elsewhere(request)
+        if FROM_STOREFRONT not in scope:
+            refusal = refusal or await self._unauthorised(request) or _for_another(request)
         return await (refusal or self._app)(scope, receive, send_with_headers)
 
     async def _unauthorised(self, request: Request) -> Response | None:
@@ -104,7 +107,7 @@ class Guard:
         is_embedded = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not (
             request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         )
-        if is_foreign or is_embedded:
+        if (is_foreign or is_embedded) and FROM_STOREFRONT not in request.scope:
             return problem(
                 403, "Requests from other websites are refused. A proxy must pass on the Host header."
             )

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likewise.app import limits
 from likewise.app.api.errors import problem
-from likewise.app.api.guard import READING_POSTS
+from likewise.app.api.guard import FROM_STOREFRONT, READING_POSTS
 
 SILENCE_SECONDS = 30.0
 LEAST_BYTES_A_SECOND = 500
@@ -44,6 +44,11 @@ class Admission:
             else (plain_kind, limits.REQUESTS_AT_ONCE, limits.JSON_BYTES)
         )
         too_large = f"The request is larger than {most_bytes // 10**6:,} MB. Send it in parts."
+        if FROM_STOREFRONT in scope:  # Visitors must leave room for the owner.
+            kind = f"public {kind}"
+            most_at_once = limits.PUBLIC_UPLOADS_AT_ONCE if has_files else most_at_once
+            most_bytes = limits.PUBLIC_UPLOAD_BYTES if has_files else limits.PUBLIC_JSON_BYTES
+            too_large = f"With the public key, such a request may have {most_bytes / 10**6:g} MB."
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > most_bytes:
             return await problem(413, too_large)(scope, receive, send)

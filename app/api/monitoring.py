@@ -48,7 +48,7 @@ class _Recorder:
             method = scope["method"] if scope["method"] in _METHODS else "other"
             self._answers.labels(route, status).inc()
             self._seconds.labels(route).observe(seconds)
-            is_routine = status < 400 and (method == "GET" or route.startswith("search"))
+            is_routine = status < 400 and (method == "GET" or route.startswith(("search", "report_event")))
             level = logging.DEBUG if is_routine else logging.INFO if status < 500 else logging.ERROR
             _log.log(level, "%s %s %d %.0f ms", method, clean(scope["path"][:200]), status, seconds * 1000)
 

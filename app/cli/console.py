@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Literal, cast
@@ -15,7 +16,7 @@ from likewise.app.text import clean
 
 def print_json(result: object) -> None:
     """Prints dataclasses and pydantic models as objects."""
-    print(json.dumps(result, default=vars))
+    print(json.dumps(result, default=lambda one: one.isoformat() if isinstance(one, date) else vars(one)))
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

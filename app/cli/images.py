@@ -8,7 +8,17 @@ import typer
 
 from likewise.app.cli.console import counting, fraction_of, print_json, users_file
 from likewise.app.cli.objects import OFFER
-from likewise.app.cli.options import AsJson, DataDir, Encoding, Exclude, Neural, Objects, opened_library
+from likewise.app.cli.options import (
+    AsJson,
+    Columns,
+    DataDir,
+    Decimal,
+    Encoding,
+    Exclude,
+    Neural,
+    Objects,
+    opened_library,
+)
 from likewise.app.text import counted
 
 if TYPE_CHECKING:
@@ -45,14 +55,16 @@ def import_folder(
 
 
 def catalogue(
-    file: Annotated[Path, typer.Argument(help="A CSV table with a `file` column.")],
+    file: Annotated[Path, typer.Argument(help="A shop's export, or a table with `file` or `external_id`.")],
+    columns: Columns = None,
+    decimal: Decimal = None,
     encoding: Encoding = None,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Give images their external ids, groups and metadata from a table."""
     with users_file(file, "rb") as table, opened_library(data) as library:
-        summary = library.import_catalogue(table, encoding)
+        summary = library.import_catalogue(table, encoding, columns or (), decimal)
     if as_json:
         return print_json(summary)
     for problem in summary.problems:

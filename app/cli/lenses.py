@@ -14,6 +14,7 @@ from likewise.app.text import clean, counted
 
 if TYPE_CHECKING:
     from likewise.app.schemas import Lens
+    from likewise.app.storefront_schemas import Traffic
 
 
 lens = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="List, change and adapt lenses.")
@@ -84,6 +85,50 @@ def adapt_lens(name: Name = "default", data: DataDir = None, as_json: AsJson = F
     print_json(state) if as_json else print(f"{state.name} uses version {state.metric_version}. {state.note}")
 
 
+@lens.command("traffic")
+def show_traffic(name: Name = "default", data: DataDir = None, as_json: AsJson = False) -> None:
+    """Show a storefront's searches and clicks, and what its experiment says."""
+    with opened_library(data) as library:
+        (print_json if as_json else _print_traffic)(library.read_traffic(clean(name)))
+
+
+@lens.command("experiment")
+def run_experiment(
+    name: Name = "default",
+    challenger: Annotated[
+        int | None,
+        typer.Option(envvar="LIKEWISE_CHALLENGER", min=0, max=10**9, show_default="the version in use"),
+    ] = None,
+    baseline: Annotated[
+        int | None,
+        typer.Option(
+            envvar="LIKEWISE_BASELINE",
+            min=0,
+            max=10**9,
+            help="0: no learning.",
+            show_default="the one before",
+        ),
+    ] = None,
+    roll_back: Annotated[
+        bool, typer.Option("--roll-back", envvar="LIKEWISE_ROLL_BACK", help="Pin the baseline if that wins.")
+    ] = False,
+    stop: Annotated[
+        bool, typer.Option("--stop", envvar="LIKEWISE_STOP", help="End the one that runs.")
+    ] = False,
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Interleave two versions in a storefront's searches, until clicks show which people prefer."""
+    from likewise.app.storefront_schemas import NewExperiment
+
+    body = NewExperiment(challenger=challenger, baseline=baseline, roll_back=roll_back)
+    with opened_library(data) as library:
+        traffic = (
+            library.stop_experiment(clean(name)) if stop else library.start_experiment(clean(name), body)
+        )
+    (print_json if as_json else _print_traffic)(traffic)
+
+
 @lens.command("delete")
 def delete_lens(name: Name, yes: Yes = False, data: DataDir = None) -> None:
     """Delete a lens with all its feedback."""
@@ -122,3 +167,10 @@ def _print_lenses(lenses: Sequence["Lens"]) -> None:
         print(f"{state.name}: {state.summary}")
     for failed in (state for state in lenses if state.error):
         print(f"The last job of {failed.name} failed: {failed.error}")
+
+
+def _print_traffic(traffic: "Traffic") -> None:
+    rate = "" if traffic.click_rate is None else f"; {traffic.click_rate:.1%} had a click"
+    print(f"Searches of the storefront in the last 30 days: {traffic.searches:,}{rate}.")
+    if traffic.experiment:
+        print(traffic.experiment.summary)

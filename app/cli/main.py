@@ -17,6 +17,7 @@ from likewise.app.cli.objects import objects
 from likewise.app.cli.search import neighbours, search, vectors
 from likewise.app.cli.serve import serve, show_token, worker
 from likewise.app.cli.sets import export, tag
+from likewise.app.cli.sync import sync
 from likewise.app.cli.trash import trash
 from likewise.app.errors import ServiceError
 from likewise.app.text import sentence
@@ -32,6 +33,7 @@ for command in (
     search,
     status,
     catalogue,
+    sync,
     tag,
     export,
     neighbours,

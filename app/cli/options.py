@@ -48,6 +48,19 @@ Encoding = Annotated[
         show_default="UTF-8, UTF-16, UTF-32 or Windows-1252",
     ),
 ]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        envvar="LIKEWISE_COLUMNS",
+        metavar="NAME=HEADING",
+        help="Reads a column as file, external_id, group or a key of the metadata; repeatable.",
+    ),
+]
+Decimal = Annotated[
+    str | None,
+    typer.Option("--decimal", envvar="LIKEWISE_DECIMAL", metavar=".|,", help="The decimal sign of prices."),
+]
 Where = Annotated[
     str | None,
     typer.Option(

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from likewise.app import limits
-from likewise.app.api.access import Access, generated_token, is_loopback
+from likewise.app.api.access import Access, PublicKey, generated_token, is_loopback, origin_of
 from likewise.app.cli.images import import_with_progress
 from likewise.app.cli.objects import OFFER
 from likewise.app.cli.options import DataDir, Exclude, Neural, Objects, opened_library, settings_for
@@ -48,6 +48,44 @@ def serve(
             "--allowed-host", envvar="LIKEWISE_ALLOWED_HOSTS", help="A name to answer to; repeatable."
         ),
     ] = None,
+    public_key: Annotated[
+        str | None,
+        typer.Option(
+            envvar="LIKEWISE_PUBLIC_KEY", help="A key for a shop's pages, to search and report clicks."
+        ),
+    ] = None,
+    origins: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allow-origin",
+            envvar="LIKEWISE_ALLOW_ORIGINS",
+            metavar="URL",
+            help="A site that may use it; repeatable.",
+        ),
+    ] = None,
+    public_fields: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--public-field",
+            envvar="LIKEWISE_PUBLIC_FIELDS",
+            help="A key of the metadata that it sees; repeatable.",
+        ),
+    ] = None,
+    public_lenses: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--public-lens",
+            envvar="LIKEWISE_PUBLIC_LENSES",
+            help="A lens that it may use; repeatable.",
+            show_default="default",
+        ),
+    ] = None,
+    public_rate: Annotated[
+        int,
+        typer.Option(
+            envvar="LIKEWISE_PUBLIC_RATE", min=0, help="Its requests a minute from one address; 0: any."
+        ),
+    ] = PublicKey.rate,
     objects: Objects = False,
     neural: Neural = False,
     demo: Annotated[
@@ -70,6 +108,10 @@ def serve(
 
     if demo and folder:
         raise InvalidRequest("The demo never mixes with your pictures: give a folder or --demo, not both.")
+    if (origins or public_fields or public_lenses) and not public_key:
+        raise InvalidRequest("--allow-origin, --public-field and --public-lens need a --public-key.")
+    sites, lenses = frozenset(map(origin_of, _listed(origins))), _listed(public_lenses) or PublicKey.lenses
+    public = PublicKey(public_key, sites, _listed(public_fields), lenses, public_rate) if public_key else None
     _run_as_a_service(verbose=verbose)
     _allow_open_files()
     with ExitStack() as stack:
@@ -94,8 +136,9 @@ def serve(
                 else f"in {settings.data_dir / TOKEN_FILE}"
             )
             print(f"Sign in with the token {token if sys.stdout.isatty() else kept}")
-        names = {name.strip().lower() for given in allowed_hosts or [] for name in given.split(",")} - {""}
-        access = Access(token or None, read_token or None, frozenset(names))
+        access = Access(
+            token or None, read_token or None, frozenset(map(str.lower, _listed(allowed_hosts))), public
+        )
         if scratch:
             from likewise.app.cli.demo import held_back, write_demo_pictures
 
@@ -138,6 +181,11 @@ def worker(data: DataDir = None) -> None:
 def show_token(data: DataDir = None) -> None:
     """Print the token that a server generates when it needs one and is given none."""
     print(_generated_token(settings_for(data)))
+
+
+def _listed(flags: list[str] | None) -> frozenset[str]:
+    """Joins the values of a flag that may be repeated, or have commas."""
+    return frozenset(value.strip() for given in flags or [] for value in given.split(",")) - {""}
 
 
 def _generated_token(settings: Settings) -> str:

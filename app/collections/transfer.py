@@ -70,11 +70,11 @@ def _read(file: BinaryIO, encoding: str | None) -> list[tuple[Reference, bool]]:
 
 
 def _mark(row: Row) -> tuple[Reference, bool]:
-    sha256, path = row.text("sha256"), row.text("path")
+    sha256, path, own_id = map(row.text, ("sha256", "path", "external_id"))
     if (verdict := row.truth("relevant")) is None:
         raise row.fault("`relevant` must be yes or no")
-    if not (sha256 or path):
-        raise row.fault("an image needs a `sha256` or a `path`")
+    if not (sha256 or path or own_id):
+        raise row.fault("an image needs a `sha256` or a `path`, or an `external_id`")
     if sha256 and not re.fullmatch(SHA256, sha256):
         raise row.fault("`sha256` must be 64 hexadecimal digits")
-    return Reference(sha256=sha256 or None, path=path or None), verdict
+    return Reference(sha256=sha256 or None, path=path or None, external_id=own_id or None), verdict

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from likewise.app.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.text import listed
-from likewise.storage.records import collections, images, lenses, queries
+from likewise.storage.records import catalogue, collections, images, lenses, queries, variants
 
 
 def lens_named(tx: sa.Connection, name: str) -> lenses.Lens:
@@ -31,6 +31,12 @@ def image_with_id(tx: sa.Connection, image_id: int) -> images.Image:
 def require_images(tx: sa.Connection, ids: Iterable[int]) -> None:
     if unknown := images.unknown(tx, ids):
         raise NotFound(f"There is no image with id {listed(unknown)}.")
+
+
+def ids_by_own_id(tx: sa.Connection, names: Collection[str]) -> dict[str, int]:
+    """Finds images by their external ids, and else by an SKU or a product id that a feed gave them."""
+    found = catalogue.ids_by_external_id(tx, names)
+    return found | variants.ids_by_alias(tx, (name for name in names if name not in found))
 
 
 def stored_query(tx: sa.Connection, public_id: str, fingerprints: Collection[str] = ()) -> queries.Query:

@@ -122,7 +122,7 @@ class Document(_Part):
         return {*marked, *shown, *(end for pair in self.pairs for end in (pair.a, pair.b))}
 
 
-_Known = dict[tuple[str, str], Reference]  # by path and hash, so that an image is held once
+_Known = dict[tuple[str, str, str], Reference]  # by path, hash and own id, so that an image is held once
 
 
 def read_json(text: str) -> Document:
@@ -151,10 +151,11 @@ def write_json(document: Document) -> bytes:
 
 def read_csv(content: bytes, encoding: str | None = None) -> tuple[Document, list[str]]:
     """Reads a table of feedback, and returns with it a sentence on each part that was passed over."""
-    table = read_table(content, ("query", "image"), encoding)
+    by_own_id = [("query_external_id", "image_external_id"), ("query", "image_external_id")]
+    table = read_table(content, ("query", "image"), encoding, [*by_own_id, ("query_external_id", "image")])
     if not {"relevant", "similarity", *_CLICK_COLUMNS} & set(table.columns):
         raise InvalidRequest("The header needs a column `relevant` or `similarity`, or `clicked`.")
-    columns = {*_COLUMNS.split(), *_CLICK_COLUMNS}
+    columns = {*_COLUMNS.split(), *_CLICK_COLUMNS, *by_own_id[0]}
     remarks = [f"The column `{name}` was ignored." for name in table.columns if name not in columns]
     pairs, searches, known = [], defaultdict[str | Reference, _Search](_Search), _Known()
     for row in table.rows:
@@ -271,19 +272,25 @@ def _cells(column: str, image: Reference) -> dict[str, str]:
 
 def _is_example(row: Row) -> bool:
     return bool(row.text("judgement")) and not any(
-        map(row.text, ("image", "image_sha256", "relevant", "position", *_CLICK_COLUMNS))
+        map(row.text, ("image", "image_sha256", "image_external_id", "relevant", "position", *_CLICK_COLUMNS))
     )
 
 
 def _reference(row: Row, column: str, known: _Known) -> Reference:
-    path, sha256 = row.text(column), row.text(f"{column}_sha256")
-    if reference := known.get((path, sha256)):
+    path, sha256, own_id = names = (
+        row.text(column),
+        row.text(f"{column}_sha256"),
+        row.text(f"{column}_external_id"),
+    )
+    if reference := known.get(names):
         return reference
     if sha256 and not re.fullmatch(SHA256, sha256):
         raise row.fault(f"`{column}_sha256` must be 64 hexadecimal digits, not {sha256[:70]!r}")
-    if not (path or sha256):
+    if not any(names):
         raise row.fault(f"`{column}` is empty")
-    return known.setdefault((path, sha256), Reference(sha256=sha256 or None, path=path or None))
+    return known.setdefault(
+        names, Reference(sha256=sha256 or None, path=path or None, external_id=own_id or None)
+    )
 
 
 def _pair(row: Row, similarity: float, known: _Known) -> Pair:

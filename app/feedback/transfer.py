@@ -405,7 +405,9 @@ def _key(entry: Searched, repeats: Counter[str]) -> str:
     """Names an entry by its content, and by how often the file has had it so far."""
     # An entry without these must keep the key under which an earlier release imported it.
     absent = {name for name in ("but", "without") if getattr(entry, name) is None}
-    digest = content_hash(entry.model_dump_json(exclude=absent).encode())[:32]
+    named = (r for part in vars(entry).values() if isinstance(part, list) for r in part)
+    own_ids = "\n".join(r.external_id for r in named if isinstance(r, Reference) and r.external_id)
+    digest = content_hash(f"{entry.model_dump_json(exclude=absent)}{own_ids}".encode())[:32]
     repeats[digest] += 1
     return f"import-{digest}-{repeats[digest]}"
 

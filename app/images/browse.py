@@ -9,15 +9,15 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from likewise.app.core.cache import RevisionCache
-from likewise.app.core.lookups import image_with_id, require_images
+from likewise.app.core.lookups import ids_by_own_id, image_with_id, require_images
 from likewise.app.core.paging import Page
 from likewise.app.core.stores import Stores
 from likewise.app.core.trigger import images_changed
 from likewise.app.errors import InvalidRequest, NotFound
 from likewise.app.images.records import discard_unused
 from likewise.app.images.sets.members import ImageSet, ids_in
-from likewise.app.text import clean
-from likewise.storage.records import catalogue, images, listing, photos, revisions, tags
+from likewise.app.text import clean, listed
+from likewise.storage.records import catalogue, images, listing, photos, revisions, tags, variants
 from likewise.storage.records.images import Image
 from likewise.storage.records.listing import ImageFilter, Sort
 from likewise.storage.records.photos import PhotoFacts
@@ -32,13 +32,15 @@ class TaggedImage:
     image: Image
     tags: list[str]
     photo: PhotoFacts
+    variants: list[variants.Variant]
 
 
 def with_details(tx: sa.Connection, found: Sequence[Image]) -> list[TaggedImage]:
     """Adds to each image its tags, and what the photo says of itself."""
     ids = [image.id for image in found]
     tags_of, facts_of = tags.of_images(tx, ids), photos.facts_of(tx, ids)
-    return [TaggedImage(image, tags_of[image.id], facts_of[image.id]) for image in found]
+    shown = variants.of_images(tx, ids)
+    return [TaggedImage(one, tags_of[one.id], facts_of[one.id], shown.get(one.id, [])) for one in found]
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,17 @@ class Browser:
         with self.stores.database.reading() as tx:
             return revisions.state(tx).library_id
 
-    def id_of(self, external_id: str) -> int:
-        with self.stores.database.reading() as tx:
-            if image_id := catalogue.ids_by_external_id(tx, [external_id]).get(external_id):
-                return image_id
-        raise NotFound(f"There is no image with the external id {external_id!r}.")
+    def ids_of(
+        self, named: Sequence[int | str], *, if_known: bool = False, exactly: bool = False
+    ) -> list[int]:
+        """Turns the user's own ids among ours into ours. `exactly` takes no alias for an external id."""
+        found: dict[str, int] = {}
+        if own := {name for name in named if isinstance(name, str)}:
+            with self.stores.database.statements() as connection:
+                found = (catalogue.ids_by_external_id if exactly else ids_by_own_id)(connection, own)
+        if (unknown := own - found.keys()) and not if_known:
+            raise NotFound(f"There is no image with the external id {listed(map(repr, sorted(unknown)))}.")
+        return [found[name] if isinstance(name, str) else name for name in named if name not in unknown]
 
     def get(self, image_id: int) -> TaggedImage:
         with self.stores.database.reading() as tx:

@@ -5,27 +5,36 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import BinaryIO, Final, TypeVar
 
 import sqlalchemy as sa
 
 from likewise.app import limits
-from likewise.app.core.lookups import require_images
+from likewise.app.core.lookups import image_with_id
 from likewise.app.csv_files import Row, read_table
 from likewise.app.errors import Conflict, InvalidRequest, TooLarge
 from likewise.app.images.matching import PathIndex
 from likewise.app.text import clean
 from likewise.storage.db.base import Database
 from likewise.storage.errors import StorageError
-from likewise.storage.records import catalogue, images
+from likewise.storage.records import catalogue, images, variants
 from likewise.storage.records.catalogue import CatalogueFields
+from likewise.storage.records.expressions import (
+    METADATA,
+    AllOf,
+    Expression,
+    OneOf,
+    OneVariant,
+    fields_in,
+    operands,
+)
 from likewise.storage.records.listing import ImageFilter
 
 LONGEST_ID = 200
 OWN_FIELDS: Final = ("external_id", "group")
 
-FILE = "file"
+FILE, OWN_ID = "file", "external_id"
 _MOST_PROBLEMS = 100
 _ROWS_AT_ONCE, _CELLS_AT_ONCE, _CHARACTERS_AT_ONCE = 500, 10_000, 1_000_000
 _STAGE = """
@@ -59,10 +68,15 @@ class TableSummary:
 class Catalogue:
     database: Database
 
-    def describe(self, image_id: int, fields: CatalogueFields) -> None:
+    def describe(self, image_id: int, fields: CatalogueFields, changes: Mapping[str, object] = {}) -> None:
+        """Sets the fields, and then the `changes` of single keys of the metadata, where None removes one."""
         check(fields)
         with self.database.writing() as tx:
-            require_images(tx, [image_id])
+            present = image_with_id(tx, image_id).metadata or {}
+            if changes:
+                merged = {**fields.get("metadata", present), **changes}
+                kept = {key: value for key, value in merged.items() if changes.get(key, True) is not None}
+                check(fields := fields | {"metadata": kept})
             if holder := other_holder(tx, fields, image_id):
                 raise Conflict(f"Image {holder} has the external id {fields['external_id']!r} already.")
             catalogue.put(tx, image_id, fields)
@@ -72,19 +86,15 @@ class Catalogue:
 
         A malformed one changes nothing; a row that does not fit is skipped and reported.
         """
-        content = file.read(limits.CATALOGUE_BYTES + 1)
-        if len(content) > limits.CATALOGUE_BYTES:
-            raise TooLarge(
-                f"The table is larger than {limits.CATALOGUE_BYTES // 10**6} MB. Send it in parts."
-            )
-        table = read_table(content, [FILE], encoding)
-        if table.columns == [FILE]:
-            raise InvalidRequest(f"The table has no column beside `{FILE}`, so it says nothing.")
+        table = read_table(content_of(file), [FILE], encoding, [[OWN_ID]])
+        [key] = table.required
+        if table.columns == [key]:
+            raise InvalidRequest(f"The table has no column beside `{key}`, so it says nothing.")
         # The rows wait in a temporary database, so that memory stays flat.
         try:
             with closing(sqlite3.connect("")) as stage:
                 stage.executescript(_STAGE)
-                run = _Import(self.database, stage, table.columns)
+                run = _Import(self.database, stage, table.columns, key)
                 run.read(table.rows)
                 run.hand_over_ids()
                 run.write()
@@ -93,7 +103,7 @@ class Catalogue:
         return run.summary
 
     def understood(self, wanted: ImageFilter) -> ImageFilter:
-        """Returns the filter, or refuses it if a condition holds an operator.
+        """Returns the filter as it applies to variants, or refuses it if a condition holds an operator.
 
         Signs are plain text where the library has such a key, or under it a value that begins alike.
         """
@@ -108,7 +118,32 @@ class Catalogue:
                         "equality: write it as `key=value`, with no other operator and no spaces around `=`. "
                         'To compare, use `where`: {"metadata.price": {"$lte": 50}}.'
                     )
+        if not wanted.metadata and not wanted.where:
+            return wanted
+        with self.database.statements() as connection:
+            return _for_one_variant(connection, wanted)
+
+
+def content_of(table: BinaryIO) -> bytes:
+    if len(content := table.read(limits.CATALOGUE_BYTES + 1)) > limits.CATALOGUE_BYTES:
+        raise TooLarge(f"The table is larger than {limits.CATALOGUE_BYTES // 10**6} MB. Send it in parts.")
+    return content
+
+
+def _for_one_variant(tx: sa.Connection, wanted: ImageFilter) -> ImageFilter:
+    """Adds that one variant must meet all the conditions on metadata, where that could make a difference."""
+
+    def of_metadata(expression: Expression, *, only_negated: bool = False) -> int:
+        return sum(name.startswith(METADATA) for name in fields_in(expression, only_negated=only_negated))
+
+    parts = list(operands(wanted.where, AllOf)) if wanted.where else []
+    equalities = (OneOf(f"{METADATA}{key}", (value,)) for key, value in wanted.metadata)
+    joint = AllOf((*equalities, *filter(of_metadata, parts)))
+    if not (of_metadata(joint) > 1 or of_metadata(joint, only_negated=True)) or not variants.are_in_use(tx):
         return wanted
+    # These hold of the image if they do of a variant, and have indexes.
+    implied = (part for part in parts if not of_metadata(part, only_negated=True))
+    return replace(wanted, where=AllOf((*implied, OneVariant(joint))))
 
 
 def check(fields: CatalogueFields) -> None:
@@ -151,6 +186,7 @@ class _Import:
     database: Database
     stage: sqlite3.Connection
     columns: Sequence[str]
+    key: str  # the column that names the images
     summary: TableSummary = field(default_factory=TableSummary)
     takers: dict[int, int] = field(default_factory=dict)  # image -> the image that is to get its external id
 
@@ -162,7 +198,7 @@ class _Import:
                 if some[-1].is_cut:
                     self.summary.skip(f"Line {some.pop().line}: the file ends in the middle of this row.")
                 for row in some:
-                    _check_row(row)
+                    _check_row(row, self.key)
                 self._refuse_repeats(some)
                 self._accept(some, index)
 
@@ -195,15 +231,16 @@ class _Import:
 
     def _accept(self, rows: Sequence[Row], index: PathIndex) -> None:
         with self.database.reading() as tx:
-            found = index.find(tx, [row.text(FILE) for row in rows])
+            names = [row.text(self.key) for row in rows]
+            found = index.find(tx, names) if self.key == FILE else _by_own_id(tx, names)
             present = catalogue.fields_of(tx, {n for n in found.values() if isinstance(n, int)})
-            matched = (row for row in rows if found[row.text(FILE)] in present)
+            matched = (row for row in rows if found[row.text(self.key)] in present)
             holders = catalogue.ids_by_external_id(tx, {clean(row.text("external_id")) for row in matched})
         for row in rows:
-            image_id = found[row.text(FILE)]
+            image_id = found[row.text(self.key)]
             if isinstance(image_id, str) or image_id not in present:
                 cause = image_id if isinstance(image_id, str) else "is not in the library."
-                self.summary.skip(f"{clean(row.text(FILE)[:300])!r} {cause}")
+                self.summary.skip(f"{clean(row.text(self.key)[:300])!r} {cause}")
             elif first := self._accepted(image_id):
                 self.summary.skip(f"Line {row.line}: line {first[0]} names the same image, or a copy of it.")
             elif fields := self._merged(row.line, row.cells, present[image_id]):
@@ -292,7 +329,7 @@ def _depth(value: object) -> int:
 def _fields(cells: Mapping[str, str]) -> CatalogueFields:
     """Reads a row's fields. Metadata stays text: a spreadsheet cannot say whether 007 is a number."""
     metadata = dict(cells)
-    del metadata[FILE]
+    metadata.pop(FILE, None)
     fields = CatalogueFields(metadata=metadata)
     for name in OWN_FIELDS:
         if name in metadata:
@@ -300,9 +337,14 @@ def _fields(cells: Mapping[str, str]) -> CatalogueFields:
     return fields
 
 
-def _check_row(row: Row) -> None:
-    if not row.text(FILE):
-        raise row.fault(f"`{FILE}` is empty")
+def _by_own_id(tx: sa.Connection, names: Sequence[str]) -> dict[str, int | str]:
+    ids = catalogue.ids_by_external_id(tx, map(clean, names))
+    return {name: ids.get(clean(name), "is no image's external id.") for name in names}
+
+
+def _check_row(row: Row, key: str) -> None:
+    if not row.text(key):
+        raise row.fault(f"`{key}` is empty")
     fields = _fields(row.cells)
     fields["metadata"] = filled = {key: value for key, value in fields["metadata"].items() if value}
     # A character takes at most six bytes of JSON, so most rows need not be measured.

@@ -1,14 +1,17 @@
 """Finds the library images that a file speaks of: by content, else by name."""
 
+import re
 import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Annotated, Self
+from urllib.parse import unquote
 
 import sqlalchemy as sa
-from pydantic import AfterValidator, ConfigDict, StringConstraints, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from likewise.app.core.lookups import ids_by_own_id
 from likewise.app.strict_model import StrictModel
 from likewise.app.text import clean, listed, split_path
 from likewise.storage.db.base import chunks
@@ -22,21 +25,23 @@ _ANYWHERE, _AT, _ENDING = map(_PLACES.format, ("1", "folder = ?", "folder >= ? A
 
 
 class Reference(StrictModel):
-    """Names a library image, by its content or its path."""
+    """Names a library image, by its content, its path or the user's own id."""
 
     model_config = ConfigDict(frozen=True)
 
     sha256: Annotated[str, StringConstraints(pattern=SHA256, to_lower=True)] | None = None
     path: Annotated[str, AfterValidator(clean)] | None = None
+    # Never written: the keys of imported feedback are digests of what is, and releases must agree on them.
+    external_id: Annotated[str, AfterValidator(clean)] | None = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
     def _names_an_image(self) -> Self:
-        if not (self.sha256 or self.path):
-            raise ValueError("an image needs a `sha256` or a `path`")
+        if not (self.sha256 or self.path or self.external_id):
+            raise ValueError("an image needs a `sha256` or a `path`, or an `external_id`")
         return self
 
     def __str__(self) -> str:
-        return repr((self.path or self.sha256 or "")[:300])
+        return repr((self.path or self.external_id or self.sha256 or "")[:300])
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class Matches:
 def match(tx: sa.Connection, references: Collection[Reference]) -> Matches:
     by_hash = images.ids_by_hash(tx, {r.sha256 for r in references if r.sha256})
     ids = {r: by_hash[r.sha256] for r in references if r.sha256 in by_hash}
+    by_own_id = ids_by_own_id(tx, {r.external_id for r in references if r.external_id})
+    ids = {r: by_own_id[r.external_id] for r in references if r.external_id in by_own_id} | ids
     problems = []
     if others := sorted(set(references) - ids.keys(), key=str):
         with closing(PathIndex(tx)) as index:
@@ -134,7 +141,19 @@ class PathIndex:
         return self._index.execute(select, (name, *ends, image_id)).fetchone() is not None
 
 
+def is_address(text: str) -> bool:
+    return text[:8].lower().startswith(("http://", "https://"))
+
+
+def path_in(address: str) -> str:
+    """Gives the path of an address, without its host and its query."""
+    return unquote(re.split("[?#]", address.partition("://")[2].partition("/")[2])[0])
+
+
 def _readings(path: str) -> list[tuple[str, str]]:
     """Splits the path as written, and again with Windows' slashes and pasted spaces made plain."""
+    if is_address(path):
+        folder, name = split_path(path_in(path))
+        return [(folder, name), ("", name)]
     plain = path.replace("\\", "/").replace("\N{NO-BREAK SPACE}", " ")
     return [split_path(spelling) for spelling in dict.fromkeys((path, plain)) if spelling]

@@ -155,7 +155,7 @@ _FIELDS: Mapping[str, _Kind] = {
     **dict.fromkeys(["width", "height", "pixels", "byte_size", "rating", "latitude", "longitude"], _NUMBER),
     "place": _Kind(("$near",)),
     "id": _Kind((*_EQUALITY, *_BOUNDS), _id),
-    "missing": _Kind(("$eq", "$ne"), _truth),
+    **dict.fromkeys(["missing", "dropped"], _Kind(("$eq", "$ne"), _truth)),
 }
 
 

@@ -13,7 +13,7 @@ from likewise.app import limits
 from likewise.app.core.lookups import image_with_id
 from likewise.app.core.scheduling import needed_by_any, schedule_builds
 from likewise.app.core.stores import Stores
-from likewise.app.errors import Conflict, TooLarge
+from likewise.app.errors import Conflict, InvalidRequest, TooLarge
 from likewise.app.images import catalogue
 from likewise.app.images.backfill import store_for_images
 from likewise.app.images.photos import renew_facts
@@ -84,6 +84,23 @@ class Uploads:
             discard_unused(self.stores, stored)
         self.after_write()
         return outcomes
+
+    def upsert(self, upload: Upload) -> int:
+        """Adds the file under its external id, or makes it the picture of the image with that id."""
+        catalogue.check(upload.fields)
+        upload.size()
+        sha256 = content_hash(upload.content())
+        with self.stores.database.reading() as tx:
+            holder, twin = catalogue.other_holder(tx, upload.fields, None), images.by_hash(tx, sha256)
+        if holder is None:
+            [outcome] = self.add([upload])
+            if outcome.id is None:
+                raise (Conflict if twin else InvalidRequest)(outcome.error)
+            return outcome.id
+        if not twin or twin.id != holder:
+            self.replace(holder, upload)
+        catalogue.Catalogue(self.stores.database).describe(holder, upload.fields)
+        return holder
 
     def replace(self, image_id: int, upload: Upload) -> None:
         """Replaces the picture. The image keeps its id, name, tags and marks; an imported file stays."""

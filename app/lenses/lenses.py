@@ -21,7 +21,7 @@ from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS, descriptor_named
 from likewise.learning.learners.registry import check_parameters
 from likewise.storage.db.base import Database
-from likewise.storage.records import clicks, collections, feedback, jobs, lenses, versions
+from likewise.storage.records import clicks, collections, feedback, jobs, lenses, traffic, versions
 
 DEFAULT_LENS = "default"
 # A name is a path segment of the routes, so it has no slash and is not dots alone.
@@ -116,6 +116,8 @@ class Lenses:
                 changes.get("learner", before.learner), changes.get("parameters", before.parameters)
             )
             lens = lenses.update(tx, before.id, **changes) if changes else before
+            if lens.descriptors != before.descriptors:
+                traffic.end_experiment(tx, lens.id)
             schedule_build(tx, lens)
             retry_build(tx, lens)
             if (reader := words_descriptor(lens.descriptors)) and TEXT_TOWERS[reader].failure:

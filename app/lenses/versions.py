@@ -11,7 +11,7 @@ from likewise.app.core.scheduling import needed_by_any
 from likewise.app.errors import Conflict, NotFound
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.storage.db.base import Database
-from likewise.storage.records import clicks, feedback, jobs, lenses, pairs, trash, versions
+from likewise.storage.records import clicks, feedback, jobs, lenses, pairs, traffic, trash, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.versions import MetricVersion
 
@@ -44,12 +44,7 @@ class Versions:
 
     def pin(self, name: str, number: int) -> None:
         with self.database.writing() as tx:
-            lens = lens_named(tx, name)
-            # Images that came since lack a descriptor that the lens has given up.
-            if number and not learned_version(tx, lens, number).fingerprints.keys() <= set(needed_by_any(tx)):
-                jobs.enqueue(tx, "build", lens.id)
-            lenses.update(tx, lens.id, active_version=number, pinned=True)
-            versions.prune(tx, lens.id, number)
+            pin(tx, lens_named(tx, name), number)
 
     def release(self, name: str) -> None:
         with self.database.writing() as tx:
@@ -65,7 +60,18 @@ class Versions:
             clicks.delete_all(tx, lens.id)
             pairs.delete_all(tx, lens.id)
             trash.forget_feedback(tx, lens.id)
+            traffic.delete_experiment(tx, lens.id)
             versions.delete_learned(tx, lens.id)
+
+
+def pin(tx: sa.Connection, lens: Lens, number: int) -> None:
+    """Holds searches to a version, and ends an experiment that would show them another."""
+    # Images that came since lack a descriptor that the lens has given up.
+    if number and not learned_version(tx, lens, number).fingerprints.keys() <= set(needed_by_any(tx)):
+        jobs.enqueue(tx, "build", lens.id)
+    traffic.end_experiment(tx, lens.id)
+    lenses.update(tx, lens.id, active_version=number, pinned=True)
+    versions.prune(tx, lens.id, number)
 
 
 def learned_version(tx: sa.Connection, lens: Lens, number: int) -> MetricVersion:

@@ -25,7 +25,6 @@ from likewise.storage.records.listing import ImageFilter
 
 _FEW = 5_000
 _MOST_CANDIDATES = 2_000
-_SPARE_ROUNDS = 3  # for candidates that are deleted during the search
 _TURN_SECONDS = 0.25
 
 
@@ -199,32 +198,33 @@ class _Candidates:
 def _results(
     database: Database, nearest: Callable[[int, Ids], Found], k: int, excluded: list[int], one_per_group: bool
 ) -> dict[images.Brief, float]:
-    """Reads the `k` nearest images, with their distances, and passes over those that are deleted meanwhile.
+    """Reads the `k` nearest images, with their distances, and passes over dropped and deleted ones.
 
     With `one_per_group`, an image without a group is a group of its own, and the groups of `excluded` images
     are left out whole, so that a later page repeats no product.
     """
     chosen, groups = dict[images.Brief, float](), set[str | None]()
     left_out, seen = set(excluded), excluded
-    # Each round brings at least one result, unless all its candidates were deleted.
-    for _ in range(k + _SPARE_ROUNDS):
+    reach = 3 if one_per_group else 1
+    while True:
         if one_per_group:
             with database.statements() as connection:
                 left_out.update(catalogue.group_mates(connection, seen))
-        count = (k - len(chosen)) * (3 if one_per_group else 1)
+        count = (k - len(chosen)) * reach
         ids, distances = nearest(count, np.fromiter(left_out, np.int64))
         seen = ids.tolist()
         with database.statements() as connection:
             briefs = images.briefs(connection, seen)
         for image_id, distance in zip(seen, distances.tolist(), strict=True):
-            if (image := briefs.get(image_id)) and image.group not in groups and len(chosen) < k:
+            image = briefs.get(image_id)
+            if image and not image.dropped and image.group not in groups and len(chosen) < k:
                 chosen[image] = distance
                 if one_per_group and image.group is not None:
                     groups.add(image.group)
         if len(chosen) == k or len(seen) < count:
-            break
+            return chosen
         left_out.update(seen)
-    return chosen
+        reach *= 3  # A whole neighbourhood may be out of stock.
 
 
 def _closeness(scorer: Scorer, distances: Collection[float]) -> list[float]:

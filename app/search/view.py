@@ -16,6 +16,8 @@ from likewise.storage.index.base import Index
 from likewise.storage.records import jobs, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
 
+_NUMBERED_VIEWS = 2  # of each lens, as an experiment needs
+
 
 @dataclass(frozen=True)
 class View:
@@ -40,15 +42,20 @@ class View:
 class Views:
     database: Database
     snapshots: Snapshots
-    _known: dict[str, tuple[object, View]] = field(default_factory=dict)
+    _known: dict[tuple[str, int | None], tuple[object, View]] = field(default_factory=dict)
 
     def current(self, lens_name: str, number: int | None = None) -> View:
         """Returns a view with every acknowledged write. Without a `number`, it has the active version."""
         # Reading the rows in full takes as long as searching a million images.
         with self.database.statements() as connection:
             key = number, lenses.cache_key(connection, lens_name, number)
-        if (known := self._known.get(lens_name)) is None or known[0] != key:
-            known = self._known[lens_name] = self._read(lens_name, number, known[1] if known else None)
+        if (known := self._known.get((lens_name, number))) is None or known[0] != key:
+            known = self._known[lens_name, number] = self._read(lens_name, number, known and known[1])
+            numbered = [
+                other for other in list(self._known) if other[0] == lens_name and other[1] is not None
+            ]
+            for outdated in numbered[:-_NUMBERED_VIEWS]:
+                self._known.pop(outdated, None)
         return known[1]
 
     def stand_in(self, view: View) -> View | None:

@@ -15,6 +15,8 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from likewise.app.api.application import create_app
+from likewise.app.search.queries import ImageQuery
+from likewise.app.search.search import SearchRequest
 from tests.pictures import picture
 from tests.robustness.steps import stocked
 
@@ -35,6 +37,9 @@ def seeded(api):
     api.post("/trash", ids=[trashed])
     api.put_lens("colour", descriptors=["histogram"])
     collection = api.post("/collections", name="Hats", relevant=ids[:3], irrelevant=ids[3:6])["id"]
+    api.put_lens("learned", descriptors=["histogram"], learner="rma")
+    api.post("/pairs", lens="learned", pairs=[{"a": 1, "b": 2, "similarity": 1.0}])
+    api.post("/lenses/learned/adapt")
     job_id = api.post("/lenses/default/adapt")["job_id"]
     api.library.jobs.finish()
     exports = [api.request("GET", f"/lenses/default/export?format={f}").content for f in ("json", "csv")]
@@ -48,6 +53,8 @@ def seeded(api):
         **dict.fromkeys(["metric_version", "n", "position"], st.integers(0, 1)),
         **dict.fromkeys(["collection_id", "collection"], st.just(collection)),
         "trashed": trashed,
+        "search_id": st.just(api.library.visits.rank(SearchRequest(ImageQuery(1), "default", 20))[1]),
+        "external_id": st.just("SKU-2"),
         "job_id": st.just(job_id),
         "query_id": st.just(api.search_by(picture(60))["query_id"]),
         "learner": st.sampled_from(["auto", "rma", "bed"]),
@@ -94,6 +101,8 @@ def test_an_operation_conforms_to_the_schema(opened, tmp_path, stock, label):
         real = real | {"remove": real["ids"]}
     if label.endswith("{collection_id}/import"):
         real = real | {"file": st.just(b"path,relevant\n1.png,yes\n") | real["file"]}
+    if label.endswith("/experiment"):
+        real = real | {"name": st.just("learned"), "challenger": st.just(1), "baseline": st.just(0)}
     statuses = set()
     cases = st.one_of([OPERATIONS[label].as_strategy(mode) for mode in schemathesis.GenerationMode])
 

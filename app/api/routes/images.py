@@ -72,7 +72,7 @@ def tag_images(tagging: schemas.Tagging, library: TheLibrary) -> None:
 
 
 @router.post("/images/delete", status_code=204)
-def delete_images(selection: schemas.Selection, library: TheLibrary) -> None:
+def delete_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
     """All of them, or none if one does not exist."""
     library.delete_images(selection.ids)
 

@@ -1,6 +1,8 @@
 """Routes that search by example and by words, and show what a query consists of."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Body, File, Request, Response, UploadFile
@@ -10,9 +12,12 @@ from starlette.concurrency import run_in_threadpool
 
 from likewise.app import schemas
 from likewise.app.api.fields import IdInPath, TheLibrary
+from likewise.app.api.guard import FROM_STOREFRONT
+from likewise.app.api.public import search as public
 from likewise.app.api.routes.images import PICTURE, IfNoneMatch, cacheable
 from likewise.app.errors import InvalidRequest
 from likewise.app.lenses.lenses import DEFAULT_LENS
+from likewise.app.library import Library
 from likewise.app.schemas import LensName, Token
 from likewise.storage.records.queries import LONGEST_TEXT
 
@@ -55,7 +60,7 @@ async def search(
     """Teaches the lens nothing: `POST /feedback` does."""
     # FastAPI's own way to a thread and to a dependency would add a fifth to the time.
     state = request.app.state
-    search_json = state.library.search_json
+    search_json = _searcher(request)
     if any(body.words) or body.examples or body.crop:
         # These store their query, and must not hold up the other searches while they wait to.
         content = await run_in_threadpool(search_json, body)
@@ -65,9 +70,9 @@ async def search(
 
 
 @router.post("/search/upload", response_model=schemas.Results)
-def search_by_upload(form: Annotated[SearchForm, File()], library: TheLibrary) -> Response:
+def search_by_upload(form: Annotated[SearchForm, File()], request: Request) -> Response:
     """The picture does not join the library. Its `query_id` lasts a day, or as long as feedback on it."""
-    return Response(library.search_json(form.search()), media_type="application/json")
+    return Response(_searcher(request)(form.search()), media_type="application/json")
 
 
 @router.get("/queries/{query_id}")
@@ -81,6 +86,13 @@ def read_example_thumbnail(
 ) -> Response:
     """`n` is the position in the query's `examples`, from 0."""
     return cacheable(library.read_example_thumbnail(query_id, n), if_none_match)
+
+
+def _searcher(request: Request) -> Callable[[schemas.SearchBody], bytes]:
+    library: Library = request.app.state.library
+    if FROM_STOREFRONT in request.scope:
+        return partial(public.search_json, library, request.app.state.access.public)
+    return library.search_json
 
 
 def _crop(text: str | None) -> schemas.Crop | None:

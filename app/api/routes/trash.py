@@ -24,7 +24,7 @@ def undismiss_duplicates(selection: schemas.Selection, library: TheLibrary) -> N
 
 
 @router.post("/trash", status_code=204)
-def trash_images(selection: schemas.Selection, library: TheLibrary) -> None:
+def trash_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
     """Deletes all of them, or none, so that they can be restored for 30 days."""
     library.trash_images(selection.ids)
 

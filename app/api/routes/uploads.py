@@ -1,9 +1,9 @@
 """Routes that add and replace images, and set their catalogue fields."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, File, UploadFile
+from fastapi import APIRouter, File, Query, UploadFile
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from likewise.app import limits, schemas
 from likewise.app.api.fields import IdInPath, TheLibrary
 from likewise.app.errors import InvalidRequest
 from likewise.app.ingest.uploads import Upload
-from likewise.app.schemas import Encoding
+from likewise.app.schemas import Encoding, OwnId
 from likewise.app.strict_model import StrictModel
 from likewise.app.text import clean
 from likewise.storage.records.catalogue import CatalogueFields
@@ -58,6 +58,18 @@ class OneFile(StrictModel):
 
 class TableForm(OneFile):
     encoding: Encoding = None
+    column: list[str] = Field([], max_length=200, description="Names a column, as in `file=Photo URL`.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal sign of prices.")
+
+
+class Upsert(OneFile):
+    external_id: OwnId
+    group: OwnId | None = None
+    metadata: str | None = Field(None, description="A JSON object.")
+
+    def upload(self) -> Upload:
+        given = {name: [value] for name, value in self if name != "file" and value is not None}
+        return Files(files=[self.file], **given).uploads()[0]
 
 
 @router.post(
@@ -75,6 +87,19 @@ def upload_images(form: Annotated[Files, File()], library: TheLibrary) -> schema
     return answer
 
 
+@catalogue_router.put("/images")
+def upsert_image(form: Annotated[Upsert, File()], library: TheLibrary) -> schemas.Image:
+    """Adds the file, or replaces the picture with this external id. A field that is left out is kept."""
+    return library.upsert_image(form.upload())
+
+
+@catalogue_router.patch("/images")
+def describe_image_by_own_id(
+    external_id: Annotated[OwnId, Query()], body: schemas.Description, library: TheLibrary
+) -> schemas.Image:
+    return library.describe_image(external_id, body)
+
+
 @catalogue_router.patch("/images/{image_id}")
 def describe_image(image_id: IdInPath, body: schemas.Description, library: TheLibrary) -> schemas.Image:
     return library.describe_image(image_id, body)
@@ -90,8 +115,8 @@ def replace_picture(
 
 @catalogue_router.post("/catalogue")
 def import_catalogue(form: Annotated[TableForm, File()], library: TheLibrary) -> schemas.TableAnswer:
-    """A CSV table whose `file` column names images. Columns beside `external_id` and `group` are metadata."""
-    return library.import_catalogue(form.file.file, form.encoding)
+    """A shop's export, or a table whose `file` or `external_id` names images. It fetches no picture."""
+    return library.import_catalogue(form.file.file, form.encoding, form.column, form.decimal)
 
 
 def _json_object(text: str) -> dict[str, object]:

@@ -14,6 +14,7 @@ import { currentLens, onLensChange, refreshLenses } from "./current.js";
 import { descriptorList } from "./descriptors.js";
 import { feedbackHistory } from "./history.js";
 import { objectsControls } from "./objects.js";
+import { trafficCard } from "./traffic.js";
 import { upkeep } from "./upkeep.js";
 import { versionTable } from "./versions.js";
 
@@ -95,7 +96,7 @@ export async function lensView(root, _parameters, signal) {
 
   onLensChange(reported(draw), signal);
   onChange("reconnect", reported(draw), signal);
-  const [history] = await Promise.all([feedbackHistory(name, signal), draw()]);
+  const [history, traffic] = await Promise.all([feedbackHistory(name, signal), trafficCard(name, signal), draw()]);
   const { buttons, outcome } = upkeep(name);
   show(
     root,
@@ -105,7 +106,7 @@ export async function lensView(root, _parameters, signal) {
       "div",
       { class: "sides" },
       h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), card("The version in use", inUse), name === "default" && card("Objects", objectsControls(signal))),
-      h("div", { class: "stack" }, card("Estimated quality", chart), card("Versions", table)),
+      h("div", { class: "stack" }, traffic, card("Estimated quality", chart), card("Versions", table)),
       card("Your marks", history),
     ),
   );

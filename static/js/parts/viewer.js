@@ -33,6 +33,7 @@ const degrees = (value, positive, negative) => `${Math.abs(value).toFixed(5)}° 
 export const catalogueFacts = (image) => [
   ["Your id", image.external_id],
   ["Group", image.group],
+  ["Feed", image.dropped && "Dropped: it keeps its marks, and is no search result"],
   ...Object.entries(image.metadata).map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]),
 ];
 

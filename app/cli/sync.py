@@ -1,0 +1,78 @@
+"""`likewise sync`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from likewise.app.cli.console import counting, fraction_of, print_json
+from likewise.app.cli.options import AsJson, Columns, DataDir, Decimal, Encoding, Objects, opened_library
+from likewise.app.text import clean, counted
+
+if TYPE_CHECKING:
+    from likewise.app.feeds.sync import SyncSummary
+
+
+def sync(
+    feed: Annotated[str, typer.Argument(help="A shop's export: a file, or an address.")],
+    columns: Columns = None,
+    pictures: Annotated[
+        str | None,
+        typer.Option(
+            envvar="LIKEWISE_PICTURES",
+            metavar="DIR|URL",
+            help="Where the pictures lie that the feed gives by name.",
+            show_default="beside the feed",
+        ),
+    ] = None,
+    rewrite: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="LIKEWISE_REWRITE", metavar="OLD=NEW", help="Another start for addresses; repeatable."
+        ),
+    ] = None,
+    feed_name: Annotated[
+        str, typer.Option(envvar="LIKEWISE_FEED_NAME", help="Tells apart the feeds of one library.")
+    ] = "default",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", envvar="LIKEWISE_DRY_RUN", help="Only say what would change.")
+    ] = False,
+    allow_drop: Annotated[
+        bool, typer.Option("--allow-drop", envvar="LIKEWISE_ALLOW_DROP", help="Even if most products go.")
+    ] = False,
+    recheck_all: Annotated[
+        bool,
+        typer.Option("--recheck-all", envvar="LIKEWISE_RECHECK_ALL", help="Ask for every picture again."),
+    ] = False,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    objects: Objects = False,
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make the library match a product feed: download its pictures, set its fields, drop what it lacks."""
+    from likewise.app.feeds.sync import SyncOptions
+
+    reading = (columns or (), pictures, rewrite or (), encoding, decimal)
+    options = SyncOptions(clean(feed_name) or "default", *reading, dry_run, allow_drop, recheck_all)
+    with opened_library(data) as library:
+        if objects and not dry_run:
+            library.recognise_objects()
+        with counting("Fetching", "pictures") as fetching, fraction_of("Indexing") as indexing:
+            summary = library.sync_feed(feed, options, fetching, indexing)
+        print_json(summary) if as_json else _print_summary(summary, dry_run)
+        library.require_built()
+    if summary.problems and not (dry_run or summary.added or summary.updated or summary.unchanged):
+        raise typer.Exit(1)
+
+
+def _print_summary(summary: "SyncSummary", dry_run: bool) -> None:
+    for problem in summary.problems:
+        typer.echo(problem, err=True)
+    unpublished = f", and {summary.unpublished:,} unpublished" if summary.unpublished else ""
+    print(f"Read {counted(summary.products, 'product')} from {summary.layout}{unpublished}.")
+    names = ("added", "replaced", "updated", "unchanged", "returned", "dropped")
+    counts = [f"{count:,} {name}" for name in names if (count := getattr(summary, name))]
+    downloaded = f"{'Would download' if dry_run else 'Downloaded'} {counted(summary.downloaded, 'picture')}"
+    print(f"{downloaded}; {', '.join([*counts, counted(len(summary.problems), 'problem')])}.")
+    if dry_run:
+        print("Nothing was changed.")

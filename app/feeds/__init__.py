@@ -1,0 +1,1 @@
+"""Shops' product feeds: reading them, and making the library match one."""

@@ -1,0 +1,118 @@
+"""Starts, judges and ends the interleaving of two versions of a lens."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import sqlalchemy as sa
+
+from likewise.app.core.lookups import lens_named
+from likewise.app.errors import Conflict, InvalidRequest
+from likewise.app.lenses.versions import learned_version, pin
+from likewise.app.search.view import Views
+from likewise.app.text import sentence
+from likewise.learning.ranking.interleaving import FIRST, SECOND, preference_interval, winner
+from likewise.storage.db.base import Database
+from likewise.storage.records import lenses, traffic, versions
+from likewise.storage.records.lenses import Lens
+
+MOST_SEARCHES = 50_000  # Meanwhile the storefront gets none of what the lens goes on to learn.
+
+Winner = Literal["challenger", "baseline"]
+
+
+@dataclass(frozen=True)
+class ExperimentSummary:
+    challenger: int
+    baseline: int
+    roll_back: bool
+    rolled_back: bool
+    searches: int
+    wins: int
+    losses: int
+    started_at: datetime
+    ended_at: datetime | None
+    preference: float | None
+    interval: tuple[float, float]
+    winner: Winner | None
+    summary: str
+
+
+@dataclass(frozen=True)
+class Experiments:
+    database: Database
+    views: Views
+
+    def start(self, lens_name: str, challenger: int | None, baseline: int | None, roll_back: bool) -> None:
+        """Starts one in place of the last: by default, of the version in use against the one before it."""
+        with self.database.reading() as tx:
+            pair = _contenders(tx, lens_named(tx, lens_name), challenger, baseline)
+        for number in pair:  # Whoever asks waits for their indexes, and no shopper does.
+            self.views.current(lens_name, number).snapshot()
+        with self.database.writing() as tx:
+            lens = lens_named(tx, lens_name)
+            traffic.start_experiment(tx, lens.id, *_contenders(tx, lens, *pair), roll_back)
+
+    def stop(self, lens_name: str) -> None:
+        with self.database.writing() as tx:
+            traffic.end_experiment(tx, lens_named(tx, lens_name).id)
+
+
+def count(
+    tx: sa.Connection, lens_id: int, experiment_id: int, searches: int = 0, wins: int = 0, losses: int = 0
+) -> None:
+    """Adds to a running experiment, and ends it once it has a winner or has had its searches."""
+    if (totals := traffic.tally(tx, experiment_id, searches, wins, losses)) is None:
+        return
+    side = winner(*totals[1:])
+    if not side and totals[0] < MOST_SEARCHES:
+        return
+    experiment, lens = traffic.experiment_of(tx, lens_id), lenses.by_id(tx, lens_id)
+    assert experiment and lens
+    rolls_back = side == SECOND and experiment.roll_back
+    traffic.end_experiment(tx, lens_id, rolled_back=rolls_back)
+    if rolls_back:
+        pin(tx, lens, experiment.baseline)
+
+
+def summary_of(experiment: traffic.Experiment) -> ExperimentSummary:
+    wins, losses = experiment.wins, experiment.losses
+    names = [f"version {n}" if n else "no learning" for n in (experiment.challenger, experiment.baseline)]
+    (low, high), side = preference_interval(wins, losses), winner(wins, losses)
+    if side:
+        better, worse = names[::side]
+        verdict = f"Shoppers prefer {better} to {worse}"
+        verdict += ", so the lens was rolled back" if experiment.rolled_back else ""
+    elif experiment.ended_at:
+        verdict = f"It ended with no clear preference between {' and '.join(names)}"
+    else:
+        verdict = f"There is no clear preference between {' and '.join(names)} yet"
+    if decided := wins + losses:
+        share = f"{wins / decided:.0%} ({low:.0%} to {high:.0%})"
+        verdict += f". {names[0].capitalize()} won {share} of the searches whose clicks favoured one of them"
+    facts = {name: value for name, value in vars(experiment).items() if name not in ("id", "lens_id")}
+    return ExperimentSummary(
+        **facts,
+        preference=round(wins / decided, 4) if decided else None,
+        interval=(low, high),
+        winner="challenger" if side == FIRST else "baseline" if side else None,
+        summary=sentence(verdict),
+    )
+
+
+def _contenders(
+    tx: sa.Connection, lens: Lens, challenger: int | None, baseline: int | None
+) -> tuple[int, int]:
+    challenger = lens.active_version if challenger is None else challenger
+    current = set(lens.descriptors)
+    if baseline is None:
+        usable = (v for v in versions.of_lens(tx, lens.id) if not v.pruned and set(v.fingerprints) == current)
+        baseline = max((version.version for version in usable if version.version < challenger), default=0)
+    if challenger == baseline == 0:
+        raise Conflict(f"The lens {lens.name!r} searches without learning, so there is nothing to compare.")
+    if challenger == baseline:
+        raise InvalidRequest("An experiment needs two different versions.")
+    for number in filter(None, (challenger, baseline)):
+        if set(learned_version(tx, lens, number).fingerprints) != current:
+            raise Conflict(f"Metric version {number} has other descriptors than the lens has now.")
+    return challenger, baseline
