@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Literal, cast
 
 from pydantic_core import to_json
 
-from likewise.app import collection_schemas, schemas, storefront_schemas
+from likewise.app import collection_schemas, original_schemas, schemas, storefront_schemas, vector_schemas
 from likewise.app.collections.collections import CollectionSettings
 from likewise.app.core.lookups import build_failure
 from likewise.app.errors import Conflict
@@ -22,9 +22,12 @@ from likewise.app.maintenance import backup, check, move
 from likewise.app.schemas import thumbnail_path
 from likewise.app.search.export import VectorSummary
 from likewise.app.search.queries import ImageQuery, Query, StoredQuery, checked_words
+from likewise.app.search.raw_vectors import Given
 from likewise.app.search.search import Hit, Ranking, SearchRequest
 from likewise.app.services import Services, open_services
 from likewise.app.settings import Settings
+from likewise.app.vector_files import Matrix
+from likewise.features.descriptors.own import Preprocessing
 from likewise.features.regions import Region
 from likewise.learning.learners.base import Progress
 from likewise.storage.blobs.base import content_hash
@@ -126,7 +129,10 @@ class Library:
         queries = self.services.queries
         region = Region(**body.crop.model_dump()) if body.crop else None
         if isinstance(body, schemas.PictureSearch):
-            return queries.of_upload(Upload("", body.picture), body.lens, region)
+            return queries.of_upload(Upload("", body.picture), body.lens, region, body.vectors)
+        if body.vectors:
+            query = queries.of_vectors(body.vectors, body.lens)
+            return queries.of_region(query, body.lens, region) if region else query
         return queries.of_region(self._named(body), body.lens, region) if region else self._named(body)
 
     def _named(self, given: schemas.OneQuery) -> Query:
@@ -347,6 +353,43 @@ class Library:
     def empty_trash(self) -> None:
         self.services.trash.empty()
 
+    # Originals
+
+    def read_originals(self) -> original_schemas.Originals:
+        return original_schemas.Originals.model_validate(self.services.originals.state())
+
+    def put_originals(self, change: original_schemas.OriginalsChange) -> original_schemas.Originals:
+        self.services.originals.turn_on() if change.enabled else self.services.originals.turn_off()
+        return self.read_originals()
+
+    def index_originals(self, progress: Progress) -> None:
+        """Returns when the index, if it is on, holds every image."""
+        if self.read_originals().status == "building":
+            self.services.originals.turn_on()
+            self.services.jobs.finish("originals", progress)
+            if error := self.read_originals().error:
+                raise Conflict(f"The index of originals could not be built. {error}")
+
+    def find_original(self, picture: BinaryIO | str) -> original_schemas.Matches:
+        """Takes a file, or the id of a stored query, of whose picture only a small copy is kept."""
+        if isinstance(picture, str):
+            content = self.services.queries.thumbnail(picture, 0)
+        else:
+            (upload := Upload("", picture)).size()
+            content = upload.content()
+        found, pending = self.services.originals.find(content)
+        return original_schemas.Matches(items=list(map(original_schemas.Match.of, found)), pending=pending)
+
+    def list_edits(self, listing: original_schemas.EditListing) -> original_schemas.EditList:
+        page = self.services.originals.edits(listing.limit, listing.cursor)
+        items = [
+            original_schemas.Edit(
+                original=schemas.Image.of(original), edit=schemas.Image.of(edit), changes=changes
+            )
+            for original, edit, changes in page.items
+        ]
+        return original_schemas.EditList(items=items, total=page.total, next_cursor=page.next_cursor)
+
     # Feedback
 
     def give_feedback(self, body: schemas.FeedbackBody) -> schemas.Feedback:
@@ -551,6 +594,58 @@ class Library:
         ]
         return schemas.Map(metric_version=drawn.metric_version, items=items)
 
+    # The user's own descriptors, and a lens's embedding
+
+    def list_descriptors(self) -> vector_schemas.DescriptorList:
+        items = list(map(vector_schemas.Descriptor.model_validate, self.services.descriptors.every()))
+        return vector_schemas.DescriptorList(items=items)
+
+    def read_descriptor(self, name: str) -> vector_schemas.Descriptor:
+        return vector_schemas.Descriptor.model_validate(self.services.descriptors.get(name))
+
+    def put_descriptor(self, name: str, body: vector_schemas.DescriptorBody) -> vector_schemas.Descriptor:
+        return vector_schemas.Descriptor.model_validate(
+            self.services.descriptors.put_supplied(name, body.size)
+        )
+
+    def put_model(self, name: str, file: BinaryIO, preprocessing: Preprocessing) -> vector_schemas.Descriptor:
+        """Makes an ONNX model a descriptor. No route may: the library runs what it is given."""
+        summary = self.services.descriptors.put_model(name, file, preprocessing)
+        return vector_schemas.Descriptor.model_validate(summary)
+
+    def delete_descriptor(self, name: str) -> None:
+        self.services.descriptors.delete(name)
+
+    def put_vectors(self, name: str, body: vector_schemas.VectorsBody) -> vector_schemas.VectorsAnswer:
+        return vector_schemas.VectorsAnswer(
+            stored=self.services.descriptors.put_lists(name, body.ids, body.vectors)
+        )
+
+    def put_matrix(
+        self, name: str, ids: Sequence[int | str], matrix: Matrix, progress: Progress = lambda _: None
+    ) -> vector_schemas.VectorsAnswer:
+        return vector_schemas.VectorsAnswer(
+            stored=self.services.descriptors.put_vectors(name, ids, matrix, progress)
+        )
+
+    def build_lenses(self, progress: Progress) -> None:
+        """Returns when every lens is built."""
+        self._make_searchable(None, progress)
+
+    def export_onnx(self, lens: str, request: vector_schemas.EmbeddingRequest) -> tuple[int, bytes]:
+        return self.services.embedding.onnx(request.form(lens))
+
+    def read_vectors(self, lens: str, request: vector_schemas.EmbeddingRequest) -> tuple[int, BinaryIO]:
+        return self.services.embedding.of_library(request.form(lens))
+
+    def embed_picture(
+        self, lens: str, request: vector_schemas.EmbeddingRequest, file: BinaryIO, given: Given | None
+    ) -> vector_schemas.Embedded:
+        version, vector = self.services.embedding.of_picture(
+            request.form(lens), Upload("", file), given or {}
+        )
+        return vector_schemas.Embedded(lens=lens, metric_version=version, vector=vector.tolist())
+
     # A storefront
 
     def report_event(self, event: storefront_schemas.Event) -> None:
@@ -663,5 +758,6 @@ def _results(query: Query, ranking: Ranking) -> dict[str, Any]:
         "query_id": query.public_id if isinstance(query, StoredQuery) else None,
         "stand_in": ranking.stand_in,
         "waiting": ranking.waiting,
+        "search_id": None,
         "items": items,
     }

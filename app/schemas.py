@@ -75,6 +75,11 @@ AnyId = Annotated[
 ]
 """A number is our id of an image, and text the user's own."""
 AnyIds = Annotated[list[AnyId], Field(max_length=MOST_IDS, fail_fast=True)]
+# NaN passes, so that the library can name its row.
+Numbers = Annotated[list[Annotated[float, Field(strict=True, allow_inf_nan=True)]], Field(fail_fast=True)]
+RawVectors = Annotated[
+    dict[Token, Numbers], Field(min_length=1, max_length=20, examples=[{"clip": [0.1, -0.4, 0.2]}])
+]
 KeyAndValue = Annotated[str, StringConstraints(max_length=1000, pattern="=")]
 # `read_where` checks it: its faults name the operator, where a recursive model's would list every branch.
 Where = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}, {"type": "null"}]})]
@@ -456,9 +461,11 @@ class OneQuery(StrictModel):
     def _has_one_query(self) -> Self:
         ways = [
             name
-            for name in ("image_id", "external_id", "query_id", "text", "examples", "picture")
+            for name in ("image_id", "external_id", "query_id", "text", "examples", "vectors", "picture")
             if name in type(self).model_fields
         ]
+        if "picture" in ways:
+            ways.remove("vectors")  # They are the picture's.
         if sum(getattr(self, name) is not None for name in ways) != 1:
             hint = "; words beside examples go in `but`" if getattr(self, "text", None) else ""
             raise ValueError(f"give exactly one of {', '.join(ways[:-1])} and {ways[-1]}{hint}")
@@ -490,6 +497,10 @@ class SearchBody(AboutAQuery):
         min_length=1,
         max_length=MOST_EXAMPLES,
         description="Several as one query, which gets a `query_id`.",
+    )
+    vectors: RawVectors | None = Field(
+        None,
+        description="A raw vector for each of the lens's descriptors as the query, which gets a `query_id`.",
     )
     metric_version: Id | None = Field(None, description=VERSION_HELP)
     k: int = Field(20, strict=True, ge=1, le=MOST_RESULTS, description="How many results.")
@@ -778,7 +789,10 @@ class LensBody(StrictModel):
     """A field that is left out keeps its value."""
 
     descriptors: list[Token] = Field(
-        default_factory=list, min_length=1, max_length=20, description=f"Any of: {', '.join(DESCRIPTORS)}."
+        default_factory=list,
+        min_length=1,
+        max_length=20,
+        description=f"Your own, or any of: {', '.join(DESCRIPTORS)}.",
     )
     learner: Token = Field(default_factory=str, description=f"One of: {', '.join(LEARNERS)}.")
     parameters: dict[str, Any] = Field(
@@ -827,6 +841,9 @@ class Lens(Presented):
     similar_pairs: int = Field(examples=[90])
     dissimilar_pairs: int = Field(examples=[70])
     new_pairs: int = Field(examples=[20], description="Pairs that no adaptation has seen.")
+    lacking: int = Field(
+        examples=[0], description="Images that it leaves out, for want of a supplied vector."
+    )
 
 
 class LensList(BaseModel):

@@ -12,6 +12,7 @@ from likewise.app.collections.sorting import Sorting
 from likewise.app.collections.teaching import Teaching
 from likewise.app.collections.transfer import MarksTransfer
 from likewise.app.core.cache import RevisionCache
+from likewise.app.core.descriptors import Describers
 from likewise.app.core.jobs import Jobs
 from likewise.app.core.sessions import Sessions
 from likewise.app.core.stores import Stores, open_stores
@@ -38,8 +39,11 @@ from likewise.app.lenses.adaptation import Adaptation
 from likewise.app.lenses.describing import Describing
 from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.objects import Objects
+from likewise.app.lenses.own_descriptors import OwnDescriptors
 from likewise.app.lenses.versions import Versions
 from likewise.app.maintenance.check import Check
+from likewise.app.originals.switch import Originals
+from likewise.app.search.embedding import Embedding
 from likewise.app.search.explore import Maps, Suggestions
 from likewise.app.search.export import Neighbours, VectorExport
 from likewise.app.search.queries import Queries
@@ -97,6 +101,9 @@ class Services:
     experiments: Experiments
     neighbours: Neighbours
     vector_export: VectorExport
+    descriptors: OwnDescriptors
+    embedding: Embedding
+    originals: Originals
     check: Check
     trash: Trash
     sessions: Sessions
@@ -108,7 +115,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
     with ExitStack() as on_close:
         stores = on_close.enter_context(open_stores(settings))
         database = stores.database
-        analyser = Analyser(settings.decoders)
+        analyser = Analyser(settings.decoders, Describers(database).named)
         on_close.callback(analyser.close)
         files = ImageFiles(stores, analyser)
         backfill = Backfill(stores, analyser, files)
@@ -122,6 +129,12 @@ def open_services(settings: Settings) -> Iterator[Services]:
         trash = Trash(stores, analyser)
         views = Views(database, stores.snapshots)
         sorting = Sorting(database, views)
+        originals = Originals(files, lambda: watch.progress is not None)
+
+        def queue_what_is_due() -> None:
+            sorting.schedule()
+            originals.schedule()
+
         jobs: Jobs = Jobs(
             database,
             {
@@ -129,9 +142,10 @@ def open_services(settings: Settings) -> Iterator[Services]:
                 "adapt": adaptation.adapt,
                 "import": folders.take_batch,
                 "collect": lambda _, progress: sorting.catch_up(progress),
+                "originals": lambda _, progress: originals.build(progress),
             },
             trash.expire,
-            sorting.schedule,
+            queue_what_is_due,
         )
         on_close.callback(jobs.stop)
         lenses = Lenses(database, adaptation.refit_outgrown)
@@ -191,6 +205,9 @@ def open_services(settings: Settings) -> Iterator[Services]:
             experiments=Experiments(database, views),
             neighbours=Neighbours(database, search),
             vector_export=VectorExport(database, views, backfill),
+            descriptors=OwnDescriptors(database, adaptation.refit_outgrown),
+            embedding=Embedding(views, analyser),
+            originals=originals,
             check=Check(stores, analyser, files, backfill),
             trash=trash,
             sessions=Sessions(database),

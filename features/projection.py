@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likewise.features.descriptors.base import Scaling
-from likewise.features.descriptors.registry import Descriptor, descriptor_named
+from likewise.features.descriptors.registry import Descriptor, treatment_of
 
 Vectors = NDArray[np.float32]
 
@@ -61,7 +61,7 @@ class Projection:
     @classmethod
     def fit(cls, raw: Mapping[str, Vectors]) -> Self:
         """Fits to arrays of shape (n, size), for any n ≥ 0, by descriptor name and in block order."""
-        return cls({name: BlockProjection.fit(descriptor_named(name), rows) for name, rows in raw.items()})
+        return cls({name: BlockProjection.fit(treatment_of(name, v.shape[1]), v) for name, v in raw.items()})
 
     @classmethod
     def unchanged(cls, descriptor: Descriptor) -> Self:
@@ -73,6 +73,10 @@ class Projection:
     def sizes(self) -> dict[str, int]:
         """Returns the number of columns of each block, in order."""
         return {name: block.matrix.shape[1] for name, block in self.blocks.items()}
+
+    @property
+    def raw_sizes(self) -> dict[str, int]:
+        return {name: len(block.mean) for name, block in self.blocks.items()}
 
     def transform(self, raw: Mapping[str, Vectors]) -> Vectors:
         """Returns the blocks side by side, of shape (n, sum of sizes)."""

@@ -1,29 +1,67 @@
 """The public Python surface of likewise. Its subpackages are internal.
 
-The names load on first use, so that the command and its decoders do not import scikit-learn.
+The names load on first use, so that the import is quick, and the command's decoders stay small.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["BED", "RCA", "RMA", "ConstrainedKMeans", "DistBoost", "Fisherfaces", "Xing", "__version__"]
+__all__ = [
+    "BED",
+    "RCA",
+    "RMA",
+    "Added",
+    "Auto",
+    "Client",
+    "Collection",
+    "Conflict",
+    "ConstrainedKMeans",
+    "DistBoost",
+    "Error",
+    "Fisherfaces",
+    "Forbidden",
+    "Hit",
+    "Hits",
+    "Image",
+    "Imported",
+    "InvalidRequest",
+    "Lens",
+    "Library",
+    "Match",
+    "NotFound",
+    "Unavailable",
+    "Xing",
+    "__version__",
+]
 
 if TYPE_CHECKING:
+    from likewise.app.sdk.errors import Conflict, Error, Forbidden, InvalidRequest, NotFound, Unavailable
+    from likewise.app.sdk.local import Library
+    from likewise.app.sdk.remote import Client
+    from likewise.app.sdk.results import Added, Collection, Hit, Hits, Image, Imported, Lens, Match
     from likewise.learning.estimators.kmeans import ConstrainedKMeans
-    from likewise.learning.estimators.methods import BED, RCA, RMA, DistBoost, Fisherfaces, Xing
+    from likewise.learning.estimators.methods import BED, RCA, RMA, Auto, DistBoost, Fisherfaces, Xing
 
     __version__: str
 else:
+    _HOMES = {
+        "app.sdk.errors": "Conflict Error Forbidden InvalidRequest NotFound Unavailable",
+        "app.sdk.local": "Library",
+        "app.sdk.remote": "Client",
+        "app.sdk.results": "Added Collection Hit Hits Image Imported Lens Match",
+        "learning.estimators.kmeans": "ConstrainedKMeans",
+        "learning.estimators.methods": "BED RCA RMA Auto DistBoost Fisherfaces Xing",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name == "__version__":
             return import_module("importlib.metadata").version(__name__)
-        home = "kmeans" if name == "ConstrainedKMeans" else "methods"
-        estimator = getattr(import_module(f"{__name__}.learning.estimators.{home}"), name)
-        estimator.__module__ = __name__  # Pickles and messages then give the public name.
-        return estimator
+        home = next(home for home, names in _HOMES.items() if name in names.split())
+        public = getattr(import_module(f"{__name__}.{home}"), name)
+        public.__module__ = __name__  # Pickles and messages then give the public name.
+        return public
 
     def __dir__() -> list[str]:
         return [*__all__, *(name for name in globals() if name.startswith("__") and name not in __all__)]

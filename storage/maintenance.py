@@ -83,7 +83,7 @@ def _plain(value: object) -> str:
 
 
 def _batches(tx: sa.Connection, select: sa.Select[Any], table: sa.Table) -> Iterator[Sequence[sa.Row[Any]]]:
-    size = _ROWS_OF_MODELS if table is tables.metrics else _ROWS
+    size = {tables.metrics: _ROWS_OF_MODELS, tables.descriptors: 1}.get(table, _ROWS)
     if tx.dialect.name == "sqlite":
         yield from tx.execute(select).partitions(size)
         return

@@ -1,4 +1,5 @@
 import importlib
+import os
 from contextlib import closing, contextmanager
 from datetime import timedelta
 from types import SimpleNamespace
@@ -16,9 +17,12 @@ from likewise.app.services import open_services
 from likewise.app.settings import Settings
 from likewise.app.workers import analysis
 from likewise.app.workers.decoders import Decoders
+from likewise.features.telemetry import SWITCHES
 from tests.client import Client
 from tests.cluster import running_cluster, settings_in
 from tests.servers import serving_app
+
+os.environ.update(SWITCHES)  # Some tests load those libraries themselves.
 
 pytest_plugins = ["tests.skips", "tests.tiers"]
 

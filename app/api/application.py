@@ -23,12 +23,14 @@ from likewise.app.api.routes import (
     images,
     lenses,
     library,
+    originals,
     search,
     session,
     sets,
     storefront,
     trash,
     uploads,
+    vectors,
 )
 from likewise.app.library import Library
 from likewise.storage.errors import StorageError
@@ -44,9 +46,11 @@ _ROUTERS = (
     images.router,
     sets.router,
     duplicates.router,
+    originals.router,
     trash.router,
     feedback.router,
     lenses.router,
+    vectors.router,
     collections.router,
     storefront.router,
     uploads.catalogue_router,

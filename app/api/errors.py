@@ -8,26 +8,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from likewise.app.errors import Conflict, Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorised
+from likewise.app.statuses import STATUSES, status_of
 from likewise.app.text import clean, sentence
 from likewise.app.validation import describe_fault
-from likewise.features.errors import FeatureError, ModelUnavailable
-from likewise.learning.types import LearningError
-from likewise.storage.errors import DiskFull, StorageError
 
-_STATUSES: Mapping[type[Exception], int] = {
-    Unauthorised: 401,
-    Forbidden: 403,
-    NotFound: 404,
-    Conflict: 409,
-    TooLarge: 413,
-    InvalidRequest: 422,
-    FeatureError: 422,
-    ModelUnavailable: 409,
-    LearningError: 422,
-    StorageError: 503,
-    DiskFull: 507,
-}
 _MOST_PROBLEMS = 5
 
 
@@ -55,16 +39,14 @@ def problem(status: int, detail: object) -> JSONResponse:
 
 
 def handle_errors(app: FastAPI) -> None:
-    for kind in _STATUSES:
+    for kind in STATUSES:
         app.add_exception_handler(kind, _refused)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.add_exception_handler(400, _unreadable)
 
 
 async def _refused(_request: Request, error: Exception) -> JSONResponse:
-    return problem(
-        next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), sentence(error)
-    )
+    return problem(status_of(error), sentence(error))
 
 
 async def _unreadable(_request: Request, error: Exception) -> JSONResponse:

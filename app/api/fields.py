@@ -3,9 +3,11 @@
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
+from pydantic import Field, TypeAdapter, ValidationError
 
+from likewise.app.errors import InvalidRequest
 from likewise.app.library import Library
-from likewise.app.schemas import LARGEST_ID
+from likewise.app.schemas import LARGEST_ID, RawVectors
 
 
 async def _library(request: Request) -> Library:
@@ -15,3 +17,15 @@ async def _library(request: Request) -> Library:
 
 IdInPath = Annotated[int, Path(ge=0, le=LARGEST_ID)]
 TheLibrary = Annotated[Library, Depends(_library)]
+VectorsInForm = Annotated[
+    str | None,
+    Field(description="The picture's vectors of the descriptors that you supply, as a JSON object."),
+]
+_RAW_VECTORS = TypeAdapter[dict[str, list[float]]](RawVectors)
+
+
+def raw_vectors(text: str | None) -> dict[str, list[float]] | None:
+    try:
+        return _RAW_VECTORS.validate_json(text) if text else None
+    except ValidationError:
+        raise InvalidRequest('`vectors` must be a JSON object such as {"clip": [0.1, -0.4]}.') from None

@@ -29,7 +29,10 @@ _FORWARDING = (
 _PAGES = frozenset({"/", "/docs"})
 _PUBLIC = _PAGES | {"/healthz", "/readyz", "/openapi.json", "/api/v1/session"}
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
-READING_POSTS = frozenset(f"{API}/{path}" for path in ("search", "search/upload", "images/zip", "images/csv"))
+READING_POSTS = frozenset(
+    f"{API}/{path}"
+    for path in ("search", "search/upload", "search/original", "embed", "images/zip", "images/csv")
+)
 _RETRY_SECONDS = 5
 _ON_EVERY_ANSWER = {
     "Cross-Origin-Resource-Policy": "same-origin",

@@ -17,7 +17,7 @@ from likewise.app.api.guard import FROM_STOREFRONT, READING_POSTS
 SILENCE_SECONDS = 30.0
 LEAST_BYTES_A_SECOND = 500
 UNREAD_SECONDS = 300.0  # The system buffers megabytes, which a slow client takes long to make room in.
-_TAKES_FILES = ("/images", "/file", "/search/upload", "/catalogue", "/import")
+_TAKES_FILES = ("/images", "/file", "/search/upload", "/search/original", "/embed", "/catalogue", "/import")
 
 
 class Admission:
@@ -43,6 +43,12 @@ class Admission:
             if has_files
             else (plain_kind, limits.REQUESTS_AT_ONCE, limits.JSON_BYTES)
         )
+        if scope["method"] == "PUT" and scope["path"].endswith("/vectors"):
+            kind, most_at_once, most_bytes = (
+                "lists of vectors",
+                limits.VECTOR_LISTS_AT_ONCE,
+                limits.VECTOR_JSON_BYTES,
+            )
         too_large = f"The request is larger than {most_bytes // 10**6:,} MB. Send it in parts."
         if FROM_STOREFRONT in scope:  # Visitors must leave room for the owner.
             kind = f"public {kind}"

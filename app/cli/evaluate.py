@@ -36,6 +36,10 @@ def evaluate(
     descriptors: Annotated[
         str | None, _flag("descriptors", "LIST", "Comma-separated.", show_default="those of a new lens")
     ] = None,
+    vectors: Annotated[
+        Path | None,
+        _flag("vectors", "FILE", "Your own, as NAME.npy beside NAME.rows.csv; with any --descriptors."),
+    ] = None,
     searches: Annotated[int, _flag("searches", "N", "Simulated searches.", min=1, max=100_000)] = 100,
     rounds: Annotated[int, _flag("rounds", "N", "Adaptations among the searches.", min=1, max=100)] = 4,
     user: Annotated[str, _flag("user", "NAME", "careful, hurried, right-only or shopper.")] = "careful",
@@ -64,14 +68,27 @@ def evaluate(
     from likewise.app.evaluation.report import render, writable_paths
     from likewise.app.evaluation.results import cautions, figures_of
     from likewise.app.evaluation.run import run_trials
+    from likewise.app.evaluation.supplied import SuppliedVectors
     from likewise.app.workers.analysis import Analyser
 
-    compared = parse_learners(learners), parse_descriptors(descriptors)
-    plan = Plan(*compared, searches, rounds, wrong_marks, repeats, seed, max_images, user)
+    supplied = SuppliedVectors(vectors.expanduser()) if vectors else None
+    contenders = parse_learners(learners)
+    names = () if supplied and descriptors is None else parse_descriptors(descriptors)
+    plan = Plan(
+        contenders,
+        (supplied.name, *names) if supplied else names,
+        searches,
+        rounds,
+        wrong_marks,
+        repeats,
+        seed,
+        max_images,
+        user,
+    )
     report_path, json_path = writable_paths(output.expanduser())
     listing = _listing(source, label_column, file_column, pictures and pictures.expanduser(), encoding)
     with closing(Analyser(usable_cores())) as analyser, counting("Describing", "files") as count:
-        collection = collect(listing, plan, analyser, count)
+        collection = collect(listing, plan, analyser, count, supplied)
     with fraction_of("Learning") as progress:
         trials = run_trials(collection, plan, progress)
     figures = figures_of(clean(source.resolve().name), listing.label_column, plan, collection, trials)

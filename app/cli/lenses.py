@@ -165,6 +165,8 @@ def _print_lenses(lenses: Sequence["Lens"]) -> None:
     print()
     for state in lenses:
         print(f"{state.name}: {state.summary}")
+        if state.lacking:
+            print(f"{state.name} leaves out {counted(state.lacking, 'image')} without a supplied vector.")
     for failed in (state for state in lenses if state.error):
         print(f"The last job of {failed.name} failed: {failed.error}")
 

@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 
 from likewise.app.cli.collections import collection
+from likewise.app.cli.descriptors import descriptor, onnx
 from likewise.app.cli.evaluate import evaluate
 from likewise.app.cli.feedback import feedback
 from likewise.app.cli.images import catalogue, import_folder
 from likewise.app.cli.lenses import lens, models, status
 from likewise.app.cli.maintenance import backup, check, move, restore, sweep
 from likewise.app.cli.objects import objects
+from likewise.app.cli.originals import original, originals
 from likewise.app.cli.search import neighbours, search, vectors
 from likewise.app.cli.serve import serve, show_token, worker
 from likewise.app.cli.sets import export, tag
@@ -22,6 +24,7 @@ from likewise.app.cli.trash import trash
 from likewise.app.errors import ServiceError
 from likewise.app.text import sentence
 from likewise.features.errors import FeatureError
+from likewise.features.telemetry import SWITCHES
 from likewise.storage.errors import StorageError
 
 cli = typer.Typer(
@@ -31,6 +34,8 @@ cli.command("serve")(serve)
 cli.command("import")(import_folder)
 for command in (
     search,
+    original,
+    originals,
     status,
     catalogue,
     sync,
@@ -38,6 +43,7 @@ for command in (
     export,
     neighbours,
     vectors,
+    onnx,
     objects,
     models,
     backup,
@@ -51,6 +57,7 @@ for command in (
     cli.command()(command)
 cli.command("token")(show_token)
 cli.add_typer(lens, name="lens")
+cli.add_typer(descriptor, name="descriptor")
 cli.add_typer(collection, name="collection")
 cli.add_typer(trash, name="trash")
 cli.add_typer(feedback, name="feedback")
@@ -76,6 +83,7 @@ def main() -> None:
     # Requests, imports and jobs have threads of their own. On a busy machine, matrix routines that start
     # more spend most of their time waiting for each other. This must be set before numpy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.update(SWITCHES)
     try:
         cli()
     except Exception as error:

@@ -73,12 +73,16 @@ class Jobs:
             thread.join()
 
     def finish(self, kind: jobs.Kind | None = None, progress: Progress = lambda _: None) -> None:
-        """Works, or waits for another process, until no job of this kind is pending."""
+        """Works, or waits for another process, until no job of this kind is pending.
+
+        Without a kind it leaves the index of originals, which can take hours, and which nothing else needs.
+        """
         while True:
             with self._database.reading() as tx:
-                if not any(kind in (None, job.kind) for job in jobs.pending(tx)):
-                    return
-            if not self.run_next(kind, progress):
+                pending = dict.fromkeys(job.kind for job in jobs.pending(tx))
+            if not (kinds := [one for one in pending if (one == kind if kind else one != "originals")]):
+                return
+            if not any(self.run_next(one, progress) for one in kinds):
                 time.sleep(_POLL_SECONDS)
 
     def _keep_working(self) -> None:

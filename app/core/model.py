@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import sqlalchemy as sa
 
+from likewise.app.core.descriptors import descriptors_named
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.projection import Projection
@@ -30,7 +31,8 @@ def load_raw(
     tx: sa.Connection, table: VectorTable, owners: list[int], fingerprints: Mapping[str, str]
 ) -> tuple[Ids, dict[str, Vectors]]:
     """Loads the owners that have all these descriptors' vectors, and those by descriptor name."""
-    ids, raw = table.load(tx, owners, {key: DESCRIPTORS[name].size for name, key in fingerprints.items()})
+    sizes = {fingerprints[name]: one.size for name, one in descriptors_named(tx, fingerprints).items()}
+    ids, raw = table.load(tx, owners, sizes)
     return ids, {name: raw[key] for name, key in fingerprints.items()}
 
 
@@ -41,16 +43,21 @@ class Model:
     metric: Metric
 
     def embed(self, tx: sa.Connection, table: VectorTable, owners: list[int]) -> tuple[Ids, Vectors]:
-        ids, raw = load_raw(tx, table, owners, self.fingerprints)
-        return ids, self.metric.embed(self.projection.transform(raw))
+        ids, raw = table.load(tx, owners, self._sizes)
+        return ids, self.embed_raw(raw)
 
     def embed_rows(self, rows: Iterable[VectorRow], owners: list[int]) -> Vectors:
         """Embeds those of the `owners` that have all their vectors among rows that were read already."""
-        raw = matrices(
-            rows, owners, {key: DESCRIPTORS[name].size for name, key in self.fingerprints.items()}
-        )[1]
+        return self.embed_raw(matrices(rows, owners, self._sizes)[1])
+
+    def embed_raw(self, raw: Mapping[str, Vectors]) -> Vectors:
+        """Embeds matrices of raw vectors, given by fingerprint."""
         by_name = {name: raw[key] for name, key in self.fingerprints.items()}
         return self.metric.embed(self.projection.transform(by_name))
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        return {self.fingerprints[name]: size for name, size in self.projection.raw_sizes.items()}
 
     def embed_many(self, tx: sa.Connection, ids: Sequence[int], progress: Progress) -> tuple[Ids, Vectors]:
         """Embeds library images piece by piece: their raw vectors would not fit in memory."""
@@ -120,4 +127,5 @@ def active_recipe(tx: sa.Connection, lens: Lens) -> str:
 
 
 def fits_this_release(version: MetricVersion) -> bool:
-    return all(DESCRIPTORS[name].fingerprint == key for name, key in version.fingerprints.items())
+    built_in = DESCRIPTORS.keys() & version.fingerprints
+    return all(DESCRIPTORS[name].fingerprint == version.fingerprints[name] for name in built_in)

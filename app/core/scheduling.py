@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.app.core.descriptors import computed_among, descriptors_named
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.records import jobs, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.versions import MetricVersion
@@ -22,13 +23,13 @@ def needed_by(tx: sa.Connection, lens: Lens) -> list[str]:
 
 
 def needed_by_any(tx: sa.Connection) -> list[str]:
-    """Lists all lenses' descriptors, and the default ones, which cost less than decoding again later."""
+    """Lists what all lenses compute, and the default descriptors, which cost less than decoding again."""
     names = (name for lens in lenses.every(tx) for name in needed_by(tx, lens))
-    return list(dict.fromkeys([*DEFAULT_DESCRIPTORS, *names]))
+    return list(computed_among(tx, [*DEFAULT_DESCRIPTORS, *names]))
 
 
-def fingerprints_of(lens: Lens) -> dict[str, str]:
-    return {name: DESCRIPTORS[name].fingerprint for name in lens.descriptors}
+def fingerprints_of(tx: sa.Connection, lens: Lens) -> dict[str, str]:
+    return {name: one.fingerprint for name, one in descriptors_named(tx, lens.descriptors).items()}
 
 
 def growth(version: MetricVersion, library: revisions.LibraryState) -> float:
@@ -38,7 +39,7 @@ def growth(version: MetricVersion, library: revisions.LibraryState) -> float:
 
 def unlearned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
     unlearned, library = versions.get(tx, lens.id, 0), revisions.state(tx)
-    if unlearned is None or unlearned.fingerprints != fingerprints_of(lens):
+    if unlearned is None or unlearned.fingerprints != fingerprints_of(tx, lens):
         return True
     return growth(unlearned, library) >= (0.05 if library.image_count <= SMALL_LIBRARY else 0.25)
 
@@ -59,7 +60,7 @@ def last_learned(tx: sa.Connection, lens: Lens) -> MetricVersion | None:
 def learned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
     """Whether the lens last learned with other descriptors than its own."""
     learned = last_learned(tx, lens)
-    return learned is not None and learned.fingerprints != fingerprints_of(lens)
+    return learned is not None and learned.fingerprints != fingerprints_of(tx, lens)
 
 
 def schedule_build(tx: sa.Connection, lens: Lens) -> None:
@@ -81,7 +82,7 @@ def queue_adaptation(tx: sa.Connection, lens: Lens, *, after_a_pause: bool = Fal
 def schedule_builds(tx: sa.Connection, arrived: Sequence[Collection[str]] = ()) -> None:
     """Queues the builds that are due. `arrived` has the fingerprints that each new image came with."""
     for lens in lenses.every(tx):
-        needed = [DESCRIPTORS[name].fingerprint for name in needed_by(tx, lens)]
+        needed = computed_among(tx, needed_by(tx, lens)).values()
         if any(key not in described for described in arrived for key in needed):
             jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
         else:

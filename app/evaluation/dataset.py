@@ -18,6 +18,7 @@ from likewise.app import limits
 from likewise.app.csv_files import EmptyTable, NoHeader, Table, column_name, read_table
 from likewise.app.errors import InvalidRequest, TooLarge
 from likewise.app.evaluation.plan import Plan
+from likewise.app.evaluation.supplied import SuppliedVectors
 from likewise.app.ingest.folders.read import bytes_to_hold, content_of
 from likewise.app.ingest.folders.scan import FoundFile, walk
 from likewise.app.text import clean, counted, listed, sentence
@@ -149,15 +150,27 @@ def from_table(
 
 
 def collect(
-    listing: Listing, plan: Plan, analyser: Analyser, progress: Callable[[int, int], None]
+    listing: Listing,
+    plan: Plan,
+    analyser: Analyser,
+    progress: Callable[[int, int], None],
+    supplied: SuppliedVectors | None = None,
 ) -> Collection:
     files, left_out = sample(listing.files, plan.max_images, plan.seed), list(listing.left_out)
+    not_sampled, own = len(listing.files) - len(files), {}
+    if supplied:
+        own = supplied.of([(file.name, file.found.path) for file in files])
+        left_out += [
+            LeftOut(f.name, "missing", "No row has its vector.") for f in files if f.found.path not in own
+        ]
+        files = [file for file in files if file.found.path in own]
     _check_classes(files, left_out, listing)
-    for name in plan.descriptors:
+    computed = [name for name in plan.descriptors if name in DESCRIPTORS]
+    for name in computed:
         DESCRIPTORS[name].describe([])  # loads its model, or says how to get it
     copies = defaultdict[str, list[LabelledFile]](list)
     analyses: dict[str, Analysis] = {}
-    results = analyser.map(partial(_read, analyser, plan.descriptors), files)
+    results = analyser.map(partial(_read, analyser, computed), files)
     for done, (file, result) in enumerate(zip(files, results, strict=True), 1):
         if isinstance(result, Analysis):
             # Of the thumbnail, so that a copy whose metadata was edited is still a copy.
@@ -182,10 +195,12 @@ def collect(
         [analyses[key].thumbnail for key in kept],
         {
             name: np.stack([analyses[key].vectors[DESCRIPTORS[name].fingerprint] for key in kept])
+            if name in computed
+            else np.stack([own[file.found.path] for file in kept.values()])
             for name in plan.descriptors
         },
         sorted(left_out, key=lambda entry: (entry.reason, entry.file)),
-        len(listing.files) - len(files),
+        not_sampled,
     )
 
 

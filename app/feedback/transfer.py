@@ -84,6 +84,8 @@ class _Query(NamedTuple):
     words: Words = NO_WORDS
 
     def fits(self, file_format: Format) -> bool:
+        if any(picture.startswith(queries.NO_PICTURE) for picture in self.outside):
+            return False
         return file_format == "json" or not (self.outside or any(self.words))
 
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 from tqdm import tqdm
 
+from likewise.app.core.descriptors import computed_among
 from likewise.app.core.stores import Stores
 from likewise.app.core.waiting import networks_among
 from likewise.app.errors import NotFound
 from likewise.app.images.files import ImageFiles
 from likewise.app.workers.analysis import Analyser
-from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.errors import UndecodableImage
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Vectors
@@ -133,11 +133,11 @@ class Backfill:
     ) -> dict[int, list[str]]:
         lacks, renewable = defaultdict(list), defaultdict(list)
         with self.stores.database.reading() as tx:
-            for name in descriptors:
-                for owner in table.lacking(tx, DESCRIPTORS[name].fingerprint, among):
+            for name, fingerprint in computed_among(tx, descriptors).items():
+                for owner in table.lacking(tx, fingerprint, among):
                     lacks[owner].append(name)
                 if table is IMAGE_VECTORS:
-                    for owner in provisional.renewable(tx, DESCRIPTORS[name].fingerprint, among):
+                    for owner in provisional.renewable(tx, fingerprint, among):
                         renewable[owner].append(name)
         for owner in filter(self._has_original, renewable):
             lacks[owner] += renewable[owner]

@@ -18,7 +18,16 @@ from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import chunks
-from likewise.storage.records import catalogue, copy_folders, duplicates, images, merging, photos, trash
+from likewise.storage.records import (
+    catalogue,
+    copy_folders,
+    duplicates,
+    images,
+    merging,
+    originals,
+    photos,
+    trash,
+)
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 
@@ -127,6 +136,7 @@ def replace_vectors(tx: sa.Connection, image_id: int, sketch: Sketch, vectors: d
     IMAGE_VECTORS.forget(tx, [image_id])
     IMAGE_VECTORS.put(tx, {image_id: vectors})
     duplicates.put_sketches(tx, {image_id: sketch})
+    originals.forget(tx, image_id)
     images_changed(tx, [image_id])
 
 

@@ -9,6 +9,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from likewise.app.core.descriptors import computed_among
 from likewise.app.core.model import WORDS_MODEL_IDS, Model, active_recipe, words_descriptor, words_model
 from likewise.app.core.scheduling import (
     SMALL_LIBRARY,
@@ -33,7 +34,7 @@ from likewise.learning.learners.registry import learn
 from likewise.learning.types import LearningError
 from likewise.storage.db.base import now
 from likewise.storage.errors import StorageError
-from likewise.storage.records import feedback, lenses, revisions, versions
+from likewise.storage.records import descriptors, feedback, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
@@ -45,6 +46,12 @@ _MUCH_GROWTH = 0.1
 class Fitted:
     version: versions.MetricVersion  # numbered 0, until it is published
     packed: bytes | None  # None if a taught lens kept no learning
+    arrivals: int  # of supplied vectors, when the fit began
+
+    def version_now(self, tx: sa.Connection) -> versions.MetricVersion:
+        """Gives the version, aged by the vectors that were supplied during the fit."""
+        unseen = descriptors.arrivals(tx, self.version.fingerprints.values()) - self.arrivals
+        return replace(self.version, images_ever_added=self.version.images_ever_added - unseen)
 
 
 @dataclass(frozen=True)
@@ -92,13 +99,13 @@ class Adaptation:
                 lens = lenses.by_id(tx, lens_id)
                 if lens is None or not unlearned_is_stale(tx, lens):
                     return
-                doubtful = (key for name, key in fingerprints_of(lens).items() if name not in described)
-                if any(IMAGE_VECTORS.lacking(tx, key) for key in doubtful):
+                doubtful = computed_among(tx, set(lens.descriptors).difference(described))
+                if any(IMAGE_VECTORS.lacking(tx, key) for key in doubtful.values()):
                     return
             fitted = fit(self.stores, lens, progress, taught=False)
             with self.stores.database.writing() as tx:
                 if fitted.packed and lenses.by_id(tx, lens_id):
-                    versions.put(tx, fitted.version, fitted.packed)
+                    versions.put(tx, fitted.version_now(tx), fitted.packed)
                     if not networks_among(lens.descriptors):
                         versions.delete_stand_in(tx, lens_id)
             self.stores.snapshots.tidy()
@@ -183,9 +190,10 @@ def _open_and_fit(settings: Settings, lens: Lens, taught: bool, progress: Progre
 
 
 def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted:
-    fingerprints = fingerprints_of(lens)
     with stores.database.reading() as tx:
-        library, sample = revisions.state(tx), training_data.library_sample(tx)
+        fingerprints, (sample, count) = fingerprints_of(tx, lens), training_data.sample_for(tx, lens)
+        library = replace(revisions.state(tx), image_count=count)
+        arrivals = descriptors.arrivals(tx, fingerprints.values())
         projection = training_data.fit_projection(tx, sample, fingerprints)
         said = training_data.read_feedback(tx, lens.id) if taught else training_data.LensFeedback()
         basis = training_data.basis_of(tx, lens, said) if taught else None
@@ -196,6 +204,7 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
     learner, parameters = (lens.learner, lens.parameters) if taught else (NO_LEARNING, {})
     # Learning takes about as long as indexing this many images.
     learning = 150_000 / (150_000 + library.image_count) if taught else 0.05
+    known = replace(known, library_size=count)
     outcome = learn(learner, known, parameters, progress=part_of(progress, 0, learning))
     version = versions.MetricVersion(
         lens_id=lens.id,
@@ -214,17 +223,17 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
         basis=basis,
     )
     if taught and outcome.recipe == NO_LEARNING:
-        return Fitted(version, None)
+        return Fitted(version, None, arrivals)
     model = Model(fingerprints, projection, outcome.metric)
     stores.snapshots.build(version.model_id, model, part_of(progress, learning, 1))
-    return Fitted(version, model.packed())
+    return Fitted(version, model.packed(), arrivals)
 
 
 def _publish(tx: sa.Connection, lens: Lens, fitted: Fitted) -> None:
     """Makes the result the lens's latest version, which is 0 if the adaptation kept no learning."""
     number = lens.last_version + 1 if fitted.packed else 0
     if fitted.packed:
-        versions.put(tx, replace(fitted.version, version=number), fitted.packed)
+        versions.put(tx, replace(fitted.version_now(tx), version=number), fitted.packed)
     lens = lenses.update(
         tx,
         lens.id,

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 import sqlalchemy as sa
 
 from likewise.app import limits
+from likewise.app.core.cache import RevisionCache
+from likewise.app.core.descriptors import descriptors_named, supplied_among
 from likewise.app.core.lookups import lens_named
 from likewise.app.core.model import active_recipe, words_descriptor
 from likewise.app.core.scheduling import retry_build, schedule_build, schedule_builds
@@ -18,10 +20,11 @@ from likewise.app.lenses.summary import Status, summary_of
 from likewise.app.text import sentence
 from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS, descriptor_named
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS
 from likewise.learning.learners.registry import check_parameters
 from likewise.storage.db.base import Database
-from likewise.storage.records import clicks, collections, feedback, jobs, lenses, traffic, versions
+from likewise.storage.records import clicks, collections, feedback, jobs, lenses, revisions, traffic, versions
+from likewise.storage.records.vectors import IMAGE_VECTORS
 
 DEFAULT_LENS = "default"
 # A name is a path segment of the routes, so it has no slash and is not dots alone.
@@ -69,12 +72,14 @@ class LensSummary:
     similar_pairs: int
     dissimilar_pairs: int
     new_pairs: int
+    lacking: int
 
 
 @dataclass(frozen=True)
 class Lenses:
     database: Database
     after_write: Callable[[], None]
+    _cache: RevisionCache = field(default_factory=RevisionCache)
 
     def prepare(self) -> None:
         """Creates the default lens, and queues whatever a new release or an interrupted run left to do."""
@@ -103,12 +108,11 @@ class Lenses:
         changes = settings.copy()
         if "adapt_after" in changes:
             changes["learns_early"] = False
-        if "descriptors" in changes:
-            names = [descriptor_named(name).name for name in changes["descriptors"]]
-            changes["descriptors"] = list(dict.fromkeys(names))
-            for neural in NEURAL.keys() & names:
-                require_extra(neural)
+        for neural in NEURAL.keys() & changes.get("descriptors", ()):
+            require_extra(neural)
         with self.database.writing() as tx:
+            if "descriptors" in changes:
+                changes["descriptors"] = list(descriptors_named(tx, changes["descriptors"]))
             before = lenses.by_name(tx, name) or _created(tx, name)
             if changes.get("learner", before.learner) != before.learner:
                 changes.setdefault("parameters", {})
@@ -132,11 +136,11 @@ class Lenses:
 
     def get(self, name: str) -> LensSummary:
         with self.database.reading() as tx:
-            return _state(tx, lens_named(tx, name))
+            return _state(tx, lens_named(tx, name), self._cache)
 
     def every(self) -> list[LensSummary]:
         with self.database.reading() as tx:
-            return [_state(tx, lens) for lens in lenses.every(tx)]
+            return [_state(tx, lens, self._cache) for lens in lenses.every(tx)]
 
     def failed_builds(self) -> dict[str, str]:
         with self.database.reading() as tx:
@@ -174,7 +178,17 @@ def _words_descriptor_in_use(tx: sa.Connection, lens: lenses.Lens) -> str | None
     return words_descriptor(active.fingerprints) if active else None
 
 
-def _state(tx: sa.Connection, lens: lenses.Lens) -> LensSummary:
+def _lacking(tx: sa.Connection, lens: lenses.Lens, cache: RevisionCache) -> int:
+    """Counts the images that the lens leaves out, for want of a vector that the user supplies."""
+    if not (keys := tuple(supplied_among(tx, lens.descriptors).values())):
+        return 0
+    library = revisions.state(tx)
+    return library.image_count - cache.get_or_compute(
+        library, keys, lambda: len(IMAGE_VECTORS.having(tx, keys))
+    )
+
+
+def _state(tx: sa.Connection, lens: lenses.Lens, cache: RevisionCache) -> LensSummary:
     job = next((job for job in jobs.pending(tx) if job.lens_id == lens.id), None)
     similar, dissimilar = feedback.count_pairs(tx, lens.id)
     reader = _words_descriptor_in_use(tx, lens)
@@ -205,4 +219,5 @@ def _state(tx: sa.Connection, lens: lenses.Lens) -> LensSummary:
         similar_pairs=similar,
         dissimilar_pairs=dissimilar,
         new_pairs=new_pairs(tx, lens),
+        lacking=_lacking(tx, lens, cache),
     )

@@ -9,9 +9,11 @@ from itertools import islice
 import numpy as np
 import sqlalchemy as sa
 
+from likewise.app.core.descriptors import supplied_among
 from likewise.app.core.model import load_raw
 from likewise.app.core.scheduling import fingerprints_of
-from likewise.features.descriptors.registry import DESCRIPTORS, NEURAL
+from likewise.features.descriptors.own import OwnDescriptor
+from likewise.features.descriptors.registry import NEURAL, treatment_of
 from likewise.features.projection import Projection
 from likewise.learning.evidence import Block, Clicks, Evidence, GradedPair, Judgement
 from likewise.storage.arrays import Vectors
@@ -59,15 +61,26 @@ def library_sample(tx: sa.Connection) -> list[int]:
     return sample
 
 
+def sample_for(tx: sa.Connection, lens: Lens) -> tuple[list[int], int]:
+    """Samples the images that the lens has all supplied vectors of, and counts them."""
+    if not (supplied := supplied_among(tx, lens.descriptors)):
+        return library_sample(tx), revisions.state(tx).image_count
+    having = IMAGE_VECTORS.having(tx, supplied.values())
+    # A count of 0 would mark a version that a build is about to replace.
+    return sampled(having, _SAMPLE_SIZE).tolist(), max(len(having), 1)
+
+
 def fit_projection(tx: sa.Connection, sample: list[int], fingerprints: Mapping[str, str]) -> Projection:
     return Projection.fit(load_raw(tx, IMAGE_VECTORS, sample, fingerprints)[1])
 
 
 def blocks_of(projection: Projection) -> tuple[Block, ...]:
-    return tuple(
-        Block(name, size, DESCRIPTORS[name].weight, DESCRIPTORS[name].joint_components, name in NEURAL)
-        for name, size in projection.sizes.items()
-    )
+    def block(name: str) -> Block:
+        descriptor = treatment_of(name, projection.raw_sizes[name])
+        is_neural = descriptor.is_embedding if isinstance(descriptor, OwnDescriptor) else name in NEURAL
+        return Block(name, projection.sizes[name], descriptor.weight, descriptor.joint_components, is_neural)
+
+    return tuple(map(block, projection.blocks))
 
 
 def read_feedback(tx: sa.Connection, lens_id: int) -> LensFeedback:
@@ -81,7 +94,7 @@ def read_feedback(tx: sa.Connection, lens_id: int) -> LensFeedback:
 
 def basis_of(tx: sa.Connection, lens: Lens, said: LensFeedback) -> str:
     """Digests all that an adaptation depends on, but for the images that the feedback does not name."""
-    settings = [version("likewise"), lens.learner, lens.parameters, fingerprints_of(lens)]
+    settings = [version("likewise"), lens.learner, lens.parameters, fingerprints_of(tx, lens)]
     content = [
         [(one.image_id, one.query_id, vars(one.marks)) for one in said.judged],
         [(one.image_id, one.query_id, vars(one.clicks)) for one in said.clicked],

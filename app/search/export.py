@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
+from likewise.app.core.descriptors import descriptors_named
 from likewise.app.core.lookups import lens_named
 from likewise.app.core.model import load_raw
 from likewise.app.core.stores import scratch_in
@@ -15,9 +16,9 @@ from likewise.app.errors import InvalidRequest, NotFound
 from likewise.app.images.backfill import Backfill
 from likewise.app.ingest.folders.sync import Counting
 from likewise.app.search.queries import ImageQuery
+from likewise.app.search.scoring import LacksVector
 from likewise.app.search.search import Hit, Search, SearchRequest
 from likewise.app.search.view import Views
-from likewise.features.descriptors.registry import descriptor_named
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database, chunks
@@ -54,6 +55,8 @@ class Neighbours:
                         briefs[image_id],
                         self.search.rank(replace(request, query=ImageQuery(image_id))).items,
                     )
+                except LacksVector:
+                    pass
                 except NotFound:
                     with self.database.reading() as tx:
                         if not images.unknown(tx, [image_id]):
@@ -77,9 +80,9 @@ class VectorExport:
 
     def raw(self, descriptor: str, wanted: ImageFilter, target: Path, progress: Progress) -> VectorSummary:
         _check(target)
-        fingerprints = {descriptor: descriptor_named(descriptor).fingerprint}
         self.backfill.complete([descriptor], part_of(progress, 0, 0.8))
         with self.database.reading() as tx:
+            fingerprints = {descriptor: descriptors_named(tx, [descriptor])[descriptor].fingerprint}
 
             def read(ids: list[int]) -> tuple[Ids, Vectors]:
                 found, raw = load_raw(tx, IMAGE_VECTORS, ids, fingerprints)

@@ -3,17 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import sqlalchemy as sa
 
+from likewise.app.core.descriptors import computed_among
 from likewise.app.core.lookups import lens_named, require_images, stored_query
 from likewise.app.core.scheduling import needed_by
 from likewise.app.errors import InvalidRequest, NotFound
 from likewise.app.images.files import ImageFiles
 from likewise.app.ingest.uploads import Upload
+from likewise.app.search.raw_vectors import Given, checked_vectors
 from likewise.app.text import counted, plain_words
 from likewise.app.workers.analysis import Analyser
+from likewise.features.decoding.decode import encode_jpeg
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.features.regions import Region
+from likewise.storage.arrays import Vectors
+from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import Database
 from likewise.storage.records import queries
 from likewise.storage.records.queries import NO_WORDS, Words
@@ -48,21 +54,37 @@ class Queries:
             lens_named(tx, lens_name)
             return StoredQuery(queries.create(tx, words)[1])
 
-    def of_upload(self, upload: Upload, lens_name: str, region: Region | None = None) -> StoredQuery:
+    def of_upload(
+        self, upload: Upload, lens_name: str, region: Region | None = None, given: Given | None = None
+    ) -> StoredQuery:
         with self.analyser.holding(upload.size()):
-            return self.of_picture(upload.content(), lens_name, region)
+            return self.of_picture(upload.content(), lens_name, region, given)
 
-    def of_picture(self, content: bytes, lens_name: str, region: Region | None = None) -> StoredQuery:
-        """Stores a query by a picture that does not join the library.
+    def of_picture(
+        self, content: bytes, lens_name: str, region: Region | None = None, given: Given | None = None
+    ) -> StoredQuery:
+        """Stores a query by a picture that does not join the library, with any vectors `given` for it.
 
         It is described for this lens. Another one describes the small copy that is kept, when it must.
         """
         with self.database.reading() as tx:
-            descriptors = {*DEFAULT_DESCRIPTORS, *needed_by(tx, lens_named(tx, lens_name))}
+            needed = needed_by(tx, lens := lens_named(tx, lens_name))
+            vectors = checked_vectors(tx, given or {}, lens.descriptors, has_picture=True)
+            descriptors = computed_among(tx, {*DEFAULT_DESCRIPTORS, *needed})
         analysis = self.analyser.analyse(content, descriptors, region=region)
+        return self._stored(analysis.thumbnail, analysis.vectors | vectors)
+
+    def of_vectors(self, given: Given, lens_name: str) -> StoredQuery:
+        """Stores a query by raw vectors alone."""
+        with self.database.reading() as tx:
+            vectors = checked_vectors(tx, given, lens_named(tx, lens_name).descriptors, has_picture=False)
+        digest = content_hash(b"".join(key.encode() + vectors[key].tobytes() for key in sorted(vectors)))
+        return self._stored(queries.NO_PICTURE + digest.encode(), vectors)
+
+    def _stored(self, picture: bytes, vectors: dict[str, Vectors]) -> StoredQuery:
         with self.database.writing() as tx:
             query_id, public_id = queries.create(tx)
-            EXAMPLE_VECTORS.put(tx, {queries.add_example(tx, query_id, analysis.thumbnail): analysis.vectors})
+            EXAMPLE_VECTORS.put(tx, {queries.add_example(tx, query_id, picture): vectors})
         return StoredQuery(public_id)
 
     def of_region(self, query: Query, lens_name: str, region: Region) -> StoredQuery:
@@ -72,6 +94,8 @@ class Queries:
         with self.database.reading() as tx:
             first, *others = examples_of(tx, query.public_id)
             picture = queries.picture(tx, first.id)
+        if picture and picture.startswith(queries.NO_PICTURE):
+            raise InvalidRequest("A query by vectors has no picture to crop.")
         if others:
             raise InvalidRequest(f"A crop needs a query of one example, and this one has {len(others) + 1}.")
         return self.of_picture(picture or self.files.best_available(first.image_id or 0), lens_name, region)
@@ -111,6 +135,8 @@ class Queries:
             if position >= len(examples):
                 raise NotFound(f"The query has {counted(len(examples), 'example')}, counted from 0.")
             picture = queries.picture(tx, examples[position].id)
+        if picture and picture.startswith(queries.NO_PICTURE):
+            return encode_jpeg(np.full((64, 64, 3), 200, np.uint8))
         return picture or self.files.thumbnail(examples[position].image_id or 0)[1]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from likewise.app.core.descriptors import supplied_among
 from likewise.app.core.lookups import require_images, stored_query
 from likewise.app.core.model import WORDS_MODEL_IDS, Model, words_descriptor
 from likewise.app.core.snapshots.base import Snapshot
@@ -12,6 +13,7 @@ from likewise.app.errors import Conflict
 from likewise.app.images.backfill import Backfill
 from likewise.app.search.queries import ImageQuery, Query
 from likewise.app.search.view import View
+from likewise.app.text import listed
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.learning.ranking.composition import Composition, refine_composition
 from likewise.learning.ranking.refinement import Relevance, refine, roughly
@@ -23,6 +25,10 @@ from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
 Verdicts = dict[int, bool]
 """Whether each marked image is relevant."""
+
+
+class LacksVector(Conflict):
+    """The query has no vector of a descriptor that the user supplies."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,10 @@ def _outside(view: View, model: Model, query: queries.Query, backfill: Backfill)
     with view.database.statements() as connection:
         embedded = model.embed(connection, EXAMPLE_VECTORS, examples)[1]
     if len(embedded) < len(examples):
-        raise Conflict("The query's picture can no longer be read. Send it again.")
+        _require_supplied(view, "This query")
+        raise Conflict(
+            "The query lacks a descriptor of this lens, and its picture cannot be read. Send it again."
+        )
     return embedded
 
 
@@ -71,6 +80,7 @@ def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside:
         examples = np.concatenate([examples, outside])
     if not len(examples):
         _require_images(view, inside)
+        _require_supplied(view, f"Image {listed(inside)}")
         raise Conflict(
             f"The lens {view.lens.name!r} has not described this query yet. Try again when it is ready."
         )
@@ -120,6 +130,16 @@ def _require_words(view: View) -> str:
     if words_descriptor(view.lens.descriptors):
         advice = "It has one once it is built, unless an earlier version is pinned or asked for"
     raise Conflict(f"Words need the descriptor siglip or siglip2, which the lens {name!r} lacks. {advice}")
+
+
+def _require_supplied(view: View, subject: str) -> None:
+    """Raises for an undescribed query if the cause may be a vector that only the user can give."""
+    with view.database.statements() as connection:
+        if supplied := supplied_among(connection, view.version.fingerprints):
+            raise LacksVector(
+                f"{subject} lacks a vector of {listed(supplied)}, so the lens {view.lens.name!r} cannot "
+                "search with it. Supply that first."
+            )
 
 
 def _require_images(view: View, ids: Iterable[int]) -> None:

@@ -14,7 +14,12 @@ from likewise.app.workers.decoders import Budget, Decoders
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.decode import SIDE, Pixels, encode_jpeg
 from likewise.features.descriptors.base import ClassicalDescriptor
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.features.descriptors.registry import (
+    DEFAULT_DESCRIPTORS,
+    DESCRIPTORS,
+    Descriptor,
+    descriptor_named,
+)
 from likewise.features.errors import ModelUnavailable, UndecodableImage
 from likewise.storage.arrays import Vectors
 from likewise.storage.records.vectors import as_stored
@@ -27,13 +32,14 @@ _FILE_BYTES_IN_FLIGHT = 100_000_000
 
 def is_for_decoders(name: str) -> bool:
     """Whether the decoders compute this descriptor. A network is loaded only once, in this process."""
-    return isinstance(DESCRIPTORS[name], ClassicalDescriptor) and DESCRIPTORS[name].side == SIDE
+    return isinstance(DESCRIPTORS.get(name), ClassicalDescriptor) and DESCRIPTORS[name].side == SIDE
 
 
 class Analyser:
     """Analyses files in decoder processes, and runs the networks in this one."""
 
-    def __init__(self, decoders: int) -> None:
+    def __init__(self, decoders: int, named: Callable[[str], Descriptor] = descriptor_named) -> None:
+        self._named = named
         self.decoders = Decoders(decoders)
         # Two threads a decoder: one reads and stores files while the other waits for it.
         self._threads = ThreadPoolExecutor(2 * decoders, thread_name_prefix="analysis")
@@ -47,7 +53,7 @@ class Analyser:
     def analyse(self, content: bytes, descriptors: Collection[str], **options: Any) -> Analysis:
         """Analyses a file, or raises `UndecodableImage`. A descriptor without its model is left out."""
         networks = list(filterfalse(is_for_decoders, descriptors))
-        sharing = {"with_pixels": True} if any(DESCRIPTORS[name].side == SIDE for name in networks) else {}
+        sharing = {"with_pixels": True} if any(self._named(name).side == SIDE for name in networks) else {}
         analysis = self._analysed(content, descriptors, options | sharing)
         decoded = {} if analysis.pixels is None else {SIDE: analysis.pixels}
         for name in networks:
@@ -101,7 +107,7 @@ class Analyser:
     ) -> dict[str, Vectors]:
         """Describes in this process. Each side is decoded on its own, so no vector depends on the others."""
         vectors = {}
-        for descriptor in (DESCRIPTORS[name] for name in names):
+        for descriptor in map(self._named, names):
             if descriptor.side not in by_side:
                 picture = self.decoders.decode(content, side=descriptor.side, **options)
                 by_side[descriptor.side] = picture.pixels

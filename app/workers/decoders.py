@@ -1,17 +1,13 @@
 """Decodes in child processes, so that a file which crashes or stalls a decoder harms only itself."""
 
-import multiprocessing
-import pickle
-import signal
-import socket
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from types import SimpleNamespace
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, overload
 
-from likewise.app.workers.process import exit_with_parent
+from likewise.app.workers.children import Channel, Child
 from likewise.features.analyse import Analysis, decode_or_analyse
 from likewise.features.decoding.decode import Picture
 from likewise.features.decoding.memory import MAX_MEMORY
@@ -22,7 +18,6 @@ PROCESS_BYTES = 80_000_000  # an idle decoder's own memory; all share the librar
 ORDINARY_BYTES = 80_000_000  # what any file may take unasked
 HEAVY_BYTES = 250_000_000  # past this, the allocator may keep too much of it afterwards
 POOL_BYTES = PROCESS_BYTES + MAX_MEMORY
-_BUFFER_BYTES = 4_000_000  # a camera's file in one go, if the system grants it
 _TIMEOUT_SECONDS = 120
 _IDLE_SECONDS = 3.0
 
@@ -151,72 +146,25 @@ class Budget:
                 self._changed.notify()
 
 
-class _Decoder:
+class _Decoder(Child):
     def __init__(self, work: Decode) -> None:
-        end, childs_end = socket.socketpair()
-        with childs_end, ExitStack() as on_failure:
-            on_failure.enter_context(end)
-            spawn = multiprocessing.get_context("spawn")
-            self.process = spawn.Process(target=_serve, args=(childs_end, work), daemon=True)
-            self.process.start()
-            on_failure.pop_all()
-        self._channel = _Channel(end)
+        super().__init__(partial(_serve, work))
         self.idle_since = 0.0
 
     def ask(self, content: Content, options: dict[str, Any], timeout: float) -> Answer:
-        self._channel.set_timeout(timeout)
-        self._channel.send((options, content))
-        answer: Answer = self._channel.receive()
+        self.channel.set_timeout(timeout)
+        self.channel.send((options, content))
+        answer: Answer = self.channel.receive()
         return answer
 
-    def stop(self) -> None:
-        self._channel.close()
-        self.process.kill()
-        self.process.join()
-        self.process.close()
 
-
-def _serve(end: socket.socket, work: Decode) -> None:
-    # Ctrl-C reaches the whole process group, but the parent decides.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    exit_with_parent()
-    channel = _Channel(end)
-    with suppress(EOFError, OSError):
-        while True:
-            options, content = channel.receive()
-            answer: Answer
-            try:
-                answer = work(content, **options)
-            except UndecodableImage as refusal:
-                answer = type(refusal)(*refusal.args)  # without the traceback, which holds pixels
-            del content  # before the answer, on which the parent gives this memory to another
-            channel.send(answer)
-
-
-class _Channel:
-    """Pickles over a socket, without the copies of a large file that a `multiprocessing` pipe makes."""
-
-    def __init__(self, end: socket.socket) -> None:
-        self._end = end
-        self._reader = end.makefile("rb")
-        with suppress(OSError):
-            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
-
-    def set_timeout(self, seconds: float) -> None:
-        """Sets the time after which sending and receiving raise `TimeoutError`."""
-        if seconds != self._end.gettimeout():
-            self._end.settimeout(seconds)
-
-    def send(self, message: object) -> None:
-        pickle.dump(message, SimpleNamespace(write=self._end.sendall))
-
-    def receive(self) -> Any:
-        """Returns the next message, or raises `EOFError` if the other process has gone."""
+def _serve(work: Decode, channel: Channel) -> None:
+    while True:
+        options, content = channel.receive()
+        answer: Answer
         try:
-            return pickle.load(self._reader)
-        except pickle.UnpicklingError as error:
-            raise EOFError from error
-
-    def close(self) -> None:
-        self._reader.close()
-        self._end.close()
+            answer = work(content, **options)
+        except UndecodableImage as refusal:
+            answer = type(refusal)(*refusal.args)  # without the traceback, which holds pixels
+        del content  # before the answer, on which the parent gives this memory to another
+        channel.send(answer)

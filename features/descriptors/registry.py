@@ -16,6 +16,7 @@ from likewise.features.descriptors.histogram import HISTOGRAM
 from likewise.features.descriptors.hog import HOG
 from likewise.features.descriptors.neural.dinov2 import DINOV2, DINOV2_FAST
 from likewise.features.descriptors.neural.siglip import SIGLIP, SIGLIP2
+from likewise.features.descriptors.own import OwnDescriptor
 from likewise.features.errors import UnknownDescriptor
 
 
@@ -80,3 +81,8 @@ def descriptor_named(name: str) -> Descriptor:
     if name not in DESCRIPTORS:
         raise UnknownDescriptor(f"unknown descriptor {name!r}: choose from {', '.join(DESCRIPTORS)}")
     return DESCRIPTORS[name]
+
+
+def treatment_of(name: str, size: int) -> Descriptor:
+    """Gives a descriptor that says how to project and weigh such vectors, be they ours or the user's."""
+    return DESCRIPTORS.get(name) or OwnDescriptor(name, size)

@@ -25,11 +25,11 @@ from likewise.learning.estimators.supervision import (
     shared_points,
 )
 from likewise.learning.evidence import Block, Evidence, GradedPair
-from likewise.learning.learners.base import NO_LEARNING
+from likewise.learning.learners.base import NO_LEARNING, Learner
 from likewise.learning.learners.registry import LEARNERS
 from likewise.learning.metric.metric import Metric
 from likewise.learning.scores import average_precision
-from likewise.learning.types import Doubles, Floats, LearningError
+from likewise.learning.types import Doubles, Floats, LearningError, Rows
 
 Seed = int | np.random.RandomState | None
 
@@ -47,6 +47,7 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     _learner: ClassVar[str]
     _needs: ClassVar[str]
     _keeps_units: ClassVar[bool] = False
+    _may_decline: ClassVar[bool] = False  # to learn, where validation shows no gain
     random_state: Seed
 
     def fit(
@@ -78,12 +79,12 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             len(scaled),
             pairs=tuple(GradedPair(a, b, grade) for (a, b), grade in graded),
         )
-        learner = LEARNERS[self._learner]
+        learner = self._chosen_learner()
         try:
             outcome = learner.fit(Metric(()), evidence, learner.parameters(**settings), rng, lambda _: None)
         except LearningError as error:
             raise ValueError(str(error)) from error
-        if outcome.recipe == NO_LEARNING:
+        if outcome.recipe == NO_LEARNING and not (self._may_decline and outcome.estimate):
             raise ValueError(f"{type(self).__name__} found nothing to learn from: it needs {self._needs}.")
         references = None if outcome.metric.is_euclidean else outcome.metric.embed(scaled)
         self._fitted = Fitted(outcome.metric, centre, unit, self._keeps_units, references)
@@ -148,7 +149,13 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             return points, pairs_from_rows(pairs, similarity, len(points))
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        return points, pairs_from_classes(classes_of(y, len(points)), rng)
+        return points, self._pairs_of(classes_of(y, len(points)), rng)
+
+    def _chosen_learner(self) -> Learner[Any]:
+        return LEARNERS[self._learner]
+
+    def _pairs_of(self, classes: Rows, rng: np.random.Generator) -> Pairs:
+        return pairs_from_classes(classes, rng)
 
     def _embedded(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

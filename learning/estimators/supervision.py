@@ -10,6 +10,7 @@ from likewise.learning.types import Doubles, Rows
 
 UNLABELLED = -1
 _MOST_OPPOSED_CLASSES = 20_000
+_PARTNERS = 4
 
 
 def classes_of(labels: ArrayLike, count: int) -> Rows:
@@ -39,6 +40,24 @@ def pairs_from_classes(classes: Rows, rng: np.random.Generator) -> Pairs:
         across = rng.choice(leaders, (_MOST_OPPOSED_CLASSES, 2))
     pairs = Pairs.all_graded(within, 1) + Pairs.all_graded(across, 0)
     return pairs[pairs.ends[:, 0] != pairs.ends[:, 1]]
+
+
+def partners_from_classes(classes: Rows, rng: np.random.Generator) -> Pairs:
+    """A few pairs of each kind for every point, so that any point can be held out as a query."""
+    rows = rng.permutation(np.flatnonzero(classes != UNLABELLED))
+    rows = rows[np.argsort(classes[rows], kind="stable")]
+    own, sizes = classes[rows, None], np.bincount(classes[rows])
+    starts, places = (np.cumsum(sizes) - sizes)[own], np.arange(len(rows))[:, None]
+    # A ring joins each class, and the other partners are drawn.
+    steps = np.hstack([np.ones_like(own), rng.integers(1, 2**31, (len(rows), _PARTNERS - 1))])
+    alike = rows[starts + (places - starts + steps) % sizes[own]]
+    unlike = rows[
+        (starts + sizes[own] + rng.integers(0, np.maximum(len(rows) - sizes[own], 1), alike.shape))
+        % max(len(rows), 1)
+    ]
+    ends = np.column_stack([rows.repeat(2 * _PARTNERS), np.hstack([alike, unlike]).ravel()])
+    ends = np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]], axis=1), axis=0)
+    return Pairs(ends, (classes[ends[:, 0]] == classes[ends[:, 1]]).astype(np.float64))
 
 
 def pairs_from_rows(pairs: ArrayLike, similarity: ArrayLike | None, count: int) -> Pairs:

@@ -91,6 +91,7 @@ class Trial:
 @dataclass(frozen=True)
 class AutoLearner:
     recipes: Mapping[str, Learner[Any]]
+    left_out: tuple[str, ...] = ()  # the learners of candidates that are not tried
     parameters = Parameters
 
     def fit(
@@ -158,6 +159,8 @@ class AutoLearner:
         trials: dict[Candidate, Trial] = {}
         for number, candidate in enumerate(CANDIDATES):
             if folds.cases < candidate.fewest_cases or evidence.library_size > candidate.largest_library:
+                continue
+            if candidate.learner in self.left_out:
                 continue
             progress(number / len(CANDIDATES))
             taught = scores(candidate, folds.taught[0])

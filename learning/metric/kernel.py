@@ -9,13 +9,13 @@ import numpy as np
 from likewise.learning.types import Arrays, Floats, State, squared_distances, unit_rows
 
 # Beyond this, exp gives subnormal numbers, which are slow to multiply and count for nothing.
-_LOWEST_EXPONENT = -60.0
+LOWEST_EXPONENT = -60.0
 
 
 def similarities(points: Floats, landmarks: Floats, gamma: float) -> Floats:
     exponents = squared_distances(points, landmarks)
     exponents *= -gamma
-    return np.exp(np.maximum(exponents, _LOWEST_EXPONENT, out=exponents), out=exponents)
+    return np.exp(np.maximum(exponents, LOWEST_EXPONENT, out=exponents), out=exponents)
 
 
 @dataclass(frozen=True)

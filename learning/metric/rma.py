@@ -69,12 +69,12 @@ class Replay:
     forces: Forces
 
     @cached_property
-    def _steps(self) -> list["Step"]:
+    def steps(self) -> list["Step"]:
         return [Step(anchors, self.links, self.forces, n) for n, anchors in enumerate(self.trajectory)]
 
     def apply(self, points: Floats) -> Floats:
         points = points - self.centre
-        for step in self._steps:
+        for step in self.steps:
             points = step.move(points)
         return points + self.centre
 
@@ -158,10 +158,10 @@ class Step:
         result: tuple[Floats, Floats] = weigh(
             np.ascontiguousarray(to_anchors, np.float32),
             np.require(self.links.ends, np.int64, ["C", "W"]),
-            self._table,
+            self.table,
             self.forces.full_gaussian,
-            self._variance,
-            0.5 / (self._variance * self._annealing),
+            self.variance,
+            0.5 / (self.variance * self.annealing),
             -LOWEST_EXPONENT,
         )
         return result
@@ -172,10 +172,8 @@ class Step:
         if self.forces.full_gaussian:
             # The squared projection on the pair's axis, by the law of cosines.
             along = (self.squared_lengths - np.abs(to_first - to_second)) ** 2 / (4 * self._spread)
-            squared -= (1 - self._variance / self._spread) * np.minimum(
-                along, squared
-            )  # equation 8, times σ²
-        squared *= -0.5 / (self._variance * self._annealing)  # σ², or 1/D², decays
+            squared -= (1 - self.variance / self._spread) * np.minimum(along, squared)  # equation 8, times σ²
+        squared *= -0.5 / (self.variance * self.annealing)  # σ², or 1/D², decays
         np.exp(np.maximum(squared, LOWEST_EXPONENT, out=squared), out=squared)  # equation 7
         return squared
 
@@ -188,7 +186,7 @@ class Step:
             # Ours: near-duplicates marked dissimilar would otherwise drown out every other pair.
             push = np.minimum(push, lengths)
         steps: Floats = np.abs(strength) * np.where(strength > 0, lengths, push)  # equation 3 if similar
-        return forces.learning_rate * self._annealing * steps
+        return forces.learning_rate * self.annealing * steps
 
     @cached_property
     def _least_reach(self) -> Floats:
@@ -203,7 +201,8 @@ class Step:
         return np.maximum(self.squared_lengths, (SHORTEST * self.forces.scale) ** 2)
 
     @cached_property
-    def _table(self) -> Floats:
+    def table(self) -> Floats:
+        """For each pair (p, 5): its step, half its sign, its squared length, least reach and spread."""
         half_sign = np.sign(self.links.strength)[:, None] / 2
         columns = self._step_lengths, half_sign, self.squared_lengths, self._least_reach, self._spread
         return np.hstack(columns, dtype=np.float32)
@@ -215,9 +214,9 @@ class Step:
         return np.column_stack([self.anchors, np.ones_like(norms), norms])
 
     @property
-    def _variance(self) -> float:
+    def variance(self) -> float:
         return (self.forces.sigma * self.forces.scale) ** 2
 
     @property
-    def _annealing(self) -> float:
+    def annealing(self) -> float:
         return self.forces.decay**self.iteration

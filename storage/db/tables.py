@@ -227,6 +227,18 @@ vectors = sa.Table(
     _required("data", sa.LargeBinary),
 )
 
+# The user's own descriptors. One without a `model` has vectors that the user supplies.
+descriptors = sa.Table(
+    "descriptors",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    _required("size", sa.Integer),
+    _required("fingerprint", sa.Text),
+    sa.Column("preprocessing", sa.JSON(none_as_null=True)),
+    _counter("arrivals"),  # vectors ever supplied
+    sa.Column("model", sa.LargeBinary),
+)
+
 # Vectors that were made from the thumbnail while the original was offline, and are to be made again.
 provisional_vectors = sa.Table(
     "provisional_vectors",
@@ -260,6 +272,25 @@ comparisons = sa.Table(
     _owner("b", "images.id", primary_key=True, index=True),
     _required("basis", sa.Text),
     _required("same", sa.Boolean),
+)
+
+# The index of originals, which is a cache. It has one vocabulary, and is on for as long as the settings say.
+vocabularies = _numbered("vocabularies", _required("content", sa.LargeBinary))
+
+# An image's points of interest, as that vocabulary codes them. Processes catch up by the ids.
+local_features = _numbered(
+    "local_features",
+    _owner("image_id", "images.id", unique=True),
+    _required("hash", sa.BigInteger),  # of its sketch
+    _required("points", sa.LargeBinary),
+)
+
+# Pairs that the index has found. `changes` lists what was done to the one to make the other.
+edits = _numbered(
+    "edits",
+    _owner("original_id", "images.id", index=True),
+    _owner("edit_id", "images.id", index=True),
+    _required("changes", sa.JSON),
 )
 
 # Images that can still be restored. To every other table they are deleted. `merge` records what the image
@@ -491,7 +522,7 @@ collection_members = sa.Table(
 )
 
 # `due_at` is when a queued job may start, and when a running job's lease runs out. A job without a lens
-# sorts the collections, or is a batch of an import, which has a `task` and leaves a `result`.
+# sorts the collections, indexes originals, or is a batch of an import, with a `task` and a `result`.
 jobs = _numbered(
     "jobs",
     _required("kind", sa.Text),

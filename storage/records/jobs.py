@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from likewise.storage.db.base import fetch, now
 from likewise.storage.db.tables import jobs
 
-Kind = Literal["build", "adapt", "import", "collect"]
+Kind = Literal["build", "adapt", "import", "collect", "originals"]
 State = Literal["queued", "running", "done", "failed"]
 
 LEASE = timedelta(seconds=10)
@@ -25,7 +25,7 @@ _PENDING = jobs.c.state.in_(("queued", "running"))
 class Job:
     id: int
     kind: Kind
-    lens_id: int | None  # None for a batch of an import, and for sorting the collections
+    lens_id: int | None  # None unless it builds or adapts a lens
     state: State
     progress: float
     error: str | None

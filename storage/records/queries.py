@@ -17,6 +17,8 @@ LIFETIME = timedelta(hours=24)
 MOST_KEPT = 50_000  # about 1 GB
 MOST_EXAMPLES = 50
 LONGEST_TEXT = 500
+NO_PICTURE = b"vectors:"
+"""With a digest, it takes the place of the picture of an example that came as vectors alone."""
 
 _LONGEST_GAP = 100  # between ids, which failed transactions use up
 _USERS = (feedback, clicks, collections)

@@ -21,6 +21,7 @@ from likewise.storage.records import clicks, images, locations, revisions
 LIFETIME = timedelta(days=30)
 
 _KEYED = (tables.feedback, tables.clicks)
+_FOUND_AGAIN = (tables.local_features, tables.edits)
 
 Row = dict[str, Any]
 
@@ -196,7 +197,7 @@ def _dependants(
     """Yields the rows that deleting these rows of `parent` would take, each with its image."""
     for table in tables.metadata.sorted_tables:
         for key in table.foreign_keys:
-            if key.column.table is parent and key.ondelete == "CASCADE":
+            if key.column.table is parent and key.ondelete == "CASCADE" and table not in _FOUND_AGAIN:
                 found = [(row, owners[row[key.parent.name]]) for row in rows_where(tx, key.parent, owners)]
                 yield from ((table, row, owner) for row, owner in found)
                 if found and "id" in table.c:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db import tables
-from likewise.storage.db.base import chunks, fetch_among
+from likewise.storage.db.base import chunks, fetch_among, fetch_ids
 from likewise.storage.db.tables import images, provisional_vectors, vectors
 
 # The short vectors hold statistics of a wide range, and cost little.
@@ -87,6 +87,14 @@ class VectorTable:
         if rows:
             tx.execute(self._table.insert(), rows)
 
+    def replace(self, tx: sa.Connection, fingerprint: str, owners: Sequence[int], matrix: Vectors) -> None:
+        """Stores a row of `matrix` for each owner, in place of any vector that it had."""
+        for some in chunks(owners):
+            tx.execute(
+                self._table.delete().where(self._table.c.fingerprint == fingerprint, self._owner.in_(some))
+            )
+        self.put(tx, {owner: {fingerprint: row} for owner, row in zip(owners, matrix, strict=True)})
+
     def copy(self, tx: sa.Connection, source: int, target: int) -> None:
         of_source = sa.select(sa.literal(target), self._table.c.fingerprint, self._table.c.data)
         tx.execute(
@@ -94,8 +102,11 @@ class VectorTable:
         )
 
     def forget(self, tx: sa.Connection, owners: Sequence[int]) -> None:
+        """Deletes the vectors that can be computed again. Those that the user supplied stay."""
+        own = tables.descriptors.c
+        is_computed = self._table.c.fingerprint.not_in(sa.select(own.fingerprint).where(own.model.is_(None)))
         for some in chunks(owners):
-            tx.execute(self._table.delete().where(self._owner.in_(some)))
+            tx.execute(self._table.delete().where(self._owner.in_(some), is_computed))
             if self._provisional is not None:
                 tx.execute(self._provisional.delete().where(self._provisional.c.image_id.in_(some)))
 
@@ -105,6 +116,12 @@ class VectorTable:
         """Loads the owners that have a vector of each fingerprint in `sizes`, and a matrix for each."""
         select = f"SELECT * FROM {self._table.name} WHERE fingerprint IN ({','.join('?' * len(sizes))})"
         return matrices(fetch_among(tx, f"{select} AND {self._owner.name}", owners, *sizes), owners, sizes)
+
+    def having(self, tx: sa.Connection, fingerprints: Iterable[str]) -> Ids:
+        """Lists the owners that have a vector of each fingerprint."""
+        its_own = self._owner == self._owners.selected_columns.id
+        has_each = (sa.exists().where(its_own, self._table.c.fingerprint == key) for key in fingerprints)
+        return fetch_ids(tx, self._owners.where(*has_each))
 
     def lacking(self, tx: sa.Connection, fingerprint: str, among: Sequence[int] | None = None) -> list[int]:
         owner = self._owners.selected_columns.id

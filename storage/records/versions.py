@@ -64,6 +64,23 @@ def prune(tx: sa.Connection, lens_id: int, active_version: int) -> None:
     tx.execute(doomed.values(pruned=True, model=None))
 
 
+def age(tx: sa.Connection, fingerprint: str, count: int) -> None:
+    """Counts so many new vectors of a descriptor as images that its versions have not seen."""
+    aged = metrics.update().values(images_ever_added=metrics.c.images_ever_added - count)
+    tx.execute(aged.where(metrics.c.id.in_(_ids_with(tx, fingerprint))))
+
+
+def prune_with(tx: sa.Connection, fingerprint: str) -> None:
+    """Drops the models of the versions that use a descriptor."""
+    doomed = metrics.update().where(metrics.c.id.in_(_ids_with(tx, fingerprint)))
+    tx.execute(doomed.values(pruned=True, model=None))
+
+
+def _ids_with(tx: sa.Connection, fingerprint: str) -> list[int]:
+    rows = tx.execute(sa.select(metrics.c.id, metrics.c.fingerprints).where(~metrics.c.pruned))
+    return [row.id for row in rows if fingerprint in row.fingerprints.values()]
+
+
 def delete_learned(tx: sa.Connection, lens_id: int) -> None:
     tx.execute(metrics.delete().where(metrics.c.lens_id == lens_id, metrics.c.version > 0))
 

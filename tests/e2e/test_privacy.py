@@ -76,9 +76,20 @@ def test_the_proxy_records_the_download_of_a_missing_model(user, tmp_path):
     assert "facebook/dinov2-small" in requests[0]
 
 
-def test_the_hub_keeps_quiet_whatever_the_environment_says(user):
-    probe = "import likewise.features, huggingface_hub.constants as c; print(c.HF_HUB_DISABLE_TELEMETRY)"
-    assert user[0](sys.executable, "-c", probe, HF_HUB_DISABLE_TELEMETRY="0").stdout.strip() == "True"
+def test_a_users_program_reports_nothing_and_keeps_its_environment(user, tmp_path, demo_folder):
+    require_model("dinov2")
+    probe = """
+import os, sys, likewise
+with likewise.Library(os.environ["LIKEWISE_DATA"]) as library:
+    library.set_lens("objects", descriptors=["dinov2-fast"])
+    assert library.add([sys.argv[1]])[0].id and library.search(sys.argv[1], lens="objects")
+from huggingface_hub import constants
+print(constants.HF_HUB_DISABLE_TELEMETRY, os.environ["HF_HUB_DISABLE_TELEMETRY"])
+"""
+    run, requests = user
+    done = run(sys.executable, "-c", probe, next(demo_folder.rglob("*.jpg")), HF_HUB_DISABLE_TELEMETRY="0")
+    assert done.stdout.split() == ["True", "0"], done.stderr
+    assert requests == [] and not list((tmp_path / "home").rglob("*onnxruntime*"))
 
 
 def test_the_python_surface_loads_no_library_that_reports(user):

@@ -57,7 +57,7 @@ def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -
         "Content-Security-Policy": "default-src 'none'; sandbox",
         "X-Content-Type-Options": "nosniff",
     }
-    return StreamingResponse(_pieces(original.file), media_type=original.media_type, headers=headers)
+    return StreamingResponse(pieces_of(original.file), media_type=original.media_type, headers=headers)
 
 
 @router.get("/images")
@@ -107,7 +107,7 @@ def cacheable(jpeg: schemas.Jpeg, cached: str | None, policy: str = _REVALIDATE)
     return Response(jpeg.content, media_type="image/jpeg", headers=headers)
 
 
-def _pieces(file: BinaryIO) -> Iterator[bytes]:
+def pieces_of(file: BinaryIO) -> Iterator[bytes]:
     with file:
         while piece := file.read(1 << 20):
             yield piece

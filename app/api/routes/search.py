@@ -11,7 +11,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from likewise.app import schemas
-from likewise.app.api.fields import IdInPath, TheLibrary
+from likewise.app.api.fields import IdInPath, TheLibrary, VectorsInForm, raw_vectors
 from likewise.app.api.guard import FROM_STOREFRONT
 from likewise.app.api.public import search as public
 from likewise.app.api.routes.images import PICTURE, IfNoneMatch, cacheable
@@ -45,11 +45,13 @@ class SearchForm(schemas.Filter):
     crop: str | None = Field(None, description="`left,top,right,bottom`, as shares from 0 to 1.")
     but: str | None = Field(None, max_length=LONGEST_TEXT, description=schemas.BUT_HELP)
     without: str | None = Field(None, max_length=LONGEST_TEXT, description=schemas.WITHOUT_HELP)
+    vectors: VectorsInForm = None
 
     def search(self) -> schemas.PictureSearch:
         shared = {"k", "min_closeness", "lens", "metric_version", "one_per_group", "exact"}
         options = self.model_dump(include=shared)
         options |= {"but": self.but or None, "without": self.without or None}  # A form sends empty fields.
+        options["vectors"] = raw_vectors(self.vectors)
         return schemas.PictureSearch(picture=self.file.file, filter=self, crop=_crop(self.crop), **options)
 
 
@@ -61,7 +63,7 @@ async def search(
     # FastAPI's own way to a thread and to a dependency would add a fifth to the time.
     state = request.app.state
     search_json = _searcher(request)
-    if any(body.words) or body.examples or body.crop:
+    if any(body.words) or body.examples or body.crop or body.vectors:
         # These store their query, and must not hold up the other searches while they wait to.
         content = await run_in_threadpool(search_json, body)
     else:

@@ -112,6 +112,17 @@ def bytes_to_hold(group: Sequence[FoundFile]) -> int:
     return sum(min(found.byte_size, limits.FILE_BYTES) for found in group)
 
 
+def is_picture(path: Path) -> bool:
+    """Whether a file is named like a picture, looks like one, or cannot be read to tell."""
+    if path.suffix.lower() in PICTURE_EXTENSIONS:
+        return True
+    try:
+        with path.open("rb") as file:
+            return looks_like_image(file.read(_HEAD_BYTES))
+    except OSError:
+        return True
+
+
 def content_of(found: FoundFile) -> bytes | None:
     """Reads the file. None for one that neither looks like a picture nor is named like one."""
     with found.path.open("rb", buffering=0) as file:

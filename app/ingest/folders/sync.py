@@ -11,6 +11,7 @@ from tempfile import SpooledTemporaryFile
 
 import sqlalchemy as sa
 
+from likewise.app.core.descriptors import computed_among
 from likewise.app.core.scheduling import needed_by, needed_by_any, schedule_builds
 from likewise.app.core.snapshots.base import prepare_active
 from likewise.app.core.stores import Stores
@@ -27,7 +28,7 @@ from likewise.app.ingest.folders.sidecars import sync_sidecars
 from likewise.app.ingest.folders.tracking import is_edit_of, is_there, reconcile
 from likewise.app.text import clean, counted, sentence
 from likewise.app.workers.analysis import Analyser
-from likewise.features.descriptors.registry import DESCRIPTORS, NEURAL
+from likewise.features.descriptors.registry import NEURAL
 from likewise.learning.learners.base import Progress
 from likewise.storage.db.base import chunks
 from likewise.storage.records import images, jobs, lenses, locations, vectors
@@ -374,7 +375,7 @@ class ImportRun:
         database, due = self.reader.stores.database, []
         with database.reading() as tx:
             for lens in lenses.every(tx):
-                keys = (DESCRIPTORS[name].fingerprint for name in needed_by(tx, lens))
+                keys = computed_among(tx, needed_by(tx, lens)).values()
                 ids = (image_id for key in keys for image_id in vectors.renewable(tx, key))
                 if any(is_there(place) for image_id in ids for place in locations.of_image(tx, image_id)):
                     due.append(lens.id)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from likewise.features.errors import ModelUnavailable, how_to_install
+from likewise.features.telemetry import without_telemetry
 
 _log = logging.getLogger(__name__)
 FOLDER_VARIABLE = "LIKEWISE_MODELS"
@@ -75,7 +76,8 @@ class Checkpoint:
     def folder(self) -> Path:
         """Returns a folder with all the files. The network is asked only for one that is missing."""
         require_extra(self.descriptor)
-        paths = [self._verified(name, self._at_hand(name) or self._downloaded(name)) for name in self.files]
+        with without_telemetry():
+            paths = [self._verified(n, self._at_hand(n) or self._downloaded(n)) for n in self.files]
         return paths[0].parent
 
     def _own_folder(self) -> Path | None:

@@ -146,23 +146,14 @@ class Graph:
         would depend on the others. With `one_core`, each call keeps to one core and calls run side by side,
         which suits a network whose steps are too short to share out.
         """
-        import onnxruntime
         from onnx import TensorProto, helper
 
-        onnxruntime.disable_telemetry_events()  # Its older builds for Windows ignore the environment.
         graph = self._model.graph
         graph.input.append(helper.make_tensor_value_info(self.input, TensorProto.FLOAT, (1, *shape)))
         graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, None))
-        options = onnxruntime.SessionOptions()
-        # Left alone, it counts the host's cores in a container, and idle threads spin beside the decoders.
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        options.intra_op_num_threads = 1 if one_core else cores or 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        session = onnxruntime.InferenceSession(
-            self._model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
+        session = session_of(self._model.SerializeToString(), one_core=one_core)
         # More calls than cores would only push each other's weights out of the caches.
-        turns = threading.Semaphore(cores or 1) if one_core else nullcontext()
+        turns = threading.Semaphore(_cores()) if one_core else nullcontext()
 
         def run(tokens: Floats) -> Floats:
             with turns:
@@ -170,3 +161,19 @@ class Graph:
                 return vector
 
         return run
+
+
+def session_of(model: bytes, *, one_core: bool = False) -> Any:
+    """Loads a model into ONNX Runtime, for the CPU."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Its older builds for Windows ignore the environment.
+    options = onnxruntime.SessionOptions()
+    # Left alone, it counts the host's cores in a container, and idle threads spin beside the decoders.
+    options.intra_op_num_threads = 1 if one_core else _cores()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -9,6 +9,7 @@ from copy import copy
 from typing import Generic, TypeVar
 
 from likewise.features.errors import ModelUnavailable, how_to_install
+from likewise.features.telemetry import without_telemetry
 
 Model = TypeVar("Model")
 
@@ -56,7 +57,8 @@ class Lazy(Generic[Model]):
 
     def _try_to_load(self) -> None:
         try:
-            self._model, self.failure = self._load(), None
+            with without_telemetry():
+                self._model, self.failure = self._load(), None
         except ModelUnavailable as failure:
             self.failure = copy(failure)
         except Exception as error:

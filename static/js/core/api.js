@@ -33,6 +33,7 @@ const TOPICS = {
   lenses: ["lenses", "marks"],
   collections: ["collections", "lenses"],
   library: ["images"],
+  originals: ["images"],
   session: ["session"],
 };
 

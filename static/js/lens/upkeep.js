@@ -47,5 +47,12 @@ export function upkeep(name) {
     go("lens", { lens: null }, { replace: true });
   });
   const exportMarks = h("a", { class: "button", href: `api/v1${path}/export?format=json`, download: true }, "Export marks");
-  return { buttons: h("div", { class: "row" }, exportMarks, !isReadOnly() && [importMarks, reset, name !== "default" && remove]), outcome };
+  const exportModel = actionButton("Export as ONNX", async () => {
+    const reply = await fetch(`api/v1${path}/onnx`);
+    if (!reply.ok) throw new Error((await reply.json()).detail);
+    const href = URL.createObjectURL(await reply.blob());
+    h("a", { href, download: `${name}-${reply.headers.get("Likewise-Metric-Version")}.onnx` }).click();
+    URL.revokeObjectURL(href);
+  });
+  return { buttons: h("div", { class: "row" }, exportMarks, exportModel, !isReadOnly() && [importMarks, reset, name !== "default" && remove]), outcome };
 }

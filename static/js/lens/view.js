@@ -40,6 +40,7 @@ function progress(lens) {
   return [
     h("dl", { class: "figures" }, figure(lens.judgements, "Searches marked"), figure(lens.similar_pairs, "Right"), figure(lens.dissimilar_pairs, "Wrong"), figure(lens.clicks, "Click records")),
     h("p", {}, lens.summary),
+    lens.lacking > 0 && h("p", {}, `It leaves out ${counted(lens.lacking, "picture")} whose vectors you have not supplied.`),
     lens.status !== "ready" && h("progress", { "aria-label": "The lens is at work" }),
   ];
 }

@@ -1,4 +1,4 @@
-/** Groups of resized or recompressed copies, to review, and identical files. */
+/** Groups of resized or recompressed copies, to review, edited versions, and identical files. */
 
 import { get, imagesWith } from "../core/api.js";
 import { ignoreDoubleClicks, oneAtATime } from "../core/clicks.js";
@@ -8,6 +8,7 @@ import { counted } from "../core/words.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { idsOf } from "./bulk.js";
 import { copiesCard } from "./copies.js";
+import { editedVersions } from "./edits.js";
 import { following } from "./following.js";
 import { identicalFiles } from "./identical.js";
 import { whileWorking } from "./working.js";
@@ -88,6 +89,6 @@ export async function duplicatesView(root, _parameters, signal) {
   const none = Object.assign(emptyState("No duplicates", "Resized or recompressed copies of a picture would show up here."), { hidden: true });
   ignoreDoubleClicks(root);
   show(root, h("div", { class: "titles" }, h("h1", {}, "Duplicates"), summary), groups, h("div", { class: "row centre" }, more), none);
-  const [identical] = await Promise.all([identicalFiles(signal), refresh()]);
-  root.append(identical);
+  const [edited, identical] = await Promise.all([editedVersions(signal), identicalFiles(signal), refresh()]);
+  root.append(edited, identical);
 }

@@ -13,6 +13,7 @@ import { askForCrop } from "./cropper.js";
 import { cutoffControl, cutoffIn } from "./cutoff.js";
 import { keyHint, layOut, marking } from "./marking.js";
 import { modifierForm, phraseOf, queryInWords } from "./modifiers.js";
+import { originalSection } from "./original.js";
 import { addressOf, examplesIn, modifiersIn, pickExample, pictureOf, usesWords, wordsOf } from "./query.js";
 import { Session } from "./session.js";
 
@@ -54,7 +55,7 @@ export async function searchView(root, parameters, signal) {
     controls,
     extras,
     toolbar: [h("div", { class: "titles" }, h("h1", {}, text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", "))), filters, cutoffControl(session.cutoff), another, collectSearch(session), compare],
-    results,
+    results: [originalSection(examples, signal), results],
     selectionBar,
   });
   shortcuts({ b: () => go("compare", address) }, signal);

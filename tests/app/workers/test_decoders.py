@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -120,11 +119,11 @@ def test_heavy_files_take_turns(pool, tmp_path):
 
 
 def test_a_heavy_file_displaces_idle_decoders_and_ends_its_own(pool, tmp_path):
-    others = set(multiprocessing.active_children())
+    others = set(psutil.Process().children())
     with ThreadPoolExecutor() as threads:
         assert len(set(threads.map(lambda _: pool.decode(b"meet", folder=tmp_path), range(2)))) == 2
     pool.decode(b"pid", need=HEAVY)
-    assert set(multiprocessing.active_children()) <= others
+    assert set(psutil.Process().children()) <= others
 
 
 def test_the_files_own_bytes_count_towards_what_can_never_fit(pool):

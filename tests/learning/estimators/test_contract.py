@@ -19,10 +19,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import likewise
-from likewise import BED, RCA, RMA, ConstrainedKMeans, DistBoost, Fisherfaces, Xing
+from likewise import BED, RCA, RMA, Auto, ConstrainedKMeans, DistBoost, Fisherfaces, Xing
 from likewise.learning.learners.registry import LEARNERS
 
 ESTIMATORS = {
+    "auto": Auto(),
     "rma": RMA(),
     "rma, full Gaussians": RMA(neighbourhood="full"),
     "bed": BED(),
@@ -129,6 +130,8 @@ def test_a_pipeline_is_tuned_by_a_grid_search(estimator):
     nearest = KNeighborsClassifier(1, metric="precomputed" if gives_distances else "euclidean")
     pipeline = make_pipeline(StandardScaler(), estimator, nearest)
     grid = {f"{type(estimator).__name__.lower()}__grouping": ["closure", "robust"]}
+    if isinstance(estimator, Auto):
+        grid = {"auto__random_state": [0, 1]}
     folds = StratifiedKFold(2, shuffle=True, random_state=0)
     assert GridSearchCV(pipeline, grid, cv=folds, error_score="raise").fit(wine, kinds).best_score_ > 0.8
 
@@ -154,8 +157,20 @@ def test_a_grid_search_needs_no_classifier(data):
         "check_requires_y_none",
     ],
 )
-def test_scikit_learns_own_checks(check):
-    getattr(estimator_checks, check)("RMA", RMA(max_iterations=2))
+@pytest.mark.parametrize("checked", [RMA(max_iterations=2), Auto()], ids=["rma", "auto"])
+def test_scikit_learns_own_checks(check, checked):
+    getattr(estimator_checks, check)(type(checked).__name__, checked)
+
+
+def test_auto_keeps_the_plain_distances_if_the_pairs_are_random():
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(300, 5))
+    fitted = Auto(random_state=0).fit(
+        noise, pairs=rng.choice(300, (1500, 2)), similarity=rng.integers(0, 2, 1500)
+    )
+    plain = np.linalg.norm(noise[:, None] - noise, axis=2)
+    table = fitted.pairwise_distances(noise)
+    np.testing.assert_allclose(table / table.max(), plain / plain.max(), atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", [RMA, BED, RCA, Xing, DistBoost, Fisherfaces])
@@ -216,7 +231,9 @@ def test_the_import_needs_no_service_and_leaves_the_users_modules_alone(tmp_path
 
 def test_the_public_surface_is_deliberate():
     tested = {type(estimator).__name__ for estimator in ESTIMATORS.values()}
-    assert set(likewise.__all__) == tested | {"ConstrainedKMeans", "__version__"}
+    others = """ConstrainedKMeans __version__ Library Client Added Collection Hit Hits Image Imported Lens
+        Match Error Conflict Forbidden InvalidRequest NotFound Unavailable"""
+    assert set(likewise.__all__) == tested | set(others.split())
 
 
 def test_the_names_load_on_first_use():

@@ -1,6 +1,7 @@
 """Clicks, the trash, ended sessions, refused files, caches about images, and plainer names of ids.
 
 Collections, with their marks and members. Feeds, variants, and a storefront's traffic.
+The user's own descriptors, and the index of originals.
 Queries get words beside their examples.
 Stored images get local file dates, a natural order of names, and the folders of their copies.
 Metadata that reads as a number is indexed as one.
@@ -84,6 +85,44 @@ def upgrade() -> None:
     _add_collections()
     _add_feeds()
     _add_traffic()
+    _add_descriptors()
+    _add_originals()
+
+
+def _add_originals() -> None:
+    def numbered(name: str, *parts: sa.schema.SchemaItem) -> None:
+        key = sa.PrimaryKeyConstraint("id", name=op.f(f"pk_{name}"))
+        op.create_table(name, sa.Column("id", ID, nullable=False), *parts, key, sqlite_autoincrement=True)
+
+    numbered("vocabularies", sa.Column("content", sa.LargeBinary(), nullable=False))
+    numbered(
+        "local_features",
+        _owner("local_features", "image_id", "images"),
+        sa.Column("hash", sa.BigInteger(), nullable=False),
+        sa.Column("points", sa.LargeBinary(), nullable=False),
+        sa.UniqueConstraint("image_id", name=op.f("uq_local_features_image_id")),
+    )
+    numbered(
+        "edits",
+        _owner("edits", "original_id", "images"),
+        _owner("edits", "edit_id", "images"),
+        sa.Column("changes", sa.JSON(), nullable=False),
+    )
+    _index("edits", "original_id")
+    _index("edits", "edit_id")
+
+
+def _add_descriptors() -> None:
+    op.create_table(
+        "descriptors",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("preprocessing", sa.JSON(none_as_null=True)),
+        sa.Column("arrivals", sa.BigInteger(), nullable=False, server_default="0"),
+        sa.Column("model", sa.LargeBinary()),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_descriptors")),
+    )
 
 
 def _add_feeds() -> None:

@@ -1,0 +1,136 @@
+"""The user's own descriptors: vectors that they supply, and those that their ONNX model computes."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, field
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from likewise.features.decoding.decode import SIDE, Pixels
+from likewise.features.descriptors.base import Scaling
+from likewise.features.descriptors.neural.graph import Floats, session_of
+from likewise.features.descriptors.neural.lazy import Lazy
+from likewise.features.errors import FeatureError, ModelUnavailable
+from likewise.features.telemetry import without_telemetry
+
+LARGEST_SIZE = 4096
+LARGEST_VALUE = 65_504  # of half precision, in which long vectors are stored
+_SMALLEST_EMBEDDING = 64  # A shorter vector is taken for a few statistics.
+_LARGEST_SIDE = 1024
+
+
+class UnusableModel(FeatureError):
+    """An ONNX file, or the preprocessing that goes with it, gives no vector for a picture."""
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """Turns a picture into a model's input: RGB from 0 to 1, less `mean`, over `std`."""
+
+    side: int = 224
+    resize: int | None = None  # the short side, before the middle is cut out. None squeezes all of it in.
+    mean: Sequence[float] = (0.485, 0.456, 0.406)
+    std: Sequence[float] = (0.229, 0.224, 0.225)
+    output: str | None = None  # needed if the model has several
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.side, int) and 1 <= self.side <= (self.resize or self.side) <= _LARGEST_SIDE):
+            raise UnusableModel(f"`side` must be from 1 to {_LARGEST_SIDE}, and `resize` between it and that")
+        for name in ("mean", "std"):
+            if len(values := tuple(map(float, getattr(self, name)))) != 3 or not np.isfinite(values).all():
+                raise UnusableModel(f"`{name}` must be three numbers: for red, green and blue")
+            object.__setattr__(self, name, values)
+        if min(self.std) <= 0:
+            raise UnusableModel("`std` must be above 0")
+
+    def apply(self, pixels: Pixels) -> Floats:
+        """Returns an array of shape (side, side, 3)."""
+        (height, width, _), box = pixels.shape, None
+        if self.resize:
+            half = min(height, width) * self.side / self.resize / 2
+            box = width / 2 - half, height / 2 - half, width / 2 + half, height / 2 + half
+        square = Image.fromarray(pixels).resize((self.side, self.side), Image.Resampling.BICUBIC, box)
+        return ((np.asarray(square) / 255 - self.mean) / self.std).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class OwnDescriptor:
+    """A descriptor that a library defines. Without `preprocessing`, the user supplies its vectors."""
+
+    name: str
+    size: int
+    fingerprint: str = ""
+    preprocessing: Preprocessing | None = None
+    network: Lazy[Callable[[Pixels], Floats]] | None = field(default=None, compare=False)
+    scaling = Scaling.NONE
+
+    @property
+    def is_embedding(self) -> bool:
+        return self.size >= _SMALLEST_EMBEDDING
+
+    @property
+    def components(self) -> int:
+        return min(self.size, 192)
+
+    @property
+    def joint_components(self) -> int:
+        return 128 if self.is_embedding else 60
+
+    @property
+    def weight(self) -> float:
+        return 3.0 if self.is_embedding else 1.0
+
+    @property
+    def side(self) -> int:
+        wanted = self.preprocessing
+        return max(2 * (wanted.resize or wanted.side), SIDE) if wanted else SIDE
+
+    def describe(self, pictures: Sequence[Pixels]) -> Floats:
+        if self.network is None:
+            raise ModelUnavailable(f"likewise cannot compute {self.name}: you supply its vectors")
+        network = self.network.get()
+        try:
+            return np.array([network(pixels) for pixels in pictures], np.float32).reshape(-1, self.size)
+        except UnusableModel as error:
+            raise ModelUnavailable(f"in the descriptor {self.name}, {error}") from error
+
+
+def model_fingerprint(name: str, model: bytes, preprocessing: Preprocessing) -> str:
+    settings = hashlib.sha256(repr(astuple(preprocessing)).encode()).hexdigest()
+    return f"{name}-{hashlib.sha256(model).hexdigest()[:16]}-{settings[:8]}"
+
+
+def network_of(model: bytes, preprocessing: Preprocessing) -> Callable[[Pixels], Floats]:
+    """Loads a model as a function from a picture to a unit vector. Both raise `UnusableModel`."""
+    try:
+        with without_telemetry():
+            session = session_of(model)
+    except Exception as error:  # ONNX Runtime's errors have no common base.
+        raise UnusableModel(f"the file is no ONNX model with its weights inside: {error}") from error
+    inputs, outputs = session.get_inputs(), [output.name for output in session.get_outputs()]
+    if len(inputs) != 1 or len(inputs[0].shape) != 4:
+        found = ", ".join(f"{one.name} {one.shape}" for one in inputs)
+        raise UnusableModel(f"the model must take one batch of pictures, and it takes {found or 'nothing'}")
+    if (preprocessing.output or len(outputs) > 1) and preprocessing.output not in outputs:
+        raise UnusableModel(f"name the model's `output` to use: {', '.join(outputs)}")
+    order = (0, 1, 2) if inputs[0].shape[3] == 3 != inputs[0].shape[1] else (2, 0, 1)
+
+    def run(pixels: Pixels) -> Floats:
+        batch = np.ascontiguousarray(preprocessing.apply(pixels).transpose(order)[None])
+        try:
+            result: Any = session.run([preprocessing.output or outputs[0]], {inputs[0].name: batch})[0]
+            vector = np.asarray(result, np.float64).ravel()
+        except Exception as error:
+            raise UnusableModel(f"the model fails on a float32 input {batch.shape}: {error}") from error
+        if not 0 < len(vector) <= LARGEST_SIZE:
+            raise UnusableModel(
+                f"the model's output has shape {result.shape}, and a vector has 1 to {LARGEST_SIZE:,} "
+                "numbers. Choose a pooled output"
+            )
+        if not np.isfinite(vector).all():
+            raise UnusableModel("the model gives NaN or infinity")
+        return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)
+
+    return run

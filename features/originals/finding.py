@@ -1,0 +1,96 @@
+"""Finds the images that a picture is a copy of: votes, then geometry, then pixels."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import cv2
+import numpy as np
+
+from likewise.features.decoding.decode import Pixels
+from likewise.features.originals.alignment import Overlap, mirroring, overlap_of, pose_of
+from likewise.features.originals.points import Floats, Grey, Points, extent
+from likewise.features.originals.vocabulary import Coded, Vocabulary
+from likewise.features.originals.voting import InvertedFile
+
+Change = Literal["mirrored", "turned", "cropped", "framed"]
+
+_WHOLE = 0.94  # of the area
+_PLAIN = 0.9  # of a frame's pixels lie near its usual brightness
+
+
+class Source(Protocol):
+    def points(self, ids: Sequence[int]) -> dict[int, Coded]:
+        """Reads the stored points of those images that still exist."""
+
+    def picture(self, image_id: int) -> Grey | None: ...
+
+
+@dataclass(frozen=True)
+class Effort:
+    probes: int  # words looked up for a point
+    candidates: int
+    least_vote: float
+
+
+FOR_A_QUERY = Effort(6, 16, 0.0)
+FOR_EVERY_IMAGE = Effort(2, 6, 0.6)
+
+
+def grey(pixels: Pixels) -> Grey:
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
+@dataclass(frozen=True)
+class Finder:
+    vocabulary: Vocabulary
+    index: InvertedFile
+    source: Source
+
+    def find(
+        self, picture: Grey, points: Points, effort: Effort, but: Container[int] = ()
+    ) -> dict[int, Overlap]:
+        """Returns overlaps by image id."""
+        views = [points, points.mirrored(extent(picture)[0])]
+        codes = [self.vocabulary.code(view, effort.probes) for view in views]
+        votes = [
+            (vote, image_id, side)
+            for side, code in enumerate(codes)
+            for image_id, vote in self.index.votes(*code, 4 * effort.candidates).items()
+            if vote > effort.least_vote and image_id not in but
+        ]
+        stored = self.source.points([image_id for _, image_id, _ in votes])
+        found: dict[int, Overlap] = {}
+        for _, image_id, side in sorted((v for v in votes if v[1] in stored), reverse=True)[
+            : effort.candidates
+        ]:
+            pose = pose_of(views[side], codes[side][0], stored[image_id])
+            if pose is None or (image := self.source.picture(image_id)) is None:
+                continue
+            overlap = overlap_of(picture, image, mirroring(pose, picture) if side else pose)
+            if overlap and (image_id not in found or overlap.confidence > found[image_id].confidence + 0.02):
+                found[image_id] = overlap
+        return found
+
+
+def changes_of(query: Grey, image: Grey, overlap: Overlap) -> tuple[bool | None, list[Change]]:
+    """Tells whether the query is the edited one, if that shows, and how. A plain copy has no changes."""
+    changes: list[Change] = ["mirrored"] if overlap.mirrored else []
+    if 2 <= overlap.rotation <= 358:
+        changes.append("turned")
+    in_query, in_image = (cv2.contourArea(outline) for outline in (overlap.in_query, overlap.in_image))
+    if min(in_query, in_image) >= _WHOLE:
+        return None, changes
+    query_has_more = in_query < in_image
+    larger, outline = (query, overlap.in_query) if query_has_more else (image, overlap.in_image)
+    if max(in_query, in_image) >= _WHOLE and _is_plain_outside(larger, outline):
+        # The blank corners of a slightly turned picture are no frame.
+        return query_has_more, changes if 2 <= overlap.rotation % 90 <= 88 else [*changes, "framed"]
+    return not query_has_more, [*changes, "cropped"]
+
+
+def _is_plain_outside(picture: Grey, outline: Floats) -> bool:
+    inside = np.zeros(picture.shape, np.uint8)
+    cv2.fillConvexPoly(inside, np.rint(outline * picture.shape[::-1]).astype(np.int32), (1,))
+    outside = picture[cv2.dilate(inside, np.ones((3, 3), np.uint8)) == 0]
+    return not outside.size or bool((np.abs(outside - np.median(outside)) <= 12).mean() >= _PLAIN)
