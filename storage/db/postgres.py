@@ -59,6 +59,8 @@ class PostgresDatabase:
             pool_use_lifo=True,
         )
         sa.event.listen(self._engine, "connect", lambda connection, _: _configure(connection))
+        self._is_closed = False
+        sa.event.listen(self._engine, "checkin", lambda _, entry: entry.close() if self._is_closed else None)
         self._kept = KeptConnections(self._engine, _READERS_AT_ONCE)
         self._write_lock = write_lock.WriteLock(self._sign_of_life)
         self._readers = threading.Semaphore(_READERS_AT_ONCE)
@@ -102,6 +104,8 @@ class PostgresDatabase:
         self._write_lock.stop_waiting()
 
     def close(self) -> None:
+        """Closes the idle connections now, and the others as they come back."""
+        self._is_closed = True
         self._kept.close()
         self._engine.dispose()
 

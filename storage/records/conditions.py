@@ -159,7 +159,9 @@ def _any_of(parts: Sequence[Condition]) -> Condition:
 def _test(column: sa.ColumnElement[Any], comparison: OneOf | Range | Contains | Exists) -> Test:
     match comparison:
         case OneOf(_, values):
-            return _typed_for(column, values).in_(values)
+            # SQLAlchemy gives a whole list the type of its first value.
+            floats_first = sorted(values, key=lambda value: not isinstance(value, float))
+            return _typed_for(column, values).in_(floats_first)
         case Range(_, bounds):
             return sa.and_(*(_BOUNDS[bound](_typed_for(column, [value]), value) for bound, value in bounds))
         case Contains(_, part):

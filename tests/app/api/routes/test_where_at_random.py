@@ -173,6 +173,7 @@ def read(field, value, other):
         return value[: len(other)]
     if field.startswith("metadata."):
         numbers = {"9.90": 9.9, "9.9": 9.9, "100": 100, " 1e2": 100, "-3": -3, "5": 5}
+        numbers |= {"9,90": 9.9} if field == "metadata.price" else {}
         return numbers.get(as_text(value), math.nan)
     return value
 
