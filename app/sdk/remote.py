@@ -135,6 +135,7 @@ class Client(Methods):
     def _put_matrix(self, descriptor: str, ids: list[int | str], matrix: NDArray[Any]) -> None:
         with TemporaryFile() as file:
             np.save(file, matrix)
+            file.flush()  # httpx takes the length from the disk.
             parts = {"file": ("vectors.npy", file), "ids": ("ids.json", _text(ids).encode())}
             with self._request(
                 "PUT", f"descriptors/{quote(descriptor, safe='')}/vectors/file", files=parts

@@ -22,14 +22,14 @@ def names_in(path):
 def test_results_a_selection_and_a_filter_are_tagged_and_downloaded(browser, open_page, demo_copy):
     with serving_pages(browser, "--data", demo_copy, LIKEWISE_TOKEN=TOKEN) as server:
         server.http.headers["Authorization"] = f"Bearer {TOKEN}"
-        hits = server.post("/search", image_id=1, k=100, min_closeness=0.395)["items"]
+        hits = server.post("/search", image_id=1, k=100, min_closeness=0.295)["items"]
         close = [hit["name"] for hit in hits]
         assert 4 < len(close) < 100 and len(close) != 20
         page = open_page(server, "#/search?image=1", tolerate=["401"])
         page.get_by_label("Token").fill(TOKEN)
         page.keyboard.press("Enter")
         results(page)
-        page.get_by_label("Closeness").select_option("40% or more")
+        page.get_by_label("Closeness").select_option("30% or more")
         assert results(page, len(close)) == close
 
         mark(page, 0, "Wrong")

@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper
 
 import likewise
-from tests.models import require_resnet
+from tests.models import needs_transformers, require_resnet
 from tests.photos import jpeg, scene
 from tests.pictures import write_pictures
 from tests.servers import run_likewise, serving
@@ -54,7 +54,7 @@ def test_a_model_is_tried_kept_and_known_by_its_hash(library_settings, tmp_path)
         library.add_model("last", mean_colour(tmp_path / "last.onnx", (1, 16, 16, 3)), side=16)
         digest = hashlib.sha256(model.read_bytes()).hexdigest()
         model.unlink()
-        earlier = library.add([scene(0).point(lambda level: level // n) for n in (1, 2)])
+        earlier = library.add([scene(0), scene(0).point(lambda level: level // 2)])
         for name in ("colour", "last"):
             library.set_lens(name, descriptors=[name])
         [later] = library.add(scene(0).point(lambda level: level // 9))
@@ -115,6 +115,7 @@ def test_evaluate_takes_vectors_by_file(tmp_path):
     assert json.loads(done.stdout)["learners"][0]["map"] == 1 and "No row has its vector" in done.stdout
 
 
+@needs_transformers
 def test_resnet_50_works_as_a_descriptor(tmp_path, demo_folder):
     folder = require_resnet()
     with warnings.catch_warnings(action="ignore"):

@@ -59,7 +59,8 @@ def test_it_runs_beside_a_server(tmp_path):
     write_pictures(tmp_path, {"new.png": 50})
     with serving("--data", tmp_path / "library") as api:
         api.upload(pictures(5))
-        program = "import likewise\nwith likewise.Library('library') as it: print(len(it.search(*it.add('new.png'))))"
+        program = "import likewise\nit = likewise.Library('library')\n"
+        program += "print(len(it.search(*it.add('new.png'))))"
         assert run(program, tmp_path) == "5\n"
         assert 6 in api.search(image_id=1)
 
@@ -72,7 +73,8 @@ def test_the_guides_examples_work_as_written(tmp_path, demo_folder):
     checks = [
         "assert len(hits) == 20 and library.lens().judgements == 1",
         "assert hits[0].id == images[0].id and library.lens('mine').lacking == 0",
-        "assert found[0].tolist() == [hit.id for hit in library.search(vectors={'mine': query}, k=10, lens='mine')]",
+        "hits = library.search(vectors={'mine': query}, k=10, lens='mine')\n"
+        "assert found[0].tolist() == [hit.id for hit in hits]",
     ]
     run(
         "\n".join(line for both in zip((loop, embeddings, served), checks, strict=True) for line in both),

@@ -1,7 +1,9 @@
 """Every operation, with generated requests, answers as the OpenAPI schema says and never with a 5xx."""
 
+import io
 import shutil
 
+import numpy as np
 import pytest
 import requests
 import schemathesis
@@ -41,6 +43,8 @@ def seeded(api):
     api.post("/pairs", lens="learned", pairs=[{"a": 1, "b": 2, "similarity": 1.0}])
     api.post("/lenses/learned/adapt")
     job_id = api.post("/lenses/default/adapt")["job_id"]
+    api.call("PUT", "/descriptors/mine", json={"size": 2})
+    api.call("PUT", "/originals", json={"enabled": True})
     api.library.jobs.finish()
     exports = [api.request("GET", f"/lenses/default/export?format={f}").content for f in ("json", "csv")]
     files = [picture(50), picture(51, "JPEG"), picture(1), b"file,group\n1.png,hat\n", *exports]
@@ -103,6 +107,12 @@ def test_an_operation_conforms_to_the_schema(opened, tmp_path, stock, label):
         real = real | {"file": st.just(b"path,relevant\n1.png,yes\n") | real["file"]}
     if label.endswith("/experiment"):
         real = real | {"name": st.just("learned"), "challenger": st.just(1), "baseline": st.just(0)}
+    if "/descriptors/" in label:
+        rows = {"ids": st.just([1]), "vectors": st.just([[0.5, 1]]), "size": st.just(2)}
+        real = real | rows | {"name": st.just("mine")}
+    if label.endswith("/vectors/file"):
+        np.save(matrix := io.BytesIO(), [[0.5, 1]])
+        real = real | {"ids": st.just(b"[1]"), "file": st.just(matrix.getvalue()) | real["file"]}
     statuses = set()
     cases = st.one_of([OPERATIONS[label].as_strategy(mode) for mode in schemathesis.GenerationMode])
 
