@@ -9,6 +9,16 @@ from tests.e2e.loop import run_the_loop
 ROOT = Path(__file__).resolve().parents[2]
 UV = [Path(sys.executable).with_name("uv"), "--quiet", "--system-certs"]
 INSTALLED_FILES = "import importlib.metadata as m; print(*m.files('likewise'), sep='\\n')"
+PROGRAM = """
+import likewise
+
+def names(library: likewise.Library | likewise.Client) -> list[str]:
+    hits = library.search("query.jpg", where={"tag": "summer"})
+    return [hit.name for hit in library.refine(hits, relevant=hits[:2])]
+
+likewise.Auto().fit([[0.0], [1.0]], [0, 1])
+names(likewise.Library("library"))[0] + 1
+"""
 
 
 def wheel(folder):
@@ -43,3 +53,11 @@ def test_an_install_is_one_package_and_runs_the_loop_beside_the_users_own_module
         (project / f"{name}.py").write_text("raise SystemExit('the user\\'s own module was imported')")
     options = {"command": python.with_name("likewise"), "cwd": project, "PYTHONPATH": str(project)}
     run_the_loop(demo_folder, tmp_path / "library", **options)
+
+    if source is wheel:
+        (script := tmp_path / "script.py").write_text(PROGRAM)
+        mypy = [sys.executable, "-m", "mypy", "--strict", "--python-executable", python, script.name]
+        checked = subprocess.run(mypy, cwd=tmp_path, capture_output=True, text=True)
+        # Its last line is wrong, which shows that the types arrive.
+        [error] = [line for line in checked.stdout.splitlines() if "error:" in line]
+        assert error.startswith("script.py:9:") and '"str" and "int"' in error

@@ -1,0 +1,1 @@
+"""Finding originals among many images, beside perceptual hashes."""
