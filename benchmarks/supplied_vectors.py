@@ -1,6 +1,6 @@
 """The time and memory of loading supplied vectors, and a search through `Library` beside one through HTTP.
 
-    python -m benchmarks.supplied_vectors [--images 1000000] [--searches 0]
+    python -m benchmarks.supplied_vectors [--images 1000000] [--searches 500]
 
 The images are rows without pictures. Their 384 numbers lie around 1,000 random centres.
 """

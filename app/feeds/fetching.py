@@ -131,7 +131,7 @@ class Fetcher:
     def _attempt(self, address: str, known: Source | None, most: int, seconds: float) -> Fetched | None:
         deadline, too_large = time.monotonic() + seconds, f"is larger than {most // 10**6} MB"
         conditions = {"If-None-Match": known.etag, "If-Modified-Since": known.modified} if known else {}
-        headers = {name: value.encode() for name, value in conditions.items() if value}
+        headers = {name.encode(): value.encode() for name, value in conditions.items() if value}
         try:
             with ExitStack() as on_failure, self._http.stream("GET", address, headers=headers) as reply:
                 etag, modified = reply.headers.get("etag"), reply.headers.get("last-modified")

@@ -224,7 +224,9 @@ _SHOPS = (Shopify, WooCommerce, GoogleMerchant)
 def open_feed(content: bytes, encoding: str | None, columns: Sequence[str]) -> tuple[Layout, Table]:
     """Opens a table, and finds its layout. Each of `columns` names one, as in `file=Photo URL`."""
     named = list(map(_named_column, columns))
-    headers = {header: shop for shop in _SHOPS for header in shop.headers}
+    headers: dict[Collection[str], type[Layout]] = {
+        header: shop for shop in _SHOPS for header in shop.headers
+    }
     try:
         if is_named := any(name == FILE for name, _ in named):
             table = read_table(content, [column for _, column in named], encoding)

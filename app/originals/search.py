@@ -52,7 +52,8 @@ def _by_sketch(
         with index.database.reading() as tx:
             near = finder.index.with_hash_near(own.hash, _MOST_BITS, _MOST_SKETCHES)
             rows = list(duplicates.sketched(tx, sorted(near)))
-        miniatures = np.array([np.frombuffer(row.miniature, np.uint8) for row in (own, *rows)])
+        packed = (own.miniature, *(row.miniature for row in rows))
+        miniatures = np.array([np.frombuffer(miniature, np.uint8) for miniature in packed])
         sizes = np.array([pixels.shape[1::-1], *((row.width, row.height) for row in rows)], np.int64)
         others = np.arange(1, len(sizes))
         is_alike = look_alike(0 * others, others, miniatures, sizes)

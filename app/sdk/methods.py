@@ -136,7 +136,7 @@ class Methods(ABC):
         metric_version: int | None = None,
     ) -> Hits:
         """Finds the images nearest to a query: an id, a path, bytes or a PIL image, or else a keyword."""
-        asked = {
+        asked: Json = {
             "external_id": external_id,
             "text": text,
             "vectors": lists_of(vectors),

@@ -57,7 +57,8 @@ class Traffic:
             latest = traffic.experiment_of(tx, lens.id)
         searches, clicked = sum(day.searches for day in days), sum(day.clicked for day in days)
         rate = round(min(clicked / searches, 1), 4) if searches else None
-        return TrafficSummary(searches, clicked, rate, days, latest and experiments.summary_of(latest))
+        experiment = experiments.summary_of(latest) if latest else None
+        return TrafficSummary(searches, clicked, rate, days, experiment)
 
     def flush(self) -> None:
         """Stores the counts, and queues the adaptations that the clicks have made due."""

@@ -27,7 +27,7 @@ def mosaic(sources: Sequence[Path], rng: Generator) -> Picture:
     sheet, (x, y) = Image.new("RGB", _MOSAIC), (rng.uniform(0.3, 0.7, 2) * _MOSAIC).astype(int).tolist()
     for left, right in ((0, x), (x, _MOSAIC[0])):
         for top, bottom in ((0, y), (y, _MOSAIC[1])):
-            part = _cut(read(sources[rng.integers(len(sources))]).rotate(rng.uniform(0, 360)), 0.5, rng)
+            part = _cut(read(sources[int(rng.integers(len(sources)))]).rotate(rng.uniform(0, 360)), 0.5, rng)
             part = part.resize((right - left, bottom - top))
             sheet.paste(ImageOps.mirror(part) if rng.random() < 0.5 else part, (left, top))
     return sheet

@@ -52,7 +52,7 @@ class Preprocessing:
             half = min(height, width) * self.side / self.resize / 2
             box = width / 2 - half, height / 2 - half, width / 2 + half, height / 2 + half
         square = Image.fromarray(pixels).resize((self.side, self.side), Image.Resampling.BICUBIC, box)
-        return ((np.asarray(square) / 255 - self.mean) / self.std).astype(np.float32)
+        return np.asarray((np.asarray(square) / 255 - self.mean) / self.std, np.float32)
 
 
 @dataclass(frozen=True)

@@ -118,8 +118,9 @@ def _agreement(query: Grey, image: Grey, pose: Pose) -> tuple[float, Pose]:
         try:
             limits = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3)
             # Clipped, so that the strong edges of a caption or a frame do not pull.
-            planes = (plane.clip(-12, 12) for plane in (detail, own_detail))
-            finer = cv2.findTransformECC(*planes, back[:2].astype(np.float32), cv2.MOTION_AFFINE, limits)[1]
+            fixed, moving = detail.clip(-12, 12), own_detail.clip(-12, 12)
+            start = back[:2].astype(np.float32)
+            finer = cv2.findTransformECC(fixed, moving, start, cv2.MOTION_AFFINE, limits)[1]
         except cv2.error:  # It did not converge.
             return best, pose
         if (score := _compared(detail, own_detail, refined := np.vstack([finer, (0, 0, 1)]))) > best:
@@ -140,7 +141,8 @@ def _detail(picture: Grey) -> Floats:
 def _compared(detail: Floats, other: Floats, back: NDArray[np.float64]) -> float:
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, detail.shape[::-1]
     laid, inside = (
-        np.asarray(cv2.warpAffine(one, back[:2], size, flags=flags)) for one in (other, np.ones_like(other))
+        np.asarray(cv2.warpAffine(one, back[:2], size, flags=flags), np.float32)
+        for one in (other, np.ones_like(other))
     )
     # At its edge, the image's detail depends on what the query has around it.
     core = np.pad(np.ones((size[1] - 2 * _EDGE, size[0] - 2 * _EDGE), np.float32), _EDGE)

@@ -35,7 +35,7 @@ class Points(NamedTuple):
 
 def extent(picture: Grey) -> Floats:
     """Gives the width and the height that places are measured in."""
-    return (np.array(picture.shape[::-1]) * SIDE / max(picture.shape)).astype(np.float32)
+    return np.asarray(np.array(picture.shape[::-1]) * SIDE / max(picture.shape), np.float32)
 
 
 def resized(picture: Grey, side: float) -> Grey:

@@ -129,7 +129,7 @@ class InvertedFile:
 
     def with_hash_near(self, sketch_hash: int, bits: int, most: int) -> list[int]:
         """Lists the images whose sketch has about this hash, the nearest first."""
-        near = []
+        near: list[tuple[int, int]] = []
         for segment in self._segments:
             gaps = np.bitwise_count((segment.hashes ^ sketch_hash).view(np.uint64))
             near += zip(gaps[gaps <= bits].tolist(), segment.ids[gaps <= bits].tolist(), strict=True)

@@ -102,7 +102,7 @@ def embedded(metric: Metric, points: Value) -> Value:
 
 
 def _squared_distances(points: Value, others: Floats) -> Value:
-    squared = points @ (-2 * others.T) + (points * points).row_sums() + np.square(others).sum(axis=1)
+    squared: Value = points @ (-2 * others.T) + (points * points).row_sums() + np.square(others).sum(axis=1)
     return squared.then("Relu")
 
 
@@ -137,7 +137,7 @@ def _moved(step: rma.Step, points: Value) -> Value:
     anchors = points.graph.apply("Transpose", -2 * step.anchors.T) * -0.5
     first, second = (anchors.then("Gather", end, axis=0) for end in ends)
     signed = weights * half_sign
-    change = signed @ (first + second) - points * (signed.row_sums() * 2)
+    change: Value = signed @ (first + second) - points * (signed.row_sums() * 2)
     if step.forces.max_weight is not None:
         change /= (weights.row_sums() / step.forces.max_weight).then("Max", 1)
     return points + change

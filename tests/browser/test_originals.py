@@ -11,17 +11,18 @@ def test_one_click_finds_the_original_of_a_screenshot_and_a_stranger_has_none(op
     for file, picture in (("shot.jpg", screenshot(scene(2))), ("stranger.jpg", scene(9))):
         (tmp_path / file).write_bytes(jpeg(picture))
     page = open_page(empty, "#/search")
-    choose(page, "picture", tmp_path / "shot.jpg")
+    choose(page, "Search by picture", tmp_path / "shot.jpg")
     results(page, 4)
     page.get_by_role("button", name="Find the original").click()
     card = page.locator(".original .card")
     expect(card).to_contain_text(f"{name}Your picture is this one, with more around it.")
-    whole, part = (card.locator(selector).first.bounding_box() for selector in ("img", "polygon"))
+    box = "shape => shape.getBoundingClientRect().toJSON()"  # without the outline's stroke
+    whole, part = (card.locator(selector).first.evaluate(box) for selector in ("img", "polygon"))
     assert abs((part["y"] - whole["y"]) / whole["height"] - 0.25) < 0.03
     assert abs(part["width"] / whole["width"] - 0.8) < 0.08
 
     page.goto(f"{empty.url}/#/search")
-    choose(page, "picture", tmp_path / "stranger.jpg")
+    choose(page, "Search by picture", tmp_path / "stranger.jpg")
     expect(page.locator(".original")).to_have_text("No picture of the library is its original.")
 
 

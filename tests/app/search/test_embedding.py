@@ -13,7 +13,8 @@ COUNT = 150
 KINDS = np.arange(COUNT) % 5
 CHOICES = [(recipe, {}) for recipe in dict.fromkeys(c.recipe for c in CANDIDATES if c.learner != "bed")]
 OTHERS = [
-    ("rma", {"neighbourhood": "full", "max_weight": None}),
+    ("rma", {"neighbourhood": "full"}),
+    ("rma", {"max_weight": None, "learning_rate": 0.002}),
     ("kernel", {}),
     ("xing", {}),
     ("fisherfaces", {}),
