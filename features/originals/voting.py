@@ -16,6 +16,7 @@ _SPREAD = 18.0  # in bits
 _LARGEST_SEGMENT = 16_384  # images. Merging holds a segment three times over.
 _LONGEST_LIST = 1_000  # of a segment. Such a word, as of a letter or a plain corner, tells little.
 _BINS = 8
+_SHORTLIST = 16  # images, for each that is asked for
 
 
 class Entry(NamedTuple):
@@ -115,6 +116,11 @@ class InvertedFile:
         weights = np.exp(-np.square(bits / _SPREAD))
         # A point that matches in many places, as one of a pattern does, shares its vote among them.
         weights /= np.sqrt(np.maximum(np.bincount(asking, weights)[asking] / weights, 1)) if len(bits) else 1
+        # No bin has more than its image's sum, so only the images with the best sums need bins.
+        sums = np.bincount(ids, weights)
+        if len(sums) > (shortlist := _SHORTLIST * most):
+            kept = np.flatnonzero(sums[ids] >= np.partition(sums, -shortlist)[-shortlist])
+            asking, ids, poses, weights = asking[kept], ids[kept], poses[kept], weights[kept]
         turns = (poses[:, 1] - points["angle"][asking]).astype(np.int64) * _BINS // 256
         scales = (poses[:, 0].astype(np.int64) - points["size"][asking] + 256) // 16
         # Each votes for two neighbouring bins of both, so that no true pose falls on a border.
