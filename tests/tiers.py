@@ -6,7 +6,7 @@ import pytest
 
 _SLOW = re.compile(
     r"""tests/(benchmarks|browser|e2e|robustness)/
-    | tests/app/(cli|core|evaluation|images|maintenance|sdk|search|workers)/
+    | tests/app/(cli|core|evaluation|feeds|images|ingest|maintenance|sdk|search|workers)/
     | test_(edits|jit|limits|maps|memory|neural|originals|s3_faults)\.py
     | test_(search_options|skips|vectors|watch|words)\.py
     | \[.*(cluster|dinov2|pgvector|s3|siglip)""",
