@@ -16,13 +16,13 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.tables import print_header, print_row
-from likewise.app.core.lookups import lens_named
-from likewise.app.core.scheduling import fingerprints_of
+from likewise.app.common.lookups import lens_named
+from likewise.app.common.settings import Settings
 from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses import training_data
+from likewise.app.lenses.scheduling import fingerprints_of
+from likewise.app.library import Library, open_library
 from likewise.app.search.queries import ImageQuery
-from likewise.app.services import Services, open_services
-from likewise.app.settings import Settings
 from likewise.storage.db import tables
 from likewise.storage.db.base import now
 from likewise.storage.records import clicks, feedback, lenses
@@ -33,7 +33,7 @@ POSTS = 100
 _LAST_PILED_ID = 10**9
 
 
-def stock(services: Services, rng: np.random.Generator) -> None:
+def stock(services: Library, rng: np.random.Generator) -> None:
     services.lenses.put("default", {"descriptors": ["histogram"], "adapt_after": 10**9})
     files = [io.BytesIO() for _ in range(IMAGES)]
     for file in files:
@@ -44,7 +44,7 @@ def stock(services: Services, rng: np.random.Generator) -> None:
         feedback.save(tx, lens_named(tx, "default").id, None, 1, None, Marks([], []), 0, _LAST_PILED_ID)
 
 
-def pile_up(services: Services, start: int, end: int, rng: np.random.Generator) -> None:
+def pile_up(services: Library, start: int, end: int, rng: np.random.Generator) -> None:
     """Writes records straight into the table, which is far quicker than posting them."""
     with services.stores.database.writing() as tx:
         lens = lens_named(tx, "default")
@@ -65,7 +65,7 @@ def pile_up(services: Services, start: int, end: int, rng: np.random.Generator) 
         lenses.update(tx, lens.id, clicks=lens.clicks + end - start)
 
 
-def gather(services: Services) -> int:
+def gather(services: Library) -> int:
     with services.stores.database.reading() as tx:
         lens, sample = lens_named(tx, "default"), training_data.library_sample(tx)
         projection = training_data.fit_projection(tx, sample, fingerprints := fingerprints_of(tx, lens))
@@ -73,7 +73,7 @@ def gather(services: Services) -> int:
         return len(training_data.gather(tx, sample, fingerprints, projection, said, "euclidean").clicks)
 
 
-def measure(services: Services) -> tuple[int, list[float]]:
+def measure(services: Library) -> tuple[int, list[float]]:
     """Returns the records gathered; and gathering's CPU seconds and peak MB, and a post's CPU ms."""
     tracemalloc.start()
     gather(services)
@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("records", type=int, nargs="*", default=[10_000, clicks.MOST_KEPT])
     sizes, rng = sorted(parser.parse_args().records), np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as scratch, open_services(Settings(Path(scratch))) as services:
+    with tempfile.TemporaryDirectory() as scratch, open_library(Settings(Path(scratch))) as services:
         stock(services, rng)
         gather(services)  # pays for the imports
         print_header("records", "gathered", "CPU s to gather", "peak MB", "CPU ms a post")

@@ -10,8 +10,8 @@ from PIL import Image
 
 from benchmarks.descriptions import pictures_in_class_folders
 from likewise.app.cli.demo import write_demo_pictures
-from likewise.app.services import open_services
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
+from likewise.app.library import open_library
 
 EACH = 200
 
@@ -40,7 +40,7 @@ def main() -> None:
         demo, pairs = Path(scratch, "demo"), Path(scratch, "pairs")
         write_demo_pictures(demo)
         count = sum(write_pairs(folder, pairs, chance) for folder in [*folders, demo])
-        with open_services(Settings(Path(scratch, "library"))) as library:
+        with open_library(Settings(Path(scratch, "library"))) as library:
             library.folders.run(pairs)
             while (page := library.duplicates.page(2 * count)).pending:
                 pass

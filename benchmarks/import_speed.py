@@ -18,8 +18,8 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from benchmarks.server import LIKEWISE
+from likewise.app.common.settings import usable_cores
 from likewise.app.ingest.folders.scan import walk
-from likewise.app.settings import usable_cores
 
 FEW = 10
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.descriptions import pictures_in_class_folders, raw_vectors
-from likewise.app.errors import ServiceError
+from likewise.app.common.errors import ServiceError
 from likewise.app.evaluation.dataset import from_table
 from likewise.app.evaluation.run import projected
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.descriptions import pictures_in_class_folders, raw_vectors, seeded_sample
 from benchmarks.tables import print_header, print_row
-from likewise.app.text import plain_words
+from likewise.app.common.text import plain_words
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 
 CLASSES = "beach buildings buses dinosaurs elephants flowers food horses mountains"

@@ -17,8 +17,8 @@ from PIL import Image
 
 from benchmarks.descriptions import pictures_in_class_folders
 from benchmarks.tables import print_header, print_row
-from likewise.app.settings import usable_cores
-from likewise.app.workers.analysis import Analyser
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.common.settings import usable_cores
 from likewise.features.descriptors.neural.descriptor import NeuralDescriptor
 from likewise.features.descriptors.registry import NEURAL
 from likewise.learning.types import Floats, unit_rows

@@ -26,7 +26,7 @@ from benchmarks.scale.peer import K, lens_vectors
 from benchmarks.scale.stock import Stock, class_of, stock_of
 from benchmarks.server import LIKEWISE, Server, resident_megabytes, running_server
 from deploy import services
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
 from likewise.learning.types import Floats
 from likewise.storage.index.pgvector import LEAST_EF_SEARCH, table_name
 

@@ -18,8 +18,8 @@ import numpy as np
 import likewise
 from benchmarks.import_memory import peak_megabytes
 from benchmarks.server import LIKEWISE, running_server
-from likewise.app.services import open_services
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
+from likewise.app.library import open_library
 from likewise.storage.db.base import chunks, now
 from likewise.storage.records import images
 
@@ -35,7 +35,7 @@ def prepare(folder: Path, count: int) -> None:
     centres = rng.normal(size=(1000, _SIZE))
     matrix = np.lib.format.open_memmap(folder / "mine.npy", "w+", np.float32, (count, _SIZE))
     file = "", "JPEG", "image/jpeg", 800, 600, 90_000, False, None, now(), False
-    with open_services(Settings(folder / "library", decoders=1)) as library:
+    with open_library(Settings(folder / "library", decoders=1)) as library:
         for rows in chunks(range(count), _BATCH):
             matrix[rows] = rng.normal(rng.choice(centres, len(rows)))
             with library.stores.database.writing() as tx:

@@ -13,7 +13,7 @@ from benchmarks.scale.library import fill
 from benchmarks.scale.stock import Stock
 from benchmarks.server import Server, running_server
 from benchmarks.tables import print_header, print_row
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 
 _MERGED = 1_000

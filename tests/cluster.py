@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from deploy import services
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
 
 
 @dataclass

@@ -3,23 +3,25 @@ import os
 import shutil
 import sqlite3
 import uuid
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from datetime import timedelta
+from json import loads
 from types import SimpleNamespace
 
 import httpx
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
+from typer.testing import CliRunner
 
+from likewise.app.analysis import analyser as analysis
+from likewise.app.analysis.decoders import Decoders
 from likewise.app.api.application import create_app
 from likewise.app.cli.demo import write_demo_pictures
-from likewise.app.core import scheduling
-from likewise.app.library import Library
-from likewise.app.services import open_services
-from likewise.app.settings import DATABASE_FILE, Settings
-from likewise.app.workers import analysis
-from likewise.app.workers.decoders import Decoders
+from likewise.app.cli.main import cli
+from likewise.app.common.settings import DATABASE_FILE, Settings
+from likewise.app.lenses import scheduling
+from likewise.app.library import open_library
 from likewise.features.telemetry import SWITCHES
 from likewise.storage.db.sqlite import SqliteDatabase
 from tests.client import Client
@@ -94,7 +96,7 @@ def opening(decoders, monkeypatch):
             patch.setattr(
                 analysis, "Decoders", lambda _: SimpleNamespace(decode=decoders.decode, close=lambda: None)
             )
-            with open_services(settings) as opened:
+            with open_library(settings) as opened:
                 patch.undo()
                 yield opened
 
@@ -124,6 +126,22 @@ def library(library_settings, opening, empty_database, monkeypatch):
 @pytest.fixture
 def api(library, server):
     app, url = server
-    app.state.library = Library(library)
+    app.state.library = library
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
         yield Client(http)
+
+
+@pytest.fixture
+def command(library, library_settings, monkeypatch):
+    """Runs a command on the library that `api` serves, and returns its JSON. A refusal is raised.
+
+    With `json=False` it returns the result, with its `stdout`, `stderr` and `exit_code`.
+    """
+    monkeypatch.setattr("likewise.app.library.open_library", lambda _: nullcontext(library))
+
+    def run(*arguments, json=True, **options):
+        flags = [*map(str, arguments), *["--json"] * json, "--data", str(library_settings.data_dir)]
+        result = CliRunner().invoke(cli, flags, catch_exceptions=False, **options)
+        return loads(result.stdout) if json else result
+
+    return run

@@ -6,7 +6,6 @@ import httpx
 
 from likewise.app.api.access import Access, PublicKey
 from likewise.app.api.application import create_app
-from likewise.app.library import Library
 from tests.client import Client
 from tests.servers import serving_app
 
@@ -32,7 +31,7 @@ def serving_a_shop():
     with serving_app(app) as url, httpx.Client(base_url=url, trust_env=False) as http:
 
         def visit(library):
-            app.state.library = Library(library)
+            app.state.library = library
             http.headers["Authorization"] = "Bearer pk"
             return Visitor(http).at("192.0.2.1")
 

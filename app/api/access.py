@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from likewise.app.errors import InvalidRequest
-from likewise.app.settings import TOKEN_FILE
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.settings import TOKEN_FILE
 from likewise.storage.errors import StorageError
 
 Role = Literal["write", "read"]

@@ -8,56 +8,35 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from likewise.app.api import session_routes as session
 from likewise.app.api.access import Access
+from likewise.app.api.dependencies import TheLibrary
 from likewise.app.api.errors import PROBLEMS, handle_errors
-from likewise.app.api.fields import TheLibrary
+from likewise.app.api.gate import Gate
 from likewise.app.api.guard import API, Guard
 from likewise.app.api.limits import Admission
 from likewise.app.api.lingering import Lingering
 from likewise.app.api.monitoring import monitor
 from likewise.app.api.page import serve_page
-from likewise.app.api.public.gate import Gate
-from likewise.app.api.routes import (
-    collections,
-    duplicates,
-    feedback,
-    images,
-    lenses,
-    library,
-    originals,
-    search,
-    session,
-    sets,
-    storefront,
-    trash,
-    uploads,
-    vectors,
-)
+from likewise.app.collections import routes as collections
+from likewise.app.copies import routes as copies
+from likewise.app.feedback import routes as feedback
+from likewise.app.images import routes as images
+from likewise.app.ingest import routes as ingest
+from likewise.app.jobs import routes as jobs
+from likewise.app.lenses import routes as lenses
 from likewise.app.library import Library
+from likewise.app.search import routes as search
+from likewise.app.shop import routes as shop
+from likewise.app.status import routes as status
 from likewise.storage.errors import StorageError
 
 _log = logging.getLogger(__name__)
 
 _SEARCHES_AT_ONCE = 32
 _EVENTS_AT_ONCE = 4
-_ROUTERS = (
-    search.router,  # Routes are tried in order.
-    storefront.events_router,
-    uploads.router,
-    images.router,
-    sets.router,
-    duplicates.router,
-    originals.router,
-    trash.router,
-    feedback.router,
-    lenses.router,
-    vectors.router,
-    collections.router,
-    storefront.router,
-    uploads.catalogue_router,
-    library.router,
-    session.router,
-)
+# Routes are tried in order, so the frequent ones lead.
+_CAPABILITIES = (search, shop, images, ingest, feedback, lenses, collections, copies, jobs, status, session)
 
 
 def create_app(opened: Library, access: Access | None = None) -> FastAPI:
@@ -81,8 +60,8 @@ def create_app(opened: Library, access: Access | None = None) -> FastAPI:
         app.add_middleware(Gate, public=app.state.access.public)
     monitor(app)
     app.add_middleware(Lingering)
-    for router in _ROUTERS:
-        app.include_router(router, prefix=API, responses=PROBLEMS)
+    for capability in _CAPABILITIES:
+        app.include_router(capability.router, prefix=API, responses=PROBLEMS)
     _describe_the_token(app)
 
     @app.get("/healthz", tags=["operation"])
@@ -94,7 +73,7 @@ def create_app(opened: Library, access: Access | None = None) -> FastAPI:
     def readiness(library: TheLibrary) -> dict[str, str]:
         """Readiness: answers 503 while the database or the object store does not."""
         try:
-            library.ping()
+            library.stores.ping()
         except StorageError as error:
             _log.warning("Not ready. %s", error)
             raise StorageError(

@@ -8,9 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from likewise.app.statuses import STATUSES, status_of
-from likewise.app.text import clean, sentence
-from likewise.app.validation import describe_fault
+from likewise.app.common.statuses import STATUSES, status_of
+from likewise.app.common.text import clean, sentence
+from likewise.app.common.validation import describe_fault
 from likewise.features.errors import UndecodableImage
 
 _MOST_PROBLEMS = 5

@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from likewise.app import limits
 from likewise.app.api.errors import problem
 from likewise.app.api.guard import FROM_STOREFRONT, READING_POSTS
+from likewise.app.common import limits
 
 SILENCE_SECONDS = 30.0
 LEAST_BYTES_A_SECOND = 500

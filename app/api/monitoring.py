@@ -17,7 +17,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from likewise.app.text import clean
+from likewise.app.common.text import clean
 
 _log = logging.getLogger("likewise.app.requests")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
@@ -59,7 +59,7 @@ class _LibraryGauges(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         library = self._app.state.library
-        yield GaugeMetricFamily("likewise_images", "Images in the library", library.read_library().images)
+        yield GaugeMetricFamily("likewise_images", "Images in the library", library.status.read().images)
         lenses = library.list_lenses().items
         for name, meaning, value_of in (
             ("metric_version", "The version that searches use", lambda lens: lens.metric_version),

@@ -1,18 +1,26 @@
 """How commands print results, show progress and open the files that the user names."""
 
 import json
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from tqdm import tqdm
 
-from likewise.app.drafts import replacing
-from likewise.app.errors import InvalidRequest
-from likewise.app.text import clean
+from likewise.app.common.drafts import replacing
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text import clean
+from likewise.storage.errors import StorageError
+
+if TYPE_CHECKING:
+    from likewise.app.jobs.queue import Jobs
+
+_REFRESH_SECONDS = 0.5
+_MOVING = ("running", "downloading")
 
 
 def print_json(result: object) -> None:
@@ -55,6 +63,29 @@ def counting(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
             bar.update(done - bar.n)
 
         yield show
+
+
+@contextmanager
+def showing_tasks(jobs: "Jobs") -> Iterator[None]:
+    """Shows a bar for the background work that a command waits for, as the page does."""
+    over = threading.Event()
+
+    def follow() -> None:
+        while not over.wait(_REFRESH_SECONDS):
+            with suppress(StorageError):  # The command itself reports that.
+                if state := next((one for one in jobs.states() if one.stage in _MOVING), None):
+                    left = f", {tqdm.format_interval(state.seconds_left)} left" if state.seconds_left else ""
+                    bar.bar_format = f"{state.title}: {{percentage:3.0f}}%|{{bar}}| {{elapsed}}{left}"
+                    bar.update(state.done / max(state.total, 1) - bar.n)
+
+    with tqdm(total=1.0, miniters=0, delay=_REFRESH_SECONDS, disable=None, leave=False) as bar:
+        follower = threading.Thread(target=follow if not bar.disable else None, name="progress")
+        follower.start()
+        try:
+            yield
+        finally:
+            over.set()
+            follower.join()
 
 
 @contextmanager

@@ -8,23 +8,20 @@ from typing import Annotated
 
 import typer
 
-from likewise.app.cli.collections import collection
-from likewise.app.cli.deleted import deleted
-from likewise.app.cli.descriptors import descriptor, onnx
-from likewise.app.cli.evaluate import evaluate
-from likewise.app.cli.feedback import feedback
-from likewise.app.cli.images import catalogue, import_folder
-from likewise.app.cli.lenses import lens, models, status
-from likewise.app.cli.maintenance import backup, check, move, restore, sweep
-from likewise.app.cli.objects import objects
-from likewise.app.cli.originals import original, originals
-from likewise.app.cli.search import neighbours, search, vectors
-from likewise.app.cli.serve import serve, show_token, worker
-from likewise.app.cli.sets import export, tag
-from likewise.app.cli.sync import sync
-from likewise.app.cli.trash import trash
-from likewise.app.errors import ServiceError
-from likewise.app.text import sentence
+from likewise.app.cli import serve
+from likewise.app.collections import commands as collections
+from likewise.app.common.errors import ServiceError
+from likewise.app.common.text import sentence
+from likewise.app.copies import commands as copies
+from likewise.app.evaluation import commands as evaluation
+from likewise.app.feedback import commands as feedback
+from likewise.app.images import commands as images
+from likewise.app.ingest import commands as ingest
+from likewise.app.lenses import commands as lenses
+from likewise.app.maintenance import commands as maintenance
+from likewise.app.search import commands as search
+from likewise.app.shop import commands as shop
+from likewise.app.status import commands as status
 from likewise.features.errors import FeatureError
 from likewise.features.telemetry import SWITCHES
 from likewise.storage.errors import StorageError
@@ -32,38 +29,21 @@ from likewise.storage.errors import StorageError
 cli = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-cli.command("serve")(serve)
-cli.command("import")(import_folder)
-for command in (
+for capability in (
+    serve,
+    ingest,
     search,
-    original,
-    originals,
+    feedback,
+    lenses,
+    collections,
+    images,
+    copies,
+    shop,
+    evaluation,
     status,
-    catalogue,
-    sync,
-    tag,
-    export,
-    neighbours,
-    vectors,
-    onnx,
-    objects,
-    models,
-    backup,
-    restore,
-    check,
-    sweep,
-    move,
-    worker,
-    evaluate,
+    maintenance,
 ):
-    cli.command()(command)
-cli.command("token")(show_token)
-cli.add_typer(lens, name="lens")
-cli.add_typer(descriptor, name="descriptor")
-cli.add_typer(collection, name="collection")
-cli.add_typer(trash, name="trash")
-cli.add_typer(deleted, name="deleted")
-cli.add_typer(feedback, name="feedback")
+    cli.add_typer(capability.cli)
 
 
 def _show_version(asked: bool) -> None:

@@ -6,16 +6,29 @@ Commands import the library only when they run, so that `--help` is quick. They 
 
 import os
 import re
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from likewise.app.settings import Settings, default_data_dir
+from likewise.app.cli.console import showing_tasks
+from likewise.app.common.settings import Settings, default_data_dir
 
 if TYPE_CHECKING:
     from likewise.app.library import Library
+
+
+def group(parent: typer.Typer, name: str, meaning: str) -> typer.Typer:
+    """Adds a command that has commands of its own."""
+    parent.add_typer(commands := typer.Typer(no_args_is_help=True, help=meaning), name=name)
+    return commands
+
+
+def flag(name: str, metavar: str, meaning: str, **options: Any) -> Any:
+    variable = f"LIKEWISE_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", envvar=variable, metavar=metavar, help=meaning, **options)
 
 
 DataDir = Annotated[
@@ -101,7 +114,10 @@ def settings_for(data: Path | None, decoders: int | None = None) -> Settings:
     return Settings.from_environment(data_dir(data), decoders)
 
 
-def opened_library(data: Path | None) -> AbstractContextManager["Library"]:
+@contextmanager
+def opened_library(data: Path | None) -> Iterator["Library"]:
+    """Opens the library for a command, with a bar for any background work that the command waits for."""
     from likewise.app.library import open_library
 
-    return open_library(settings_for(data))
+    with open_library(settings_for(data)) as library, showing_tasks(library.jobs):
+        yield library

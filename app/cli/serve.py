@@ -12,14 +12,14 @@ from typing import Annotated
 
 import typer
 
-from likewise.app import limits
 from likewise.app.api.access import Access, PublicKey, generated_token, is_loopback, origin_of
-from likewise.app.cli.images import import_with_progress
-from likewise.app.cli.objects import OFFER
-from likewise.app.cli.options import DataDir, Exclude, Neural, Objects, opened_library, settings_for
-from likewise.app.errors import InvalidRequest
-from likewise.app.settings import TOKEN_FILE, Settings
-from likewise.app.text import counted
+from likewise.app.cli.options import DataDir, Exclude, Neural, Objects, settings_for
+from likewise.app.common import limits
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.settings import TOKEN_FILE, Settings
+from likewise.app.common.text import counted
+from likewise.app.ingest.commands import import_with_progress
+from likewise.app.lenses.commands import OFFER
 
 # Each decoder is a process of about 50 MB that stays, so only a folder to import gets one for every core.
 _DECODERS_FOR_UPLOADS = 2
@@ -28,7 +28,10 @@ _DECODERS_FOR_UPLOADS = 2
 _KEEP_ALIVE_SECONDS = 130
 _GRACE_SECONDS = 20
 
+cli = typer.Typer()
 
+
+@cli.command()
 def serve(
     folder: Annotated[Path | None, typer.Argument(help="A folder to import and keep watching.")] = None,
     data: DataDir = None,
@@ -126,7 +129,8 @@ def serve(
             library.make_default_neural()
         if objects:
             library.recognise_objects()
-        library.warm_up()
+        library.analyser.warm_up()
+        library.lenses.load_text_model()
         if not token and (read_token or not is_loopback(listener.getsockname()[0])):
             token = _generated_token(settings)
             # A terminal is the user's own; anything else may be a log.
@@ -146,11 +150,11 @@ def serve(
             write_demo_pictures(scratch / "demo")
             for later in held_back():
                 import_with_progress(library, scratch / "demo", exclude=later)
-            library.is_demo = True
+            library.status.is_demo = True
         if folder:
             library.watch_folder(folder, exclude or ())
         if jobs:
-            library.start_jobs()
+            library.start()
         config = uvicorn.Config(
             create_app(library, access),
             log_config=None,
@@ -163,21 +167,25 @@ def serve(
         )
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         source = "of the demo" if demo else f"from {settings.place}"
-        print(f"Serving {counted(library.read_library().images, 'image')} {source} at {address}", flush=True)
-        if folder and library.read_library().objects == "offered":
+        print(f"Serving {counted(library.status.read().images, 'image')} {source} at {address}", flush=True)
+        if folder and library.status.read().objects == "offered":
             print(OFFER, flush=True)
         uvicorn.Server(config).run([listener])
 
 
+@cli.command()
 def worker(data: DataDir = None) -> None:
     """Run the library's jobs, and serve nothing. Any number of workers can share a library."""
+    from likewise.app.library import open_library
+
     _run_as_a_service(verbose=False)
-    with opened_library(data) as library:
-        library.start_jobs()
+    with open_library(settings_for(data)) as library:
+        library.start()
         print(f"Working for the library in {settings_for(data).place}", flush=True)
         threading.Event().wait()
 
 
+@cli.command("token")
 def show_token(data: DataDir = None) -> None:
     """Print the token that a server generates when it needs one and is given none."""
     print(_generated_token(settings_for(data)))
@@ -191,7 +199,7 @@ def _listed(flags: list[str] | None) -> frozenset[str]:
 def _generated_token(settings: Settings) -> str:
     if not settings.database_url:
         return generated_token(settings.data_dir)
-    from likewise.app.core.stores import shared_token
+    from likewise.app.common.stores import shared_token
 
     return shared_token(settings)
 

@@ -7,18 +7,18 @@ from typing import Any, Literal, TypedDict
 
 import sqlalchemy as sa
 
-from likewise.app import limits
 from likewise.app.collections.sorting import is_sorted, version_for
-from likewise.app.core.lookups import (
+from likewise.app.common import limits
+from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.common.lookups import (
     collection_with_id,
     lens_named,
     require_consistent,
     require_images,
     stored_query,
 )
-from likewise.app.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.common.text import listed
 from likewise.app.search.queries import StoredQuery
-from likewise.app.text import listed
 from likewise.learning.collections.estimate import DEFAULT_THRESHOLD
 from likewise.storage.db.base import Database
 from likewise.storage.records import claims, collections, images, jobs, lenses, revisions

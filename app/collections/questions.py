@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from likewise.app.collections.training import VERSION, classifier_for, marked_vectors
-from likewise.app.core.lookups import collection_with_id
+from likewise.app.common.lookups import collection_with_id
 from likewise.app.search.queries import StoredQuery
 from likewise.app.search.search import Search, SearchRequest
 from likewise.learning.collections.classifier import Classifier

@@ -1,7 +1,7 @@
 """Decides the members of collections, and rates them.
 
 Whether a collection is due follows from its row and the library's, so no writer needs to know of
-collections: the job queue asks `schedule` whenever it is idle.
+collections: the job queue keeps asking.
 
 An image that was decided on moves only the way that the user has pushed: a wrong mark lets none in, and a
 right one puts none out. The classifier cannot promise that, as each mark shifts all scores and their cut.
@@ -10,29 +10,27 @@ right one puts none out. The classifier cannot promise that, as each mark shifts
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.collections.training import VERSION, classifier_for
-from likewise.app.core.model import Model
-from likewise.app.core.scheduling import SMALL_LIBRARY
-from likewise.app.errors import Conflict, NotFound
-from likewise.app.search.view import View, Views, usable_version
+from likewise.app.common.errors import Conflict, NotFound
+from likewise.app.lenses.model import Model
+from likewise.app.lenses.scheduling import SMALL_LIBRARY
+from likewise.app.lenses.views import View, Views, usable_version
 from likewise.learning.collections.estimate import NO_MEMBER, Calibration, Estimate
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.index.base import NO_IDS, Index
-from likewise.storage.records import collections, images, jobs, lenses, revisions
+from likewise.storage.records import collections, images, lenses, revisions
 from likewise.storage.records.collections import Collection
 from likewise.storage.records.revisions import LibraryState
 from likewise.storage.records.versions import MetricVersion
 
 _PIECE = 20_000  # images scored, or members written, between two looks at the collection
-_RETRY = timedelta(seconds=20)
 
 
 class _Outdated(Exception):
@@ -57,24 +55,17 @@ class Sorting:
     database: Database
     views: Views
 
-    def schedule(self) -> None:
-        """Queues the job that sorts, if a collection is due and that job is not pending."""
-        with self.database.reading() as tx:
-            if not _due(tx) or any(job.kind == "collect" for job in jobs.pending(tx)):
-                return
-            has_failed = jobs.last_error(tx, None, "collect") is not None
-        with self.database.writing() as tx:
-            jobs.enqueue(tx, "collect", None, _RETRY if has_failed else timedelta())
-
     def catch_up(self, progress: Progress = lambda _: None) -> None:
         """Sorts each collection that is due. Several processes may do so at once."""
         with self.database.reading() as tx:
-            due = _due(tx)
-        for number, (collection_id, lens_name) in enumerate(due):
+            found = due(tx)
+        for number, (collection_id, lens_name) in enumerate(found):
             # Its lens may have been changed or deleted too.
             with suppress(_Outdated, Conflict, NotFound):
                 view = self.views.current(lens_name, VERSION)
-                self._sort(collection_id, view, part_of(progress, number / len(due), (number + 1) / len(due)))
+                self._sort(
+                    collection_id, view, part_of(progress, number / len(found), (number + 1) / len(found))
+                )
 
     def _sort(self, collection_id: int, view: View, progress: Progress) -> None:
         with self.database.reading() as tx:
@@ -133,7 +124,7 @@ def _has_same_classifier(collection: Collection, version: MetricVersion) -> bool
     return (collection.sorted_revision, collection.sorted_model_id) == (collection.revision, version.model_id)
 
 
-def _due(tx: sa.Connection) -> list[tuple[int, str]]:
+def due(tx: sa.Connection) -> list[tuple[int, str]]:
     """Lists the ids of the collections that can and must be sorted, with their lenses' names."""
     if not (every := collections.every(tx)):
         return []

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from likewise.app.collections.collections import Collections
-from likewise.app.core.lookups import lens_named, require_images
-from likewise.app.core.trigger import FeedbackChange
-from likewise.app.errors import Conflict
+from likewise.app.common.errors import Conflict
+from likewise.app.common.lookups import lens_named, require_images
 from likewise.app.feedback.corrections import note_replacement
+from likewise.app.lenses.trigger import FeedbackChange
 from likewise.storage.index.base import sampled
 from likewise.storage.records import feedback, jobs
 from likewise.storage.records.feedback import Marks

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from likewise.app.core.model import Model
+from likewise.app.lenses.model import Model
 from likewise.learning.collections.classifier import BACKGROUND_SIZE, Classifier
 from likewise.storage.arrays import Vectors
 from likewise.storage.index.base import Index, sampled

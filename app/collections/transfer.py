@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from likewise.app import limits
 from likewise.app.collections.collections import put_marks
-from likewise.app.core.lookups import collection_with_id
-from likewise.app.csv_files import Row, read_table, write_table
-from likewise.app.errors import InvalidRequest, TooLarge
+from likewise.app.common import limits
+from likewise.app.common.csv_files import Row, read_table, write_table
+from likewise.app.common.errors import InvalidRequest, TooLarge
+from likewise.app.common.lookups import collection_with_id
 from likewise.app.images.matching import SHA256, Reference, match
 from likewise.storage.db.base import Database
 from likewise.storage.records import collections, images

@@ -14,16 +14,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.app import limits
-from likewise.app.class_folders import without_splits
-from likewise.app.csv_files import EmptyTable, NoHeader, Table, column_name, read_table
-from likewise.app.errors import InvalidRequest, TooLarge
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.common import limits
+from likewise.app.common.class_folders import without_splits
+from likewise.app.common.csv_files import EmptyTable, NoHeader, Table, column_name, read_table
+from likewise.app.common.errors import InvalidRequest, TooLarge
+from likewise.app.common.text import clean, counted, listed, sentence
 from likewise.app.evaluation.plan import Plan
 from likewise.app.evaluation.supplied import SuppliedVectors
 from likewise.app.ingest.folders.read import bytes_to_hold, content_of
 from likewise.app.ingest.folders.scan import FoundFile, walk
-from likewise.app.text import clean, counted, listed, sentence
-from likewise.app.workers.analysis import Analyser
 from likewise.features.analyse import Analysis
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.errors import UndecodableImage

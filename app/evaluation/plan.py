@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from likewise.app.errors import InvalidRequest
+from likewise.app.common.errors import InvalidRequest
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, descriptor_named
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.learning.learners.registry import check_parameters

@@ -7,7 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
-from likewise.app.errors import InvalidRequest
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text import clean, counted
 from likewise.app.evaluation.dataset import Collection
 from likewise.app.evaluation.examples import example_searches
 from likewise.app.evaluation.results import (
@@ -23,7 +24,6 @@ from likewise.app.evaluation.results import (
 )
 from likewise.app.evaluation.run import Trials
 from likewise.app.evaluation.svg import Content, line_chart, swatch, table, tag
-from likewise.app.text import clean, counted
 
 _MOST_ROWS = 200
 

@@ -9,10 +9,10 @@ from importlib.metadata import version
 
 import numpy as np
 
+from likewise.app.common.text import counted, listed
 from likewise.app.evaluation.dataset import Collection, LeftOut, Reason
 from likewise.app.evaluation.plan import Plan
 from likewise.app.evaluation.run import Trials
-from likewise.app.text import counted, listed
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.learning.simulation import RECALLS, margin
 from likewise.learning.types import Doubles

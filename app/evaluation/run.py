@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from likewise.app.common.text import clean, sentence
 from likewise.app.evaluation.dataset import Collection
 from likewise.app.evaluation.plan import Contender, Plan
 from likewise.app.lenses.training_data import blocks_of
-from likewise.app.text import clean, sentence
 from likewise.features.projection import Projection
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import Outcome, Progress, part_of

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from likewise.app.errors import InvalidRequest
-from likewise.app.text import clean, counted
-from likewise.app.vector_files import Matrix, table_of_rows
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text import clean, counted
+from likewise.app.common.vector_files import Matrix, table_of_rows
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.learning.types import Floats
 

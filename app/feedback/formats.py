@@ -19,13 +19,13 @@ from pydantic import (
     model_validator,
 )
 
-from likewise.app.csv_files import Row, read_table, write_table
-from likewise.app.errors import InvalidRequest
+from likewise.app.common.csv_files import Row, read_table, write_table
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.schemas import StrictModel
+from likewise.app.common.text import plain_words
+from likewise.app.common.validation import describe_fault
 from likewise.app.feedback.searches import CLICK_NAME
 from likewise.app.images.matching import SHA256, Reference
-from likewise.app.strict_model import StrictModel
-from likewise.app.text import plain_words
-from likewise.app.validation import describe_fault
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.records.clicks import MOST_SHOWN
 from likewise.storage.records.pairs import Source

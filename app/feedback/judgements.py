@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.app.core.lookups import lens_named, require_consistent, require_images, stored_query
-from likewise.app.core.paging import Page
-from likewise.app.core.trigger import FeedbackChange
-from likewise.app.errors import InvalidRequest, NotFound, ServiceError
+from likewise.app.common.errors import InvalidRequest, NotFound, ServiceError
+from likewise.app.common.lookups import lens_named, require_consistent, require_images, stored_query
+from likewise.app.common.paging import Page
+from likewise.app.common.text import listed
 from likewise.app.feedback.corrections import note_replacement, note_withdrawn_clicks
+from likewise.app.lenses.trigger import FeedbackChange
 from likewise.app.search.queries import ImageQuery, Query, StoredQuery
 from likewise.app.search.search import Search, SearchRequest
-from likewise.app.text import listed
 from likewise.storage.db.base import Database
 from likewise.storage.records import clicks, feedback, images, lenses
 from likewise.storage.records.clicks import ClickRecord, Clicks

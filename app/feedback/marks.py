@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.app.core.lookups import lens_named, require_images, stored_query
-from likewise.app.core.trigger import FeedbackChange
-from likewise.app.errors import InvalidRequest
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.lookups import lens_named, require_images, stored_query
 from likewise.app.feedback.corrections import amend_in_order, note_marks
+from likewise.app.lenses.trigger import FeedbackChange
 from likewise.app.search.queries import ImageQuery, Queries, Query, StoredQuery, checked_words, examples_of
 from likewise.storage.db.base import Database
 from likewise.storage.records import feedback, images, queries

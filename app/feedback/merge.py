@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.app.core.descriptors import descriptors_named
-from likewise.app.errors import InvalidRequest
+from likewise.app.common.descriptors import descriptors_named
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text import clean, sentence
 from likewise.app.feedback.corrections import (
     WHOLE,
     amend_in_order,
@@ -36,7 +37,6 @@ from likewise.app.feedback.searches import (
 from likewise.app.images.matching import Reference
 from likewise.app.search.queries import marker_of
 from likewise.app.search.raw_vectors import checked_vectors
-from likewise.app.text import clean, sentence
 from likewise.features.errors import UnknownDescriptor
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash

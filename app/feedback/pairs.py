@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from likewise.app.class_folders import without_splits
-from likewise.app.core.lookups import lens_named, require_images
-from likewise.app.core.paging import Page
-from likewise.app.core.trigger import FeedbackChange
-from likewise.app.errors import InvalidRequest, NotFound
+from likewise.app.common.class_folders import without_splits
+from likewise.app.common.errors import InvalidRequest, NotFound
+from likewise.app.common.lookups import lens_named, require_images
+from likewise.app.common.paging import Page
+from likewise.app.common.text import clean, listed
 from likewise.app.feedback.corrections import note_withdrawn_labels, note_withdrawn_pair
-from likewise.app.text import clean, listed
+from likewise.app.lenses.trigger import FeedbackChange
 from likewise.storage.db.base import Database
 from likewise.storage.records import copy_folders, feedback, lenses, pairs, tags, trash
 from likewise.storage.records.copy_folders import with_ancestors

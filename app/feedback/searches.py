@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
-from likewise.app.core.descriptors import descriptors_named
+from likewise.app.common.descriptors import descriptors_named
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash

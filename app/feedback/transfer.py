@@ -10,10 +10,12 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.app.core.descriptors import computed_among
-from likewise.app.core.lookups import lens_named
-from likewise.app.core.trigger import FeedbackChange
-from likewise.app.errors import InvalidRequest, TooLarge
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.common.descriptors import computed_among
+from likewise.app.common.errors import InvalidRequest, TooLarge
+from likewise.app.common.lookups import lens_named
+from likewise.app.common.text import clean, counted
+from likewise.app.common.text_files import lines_of
 from likewise.app.feedback.corrections import WHOLE, standing, standing_clicks
 from likewise.app.feedback.formats import (
     ClickRecord,
@@ -39,9 +41,7 @@ from likewise.app.feedback.searches import (
     parts_of,
 )
 from likewise.app.images.matching import Matches, Reference, match
-from likewise.app.text import clean, counted
-from likewise.app.text_files import lines_of
-from likewise.app.workers.analysis import Analyser
+from likewise.app.lenses.trigger import FeedbackChange
 from likewise.features.decoding.decode import SIDE
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.features.errors import UndecodableImage

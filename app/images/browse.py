@@ -8,15 +8,15 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from likewise.app.core.cache import RevisionCache
-from likewise.app.core.lookups import ids_by_own_id, image_with_id, require_images
-from likewise.app.core.paging import Page
-from likewise.app.core.stores import Stores
-from likewise.app.core.trigger import images_changed
-from likewise.app.errors import InvalidRequest, NotFound
+from likewise.app.common.cache import RevisionCache
+from likewise.app.common.errors import InvalidRequest, NotFound
+from likewise.app.common.lookups import ids_by_own_id, image_with_id, require_images
+from likewise.app.common.paging import Page
+from likewise.app.common.stores import Stores
+from likewise.app.common.text import clean, listed
 from likewise.app.images.records import erase
 from likewise.app.images.sets.members import ImageSet, ids_in
-from likewise.app.text import clean, listed
+from likewise.app.lenses.trigger import images_changed
 from likewise.storage.records import catalogue, images, listing, merging, photos, revisions, tags, variants
 from likewise.storage.records.images import Image
 from likewise.storage.records.listing import ImageFilter, Sort

@@ -10,12 +10,12 @@ from typing import BinaryIO, Final, TypeVar
 
 import sqlalchemy as sa
 
-from likewise.app import limits
-from likewise.app.core.lookups import image_with_id
-from likewise.app.csv_files import Row, read_table
-from likewise.app.errors import Conflict, InvalidRequest, TooLarge
+from likewise.app.common import limits
+from likewise.app.common.csv_files import Row, read_table
+from likewise.app.common.errors import Conflict, InvalidRequest, TooLarge
+from likewise.app.common.lookups import image_with_id
+from likewise.app.common.text import clean
 from likewise.app.images.matching import PathIndex
-from likewise.app.text import clean
 from likewise.storage.db.base import Database
 from likewise.storage.errors import StorageError
 from likewise.storage.records import catalogue, claims, images, variants

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 import sqlalchemy as sa
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, model_validator
 
-from likewise.app.core.lookups import ids_by_own_id
-from likewise.app.strict_model import StrictModel
-from likewise.app.text import clean, listed, split_path
+from likewise.app.common.lookups import ids_by_own_id
+from likewise.app.common.schemas import StrictModel
+from likewise.app.common.text import clean, listed, split_path
 from likewise.storage.db.base import chunks
 from likewise.storage.records import catalogue, images
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from likewise.app.text import split_path
+from likewise.app.common.text import split_path
 from likewise.storage.records import images, locations
 from likewise.storage.records.copy_folders import with_ancestors
 from likewise.storage.records.images import Image

@@ -7,12 +7,12 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from likewise.app.core.scheduling import schedule_builds
-from likewise.app.core.stores import Stores
-from likewise.app.core.trigger import images_changed
+from likewise.app.common.stores import Stores
+from likewise.app.common.text import split_path
 from likewise.app.images.obstacles import restorable
 from likewise.app.images.photos import renew_facts, says_anything
-from likewise.app.text import split_path
+from likewise.app.lenses.scheduling import schedule_builds
+from likewise.app.lenses.trigger import images_changed
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.duplicates.candidates import Sketch

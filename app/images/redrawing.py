@@ -5,9 +5,9 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.app.core.scheduling import needed_by_any, schedule_builds
-from likewise.app.images.files import ImageFiles
+from likewise.app.analysis.files import ImageFiles
 from likewise.app.images.records import replace_vectors
+from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.orientation import UPRIGHT, swaps_axes
 from likewise.features.errors import UndecodableImage

@@ -8,17 +8,17 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from likewise.app.core.lookups import require_images
-from likewise.app.core.paging import Page
-from likewise.app.core.stores import Stores
-from likewise.app.core.trigger import images_changed
-from likewise.app.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.common.lookups import require_images
+from likewise.app.common.paging import Page
+from likewise.app.common.stores import Stores
+from likewise.app.common.text import counted, listed
 from likewise.app.images import catalogue
 from likewise.app.images.obstacles import restorable
 from likewise.app.images.photos import left_by, renew_facts
 from likewise.app.images.records import erase, restore
-from likewise.app.text import counted, listed
-from likewise.app.workers.analysis import Analyser
+from likewise.app.lenses.trigger import images_changed
 from likewise.features.decoding.decode import encode_jpeg, turned_jpeg
 from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.db.base import now

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from typing import Any, NoReturn
 
-from likewise.app import limits
-from likewise.app.errors import InvalidRequest
-from likewise.app.text import clean
+from likewise.app.common import limits
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text import clean
 from likewise.storage.records.expressions import (
     METADATA,
     AllOf,

@@ -9,17 +9,17 @@ from typing import BinaryIO, Literal
 
 import sqlalchemy as sa
 
-from likewise.app import limits
-from likewise.app.core.lookups import image_with_id
-from likewise.app.core.scheduling import needed_by_any, schedule_builds
-from likewise.app.core.stores import Stores
-from likewise.app.errors import Conflict, InvalidRequest, TooLarge
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.common import limits
+from likewise.app.common.errors import Conflict, InvalidRequest, TooLarge
+from likewise.app.common.lookups import image_with_id
+from likewise.app.common.stores import Stores
+from likewise.app.common.text import clean, sentence
 from likewise.app.images import catalogue
-from likewise.app.images.backfill import store_for_images
 from likewise.app.images.photos import renew_facts
 from likewise.app.images.records import Arrival, admit, discard_unused, note_copies, put_in_place, recover
-from likewise.app.text import clean, sentence
-from likewise.app.workers.analysis import Analyser
+from likewise.app.lenses.backfill import store_for_images
+from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.errors import UndecodableImage
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import now

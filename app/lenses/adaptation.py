@@ -3,15 +3,20 @@
 import logging
 import secrets
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 
 import sqlalchemy as sa
 
-from likewise.app.core.descriptors import computed_among
-from likewise.app.core.model import WORDS_MODEL_IDS, Model, active_recipe, words_descriptor, words_model
-from likewise.app.core.scheduling import (
+from likewise.app.common.descriptors import computed_among
+from likewise.app.common.settings import Settings
+from likewise.app.common.stores import Stores, open_stores
+from likewise.app.jobs.process import run_in_subprocess
+from likewise.app.lenses import training_data
+from likewise.app.lenses.describing import Describing
+from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, active_recipe, words_descriptor, words_model
+from likewise.app.lenses.scheduling import (
     SMALL_LIBRARY,
     fingerprints_of,
     growth,
@@ -20,12 +25,7 @@ from likewise.app.core.scheduling import (
     unlearned_is_outgrown,
     unlearned_is_stale,
 )
-from likewise.app.core.stores import Stores, open_stores
-from likewise.app.core.waiting import networks_among, stand_in_is_due
-from likewise.app.lenses import training_data
-from likewise.app.lenses.describing import Describing
-from likewise.app.settings import Settings
-from likewise.app.workers.process import run_in_subprocess
+from likewise.app.lenses.waiting import networks_among, stand_in_is_due
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.errors import FeatureError
@@ -62,14 +62,14 @@ class Adaptation:
     describing: Describing
     _refitting: threading.Lock = field(default_factory=threading.Lock)
 
-    def build(self, lens_id: int, progress: Progress) -> None:
+    def build(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> None:
         """Syncs the lens with the library and with its own descriptors."""
-        described = self._describe(lens_id, part_of(progress, 0, 0.7))
+        described = self._describe(lens_id, part_of(progress, 0, 0.7), give_way)
         self._refit_unlearned(lens_id, part_of(progress, 0.7, 0.8), described)
         with self.stores.database.reading() as tx:
             must_relearn = (lens := lenses.by_id(tx, lens_id)) and learned_is_stale(tx, lens)
         if must_relearn:
-            self.adapt(lens_id, part_of(progress, 0.8, 1))
+            self.adapt(lens_id, part_of(progress, 0.8, 1), give_way)
         # Last, so that a text model that cannot load leaves searches by picture working.
         if reader := words_descriptor(described):
             TEXT_TOWERS[reader].get()
@@ -125,15 +125,15 @@ class Adaptation:
                     revisions.relabel(tx)  # Searches keep their view until the library's state changes.
             self.stores.snapshots.tidy()
 
-    def adapt(self, lens_id: int, progress: Progress) -> None:
-        described = self._describe(lens_id, part_of(progress, 0, 0.03))
+    def adapt(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> None:
+        described = self._describe(lens_id, part_of(progress, 0, 0.03), give_way)
         self._refit_unlearned(lens_id, part_of(progress, 0.03, 0.05), described)
         with self.stores.database.reading() as tx:
             lens = lenses.by_id(tx, lens_id)
         if lens is None:
             return
         if not set(lens.descriptors) <= set(described):
-            self.adapt(lens_id, progress)
+            self.adapt(lens_id, progress, give_way)
             return
         with self.stores.database.reading() as tx:
             is_learned = _is_learned_already(tx, lens)
@@ -152,10 +152,10 @@ class Adaptation:
             )
         self.stores.snapshots.tidy()
 
-    def _describe(self, lens_id: int, progress: Progress) -> list[str]:
+    def _describe(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> list[str]:
         """Backfills the descriptors that the lens needs, and returns them."""
         self._refit_stand_in(lens_id, lambda _: progress(0))
-        return self.describing.complete(lens_id, progress)
+        return self.describing.complete(lens_id, progress, give_way)
 
 
 def fit(stores: Stores, lens: Lens, progress: Progress, *, taught: bool) -> Fitted:

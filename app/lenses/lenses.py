@@ -7,17 +7,18 @@ from typing import Any, TypedDict
 
 import sqlalchemy as sa
 
-from likewise.app import limits
-from likewise.app.core.cache import RevisionCache
-from likewise.app.core.descriptors import descriptors_named, supplied_among
-from likewise.app.core.lookups import lens_named
-from likewise.app.core.model import active_recipe, words_descriptor
-from likewise.app.core.scheduling import retry_build, schedule_build, schedule_builds
-from likewise.app.core.trigger import new_pairs, schedule_adaptation
-from likewise.app.core.waiting import superseding_stand_in
-from likewise.app.errors import Conflict, InvalidRequest
+from likewise.app.common import limits
+from likewise.app.common.cache import RevisionCache
+from likewise.app.common.descriptors import descriptors_named, supplied_among
+from likewise.app.common.errors import Conflict, InvalidRequest
+from likewise.app.common.lookups import lens_named
+from likewise.app.common.schemas import DEFAULT_LENS, LENS_NAME, LONGEST_LENS_NAME
+from likewise.app.common.text import sentence
+from likewise.app.lenses.model import active_recipe, words_descriptor
+from likewise.app.lenses.scheduling import retry_build, schedule_build, schedule_builds
 from likewise.app.lenses.summary import Status, summary_of
-from likewise.app.text import sentence
+from likewise.app.lenses.trigger import new_pairs, schedule_adaptation
+from likewise.app.lenses.waiting import superseding_stand_in
 from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS
@@ -25,11 +26,6 @@ from likewise.learning.learners.registry import check_parameters
 from likewise.storage.db.base import Database
 from likewise.storage.records import clicks, collections, feedback, jobs, lenses, revisions, traffic, versions
 from likewise.storage.records.vectors import IMAGE_VECTORS
-
-DEFAULT_LENS = "default"
-# A name is a path segment of the routes, so it has no slash and is not dots alone.
-LENS_NAME = r"^[^\x00-\x20\x7f/.][^\x00-\x1f\x7f/]*$"
-LONGEST_LENS_NAME = 64
 
 
 class LensSettings(TypedDict, total=False):
@@ -90,6 +86,11 @@ class Lenses:
             for lens in lenses.every(tx):
                 retry_build(tx, lens)
         self.after_write()
+
+    def retry_builds(self) -> None:
+        with self.database.writing() as tx:
+            for lens in lenses.every(tx):
+                retry_build(tx, lens)
 
     def load_text_model(self) -> None:
         """Starts loading the text model if a lens searches by words. Such a lens is `building` meanwhile."""

@@ -6,9 +6,10 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from likewise.app.core.lookups import lens_named
-from likewise.app.core.waiting import networks_among
-from likewise.app.lenses.lenses import DEFAULT_LENS, Lenses
+from likewise.app.common.lookups import lens_named
+from likewise.app.common.schemas import DEFAULT_LENS
+from likewise.app.lenses.lenses import Lenses
+from likewise.app.lenses.waiting import networks_among
 from likewise.features.descriptors.neural.checkpoints import has_runtime, require_extra
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, OBJECTS_LENS
 from likewise.storage.db.base import Database

@@ -11,13 +11,13 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.app import limits
-from likewise.app.core.lookups import ids_by_own_id
-from likewise.app.core.scheduling import retry_build, schedule_builds
-from likewise.app.core.trigger import images_changed, schedule_adaptation
-from likewise.app.errors import Conflict, InvalidRequest, NotFound, TooLarge
-from likewise.app.text import clean, counted, listed
-from likewise.app.vector_files import Matrix, table_of_rows
+from likewise.app.common import limits
+from likewise.app.common.errors import Conflict, InvalidRequest, NotFound, TooLarge
+from likewise.app.common.lookups import ids_by_own_id
+from likewise.app.common.text import clean, counted, listed
+from likewise.app.common.vector_files import Matrix, table_of_rows
+from likewise.app.lenses.scheduling import retry_build, schedule_builds
+from likewise.app.lenses.trigger import images_changed, schedule_adaptation
 from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.descriptors.own import LARGEST_SIZE, Preprocessing, model_fingerprint, network_of
 from likewise.features.descriptors.registry import DESCRIPTORS

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.app.core.model import load_raw
+from likewise.app.lenses.model import load_raw
 from likewise.features.projection import Projection
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import chunks

@@ -5,9 +5,9 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from likewise.app.core.trigger import Wait, has_tried, wait_of
-from likewise.app.core.waiting import networks_among
-from likewise.app.text import counted
+from likewise.app.common.text import counted
+from likewise.app.lenses.trigger import Wait, has_tried, wait_of
+from likewise.app.lenses.waiting import networks_among
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.storage.records import jobs, settings, versions
 from likewise.storage.records.lenses import Lens

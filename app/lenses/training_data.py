@@ -9,10 +9,10 @@ from itertools import islice
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.app.core.descriptors import supplied_among
-from likewise.app.core.model import Model, load_raw
-from likewise.app.core.scheduling import fingerprints_of
+from likewise.app.common.descriptors import supplied_among
+from likewise.app.lenses.model import Model, load_raw
 from likewise.app.lenses.partial_queries import completed
+from likewise.app.lenses.scheduling import fingerprints_of
 from likewise.features.descriptors.own import OwnDescriptor
 from likewise.features.descriptors.registry import NEURAL, treatment_of
 from likewise.features.projection import Projection, principal_axes

@@ -5,10 +5,10 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from likewise.app.core.lookups import lens_named
-from likewise.app.core.model import fits_this_release
-from likewise.app.core.scheduling import needed_by_any
-from likewise.app.errors import Conflict, NotFound
+from likewise.app.common.errors import Conflict, NotFound
+from likewise.app.common.lookups import lens_named
+from likewise.app.lenses.model import fits_this_release
+from likewise.app.lenses.scheduling import needed_by_any
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.storage.db.base import Database
 from likewise.storage.records import (

@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from likewise.app.core.model import Model
-from likewise.app.core.scheduling import needed_by_any
-from likewise.app.core.stores import Stores
-from likewise.app.errors import NotFound
-from likewise.app.images.backfill import Backfill
-from likewise.app.images.files import ImageFiles
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.errors import NotFound
+from likewise.app.common.stores import Stores
 from likewise.app.images.redrawing import redraw, was_misread
 from likewise.app.ingest.folders.sync import Counting
-from likewise.app.workers.analysis import Analyser
+from likewise.app.lenses.backfill import Backfill
+from likewise.app.lenses.model import Model
+from likewise.app.lenses.scheduling import needed_by_any
 from likewise.features.decoding.decode import Pixels
 from likewise.features.errors import UndecodableImage
 from likewise.learning.types import LearningError

@@ -13,10 +13,10 @@ import PIL.Image
 import PIL.ImageOps
 from numpy.typing import ArrayLike, NDArray
 
-from likewise.app.drafts import replacing
+from likewise.app.common.drafts import replacing
+from likewise.app.common.text import clean
 from likewise.app.sdk.errors import InvalidRequest
 from likewise.app.sdk.results import Added, Hit, Image, Match
-from likewise.app.text import clean
 from likewise.storage.errors import StorageError
 
 File: TypeAlias = str | os.PathLike[str]

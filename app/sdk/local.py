@@ -10,42 +10,48 @@ from typing import IO, Any, BinaryIO, cast
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
-from likewise.app import collection_schemas, folder_schemas, original_schemas, schemas, vector_schemas
 from likewise.app import library as facade
+from likewise.app.collections.schemas import MoreMarks, NewCollection, QuestionRequest
+from likewise.app.common.settings import Settings, usable_cores
+from likewise.app.common.statuses import STATUSES, status_of
+from likewise.app.common.text import clean, sentence
+from likewise.app.common.validation import describe_fault
+from likewise.app.common.vector_files import Matrix
+from likewise.app.copies.schemas import OriginalsChange
+from likewise.app.feedback.schemas import ExportRequest, FeedbackBody
+from likewise.app.images.schemas import AnySelection, ImageSet, Listing, Selection, Tagging
 from likewise.app.images.sets.downloads import Download
+from likewise.app.ingest.schemas import Admitting, DeletedListing
 from likewise.app.ingest.uploads import Upload
+from likewise.app.lenses.schemas import DescriptorBody, LensBody
 from likewise.app.sdk.arguments import File, name_of, opened
 from likewise.app.sdk.errors import Conflict, InvalidRequest, error_for
 from likewise.app.sdk.methods import Json, Methods, Sent
 from likewise.app.sdk.results import Imported
-from likewise.app.settings import Settings, usable_cores
-from likewise.app.statuses import STATUSES, status_of
-from likewise.app.text import clean, sentence
-from likewise.app.validation import describe_fault
-from likewise.app.vector_files import Matrix
+from likewise.app.search.schemas import EmbeddingRequest, PictureSearch, SearchBody
 from likewise.features.descriptors.own import Preprocessing
 from likewise.storage.records.catalogue import CatalogueFields
 
 _REQUESTS: dict[str, type[BaseModel]] = {
-    "list_images": schemas.Listing,
-    "tag_images": schemas.Tagging,
-    "trash_images": schemas.AnySelection,
-    "list_deleted_files": folder_schemas.DeletedListing,
-    "admit_deleted_files": folder_schemas.Admitting,
-    "restore_images": schemas.Selection,
-    "download_zip": schemas.ImageSet,
-    "download_csv": schemas.ImageSet,
-    "search": schemas.SearchBody,
-    "give_feedback": schemas.FeedbackBody,
-    "export_feedback": schemas.ExportRequest,
-    "put_originals": original_schemas.OriginalsChange,
-    "put_lens": schemas.LensBody,
-    "create_collection": collection_schemas.NewCollection,
-    "ask_questions": collection_schemas.QuestionRequest,
-    "mark_collection": collection_schemas.MoreMarks,
-    "put_descriptor": vector_schemas.DescriptorBody,
-    "read_vectors": vector_schemas.EmbeddingRequest,
-    "export_onnx": vector_schemas.EmbeddingRequest,
+    "list_images": Listing,
+    "tag_images": Tagging,
+    "trash_images": AnySelection,
+    "list_deleted_files": DeletedListing,
+    "admit_deleted_files": Admitting,
+    "restore_images": Selection,
+    "download_zip": ImageSet,
+    "download_csv": ImageSet,
+    "search": SearchBody,
+    "give_feedback": FeedbackBody,
+    "export_feedback": ExportRequest,
+    "put_originals": OriginalsChange,
+    "put_lens": LensBody,
+    "create_collection": NewCollection,
+    "ask_questions": QuestionRequest,
+    "mark_collection": MoreMarks,
+    "put_descriptor": DescriptorBody,
+    "read_vectors": EmbeddingRequest,
+    "export_onnx": EmbeddingRequest,
 }
 _REFUSALS = tuple(STATUSES)
 
@@ -63,7 +69,7 @@ class Library(Methods):
         self._on_close, self._open = ExitStack(), None
         with _public_errors():
             self._open = self._on_close.enter_context(facade.open_library(settings))
-        self._open.start_jobs()
+        self._open.start()
         atexit.register(self.close)
 
     def close(self) -> None:
@@ -127,13 +133,11 @@ class Library(Methods):
     def _send(self, operation: str, picture: BinaryIO, body: Json) -> Any:
         with _public_errors():
             if operation == "search_by_upload":
-                return self._facade.search(schemas.PictureSearch(picture=picture, **body))
+                return self._facade.search_plain(PictureSearch(picture=picture, **body))
             if operation == "find_original":
                 return self._facade.find_original(picture).model_dump()
             lens, given = name_of(body.pop("lens")), body.pop("vectors", None)
-            return self._facade.embed_picture(
-                lens, vector_schemas.EmbeddingRequest(**body), picture, given
-            ).model_dump()
+            return self._facade.embed_picture(lens, EmbeddingRequest(**body), picture, given).model_dump()
 
     def _upload(self, files: list[Sent]) -> list[Json]:
         def upload(sent: Sent) -> Upload:

@@ -13,7 +13,8 @@ from typing import IO, Any, BinaryIO, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from likewise.app import limits
+from likewise.app.common import limits
+from likewise.app.common.text import counted, sentence
 from likewise.app.sdk import arguments
 from likewise.app.sdk.arguments import (
     File,
@@ -28,7 +29,6 @@ from likewise.app.sdk.arguments import (
 )
 from likewise.app.sdk.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.sdk.results import Added, Collection, Hit, Hits, Image, Imported, Lens, Match
-from likewise.app.text import counted, sentence
 
 Json = dict[str, Any]
 

@@ -12,11 +12,11 @@ import httpx
 import numpy as np
 from numpy.typing import NDArray
 
+from likewise.app.common.text import clean, sentence
 from likewise.app.sdk.arguments import File, Picture
 from likewise.app.sdk.errors import Conflict, Forbidden, InvalidRequest, Unavailable, error_for
 from likewise.app.sdk.methods import Json, Methods, Sent
 from likewise.app.sdk.results import Imported
-from likewise.app.text import clean, sentence
 
 _ROUTES = {
     "read_image": "GET images/{}",

@@ -7,11 +7,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from likewise.app.errors import Conflict
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.common.errors import Conflict
 from likewise.app.ingest.uploads import Upload
+from likewise.app.lenses.views import View, Views
 from likewise.app.search.raw_vectors import Given, checked_vectors
-from likewise.app.search.view import View, Views
-from likewise.app.workers.analysis import Analyser
 from likewise.features.descriptors.base import Scaling
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import chunks

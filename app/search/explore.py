@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likewise.app.core.lookups import require_images
-from likewise.app.errors import Conflict
-from likewise.app.search.view import Views
+from likewise.app.common.errors import Conflict
+from likewise.app.common.lookups import require_images
+from likewise.app.lenses.views import Views
 from likewise.learning.constraints.pairs import Marks
 from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
 from likewise.learning.ranking.tsne import layouts, pairwise

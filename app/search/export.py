@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.app.core.descriptors import descriptors_named
-from likewise.app.core.lookups import lens_named
-from likewise.app.core.model import load_raw
-from likewise.app.csv_files import table_pieces
-from likewise.app.drafts import drafted, scratch_in
-from likewise.app.errors import InvalidRequest, NotFound
-from likewise.app.images.backfill import Backfill
+from likewise.app.common.csv_files import table_pieces
+from likewise.app.common.descriptors import descriptors_named
+from likewise.app.common.drafts import drafted, scratch_in
+from likewise.app.common.errors import InvalidRequest, NotFound
+from likewise.app.common.lookups import lens_named
 from likewise.app.images.places import images_as_in
 from likewise.app.ingest.folders.sync import Counting
+from likewise.app.lenses.backfill import Backfill
+from likewise.app.lenses.model import load_raw
+from likewise.app.lenses.views import Views
 from likewise.app.search.queries import ImageQuery
 from likewise.app.search.scoring import LacksVector
 from likewise.app.search.search import Hit, Search, SearchRequest
-from likewise.app.search.view import Views
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database, chunks

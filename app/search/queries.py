@@ -7,15 +7,15 @@ import numpy as np
 import sqlalchemy as sa
 from PIL import Image, ImageDraw
 
-from likewise.app.core.descriptors import computed_among
-from likewise.app.core.lookups import lens_named, require_images, stored_query
-from likewise.app.core.scheduling import needed_by
-from likewise.app.errors import InvalidRequest, NotFound
-from likewise.app.images.files import ImageFiles
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.descriptors import computed_among
+from likewise.app.common.errors import InvalidRequest, NotFound
+from likewise.app.common.lookups import lens_named, require_images, stored_query
+from likewise.app.common.text import counted, plain_words
 from likewise.app.ingest.uploads import Upload
+from likewise.app.lenses.scheduling import needed_by
 from likewise.app.search.raw_vectors import Given, checked_vectors
-from likewise.app.text import counted, plain_words
-from likewise.app.workers.analysis import Analyser
 from likewise.features.decoding.decode import encode_jpeg
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.features.regions import Region

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.app.core.descriptors import descriptors_named, supplied_among
-from likewise.app.errors import InvalidRequest
-from likewise.app.text import counted, listed
-from likewise.app.vector_files import Matrix
+from likewise.app.common.descriptors import descriptors_named, supplied_among
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text import counted, listed
+from likewise.app.common.vector_files import Matrix
 from likewise.features.descriptors.base import Scaling
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.storage.arrays import Vectors

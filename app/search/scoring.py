@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likewise.app.core.descriptors import supplied_among
-from likewise.app.core.lookups import require_images, stored_query
-from likewise.app.core.model import WORDS_MODEL_IDS, Model, words_descriptor
-from likewise.app.core.snapshots.base import Snapshot
-from likewise.app.errors import Conflict
-from likewise.app.images.backfill import Backfill
+from likewise.app.common.descriptors import supplied_among
+from likewise.app.common.errors import Conflict
+from likewise.app.common.lookups import require_images, stored_query
+from likewise.app.common.text import listed
+from likewise.app.lenses.backfill import Backfill
+from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor
+from likewise.app.lenses.snapshots.base import Snapshot
+from likewise.app.lenses.views import View
 from likewise.app.search.queries import ImageQuery, Query
-from likewise.app.search.view import View
-from likewise.app.text import listed
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.learning.ranking.composition import Composition, refine_composition
 from likewise.learning.ranking.refinement import Relevance, refine, roughly

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likewise.app.core.cache import RevisionCache
-from likewise.app.core.lookups import require_consistent, stored_query
-from likewise.app.core.waiting import FEW_WAITING, networks_among, waiting_images
-from likewise.app.errors import Conflict
-from likewise.app.images.backfill import Backfill
+from likewise.app.common.cache import RevisionCache
+from likewise.app.common.errors import Conflict
+from likewise.app.common.lookups import require_consistent, stored_query
+from likewise.app.lenses.backfill import Backfill
+from likewise.app.lenses.views import View, Views
+from likewise.app.lenses.waiting import FEW_WAITING, networks_among, waiting_images
 from likewise.app.search.queries import ImageQuery, Query
 from likewise.app.search.scoring import Scorer, scorer_for
-from likewise.app.search.tiles import Tiles
-from likewise.app.search.view import View, Views
+from likewise.app.shop.tiles import Tiles
 from likewise.features.errors import ModelUnavailable
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database

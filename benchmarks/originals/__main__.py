@@ -23,9 +23,9 @@ from benchmarks.originals.hashes import Hashes
 from benchmarks.originals.library import add_mosaics, add_photos
 from benchmarks.originals.pictures import ALTERATIONS, jpeg, read
 from benchmarks.tables import print_header, print_row
-from likewise.app.originals.index import OriginalsIndex
-from likewise.app.services import Services, open_services
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
+from likewise.app.copies.originals.index import OriginalsIndex
+from likewise.app.library import Library, open_library
 from likewise.storage.records import images
 
 Finder = Callable[[bytes], list[int]]
@@ -45,7 +45,7 @@ def rates(find: Finder, photos: Sequence[Path], ids: dict[Path, int]) -> tuple[d
     return found, median(seconds)
 
 
-def measure(library: Services, wanted: Sequence[Path], strangers: Sequence[Path]) -> None:
+def measure(library: Library, wanted: Sequence[Path], strangers: Sequence[Path]) -> None:
     def find(content: bytes) -> list[int]:
         return [match.image.id for match in library.originals.find(content)[0]]
 
@@ -87,7 +87,7 @@ def main() -> None:
             add_photos(data, photos)
         print_header("images", "method", "found", "least", "query", "strangers matched", "index an image")
         for size in options.sizes:
-            with open_services(Settings(data, decoders=1)) as library:
+            with open_library(Settings(data, decoders=1)) as library:
                 add_mosaics(library, photos[1::2], size)
                 measure(library, photos[::2], strangers)
 

@@ -15,7 +15,7 @@ import likewise
 from benchmarks.originals.pictures import jpeg, mosaic
 from likewise.app.cli.console import counting
 from likewise.app.images.records import Arrival, admit
-from likewise.app.services import Services
+from likewise.app.library import Library
 from likewise.features.duplicates.candidates import sketch
 from likewise.features.originals.points import of_thumbnail
 from likewise.features.originals.vocabulary import Vocabulary
@@ -33,7 +33,7 @@ def add_photos(data: Path, photos: Sequence[Path]) -> None:
         library.index_originals()
 
 
-def add_mosaics(library: Services, sources: Sequence[Path], size: int) -> None:
+def add_mosaics(library: Library, sources: Sequence[Path], size: int) -> None:
     """Goes on where an earlier run stopped. It stores points as the index does, but looks for no edits."""
     with library.stores.database.reading() as tx:
         vocabulary = Vocabulary(**unpack(originals.vocabulary(tx))[1])

@@ -16,7 +16,7 @@ from benchmarks.scale.library import fill
 from benchmarks.scale.rows import measure, measure_beside, measure_plain, measure_ranges
 from benchmarks.scale.stock import stock_of
 from benchmarks.tables import print_header, print_row
-from likewise.app.settings import DATABASE_FILE, Settings
+from likewise.app.common.settings import DATABASE_FILE, Settings
 
 
 def main() -> None:

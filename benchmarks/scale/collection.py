@@ -17,7 +17,7 @@ from benchmarks.scale.library import fill
 from benchmarks.scale.stock import stock_of
 from benchmarks.server import Server, running_server
 from benchmarks.tables import print_header, print_row
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
 
 COLLECTIONS, PAGES = 3, 3
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from benchmarks.scale.stock import Stock
 from likewise.app.cli.console import counting
-from likewise.app.core.scheduling import schedule_builds
+from likewise.app.common.settings import Settings
 from likewise.app.images.records import Arrival, admit
-from likewise.app.services import Services, open_services
-from likewise.app.settings import Settings
+from likewise.app.lenses.scheduling import schedule_builds
+from likewise.app.library import Library, open_library
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.duplicates.candidates import MINIATURE_BYTES, Sketch
 from likewise.storage.db.base import chunks, now
@@ -24,7 +24,7 @@ _BATCH = 5_000
 
 def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False) -> None:
     """Adds images, going on where an earlier run stopped. Folders are classes; tags and prices are random."""
-    with open_services(settings) as library, counting("Filling", "images") as progress:
+    with open_library(settings) as library, counting("Filling", "images") as progress:
         for start in range(library.browser.size(), size, _BATCH):
             rng = np.random.default_rng(start)
             classes, raw = stock.mixed(min(_BATCH, size - start), rng)
@@ -50,7 +50,7 @@ def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False
         library.views.catch_up()
 
 
-def _give_prices(library: Services) -> None:
+def _give_prices(library: Library) -> None:
     """Stores a price, as the text of a catalogue table, for each image that has none yet."""
     with library.stores.database.reading() as tx:
         ids = images.all_ids(tx)

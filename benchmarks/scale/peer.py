@@ -6,8 +6,8 @@ import faiss
 import numpy as np
 
 from benchmarks.scale.client import timed
-from likewise.app.services import open_services
-from likewise.app.settings import Settings, usable_cores
+from likewise.app.common.settings import Settings, usable_cores
+from likewise.app.library import open_library
 from likewise.learning.types import Doubles, Floats, Rows
 from likewise.storage.records import images, queries
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
@@ -17,7 +17,7 @@ K = 20
 
 def lens_vectors(settings: Settings, public_ids: Sequence[str]) -> tuple[Rows, Floats, Floats]:
     """The library's ids and vectors, and the queries' vectors."""
-    with open_services(settings) as library:
+    with open_library(settings) as library:
         view = library.views.current("default")
         with view.database.reading() as tx:
             stored = (queries.by_public_id(tx, public_id) for public_id in public_ids)

@@ -16,7 +16,7 @@ from benchmarks.scale.library import DAYS, HIGHEST_PRICE, TAGS
 from benchmarks.scale.peer import K, Peer
 from benchmarks.scale.stock import Stock, class_of
 from benchmarks.server import Server, resident_megabytes, running_server, watching_memory
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
 from likewise.storage.db.base import now
 
 Row = tuple[str, str]

@@ -13,7 +13,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from benchmarks.descriptions import cache_directory, pictures_in_class_folders
 from benchmarks.labelled_set import QUERY_EVERY
-from likewise.app.settings import usable_cores
+from likewise.app.common.settings import usable_cores
 from likewise.features.decoding.decode import SIDE, decode
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.learning.types import Floats, Rows

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from likewise.storage.db.base import fetch, now
 from likewise.storage.db.tables import jobs
 
-Kind = Literal["build", "adapt", "import", "collect", "originals"]
 State = Literal["queued", "running", "done", "failed"]
 
 LEASE = timedelta(seconds=10)
@@ -24,7 +23,7 @@ _PENDING = jobs.c.state.in_(("queued", "running"))
 @dataclass(frozen=True)
 class Job:
     id: int
-    kind: Kind
+    kind: str
     lens_id: int | None  # None unless it builds or adapts a lens
     state: State
     progress: float
@@ -37,7 +36,7 @@ class Job:
 _SELECT = sa.select(*(jobs.c[field.name] for field in fields(Job)))
 
 
-def enqueue(tx: sa.Connection, kind: Kind, lens_id: int | None, delay: timedelta = timedelta()) -> int:
+def enqueue(tx: sa.Connection, kind: str, lens_id: int | None, delay: timedelta = timedelta()) -> int:
     """Queues a job, or joins the same one if that waits. A `delay` lets a burst of writes end first."""
     same = sa.select(jobs).where(jobs.c.kind == kind, jobs.c.lens_id == lens_id, jobs.c.state == "queued")
     if waiting := tx.execute(same.with_for_update()).first():
@@ -55,7 +54,7 @@ def any_pending(tx: sa.Connection) -> bool:
     return bool(fetch(tx, "SELECT 1 FROM jobs WHERE state IN ('queued', 'running') LIMIT 1"))
 
 
-def next_due(tx: sa.Connection, kind: Kind | None = None, among: Collection[int] | None = None) -> Job | None:
+def next_due(tx: sa.Connection, kind: str | None = None, among: Collection[int] | None = None) -> Job | None:
     """Finds the oldest job that may start or whose lease ran out, a lens's before an import's batch.
 
     A lens has one job running at a time, and none of them starts unless all are `among` these.
@@ -81,7 +80,7 @@ def overlong_leases(tx: sa.Connection) -> list[Job]:
     return [Job(*row) for row in tx.execute(overlong)]
 
 
-def claim(tx: sa.Connection, kind: Kind | None = None, alive: Collection[int] = ()) -> Job | None:
+def claim(tx: sa.Connection, kind: str | None = None, alive: Collection[int] = ()) -> Job | None:
     """Starts the next due job, passing over those that another transaction holds.
 
     It also passes over those that the caller knows to be `alive`, whatever became of their lease.
@@ -123,7 +122,7 @@ def pending(tx: sa.Connection) -> list[Job]:
     return [Job(*row) for row in tx.execute(_SELECT.where(_PENDING).order_by(jobs.c.id))]
 
 
-def last_error(tx: sa.Connection, lens_id: int | None, kind: Kind | None = None) -> str | None:
+def last_error(tx: sa.Connection, lens_id: int | None, kind: str | None = None) -> str | None:
     """Returns the error of the lens's last finished job, if that failed."""
     finished = sa.select(jobs.c.error).where(jobs.c.lens_id == lens_id, ~_PENDING)
     of_kind = finished.where(jobs.c.kind == kind) if kind else finished

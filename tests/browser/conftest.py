@@ -5,8 +5,7 @@ import httpx
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from likewise.app.library import Library
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
 from tests.client import Client
 from tests.servers import run_likewise, serving
 
@@ -102,8 +101,8 @@ def serving_here(browser, server, opening):
             opening(Settings(data, decoders=1)) as services,
             httpx.Client(base_url=url, timeout=120, trust_env=False) as http,
         ):
-            app.state.library = Library(services)
-            app.state.library.start_jobs()
+            app.state.library = services
+            app.state.library.start()
             client = Client(http)
             client.url = url
             yield client

@@ -7,9 +7,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from likewise.app.feeds.sync import SyncOptions
+from likewise.app.common.settings import Settings
 from likewise.app.library import open_library
-from likewise.app.settings import Settings
+from likewise.app.shop.feeds.sync import SyncOptions
 from tests.browser.conftest import serving_pages
 from tests.client import wait_for
 from tests.pictures import picture

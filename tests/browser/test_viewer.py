@@ -222,7 +222,7 @@ def test_zooming_in_takes_the_file_only_if_a_browser_shows_it_as_we_do(open_page
     for seed, (name, down) in enumerate({"plain": 72, "stretched": 80, "turned": 72}.items()):
         (folder / f"{name}.jpg").write_bytes(picture(seed, "JPEG", (1800, 1400), dpi=(72, down)))
     (folder / "turned.xmp").write_bytes(xmp(tiff_Orientation=3))
-    server[0].state.library.services.folders.run(folder)
+    server[0].state.library.folders.run(folder)
     page = open_page(empty, BY_NAME)
     for name, shown in {"stretched": "preview", "turned": "preview", "plain": "file"}.items():
         large = enlarge(page, f"{name}.jpg").locator(".stage img")

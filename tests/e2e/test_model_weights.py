@@ -11,7 +11,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import likewise
-from likewise.app import limits
+from likewise.app.common import limits
 from likewise.features.descriptors.own import Preprocessing, model_fingerprint
 from likewise.features.descriptors.weights import with_weights_inside
 from likewise.features.errors import UnusableModel

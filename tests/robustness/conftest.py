@@ -5,11 +5,10 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from likewise.app.core import scheduling
-from likewise.app.library import Library
-from likewise.app.services import open_services
-from likewise.app.settings import Settings
-from likewise.app.workers import analysis
+from likewise.app.analysis import analyser as analysis
+from likewise.app.common.settings import Settings
+from likewise.app.lenses import scheduling
+from likewise.app.library import open_library
 from tests.client import Client
 
 
@@ -24,8 +23,8 @@ def opened(server, decoders):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(scheduling, "_DEBOUNCE", timedelta(0))
             patch.setattr(analysis, "Decoders", lambda _: shared)
-            with open_services(Settings(data, decoders=1)) as library:
-                api.library, app.state.library = library, Library(library)
+            with open_library(Settings(data, decoders=1)) as library:
+                api.library, app.state.library = library, library
                 yield api
 
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:

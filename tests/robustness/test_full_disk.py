@@ -7,8 +7,8 @@ from uuid import uuid4
 
 import pytest
 
-from likewise.app.services import open_services
-from likewise.app.settings import Settings
+from likewise.app.common.settings import Settings
+from likewise.app.library import open_library
 from likewise.storage.errors import DiskFull
 from tests.pictures import picture, pictures
 from tests.robustness.steps import assert_holds, finished, stocked
@@ -114,8 +114,8 @@ def test_the_command_empties_the_trash_on_a_full_disk_with_no_server_running(dis
 
 def test_a_start_without_room_for_the_log_says_that_the_disk_is_full(disk):
     settings = Settings(disk / "library", decoders=1)
-    with open_services(settings):
+    with open_library(settings):
         pass
     (disk / "library" / "likewise.reserve").unlink()
-    with filled(disk), pytest.raises(DiskFull), open_services(settings):
+    with filled(disk), pytest.raises(DiskFull), open_library(settings):
         pass

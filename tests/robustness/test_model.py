@@ -21,10 +21,10 @@ needs_images = precondition(lambda self: len(self.seeds) >= 3)
 
 
 class Library(RuleBasedStateMachine):
-    def __init__(self, open_services):
+    def __init__(self, open_library):
         super().__init__()
-        self.open_services, self.stack = open_services, ExitStack()
-        self.api = self.stack.enter_context(open_services())
+        self.open_library, self.stack = open_library, ExitStack()
+        self.api = self.stack.enter_context(open_library())
         self.api.put_lens("default", descriptors=["histogram"], learner="rma", adapt_after=None)
         self.seeds = {}  # by image id
         self.judgements = {}  # by id: the query and the verdicts by image id
@@ -106,7 +106,7 @@ class Library(RuleBasedStateMachine):
     def restart(self):
         before = self.api.post("/search", image_id=min(self.seeds))
         self.stack.close()
-        self.api = self.stack.enter_context(self.open_services())
+        self.api = self.stack.enter_context(self.open_library())
         assert self.api.post("/search", image_id=min(self.seeds)) == before
 
     def with_marks(self):

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from likewise.app import limits
 from likewise.app.cli import main
-from likewise.app.core.stores import open_database
+from likewise.app.common import limits
+from likewise.app.common.stores import open_database
 from likewise.storage.db import sqlite, write_lock
 from likewise.storage.errors import Busy
 from likewise.storage.records import jobs, revisions

@@ -31,7 +31,6 @@ def test_an_upgrade_looks_for_edited_versions_again(opened, tmp_path):
         database.execute("INSERT INTO local_features (image_id, hash, points) SELECT id, 0, x'' FROM images")
         database.execute("""INSERT INTO edits (original_id, edit_id, changes) VALUES (1, 2, '["cropped"]')""")
     with opened(tmp_path) as api:
-        api.library.originals.schedule()
         api.library.jobs.finish("originals")
         assert api.get("/originals")["status"] == "ready"
         assert api.get("/duplicates/edited")["items"] == []

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from tests.app.api.routes.test_merging import shown, stock
+from tests.app.copies.test_merging import shown, stock
 
 LIBRARY = Path(__file__).with_name("format_2_merges.zip")
 """What `merge_chains` left behind under format 2."""

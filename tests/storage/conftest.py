@@ -2,7 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from likewise.app.core.stores import open_database
+from likewise.app.common.stores import open_database
 
 
 @pytest.fixture

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import IO, cast
 
-from likewise.app import limits
-from likewise.app.csv_files import table_pieces, write_table
-from likewise.app.errors import TooLarge
-from likewise.app.images.files import ImageFiles
+from likewise.app.analysis.files import ImageFiles
+from likewise.app.common import limits
+from likewise.app.common.csv_files import table_pieces, write_table
+from likewise.app.common.errors import TooLarge
+from likewise.app.common.text import clean
 from likewise.app.images.sets.members import ImageSet, LeftOut, Member, ids_in, members, original_of
 from likewise.app.images.sets.names import UsedNames, date_of, names_for
-from likewise.app.text import clean
 from likewise.storage.db.base import Database
 
 _COLUMNS = ("id", "path", "tags", "external_id", "missing")

@@ -6,9 +6,9 @@ from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from likewise.app.core.lookups import require_images
-from likewise.app.errors import NotFound
-from likewise.app.images.files import ImageFiles
+from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.errors import NotFound
+from likewise.app.common.lookups import require_images
 from likewise.app.images.places import images_as_in
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.errors import StorageError, Unavailable

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import count
 
-from likewise.app.text import clean
+from likewise.app.common.text import clean
 from likewise.storage.records.images import Image
 
 # Of 255, this leaves room for an id, an extension and `.xmp`.

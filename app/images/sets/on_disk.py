@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from likewise.app.drafts import drafted, scratch_in
-from likewise.app.errors import Conflict, InvalidRequest
-from likewise.app.images.files import ImageFiles
+from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.drafts import drafted, scratch_in
+from likewise.app.common.errors import Conflict, InvalidRequest
+from likewise.app.common.text import clean
 from likewise.app.images.sets.downloads import Download
 from likewise.app.images.sets.members import ImageSet, LeftOut, Member, ids_in, members, original_of
 from likewise.app.images.sets.names import UsedNames, date_of, names_for
 from likewise.app.images.sets.xmp import sidecar_with
-from likewise.app.text import clean
 from likewise.storage.db.base import Database
 from likewise.storage.records import imported_folders
 from likewise.storage.records.images import Image

@@ -9,9 +9,9 @@ from typing import Literal
 
 from pathspec import GitIgnoreSpec
 
-from likewise.app.errors import InvalidRequest
-from likewise.app.settings import DATABASE_FILE
-from likewise.app.text import clean
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.settings import DATABASE_FILE
+from likewise.app.common.text import clean
 
 MARKERS = frozenset({".nomedia", "cachedir.tag"})
 """A file with one of these names keeps its directory out."""

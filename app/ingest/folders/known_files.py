@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from likewise.app.core.cache import RevisionCache
-from likewise.app.core.paging import Page
-from likewise.app.errors import NotFound
+from likewise.app.common.cache import RevisionCache
+from likewise.app.common.errors import NotFound
+from likewise.app.common.paging import Page
+from likewise.app.common.text import listed
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.scan import Scope
 from likewise.app.ingest.folders.sync import FolderImport, ImportSummary
 from likewise.app.ingest.folders.tracking import is_there
-from likewise.app.text import listed
 from likewise.storage.db.base import chunks
 from likewise.storage.records import images, imported_folders, locations, revisions
 from likewise.storage.records.locations import Location

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from likewise.app import limits
-from likewise.app.core.stores import Stores
+from likewise.app.analysis.analyser import Analyser, is_for_decoders
+from likewise.app.common import limits
+from likewise.app.common.stores import Stores
+from likewise.app.common.text import sentence
 from likewise.app.images.records import Arrival
 from likewise.app.ingest.folders.scan import FoundFile, label_of
 from likewise.app.ingest.folders.unfinished import gaps_in, hash_as_begun
-from likewise.app.text import sentence
-from likewise.app.workers.analysis import Analyser, is_for_decoders
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.formats import PICTURE_EXTENSIONS, looks_like_image
 from likewise.features.errors import MissingDecoder, UndecodableImage

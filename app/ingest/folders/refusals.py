@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from likewise.app.core.cache import RevisionCache
-from likewise.app.core.paging import Page
+from likewise.app.common.cache import RevisionCache
+from likewise.app.common.paging import Page
 from likewise.app.ingest.folders.scan import FolderChanges, label_of
 from likewise.storage.db.base import Database
 from likewise.storage.records import refusals, revisions

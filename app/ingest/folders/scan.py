@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from likewise.app.common.text import clean
 from likewise.app.ingest.folders.exclusions import Exclusions, Kind, kind_of
 from likewise.app.ingest.folders.sidecars import Sidecars, is_sidecar
-from likewise.app.text import clean
 from likewise.storage.db.base import Database
 from likewise.storage.records import locations
 from likewise.storage.records.locations import Location

@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from likewise.app.errors import InvalidRequest
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text_files import lines_of
 from likewise.app.images.photos import beside, renew_facts
 from likewise.app.ingest.folders.exclusions import Exclusions
-from likewise.app.text_files import lines_of
 from likewise.features.decoding.facts.takeout import from_takeout
 from likewise.features.decoding.facts.values import MOST_METADATA_BYTES, Facts
 from likewise.features.decoding.facts.xmp import from_xmp

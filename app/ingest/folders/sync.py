@@ -12,15 +12,14 @@ from tempfile import SpooledTemporaryFile
 
 import sqlalchemy as sa
 
-from likewise.app.core.descriptors import computed_among
-from likewise.app.core.scheduling import needed_by, needed_by_any, schedule_builds
-from likewise.app.core.snapshots.base import prepare_active
-from likewise.app.core.stores import Stores
-from likewise.app.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.common.descriptors import computed_among
+from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.common.stores import Stores
+from likewise.app.common.text import clean, counted, sentence
 from likewise.app.images.photos import renew_facts
 from likewise.app.images.records import admit, note_copies, put_in_place
 from likewise.app.images.trash import Trash
-from likewise.app.ingest.catch_up import PhotoCatchUp
 from likewise.app.ingest.folders.batches import Batching, Result, root_and_files
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.read import FolderReader, ReadFile, in_groups
@@ -28,8 +27,9 @@ from likewise.app.ingest.folders.refusals import record_refusals
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, Scope
 from likewise.app.ingest.folders.sidecars import sync_sidecars
 from likewise.app.ingest.folders.tracking import is_edit_of, is_intact, is_there, reconcile
-from likewise.app.text import clean, counted, sentence
-from likewise.app.workers.analysis import Analyser
+from likewise.app.ingest.rereading import PhotoCatchUp
+from likewise.app.lenses.scheduling import needed_by, needed_by_any, schedule_builds
+from likewise.app.lenses.snapshots.base import prepare_active
 from likewise.features.descriptors.registry import NEURAL
 from likewise.learning.learners.base import Progress
 from likewise.storage.db.base import chunks

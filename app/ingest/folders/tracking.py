@@ -10,10 +10,10 @@ import numpy as np
 import PIL.Image
 import sqlalchemy as sa
 
-from likewise.app.core.stores import Stores
+from likewise.app.common.stores import Stores
+from likewise.app.common.text import split_path
 from likewise.app.images.records import Arrival
 from likewise.app.ingest.folders.scan import FoundFile
-from likewise.app.text import split_path
 from likewise.features.decoding.decode import Pixels
 from likewise.features.duplicates.candidates import SIDE
 from likewise.storage.blobs.base import BlobStore

@@ -10,12 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from likewise.app.errors import ServiceError
+from likewise.app.common.errors import ServiceError
+from likewise.app.common.text import clean
 from likewise.app.ingest.folders.exclusions import MARKERS, Exclusions, kind_of
 from likewise.app.ingest.folders.scan import Listing, Scope, Signature, signature_of
 from likewise.app.ingest.folders.sidecars import is_sidecar
 from likewise.app.ingest.folders.sync import FolderImport, Refusal, Undecodable
-from likewise.app.text import clean
 from likewise.storage.errors import StorageError
 
 _log = logging.getLogger(__name__)

@@ -6,9 +6,8 @@ import sqlalchemy as sa
 
 from likewise.app.api.access import Access
 from likewise.app.api.application import create_app
-from likewise.app.errors import InvalidRequest
-from likewise.app.library import Library
-from likewise.app.services import open_services
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.library import open_library
 from likewise.storage.db import tables
 from likewise.storage.errors import Unavailable
 from tests.client import Client
@@ -25,7 +24,7 @@ def bearer(token):
 @pytest.fixture
 def guarded(api, library):
     api.upload(pictures(2))
-    app = create_app(Library(library), Access(TOKEN, READ_TOKEN, frozenset({"photos.example"})))
+    app = create_app(library, Access(TOKEN, READ_TOKEN, frozenset({"photos.example"})))
     with serving_app(app) as url, httpx.Client(base_url=url, trust_env=False) as http:
         yield Client(http)
 
@@ -111,8 +110,8 @@ def test_signing_out_ends_that_cookie_on_every_replica_and_no_other(guarded, lib
     assert statuses(guarded) == [401, 401, 200]
     assert guarded.call("GET", "/session", headers=browsers[0])["role"] is None
     with (
-        open_services(library_settings) as replica,
-        serving_app(create_app(Library(replica), Access(TOKEN))) as url,
+        open_library(library_settings) as replica,
+        serving_app(create_app(replica, Access(TOKEN))) as url,
         httpx.Client(base_url=url, trust_env=False) as http,
     ):
         assert statuses(Client(http)) == [401, 401, 200]

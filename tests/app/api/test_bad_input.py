@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from likewise.app.feedback.formats import Document
-from likewise.app.schemas import SearchBody
+from likewise.app.search.schemas import SearchBody
 from tests.pictures import picture, pictures
 
 pytestmark = pytest.mark.on_both_stores

@@ -6,8 +6,8 @@ import time
 import pytest
 from starlette.responses import StreamingResponse
 
-from likewise.app import limits
 from likewise.app.api import limits as timeouts
+from likewise.app.common import limits
 from likewise.storage.records import queries
 from tests.client import wait_for
 from tests.pictures import picture

@@ -1,6 +1,6 @@
 import socket
 
-from likewise.app import limits
+from likewise.app.common import limits
 
 
 def test_a_refusal_reaches_a_proxy_that_sends_the_whole_body_first(api):

@@ -1,31 +1,14 @@
 """Commands and routes call one facade, and so give the same answers."""
 
-import json
 import subprocess
 import sys
-from contextlib import nullcontext
 
 import pytest
-from typer.testing import CliRunner
 
-from likewise.app import library as facade
-from likewise.app.cli.main import cli
-from likewise.app.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.lenses import adaptation
 from likewise.learning.types import LearningError
 from tests.pictures import write_pictures
-
-
-@pytest.fixture
-def command(library, tmp_path, monkeypatch):
-    """Runs a command on the library that `api` serves, and returns its JSON. A refusal is raised."""
-    monkeypatch.setattr(facade, "open_services", lambda _: nullcontext(library))
-
-    def run(*arguments):
-        flags = [*map(str, arguments), "--json", "--data", str(tmp_path / "library")]
-        return json.loads(CliRunner().invoke(cli, flags, catch_exceptions=False).stdout)
-
-    return run
 
 
 @pytest.fixture

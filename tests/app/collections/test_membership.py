@@ -9,8 +9,7 @@ import pytest
 from PIL import Image
 
 from likewise.app.collections import sorting
-from likewise.app.feeds.sync import SyncOptions
-from likewise.app.library import Library
+from likewise.app.shop.feeds.sync import SyncOptions
 
 COUNT = 60
 
@@ -66,7 +65,7 @@ def test_a_dropped_product_is_in_no_collection_until_it_returns(api, library, tm
         (feed := tmp_path / "feed.csv").write_text(
             "id,image_link\n" + "".join(f"p{n},{n}.png\n" for n in numbers)
         )
-        Library(library).sync_feed(str(feed), SyncOptions(allows_drop=True), lambda *_: None, lambda _: None)
+        library.sync_feed(str(feed), SyncOptions(allows_drop=True), lambda *_: None, lambda _: None)
 
     def asked(path):
         return {image["id"] for image in api.get(f"{path}/questions", k=100)["items"]}

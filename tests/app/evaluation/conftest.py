@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
+from likewise.app.analysis import analyser as analysis
 from likewise.app.cli.main import cli
-from likewise.app.workers import analysis
 from tests.pictures import write_pictures
 
 

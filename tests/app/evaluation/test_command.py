@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from likewise.app.errors import InvalidRequest
+from likewise.app.common.errors import InvalidRequest
 from likewise.app.evaluation import run
 from likewise.app.evaluation.plan import parse_learners
 from likewise.features.errors import UnknownDescriptor

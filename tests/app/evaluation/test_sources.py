@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from PIL import Image
 
-from likewise.app.errors import InvalidRequest
+from likewise.app.common.errors import InvalidRequest
 from likewise.app.evaluation.dataset import LabelledFile, from_folders, from_table, sample
 from tests.pictures import picture, write_pictures
 

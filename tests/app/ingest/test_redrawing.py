@@ -11,11 +11,10 @@ import pytest
 from PIL import Image
 from PIL.ExifTags import Base
 
-from likewise.app.ingest import catch_up
+from likewise.app.common.settings import Settings
+from likewise.app.ingest import rereading as catch_up
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.scan import Scope
-from likewise.app.library import Library
-from likewise.app.settings import Settings
 from likewise.storage.db import tables
 from tests.app.ingest.misread_library import ARCHIVE, MODIFIED
 from tests.client import wait_for
@@ -118,7 +117,7 @@ def upgraded(api, server, opening, tmp_path):
     with closing(sqlite3.connect(old / "library" / "likewise.db")) as database, database:
         database.execute("UPDATE locations SET directory = ?", [bytes(old / "photos")])
     with opening(Settings(old / "library", decoders=1)) as library:
-        server[0].state.library = Library(library)
+        server[0].state.library = library
         yield library
 
 

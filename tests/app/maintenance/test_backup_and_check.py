@@ -5,14 +5,14 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from likewise.app.errors import Conflict, InvalidRequest
+from likewise.app.common.errors import Conflict, InvalidRequest
+from likewise.app.common.settings import Settings
 from likewise.app.images.records import replace_vectors
 from likewise.app.ingest.uploads import Upload
+from likewise.app.library import open_library
 from likewise.app.maintenance.backup import back_up, restore
 from likewise.app.search.queries import ImageQuery
 from likewise.app.search.search import SearchRequest
-from likewise.app.services import open_services
-from likewise.app.settings import Settings
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.records import duplicates, images
@@ -49,7 +49,7 @@ def test_a_backup_made_amid_writes_restores_to_one_moment(library, tmp_path):
     summary = back_up(library.stores, tmp_path / "saved.tar", write_meanwhile)
     assert restore(tmp_path / "saved.tar", tmp_path / "again") == summary
     assert (summary.images, summary.originals, summary.lost) == (6, 6, [])
-    with open_services(Settings(tmp_path / "again", decoders=1)) as again:
+    with open_library(Settings(tmp_path / "again", decoders=1)) as again:
         assert again.check.run().faults == []
         assert again.files.original(9) == picture(20)
         assert again.judgements.get(1) == library.judgements.get(1)

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from likewise.app.errors import Conflict
+from likewise.app.common.errors import Conflict
+from likewise.app.common.settings import Settings
+from likewise.app.library import open_library
 from likewise.app.maintenance import backup
 from likewise.app.maintenance.check import sweep
 from likewise.app.maintenance.move import move
 from likewise.app.search.queries import ImageQuery
 from likewise.app.search.search import SearchRequest
-from likewise.app.services import open_services
-from likewise.app.settings import Settings
 from likewise.storage import maintenance
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.errors import StorageError
@@ -58,22 +58,22 @@ def test_an_interrupted_move_opens_nowhere_and_resumes(source, cluster, monkeypa
 
     with pytest.raises(KeyboardInterrupt):
         move(settings, interrupt)
-    with pytest.raises(StorageError, match="being moved"), open_services(settings):
+    with pytest.raises(StorageError, match="being moved"), open_library(settings):
         pass
     if source_changes:
-        with open_services(Settings(source)) as library:
+        with open_library(Settings(source)) as library:
             library.browser.delete([2])
     else:
         monkeypatch.delattr(maintenance, "clear")
     summary = move(settings, lambda done, total: None)
-    with open_services(settings) as library:
+    with open_library(settings) as library:
         found = [hit.id for hit in library.search.rank(SearchRequest(ImageQuery(1), "default", 1_000)).items]
         assert (len(found) + 1, 2 in found) == (summary.images, not source_changes)
         assert library.check.run().faults == []
     for other in (None, "s3://likewise/elsewhere"):
         with (
             pytest.raises(StorageError, match=f"URL to {settings.storage_url}"),
-            open_services(replace(settings, storage_url=other)),
+            open_library(replace(settings, storage_url=other)),
         ):
             pass
 
@@ -108,14 +108,14 @@ def test_what_photos_say_survives_a_backup_and_a_move(cluster, tmp_path):
     folder = write_pictures(tmp_path / "photos", {"2014-06-07.png": 1})
     sidecar = folder / "2014-06-07.xmp"
     sidecar.write_bytes(xmp("sea", xmp_Rating=4, exif_GPSLatitude="33,51.7S", exif_GPSLongitude="0W"))
-    with open_services(Settings(tmp_path / "first", decoders=1)) as library:
+    with open_library(Settings(tmp_path / "first", decoders=1)) as library:
         library.folders.run(folder)
         before = library.browser.get(1)
         backup.back_up(library.stores, tmp_path / "backup.tar", lambda done, total: None)
     backup.restore(tmp_path / "backup.tar", tmp_path / "second")
     settings = settings_in(tmp_path / "second", cluster.new_library())
     move(settings, lambda done, total: None)
-    with open_services(settings) as library:
+    with open_library(settings) as library:
         assert library.browser.get(1) == before and (before.tags, before.photo.rating) == (["sea"], 4)
         sidecar.unlink()
         library.folders.run(folder)

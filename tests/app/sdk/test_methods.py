@@ -16,7 +16,6 @@ import pytest
 import likewise
 from likewise.app.api.access import Access
 from likewise.app.api.application import create_app
-from likewise.app.library import Library
 from tests.photos import jpeg, scene
 from tests.pictures import picture, pictures, write_pictures
 from tests.servers import serving_app
@@ -34,8 +33,8 @@ def guarded():
 def opened(request, library_settings, opening, guarded):
     with ExitStack() as stack:
         if request.param == "Client":
-            guarded[0].state.library = served = Library(stack.enter_context(opening(library_settings)))
-            served.start_jobs()
+            guarded[0].state.library = served = stack.enter_context(opening(library_settings))
+            served.start()
             yield stack.enter_context(likewise.Client(guarded[1], token=TOKEN))
         else:
             urls = {name: getattr(library_settings, name) for name in ("database_url", "storage_url")}

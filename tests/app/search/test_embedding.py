@@ -5,7 +5,6 @@ import onnx
 import onnxruntime
 import pytest
 
-from likewise.app.library import Library
 from likewise.learning.learners.auto import CANDIDATES
 from tests.pictures import picture, pictures
 
@@ -39,7 +38,7 @@ def raw(api, library, tmp_path):
             irrelevant=ids[shown[~right]].tolist(),
         )
     for name in ("mine", "histogram"):
-        Library(library).export_vectors(tmp_path / f"{name}.npy", "default", name, lambda _: None)
+        library.export_vectors(tmp_path / f"{name}.npy", "default", name, lambda _: None)
     return {name: np.load(tmp_path / f"{name}.npy") for name in ("mine", "histogram")}
 
 

@@ -6,11 +6,11 @@ from functools import partial
 
 import pytest
 
-from likewise.app.errors import ServiceError
+from likewise.app.common.errors import ServiceError
 from likewise.app.images import browse
+from likewise.app.jobs.process import run_in_subprocess
 from likewise.app.lenses import adaptation
 from likewise.app.search import search
-from likewise.app.workers.process import run_in_subprocess
 from likewise.storage.errors import DiskFull
 from likewise.storage.index import local
 from tests.client import wait_for

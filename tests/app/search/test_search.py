@@ -2,8 +2,8 @@
 
 import pytest
 
-from likewise.app.core.model import Model
 from likewise.app.lenses import adaptation
+from likewise.app.lenses.model import Model
 from likewise.app.search import search
 from likewise.storage.errors import DiskFull
 from tests.pictures import picture, pictures

@@ -3,7 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from likewise.app.core.jobs import Jobs
+from likewise.app.jobs.queue import Jobs
+from likewise.app.jobs.task import Task
 from likewise.storage.db.base import now
 from likewise.storage.records import jobs, lenses
 from tests.client import wait_for
@@ -132,11 +133,15 @@ def test_a_worker_takes_over_a_lease_from_the_future_and_never_its_own(database,
         jobs.claim(tx)
     claimed_again = []
 
-    def work(*_):
-        monkeypatch.setattr(jobs, "now", lambda: now() + timedelta(hours=1))
-        claimed_again.append(worker.run_next())
+    class Work(Task):
+        kind = "import"
 
-    worker = Jobs(database, {"import": work})
+        def run(self, run):
+            monkeypatch.setattr(jobs, "now", lambda: now() + timedelta(hours=1))
+            claimed_again.append(worker.run_next())
+
+    worker = Jobs(database)
+    worker.add(Work())
     monkeypatch.setattr(jobs, "now", lambda: now() - timedelta(hours=1))
     wait_for(worker.run_next, 30)
     assert (worker.get(job_id).state, claimed_again) == ("done", [False])

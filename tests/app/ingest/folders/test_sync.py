@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from likewise.app.errors import InvalidRequest, NotFound
+from likewise.app.common.errors import InvalidRequest, NotFound
+from likewise.app.common.settings import Settings
 from likewise.app.ingest.folders import sync as import_run
 from likewise.app.ingest.uploads import Upload
+from likewise.app.library import open_library
 from likewise.app.search.queries import ImageQuery
 from likewise.app.search.search import SearchRequest
-from likewise.app.services import open_services
-from likewise.app.settings import Settings
 from likewise.features.errors import MissingDecoder
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.blobs.files import FileBlobStore
@@ -99,7 +99,7 @@ def test_links_are_reported_and_not_followed(sync, folder, tmp_path):
 
 @pytest.mark.parametrize("inside", [".", "data"])
 def test_a_data_directory_inside_the_folder_is_not_imported(folder, inside):
-    with open_services(Settings(folder / inside, decoders=1)) as library:
+    with open_library(Settings(folder / inside, decoders=1)) as library:
         library.folders.run(folder)
         again = library.folders.run(folder)
     assert (again.added, again.unchanged, again.refused) == (0, 2, [])

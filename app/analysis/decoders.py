@@ -1,0 +1,175 @@
+"""Decodes in child processes, so that a file which crashes or stalls a decoder harms only itself."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar, overload
+
+from likewise.app.analysis.children import Channel, Child
+from likewise.features.analyse import Analysis, decode_or_analyse
+from likewise.features.decoding.decode import Picture
+from likewise.features.decoding.memory import MAX_MEMORY
+from likewise.features.errors import NeedsMemory, UndecodableImage
+from likewise.features.regions import Region
+
+PROCESS_BYTES = 80_000_000  # an idle decoder's own memory; all share the libraries' code
+ORDINARY_BYTES = 80_000_000  # what any file may take unasked
+HEAVY_BYTES = 250_000_000  # past this, the allocator may keep too much of it afterwards
+POOL_BYTES = PROCESS_BYTES + MAX_MEMORY
+_TIMEOUT_SECONDS = 120
+_IDLE_SECONDS = 3.0
+
+T = TypeVar("T")
+Content = bytes | list[bytes]
+Decoded = Picture | Analysis | list[Analysis | None]
+Answer = Decoded | UndecodableImage
+Decode = Callable[..., Decoded]
+
+
+class Decoders:
+    """Runs up to `count` decoder processes within `POOL_BYTES` of memory.
+
+    They start when they are needed, and all but one stop when they have been idle for a few seconds.
+    """
+
+    def __init__(
+        self, count: int, work: Decode = decode_or_analyse, timeout: float = _TIMEOUT_SECONDS
+    ) -> None:
+        self._work = work
+        self._timeout = timeout
+        self._places = threading.Semaphore(count)
+        self._budget = Budget(POOL_BYTES)
+        self._idle: list[_Decoder] = []
+        self._lock = threading.Lock()
+        self._idle_timer: threading.Timer | None = None
+
+    @overload
+    def decode(self, content: bytes, *, analyse_with: Collection[str], **options: Any) -> Analysis: ...
+    @overload
+    def decode(
+        self, content: bytes, *, side: int = ..., region: Region | None = ..., turn: int = ...
+    ) -> Picture: ...
+    @overload
+    def decode(self, content: list[bytes], *, analyse_with: Collection[str]) -> list[Analysis | None]: ...
+    @overload
+    def decode(self, content: Content, *, work: Callable[..., T]) -> T: ...
+    def decode(self, content: Content, **options: Any) -> Any:
+        """Runs `decode_or_analyse` or other `work`, once a decoder and the memory for it are free."""
+        byte_count = sum(map(len, content)) if isinstance(content, list) else len(content)
+        overhead = PROCESS_BYTES + 2 * byte_count  # Both processes hold the file.
+        memory = ORDINARY_BYTES
+        while True:
+            with self._places, self._budget.holding(overhead + memory):
+                answer = self._ask(content, options | {"memory": memory})
+            if not isinstance(answer, UndecodableImage):
+                return answer
+            # A heavy file queues again, so that nothing waits for memory while it holds some.
+            if not (isinstance(answer, NeedsMemory) and memory < answer.byte_count <= POOL_BYTES - overhead):
+                try:
+                    raise answer
+                finally:
+                    del answer  # or its traceback would keep the file until the next garbage collection
+            memory = answer.byte_count
+
+    def _ask(self, content: Content, options: dict[str, Any]) -> Answer:
+        # A decoder may have been killed for a reason that is not this file, so it gets a second, new one.
+        for waiting in (self._take_idle(), None):
+            decoder, is_sound = waiting or _Decoder(self._work), False
+            try:
+                answer = decoder.ask(content, options, self._timeout)
+                is_sound = options["memory"] <= HEAVY_BYTES
+                return answer
+            except TimeoutError:
+                return UndecodableImage(f"decoding took over {self._timeout:g} seconds")
+            except (EOFError, OSError):
+                continue
+            finally:
+                if is_sound:
+                    with self._lock:
+                        decoder.idle_since = time.monotonic()
+                        self._idle.append(decoder)
+                        self._watch_idle()
+                else:
+                    decoder.stop()
+        return UndecodableImage("the decoder crashed on this file, or ran out of memory")
+
+    def _take_idle(self) -> "_Decoder | None":
+        """Takes the decoder that was used last, and stops the idle ones that no longer fit the budget."""
+        with self._lock:
+            taken = self._idle.pop() if self._idle else None
+            while self._idle and len(self._idle) * PROCESS_BYTES > self._budget.free:
+                self._idle.pop(0).stop()
+            return taken
+
+    def _watch_idle(self) -> None:
+        """Schedules `_stop_idle`. The caller holds the lock."""
+        if len(self._idle) > 1 and not self._idle_timer:
+            self._idle_timer = threading.Timer(_IDLE_SECONDS / 3, self._stop_idle)
+            self._idle_timer.daemon = True
+            self._idle_timer.start()
+
+    def _stop_idle(self) -> None:
+        with self._lock:
+            self._idle_timer = None
+            while len(self._idle) > 1 and time.monotonic() - self._idle[0].idle_since > _IDLE_SECONDS:
+                self._idle.pop(0).stop()
+            self._watch_idle()
+
+    def close(self) -> None:
+        """Stops all decoders, after the files under way."""
+        with self._budget.holding(POOL_BYTES), self._lock:
+            while self._idle:
+                self._idle.pop().stop()
+
+
+class Budget:
+    """Admits a claim once it fits. One that can never fit is admitted alone."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._held = 0
+        self._changed = threading.Condition()
+        # Only the head of the queue waits, so that small claims do not starve a large one.
+        self._head = threading.Lock()
+
+    @property
+    def free(self) -> int:
+        return self._total - self._held
+
+    @contextmanager
+    def holding(self, amount: int) -> Iterator[None]:
+        with self._head, self._changed:
+            self._changed.wait_for(lambda: not self._held or self._held + amount <= self._total)
+            self._held += amount
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._held -= amount
+                self._changed.notify()
+
+
+class _Decoder(Child):
+    def __init__(self, work: Decode) -> None:
+        super().__init__(partial(_serve, work))
+        self.idle_since = 0.0
+
+    def ask(self, content: Content, options: dict[str, Any], timeout: float) -> Answer:
+        self.channel.set_timeout(timeout)
+        self.channel.send((options, content))
+        answer: Answer = self.channel.receive()
+        return answer
+
+
+def _serve(work: Decode, channel: Channel) -> None:
+    while True:
+        options, content = channel.receive()
+        answer: Answer
+        try:
+            answer = options.pop("work", work)(content, **options)
+        except UndecodableImage as refusal:
+            answer = type(refusal)(*refusal.args)  # without the traceback, which holds pixels
+        del content  # before the answer, on which the parent gives this memory to another
+        channel.send(answer)

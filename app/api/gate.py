@@ -1,0 +1,114 @@
+"""Lets a storefront's requests in from other websites, and no others."""
+
+import logging
+import math
+import re
+import time
+from collections import OrderedDict
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from likewise.app.api.access import PublicKey
+from likewise.app.api.dependencies import address_of
+from likewise.app.api.errors import problem
+from likewise.app.api.guard import API, FROM_STOREFRONT
+from likewise.app.api.proxies import fault_of_proxy
+from likewise.app.shop.visitors import network_of
+
+_log = logging.getLogger(__name__)
+
+# By route: how much of a visitor's rate one request takes.
+COSTS = {f"{API}/search": 1, f"{API}/events": 1, f"{API}/search/upload": 10}
+_SCRIPT = "/static/storefront.js"
+_THUMBNAIL = re.compile(rf"{API}/images/([0-9]{{1,18}})/thumbnail")
+_THUMBNAIL_COST = 0.05
+_MOST_VISITORS = 50_000
+_EMBEDDABLE = {"Cross-Origin-Resource-Policy": "cross-origin", "Access-Control-Allow-Origin": "*"}
+_PREFLIGHT = {
+    "Access-Control-Allow-Methods": "POST",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type",
+    "Access-Control-Max-Age": "7200",
+}
+
+
+class Gate:
+    """Stands before `Guard`, which treats all that this does not mark as it always does."""
+
+    def __init__(self, app: ASGIApp, public: PublicKey) -> None:
+        self._app, self._public = app, public
+        self._allowances = _Allowances(public.rate)
+        self._has_warned = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or (verdict := self._verdict(Request(scope))) is None:
+            return await self._app(scope, receive, send)
+        answer, headers = verdict
+        scope[FROM_STOREFRONT] = True
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(headers)
+            await send(message)
+
+        return await (answer or self._app)(scope, receive, send_with_headers)
+
+    def _verdict(self, request: Request) -> tuple[Response | None, dict[str, str]] | None:
+        """Gives the answer, unless a route is to, and its further headers. None if it is no storefront's."""
+        path, method, origin = request.scope["path"], request.method, request.headers.get("origin")
+        is_allowed = origin in self._public.origins
+        shared = {"Access-Control-Expose-Headers": "Retry-After", "Vary": "Origin"}
+        shared |= {"Access-Control-Allow-Origin": origin} if origin and is_allowed else {}
+        if method == "GET" and path == _SCRIPT:
+            return None, _EMBEDDABLE
+        if method == "GET" and self._is_signed_thumbnail(request):
+            return self._beyond_rate(request, _THUMBNAIL_COST), _EMBEDDABLE
+        if method == "OPTIONS" and is_allowed and path in COSTS:
+            return Response(status_code=204), shared | _PREFLIGHT
+        scheme, _, key = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or key.strip() != self._public.key:
+            return None
+        if origin is not None and not is_allowed:
+            return problem(403, "The public key is not for this website. See --allow-origin."), shared
+        if method != "POST" or path not in COSTS:
+            return problem(403, "The public key can search and report clicks, and nothing else."), shared
+        return self._beyond_rate(request, COSTS[path]), shared
+
+    def _is_signed_thumbnail(self, request: Request) -> bool:
+        if not (found := _THUMBNAIL.fullmatch(request.scope["path"])) or "s" not in request.query_params:
+            return False
+        signer = request.app.state.library.visits.signer
+        return bool(signer.allows_thumbnail(self._public.key, int(found[1]), request.query_params["s"]))
+
+    def _beyond_rate(self, request: Request, cost: float) -> Response | None:
+        if not self._has_warned and (fault := fault_of_proxy(request)):
+            self._has_warned = True
+            _log.warning("A shop's visitors seem to share one address, and so one limit. %s", fault)
+        if not (seconds := self._allowances.take(address_of(request), cost)):
+            return None
+        refusal = problem(429, "There were too many requests from this address. Try again in a moment.")
+        refusal.headers["Retry-After"] = str(math.ceil(seconds))
+        return refusal
+
+
+class _Allowances:
+    """A token bucket for each visitor, which holds a minute's requests. It runs on the event loop alone."""
+
+    def __init__(self, a_minute: int) -> None:
+        self._most = a_minute
+        self._left = OrderedDict[str, tuple[float, float]]()
+
+    def take(self, address: str, cost: float) -> float:
+        """Returns 0, or the seconds until the visitor can afford it."""
+        if not self._most:
+            return 0
+        address = network_of(address)
+        moment, cost = time.monotonic(), min(cost, self._most)
+        left, since = self._left.pop(address, (self._most, moment))
+        left = min(left + (moment - since) * self._most / 60, self._most)
+        self._left[address] = left - cost if left >= cost else left, moment
+        if len(self._left) > _MOST_VISITORS:
+            self._left.popitem(last=False)
+        return max(cost - left, 0) * 60 / self._most

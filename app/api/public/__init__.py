@@ -1,1 +1,0 @@
-"""What the public key may do."""

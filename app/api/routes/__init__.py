@@ -1,1 +1,0 @@
-"""Routes: each parses a request, calls the library and presents the result."""

@@ -1,0 +1,95 @@
+"""The routes of collections."""
+
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, File, Query, Response, UploadFile
+from pydantic import Field
+
+from likewise.app.api.dependencies import IdInPath, TheLibrary
+from likewise.app.api.policy import FILES, READ, WRITE
+from likewise.app.collections import schemas
+from likewise.app.common.schemas import Encoding, StrictModel
+from likewise.app.jobs.schemas import JobStarted
+
+router = APIRouter(prefix="/collections", tags=["collections"])
+
+
+_TABLE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+
+
+class MarksForm(StrictModel):
+    file: UploadFile = Field(description="CSV with the columns `relevant`, and `sha256` or `path`.")
+    encoding: Encoding = None
+
+
+@router.post("", openapi_extra=WRITE)
+def create_collection(body: schemas.NewCollection, library: TheLibrary) -> schemas.Collection:
+    """Starts one from marks, a tag, a search or words, in any combination, or from nothing."""
+    return library.create_collection(body)
+
+
+@router.get("", openapi_extra=READ)
+def list_collections(library: TheLibrary) -> schemas.CollectionList:
+    return library.list_collections()
+
+
+@router.get("/{collection_id}", openapi_extra=READ)
+def read_collection(collection_id: IdInPath, library: TheLibrary) -> schemas.Collection:
+    return library.read_collection(collection_id)
+
+
+@router.patch("/{collection_id}", openapi_extra=WRITE)
+def change_collection(
+    collection_id: IdInPath, change: schemas.CollectionChange, library: TheLibrary
+) -> schemas.Collection:
+    return library.change_collection(collection_id, change)
+
+
+@router.delete("/{collection_id}", openapi_extra=WRITE, status_code=204)
+def delete_collection(collection_id: IdInPath, library: TheLibrary) -> None:
+    """Deletes it with its marks. Its images stay, and so does what it taught its lens."""
+    library.delete_collection(collection_id)
+
+
+@router.get("/{collection_id}/questions", openapi_extra=READ)
+def ask_questions(
+    collection_id: IdInPath, request: Annotated[schemas.QuestionRequest, Query()], library: TheLibrary
+) -> schemas.QuestionList:
+    """The unmarked images most worth marking next, in the light of all marks so far."""
+    return library.ask_questions(collection_id, request)
+
+
+@router.get("/{collection_id}/marks", openapi_extra=READ)
+def read_collection_marks(collection_id: IdInPath, library: TheLibrary) -> schemas.CollectionMarks:
+    return library.read_collection_marks(collection_id)
+
+
+@router.post("/{collection_id}/marks", openapi_extra=WRITE)
+def mark_collection(
+    collection_id: IdInPath, marks: schemas.MoreMarks, library: TheLibrary
+) -> schemas.Collection:
+    """Adds to the earlier marks. The marked images join or leave at once, and the others follow."""
+    return library.mark_collection(collection_id, marks)
+
+
+@router.get("/{collection_id}/export", openapi_extra=READ, response_class=Response, responses=_TABLE)
+def export_collection_marks(collection_id: IdInPath, library: TheLibrary) -> Response:
+    """Its marks as CSV, with images named by content hash and path."""
+    name, content = library.export_collection_marks(collection_id)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}-marks.csv"}
+    return Response(content, media_type="text/csv", headers=headers)
+
+
+@router.post("/{collection_id}/import", openapi_extra=WRITE | FILES)
+def import_collection_marks(
+    collection_id: IdInPath, form: Annotated[MarksForm, File()], library: TheLibrary
+) -> schemas.MarksAnswer:
+    """Adds a table's marks, in place of earlier ones of the same images. A malformed one is refused whole."""
+    return library.import_collection_marks(collection_id, form.file.file, form.encoding)
+
+
+@router.post("/{collection_id}/teach", openapi_extra=WRITE, status_code=202)
+def teach_lens(collection_id: IdInPath, library: TheLibrary) -> JobStarted:
+    """Gives its lens its marks as feedback, in place of those of the last time, and adapts the lens."""
+    return library.teach_lens(collection_id)

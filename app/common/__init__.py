@@ -1,0 +1,1 @@
+"""What all capabilities share: settings, errors, limits, stores, caches and reading tables."""

@@ -1,0 +1,121 @@
+"""The fields and base models that the capabilities' schemas share."""
+
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    TypeAdapter,
+    WithJsonSchema,
+    model_validator,
+)
+
+from likewise.app.common.text import clean
+
+_MOST_UNKNOWN = 3
+
+
+class StrictModel(BaseModel):
+    """Refuses unknown fields, so that a typing error is not silently ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_fields(cls, given: Any) -> Any:
+        """Drops most unknown fields: each would become an error, and a body can hold half a million."""
+        if not isinstance(given, dict) or len(given) <= _MOST_UNKNOWN:
+            return given
+        known = cls.model_fields
+        if len(given) <= len(known) + _MOST_UNKNOWN:
+            return given
+        unknown = islice((name for name in given if name not in known), _MOST_UNKNOWN)
+        return {name: given[name] for name in (*known, *unknown) if name in given}
+
+
+LARGEST_ID = 2**63 - 1
+MOST_IDS = 10_000
+DEFAULT_LENS = "default"
+# A name is a path segment of the routes, so it has no slash and is not dots alone.
+LENS_NAME = r"^[^\x00-\x20\x7f/.][^\x00-\x1f\x7f/]*$"
+LONGEST_LENS_NAME = 64
+THUMBNAIL_VERSION_LENGTH = 12
+VERSION_HELP = "An earlier version to search with, or 0 for no learning. Default: the active one."
+
+_PLAIN = r"^[^\x00-\x1f\x7f]*$"
+
+Id = Annotated[int, Field(strict=True, ge=0, le=LARGEST_ID)]
+Ids = Annotated[list[Id], Field(max_length=MOST_IDS, fail_fast=True)]
+Token = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=_PLAIN)]
+Tag = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=_PLAIN),
+    AfterValidator(clean),
+]
+Folder = Annotated[str, StringConstraints(max_length=1000), AfterValidator(clean)]
+LensName = Annotated[
+    str,
+    StringConstraints(min_length=1, max_length=LONGEST_LENS_NAME, pattern=LENS_NAME),
+    AfterValidator(clean),
+]
+OwnId = Annotated[Token, AfterValidator(clean)]
+_AS_ID, _AS_OWN_ID = TypeAdapter[int](Id), TypeAdapter[str](OwnId)
+# As a union, it would name two faults for each wrong value.
+AnyId = Annotated[
+    int | str,
+    PlainValidator(
+        lambda given: (_AS_OWN_ID if isinstance(given, str) else _AS_ID).validate_python(given),
+        json_schema_input_type=Id | Token,
+    ),
+]
+"""A number is our id of an image, and text the user's own."""
+AnyIds = Annotated[list[AnyId], Field(max_length=MOST_IDS, fail_fast=True)]
+# NaN passes, so that the library can name its row.
+Numbers = Annotated[list[Annotated[float, Field(strict=True, allow_inf_nan=True)]], Field(fail_fast=True)]
+RawVectors = Annotated[
+    dict[Token, Numbers], Field(min_length=1, max_length=20, examples=[{"clip": [0.1, -0.4, 0.2]}])
+]
+KeyAndValue = Annotated[str, StringConstraints(max_length=1000, pattern="=")]
+# `read_where` checks it: its faults name the operator, where a recursive model's would list every branch.
+Where = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}, {"type": "null"}]})]
+Encoding = Annotated[
+    str | None,
+    Field(
+        max_length=50,
+        examples=["windows-1251"],
+        description="Needed if the file is not in UTF-8, UTF-16, UTF-32 or Windows-1252.",
+    ),
+]
+# Without a zone, it is no `date-time` of JSON Schema.
+LocalTime = Annotated[datetime, WithJsonSchema({"type": "string", "examples": ["2024-06-07T08:09:10"]})]
+Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=UTC))]
+ThumbnailPath = Annotated[
+    str,
+    Field(examples=["api/v1/images/12/thumbnail?v=9f86d081884c"], description="From the server's root."),
+]
+
+
+def thumbnail_path(image_id: int, version: str) -> str:
+    """Gives a thumbnail's address. It names the content, so that a browser need never ask again."""
+    return f"api/v1/images/{image_id}/thumbnail?v={version[:THUMBNAIL_VERSION_LENGTH]}"
+
+
+class Presented(BaseModel):
+    """A result that is read off the attributes of a service's own."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Jpeg(NamedTuple):
+    content: bytes
+    identity: str  # changes whenever the content does
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.identity}"'

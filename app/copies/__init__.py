@@ -1,0 +1,1 @@
+"""Duplicates, and the originals of altered copies."""

@@ -1,0 +1,54 @@
+"""The commands of duplicates and originals."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from likewise.app.cli.console import fraction_of, print_json, print_table, users_file
+from likewise.app.cli.options import AsJson, DataDir, opened_library
+
+cli = typer.Typer()
+
+
+class Action(StrEnum):
+    ON = "on"
+    OFF = "off"
+
+
+@cli.command()
+def originals(
+    action: Annotated[Action | None, typer.Argument(help="Without one, it tells how things stand.")] = None,
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build the index of originals, or delete it."""
+    from likewise.app.copies.schemas import OriginalsChange
+
+    with opened_library(data) as library, fraction_of("Indexing") as progress:
+        if action:
+            library.put_originals(OriginalsChange(enabled=action is Action.ON))
+            library.index_originals(progress)
+        state = library.read_originals()
+    holds = f"holds {state.done:,} of {state.total:,} images" if state.enabled else "is off"
+    print_json(state) if as_json else print(f"The index of originals {holds}.")
+
+
+@cli.command()
+def original(
+    picture: Annotated[Path, typer.Argument(help="A copy, however altered; it does not join the library.")],
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the images that a picture is a copy of."""
+    with users_file(picture, "rb") as file, opened_library(data) as library:
+        with fraction_of("Indexing") as progress:
+            library.index_originals(progress)
+        found = [(match, library.path_of(match.id)) for match in library.find_original(file).items]
+    if as_json:
+        return print_json([vars(match) | {"path": path} for match, path in found])
+    if not found:
+        return print("No image of the library is its original.")
+    rows = [(match.id, f"{match.confidence:.0%}", path or match.name) for match, path in found]
+    return print_table(("id", "sure", "file"), rows)

@@ -1,0 +1,120 @@
+"""Keeps the library's groups of copies up to date a few seconds at a time."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.errors import NotFound
+from likewise.app.copies.duplicates.verification import Verification
+from likewise.features.duplicates.candidates import MINIATURE_BYTES, candidate_pairs, families
+from likewise.storage.db.base import Database
+from likewise.storage.errors import StorageError
+from likewise.storage.records import duplicates, images, revisions
+from likewise.storage.records.duplicates import Comparison
+
+_PROBES = 50
+
+
+@dataclass(eq=False)
+class _Family:
+    ids: list[int]
+    pending: int
+    groups: list[list[int]] = field(default_factory=list)
+
+
+class CopyGroups:
+    """The groups that have been verified so far. For one thread at a time."""
+
+    def __init__(self, database: Database, files: ImageFiles) -> None:
+        self._database, self._files = database, files
+        self.revision = 0
+        self._families: list[_Family] = []  # the newest first
+        self._under_way: tuple[_Family, Iterator[Comparison | None]] | None = None
+        self._offline: dict[int, _Family] = {}
+
+    @property
+    def groups(self) -> list[list[int]]:
+        """The ids of each group, of which some may have been deleted since."""
+        return [group for family in self._families for group in family.groups]
+
+    @property
+    def pending(self) -> int:
+        return sum(family.pending for family in self._families)
+
+    def update(self, seconds: float) -> None:
+        """Takes in the library's changes, and verifies candidates for about that long."""
+        with self._database.reading() as tx:
+            self._catch_up(tx)
+        self._look_for_offline()
+        deadline, made = time.monotonic() + seconds, []
+        for step in self._steps():
+            if step:
+                made.append(step)
+            if time.monotonic() >= deadline:
+                break
+        if made:
+            # Only a cache: a full disk must not keep the user from finding what to delete.
+            with suppress(StorageError), self._database.writing() as tx:
+                gone = set(images.unknown(tx, {i for each in made for i in (each.a, each.b)}))
+                duplicates.put_comparisons(tx, [each for each in made if gone.isdisjoint((each.a, each.b))])
+
+    def _catch_up(self, tx: sa.Connection) -> None:
+        """Searches again if images were added or replaced. Deleting copies needs no new search."""
+        if changed := set(revisions.changes_since(tx, self.revision)[0]):
+            kept = {tuple(family.ids): family for family in self._families if changed.isdisjoint(family.ids)}
+            self._families = [kept.get(tuple(ids)) or _Family(ids, len(ids)) for ids in _find(tx)]
+            current = set(self._families)
+            self._offline = {i: family for i, family in self._offline.items() if family in current}
+            if self._under_way and self._under_way[0] not in current:
+                self._under_way = None
+        self.revision = revisions.state(tx).revision
+
+    def _look_for_offline(self) -> None:
+        """Tries a few of the originals that could not be read, in turn."""
+        for image_id in list(islice(self._offline, _PROBES)):
+            family = self._offline.pop(image_id)
+            try:
+                self._files.open_original(image_id)[1].close()
+                family.pending = len(family.ids)
+            except (NotFound, StorageError):
+                self._offline[image_id] = family
+
+    def _steps(self) -> Iterator[Comparison | None]:
+        """Verifies the pending families, from where the last request stopped."""
+        begun = [self._under_way[0]] if self._under_way else []
+        for family in (each for each in (*begun, *self._families) if each.pending):
+            if not (self._under_way and self._under_way[0] is family):
+                self._under_way = family, self._verify(family)
+            # Not `yield from`, which would close the work together with this iterator.
+            for step in self._under_way[1]:  # noqa: UP028
+                yield step
+            self._under_way = None
+            yield None
+
+    def _verify(self, family: _Family) -> Iterator[Comparison | None]:
+        with self._database.reading() as tx:
+            members = list(duplicates.sketched(tx, family.ids))
+            verification = Verification(members, duplicates.comparisons_among(tx, family.ids), self._files)
+        for step in verification.steps():
+            family.groups, family.pending = verification.groups, verification.pending
+            yield step
+        family.groups, family.pending = verification.groups, 0
+        self._offline |= dict.fromkeys(verification.offline, family)
+
+
+def _find(tx: sa.Connection) -> list[list[int]]:
+    all_ids, hashes = duplicates.hashes(tx)
+    pairs = all_ids[candidate_pairs(hashes)]
+    ids = np.unique(pairs)
+    sizes, miniatures = np.empty((len(ids), 2), np.int64), np.empty((len(ids), MINIATURE_BYTES), np.uint8)
+    for row, image in enumerate(duplicates.sketched(tx, ids.tolist())):
+        sizes[row] = image.width, image.height
+        miniatures[row] = np.frombuffer(image.miniature, np.uint8)
+    found = families(np.searchsorted(ids, pairs), miniatures, sizes)
+    return sorted((sorted(ids[rows].tolist()) for rows in found), key=max, reverse=True)

@@ -1,1 +1,0 @@
-"""What every use case needs: the stores, jobs, models and snapshots."""

@@ -1,0 +1,206 @@
+"""The requests and results of marks, clicks, graded pairs and feedback files."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    Field,
+    model_validator,
+)
+
+from likewise.app.common.schemas import (
+    DEFAULT_LENS,
+    LARGEST_ID,
+    MOST_IDS,
+    AnyId,
+    AnyIds,
+    Folder,
+    LensName,
+    Moment,
+    Presented,
+    StrictModel,
+    Token,
+)
+from likewise.app.feedback.judgements import Entry, Kind
+from likewise.app.feedback.marks import Asked
+from likewise.app.feedback.transfer import Format
+from likewise.app.search.queries import ImageQuery, StoredQuery
+from likewise.app.search.schemas import BUT_HELP, WITHOUT_HELP, AboutAQuery
+from likewise.storage.records import pairs
+from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES, Words
+
+
+class FeedbackBody(AboutAQuery):
+    relevant: AnyIds = Field([], description="Results that belong with the query.")
+    irrelevant: AnyIds = Field([], description="Results that do not.")
+    shown: AnyIds = Field([], description="The results in the order seen, marked or not.")
+    clicked: AnyIds | None = Field(None, description="Those of `shown` that were opened; empty if none was.")
+    chosen: AnyIds = Field([], description="Those that were bought or downloaded. They count as clicked too.")
+    key: Token | None = Field(
+        None, description="A later post with this key replaces this one, or undoes it if it says nothing."
+    )
+
+
+class Feedback(BaseModel):
+    id: int = Field(examples=[5])
+    lens: str = Field(examples=[DEFAULT_LENS])
+    image_id: int | None = Field(examples=[12])
+    query_id: str | None = Field(examples=[None])
+    text: str | None = Field(examples=[None], description="The words, if the query was by words.")
+    but: str | None = Field(examples=[None], description=BUT_HELP)
+    without: str | None = Field(examples=[None], description=WITHOUT_HELP)
+    relevant: list[int] = Field(examples=[[31, 7]])
+    irrelevant: list[int] = Field(examples=[[44]])
+    shown: list[int] = Field(examples=[[31, 44, 7, 9]])
+    clicked: list[int] | None = Field(examples=[None], description="Null unless clicks were reported.")
+    chosen: list[int] = Field(examples=[[]])
+    key: str | None
+    updated_at: Moment
+
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        said: dict[str, Any] = {"relevant": [], "irrelevant": [], "clicked": None, "chosen": []}
+        said |= vars(entry.click_record.clicks) if entry.click_record else {}
+        said |= vars(entry.judgement.marks) if entry.judgement else {}
+        return cls.model_validate(vars(entry.header) | said | {"query_id": entry.header.query_public_id})
+
+
+class FeedbackList(BaseModel):
+    items: list[Feedback]
+    total: int = Field(examples=[1])
+    next_cursor: str | None = Field(examples=[None])
+
+
+class _ListingByLens(StrictModel):
+    lens: LensName | None = Field(None, description="Default: all lenses.")
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: int | None = Field(None, ge=0, le=LARGEST_ID, description="The previous page's `next_cursor`.")
+
+
+class FeedbackListing(_ListingByLens):
+    kind: Kind = Field("marks", description="Searches with marks, or those whose clicks were reported.")
+
+
+class MarkedQuery(StrictModel):
+    """Words, or the examples of a query: library images, and the ids of outside pictures or crops."""
+
+    lens: LensName = DEFAULT_LENS
+    image_id: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field([], max_length=MOST_EXAMPLES)
+    query_id: list[Token] = Field([], max_length=MOST_EXAMPLES)
+    text: str | None = Field(None, max_length=LONGEST_TEXT)
+    but: str | None = Field(None, max_length=LONGEST_TEXT, description=BUT_HELP)
+    without: str | None = Field(None, max_length=LONGEST_TEXT, description=WITHOUT_HELP)
+
+    @model_validator(mode="after")
+    def _has_a_query(self) -> Self:
+        if bool(self.text) == bool(self.image_id or self.query_id):
+            raise ValueError("give either text, or at least one image_id or query_id")
+        if self.text and self.but:
+            raise ValueError("`but` needs examples; add its words to `text` instead")
+        return self
+
+    @property
+    def asked(self) -> Asked:
+        words = Words(self.text or None, self.but or None, self.without or None)
+        return Asked([*map(ImageQuery, self.image_id), *map(StoredQuery, self.query_id)], words)
+
+
+class MarkChanges(StrictModel):
+    relevant: AnyIds = Field([], examples=[[31]], description="Results to mark as right.")
+    irrelevant: AnyIds = Field([], examples=[[44]], description="Results to mark as wrong.")
+    unmarked: AnyIds = Field([], description="Results whose marks are taken back.")
+    shown: AnyIds = Field([], description="The results in the order seen, marked or not.")
+
+    @model_validator(mode="after")
+    def _says_one_thing_of_each(self) -> Self:
+        right, wrong = set(self.relevant), set(self.irrelevant)
+        if twice := (right & wrong) | (right | wrong).intersection(self.unmarked):
+            raise ValueError(
+                f"image {min(map(str, twice))} is in more than one of relevant, irrelevant and unmarked"
+            )
+        return self
+
+
+class QueryMarks(BaseModel):
+    relevant: list[int] = Field(examples=[[31, 7]])
+    irrelevant: list[int] = Field(examples=[[44]])
+
+    @classmethod
+    def of(cls, verdicts: dict[int, bool]) -> Self:
+        wrong = [image_id for image_id, verdict in verdicts.items() if not verdict]
+        return cls(relevant=list(filter(verdicts.get, verdicts)), irrelevant=wrong)
+
+
+class ExportRequest(StrictModel):
+    format: Format = Field("json", description="CSV cannot hold judgements on outside pictures or words.")
+
+
+class Tally(Presented):
+    imported: int = Field(examples=[40])
+    already_present: int = Field(examples=[0])
+    skipped: int = Field(examples=[1])
+
+
+class ImportAnswer(Presented):
+    lens: str = Field(examples=[DEFAULT_LENS])
+    judgements: Tally
+    pairs: Tally
+    clicks: Tally
+    skipped_marks: int = Field(examples=[20])
+    unknown_images: int = Field(examples=[9], description="Named pictures that fit no image, or several.")
+    differences: list[str] = Field(examples=[[]], description="How the file's lens and pictures differ.")
+    problems: list[str] = Field(examples=[["'a.jpg' is not in the library."]], description="The first 100.")
+
+
+class Pair(StrictModel):
+    a: AnyId = Field(examples=[12])
+    b: AnyId = Field(examples=[31])
+    similarity: float = Field(strict=True, ge=0, le=1, examples=[0.8], description="0 dissimilar, 1 similar.")
+
+
+class PairsBody(StrictModel):
+    lens: LensName = DEFAULT_LENS
+    pairs: list[Pair] = Field(min_length=1, max_length=MOST_IDS, fail_fast=True)
+
+
+class PairsAnswer(BaseModel):
+    lens: str = Field(examples=[DEFAULT_LENS])
+    stored: int = Field(examples=[1])
+
+
+class StoredPair(BaseModel):
+    id: int = Field(examples=[3])
+    lens: str = Field(examples=[DEFAULT_LENS])
+    a: int = Field(examples=[12], description="The lower id.")
+    b: int = Field(examples=[31])
+    similarity: float = Field(examples=[0.8])
+    source: pairs.Source | None = Field(examples=[None], description="Null if the user graded it.")
+
+
+class PairList(BaseModel):
+    items: list[StoredPair]
+    total: int = Field(examples=[1])
+    next_cursor: str | None = Field(examples=[None])
+
+
+class PairListing(_ListingByLens):
+    source: pairs.Source | None = Field(None, description="Default: the pairs that the user graded.")
+
+
+class LabelSource(StrictModel):
+    source: pairs.Source
+
+
+class Labels(LabelSource):
+    names: list[Folder] = Field(
+        default_factory=list, min_length=1, max_length=MOST_IDS, description="Only these tags or folders."
+    )
+
+
+class LabelAnswer(Presented):
+    lens: str = Field(examples=[DEFAULT_LENS])
+    labels: int = Field(examples=[10])
+    images: int = Field(examples=[800], description="Those that take part.")
+    ambiguous_images: int = Field(examples=[12], description="Left out because they have several labels.")
+    similar_pairs: int = Field(examples=[2340])
+    dissimilar_pairs: int = Field(examples=[1598])

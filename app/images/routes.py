@@ -1,0 +1,208 @@
+"""The routes of images, their tags, sets and trash."""
+
+import json
+from itertools import chain
+from typing import Annotated, Any
+from urllib.parse import quote, unquote_to_bytes
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import model_validator
+
+from likewise.app.api.dependencies import IdInPath, TheLibrary
+from likewise.app.api.guard import FROM_STOREFRONT, cookie_name
+from likewise.app.api.policy import READ, SIGNED, WRITE
+from likewise.app.api.responses import (
+    IMMUTABLE,
+    OF_THIS_SESSION,
+    PICTURE,
+    REVALIDATE,
+    IfNoneMatch,
+    cacheable,
+    pieces_of,
+)
+from likewise.app.common.schemas import THUMBNAIL_VERSION_LENGTH, OwnId
+from likewise.app.images import schemas
+from likewise.app.images.sets.downloads import Download
+
+router = APIRouter(tags=["images"])
+
+
+@router.get(
+    "/images/{image_id}/thumbnail", openapi_extra=READ | SIGNED, response_class=Response, responses=PICTURE
+)
+def read_thumbnail(
+    image_id: IdInPath,
+    library: TheLibrary,
+    request: Request,
+    v: Annotated[str | None, Query(description="As in the image's `thumbnail`.")] = None,
+    if_none_match: IfNoneMatch = None,
+) -> Response:
+    """The whole picture as a JPEG of at most 256 pixels a side: upright, in sRGB, transparency on white."""
+    if FROM_STOREFRONT in request.scope:
+        library.require_on_show(image_id)
+    jpeg = library.read_thumbnail(image_id)
+    is_named = v == jpeg.identity[:THUMBNAIL_VERSION_LENGTH]
+    # Chromium shows a fresh picture from its memory whatever `Vary` says, and so after signing out too.
+    is_signed_in = cookie_name(request) in request.cookies
+    return cacheable(jpeg, if_none_match, IMMUTABLE if is_named and not is_signed_in else REVALIDATE)
+
+
+@router.get("/images/{image_id}/preview", openapi_extra=READ, response_class=Response, responses=PICTURE)
+def read_preview(image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None) -> Response:
+    """As the thumbnail, at 1,600 pixels or, for a panorama, more. Without the original, the thumbnail."""
+    return cacheable(library.read_preview(image_id, if_none_match), if_none_match)
+
+
+@router.get("/images/{image_id}/file", openapi_extra=READ, response_class=Response, responses=PICTURE)
+def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -> Response:
+    """The original bytes; with `download`, as an attachment."""
+    disposition = "attachment" if download else "inline"
+    original = library.open_original(image_id)
+    headers = OF_THIS_SESSION | {
+        "Cache-Control": REVALIDATE,
+        "Content-Length": str(original.byte_size),
+        "Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(original.name, safe='')}",
+        # Whatever else the bytes could be read as, a browser must not run them.
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return StreamingResponse(pieces_of(original.file), media_type=original.media_type, headers=headers)
+
+
+@router.get("/images", openapi_extra=READ)
+def list_images(listing: Annotated[schemas.Listing, Query()], library: TheLibrary) -> schemas.ImageList:
+    return library.list_images(listing)
+
+
+@router.post("/images/tag", openapi_extra=WRITE, status_code=204)
+def tag_images(tagging: schemas.Tagging, library: TheLibrary) -> None:
+    """Tags all of the `ids` or none, or every image that passes a `filter`."""
+    library.tag_images(tagging)
+
+
+@router.post("/images/delete", openapi_extra=WRITE, status_code=204)
+def delete_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
+    """All of them, or none if one does not exist."""
+    library.delete_images(selection.ids)
+
+
+@router.get("/images/{image_id}", openapi_extra=READ)
+def read_image(image_id: IdInPath, library: TheLibrary) -> schemas.Image:
+    return library.read_image(image_id)
+
+
+@router.delete("/images/{image_id}", openapi_extra=WRITE, status_code=204)
+def delete_image(image_id: IdInPath, library: TheLibrary) -> None:
+    """Removes the image from every lens, with its marks. A file in an imported folder stays on disk."""
+    library.delete_images([image_id])
+
+
+@router.get("/tags", openapi_extra=READ)
+def list_tags(library: TheLibrary) -> schemas.LabelList:
+    return library.list_tags()
+
+
+@router.get("/folders", openapi_extra=READ)
+def list_folders(library: TheLibrary) -> schemas.LabelList:
+    """Every folder and its ancestors. A count includes the folders below."""
+    return library.list_folders()
+
+
+class DownloadedSet(schemas.ImageSet):
+    """Either `ids` or a `filter`. A URL-encoded form may hold the same JSON in its one field, `set`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_form(cls, given: Any) -> Any:
+        """Unwraps a form, which is the only post whose answer a browser streams to disk."""
+        if not (isinstance(given, bytes) and given.startswith(b"set=")):
+            return given
+        try:
+            return json.loads(unquote_to_bytes(given.removeprefix(b"set=").replace(b"+", b" ")))
+        except (ValueError, RecursionError):
+            raise ValueError("the form must have one field, `set`, that holds valid JSON") from None
+
+
+@router.post(
+    "/images/zip",
+    openapi_extra=READ,
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}},
+)
+def download_zip(chosen: DownloadedSet, library: TheLibrary) -> Response:
+    """The originals, streamed. `MISSING.csv` in the zip lists those that cannot be read, if there are any."""
+    return _attachment(library.download_zip(chosen), "likewise.zip", "application/zip")
+
+
+@router.post(
+    "/images/csv", openapi_extra=READ, response_class=Response, responses={200: {"content": {"text/csv": {}}}}
+)
+def download_csv(chosen: DownloadedSet, library: TheLibrary) -> Response:
+    """A row for each image: `id`, `path`, `tags`, `external_id` and `missing`."""
+    return _attachment(library.download_csv(chosen), "likewise.csv", "text/csv")
+
+
+def _attachment(download: Download, name: str, media_type: str) -> Response:
+    # The first piece is made before the status is sent, so that a store that is down gives a 503.
+    pieces = chain([next(download.pieces)], download.pieces)
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    return StreamingResponse(pieces, media_type=media_type, headers=headers)
+
+
+@router.post("/trash", openapi_extra=WRITE, status_code=204)
+def trash_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
+    """Deletes them so that they can be restored for 30 days. With an unknown id, none goes."""
+    library.trash_images(selection.ids)
+
+
+@router.get("/trash", openapi_extra=READ)
+def list_trash(listing: Annotated[schemas.TrashListing, Query()], library: TheLibrary) -> schemas.TrashList:
+    """Newest first."""
+    return library.list_trash(listing)
+
+
+@router.delete("/trash", openapi_extra=WRITE, status_code=204)
+def empty_trash(library: TheLibrary) -> None:
+    """Deletes everything in it for good. Files in imported folders stay on disk."""
+    library.empty_trash()
+
+
+@router.post("/trash/restore", openapi_extra=WRITE, status_code=204)
+def restore_images(selection: schemas.Selection, library: TheLibrary) -> None:
+    """Brings them back with their ids, tags, fields and marks. For a merged copy, it undoes the merge.
+
+    A 409 names those whose bytes or external id another image has. The others are restored all the same.
+    """
+    library.restore_images(selection.ids)
+
+
+@router.post("/trash/restore-all", openapi_extra=WRITE)
+def restore_all_images(library: TheLibrary) -> schemas.Restored:
+    """Brings back everything in the trash. A 409 names those that had to stay."""
+    return library.restore_all_images()
+
+
+@router.post("/trash/delete", openapi_extra=WRITE, status_code=204)
+def delete_from_trash(selection: schemas.Selection, library: TheLibrary) -> None:
+    """Deletes them for good."""
+    library.delete_from_trash(selection.ids)
+
+
+@router.get("/trash/{image_id}/thumbnail", openapi_extra=READ, response_class=Response, responses=PICTURE)
+def read_trashed_thumbnail(
+    image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None
+) -> Response:
+    return cacheable(library.read_trashed_thumbnail(image_id), if_none_match)
+
+
+@router.patch("/images", openapi_extra=WRITE)
+def describe_image_by_own_id(
+    external_id: Annotated[OwnId, Query()], body: schemas.Description, library: TheLibrary
+) -> schemas.Image:
+    return library.describe_image(external_id, body)
+
+
+@router.patch("/images/{image_id}", openapi_extra=WRITE)
+def describe_image(image_id: IdInPath, body: schemas.Description, library: TheLibrary) -> schemas.Image:
+    return library.describe_image(image_id, body)

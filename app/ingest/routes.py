@@ -1,0 +1,127 @@
+"""The routes of uploads and imported folders."""
+
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, File, Query, UploadFile
+from fastapi.responses import JSONResponse
+from pydantic import Field
+
+from likewise.app.api.dependencies import IdInPath, TheLibrary
+from likewise.app.api.policy import FILES, READ, WRITE
+from likewise.app.common import limits
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.schemas import OwnId, StrictModel
+from likewise.app.common.text import clean
+from likewise.app.images.schemas import Image
+from likewise.app.ingest import schemas
+from likewise.app.ingest.uploads import Upload
+from likewise.storage.records.catalogue import CatalogueFields
+
+router = APIRouter(tags=["ingest"])
+
+
+@router.get("/library/refused", openapi_extra=READ)
+def list_refused_files(
+    listing: Annotated[schemas.RefusalListing, Query()], library: TheLibrary
+) -> schemas.RefusalList:
+    """Files of imported folders that could not be read. One goes when an import finds it mended or gone."""
+    return library.list_refused_files(listing)
+
+
+@router.get("/library/deleted", openapi_extra=READ)
+def list_deleted_files(
+    listing: Annotated[schemas.DeletedListing, Query()], library: TheLibrary
+) -> schemas.DeletedList:
+    """Files of imported folders that imports pass over, because their images were deleted or replaced."""
+    return library.list_deleted_files(listing)
+
+
+@router.post("/library/deleted/admit", openapi_extra=WRITE)
+def admit_deleted_files(admitting: schemas.Admitting, library: TheLibrary) -> schemas.Admitted:
+    """Imports such files again. An image that is still in the trash keeps its id, tags and marks."""
+    return library.admit_deleted_files(admitting)
+
+
+_EACH = "Give it once for all files, or once for each in their order. Empty means none."
+
+
+class Files(StrictModel):
+    files: list[UploadFile] = Field(min_length=1, description="A file name may begin with a folder.")
+    external_id: list[str] = Field([], description="Your own id, once for each file. Empty means none.")
+    group: list[str] = Field([], description=f"The product that the file shows. {_EACH}")
+    metadata: list[str] = Field([], description=f"A JSON object. {_EACH}")
+
+    def uploads(self) -> list[Upload]:
+        uploads = []
+        columns = (self._for_each_file(name) for name in ("external_id", "group", "metadata"))
+        for file, external_id, group, metadata in zip(self.files, *columns, strict=True):
+            fields = CatalogueFields()
+            if external_id:
+                fields["external_id"] = clean(external_id)
+            if group:
+                fields["group"] = clean(group)
+            if metadata:
+                fields["metadata"] = _json_object(metadata)
+            # Browsers escape a quote, but no percent sign: `a%20b` is the name itself.
+            uploads.append(Upload((file.filename or "").replace("%22", '"'), file.file, fields))
+        return uploads
+
+    def _for_each_file(self, name: str) -> list[str]:
+        values: list[str] = getattr(self, name)
+        if len(values) == len(self.files):
+            return values
+        if not any(values) or (len(values) == 1 and name != "external_id"):
+            return (values[:1] or [""]) * len(self.files)
+        raise InvalidRequest(f"There are {len(self.files)} files, but {len(values)} values of `{name}`.")
+
+
+class OneFile(StrictModel):
+    file: UploadFile
+
+
+class Upsert(OneFile):
+    external_id: OwnId
+    group: OwnId | None = None
+    metadata: str | None = Field(None, description="A JSON object.")
+
+    def upload(self) -> Upload:
+        given = {name: [value] for name, value in self if name != "file" and value is not None}
+        return Files(files=[self.file], **given).uploads()[0]
+
+
+@router.post(
+    "/images",
+    openapi_extra=WRITE | FILES,
+    response_model=schemas.UploadAnswer,
+    responses={422: {"model": schemas.NothingAccepted}},
+    form_limits={"max_files": limits.FILES, "max_fields": 3 * limits.FILES},
+)
+def upload_images(form: Annotated[Files, File()], library: TheLibrary) -> schemas.UploadAnswer | JSONResponse:
+    """Accepted images are searchable at once. One bad file does not fail the others."""
+    answer = library.upload_images(form.uploads())
+    if all(item.status == "rejected" for item in answer.items):
+        detail = f"No file was accepted. {answer.items[0].filename}: {answer.items[0].error}"
+        return JSONResponse(schemas.NothingAccepted(detail=detail, items=answer.items).model_dump(), 422)
+    return answer
+
+
+@router.put("/images", openapi_extra=WRITE | FILES)
+def upsert_image(form: Annotated[Upsert, File()], library: TheLibrary) -> Image:
+    """Adds the file, or replaces the picture with this external id. A field that is left out is kept."""
+    return library.upsert_image(form.upload())
+
+
+@router.put("/images/{image_id}/file", openapi_extra=WRITE | FILES)
+def replace_picture(image_id: IdInPath, form: Annotated[OneFile, File()], library: TheLibrary) -> Image:
+    """The image keeps its id, name, tags, catalogue fields and marks."""
+    return library.replace_picture(image_id, form.file.file)
+
+
+def _json_object(text: str) -> dict[str, object]:
+    try:
+        if isinstance(value := json.loads(text), dict):
+            return value
+    except (ValueError, RecursionError):
+        pass
+    raise InvalidRequest(f"`metadata` must be a JSON object, not {text[:50]!r}.")

@@ -1,0 +1,1 @@
+"""Background work: the queue, its leases and its progress."""

@@ -1,0 +1,259 @@
+"""The commands of lenses, their versions and their descriptors."""
+
+import json
+from collections.abc import Sequence
+from enum import StrEnum
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from likewise.app.cli.console import fraction_of, print_json, print_table, users_file
+from likewise.app.cli.options import AsJson, DataDir, Encoding, Yes, flag, group, opened_library
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text import clean, counted
+
+if TYPE_CHECKING:
+    from likewise.app.lenses.schemas import Descriptor, Lens
+
+cli = typer.Typer()
+
+
+lens = group(cli, "lens", "List, change and adapt lenses.")
+
+Name = Annotated[str, typer.Argument(help="The lens.")]
+
+
+@lens.command("list")
+def list_lenses(data: DataDir = None, as_json: AsJson = False) -> None:
+    """Show every lens."""
+    with opened_library(data) as library:
+        (print_json if as_json else print_lenses)(library.list_lenses().items)
+
+
+@lens.command("set")
+def set_lens(
+    name: Name,
+    descriptors: Annotated[
+        str | None, typer.Option(envvar="LIKEWISE_DESCRIPTORS", help="Comma-separated.")
+    ] = None,
+    learner: Annotated[str | None, typer.Option(envvar="LIKEWISE_LEARNER")] = None,
+    parameters: Annotated[
+        str | None, typer.Option(envvar="LIKEWISE_PARAMETERS", help="A JSON object.")
+    ] = None,
+    adapt_after: Annotated[
+        int | None,
+        typer.Option(envvar="LIKEWISE_ADAPT_AFTER", min=0, max=10**9, help="New pairs; 0: only on request."),
+    ] = None,
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create a lens or change it. What is left out keeps its value."""
+    from likewise.app.lenses.schemas import LensBody
+
+    settings: dict[str, Any] = {}
+    if descriptors is not None:
+        settings["descriptors"] = [descriptor.strip() for descriptor in descriptors.split(",")]
+    if learner is not None:
+        settings["learner"] = learner
+    if parameters is not None:
+        try:
+            settings["parameters"] = {**json.loads(parameters)}
+        except (ValueError, TypeError):
+            raise InvalidRequest('--parameters must be a JSON object, such as {"sigma": 0.1}.') from None
+    if adapt_after is not None:
+        settings["adapt_after"] = adapt_after or None
+    with opened_library(data) as library, fraction_of("Building") as progress:
+        state = library.put_lens_and_wait(clean(name), LensBody.model_construct(**settings), progress)
+    print_json(state) if as_json else print_lenses([state])
+
+
+@lens.command("adapt")
+def adapt_lens(name: Name = "default", data: DataDir = None, as_json: AsJson = False) -> None:
+    """Learn from the lens's feedback now."""
+    with opened_library(data) as library, fraction_of("Adapting") as progress:
+        state = library.adapt_lens_and_wait(clean(name), progress)
+    print_json(state) if as_json else print(f"{state.name} uses version {state.metric_version}. {state.note}")
+
+
+@lens.command("delete")
+def delete_lens(name: Name, yes: Yes = False, data: DataDir = None) -> None:
+    """Delete a lens with all its feedback."""
+    with opened_library(data) as library:
+        state = library.read_lens(clean(name))
+        if not yes:
+            clicks = f" and {counted(state.clicks, 'click record')}" if state.clicks else ""
+            typer.confirm(
+                f"Delete {state.name} and its {counted(state.judgements, 'judgement')}{clicks}?", abort=True
+            )
+        library.delete_lens(state.name)
+
+
+@cli.command()
+def models(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Neural descriptors. Default: all but siglip2.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Download the neural descriptors' models if they are missing, verify them, and say where they lie."""
+    from likewise.features.descriptors.registry import NEURAL
+
+    if unknown := sorted(set(names or ()) - NEURAL.keys()):
+        raise InvalidRequest(f"There is no model {unknown[0]!r}. Choose from {', '.join(NEURAL)}.")
+    usual = [name for name in NEURAL if name != "siglip2"]  # Its 1.5 GB come only by name.
+    folders = {name: str(NEURAL[name].checkpoint.folder()) for name in names or usual}
+    print_json(folders) if as_json else print_table(("model", "folder"), list(folders.items()))
+
+
+def print_lenses(lenses: Sequence["Lens"]) -> None:
+    headings = ("lens", "status", "learner", "version", "recipe", "judgements", "new pairs", "descriptors")
+    cells = attrgetter("name", "status", "learner", "metric_version", "recipe", "judgements", "new_pairs")
+    print_table(headings, [(*cells(state), ",".join(state.descriptors)) for state in lenses])
+    print()
+    for state in lenses:
+        print(f"{state.name}: {state.summary}")
+        if state.lacking:
+            print(f"{state.name} leaves out {counted(state.lacking, 'image')} without a supplied vector.")
+    for failed in (state for state in lenses if state.error):
+        print(f"The last job of {failed.name} failed: {failed.error}")
+
+
+descriptor = group(cli, "descriptor", "Bring your own vectors, or your own ONNX model.")
+DescriptorName = Annotated[str, typer.Argument(help="The descriptor.")]
+
+
+@descriptor.command("list")
+def list_descriptors(data: DataDir = None, as_json: AsJson = False) -> None:
+    """Show the built-in descriptors, and your own."""
+    with opened_library(data) as library:
+        (print_json if as_json else _print)(library.list_descriptors().items)
+
+
+@descriptor.command("load")
+def load_vectors(
+    name: DescriptorName,
+    file: Annotated[Path, typer.Argument(help="NAME.npy, with a row for each image.")],
+    rows: Annotated[
+        Path | None,
+        flag(
+            "rows",
+            "FILE",
+            "A CSV that names the rows by `id` or `external_id`.",
+            show_default="NAME.rows.csv",
+        ),
+    ] = None,
+    encoding: Encoding = None,
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store your own vectors as a descriptor, which is created if it is new."""
+    from likewise.app.common.vector_files import Matrix
+    from likewise.app.lenses.own_descriptors import ids_in_table
+    from likewise.app.lenses.schemas import DescriptorBody
+
+    with users_file(file, "rb") as vectors:
+        matrix = Matrix.of_npy(vectors)
+        with users_file(rows or file.with_suffix(".rows.csv"), "rb") as table:
+            ids = ids_in_table(table, encoding)
+        with opened_library(data) as library:
+            library.put_descriptor(clean(name), DescriptorBody(size=matrix.size))
+            with fraction_of("Storing") as progress:
+                answer = library.put_matrix(name, ids, matrix, progress)
+            with fraction_of("Indexing") as progress:
+                library.build_lenses(progress)
+    print_json(answer) if as_json else print(f"Stored {counted(answer.stored, 'vector')} as {name}.")
+
+
+@descriptor.command("add-model")
+def add_model(
+    name: DescriptorName,
+    file: Annotated[
+        Path, typer.Argument(help="An ONNX model from pictures to vectors. The library keeps a copy.")
+    ],
+    side: Annotated[int, flag("side", "PIXELS", "Of the square that it takes.")] = 224,
+    resize: Annotated[
+        int | None,
+        flag(
+            "resize", "PIXELS", "The short side, before the middle is cut out.", show_default="squeeze all in"
+        ),
+    ] = None,
+    mean: Annotated[str, flag("mean", "R,G,B", "Taken from values of 0 to 1.")] = "0.485,0.456,0.406",
+    std: Annotated[str, flag("std", "R,G,B", "Divides them then.")] = "0.229,0.224,0.225",
+    output: Annotated[str | None, flag("model-output", "NAME", "Which, if it has several.")] = None,
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make your own ONNX model a descriptor."""
+    from likewise.features.descriptors.own import Preprocessing
+
+    try:
+        numbers = [[float(part) for part in text.split(",")] for text in (mean, std)]
+    except ValueError:
+        raise InvalidRequest("--mean and --std are three numbers each, such as 0.5,0.5,0.5.") from None
+    preprocessing = Preprocessing(side, resize, numbers[0], numbers[1], output)
+    with users_file(file, "rb") as model, opened_library(data) as library:
+        added = library.put_model(clean(name), model, preprocessing)
+    print_json(added) if as_json else _print([added])
+
+
+@descriptor.command("delete")
+def delete_descriptor(name: DescriptorName, yes: Yes = False, data: DataDir = None) -> None:
+    """Delete a descriptor of your own, with its vectors and the earlier versions that used it."""
+    with opened_library(data) as library:
+        found = library.read_descriptor(clean(name))
+        if not yes:
+            typer.confirm(f"Delete {found.name} and its {counted(found.images or 0, 'vector')}?", abort=True)
+        library.delete_descriptor(found.name)
+
+
+def _print(descriptors: list["Descriptor"]) -> None:
+    rows = [(d.name, d.kind, d.size, "" if d.images is None else f"{d.images:,}") for d in descriptors]
+    print_table(("descriptor", "kind", "size", "images"), rows)
+
+
+OFFER = (
+    "Recognise objects (88 MB): searches now go by colour, texture and shape. To find pictures by what they "
+    "show, add --objects or run `likewise objects on`. `likewise objects off` ends this offer."
+)
+_STATES = {
+    "offered": OFFER,
+    "declined": "The default lens does not recognise objects.",
+    "on": "The default lens recognises objects.",
+    "other_network": "The default lens has another network.",
+    "unavailable": "Recognising objects needs ONNX Runtime, which is not installed.",
+}
+
+
+class Action(StrEnum):
+    ON = "on"
+    OFF = "off"
+    PAUSE = "pause"
+    RESUME = "resume"
+
+
+@cli.command()
+def objects(
+    action: Annotated[Action | None, typer.Argument(help="Without one, it tells how things stand.")] = None,
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let the default lens recognise objects (88 MB), undo that, or pause the work in the background."""
+    from likewise.app.status.schemas import LibraryChange
+
+    with opened_library(data) as library:
+        if action in (Action.ON, Action.OFF):
+            change = LibraryChange(objects=action == Action.ON, paused=None)
+            with fraction_of("Building") as progress:
+                library.change_library_and_wait(change, progress)
+        elif action:
+            library.status.change(LibraryChange(objects=None, paused=action == Action.PAUSE))
+        facts = library.status.read()
+    if as_json:
+        return print_json({"objects": facts.objects, "describing": facts.describing})
+    print(_STATES[facts.objects])
+    if work := facts.describing:
+        remark = "Paused." if work.stage == "paused" else work.error or "A server or an import goes on."
+        print(f"{work.done:,} of {counted(work.total, 'image')} described. {remark}")
+    return None

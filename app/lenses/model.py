@@ -1,0 +1,135 @@
+"""What a metric version holds: the way from raw vectors to the vectors that a search compares."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.app.common.descriptors import descriptors_named
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
+from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.features.projection import Projection
+from likewise.learning.learners.base import NO_LEARNING, Progress
+from likewise.learning.metric.metric import Metric
+from likewise.storage.arrays import Arrays, Ids, Vectors, pack, unpack
+from likewise.storage.db.base import chunks
+from likewise.storage.errors import NewerFormat
+from likewise.storage.index.base import Geometry
+from likewise.storage.records import versions
+from likewise.storage.records.lenses import Lens
+from likewise.storage.records.vectors import IMAGE_VECTORS, VectorRow, VectorTable, matrices
+from likewise.storage.records.versions import MetricVersion
+
+_FORMAT = 1
+_ROWS_AT_ONCE = 256  # whose raw vectors stay in the processor's cache
+
+
+def load_raw(
+    tx: sa.Connection, table: VectorTable, owners: list[int], fingerprints: Mapping[str, str]
+) -> tuple[Ids, dict[str, Vectors]]:
+    """Loads the owners that have all these descriptors' vectors, and those by descriptor name."""
+    sizes = {fingerprints[name]: one.size for name, one in descriptors_named(tx, fingerprints).items()}
+    ids, raw = table.load(tx, owners, sizes)
+    return ids, {name: raw[key] for name, key in fingerprints.items()}
+
+
+@dataclass(frozen=True)
+class Model:
+    fingerprints: dict[str, str]  # by descriptor name
+    projection: Projection
+    metric: Metric
+    # The leading principal axes (width, n) of an embedding that was left as wide as the user's vectors.
+    axes: Vectors | None = None
+
+    def embed(self, tx: sa.Connection, table: VectorTable, owners: list[int]) -> tuple[Ids, Vectors]:
+        ids, raw = table.load(tx, owners, self._sizes)
+        return ids, self.embed_raw(raw)
+
+    def embed_rows(self, rows: Iterable[VectorRow], owners: list[int]) -> Vectors:
+        """Embeds those of the `owners` that have all their vectors among rows that were read already."""
+        return self.embed_raw(matrices(rows, owners, self._sizes)[1])
+
+    def embed_raw(self, raw: Mapping[str, Vectors]) -> Vectors:
+        """Embeds matrices of raw vectors, given by fingerprint."""
+        by_name = {name: raw[key] for name, key in self.fingerprints.items()}
+        return self.metric.embed(self.projection.transform(by_name))
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        return {self.fingerprints[name]: size for name, size in self.projection.raw_sizes.items()}
+
+    def embed_many(self, tx: sa.Connection, ids: Sequence[int], progress: Progress) -> tuple[Ids, Vectors]:
+        """Embeds library images piece by piece: their raw vectors would not fit in memory."""
+        found, count = np.empty(len(ids), np.int64), 0
+        vectors = np.empty((len(ids), self.width), np.float32)
+        for some in chunks(ids, _ROWS_AT_ONCE):
+            progress(count / len(ids))
+            some_ids, some_vectors = self.embed(tx, IMAGE_VECTORS, list(some))
+            rows = slice(count, count := count + len(some_ids))
+            found[rows], vectors[rows] = some_ids, some_vectors
+        return found[:count], vectors[:count]
+
+    @cached_property
+    def width(self) -> int:
+        return int(self.metric.embed(np.empty((0, sum(self.projection.sizes.values())), np.float32)).shape[1])
+
+    @property
+    def geometry(self) -> Geometry | None:
+        """None for the raw vectors that words rank: a text lies far from them all, and in no cell."""
+        if not self.metric.stages and words_descriptor(self.fingerprints):
+            return None
+        return Geometry(
+            self.metric.distances, self.metric.distance.axis_weights(self.width).astype(np.float32)
+        )
+
+    def packed(self) -> bytes:
+        metric, metric_arrays = self.metric.state()
+        parts = {"projection": self.projection.arrays(), "metric": metric_arrays}
+        parts["principal"] = {} if self.axes is None else {"axes": self.axes}
+        return pack(
+            {"format": _FORMAT, "fingerprints": self.fingerprints, "metric": metric},
+            {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()},
+        )
+
+    @classmethod
+    def unpacked(cls, content: bytes) -> Self:
+        description, arrays = unpack(content)
+        if description["format"] > _FORMAT:
+            raise NewerFormat("A later release of likewise made this metric. Upgrade likewise.")
+
+        def part(prefix: str) -> Arrays:
+            return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
+
+        return cls(
+            description["fingerprints"],
+            Projection.from_arrays(part("projection/")),
+            Metric.from_state(description["metric"], part("metric/")),
+            arrays.get("principal/axes"),
+        )
+
+
+# By descriptor: the ids of the models that leave its raw vectors as they are, for words to rank.
+WORDS_MODEL_IDS = {name: f"words-{DESCRIPTORS[name].fingerprint}" for name in TEXT_TOWERS}
+
+
+def words_descriptor(descriptors: Collection[str]) -> str | None:
+    """Picks the descriptor that reads words, if there is one among these."""
+    return next((name for name in TEXT_TOWERS if name in descriptors), None)
+
+
+def words_model(name: str) -> Model:
+    descriptor = DESCRIPTORS[name]
+    return Model({name: descriptor.fingerprint}, Projection.unchanged(descriptor), Metric(()))
+
+
+def active_recipe(tx: sa.Connection, lens: Lens) -> str:
+    active = versions.get(tx, lens.id, lens.active_version)
+    return active.recipe if active else NO_LEARNING
+
+
+def fits_this_release(version: MetricVersion) -> bool:
+    built_in = DESCRIPTORS.keys() & version.fingerprints
+    return all(DESCRIPTORS[name].fingerprint == version.fingerprints[name] for name in built_in)

@@ -1,0 +1,89 @@
+"""Decides which descriptors the lenses need, and when a lens must be built."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from likewise.app.common.descriptors import computed_among, descriptors_named
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
+from likewise.storage.records import jobs, lenses, revisions, versions
+from likewise.storage.records.lenses import Lens
+from likewise.storage.records.versions import MetricVersion
+
+# Up to this size a lens is fitted in about a second, so it can follow the library closely.
+SMALL_LIBRARY = 5_000
+_DEBOUNCE = timedelta(seconds=0.5)
+
+
+def needed_by(tx: sa.Connection, lens: Lens) -> list[str]:
+    """Lists the lens's descriptors, and those of the version that searches use until it is built."""
+    active = versions.get(tx, lens.id, lens.active_version)
+    return list(dict.fromkeys([*lens.descriptors, *(active.fingerprints if active else ())]))
+
+
+def needed_by_any(tx: sa.Connection) -> list[str]:
+    """Lists what all lenses compute, and the default descriptors, which cost less than decoding again."""
+    names = (name for lens in lenses.every(tx) for name in needed_by(tx, lens))
+    return list(computed_among(tx, [*DEFAULT_DESCRIPTORS, *names]))
+
+
+def fingerprints_of(tx: sa.Connection, lens: Lens) -> dict[str, str]:
+    return {name: one.fingerprint for name, one in descriptors_named(tx, lens.descriptors).items()}
+
+
+def growth(version: MetricVersion, library: revisions.LibraryState) -> float:
+    """Counts the images added since the version was fitted, as a fraction of those that it saw."""
+    return (library.images_ever_added - version.images_ever_added) / max(version.image_count, 1)
+
+
+def unlearned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
+    unlearned, library = versions.get(tx, lens.id, 0), revisions.state(tx)
+    if unlearned is None or unlearned.fingerprints != fingerprints_of(tx, lens):
+        return True
+    return growth(unlearned, library) >= (0.05 if library.image_count <= SMALL_LIBRARY else 0.25)
+
+
+def unlearned_is_outgrown(tx: sa.Connection, lens: Lens) -> bool:
+    """Whether a small library's version 0 is missing, or has seen too little of it to wait for a build."""
+    unlearned, library = versions.get(tx, lens.id, 0), revisions.state(tx)
+    if library.image_count > SMALL_LIBRARY:
+        return False
+    return unlearned is None or not library.image_count or growth(unlearned, library) >= 1
+
+
+def last_learned(tx: sa.Connection, lens: Lens) -> MetricVersion | None:
+    """Reads what the last adaptation learned. Work is due by it: no job can renew a pinned version."""
+    return versions.get(tx, lens.id, lens.adapted_version) if lens.adapted_version else None
+
+
+def learned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
+    """Whether the lens last learned with other descriptors than its own."""
+    learned = last_learned(tx, lens)
+    return learned is not None and learned.fingerprints != fingerprints_of(tx, lens)
+
+
+def schedule_build(tx: sa.Connection, lens: Lens) -> None:
+    if unlearned_is_stale(tx, lens) or learned_is_stale(tx, lens):
+        jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
+
+
+def retry_build(tx: sa.Connection, lens: Lens) -> None:
+    """Queues a failed build again: its cause, such as a missing model, may have been mended."""
+    if jobs.last_error(tx, lens.id, "build"):
+        jobs.enqueue(tx, "build", lens.id)
+
+
+def queue_adaptation(tx: sa.Connection, lens: Lens, *, after_a_pause: bool = False) -> None:
+    """Queues an adaptation. A pause is longer than that between two marks on one page."""
+    jobs.enqueue(tx, "adapt", lens.id, _DEBOUNCE * (4 if after_a_pause else 1))
+
+
+def schedule_builds(tx: sa.Connection, arrived: Sequence[Collection[str]] = ()) -> None:
+    """Queues the builds that are due. `arrived` has the fingerprints that each new image came with."""
+    for lens in lenses.every(tx):
+        needed = computed_among(tx, needed_by(tx, lens)).values()
+        if any(key not in described for described in arrived for key in needed):
+            jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
+        else:
+            schedule_build(tx, lens)

@@ -1,0 +1,145 @@
+"""The requests and results of lenses, their versions and their descriptors."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    Field,
+    StringConstraints,
+)
+
+from likewise.app.common.schemas import (
+    DEFAULT_LENS,
+    MOST_IDS,
+    AnyIds,
+    Id,
+    Moment,
+    Numbers,
+    Presented,
+    StrictModel,
+    Token,
+)
+from likewise.app.lenses.own_descriptors import DESCRIPTOR_NAME, Kind
+from likewise.features.descriptors.own import LARGEST_SIZE
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.learning.learners.registry import LEARNERS
+
+
+class LensBody(StrictModel):
+    """A field that is left out keeps its value."""
+
+    descriptors: list[Token] = Field(
+        default_factory=list,
+        min_length=1,
+        max_length=20,
+        description=f"Your own, or any of: {', '.join(DESCRIPTORS)}.",
+    )
+    learner: Token = Field(default_factory=str, description=f"One of: {', '.join(LEARNERS)}.")
+    parameters: dict[str, Any] = Field(
+        default_factory=dict, max_length=100, description="The learner's own settings."
+    )
+    adapt_after: int | None = Field(
+        None,
+        strict=True,
+        ge=1,
+        le=10**9,
+        description="New pairs that trigger adaptation; null: only on request. Until it is set, it is 40, "
+        "and the first few searches are learned sooner.",
+    )
+
+
+class Estimate(BaseModel):
+    """Quality on held-out feedback, from 0 to 1. Compare the two with each other."""
+
+    before: float = Field(examples=[0.64], description="Without learning.")
+    after: float = Field(examples=[0.83])
+    untaught_before: float | None = Field(
+        None, examples=[0.61], description="The same on topics held out whole. Null if not measured."
+    )
+    untaught_after: float | None = Field(None, examples=[0.63])
+
+
+class Lens(Presented):
+    name: str = Field(examples=[DEFAULT_LENS])
+    descriptors: list[str] = Field(examples=[list(DEFAULT_DESCRIPTORS)])
+    learner: str = Field(examples=["auto"])
+    parameters: dict[str, Any] = Field(examples=[{}])
+    adapt_after: int | None = Field(examples=[40])
+    status: Literal["ready", "building", "adapting"] = Field(description="`ready`: no work is pending.")
+    job_id: int | None = Field(examples=[None], description="The pending job.")
+    error: str | None = Field(examples=[None], description="Why the last job failed, if it did.")
+    metric_version: int = Field(examples=[3], description="The one that searches use; 0 is no learning.")
+    pinned: bool = Field(description="Whether that version is held against adaptation.")
+    recipe: str = Field(examples=["rma"], description="How that version was learned.")
+    searches_words: bool = Field(description="Whether that version has `siglip` or `siglip2`, for words.")
+    summary: str = Field(description="One plain sentence on what it has learned, or what it needs next.")
+    note: str = Field(description="What the last adaptation did.")
+    estimate: Estimate | None = Field(description="Of the last adaptation, if it could make one.")
+    stale: bool = Field(description="Whether the feedback has changed since the last adaptation.")
+    judgements: int = Field(examples=[8], description="Searches with marks.")
+    clicks: int = Field(examples=[1200], description="Click records: searches, with or without a click.")
+    similar_pairs: int = Field(examples=[90])
+    dissimilar_pairs: int = Field(examples=[70])
+    new_pairs: int = Field(examples=[20], description="Pairs that no adaptation has seen.")
+    lacking: int = Field(
+        examples=[0], description="Images that it leaves out, for want of a supplied vector."
+    )
+
+
+class LensList(BaseModel):
+    items: list[Lens]
+
+
+class Version(Presented):
+    metric_version: int = Field(examples=[3], description="0 is the lens without learning.")
+    active: bool
+    usable: bool = Field(description="False once it is pruned, or an upgrade has changed its descriptors.")
+    descriptors: list[str] = Field(examples=[list(DEFAULT_DESCRIPTORS)], description="Those that it uses.")
+    recipe: str = Field(examples=["rma"])
+    note: str
+    estimate: Estimate | None
+    judgements: int = Field(examples=[8], description="How many it learned from.")
+    pairs: int = Field(examples=[160], description="Marks and graded pairs that it learned from.")
+    clicks: int = Field(examples=[0], description="Click records that it learned from.")
+    created_at: Moment | None = Field(description="Null for version 0 until it is built.")
+
+
+class VersionList(BaseModel):
+    items: list[Version]
+
+
+class Pin(StrictModel):
+    metric_version: Id = Field(examples=[2])
+
+
+DescriptorName = Annotated[str, StringConstraints(pattern=DESCRIPTOR_NAME)]
+
+
+class DescriptorBody(StrictModel):
+    size: int = Field(strict=True, ge=1, le=LARGEST_SIZE, examples=[384], description="Numbers in a vector.")
+
+
+class Descriptor(Presented):
+    name: str = Field(examples=["clip"])
+    kind: Kind = Field(description="`model`: your ONNX model, which no route can add.")
+    size: int = Field(examples=[384])
+    fingerprint: str = Field(examples=["clip-5f1c09ab"])
+    images: int | None = Field(examples=[1200], description="How many have its vector. Null if built in.")
+    preprocessing: dict[str, Any] | None = Field(examples=[None], description="Of a model.")
+
+
+class DescriptorList(BaseModel):
+    items: list[Descriptor]
+
+
+class VectorsBody(StrictModel):
+    ids: AnyIds = Field(
+        min_length=1, examples=[[12, "SKU-1042-front"]], description="Text is an external id."
+    )
+    vectors: list[Numbers] = Field(
+        min_length=1, max_length=MOST_IDS, fail_fast=True, examples=[[[0.1, -0.4], [0.3, 0.0]]]
+    )
+
+
+class VectorsAnswer(BaseModel):
+    stored: int = Field(examples=[2])

@@ -1,0 +1,128 @@
+"""Snapshots whose vectors this process holds, or maps from the library's cache of indexes."""
+
+import logging
+import threading
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import sqlalchemy as sa
+
+from likewise.app.lenses.model import Model
+from likewise.app.lenses.snapshots.base import Snapshot, model_ids_in_use, stored_model
+from likewise.learning.learners.base import Progress, part_of
+from likewise.storage.db.base import Database
+from likewise.storage.index.cache import IndexCache
+from likewise.storage.index.local import LocalIndex
+from likewise.storage.records import images, revisions
+
+_log = logging.getLogger(__name__)
+_SPARE_SNAPSHOTS = 2  # earlier versions that someone is comparing with
+
+Held = Snapshot[LocalIndex]
+
+
+class LocalSnapshots:
+    def __init__(self, database: Database, cache: IndexCache) -> None:
+        self._database, self._cache = database, cache
+        self._held: dict[str, Held] = {}
+        self._unsaved: set[str] = set()
+        self._compacting: set[str] = set()
+        self._compactor = ThreadPoolExecutor(1, thread_name_prefix="compact")
+        self._guard = threading.Lock()
+        # Loading one metric's snapshot must not hold up the searches of another.
+        self._locks = defaultdict[str, threading.Lock](threading.Lock)
+
+    def model(self, tx: sa.Connection, model_id: str) -> Model:
+        return held.model if (held := self._held.get(model_id)) else stored_model(tx, model_id)
+
+    def of(self, model_id: str, model: Model, revision: int) -> Held:
+        if (held := self._held.get(model_id)) and held.revision >= revision:
+            return held
+        return self._sync(model_id, model)
+
+    def build(self, model_id: str, model: Model, progress: Progress) -> None:
+        with self._database.reading() as tx:
+            self._cache.save(model_id, revisions.state(tx).revision, _indexed(tx, model, progress))
+
+    def prepare(self, model_id: str, model: Model) -> None:
+        self._sync(model_id, model)
+
+    def tidy(self) -> None:
+        with self._database.reading() as tx:
+            self._cache.keep_only(model_ids_in_use(tx))
+
+    def close(self) -> None:
+        self._compactor.shutdown()
+        for model_id, snapshot in list(self._held.items()):
+            # A start catches up with a few changes sooner than a large index is written.
+            if model_id in self._unsaved and snapshot.index.main.cells is None:
+                self._cache.save(model_id, snapshot.revision, snapshot.index)
+
+    def _sync(self, model_id: str, model: Model) -> Held:
+        with self._lock_of(model_id), self._database.reading() as tx:
+            revision = revisions.state(tx).revision
+            held = self._held.get(model_id) or self._loaded(tx, model_id, model)
+            if held.revision < revision:
+                held = _caught_up(tx, held, revision)
+                self._unsaved.add(model_id)
+            self._hold(tx, model_id, held)
+            if held.index.needs_compaction and model_id not in self._compacting:
+                self._compacting.add(model_id)
+                self._compactor.submit(self._compact, model_id, held)
+            return held
+
+    def _lock_of(self, model_id: str) -> threading.Lock:
+        with self._guard:
+            return self._locks[model_id]
+
+    def _loaded(self, tx: sa.Connection, model_id: str, model: Model) -> Held:
+        if cached := self._cache.load(model_id):
+            with self._database.reading() as latest:
+                # Otherwise the database was put back to an earlier state beside a newer cache.
+                if cached[0] <= revisions.state(latest).revision:
+                    return Snapshot(model, cached[1], cached[0])
+        return self._saved(model_id, Snapshot(model, _indexed(tx, model), revisions.state(tx).revision))
+
+    def _saved(self, model_id: str, snapshot: Held) -> Held:
+        """Saves the snapshot, and returns it from the file, so that its memory is given back."""
+        cached = self._cache.save(model_id, snapshot.revision, snapshot.index) and self._cache.load(model_id)
+        return Snapshot(snapshot.model, cached[1], cached[0]) if cached else snapshot
+
+    def _compact(self, model_id: str, snapshot: Held) -> None:
+        """Sorts the changes in, off the request path. The next search syncs what changed meanwhile."""
+        try:
+            index = snapshot.index.compacted(snapshot.model.geometry)
+            main = self._saved(model_id, replace(snapshot, index=index))
+            with self._lock_of(model_id), self._guard:
+                if model_id in self._held:
+                    self._held[model_id] = main
+                    self._unsaved.discard(model_id)
+        except Exception:
+            _log.exception("An index keeps its changes apart, and gets slower")
+        else:
+            self._compacting.discard(model_id)
+
+    def _hold(self, tx: sa.Connection, model_id: str, snapshot: Held) -> None:
+        is_new = model_id not in self._held
+        in_use = model_ids_in_use(tx) if is_new else set()
+        with self._guard:
+            self._held[model_id] = snapshot
+            if is_new:
+                for spare in [held for held in self._held if held not in in_use][:-_SPARE_SNAPSHOTS]:
+                    del self._held[spare]
+                    self._locks.pop(spare, None)
+                    self._unsaved.discard(spare)
+
+
+def _indexed(tx: sa.Connection, model: Model, progress: Progress = lambda _: None) -> LocalIndex:
+    ids, vectors = model.embed_many(tx, images.all_ids(tx), part_of(progress, 0, 0.75))
+    return LocalIndex.build(ids, vectors, model.geometry, part_of(progress, 0.75, 1))
+
+
+def _caught_up(tx: sa.Connection, snapshot: Held, revision: int) -> Held:
+    changed, removed = revisions.changes_since(tx, snapshot.revision)
+    ids, vectors = snapshot.model.embed_many(tx, changed, lambda _: None)
+    index = snapshot.index.changed(np.array(removed + changed, np.int64), ids, vectors)
+    return Snapshot(snapshot.model, index, revision)

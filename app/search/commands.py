@@ -1,0 +1,169 @@
+"""The commands of searches, and exports of vectors."""
+
+import json
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from likewise.app.cli.console import counting, fraction_of, print_json, print_table, users_file
+from likewise.app.cli.options import AsJson, DataDir, LensName, Where, flag, opened_library
+from likewise.app.common.drafts import replacing
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.text import clean, counted
+
+if TYPE_CHECKING:
+    pass
+
+cli = typer.Typer()
+
+
+@cli.command()
+def onnx(
+    file: Annotated[Path, typer.Argument(help="NAME.onnx")],
+    width: Annotated[int | None, flag("width", "N", "Pad or cut the output.", min=1, max=4096)] = None,
+    version: Annotated[
+        int | None,
+        flag("metric-version", "N", "0: no learning.", min=0, max=10**9, show_default="the one in use"),
+    ] = None,
+    lens: LensName = "default",
+    data: DataDir = None,
+) -> None:
+    """Export what a lens has learned, as a model from raw vectors to its embedding."""
+    from likewise.app.search.schemas import EmbeddingRequest
+
+    if file.suffix != ".onnx":
+        raise InvalidRequest("Name a file that ends in .onnx.")
+    with opened_library(data) as library, fraction_of("Building") as progress:
+        library.build_lenses(progress)
+        number, model = library.export_onnx(
+            clean(lens), EmbeddingRequest(metric_version=version, width=width)
+        )
+    with replacing(file) as output:
+        output.write(model)
+    print(f"Exported version {number} of {clean(lens)} to {clean(str(file))}.")
+
+
+K = Annotated[int, typer.Option("--k", "-k", envvar="LIKEWISE_K", min=1, max=1000, help="How many results.")]
+OnePerGroup = Annotated[
+    bool,
+    typer.Option("--one-per-group", envvar="LIKEWISE_ONE_PER_GROUP", help="Each group's nearest image only."),
+]
+_NAMING = ("id", "name", "external_id", "group")
+_NEARNESS = ("distance", "closeness")
+
+
+@cli.command()
+def search(
+    picture: Annotated[Path | None, typer.Argument(help="Any picture; it does not join the library.")] = None,
+    text: Annotated[
+        str | None, typer.Option(envvar="LIKEWISE_TEXT", metavar="WORDS", help="Instead of a picture.")
+    ] = None,
+    but: Annotated[
+        str | None,
+        typer.Option(envvar="LIKEWISE_BUT", metavar="WORDS", help="Like the picture, but so: red, at night."),
+    ] = None,
+    without: Annotated[
+        str | None, typer.Option(envvar="LIKEWISE_WITHOUT", metavar="WORDS", help="What not to show: people.")
+    ] = None,
+    k: K = 20,
+    min_closeness: Annotated[
+        float,
+        typer.Option(envvar="LIKEWISE_MIN_CLOSENESS", metavar="0..1", help="Leave out what is less close."),
+    ] = 0,
+    one_per_group: OnePerGroup = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", envvar="LIKEWISE_EXACT", help="Measure every image of a large library.")
+    ] = False,
+    where: Where = None,
+    lens: LensName = "default",
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the images most like a picture, or that fit some words best, or both."""
+    from likewise.app.images.schemas import Filter
+    from likewise.app.search.schemas import PictureSearch, SearchBody
+
+    if (picture is None) == (text is None):
+        raise typer.BadParameter("Give either a picture or --text. Words beside a picture go in --but.")
+    if but is not None and picture is None:
+        raise typer.BadParameter("--but needs a picture. Add its words to --text instead.")
+    if not 0 <= min_closeness <= 1:
+        raise typer.BadParameter("--min-closeness is a number from 0 to 1, such as 0.6 for 60%.")
+    asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
+    asked |= {"min_closeness": min_closeness, "but": but, "without": without, "filter": Filter(where=where)}
+    with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
+        found = library.search_files(
+            PictureSearch.model_construct(picture=file, **asked)
+            if file
+            else SearchBody.model_construct(text=text, **asked)
+        )
+        if (work := library.status.read().describing) and work.stage == "paused":
+            waiting = f"{work.total - work.done:,} of {work.total:,} images wait for a paused network"
+            typer.echo(f"{waiting}, so these results may be rough or incomplete.", err=True)
+    if as_json:
+        print_json([_fields(hit, _NAMING + _NEARNESS) | {"path": path} for hit, path in found])
+    else:
+        rows = [(hit.id, f"{hit.closeness:.0%}", path or hit.name) for hit, path in found]
+        print_table(("id", "close", "file"), rows)
+
+
+@cli.command()
+def neighbours(
+    file: Annotated[Path | None, typer.Argument(help="Default: standard output.")] = None,
+    k: K = 20,
+    one_per_group: OnePerGroup = False,
+    where: Where = None,
+    lens: LensName = "default",
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Export the nearest images of every image: as CSV, or with --json as one JSON line an image."""
+    from likewise.app.common.csv_files import table_pieces
+    from likewise.app.images.schemas import Filter
+
+    with opened_library(data) as library, counting("Searching", "images") as progress:
+        nearest = library.export_neighbours(clean(lens), k, one_per_group, progress, Filter(where=where))
+        found = (
+            (_fields(image, _NAMING), [_fields(hit.image, _NAMING) | _fields(hit, _NEARNESS) for hit in hits])
+            for image, hits in nearest
+        )
+        lines = (f"{json.dumps(image | {'neighbours': hits})}\n".encode() for image, hits in found)
+        columns = [*_NAMING, "rank", *(f"neighbour_{name}" for name in _NAMING), *_NEARNESS]
+        cells = (
+            (*image.values(), n, *hit.values()) for image, hits in found for n, hit in enumerate(hits, 1)
+        )
+        rows = ({c: "" if v is None else str(v) for c, v in zip(columns, row, strict=True)} for row in cells)
+        with users_file(file, "wb") if file else nullcontext(sys.stdout.buffer) as output:
+            output.writelines(lines if as_json else table_pieces(columns, rows))
+
+
+@cli.command()
+def vectors(
+    file: Annotated[Path, typer.Argument(help="NAME.npy; the images' names go to NAME.rows.csv.")],
+    raw: Annotated[
+        str | None,
+        typer.Option(envvar="LIKEWISE_RAW", metavar="DESCRIPTOR", help="Its raw vectors, not a lens's."),
+    ] = None,
+    where: Where = None,
+    lens: LensName = "default",
+    data: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Export every image's vector as a numpy matrix: under a lens, or raw."""
+    from likewise.app.images.schemas import Filter
+
+    with opened_library(data) as library, fraction_of("Exporting") as progress:
+        summary = library.export_vectors(file, clean(lens), raw, progress, Filter(where=where))
+    if as_json:
+        return print_json(summary)
+    if not summary.euclidean:
+        typer.echo("The lens's distance is not Euclidean, so these vectors only approximate it.", err=True)
+    size = f"{counted(summary.rows, 'vector')} of {counted(summary.columns, 'number')}"
+    return print(f"Exported {size}. {clean(summary.table)} names the rows.")
+
+
+def _fields(source: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}

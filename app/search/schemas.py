@@ -1,0 +1,223 @@
+"""The requests and results of searches, and exports of vectors."""
+
+from typing import Annotated, BinaryIO, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SkipValidation,
+    model_validator,
+)
+
+from likewise.app.common.schemas import (
+    DEFAULT_LENS,
+    LARGEST_ID,
+    VERSION_HELP,
+    AnyIds,
+    Id,
+    LensName,
+    OwnId,
+    Presented,
+    RawVectors,
+    StrictModel,
+    ThumbnailPath,
+    Token,
+)
+from likewise.app.images.schemas import CatalogueFields, Filter
+from likewise.app.search.embedding import Form
+from likewise.features.descriptors.own import LARGEST_SIZE
+from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES, Words
+
+MOST_RESULTS = 1000
+
+PER_GROUP_HELP = "Each group's nearest image only, without the groups of the query and of `exclude`."
+EXACT_HELP = "Measure every image, even in a library that is large enough for an approximate index."
+BUT_HELP = "Words for how the results should differ from the examples, such as `red`."
+WITHOUT_HELP = "Words for what the results should not show, such as `people`."
+CLOSENESS_HELP = "Leave out the results whose `closeness` is lower, so that there may be fewer than `k`."
+
+
+class OneQuery(StrictModel):
+    image_id: Id | None = Field(None, description="A library image as the query.")
+    external_id: OwnId | None = Field(None, description="The same by your own id, or by an SKU of a feed.")
+    query_id: Token | None = Field(None, description="A query that an earlier search was given.")
+
+    @model_validator(mode="after")
+    def _has_one_query(self) -> Self:
+        ways = [
+            name
+            for name in ("image_id", "external_id", "query_id", "text", "examples", "vectors", "picture")
+            if name in type(self).model_fields
+        ]
+        if "picture" in ways:
+            ways.remove("vectors")  # They are the picture's.
+        if sum(getattr(self, name) is not None for name in ways) != 1:
+            hint = "; words beside examples go in `but`" if getattr(self, "text", None) else ""
+            raise ValueError(f"give exactly one of {', '.join(ways[:-1])} and {ways[-1]}{hint}")
+        return self
+
+
+class AboutAQuery(OneQuery):
+    lens: LensName = DEFAULT_LENS
+
+
+class Crop(StrictModel):
+    """Shares from 0 to 1 of the picture as displayed."""
+
+    left: float = Field(strict=True, examples=[0.25])
+    top: float = Field(strict=True, examples=[0])
+    right: float = Field(strict=True, examples=[0.75])
+    bottom: float = Field(strict=True, examples=[0.5])
+
+
+class SearchBody(AboutAQuery):
+    text: str | None = Field(
+        None, max_length=LONGEST_TEXT, description="Words as the query, for a lens that `searches_words`."
+    )
+    but: str | None = Field(None, max_length=LONGEST_TEXT, description=BUT_HELP)
+    without: str | None = Field(None, max_length=LONGEST_TEXT, description=WITHOUT_HELP)
+    one_per_group: bool = Field(False, description=PER_GROUP_HELP)
+    examples: list[OneQuery] | None = Field(
+        None,
+        min_length=1,
+        max_length=MOST_EXAMPLES,
+        description="Several as one query, which gets a `query_id`.",
+    )
+    vectors: RawVectors | None = Field(
+        None,
+        description="A raw vector for each of the lens's descriptors as the query, which gets a `query_id`.",
+    )
+    metric_version: Id | None = Field(None, description=VERSION_HELP)
+    k: int = Field(20, strict=True, ge=1, le=MOST_RESULTS, description="How many results.")
+    min_closeness: float = Field(0, strict=True, ge=0, le=1, description=CLOSENESS_HELP)
+    exclude: AnyIds = Field([], description="Images to leave out, such as those of earlier pages.")
+    relevant: AnyIds = Field([], description="Results marked right so far. They refine this search only.")
+    irrelevant: AnyIds = Field([], description="Results marked wrong so far.")
+    exact: bool = Field(False, description=EXACT_HELP)
+    filter: Filter | None = Field(None, description="Only these images are results.")
+    crop: Crop | None = Field(None, description="A part of the query as a new one, which gets a `query_id`.")
+
+    @model_validator(mode="after")
+    def _crops_one_picture(self) -> Self:
+        if self.crop and (self.examples or self.text is not None):
+            raise ValueError("a crop needs image_id or query_id, not examples or text")
+        return self
+
+    @model_validator(mode="after")
+    def _changes_examples(self) -> Self:
+        if self.but is not None and self.text is not None:
+            raise ValueError("`but` needs examples; add its words to `text` instead")
+        return self
+
+    @property
+    def words(self) -> Words:
+        return Words(self.text, self.but, self.without)
+
+
+class PictureSearch(SearchBody):
+    """A search by a picture from outside, which does not join the library."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    picture: SkipValidation[BinaryIO]
+
+
+class Hit(CatalogueFields):
+    id: int = Field(examples=[31])
+    distance: float = Field(examples=[0.62], description="Comparable within one answer.")
+    closeness: float = Field(
+        examples=[0.41], description="1 is the query itself; 0 is no closer than half of the library."
+    )
+    name: str = Field(examples=["blue-dress.jpg"])
+    width: int = Field(examples=[1080])
+    height: int = Field(examples=[1440])
+    thumbnail: ThumbnailPath
+    missing: bool = Field(description="Its file is gone.")
+
+
+class Results(BaseModel):
+    lens: str = Field(examples=[DEFAULT_LENS])
+    metric_version: int = Field(examples=[3], description="0 is the lens without learning.")
+    query_id: str | None = Field(None, description="Set unless the query is one library image.")
+    stand_in: bool = Field(
+        False,
+        description="Ranked by the default descriptors, without learning, as images wait for a network.",
+    )
+    waiting: int = Field(0, description="Images that were left out, as they wait for a network.")
+    search_id: str | None = Field(None, description="Only with the public key: what `POST /events` takes.")
+    items: list[Hit] = Field(description="Nearest first, ties by id, without the query's own images.")
+
+
+class QueryExample(Presented):
+    image_id: int | None = Field(examples=[12], description="Null for a picture from outside.")
+
+
+class QueryParts(BaseModel):
+    query_id: str
+    text: str | None = Field(examples=[None], description="Of a query by words, which has no examples.")
+    but: str | None = Field(examples=["red"], description=BUT_HELP)
+    without: str | None = Field(examples=[None], description=WITHOUT_HELP)
+    examples: list[QueryExample]
+
+
+class SuggestionRequest(StrictModel):
+    k: int = Field(10, ge=1, le=100, description="How many images.")
+    exclude: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field(
+        [], max_length=500, description="Images to leave out, such as those that the user skipped."
+    )
+    results: int = Field(0, ge=0, le=50, description="How many results to ask about for each.")
+    image_id: int | None = Field(None, ge=0, le=LARGEST_ID, description="This image as the only query.")
+
+
+class SuggestedImage(Presented):
+    id: int = Field(examples=[31])
+    name: str = Field(examples=["blue-dress.jpg"])
+    width: int = Field(examples=[1080])
+    height: int = Field(examples=[1440])
+    thumbnail: ThumbnailPath
+
+
+class Suggestion(SuggestedImage):
+    results: list[SuggestedImage] = Field(description="The results whose marks would teach most.")
+
+
+class SuggestionList(BaseModel):
+    items: list[Suggestion]
+
+
+class MapRequest(StrictModel):
+    limit: int = Field(400, ge=1, le=1000, description="How many images.")
+    metric_version: int | None = Field(None, ge=0, le=LARGEST_ID, description="Default: the active one.")
+
+
+class Place(BaseModel):
+    id: int = Field(examples=[31])
+    name: str = Field(examples=["blue-dress.jpg"])
+    thumbnail: ThumbnailPath
+    before: list[float] = Field(examples=[[0.2, 0.7]], description="x and y from 0 to 1, without learning.")
+    after: list[float] = Field(examples=[[0.3, 0.4]], description="The same under the metric version.")
+
+
+class Map(BaseModel):
+    metric_version: int = Field(examples=[3])
+    items: list[Place]
+
+
+class EmbeddingRequest(StrictModel):
+    metric_version: int | None = Field(None, ge=0, le=LARGEST_ID, description=VERSION_HELP)
+    width: int | None = Field(
+        None,
+        ge=1,
+        le=LARGEST_SIZE,
+        description="Pads the vectors with zeros, or cuts your own unlearned ones.",
+    )
+
+    def form(self, lens: str) -> Form:
+        return Form(lens, self.metric_version, self.width)
+
+
+class Embedded(BaseModel):
+    lens: str = Field(examples=["default"])
+    metric_version: int = Field(examples=[3])
+    vector: list[float] = Field(examples=[[0.12, -0.03]])

@@ -1,0 +1,1 @@
+"""A shop: its feeds, its storefront and its experiments."""

@@ -1,0 +1,1 @@
+"""The library as a whole: its size, its lenses and its background work."""

@@ -1,0 +1,66 @@
+"""Sums up the library as a whole."""
+
+import hashlib
+from dataclasses import dataclass
+
+from likewise.app.images.browse import Browser
+from likewise.app.ingest.folders.known_files import KnownFiles
+from likewise.app.ingest.folders.refusals import Refusals
+from likewise.app.ingest.folders.watch import FolderWatch
+from likewise.app.jobs.queue import Jobs
+from likewise.app.jobs.schemas import TaskState
+from likewise.app.lenses.objects import Objects
+from likewise.app.status import schemas
+from likewise.storage.db.base import Database
+from likewise.storage.records import collections, lenses, revisions
+
+_STAGES = {"queued": "describing", "running": "describing", "waiting": "importing"}
+
+
+@dataclass
+class Status:
+    database: Database
+    jobs: Jobs
+    browser: Browser
+    refusals: Refusals
+    known_files: KnownFiles
+    watch: FolderWatch
+    objects: Objects
+    is_demo: bool = False
+
+    def read(self) -> schemas.LibraryFacts:
+        tasks = self.jobs.states()
+        with self.database.reading() as tx:
+            library_id = revisions.state(tx).library_id
+            rows = lenses.every(tx), collections.every(tx)
+        stages = [(task.kind, task.lens, task.stage) for task in tasks]
+        importing = next((task for task in tasks if task.kind == "watch"), None)
+        describing = next((task for task in tasks if task.kind == "build" and task.unit != "percent"), None)
+        return schemas.LibraryFacts(
+            id=library_id,
+            **vars(self.browser.census()),
+            activity=hashlib.sha256(repr((rows, stages)).encode()).hexdigest()[:16],
+            refused=self.refusals.count(),
+            **self.known_files.counts(),
+            watching=self.watch.names,
+            demo=self.is_demo,
+            objects=self.objects.state(),
+            tasks=tasks,
+            importing=schemas.ImportProgress.model_validate(importing) if importing else None,
+            describing=_as_describing(describing) if describing else None,
+        )
+
+    def change(self, change: schemas.LibraryChange) -> schemas.LibraryFacts:
+        if change.objects is not None:
+            self.objects.turn_on() if change.objects else self.objects.turn_off()
+        if change.paused is not None:
+            self.jobs.set_paused(change.paused)
+        if change.paused is False:
+            self.objects.lenses.retry_builds()
+        return self.read()
+
+
+def _as_describing(task: TaskState) -> schemas.DescribingProgress:
+    return schemas.DescribingProgress.model_validate(
+        vars(task) | {"stage": _STAGES.get(task.stage, task.stage)}
+    )

@@ -1,1 +1,0 @@
-"""A shop's public searches, the clicks on them, and what those say of a lens."""

@@ -1,1 +1,0 @@
-"""Runs decoding and fitting in other processes."""

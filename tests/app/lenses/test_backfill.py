@@ -1,0 +1,153 @@
+"""Descriptors beyond the default ones are computed only for the lenses that use them."""
+
+import numpy as np
+import pytest
+
+from likewise.app.ingest import uploads
+from likewise.app.lenses import backfill
+from likewise.app.search.search import SearchRequest
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.storage.records import vectors as provisional
+from likewise.storage.records.listing import ImageFilter
+from likewise.storage.records.vectors import IMAGE_VECTORS
+from tests.pictures import picture, pictures, write_pictures
+
+
+def lacking_facet(library):
+    with library.stores.database.reading() as tx:
+        return IMAGE_VECTORS.lacking(tx, DESCRIPTORS["facet"].fingerprint)
+
+
+@pytest.fixture
+def ids(api):
+    return api.upload(pictures(6))
+
+
+def test_a_lens_waits_for_its_descriptor_and_then_new_images_get_it_at_once(api, library, ids):
+    assert lacking_facet(library) == ids
+    api.put_lens("surface", descriptors=["facet"])
+    assert api.refusal("POST", "/search", json={"image_id": 1, "lens": "surface"})[0] == 409
+    library.jobs.finish()
+    [twin] = api.upload([picture(0, "BMP")])
+    assert api.search(image_id=1, lens="surface")[0] == twin
+
+
+def test_searches_keep_the_old_descriptors_and_the_feedback_until_the_new_are_complete(api, library, ids):
+    api.put_lens("default", learner="rma")
+    query = api.search_by(picture(50))["query_id"]
+    api.post("/feedback", query_id=query, relevant=[2, 3], irrelevant=[4])
+    api.post("/lenses/default/adapt")
+    library.jobs.finish()
+    before = api.post("/search", image_id=1)
+    assert api.put_lens("default", descriptors=["facet"])["status"] == "building"
+    assert api.post("/search", image_id=1) == before
+    library.jobs.finish()
+    lens = api.get("/lenses/default")
+    assert (lens["metric_version"], lens["recipe"], lens["judgements"]) == (2, "rma", 1)
+
+
+def test_an_image_described_before_the_lens_existed_still_reaches_it(api, library, ids, monkeypatch):
+    ids += api.upload(pictures(30, start=100))
+    api.put_lens("surface", descriptors=["facet"])
+    library.jobs.finish()
+    monkeypatch.setattr(uploads, "needed_by_any", lambda tx: list(DEFAULT_DESCRIPTORS))
+    [late] = api.upload([picture(0, "BMP")])
+    assert late not in api.search(image_id=1, lens="surface", k=50)
+    library.jobs.finish()
+    assert api.search(image_id=1, lens="surface")[0] == late
+
+
+def test_an_uploaded_query_serves_a_lens_with_other_descriptors(api, library, ids):
+    api.put_lens("surface", descriptors=["facet"])
+    library.jobs.finish()
+    query = api.search_by(picture(3))["query_id"]
+    assert sorted(api.search(query_id=query, lens="surface")) == ids
+
+
+def test_a_pinned_version_gets_back_the_descriptor_that_the_lens_gave_up(api, library, ids):
+    api.put_lens("default", descriptors=["facet"], learner="rma")
+    api.post("/feedback", image_id=1, relevant=[2], irrelevant=[3])
+    api.post("/lenses/default/adapt")
+    library.jobs.finish()
+    api.put_lens("default", descriptors=["hog"])
+    library.jobs.finish()
+    [later] = api.upload([picture(40)])
+    assert lacking_facet(library) == [later]
+    api.call("PUT", "/lenses/default/pin", json={"metric_version": 1})
+    library.jobs.finish()
+    assert later in api.search(image_id=1)
+
+
+def test_raw_vectors_are_exported_even_if_no_lens_has_them(library, ids, tmp_path, decoders):
+    summary = library.vector_export.raw("facet", ImageFilter(), tmp_path / "raw.npy", lambda _: None)
+    expected = DESCRIPTORS["facet"].describe([decoders.decode(content).pixels for content in pictures(6)])
+    np.testing.assert_array_equal(np.load(tmp_path / "raw.npy"), expected)
+    assert (summary.rows, summary.columns) == (6, 24)
+
+
+def test_vectors_under_a_lens_lie_as_far_apart_as_a_search_says(api, library, tmp_path):
+    api.upload({f"={n}.png": content for n, content in enumerate(pictures(12))})
+    api.call("DELETE", "/images/2")
+    library.jobs.finish()
+    summary = library.vector_export.under_lens("default", ImageFilter(), tmp_path / "v.npy", lambda _: None)
+    rows = [line.split(",") for line in (tmp_path / "v.rows.csv").read_text("utf-8-sig").splitlines()[1:]]
+    vectors = dict(zip((int(row[0]) for row in rows), np.load(tmp_path / "v.npy"), strict=True))
+    assert summary.euclidean and rows[1][:3] == ["3", "", "'=2.png"]
+    for hit in api.post("/search", image_id=1)["items"]:
+        assert np.linalg.norm(vectors[hit["id"]] - vectors[1]) == pytest.approx(hit["distance"], rel=1e-5)
+
+
+def test_an_empty_library_exports_a_matrix_without_rows(library, tmp_path):
+    library.vector_export.raw("hog", ImageFilter(), tmp_path / "raw.npy", lambda _: None)
+    assert np.load(tmp_path / "raw.npy").shape == (0, 900)
+
+
+def test_an_interrupted_description_resumes_where_it_stopped(api, library, ids, monkeypatch):
+    monkeypatch.setattr(backfill, "_BATCH", 2)
+    service = library.search.backfill
+
+    def stop_half_way(share):
+        if share > 0.6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        service.complete(["facet"], stop_half_way)
+    assert lacking_facet(library) == ids[4:]
+    read, best_available = [], type(library.files).best_available
+    monkeypatch.setattr(
+        type(library.files), "best_available", lambda s, i: read.append(i) or best_available(s, i)
+    )
+    service.complete(["facet"], lambda _: None)
+    assert (sorted(read), lacking_facet(library)) == (ids[4:], [])
+
+
+@pytest.mark.on_both_stores
+@pytest.mark.parametrize("noticed", [True, False])
+def test_vectors_of_a_thumbnail_are_made_again_when_the_original_is_back(api, library, tmp_path, noticed):
+    folder = write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(4)})
+    library.folders.run(folder)
+    folder.rename(tmp_path / "away")
+    if noticed:
+        library.folders.run(folder)
+    api.put_lens("surface", descriptors=["facet"])
+    library.jobs.finish()
+
+    def distance_to_its_original():
+        query = library.queries.of_picture(picture(0), "surface")
+        hits = library.search.rank(SearchRequest(query, "surface", 4)).items
+        return next(hit.distance for hit in hits if hit.id == 1)
+
+    stand_in = distance_to_its_original()
+    (tmp_path / "away").rename(folder)
+    library.folders.run(folder)
+    library.jobs.finish()
+    assert distance_to_its_original() < stand_in / 10
+    with library.stores.database.reading() as tx:
+        assert provisional.renewable(tx, DESCRIPTORS["facet"].fingerprint) == []
+
+
+def test_forgotten_vectors_are_no_longer_provisional(library, ids):
+    with library.stores.database.writing() as tx:
+        provisional.mark(tx, "any", ids)
+        IMAGE_VECTORS.forget(tx, ids[1:])
+        assert provisional.renewable(tx, "any") == ids[:1]

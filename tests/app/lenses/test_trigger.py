@@ -1,0 +1,140 @@
+from dataclasses import replace
+
+import pytest
+
+from likewise.app.lenses import scheduling
+from tests.pictures import pictures
+
+
+@pytest.fixture(autouse=True)
+def twenty_images(api, library):
+    api.upload(pictures(20))
+    api.put_lens("default", learner="rma", descriptors=["histogram"])
+    library.jobs.finish()
+
+
+@pytest.fixture
+def adapts(api, library):
+    """Tells whether an adaptation is due, and runs it. No second one may follow."""
+
+    def run():
+        is_due = api.get("/lenses/default")["status"] == "adapting"
+        assert library.jobs.run_next() == is_due
+        assert api.get("/lenses/default")["status"] == "ready"
+        return is_due
+
+    return run
+
+
+def mark(api, image_id, *relevant, **more):
+    return api.post("/feedback", image_id=image_id, relevant=relevant, shown=[20, *relevant], **more)
+
+
+def summary(api):
+    return api.get("/lenses/default")["summary"]
+
+
+def test_a_newcomers_first_searches_are_learned_unasked(api, adapts):
+    assert summary(api).startswith("Nothing taught yet")
+    due = []
+    for query in range(1, 12):
+        mark(api, query, 12, 13)
+        if query == 1:
+            assert summary(api) == "Nothing learned yet: it learns after marks in 3 more searches."
+        due.append(adapts())
+    assert due == [False] * 2 + [True] * 8 + [False]
+    assert summary(api) == "Learned from 20 marks; it learns again after 38 more marks."
+
+
+def test_a_users_own_wait_holds_from_the_start(api, adapts):
+    api.put_lens("default", adapt_after=40)
+    for query in range(1, 5):
+        mark(api, query, 12, 13)
+    assert not adapts()
+
+
+@pytest.mark.parametrize(("small", "retry"), [(5000, 1), (0, 10)])
+def test_an_attempt_that_keeps_nothing_does_not_restart_the_wait(
+    api, adapt, adapts, around_learning, monkeypatch, small, retry
+):
+    monkeypatch.setattr(scheduling, "SMALL_LIBRARY", small)
+    around_learning(lambda _, outcome: replace(outcome, recipe="euclidean", note="No gain yet."))
+    api.put_lens("default", adapt_after=12)
+    mark(api, 1, *range(2, 12))
+    assert adapt()["summary"] == "No gain yet; it tries again after 2 more marks."
+    due = []
+    for query in range(1, 3 + retry):
+        mark(api, query, 15)
+        due.append(adapts())
+    assert due == [False, True] + [False] * (retry - 1) + [True]
+
+
+@pytest.mark.parametrize(
+    "withdraw",
+    [
+        lambda api, _: api.call("DELETE", "/feedback/1"),
+        lambda api, _: api.post("/feedback", image_id=1, key="k"),
+        lambda api, _: api.post("/feedback", image_id=1, relevant=[2], irrelevant=[3], key="k"),
+        lambda api, _: api.call("DELETE", "/feedback/2"),
+        lambda api, _: api.post("/feedback", image_id=7, shown=[8, 9], clicked=[], key="c"),
+        lambda api, _: api.call("DELETE", "/pairs/1"),
+        lambda api, _: api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 0}]),
+        lambda api, _: api.call("DELETE", "/lenses/default/pairs-from", params={"source": "tags"}),
+        lambda api, _: api.call("DELETE", "/images/2"),
+        lambda _, library: library.trash.put([2]),
+        lambda _, library: library.trash.merge(4, [2]),
+        lambda _, library: library.trash.restore([19]),
+    ],
+)
+def test_a_withdrawal_by_any_route_is_learned_unasked(api, library, adapt, withdraw):
+    mark(api, 1, 2, 3, 19, key="k")
+    api.post("/feedback", image_id=7, shown=[8, 9], clicked=[9], key="c")
+    api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 1}])
+    api.post("/images/tag", ids=[10, 11, 12], add=["a"])
+    api.post("/lenses/default/pairs-from", source="tags")
+    library.trash.put([19])
+    assert adapt()["metric_version"] == 1
+    withdraw(api, library)
+    library.jobs.finish()
+    assert api.get("/lenses/default")["metric_version"] == 2
+
+
+def test_only_what_was_learned_is_unlearned_and_not_against_the_users_wish(api, adapt, adapts):
+    mark(api, 1, 2, key="k")
+    adapt()
+    mark(api, 1, 2, 3, key="k")
+    mark(api, 1, 2, key="k")
+    assert not adapts()
+    api.put_lens("default", adapt_after=None)
+    api.call("DELETE", "/feedback/1")
+    assert not adapts()
+
+
+def test_a_withdrawal_during_an_adaptation_is_learned_after_it(api, adapt, around_learning):
+    mark(api, 1, 2)
+    around_learning(lambda evidence, _: api.call("DELETE", "/feedback/1") if evidence.judgements else None)
+    assert adapt()["metric_version"] == 0
+
+
+def test_clicks_trigger_ever_more_rarely(api, adapts, around_learning):
+    around_learning(lambda _, outcome: replace(outcome, recipe="rma"))
+    api.put_lens("default", adapt_after=1)
+    due = []
+    for number in range(1, 21):
+        for clicked in ([], [3]):
+            api.post("/feedback", image_id=1, shown=[2, 3], clicked=clicked)
+            due += [number] * adapts()
+    assert due == [2, 4, 6, 8, 10, 12, 15, 18]
+
+
+def test_unchanged_feedback_makes_no_new_version(api, adapt):
+    mark(api, 1, 2, 3)
+    assert [adapt()["metric_version"] for _ in range(2)] == [1, 1]
+    api.call("DELETE", f"/feedback/{mark(api, 4, 5)['id']}")
+    lens = adapt()
+    assert (lens["metric_version"], lens["stale"]) == (1, False)
+    api.upload(pictures(4, start=20))
+    assert adapt()["metric_version"] == 2
+    api.put_lens("default", learner="bed")
+    assert adapt()["metric_version"] == 3
+    assert api.call("PUT", "/lenses/default/pin", json={"metric_version": 1})["summary"].startswith("Pinned")

@@ -1,0 +1,169 @@
+"""Networks follow a watched folder's import, and the default lens takes one up on request."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from likewise.app import library as facade
+from likewise.app.cli.main import cli
+from likewise.app.jobs import queue as jobs
+from likewise.app.library import open_library
+from likewise.features.descriptors.neural.descriptor import NeuralDescriptor
+from likewise.features.descriptors.registry import OBJECTS_LENS
+from likewise.features.errors import ModelUnavailable
+from tests.client import wait_for
+from tests.pictures import picture, pictures, write_pictures
+
+
+@pytest.fixture(autouse=True)
+def described(monkeypatch):
+    """Replaces the networks by a sample of the pixels, and lists the pictures that they were given."""
+    seen = []
+
+    def describe(self, some):
+        seen.extend(some)
+        return np.array([np.resize(pixels[::4, ::4] / 255, self.size) for pixels in some], np.float32)
+
+    monkeypatch.setattr(NeuralDescriptor, "describe", describe)
+    monkeypatch.setattr(jobs, "_POSTPONEMENT", timedelta(0))
+    return seen
+
+
+@pytest.fixture
+def arrive(library, tmp_path):
+    """Imports new files as the watch does."""
+
+    def run(seeds):
+        folder = write_pictures(tmp_path / "photos", {f"{n:03}.png": n for n in seeds})
+        replace(library.folders, defers_networks=True).run(folder)
+
+    return run
+
+
+def change(api, **body):
+    return api.call("PATCH", "/library", json=body)
+
+
+def progress(api):
+    work = api.get("/library")["describing"]
+    return work and (work["stage"], work["done"], work["total"])
+
+
+def search(api, **body):
+    answer = api.post("/search", **body)
+    return [hit["id"] for hit in answer["items"]], answer["stand_in"], answer["waiting"]
+
+
+@pytest.mark.on_both_stores
+def test_a_watched_folder_is_searched_before_the_network_has_seen_it(api, library, tmp_path, described):
+    change(api, objects=True)
+    library.watch.start(write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(20)}))
+    wait_for(lambda: progress(api) == ("describing", 0, 20))
+    hits, stand_in, _ = search(api, image_id=1)
+    assert (len(hits), stand_in, described) == (19, True, [])
+    assert [version["metric_version"] for version in api.get("/lenses/default/versions")["items"]] == [0]
+    library.jobs.finish()
+    hits, *shortfall = search(api, image_id=1)
+    assert (len(hits), shortfall, len(described), progress(api)) == (19, [False, 0], 20, None)
+
+
+def test_a_later_batch_is_found_and_asked_with_at_once(api, library, arrive, tmp_path, described):
+    change(api, objects=True)
+    arrive(range(30))
+    library.jobs.finish()
+    (tmp_path / "photos" / "twin.bmp").write_bytes(picture(0, "BMP"))
+    arrive(range(30, 50))
+    assert (len(described), progress(api)) == (30, ("describing", 30, 51))
+    [twin] = [image["id"] for image in api.get("/images")["items"] if image["name"] == "twin.bmp"]
+    assert search(api, image_id=1, k=1) == ([twin], False, 20)
+
+    hits, stand_in, waiting = search(api, image_id=40, k=3)
+    assert (len(hits), stand_in) == (3, False) and 16 <= waiting < 20
+    hits, stand_in, waiting = search(api, image_id=1, k=100)
+    assert (len(hits), stand_in, waiting) == (50, True, 0)
+
+
+def test_a_few_new_pictures_are_described_by_the_search(api, library, arrive):
+    change(api, objects=True)
+    arrive(range(3))
+    assert search(api, image_id=1)[1:] == (False, 0) and progress(api) is None
+
+
+def test_a_build_gives_way_to_the_import(api, library, arrive, described):
+    change(api, objects=True)
+    arrive(range(12))
+    library.watch.progress = 12, 100
+    assert library.jobs.run_next()
+    assert (described, progress(api)) == ([], ("importing", 0, 12))
+    library.watch.progress = None
+    library.jobs.finish()
+    assert len(described) == 12
+
+
+@pytest.mark.on_both_stores
+def test_a_pause_outlasts_a_restart_and_holds_up_no_upload_or_import(
+    api, library, library_settings, arrive, tmp_path, described
+):
+    change(api, objects=True)
+    arrive(range(12))
+    change(api, paused=True)
+    with open_library(library_settings) as restarted:
+        restarted.recognise_objects()
+        assert restarted.jobs.run_next()
+    assert (described, progress(api)) == ([], ("paused", 0, 12))
+    api.upload([picture(3), picture(99)])
+    assert progress(api) == ("paused", 2, 13)
+    library.import_folder(tmp_path / "photos", lambda *_: None, lambda _: None)
+    assert (progress(api), search(api, image_id=1)[1:]) == (None, (False, 0))
+
+
+def test_undoing_brings_back_the_descriptors_and_keeps_the_marks(api, library, arrive, described):
+    api.put_lens("default", descriptors=["hog", "ccv"])
+    api.upload(pictures(6, start=100))
+    library.jobs.finish()
+    api.post("/feedback", image_id=1, relevant=[2], irrelevant=[3])
+    assert api.get("/library")["objects"] == "offered"
+    assert change(api, objects=True)["objects"] == "on"
+    library.jobs.finish()
+    assert api.get("/lenses/default/versions")["items"][0]["descriptors"] == list(OBJECTS_LENS)
+    change(api, paused=True)
+    arrive(range(12))
+    assert change(api, objects=False)["objects"] == "declined"
+    library.jobs.finish()
+    lens = api.get("/lenses/default")
+    assert (lens["descriptors"], lens["judgements"], len(described)) == (["hog", "ccv"], 1, 6)
+    assert (len(search(api, image_id=1)[0]), progress(api)) == (17, None)
+
+
+def test_without_its_model_the_lens_says_why_and_searches_go_on(api, library, arrive, monkeypatch):
+    def fail(*_):
+        raise ModelUnavailable("no network")
+
+    change(api, objects=True)
+    arrive(range(12))
+    with monkeypatch.context() as patch:
+        patch.setattr(NeuralDescriptor, "describe", fail)
+        library.jobs.finish()
+        assert api.get("/library")["describing"]["error"] == "No network."
+        assert search(api, image_id=1)[1] and progress(api) == ("failed", 0, 12)
+    change(api, paused=False)
+    library.jobs.finish()
+    assert progress(api) is None
+
+
+def test_the_terminal_offers_it_once_and_a_flag_takes_it(library, tmp_path, monkeypatch, described):
+    monkeypatch.setattr(facade, "open_library", lambda _: nullcontext(library))
+    folder = str(write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(3)}))
+
+    def run(*arguments):
+        return CliRunner().invoke(cli, [*arguments, "--data", str(tmp_path)], catch_exceptions=False).output
+
+    assert "Recognise objects (88 MB)" in run("import", folder)
+    assert "Recognise" not in run("import", folder) and described == []
+    run("import", folder, "--objects")
+    assert (len(described), run("objects")) == (3, "The default lens recognises objects.\n")
+    assert run("objects", "off") == "The default lens does not recognise objects.\n"
