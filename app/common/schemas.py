@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -119,3 +119,29 @@ class Jpeg(NamedTuple):
     @property
     def etag(self) -> str:
         return f'"{self.identity}"'
+
+
+Item = TypeVar("Item")
+
+
+class Items(BaseModel, Generic[Item]):
+    """A whole list."""
+
+    items: list[Item]
+
+
+class Page(Items[Item], Generic[Item]):
+    """One page of a list."""
+
+    total: int = Field(examples=[1], description="Of all pages.")
+    next_cursor: str | None = Field(examples=[None], description="Null on the last page.")
+
+
+Cursor = TypeVar("Cursor")
+TextCursor = Annotated[str, Field(max_length=10_000)]
+IdCursor = Annotated[int, Field(ge=0, le=LARGEST_ID)]
+
+
+class Paging(StrictModel, Generic[Cursor]):
+    limit: int = Field(default=100, ge=1, le=1000, description="How many items.")
+    cursor: Cursor | None = Field(default=None, description="The previous page's `next_cursor`.")
