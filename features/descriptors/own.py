@@ -6,10 +6,10 @@ from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from likewise.features.decoding.decode import SIDE, Pixels
 from likewise.features.descriptors.base import Scaling
+from likewise.features.descriptors.neural.descriptor import square
 from likewise.features.descriptors.neural.graph import Floats, session_of
 from likewise.features.descriptors.neural.lazy import Lazy
 from likewise.features.errors import ModelUnavailable, UnusableModel
@@ -43,12 +43,7 @@ class Preprocessing:
 
     def apply(self, pixels: Pixels) -> Floats:
         """Returns an array of shape (side, side, 3)."""
-        (height, width, _), box = pixels.shape, None
-        if self.resize:
-            half = min(height, width) * self.side / self.resize / 2
-            box = width / 2 - half, height / 2 - half, width / 2 + half, height / 2 + half
-        square = Image.fromarray(pixels).resize((self.side, self.side), Image.Resampling.BICUBIC, box)
-        return np.asarray((np.asarray(square) / 255 - self.mean) / self.std, np.float32)
+        return np.asarray((square(pixels, self.side, self.resize) / 255 - self.mean) / self.std, np.float32)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from likewise.features.decoding.decode import Pixels, checked_pixels
 from likewise.features.descriptors.base import Scaling
@@ -66,6 +67,15 @@ class NeuralDescriptor:
             return on_device(self.for_torch(folder), device) if (device := gpu()) else None
 
         return Fallback(for_gpu, Lazy(partial(self.for_cpu, folder), f"the model of {self.name}"))
+
+
+def square(pixels: Pixels, side: int, short_side: int | None = None) -> Pixels:
+    """Squeezes a picture into a square, or cuts that from its middle once it has this `short_side`."""
+    (height, width, _), box = pixels.shape, None
+    if short_side:
+        half = min(height, width) * side / short_side / 2
+        box = width / 2 - half, height / 2 - half, width / 2 + half, height / 2 + half
+    return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BICUBIC, box))
 
 
 def unit_vector(vector: Floats) -> Floats:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from likewise.features.decoding.decode import SIDE, Pixels
 from likewise.features.descriptors.neural.checkpoints import WEIGHTS, Checkpoint
-from likewise.features.descriptors.neural.descriptor import Network, NeuralDescriptor, patches
+from likewise.features.descriptors.neural.descriptor import Network, NeuralDescriptor, patches, square
 from likewise.features.descriptors.neural.graph import Affine, Floats, Graph, Layer, Weights
 
 _WIDTH, _LAYERS, _HEADS, _PATCH = 384, 12, 6, 14
@@ -19,21 +18,10 @@ _FAST_SIDE = 112  # a quarter of the tokens
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 
 
-def prepare(pixels: Pixels) -> Floats:
-    """Takes the middle 224 pixels, once the short side has 256, as its makers do."""
-    height, width, _ = pixels.shape
-    half = min(height, width) * _SIDE / _SHORT_SIDE / 2
-    box = width / 2 - half, height / 2 - half, width / 2 + half, height / 2 + half
-    return _standardised(Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, box))
-
-
-def prepare_small(pixels: Pixels) -> Floats:
-    """Squeezes the whole picture into a small square."""
-    return _standardised(Image.fromarray(pixels).resize((_FAST_SIDE, _FAST_SIDE), Image.Resampling.BICUBIC))
-
-
-def _standardised(picture: Image.Image) -> Floats:
-    standard: Floats = (np.asarray(picture, np.float32).transpose(2, 0, 1) / 255 - _MEAN) / _DEVIATION
+def prepare(pixels: Pixels, side: int = _SIDE, short_side: int | None = _SHORT_SIDE) -> Floats:
+    """Takes by default the middle 224 pixels, once the short side has 256, as its makers do."""
+    channels = square(pixels, side, short_side).astype(np.float32).transpose(2, 0, 1)
+    standard: Floats = (channels / 255 - _MEAN) / _DEVIATION
     return standard
 
 
@@ -106,7 +94,7 @@ DINOV2 = NeuralDescriptor(
 DINOV2_FAST = replace(
     DINOV2,
     checkpoint=replace(DINOV2.checkpoint, descriptor="dinov2-fast"),
-    prepare=prepare_small,
+    prepare=partial(prepare, side=_FAST_SIDE, short_side=None),
     for_cpu=partial(for_cpu, side=_FAST_SIDE),
     side=SIDE,
 )

@@ -1,6 +1,6 @@
 """SigLIP and SigLIP 2, whose two towers put a picture and the words for it in one space."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -60,13 +60,11 @@ def _layer(weights: Weights, tower: str, number: int) -> Layer:
     def affine(name: str) -> Affine:
         return weights.affine(f"{tower}.encoder.layers.{number}.{name}")
 
-    attention = (
-        Affine.stacked([affine(f"self_attn.{part}_proj") for part in "qkv"]),
-        affine("self_attn.out_proj"),
-    )
+    projections = Affine.stacked([affine(f"self_attn.{part}_proj") for part in "qkv"])
+    attention = affine("layer_norm1"), projections, affine("self_attn.out_proj")
     perceptron = affine("layer_norm2"), affine("mlp.fc1"), affine("mlp.fc2")
     # In 8 bits, the first layer alone takes photos on white to a cosine of 0.95 with the true vector.
-    return Layer(affine("layer_norm1"), *attention, *perceptron, quantised=number > 0)
+    return Layer(*attention, *perceptron, quantised=number > 0)
 
 
 def for_torch(folder: Path) -> Any:
@@ -75,29 +73,18 @@ def for_torch(folder: Path) -> Any:
     return SiglipModel.from_pretrained(folder, use_safetensors=True, local_files_only=True).vision_model
 
 
-def _vocabulary(folder: Path) -> Callable[[Sequence[int]], Floats]:
-    """Returns a function that reads some tokens' vectors from the file. All of SigLIP 2's take 786 MB."""
-    from safetensors import safe_open
-
-    file: Any = safe_open(folder / WEIGHTS, "np")
-    table = file.get_slice("text_model.embeddings.token_embedding.weight")
-
-    def read(tokens: Sequence[int]) -> Floats:
-        # Rounded as in earlier releases, so that words keep their results.
-        return np.vstack([table[token : token + 1] for token in tokens]).astype(np.float16).astype(np.float32)
-
-    return read
-
-
 def _text_tower(checkpoint: Checkpoint, padding: int) -> Callable[[str], Floats]:
     folder = checkpoint.folder()
+    from safetensors import safe_open
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
     tokenizer.enable_truncation(_TOKENS)
     tokenizer.enable_padding(length=_TOKENS, pad_id=padding)  # It was trained on texts that are padded so.
     weights, graph = Weights(folder), Graph(_HEADS, "FastGelu", outlier_tokens=True)
-    vocabulary = _vocabulary(folder)
+    # A token's vector is read from the file when it is needed: all of SigLIP 2's take 786 MB.
+    file: Any = safe_open(folder / WEIGHTS, "np")
+    vocabulary = file.get_slice("text_model.embeddings.token_embedding.weight")
     x = graph.apply("Add", graph.input, weights["text_model.embeddings.position_embedding.weight"])
     for number in range(_LAYERS):
         last_token = _TOKENS - 1 if number == _LAYERS - 1 else None
@@ -109,7 +96,7 @@ def _text_tower(checkpoint: Checkpoint, padding: int) -> Callable[[str], Floats]
 
     @lru_cache(_REMEMBERED_TEXTS)
     def describe(text: str) -> Floats:
-        return unit_vector(run(vocabulary(tokenizer.encode(text).ids)))
+        return unit_vector(run(np.vstack([vocabulary[n : n + 1] for n in tokenizer.encode(text).ids])))
 
     describe("a picture")  # It counts as loaded only once it has answered.
     return describe
@@ -148,7 +135,6 @@ SIGLIP2 = replace(
         },
     ),
     prepare=partial(prepare, resampling=Image.Resampling.BILINEAR),
-    revision=1,
 )
 TEXT_TOWERS = MappingProxyType(
     {
