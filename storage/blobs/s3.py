@@ -1,14 +1,15 @@
 """Keeps blobs in an S3 bucket. The endpoint, region and credentials are boto3's own settings."""
 
-import io
 import logging
 import random
+import re
 import shutil
 import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import compress
 from typing import Any, BinaryIO, cast
 
 import boto3
@@ -24,27 +25,13 @@ _AT_ONCE = 16
 _IN_MEMORY_BYTES = 4_000_000
 _REST_SECONDS = 1.0
 _ATTEMPTS = 3
+_ABSENT = "NoSuchKey"
 _BACKOFF_SECONDS = 0.5
-# Servers send these with various statuses, or with none for one object of many.
-_TEMPORARY_CODES = {
-    "ConditionalRequestConflict",
-    "InternalError",
-    "OperationAborted",
-    "PriorRequestNotComplete",
-    "RequestLimitExceeded",
-    "RequestThrottled",
-    "RequestTimeTooSkewed",
-    "RequestTimeout",
-    "RequestTimeoutException",
-    "ServiceUnavailable",
-    "SlowDown",
-    "SlowDownRead",
-    "SlowDownWrite",
-    "Throttling",
-    "ThrottlingException",
-    "TooManyRequests",
-    "TooManyRequestsException",
-}
+# Servers send these families of codes with various statuses, or with none for one object of many.
+_TEMPORARY_CODE = re.compile(
+    "SlowDown|Throttl|TooManyRequests|RequestLimitExceeded|RequestTime|InternalError|ServiceUnavailable"
+    "|OperationAborted|ConditionalRequestConflict|PriorRequestNotComplete"
+)
 _CONFIG = Config(
     connect_timeout=2,
     read_timeout=10,
@@ -73,39 +60,31 @@ class S3BlobStore:
 
     def open(self, key: str) -> BinaryIO:
         """Fetches it whole, so that an outage is an error here and not half an answer to a client."""
-        with self._calling():
-            found = self._client.get_object(**self._named(key))
-            with closing(found["Body"]) as body:
-                if found["ContentLength"] <= _IN_MEMORY_BYTES:
-                    return io.BytesIO(body.read())
-                file = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
-                try:
-                    shutil.copyfileobj(body, file)
-                except BaseException:
-                    file.close()
-                    raise
+        with self._calling(), ExitStack() as on_failure:
+            file = on_failure.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
+            with closing(self._client.get_object(**self._named(key))["Body"]) as body:
+                shutil.copyfileobj(body, file)
+            on_failure.pop_all()
         file.seek(0)
         return cast("BinaryIO", file)
 
     def absent(self, keys: Collection[str]) -> set[str]:
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            return {
-                key for key, is_there in zip(keys, pool.map(self._has, keys), strict=True) if not is_there
-            }
+            return set(keys) - set(compress(keys, pool.map(self._has, keys)))
 
     def delete(self, *keys: str) -> set[str]:
-        left = set(keys)
+        left, refused = set(keys), dict[str, str]()
         try:
-            for some in chunks(keys):
-                refused = self._delete(some)
-                left -= set(some) - refused.keys()
-                if refused:
-                    codes = ", ".join(sorted(set(refused.values())))
-                    _log.warning(
-                        "The object store did not delete %d unused objects: %s.", len(refused), codes
-                    )
+            # boto3 does not retry what a successful answer reports of single objects.
+            for attempt in range(_ATTEMPTS):
+                for some in chunks([key for key in left if not attempt or _is_temporary(refused[key])]):
+                    time.sleep(_backoff(attempt))
+                    refused |= (codes := self._delete(some))
+                    left -= set(some) - codes.keys()
         except StorageError as error:
             _log.warning("Unused objects stay until the next sweep. %s", error)
+        if reasons := ", ".join(sorted({refused[key] for key in left & refused.keys()})):
+            _log.warning("The object store did not delete %d unused objects: %s.", len(left), reasons)
         return left
 
     def stored_before(self, moment: float) -> Iterator[str]:
@@ -123,24 +102,14 @@ class S3BlobStore:
             self._client.list_objects_v2(Bucket=self._bucket, Prefix=f"{self._prefix}ping", MaxKeys=1)
 
     def _delete(self, keys: Sequence[str]) -> dict[str, str]:
-        """Deletes objects, and returns the error code of each that stays. boto3 does not retry those."""
-        refused: dict[str, str] = {}
-        for attempt in range(1, _ATTEMPTS + 1):
-            names = {self._named(key)["Key"]: key for key in keys}
-            with self._calling():
-                answer = self._client.delete_objects(
-                    Bucket=self._bucket, Delete={"Objects": [{"Key": name} for name in names], "Quiet": True}
-                )
-            codes = {error.get("Key"): error.get("Code", "no reason") for error in answer.get("Errors", ())}
-            for name, key in names.items():
-                refused.pop(key, None)
-                if codes.get(name, "NoSuchKey") != "NoSuchKey":
-                    refused[key] = codes[name]
-            keys = [key for key, code in refused.items() if code in _TEMPORARY_CODES]
-            if not keys or attempt == _ATTEMPTS:
-                break
-            time.sleep(_backoff(attempt))
-        return refused
+        """Deletes objects, and returns the error code of each that stays."""
+        names = {self._named(key)["Key"]: key for key in keys}
+        with self._calling():
+            answer = self._client.delete_objects(
+                Bucket=self._bucket, Delete={"Objects": [{"Key": name} for name in names], "Quiet": True}
+            )
+        codes = {error.get("Key"): error.get("Code", "no reason") for error in answer.get("Errors", ())}
+        return {key: codes[name] for name, key in names.items() if codes.get(name, _ABSENT) != _ABSENT}
 
     def _has(self, key: str) -> bool:
         try:
@@ -155,10 +124,7 @@ class S3BlobStore:
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
-        """Translates boto3's errors.
-
-        Just after an outage it fails at once, so that not every file retries.
-        """
+        """Translates boto3's errors. Just after an outage it fails at once, lest every file retry."""
         if time.monotonic() < self._rest_until:
             raise Unavailable(self._outage)
         try:
@@ -168,13 +134,13 @@ class S3BlobStore:
                 f"The object store's settings are wrong: {str(error).splitlines()[-1]}."
             ) from error
         except (BotoCoreError, ClientError) as error:
-            answer = error.response if isinstance(error, ClientError) else {}
-            code = answer.get("Error", {}).get("Code", type(error).__name__)
-            if code in ("404", "NoSuchKey"):
+            code, status = _code_and_status(error.response if isinstance(error, ClientError) else {})
+            code = code or type(error).__name__
+            if code in ("404", _ABSENT):
                 raise BlobMissing("The object store has no such file.") from None
-            if _is_temporary(answer):
+            if _is_temporary(code, status):
                 self._outage = f"The object store cannot answer at the moment: {code}. Try again later."
-            elif answer.get("ResponseMetadata", {}).get("HTTPStatusCode", 500) < 500:
+            elif status < 500:
                 raise StorageError(
                     f"The object store refuses the bucket {self._bucket!r}: {code}."
                 ) from error
@@ -184,16 +150,19 @@ class S3BlobStore:
             raise Unavailable(self._outage) from error
 
 
-def _is_temporary(answer: Mapping[str, Any]) -> bool:
-    status = answer.get("ResponseMetadata", {}).get("HTTPStatusCode")
-    return status in (408, 429) or answer.get("Error", {}).get("Code") in _TEMPORARY_CODES
+def _code_and_status(answer: Mapping[str, Any]) -> tuple[str, int]:
+    status = answer.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
+    return answer.get("Error", {}).get("Code") or "", status
 
 
-def _retry_delay(
-    response: tuple[object, Mapping[str, Any]] | None, attempts: int, **_: object
-) -> float | None:
+def _is_temporary(code: str, status: int = 200) -> bool:
+    return status in (408, 429) or _TEMPORARY_CODE.search(code) is not None
+
+
+def _retry_delay(response: tuple[object, Any] | None, attempts: int, **_: object) -> float | None:
     """Returns the wait after the temporary answers that boto3 does not retry by itself."""
-    return _backoff(attempts) if response and attempts < _ATTEMPTS and _is_temporary(response[1]) else None
+    is_due = response and attempts < _ATTEMPTS and _is_temporary(*_code_and_status(response[1]))
+    return _backoff(attempts) if is_due else None
 
 
 def _backoff(attempts: int) -> float:

@@ -64,21 +64,16 @@ class Index(Protocol):
         """Returns up to `count` ids, ascending, and their vectors. The same ids give the same sample."""
 
 
-def nearest_first(ids: Ids, distances: Vectors, k: int) -> tuple[Ids, Vectors]:
-    if len(ids) > k:
-        # Everything that ties with the k-th stays in, so that the id decides among them.
-        near = distances <= np.partition(distances, k - 1)[k - 1]
+def nearest_first(ids: Ids, distances: Vectors, k: int, exclude: Ids = NO_IDS) -> Found:
+    """Sorts by distance and then by id, and keeps the first `k` that are not excluded."""
+    if len(ids) > (wanted := k + len(exclude)):
+        # Everything that ties with the last stays in, so that the id decides among them.
+        near = distances <= np.partition(distances, wanted - 1)[wanted - 1]
         ids, distances = ids[near], distances[near]
-    order = np.lexsort((ids, distances))[:k]
-    return ids[order], distances[order]
-
-
-def without(exclude: Ids, ids: Ids, distances: Vectors, k: int) -> Found:
-    """Keeps the first `k` results that are not excluded."""
+    order = np.lexsort((ids, distances))[:wanted]
     if len(exclude):
-        kept = ~places_in(np.sort(exclude), ids)[0]
-        ids, distances = ids[kept], distances[kept]
-    return ids[:k], distances[:k]
+        order = order[~places_in(np.sort(exclude), ids[order])[0]]
+    return ids[order[:k]], distances[order[:k]]
 
 
 def id_hashes(ids: Ids) -> Ids:

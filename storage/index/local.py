@@ -19,7 +19,6 @@ from likewise.storage.index.base import (
     nearest_first,
     places_in,
     sampled,
-    without,
 )
 from likewise.storage.index.ivf import Cells, calibrated, find_centres, nearest_centres
 
@@ -155,8 +154,7 @@ class LocalIndex:
         if len(self.recent.ids):
             more = self.recent.scan(measure, wanted, among)
             ids, distances = np.concatenate([ids, more[0]]), np.concatenate([distances, more[1]])
-        ids, distances = nearest_first(ids, distances, wanted)
-        return without(exclude, ids, distances, k)
+        return nearest_first(ids, distances, k, exclude)
 
     def search_where(self, measure: Measure, k: int, exclude: Ids, subset: Subset) -> Found:
         return self.search(measure, k, exclude=exclude, among=subset.ids())

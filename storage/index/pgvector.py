@@ -16,16 +16,7 @@ from likewise.storage.db.base import fetch, fetch_among, listed, run
 from likewise.storage.db.postgres import PostgresDatabase
 from likewise.storage.db.tables import images
 from likewise.storage.errors import Unavailable
-from likewise.storage.index.base import (
-    NO_IDS,
-    Found,
-    Measure,
-    Subset,
-    id_hashes,
-    nearest_first,
-    places_in,
-    without,
-)
+from likewise.storage.index.base import NO_IDS, Found, Measure, Subset, id_hashes, nearest_first, places_in
 
 EXACT_UP_TO = 5_000
 LEAST_EF_SEARCH = 80
@@ -157,10 +148,9 @@ class PgvectorIndex:
             count = wanted + (ties if is_pgvectors_own else max(extra, 3 * k))
             pieces = (self._read(partial(self._nearest, seed, count, where, exact)) for seed in seeds)
         best = [nearest_first(ids, measure.distances(vectors), wanted) for ids, vectors in pieces]
-        if len(best) > 1:
-            ids, first = np.unique(np.concatenate([ids for ids, _ in best]), return_index=True)
-            best = [nearest_first(ids, np.concatenate([found for _, found in best])[first], wanted)]
-        return without(exclude, *best[0], k)
+        ids, distances = map(np.concatenate, zip(*best, strict=True))
+        ids, first = np.unique(ids, return_index=True)  # Several seeds may find one image.
+        return nearest_first(ids, distances[first], k, exclude)
 
     def _nearest(
         self, seed: Vectors, count: int, where: "_Where", exact: bool, connection: sa.Connection
@@ -187,22 +177,18 @@ class PgvectorIndex:
             yield ids, vectors
             rest, count = replace(where, sql=f"{where.sql} AND image_id > {ids.max(initial=0):d}"), len(ids)
 
-    def _read(self, rows_of: Callable[[sa.Connection], Rows]) -> Found:
+    def _read(self, rows_of: Callable[[sa.Connection], Rows], is_rebuilt: bool = False) -> Found:
         """Reads ids and vectors. A missing table is a miss of the cache, and is built first."""
-        if (rows := self._rows_if_present(rows_of)) is None:
-            self.rebuild()
-            if (rows := self._rows_if_present(rows_of)) is None:
-                raise Unavailable("The index of this metric version was dropped just now. Try again.")
-        return self.table.decoded(rows)
-
-    def _rows_if_present(self, rows_of: Callable[[sa.Connection], Rows]) -> Rows | None:
         try:
             with self.database.statements() as connection:
-                return rows_of(connection)
+                return self.table.decoded(rows_of(connection))
         except (sa.exc.ProgrammingError, psycopg.ProgrammingError) as error:
-            if isinstance(getattr(error, "orig", error), psycopg.errors.UndefinedTable):
-                return None
-            raise
+            if not isinstance(getattr(error, "orig", error), psycopg.errors.UndefinedTable):
+                raise
+        if is_rebuilt:
+            raise Unavailable("The index of this metric version was dropped just now. Try again.")
+        self.rebuild()
+        return self._read(rows_of, is_rebuilt=True)
 
 
 @dataclass(frozen=True)
