@@ -9,10 +9,11 @@ import argparse
 from dataclasses import replace
 
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
+from benchmarks.simulation import quality
 from benchmarks.tables import print_header, print_row
 from likewise.features.descriptors.registry import OBJECTS_LENS
 from likewise.learning.metric.metric import Metric
-from likewise.learning.simulation import quality, score_queries, unlearned_metric
+from likewise.learning.simulation import score_queries, unlearned_metric
 
 
 def cell(data: LabelledSet, metric: Metric) -> str:

@@ -13,10 +13,11 @@ from functools import partial
 import numpy as np
 
 from benchmarks.labelled_set import ARGUMENT_HELP, load_set
+from benchmarks.simulation import simulate
 from likewise.learning.learners.registry import learn
 from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.interleaving import FIRST, SECOND, outcome, team_draft, winner
-from likewise.learning.simulation import PAGE, LabelledSet, Shopper, ranking, simulate, unlearned_metric
+from likewise.learning.simulation import PAGE, LabelledSet, Shopper, ranking, unlearned_metric
 
 Ranker = Callable[[int, np.random.Generator], list[int]]
 

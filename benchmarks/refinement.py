@@ -13,10 +13,11 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
+from benchmarks.simulation import simulate
 from likewise.learning.learners.registry import LEARNERS, learn
 from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.refinement import refine
-from likewise.learning.simulation import PAGE, ranking, simulate, unlearned_metric
+from likewise.learning.simulation import PAGE, ranking, unlearned_metric
 from likewise.learning.types import Floats
 
 PAGES = 4

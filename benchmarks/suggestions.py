@@ -14,13 +14,14 @@ from functools import partial
 import numpy as np
 
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
+from benchmarks.simulation import quality
 from benchmarks.tables import print_header, print_row
 from likewise.learning.constraints.pairs import Marks
 from likewise.learning.evidence import Judgement
 from likewise.learning.learners.registry import LEARNERS, learn
 from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
-from likewise.learning.simulation import PAGE, Fit, User, quality, ranking, unlearned_metric
+from likewise.learning.simulation import PAGE, Fit, User, ranking, unlearned_metric
 from likewise.learning.types import Floats, Rows
 
 Ask = Callable[[Metric, Floats, list[Judgement]], tuple[int, Rows]]

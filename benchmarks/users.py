@@ -11,10 +11,11 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
+from benchmarks.simulation import Quality, quality, simulate
 from benchmarks.tables import print_header, print_row
 from likewise.learning.evidence import GradedPair
 from likewise.learning.learners.registry import learn
-from likewise.learning.simulation import USERS, Quality, User, quality, simulate, unlearned_metric
+from likewise.learning.simulation import USERS, User, unlearned_metric
 
 # A user, the searches, and the adaptations that they are spread over.
 ROWS: dict[str, tuple[User, int, int]] = {

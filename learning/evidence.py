@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.learning.types import Floats
+from likewise.learning.types import Floats, Rows
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,10 @@ class Evidence:
     pairs: tuple[GradedPair, ...] = ()
     recipe_in_use: str = "euclidean"
     clicks: tuple[Clicks, ...] = ()
+
+    @property
+    def library_rows(self) -> Rows:
+        return np.flatnonzero(self.in_library)
 
     @property
     def is_own(self) -> bool:

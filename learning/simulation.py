@@ -15,10 +15,8 @@ from likewise.learning.types import Doubles, Floats, LearningError, Rows
 
 FOLDS = 5
 PAGE = 20
-SCORED_DEPTH = 1000
+Flags = NDArray[np.bool_]
 Fit = Callable[[Evidence], Outcome]
-ChooseQueries = Callable[[Metric, Evidence, int, np.random.Generator], Sequence[int]]
-"""Picks so many library rows to search with, given the metric in use and the feedback so far."""
 RECALLS = tuple(step / 20 for step in range(1, 21))
 MOST_NEIGHBOURS = 50
 CHANCE_DRAWS = 8
@@ -68,13 +66,9 @@ class User:
             return None
         return Judgement(query, *(tuple(rows.tolist()) for rows in (relevant, irrelevant, page)))
 
-    def _likes(
-        self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator
-    ) -> NDArray[np.bool_]:
-        liked: NDArray[np.bool_] = (data.labels[page] == data.labels[query]) != (
-            rng.random(len(page)) < self.wrong
-        )
-        return liked
+    def _likes(self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator) -> Flags:
+        is_flipped = rng.random(len(page)) < self.wrong
+        return np.not_equal(data.labels[page] == data.labels[query], is_flipped)
 
 
 @dataclass(frozen=True)
@@ -82,9 +76,8 @@ class Shopper(User):
     """Marks nothing. Looks at place r with chance r^−0.6, and clicks 60% of what fits and 4% of the rest."""
 
     def judge(self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator) -> Clicks:
-        chances = np.arange(1, len(page) + 1) ** -0.6 * np.where(
-            self._likes(data, query, page, rng), 0.6, 0.04
-        )
+        if_seen = np.where(self._likes(data, query, page, rng), 0.6, 0.04)
+        chances = np.arange(1, len(page) + 1) ** -0.6 * if_seen
         return Clicks(query, tuple(page.tolist()), tuple(page[rng.random(len(page)) < chances].tolist()))
 
 
@@ -95,21 +88,6 @@ USERS: Mapping[str, User] = {
     "right-only": User(marks_negatives=False),
     "shopper": Shopper(),
 }
-
-
-@dataclass(frozen=True)
-class Quality:
-    """Means over the unseen queries."""
-
-    mean_average_precision: float
-    precision_at_20: float
-
-
-@dataclass(frozen=True)
-class Round:
-    evidence: Evidence
-    outcome: Outcome
-    quality: Quality
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,39 +106,8 @@ class QueryScores:
     first_page: Rows
 
 
-def random_queries(metric: Metric, evidence: Evidence, count: int, rng: np.random.Generator) -> list[int]:
-    """Images that have no judgement yet, as long as there are any."""
-    rows = rng.permutation(len(evidence.points))
-    judged = np.isin(rows, [j.query for j in evidence.judgements] + [c.query for c in evidence.clicks])
-    return [int(row) for row in np.resize(np.concatenate([rows[~judged], rows[judged]]), count)]
-
-
-def simulate(
-    data: LabelledSet,
-    fit: Fit,
-    searches: int,
-    *,
-    rounds: int = 1,
-    user: User = CAREFUL_USER,
-    choose_queries: ChooseQueries = random_queries,
-    seed: int = 0,
-) -> list[Round]:
-    """Run `adaptations`, and score each round."""
-    steps = adaptations(
-        data, fit, searches, rounds=rounds, user=user, choose_queries=choose_queries, seed=seed
-    )
-    return [Round(evidence, outcome, quality(data, outcome.metric)) for evidence, outcome in steps]
-
-
 def adaptations(
-    data: LabelledSet,
-    fit: Fit,
-    searches: int,
-    *,
-    rounds: int = 1,
-    user: User = CAREFUL_USER,
-    choose_queries: ChooseQueries = random_queries,
-    seed: int = 0,
+    data: LabelledSet, fit: Fit, searches: int, *, rounds: int = 1, user: User = CAREFUL_USER, seed: int = 0
 ) -> Iterator[tuple[Evidence, Outcome]]:
     """Search, mark and fit in rounds. `fit` is, for example, `partial(learn, "rma")`."""
     # Two streams, so that careful and careless users make the same searches.
@@ -169,7 +116,10 @@ def adaptations(
     judgements: list[Judgement | Clicks] = []
     for batch in np.array_split(np.arange(searches), rounds):
         vectors = metric.embed(data.points)
-        for query in choose_queries(metric, data.evidence(judgements, recipe), len(batch), choosing):
+        # Images without feedback come first, as long as there are any.
+        rows = choosing.permutation(len(vectors))
+        judged = np.isin(rows, [judgement.query for judgement in judgements])
+        for query in np.resize(np.concatenate([rows[~judged], rows[judged]]), len(batch)).tolist():
             results = ranking(metric.distances(vectors[query], vectors))
             if judgement := user.judge(data, query, results[results != query][:PAGE], marking):
                 judgements.append(judgement)
@@ -179,7 +129,7 @@ def adaptations(
         yield evidence, outcome
 
 
-def held_out(labels: NDArray[np.str_], repeat: int, seed: int) -> NDArray[np.bool_]:
+def held_out(labels: NDArray[np.str_], repeat: int, seed: int) -> Flags:
     """Pick a fifth of each class, and never all of one. Five repeats in a row share no query."""
     shuffled = np.random.default_rng([seed, repeat // FOLDS]).permutation(len(labels))
     _, firsts, classes, sizes = np.unique(
@@ -193,14 +143,6 @@ def held_out(labels: NDArray[np.str_], repeat: int, seed: int) -> NDArray[np.boo
 
 def unlearned_metric(data: LabelledSet) -> Metric:
     return learn("euclidean", data.evidence()).metric
-
-
-def quality(data: LabelledSet, metric: Metric) -> Quality:
-    vectors, scores = metric.embed(data.points), []
-    for query, label in zip(metric.embed(data.queries), data.query_labels, strict=True):
-        hits = (data.labels == label)[ranking(metric.distances(query, vectors))]
-        scores.append((average_precision(hits[:SCORED_DEPTH], int(hits.sum())), precision_at(hits, PAGE)))
-    return Quality(*np.mean(scores, axis=0).tolist())
 
 
 def score_queries(data: LabelledSet, metric: Metric, neighbours: int = MOST_NEIGHBOURS) -> QueryScores:
@@ -226,10 +168,13 @@ def margin(differences: Sequence[Doubles], queries: Sequence[Rows]) -> float:
     Queries show the luck of the test images, and only repeats show the luck of the feedback. So this is
     the wider of Student's intervals over each. An image that was a query twice counts once.
     """
+    from scipy.special import stdtrit  # slow to import
+
     _, images = np.unique(np.concatenate(queries), return_inverse=True)
     by_image = np.bincount(images, np.concatenate(differences)) / np.bincount(images)
     by_repeat = np.array([some.mean() for some in differences])
-    widths = [_half_width(sample) for sample in (by_image, by_repeat) if len(sample) > 1]
+    samples = [sample for sample in (by_image, by_repeat) if len(sample) > 1]
+    widths = [float(stdtrit(len(s) - 1, 0.975) * s.std(ddof=1) / np.sqrt(len(s))) for s in samples]
     return min(max(widths, default=1.0), 1.0)
 
 
@@ -237,9 +182,3 @@ def ranking(distances: Floats) -> Rows:
     """A stable argsort, several times faster: non-negative floats order as their bits do."""
     keys = distances.view(np.int32).astype(np.int64) << 32 | np.arange(len(distances))
     return np.sort(keys) & 0xFFFFFFFF
-
-
-def _half_width(sample: Doubles) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample)))

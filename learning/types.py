@@ -11,12 +11,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Rows = NDArray[np.int64]
-Arrays = dict[str, NDArray[Any]]
-State = tuple[dict[str, Any], Arrays]
-"""A stored model: a description that JSON can hold, and named arrays."""
 
 
-class LearningError(Exception):
+class LearningError(ValueError):
     """Evidence or a stored metric that cannot be used; the root of this package's errors."""
 
 
@@ -90,3 +87,8 @@ def unit_rows(rows: Floats) -> Floats:
     """Scale rows to length 1. A row of zeros stays as it is."""
     scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-20))
     return scaled
+
+
+def in_order_of_appearance(values: Rows) -> Rows:
+    """Drops the repeats of each value."""
+    return values[np.sort(np.unique(values, return_index=True)[1])]

@@ -24,6 +24,7 @@ METRICS = (
     ("Xing full", XingParameters(form="full")),
     ("RMA", RmaParameters()),
 )
+NO_PAIRS = Pairs.all_graded(np.empty((0, 2), np.int64), 1)
 VARIANTS = (
     ("ours", RmaParameters()),
     ("100 iterations", RmaParameters(max_iterations=100)),
@@ -64,9 +65,7 @@ def adapted(points: Floats, pairs: Pairs, parameters: XingParameters | RmaParame
     return moved
 
 
-def mean_rand_index(
-    data: ClusteringSet, points: Floats, pairs: Pairs | None, starts: int, seed: int
-) -> float:
+def mean_rand_index(data: ClusteringSet, points: Floats, pairs: Pairs, starts: int, seed: int) -> float:
     clusters, rng = int(data.labels.max()) + 1, np.random.default_rng(seed)
     runs = (constrained_kmeans(points, clusters, pairs, rng) for _ in range(starts))
     return float(np.mean([weighted_rand_index(data.labels, found) for found in runs]))
@@ -80,7 +79,7 @@ def eight_algorithms(data: ClusteringSet, sets: int, starts: int) -> Clusterings
             started = time.process_time()
             points = adapted(data.points, constraints.closed, parameters)
             seconds.append(time.process_time() - started)
-            for enforced in None, constraints.stated:  # Constrained k-means infers the rest itself.
+            for enforced in NO_PAIRS, constraints.stated:  # Constrained k-means infers the rest itself.
                 scores.append(mean_rand_index(data, points, enforced, starts, seed))
     return Clusterings(data, np.reshape(scores, (sets, -1)), np.reshape(seconds, (sets, -1)), np.array(pairs))
 
@@ -96,5 +95,5 @@ def variant_scores(data: ClusteringSet, sets: int, starts: int) -> dict[str, lis
             except InvalidParameter:
                 scores[name].append(None)
             else:
-                scores[name].append(mean_rand_index(data, points, None, starts, seed))
+                scores[name].append(mean_rand_index(data, points, NO_PAIRS, starts, seed))
     return scores

@@ -1,10 +1,13 @@
 """What the estimators share: a lens's learner behind scikit-learn's interface."""
 
-
 # mypy: allow-subclassing-any
 
+import json
 import os
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Self
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,23 +17,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from likewise.learning.constraints.pairs import Pairs
-from likewise.learning.estimators import fitted
-from likewise.learning.estimators.fitted import Fitted
-from likewise.learning.estimators.supervision import (
-    UNLABELLED,
-    classes_of,
-    grades_of,
-    pairs_from_classes,
-    pairs_from_rows,
-    shared_points,
-)
+from likewise.learning.estimators import supervision
+from likewise.learning.estimators.supervision import UNLABELLED, classes_of, grades_of
 from likewise.learning.evidence import Block, Evidence, GradedPair
-from likewise.learning.learners.base import NO_LEARNING
+from likewise.learning.learners.base import NO_LEARNING, Task
 from likewise.learning.learners.registry import LEARNERS
 from likewise.learning.metric.metric import Metric
 from likewise.learning.scores import average_precision
-from likewise.learning.types import Doubles, Floats, LearningError, Rows
+from likewise.learning.types import Doubles, Floats, Rows
 
+FORMAT = 1
 Seed = int | np.random.RandomState | None
 
 
@@ -38,17 +34,18 @@ def generator(seed: Seed) -> np.random.Generator:
     return np.random.default_rng(check_random_state(seed).randint(2**31 - 1))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The base of the estimators that learn a distance.
 
-    A subclass is a dataclass with the parameters of its `_learner`, and `random_state`.
+    A subclass is a dataclass with the parameters of its `_learner`.
     """
 
     _learner: ClassVar[str]
     _needs: ClassVar[str]
-    _keeps_units: ClassVar[bool] = False
+    _keeps_units: ClassVar[bool] = False  # whether it moves points within their own space
     _may_decline: ClassVar[bool] = False  # to learn, where validation shows no gain
-    random_state: Seed
+    random_state: Seed = None
 
     def fit(
         self,
@@ -80,14 +77,11 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             pairs=tuple(GradedPair(a, b, grade) for (a, b), grade in graded),
         )
         learner = LEARNERS[self._learner]
-        try:
-            outcome = learner.fit(Metric(()), evidence, learner.parameters(**settings), rng, lambda _: None)
-        except LearningError as error:
-            raise ValueError(str(error)) from error
+        outcome = learner.fit(Task(Metric(()), evidence, rng), learner.parameters(**settings))
         if outcome.recipe == NO_LEARNING and not (self._may_decline and outcome.estimate):
             raise ValueError(f"{type(self).__name__} found nothing to learn from: it needs {self._needs}.")
-        references = None if outcome.metric.is_euclidean else outcome.metric.embed(scaled)
-        self._fitted = Fitted(outcome.metric, centre, unit, self._keeps_units, references)
+        self._metric, self._centre, self._unit = outcome.metric, centre, unit
+        self._references = None if outcome.metric.is_euclidean else outcome.metric.embed(scaled)
         return self
 
     def transform(self, X: ArrayLike) -> Doubles:
@@ -97,27 +91,29 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         points instead, for estimators with `metric="precomputed"`.
         """
         vectors = self._embedded(X)
-        return self._fitted.presented(vectors)
+        if self._references is not None:
+            return self._metric.table(vectors, self._references).astype(np.float64)
+        precise = vectors.astype(np.float64)
+        return precise * self._unit + self._centre if self._keeps_units else precise
 
     def pairwise_distances(self, X: ArrayLike, Y: ArrayLike | None = None) -> Doubles:
         """The learned distances (n, m) from each row of `X` to each of `Y`, which is `X` by default."""
         vectors = self._embedded(X)
-        return self._fitted.distances(vectors, vectors if Y is None else self._embedded(Y))
+        table = self._metric.table(vectors, vectors if Y is None else self._embedded(Y))
+        return np.multiply(table, self._unit if self._keeps_units else 1, dtype=np.float64)
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """For points, the mean average precision of each as a query among the others. For pairs, the AUC."""
         if _holds_pairs(X):
             ends = self._embedded(_both_ends(X))
-            between = [
-                self._fitted.metric.distances(a, b[None])[0] for a, b in ends.reshape(len(ends) // 2, 2, -1)
-            ]
+            between = [self._metric.distances(ends[n], ends[[n + 1]])[0] for n in range(0, len(ends), 2)]
             return float(roc_auc_score(grades_of(y, len(between)) < 0.5, between))
         vectors = self._embedded(X)
         classes = classes_of(y, len(vectors))
         vectors, classes = vectors[classes != UNLABELLED], classes[classes != UNLABELLED]
         precisions = []
         for row in np.flatnonzero(np.bincount(classes)[classes] > 1):
-            ranking = np.argsort(self._fitted.metric.distances(vectors[row], vectors), kind="stable")
+            ranking = np.argsort(self._metric.distances(vectors[row], vectors), kind="stable")
             precisions.append(average_precision(classes[ranking[ranking != row]] == classes[row]))
         if not precisions:
             raise ValueError("A score needs two rows of the same class.")
@@ -126,15 +122,51 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted estimator as arrays and JSON. Unlike a pickle, later releases can read it."""
         check_is_fitted(self)
-        fitted.save(path, self, self._fitted)
+        metric, arrays = self._metric.state()
+        seed = None if isinstance(self.random_state, np.random.RandomState) else self.random_state
+        description = {
+            "format": FORMAT,
+            "estimator": type(self).__name__,
+            "parameters": self.get_params() | {"random_state": seed},
+            "features": list(getattr(self, "feature_names_in_", [])),
+            "metric": metric,
+            "unit": self._unit,
+            "keeps_units": self._keeps_units,
+        }
+        # A grid search hands over numpy's own numbers.
+        text = json.dumps(description, default=lambda number: number.item())
+        arrays |= {"description": np.array(text), "centre": self._centre}
+        if self._references is not None:
+            arrays["references"] = self._references
+        # An interruption must not cost the estimator that was saved there before.
+        target = Path(path).resolve()
+        draft = target.with_name(f"{target.name}.{os.getpid()}.part")
+        try:
+            with draft.open("wb") as file:
+                np.savez(file, allow_pickle=False, **arrays)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        parameters, attributes = fitted.load(path, cls.__name__)
-        estimator = cls(**parameters)
-        for name, value in attributes.items():
-            setattr(estimator, name, value)
-        return estimator
+        """Read an estimator that `save` wrote, in this release or an earlier one."""
+        try:
+            with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                arrays = dict(stored)
+            saved = json.loads(arrays["description"].item())
+        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged, or is no saved estimator of likewise.") from error
+        if saved["format"] > FORMAT:
+            raise ValueError(f"A later release of likewise saved {path}. Upgrade likewise.")
+        if saved["estimator"] != cls.__name__:
+            raise ValueError(f"{path} holds a {saved['estimator']}, not a {cls.__name__}.")
+        self = cls(**saved["parameters"])
+        self._metric, self._references = Metric.from_state(saved["metric"], arrays), arrays.get("references")
+        self._centre, self._unit, self.n_features_in_ = arrays["centre"], saved["unit"], len(arrays["centre"])
+        if saved["features"]:
+            self.feature_names_in_ = np.array(saved["features"], dtype=object)
+        return self
 
     def _supervision(
         self, X: Any, y: Any, pairs: Any, similarity: Any, rng: np.random.Generator
@@ -142,28 +174,31 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         if pairs is None and similarity is not None:
             raise ValueError("similarity belongs to pairs=. For X of shape (p, 2, d), give it as y.")
         if pairs is None and _holds_pairs(X):
-            points, rows = shared_points(validate_data(self, _both_ends(X), dtype=np.float64))
-            return points, Pairs(rows, grades_of(y, len(rows)))
+            ends = validate_data(self, _both_ends(X), dtype=np.float64)
+            points, rows = np.unique(ends, axis=0, return_inverse=True)
+            return points, Pairs(rows.reshape(-1, 2), grades_of(y, len(ends) // 2))
         points = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         if pairs is not None:  # Beside pairs, y is for a later step of a pipeline.
-            return points, pairs_from_rows(pairs, similarity, len(points))
+            return points, supervision.pairs_from_rows(pairs, similarity, len(points))
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         return points, self._pairs_of(classes_of(y, len(points)), rng)
 
     def _pairs_of(self, classes: Rows, rng: np.random.Generator) -> Pairs:
-        return pairs_from_classes(classes, rng)
+        return supervision.pairs_from_classes(classes, rng)
 
     def _embedded(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return self._fitted.embed(validate_data(self, X, dtype=np.float64, reset=False))
+        points = validate_data(self, X, dtype=np.float64, reset=False)
+        return self._metric.embed((points - self._centre) / self._unit)
 
     @property
     def _n_features_out(self) -> int:
-        return int(self._fitted.presented(self._fitted.embed(self._fitted.centre[None])).shape[1])
+        origin = np.zeros((1, len(self._centre)), np.float32)
+        return len(self._metric.embed(origin)[0] if self._references is None else self._references)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
+        return hasattr(self, "_metric")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -22,7 +22,7 @@ from likewise.learning.constraints.groups import opposed_groups, transitive_clos
 from likewise.learning.constraints.pairs import Pairs
 from likewise.learning.estimators.base import Seed, generator
 from likewise.learning.estimators.supervision import pairs_from_rows
-from likewise.learning.types import Doubles, Floats, LearningError, Rows
+from likewise.learning.types import Doubles, Floats, Rows
 
 
 @dataclass(eq=False, repr=False)
@@ -53,9 +53,10 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
         stated = pairs_from_rows(np.empty((0, 2), int) if pairs is None else pairs, similarity, len(given))
         centred, rng = given - given.mean(axis=0), generator(self.random_state)
         points = (centred / (np.abs(centred).max() or 1.0)).astype(np.float32)
+        apart = stated.ends[stated.similarity == 0]
 
         def faults(labels: Rows) -> tuple[int, float]:
-            return _broken(labels, stated), float(np.square(within_group_deviations(points, labels)).sum())
+            return _broken(labels, apart), float(np.square(within_group_deviations(points, labels)).sum())
 
         starts = (
             constrained_kmeans(points, self.n_clusters, stated, rng, max_iterations=self.max_iter)
@@ -66,26 +67,15 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
 
 
 def constrained_kmeans(
-    points: Floats, clusters: int, pairs: Pairs | None, rng: np.random.Generator, *, max_iterations: int = 100
+    points: Floats, clusters: int, pairs: Pairs, rng: np.random.Generator, *, max_iterations: int = 100
 ) -> Rows:
     """Find a cluster for each point, from one start at random rows. Without pairs, this is plain k-means.
 
     Chains of similar pairs always stay together, even against a dissimilar pair. Where every cluster holds
     an opponent of a group, the paper fails; we take the one with the fewest. Graded pairs are ignored.
     """
-    count = len(points)
-    if not 1 <= clusters <= count:
-        raise LearningError(f"Cannot make {clusters} clusters of {count} points.")
-    if max_iterations < 1:
-        raise LearningError(f"k-means needs at least one iteration, not {max_iterations}.")
-    if not np.isfinite(points).all():
-        raise LearningError("The points hold NaN or infinity.")
-    groups, opposed = np.arange(count), np.empty((0, 2), np.int64)
-    if pairs is not None:
-        if ((pairs.ends < 0) | (pairs.ends >= count)).any():
-            raise LearningError(f"A pair names a row outside the {count} points.")
-        groups = transitive_closure(count, pairs)
-        opposed = opposed_groups(groups, pairs)
+    groups = transitive_closure(len(points), pairs)
+    opposed = opposed_groups(groups, pairs)
     links = np.vstack([opposed, opposed[:, ::-1]])
     links = links[np.argsort(links[:, 0], kind="stable")]
     starts = np.searchsorted(links[:, 0], np.arange(groups.max() + 2))
@@ -93,7 +83,7 @@ def constrained_kmeans(
     opponents = links[:, 1].copy()
 
     centred = points - points.mean(axis=0, dtype=np.float64)
-    centres = centred[rng.choice(count, clusters, replace=False)]
+    centres = centred[rng.choice(len(points), clusters, replace=False)]
     sizes = np.bincount(groups)
     sums = np.add.reduceat(centred[np.argsort(groups, kind="stable")], np.cumsum(sizes) - sizes)
     own_squares = np.einsum("ij,ij->i", sums, sums) / sizes
@@ -106,9 +96,8 @@ def constrained_kmeans(
         if len(linked):
             _place_in_turn(new, linked, costs, starts, opponents)
             # Ours: placing in turn can do worse than last time, and then go round in circles.
-            if iteration and _badness(labels, linked, costs, opposed) <= _badness(
-                new, linked, costs, opposed
-            ):
+            old, tried = ((_broken(s, opposed), costs[linked, s[linked]].sum()) for s in (labels, new))
+            if iteration and old <= tried:
                 new[linked] = labels[linked]
         if (new == labels).all():
             break
@@ -155,11 +144,6 @@ def _place_in_turn(labels: Rows, linked: Rows, costs: Doubles, starts: Rows, opp
                 heapq.heappush(queue, (-closed[other], doubt[other], other))
 
 
-def _badness(labels: Rows, linked: Rows, costs: Doubles, opposed: Rows) -> tuple[int, float]:
-    violations = int(np.count_nonzero(labels[opposed[:, 0]] == labels[opposed[:, 1]]))
-    return violations, float(costs[linked, labels[linked]].sum())
-
-
-def _broken(labels: Rows, pairs: Pairs) -> int:
-    apart = pairs.ends[pairs.similarity == 0]
+def _broken(labels: Rows, apart: Rows) -> int:
+    """Counts the pairs (p, 2) that should lie apart and share a cluster."""
     return int((labels[apart[:, 0]] == labels[apart[:, 1]]).sum())

@@ -7,7 +7,7 @@ import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod
 from likewise.learning.constraints.pairs import Pairs
-from likewise.learning.estimators.base import DistanceLearner, Seed
+from likewise.learning.estimators.base import DistanceLearner
 from likewise.learning.estimators.supervision import partners_from_classes
 from likewise.learning.types import Rows
 
@@ -19,8 +19,6 @@ class Auto(DistanceLearner):
     _learner = "auto"
     _needs = "similar and dissimilar pairs of at least four different points"
     _may_decline = True
-
-    random_state: Seed = None
 
     def _pairs_of(self, classes: Rows, rng: np.random.Generator) -> Pairs:
         return partners_from_classes(classes, rng)
@@ -47,7 +45,6 @@ class RMA(DistanceLearner):
     max_dissimilar: int = 1000
     max_anchors: int = 2000
     grouping: GroupingMethod = "closure"
-    random_state: Seed = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -67,7 +64,6 @@ class BED(DistanceLearner):
     neighbours: int | None = None
     random_negatives: int = 3000
     grouping: GroupingMethod = "closure"
-    random_state: Seed = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -79,7 +75,6 @@ class RCA(DistanceLearner):
 
     shrinkage: float = 0.3
     grouping: GroupingMethod = "closure"
-    random_state: Seed = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -96,7 +91,6 @@ class Xing(DistanceLearner):
     max_pairs: int = 3000
     random_negatives: int = 3000
     grouping: GroupingMethod = "closure"
-    random_state: Seed = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -115,7 +109,6 @@ class DistBoost(DistanceLearner):
     max_points: int = 2000
     max_pairs: int = 5000
     grouping: GroupingMethod = "closure"
-    random_state: Seed = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -129,4 +122,3 @@ class Fisherfaces(DistanceLearner):
     dimensions: int | None = None
     shrinkage: float = 0.3
     grouping: GroupingMethod = "closure"
-    random_state: Seed = None

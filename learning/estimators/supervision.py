@@ -79,9 +79,3 @@ def grades_of(similarity: ArrayLike | None, count: int) -> Doubles:
     if not ((grades >= 0) & (grades <= 1)).all():
         raise ValueError("A pair's similarity runs from 0 (dissimilar) to 1 (similar).")
     return grades
-
-
-def shared_points(ends: Doubles) -> tuple[Doubles, Rows]:
-    """From both ends of each pair in turn (2p, d) to the distinct points, and the pairs' rows (p, 2)."""
-    points, rows = np.unique(ends, axis=0, return_inverse=True)
-    return points, rows.reshape(-1, 2)

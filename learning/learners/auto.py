@@ -7,10 +7,9 @@ must clearly do better.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial, reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from likewise.learning.constraints.groups import robust_groups
 from likewise.learning.constraints.pairs import signed_marks, similar_links
 from likewise.learning.constraints.reading import CHOSEN_WEIGHT
 from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Estimate, Learner, Outcome, Progress, part_of
+from likewise.learning.learners.base import NO_LEARNING, Estimate, Learner, Outcome, Task, part_of
 from likewise.learning.learners.blend import coverage_of
 from likewise.learning.learners.structure import unlearned_metric, with_structure
 from likewise.learning.learners.validation import Fold, Folds, Scores, folds_of
@@ -88,87 +87,74 @@ class Trial:
         return taught, _TAUGHT_WEIGHT * taught + (1 - _TAUGHT_WEIGHT) * untaught
 
 
-@dataclass(frozen=True)
-class AutoLearner:
-    recipes: Mapping[str, Learner[Any]]
-    parameters = Parameters
+def learn_auto(recipes: Mapping[str, Learner], task: Task, parameters: Parameters) -> Outcome:
+    evidence, rng = task.evidence, task.rng
+    marks = signed_marks(evidence)
+    grouping = robust_groups(len(evidence.points), marks)
+    is_reliable = grouping.noise < UNRELIABLE_NOISE
+    folds = folds_of(evidence, task.base, marks, grouping.groups if is_reliable else None, rng)
+    if need := _need(evidence, folds, rng):
+        return task.unlearned(need)
+    trials = _trials(recipes, replace(task, progress=part_of(task.progress, 0, 0.8)), folds)
+    if is_random(trials):
+        reason = "marks contradict each other too often" if len(marks.ends) else "clicks show no pattern yet"
+        note = f"Nothing was learned, because the {reason}."
+        return task.unlearned(note, _estimate(trials, UNLEARNED))
+    chosen = choose(trials, evidence.recipe_in_use, evidence.library_size)
+    safety = "and no test showed harm to other searches"
+    is_mostly_taught = is_reliable and coverage_of(grouping, evidence) >= _MOST
+    if is_mostly_taught and harms(trials[BLEND], trials[UNLEARNED]):
+        # Harm to topics that nobody taught is no reason to refuse, where the library has few of them.
+        taught = {candidate: Trial(trial.taught) for candidate, trial in trials.items()}
+        chosen = choose(taught, evidence.recipe_in_use, evidence.library_size)
+        safety = "which cover most of the library; new kinds of picture may need marks of their own"
+    if chosen is UNLEARNED:
+        note = "Nothing learned so far would improve searches, so mark some more that go wrong."
+        return task.unlearned(note, _estimate(trials, UNLEARNED))
+    learner = recipes[chosen.recipe]
+    # The same draws whatever the folds used up, so that one version differs from the last by feedback.
+    final = replace(task, rng=np.random.default_rng(0), progress=part_of(task.progress, 0.8, 1))
+    outcome = learner.fit(final, learner.parameters.from_mapping(chosen.parameters))
+    if outcome.recipe == NO_LEARNING:
+        return outcome
+    # The blend has the library's structure in it. The others would lose what it gave version 0.
+    is_bare = chosen is not BLEND and outcome.metric.is_euclidean
+    metric = with_structure(outcome.metric, evidence) if is_bare else outcome.metric
+    return Outcome(metric, outcome.recipe, f"{_learned(evidence)}, {safety}.", _estimate(trials, chosen))
 
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: Parameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        marks = signed_marks(evidence)
-        grouping = robust_groups(len(evidence.points), marks)
-        is_reliable = grouping.noise < UNRELIABLE_NOISE
-        folds = folds_of(evidence, base, marks, grouping.groups if is_reliable else None, rng)
-        if need := _need(evidence, folds, rng):
-            return Outcome(base, NO_LEARNING, need)
-        trials = self._trials(base, evidence, folds, part_of(progress, 0, 0.8))
-        if is_random(trials):
-            reason = (
-                "marks contradict each other too often" if len(marks.ends) else "clicks show no pattern yet"
-            )
-            note = f"Nothing was learned, because the {reason}."
-            return Outcome(base, NO_LEARNING, note, _estimate(trials, UNLEARNED))
-        chosen = choose(trials, evidence.recipe_in_use, evidence.library_size)
-        safety = "and no test showed harm to other searches"
-        is_mostly_taught = is_reliable and coverage_of(grouping, evidence) >= _MOST
-        if is_mostly_taught and harms(trials[BLEND], trials[UNLEARNED]):
-            # Harm to topics that nobody taught is no reason to refuse, where the library has few of them.
-            taught = {candidate: Trial(trial.taught) for candidate, trial in trials.items()}
-            chosen = choose(taught, evidence.recipe_in_use, evidence.library_size)
-            safety = "which cover most of the library; new kinds of picture may need marks of their own"
-        if chosen is UNLEARNED:
-            note = "Nothing learned so far would improve searches, so mark some more that go wrong."
-            return Outcome(base, NO_LEARNING, note, _estimate(trials, UNLEARNED))
-        learner = self.recipes[chosen.recipe]
-        settings = learner.parameters.from_mapping(chosen.parameters)
-        # The same draws whatever the folds used up, so that one version differs from the last by feedback.
-        outcome = learner.fit(base, evidence, settings, np.random.default_rng(0), part_of(progress, 0.8, 1))
-        if outcome.recipe == NO_LEARNING:
-            return outcome
-        # The blend has the library's structure in it. The others would lose what it gave version 0.
-        is_bare = chosen is not BLEND and outcome.metric.is_euclidean
-        metric = with_structure(outcome.metric, evidence) if is_bare else outcome.metric
-        return Outcome(metric, outcome.recipe, f"{_learned(evidence)}, {safety}.", _estimate(trials, chosen))
 
-    def _trials(
-        self, base: Metric, evidence: Evidence, folds: Folds, progress: Progress
-    ) -> dict[Candidate, Trial]:
-        """Scores the candidates. A challenger drops out once it is too far behind the blend to win."""
+def _trials(recipes: Mapping[str, Learner], task: Task, folds: Folds) -> dict[Candidate, Trial]:
+    """Scores the candidates. A challenger drops out once it is too far behind the blend to win."""
 
-        def fitted(candidate: Candidate, start: Metric, fold: Fold) -> Metric:
-            learner = self.recipes[candidate.learner]
-            settings = learner.parameters.from_mapping({**candidate.parameters, **candidate.in_folds})
-            return learner.fit(
-                start, fold.training, settings, np.random.default_rng(0), lambda _: None
-            ).metric
+    def fitted(candidate: Candidate, start: Metric, fold: Fold) -> Metric:
+        learner = recipes[candidate.learner]
+        settings = learner.parameters.from_mapping({**candidate.parameters, **candidate.in_folds})
+        return learner.fit(Task(start, fold.training, np.random.default_rng(0)), settings).metric
 
-        unlearned, weighted = unlearned_metric(base, evidence), cache(partial(fitted, WEIGHTS, base))
+    unlearned, weighted = (
+        unlearned_metric(task.base, task.evidence),
+        cache(partial(fitted, WEIGHTS, task.base)),
+    )
 
-        def scores(candidate: Candidate, fold: Fold) -> Scores:
-            if candidate in (UNLEARNED, WEIGHTS):
-                return fold.scores(unlearned if candidate is UNLEARNED else weighted(fold))
-            return fold.scores(fitted(candidate, weighted(fold), fold))
+    def scores(candidate: Candidate, fold: Fold) -> Scores:
+        if candidate in (UNLEARNED, WEIGHTS):
+            return fold.scores(unlearned if candidate is UNLEARNED else weighted(fold))
+        return fold.scores(fitted(candidate, weighted(fold), fold))
 
-        trials: dict[Candidate, Trial] = {}
-        for number, candidate in enumerate(CANDIDATES):
-            if folds.cases < candidate.fewest_cases or evidence.library_size > candidate.largest_library:
-                continue
-            progress(number / len(CANDIDATES))
-            taught = scores(candidate, folds.taught[0])
-            if candidate not in (UNLEARNED, BLEND, WEIGHTS) and _cannot_win(candidate, taught, trials):
-                continue
-            taught = reduce(add, (scores(candidate, fold) for fold in folds.taught[1:]), taught)
-            untaught = [scores(candidate, fold) for fold in folds.untaught]
-            trials[candidate] = Trial(taught, reduce(add, untaught) if untaught else None)
-            if candidate is BLEND and is_random(trials):
-                break
-        return trials
+    trials: dict[Candidate, Trial] = {}
+    for number, candidate in enumerate(CANDIDATES):
+        if folds.cases < candidate.fewest_cases or task.evidence.library_size > candidate.largest_library:
+            continue
+        task.progress(number / len(CANDIDATES))
+        taught = scores(candidate, folds.taught[0])
+        if candidate not in (UNLEARNED, BLEND, WEIGHTS) and _cannot_win(candidate, taught, trials):
+            continue
+        taught = reduce(add, (scores(candidate, fold) for fold in folds.taught[1:]), taught)
+        untaught = [scores(candidate, fold) for fold in folds.untaught]
+        trials[candidate] = Trial(taught, reduce(add, untaught) if untaught else None)
+        if candidate is BLEND and is_random(trials):
+            break
+    return trials
 
 
 def _cannot_win(candidate: Candidate, first_fold: Scores, trials: Mapping[Candidate, Trial]) -> bool:

@@ -1,19 +1,18 @@
-"""What a learner is and reports, the one that learns nothing, and chains of learners."""
+"""What a learner is given and reports, and chains of learners."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from likewise.learning.evidence import Evidence
-from likewise.learning.metric.metric import Metric
-from likewise.learning.types import Parameters
+from likewise.learning.metric.metric import EUCLIDEAN, Distance, Metric, Stage
+from likewise.learning.types import Floats, Parameters
 
 Progress = Callable[[float], None]
 """Is told the fraction of the work that is done. May raise, to cancel it."""
 NO_LEARNING = "euclidean"
-P = TypeVar("P", bound=Parameters)
 
 
 @dataclass(frozen=True)
@@ -37,56 +36,49 @@ class Outcome:
     estimate: Estimate | None = None
 
 
-class Learner(Protocol[P]):
-    @property
-    def parameters(self) -> type[P]: ...
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What a learner is given. It is to extend `base`, which may be any Euclidean metric."""
 
-    def fit(
-        self, base: Metric, evidence: Evidence, parameters: P, rng: np.random.Generator, progress: Progress
-    ) -> Outcome:
-        """Extend `base`, which may be any Euclidean metric. With nothing to learn from, return it as is."""
+    base: Metric
+    evidence: Evidence
+    rng: np.random.Generator
+    progress: Progress = lambda _: None
 
+    def points(self) -> Floats:
+        """Embeds the evidence's points by `base`."""
+        return self.base.embed(self.evidence.points)
 
-class EuclideanLearner:
-    parameters = Parameters
+    def learned(self, recipe: str, note: str, *stages: Stage, distance: Distance = EUCLIDEAN) -> Outcome:
+        return Outcome(Metric((*self.base.stages, *stages), distance), recipe, note)
 
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: Parameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        return Outcome(base, NO_LEARNING, "Images are compared by their descriptors alone, without feedback.")
+    def unlearned(self, note: str, estimate: Estimate | None = None) -> Outcome:
+        return Outcome(self.base, NO_LEARNING, note, estimate)
 
 
 @dataclass(frozen=True)
-class Chain:
-    """Two learners in turn. The parameters are those of `last`; `first` keeps its defaults."""
+class Learner:
+    """A function that fits a metric, and the class of the parameters that it takes."""
 
-    first: Learner[Any]
-    last: Learner[Any]
+    fit: Callable[[Task, Any], Outcome]
+    parameters: type[Parameters] = Parameters
 
-    @property
-    def parameters(self) -> type[Parameters]:
-        kind: type[Parameters] = self.last.parameters
-        return kind
+    def then(self, last: "Learner") -> "Learner":
+        """Chains two learners. The parameters are those of `last`; this one keeps its defaults."""
 
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: Parameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        first = self.first.fit(base, evidence, self.first.parameters(), rng, part_of(progress, 0, 0.3))
-        last = self.last.fit(first.metric, evidence, parameters, rng, part_of(progress, 0.3, 1))
-        applied = [step for step in (first, last) if step.recipe != NO_LEARNING]
-        if not applied:
-            return last
-        return Outcome(last.metric, "+".join(s.recipe for s in applied), " ".join(s.note for s in applied))
+        def fit(task: Task, parameters: Parameters) -> Outcome:
+            start = self.fit(replace(task, progress=part_of(task.progress, 0, 0.3)), self.parameters())
+            rest = replace(task, base=start.metric, progress=part_of(task.progress, 0.3, 1))
+            end = last.fit(rest, parameters)
+            if not (steps := [step for step in (start, end) if step.recipe != NO_LEARNING]):
+                return end
+            return Outcome(end.metric, "+".join(s.recipe for s in steps), " ".join(s.note for s in steps))
+
+        return Learner(fit, last.parameters)
+
+
+def learn_nothing(task: Task, parameters: Parameters) -> Outcome:
+    return task.unlearned("Images are compared by their descriptors alone, without feedback.")
 
 
 def part_of(progress: Progress, start: float, end: float) -> Progress:

@@ -10,10 +10,8 @@ import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, implied_pairs, opposed_groups
 from likewise.learning.constraints.pairs import Pairs, read_pairs
-from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.metric.linear import BayesEnsembleDistance, EuclideanDistance, LinearMap
-from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Doubles, Floats, InvalidParameter, Parameters, Rows
 
 # As a fraction of the mean variance: a constant column must not give a Gaussian of no width. It is this
@@ -62,36 +60,24 @@ class BedFit:
     quality: Doubles
 
 
-class BedLearner:
-    parameters = BedLearnerParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: BedLearnerParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        points = base.embed(evidence.points)
-        stated = read_pairs(evidence)
-        groups = find_groups(evidence, parameters.grouping)
-        pairs = _training_pairs(points, groups, stated, parameters, rng)
-        progress(0.5)
-        if parameters.similar_prior is None and (stated.similarity == 1).any():
-            prior = class_prior(groups[np.unique(stated.ends)])
-            parameters = replace(parameters, similar_prior=min(max(prior, 0.001), 0.999))
-        # Ours: marked negatives come from the top of a ranking, so they lie as near as the positives do.
-        # BED needs to see how far apart dissimilar images usually are.
-        negatives = random_negatives(
-            groups, np.flatnonzero(evidence.in_library), parameters.random_negatives, rng
-        )
-        fit = fit_bed(points, pairs + negatives, parameters)
-        if fit is None:
-            note = "BED needs similar pairs that lie closer than dissimilar ones, and has none yet."
-            return Outcome(base, NO_LEARNING, note)
-        note = f"BED learned from {pairs.summary()}, marked or inferred."
-        return Outcome(Metric((*base.stages, fit.rotation), fit.distance), "bed", note)
+def learn_bed(task: Task, parameters: BedLearnerParameters) -> Outcome:
+    points = task.points()
+    stated = read_pairs(task.evidence)
+    groups = find_groups(task.evidence, parameters.grouping)
+    pairs = _training_pairs(points, groups, stated, parameters, task.rng)
+    task.progress(0.5)
+    if parameters.similar_prior is None and (stated.similarity == 1).any():
+        prior = class_prior(groups[np.unique(stated.ends)])
+        parameters = replace(parameters, similar_prior=min(max(prior, 0.001), 0.999))
+    # Ours: marked negatives come from the top of a ranking, so they lie as near as the positives do.
+    # BED needs to see how far apart dissimilar images usually are.
+    negatives = random_negatives(groups, task.evidence.library_rows, parameters.random_negatives, task.rng)
+    fit = fit_bed(points, pairs + negatives, parameters)
+    if fit is None:
+        note = "BED needs similar pairs that lie closer than dissimilar ones, and has none yet."
+        return task.unlearned(note)
+    note = f"BED learned from {pairs.summary()}, marked or inferred."
+    return task.learned("bed", note, fit.rotation, distance=fit.distance)
 
 
 def fit_bed(points: Floats, pairs: Pairs, parameters: BedParameters) -> BedFit | None:
@@ -105,8 +91,8 @@ def fit_bed(points: Floats, pairs: Pairs, parameters: BedParameters) -> BedFit |
         return None
     differences = points[pairs.ends[:, 0]].astype(np.float64) - points[pairs.ends[:, 1]]
     # Step 1. Section 3.2: a pair of grade y counts y towards the similar and 1 − y towards the dissimilar.
-    similar = _covariance(differences, grades, parameters.shrinkage)
-    dissimilar = _covariance(differences, 1 - grades, parameters.shrinkage)
+    similar = pair_covariance(differences, grades, parameters.shrinkage)
+    dissimilar = pair_covariance(differences, 1 - grades, parameters.shrinkage)
     unit = dissimilar.diagonal().mean()
     if unit < 1e-20:
         return None
@@ -192,7 +178,7 @@ def _onto(axes: Doubles) -> LinearMap:
     return LinearMap(np.zeros(len(axes), np.float32), np.ascontiguousarray(axes, np.float32))
 
 
-def _covariance(differences: Doubles, weights: Doubles, shrinkage: float) -> Doubles:
+def pair_covariance(differences: Doubles, weights: Doubles, shrinkage: float) -> Doubles:
     """The weighted covariance of differences, about zero since a pair has no direction.
 
     The paper sums over equally many pairs of each kind. Feedback is never balanced, so we take means.

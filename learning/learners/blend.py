@@ -10,14 +10,10 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from likewise.learning.constraints.groups import (
-    NOISE_PER_ERROR,
-    Grouping,
-    robust_groups,
-)
+from likewise.learning.constraints.groups import NOISE_PER_ERROR, Grouping, robust_groups
 from likewise.learning.constraints.pairs import Marks, signed_marks, similar_links
-from likewise.learning.evidence import Block, Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.evidence import Evidence
+from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.learners.kernel import (
     NOTHING_GROUPED,
     RIDGE,
@@ -26,10 +22,9 @@ from likewise.learning.learners.kernel import (
     kernel_space,
     smooth_directions,
 )
-from likewise.learning.learners.structure import NEURAL_CAUTION, NEURAL_DIMENSIONS, NEURAL_RIDGE
+from likewise.learning.learners.structure import MOST_FOR_PCA, NEURAL_CAUTION, NEURAL_DIMENSIONS, NEURAL_RIDGE
 from likewise.learning.metric.kernel import Part
-from likewise.learning.metric.linear import Sphere, joint_projection
-from likewise.learning.metric.metric import Metric
+from likewise.learning.metric.linear import Sphere, principal_projection
 from likewise.learning.types import Between, Floats, unit_rows
 
 _RIDGE = 0.3
@@ -39,7 +34,6 @@ _TRUST_IN_FEATURES = 5.0  # the log odds that a clear prediction is worth
 _MOST_TRUST_IN_A_MARK = 6.0
 _LEAST_GROUP = 5  # Smaller ones are fragments, and predicting them adds nothing to the smooth directions.
 _COMPONENTS = 64
-_MOST_FOR_PCA = 4000
 # Corners of piecewise linear rules. The fraction is that of the groups in the learned parts' squared length.
 _FRACTION_BY_COVERAGE = [0, 0.1, 0.3, 0.6], [0, 0.25, 0.55, 0.75]
 # A network's clusters are better than what a few small groups predict.
@@ -58,61 +52,48 @@ class BlendParameters(KernelSpaceParameters):
     caution: Annotated[float | None, Between(0, 100)] = None
 
 
-class BlendLearner:
-    parameters = BlendParameters
+def learn_blend(task: Task, parameters: BlendParameters) -> Outcome:
+    evidence, rng, points = task.evidence, task.rng, task.points()
+    sphere, links = Sphere.around(points[evidence.in_library]), similar_links(evidence, rng)
+    points, marks = sphere.apply(points), signed_marks(evidence)
+    if not len(links.ends):
+        return task.unlearned(NOTHING_GROUPED)
+    grouping = robust_groups(len(points), marks)
+    space = kernel_space(points, evidence.library_rows, grouping.groups, links, parameters, rng)
+    if space is None:
+        return task.unlearned(NOTHING_GROUPED)
+    task.progress(0.4)
+    # Wrong members bend the smooth directions most, so those listen less to noisy groups.
+    heed = np.float32(np.interp(grouping.noise, *_HEED_BY_NOISE))
+    # With few marks, a neural lens must come out as it is without any.
+    dimensions, ridge = parameters.dimensions, RIDGE
+    if evidence.is_neural:
+        dimensions, ridge = max(dimensions, NEURAL_DIMENSIONS), NEURAL_RIDGE
+    directions, offset = smooth_directions(space, heed * space.within, dimensions, ridge)
+    task.progress(0.7)
 
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: BlendParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        points, library_rows = base.embed(evidence.points), np.flatnonzero(evidence.in_library)
-        sphere = Sphere.around(points[library_rows])
-        points, marks, links = sphere.apply(points), signed_marks(evidence), similar_links(evidence, rng)
-        if not len(links.ends):
-            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
-        grouping = robust_groups(len(points), marks)
-        space = kernel_space(points, library_rows, grouping.groups, links, parameters, rng)
-        if space is None:
-            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
-        progress(0.4)
-        # Wrong members bend the smooth directions most, so those listen less to noisy groups.
-        heed = np.float32(np.interp(grouping.noise, *_HEED_BY_NOISE))
-        # With few marks, a neural lens must come out as it is without any.
-        dimensions, ridge = (
-            (max(parameters.dimensions, NEURAL_DIMENSIONS), NEURAL_RIDGE)
-            if evidence.is_neural
-            else (parameters.dimensions, RIDGE)
-        )
-        directions, offset = smooth_directions(space, heed * space.within, dimensions, ridge)
-        progress(0.7)
-
-        coverage = coverage_of(grouping, evidence)
-        by_coverage = _NEURAL_FRACTION_BY_COVERAGE if evidence.is_neural else _FRACTION_BY_COVERAGE
-        fraction = float(np.interp(coverage, *by_coverage))
-        fraction *= float(np.interp(grouping.noise, *_FRACTION_BY_NOISE))
-        parts: tuple[Part, ...] = (Part(len(offset), (1 - fraction) ** 0.5),)
-        if fraction:
-            belonging = membership_directions(space, grouping, marks)
-            directions, offset = np.hstack([directions, belonging]), np.pad(offset, (0, belonging.shape[1]))
-            sharpness = float(np.interp(coverage, *_SHARPNESS_BY_COVERAGE))
-            parts += (Part(belonging.shape[1], fraction**0.5, sharpness),)
-        caution = parameters.caution
-        if caution is None:
-            caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))
-            if evidence.is_neural:
-                caution = max(caution, float(np.interp(coverage, *_NEURAL_CAUTION_BY_COVERAGE)))
-        sample = points[rng.permutation(library_rows)[:_MOST_FOR_PCA]]
-        stage = space.stage(directions, offset, parts, caution / float(sample.var(axis=0).sum()) ** 0.5)
-        joined = stage.apply(sample)
-        components = points.shape[1] if evidence.is_neural and not fraction else _COMPONENTS
-        shortening = joint_projection(joined, [Block("blend", joined.shape[1], 1.0)], components)
-        groups = (np.bincount(grouping.groups) > 1).sum()
-        note = f"The feedback has {len(links.ends):,} similar pairs, and its marks form {groups:,} groups."
-        return Outcome(Metric((*base.stages, sphere, stage, shortening)), "blend", note)
+    coverage = coverage_of(grouping, evidence)
+    by_coverage = _NEURAL_FRACTION_BY_COVERAGE if evidence.is_neural else _FRACTION_BY_COVERAGE
+    fraction = float(np.interp(coverage, *by_coverage))
+    fraction *= float(np.interp(grouping.noise, *_FRACTION_BY_NOISE))
+    parts: tuple[Part, ...] = (Part(len(offset), (1 - fraction) ** 0.5),)
+    if fraction:
+        belonging = membership_directions(space, grouping, marks)
+        directions, offset = np.hstack([directions, belonging]), np.pad(offset, (0, belonging.shape[1]))
+        sharpness = float(np.interp(coverage, *_SHARPNESS_BY_COVERAGE))
+        parts += (Part(belonging.shape[1], fraction**0.5, sharpness),)
+    caution = parameters.caution
+    if caution is None:
+        caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))
+        if evidence.is_neural:
+            caution = max(caution, float(np.interp(coverage, *_NEURAL_CAUTION_BY_COVERAGE)))
+    sample = points[rng.permutation(evidence.library_rows)[:MOST_FOR_PCA]]
+    stage = space.stage(directions, offset, parts, caution / float(sample.var(axis=0).sum()) ** 0.5)
+    components = points.shape[1] if evidence.is_neural and not fraction else _COMPONENTS
+    shortening = principal_projection(stage.apply(sample), components)
+    groups = (np.bincount(grouping.groups) > 1).sum()
+    note = f"The feedback has {len(links.ends):,} similar pairs, and its marks form {groups:,} groups."
+    return task.learned("blend", note, sphere, stage, shortening)
 
 
 def coverage_of(grouping: Grouping, evidence: Evidence) -> float:

@@ -17,11 +17,10 @@ from likewise.learning.constraints.groups import (
     transitive_closure,
 )
 from likewise.learning.constraints.pairs import Pairs, stated_pairs
-from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.base import Outcome, Progress, Task
 from likewise.learning.metric.distboost import BoostedDistance, MixtureParameters, MixturePlaces, fit_mixture
 from likewise.learning.metric.metric import Metric
-from likewise.learning.types import Between, Doubles, Floats, LearningError
+from likewise.learning.types import Between, Doubles, Floats, in_order_of_appearance
 
 
 @dataclass(frozen=True)
@@ -67,32 +66,20 @@ class PairWeights:
         return PairWeights(np.maximum(labelled / largest, 1e-200), unlabelled / largest)
 
 
-class DistBoostLearner:
-    parameters = DistBoostLearnerParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: DistBoostLearnerParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        stated = stated_pairs(evidence)
-        groups = find_groups(evidence, parameters.grouping)
-        # The ends of random pairs come first, and unjudged images fill the remaining places.
-        queue = np.hstack([rng.permutation(stated.ends).ravel(), rng.permutation(len(groups))])
-        first_seen = np.sort(np.unique(queue, return_index=True)[1])
-        rows = np.sort(queue[first_seen[: parameters.max_points]])
-        pairs = implied_pairs(groups, stated, parameters.max_pairs, parameters.max_pairs, rng, among=rows)
-        pairs = Pairs(np.searchsorted(rows, pairs.ends), pairs.similarity)
-        boosted = fit_distboost(base.embed(evidence.points[rows]), pairs, parameters, rng, progress)
-        if boosted is None:
-            return Outcome(
-                base, NO_LEARNING, "The feedback holds no pairs that DistBoost can learn from yet."
-            )
-        note = f"DistBoost learned from {pairs.summary()}, marked or inferred."
-        return Outcome(Metric((*base.stages, *boosted.stages), boosted.distance), "distboost", note)
+def learn_distboost(task: Task, parameters: DistBoostLearnerParameters) -> Outcome:
+    stated = stated_pairs(task.evidence)
+    groups = find_groups(task.evidence, parameters.grouping)
+    # The ends of random pairs come first, and unjudged images fill the remaining places.
+    queue = np.hstack([task.rng.permutation(stated.ends).ravel(), task.rng.permutation(len(groups))])
+    rows = np.sort(in_order_of_appearance(queue)[: parameters.max_points])
+    pairs = implied_pairs(groups, stated, parameters.max_pairs, parameters.max_pairs, task.rng, among=rows)
+    pairs = Pairs(np.searchsorted(rows, pairs.ends), pairs.similarity)
+    points = task.base.embed(task.evidence.points[rows])
+    boosted = fit_distboost(points, pairs, parameters, task.rng, task.progress)
+    if boosted is None:
+        return task.unlearned("The feedback holds no pairs that DistBoost can learn from yet.")
+    note = f"DistBoost learned from {pairs.summary()}, marked or inferred."
+    return task.learned("distboost", note, *boosted.stages, distance=boosted.distance)
 
 
 def fit_distboost(
@@ -100,17 +87,13 @@ def fit_distboost(
     pairs: Pairs,
     parameters: DistBoostParameters,
     rng: np.random.Generator,
-    progress: Progress | None = None,
+    progress: Progress = lambda _: None,
 ) -> Metric | None:
     """Learn from `pairs`, which may all be similar, and from the points that are in none.
 
     A graded pair constrains no mixture, and has the label 2y − 1 in boosting. None if there are no pairs,
     the points are all equal or all tied together, or no round does better than chance.
     """
-    if ((pairs.ends < 0) | (pairs.ends >= len(points))).any():
-        raise LearningError(f"A pair names a row outside the {len(points)} points.")
-    if not np.isfinite(points).all():
-        raise LearningError("The points hold NaN or infinity.")
     groups = transitive_closure(len(points), pairs)
     if not len(pairs) or not groups.any() or (points == points[0]).all():
         return None
@@ -123,8 +106,7 @@ def fit_distboost(
     weights = PairWeights(np.ones(len(pairs)), 1.0)
     mixtures, votes = [], []
     for number in range(parameters.rounds):
-        if progress is not None:
-            progress(number / parameters.rounds)
+        progress(number / parameters.rounds)
         mixture = fit_mixture(
             standard, weights.of_points(pairs, len(points)), groups, opposed, parameters, rng
         )
@@ -137,7 +119,7 @@ def fit_distboost(
         return None
     typical = scale * float(np.sqrt(2 * points.shape[1]))
     unit_votes = (np.array(votes) / sum(votes)).astype(np.float32)
-    places = MixturePlaces.of(centre, scale, mixtures).outlined(points, unit_votes)
+    places = MixturePlaces.of(points, centre, scale, mixtures, unit_votes)
     return Metric((places,), BoostedDistance(unit_votes, typical, places.outlines.shape[2]))
 
 

@@ -10,10 +10,8 @@ from typing import Annotated
 import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups
-from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.metric.linear import LinearMap
-from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows
 
 # As a fraction of the largest variance: anything smaller is the rounding error of single precision.
@@ -72,20 +70,10 @@ def _leading_axes(centred: Doubles) -> tuple[Doubles, Doubles]:
     return variances[kept], axes[kept].T
 
 
-class FisherfacesLearner:
-    parameters = FisherfacesParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: FisherfacesParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        groups = find_groups(evidence, parameters.grouping)
-        projection = fit_fisherfaces(base.embed(evidence.points), groups, parameters)
-        if projection is None:
-            return Outcome(base, NO_LEARNING, "Fisherfaces needs two groups of images that differ.")
-        note = f"Fisherfaces learned from {(np.bincount(groups) > 1).sum():,} groups of images."
-        return Outcome(Metric((*base.stages, projection)), "fisherfaces", note)
+def learn_fisherfaces(task: Task, parameters: FisherfacesParameters) -> Outcome:
+    groups = find_groups(task.evidence, parameters.grouping)
+    projection = fit_fisherfaces(task.points(), groups, parameters)
+    if projection is None:
+        return task.unlearned("Fisherfaces needs two groups of images that differ.")
+    note = f"Fisherfaces learned from {(np.bincount(groups) > 1).sum():,} groups of images."
+    return task.learned("fisherfaces", note, projection)

@@ -7,10 +7,8 @@ import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, within_group_deviations
 from likewise.learning.constraints.pairs import Marks, similar_links
-from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.metric.kernel import KernelMap, Part, similarities
-from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows, squared_distances
 
 _MOST_IN_GRAPH = 4000
@@ -63,29 +61,18 @@ class KernelSpace:
         return KernelMap(self.landmarks, self.gamma, self.whitening @ directions, offset, parts, carried)
 
 
-class KernelLearner:
-    parameters = KernelParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: KernelParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        groups = find_groups(evidence, parameters.grouping)
-        library_rows, links = np.flatnonzero(evidence.in_library), similar_links(evidence, rng)
-        if not len(links.ends):
-            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
-        space = kernel_space(base.embed(evidence.points), library_rows, groups, links, parameters, rng)
-        if space is None:
-            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
-        progress(0.5)
-        directions, offset = smooth_directions(space, space.within, parameters.dimensions, parameters.ridge)
-        stage = space.stage(directions, offset, (Part(len(offset), 1.0),), carried=0.0)
-        note = f"A kernel map was fitted to {len(links.ends):,} similar pairs."
-        return Outcome(Metric((*base.stages, stage)), "kernel", note)
+def learn_kernel(task: Task, parameters: KernelParameters) -> Outcome:
+    evidence, rng = task.evidence, task.rng
+    groups = find_groups(evidence, parameters.grouping)
+    rows, links = evidence.library_rows, similar_links(evidence, rng)
+    space = kernel_space(task.points(), rows, groups, links, parameters, rng) if len(links.ends) else None
+    if space is None:
+        return task.unlearned(NOTHING_GROUPED)
+    task.progress(0.5)
+    directions, offset = smooth_directions(space, space.within, parameters.dimensions, parameters.ridge)
+    stage = space.stage(directions, offset, (Part(len(offset), 1.0),), carried=0.0)
+    note = f"A kernel map was fitted to {len(links.ends):,} similar pairs."
+    return task.learned("kernel", note, stage)
 
 
 def kernel_space(

@@ -10,10 +10,8 @@ from typing import Annotated
 import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, within_group_deviations
-from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.metric.linear import LinearMap
-from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Floats, Parameters, Rows
 
 
@@ -34,20 +32,10 @@ def fit_rca(points: Floats, groups: Rows, shrinkage: float) -> LinearMap | None:
     return LinearMap(points.mean(axis=0), (axes / np.sqrt(variances)).astype(np.float32))
 
 
-class RcaLearner:
-    parameters = RcaParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: RcaParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        groups = find_groups(evidence, parameters.grouping)
-        whitening = fit_rca(base.embed(evidence.points), groups, parameters.shrinkage)
-        if whitening is None:
-            return Outcome(base, NO_LEARNING, "RCA needs different images that belong together.")
-        note = f"RCA learned from {(np.bincount(groups) > 1).sum():,} groups of images."
-        return Outcome(Metric((*base.stages, whitening)), "rca", note)
+def learn_rca(task: Task, parameters: RcaParameters) -> Outcome:
+    groups = find_groups(task.evidence, parameters.grouping)
+    whitening = fit_rca(task.points(), groups, parameters.shrinkage)
+    if whitening is None:
+        return task.unlearned("RCA needs different images that belong together.")
+    note = f"RCA learned from {(np.bincount(groups) > 1).sum():,} groups of images."
+    return task.learned("rca", note, whitening)

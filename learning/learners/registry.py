@@ -2,58 +2,55 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial, reduce
 
 import numpy as np
 
 from likewise.learning.constraints.pairs import stated_pairs
 from likewise.learning.evidence import Evidence
-from likewise.learning.learners.auto import AutoLearner
-from likewise.learning.learners.base import NO_LEARNING, Chain, EuclideanLearner, Learner, Outcome, Progress
-from likewise.learning.learners.bed import BedLearner
-from likewise.learning.learners.blend import BlendLearner
-from likewise.learning.learners.distboost import DistBoostLearner
-from likewise.learning.learners.fisherfaces import FisherfacesLearner
-from likewise.learning.learners.kernel import KernelLearner
-from likewise.learning.learners.rca import RcaLearner
-from likewise.learning.learners.rma import RmaLearner
+from likewise.learning.learners.auto import learn_auto
+from likewise.learning.learners.base import NO_LEARNING, Learner, Outcome, Progress, Task, learn_nothing
+from likewise.learning.learners.bed import BedLearnerParameters, learn_bed
+from likewise.learning.learners.blend import BlendParameters, learn_blend
+from likewise.learning.learners.distboost import DistBoostLearnerParameters, learn_distboost
+from likewise.learning.learners.fisherfaces import FisherfacesParameters, learn_fisherfaces
+from likewise.learning.learners.kernel import KernelParameters, learn_kernel
+from likewise.learning.learners.rca import RcaParameters, learn_rca
+from likewise.learning.learners.rma import RmaLearnerParameters, learn_rma
 from likewise.learning.learners.structure import unlearned_metric
-from likewise.learning.learners.weights import WeightsLearner
-from likewise.learning.learners.whitening import WhiteningLearner
-from likewise.learning.learners.xing import XingLearner
+from likewise.learning.learners.weights import WeightsParameters, learn_weights
+from likewise.learning.learners.whitening import WhiteningParameters, learn_whitening
+from likewise.learning.learners.xing import XingLearnerParameters, learn_xing
 from likewise.learning.metric.linear import joint_projection
 from likewise.learning.metric.metric import Metric
-from likewise.learning.types import LearningError, UnknownLearner
+from likewise.learning.types import LearningError, Parameters, UnknownLearner
 
-__all__ = ["LEARNERS", "Outcome", "check_parameters", "learn"]
-
-_RECIPES: Mapping[str, Learner[Any]] = {
-    "euclidean": EuclideanLearner(),
-    "weights": WeightsLearner(),
-    "rca": RcaLearner(),
-    "rma": RmaLearner(),
-    "bed": BedLearner(),
-    "xing": XingLearner(),
-    "distboost": DistBoostLearner(),
-    "fisherfaces": FisherfacesLearner(),
-    "kernel": KernelLearner(),
-    "blend": BlendLearner(),
-    "whitening": WhiteningLearner(),
-    "weights+whitening": Chain(WeightsLearner(), WhiteningLearner()),
-    "weights+rca": Chain(WeightsLearner(), RcaLearner()),
-    "weights+rma": Chain(WeightsLearner(), RmaLearner()),
-    "weights+bed": Chain(WeightsLearner(), BedLearner()),
-    "weights+kernel": Chain(WeightsLearner(), KernelLearner()),
-    "weights+blend": Chain(WeightsLearner(), BlendLearner()),
-    "weights+kernel+rma": Chain(Chain(WeightsLearner(), KernelLearner()), RmaLearner()),
-    "weights+kernel+bed": Chain(Chain(WeightsLearner(), KernelLearner()), BedLearner()),
+_STEPS = {
+    "euclidean": Learner(learn_nothing),
+    "weights": Learner(learn_weights, WeightsParameters),
+    "rca": Learner(learn_rca, RcaParameters),
+    "rma": Learner(learn_rma, RmaLearnerParameters),
+    "bed": Learner(learn_bed, BedLearnerParameters),
+    "xing": Learner(learn_xing, XingLearnerParameters),
+    "distboost": Learner(learn_distboost, DistBoostLearnerParameters),
+    "fisherfaces": Learner(learn_fisherfaces, FisherfacesParameters),
+    "kernel": Learner(learn_kernel, KernelParameters),
+    "blend": Learner(learn_blend, BlendParameters),
+    "whitening": Learner(learn_whitening, WhiteningParameters),
 }
-LEARNERS: Mapping[str, Learner[Any]] = {**_RECIPES, "auto": AutoLearner(_RECIPES)}
+_AFTER_WEIGHTS = ("whitening", "rca", "rma", "bed", "kernel", "blend", "kernel+rma", "kernel+bed")
+_RECIPES = _STEPS | {
+    f"weights+{rest}": reduce(Learner.then, (_STEPS[step] for step in rest.split("+")), _STEPS["weights"])
+    for rest in _AFTER_WEIGHTS
+}
+LEARNERS: Mapping[str, Learner] = _RECIPES | {"auto": Learner(partial(learn_auto, _RECIPES))}
 
 
-def check_parameters(learner: str, parameters: Mapping[str, object]) -> None:
-    """Raise `UnknownLearner` or `InvalidParameter` if `learn` would."""
-    _named(learner).parameters.from_mapping(parameters)
+def check_parameters(learner: str, parameters: Mapping[str, object]) -> Parameters:
+    """Reads a learner's parameters, or raises `UnknownLearner` or `InvalidParameter`."""
+    if learner not in LEARNERS:
+        raise UnknownLearner(f"Unknown learner {learner!r}; choose from {', '.join(LEARNERS)}.")
+    return LEARNERS[learner].parameters.from_mapping(parameters)
 
 
 def learn(
@@ -61,34 +58,22 @@ def learn(
     evidence: Evidence,
     parameters: Mapping[str, object] | None = None,
     *,
-    progress: Progress | None = None,
+    progress: Progress = lambda _: None,
     seed: int = 0,
 ) -> Outcome:
     """Fit the named learner. The same arguments give the same metric."""
-    chosen = _named(learner)
-    settings = chosen.parameters.from_mapping(parameters or {})
-    _check_points(evidence)
-    stated_pairs(evidence)  # refuses rows and grades that are out of range
-    report = progress or (lambda fraction: None)
-    report(0.0)
-    # Uploaded queries may be unlike anything in the library, so they do not choose its axes.
-    base = Metric((joint_projection(evidence.points[evidence.in_library], evidence.blocks),))
-    outcome = chosen.fit(base, evidence, settings, np.random.default_rng(seed), report)
-    if outcome.recipe == NO_LEARNING:
-        outcome = replace(outcome, metric=unlearned_metric(base, evidence))
-    report(1.0)
-    return outcome
-
-
-def _named(learner: str) -> Learner[Any]:
-    if learner not in LEARNERS:
-        raise UnknownLearner(f"Unknown learner {learner!r}; choose from {', '.join(LEARNERS)}.")
-    return LEARNERS[learner]
-
-
-def _check_points(evidence: Evidence) -> None:
+    settings = check_parameters(learner, parameters or {})
     expected = (len(evidence.in_library), sum(block.size for block in evidence.blocks))
     if evidence.points.shape != expected:
         raise LearningError(f"The points have shape {evidence.points.shape}, not {expected}.")
     if not np.isfinite(evidence.points).all():
         raise LearningError("The points hold NaN or infinity.")
+    stated_pairs(evidence)  # refuses rows and grades that are out of range
+    progress(0.0)
+    # Uploaded queries may be unlike anything in the library, so they do not choose its axes.
+    base = Metric((joint_projection(evidence.points[evidence.in_library], evidence.blocks),))
+    outcome = LEARNERS[learner].fit(Task(base, evidence, np.random.default_rng(seed), progress), settings)
+    if outcome.recipe == NO_LEARNING:
+        outcome = replace(outcome, metric=unlearned_metric(base, evidence))
+    progress(1.0)
+    return outcome

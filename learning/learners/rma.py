@@ -11,11 +11,16 @@ import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, implied_pairs
 from likewise.learning.constraints.pairs import Pairs, read_pairs
-from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
-from likewise.learning.metric.metric import Metric
+from likewise.learning.learners.base import Outcome, Progress, Task
 from likewise.learning.metric.rma import Forces, Links, Replay, Step
-from likewise.learning.types import Between, Floats, InvalidParameter, Parameters, Rows
+from likewise.learning.types import (
+    Between,
+    Floats,
+    InvalidParameter,
+    Parameters,
+    Rows,
+    in_order_of_appearance,
+)
 
 WITNESSES = 200
 # In mean distances from the centre. Only the paper's uncapped sum can throw a point this far.
@@ -59,29 +64,19 @@ class RmaFit:
     ratios: tuple[float, ...]
 
 
-class RmaLearner:
-    parameters = RmaLearnerParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: RmaLearnerParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        stated = read_pairs(evidence)
-        groups = find_groups(evidence, parameters.grouping)
-        pairs = bounded_pairs(groups, stated, parameters, rng)
-        fit = fit_rma(base.embed(evidence.points), pairs, parameters, progress)
-        if fit is None:
-            return Outcome(base, NO_LEARNING, "The feedback holds no pairs that RMA can learn from yet.")
-        note = f"RMA learned from {fit.pairs.summary()}, marked or inferred."
-        return Outcome(Metric((*base.stages, fit.replay)), "rma", note)
+def learn_rma(task: Task, parameters: RmaLearnerParameters) -> Outcome:
+    stated = read_pairs(task.evidence)
+    groups = find_groups(task.evidence, parameters.grouping)
+    pairs = bounded_pairs(groups, stated, parameters, task.rng)
+    fit = fit_rma(task.points(), pairs, parameters, task.progress)
+    if fit is None:
+        return task.unlearned("The feedback holds no pairs that RMA can learn from yet.")
+    note = f"RMA learned from {fit.pairs.summary()}, marked or inferred."
+    return task.learned("rma", note, fit.replay)
 
 
 def fit_rma(
-    points: Floats, pairs: Pairs, parameters: RmaParameters, progress: Progress | None = None
+    points: Floats, pairs: Pairs, parameters: RmaParameters, progress: Progress = lambda _: None
 ) -> RmaFit | None:
     """Run the paper's figure 1 on `points` (n, d), with `pairs` already closed. None if nothing can move.
 
@@ -123,8 +118,7 @@ def fit_rma(
         if np.abs(positions).max() > DIVERGED * scale:
             raise InvalidParameter("RMA diverged: set 'max_weight', or lower 'learning_rate' or 'sigma'.")
         step = Step(positions, links, forces, iteration + 1)
-        if progress:
-            progress((iteration + 1) / parameters.max_iterations)
+        progress((iteration + 1) / parameters.max_iterations)
         if similar.any():
             lengths = np.sqrt(step.squared_lengths)
             # λ of figure 1; without dissimilar pairs, that of section 4.3.
@@ -142,16 +136,14 @@ def bounded_pairs(
     """A sample of the implied pairs within all three limits."""
     limits = parameters.max_similar, parameters.max_dissimilar
     pairs = implied_pairs(groups, stated, *limits, rng)
-    shuffled = rng.permutation(pairs.ends).ravel()
-    first_seen = np.sort(np.unique(shuffled, return_index=True)[1])
-    if len(first_seen) <= parameters.max_anchors:
+    anchors = in_order_of_appearance(rng.permutation(pairs.ends).ravel())
+    if len(anchors) <= parameters.max_anchors:
         return pairs
     # The ends of random pairs, since random images would seldom be partners when groups are small.
-    return implied_pairs(groups, stated, *limits, rng, among=shuffled[first_seen[: parameters.max_anchors]])
+    return implied_pairs(groups, stated, *limits, rng, among=anchors[: parameters.max_anchors])
 
 
 def _mean_distance(points: Floats) -> float:
-    precise = points.astype(np.float64)
-    products = precise @ precise.T
-    squared = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    return float(np.sqrt(np.maximum(squared, 0)).sum()) / (len(points) * (len(points) - 1))
+    from scipy.spatial.distance import pdist  # slow to import, and most commands fit nothing
+
+    return float(pdist(points).mean())

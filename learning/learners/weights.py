@@ -10,7 +10,7 @@ from likewise.learning.constraints.groups import find_groups
 from likewise.learning.constraints.pairs import cases_of, cases_of_clicks
 from likewise.learning.constraints.reading import CLICK_WEIGHT
 from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.metric.linear import joint_projection
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Doubles, Parameters, Rows
@@ -36,30 +36,18 @@ class WeightsParameters(Parameters):
     prior: Annotated[float, Between(0.001, 1000)] = 0.5  # how firmly the default weights hold, in marks
 
 
-class WeightsLearner:
+def learn_weights(task: Task, parameters: WeightsParameters) -> Outcome:
     """Replaces the base metric, since the weights come before its joint PCA."""
-
-    parameters = WeightsParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: WeightsParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        gaps, importance = _comparisons(evidence, rng)
-        if len(evidence.blocks) < 2 or not gaps.any():
-            note = "Weighing needs several descriptors, and both right and wrong results."
-            return Outcome(base, NO_LEARNING, note)
-        defaults = np.array([block.weight for block in evidence.blocks])
-        weights = _with_networks_capped(fit_weights(gaps, importance, defaults, parameters.prior), evidence)
-        blocks = [replace(b, weight=w) for b, w in zip(evidence.blocks, weights.tolist(), strict=True)]
-        percentages = ", ".join(f"{b.name} {b.weight**2 / (weights @ weights):.0%}" for b in blocks)
-        components = max(block.joint_components for block in blocks) + _MORE_COMPONENTS
-        metric = Metric((joint_projection(evidence.points[evidence.in_library], blocks, components),))
-        return Outcome(metric, "weights", f"The descriptors now count as follows: {percentages}.")
+    gaps, importance = _comparisons(task.evidence, task.rng)
+    if len(task.evidence.blocks) < 2 or not gaps.any():
+        return task.unlearned("Weighing needs several descriptors, and both right and wrong results.")
+    defaults = np.array([block.weight for block in task.evidence.blocks])
+    weights = _with_networks_capped(fit_weights(gaps, importance, defaults, parameters.prior), task.evidence)
+    blocks = [replace(b, weight=w) for b, w in zip(task.evidence.blocks, weights.tolist(), strict=True)]
+    percentages = ", ".join(f"{b.name} {b.weight**2 / (weights @ weights):.0%}" for b in blocks)
+    components = max(block.joint_components for block in blocks) + _MORE_COMPONENTS
+    metric = Metric((joint_projection(task.evidence.points[task.evidence.in_library], blocks, components),))
+    return Outcome(metric, "weights", f"The descriptors now count as follows: {percentages}.")
 
 
 def fit_weights(gaps: Doubles, importance: Doubles, defaults: Doubles, prior: float) -> Doubles:

@@ -10,11 +10,9 @@ from typing import Annotated
 import numpy as np
 
 from likewise.learning.constraints.pairs import similar_links
-from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
+from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.learners.kernel import NOTHING_GROUPED
 from likewise.learning.metric.linear import LinearMap, Sphere
-from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Parameters
 
 
@@ -23,26 +21,16 @@ class WhiteningParameters(Parameters):
     ridge: Annotated[float, Between(0.001, 1000)] = 2.0  # in mean variances of the differences
 
 
-class WhiteningLearner:
-    parameters = WhiteningParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: WhiteningParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        points, links = base.embed(evidence.points), similar_links(evidence, rng)
-        before = Sphere.around(points[evidence.in_library])
-        points = before.apply(points)
-        differences = (points[links.ends[:, 0]] - points[links.ends[:, 1]]).astype(np.float64)
-        if not differences.any():
-            return Outcome(base, NO_LEARNING, NOTHING_GROUPED)
-        variances, axes = np.linalg.eigh((differences.T * links.weight) @ differences)
-        matrix = axes / np.sqrt(np.maximum(variances, 0) / variances.mean() + parameters.ridge)
-        whitening = LinearMap(np.zeros(len(matrix), np.float32), matrix.astype(np.float32))
-        after = Sphere.around(whitening.apply(points[evidence.in_library]))
-        note = f"What {len(differences):,} similar pairs differ in now counts for less."
-        return Outcome(Metric((*base.stages, before, whitening, after)), "whitening", note)
+def learn_whitening(task: Task, parameters: WhiteningParameters) -> Outcome:
+    points, links = task.points(), similar_links(task.evidence, task.rng)
+    before = Sphere.around(points[task.evidence.in_library])
+    points = before.apply(points)
+    differences = (points[links.ends[:, 0]] - points[links.ends[:, 1]]).astype(np.float64)
+    if not differences.any():
+        return task.unlearned(NOTHING_GROUPED)
+    variances, axes = np.linalg.eigh((differences.T * links.weight) @ differences)
+    matrix = axes / np.sqrt(np.maximum(variances, 0) / variances.mean() + parameters.ridge)
+    whitening = LinearMap(np.zeros(len(matrix), np.float32), matrix.astype(np.float32))
+    after = Sphere.around(whitening.apply(points[task.evidence.in_library]))
+    note = f"What {len(differences):,} similar pairs differ in now counts for less."
+    return task.learned("whitening", note, before, whitening, after)

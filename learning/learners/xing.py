@@ -14,12 +14,10 @@ import numpy as np
 
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, implied_pairs
 from likewise.learning.constraints.pairs import Pairs, stated_pairs
-from likewise.learning.evidence import Evidence
-from likewise.learning.learners.base import NO_LEARNING, Outcome, Progress
-from likewise.learning.learners.bed import random_negatives
+from likewise.learning.learners.base import Outcome, Progress, Task
+from likewise.learning.learners.bed import pair_covariance, random_negatives
 from likewise.learning.metric.linear import LinearMap
-from likewise.learning.metric.metric import Metric
-from likewise.learning.types import Between, Doubles, Floats, LearningError, Parameters
+from likewise.learning.types import Between, Doubles, Floats, Parameters
 
 # As a fraction of a column's variance. Where no similar pair varies, the paper's optimum is 0 and not unique.
 RIDGE = 1e-9
@@ -44,42 +42,27 @@ class XingLearnerParameters(XingParameters):
     grouping: GroupingMethod = "robust"
 
 
-class XingLearner:
-    parameters = XingLearnerParameters
-
-    def fit(
-        self,
-        base: Metric,
-        evidence: Evidence,
-        parameters: XingLearnerParameters,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Outcome:
-        groups = find_groups(evidence, parameters.grouping)
-        pairs = implied_pairs(groups, stated_pairs(evidence), parameters.max_pairs, parameters.max_pairs, rng)
-        # Marked negatives lie near their query, if there are any. Random pairs keep the library spread out.
-        negatives = random_negatives(
-            groups, np.flatnonzero(evidence.in_library), parameters.random_negatives, rng
-        )
-        stage = fit_xing(base.embed(evidence.points), pairs + negatives, parameters, progress)
-        if stage is None:
-            note = "Xing's method needs different images that belong together, and others that do not."
-            return Outcome(base, NO_LEARNING, note)
-        note = f"Xing's method learned from {pairs.summary()}, marked or inferred."
-        return Outcome(Metric((*base.stages, stage)), "xing", note)
+def learn_xing(task: Task, parameters: XingLearnerParameters) -> Outcome:
+    groups = find_groups(task.evidence, parameters.grouping)
+    limit = parameters.max_pairs
+    pairs = implied_pairs(groups, stated_pairs(task.evidence), limit, limit, task.rng)
+    # Marked negatives lie near their query, if there are any. Random pairs keep the library spread out.
+    negatives = random_negatives(groups, task.evidence.library_rows, parameters.random_negatives, task.rng)
+    stage = fit_xing(task.points(), pairs + negatives, parameters, task.progress)
+    if stage is None:
+        note = "Xing's method needs different images that belong together, and others that do not."
+        return task.unlearned(note)
+    note = f"Xing's method learned from {pairs.summary()}, marked or inferred."
+    return task.learned("xing", note, stage)
 
 
 def fit_xing(
-    points: Floats, pairs: Pairs, parameters: XingParameters, progress: Progress | None = None
+    points: Floats, pairs: Pairs, parameters: XingParameters, progress: Progress = lambda _: None
 ) -> LinearMap | None:
     """Learn a square map, scaled so that the dissimilar pairs' mean distance is 1.
 
     A pair of grade y counts y as similar and 1 − y as dissimilar. None if no pair of one kind differs.
     """
-    if ((pairs.ends < 0) | (pairs.ends >= len(points))).any():
-        raise LearningError(f"A pair names a row outside the {len(points)} points.")
-    if not np.isfinite(points).all():
-        raise LearningError("The points hold NaN or infinity.")
     differences = points[pairs.ends[:, 0]].astype(np.float64) - points[pairs.ends[:, 1]]
     spreads = np.sqrt(np.square(differences).sum(axis=0) / max(len(pairs), 1))
     varying = np.flatnonzero(spreads > LEAST_SPREAD * spreads.max(initial=0))
@@ -88,9 +71,7 @@ def fit_xing(
     if not similar.any() or not dissimilar.any():
         return None
 
-    scatter = (differences[similar].T * grades[similar]) @ differences[similar] / grades[similar].sum()
-    sphere = scatter.diagonal().mean() * np.eye(len(scatter))
-    scatter = (1 - parameters.shrinkage) * scatter + parameters.shrinkage * sphere
+    scatter = pair_covariance(differences[similar], grades[similar], parameters.shrinkage)
     scatter /= np.outer(spreads, spreads)  # so that the ridge does not depend on the columns' units
     if parameters.form == "diagonal":
         whitening = np.diag(1 / np.sqrt(scatter.diagonal() + RIDGE) / spreads)
@@ -98,7 +79,7 @@ def fit_xing(
         variances, axes = np.linalg.eigh(scatter)
         whitening = axes / np.sqrt(np.maximum(variances, 0) + RIDGE) / spreads[:, None]
     apart = differences[dissimilar] * (1 - grades[dissimilar, None])
-    factor = whitening @ _widest(apart @ whitening, parameters, progress or (lambda fraction: None))
+    factor = whitening @ _widest(apart @ whitening, parameters, progress)
     factor *= (1 - grades).sum() / np.linalg.norm(apart @ factor, axis=1).sum()
     matrix = np.zeros((points.shape[1], points.shape[1]), np.float32)
     matrix[np.ix_(varying, varying)] = np.where(np.abs(factor) > 1e-15 * np.abs(factor).max(), factor, 0)

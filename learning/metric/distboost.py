@@ -7,14 +7,14 @@ N. Shental, A. Bar-Hillel, T. Hertz and D. Weinshall, "Computing Gaussian Mixtur
 Equivalence Constraints", NIPS 16.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 
 from likewise.learning.metric.linear import EuclideanDistance
-from likewise.learning.types import Arrays, Between, Doubles, Floats, Parameters, Rows, State
+from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows
 
 LEAST_VARIANCE = 1e-6  # The points are expected to have a variance of about 1 in a column.
 MESSAGE_SWEEPS = 2  # in each iteration of EM, which goes on from the messages of the last
@@ -34,8 +34,7 @@ class MixtureParameters(Parameters):
     smoothing: Annotated[float, Between(0, 1000)] = 1.0
 
 
-@dataclass(frozen=True, eq=False)
-class Mixture:
+class Mixture(NamedTuple):
     """A mixture of Gaussians.
 
     `means` is (k, d). `whitening` is (k, d, d), or (1, d, d) if the components share a covariance.
@@ -69,24 +68,22 @@ class MixturePlaces:
     outlines: Floats  # (rounds, components, columns): what a sure place adds to a point's outline
 
     @classmethod
-    def of(cls, centre: Floats, scale: float, mixtures: Sequence[Mixture]) -> Self:
-        parts = zip(*((m.log_priors, m.means, m.whitening) for m in mixtures), strict=True)
-        log_priors, means, whitening = (np.array(part, np.float32) for part in parts)
-        return cls(centre, scale, log_priors, means, whitening, np.empty((*log_priors.shape, 0), np.float32))
-
-    def outlined(self, points: Floats, votes: Floats) -> Self:
-        """Add an outline of the votes, which is ours.
+    def of(
+        cls, points: Floats, centre: Floats, scale: float, mixtures: Sequence[Mixture], votes: Floats
+    ) -> Self:
+        """Stacks the mixtures, and adds an outline of the votes, which is ours.
 
         With √α p in its component's column for each round, the squared distance of two sure points
         is twice their vote. The outline is the leading principal components of those columns.
         """
-        components, chances = self._places(points)
-        rounds, count = self.log_priors.shape
+        log_priors, means, whitening = (np.array(p, np.float32) for p in zip(*mixtures, strict=True))
+        bare = cls(centre, scale, log_priors, means, whitening, np.empty(0, np.float32))
+        (rounds, count), (components, chances) = log_priors.shape, bare._places(points)
         columns = np.zeros((len(points), rounds, count), np.float32)
         np.put_along_axis(columns, components[..., None], (chances * np.sqrt(votes))[..., None], axis=2)
         columns = (columns - columns.mean(axis=0)).reshape(len(points), -1)
         axes = np.linalg.svd(columns, full_matrices=False).Vh[:_OUTLINE_COLUMNS].T
-        return replace(self, outlines=axes.reshape(rounds, count, -1) * np.sqrt(votes)[:, None, None])
+        return replace(bare, outlines=axes.reshape(rounds, count, -1) * np.sqrt(votes)[:, None, None])
 
     def apply(self, points: Floats) -> Floats:
         components, chances = self._places(points)
@@ -101,15 +98,6 @@ class MixturePlaces:
             posteriors = Mixture(*(part.astype(np.float64) for part in parts)).posteriors(standard)
             components[:, number], chances[:, number] = posteriors.argmax(axis=1), posteriors.max(axis=1)
         return components, chances
-
-    def state(self) -> State:
-        names = "centre", "log_priors", "means", "whitening", "outlines"
-        return {"scale": self.scale}, {name: getattr(self, name) for name in names}
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
-        mixtures = arrays["log_priors"], arrays["means"], arrays["whitening"], arrays["outlines"]
-        return cls(arrays["centre"], description["scale"], *mixtures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,13 +129,6 @@ class BoostedDistance:
         outline, places = self.outline_columns, 2 * len(self.votes)
         weights = [1.0, _POINT_BESIDE_OUTLINE / self.typical, 0.0]
         return np.repeat(weights, [outline, dimensions - outline - places, places])
-
-    def state(self) -> State:
-        return {"typical": self.typical, "outline_columns": self.outline_columns}, {"votes": self.votes}
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
-        return cls(arrays["votes"], description["typical"], description["outline_columns"])
 
 
 def fit_mixture(

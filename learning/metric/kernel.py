@@ -1,12 +1,10 @@
 """The stage of the kernel learners: a point's Gaussian similarities to landmarks, combined linearly."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 
-from likewise.learning.types import Arrays, Floats, State, squared_distances, unit_rows
+from likewise.learning.types import Floats, squared_distances, unit_rows
 
 # Beyond this, exp gives subnormal numbers, which are slow to multiply and count for nothing.
 LOWEST_EXPONENT = -60.0
@@ -48,19 +46,3 @@ class KernelMap:
             pieces.append(part.length * unit_rows(piece))
             start += part.columns
         return np.hstack([*pieces, self.carried * points] if self.carried else pieces)
-
-    def state(self) -> State:
-        settings = {"gamma": self.gamma, "parts": [asdict(p) for p in self.parts], "carried": self.carried}
-        return settings, {"landmarks": self.landmarks, "matrix": self.matrix, "offset": self.offset}
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
-        parts = tuple(Part(**part) for part in description["parts"])
-        return cls(
-            arrays["landmarks"],
-            description["gamma"],
-            arrays["matrix"],
-            arrays["offset"],
-            parts,
-            description["carried"],
-        )

@@ -4,14 +4,14 @@ A row's distance comes from its own difference to the query and never from a mat
 rounding depends on the row's position: equal vectors must tie exactly.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from likewise.learning.evidence import Block
-from likewise.learning.types import Arrays, Doubles, Floats, State
+from likewise.learning.types import Doubles, Floats
 
 _SOFTNESS = 0.05  # as a fraction of the mean squared distance from the centre
 
@@ -26,13 +26,6 @@ class LinearMap:
     def apply(self, points: Floats) -> Floats:
         return (points - self.centre) @ self.matrix
 
-    def state(self) -> State:
-        return {}, {"centre": self.centre, "matrix": self.matrix}
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
-        return cls(arrays["centre"], arrays["matrix"])
-
 
 @dataclass(frozen=True)
 class EuclideanDistance:
@@ -43,13 +36,6 @@ class EuclideanDistance:
 
     def axis_weights(self, dimensions: int) -> Doubles:
         return np.ones(dimensions)
-
-    def state(self) -> State:
-        return {}, {}
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
-        return cls()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +65,6 @@ class BayesEnsembleDistance:
             return np.sqrt(np.maximum(self.slope, 0), dtype=np.float64)
         return np.ones(dimensions)
 
-    def state(self) -> State:
-        return {}, {"offset": self.offset, "slope": self.slope}
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
-        return cls(arrays["offset"], arrays["slope"])
-
 
 @dataclass(frozen=True, eq=False)
 class Sphere:
@@ -109,13 +88,6 @@ class Sphere:
         moved: Floats = centred / np.sqrt(squares + np.float32(self.softness))
         return moved
 
-    def state(self) -> State:
-        return {"softness": self.softness}, {"centre": self.centre}
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
-        return cls(arrays["centre"], description["softness"])
-
 
 def joint_projection(points: Floats, blocks: Sequence[Block], components: int | None = None) -> LinearMap:
     """Weigh the blocks of `points` (n, D) and keep min(`components`, D) principal axes, for any n.
@@ -133,3 +105,7 @@ def joint_projection(points: Floats, blocks: Sequence[Block], components: int | 
     prior = np.diag(1e-9 * weights**2 / rank_in_block)
     axes = np.linalg.eigh(weighted.T @ weighted / count + prior).eigenvectors[:, ::-1][:, :components]
     return LinearMap(centre.astype(np.float32), np.ascontiguousarray(weights[:, None] * axes, np.float32))
+
+
+def principal_projection(points: Floats, components: int) -> LinearMap:
+    return joint_projection(points, [Block("all", points.shape[1], 1.0)], components)

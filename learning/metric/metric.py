@@ -1,8 +1,8 @@
 """A metric: a chain of stages that embeds points, and a distance between the embedded vectors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, TypeVar
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from typing import Any, Protocol, Self, get_args, get_origin
 
 import numpy as np
 
@@ -10,25 +10,19 @@ from likewise.learning.metric.distboost import BoostedDistance, MixturePlaces
 from likewise.learning.metric.kernel import KernelMap
 from likewise.learning.metric.linear import BayesEnsembleDistance, EuclideanDistance, LinearMap, Sphere
 from likewise.learning.metric.rma import Replay
-from likewise.learning.types import Arrays, Doubles, Floats, LearningError, State
+from likewise.learning.types import Doubles, Floats, LearningError
 
 FORMAT = 1
 CHUNK_ROWS = 2048
+EUCLIDEAN = EuclideanDistance()
 
 
-class Storable(Protocol):
-    def state(self) -> State: ...
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self: ...
-
-
-class Stage(Storable, Protocol):
+class Stage(Protocol):
     def apply(self, points: Floats) -> Floats:
         """Map (n, d) to (n, d'), each row on its own, changing neither the stage nor `points`."""
 
 
-class Distance(Storable, Protocol):
+class Distance(Protocol):
     def between(self, query: Floats, vectors: Floats) -> Floats:
         """Distances (n,) from (d,) to (n, d): finite, non-negative, symmetric, and equal for equal rows."""
 
@@ -36,7 +30,8 @@ class Distance(Storable, Protocol):
         """Factors (d,) for the vectors' axes, after which a Euclidean distance stands in for this one."""
 
 
-# These names are in users' stored metrics: add to them, and never rename one or change its meaning.
+# These names, and those of the dataclasses' fields, are in users' stored metrics: add to them, and never
+# rename one or change its meaning.
 STAGES: Mapping[str, type[Stage]] = {
     "linear": LinearMap,
     "sphere": Sphere,
@@ -50,13 +45,11 @@ DISTANCES: Mapping[str, type[Distance]] = {
     "distboost": BoostedDistance,
 }
 
-Part = TypeVar("Part", bound=Storable)
-
 
 @dataclass(frozen=True, eq=False)
 class Metric:
     stages: tuple[Stage, ...]
-    distance: Distance = field(default_factory=EuclideanDistance)
+    distance: Distance = EUCLIDEAN
 
     @property
     def is_euclidean(self) -> bool:
@@ -79,8 +72,16 @@ class Metric:
             result[rows] = self.distance.between(query, np.asarray(vectors[rows], np.float32))
         return result
 
-    def state(self) -> State:
-        arrays: Arrays = {}
+    def table(self, queries: Floats, vectors: Floats) -> Floats:
+        """Distances (m, n) from each of m embedded queries."""
+        table = np.empty((len(queries), len(vectors)), np.float32)
+        for row, query in enumerate(queries):
+            table[row] = self.distances(query, vectors)
+        return table
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Gives a description that JSON can hold, and named arrays."""
+        arrays: dict[str, Any] = {}
         stages = [_store(stage, STAGES, f"stage{n}.", arrays) for n, stage in enumerate(self.stages)]
         distance = _store(self.distance, DISTANCES, "distance.", arrays)
         return {"format": FORMAT, "stages": stages, "distance": distance}, arrays
@@ -102,18 +103,36 @@ class Metric:
         return points
 
 
-def _store(part: Part, table: Mapping[str, type[Part]], prefix: str, arrays: Arrays) -> dict[str, Any]:
-    """Add the part's arrays to `arrays`, and return its description."""
-    settings, own = part.state()
-    arrays.update({prefix + name: array for name, array in own.items()})
-    kind_of = {implementation: kind for kind, implementation in table.items()}
-    return {"kind": kind_of[type(part)], "settings": settings}
+def _store(part: object, table: Mapping[str, type], prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Adds the part's arrays to `arrays`, and describes it by its kind and its other fields."""
+    settings = {}
+    for name, value in _flat_fields(part):
+        if isinstance(value, np.ndarray):
+            arrays[prefix + name] = value
+        else:
+            settings[name] = [asdict(item) for item in value] if isinstance(value, tuple) else value
+    return {"kind": next(kind for kind in table if table[kind] is type(part)), "settings": settings}
+
+
+def _flat_fields(part: Any) -> Iterator[tuple[str, Any]]:
+    for field in fields(part):
+        value = getattr(part, field.name)
+        yield from _flat_fields(value) if is_dataclass(value) else [(field.name, value)]
 
 
 def _restore(
-    description: Mapping[str, Any], table: Mapping[str, type[Part]], prefix: str, arrays: Mapping[str, Any]
-) -> Part:
-    if (kind := description["kind"]) not in table:
+    stored: Mapping[str, Any], table: Mapping[str, type], prefix: str, arrays: Mapping[str, Any]
+) -> Any:
+    if (kind := stored["kind"]) not in table:
         raise LearningError(f"The stored metric uses {kind!r}; this version knows {', '.join(table)}.")
     own = {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
-    return table[kind].from_state(description["settings"], own)
+    return _built(table[kind], stored["settings"] | own)
+
+
+def _built(kind: Any, values: Mapping[str, Any], name: str = "") -> Any:
+    """Builds a dataclass, or its field of this `name`, from the flat values that `_store` wrote."""
+    if is_dataclass(kind) and callable(kind):
+        return kind(*(_built(field.type, values, field.name) for field in fields(kind)))
+    if get_origin(kind) is tuple:
+        return tuple(_built(get_args(kind)[0], item) for item in values[name])
+    return values[name]

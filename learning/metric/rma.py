@@ -4,14 +4,13 @@ Equation numbers are those of Chang, Yeung and Cheung. At a pair's own ends the 
 equations 5 and 9 (phase 2) become 3 and 4 (phase 1), so one formula serves both phases and new points.
 """
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from likewise.learning.types import Arrays, Floats, Rows, State
+from likewise.learning.types import Floats, Rows
 
 # Shorter lengths, in units of the mean distance, drown in the rounding of float32 squared distances.
 SHORTEST = 0.003
@@ -81,15 +80,6 @@ class Replay:
     def __reduce__(self) -> tuple[Any, ...]:
         # Without what the steps keep, which would double a pickle.
         return type(self), (self.trajectory, self.centre, self.links, self.forces)
-
-    def state(self) -> State:
-        arrays: Arrays = {"trajectory": self.trajectory, "centre": self.centre}
-        return asdict(self.forces), arrays | {"ends": self.links.ends, "strength": self.links.strength}
-
-    @classmethod
-    def from_state(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
-        links = Links(arrays["ends"], arrays["strength"])
-        return cls(arrays["trajectory"], arrays["centre"], links, Forces(**description))
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ import numpy as np
 from likewise.learning.constraints.groups import robust_groups
 from likewise.learning.constraints.pairs import Marks
 from likewise.learning.metric.metric import Metric
-from likewise.learning.types import Floats, Rows
+from likewise.learning.types import Floats, Rows, in_order_of_appearance
 
 PAGE = 12  # as on the Teach page
 _CANDIDATES = 30
@@ -106,6 +106,5 @@ def suggest_results(
     spread = ungrouped[steps[steps < len(ungrouped)]]
     # Where little is left open, asking what the marks imply can still uncover a wrong one.
     by_worth = np.concatenate([asked, spread, members, ungrouped, np.arange(len(ranked))])
-    firsts = np.sort(np.unique(by_worth, return_index=True)[1])
-    chosen: Rows = ranked[np.sort(by_worth[firsts[:count]])]
+    chosen: Rows = ranked[np.sort(in_order_of_appearance(by_worth)[:count])]
     return chosen

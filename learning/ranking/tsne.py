@@ -1,7 +1,7 @@
 """Two-dimensional maps that keep neighbours together: exact t-SNE (van der Maaten and Hinton, 2008).
 
 Time and memory grow with the square of the points, which suits a sample of up to about a thousand.
-scikit-learn's TSNE takes over four times as long for 400 points, and a second more to import.
+scikit-learn's TSNE takes twice as long for 400 points, and a second and 60 MB more to import.
 """
 
 import numpy as np
@@ -16,9 +16,7 @@ PHASES = ((4.0, 80), (1.0, 120))
 
 def pairwise(metric: Metric, vectors: Floats) -> Floats:
     """Distances (n, n) between embedded vectors, less that of a vector to itself, which for BED is not 0."""
-    distances = np.empty((len(vectors), len(vectors)), np.float32)
-    for row, vector in enumerate(vectors):
-        distances[row] = metric.distances(vector, vectors)
+    distances = metric.table(vectors, vectors)
     above: Floats = np.maximum(distances - distances.diagonal(), 0)
     return above
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.labelled_set import load_set
+from benchmarks.simulation import quality, simulate
 from likewise.learning.learners.registry import learn
-from likewise.learning.simulation import User, quality, ranking, simulate, unlearned_metric
+from likewise.learning.simulation import User, ranking, unlearned_metric
 
 
 @pytest.fixture(scope="module")

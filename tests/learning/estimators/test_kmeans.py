@@ -3,8 +3,7 @@ import pytest
 from sklearn.cluster import KMeans
 
 from likewise.learning.constraints.pairs import Pairs
-from likewise.learning.estimators.kmeans import constrained_kmeans
-from likewise.learning.types import LearningError
+from likewise.learning.estimators.kmeans import ConstrainedKMeans, constrained_kmeans
 
 LINE = np.float32([[0], [1], [2], [10], [11], [12]])
 
@@ -20,12 +19,12 @@ def partitions(points, clusters, pairs):
     return {tuple(sorted(tuple(np.flatnonzero(run == c).tolist()) for c in set(run))) for run in runs}
 
 
-@pytest.mark.parametrize("pairs", [None, pairs_of()])
-def test_without_pairs_it_is_lloyds_algorithm(pairs):
+def test_without_pairs_it_is_lloyds_algorithm():
     points = np.float32(np.random.default_rng(0).normal(size=(200, 3)))
     start = points[np.random.default_rng(1).choice(200, 4, replace=False)]
     expected = KMeans(4, init=start, n_init=1, tol=0).fit_predict(np.float64(points))
-    np.testing.assert_array_equal(constrained_kmeans(points, 4, pairs, np.random.default_rng(1)), expected)
+    found = constrained_kmeans(points, 4, pairs_of(), np.random.default_rng(1))
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_a_chain_of_similar_pairs_moves_as_one():
@@ -57,22 +56,22 @@ def test_a_similar_chain_overrules_a_dissimilar_pair():
 
 def test_an_empty_cluster_starts_again():
     points = np.float32([[0]] * 20 + [[-5], [5]])
-    assert {len(partition) for partition in partitions(points, 3, None)} == {3}
+    assert {len(partition) for partition in partitions(points, 3, pairs_of())} == {3}
 
 
 def test_equal_points_share_one_cluster():
-    assert partitions(np.ones((3, 2), np.float32), 3, None) == {((0, 1, 2),)}
+    assert partitions(np.ones((3, 2), np.float32), 3, pairs_of()) == {((0, 1, 2),)}
 
 
 @pytest.mark.parametrize(
     ("points", "clusters", "pairs", "message"),
     [
-        (LINE, 7, None, "7 clusters of 6"),
-        (LINE, 0, None, "0 clusters"),
+        (LINE, 7, None, "n_samples=6 is less than n_clusters=7"),
+        (LINE, 0, None, "n_clusters == 0"),
         (LINE * np.nan, 2, None, "NaN"),
-        (LINE, 2, pairs_of([(0, 6)]), "outside"),
+        (LINE, 2, [[0, 6]], "outside"),
     ],
 )
 def test_bad_input_is_named(points, clusters, pairs, message):
-    with pytest.raises(LearningError, match=message):
-        constrained_kmeans(points, clusters, pairs, np.random.default_rng(0))
+    with pytest.raises(ValueError, match=message):
+        ConstrainedKMeans(clusters).fit(points, pairs=pairs)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.labelled_set import LabelledSet
-from benchmarks.simulation import User, quality, simulate, unlearned_metric
+from benchmarks.simulation import quality, simulate
 from likewise.learning.evidence import GradedPair
+from likewise.learning.learners import rma
 from likewise.learning.learners.registry import learn
-from likewise.learning.learners.rma import RmaLearner
-from likewise.learning.simulation import Shopper
+from likewise.learning.simulation import Shopper, User, unlearned_metric
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_clicks_by_place_alone_change_nothing(data):
 
 @pytest.mark.parametrize(("library_size", "tried"), [(100_000, True), (100_001, False)])
 def test_rma_is_left_out_for_a_huge_library_even_if_in_use(evidence, monkeypatch, library_size, tried):
-    fits, fit = [], RmaLearner.fit
-    monkeypatch.setattr(RmaLearner, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    fits, fit = [], rma.fit_rma
+    monkeypatch.setattr(rma, "fit_rma", lambda *arguments: fits.append(1) or fit(*arguments))
     auto(replace(evidence, library_size=library_size, recipe_in_use="weights+rma"))
     assert bool(fits) == tried

@@ -7,7 +7,6 @@ from likewise.learning.learners.registry import learn
 from likewise.learning.ranking.refinement import refine
 from likewise.learning.ranking.tsne import pairwise
 from likewise.learning.scores import average_precision
-from likewise.learning.types import LearningError
 
 PAIRS = Pairs(np.array([[0, 1], [0, 2], [1, 3]]), np.array([1.0, 0.0, 1.0]))
 QUICK = DistBoostParameters(rounds=8, components=3)
@@ -85,12 +84,10 @@ def test_the_unit_of_the_points_does_not_matter(metric, library, similar_pairs):
     np.testing.assert_allclose(pairwise(scaled, scaled.embed(points * 1024)), expected, atol=1e-5)
 
 
-def test_nothing_to_learn_gives_none_and_bad_input_an_error(library):
+def test_nothing_to_learn_gives_none(library):
     rng = np.random.default_rng(0)
     assert fit_distboost(library[0], PAIRS[np.arange(0)], QUICK, rng) is None
     assert fit_distboost(np.ones((5, 2), np.float32), PAIRS, QUICK, rng) is None
-    with pytest.raises(LearningError, match="outside the 3 points"):
-        fit_distboost(library[0][:3], PAIRS, QUICK, rng)
 
 
 def test_the_learner_keeps_to_its_limit_of_points(evidence):

@@ -4,10 +4,11 @@ from functools import partial
 import numpy as np
 import pytest
 
+from benchmarks.simulation import quality
 from likewise.learning.evidence import Block
 from likewise.learning.learners.registry import learn
 from likewise.learning.metric.metric import Metric
-from likewise.learning.simulation import LabelledSet, adaptations, quality, unlearned_metric
+from likewise.learning.simulation import LabelledSet, adaptations, unlearned_metric
 
 KINDS, COLOURS, COUNT, QUERIES = 6, 4, 480, 80
 BLOCKS = Block("network", 24, 3.0, 28, is_neural=True), Block("colour", 4, 1.0)

@@ -7,7 +7,6 @@ from scipy.optimize import minimize
 from likewise.learning.constraints.pairs import Pairs
 from likewise.learning.learners.registry import learn
 from likewise.learning.learners.xing import XingParameters, fit_xing
-from likewise.learning.types import LearningError
 
 FORMS = pytest.mark.parametrize("form", ["full", "diagonal"])
 
@@ -80,11 +79,6 @@ def test_a_graded_pair_counts_as_part_of_each_kind():
 @pytest.mark.parametrize(("similar", "dissimilar"), [([[1]], []), ([[0]], [[1]]), ([[1]], [[0]])])
 def test_a_missing_or_degenerate_kind_gives_none(similar, dissimilar):
     assert fit_xing(*from_origin(similar, dissimilar), XingParameters()) is None
-
-
-def test_points_that_are_not_finite_are_refused():
-    with pytest.raises(LearningError, match="NaN"):
-        fit_xing(*from_origin([[np.nan]], [[1]]), XingParameters())
 
 
 def test_the_learner_needs_no_marked_negatives(evidence):

@@ -63,6 +63,30 @@ def test_a_stored_distboost_metric_still_opens_and_measures_the_same():
     np.testing.assert_allclose(metric.distances(vectors[0], vectors), [0, (1 + p * q) / 2 + 5e-5], atol=1e-6)
 
 
+def test_a_stored_kernel_metric_still_opens_and_is_written_as_it_was():
+    kernel = {"gamma": 0.5, "parts": [{"columns": 2, "length": 3.0, "sharpness": 2.0}], "carried": 0.5}
+    description = {
+        "format": 1,
+        "stages": [
+            {"kind": "sphere", "settings": {"softness": 16.0}},
+            {"kind": "kernel", "settings": kernel},
+        ],
+        "distance": {"kind": "euclidean", "settings": {}},
+    }
+    arrays = {
+        "stage0.centre": np.float32([1]),
+        "stage1.landmarks": np.float32([[0.6]]),
+        "stage1.matrix": np.float32([[2, 1]]),
+        "stage1.offset": np.float32([0, 2]),
+    }
+    metric = Metric.from_state(description, arrays)
+    np.testing.assert_allclose(
+        metric.embed(np.float32([[4]])), [[12 / 17**0.5, -3 / 17**0.5, 0.3]], atol=1e-6
+    )
+    written, named = metric.state()
+    assert (written, named.keys()) == (description, arrays.keys())
+
+
 @pytest.mark.parametrize(
     ("description", "arrays", "message"),
     [

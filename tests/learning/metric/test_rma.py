@@ -11,6 +11,7 @@ import pytest
 from likewise.learning.constraints.pairs import Pairs
 from likewise.learning.learners.rma import RmaParameters, fit_rma
 from likewise.learning.metric import rma
+from likewise.learning.metric.metric import Metric
 from likewise.learning.metric.rma import Links, Step
 
 
@@ -90,9 +91,9 @@ def test_a_point_ends_in_the_same_place_whatever_its_company(large):
 
 def test_a_models_arrays_may_be_read_only(large):
     points, fit = large
-    description, arrays = fit.replay.state()
+    description, arrays = Metric((fit.replay,)).state()
     frozen = {name: np.frombuffer(a.tobytes(), a.dtype).reshape(a.shape) for name, a in arrays.items()}
-    stored = rma.Replay.from_state(description, frozen)
+    [stored] = Metric.from_state(description, frozen).stages
     np.testing.assert_array_equal(stored.apply(points), fit.replay.apply(points))
 
 
