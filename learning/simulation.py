@@ -68,7 +68,8 @@ class User:
 
     def _likes(self, data: LabelledSet, query: int, page: Rows, rng: np.random.Generator) -> Flags:
         is_flipped = rng.random(len(page)) < self.wrong
-        return np.not_equal(data.labels[page] == data.labels[query], is_flipped)
+        liked: Flags = (data.labels[page] == data.labels[query]) != is_flipped
+        return liked
 
 
 @dataclass(frozen=True)

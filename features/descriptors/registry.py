@@ -1,7 +1,6 @@
 """What a descriptor is, and the table of those that exist."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Protocol
 
@@ -21,18 +20,38 @@ from likewise.features.descriptors.own import OwnDescriptor
 from likewise.features.errors import UnknownDescriptor
 
 
-@dataclass(frozen=True)  # A descriptor may then have each as a field or as a property.
 class Descriptor(Protocol):
     """A named function from a picture to a vector."""
 
-    name: str
-    size: int  # the length of a raw vector
-    fingerprint: str  # identifies the computation: raw vectors are comparable only if it is equal
-    components: int  # how many dimensions its own PCA keeps
-    joint_components: int  # how many the joint PCA of a lens with this descriptor keeps at least
-    side: int  # the longest side, in pixels, of the pictures that it reads
-    weight: float  # how much its block counts beside others before any learning
-    scaling: Scaling
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int:
+        """The length of a raw vector."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the computation. Raw vectors are comparable only if it is equal."""
+
+    @property
+    def components(self) -> int:
+        """How many dimensions its own PCA keeps."""
+
+    @property
+    def joint_components(self) -> int:
+        """How many dimensions the joint PCA of a lens with this descriptor keeps at least."""
+
+    @property
+    def side(self) -> int:
+        """The longest side, in pixels, of the pictures that it reads."""
+
+    @property
+    def weight(self) -> float:
+        """How much its block counts beside others before any learning."""
+
+    @property
+    def scaling(self) -> Scaling: ...
 
     def describe(self, pictures: Sequence[Pixels]) -> NDArray[np.float32]:
         """Returns finite raw vectors of shape (len(pictures), size). Threads may call it at once."""

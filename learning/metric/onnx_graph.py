@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -62,11 +61,20 @@ class Value:
     def then(self, operator: str, *others: Any, **settings: Any) -> "Value":
         return self.graph.apply(operator, self, *others, **settings)
 
-    __add__ = partialmethod(then, "Add")
-    __sub__ = partialmethod(then, "Sub")
-    __mul__ = partialmethod(then, "Mul")
-    __truediv__ = partialmethod(then, "Div")
-    __matmul__ = partialmethod(then, "MatMul")
+    def __add__(self, other: Any) -> "Value":
+        return self.then("Add", other)
+
+    def __sub__(self, other: Any) -> "Value":
+        return self.then("Sub", other)
+
+    def __mul__(self, other: Any) -> "Value":
+        return self.then("Mul", other)
+
+    def __truediv__(self, other: Any) -> "Value":
+        return self.then("Div", other)
+
+    def __matmul__(self, other: Any) -> "Value":
+        return self.then("MatMul", other)
 
     def row_sums(self) -> "Value":
         return self.then("ReduceSum", [1])
