@@ -9,7 +9,6 @@ from pathlib import Path
 
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.analysis.files import ImageFiles
-from likewise.app.api.sessions import Sessions
 from likewise.app.collections.collections import Collections
 from likewise.app.collections.facade import CollectionsFacade
 from likewise.app.collections.questions import Questions
@@ -20,6 +19,7 @@ from likewise.app.collections.transfer import MarksTransfer
 from likewise.app.common.cache import RevisionCache
 from likewise.app.common.descriptors import Describers
 from likewise.app.common.errors import Conflict
+from likewise.app.common.sessions import Sessions
 from likewise.app.common.settings import Settings
 from likewise.app.common.stores import open_stores
 from likewise.app.copies.duplicates.review import Duplicates

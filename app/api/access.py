@@ -71,8 +71,7 @@ class Access:
 
     def role_of_session(self, session: str) -> Role | None:
         """Checks a session's signature and expiry. `Sessions` knows whether it was signed out of."""
-        # The sessions of the first release have no random part.
-        parts = re.fullmatch(r"[a-z]+\.([0-9]{1,12}(?:\.[0-9a-f]{32})?)\.[0-9a-f]{64}", session)
+        parts = re.fullmatch(r"[a-z]+\.([0-9]{1,12}\.[0-9a-f]{32})\.[0-9a-f]{64}", session)
         if parts is None or expiry_of(session) < time.time():
             return None
         roles = (role for role, token in self._tokens.items() if token)

@@ -1,6 +1,5 @@
 """The HTTP application over one open library."""
 
-import logging
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Any
@@ -10,14 +9,14 @@ from fastapi_offline import FastAPIOffline
 
 from likewise.app.api import session_routes as session
 from likewise.app.api.access import Access
-from likewise.app.api.dependencies import TheLibrary
 from likewise.app.api.errors import PROBLEMS, handle_errors
-from likewise.app.api.gate import Gate
-from likewise.app.api.guard import API, Guard
-from likewise.app.api.limits import Admission
+from likewise.app.api.gate import PublicKeyAccess
+from likewise.app.api.guard import AccessControl
 from likewise.app.api.lingering import Lingering
 from likewise.app.api.monitoring import monitor
 from likewise.app.api.page import serve_page
+from likewise.app.api.policy import API, Policies
+from likewise.app.api.request_limits import RequestLimits
 from likewise.app.collections import routes as collections
 from likewise.app.copies import routes as copies
 from likewise.app.feedback import routes as feedback
@@ -29,9 +28,6 @@ from likewise.app.library import Library
 from likewise.app.search import routes as search
 from likewise.app.shop import routes as shop
 from likewise.app.status import routes as status
-from likewise.storage.errors import StorageError
-
-_log = logging.getLogger(__name__)
 
 _SEARCHES_AT_ONCE = 32
 _EVENTS_AT_ONCE = 4
@@ -39,7 +35,8 @@ _EVENTS_AT_ONCE = 4
 _CAPABILITIES = (search, shop, images, ingest, feedback, lenses, collections, copies, jobs, status, session)
 
 
-def create_app(opened: Library, access: Access | None = None) -> FastAPI:
+def create_routes(library: Library) -> FastAPI:
+    """Makes the REST API alone, open to its caller. `likewise.Library` calls it in its own process."""
     app = FastAPIOffline(
         title="likewise",
         version=version("likewise"),
@@ -47,41 +44,30 @@ def create_app(opened: Library, access: Access | None = None) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.library = opened
-    app.state.access = access or Access()
+    app.state.library = library
     app.state.searchers = ThreadPoolExecutor(_SEARCHES_AT_ONCE, thread_name_prefix="search")
     # Apart, as events wait for the write lock.
     app.state.reporters = ThreadPoolExecutor(_EVENTS_AT_ONCE, thread_name_prefix="event")
     handle_errors(app)
-    # The last to be added is the first that a request meets.
-    app.add_middleware(Admission)
-    app.add_middleware(Guard, access=app.state.access)
-    if app.state.access.public:
-        app.add_middleware(Gate, public=app.state.access.public)
-    monitor(app)
-    app.add_middleware(Lingering)
     for capability in _CAPABILITIES:
         app.include_router(capability.router, prefix=API, responses=PROBLEMS)
-    _describe_the_token(app)
+    return app
 
-    @app.get("/healthz", tags=["operation"])
-    async def health() -> dict[str, str]:
-        """Liveness: answers while the process takes requests, whatever the state of its stores."""
-        return {"status": "ok"}
 
-    @app.get("/readyz", tags=["operation"], responses={503: PROBLEMS[503]})
-    def readiness(library: TheLibrary) -> dict[str, str]:
-        """Readiness: answers 503 while the database or the object store does not."""
-        try:
-            library.stores.ping()
-        except StorageError as error:
-            _log.warning("Not ready. %s", error)
-            raise StorageError(
-                "The database or the object store cannot be used; the log says why."
-            ) from error
-        return {"status": "ok"}
-
+def create_app(library: Library, access: Access | None = None) -> FastAPI:
+    """Makes what a server runs: the REST API and the page, behind access control and limits."""
+    app = create_routes(library)
+    app.state.access = access = access or Access()
     serve_page(app)
+    recorder, policies = monitor(app), Policies(app.routes)
+    # The last to be added is the first that a request meets.
+    app.add_middleware(RequestLimits)
+    app.add_middleware(AccessControl, access=access, policies=policies)
+    if access.public:
+        app.add_middleware(PublicKeyAccess, public=access.public, policies=policies)
+    app.add_middleware(recorder)
+    app.add_middleware(Lingering)
+    _describe_the_token(app)
     return app
 
 
@@ -92,9 +78,6 @@ def _describe_the_token(app: FastAPI) -> None:
     def with_token() -> dict[str, Any]:
         schema = describe()
         schema["components"]["securitySchemes"] = {"HTTPBearer": {"type": "http", "scheme": "bearer"}}
-        for path, operations in schema["paths"].items():
-            for operation in operations.values() if path.startswith(API) else ():
-                operation["security"] = [{"HTTPBearer": []}]
         return schema
 
     app.openapi = with_token  # type: ignore[method-assign]

@@ -36,8 +36,10 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem(status: int, detail: object, **further: str) -> JSONResponse:
-    return JSONResponse({"detail": clean(str(detail))} | further, status)
+def problem(
+    status: int, detail: object, headers: Mapping[str, str] | None = None, **further: str
+) -> JSONResponse:
+    return JSONResponse({"detail": clean(str(detail))} | further, status, headers)
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -49,7 +51,7 @@ def handle_errors(app: FastAPI) -> None:
 
 async def _refused(_request: Request, error: Exception) -> JSONResponse:
     further = {"cause": "picture"} if isinstance(error, UndecodableImage) else {}
-    return problem(status_of(error), sentence(error), **further)
+    return problem(status_of(error), sentence(error), None, **further)
 
 
 async def _unreadable(_request: Request, error: Exception) -> JSONResponse:

@@ -14,16 +14,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from likewise.app.api.access import PublicKey
 from likewise.app.api.dependencies import address_of
 from likewise.app.api.errors import problem
-from likewise.app.api.guard import API, FROM_STOREFRONT
-from likewise.app.api.proxies import fault_of_proxy
+from likewise.app.api.guard import FROM_STOREFRONT, bearer_token
+from likewise.app.api.policy import Policies, Policy
 from likewise.app.shop.visitors import network_of
 
 _log = logging.getLogger(__name__)
 
-# By route: how much of a visitor's rate one request takes.
-COSTS = {f"{API}/search": 1, f"{API}/events": 1, f"{API}/search/upload": 10}
 _SCRIPT = "/static/storefront.js"
-_THUMBNAIL = re.compile(rf"{API}/images/([0-9]{{1,18}})/thumbnail")
 _THUMBNAIL_COST = 0.05
 _MOST_VISITORS = 50_000
 _EMBEDDABLE = {"Cross-Origin-Resource-Policy": "cross-origin", "Access-Control-Allow-Origin": "*"}
@@ -34,11 +31,11 @@ _PREFLIGHT = {
 }
 
 
-class Gate:
-    """Stands before `Guard`, which treats all that this does not mark as it always does."""
+class PublicKeyAccess:
+    """Stands before `AccessControl`, which treats all that this does not mark as it always does."""
 
-    def __init__(self, app: ASGIApp, public: PublicKey) -> None:
-        self._app, self._public = app, public
+    def __init__(self, app: ASGIApp, public: PublicKey, policies: Policies) -> None:
+        self._app, self._public, self._policies = app, public, policies
         self._allowances = _Allowances(public.rate)
         self._has_warned = False
 
@@ -63,34 +60,45 @@ class Gate:
         shared |= {"Access-Control-Allow-Origin": origin} if origin and is_allowed else {}
         if method == "GET" and path == _SCRIPT:
             return None, _EMBEDDABLE
-        if method == "GET" and self._is_signed_thumbnail(request):
+        policy = self._policies.of("POST" if method == "OPTIONS" else method, path)
+        if policy.signed and self._is_signed(request, policy):
             return self._beyond_rate(request, _THUMBNAIL_COST), _EMBEDDABLE
-        if method == "OPTIONS" and is_allowed and path in COSTS:
+        if method == "OPTIONS" and is_allowed and policy.storefront_cost:
             return Response(status_code=204), shared | _PREFLIGHT
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or key.strip() != self._public.key:
+        if bearer_token(request) != self._public.key:
             return None
         if origin is not None and not is_allowed:
             return problem(403, "The public key is not for this website. See --allow-origin."), shared
-        if method != "POST" or path not in COSTS:
+        if method != "POST" or not policy.storefront_cost:
             return problem(403, "The public key can search and report clicks, and nothing else."), shared
-        return self._beyond_rate(request, COSTS[path]), shared
+        return self._beyond_rate(request, policy.storefront_cost), shared
 
-    def _is_signed_thumbnail(self, request: Request) -> bool:
-        if not (found := _THUMBNAIL.fullmatch(request.scope["path"])) or "s" not in request.query_params:
+    def _is_signed(self, request: Request, policy: Policy) -> bool:
+        image_id = (policy.parameters or {}).get("image_id", "")
+        if not re.fullmatch("[0-9]{1,18}", image_id) or "s" not in request.query_params:
             return False
         signer = request.app.state.library.visits.signer
-        return bool(signer.allows_thumbnail(self._public.key, int(found[1]), request.query_params["s"]))
+        return bool(signer.allows_thumbnail(self._public.key, int(image_id), request.query_params["s"]))
 
     def _beyond_rate(self, request: Request, cost: float) -> Response | None:
-        if not self._has_warned and (fault := fault_of_proxy(request)):
+        if not self._has_warned and (fault := _fault_of_proxy(request)):
             self._has_warned = True
             _log.warning("A shop's visitors seem to share one address, and so one limit. %s", fault)
         if not (seconds := self._allowances.take(address_of(request), cost)):
             return None
-        refusal = problem(429, "There were too many requests from this address. Try again in a moment.")
-        refusal.headers["Retry-After"] = str(math.ceil(seconds))
-        return refusal
+        advice = "There were too many requests from this address. Try again in a moment."
+        return problem(429, advice, {"Retry-After": str(math.ceil(seconds))})
+
+
+def _fault_of_proxy(request: Request) -> str | None:
+    """Says what to change if a request came through a proxy, and its address is still the proxy's."""
+    address = address_of(request)
+    forwarded = ",".join(request.headers.getlist("x-forwarded-for"))
+    if forwarded and address not in forwarded:
+        return f"If {address} is your proxy, name it in FORWARDED_ALLOW_IPS."
+    if not forwarded and "x-forwarded-proto" in request.headers:
+        return "Let the proxy set X-Forwarded-For."
+    return None
 
 
 class _Allowances:

@@ -11,10 +11,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likewise.app.api.access import Access, Role
 from likewise.app.api.errors import problem
+from likewise.app.api.policy import Policies
 from likewise.storage.errors import StorageError
 
-API = "/api/v1"
-FROM_STOREFRONT = "likewise.from_storefront"  # a key of the scope, which `Gate` sets
+FROM_STOREFRONT = "likewise.from_storefront"  # a key of the scope, which `PublicKeyAccess` sets
+POLICY = "likewise.policy"  # a key of the scope, which `AccessControl` sets
 
 _FORWARDING = (
     "forwarded",
@@ -24,14 +25,6 @@ _FORWARDING = (
     "x-forwarded-proto",
     "x-real-ip",
     "cf-connecting-ip",
-)
-# These hold nothing of the library, and the page needs them to offer its sign-in.
-_PAGES = frozenset({"/", "/docs"})
-_PUBLIC = _PAGES | {"/healthz", "/readyz", "/openapi.json", "/api/v1/session"}
-_PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
-READING_POSTS = frozenset(
-    f"{API}/{path}"
-    for path in ("search", "search/upload", "search/original", "embed", "images/zip", "images/csv")
 )
 _RETRY_SECONDS = 5
 _ON_EVERY_ANSWER = {
@@ -47,9 +40,10 @@ def cookie_name(request: Request) -> str:
     return f"likewise_{request.app.state.library.id[:8]}"
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+class AccessControl:
+    def __init__(self, app: ASGIApp, access: Access, policies: Policies) -> None:
         self._app = app
+        self._policies = policies
         self._access = access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -65,32 +59,11 @@ class Guard:
             await send(message)
 
         request = Request(scope)
+        scope[POLICY] = self._policies.of(scope["method"], scope["path"])
         refusal = self._from_elsewhere(request)
         if FROM_STOREFRONT not in scope:
-            refusal = refusal or await self._unauthorised(request) or _for_another(request)
+            refusal = refusal or await _unauthorised(request) or _for_another(request)
         return await (refusal or self._app)(scope, receive, send_with_headers)
-
-    async def _unauthorised(self, request: Request) -> Response | None:
-        try:
-            request.state.role = await self._role(request)
-        except StorageError as error:
-            return problem(503, error)
-        return _beyond_role(request, request.state.role)
-
-    async def _role(self, request: Request) -> Role | None:
-        if not self._access.token:
-            return "write"
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return self._access.role_of_token(token.strip())
-        # What is open to all must not depend on the database.
-        if _is_public(path := request.scope["path"]) and (request.method, path) != ("GET", f"{API}/session"):
-            return None
-        session = request.cookies.get(cookie_name(request), "")
-        role = self._access.role_of_session(session)
-        if role and await run_in_threadpool(request.app.state.library.sessions.has_ended, session):
-            return None
-        return role
 
     def _from_elsewhere(self, request: Request) -> Response | None:
         headers = dict(reversed(request.headers.items()))  # the first of each name
@@ -117,21 +90,38 @@ class Guard:
         return None
 
 
-def _is_public(path: str) -> bool:
-    return path in _PUBLIC or path.startswith(_PUBLIC_FOLDERS)
-
-
-def _beyond_role(request: Request, role: Role | None) -> Response | None:
-    path = request.scope["path"]
-    if role == "write" or _is_public(path):
+async def role_of(request: Request) -> Role | None:
+    """Finds what the request's token or session allows."""
+    access: Access = request.app.state.access
+    if not access.token:
+        return "write"
+    if (token := bearer_token(request)) is not None:
+        return access.role_of_token(token)
+    session = request.cookies.get(cookie_name(request), "")
+    role = access.role_of_session(session)
+    if role and await run_in_threadpool(request.app.state.library.sessions.has_ended, session):
         return None
+    return role
+
+
+def bearer_token(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+async def _unauthorised(request: Request) -> Response | None:
+    if (needed := request.scope[POLICY].access) == "anyone":
+        return None  # What is open to all must not depend on the database.
+    try:
+        role = await role_of(request)
+    except StorageError as error:
+        return problem(503, error)
     if role is None:
-        refusal = problem(401, "Sign in, or send the token as `Authorization: Bearer TOKEN`.")
-        refusal.headers["WWW-Authenticate"] = "Bearer"
-        return refusal
-    if request.method in ("GET", "HEAD") or path in READING_POSTS:
-        return None
-    return problem(403, "This token can search and read, but not change anything.")
+        advice = "Sign in, or send the token as `Authorization: Bearer TOKEN`."
+        return problem(401, advice, {"WWW-Authenticate": "Bearer"})
+    if role not in ("write", needed):
+        return problem(403, "This token can search and read, but not change anything.")
+    return None
 
 
 def _for_another(request: Request) -> Response | None:

@@ -1,10 +1,10 @@
-"""A log line and Prometheus metrics for requests. Neither holds a query string, a header or a body."""
+"""Health checks, Prometheus metrics and a log line. None holds a query string, a header or a body."""
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from fastapi import FastAPI, Response
+from fastapi import APIRouter, FastAPI, Response
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
@@ -17,10 +17,33 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from likewise.app.api.dependencies import TheLibrary
+from likewise.app.api.errors import PROBLEMS
+from likewise.app.api.policy import ANYONE, READ
 from likewise.app.common.text import clean
+from likewise.storage.errors import StorageError
 
 _log = logging.getLogger("likewise.app.requests")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
+
+router = APIRouter(tags=["status"])
+
+
+@router.get("/healthz", openapi_extra=ANYONE)
+async def health() -> dict[str, str]:
+    """Answers while the process takes requests, whatever the state of its stores."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", openapi_extra=ANYONE, responses={503: PROBLEMS[503]})
+def readiness(library: TheLibrary) -> dict[str, str]:
+    """Answers 503 while the database or the object store does not."""
+    try:
+        library.stores.ping()
+    except StorageError as error:
+        _log.warning("Not ready. %s", error)
+        raise StorageError("The database or the object store cannot be used; the log says why.") from error
+    return {"status": "ok"}
 
 
 class _Recorder:
@@ -74,14 +97,17 @@ class _LibraryGauges(Collector):
             yield gauge
 
 
-def monitor(app: FastAPI) -> None:
+def monitor(app: FastAPI) -> Callable[[ASGIApp], ASGIApp]:
+    """Adds these routes, and returns the middleware that logs and counts requests."""
+    app.include_router(router)
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     registry.register(_LibraryGauges(app))
     answers = Counter("likewise_requests", "Requests answered", ["route", "status"], registry=registry)
     seconds = Histogram("likewise_request_seconds", "Time to answer", ["route"], registry=registry)
-    app.add_middleware(_Recorder, answers=answers, seconds=seconds)
 
-    @app.get("/metrics", include_in_schema=False)
+    @app.get("/metrics", openapi_extra=READ, include_in_schema=False)
     def metrics() -> Response:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    return lambda app: _Recorder(app, answers, seconds)

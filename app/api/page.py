@@ -9,6 +9,8 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from likewise.app.api.policy import ANYONE
+
 _STATIC = Path(str(files("likewise.static")))
 # Python reads these from the Windows registry, where other programs change them, and a browser refuses a
 # module or a style sheet of another type.
@@ -32,7 +34,7 @@ def serve_page(app: FastAPI) -> None:
     for suffix, media_type in _TYPES.items():
         mimetypes.add_type(media_type, suffix)
 
-    @app.get("/", include_in_schema=False)
+    @app.get("/", openapi_extra=ANYONE, include_in_schema=False)
     def page() -> FileResponse:
         return FileResponse(_STATIC / "index.html", headers=_HEADERS)
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from likewise.app.api.access import SESSION_SECONDS, Access, expiry_of
-from likewise.app.api.guard import cookie_name
+from likewise.app.api.guard import cookie_name, role_of
 from likewise.app.api.policy import ANYONE
 from likewise.app.common.errors import Unauthorised
 from likewise.app.common.schemas import StrictModel
@@ -21,17 +21,18 @@ class Session(BaseModel):
     needs_token: bool
 
 
-router = APIRouter(tags=["operation"])
+router = APIRouter(tags=["status"])
 
 
 @router.get("/session", openapi_extra=ANYONE)
 async def read_session(request: Request) -> Session:
-    return Session(role=request.state.role, needs_token=bool(request.app.state.access.token))
+    """Tells what the caller may do, and whether the server needs a token."""
+    return Session(role=await role_of(request), needs_token=bool(request.app.state.access.token))
 
 
 @router.post("/session", openapi_extra=ANYONE)
 async def sign_in(credentials: Credentials, request: Request, response: Response) -> Session:
-    """Sets a cookie that lasts 30 days, or until signing out or a change of the token."""
+    """Signs a browser in. The cookie lasts 30 days, or until signing out or a change of the token."""
     access: Access = request.app.state.access
     if (role := access.role_of_token(credentials.token.strip())) is None:
         raise Unauthorised("That is not this server's token.")

@@ -65,8 +65,11 @@ class Jobs:
             earlier, self._paces = self._paces, {}
             for state in states:
                 task = self._tasks[state.kind]
-                if state.stage == "queued" and (must_wait or (is_paused and task.pausable)):
-                    state.stage = "paused" if is_paused and task.pausable else "waiting"
+                # Only long work, which counts images or bytes, gives way.
+                if state.stage == "queued" and state.unit != "percent":
+                    state.stage = (
+                        "paused" if is_paused and task.pausable else "waiting" if must_wait else "queued"
+                    )
                 if state.stage in ("running", "downloading"):
                     key = state.kind, state.lens, state.unit
                     pace = self._paces[key] = earlier.get(key, Pace())

@@ -1,11 +1,11 @@
-import hmac
-
 import httpx
 import pytest
 import sqlalchemy as sa
+from fastapi import FastAPI
 
 from likewise.app.api.access import Access
 from likewise.app.api.application import create_app
+from likewise.app.api.policy import Policies
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.library import open_library
 from likewise.storage.db import tables
@@ -97,9 +97,7 @@ def signed_in(api):
 
 @pytest.mark.on_both_stores
 def test_signing_out_ends_that_cookie_on_every_replica_and_no_other(guarded, library, library_settings):
-    claim = "write.4102444800"
-    of_first_release = f"{claim}.{hmac.new(TOKEN.encode(), claim.encode(), 'sha256').hexdigest()}"
-    browsers = [cookie(library, each) for each in (signed_in(guarded), of_first_release, signed_in(guarded))]
+    browsers = [cookie(library, signed_in(guarded)) for _ in range(3)]
 
     def statuses(api):
         return [api.request("GET", "/images", headers=browser).status_code for browser in browsers]
@@ -162,3 +160,9 @@ def test_a_browser_never_runs_an_original(api):
     headers = api.request("GET", "/images/1/file").headers
     assert (headers["Content-Type"], headers["X-Content-Type-Options"]) == ("image/gif", "nosniff")
     assert "sandbox" in headers["Content-Security-Policy"]
+
+
+def test_a_route_that_does_not_say_who_may_call_it_is_refused():
+    (app := FastAPI()).get("/secret", name="read_secret")(lambda: None)
+    with pytest.raises(TypeError, match="read_secret does not declare"):
+        Policies(app.routes)

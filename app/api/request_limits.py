@@ -11,16 +11,15 @@ from starlette.formparsers import MultiPartParser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likewise.app.api.errors import problem
-from likewise.app.api.guard import FROM_STOREFRONT, READING_POSTS
+from likewise.app.api.guard import FROM_STOREFRONT, POLICY
 from likewise.app.common import limits
 
 SILENCE_SECONDS = 30.0
 LEAST_BYTES_A_SECOND = 500
 UNREAD_SECONDS = 300.0  # The system buffers megabytes, which a slow client takes long to make room in.
-_TAKES_FILES = ("/images", "/file", "/search/upload", "/search/original", "/embed", "/catalogue", "/import")
 
 
-class Admission:
+class RequestLimits:
     """Counts requests and their bytes. It runs on the event loop alone, so the counts need no lock."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -33,19 +32,17 @@ class Admission:
         if scope["type"] != "http" or scope["path"] == "/healthz":
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
+        policy, may_write = scope[POLICY], scope["method"] not in ("GET", "HEAD")
         is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
-        has_files = is_form and scope["path"].endswith(_TAKES_FILES)
-        may_write = scope["method"] not in ("GET", "HEAD")
+        has_files = is_form and policy.body == "uploads"
         # Counted apart, so that writes which wait for the write lock leave room for reads and searches.
-        plain_kind = "writes" if may_write and scope["path"] not in READING_POSTS else "requests"
-        kind, most_at_once, most_bytes = (
-            ("uploads", limits.UPLOADS_AT_ONCE, limits.UPLOAD_BYTES)
-            if has_files
-            else (plain_kind, limits.REQUESTS_AT_ONCE, limits.JSON_BYTES)
-        )
-        if scope["method"] == "PUT" and scope["path"].endswith("/vectors"):
+        kind = "writes" if may_write and policy.access != "read" else "requests"
+        most_at_once, most_bytes = limits.REQUESTS_AT_ONCE, limits.JSON_BYTES
+        if has_files:
+            kind, most_at_once, most_bytes = policy.body, limits.UPLOADS_AT_ONCE, limits.UPLOAD_BYTES
+        elif policy.body == "lists of vectors":
             kind, most_at_once, most_bytes = (
-                "lists of vectors",
+                policy.body,
                 limits.VECTOR_LISTS_AT_ONCE,
                 limits.VECTOR_JSON_BYTES,
             )
@@ -59,11 +56,8 @@ class Admission:
         if length.isdecimal() and int(length) > most_bytes:
             return await problem(413, too_large)(scope, receive, send)
         if self._under_way[kind] >= most_at_once:
-            busy = problem(
-                429, f"The server is working on {most_at_once} {kind} already. Try again in a moment."
-            )
-            busy.headers["Retry-After"] = "1"
-            return await busy(scope, receive, send)
+            busy = f"The server is working on {most_at_once} {kind} already. Try again in a moment."
+            return await problem(429, busy, {"Retry-After": "1"})(scope, receive, send)
         received = 0
 
         async def counted_receive() -> Message:
