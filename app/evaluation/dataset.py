@@ -96,7 +96,6 @@ def from_folders(root: Path) -> Listing:
 
 def from_table(
     path: Path,
-    *,
     label_column: str | None = None,
     file_column: str = "file",
     pictures: Path | None = None,

@@ -1,7 +1,9 @@
-"""Reads what an evaluation compares from the command line."""
+"""Reads and checks what an evaluation compares."""
 
 import json
-from dataclasses import dataclass, field
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from likewise.app.common.errors import InvalidRequest
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, descriptor_named
@@ -10,12 +12,20 @@ from likewise.learning.learners.registry import check_parameters
 from likewise.learning.simulation import USERS
 from likewise.learning.types import InvalidParameter
 
+_RANGES = {
+    "searches": (1, 100_000),
+    "rounds": (1, 100),
+    "repeats": (1, 100),
+    "seed": (0, math.inf),
+    "max_images": (10, math.inf),
+}
+
 
 @dataclass(frozen=True)
 class Contender:
     name: str  # as in `rma:sigma=0.1`
     learner: str
-    parameters: dict[str, object] = field(default_factory=dict)
+    parameters: dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -31,27 +41,31 @@ class Plan:
     user: str = "careful"
 
     def __post_init__(self) -> None:
+        for name, (low, high) in _RANGES.items():
+            if type(value := getattr(self, name)) is not int or not low <= value <= high:
+                raise InvalidRequest(f"`{name}` must be an int from {low:,} to {high:,}, not {value!r}.")
         if self.user not in USERS:
             raise InvalidRequest(f"There is no simulated user {self.user!r}. Choose from {', '.join(USERS)}.")
         if self.rounds > self.searches:
             raise InvalidRequest(f"Each round needs a search: lower --rounds to {self.searches} or less.")
-        if not 0 <= self.wrong_marks <= 1:  # NaN passes the flag's own range
+        if not 0 <= self.wrong_marks <= 1:
             raise InvalidRequest("The share of wrong marks must be from 0 to 1.")
 
 
-def parse_learners(text: str) -> tuple[Contender, ...]:
+def parse_learners(text: str | Sequence[str]) -> tuple[Contender, ...]:
     """Reads `rca,rma:sigma=0.1:alpha=0`, and puts no learning first."""
     contenders = [_contender(entry) for entry in (NO_LEARNING, *_entries(text, "learner"))]
     return tuple({contender.name: contender for contender in contenders}.values())
 
 
-def parse_descriptors(text: str | None) -> tuple[str, ...]:
+def parse_descriptors(text: str | Sequence[str] | None) -> tuple[str, ...]:
     names = DEFAULT_DESCRIPTORS if text is None else _entries(text, "descriptor")
     return tuple(dict.fromkeys(descriptor_named(name).name for name in names))
 
 
-def _entries(text: str, kind: str) -> list[str]:
-    if entries := [entry.strip() for entry in text.split(",") if entry.strip()]:
+def _entries(text: str | Sequence[str], kind: str) -> list[str]:
+    given = text.split(",") if isinstance(text, str) else text
+    if entries := [entry.strip() for entry in given if entry.strip()]:
         return entries
     raise InvalidRequest(f"Name at least one {kind}.")
 

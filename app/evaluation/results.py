@@ -27,6 +27,7 @@ REASONS: dict[Reason, str] = {
     "conflicting": "with conflicting labels",
     "copy": "repeating another",
 }
+_SUITS = "Of the learners compared, {} suits these pictures best"
 _FEW_QUERIES = 30
 _WIDE_MARGIN = 0.05  # of mAP: a gain that anyone would notice could hide in it
 
@@ -38,6 +39,9 @@ class Difference:
     mean: float
     margin: float
     clear: bool
+
+    def __str__(self) -> str:
+        return f"{round(self.mean, 3) + 0.0:+.3f} ± {self.margin:.3f}"
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,18 @@ class LearnerFigures:
     recipes: list[str]
     fit_seconds: float
 
+    @property
+    def standing(self) -> str:
+        """Says how it compares with no learning, unless it is that."""
+        if self.name == NO_LEARNING:
+            return ""
+        return "within noise" if not self.gain.clear else "better" if self.gain.mean > 0 else "worse"
+
 
 @dataclass(frozen=True, kw_only=True)
-class Figures:
+class Evaluation:
+    """The results of an evaluation. Its fields are those of the report's JSON."""
+
     format: str = FORMAT
     version: int = 1
     likewise: str
@@ -80,14 +93,84 @@ class Figures:
     def unlearned(self) -> LearnerFigures:
         return next(learner for learner in self.learners if learner.name == NO_LEARNING)
 
+    @property
+    def verdict(self) -> list[str]:
+        """Says which learner suits the pictures. The first sentence stands alone."""
+        best, unlearned = self.learners[0], self.unlearned
+        learners = [learner for learner in self.learners if learner is not unlearned]
+        better, worse = ([one for one in learners if one.standing == word] for word in ("better", "worse"))
+        tied = [one for one in learners if not one.behind_best.clear]
+        # `auto` that ended with the winner in every repeat is no rival to it.
+        rivals = [one for one in tied if not any(_chose(one, other) for other in tied)]
+        if not learners:
+            return [f"No learner was measured. Without learning, mAP is {unlearned.map:.3f}."]
+        if not better and _undecided(self.learners):
+            lines = ["This run is too noisy to tell whether learning helps on these pictures."]
+        elif not better:
+            lines = ["No learner did clearly better than no learning on these pictures."]
+        elif len(tied) == 1 and best in better:
+            lines = [f"{_SUITS.format(best.name)}."]
+        elif len(rivals) == 1 and rivals[0] in better and len(tied) > 1:
+            choosers = _names(one for one in tied if one not in rivals)
+            lines = [f"{_SUITS.format(rivals[0].name)}, and {choosers} chose it."]
+        elif len(tied) > 1:
+            lines = [f"Learning helps, and the lead is too close to call between {_names(tied)}."]
+        else:
+            lines = [f"Learning helps: {_names(better)} did clearly better than no learning."]
+        top, searches = learners[0], self.settings.searches
+        doubt = "" if top.gain.clear else ", which is no clear difference"
+        lines.append(
+            f"After {searches:,} simulated search{'es' if searches > 1 else ''}, {top.name} reaches a mean "
+            f"average precision (mAP) of {top.map:.3f}, against {unlearned.map:.3f} without learning: "
+            f"{top.gain}{doubt}. Of its first 20 results {20 * top.precision_at_20:.1f} are right, against "
+            f"{20 * unlearned.precision_at_20:.1f}."
+        )
+        if worse:
+            lines.append(f"Clearly worse than no learning: {_names(worse)}.")
+        return lines
 
-def figures_of(
+    @property
+    def cautions(self) -> list[str]:
+        """Says what a reader should know before trusting the verdict."""
+        lines = [f"The learner {n} failed, and has no figures. {why}" for n, why in self.failed.items()]
+        if not any(one.over_chance.clear and one.over_chance.mean > 0 for one in self.learners):
+            lines.append(
+                "No method placed the held-out pictures clearly better than chance. There may be too few of "
+                "them, or the descriptors do not capture these labels."
+            )
+        if self.settings.repeats == 1:
+            lines.append("With one repeat, the margins leave out the luck of the feedback. Raise --repeats.")
+        elif undecided := _undecided(self.learners):
+            lines.append(
+                f"The margin is too wide to judge {_names(undecided)}. More --repeats, --searches or "
+                "pictures narrow it."
+            )
+        if (queries := sum(self.queries_by_repeat[:5])) < _FEW_QUERIES:
+            lines.append(f"With only {counted(queries, 'picture')} to test on, the figures are rough.")
+        if self.not_sampled:
+            lines.append(
+                f"This is a random sample: --max-images left {counted(self.not_sampled, 'file')} unread."
+            )
+        if reasons := Counter(entry.reason for entry in self.left_out):
+            counts = ", ".join(f"{reasons[key]:,} {REASONS[key]}" for key in REASONS if key in reasons)
+            lines.append(f"Left out {counted(len(self.left_out), 'file')}: {counts}.")
+        if lone := [label for label, size in self.classes.items() if size == 1]:
+            lines.append(f"Classes with a single picture give no query ({len(lone):,}): {listed(lone)}.")
+        spellings = defaultdict[str, list[str]](list)
+        for label in self.classes:
+            spellings[_plain(label)].append(label)
+        if alike := [" / ".join(labels) for labels in spellings.values() if len(labels) > 1]:
+            lines.append(f"These labels look alike, and count as different classes: {listed(alike)}.")
+        return lines
+
+
+def summed_up(
     source: str, label_column: str | None, plan: Plan, pictures: Collection, trials: Trials
-) -> Figures:
+) -> Evaluation:
     # A stable sort: no learning comes first, and so wins a tie.
     ranked = sorted(trials.finished, key=lambda name: -_mean(t.by_round[-1] for t in trials.finished[name]))
     sizes = [len(batch) for batch in np.array_split(np.arange(plan.searches), plan.rounds)]
-    return Figures(
+    return Evaluation(
         likewise=version("likewise"),
         source=source,
         label_column=label_column,
@@ -103,88 +186,8 @@ def figures_of(
     )
 
 
-def verdict(figures: Figures) -> list[str]:
-    """Says which learner suits the pictures. The first sentence stands alone."""
-    best, unlearned = figures.learners[0], figures.unlearned
-    learners = [learner for learner in figures.learners if learner is not unlearned]
-    better, worse = ([one for one in learners if standing(one) == word] for word in ("better", "worse"))
-    tied = [one for one in learners if not one.behind_best.clear]
-    # `auto` that ended with the winner in every repeat is no rival to it.
-    rivals = [one for one in tied if not any(_chose(one, other) for other in tied)]
-    if not learners:
-        return [f"No learner was measured. Without learning, mAP is {unlearned.map:.3f}."]
-    if not better and _undecided(figures):
-        lines = ["This run is too noisy to tell whether learning helps on these pictures."]
-    elif not better:
-        lines = ["No learner did clearly better than no learning on these pictures."]
-    elif len(tied) == 1 and best in better:
-        lines = [f"Of the learners compared, {best.name} suits these pictures best."]
-    elif len(rivals) == 1 and rivals[0] in better and len(tied) > 1:
-        winner, choosers = rivals[0].name, _names(one for one in tied if one not in rivals)
-        lines = [f"Of the learners compared, {winner} suits these pictures best, and {choosers} chose it."]
-    elif len(tied) > 1:
-        lines = [f"Learning helps, and the lead is too close to call between {_names(tied)}."]
-    else:
-        lines = [f"Learning helps: {_names(better)} did clearly better than no learning."]
-    top, searches = learners[0], figures.settings.searches
-    lines.append(
-        f"After {searches:,} simulated search{'es' if searches > 1 else ''}, "
-        f"{top.name} reaches a mean average precision (mAP) of {top.map:.3f}, against {unlearned.map:.3f} "
-        f"without learning: {gain_of(top)}{'' if top.gain.clear else ', which is no clear difference'}. "
-        f"Of its first 20 results {20 * top.precision_at_20:.1f} are right, against "
-        f"{20 * unlearned.precision_at_20:.1f}."
-    )
-    if worse:
-        lines.append(f"Clearly worse than no learning: {_names(worse)}.")
-    return lines
-
-
-def cautions(figures: Figures) -> list[str]:
-    """Says what a reader should know before trusting the verdict."""
-    lines = [f"The learner {name} failed, and has no figures. {why}" for name, why in figures.failed.items()]
-    if not any(one.over_chance.clear and one.over_chance.mean > 0 for one in figures.learners):
-        lines.append(
-            "No method placed the held-out pictures clearly better than chance. There may be too few of "
-            "them, or the descriptors do not capture these labels."
-        )
-    if figures.settings.repeats == 1:
-        lines.append("With one repeat, the margins leave out the luck of the feedback. Raise --repeats.")
-    elif undecided := _undecided(figures):
-        lines.append(
-            f"The margin is too wide to judge {_names(undecided)}. More --repeats, --searches or pictures "
-            "narrow it."
-        )
-    if (queries := sum(figures.queries_by_repeat[:5])) < _FEW_QUERIES:
-        lines.append(f"With only {counted(queries, 'picture')} to test on, the figures are rough.")
-    if figures.not_sampled:
-        lines.append(
-            f"This is a random sample: --max-images left {counted(figures.not_sampled, 'file')} unread."
-        )
-    if reasons := Counter(entry.reason for entry in figures.left_out):
-        counts = ", ".join(f"{reasons[key]:,} {words}" for key, words in REASONS.items() if key in reasons)
-        lines.append(f"Left out {counted(len(figures.left_out), 'file')}: {counts}.")
-    if lone := [label for label, size in figures.classes.items() if size == 1]:
-        lines.append(f"Classes with a single picture give no query ({len(lone):,}): {listed(lone)}.")
-    spellings = defaultdict[str, list[str]](list)
-    for label in figures.classes:
-        spellings[_plain(label)].append(label)
-    if alike := [" / ".join(labels) for labels in spellings.values() if len(labels) > 1]:
-        lines.append(f"These labels look alike, and count as different classes: {listed(alike)}.")
-    return lines
-
-
 def title_of(name: str) -> str:
     return f"{name} (no learning)" if name == NO_LEARNING else name
-
-
-def gain_of(learner: LearnerFigures) -> str:
-    return f"{round(learner.gain.mean, 3) + 0.0:+.3f} ± {learner.gain.margin:.3f}"
-
-
-def standing(learner: LearnerFigures) -> str:
-    if learner.name == NO_LEARNING:
-        return ""
-    return "within noise" if not learner.gain.clear else "better" if learner.gain.mean > 0 else "worse"
 
 
 def _learner(name: str, best: str, pictures: Collection, trials: Trials) -> LearnerFigures:
@@ -236,9 +239,9 @@ def _chose(learner: LearnerFigures, other: LearnerFigures) -> bool:
     return learner.name.partition(":")[0] == "auto" != other.name and set(learner.recipes) == {other.name}
 
 
-def _undecided(figures: Figures) -> list[LearnerFigures]:
+def _undecided(learners: list[LearnerFigures]) -> list[LearnerFigures]:
     """Finds the learners whose lack of a clear difference is no evidence that there is none."""
-    return [one for one in figures.learners if one.gain.margin > max(abs(one.gain.mean), _WIDE_MARGIN)]
+    return [one for one in learners if one.gain.margin > max(abs(one.gain.mean), _WIDE_MARGIN)]
 
 
 def _plain(label: str) -> str:

@@ -82,14 +82,8 @@ def projected(
     """Makes the points that a lens would learn from. The projection sees the library alone."""
     projection = Projection.fit({key: vectors[in_library] for key, vectors in raw.items()})
     points = projection.transform(raw)
-    return LabelledSet(
-        name,
-        blocks_of(projection),
-        points[in_library],
-        labels[in_library],
-        points[is_query],
-        labels[is_query],
-    )
+    library, queries = (points[in_library], labels[in_library]), (points[is_query], labels[is_query])
+    return LabelledSet(name, blocks_of(projection), *library, *queries)
 
 
 def _trial(

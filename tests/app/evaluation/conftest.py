@@ -16,13 +16,18 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def evaluate(tmp_path, decoders, monkeypatch):
-    """Runs the command, briefly. A refusal is raised."""
+def shared_decoders(tmp_path, decoders, monkeypatch):
+    """Also leaves the working folder empty, and no variable set."""
     shared = SimpleNamespace(decode=decoders.decode, close=lambda: None)
     monkeypatch.setattr(analysis, "Decoders", lambda _: shared)
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith("LIKEWISE_")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def evaluate(tmp_path, shared_decoders):
+    """Runs the command, briefly. A refusal is raised."""
 
     def run(source, *flags):
         brief = ["--learners=rca", "--descriptors=histogram", "--searches=6", "--rounds=2", "--repeats=2"]

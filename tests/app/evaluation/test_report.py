@@ -2,9 +2,9 @@ import re
 
 import pytest
 
+from likewise.app.evaluation.chart import Chart
 from likewise.app.evaluation.plan import Plan
-from likewise.app.evaluation.results import Difference, Figures, LearnerFigures, cautions, verdict
-from likewise.app.evaluation.svg import line_chart
+from likewise.app.evaluation.results import Difference, Evaluation, LearnerFigures
 from tests.pictures import write_pictures
 
 
@@ -16,7 +16,7 @@ def figures(*learners):
         differences = [Difference(mean, margin, mean > max(margin, 0.01)) for mean in (gain, behind, 0.9)]
         return LearnerFigures(name, 0.3 + gain, [], *differences, 0.5, [], [], [], {}, recipes.split(), 0)
 
-    return Figures(
+    return Evaluation(
         likewise="1",
         source="pictures",
         label_column=None,
@@ -40,13 +40,13 @@ def figures(*learners):
     ],
 )
 def test_auto_is_no_rival_to_the_learner_that_it_always_chose(chosen, headline):
-    assert verdict(figures(("auto", 0.2, 0.02, chosen), ("rma", 0.2, 0.02, "rma rma")))[0].endswith(headline)
+    assert figures(("auto", 0.2, 0.02, chosen), ("rma", 0.2, 0.02, "rma rma")).verdict[0].endswith(headline)
 
 
 def test_a_wide_margin_is_not_passed_off_as_no_gain():
     noisy, flat = figures(("rma", 0.06, 0.4, "rma")), figures(("rma", 0.005, 0.02, "rma"))
-    assert "too noisy to tell" in verdict(noisy)[0] and "too wide to judge rma" in cautions(noisy)[0]
-    assert verdict(flat)[0].startswith("No learner did clearly better") and cautions(flat) == []
+    assert "too noisy to tell" in noisy.verdict[0] and "too wide to judge rma" in noisy.cautions[0]
+    assert flat.verdict[0].startswith("No learner did clearly better") and flat.cautions == []
 
 
 def test_examples_come_from_classes_that_can_fill_a_row(tmp_path, evaluate):
@@ -56,5 +56,4 @@ def test_examples_come_from_classes_that_can_fill_a_row(tmp_path, evaluate):
 
 
 def test_the_ticks_of_an_axis_have_equal_decimals():
-    texts = line_chart("x", "y", [0, 10], {0: [0.62, 0.97]}).iter("text")
-    assert [text.text for text in texts if text.get("text-anchor") == "end"][-3:] == ["0.90", "0.95", "1.00"]
+    assert [label for _, label in Chart([0, 10], [[0.62, 0.97]]).y_ticks()][-3:] == ["0.90", "0.95", "1.00"]
