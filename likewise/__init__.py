@@ -18,6 +18,7 @@ __all__ = [
     "ConstrainedKMeans",
     "DistBoost",
     "Error",
+    "Evaluation",
     "Fisherfaces",
     "Forbidden",
     "Hit",
@@ -32,10 +33,13 @@ __all__ = [
     "Unavailable",
     "Xing",
     "__version__",
+    "evaluate",
 ]
 
 if TYPE_CHECKING:
+    from likewise.app.evaluation.results import Evaluation
     from likewise.app.sdk.errors import Conflict, Error, Forbidden, InvalidRequest, NotFound, Unavailable
+    from likewise.app.sdk.evaluation import evaluate
     from likewise.app.sdk.local import Library
     from likewise.app.sdk.remote import Client
     from likewise.app.sdk.results import Added, Collection, Hit, Hits, Image, Imported, Lens, Match
@@ -45,7 +49,9 @@ if TYPE_CHECKING:
     __version__: str
 else:
     _HOMES = {
+        "app.evaluation.results": "Evaluation",
         "app.sdk.errors": "Conflict Error Forbidden InvalidRequest NotFound Unavailable",
+        "app.sdk.evaluation": "evaluate",
         "app.sdk.local": "Library",
         "app.sdk.remote": "Client",
         "app.sdk.results": "Added Collection Hit Hits Image Imported Lens Match",

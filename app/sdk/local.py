@@ -67,7 +67,7 @@ class Library(Methods):
     ) -> None:
         settings = Settings(Path(path).expanduser().resolve(), usable_cores(), database_url, storage_url)
         self._on_close, self._open = ExitStack(), None
-        with _public_errors():
+        with public_errors():
             self._open = self._on_close.enter_context(facade.open_library(settings))
         self._open.start()
         atexit.register(self.close)
@@ -78,7 +78,7 @@ class Library(Methods):
         self._on_close.close()
 
     def import_folder(self, folder: File) -> Imported:
-        with _public_errors():
+        with public_errors():
             summary = self._facade.import_folder(Path(folder).expanduser(), lambda *_: None, lambda _: None)
             self._facade.require_built()
         return Imported(
@@ -99,7 +99,7 @@ class Library(Methods):
         std: Sequence[float] = (0.229, 0.224, 0.225),
         output: str | None = None,
     ) -> None:
-        with _public_errors(), opened(file) as model:
+        with public_errors(), opened(file) as model:
             self._facade.put_model(name_of(descriptor), model, Preprocessing(side, resize, mean, std, output))
 
     @property
@@ -115,12 +115,12 @@ class Library(Methods):
         return getattr(self._facade, operation)(*path, *request)
 
     def _call(self, operation: str, *path: int | str, body: Json | None = None) -> Any:
-        with _public_errors():
+        with public_errors():
             answer = self._answer(operation, path, body)
         return answer.model_dump() if isinstance(answer, BaseModel) else answer
 
     def _fetch(self, target: IO[bytes], operation: str, *path: int | str, body: Json | None = None) -> None:
-        with _public_errors():
+        with public_errors():
             match self._answer(operation, path, body):
                 case Download() as download:
                     target.writelines(download.pieces)
@@ -131,7 +131,7 @@ class Library(Methods):
                         shutil.copyfileobj(file, target)
 
     def _send(self, operation: str, picture: BinaryIO, body: Json) -> Any:
-        with _public_errors():
+        with public_errors():
             if operation == "search_by_upload":
                 return self._facade.search_plain(PictureSearch(picture=picture, **body))
             if operation == "find_original":
@@ -144,20 +144,20 @@ class Library(Methods):
             fields = {key: clean(it) if isinstance(it, str) else it for key, it in sent.fields.items()}
             return Upload(sent.filename, sent.file, cast("CatalogueFields", fields))
 
-        with _public_errors():
+        with public_errors():
             return [item.model_dump() for item in self._facade.upload_images(list(map(upload, files))).items]
 
     def _put_matrix(self, descriptor: str, ids: list[int | str], matrix: NDArray[Any]) -> None:
-        with _public_errors():
+        with public_errors():
             self._facade.put_matrix(descriptor, ids, Matrix.of_array(matrix))
 
     def _thumbnail(self, image_id: int) -> bytes:
-        with _public_errors():
+        with public_errors():
             return self._facade.read_thumbnail(image_id).content
 
 
 @contextmanager
-def _public_errors() -> Iterator[None]:
+def public_errors() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
