@@ -249,7 +249,7 @@ assert __version__[0].isdigit()
 
 
 def test_the_manuals_example_works_as_written(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/reference/python.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/guide/estimators.md").read_text()
     monkeypatch.chdir(tmp_path)
     exec(page.split("```python")[1].split("```")[0], names := {})
     assert names["distances"].shape == (178, 178) and names["search"].best_score_ > 0.9
