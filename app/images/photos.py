@@ -43,11 +43,11 @@ def wanted_turn(embedded: Facts, sidecars: Iterable[Json]) -> int:
     return turn_between(embedded.orientation or UPRIGHT, stated) if stated else UPRIGHT
 
 
-def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Facts] | None = None) -> int:
+def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Facts | None] = {}) -> int:
     """Brings images up to date with their sources, and returns how many changed.
 
     Call it after their names, paths, sidecars or merged copies change. `embedded` is of files just read.
-    An image that is to be turned is left for `PhotoCatchUp`, since that needs its file.
+    An image that is to be turned is left for rereading, since that needs its file.
     """
     changed = 0
     for some in chunks(sorted(set(ids))):
@@ -58,10 +58,10 @@ def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Fa
         unturned = []
         for i, image in images.by_ids(tx, some).items():
             sources = _Sources(
-                _combined(place.get("xmp") for place in sidecars.get(i, ())),
-                embedded[i] if embedded and i in embedded else Facts.from_json(stored[i].embedded),
-                _combined(place.get("takeout") for place in sidecars.get(i, ())),
-                _combined(copies.get(i, ())),
+                _combined(place.get("xmp") for place in sidecars[i]),
+                embedded.get(i) or Facts.from_json(stored[i].embedded),
+                _combined(place.get("takeout") for place in sidecars[i]),
+                _combined(copies[i]),
             )
             photo, dated, keywords = _derived(image, stored[i], sources, tagged[i])
             known = {*tagged[i], *(stored[i].offered_keywords or ())}
@@ -73,7 +73,7 @@ def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Fa
                 rows[i] = photo
             if dated != (image.taken_at, image.dated_at, image.dated_from):
                 dates[i] = dated
-            if wanted_turn(sources.embedded, sidecars.get(i, ())) != image.turn:
+            if wanted_turn(sources.embedded, sidecars[i]) != image.turn:
                 unturned.append(i)
         photos.UNTURNED.add(tx, unturned)
         photos.put(tx, rows)

@@ -1,48 +1,31 @@
 """The commands of uploads and imported folders."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from likewise.app.cli.console import counting, fraction_of, print_json
-from likewise.app.cli.options import (
-    AsJson,
-    DataDir,
-    Exclude,
-    Neural,
-    Objects,
-    group,
-    opened_library,
-)
+from likewise.app.cli.console import counting, print_json
+from likewise.app.cli.options import AsJson, DataDir, Exclude, Neural, Objects, group, opened_library
+from likewise.app.common.schemas import Paging
 from likewise.app.common.text import counted
+from likewise.app.ingest.schemas import Admitting, ImportSummary
 from likewise.app.lenses.commands import OFFER
 
-if TYPE_CHECKING:
-    from likewise.app.ingest.folders.sync import ImportSummary
-    from likewise.app.library import Library
-
 cli = typer.Typer()
-
-
 deleted = group(cli, "deleted", "List and admit the files that imports pass over.")
 
 
 @deleted.command("list")
 def list_deleted(data: DataDir = None, as_json: AsJson = False) -> None:
     """Show the files of imported folders whose images you deleted or replaced."""
-    from likewise.app.ingest.schemas import DeletedListing
-
     paths: list[str] = []
+    cursor: str | None = ""
     with opened_library(data) as library:
-        listing = DeletedListing(limit=1000, cursor=None)
-        while True:
-            page = library.list_deleted_files(listing)
+        while cursor is not None:
+            page = library.known_files.deleted(Paging(limit=1000, cursor=cursor))
             paths += (file.path for file in page.items)
-            if not page.next_cursor:
-                break
-            listing = DeletedListing(limit=1000, cursor=page.next_cursor)
+            cursor = page.next_cursor
     print_json(paths) if as_json else print("\n".join(paths) or "Imports pass over no file.")
 
 
@@ -52,10 +35,8 @@ def admit_deleted(
     data: DataDir = None,
 ) -> None:
     """Import such files again. An image that is still in the trash keeps its id, tags and marks."""
-    from likewise.app.ingest.schemas import Admitting
-
     with opened_library(data) as library:
-        admitted = library.admit_deleted_files(Admitting(paths=paths or None))
+        admitted = library.known_files.admit(Admitting(paths=paths or None))
     for path in admitted.failed:
         typer.echo(f"{path} is gone or cannot be read.", err=True)
     print(f"Added {counted(admitted.added, 'image')}.")
@@ -78,28 +59,24 @@ def import_folder(
     as_json: AsJson = False,
     exclude: Exclude = None,
 ) -> None:
-    """Index a folder where it lies, or catch up with it. Returns when all is searchable."""
+    """Index a folder where it lies, or sync with it. Returns when all is searchable."""
     with opened_library(data) as library:
         if neural:
             library.make_default_neural()
         if objects:
             library.recognise_objects()
         was_empty = not library.status.read().images
-        summary = import_with_progress(library, folder, with_deleted, exclude or ())
+        with counting("Importing", "files") as progress:
+            summary = library.folders.import_folder(
+                folder, progress, with_deleted=with_deleted, exclude=exclude or ()
+            )
         print_json(summary) if as_json else _print_summary(summary)
         if was_empty and summary.added and not as_json and library.status.read().objects == "offered":
             typer.echo(OFFER, err=True)
         library.require_built()
 
 
-def import_with_progress(
-    library: "Library", folder: Path, with_deleted: bool = False, exclude: Sequence[str] = ()
-) -> "ImportSummary":
-    with counting("Importing", "files") as reading, fraction_of("Indexing") as indexing:
-        return library.import_folder(folder, reading, indexing, with_deleted=with_deleted, exclude=exclude)
-
-
-def _print_summary(summary: "ImportSummary") -> None:
+def _print_summary(summary: ImportSummary) -> None:
     for refusal in summary.refused:
         typer.echo(f"Refused {refusal.path}: {refusal.reason}", err=True)
     always = {"moved": summary.moved, "missing": summary.missing, "refused": len(summary.refused)}

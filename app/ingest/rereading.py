@@ -1,169 +1,127 @@
-"""Reads again the files of images that an earlier release stored, or that a sidecar has turned."""
+"""Reads again the files of images that a migration has marked, or that a sidecar has turned."""
 
-import logging
-import os
-import threading
-import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.counting import Counting
 from likewise.app.common.errors import NotFound
 from likewise.app.images.photos import renew_facts, wanted_turn
-from likewise.app.images.redrawing import redraw, was_misread
+from likewise.app.images.records import replace_vectors
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.sidecars import sync_sidecars
+from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
+from likewise.features.analyse import Analysis
 from likewise.features.decoding.facts.values import Facts
-from likewise.features.decoding.readers.jpeg import facts_if_ordinary
+from likewise.features.decoding.orientation import UPRIGHT, swaps_axes
 from likewise.features.errors import MissingDecoder, UndecodableImage
 from likewise.storage.blobs.base import content_hash
-from likewise.storage.errors import StorageError
-from likewise.storage.records import locations, photos, revisions
+from likewise.storage.errors import BlobMissing, StorageError
+from likewise.storage.records import duplicates, images, photos
 from likewise.storage.records.images import Image
-from likewise.storage.records.photos import UNREAD, UNTURNED, Backlog
 
-_log = logging.getLogger(__name__)
 _BATCH = 64
-_POLL_SECONDS = 5  # for images that are back from the trash, or with their drive
-_PAUSE_SECONDS = 3600  # after which files that could not be read are tried again
-_RETRY_SECONDS = 60
-
-Counting = Callable[[int, int], None]
+_CLEAR_DIFFERENCE = 1.5  # in mean levels of 255; another version of a codec stays below it
 
 
-class _Stopped(Exception):
-    pass
+@dataclass(frozen=True)
+class Rereader:
+    """Renews images' facts, and describes only those again that look different."""
 
+    files: ImageFiles
 
-class PhotoCatchUp:
-    """Renews images' facts, and describes only those again that look different.
+    def read_sidecars(self, on_batch: Callable[[], None]) -> None:
+        """Syncs the sidecars of unread images. A directory without any may have been imported without."""
+        database = self.files.stores.database
+        with database.reading() as tx:
+            directories = photos.unread_with_sidecars(tx)
+        for directory in directories:
+            on_batch()
+            sync_sidecars(database, Exclusions(directory), directory, None, on_batch)
 
-    In the background it reads one file at a time, so it takes one core at most. It is no job, because a job
-    goes to any one process, and that may not see the folders.
-    """
+    def run(self, backlogs: Iterable[photos.Backlog], progress: Counting, under: Path | None = None) -> int:
+        """Reads the waiting images: of the library, or on all cores those `under` an imported folder.
 
-    def __init__(self, files: ImageFiles) -> None:
-        self._files = files
-        self._database = files.stores.database
-        self._stopping = threading.Event()
-        self._thread: threading.Thread | None = None
-
-    def start(self) -> None:
-        self._thread = threading.Thread(target=self._keep_reading, name="catch-up", daemon=True)
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        if self._thread:
-            self._thread.join()
-
-    def run(self, progress: Counting = lambda done, total: None, folder: Exclusions | None = None) -> int:
-        """Reads the waiting images of the library, or of one folder. Returns how many could be read.
-
-        It commits batch by batch, and an image that is offline goes on waiting.
+        Returns how many could be read. It commits batch by batch, and an offline image goes on waiting.
         """
-        return self._work_off(UNREAD, progress, folder) + self.turn(progress, folder)
-
-    def turn(self, progress: Counting, folder: Exclusions | None) -> int:
-        """Does only the images whose sidecars ask for another turn than they have."""
-        return self._work_off(UNTURNED, progress, folder)
-
-    def _work_off(self, backlog: Backlog, progress: Counting, folder: Exclusions | None) -> int:
-        under = os.fsencode(folder.root) if folder else None
-        with self._database.reading() as tx:
-            total = backlog.count(tx, under)
-        last = done = read = 0
-        synced: set[Path] = set()
-        while total:
-            with self._database.reading() as tx:
-                if not (ids := backlog.after(tx, last, _BATCH, under)):
-                    break
-            progress(done, total)
-            if backlog is UNREAD:
-                self._read_sidecars(ids, folder, synced, partial(progress, done, total))
-            found: dict[int, Facts | None] = {}
-            for result in (self._files.analyser.map if folder else map)(self._read, ids):
-                done += 1
-                progress(done, max(done, total))
-                if result:
-                    found.update([result])
-            if found:
-                with self._database.writing() as tx:
-                    # Those whose picture was replaced meanwhile no longer wait.
-                    waiting = photos.mark_read(tx, list(found))
-                    renew_facts(tx, waiting, {i: facts for i, facts in found.items() if facts})
-            read, last = read + len(found), ids[-1]
+        database, read = self.files.stores.database, 0
+        for backlog in backlogs:
+            with database.reading() as tx:
+                waiting = backlog.ids(tx, under)
+            for start in range(0, len(waiting), _BATCH):
+                found: dict[int, Facts | None] = {}
+                ids = waiting[start : start + _BATCH]
+                for done, result in enumerate((self.files.analyser.map if under else map)(self._read, ids)):
+                    found |= result
+                    progress(start + done + 1, len(waiting))
+                if found:
+                    with database.writing() as tx:
+                        # Those whose picture was replaced meanwhile no longer wait.
+                        renew_facts(tx, photos.mark_read(tx, list(found)), found)
+                read += len(found)
         return read
 
-    def _keep_reading(self) -> None:
-        def heed_stop(done: int, total: int) -> None:
-            if self._stopping.is_set():
-                raise _Stopped
-
-        seen, left, due = None, 0, 0.0
-        while True:
-            pause = _RETRY_SECONDS
-            try:
-                with self._database.reading() as tx:
-                    before, seen = seen, revisions.state(tx)
-                if time.monotonic() >= due or (seen != before and self._waiting() != left):
-                    if read := self.run(heed_stop):
-                        _log.info("Read the files of %d images again", read)
-                    left, due = self._waiting(), time.monotonic() + _PAUSE_SECONDS
-                pause = _POLL_SECONDS
-            except _Stopped:
-                return
-            except StorageError as error:
-                _log.warning("Reading earlier images again must wait. %s", error)
-            except Exception:
-                _log.exception("Earlier images were not read again")
-            if self._stopping.wait(pause):
-                return
-
-    def _waiting(self) -> int:
-        with self._database.reading() as tx:
-            return UNREAD.count(tx) + UNTURNED.count(tx)
-
-    def _read(self, image_id: int) -> tuple[int, Facts | None] | None:
-        """Reads the image's file, and redraws the image if need be. None if a later try may succeed."""
+    def _read(self, image_id: int) -> dict[int, Facts | None]:
+        """Returns the file's facts, and redraws the image if need be. Nothing if a later try may succeed."""
         try:
-            image, file = self._files.open_original(image_id)
-            with file:
-                facts = facts_if_ordinary(file) if image.format == "JPEG" else None
-                if facts is None or self._wanted_turn(image, facts) != image.turn:
-                    file.seek(0)
-                    with self._files.analyser.holding(image.byte_size):
-                        facts = self._compare(image, file.read())
-            return None if facts is None else (image_id, facts)
+            image, file = self.files.open_original(image_id)
+            with file, self.files.analyser.holding(image.byte_size):
+                if content_hash(content := file.read()) != image.sha256:
+                    return {}
+                analysis = self.files.analyser.analyse(content, ())
+                with self.files.stores.database.reading() as tx:
+                    turn = wanted_turn(analysis.facts, photos.of_sidecars(tx, [image_id])[image_id])
+                is_right = turn == image.turn and not self._was_misread(image, analysis)
+                if is_right or self._redraw(image, content, analysis.thumbnail, turn):
+                    return {image_id: analysis.facts}
         except (NotFound, MissingDecoder, StorageError, OSError):
-            return None
+            pass
         except UndecodableImage:
-            return image_id, None  # It keeps what was read of it.
+            return {image_id: None}  # It keeps what was read of it.
+        return {}
 
-    def _compare(self, image: Image, content: bytes) -> Facts | None:
-        if content_hash(content) != image.sha256:
-            return None
-        analysis = self._files.analyser.analyse(content, ())
-        turn = self._wanted_turn(image, analysis.facts)
-        is_right = turn == image.turn and not was_misread(self._files, image, analysis)
-        return (
-            analysis.facts
-            if is_right or redraw(self._files, image, content, analysis.thumbnail, turn)
-            else None
-        )
+    def _was_misread(self, image: Image, analysis: Analysis) -> bool:
+        """Tells whether what is stored of an image shows another picture than a new analysis of its file."""
+        size, stores = (analysis.width, analysis.height), self.files.stores
+        if (size[::-1] if swaps_axes(image.turn) else size) != (image.width, image.height):
+            return True
+        decode = self.files.analyser.decoders.decode
+        with suppress(BlobMissing, OSError, UndecodableImage), stores.thumbnails.open(image.sha256) as file:
+            old = file.read()
+            if old != analysis.thumbnail and _differ(decode(old).pixels, decode(analysis.thumbnail).pixels):
+                return True
+        # The sketch still tells once the thumbnail has been made again, as after a restore.
+        with stores.database.reading() as tx:
+            stored = [np.frombuffer(row.miniature, np.uint8) for row in duplicates.sketched(tx, [image.id])]
+        new = np.frombuffer(analysis.sketch.miniature, np.uint8)
+        return image.turn == UPRIGHT and any(_differ(miniature, new) for miniature in stored)
 
-    def _wanted_turn(self, image: Image, embedded: Facts) -> int:
-        with self._database.reading() as tx:
-            return wanted_turn(embedded, photos.of_sidecars(tx, [image.id]).get(image.id, ()))
+    def _redraw(self, image: Image, content: bytes, thumbnail: bytes, turn: int) -> bool:
+        """Describes the file after a `turn`, and stores it all at once. False if the image changed meanwhile.
 
-    def _read_sidecars(
-        self, ids: Sequence[int], folder: Exclusions | None, synced: set[Path], on_batch: Callable[[], None]
-    ) -> None:
-        """Reads each directory once. One where no sidecar was read may have been imported without them."""
-        with self._database.reading() as tx:
-            places = [place for own in locations.of_images(tx, ids).values() for place in own]
-        for directory in {place.path.parent for place in places if place.sidecar_stamp is not None} - synced:
-            rules = folder if folder and directory.is_relative_to(folder.root) else Exclusions(directory)
-            sync_sidecars(self._database, rules, directory, on_batch=on_batch)
-            synced.add(directory)
+        `thumbnail` is of the file alone, since it is stored by the file's hash and turned when it is read.
+        """
+        stores = self.files.stores
+        with stores.database.reading() as tx:
+            descriptors = needed_by_any(tx)
+        analysis = self.files.analyser.analyse(content, descriptors, turn=turn)
+        # First, because browsers keep for good what they find at the new address.
+        stores.thumbnails.put(image.sha256, thumbnail)
+        with stores.database.writing() as tx:
+            now = images.by_ids(tx, [image.id]).get(image.id)
+            if now is None or now.version != image.version:
+                return False
+            photos.put_redrawn(tx, image, analysis.width, analysis.height, turn)
+            replace_vectors(tx, image.id, analysis.sketch, analysis.vectors)
+            images.touch(tx, [image.id])
+            schedule_builds(tx, [analysis.vectors])
+        return True
+
+
+def _differ(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> bool:
+    return a.shape != b.shape or bool(np.abs(a.astype(np.int16) - b).mean() > _CLEAR_DIFFERENCE)

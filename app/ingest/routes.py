@@ -1,6 +1,7 @@
 """The routes of uploads and imported folders."""
 
 import json
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, File, Query, UploadFile
@@ -11,7 +12,7 @@ from likewise.app.api.dependencies import IdInPath, TheLibrary
 from likewise.app.api.policy import FILES, READ, WRITE
 from likewise.app.common import limits
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.schemas import OwnId, StrictModel
+from likewise.app.common.schemas import IdCursor, OwnId, Page, Paging, StrictModel
 from likewise.app.common.text import clean
 from likewise.app.images.schemas import Image
 from likewise.app.ingest import schemas
@@ -23,24 +24,24 @@ router = APIRouter(tags=["ingest"])
 
 @router.get("/library/refused", openapi_extra=READ)
 def list_refused_files(
-    listing: Annotated[schemas.RefusalListing, Query()], library: TheLibrary
-) -> schemas.RefusalList:
-    """Files of imported folders that could not be read. One goes when an import finds it mended or gone."""
-    return library.list_refused_files(listing)
+    paging: Annotated[Paging[IdCursor], Query()], library: TheLibrary
+) -> Page[schemas.RefusedFile]:
+    """Lists what imports could not read. An entry goes when an import finds it mended, gone or excluded."""
+    return library.known_files.refused(paging)
 
 
 @router.get("/library/deleted", openapi_extra=READ)
 def list_deleted_files(
-    listing: Annotated[schemas.DeletedListing, Query()], library: TheLibrary
-) -> schemas.DeletedList:
-    """Files of imported folders that imports pass over, because their images were deleted or replaced."""
-    return library.list_deleted_files(listing)
+    paging: Annotated[Paging[schemas.Label], Query()], library: TheLibrary
+) -> Page[schemas.DeletedFile]:
+    """Lists the files that imports pass over, because their images were deleted or replaced."""
+    return library.known_files.deleted(paging)
 
 
 @router.post("/library/deleted/admit", openapi_extra=WRITE)
 def admit_deleted_files(admitting: schemas.Admitting, library: TheLibrary) -> schemas.Admitted:
-    """Imports such files again. An image that is still in the trash keeps its id, tags and marks."""
-    return library.admit_deleted_files(admitting)
+    """Imports files that imports pass over. An image that is in the trash keeps its id, tags and marks."""
+    return library.known_files.admit(admitting)
 
 
 _EACH = "Give it once for all files, or once for each in their order. Empty means none."
@@ -98,8 +99,8 @@ class Upsert(OneFile):
     form_limits={"max_files": limits.FILES, "max_fields": 3 * limits.FILES},
 )
 def upload_images(form: Annotated[Files, File()], library: TheLibrary) -> schemas.UploadAnswer | JSONResponse:
-    """Accepted images are searchable at once. One bad file does not fail the others."""
-    answer = library.upload_images(form.uploads())
+    """Adds files, which are searchable at once. One bad file does not fail the others."""
+    answer = schemas.UploadAnswer(items=library.uploads.add(form.uploads()))
     if all(item.status == "rejected" for item in answer.items):
         detail = f"No file was accepted. {answer.items[0].filename}: {answer.items[0].error}"
         return JSONResponse(schemas.NothingAccepted(detail=detail, items=answer.items).model_dump(), 422)
@@ -109,19 +110,17 @@ def upload_images(form: Annotated[Files, File()], library: TheLibrary) -> schema
 @router.put("/images", openapi_extra=WRITE | FILES)
 def upsert_image(form: Annotated[Upsert, File()], library: TheLibrary) -> Image:
     """Adds the file, or replaces the picture with this external id. A field that is left out is kept."""
-    return library.upsert_image(form.upload())
+    return library.uploads.upsert(form.upload())
 
 
 @router.put("/images/{image_id}/file", openapi_extra=WRITE | FILES)
 def replace_picture(image_id: IdInPath, form: Annotated[OneFile, File()], library: TheLibrary) -> Image:
-    """The image keeps its id, name, tags, catalogue fields and marks."""
-    return library.replace_picture(image_id, form.file.file)
+    """Replaces an image's picture. It keeps its id, name, tags, catalogue fields and marks."""
+    return library.uploads.replace(image_id, Upload("", form.file.file))
 
 
 def _json_object(text: str) -> dict[str, object]:
-    try:
+    with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(text), dict):
             return value
-    except (ValueError, RecursionError):
-        pass
     raise InvalidRequest(f"`metadata` must be a JSON object, not {text[:50]!r}.")

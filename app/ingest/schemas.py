@@ -2,38 +2,19 @@
 
 from typing import Annotated, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    Field,
-)
+from pydantic import AfterValidator, BaseModel, Field
 
-from likewise.app.common.schemas import LARGEST_ID, Presented, StrictModel
-from likewise.app.common.text import clean
+from likewise.app.common.schemas import StrictModel, TextCursor
+from likewise.app.common.text import clean, counted
 
-
-class RefusalListing(StrictModel):
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: int | None = Field(None, ge=0, le=LARGEST_ID, description="The previous page's `next_cursor`.")
+Label = Annotated[TextCursor, AfterValidator(clean)]
+"""A file's path, from the imported folder's name on."""
 
 
-class RefusedFile(BaseModel):
-    path: str = Field(examples=["photos/2024/cut.jpg"], description="From the imported folder's name on.")
-    error: str = Field(examples=["The file is truncated."])
-
-
-class RefusalList(BaseModel):
-    items: list[RefusedFile]
-    total: int = Field(examples=[1])
-    next_cursor: str | None = Field(examples=[None])
-
-
-class UploadItem(Presented):
+class UploadItem(BaseModel):
     filename: str = Field(examples=["red-dress.jpg"])
     status: Literal["created", "duplicate", "rejected"]
-    id: int | None = Field(
-        examples=[12], description="For a duplicate, the id that these bytes already have."
-    )
+    id: int | None = Field(examples=[12], description="For a duplicate, the id that its bytes have.")
     error: str | None = Field(examples=[None])
 
 
@@ -46,26 +27,49 @@ class NothingAccepted(BaseModel):
     items: list[UploadItem] = []
 
 
-_Path = Annotated[str, Field(max_length=10_000), AfterValidator(clean)]
+class Refusal(BaseModel):
+    path: str
+    reason: str
 
 
-class DeletedListing(StrictModel):
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: _Path | None = Field(None, description="The previous page's `next_cursor`.")
+class ImportSummary(BaseModel):
+    """What an import has made of a folder's files."""
+
+    added: int = 0
+    updated: int = 0
+    moved: int = 0
+    missing: int = 0
+    unchanged: int = 0
+    duplicates: int = 0  # new paths of images that the library had
+    repeats: int = 0  # files of the whole folder with the same bytes as another of its files
+    deleted_earlier: int = 0
+    refused: list[Refusal] = []
+    skipped_videos: int = 0
+    skipped_documents: int = 0
+    excluded: int = 0  # files that were imported from where imports no longer look; their images stay
+    from_sidecars: int = 0  # images that a new, edited or removed sidecar has changed
+
+    def repeated(self) -> str:
+        return f"{counted(self.repeats, 'file')} {'repeats' if self.repeats == 1 else 'repeat'} another"
+
+    def left_out(self) -> list[str]:
+        """Says in phrases what was not looked at."""
+        skipped = {"video": self.skipped_videos, "document": self.skipped_documents}
+        phrases = [f"{counted(count, kind)} skipped" for kind, count in skipped.items() if count]
+        return [*phrases, f"{self.excluded:,} kept though now excluded"] if self.excluded else phrases
+
+
+class RefusedFile(BaseModel):
+    path: str = Field(examples=["photos/2024/cut.jpg"], description="From the imported folder's name on.")
+    error: str = Field(examples=["The file is truncated."])
 
 
 class DeletedFile(BaseModel):
     path: str = Field(examples=["photos/2024/blurred.jpg"], description="From the imported folder's name on.")
 
 
-class DeletedList(BaseModel):
-    items: list[DeletedFile]
-    total: int = Field(examples=[1])
-    next_cursor: str | None = Field(examples=[None])
-
-
 class Admitting(StrictModel):
-    paths: list[_Path] | None = Field(
+    paths: list[Label] | None = Field(
         None, max_length=10_000, description="As `GET /library/deleted` lists them. All of them if absent."
     )
 

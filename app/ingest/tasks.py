@@ -1,45 +1,145 @@
 """The background work of imported folders."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import sqlalchemy as sa
 
-from likewise.app.ingest.folders.sync import FolderImport
-from likewise.app.ingest.folders.watch import FolderWatch
+from likewise.app.common.counting import Counting
+from likewise.app.common.text import clean
+from likewise.app.ingest.folders.exclusions import Exclusions
+from likewise.app.ingest.folders.scan import Scope
+from likewise.app.ingest.folders.sync import FolderImport, Undecodable
+from likewise.app.ingest.folders.watch import FolderEvents
+from likewise.app.ingest.rereading import Rereader
+from likewise.app.ingest.schemas import ImportSummary
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
+from likewise.storage.records import photos, revisions
 from likewise.storage.records.jobs import Job
+
+_log = logging.getLogger(__name__)
+_REREAD_AGAIN_SECONDS = 3600  # after which files that could not be read are tried again
 
 
 @dataclass
 class ImportBatch(Task):
+    """Takes in a batch of another process's import."""
+
     folders: FolderImport
     kind, title = "import", "Importing"
 
     def run(self, run: Run) -> None:
-        self.folders.take_batch(run.job_id, run.progress)
+        self.folders.take_batch(run.job_id, lambda done, total: run.progress(done / total))
 
     def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
         return []  # The import that queued the batches counts their files.
 
 
-@dataclass
-class Watch(Task):
-    watch: FolderWatch
-    kind, title = "watch", "Importing"
+class _LocalTask(Task):
+    """Work on this machine's folders, which counts files."""
+
     local = True
+    progress: tuple[int, int] | None = None  # the files done and in all, while there are any
 
-    def run(self, run: Run) -> None:
-        raise NotImplementedError
+    @contextmanager
+    def counting(self, run: Run) -> Iterator[Counting]:
+        def count(done: int, total: int) -> None:
+            run.progress(done / max(total, 1))
+            self.progress = done, total
 
-    def is_urgent(self) -> bool:
-        return self.watch.progress is not None
+        try:
+            yield count
+        finally:
+            self.progress = None
 
     def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
-        if (progress := self.watch.progress) is None:
+        if (progress := self.progress) is None:
             return []
         done, total = progress
         return [
             TaskState(kind=self.kind, title=self.title, stage="running", done=done, total=total, unit="files")
         ]
+
+
+@dataclass
+class Watch(_LocalTask):
+    """Imports a folder, and then in each run waits for its next change and imports that."""
+
+    folders: FolderImport
+    names: list[str] = field(default_factory=list)  # of the watched folders, as images show them
+    _exclusions: Exclusions | None = None
+    _scopes: Iterator[Scope] | None = None
+    _undecodable: Undecodable = field(default_factory=dict)
+    _logged: set[str] = field(default_factory=set)
+    kind, title = "watch", "Importing"
+    interval = 0.1
+
+    def follow(self, folder: Path, exclude: Sequence[str] = ()) -> None:
+        """Names the folder to watch while this task runs."""
+        self._exclusions = rules = self.folders.exclusions_of(folder, exclude)
+        self.names, self.progress = [clean(rules.root.name or str(rules.root))], (0, 0)
+
+    def is_due(self, tx: sa.Connection) -> bool:
+        return self._exclusions is not None
+
+    def run(self, run: Run) -> None:
+        assert self._exclusions
+        scopes = self._scopes or FolderEvents(self._exclusions, lambda: run.progress(0)).scopes()
+        # A change that fails is not told again, so the next run then starts anew, with a whole scan.
+        self._scopes = None
+        with self.counting(run) as count:
+            scope = next(scopes)
+            summary = self.folders.run_on(self._exclusions, scope, count, undecodable=self._undecodable)
+        self._scopes = scopes
+        self._log_news(summary, is_whole=self._exclusions.root in scope.paths)
+
+    def is_urgent(self) -> bool:
+        return self.progress is not None
+
+    def _log_news(self, summary: ImportSummary, *, is_whole: bool) -> None:
+        """Logs what has changed. What every scan finds again is logged once."""
+        refused = [f"Refused {refusal.path}: {refusal.reason}" for refusal in summary.refused]
+        lasting = ([summary.repeated()] if summary.repeats else []) + summary.left_out()
+        for line in refused:
+            if line not in self._logged:
+                _log.warning(line)
+        counts = {name: getattr(summary, name) for name in ("added", "updated", "moved", "missing")}
+        counts["changed by sidecars"] = summary.from_sidecars
+        news = [f"{count:,} {what}" for what, count in counts.items() if count]
+        if news := news + [phrase for phrase in lasting if phrase not in self._logged]:
+            _log.info("Imported the folder: %s", ", ".join(news))
+        self._logged = {*refused, *lasting, *(() if is_whole else self._logged)}
+
+
+@dataclass
+class Reread(_LocalTask):
+    """Reads the files that are marked for it, one at a time, so that it takes one core at most."""
+
+    rereader: Rereader
+    _seen: revisions.LibraryState | None = None
+    _left: int = 0  # images that the last run could not read
+    _again_at: float = 0.0
+    kind, title = "reread", "Reading files again"
+    interval = 5  # for images that are back from the trash, or with their drive
+
+    def is_due(self, tx: sa.Connection) -> bool:
+        before, self._seen = self._seen, revisions.state(tx)
+        return time.monotonic() >= self._again_at or (self._seen != before and _waiting(tx) != self._left)
+
+    def run(self, run: Run) -> None:
+        self._again_at = 0  # A run that fails leaves it due.
+        self.rereader.read_sidecars(lambda: run.progress(0))
+        with self.counting(run) as count:
+            if read := self.rereader.run(photos.BACKLOGS, count):
+                _log.info("Read the files of %d images again", read)
+        with self.rereader.files.stores.database.reading() as tx:
+            self._left, self._again_at = _waiting(tx), time.monotonic() + _REREAD_AGAIN_SECONDS
+
+
+def _waiting(tx: sa.Connection) -> int:
+    return sum(len(backlog.ids(tx)) for backlog in photos.BACKLOGS)

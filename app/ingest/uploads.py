@@ -16,8 +16,11 @@ from likewise.app.common.lookups import image_with_id
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import clean, sentence
 from likewise.app.images import catalogue
+from likewise.app.images.images import read_image
 from likewise.app.images.photos import renew_facts
 from likewise.app.images.records import Arrival, admit, discard_unused, note_copies, put_in_place, recover
+from likewise.app.images.schemas import Image
+from likewise.app.ingest.schemas import UploadItem
 from likewise.app.lenses.backfill import store_for_images
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.errors import UndecodableImage
@@ -43,17 +46,11 @@ class Upload:
         self.file.seek(0)
         return self.file.read()
 
+    def accepted(self, image_id: int, status: Literal["created", "duplicate"]) -> UploadItem:
+        return UploadItem(filename=clean(self.filename), status=status, id=image_id, error=None)
 
-@dataclass(frozen=True)
-class UploadOutcome:
-    filename: str
-    status: Literal["created", "duplicate", "rejected"]
-    id: int | None = None
-    error: str | None = None
-
-
-def _rejected(upload: Upload, cause: object) -> UploadOutcome:
-    return UploadOutcome(clean(upload.filename), "rejected", error=sentence(cause))
+    def rejected(self, cause: object) -> UploadItem:
+        return UploadItem(filename=clean(self.filename), status="rejected", id=None, error=sentence(cause))
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ class Uploads:
     analyser: Analyser
     after_write: Callable[[], None]
 
-    def add(self, uploads: Sequence[Upload]) -> list[UploadOutcome]:
+    def add(self, uploads: Sequence[Upload]) -> list[UploadItem]:
         """Adds the files, and returns an outcome for each. They are on disk before their rows are."""
         for upload in uploads:
             catalogue.check(upload.fields)
@@ -70,8 +67,7 @@ class Uploads:
             uploads[0].size()  # with nothing else to accept, the request itself is too large
         with self.stores.database.reading() as tx:
             descriptors = needed_by_any(tx)
-        stored: set[str] = set()
-        with self._tidied_on_failure(stored):
+        with self._tidied_on_failure() as stored:
             prepared = list(self.analyser.map(partial(self._prepare, descriptors, stored), uploads))
             with self.stores.database.writing() as tx:
                 arrived = zip(uploads, prepared, strict=True)
@@ -85,7 +81,7 @@ class Uploads:
         self.after_write()
         return outcomes
 
-    def upsert(self, upload: Upload) -> int:
+    def upsert(self, upload: Upload) -> Image:
         """Adds the file under its external id, or makes it the picture of the image with that id."""
         catalogue.check(upload.fields)
         upload.size()
@@ -96,19 +92,18 @@ class Uploads:
             [outcome] = self.add([upload])
             if outcome.id is None:
                 raise (Conflict if twin else InvalidRequest)(outcome.error)
-            return outcome.id
+            return self._image(outcome.id)
         if not twin or twin.id != holder:
             self.replace(holder, upload)
         catalogue.Catalogue(self.stores.database).describe(holder, upload.fields)
-        return holder
+        return self._image(holder)
 
-    def replace(self, image_id: int, upload: Upload) -> None:
+    def replace(self, image_id: int, upload: Upload) -> Image:
         """Replaces the picture. The image keeps its id, name, tags and marks; an imported file stays."""
         with self.stores.database.reading() as tx:
             image_with_id(tx, image_id)
             descriptors = needed_by_any(tx)
-        stored: set[str] = set()
-        with self._tidied_on_failure(stored):
+        with self._tidied_on_failure() as stored:
             with self.analyser.holding(upload.size()):
                 content = upload.content()
                 arrival = self._stored(upload, content, content_hash(content), descriptors, stored)
@@ -127,28 +122,34 @@ class Uploads:
                     renew_facts(tx, [image_id])
                     images.keep_out(tx, [image.sha256])
         discard_unused(self.stores, {image.sha256})
+        return self._image(image_id)
+
+    def _image(self, image_id: int) -> Image:
+        with self.stores.database.reading() as tx:
+            return read_image(tx, image_id)
 
     @contextmanager
-    def _tidied_on_failure(self, stored: set[str]) -> Iterator[None]:
-        """Bytes that got no row would hold on to the space whose lack may have caused the failure."""
+    def _tidied_on_failure(self) -> Iterator[set[str]]:
+        """Collects the hashes of stored bytes. Without rows, they would hold space that may be lacking."""
+        stored: set[str] = set()
         try:
-            yield
+            yield stored
         except Exception:
             with suppress(StorageError):
                 discard_unused(self.stores, set(stored))
             raise
 
-    def _prepare(self, descriptors: list[str], stored: set[str], upload: Upload) -> Arrival | UploadOutcome:
+    def _prepare(self, descriptors: list[str], stored: set[str], upload: Upload) -> Arrival | UploadItem:
         try:
             with self.analyser.holding(upload.size()):
                 sha256 = content_hash(content := upload.content())
                 with self.stores.database.reading() as tx:
                     known = images.by_hash(tx, sha256)
                 if known and known.uploaded and not upload.fields and self._holds(known.sha256, content):
-                    return UploadOutcome(clean(upload.filename), "duplicate", known.id)
+                    return upload.accepted(known.id, "duplicate")
                 return self._stored(upload, content, sha256, descriptors, stored)
         except (UndecodableImage, TooLarge) as refusal:
-            return _rejected(upload, refusal)
+            return upload.rejected(refusal)
 
     def _holds(self, sha256: str, content: bytes) -> bool:
         """Compares the bytes, so that uploading a file again mends a damaged original."""
@@ -165,26 +166,24 @@ class Uploads:
         self.stores.thumbnails.put(sha256, analysis.thumbnail)
         return Arrival.of(analysis, upload.filename, sha256, len(content), now(), uploaded=True)
 
-    def _record(self, tx: sa.Connection, upload: Upload, item: Arrival | UploadOutcome) -> UploadOutcome:
-        if isinstance(item, UploadOutcome):
+    def _record(self, tx: sa.Connection, upload: Upload, item: Arrival | UploadItem) -> UploadItem:
+        if isinstance(item, UploadItem):
             return item
         sha256, wanted = item.facts.sha256, upload.fields.get("external_id")
         is_restored = bool(recover(tx, [sha256]))
         known = images.by_hash(tx, sha256)
         if holder := catalogue.other_holder(tx, upload.fields, known.id if known else None):
             hint = f"To replace its picture, PUT /images/{holder}/file"
-            return _rejected(upload, f"image {holder} has the external id {wanted!r} already. {hint}")
+            return upload.rejected(f"image {holder} has the external id {wanted!r} already. {hint}")
         if known and (clash := catalogue.contradiction(known, upload.fields)):
-            return _rejected(upload, f"these bytes are image {known.id}, which has another {clash}")
+            return upload.rejected(f"these bytes are image {known.id}, which has another {clash}")
         image_id = known.id if known else admit(tx, [item])[0][sha256]
         if known:
             images.update(tx, image_id, uploaded=True, missing=False)
             # A watched folder may have brought these bytes, and left the networks for later.
             store_for_images(tx, {image_id: item.vectors}, {image_id: sha256})
         put(tx, image_id, upload.fields)
-        return UploadOutcome(
-            clean(upload.filename), "duplicate" if known and not is_restored else "created", image_id
-        )
+        return upload.accepted(image_id, "duplicate" if known and not is_restored else "created")
 
     def _keep_originals(self, by_hash: Mapping[str, Upload]) -> None:
         """Stores again, under the write lock, the bytes that a deletion or a sweep has taken since."""

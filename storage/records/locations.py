@@ -44,21 +44,12 @@ def put(tx: sa.Connection, places: Sequence[Location]) -> None:
 
 def delete(tx: sa.Connection, places: Sequence[Location]) -> None:
     if places:
-        paths = [{"in_directory": place.directory, "named": place.file_name} for place in places]
-        tx.execute(locations.delete().where(_AT_PATH), paths)
+        tx.execute(locations.delete().where(_AT_PATH), list(map(_at, places)))
 
 
 def put_sidecars(tx: sa.Connection, facts: Mapping[Location, dict[str, Any] | None]) -> None:
     """Stores each place's `sidecar_stamp`, with what those sidecars say."""
-    rows = [
-        {
-            "in_directory": p.directory,
-            "named": p.file_name,
-            "sidecar_stamp": p.sidecar_stamp,
-            "sidecar_facts": said,
-        }
-        for p, said in facts.items()
-    ]
+    rows = [_at(p) | {"sidecar_stamp": p.sidecar_stamp, "sidecar_facts": said} for p, said in facts.items()]
     tx.execute(locations.update().where(_AT_PATH), rows)
 
 
@@ -80,12 +71,10 @@ def reattach(tx: sa.Connection, ids: Collection[int]) -> None:
         tx.execute(theirs.values(image_id=owner, deleted_sha256=None))
 
 
-def deleted(tx: sa.Connection, labels: Collection[str] | None) -> list[Location]:
+def deleted(tx: sa.Connection, labels: Sequence[str] | None) -> list[Location]:
     """Returns the files that imports pass over: all of them, or those with these labels."""
     select = _SELECT.where(_IS_DELETED)
-    parts = (
-        [select] if labels is None else (select.where(locations.c.label.in_(c)) for c in chunks([*labels]))
-    )
+    parts = [select] if labels is None else (select.where(locations.c.label.in_(c)) for c in chunks(labels))
     return [Location(*row) for part in parts for row in tx.execute(part)]
 
 
@@ -107,7 +96,7 @@ def forget_deleted(tx: sa.Connection, paths: Collection[Path]) -> None:
         revisions.relabel(tx)
 
 
-def repeats(tx: sa.Connection, root: bytes | None = None) -> int:
+def repeats(tx: sa.Connection, root: Path | None = None) -> int:
     """Counts the files beyond the first of each image: in the whole library, or below a directory."""
     image_id = locations.c.image_id
     select = sa.select(sa.func.count(image_id) - sa.func.count(image_id.distinct()))
@@ -115,8 +104,7 @@ def repeats(tx: sa.Connection, root: bytes | None = None) -> int:
 
 
 def image_at(tx: sa.Connection, place: Location) -> int | None:
-    path = {"in_directory": place.directory, "named": place.file_name}
-    found: int | None = tx.scalar(sa.select(locations.c.image_id).where(_AT_PATH), path)
+    found: int | None = tx.scalar(sa.select(locations.c.image_id).where(_AT_PATH), _at(place))
     return found
 
 
@@ -130,53 +118,51 @@ def displaced(tx: sa.Connection, folder: str, name: str) -> int | None:
     return found
 
 
-def in_directory(
-    tx: sa.Connection, directory: bytes, names: Sequence[bytes] | None = None
-) -> dict[bytes, Location]:
+def in_directory(tx: sa.Connection, path: Path, names: Sequence[str] | None = None) -> dict[str, Location]:
     """Returns a directory's locations by file name: all of them, or those with these `names`."""
-    return {
-        row.file_name: Location(*row)
-        for wanted in _in_directory(directory, names)
-        for row in tx.execute(_SELECT.where(wanted))
-    }
+    rows = (row for wanted in _in_directory(path, names) for row in tx.execute(_SELECT.where(wanted)))
+    return {os.fsdecode(row.file_name): Location(*row) for row in rows}
 
 
-def missing_in_directory(
-    tx: sa.Connection, directory: bytes, names: Sequence[bytes] | None = None
-) -> set[int]:
+def missing_in_directory(tx: sa.Connection, path: Path, names: Sequence[str] | None) -> set[int]:
     select = sa.select(images.c.id).join(locations).where(images.c.missing)
-    return {found for wanted in _in_directory(directory, names) for found in tx.scalars(select.where(wanted))}
+    return {found for wanted in _in_directory(path, names) for found in tx.scalars(select.where(wanted))}
 
 
 def toggle_missing(tx: sa.Connection, ids: Sequence[int]) -> None:
     tx.execute(images.update().where(images.c.id.in_(ids)).values(missing=~images.c.missing))
 
 
-def directories_under(tx: sa.Connection, root: bytes) -> list[bytes]:
+def directories_under(tx: sa.Connection, root: Path) -> list[bytes]:
     """Returns `root` and the directories below it, as far as they have locations."""
     return list(tx.scalars(sa.select(locations.c.directory).where(is_under(root)).distinct()))
 
 
-def is_under(root: bytes) -> sa.ColumnElement[bool]:
-    separator, column = os.sep.encode(), locations.c.directory
-    stem = root.rstrip(separator)
-    below = (column >= stem + separator) & (column < stem + bytes([separator[0] + 1]))
-    return (column == root) | below
+def is_under(root: Path, column: sa.Column[bytes] = locations.c.directory) -> sa.ColumnElement[bool]:
+    """Matches this path and those below it, as a range that an index can serve."""
+    separator, path = os.sep.encode(), os.fsencode(root)
+    stem = path.rstrip(separator)
+    return (column == path) | ((column >= stem + separator) & (column < stem + bytes([separator[0] + 1])))
 
 
 def of_image(tx: sa.Connection, image_id: int) -> list[Location]:
-    select = _SELECT.where(locations.c.image_id == image_id)
-    return [Location(*row) for row in tx.execute(select.order_by(locations.c.label))]
+    return of_images(tx, [image_id]).get(image_id, [])
 
 
 def of_images(tx: sa.Connection, ids: Sequence[int]) -> dict[int, list[Location]]:
-    """Returns the locations of each of these images that has any, in the order of `of_image`."""
+    """Returns the locations of each of these images that has any, in the order of their labels."""
     found: dict[int, list[Location]] = {}
     for row in tx.execute(_SELECT.where(locations.c.image_id.in_(ids)).order_by(locations.c.label)):
         found.setdefault(row.image_id, []).append(Location(*row))
     return found
 
 
-def _in_directory(directory: bytes, names: Sequence[bytes] | None) -> list[sa.ColumnElement[bool]]:
-    there = locations.c.directory == directory
-    return [there] if names is None else [there & locations.c.file_name.in_(some) for some in chunks(names)]
+def _at(place: Location) -> dict[str, Any]:
+    return {"in_directory": place.directory, "named": place.file_name}
+
+
+def _in_directory(path: Path, names: Sequence[str] | None) -> list[sa.ColumnElement[bool]]:
+    there = locations.c.directory == os.fsencode(path)
+    if names is None:
+        return [there]
+    return [there & locations.c.file_name.in_(list(map(os.fsencode, some))) for some in chunks(names)]

@@ -1,14 +1,16 @@
 """Stores what photos say of themselves, and reads what that is derived from."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks
+from likewise.storage.db.base import chunks, fetch_ids
 from likewise.storage.db.tables import (
     comparisons,
     images,
@@ -44,6 +46,9 @@ class Photo(NamedTuple):
     own_date: datetime | None = None
 
 
+_COLUMNS = (*PhotoFacts._fields, *Photo._fields[1:])
+
+
 class Dates(NamedTuple):
     taken_at: datetime | None
     dated_at: datetime
@@ -57,7 +62,7 @@ def facts_of(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, PhotoFac
 
 def by_ids(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, Photo]:
     shown = len(PhotoFacts._fields)
-    rows = _rows(tx, photo_facts, (*PhotoFacts._fields, *Photo._fields[1:]), ids)
+    rows = _rows(tx, photo_facts, _COLUMNS, ids)
     return defaultdict(Photo, {i: Photo(PhotoFacts(*row[:shown]), *row[shown:]) for i, *row in rows})
 
 
@@ -68,11 +73,7 @@ def put(tx: sa.Connection, photos: Mapping[int, Photo]) -> None:
     for some in chunks(list(photos)):
         tx.execute(photo_facts.delete().where(photo_facts.c.image_id.in_(some)))
     rows = [
-        {
-            "image_id": image_id,
-            **photo.facts._asdict(),
-            **dict(zip(Photo._fields[1:], photo[1:], strict=True)),
-        }
+        dict(zip(("image_id", *_COLUMNS), (image_id, *photo.facts, *photo[1:]), strict=True))
         for image_id, photo in photos.items()
         if photo != Photo()
     ]
@@ -121,23 +122,25 @@ class Backlog:
         delete = self._table.delete().returning(column)
         return [i for some in chunks(ids) for i in tx.scalars(delete.where(column.in_(some)))]
 
-    def after(self, tx: sa.Connection, last: int, limit: int, under: bytes | None = None) -> list[int]:
-        """Lists the next images: of the library, or with a file `under` a directory."""
+    def ids(self, tx: sa.Connection, under: Path | None = None) -> list[int]:
+        """Lists the images: of the library, or with a file `under` a directory."""
         column = self._table.c.image_id
-        return list(tx.scalars(self._select(under).where(column > last).order_by(column).limit(limit)))
-
-    def count(self, tx: sa.Connection, under: bytes | None = None) -> int:
-        return tx.execute(sa.select(sa.func.count()).select_from(self._select(under).subquery())).scalar_one()
-
-    def _select(self, under: bytes | None) -> sa.Select[Any]:
-        column = self._table.c.image_id
-        select = sa.select(column).where(sa.exists().where(images.c.id == column, ~images.c.missing))
-        if under is None:
-            return select
-        return select.where(sa.exists().where(locations.c.image_id == column, is_under(under)))
+        is_present = sa.exists().where(images.c.id == column, ~images.c.missing)
+        select = sa.select(column.label("id")).where(is_present)
+        if under:
+            select = select.where(sa.exists().where(locations.c.image_id == column, is_under(under)))
+        found: list[int] = fetch_ids(tx, select).tolist()
+        return found
 
 
-UNREAD, UNTURNED = Backlog(unread_photos), Backlog(unturned_photos)
+BACKLOGS = UNREAD, UNTURNED = Backlog(unread_photos), Backlog(unturned_photos)
+
+
+def unread_with_sidecars(tx: sa.Connection) -> list[Path]:
+    """Lists the directories in which an unread image has had a sidecar."""
+    select = sa.select(locations.c.directory).distinct().where(locations.c.sidecar_stamp.is_not(None))
+    unread = select.where(locations.c.image_id.in_(sa.select(unread_photos.c.image_id)))
+    return [Path(os.fsdecode(directory)) for directory in tx.scalars(unread)]
 
 
 def mark_read(tx: sa.Connection, ids: Sequence[int]) -> set[int]:

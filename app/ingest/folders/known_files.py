@@ -1,86 +1,92 @@
-"""Looks again at single files that imports know: those of deleted images, and those of restored ones."""
+"""Lists the files that imports have refused or pass over, and looks again at single files."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from likewise.app.common.cache import RevisionCache
 from likewise.app.common.errors import NotFound
-from likewise.app.common.paging import Page
+from likewise.app.common.schemas import Page, Paging
 from likewise.app.common.text import listed
 from likewise.app.ingest.folders.exclusions import Exclusions
-from likewise.app.ingest.folders.scan import Scope
-from likewise.app.ingest.folders.sync import FolderImport, ImportSummary
-from likewise.app.ingest.folders.tracking import is_there
-from likewise.storage.db.base import chunks
-from likewise.storage.records import images, imported_folders, locations, revisions
+from likewise.app.ingest.folders.scan import Scope, is_there
+from likewise.app.ingest.folders.sync import FolderImport
+from likewise.app.ingest.schemas import Admitted, Admitting, DeletedFile, RefusedFile
+from likewise.storage.db.base import Database, chunks
+from likewise.storage.records import images, imported_folders, locations, refusals, revisions
 from likewise.storage.records.locations import Location
-
-
-@dataclass
-class Admission:
-    added: int = 0
-    failed: list[str] = field(default_factory=list)  # the labels of files that are gone, or unreadable
 
 
 @dataclass(frozen=True)
 class KnownFiles:
+    database: Database
     folders: FolderImport
     cache: RevisionCache
 
     def counts(self) -> dict[str, int]:
-        """Counts the files that imports pass over as deleted, and those that repeat another."""
-        with self.folders.stores.database.reading() as tx:
+        """Counts the files that are refused, are passed over as deleted, or repeat another."""
+        with self.database.reading() as tx:
             return self.cache.get_or_compute(
                 revisions.state(tx),
                 "files",
-                lambda: {"deleted_files": locations.count_deleted(tx), "repeats": locations.repeats(tx)},
+                lambda: {
+                    "refused": refusals.count(tx),
+                    "deleted_files": locations.count_deleted(tx),
+                    "repeats": locations.repeats(tx),
+                },
             )
 
-    def deleted(self, limit: int, after: str | None = None) -> Page[str]:
-        """Lists the labels of the files that imports pass over."""
-        with self.folders.stores.database.reading() as tx:
-            labels, total = locations.deleted_labels(tx, limit + 1, after or ""), locations.count_deleted(tx)
-        return Page(labels[:limit], total, labels[limit - 1] if len(labels) > limit else None)
+    def refused(self, paging: Paging[int]) -> Page[RefusedFile]:
+        with self.database.reading() as tx:
+            rows, total = refusals.page(tx, paging.limit + 1, paging.cursor or 0), refusals.count(tx)
+        items = [RefusedFile(path=row.label, error=row.error) for row in rows[: paging.limit]]
+        return Page(items=items, total=total, next_cursor=str(rows[-2].id) if rows[paging.limit :] else None)
 
-    def admit(self, labels: Collection[str] | None) -> Admission:
-        """Imports the files with these labels, or all that are passed over. No other path is read."""
-        database = self.folders.stores.database
-        with database.reading() as tx:
-            places = locations.deleted(tx, labels)
-        if unknown := sorted(set(labels or ()) - {place.label for place in places}):
+    def deleted(self, paging: Paging[str]) -> Page[DeletedFile]:
+        with self.database.reading() as tx:
+            labels = locations.deleted_labels(tx, paging.limit + 1, paging.cursor or "")
+            total = locations.count_deleted(tx)
+        items = [DeletedFile(path=label) for label in labels[: paging.limit]]
+        return Page(items=items, total=total, next_cursor=labels[-2] if labels[paging.limit :] else None)
+
+    def admit(self, admitting: Admitting) -> Admitted:
+        """Imports some or all of the files that are passed over. No other path is read."""
+        with self.database.reading() as tx:
+            places = locations.deleted(tx, admitting.paths)
+        if unknown := sorted(set(admitting.paths or ()) - {place.label for place in places}):
             raise NotFound(f"Imports pass over no file at {listed([repr(path[:300]) for path in unknown])}.")
-        added = sum(summary.added for summary in self._import(places, with_deleted=True))
-        with database.reading() as tx:
-            return Admission(added, sorted(p.label for p in places if not locations.image_at(tx, p)))
+        added = self._import(places, with_deleted=True)
+        with self.database.reading() as tx:
+            failed = sorted(place.label for place in places if not locations.image_at(tx, place))
+        return Admitted(added=added, failed=failed)
 
     @contextmanager
     def following_restored(self) -> Iterator[None]:
-        """Catches up, afterwards, with what became of the files of the images that leave the trash."""
-        with self.folders.stores.database.reading() as tx:
+        """Looks afterwards at what has become of the files of the images that leave the trash."""
+        with self.database.reading() as tx:
             before = revisions.state(tx).revision
         try:
             yield
         finally:
-            self._follow(before)
+            self._import(self._stale_since(before))
 
-    def _follow(self, revision: int) -> None:
-        with self.folders.stores.database.reading() as tx:
+    def _stale_since(self, revision: int) -> Iterator[Location]:
+        with self.database.reading() as tx:
             ids, _ = revisions.changes_since(tx, revision)
-        stale: list[Location] = []
         for some in chunks(ids):
-            with self.folders.stores.database.reading() as tx:
+            with self.database.reading() as tx:
                 found, places = images.by_ids(tx, some), locations.of_images(tx, some)
-            stale += (p for i, its in places.items() for p in its if found[i].missing or not is_there(p))
-        self._import(stale)
+            for image_id, own in places.items():
+                yield from (place for place in own if found[image_id].missing or not is_there(place))
 
-    def _import(self, places: Iterable[Location], *, with_deleted: bool = False) -> list[ImportSummary]:
+    def _import(self, places: Iterable[Location], *, with_deleted: bool = False) -> int:
+        """Imports these files alone, and returns how many images that added."""
         by_root = defaultdict[Path, set[Path]](set)
         for place in places:
             by_root[imported_folders.root_of(place)].add(place.path)
-        return [
-            self.folders.run_on(Exclusions(root), Scope(paths), lambda *_: None, with_deleted=with_deleted)
+        return sum(
+            self.folders.run_on(Exclusions(root), Scope(paths), with_deleted=with_deleted).added
             for root, paths in by_root.items()
-        ]
+        )

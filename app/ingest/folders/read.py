@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from likewise.app.common import limits
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import sentence
 from likewise.app.images.records import Arrival
-from likewise.app.ingest.folders.scan import FoundFile, label_of
+from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, label_of
 from likewise.app.ingest.folders.unfinished import gaps_in, hash_as_begun
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.formats import PICTURE_EXTENSIONS, looks_like_image
@@ -31,6 +31,7 @@ _EPOCH = datetime.fromisoformat("1970-01-01")
 class ReadFile:
     found: FoundFile
     label: str
+    was: int | None  # the image that lay at this path, if the file has changed
     sha256: str = ""  # empty if the file is refused, or is no picture
     arrival: Arrival | None = None  # only for bytes that are new to the library
     refusal: str | None = None
@@ -38,6 +39,11 @@ class ReadFile:
     edit_of: str = ""  # the hash of the image that lay at this path, if the file is an edit of it
     gaps: str | None = None
     completes: str = ""  # the hash that the file had at the last look, if it has only been filled in since
+
+    def refused(self, error: OSError | UndecodableImage) -> "ReadFile":
+        cause = error.strerror if isinstance(error, OSError) else None
+        may_pass = isinstance(error, OSError | MissingDecoder)
+        return ReadFile(self.found, self.label, self.was, refusal=sentence(cause or error), may_pass=may_pass)
 
     def location(self, image_id: int | None) -> Location:
         directory, name = os.path.split(os.fsencode(self.found.path))
@@ -49,10 +55,8 @@ class ReadFile:
 class FolderReader:
     stores: Stores
     analyser: Analyser
-    root: Path
-    with_deleted: bool
+    changes: FolderChanges
     descriptors: list[str]
-    earlier: dict[Path, Location] = field(default_factory=dict)  # what is known of files that have changed
 
     def identify(self, group: Sequence[FoundFile]) -> list[ReadFile]:
         """Hashes the files, and analyses none."""
@@ -72,29 +76,29 @@ class FolderReader:
             ]
 
     def _load(self, found: FoundFile) -> tuple[ReadFile, bytes]:
-        label = label_of(found.path, self.root)
+        label, earlier = label_of(found.path, self.changes.exclusions.root), self.changes.altered.get(found)
+        file = ReadFile(found, label, earlier.image_id if earlier else None)
         try:
             content = content_of(found)
         except (OSError, UndecodableImage) as error:
-            return _refused(found, label, error), b""
+            return file.refused(error), b""
         if content is None:
-            return ReadFile(found, label), b""
-        begun = hash_as_begun(content, place) if (place := self.earlier.get(found.path)) else ""
-        return ReadFile(found, label, content_hash(content), gaps=gaps_in(content), completes=begun), content
+            return file, b""
+        begun = hash_as_begun(content, earlier) if earlier else ""
+        return replace(file, sha256=content_hash(content), gaps=gaps_in(content), completes=begun), content
 
     def _arrived(self, file: ReadFile, content: bytes, analysis: Analysis | None) -> ReadFile:
-        found, label, sha256 = file.found, file.label, file.sha256
         try:
             analysis = analysis or self.analyser.analyse(content, self.descriptors)
         except (OSError, UndecodableImage) as error:
-            return _refused(found, label, error)
-        self.stores.thumbnails.put(sha256, analysis.thumbnail)
-        modified = _EPOCH + timedelta(microseconds=min(max(found.modified_ns, 0), 2**63) // 1000)
-        arrival = Arrival.of(analysis, label, sha256, len(content), modified, uploaded=False)
+            return file.refused(error)
+        self.stores.thumbnails.put(file.sha256, analysis.thumbnail)
+        modified = _EPOCH + timedelta(microseconds=min(max(file.found.modified_ns, 0), 2**63) // 1000)
+        arrival = Arrival.of(analysis, file.label, file.sha256, len(content), modified, uploaded=False)
         return replace(file, arrival=arrival)
 
     def _unknown(self, hashes: set[str]) -> set[str]:
-        is_known = images.by_hash if self.with_deleted else images.has_seen
+        is_known = images.by_hash if self.changes.with_deleted else images.has_seen
         with self.stores.database.reading() as tx:
             return {sha256 for sha256 in hashes if not is_known(tx, sha256)}
 
@@ -143,9 +147,3 @@ def content_of(found: FoundFile) -> bytes | None:
     if FoundFile.at(found.path) != found:
         raise UndecodableImage("the file is still being written")
     return content
-
-
-def _refused(found: FoundFile, label: str, error: OSError | UndecodableImage) -> ReadFile:
-    cause = error.strerror if isinstance(error, OSError) else None
-    may_pass = isinstance(error, OSError | MissingDecoder)
-    return ReadFile(found, label, refusal=sentence(cause or error), may_pass=may_pass)

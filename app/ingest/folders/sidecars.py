@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +25,7 @@ from likewise.storage.records.photos import Json
 
 _BATCH = 256
 _TAKEOUT_STEM = 46  # Google cuts a sidecar's name to so many characters, before any number and ".json".
-_NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.S)
+_NUMBER = re.compile(r"\(\d+\)\Z")
 _WITH_WORDS = re.compile(r"(.+)-([^-_.()\d]{0,30})", re.S)
 # Google adds "-edited" in the account's language. Any words beyond ASCII count, and else these roots do:
 # `party-cake.jpg` must not get the date and place of `party.jpg`.
@@ -112,8 +112,8 @@ def sync_sidecars(
     database: Database,
     exclusions: Exclusions,
     directory: Path,
-    pictures: Collection[str] | None = None,
-    on_batch: Callable[[], None] = lambda: None,
+    pictures: Sequence[str] | None,
+    on_batch: Callable[[], None],
 ) -> int:
     """Records the new, changed and removed sidecars of a directory's images, or of those `pictures`.
 
@@ -124,14 +124,13 @@ def sync_sidecars(
     except OSError:
         return 0
     sidecars = Sidecars(directory, names, exclusions)
-    among = None if pictures is None else list(map(os.fsencode, pictures))
     with database.reading() as tx:
-        known = locations.in_directory(tx, os.fsencode(directory), among)
+        known = locations.in_directory(tx, directory, pictures)
     # A missing image keeps what its sidecar said, since the two mostly go and return together.
     stale = [
         (name, place._replace(sidecar_stamp=stamp))
-        for place in known.values()
-        if place.image_id and (name := os.fsdecode(place.file_name)) in names
+        for name, place in known.items()
+        if place.image_id and name in names
         if (stamp := sidecars.stamp(name)) != place.sidecar_stamp and not exclusions.has_file(directory, name)
     ]
     changed = 0
@@ -174,9 +173,7 @@ def _takeout_names(stem: str, extension: str) -> Iterator[str]:
 
 
 def _without_number(stem: str) -> tuple[str, str]:
-    found = _NUMBERED.fullmatch(stem)
-    assert found
-    return found[1], found[2] or ""
+    return (stem[: found.start()], found[0]) if (found := _NUMBER.search(stem)) else (stem, "")
 
 
 def _spellings(stem: str, extensions: list[str], number: str = "") -> Iterator[str]:

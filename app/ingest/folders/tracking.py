@@ -1,10 +1,7 @@
 """Follows an image through moves and edits of its files."""
 
-import io
 from collections.abc import Container, Sequence
-from contextlib import suppress
 from datetime import time
-from typing import Literal
 
 import numpy as np
 import PIL.Image
@@ -13,7 +10,8 @@ import sqlalchemy as sa
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import split_path
 from likewise.app.images.records import Arrival
-from likewise.app.ingest.folders.scan import FoundFile
+from likewise.app.ingest.folders.read import ReadFile
+from likewise.app.ingest.folders.scan import file_at, is_there
 from likewise.features.decoding.decode import Pixels
 from likewise.features.duplicates.candidates import SIDE
 from likewise.storage.blobs.base import BlobStore
@@ -22,36 +20,57 @@ from likewise.storage.records import duplicates, images, locations, revisions
 from likewise.storage.records.images import Image
 from likewise.storage.records.locations import Location
 
-Fate = Literal["moved", "missing"]
 
+def reconcile(
+    tx: sa.Connection, ids: Sequence[int], vanished: Container[Location] = ()
+) -> tuple[set[int], set[int]]:
+    """Updates some images' paths, and returns those that have moved and those that are missing.
 
-def reconcile(tx: sa.Connection, ids: Sequence[int], vanished: Container[Location] = ()) -> dict[int, Fate]:
-    """Updates some images' paths. One with no intact file left keeps them, and returns with them unread."""
-    fates, known, found = dict[int, Fate](), locations.of_images(tx, ids), images.by_ids(tx, ids)
-    gone: list[Location] = []
+    One with no intact file left keeps its paths, and returns with them unread.
+    """
+    known, found = locations.of_images(tx, ids), images.by_ids(tx, ids)
+    moved, missing, gone = set[int](), set[int](), list[Location]()
     for image in found.values():
         places = known.get(image.id, [])
         present = [place for place in places if place not in vanished and is_there(place)]
         if not present and not image.uploaded:
-            fates[image.id] = "missing"
+            missing.add(image.id)
             continue
         # A path whose file has changed stays, for the import of its own folder to read.
-        gone += (p for p in places if p in vanished or (p not in present and not _exists(p)))
+        gone += (p for p in places if p in vanished or (p not in present and not file_at(p)))
         labels = [split_path(place.label) for place in present]
         if not image.uploaded and (image.folder, image.name) not in labels:
             folder, name = labels[0]
             images.update(tx, image.id, folder=folder, name=name, sort_name=images.sort_name(name))
-            fates[image.id] = "moved"
+            moved.add(image.id)
     locations.delete(tx, gone)
     # Every scan comes here again, and must raise the library's revision only for a change.
-    if turned := [i for i, image in found.items() if image.missing != (fates.get(i) == "missing")]:
+    if turned := [i for i, image in found.items() if image.missing != (i in missing)]:
         locations.toggle_missing(tx, turned)
     if gone or turned:
         revisions.relabel(tx)
-    return fates
+    return moved, missing
 
 
-def is_edit_of(image: Image, arrival: Arrival, stores: Stores) -> bool:
+def is_intact(tx: sa.Connection, image: Image) -> bool:
+    """Tells whether the image's bytes are still to be had."""
+    return image.uploaded or any(map(is_there, locations.of_image(tx, image.id)))
+
+
+def edited_image(file: ReadFile, stores: Stores) -> str:
+    """Returns the hash of the image whose place a changed file should take, if any."""
+    with stores.database.reading() as tx:
+        if not (file.arrival and file.was and (image := images.by_ids(tx, [file.was]).get(file.was))):
+            return ""
+        # A half-written edit may have passed for another picture, and pushed its image aside.
+        displaced = locations.displaced(tx, image.folder, image.name) or 0
+        before = images.by_ids(tx, [displaced]).get(displaced)
+    if file.completes != image.sha256:
+        return image.sha256 if _is_edit_of(image, file.arrival, stores) else ""
+    return before.sha256 if before and _is_edit_of(before, file.arrival, stores) else image.sha256
+
+
+def _is_edit_of(image: Image, arrival: Arrival, stores: Stores) -> bool:
     """Tells by the thumbnails whether the arrival is an edit of the image.
 
     Equal capture times prove nothing: a burst shares one, and so do pictures exported from one template.
@@ -74,26 +93,9 @@ def is_edit_of(image: Image, arrival: Arrival, stores: Stores) -> bool:
     return is_unaltered(before, after) if len(set(times)) == 2 else is_edit(before, after)
 
 
-def is_intact(tx: sa.Connection, image: Image) -> bool:
-    """Tells whether the image's bytes are still to be had."""
-    return image.uploaded or any(map(is_there, locations.of_image(tx, image.id)))
-
-
-def is_there(place: Location) -> bool:
-    with suppress(OSError):
-        return (found := FoundFile.at(place.path)) is not None and found.is_as_known(place)
-    return False
-
-
-def _exists(place: Location) -> bool:
-    with suppress(OSError):
-        return FoundFile.at(place.path) is not None
-    return False
-
-
 def _thumbnail(thumbnails: BlobStore, sha256: str) -> Pixels:
     with thumbnails.open(sha256) as file:
-        return np.asarray(PIL.Image.open(io.BytesIO(file.read()), formats=["JPEG"]).convert("RGB"))
+        return np.asarray(PIL.Image.open(file, formats=["JPEG"]).convert("RGB"))
 
 
 def _grey(miniature: bytes) -> Pixels:

@@ -15,8 +15,8 @@ from likewise.features.errors import NeedsMemory, UndecodableImage
 
 HEAVY = POOL_BYTES - PROCESS_BYTES - 1_000
 ORPHANING = """
-from likewise.app.workers.decoders import Decoders
-from tests.app.workers.test_decoders import act
+from likewise.app.analysis.decoders import Decoders
+from tests.app.analysis.test_decoders import act
 decoders = Decoders(1, act)
 print(decoders.decode(b"pid"), flush=True)
 decoders.decode(b"hang") if input() == "busy" else input()

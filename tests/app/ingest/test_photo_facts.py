@@ -7,7 +7,7 @@ import pytest
 from PIL.ExifTags import Base
 
 from likewise.storage.db import tables
-from tests.client import wait_for
+from likewise.storage.records.photos import UNREAD
 from tests.metadata import exif, takeout, with_iptc, xmp
 from tests.pictures import picture
 
@@ -250,10 +250,10 @@ def test_earlier_images_are_read_in_the_background_and_offline_ones_later(api, l
     before = api.get("/images")["items"]
     as_upgraded(library, [1, 2, 3])
     (folder / "away").rename(folder.with_name("away"))
-    library.catch_up.start()
-    wait_for(lambda: tags(api, 3), 30)
+    library.jobs.finish("reread")
     assert [tag["name"] for tag in api.get("/tags")["items"]] == ["beside", "inner"]
     folder.with_name("away").rename(folder / "away")
     sync()
     assert api.get("/images")["items"] == before
-    assert library.catch_up.run() == 0
+    with library.stores.database.reading() as tx:
+        assert UNREAD.ids(tx) == []

@@ -4,10 +4,7 @@ import os
 
 import pytest
 from PIL import ImageOps
-from typer.testing import CliRunner
 
-import likewise
-from likewise.app.cli.main import cli
 from tests.look_alikes import encoded
 from tests.photos import scene
 from tests.pictures import picture, write_pictures
@@ -158,18 +155,19 @@ def test_deleted_files_are_counted_and_admitted(api, library, folder):
     assert (present(api), passed_over(api)) == ({"a.png": (1, "kept"), "b.png": (4,)}, [])
 
 
-def test_python_and_the_command_line_list_and_admit_deleted_files(api, library, folder, server):
-    api.post("/trash", ids=[1, 2])
-    with likewise.Client(server[1]) as client:
-        assert list(client.deleted_files()) == ["photos/a.png", "photos/deep/b.png"]
-        assert client.admit("photos/a.png").added == 1
-
+def test_the_command_line_imports_and_lists_and_admits_deleted_files(api, folder, command):
     def run(*arguments):
-        return CliRunner().invoke(cli, [*arguments, "--data", str(library.stores.settings.data_dir)]).output
+        return command(*arguments, json=False).output
 
+    api.post("/trash", ids=[1, 2])
+    assert command("deleted", "list") == ["photos/a.png", "photos/deep/b.png"]
+    assert run("deleted", "admit", "photos/a.png") == "Added 1 image.\n"
     write_pictures(folder, {"again.png": 1})
     told = run("import", str(folder))
     assert "1 file repeats another" in told and "1 skipped as deleted" in told
     assert run("deleted", "list") == "photos/deep/b.png\n"
     assert run("deleted", "admit") == "Added 1 image.\n"
     assert present(api) == BOTH
+    (folder / "cut.png").write_bytes(picture(3)[:100])
+    refusal = {"path": str(folder / "cut.png"), "reason": "Truncated or damaged PNG file."}
+    assert command("import", folder).items() >= {"unchanged": 3, "refused": [refusal]}.items()

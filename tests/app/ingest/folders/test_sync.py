@@ -3,7 +3,7 @@ import os
 import shutil
 import time
 import unicodedata
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,8 +12,9 @@ from PIL import Image
 from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.settings import Settings
 from likewise.app.ingest.folders import sync as import_run
+from likewise.app.ingest.folders.exclusions import Exclusions
+from likewise.app.ingest.folders.scan import Scope
 from likewise.app.ingest.uploads import Upload
-from likewise.app.library import open_library
 from likewise.app.search.queries import ImageQuery
 from likewise.app.search.search import SearchRequest
 from likewise.features.errors import MissingDecoder
@@ -34,7 +35,7 @@ def sync(library, folder):
     """Imports the folder, and gives the counts that are not zero."""
 
     def run(*arguments, **options):
-        summary = asdict(library.folders.run(folder, *arguments, **options))
+        summary = library.folders.run(folder, *arguments, **options).model_dump()
         summary["refused"] = {Path(refusal["path"]).name: refusal["reason"] for refusal in summary["refused"]}
         return {name: count for name, count in summary.items() if count}
 
@@ -98,8 +99,8 @@ def test_links_are_reported_and_not_followed(sync, folder, tmp_path):
 
 
 @pytest.mark.parametrize("inside", [".", "data"])
-def test_a_data_directory_inside_the_folder_is_not_imported(folder, inside):
-    with open_library(Settings(folder / inside, decoders=1)) as library:
+def test_a_data_directory_inside_the_folder_is_not_imported(folder, inside, opening):
+    with opening(Settings(folder / inside, decoders=1)) as library:
         library.folders.run(folder)
         again = library.folders.run(folder)
     assert (again.added, again.unchanged, again.refused) == (0, 2, [])
@@ -281,15 +282,16 @@ def test_a_folder_that_never_was_is_a_mistake(library, tmp_path):
 
 
 def test_a_file_that_lacks_only_its_decoder_is_tried_again(library, tmp_path, monkeypatch):
-    folder, undecodable = write_pictures(tmp_path / "photos", {"a.heic": 1}), {}
+    folder = write_pictures(tmp_path / "photos", {"a.heic": 1})
+    look = partial(library.folders.run_on, Exclusions(folder), Scope([folder]), undecodable={})
 
     def lack_the_decoder(content, **options):
         raise MissingDecoder("HEIC needs an optional decoder")
 
     with monkeypatch.context() as patch:
         patch.setattr(library.uploads.analyser.decoders, "decode", lack_the_decoder)
-        assert len(library.folders.run(folder, undecodable=undecodable).refused) == 1
-    assert library.folders.run(folder, undecodable=undecodable).added == 1
+        assert len(look().refused) == 1
+    assert look().added == 1
 
 
 def taken(seed, moment):

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 import watchfiles
 
+from likewise.app.common.schemas import Paging
 from likewise.app.ingest.folders import watch
 from likewise.app.ingest.folders.scan import FoundFile
 from likewise.app.ingest.folders.sync import FolderImport
+from likewise.app.jobs import queue
 from likewise.storage.errors import StorageError
 from likewise.storage.records.listing import ImageFilter
 from tests.client import wait_for
@@ -24,6 +26,11 @@ def polling():
 
 
 @pytest.fixture
+def rescan_seconds():
+    return 300
+
+
+@pytest.fixture
 def folder(tmp_path):
     folder = write_pictures(tmp_path / "photos", {"one/a.png": 1, "one/b.png": 2, "two/c.png": 3})
     for path in [folder, *folder.rglob("*")]:
@@ -32,11 +39,12 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def becomes(library, folder, polling, monkeypatch):
+def becomes(library, folder, polling, rescan_seconds, monkeypatch):
     """Watches the folder. No whole scan comes to the rescue of a change that was overlooked."""
     monkeypatch.setenv("WATCHFILES_FORCE_POLLING", polling)
-    monkeypatch.setattr(watch, "_POLL_SECONDS", 0.05)
-    monkeypatch.setattr(watch, "_POLLED_RESCAN_SECONDS", 300)
+    monkeypatch.setattr(watch, "_PAUSE_FACTOR", 10)
+    monkeypatch.setattr(watch, "_TICK_MILLISECONDS", 50)
+    monkeypatch.setattr(watch, "_POLLED_RESCAN_SECONDS", rescan_seconds)
 
     def present():
         items = library.browser.page(ImageFilter(missing=False), "name", False, 100).items
@@ -45,7 +53,8 @@ def becomes(library, folder, polling, monkeypatch):
     def wait(expected):
         wait_for(lambda: present() == expected and library.watch.progress is None, 30)
 
-    library.watch.start(folder, ["drafts/"])
+    library.watch.follow(folder, ["drafts/"])
+    library.jobs.start_task("watch")
     wait({1: "one/a.png", 2: "one/b.png", 3: "two/c.png"})
     return wait
 
@@ -82,19 +91,14 @@ def test_a_name_that_is_not_utf8_does_not_suspend_the_watch(becomes, folder, nam
     becomes(so_far | {5: "two/next.png"})
 
 
-@pytest.mark.parametrize("polling", ["true"])
-def test_polling_finds_a_file_rewritten_in_place_by_a_whole_scan(becomes, folder, monkeypatch):
+@pytest.mark.parametrize(("polling", "rescan_seconds"), [("true", 0)])
+def test_polling_finds_a_file_rewritten_in_place_by_a_whole_scan(becomes, folder):
     (folder / "two" / "c.png").write_bytes(picture(9))
-    monkeypatch.setattr(watch, "_POLLED_RESCAN_SECONDS", 0)
-    monkeypatch.setattr(watch, "_PAUSE_FACTOR", 1)
     becomes({1: "one/a.png", 2: "one/b.png", 4: "two/c.png"})
 
 
 @in_both_modes
-def test_a_folder_that_goes_offline_is_picked_up_again(becomes, folder, monkeypatch, polling):
-    if polling == "false":
-        monkeypatch.setattr(watch, "_POLLED_RESCAN_SECONDS", 0)  # as when the last scan was a while ago
-        monkeypatch.setattr(watch, "_PAUSE_FACTOR", 0)
+def test_a_folder_that_goes_offline_is_picked_up_again(becomes, folder):
     folder.rename(folder.with_name("away"))
     becomes({})
     folder.with_name("away").rename(folder)
@@ -120,17 +124,19 @@ def test_an_emptied_file_is_missing_and_a_link_is_reported(becomes, folder, libr
     (folder / "one" / "a.png").write_bytes(b"")
     (folder / "link").symlink_to("two")
     becomes({2: "one/b.png", 3: "two/c.png"})
-    wait_for(lambda: library.refusals.count() == 2, 30)
+    wait_for(lambda: library.known_files.counts()["refused"] == 2, 30)
     (folder / "link").unlink()
     write_pictures(folder, {"one/a.png": 1})
     becomes({1: "one/a.png", 2: "one/b.png", 3: "two/c.png"})
-    wait_for(lambda: library.refusals.count() == 0, 30)
+    wait_for(lambda: library.known_files.counts()["refused"] == 0, 30)
 
 
 @in_both_modes
 def test_refused_files_come_and_go_without_touching_the_others(becomes, folder, library):
     def refused_are(*labels):
-        wait_for(lambda: {entry.label for entry in library.refusals.page(9).items} == set(labels), 30)
+        wait_for(
+            lambda: {file.path for file in library.known_files.refused(Paging()).items} == set(labels), 30
+        )
 
     assert library.watch.names == ["photos"]
     for name in ("top.png", "one/cut.png", "two/cut.png"):
@@ -153,7 +159,7 @@ def test_a_change_that_failed_is_imported_later_and_the_log_tells(becomes, folde
         raise StorageError("The database is busy.")
 
     caplog.set_level(logging.INFO)
-    monkeypatch.setattr(watch, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(queue, "_AFTER_A_FAULT_SECONDS", 0)
     monkeypatch.setattr(FolderImport, "run_on", fail_once)
     Path(folder, "drawing.xcf").write_text("something else")
     write_pictures(folder, {"clip.mov": 7, "d.png": 4})

@@ -12,12 +12,10 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from likewise.app.common.settings import Settings
-from likewise.app.ingest import rereading as catch_up
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.scan import Scope
 from likewise.storage.db import tables
 from tests.app.ingest.misread_library import ARCHIVE, MODIFIED
-from tests.client import wait_for
 from tests.features.pictures import blotches, encoded, mean_error, quadrants
 from tests.metadata import exif, xmp
 
@@ -34,7 +32,7 @@ def sync(library, tmp_path):
     def run(files):
         for name, content in files.items():
             (folder / name).unlink() if content is None else (folder / name).write_bytes(content)
-        return library.folders.run_on(Exclusions(folder), Scope([folder]), lambda done, total: None)
+        return library.folders.run_on(Exclusions(folder), Scope([folder]))
 
     return run
 
@@ -121,14 +119,11 @@ def upgraded(api, server, opening, tmp_path):
         yield library
 
 
-def test_what_format_2_misread_is_read_again_by_itself_and_nothing_else_is_described(
-    api, upgraded, monkeypatch
-):
-    monkeypatch.setattr(catch_up, "_POLL_SECONDS", 0.05)
+def test_what_format_2_misread_is_read_again_by_itself_and_nothing_else_is_described(api, upgraded):
     before, feedback = by_name(api), api.get("/feedback")
     old_vectors = {name: vectors(upgraded, image["id"]) for name, image in before.items()}
-    upgraded.catch_up.start()
-    wait_for(lambda: by_name(api)["bridge.jpg"]["tags"] == ["Brücke"], 60)
+    upgraded.jobs.finish("reread")
+    assert by_name(api)["bridge.jpg"]["tags"] == ["Brücke"]
 
     after = by_name(api)
     ids = {name: image["id"] for name, image in before.items()}
@@ -148,4 +143,5 @@ def test_what_format_2_misread_is_read_again_by_itself_and_nothing_else_is_descr
 
     [fax] = api.get("/trash")["items"]
     api.post("/trash/restore", ids=[fax["id"]])
-    wait_for(lambda: by_name(api)["fax.tif"]["height"] == 67, 60)
+    upgraded.jobs.finish("reread")
+    assert by_name(api)["fax.tif"]["height"] == 67
