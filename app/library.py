@@ -17,6 +17,7 @@ from likewise.app.collections.tasks import Collect
 from likewise.app.collections.teaching import Teaching
 from likewise.app.collections.transfer import MarksTransfer
 from likewise.app.common.cache import RevisionCache
+from likewise.app.common.counting import Counting
 from likewise.app.common.descriptors import Describers
 from likewise.app.common.errors import Conflict
 from likewise.app.common.sessions import Sessions
@@ -38,13 +39,10 @@ from likewise.app.images.sets.downloads import Downloads
 from likewise.app.images.sets.on_disk import DiskExport
 from likewise.app.images.tasks import ExpireTrash
 from likewise.app.images.trash import Trash
-from likewise.app.ingest.facade import IngestFacade
 from likewise.app.ingest.folders.known_files import KnownFiles
-from likewise.app.ingest.folders.refusals import Refusals
-from likewise.app.ingest.folders.sync import Counting, FolderImport
-from likewise.app.ingest.folders.watch import FolderWatch
-from likewise.app.ingest.rereading import PhotoCatchUp
-from likewise.app.ingest.tasks import ImportBatch, Watch
+from likewise.app.ingest.folders.sync import FolderImport
+from likewise.app.ingest.rereading import Rereader
+from likewise.app.ingest.tasks import ImportBatch, Reread, Watch
 from likewise.app.ingest.uploads import Uploads
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.adaptation import Adaptation
@@ -82,7 +80,6 @@ from likewise.storage.records import settings as stored_settings
 class Library(
     SearchFacade,
     ShopFacade,
-    IngestFacade,
     ImagesFacade,
     CopiesFacade,
     FeedbackFacade,
@@ -125,16 +122,19 @@ class Library(
 
         # Ingest
         self.uploads = Uploads(stores, analyser, adaptation.refit_outgrown)
-        self.catch_up = PhotoCatchUp(files)
-        on_close.callback(self.catch_up.stop)
+        rereader = Rereader(files)
         self.folders = FolderImport(
-            stores, analyser, self.catch_up, lambda: jobs.run_next("import"), adaptation.refit_outgrown
+            stores,
+            analyser,
+            self.trash,
+            rereader,
+            jobs,
+            adaptation.refit_outgrown,
+            lambda: self._make_searchable(None),
         )
-        self.refusals = Refusals(database, cache)
-        self.known_files = KnownFiles(self.folders, cache)
-        self.watch = FolderWatch(replace(self.folders, defers_networks=True), settings.data_dir)
-        on_close.callback(self.watch.stop)
-        jobs.add(ImportBatch(self.folders), Watch(self.watch))
+        self.known_files = KnownFiles(database, self.folders, cache)
+        self.watch = Watch(replace(self.folders, defers_networks=True))
+        jobs.add(ImportBatch(self.folders), self.watch, Reread(rereader))
 
         # Search. In PostgreSQL it spends part of its time waiting, so more may run at once.
         self.queries = Queries(database, analyser, files)
@@ -180,14 +180,8 @@ class Library(
 
         # The library as a whole
         self.check = Check(stores, analyser, files, backfill)
-        self.status = Status(
-            database, jobs, self.browser, self.refusals, self.known_files, self.watch, self.objects
-        )
+        self.status = Status(database, jobs, self.browser, self.known_files, self.watch, self.objects)
         on_close.callback(database.stop_waiting)
-
-    def start(self) -> None:
-        self.jobs.start()
-        self.catch_up.start()
 
 
 @contextmanager

@@ -18,7 +18,6 @@ from likewise.app.common import limits
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.settings import TOKEN_FILE, Settings
 from likewise.app.common.text import counted
-from likewise.app.ingest.commands import import_with_progress
 from likewise.app.lenses.commands import OFFER
 
 # Each decoder is a process of about 50 MB that stays, so only a folder to import gets one for every core.
@@ -149,12 +148,14 @@ def serve(
             print("Preparing the demo. It is discarded when the server stops.", flush=True)
             write_demo_pictures(scratch / "demo")
             for later in held_back():
-                import_with_progress(library, scratch / "demo", exclude=later)
+                library.folders.import_folder(scratch / "demo", exclude=later)
             library.status.is_demo = True
         if folder:
-            library.watch_folder(folder, exclude or ())
+            library.watch.follow(folder, exclude or ())
         if jobs:
-            library.start()
+            library.jobs.start()
+        elif folder:
+            library.jobs.start_task("watch")
         config = uvicorn.Config(
             create_app(library, access),
             log_config=None,
@@ -180,7 +181,7 @@ def worker(data: DataDir = None) -> None:
 
     _run_as_a_service(verbose=False)
     with open_library(settings_for(data)) as library:
-        library.start()
+        library.jobs.start()
         print(f"Working for the library in {settings_for(data).place}", flush=True)
         threading.Event().wait()
 

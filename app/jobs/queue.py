@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.1
 _RENEW_SECONDS = 0.5
 _AFTER_A_FAULT_SECONDS = 2
+_LONGEST_BACKOFF_SECONDS = 300  # A local task that fails may scan a whole folder at each try.
 _POSTPONEMENT = timedelta(seconds=2)
 _RETRY = timedelta(seconds=20)
 _AT_ONCE = 2  # A lens that takes hours to describe the library must not hold up the others.
@@ -90,7 +91,13 @@ class Jobs:
             self._repeat("jobs", self._run_all, _POLL_SECONDS)
         for task in self._tasks.values():
             if type(task).is_due is not Task.is_due:
-                self._repeat(task.kind, partial(self._attend_to, task), task.interval)
+                self.start_task(task.kind)
+
+    def start_task(self, kind: str) -> None:
+        """Attends to one task in the background. A local one then runs, even where no job does."""
+        task = self._tasks[kind]
+        longest = _LONGEST_BACKOFF_SECONDS if task.local else 0
+        self._repeat(kind, partial(self._attend_to, task), task.interval, longest)
 
     def stop(self) -> None:
         """Hands a running job back to the queue, or to its lease if another holds the write lock."""
@@ -127,16 +134,18 @@ class Jobs:
                 self._running.discard(job.id)
         return job is not None
 
-    def _repeat(self, name: str, step: Callable[[], None], seconds: float) -> None:
+    def _repeat(self, name: str, step: Callable[[], None], seconds: float, longest: float = 0) -> None:
+        """Repeats a step. While it fails, the pause doubles up to the `longest`."""
+
         def loop() -> None:
             pause = 0.0
             while not self._stopping.wait(pause):
-                pause = max(seconds, _AFTER_A_FAULT_SECONDS)
+                pause = max(seconds, _AFTER_A_FAULT_SECONDS, min(2 * pause, longest))
                 try:
                     with suppress(_Interrupted, Postponed):
                         step()
                     pause = seconds
-                except StorageError as error:
+                except (ServiceError, StorageError) as error:
                     _log.warning("Background work (%s) must wait. %s", name, error)
                 except Exception:
                     _log.exception("Background work (%s) failed", name)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from likewise.app.images.browse import Browser
 from likewise.app.ingest.folders.known_files import KnownFiles
-from likewise.app.ingest.folders.refusals import Refusals
-from likewise.app.ingest.folders.watch import FolderWatch
+from likewise.app.ingest.tasks import Watch
 from likewise.app.jobs.queue import Jobs
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.lenses.objects import Objects
@@ -22,9 +21,8 @@ class Status:
     database: Database
     jobs: Jobs
     browser: Browser
-    refusals: Refusals
     known_files: KnownFiles
-    watch: FolderWatch
+    watch: Watch
     objects: Objects
     is_demo: bool = False
 
@@ -40,7 +38,6 @@ class Status:
             id=library_id,
             **vars(self.browser.census()),
             activity=hashlib.sha256(repr((rows, stages)).encode()).hexdigest()[:16],
-            refused=self.refusals.count(),
             **self.known_files.counts(),
             watching=self.watch.names,
             demo=self.is_demo,

@@ -102,7 +102,7 @@ def serving_here(browser, server, opening):
             httpx.Client(base_url=url, timeout=120, trust_env=False) as http,
         ):
             app.state.library = services
-            app.state.library.start()
+            app.state.library.jobs.start()
             client = Client(http)
             client.url = url
             yield client

@@ -61,7 +61,8 @@ def search(api, **body):
 @pytest.mark.on_both_stores
 def test_a_watched_folder_is_searched_before_the_network_has_seen_it(api, library, tmp_path, described):
     change(api, objects=True)
-    library.watch.start(write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(20)}))
+    library.watch.follow(write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(20)}))
+    library.jobs.finish("watch")
     wait_for(lambda: progress(api) == ("describing", 0, 20))
     hits, stand_in, _ = search(api, image_id=1)
     assert (len(hits), stand_in, described) == (19, True, [])
@@ -117,7 +118,7 @@ def test_a_pause_outlasts_a_restart_and_holds_up_no_upload_or_import(
     assert (described, progress(api)) == ([], ("paused", 0, 12))
     api.upload([picture(3), picture(99)])
     assert progress(api) == ("paused", 2, 13)
-    library.import_folder(tmp_path / "photos", lambda *_: None, lambda _: None)
+    library.folders.import_folder(tmp_path / "photos")
     assert (progress(api), search(api, image_id=1)[1:]) == (None, (False, 0))
 
 

@@ -131,5 +131,5 @@ def test_a_backup_carries_refusals_and_the_folders_of_copies(tmp_path):
 
 def test_a_watched_folder_is_named_without_its_place_on_the_server(api, library, folder):
     assert api.get("/library")["watching"] == []
-    library.watch.start(folder)
+    library.watch.follow(folder)
     assert api.get("/library")["watching"] == ["photos"]
