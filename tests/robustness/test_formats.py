@@ -11,6 +11,7 @@ import pytest
 
 from likewise.storage.db.schema import FORMAT_VERSION
 from likewise.storage.errors import NewerFormat
+from likewise.storage.records.photos import UNREAD
 from tests.fixtures.answers import answers
 from tests.pictures import picture
 from tests.servers import run_likewise
@@ -78,7 +79,8 @@ def test_an_upgrade_leaves_every_image_to_be_read_for_its_facts_once(opened, tmp
     with closing(sqlite3.connect(unpacked(1, tmp_path) / "likewise.db")) as database, database:
         database.execute("UPDATE images SET name = 'IMG-20140607-WA0003.png' WHERE id = 1")
     with opened(tmp_path) as api:
-        assert [api.library.catch_up.run() for _ in range(2)] == [api.get("/images")["total"], 0]
+        counts = [api.library.folders.rereader.run([UNREAD], lambda done, total: None) for _ in range(2)]
+        assert counts == [api.get("/images")["total"], 0]
         assert api.get("/images/1")["date_source"] == "name"
 
 
