@@ -20,7 +20,8 @@ import psutil
 
 from benchmarks.server import watching_memory
 from benchmarks.tables import print_header, print_row
-from likewise.app.images.catalogue import Catalogue
+from likewise.app.shop.catalogue import CatalogueImport
+from likewise.app.shop.schemas import TableOptions
 from likewise.storage.db.base import chunks, now
 from likewise.storage.db.sqlite import SqliteDatabase
 from likewise.storage.records import images
@@ -63,7 +64,7 @@ def measure(library: Path, table: Path) -> list[str]:
         watching_memory(psutil.Process()) as sizes,
     ):
         start = time.thread_time()
-        summary = Catalogue(database).import_table(file)
+        summary = CatalogueImport(database).run(file, TableOptions())
         seconds = time.thread_time() - start
     return [
         f"{rows:,}",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from likewise.app.cli.console import counting, fraction_of, print_json, users_file
+from likewise.app.cli.console import counting, print_json, users_file
 from likewise.app.cli.options import (
     AsJson,
     Columns,
@@ -13,14 +13,14 @@ from likewise.app.cli.options import (
     Decimal,
     Encoding,
     Objects,
+    flag,
     opened_library,
 )
 from likewise.app.common.text import clean, counted
 from likewise.app.lenses.commands import Name, lens
 
 if TYPE_CHECKING:
-    from likewise.app.shop.feeds.sync import SyncSummary
-    from likewise.app.shop.schemas import Traffic
+    from likewise.app.shop.schemas import SyncSummary, Traffic
 
 cli = typer.Typer()
 
@@ -35,8 +35,11 @@ def catalogue(
     as_json: AsJson = False,
 ) -> None:
     """Give images their external ids, groups and metadata from a table."""
+    from likewise.app.shop.schemas import TableOptions
+
+    options = TableOptions.model_construct(encoding=encoding, column=columns or [], decimal=decimal)
     with users_file(file, "rb") as table, opened_library(data) as library:
-        summary = library.import_catalogue(table, encoding, columns or (), decimal)
+        summary = library.catalogue_import.run(table, options)
     if as_json:
         return print_json(summary)
     for problem in summary.problems:
@@ -48,42 +51,31 @@ def catalogue(
 def show_traffic(name: Name = "default", data: DataDir = None, as_json: AsJson = False) -> None:
     """Show a storefront's searches and clicks, and what its experiment says."""
     with opened_library(data) as library:
-        (print_json if as_json else _print_traffic)(library.read_traffic(clean(name)))
+        (print_json if as_json else _print_traffic)(library.traffic.read(clean(name)))
 
 
 @lens.command("experiment")
 def run_experiment(
     name: Name = "default",
     challenger: Annotated[
-        int | None,
-        typer.Option(envvar="LIKEWISE_CHALLENGER", min=0, max=10**9, show_default="the version in use"),
+        int | None, flag("challenger", "VERSION", "Default: the version in use.", min=0, max=10**9)
     ] = None,
     baseline: Annotated[
         int | None,
-        typer.Option(
-            envvar="LIKEWISE_BASELINE",
-            min=0,
-            max=10**9,
-            help="0: no learning.",
-            show_default="the one before",
-        ),
+        flag("baseline", "VERSION", "0 is no learning. Default: the one before.", min=0, max=10**9),
     ] = None,
-    roll_back: Annotated[
-        bool, typer.Option("--roll-back", envvar="LIKEWISE_ROLL_BACK", help="Pin the baseline if that wins.")
-    ] = False,
-    stop: Annotated[
-        bool, typer.Option("--stop", envvar="LIKEWISE_STOP", help="End the one that runs.")
-    ] = False,
+    roll_back: Annotated[bool, flag("roll-back", "", "Pin the baseline if that wins.")] = False,
+    stop: Annotated[bool, flag("stop", "", "End the one that runs.")] = False,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Interleave two versions in a storefront's searches, until clicks show which people prefer."""
     from likewise.app.shop.schemas import NewExperiment
 
-    body = NewExperiment(challenger=challenger, baseline=baseline, roll_back=roll_back)
+    name, body = clean(name), NewExperiment(challenger=challenger, baseline=baseline, roll_back=roll_back)
     with opened_library(data) as library:
         traffic = (
-            library.stop_experiment(clean(name)) if stop else library.start_experiment(clean(name), body)
+            library.traffic.stop_experiment(name) if stop else library.traffic.start_experiment(name, body)
         )
     (print_json if as_json else _print_traffic)(traffic)
 
@@ -100,56 +92,45 @@ def sync(
     feed: Annotated[str, typer.Argument(help="A shop's export: a file, or an address.")],
     columns: Columns = None,
     pictures: Annotated[
-        str | None,
-        typer.Option(
-            envvar="LIKEWISE_PICTURES",
-            metavar="DIR|URL",
-            help="Where the pictures lie that the feed gives by name.",
-            show_default="beside the feed",
-        ),
+        str | None, flag("pictures", "DIR|URL", "Where the named pictures lie, if not beside the feed.")
     ] = None,
     rewrite: Annotated[
-        list[str] | None,
-        typer.Option(
-            envvar="LIKEWISE_REWRITE", metavar="OLD=NEW", help="Another start for addresses; repeatable."
-        ),
+        list[str] | None, flag("rewrite", "OLD=NEW", "Another start for addresses; repeatable.")
     ] = None,
-    feed_name: Annotated[
-        str, typer.Option(envvar="LIKEWISE_FEED_NAME", help="Tells apart the feeds of one library.")
-    ] = "default",
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", envvar="LIKEWISE_DRY_RUN", help="Only say what would change.")
-    ] = False,
-    allow_drop: Annotated[
-        bool,
-        typer.Option("--allow-drop", envvar="LIKEWISE_ALLOW_DROP", help="Even if most products go."),
-    ] = False,
-    force: Annotated[
-        bool,
-        typer.Option(
-            "--force", envvar="LIKEWISE_FORCE", help="For one run: accept a placeholder or a cut feed too."
-        ),
-    ] = False,
-    recheck_all: Annotated[
-        bool,
-        typer.Option("--recheck-all", envvar="LIKEWISE_RECHECK_ALL", help="Ask for every picture again."),
-    ] = False,
+    feed_name: Annotated[str, flag("feed-name", "NAME", "Tells apart the feeds of one library.")] = "default",
+    dry_run: Annotated[bool, flag("dry-run", "", "Only say what would change.")] = False,
+    allow_drop: Annotated[bool, flag("allow-drop", "", "Sync even if most products go.")] = False,
+    force: Annotated[bool, flag("force", "", "For one run: accept a placeholder or a cut feed too.")] = False,
+    recheck_all: Annotated[bool, flag("recheck-all", "", "Ask for every picture again.")] = False,
     decimal: Decimal = None,
     encoding: Encoding = None,
     objects: Objects = False,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make the library match a product feed: download its pictures, set its fields, drop what it lacks."""
-    from likewise.app.shop.feeds.sync import SyncOptions
+    """Make the library match a product feed: download its pictures, set its fields, drop what it lacks.
 
-    reading = (columns or (), pictures, rewrite or (), encoding, decimal)
-    options = SyncOptions(clean(feed_name) or "default", *reading, dry_run, allow_drop, recheck_all, force)
+    It exits with 1 if it leaves the library short of what the feed has.
+    """
+    from likewise.app.shop.schemas import SyncOptions
+
+    options = SyncOptions.model_construct(
+        name=clean(feed_name) or "default",
+        column=columns or [],
+        pictures=pictures,
+        rewrite=rewrite or [],
+        encoding=encoding,
+        decimal=decimal,
+        dry_run=dry_run,
+        allow_drop=allow_drop,
+        recheck_all=recheck_all,
+        force=force,
+    )
     with opened_library(data) as library:
         if objects and not dry_run:
             library.recognise_objects()
-        with counting("Fetching", "pictures") as fetching, fraction_of("Indexing") as indexing:
-            summary = library.sync_feed(feed, options, fetching, indexing)
+        with counting("Fetching", "pictures") as progress:
+            summary = library.feed_sync.run(feed, options, progress)
         print_json(summary) if as_json else _print_summary(summary, dry_run)
         library.require_built()
     if not summary.is_complete and not dry_run:

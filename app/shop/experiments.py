@@ -1,18 +1,14 @@
-"""Starts, judges and ends the interleaving of two versions of a lens."""
+"""Picks the two versions of a lens that an experiment interleaves, and judges between them."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Literal
+from typing import Any
 
 import sqlalchemy as sa
 
 from likewise.app.common.errors import Conflict, InvalidRequest
-from likewise.app.common.lookups import lens_named
 from likewise.app.common.text import counted, sentence
 from likewise.app.lenses.versions import learned_version, pin
-from likewise.app.lenses.views import Views
+from likewise.app.shop.schemas import Experiment
 from likewise.learning.ranking.interleaving import FIRST, SECOND, outcome, preference_interval, winner
-from likewise.storage.db.base import Database
 from likewise.storage.records import lenses, traffic, versions
 from likewise.storage.records.lenses import Lens
 
@@ -21,56 +17,15 @@ _MOST_OF_A_VISITOR = MOST_SEARCHES // 100
 # A vote that could swing for ever would give chance more tries at a verdict than the interval allows for.
 _FINAL_MARGIN = 2
 
-Winner = Literal["challenger", "baseline"]
 
-
-@dataclass(frozen=True)
-class ExperimentSummary:
-    challenger: int
-    baseline: int
-    roll_back: bool
-    rolled_back: bool
-    searches: int
-    wins: int
-    losses: int
-    started_at: datetime
-    ended_at: datetime | None
-    preference: float | None
-    interval: tuple[float, float]
-    winner: Winner | None
-    summary: str
-
-
-@dataclass(frozen=True)
-class Experiments:
-    database: Database
-    views: Views
-
-    def start(self, lens_name: str, challenger: int | None, baseline: int | None, roll_back: bool) -> None:
-        """Starts one in place of the last: by default, of the version in use against the one before it."""
-        with self.database.reading() as tx:
-            pair = _contenders(tx, lens_named(tx, lens_name), challenger, baseline)
-        for number in pair:  # Whoever asks waits for their indexes, and no shopper does.
-            self.views.current(lens_name, number).snapshot()
-        with self.database.writing() as tx:
-            lens = lens_named(tx, lens_name)
-            traffic.start_experiment(tx, lens.id, *_contenders(tx, lens, *pair), roll_back)
-
-    def stop(self, lens_name: str) -> None:
-        with self.database.writing() as tx:
-            traffic.end_experiment(tx, lens_named(tx, lens_name).id)
-
-
-def count_searches(tx: sa.Connection, lens_id: int, experiment_id: int, visitor: int, searches: int) -> None:
+def count_searches(tx: sa.Connection, experiment_id: int, visitor: int, searches: int) -> None:
     """Counts a visitor's searches, but not so many that one visitor could use the experiment up."""
     if ballot := traffic.add_to_ballot(tx, experiment_id, visitor, searches=searches):
         room = max(_MOST_OF_A_VISITOR - (ballot.searches - searches), 0)
-        _count(tx, lens_id, experiment_id, searches=min(searches, room))
+        _count(tx, experiment_id, searches=min(searches, room))
 
 
-def vote(
-    tx: sa.Connection, lens_id: int, experiment_id: int, visitor: int | None, before: int, after: int
-) -> None:
+def vote(tx: sa.Connection, experiment_id: int, visitor: int | None, before: int, after: int) -> None:
     """Moves a search from one side to another.
 
     A visitor has one vote, for the side that won more of their searches, and final once that leads by two.
@@ -85,27 +40,23 @@ def vote(
         traffic.add_to_ballot(tx, experiment_id, visitor, margin=change)
         before, after = outcome([ballot.margin]), outcome([ballot.margin, change])
     wins, losses = ((after == side) - (before == side) for side in (FIRST, SECOND))
-    _count(tx, lens_id, experiment_id, wins=wins, losses=losses)
+    _count(tx, experiment_id, wins=wins, losses=losses)
 
 
-def _count(
-    tx: sa.Connection, lens_id: int, experiment_id: int, searches: int = 0, wins: int = 0, losses: int = 0
-) -> None:
+def _count(tx: sa.Connection, experiment_id: int, searches: int = 0, wins: int = 0, losses: int = 0) -> None:
     """Adds to a running experiment, and ends it once it has a winner or has had its searches."""
     if (totals := traffic.tally(tx, experiment_id, searches, wins, losses)) is None:
         return
-    side = winner(*totals[1:])
-    if not side and totals[0] < MOST_SEARCHES:
-        return
-    experiment, lens = traffic.experiment_of(tx, lens_id), lenses.by_id(tx, lens_id)
-    assert experiment and lens
-    rolls_back = side == SECOND and experiment.roll_back
-    traffic.end_experiment(tx, lens_id, rolled_back=rolls_back)
-    if rolls_back:
-        pin(tx, lens, experiment.baseline)
+    lens_id, baseline, may_roll_back, searches, wins, losses = totals
+    if (side := winner(wins, losses)) or searches >= MOST_SEARCHES:
+        traffic.end_experiment(
+            tx, lens_id, rolled_back=(rolls_back := bool(may_roll_back) and side == SECOND)
+        )
+        if rolls_back and (lens := lenses.by_id(tx, lens_id)):
+            pin(tx, lens, baseline)
 
 
-def summary_of(experiment: traffic.Experiment) -> ExperimentSummary:
+def summary_of(experiment: sa.Row[Any]) -> Experiment:
     wins, losses = experiment.wins, experiment.losses
     names = [f"version {n}" if n else "no learning" for n in (experiment.challenger, experiment.baseline)]
     (low, high), side = preference_interval(wins, losses), winner(wins, losses)
@@ -120,9 +71,8 @@ def summary_of(experiment: traffic.Experiment) -> ExperimentSummary:
     if decided := wins + losses:
         share = f"{wins / decided:.0%} ({low:.0%} to {high:.0%})"
         verdict += f". {names[0].capitalize()} won {share} of {counted(decided, 'vote')}"
-    facts = {name: value for name, value in vars(experiment).items() if name not in ("id", "lens_id")}
-    return ExperimentSummary(
-        **facts,
+    return Experiment(
+        **experiment._asdict(),
         preference=round(wins / decided, 4) if decided else None,
         interval=(low, high),
         winner="challenger" if side == FIRST else "baseline" if side else None,
@@ -130,9 +80,10 @@ def summary_of(experiment: traffic.Experiment) -> ExperimentSummary:
     )
 
 
-def _contenders(
+def contenders(
     tx: sa.Connection, lens: Lens, challenger: int | None, baseline: int | None
 ) -> tuple[int, int]:
+    """Checks the versions. By default they are the one in use and the one before it."""
     challenger = lens.active_version if challenger is None else challenger
     current = set(lens.descriptors)
     if baseline is None:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from likewise.app.common.errors import InvalidRequest, NotFound
+from likewise.app.common.errors import NotFound
 from likewise.app.common.lookups import ids_by_own_id, stored_query
 from likewise.app.common.text import listed
 from likewise.storage.db.base import Database
 from likewise.storage.records import images, products
 from likewise.storage.records.images import Brief
-from likewise.storage.records.products import Product
 
 
 @dataclass(frozen=True)
@@ -38,26 +37,6 @@ class Products:
         with self.database.statements() as connection:
             found = products.skus_by_product(connection, ((tile.id, tile.group) for tile in tiles))
         return [sorted(found[products.product(t.id, t.group, t.external_id)] - {t.group}) for t in tiles]
-
-    def among(self, shown: Sequence[int], named: Sequence[int | str]) -> list[int]:
-        """Finds the results that an event names. Any SKU of a product names the picture that showed it."""
-        if not named:
-            return []
-        with self.database.statements() as connection:
-            found = ids_by_own_id(connection, names := {name for name in named if isinstance(name, str)})
-            id_of = {name: found.get(name, 0) if isinstance(name, str) else name for name in named}
-            pictures = products.pictures(connection, [*id_of.values(), *(shown if names else ())])
-        page = [pictures[image_id] for image_id in shown if image_id in pictures]
-        for name in names:
-            if (own := pictures.get(id_of[name])) is None:
-                raise _no_product([name])
-            if own.image.id not in shown:
-                meant: set[Product] = own.products_named([name]) or set(map(own.product_of, own.variants))
-                alike = (one for one in page if meant.intersection(map(one.product_of, one.variants)))
-                id_of[name] = next(alike, own).image.id
-        if unseen := set(id_of.values()).difference(one.image.id for one in page):
-            raise InvalidRequest(f"Image {listed(sorted(unseen))} was no result of this search.")
-        return list(id_of.values())
 
 
 def _no_product(named: Sequence[int | str]) -> NotFound:

@@ -1,32 +1,72 @@
 """The requests and results of feeds, the storefront and its experiments."""
 
-from pydantic import (
-    Field,
-)
+from dataclasses import dataclass
+from typing import Literal
 
-from likewise.app.common.schemas import (
-    AnyIds,
-    Id,
-    Moment,
-    Presented,
-    StrictModel,
-)
-from likewise.app.shop.experiments import Winner
-from likewise.app.shop.traffic import DAYS
+from pydantic import BaseModel, Field
+
+from likewise.app.common.schemas import AnyIds, Encoding, Id, Moment, StrictModel
+
+MOST_PROBLEMS = 100
+DAYS = 30
 
 
-class TableAnswer(Presented):
+@dataclass(frozen=True)
+class PublicKey:
+    """A key that can be published, and what it is good for."""
+
+    key: str
+    origins: frozenset[str] = frozenset()  # as browsers send them
+    fields: frozenset[str] = frozenset()  # of the metadata
+    lenses: frozenset[str] = frozenset({"default"})
+    rate: int = 600  # requests a minute from one address; 0 for any number
+
+
+class TableOptions(StrictModel):
+    encoding: Encoding = None
+    column: list[str] = Field(default=[], max_length=200, description="Names one, as in `file=Photo URL`.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal sign of prices.")
+
+
+class TableAnswer(BaseModel):
     updated: int = Field(examples=[120])
     skipped: int = Field(examples=[1])
     problems: list[str] = Field(examples=[["'hat.jpg' is not in the library."]], description="The first 100.")
 
 
+class SyncOptions(TableOptions):
+    """The flags of `likewise sync`."""
+
+    name: str = "default"
+    pictures: str | None = None
+    rewrite: list[str] = []
+    dry_run: bool = False
+    allow_drop: bool = False
+    recheck_all: bool = False
+    force: bool = False  # Nothing is taken for a failure.
+
+
+class SyncSummary(BaseModel):
+    """All but `products` and `unpublished` count pictures. A dry run counts those that it would download."""
+
+    layout: str
+    products: int
+    unpublished: int
+    downloaded: int = 0
+    added: int = 0
+    replaced: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    dropped: int = 0
+    returned: int = 0
+    problems: list[str] = []
+    is_complete: bool = True  # The library has all that the feed can give.
+
+
 class Event(StrictModel):
     search_id: str = Field(max_length=10_000, description="Of a search with the public key, for 24 hours.")
-    clicked: AnyIds = Field([], examples=[[31]], description="Results that were opened.")
-    chosen: AnyIds = Field(
-        [], examples=[[]], description="Those that were bought. They count as clicked too."
-    )
+    clicked: AnyIds = Field([], examples=[[31]], description="Results that were opened, by id or any SKU.")
+    chosen: AnyIds = Field([], examples=[[]], description="Those that were bought, and so clicked too.")
 
 
 class NewExperiment(StrictModel):
@@ -35,7 +75,7 @@ class NewExperiment(StrictModel):
     roll_back: bool = Field(False, strict=True, description="Pins the baseline if that wins.")
 
 
-class Experiment(Presented):
+class Experiment(BaseModel):
     challenger: int = Field(examples=[3])
     baseline: int = Field(examples=[0])
     roll_back: bool
@@ -49,17 +89,17 @@ class Experiment(Presented):
     interval: tuple[float, float] = Field(
         examples=[[0.53, 0.76]], description="For that share. It holds at 99%, however often it is looked at."
     )
-    winner: Winner | None
+    winner: Literal["challenger", "baseline"] | None
     summary: str
 
 
-class TrafficOfADay(Presented):
+class TrafficOfADay(BaseModel):
     day: str = Field(examples=["2024-12-31"], description="In UTC.")
     searches: int = Field(examples=[400])
     clicked: int = Field(examples=[90])
 
 
-class Traffic(Presented):
+class Traffic(BaseModel):
     searches: int = Field(examples=[400], description=f"With the public key, in the last {DAYS} days.")
     clicked: int = Field(examples=[90], description="Those with a click.")
     click_rate: float | None = Field(examples=[0.225])

@@ -1,23 +1,21 @@
-"""Counts a storefront's searches in memory, and stores the counts once a second."""
+"""Counts a storefront's searches and clicks, reports them, and starts and stops its experiments."""
 
 import logging
 import threading
 from collections import Counter
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
 from likewise.app.common.lookups import lens_named
 from likewise.app.lenses.trigger import schedule_adaptation
-from likewise.app.shop import experiments
-from likewise.app.shop.experiments import ExperimentSummary
+from likewise.app.lenses.views import Views
+from likewise.app.shop import experiments, schemas
 from likewise.storage.db.base import Database, now
 from likewise.storage.errors import StorageError
 from likewise.storage.records import lenses, traffic
 
 _log = logging.getLogger(__name__)
 
-DAYS = 30
 _FLUSH_SECONDS = 1.0
 
 
@@ -27,20 +25,11 @@ class Searcher(NamedTuple):
     visitor: int  # 0 outside an experiment
 
 
-@dataclass(frozen=True)
-class TrafficSummary:
-    searches: int
-    clicked: int
-    click_rate: float | None
-    days: list[traffic.Day]
-    experiment: ExperimentSummary | None
-
-
 class Traffic:
-    """A crash loses the last second's counts, but no click: those are stored as they come."""
+    """Counts in memory, and stores once a second. A crash loses that second's counts, but no click record."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, views: Views) -> None:
+        self._database, self._views = database, views
         self._searches, self._clicked = Counter[Searcher](), Counter[int]()
         self._lock, self._flushing = threading.Lock(), threading.Lock()
         self._timer: threading.Timer | None = None
@@ -56,16 +45,36 @@ class Traffic:
             self._clicked[lens_id] += 1
             self._flush_soon()
 
-    def of_lens(self, name: str) -> TrafficSummary:
+    def read(self, name: str) -> schemas.Traffic:
         self.flush()
         with self._database.reading() as tx:
             lens = lens_named(tx, name)
-            days = traffic.days_since(tx, lens.id, now().date() - timedelta(DAYS - 1))
+            days = traffic.days_since(tx, lens.id, now().date() - timedelta(schemas.DAYS - 1))
             latest = traffic.experiment_of(tx, lens.id)
         searches, clicked = sum(day.searches for day in days), sum(day.clicked for day in days)
-        rate = round(min(clicked / searches, 1), 4) if searches else None
-        experiment = experiments.summary_of(latest) if latest else None
-        return TrafficSummary(searches, clicked, rate, days, experiment)
+        return schemas.Traffic(
+            searches=searches,
+            clicked=clicked,
+            click_rate=round(min(clicked / searches, 1), 4) if searches else None,
+            days=[schemas.TrafficOfADay(**day._asdict()) for day in days],
+            experiment=experiments.summary_of(latest) if latest else None,
+        )
+
+    def start_experiment(self, name: str, new: schemas.NewExperiment) -> schemas.Traffic:
+        """Starts one in place of the lens's last."""
+        with self._database.reading() as tx:
+            pair = experiments.contenders(tx, lens_named(tx, name), new.challenger, new.baseline)
+        for number in pair:  # Whoever asks waits for their indexes, and no shopper does.
+            self._views.current(name, number).snapshot()
+        with self._database.writing() as tx:
+            lens = lens_named(tx, name)
+            traffic.start_experiment(tx, lens.id, *experiments.contenders(tx, lens, *pair), new.roll_back)
+        return self.read(name)
+
+    def stop_experiment(self, name: str) -> schemas.Traffic:
+        with self._database.writing() as tx:
+            traffic.end_experiment(tx, lens_named(tx, name).id)
+        return self.read(name)
 
     def flush(self) -> None:
         """Stores the counts, and queues the adaptations that the clicks have made due."""
@@ -100,4 +109,4 @@ class Traffic:
                     schedule_adaptation(tx, lens)
                 for (_, experiment_id, visitor), count in own.items():
                     if experiment_id:
-                        experiments.count_searches(tx, lens.id, experiment_id, visitor, count)
+                        experiments.count_searches(tx, experiment_id, visitor, count)

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import sqlalchemy as sa
 
 from likewise.storage.blobs.base import content_hash
-from likewise.storage.db.base import chunks
+from likewise.storage.db.base import chunks, replace_rows
 from likewise.storage.db.tables import attributes, images, locations
 from likewise.storage.numbers import as_number
 from likewise.storage.records import revisions, variants
@@ -26,31 +26,21 @@ class CatalogueFields(TypedDict, total=False):
 
 
 def put(tx: sa.Connection, image_id: int, fields: CatalogueFields) -> None:
-    if fields:
-        revisions.relabel(tx)
-        tx.execute(images.update().where(images.c.id == image_id), dict(fields))
-    if "metadata" in fields:
-        tx.execute(attributes.delete().where(attributes.c.image_id == image_id))
-        _index(tx, {image_id: fields})
+    put_many(tx, {image_id: fields} if fields else {})
 
 
 def put_many(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> None:
-    """Gives each image all three fields."""
+    """Sets the images' fields, which must be the same ones for each, and indexes their metadata."""
     if described:
         revisions.relabel(tx)
         tx.execute(_UPDATE, [{"image": image_id, **fields} for image_id, fields in described.items()])
-        for some in chunks(list(described)):
-            tx.execute(attributes.delete().where(attributes.c.image_id.in_(some)))
-        _index(tx, described)
+        _index(tx, {i: fields["metadata"] for i, fields in described.items() if "metadata" in fields})
 
 
 def move_external_ids(tx: sa.Connection, wanted: Mapping[int, str | None]) -> None:
     """Sets external ids. It frees all of them first, since an id is unique at every moment."""
-    revisions.relabel(tx)
-    for some in chunks(list(wanted)):
-        tx.execute(images.update().where(images.c.id.in_(some)).values(external_id=None))
-    for some in chunks(list(wanted)):
-        tx.execute(_UPDATE, [{"image": image_id, "external_id": wanted[image_id]} for image_id in some])
+    put_many(tx, {image_id: {"external_id": None} for image_id in wanted})
+    put_many(tx, {image_id: {"external_id": name} for image_id, name in wanted.items()})
 
 
 def fields_of(tx: sa.Connection, ids: Iterable[int]) -> dict[int, CatalogueFields]:
@@ -112,21 +102,20 @@ def group_mates(tx: sa.Connection, ids: Iterable[int]) -> set[int]:
     return found
 
 
-def _index(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> None:
-    rows, variants_of = [], variants.of_images(tx, described)
-    for image_id, fields in described.items():
+def _index(tx: sa.Connection, by_image: Mapping[int, Mapping[str, Any]]) -> None:
+    rows, variants_of = [], variants.of_images(tx, by_image)
+    for image_id, metadata in by_image.items():
         # A value that no variant has, such as one that was changed by hand, holds for all of them.
         holders = defaultdict[tuple[str, str], str](lambda: ",")
-        for number, variant in enumerate(variants_of.get(image_id, ())):
+        for number, variant in enumerate(variants_of[image_id]):
             for attribute in _searchable(variant):
                 holders[attribute] += f"{number},"
         rows += [
             {"image_id": image_id, "key": key, "value": value}
             | {"number": as_number(key, value), "variants": holders.get((key, value))}
-            for key, value in _searchable(fields["metadata"])
+            for key, value in _searchable(metadata)
         ]
-    if rows:
-        tx.execute(attributes.insert(), rows)
+    replace_rows(tx, attributes.c.image_id, by_image, rows)
 
 
 def _searchable(metadata: Mapping[str, Any]) -> set[tuple[str, str]]:

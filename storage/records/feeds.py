@@ -1,12 +1,14 @@
-"""Stores what a sync must remember: where pictures came from, and which images belong to which feed."""
+"""Stores what a sync must remember: where pictures came from, its images, and the sales to come."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch, now
-from likewise.storage.db.tables import feed_images, feed_pictures, feeds, images
+from likewise.storage.db.base import chunks, fetch, now, replace_rows
+from likewise.storage.db.tables import feed_images, feed_pictures, feeds, images, price_changes
 from likewise.storage.records import collections, revisions
 
 
@@ -16,6 +18,10 @@ class Source(NamedTuple):
     image_id: int
     etag: str | None
     modified: str | None
+
+    @property
+    def has_validator(self) -> bool:
+        return bool(self.etag or self.modified)
 
 
 class Member(NamedTuple):
@@ -41,11 +47,8 @@ def sources(tx: sa.Connection) -> dict[str, Source]:
 
 
 def put_sources(tx: sa.Connection, by_address: Mapping[str, Source]) -> None:
-    for some in chunks(list(by_address)):
-        tx.execute(feed_pictures.delete().where(feed_pictures.c.address.in_(some)))
-    checked = {"checked_at": now()}
-    if rows := [{"address": address} | one._asdict() | checked for address, one in by_address.items()]:
-        tx.execute(feed_pictures.insert(), rows)
+    rows = [{"address": address, "checked_at": now()} | one._asdict() for address, one in by_address.items()]
+    replace_rows(tx, feed_pictures.c.address, by_address, rows)
 
 
 def forget_sources_of(tx: sa.Connection, image_id: int) -> None:
@@ -68,10 +71,11 @@ def of_other_feeds(tx: sa.Connection, feed: str) -> dict[int, tuple[str, str]]:
 
 def put_members(tx: sa.Connection, feed: str, by_image: Mapping[int, Member]) -> None:
     """Gives the images to this feed, and puts them back among the results."""
+    rows = [
+        {"image_id": i, "feed": feed, "product": m.product, "digest": m.digest} for i, m in by_image.items()
+    ]
+    replace_rows(tx, feed_images.c.image_id, by_image, rows)
     for some in chunks(list(by_image)):
-        tx.execute(feed_images.delete().where(feed_images.c.image_id.in_(some)))
-        rows = [(i, feed, by_image[i].product, by_image[i].digest) for i in some]
-        tx.execute(feed_images.insert(), [dict(zip(feed_images.c.keys(), r, strict=True)) for r in rows])
         returned = images.update().where(images.c.id.in_(some), images.c.dropped).values(dropped=False)
         if tx.execute(returned).rowcount:
             collections.outdate_estimates(tx)
@@ -85,12 +89,34 @@ def drop(tx: sa.Connection, ids: Sequence[int]) -> None:
 
 
 def memory_of(tx: sa.Connection, feed: str) -> Memory:
-    row = tx.execute(
-        sa.select(*(feeds.c[name] for name in Memory._fields)).where(feeds.c.name == feed)
-    ).first()
-    return Memory._make(row or ([], None, None))
+    select = sa.select(*feeds.c[Memory._fields]).where(feeds.c.name == feed)
+    return Memory._make(tx.execute(select).first() or ([], None, None))
 
 
 def put_memory(tx: sa.Connection, feed: str, memory: Memory) -> None:
-    tx.execute(feeds.delete().where(feeds.c.name == feed))
-    tx.execute(feeds.insert(), {"name": feed} | memory._asdict())
+    replace_rows(tx, feeds.c.name, [feed], [{"name": feed} | memory._asdict()])
+
+
+def put_price_changes(tx: sa.Connection, by_image: Mapping[int, Sequence[tuple[str, int, Any]]]) -> None:
+    """Replaces the images' changes, each of which is a moment, the number of a variant and its prices."""
+    rows = [
+        {"image_id": image_id, "due_at": datetime.fromisoformat(moment), "number": number, "prices": prices}
+        for image_id, changes in by_image.items()
+        for moment, number, prices in changes
+    ]
+    replace_rows(tx, price_changes.c.image_id, by_image, rows)
+
+
+def has_price_change(tx: sa.Connection, until: datetime) -> bool:
+    return bool(tx.scalar(sa.select(sa.exists().where(price_changes.c.due_at <= until))))
+
+
+def take_price_changes(tx: sa.Connection, until: datetime, most: int) -> dict[int, list[tuple[int, Any]]]:
+    """Removes the due changes of at most that many images. Returns their numbers and prices, in order."""
+    is_due = price_changes.c.due_at <= until
+    ids = set(tx.scalars(sa.select(price_changes.c.image_id).where(is_due).limit(most)))
+    taken, due = is_due & price_changes.c.image_id.in_(ids), defaultdict(list)
+    for row in tx.execute(sa.select(price_changes).where(taken).order_by(price_changes.c.due_at)):
+        due[row.image_id].append((row.number, row.prices))
+    tx.execute(price_changes.delete().where(taken))
+    return due

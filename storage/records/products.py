@@ -19,6 +19,8 @@ Product = tuple[str | None, str | int | None]
 # A further picture of more variants, such as the whole shop's size chart, tells nothing of any product.
 MOST_ON_A_FURTHER_PICTURE = 250
 
+# In a library with a feed, only what a sync has described is a product.
+_IS_PRODUCT = "(NOT EXISTS (SELECT 1 FROM feeds) OR EXISTS (SELECT 1 FROM feed_images WHERE image_id = id))"
 _VARIANTS = "SELECT image_id, number, CAST(fields AS TEXT) FROM variants WHERE {} image_id"
 _FIRST = f"number <= {MOST_ON_A_FURTHER_PICTURE} AND"
 _ALIASES = "SELECT image_id, name FROM aliases WHERE image_id"
@@ -47,6 +49,10 @@ class Picture:
         """The names that are no one variant's, such as one given by hand. They hold for all."""
         return self.names.difference(*((variant.group, variant.external_id) for variant in self.variants))
 
+    @cached_property
+    def products(self) -> set[Product]:
+        return set(map(self.product_of, self.variants))
+
     def product_of(self, variant: WholeVariant) -> Product:
         return product(self.image.id, variant.group, variant.external_id)
 
@@ -67,6 +73,11 @@ def outside_feeds(tx: sa.Connection, ids: Collection[int]) -> set[int]:
     described = fetch_among(tx, "SELECT image_id FROM feed_images WHERE image_id", ids)
     others = set(ids).difference(*described)
     return others if others and has_feed(tx) else set()
+
+
+def among(tx: sa.Connection, ids: Collection[int]) -> set[int]:
+    """Picks the images that are products, or were until they were dropped."""
+    return {i for (i,) in fetch_among(tx, f"SELECT id FROM images WHERE {_IS_PRODUCT} AND id", ids)}
 
 
 def pictures(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Picture]:

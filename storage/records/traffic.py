@@ -1,9 +1,9 @@
 """Stores a storefront's counts by day, its clicked searches of one day, and each lens's latest experiment."""
 
 import json
-from dataclasses import dataclass
-from datetime import date, datetime
-from typing import NamedTuple
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -16,7 +16,7 @@ _COUNT = """INSERT INTO traffic (lens_id, day, searches, clicked) VALUES (?, ?, 
 _SERVED = """SELECT l.id, e.id, e.challenger, e.baseline FROM lenses l
     LEFT JOIN experiments e ON e.lens_id = l.id AND e.ended_at IS NULL WHERE l.name = ?"""
 _TALLY = """UPDATE experiments SET searches = searches + ?, wins = wins + ?, losses = losses + ?
-    WHERE id = ? AND ended_at IS NULL RETURNING searches, wins, losses"""
+    WHERE id = ? AND ended_at IS NULL RETURNING lens_id, baseline, roll_back, searches, wins, losses"""
 _BALLOT = """INSERT INTO ballots (experiment_id, visitor, searches, margin)
     SELECT id, ?, ?, ? FROM experiments WHERE id = ? AND ended_at IS NULL
     ON CONFLICT (experiment_id, visitor) DO UPDATE
@@ -24,12 +24,6 @@ _BALLOT = """INSERT INTO ballots (experiment_id, visitor, searches, margin)
     RETURNING searches, margin"""
 _PUT_VISIT = """INSERT INTO visits (key, expires, visitor, clicked) VALUES (?, ?, ?, ?)
     ON CONFLICT (key) DO UPDATE SET visitor = excluded.visitor, clicked = excluded.clicked"""
-
-
-class Day(NamedTuple):
-    day: str
-    searches: int
-    clicked: int
 
 
 class Visit(NamedTuple):
@@ -53,29 +47,13 @@ class Served(NamedTuple):
     baseline: int | None
 
 
-@dataclass(frozen=True)
-class Experiment:
-    id: int
-    lens_id: int
-    challenger: int
-    baseline: int
-    roll_back: bool
-    rolled_back: bool
-    searches: int
-    wins: int
-    losses: int
-    started_at: datetime
-    ended_at: datetime | None
-
-
 def count(tx: sa.Connection, lens_id: int, searches: int, clicked: int) -> None:
     run(tx, _COUNT, lens_id, now().date().isoformat(), searches, clicked)
 
 
-def days_since(tx: sa.Connection, lens_id: int, first: date) -> list[Day]:
-    select = sa.select(*(traffic.c[name] for name in Day._fields)).order_by(traffic.c.day)
-    recent = select.where(traffic.c.lens_id == lens_id, traffic.c.day >= first.isoformat())
-    return list(map(Day._make, tx.execute(recent)))
+def days_since(tx: sa.Connection, lens_id: int, first: date) -> Sequence[sa.Row[Any]]:
+    select = sa.select(traffic).where(traffic.c.lens_id == lens_id, traffic.c.day >= first.isoformat())
+    return tx.execute(select.order_by(traffic.c.day)).all()
 
 
 def visit(tx: sa.Connection, key: str) -> Visit | None:
@@ -95,9 +73,8 @@ def served(tx: sa.Connection, lens_name: str) -> Served | None:
     return next(map(Served._make, fetch(tx, _SERVED, lens_name)), None)
 
 
-def experiment_of(tx: sa.Connection, lens_id: int) -> Experiment | None:
-    row = tx.execute(sa.select(experiments).where(experiments.c.lens_id == lens_id)).first()
-    return Experiment(*row) if row else None
+def experiment_of(tx: sa.Connection, lens_id: int) -> sa.Row[Any] | None:
+    return tx.execute(sa.select(experiments).where(experiments.c.lens_id == lens_id)).first()
 
 
 def start_experiment(
@@ -105,16 +82,15 @@ def start_experiment(
 ) -> None:
     delete_experiment(tx, lens_id)
     settings = {"lens_id": lens_id, "challenger": challenger, "baseline": baseline, "roll_back": roll_back}
-    counts = dict.fromkeys(("searches", "wins", "losses"), 0)
-    tx.execute(experiments.insert(), settings | counts | {"rolled_back": False, "started_at": now()})
+    start = {"searches": 0, "wins": 0, "losses": 0, "rolled_back": False, "started_at": now()}
+    tx.execute(experiments.insert(), settings | start)
 
 
 def tally(
-    tx: sa.Connection, experiment_id: int, searches: int = 0, wins: int = 0, losses: int = 0
-) -> tuple[int, int, int] | None:
-    """Adds to the counts, and returns them. None if the experiment has ended."""
-    rows = fetch(tx, _TALLY, searches, wins, losses, experiment_id)
-    return (rows[0][0], rows[0][1], rows[0][2]) if rows else None
+    tx: sa.Connection, experiment_id: int, searches: int, wins: int, losses: int
+) -> Sequence[int] | None:
+    """Adds to the counts, and returns what `_TALLY` names. None if the experiment has ended."""
+    return next(iter(fetch(tx, _TALLY, searches, wins, losses, experiment_id)), None)
 
 
 def add_to_ballot(

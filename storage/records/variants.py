@@ -1,12 +1,13 @@
 """Stores the variants of a product that an image shows, and the SKUs and product ids that find it."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch
+from likewise.storage.db.base import chunks, fetch, fetch_among, replace_rows
 from likewise.storage.db.tables import aliases, variants
 
 Variant = dict[str, Any]
@@ -24,31 +25,23 @@ class WholeVariant(NamedTuple):
     metadata: dict[str, Any]
 
 
-_OF_IMAGES = (
-    sa.select(variants.c.image_id, variants.c.fields)
-    .where(variants.c.image_id.in_(sa.bindparam("ids", expanding=True)))
-    .order_by(variants.c.image_id, variants.c.number)
-)
-
-
 def put(tx: sa.Connection, by_image: Mapping[int, Sequence[Variant]]) -> None:
     """Replaces the images' variants. Their metadata must be stored afterwards, which indexes both."""
-    for some in chunks(list(by_image)):
-        tx.execute(variants.delete().where(variants.c.image_id.in_(some)))
-    if rows := [
+    rows = [
         {"image_id": image_id, "number": number, "fields": fields}
         for image_id, own in by_image.items()
         for number, fields in enumerate(own)
-    ]:
-        tx.execute(variants.insert(), rows)
+    ]
+    replace_rows(tx, variants.c.image_id, by_image, rows)
 
 
-def of_images(tx: sa.Connection, ids: Iterable[int]) -> dict[int, list[Variant]]:
+def of_images(tx: sa.Connection, ids: Iterable[int], most: int = 2**31 - 1) -> dict[int, list[Variant]]:
+    """Reads the first `most` variants of each image. An image without any gets an empty list."""
+    select = "SELECT image_id, number, CAST(fields AS TEXT) FROM variants WHERE number < ? AND image_id"
     found = defaultdict[int, list[Variant]](list)
-    for some in chunks(list(ids)):
-        for image_id, fields in tx.execute(_OF_IMAGES, {"ids": some}):
-            found[image_id].append(fields)
-    return dict(found)
+    for image_id, _, fields in sorted(fetch_among(tx, select, ids, most)):
+        found[image_id].append(json.loads(fields))
+    return found
 
 
 def products_shown(tx: sa.Connection) -> list[tuple[str, int]]:
@@ -107,19 +100,14 @@ def are_in_use(tx: sa.Connection) -> bool:
 def put_aliases(tx: sa.Connection, by_image: Mapping[int, Sequence[str]]) -> None:
     """Replaces the images' aliases, and takes each name from any image that had it."""
     rows = [{"image_id": image_id, "name": name} for image_id, names in by_image.items() for name in names]
-    for some in chunks(list(by_image)):
-        tx.execute(aliases.delete().where(aliases.c.image_id.in_(some)))
-    for names in chunks([row["name"] for row in rows]):
-        tx.execute(aliases.delete().where(aliases.c.name.in_(names)))
-    if rows:
-        tx.execute(aliases.insert(), rows)
+    replace_rows(tx, aliases.c.image_id, by_image, [])
+    replace_rows(tx, aliases.c.name, (row["name"] for row in rows), rows)
 
 
-def aliases_of(tx: sa.Connection, ids: Iterable[int]) -> defaultdict[int, list[str]]:
-    found, select = defaultdict[int, list[str]](list), sa.select(aliases).order_by(aliases.c.name)
-    for some in chunks(list(ids)):
-        for image_id, name in tx.execute(select.where(aliases.c.image_id.in_(some))):
-            found[image_id].append(name)
+def aliases_of(tx: sa.Connection, ids: Iterable[int]) -> dict[int, set[str]]:
+    found = defaultdict[int, set[str]](set)
+    for image_id, name in fetch_among(tx, "SELECT image_id, name FROM aliases WHERE image_id", ids):
+        found[image_id].add(name)
     return found
 
 

@@ -153,9 +153,9 @@ class Fetcher:
         if is_address(address):
             address = self._with_password.get(address, address)
             return self._download(address, known, limits.FEED_PICTURE_BYTES, PICTURE_SECONDS)
+        if (stamp := stamp_of(address)) and known and stamp == known.etag:
+            return None
         try:
-            if (stamp := stamp_of(address)) == (known and known.etag):
-                return None
             with Path(address).open("rb") as file:
                 return Fetched(Path(address), hashlib.file_digest(file, "sha256").hexdigest(), stamp, None)
         except OSError as error:
@@ -226,10 +226,12 @@ class Fetcher:
             raise Unfetchable(f"cannot be downloaded ({without_password(str(error)).rstrip('.')})") from error
 
 
-def stamp_of(path: str) -> str:
-    """Gives what stands in for the ETag of a file."""
-    status = Path(path).stat()
-    return f"{status.st_size}-{status.st_mtime_ns}"
+def stamp_of(path: str) -> str | None:
+    """Gives what stands in for the ETag of a file, unless that is gone."""
+    with suppress(OSError):
+        status = Path(path).stat()
+        return f"{status.st_size}-{status.st_mtime_ns}"
+    return None
 
 
 def _file_in(folder: Path, name: str) -> str | None:

@@ -14,6 +14,8 @@ from likewise.app.common.csv_files import Row, Table, column_name
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text_files import lines_of
 
+REQUIRED = ("id", "image_link")
+
 _START = re.compile(rb"[\s\xef\xbb\xbf\xff\xfe]*<(\?xml|!|rss|feed|rdf:|html)", re.IGNORECASE)
 _BEFORE_START = re.compile(rb"(\s|\xef\xbb\xbf)*+")  # which scripts print, and XML forbids
 _GOOGLE = "base.google.com/ns/"
@@ -33,9 +35,9 @@ def read_items(content: bytes, encoding: str | None) -> Table:
         columns |= row.cells
         if len(columns) > limits.TABLE_COLUMNS:
             raise row.fault(f"a feed may have at most {limits.TABLE_COLUMNS:,} attributes")
-    if not columns.keys() >= {"id", "image_link"}:
+    if not columns.keys() >= set(REQUIRED):
         raise InvalidRequest("The file is XML or HTML, but has no items with `g:id` and `g:image_link`.")
-    return Table(list(columns), _rows(content, encoding))
+    return Table(list(columns), _rows(content, encoding), REQUIRED)
 
 
 def _rows(content: bytes, encoding: str | None) -> Iterator[Row]:

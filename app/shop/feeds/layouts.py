@@ -12,18 +12,29 @@ from urllib.parse import quote, urlencode
 from likewise.app.common.csv_files import NoHeader, Table, column_name, read_table
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean, listed
-from likewise.app.images.catalogue import FILE, OWN_ID
 from likewise.app.shop.feeds.addresses import pictures_in, without_password
-from likewise.app.shop.feeds.dates import Period, read_moment
-from likewise.app.shop.feeds.google_xml import is_xml, read_items
+from likewise.app.shop.feeds.google_xml import REQUIRED, is_xml, read_items
+from likewise.app.shop.feeds.sales import Period, read_moment
+from likewise.app.shop.schemas import TableOptions
 from likewise.storage.db.base import now
 
 Cells = dict[str, str]
 """A row's cells that are not empty, under their layout's names."""
 
+FILE, OWN_ID = "file", "external_id"
+
 _PROSE = ("body_html", "description", "short_description", "seo_description", "purchase_note")
 _YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
 _key_of = lru_cache(column_name)  # Each product repeats the names of its options.
+
+
+class Problem(NamedTuple):
+    line: int
+    cause: str
+    is_harmless: bool = False  # The library has all that the feed can give.
+
+    def __str__(self) -> str:
+        return clean(f"Line {self.line}: {self.cause}")
 
 
 class Variant(NamedTuple):
@@ -40,7 +51,7 @@ class Product:
     pictures: dict[str, int] = field(default_factory=dict)  # with the line that first names each
     variants: list[Variant] = field(default_factory=list)
     is_published: bool = True
-    problems: list[tuple[int, str]] = field(default_factory=list)  # lines and causes
+    problems: list[Problem] = field(default_factory=list)
 
     def take_pictures(self, line: int, cell: str, *, is_list: bool = True) -> list[str]:
         for picture in (pictures := pictures_in(cell, is_list=is_list)):
@@ -50,7 +61,7 @@ class Product:
     def says_published(self, line: int, cells: Cells, hidden: Collection[str] = ()) -> bool:
         """Reads the column `published`. A value that its format does not have publishes nothing."""
         if (text := cells.get("published", "1")).lower() not in (*_YES, *_NO, *hidden):
-            self.problems.append((line, f"`published` is neither true nor false, but {text[:50]!r}."))
+            self.problems.append(Problem(line, f"`published` is neither true nor false, but {text[:50]!r}."))
         return text.lower() in _YES
 
 
@@ -255,7 +266,7 @@ class GoogleMerchant(Layout):
     """Each row is a whole variant."""
 
     title = "Google Merchant"
-    headers = (("id", "image_link"),)
+    headers = (REQUIRED,)
     renamed: ClassVar[Mapping[str, str]] = {"id": "sku", "item_group_id": "group", "image_link": FILE}
     ignored = (*_PROSE, "structured_description")
     repeatable = (
@@ -293,41 +304,33 @@ class GoogleMerchant(Layout):
             end = cells.get("expiration_date")
             return not end or now() < read_moment(end, UTC)
         except ValueError as cause:
-            product.problems.append((line, f"the `expiration_date` {cause}."))
+            product.problems.append(Problem(line, f"the `expiration_date` {cause}."))
             return True
 
 
 _SHOPS = (Shopify, WooCommerce, GoogleMerchant)
 
 
-def open_feed(content: bytes, encoding: str | None, columns: Sequence[str]) -> tuple[Layout, Table]:
-    """Opens a table or XML, and finds its layout. Each of `columns` names one, as in `file=Photo URL`."""
-    named = list(map(_named_column, columns))
-    layout, table = (
-        (GoogleMerchant, read_items(content, encoding))
-        if is_xml(content)
-        else _open_table(content, encoding, named)
-    )
-    if unknown := [column for _, column in named if column not in table.columns]:
-        raise InvalidRequest(f"The table has no column `{unknown[0]}`. It has {listed(table.columns, 50)}.")
-    return layout(table.columns, named), table
-
-
-def _open_table(
-    content: bytes, encoding: str | None, named: Sequence[tuple[str, str]]
-) -> tuple[type[Layout], Table]:
+def open_feed(content: bytes, options: TableOptions) -> tuple[Layout, Table]:
+    """Opens a table or XML, and finds its layout."""
+    named, encoding = list(map(_named_column, options.column)), options.encoding
     shops: dict[tuple[str, ...], type[Layout]] = {header: shop for shop in _SHOPS for header in shop.headers}
     try:
-        if any(name == FILE for name, _ in named):
-            return Layout, read_table(content, [column for _, column in named], encoding)
-        repeatable = {header: shop.repeatable for header, shop in shops.items()}
-        table = read_table(content, (FILE,), encoding, [*shops, (OWN_ID,)], repeatable)
+        if is_xml(content):
+            table = read_items(content, encoding)
+        elif any(name == FILE for name, _ in named):
+            shops, table = {}, read_table(content, [column for _, column in named], encoding)
+        else:
+            repeatable = {header: shop.repeatable for header, shop in shops.items()}
+            table = read_table(content, (FILE,), encoding, [*shops, (OWN_ID,)], repeatable)
     except NoHeader as error:
         raise NoHeader(
             f"{error} It is no export of {listed(shop.title for shop in _SHOPS)} either. Name its columns, "
             "as in `file=Photo URL` and `external_id=SKU`, with the option `column`."
         ) from None
-    return shops.get(tuple(table.required), Layout), table
+    if unknown := [column for _, column in named if column not in table.columns]:
+        raise InvalidRequest(f"The table has no column `{unknown[0]}`. It has {listed(table.columns, 50)}.")
+    return shops.get(tuple(table.required), Layout)(table.columns, named), table
 
 
 def _named_column(given: str) -> tuple[str, str]:

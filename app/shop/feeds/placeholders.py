@@ -1,16 +1,26 @@
 """Recognises the "no image" picture that a failing server gives in place of many."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
-from likewise.app.shop.feeds.feed import Showing
+from likewise.app.analysis.analyser import Analyser
+from likewise.app.common import limits
+from likewise.app.shop.feeds.feed import Feed, Showing
 from likewise.app.shop.feeds.fetching import Fetched
-from likewise.app.shop.feeds.looks import Look, Looks
 from likewise.features.duplicates.comparison import distance
+from likewise.features.errors import UndecodableImage
+from likewise.storage.blobs.base import BlobStore
+from likewise.storage.errors import BlobMissing
 from likewise.storage.records.images import Brief
+
+Look = NDArray[np.uint8]
+"""A picture in 32 by 32 pixels, by which it is recognised in another size or encoding."""
 
 _CROWD = 5  # Fewer products may well share a photo.
 _ALIKE, _UNLIKE = 16, 64  # distances between looks
@@ -25,15 +35,13 @@ class Placeholders:
     A server may resize or encode it anew for each address, so it is also known by its look.
     """
 
-    def __init__(self, looks: Looks, memory: Mapping[str, Any]) -> None:
-        self._looks = looks
+    def __init__(self, analyser: Analyser, thumbnails: BlobStore, memory: Mapping[str, Any]) -> None:
+        self._analyser, self._thumbnails = analyser, thumbnails
         self._hashes: set[str] = set(memory.get("hashes", ()))
         self._known = [np.frombuffer(bytes.fromhex(look), np.uint8) for look in memory.get("looks", ())]
         self._replaced: dict[str, int] = dict(memory.get("replaced", ()))
         self._latest = deque[tuple[Look, Brief]](maxlen=_LOOKS_COMPARED)
-        self.doubted: set[str] = (
-            set()
-        )  # A server that has begun to fail widely may have several placeholders.
+        self.doubted: set[str] = set()  # A server that fails widely may have several placeholders.
         self.accepted: int | None = memory.get("accepted")  # the image that most products do share
 
     def memory(self) -> dict[str, Any]:
@@ -48,8 +56,9 @@ class Placeholders:
     def note(self, replacements: Sequence[tuple[Fetched, Brief]], asked: int) -> None:
         """Notes that each of these files would take that image's place, out of so many `asked` for."""
         files, before = [fetched for fetched, _ in replacements], (len(self._hashes), len(self._known))
-        looks = self._looks.of_files(fetched.path for fetched in files)
-        for (fetched, image), look in zip(replacements, looks, strict=True):
+        for (fetched, image), look in zip(
+            replacements, self._analyser.map(self._look_of_file, files), strict=True
+        ):
             if is_repeated := self._replaced.setdefault(fetched.sha256, image.id) != image.id:
                 self._hashes.add(fetched.sha256)
             if look is None or self._is_known(look):
@@ -66,7 +75,7 @@ class Placeholders:
     def among(self, files: Sequence[Fetched]) -> set[str]:
         """Gives the hashes of those that are placeholders."""
         others = [fetched for fetched in files if fetched.sha256 not in self._hashes] if self._known else []
-        looks = zip(others, self._looks.of_files(fetched.path for fetched in others), strict=True)
+        looks = zip(others, self._analyser.map(self._look_of_file, others), strict=True)
         return self._hashes | {one.sha256 for one, look in looks if look is not None and self._is_known(look)}
 
     def _is_known(self, look: Look) -> bool:
@@ -77,8 +86,22 @@ class Placeholders:
         other = next((other for new, other in self._latest if distance(look, new) <= _ALIKE), image)
         if other.id == image.id:
             return False
-        first, second = self._looks.of_image(image.sha256), self._looks.of_image(other.sha256)
-        return first is not None and second is not None and distance(first, second) > _UNLIKE
+        try:
+            with self._thumbnails.open(image.sha256) as first, self._thumbnails.open(other.sha256) as second:
+                return distance(self._look_of(first.read()), self._look_of(second.read())) > _UNLIKE
+        except (BlobMissing, UndecodableImage):
+            return False
+
+    def _look_of_file(self, fetched: Fetched) -> Look | None:
+        with suppress(OSError, UndecodableImage):
+            if (size := fetched.path.stat().st_size) <= limits.FILE_BYTES:
+                with self._analyser.holding(size):
+                    return self._look_of(fetched.path.read_bytes())
+        return None
+
+    def _look_of(self, content: bytes) -> Look:
+        pixels = self._analyser.decoders.decode(content, side=256).pixels
+        return np.asarray(Image.fromarray(pixels).resize((32, 32), Image.Resampling.BILINEAR)).ravel()
 
 
 def named_for_most(showings: Sequence[Showing], earlier: Mapping[int, int]) -> str | None:
@@ -91,11 +114,8 @@ def named_for_most(showings: Sequence[Showing], earlier: Mapping[int, int]) -> s
     return next((picture for picture, ids in replaced.items() if len(ids) > max(2, len(firsts) / 2)), None)
 
 
-def shown_for_most(showings: Sequence[Showing], image_ids: Mapping[str, int]) -> int | None:
+def shown_for_most(feed: Feed) -> int | None:
     """Finds an image that has become the first picture of most products, each by an address of its own."""
-    firsts = [showing.picture for showing in showings if showing.is_first]
-    pictures = defaultdict[int, set[str]](set)
-    for picture in firsts:
-        if picture in image_ids:
-            pictures[image_ids[picture]].add(picture)
-    return next((i for i, own in pictures.items() if len(own) >= _CROWD and 2 * len(own) > len(firsts)), None)
+    firsts = [showing.picture for showing in feed.showings if showing.is_first]
+    counts = Counter(feed.image_ids[picture] for picture in feed.image_ids.keys() & firsts)
+    return next((i for i, count in counts.items() if count >= _CROWD and 2 * count > len(firsts)), None)

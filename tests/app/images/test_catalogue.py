@@ -162,7 +162,7 @@ def test_a_short_row_clears_nothing_and_a_cut_one_is_skipped(api, shop):
 
 @pytest.mark.on_both_stores
 def test_ids_pass_between_the_images_of_a_table(api, shop, monkeypatch):
-    monkeypatch.setattr("likewise.app.images.catalogue._ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("likewise.app.shop.catalogue._ROWS_AT_ONCE", 2)
     # A ring of three, a chain that ends in a new id, and one that ends at an image that keeps its own.
     wanted = {0: "sku-1", 3: "sku-4", 1: "sku-2", 5: "sku-6", 2: "sku-0", 4: "new", 6: "sku-7"}
     answer = table(api, "file,external_id\n" + "".join(f"{n}.png,{own}\n" for n, own in wanted.items()))

@@ -74,7 +74,7 @@ def test_a_click_holds_on_to_no_pixels_and_takes_none_from_the_owner(api, librar
     [record] = api.get("/feedback", kind="clicks")["items"]
     assert api.search(query_id=record["query_id"]) == api.search(query_id=own)
     monkeypatch.setattr(queries, "now", lambda: now() + timedelta(hours=25))
-    library.visits.expire()
+    library.jobs.finish("visits")
     assert stored_pictures(library) == [] and len(clicks_learned_from(api, library, monkeypatch)) == 1
 
 
@@ -166,5 +166,5 @@ def test_an_upgrade_drops_shoppers_pixels_and_restarts_the_running_experiment(op
         assert found_in(tmp_path / "backup.tar") == owners
         with library.stores.database.reading() as tx:
             assert queries.by_public_id(tx, "q100", ["fingerprint"]).vectors == ((100, "fingerprint", b"d"),)
-        experiment = library.traffic.of_lens("default").experiment
+        experiment = library.traffic.read("default").experiment
         assert (experiment.searches, experiment.losses, experiment.ended_at) == (0, 0, None)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from likewise.app.api.access import Access, PublicKey
 from likewise.app.api.application import create_app
-from likewise.app.shop.feeds.sync import SyncOptions
+from likewise.app.shop.schemas import SyncOptions
 from tests.client import Client
 from tests.pictures import picture
 from tests.servers import serving_app
@@ -39,7 +39,7 @@ def sync(library, tmp_path):
 
     def run(rows=ROWS):
         (feed := tmp_path / "feed.csv").write_text("\n".join([HEADINGS, *rows, ""]))
-        return library.sync_feed(str(feed), SyncOptions(), lambda *_: None, lambda *_: None)
+        return library.feed_sync.run(str(feed), SyncOptions(), lambda *_: None)
 
     return run
 

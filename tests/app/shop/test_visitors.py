@@ -45,7 +45,7 @@ def test_a_visitor_has_one_vote_in_any_guise_on_any_day_and_replica(
     with opening(library_settings) as replica, monkeypatch.context() as patch:
         next_month = time.time() + 30 * 24 * 3600
         patch.setattr(time, "time", lambda: next_month)
-        replica.visits.expire()
+        replica.jobs.finish("visits")
         visiting(replica).at("2001:db8:0:1::ffff").click(query, baselines)
     assert votes(api) == (0, 1, None)
 

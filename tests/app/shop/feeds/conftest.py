@@ -1,7 +1,7 @@
 import pytest
 
 from likewise.app.shop.feeds import fetching
-from likewise.app.shop.feeds.sync import SyncOptions
+from likewise.app.shop.schemas import SyncOptions
 from tests.pictures import picture
 from tests.shop import serving_files
 
@@ -22,14 +22,14 @@ def run(library, site, tmp_path):
         lines = [f"{name},{price},{path and site.url}{path}" for name, price, path in rows]
         (feed := tmp_path / "feed.csv").write_text("\n".join(["id,price,image_link", *lines, ""]))
         site.log.clear()
-        return library.sync_feed(str(feed), SyncOptions(**options), progress, lambda _: None)
+        return library.feed_sync.run(str(feed), SyncOptions(**options), progress)
 
     return with_rows
 
 
 @pytest.fixture
 def sync_text(library, site):
-    """Syncs a feed that lies on the site, beside its pictures. It builds no index."""
+    """Syncs a feed that lies on the site, beside its pictures."""
 
     def with_text(feed, **options):
         site.files["/feed"] = feed.encode() if isinstance(feed, str) else feed

@@ -2,19 +2,16 @@
 
 import json
 import time
-from contextlib import nullcontext
 from datetime import timedelta
 from email.utils import formatdate
 
 import pytest
-from typer.testing import CliRunner
 
-from likewise.app.cli.main import cli
 from likewise.app.common.errors import Conflict, InvalidRequest
-from likewise.app.shop import commands as command
+from likewise.app.shop import tasks
 from likewise.app.shop.feeds import fetching, sales, sync
 from likewise.app.shop.feeds.fetching import Fetcher, Unfetchable
-from likewise.app.shop.feeds.sync import SyncOptions
+from likewise.app.shop.schemas import SyncOptions
 from likewise.storage.db.base import now
 from tests.pictures import picture
 
@@ -54,7 +51,7 @@ def test_a_product_whose_pictures_fail_keeps_the_old_ones_and_gets_its_new_field
         assert not sync_text(feed(price, *paths)).is_complete
         assert shop(api) == at_price(before, str(price))
         assert [variant["group"] for variant in api.get("/images/5")["variants"]] == ["c", "d"]
-    summary = sync_text(feed(34, "", "2.png, 3.png", "4.png, 5.png", "4.png"), is_forced=True)
+    summary = sync_text(feed(34, "", "2.png, 3.png", "4.png, 5.png", "4.png"), force=True)
     assert (summary.dropped, summary.is_complete) == (2, True)
 
 
@@ -72,12 +69,12 @@ def test_a_placeholder_replaces_no_picture(api, site, sync_text, monkeypatch):
     ]
     for files, feed in nights:
         site.files |= files
-        summary = sync_text(shopify(*feed), allows_drop=True)
+        summary = sync_text(shopify(*feed), allow_drop=True)
         assert not summary.is_complete and all("placeholder" in problem for problem in summary.problems)
         assert shop(api) == at_price(before, str(feed[0][2])) and summary.added == 0
         site.files |= good
     assert sync_text(shopify(*rows(5))).is_complete and shop(api) == before
-    assert sync_text(shopify(*rows(5, "new{}.png")), is_forced=True).dropped == 5
+    assert sync_text(shopify(*rows(5, "new{}.png")), force=True).dropped == 5
 
 
 def test_a_placeholder_is_known_in_any_size_and_encoding(api, site, sync_text):
@@ -118,9 +115,9 @@ def test_a_placeholder_for_one_picture_is_noticed_at_the_second_and_goes_again(a
     assert sync_text(feed).is_complete and shop(api) == before
 
 
-def test_most_products_may_share_a_photo_once_that_is_forced(site, sync_text):
+def test_most_products_may_share_a_photo_once_that_force(site, sync_text):
     site.files |= {f"/{n}.png": picture(7) for n in range(5)}
-    nights = [sync_text(shopify(*rows(5)), is_forced=is_forced) for is_forced in (False, True, False)]
+    nights = [sync_text(shopify(*rows(5)), force=force) for force in (False, True, False)]
     assert [night.is_complete for night in nights] == [False, True, True]
 
 
@@ -153,7 +150,7 @@ def test_a_feed_that_is_cut_in_a_last_cell_changes_nothing(api, sync_text, end):
     before = shop(api)
     for cut in range(whole.index("2.png,") + 6, whole.index("2.png,") + 8):
         with pytest.raises(Conflict, match="cut off"):
-            sync_text(whole[:cut], allows_drop=True)
+            sync_text(whole[:cut], allow_drop=True)
     with pytest.raises(Conflict, match="cut off"):
         sync_text(whole.rstrip()[:-1])
     assert shop(api) == before
@@ -201,10 +198,9 @@ def test_all_requests_wait_as_long_as_a_server_asks(site, pauses, is_date):
     fetcher.close()
 
 
-def test_the_command_fails_if_a_picture_does(library, site, monkeypatch):
-    monkeypatch.setattr(command, "opened_library", lambda _: nullcontext(library))
+def test_the_command_fails_if_a_picture_does(command, site):
     site.files["/feed"] = shopify(*rows(2), ("bare", "", 1), ("lost", "gone.png", 1)).encode()
-    done = CliRunner().invoke(cli, ["sync", f"{site.url}/feed", "--json"], catch_exceptions=False)
+    done = command("sync", f"{site.url}/feed", "--json", json=False)
     assert (done.exit_code, json.loads(done.stdout)["added"]) == (1, 2)
 
 
@@ -233,8 +229,9 @@ def test_a_sale_begins_and_ends_between_syncs(api, library, sync_text, monkeypat
     api.post("/trash/restore", ids=[1])
     before = api.get("/images")["items"]
     for day, prices, cheap in ((0, ["100", "100"], 0), (2, ["100", "49"], 2), (3, ["100", "100"], 0)):
-        monkeypatch.setattr(sales, "now", lambda day=day: days[day])
-        library.jobs._when_idle()
+        for module in (sales, tasks):
+            monkeypatch.setattr(module, "now", lambda day=day: days[day])
+        library.jobs.finish("prices")
         mug = api.get("/images/1")
         assert [variant.get("price", mug["metadata"]["price"]) for variant in mug["variants"]] == prices
         assert api.get("/images", where='{"metadata.price": {"$lt": 50}}')["total"] == cheap
@@ -248,7 +245,7 @@ def test_relative_addresses_are_escaped_once(api, library, site, tmp_path):
     assert library.feed_sync.run(f"{site.url}/f/feed?k=/", SyncOptions(), lambda *_: None).added == 3
     (tmp_path / "x y.png").write_bytes(picture(9))
     (feed := tmp_path / "feed.csv").write_text(shopify(("p", "x%20y.png", 1), ("p1", "c%20d%25.png", 1)))
-    assert library.feed_sync.run(str(feed), SyncOptions("local"), lambda *_: None).problems == []
+    assert library.feed_sync.run(str(feed), SyncOptions(name="local"), lambda *_: None).problems == []
 
 
 def test_a_password_is_sent_and_neither_stored_nor_shown(library, library_settings, site):

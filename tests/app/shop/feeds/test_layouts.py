@@ -16,7 +16,7 @@ from likewise.app.shop.feeds import feed as feed_module
 from likewise.app.shop.feeds.addresses import pictures_in
 from likewise.app.shop.feeds.compression import unpacked
 from likewise.app.shop.feeds.feed import read_feed
-from likewise.app.shop.feeds.layouts import open_feed
+from likewise.app.shop.schemas import TableOptions
 from likewise.storage.records import variants
 
 WOO = "ID,Type,SKU,Name,Published,Visibility in catalog,Parent,Images\n"
@@ -41,14 +41,13 @@ ATOM = f"""<feed xmlns="http://www.w3.org/2005/Atom" xmlns:g="http://base.google
 def read(content):
     """Gives the variants that each picture shows, and the problems."""
     content = unpacked(content.encode() if isinstance(content, str) else content, 10**6)
-    with read_feed(*open_feed(content, None, ())) as feed:
-        pictures = [mention.picture for mention in feed.mentions()]
-        feed.settle({picture: number for number, picture in enumerate(pictures)})
-        shown = {
-            pictures[e.image_id]: variants.whole(e.group, next(iter(e.names), None), e.metadata, e.variants)
-            for e in feed.entries()
-        }
-        return shown, list(map(str, feed.problems))
+    with read_feed(content, TableOptions()) as feed:
+        shown = {}
+        for image_id, picture in enumerate(feed.mentions, 1):
+            feed.settle(picture, image_id)
+            first, names, metadata, own, _ = feed.entry(image_id)
+            shown[picture] = variants.whole(first.group, next(iter(names), None), metadata, own)
+        return shown, list(map(str, sorted(feed.problems)))
 
 
 def zipped(text):

@@ -7,7 +7,7 @@ import pytest
 from likewise.app.common import limits
 from likewise.app.common.errors import Conflict
 from likewise.app.shop.feeds import sync
-from likewise.app.shop.feeds.sync import SyncOptions
+from likewise.app.shop.schemas import SyncOptions
 from tests.pictures import picture, write_pictures
 from tests.servers import run_likewise
 from tests.shared_data import SHARED_DATA, needs_shared_data
@@ -49,7 +49,7 @@ def test_a_search_finds_k_results_behind_many_dropped_ones(api, site, run):
     rows = [(f"p{n}", 1, f"/{n}.png") for n in range(40)]
     run(*rows)
     farthest = api.search(image_id=1, k=39)[-2:]
-    run(*(rows[image_id - 1] for image_id in farthest), allows_drop=True)
+    run(*(rows[image_id - 1] for image_id in farthest), allow_drop=True)
     assert api.search(image_id=1, k=2) == farthest
 
 
@@ -59,14 +59,14 @@ def test_a_feed_that_would_drop_most_is_refused_and_a_second_feed_has_a_name(api
         run(ROWS[0], ("new", 1, "/5.png"))
     assert site.log == []
     assert counts(run(("new", 1, "/5.png"), name="other")) == {"downloaded": 1, "added": 1}
-    assert run(ROWS[0], allows_drop=True).dropped == 3
+    assert run(ROWS[0], allow_drop=True).dropped == 3
     assert api.search(image_id=1) == [5]
 
 
 def test_a_dry_run_asks_and_changes_nothing(api, site, run):
     run(*ROWS)
     before = api.get("/library")["revision"]
-    summary = run(("p0", 5, "/0.png"), *ROWS[1:3], ("new", 1, "/5.png"), is_dry_run=True)
+    summary = run(("p0", 5, "/0.png"), *ROWS[1:3], ("new", 1, "/5.png"), dry_run=True)
     assert counts(summary) == {"downloaded": 1, "updated": 1, "unchanged": 2, "dropped": 1}
     assert (site.log, api.get("/library")["revision"]) == ([], before)
 
@@ -105,7 +105,7 @@ def test_rechecks_go_round_and_spare_a_server_without_validators(site, run, monk
     run(*ROWS, ("new", 1, "/5.png"))
     monkeypatch.setattr(sync, "RECHECKS", 10)
     assert run(*ROWS, ("new", 1, "/5.png")).downloaded == 0 and len(site.log) == 4
-    assert run(*ROWS, ("new", 1, "/5.png"), rechecks_all=True).downloaded == 1
+    assert run(*ROWS, ("new", 1, "/5.png"), recheck_all=True).downloaded == 1
 
 
 def test_products_may_share_a_picture_and_swap_theirs(api, site, run):

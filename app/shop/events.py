@@ -1,0 +1,115 @@
+"""Takes the clicks on a storefront's searches: they teach its lens, and decide its experiment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from likewise.app.common.errors import InvalidRequest, NotFound
+from likewise.app.common.lookups import ids_by_own_id, require_images, stored_query
+from likewise.app.common.text import listed
+from likewise.app.search.queries import without_pixels
+from likewise.app.shop import experiments, visitors
+from likewise.app.shop.schemas import Event
+from likewise.app.shop.tickets import Signer, Ticket
+from likewise.app.shop.traffic import Traffic
+from likewise.learning.ranking.interleaving import BOTH, outcome
+from likewise.storage.db.base import Database
+from likewise.storage.records import clicks, feedback, lenses, products, traffic
+from likewise.storage.records.clicks import Clicks
+from likewise.storage.records.traffic import Visit
+
+
+@dataclass(frozen=True)
+class Events:
+    database: Database
+    signer: Signer
+    traffic: Traffic
+
+    def report(self, event: Event, address: str | None = None) -> None:
+        """Adds clicks to a search, each once. Without a visitor's `address` they are the owner's, unbounded."""
+        ticket = self.signer.read(event.search_id)
+        with self.database.statements() as connection:
+            id_of = _results_named(connection, ticket.shown, [*event.clicked, *event.chosen])
+        if not ticket.shown:
+            return
+        clicked, chosen = set(id_of.values()), {id_of[name] for name in event.chosen}
+        reporter = None if address is None else self.signer.visitor(address)
+        with self.database.writing() as tx:
+            before = traffic.visit(tx, ticket.key) or Visit(reporter, [])
+            # A search stays its first reporter's, so that it is no new vote from another address.
+            visitor = None if reporter is None and clicked else before.visitor
+            after = Visit(visitor, sorted(clicked.union(before.clicked)))
+            if before.clicked and after == before and not chosen:
+                return
+            had_click = _teach(tx, ticket, clicked, chosen, reporter)
+            if after.clicked and after != before:
+                traffic.put_visit(tx, ticket.key, ticket.expires, after)
+                _credit(tx, ticket, before, after)
+        if clicked and not (had_click or before.clicked):
+            self.traffic.count_click(ticket.lens_id)
+
+
+def _results_named(tx: sa.Connection, shown: list[int], named: Sequence[int | str]) -> dict[int | str, int]:
+    """Finds the results that an event names. Any SKU of a product names the picture that showed it."""
+    id_of: dict[int | str, int] = {name: name for name in named if isinstance(name, int)}
+    if skus := {name for name in named if isinstance(name, str)}:
+        found = ids_by_own_id(tx, skus)
+        pictures = products.pictures(tx, [*found.values(), *shown])
+        page = [pictures[image_id] for image_id in shown if image_id in pictures]
+        for sku in skus:
+            if (own := pictures.get(found.get(sku, 0))) is None:
+                raise NotFound(f"There is no product with the id {sku!r}.")
+            meant = own.products_named([sku]) or own.products
+            alike = (one for one in page if meant & one.products)
+            id_of[sku] = (own if own.image.id in shown else next(alike, own)).image.id
+    if unseen := set(id_of.values()) - products.among(tx, set(id_of.values()).intersection(shown)):
+        raise InvalidRequest(f"Image {listed(sorted(unseen))} was no result of this search.")
+    return id_of
+
+
+def _teach(
+    tx: sa.Connection, ticket: Ticket, clicked: set[int], chosen: set[int], reporter: int | None
+) -> bool:
+    """Adds to the search's one click record. Returns whether that had a click before."""
+    lens_id, key = ticket.lens_id, f"storefront-{ticket.key}"
+    record = clicks.as_stored(tx, lens_id, key)
+    had = Clicks.of(ticket.shown, record.clicked if record else [], record.chosen if record else [])
+    if reporter is None:
+        said, visitor = Clicks.of(ticket.shown, clicked.union(had.clicked), chosen.union(had.chosen)), None
+    else:
+        said = visitors.within_bounds(had, clicked, chosen)
+        visitor = record.visitor if record and had.clicked else reporter
+    if record and (not clicked or (said, visitor) == (had, record.visitor)):
+        return bool(had.clicked)
+    if (revision := lenses.advance_clicks(tx, lens_id, int(bool(said.clicked and not had.clicked)))) is None:
+        raise NotFound("The lens of this search was deleted.")
+    if record:
+        # The revision is that of the oldest click.
+        clicks.extend(tx, record_id := record.id, said, record.revision if had.clicked else revision, visitor)
+    else:
+        record_id = feedback.new_id(tx, lens_id)
+        clicks.add(tx, record_id, lens_id, key, *_query_of(tx, ticket), said, revision, visitor)
+    # What only takes the place of the visitor's own clicks brings no adaptation nearer.
+    if visitor is not None and (replaced := visitors.make_room(tx, lens_id, visitor, record_id)):
+        lenses.advance_clicks(tx, lens_id, -replaced)
+    return bool(had.clicked)
+
+
+def _query_of(tx: sa.Connection, ticket: Ticket) -> tuple[int | None, int | None]:
+    if isinstance(ticket.query, str):
+        return None, without_pixels(tx, stored_query(tx, ticket.query))
+    require_images(tx, [ticket.query])
+    return ticket.query, None
+
+
+def _credit(tx: sa.Connection, ticket: Ticket, before: Visit, after: Visit) -> None:
+    """Gives the search to the version whose results have more clicks."""
+    if ticket.experiment_id:
+        # A picture that products share counts for the side of its first tile.
+        side_of = dict(zip(ticket.shown[::-1], ticket.sides[::-1], strict=True))
+        was, now = (outcome(side_of[image_id] for image_id in visit.clicked) for visit in (before, after))
+        if before.visitor != after.visitor:
+            experiments.vote(tx, ticket.experiment_id, before.visitor, was, BOTH)
+            was = BOTH
+        experiments.vote(tx, ticket.experiment_id, after.visitor, was, now)
