@@ -27,7 +27,7 @@ class Events:
     traffic: Traffic
 
     def report(self, event: Event, address: str | None = None) -> None:
-        """Adds clicks to a search, each once. Without a visitor's `address` they are the owner's, unbounded."""
+        """Adds clicks to a search, each once. Without an `address` they are the owner's, and unbounded."""
         ticket = self.signer.read(event.search_id)
         with self.database.statements() as connection:
             id_of = _results_named(connection, ticket.shown, [*event.clicked, *event.chosen])

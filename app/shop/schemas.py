@@ -39,7 +39,7 @@ class SyncOptions(TableOptions):
 
     name: str = "default"
     pictures: str | None = None
-    rewrite: list[str] = []
+    rewrite: list[str] = Field(default=[])
     dry_run: bool = False
     allow_drop: bool = False
     recheck_all: bool = False

@@ -10,7 +10,7 @@ from likewise.storage.records.feeds import Member
 
 class OldPictures:
     def __init__(self, feed: Feed, before: Mapping[int, Member], sharing: Iterable[tuple[str, int]]) -> None:
-        """`before` has the feed's images before this sync. `sharing` pairs products with images of variants."""
+        """`before` has the feed's images so far. `sharing` pairs products with their variants' images."""
         self._feed = feed
         self.of_products: dict[str, list[int]] = {}
         self.in_place_of: dict[int, int] = {}  # by the number of a showing that is not that image
