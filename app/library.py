@@ -64,10 +64,10 @@ from likewise.app.search.export import Neighbours, VectorExport
 from likewise.app.search.facade import SearchFacade
 from likewise.app.search.queries import Queries
 from likewise.app.search.search import Search
-from likewise.app.shop.experiments import Experiments
+from likewise.app.shop.catalogue import CatalogueImport
+from likewise.app.shop.events import Events
 from likewise.app.shop.facade import ShopFacade
 from likewise.app.shop.feeds.sync import FeedSync
-from likewise.app.shop.feeds.tables import Tables
 from likewise.app.shop.products import Products
 from likewise.app.shop.tasks import ChangePrices, ExpireVisits
 from likewise.app.shop.tickets import Signer
@@ -168,15 +168,15 @@ class Library(
 
         # A shop
         self.products = Products(database)
-        self.tables = Tables(database, self.catalogue)
-        self.feed_sync = FeedSync(database, self.uploads)
-        self.traffic = Traffic(database)
+        self.catalogue_import = CatalogueImport(database)
+        self.feed_sync = FeedSync(database, self.uploads, jobs, views)
+        self.traffic = Traffic(database, views)
         on_close.callback(self.traffic.flush)
         with database.reading() as tx:
             signer = Signer(stored_settings.get(tx, "storefront_secret") or secrets.token_hex())
         self.visits = Visits(database, self.search, signer, self.traffic)
-        self.experiments = Experiments(database, views)
-        jobs.add(ChangePrices(database), ExpireVisits(self.visits))
+        self.events = Events(database, signer, self.traffic)
+        jobs.add(ChangePrices(database), ExpireVisits(database))
 
         # The library as a whole
         self.check = Check(stores, analyser, files, backfill)

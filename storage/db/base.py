@@ -77,6 +77,14 @@ def chunks(values: Sequence[T], size: int = _IN_LIST_LIMIT) -> Iterator[Sequence
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
+def replace_rows(tx: sa.Connection, key: sa.Column[Any], values: Iterable[Any], rows: Sequence[Any]) -> None:
+    """Deletes the rows whose `key` is one of the `values`, and inserts `rows` into that table."""
+    for some in chunks(list(values)):
+        tx.execute(key.table.delete().where(key.in_(some)))
+    if rows:
+        tx.execute(key.table.insert(), rows)
+
+
 def fetch(tx: sa.Connection, sql: str, *values: object) -> list[tuple[Any, ...]]:
     """Runs `sql`, which has a `?` for each value, past SQLAlchemy: cast JSON to text, and avoid times."""
     rows: list[tuple[Any, ...]] = run(tx, sql, *values).fetchall()

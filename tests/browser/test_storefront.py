@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from likewise.app.common.settings import Settings
 from likewise.app.library import open_library
-from likewise.app.shop.feeds.sync import SyncOptions
+from likewise.app.shop.schemas import SyncOptions
 from tests.browser.conftest import serving_pages
 from tests.client import wait_for
 from tests.pictures import picture
@@ -49,7 +49,7 @@ def shop(browser, tmp_path_factory):
         with open_library(Settings(data, decoders=1)) as library:
             for name, rows in feeds(site.url).items():
                 (feed := data / f"{name}.csv").write_text("\n".join([*rows, ""]))
-                library.sync_feed(str(feed), SyncOptions(name=name), lambda *_: None, lambda *_: None)
+                library.feed_sync.run(str(feed), SyncOptions(name=name), lambda *_: None)
         [command] = [block for block in blocks_of("guide/shop.md", "sh") if "likewise serve" in block]
         flags = command.partition("likewise serve")[2].replace("\\\n", "")
         flags = shlex.split(flags.replace("https://shop.example.com", site.url))

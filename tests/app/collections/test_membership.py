@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from likewise.app.collections import sorting
-from likewise.app.shop.feeds.sync import SyncOptions
+from likewise.app.shop.schemas import SyncOptions
 
 COUNT = 60
 
@@ -65,7 +65,7 @@ def test_a_dropped_product_is_in_no_collection_until_it_returns(api, library, tm
         (feed := tmp_path / "feed.csv").write_text(
             "id,image_link\n" + "".join(f"p{n},{n}.png\n" for n in numbers)
         )
-        library.sync_feed(str(feed), SyncOptions(allows_drop=True), lambda *_: None, lambda _: None)
+        library.feed_sync.run(str(feed), SyncOptions(allow_drop=True), lambda *_: None)
 
     def asked(path):
         return {image["id"] for image in api.get(f"{path}/questions", k=100)["items"]}
