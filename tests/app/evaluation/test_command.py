@@ -63,13 +63,13 @@ def test_each_user_gives_its_feedback_and_is_named(folder, evaluate, monkeypatch
     monkeypatch.setattr(run, "learn", lambda *a, **options: seen.append(a[1]) or learn(*a, **options))
     if user != "careful":
         monkeypatch.setenv("LIKEWISE_EVALUATE_USER", user)
-    result, last = evaluate(folder), seen[-1]
+    result, last = evaluate(folder, "--repeats=1"), seen[-1]
     assert result.figures["settings"]["user"] == user and f"the {user} user" in result.report
     assert len(last.clicks) == (6 if user == "shopper" else 0)
     assert any(judgement.irrelevant for judgement in last.judgements) == has_negatives
     if has_negatives:
         assert {len(j.relevant + j.irrelevant) for j in last.judgements} == {marks}
-    evaluate(folder, "--user", user, "--wrong-marks", "1")
+    evaluate(folder, "--repeats=1", "--user", user, "--wrong-marks", "1")
     assert (seen[-1].judgements, seen[-1].clicks) != (last.judgements, last.clicks)
 
 

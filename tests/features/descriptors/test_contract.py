@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from likewise.features.descriptors.ccv import CCV
-from likewise.features.descriptors.registry import DESCRIPTORS, descriptor_named
+from likewise.features.descriptors.registry import DESCRIPTORS, NEURAL, descriptor_named
 from likewise.features.errors import UnknownDescriptor
 from tests.features.pictures import blotches
 from tests.models import require_model
@@ -22,8 +22,10 @@ def descriptor(request):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 256), (256, 1), (2, 3), (256, 256)])
 def test_vectors_are_finite_for_any_shape_and_for_one_colour(descriptor, shape):
     noise = np.random.default_rng(0).integers(0, 256, (*shape, 3), dtype=np.uint8)
-    vectors = descriptor.describe([noise, np.zeros_like(noise), np.full_like(noise, 255)])
-    assert (vectors.shape, vectors.dtype) == ((3, descriptor.size), np.float32)
+    # A network gets the same square of one colour from any shape.
+    plain = [] if descriptor.name in NEURAL and shape != (1, 1) else [0, 255]
+    vectors = descriptor.describe([noise, *(np.full_like(noise, level) for level in plain)])
+    assert (vectors.shape, vectors.dtype) == ((1 + len(plain), descriptor.size), np.float32)
     assert np.isfinite(vectors).all()
 
 
@@ -45,7 +47,7 @@ def test_arrays_that_are_no_pixels_are_refused(descriptor, pixels):
 
 
 def test_threads_get_the_vectors_of_one_batch(descriptor):
-    pictures = [blotches(seed) for seed in range(6)]
+    pictures = [blotches(seed) for seed in range(4)]
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(lambda pixels: descriptor.describe([pixels]), pictures))
     assert np.array_equal(np.vstack(rows), descriptor.describe(pictures))

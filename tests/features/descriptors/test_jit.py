@@ -64,6 +64,7 @@ def test_an_array_of_another_type_is_refused(start):
         start()(np.zeros(3, np.uint8))
 
 
+@pytest.mark.slow
 def test_the_parent_of_the_decoders_does_not_load_numba():
     program = """
 import sys

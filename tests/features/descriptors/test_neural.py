@@ -59,6 +59,7 @@ def test_words_get_the_vector_of_the_makers_model(name, padding):
     assert TEXT_TOWERS[name].get()(text) @ expected / np.linalg.norm(expected) > 0.98
 
 
+@pytest.mark.slow
 def test_a_given_folder_serves_offline_and_a_damaged_file_in_it_is_named(tmp_path, monkeypatch):
     require_model("dinov2")
     checkpoint = NEURAL["dinov2"].checkpoint
@@ -97,6 +98,7 @@ def test_without_the_extra_the_error_names_the_command(monkeypatch):
         replace(NEURAL["dinov2"]).describe([])
 
 
+@pytest.mark.slow
 def test_the_service_imports_no_optional_package_at_start():
     probe = "import sys, likewise.app.api.application;"
     probe += "print({'onnxruntime', 'torch', 'onnx'} & sys.modules.keys())"
@@ -121,6 +123,12 @@ def test_a_failed_load_is_tried_again_only_after_a_while(monkeypatch):
     assert (model.get(), model.get(), attempts) == ("model", "model", [100, 200])
 
 
+@pytest.fixture(scope="module")
+def cpu_network():
+    require_model("dinov2")
+    return NEURAL["dinov2"].for_cpu(NEURAL["dinov2"].checkpoint.folder())
+
+
 def out_of_memory(*_):
     raise RuntimeError("CUDA out of memory")
 
@@ -135,15 +143,17 @@ def out_of_memory(*_):
     ],
     ids=["driver", "loading", "running", "not a number"],
 )
-def test_the_cpu_takes_over_from_a_gpu_that_cannot_run_the_model(photos, monkeypatch, caplog, faults):
-    require_model("dinov2")
+@pytest.mark.slow
+def test_the_cpu_takes_over_from_a_gpu_that_fails(photos, cpu_network, monkeypatch, caplog, faults):
     for name, part in ({"gpu": lambda: "cuda"} | faults).items():
         monkeypatch.setattr(neural_descriptor, name, part)
-    vectors = replace(NEURAL["dinov2"], for_torch=lambda _: None).describe(photos[:2])
+    failing = replace(NEURAL["dinov2"], for_torch=lambda _: None, for_cpu=lambda _: cpu_network)
+    vectors = failing.describe(photos[:2])
     np.testing.assert_allclose(vectors, NEURAL["dinov2"].describe(photos[:2]), atol=0.05)
     assert caplog.text.count("The GPU cannot run the model") == 1
 
 
+@pytest.mark.slow
 def test_a_gpu_that_works_spares_the_cpu_its_model(photos, monkeypatch):
     require_model("dinov2")
     monkeypatch.setattr(neural_descriptor, "gpu", lambda: "cuda")

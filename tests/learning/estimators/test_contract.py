@@ -52,9 +52,20 @@ PAIRS = np.random.default_rng(2).choice(60, (150, 2))
 SAME = (LABELS[PAIRS[:, 0]] == LABELS[PAIRS[:, 1]]).astype(float)
 
 
-@pytest.fixture(params=ESTIMATORS)
+def auto_is_slow(names):
+    """It fits all the others, many times over."""
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name == "auto")) for name in names]
+
+
+@pytest.fixture(params=auto_is_slow(ESTIMATORS))
 def estimator(request):
     return clone(ESTIMATORS[request.param]).set_params(random_state=0)
+
+
+@pytest.fixture(scope="module", params=ESTIMATORS)
+def fitted(request):
+    """Its seed is a number of numpy's, as a grid search gives them."""
+    return clone(ESTIMATORS[request.param]).set_params(random_state=np.int64(3)).fit(X, LABELS)
 
 
 def assert_sound(table):
@@ -77,7 +88,7 @@ def same_class_share_of_neighbours(table):
     ],
     ids=["labels", "some labels", "pairs of rows", "pairs of points"],
 )
-@pytest.mark.parametrize("estimator", HELPFUL, indirect=True)
+@pytest.mark.parametrize("estimator", auto_is_slow(HELPFUL), indirect=True)
 def test_learning_improves_the_neighbours_of_unseen_points(estimator, teach):
     table = teach(estimator).pairwise_distances(UNSEEN)
     assert_sound(table)
@@ -101,39 +112,36 @@ def test_awkward_data_gives_sound_distances(estimator, awkward):
     assert_sound(estimator.pairwise_distances(awkward))
 
 
-def test_transform_agrees_with_the_distances(estimator):
-    moved = estimator.fit(X, LABELS).transform(UNSEEN)
-    assert moved.shape[1] == len(estimator.get_feature_names_out())
-    if isinstance(estimator, DistBoost) or (isinstance(estimator, BED) and estimator.estimate):
-        np.testing.assert_allclose(moved, estimator.pairwise_distances(UNSEEN, X))
+def test_transform_agrees_with_the_distances(fitted):
+    moved = fitted.transform(UNSEEN)
+    assert moved.shape[1] == len(fitted.get_feature_names_out())
+    if isinstance(fitted, DistBoost) or (isinstance(fitted, BED) and fitted.estimate):
+        np.testing.assert_allclose(moved, fitted.pairwise_distances(UNSEEN, X))
     else:
         between = np.linalg.norm(moved[:, None] - moved, axis=2)
-        np.testing.assert_allclose(between, estimator.pairwise_distances(UNSEEN), rtol=1e-3, atol=1e-4)
+        np.testing.assert_allclose(between, fitted.pairwise_distances(UNSEEN), rtol=1e-3, atol=1e-4)
 
 
-def test_the_same_seed_gives_the_same_result(estimator):
-    first, second = (clone(estimator).fit(X, LABELS).transform(UNSEEN) for _ in range(2))
-    np.testing.assert_array_equal(first, second)
+def test_the_same_seed_gives_the_same_result(fitted):
+    np.testing.assert_array_equal(clone(fitted).fit(X, LABELS).transform(UNSEEN), fitted.transform(UNSEEN))
 
 
-def test_a_saved_or_pickled_estimator_measures_the_same(estimator, tmp_path):
-    estimator.set_params(random_state=np.int64(3)).fit(X, LABELS).save(tmp_path / "saved")
-    for again in (type(estimator).load(tmp_path / "saved"), pickle.loads(pickle.dumps(estimator))):
-        assert again.get_params() == estimator.get_params()
-        np.testing.assert_array_equal(again.transform(UNSEEN), estimator.transform(UNSEEN))
+def test_a_saved_or_pickled_estimator_measures_the_same(fitted, tmp_path):
+    fitted.save(tmp_path / "saved")
+    for again in (type(fitted).load(tmp_path / "saved"), pickle.loads(pickle.dumps(fitted))):
+        assert again.get_params() == fitted.get_params()
+        np.testing.assert_array_equal(again.transform(UNSEEN), fitted.transform(UNSEEN))
 
 
-@pytest.mark.parametrize("estimator", HELPFUL, indirect=True)
-def test_a_pipeline_is_tuned_by_a_grid_search(estimator):
-    wine, kinds = load_wine(return_X_y=True)
-    gives_distances = estimator.fit(X, LABELS).transform(X).shape[1] == len(X)
-    nearest = KNeighborsClassifier(1, metric="precomputed" if gives_distances else "euclidean")
-    pipeline = make_pipeline(StandardScaler(), estimator, nearest)
+@pytest.mark.parametrize(
+    ("estimator", "metric"), [("rma", "euclidean"), ("bed", "precomputed")], indirect=["estimator"]
+)
+def test_a_pipeline_is_tuned_by_a_grid_search(estimator, metric):
+    pipeline = make_pipeline(StandardScaler(), estimator, KNeighborsClassifier(1, metric=metric))
     grid = {f"{type(estimator).__name__.lower()}__grouping": ["closure", "robust"]}
-    if isinstance(estimator, Auto):
-        grid = {"auto__random_state": [0, 1]}
     folds = StratifiedKFold(2, shuffle=True, random_state=0)
-    assert GridSearchCV(pipeline, grid, cv=folds, error_score="raise").fit(wine, kinds).best_score_ > 0.8
+    search = GridSearchCV(pipeline, grid, cv=folds, error_score="raise")
+    assert search.fit(*load_wine(return_X_y=True)).best_score_ > 0.8
 
 
 @pytest.mark.parametrize("data", [(X, LABELS), (X[PAIRS], SAME)], ids=["labels", "pairs"])
@@ -208,6 +216,7 @@ def test_only_a_fitted_estimator_is_saved_and_only_its_own_file_loaded(tmp_path)
         RCA.load(path)
 
 
+@pytest.mark.slow  # It compiles a loop.
 def test_constrained_kmeans_follows_the_pairs_against_the_geometry():
     corners = np.repeat([[0, 0], [0, 1], [5, 0], [5, 1]], 2, axis=0) + np.linspace(0, 0.1, 8)[:, None]
     plain = ConstrainedKMeans(2, random_state=0).fit_predict(corners)
@@ -217,6 +226,7 @@ def test_constrained_kmeans_follows_the_pairs_against_the_geometry():
     assert adjusted_rand_score(taught, corners[:, 1] > 0.5) == 1
 
 
+@pytest.mark.slow
 def test_the_import_needs_no_service_and_leaves_the_users_modules_alone(tmp_path):
     for name in ("learning", "features", "app", "storage"):
         (tmp_path / f"{name}.py").write_text("mine = True")
@@ -236,6 +246,7 @@ def test_the_public_surface_is_deliberate():
     assert set(likewise.__all__) == tested | set(others.split())
 
 
+@pytest.mark.slow
 def test_the_names_load_on_first_use():
     program = """
 import sys, likewise

@@ -5,6 +5,8 @@ from sklearn.cluster import KMeans
 from likewise.learning.constraints.pairs import Pairs
 from likewise.learning.estimators.kmeans import ConstrainedKMeans, constrained_kmeans
 
+pytestmark = pytest.mark.slow  # They compile a loop.
+
 LINE = np.float32([[0], [1], [2], [10], [11], [12]])
 
 

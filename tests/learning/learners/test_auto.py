@@ -25,7 +25,7 @@ def gain(data, outcome):
     return after.mean_average_precision - before.mean_average_precision
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_random_marks_change_nothing_and_the_note_says_why(data, seed):
     outcome = simulate(data, auto, 60, user=User(wrong=0.5), seed=seed)[-1].outcome
     assert outcome.recipe == "euclidean" and "contradict" in outcome.note
@@ -54,14 +54,18 @@ def test_graded_pairs_alone_teach(data):
     assert gain(data, auto(replace(data.evidence(), pairs=pairs))) > 0.2
 
 
-@pytest.mark.parametrize("user", [User(marks_negatives=False), User(wrong=0.1)], ids=str)
-def test_imperfect_feedback_teaches(data, user):
-    assert gain(data, simulate(data, auto, 40, user=user)[-1].outcome) > 0.2
-
-
-@pytest.mark.parametrize(("user", "searches"), [(User(marks=3), 100), (Shopper(), 240)], ids=str)
-def test_a_few_marks_a_page_or_clicks_alone_teach(data, user, searches):
-    assert gain(data, simulate(data, auto, searches, user=user)[-1].outcome) > 0.1
+@pytest.mark.parametrize(
+    ("user", "searches", "least"),
+    [
+        (User(wrong=0.1), 40, 0.2),
+        pytest.param(User(marks_negatives=False), 40, 0.2, marks=pytest.mark.slow),
+        (User(marks=3), 100, 0.1),
+        pytest.param(Shopper(), 240, 0.1, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_imperfect_marks_or_clicks_alone_teach(data, user, searches, least):
+    assert gain(data, simulate(data, auto, searches, user=user)[-1].outcome) > least
 
 
 @pytest.mark.parametrize("learner", ["rma", "bed"])
@@ -69,12 +73,14 @@ def test_the_published_methods_learn_from_clicks_too(data, learner):
     assert simulate(data, lambda e: learn(learner, e), 240, user=Shopper())[-1].outcome.recipe == learner
 
 
+@pytest.mark.slow
 def test_clicks_by_place_alone_change_nothing(data):
     outcome = simulate(data, auto, 1000, user=Shopper(wrong=0.5))[-1].outcome
     assert outcome.recipe == "euclidean" and "no pattern" in outcome.note
 
 
 @pytest.mark.parametrize(("library_size", "tried"), [(100_000, True), (100_001, False)])
+@pytest.mark.slow
 def test_rma_is_left_out_for_a_huge_library_even_if_in_use(evidence, monkeypatch, library_size, tried):
     fits, fit = [], rma.fit_rma
     monkeypatch.setattr(rma, "fit_rma", lambda *arguments: fits.append(1) or fit(*arguments))

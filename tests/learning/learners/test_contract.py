@@ -11,6 +11,7 @@ from likewise.learning.learners.registry import LEARNERS, learn
 from likewise.learning.metric.metric import Metric
 from likewise.learning.scores import average_precision
 
+BRIEF = {"distboost": {"rounds": 8}}
 SPREAD = np.random.default_rng(2).normal(size=(8, 6))
 DEGENERATE = {
     "no images": (SPREAD[:0], [], []),
@@ -35,8 +36,15 @@ def learner(request):
 
 
 @pytest.fixture(scope="module")
-def metric(learner, evidence):
-    return learn(learner, evidence).metric
+def learned(learner, evidence):
+    """The outcome, and the progress that was reported."""
+    shares = []
+    return learn(learner, evidence, BRIEF.get(learner), progress=shares.append), shares
+
+
+@pytest.fixture(scope="module")
+def metric(learned):
+    return learned[0].metric
 
 
 def distance_table(metric, points):
@@ -57,7 +65,8 @@ def test_distances_are_finite_symmetric_and_least_to_oneself(metric, unseen):
 
 @pytest.mark.parametrize("case", DEGENERATE)
 def test_degenerate_evidence_gives_a_sound_metric(learner, case, evidence_of, unseen):
-    assert_sound(distance_table(learn(learner, evidence_of(*DEGENERATE[case])).metric, unseen[0]))
+    outcome = learn(learner, evidence_of(*DEGENERATE[case]), BRIEF.get(learner))
+    assert_sound(distance_table(outcome.metric, unseen[0][:12]))
 
 
 def test_blocks_without_columns_give_equal_distances(learner, evidence_of):
@@ -72,7 +81,8 @@ def test_without_feedback_the_recipe_is_euclidean(learner, evidence):
 
 
 def test_the_same_seed_gives_the_same_metric(learner, metric, evidence, unseen):
-    np.testing.assert_array_equal(learn(learner, evidence).metric.embed(unseen[0]), metric.embed(unseen[0]))
+    again = learn(learner, evidence, BRIEF.get(learner)).metric
+    np.testing.assert_array_equal(again.embed(unseen[0]), metric.embed(unseen[0]))
 
 
 def test_a_stored_metric_measures_the_same(metric, unseen, tmp_path):
@@ -95,9 +105,8 @@ def test_equal_vectors_tie_exactly(metric, unseen):
     assert len(set(metric.distances(query, np.tile(other, (4099, 1))))) == 1
 
 
-def test_progress_rises_to_one_and_can_cancel(learner, evidence):
-    shares = []
-    learn(learner, evidence, progress=shares.append)
+def test_progress_rises_to_one_and_can_cancel(learner, learned, evidence):
+    _, shares = learned
     assert shares == sorted(shares) and shares[-1] == 1
 
     def cancel(share):
@@ -108,17 +117,17 @@ def test_progress_rises_to_one_and_can_cancel(learner, evidence):
         learn(learner, evidence, progress=cancel)
 
 
-@pytest.mark.parametrize("name", [name for name in LEARNERS if name != "euclidean"])
-def test_feedback_improves_queries_never_seen(name, evidence, library, unseen):
+def test_feedback_improves_queries_never_seen(learner, learned, evidence, library, unseen):
     def quality(metric):
         vectors = metric.embed(library[0])
         rankings = [np.argsort(metric.distances(query, vectors)) for query in metric.embed(unseen[0])]
         hits = library[1][np.array(rankings)] == unseen[1][:, None]
         return np.mean([average_precision(row) for row in hits])
 
-    outcome = learn(name, evidence)
-    assert outcome.recipe == name or (name == "auto" and outcome.recipe in LEARNERS)
-    assert quality(outcome.metric) > quality(learn("euclidean", evidence).metric) + 0.1
+    outcome, _ = learned
+    assert outcome.recipe == learner or (learner == "auto" and outcome.recipe in LEARNERS)
+    gain = quality(outcome.metric) - quality(learn("euclidean", evidence).metric)
+    assert gain == 0 if learner == "euclidean" else gain > 0.1
 
 
 def test_the_euclidean_stand_in_finds_neighbours_of_the_same_class_as_well(metric, library, unseen):

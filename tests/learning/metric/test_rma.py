@@ -113,6 +113,7 @@ def test_a_damaged_model_is_refused(large, end):
         replace(fit.replay, links=Links(ends, fit.replay.links.strength)).apply(points)
 
 
+@pytest.mark.slow
 def test_a_small_fit_and_a_query_load_no_compiler():
     program = """
 import sys, numpy as np
@@ -125,6 +126,7 @@ assert not {"llvmlite", "numba"} & set(sys.modules)
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.slow
 def test_the_loop_runs_where_no_cache_can_be_written(tmp_path):
     shutil.copy(rma.__file__.replace("rma.py", "rma_loop.py"), tmp_path)
     blocked = tmp_path / "__pycache__"

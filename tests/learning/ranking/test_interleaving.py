@@ -1,6 +1,7 @@
 import random
 
 import numpy as np
+import pytest
 
 from likewise.learning.ranking.interleaving import (
     BOTH,
@@ -20,6 +21,7 @@ def test_the_sides_pick_in_turn_and_share_what_both_want_next():
     assert team_draft("aB", "Ab", 5, lambda: True, str.lower) == [("a", BOTH), ("B", BOTH)]
 
 
+@pytest.mark.slow
 def test_equally_good_rankings_have_a_winner_in_at_most_1_run_of_20_however_often_it_is_asked():
     def run(chance):
         wins = losses = 0

@@ -10,6 +10,8 @@ from likewise.storage.blobs import s3
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.errors import StorageError, Unavailable
 
+pytestmark = pytest.mark.slow
+
 GONE, LOCKED, SLOW = (content_hash(name) for name in (b"gone", b"locked", b"slow"))
 
 

@@ -88,7 +88,7 @@ def test_a_search_reaches_past_a_neighbourhood_that_was_deleted_or_excluded(buil
     assert set(index.search(measure, K, exclude=gone)[0]) == set(expected)
 
 
-@pytest.mark.parametrize("added", [5_000, 50_000])
+@pytest.mark.parametrize("added", [5_000, pytest.param(50_000, marks=pytest.mark.slow)])
 def test_recall_holds_when_changes_are_compacted(built, added):
     index, geometry = built
     ids, vectors = np.arange(added) * 3 + 2, clustered(added, 3)
