@@ -19,7 +19,7 @@ from likewise.app.evaluation.run import projected
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.learning.constraints.pairs import Pairs
 from likewise.learning.learners.registry import learn
-from likewise.learning.learners.rma import WITNESSES, RmaLearnerParameters, RmaParameters, fit_rma
+from likewise.learning.learners.rma import WITNESSES, RmaParameters, fit_rma
 from likewise.learning.metric.metric import Metric
 from likewise.learning.metric.rma import LOWEST_EXPONENT, SHORTEST
 from likewise.learning.types import Floats, Rows
@@ -131,7 +131,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, help="folders of class folders")
     parser.add_argument("--points", type=int, default=10_000)
     parser.add_argument("--pairs", type=int, default=3000)
-    limit = RmaLearnerParameters().max_anchors
+    limit = RmaParameters().max_anchors
     parser.add_argument("--anchors", type=int, default=limit, help="most points in pairs; a lens's limit")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1, help="of BLAS; more than 1 takes wall time")

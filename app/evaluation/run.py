@@ -62,7 +62,7 @@ def run_trials(pictures: Collection, plan: Plan, progress: Progress) -> Trials:
                 continue
             part = part_of(progress, step / steps, (step + 1) / steps)
             try:
-                trial = _trial(data, contender, plan, seed, start, neighbours, part)
+                trial = _trial(data, contender, plan, seed, flat, part)
             except Exception as error:  # Whatever one learner runs into, the others' results stand.
                 cause = error if isinstance(error, LearningError) else f"{type(error).__name__}: {error}"
                 trials.failed[contender.name] = clean(sentence(cause))
@@ -87,15 +87,9 @@ def projected(
 
 
 def _trial(
-    data: LabelledSet,
-    contender: Contender,
-    plan: Plan,
-    seed: int,
-    start: float,
-    neighbours: int,
-    progress: Progress,
+    data: LabelledSet, contender: Contender, plan: Plan, seed: int, unlearned: Trial, progress: Progress
 ) -> Trial:
-    by_round, seconds = [start], []
+    by_round, seconds = unlearned.by_round[:1], []
 
     def fit(evidence: Evidence) -> Outcome:
         part = part_of(progress, (len(by_round) - 1) / plan.rounds, len(by_round) / plan.rounds)
@@ -106,6 +100,6 @@ def _trial(
 
     user = replace(USERS[plan.user], wrong=plan.wrong_marks)
     for _, outcome in adaptations(data, fit, plan.searches, rounds=plan.rounds, user=user, seed=seed):
-        scores = score_queries(data, outcome.metric, neighbours)
+        scores = score_queries(data, outcome.metric, unlearned.scores.neighbour_purity.shape[1])
         by_round.append(float(scores.average_precision.mean()))
     return Trial(by_round, scores, outcome.recipe, seconds[-1])

@@ -12,7 +12,6 @@ import numpy as np
 from likewise.learning.constraints.groups import implied_pairs
 from likewise.learning.constraints.pairs import Pairs
 from likewise.learning.learners.bed import (
-    BedLearnerParameters,
     BedParameters,
     class_prior,
     fit_bed,
@@ -127,7 +126,7 @@ class DefaultBed:
     """What a lens's `bed` learner does once its groups are the classes."""
 
     def fit(self, training: Labelled) -> Metric:
-        parameters, rows = BedLearnerParameters(), np.arange(len(training.classes))
+        parameters, rows = BedParameters(), np.arange(len(training.classes))
         rng = np.random.default_rng(0)
         negatives = random_negatives(training.classes, rows, parameters.random_negatives, rng)
         fit = fit_bed(training.points, training.random_pairs(parameters.max_pairs) + negatives, parameters)

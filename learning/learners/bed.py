@@ -27,25 +27,18 @@ class BedParameters(Parameters):
     dimensions: Annotated[int | None, Between(1, 100_000)] = None  # keep at most this many, best first
     threshold: Annotated[float | None, Between(-1000, 1000)] = 0.0  # τ, in mean dissimilar variances
     shrinkage: Annotated[float, Between(0, 1)] = 0.03  # 0 in the paper
-    similar_prior: Annotated[float | None, Between(0.001, 0.999)] = 0.9  # None: the pairs' mean similarity
+    # None takes the groups for the paper's classes, or without any, the pairs' mean similarity.
+    similar_prior: Annotated[float | None, Between(0.001, 0.999)] = 0.9
+    # These choose the pairs from the feedback.
+    max_pairs: Annotated[int, Between(1, 100_000)] = 10_000  # of each kind
+    neighbours: Annotated[int | None, Between(1, 100)] = None  # None samples the implied pairs at random
+    random_negatives: Annotated[int, Between(0, 100_000)] = 3000  # 0 in the paper
+    grouping: GroupingMethod = "robust"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not (self.rotate or self.estimate):
             raise InvalidParameter("Parameters 'rotate' and 'estimate' cannot both be false: BED needs one.")
-
-
-@dataclass(frozen=True)
-class BedLearnerParameters(BedParameters):
-    """BED's parameters in a lens.
-
-    A `similar_prior` of None takes the groups for the paper's classes, where there are any.
-    """
-
-    max_pairs: Annotated[int, Between(1, 100_000)] = 10_000  # of each kind
-    neighbours: Annotated[int | None, Between(1, 100)] = None  # None samples the implied pairs at random
-    random_negatives: Annotated[int, Between(0, 100_000)] = 3000  # 0 in the paper
-    grouping: GroupingMethod = "robust"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +53,7 @@ class BedFit:
     quality: Doubles
 
 
-def learn_bed(task: Task, parameters: BedLearnerParameters) -> Outcome:
+def learn_bed(task: Task, parameters: BedParameters) -> Outcome:
     points = task.points()
     stated = read_pairs(task.evidence)
     groups = find_groups(task.evidence, parameters.grouping)
@@ -162,7 +155,7 @@ def random_negatives(groups: Rows, candidates: Rows, count: int, rng: np.random.
 
 
 def _training_pairs(
-    points: Floats, groups: Rows, stated: Pairs, parameters: BedLearnerParameters, rng: np.random.Generator
+    points: Floats, groups: Rows, stated: Pairs, parameters: BedParameters, rng: np.random.Generator
 ) -> Pairs:
     limit = parameters.max_pairs
     if parameters.neighbours is None:

@@ -27,10 +27,6 @@ from likewise.learning.types import Between, Doubles, Floats, in_order_of_appear
 class DistBoostParameters(MixtureParameters):
     rounds: Annotated[int, Between(1, 500)] = 50
     decay: Annotated[float, Between(0, 100)] = 1.0  # λ: a round weighs an unlabelled pair down by exp(−λ α)
-
-
-@dataclass(frozen=True)
-class DistBoostLearnerParameters(DistBoostParameters):
     max_points: Annotated[int, Between(4, 50_000)] = 2000
     max_pairs: Annotated[int, Between(1, 100_000)] = 5000  # of each kind
     grouping: GroupingMethod = "robust"
@@ -66,7 +62,7 @@ class PairWeights:
         return PairWeights(np.maximum(labelled / largest, 1e-200), unlabelled / largest)
 
 
-def learn_distboost(task: Task, parameters: DistBoostLearnerParameters) -> Outcome:
+def learn_distboost(task: Task, parameters: DistBoostParameters) -> Outcome:
     stated = stated_pairs(task.evidence)
     groups = find_groups(task.evidence, parameters.grouping)
     # The ends of random pairs come first, and unjudged images fill the remaining places.

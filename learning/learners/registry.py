@@ -10,13 +10,13 @@ from likewise.learning.constraints.pairs import stated_pairs
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.auto import learn_auto
 from likewise.learning.learners.base import NO_LEARNING, Learner, Outcome, Progress, Task, learn_nothing
-from likewise.learning.learners.bed import BedLearnerParameters, learn_bed
+from likewise.learning.learners.bed import BedParameters, learn_bed
 from likewise.learning.learners.blend import BlendParameters, learn_blend
-from likewise.learning.learners.distboost import DistBoostLearnerParameters, learn_distboost
+from likewise.learning.learners.distboost import DistBoostParameters, learn_distboost
 from likewise.learning.learners.fisherfaces import FisherfacesParameters, learn_fisherfaces
 from likewise.learning.learners.kernel import KernelParameters, learn_kernel
 from likewise.learning.learners.rca import RcaParameters, learn_rca
-from likewise.learning.learners.rma import RmaLearnerParameters, learn_rma
+from likewise.learning.learners.rma import RmaParameters, learn_rma
 from likewise.learning.learners.structure import unlearned_metric
 from likewise.learning.learners.weights import WeightsParameters, learn_weights
 from likewise.learning.learners.whitening import WhiteningParameters, learn_whitening
@@ -29,10 +29,10 @@ _STEPS = {
     "euclidean": Learner(learn_nothing),
     "weights": Learner(learn_weights, WeightsParameters),
     "rca": Learner(learn_rca, RcaParameters),
-    "rma": Learner(learn_rma, RmaLearnerParameters),
-    "bed": Learner(learn_bed, BedLearnerParameters),
+    "rma": Learner(learn_rma, RmaParameters),
+    "bed": Learner(learn_bed, BedParameters),
     "xing": Learner(learn_xing, XingLearnerParameters),
-    "distboost": Learner(learn_distboost, DistBoostLearnerParameters),
+    "distboost": Learner(learn_distboost, DistBoostParameters),
     "fisherfaces": Learner(learn_fisherfaces, FisherfacesParameters),
     "kernel": Learner(learn_kernel, KernelParameters),
     "blend": Learner(learn_blend, BlendParameters),

@@ -40,10 +40,7 @@ class RmaParameters(Parameters):
     max_iterations: Annotated[int, Between(1, 100)] = 15
     stop_ratio: Annotated[float, Between(0, 1)] = 0.05  # the λ that is small enough
     max_weight: Annotated[float | None, Between(0.01, 1)] = 0.5  # None sums steps as the paper does
-
-
-@dataclass(frozen=True)
-class RmaLearnerParameters(RmaParameters):
+    # These choose the pairs from the feedback.
     max_similar: Annotated[int, Between(1, 50_000)] = 3000
     max_dissimilar: Annotated[int, Between(0, 50_000)] = 1000
     max_anchors: Annotated[int, Between(2, 20_000)] = 2000  # images in pairs: bounds the stored model
@@ -64,7 +61,7 @@ class RmaFit:
     ratios: tuple[float, ...]
 
 
-def learn_rma(task: Task, parameters: RmaLearnerParameters) -> Outcome:
+def learn_rma(task: Task, parameters: RmaParameters) -> Outcome:
     stated = read_pairs(task.evidence)
     groups = find_groups(task.evidence, parameters.grouping)
     pairs = bounded_pairs(groups, stated, parameters, task.rng)
@@ -130,9 +127,7 @@ def fit_rma(
     return RmaFit(replay, pairs, anchors, positions + centre, tuple(ratios))
 
 
-def bounded_pairs(
-    groups: Rows, stated: Pairs, parameters: RmaLearnerParameters, rng: np.random.Generator
-) -> Pairs:
+def bounded_pairs(groups: Rows, stated: Pairs, parameters: RmaParameters, rng: np.random.Generator) -> Pairs:
     """A sample of the implied pairs within all three limits."""
     limits = parameters.max_similar, parameters.max_dissimilar
     pairs = implied_pairs(groups, stated, *limits, rng)

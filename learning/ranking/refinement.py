@@ -72,16 +72,11 @@ class Relevance:
         In double precision, so that the rounding of a matrix product, which depends on a row's position,
         stays far below the single precision of the result: equal vectors tie.
         """
-        return as_distance(self._mean(vectors)).astype(np.float32)
-
-    def _mean(self, vectors: Floats) -> Doubles:
-        result = np.empty(len(vectors))
+        mean = np.empty(len(vectors))
         for start in range(0, len(vectors), CHUNK_ROWS):
-            points = self.space.points(vectors[start : start + CHUNK_ROWS])
-            result[start : start + CHUNK_ROWS] = self.prior(points) + self.weights @ _kernel(
-                self.support, points
-            )
-        return result
+            points = self.space.points(vectors[rows := slice(start, start + CHUNK_ROWS)])
+            mean[rows] = self.prior(points) + self.weights @ _kernel(self.support, points)
+        return as_distance(mean).astype(np.float32)
 
 
 def refine(
