@@ -18,7 +18,6 @@ COPIED = [
 ]
 _ROWS = 1_000
 _ROWS_OF_MODELS = 4
-
 _MOST_FAULTS = 20
 
 
@@ -33,6 +32,10 @@ def database_faults(tx: sa.Connection) -> list[str]:
 def uploaded_hashes(tx: sa.Connection) -> set[str]:
     """Returns the hashes of the originals that the library must hold."""
     return {key for t in (images, trash) for key in tx.scalars(sa.select(t.c.sha256).where(t.c.uploaded))}
+
+
+def hashes(tx: sa.Connection) -> set[str]:
+    return {key for table in (images, trash) for key in tx.scalars(sa.select(table.c.sha256))}
 
 
 def row_count(tx: sa.Connection, table: sa.Table) -> int:
@@ -58,11 +61,8 @@ def copy_counters(source: sa.Connection, tx: sa.Connection) -> None:
     """Copies the library's counters and sequences, so that the ids of deleted rows stay used up."""
     tx.execute(tables.library.update().values(source.execute(sa.select(tables.library)).one()._asdict()))
     for name, last in source.execute(sa.text("SELECT name, seq FROM sqlite_sequence WHERE seq > 0")):
-        tx.execute(
-            sa.select(
-                sa.func.setval(sa.func.pg_get_serial_sequence(name, "id"), sa.cast(last, sa.BigInteger))
-            )
-        )
+        sequence = sa.func.pg_get_serial_sequence(name, "id")
+        tx.execute(sa.select(sa.func.setval(sequence, sa.cast(last, sa.BigInteger))))
 
 
 def differing_tables(source: sa.Connection, tx: sa.Connection) -> list[str]:
@@ -72,10 +72,8 @@ def differing_tables(source: sa.Connection, tx: sa.Connection) -> list[str]:
 def _digest(tx: sa.Connection, table: sa.Table) -> int:
     """Sums the rows' hashes, so that the order of the rows does not matter."""
     rows = (row for batch in _batches(tx, sa.select(table), table) for row in batch)
-    return sum(
-        int.from_bytes(hashlib.sha256(json.dumps(list(row), default=_plain).encode()).digest())
-        for row in rows
-    )
+    texts = (json.dumps(list(row), default=_plain) for row in rows)
+    return sum(int.from_bytes(hashlib.sha256(text.encode()).digest()) for text in texts)
 
 
 def _plain(value: object) -> str:
@@ -84,14 +82,7 @@ def _plain(value: object) -> str:
 
 def _batches(tx: sa.Connection, select: sa.Select[Any], table: sa.Table) -> Iterator[Sequence[sa.Row[Any]]]:
     size = {tables.metrics: _ROWS_OF_MODELS, tables.descriptors: 1}.get(table, _ROWS)
-    if tx.dialect.name == "sqlite":
-        yield from tx.execute(select).partitions(size)
-        return
-    # psycopg would read the whole result into memory.
-    tx.exec_driver_sql(f"DECLARE every_row NO SCROLL CURSOR FOR {select.compile(tx)}")
-    while rows := tx.execute(sa.text(f"FETCH {size} FROM every_row").columns(*table.c)).all():
-        yield rows
-    tx.exec_driver_sql("CLOSE every_row")
+    return tx.execute(select.execution_options(yield_per=size)).partitions()
 
 
 def _faults_of_the_file(tx: sa.Connection) -> list[str]:

@@ -1,20 +1,16 @@
 """The commands of duplicates and originals."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from likewise.app.cli.console import fraction_of, print_json, print_table, users_file
+from likewise.app.cli.console import print_json, print_table, users_file
 from likewise.app.cli.options import AsJson, DataDir, opened_library
 
 cli = typer.Typer()
 
-
-class Action(StrEnum):
-    ON = "on"
-    OFF = "off"
+Action = Literal["on", "off"]
 
 
 @cli.command()
@@ -24,13 +20,11 @@ def originals(
     as_json: AsJson = False,
 ) -> None:
     """Build the index of originals, or delete it."""
-    from likewise.app.copies.schemas import OriginalsChange
-
-    with opened_library(data) as library, fraction_of("Indexing") as progress:
+    with opened_library(data) as library:
         if action:
-            library.put_originals(OriginalsChange(enabled=action is Action.ON))
-            library.index_originals(progress)
-        state = library.read_originals()
+            library.originals.set_enabled(action == "on")
+            library.originals.complete()
+        state = library.originals.state()
     holds = f"holds {state.done:,} of {state.total:,} images" if state.enabled else "is off"
     print_json(state) if as_json else print(f"The index of originals {holds}.")
 
@@ -43,9 +37,8 @@ def original(
 ) -> None:
     """List the images that a picture is a copy of."""
     with users_file(picture, "rb") as file, opened_library(data) as library:
-        with fraction_of("Indexing") as progress:
-            library.index_originals(progress)
-        found = [(match, library.path_of(match.id)) for match in library.find_original(file).items]
+        library.originals.complete()
+        found = [(match, library.files.path_of(match.id)) for match in library.originals.find(file).items]
     if as_json:
         return print_json([vars(match) | {"path": path} for match, path in found])
     if not found:

@@ -7,33 +7,31 @@ from pydantic import Field, model_validator
 
 from likewise.app.api.dependencies import TheLibrary
 from likewise.app.api.policy import FILES, READ, WRITE
-from likewise.app.common.schemas import StrictModel, Token
+from likewise.app.common.schemas import Page, Paging, StrictModel, TextCursor, Token
 from likewise.app.copies import schemas
 from likewise.app.images.schemas import Image, Selection
 
 router = APIRouter(tags=["copies"])
 
+Paged = Annotated[Paging[TextCursor], Query()]
+
 
 @router.get("/duplicates", openapi_extra=READ)
-def list_duplicates(
-    listing: Annotated[schemas.DuplicateListing, Query()], library: TheLibrary
-) -> schemas.CopiesList:
-    """Newest first. No lens has a part in it."""
-    return library.list_duplicates(listing)
+def list_duplicates(paging: Paged, library: TheLibrary) -> schemas.CopiesList:
+    """Lists groups of resized or recompressed copies, newest first. No lens has a part in it."""
+    return library.duplicates.page(paging)
 
 
 @router.get("/duplicates/identical", openapi_extra=READ)
-def list_identical_files(
-    listing: Annotated[schemas.DuplicateListing, Query()], library: TheLibrary
-) -> schemas.IdenticalFilesList:
-    """Images whose very bytes lie at several paths of imported folders, newest first."""
-    return library.list_identical_files(listing)
+def list_identical_files(paging: Paged, library: TheLibrary) -> Page[schemas.IdenticalFiles]:
+    """Lists the images whose very bytes lie at several paths of imported folders, newest first."""
+    return library.duplicates.identical(paging)
 
 
 @router.post("/duplicates/dismiss", openapi_extra=WRITE, status_code=204)
 def dismiss_duplicates(selection: Selection, library: TheLibrary) -> None:
-    """No two of these images are offered together again. A further copy of one still is."""
-    library.dismiss_duplicates(selection.ids)
+    """Records that these images are no duplicates of each other. A further copy of one is still offered."""
+    library.duplicates.dismiss(selection.ids)
 
 
 class CopyForm(StrictModel):
@@ -49,34 +47,35 @@ class CopyForm(StrictModel):
 
 @router.get("/originals", openapi_extra=READ)
 def read_originals(library: TheLibrary) -> schemas.Originals:
-    return library.read_originals()
+    """Tells whether the index of originals is on, and how many images it holds."""
+    return library.originals.state()
 
 
 @router.put("/originals", openapi_extra=WRITE)
 def put_originals(change: schemas.OriginalsChange, library: TheLibrary) -> schemas.Originals:
-    """The index is built in the background, and then follows the library."""
-    return library.put_originals(change)
+    """Turns the index of originals on or off. It is built in the background, and follows the library."""
+    return library.originals.set_enabled(change.enabled)
 
 
 @router.post("/search/original", openapi_extra=READ | FILES)
 def find_original(form: Annotated[CopyForm, File()], library: TheLibrary) -> schemas.Matches:
-    """The images that a picture is a copy of, however altered. It uses no lens, and stores nothing."""
-    return library.find_original(form.file.file if form.file else form.query_id or "")
+    """Finds the images that a picture is a copy of, however altered. 409 while the index is off."""
+    return library.originals.find(form.file.file if form.file else form.query_id or "")
 
 
 @router.get("/duplicates/edited", openapi_extra=READ)
-def list_edits(listing: Annotated[schemas.EditListing, Query()], library: TheLibrary) -> schemas.EditList:
-    """Pairs that the index of originals has found. `POST /duplicates/dismiss` takes one off the list."""
-    return library.list_edits(listing)
+def list_edits(paging: Paged, library: TheLibrary) -> Page[schemas.Edit]:
+    """Lists pairs of an original and its edit. `POST /duplicates/dismiss` takes one off the list."""
+    return library.duplicates.edited(paging)
 
 
 @router.post("/duplicates/merge", openapi_extra=WRITE)
 def merge_duplicates(merge: schemas.Merge, library: TheLibrary) -> Image:
-    """The kept image takes over the others' tags, marks and catalogue fields, and they go to the trash."""
-    return library.merge_duplicates(merge)
+    """Gives one image the tags, marks and catalogue fields of its copies, which go to the trash."""
+    return library.duplicates.merge(merge)
 
 
 @router.post("/duplicates/undismiss", openapi_extra=WRITE, status_code=204)
 def undismiss_duplicates(selection: Selection, library: TheLibrary) -> None:
     """Undoes a dismissal of these images."""
-    library.undismiss_duplicates(selection.ids)
+    library.duplicates.undismiss(selection.ids)

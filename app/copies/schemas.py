@@ -1,55 +1,26 @@
 """The requests and results of duplicates and originals."""
 
-from typing import TYPE_CHECKING, Self
+from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field
 
-from likewise.app.common.schemas import (
-    LARGEST_ID,
-    Id,
-    Ids,
-    Presented,
-    StrictModel,
-    ThumbnailPath,
-    thumbnail_path,
-)
-from likewise.app.copies.originals.switch import Status
+from likewise.app.common.schemas import Id, Ids, Page, StrictModel, ThumbnailPath
 from likewise.app.images.schemas import CatalogueFields, Image
-
-if TYPE_CHECKING:
-    from likewise.app.copies.originals import search
-
-
-class DuplicateListing(StrictModel):
-    limit: int = Field(100, ge=1, le=1000, description="How many groups.")
-    cursor: str | None = Field(None, max_length=100, description="The previous page's `next_cursor`.")
 
 
 class Copies(BaseModel):
     images: list[Image] = Field(description="The best copy first: the one to keep.")
 
 
-class CopiesList(BaseModel):
-    total: int = Field(examples=[1], description="Groups in the whole library, as far as it is verified.")
+class CopiesList(Page[Copies]):
+    """Its `total` counts the groups of the whole library, as far as that is verified."""
+
     pending: int = Field(examples=[0], description="Candidates not verified yet. Asking again goes on.")
-    next_cursor: str | None = Field(examples=[None])
-    items: list[Copies]
 
 
 class IdenticalFiles(BaseModel):
     image: Image
     paths: list[str] = Field(examples=[["photos/a.jpg", "photos/backup/a.jpg"]])
-
-
-class IdenticalFilesList(BaseModel):
-    total: int = Field(examples=[1])
-    next_cursor: str | None = Field(examples=[None])
-    items: list[IdenticalFiles]
 
 
 class Merge(StrictModel):
@@ -66,9 +37,9 @@ class OriginalsChange(StrictModel):
     enabled: bool = Field(strict=True, description="False deletes the index, which can be built again.")
 
 
-class Originals(Presented):
+class Originals(BaseModel):
     enabled: bool
-    status: Status = Field(description="`ready`: it holds every image.")
+    status: Literal["off", "building", "ready"] = Field(description="`ready`: it holds every image.")
     done: int = Field(examples=[300])
     total: int = Field(examples=[1500])
     error: str | None = Field(examples=[None], description="Why its last run failed. It tries again.")
@@ -100,28 +71,10 @@ class Match(CatalogueFields):
     mirrored: bool
     rotation: int = Field(examples=[90], description="Clockwise degrees, after any mirroring, to the query.")
 
-    @classmethod
-    def of(cls, match: "search.Match") -> Self:
-        image, overlap = match
-        facts = image._asdict() | {
-            "metadata": image.metadata,
-            "thumbnail": thumbnail_path(image.id, image.version),
-        }
-        return cls.model_validate(
-            facts | vars(overlap) | _part("query", overlap.in_query) | _part("image", overlap.in_image)
-        )
-
 
 class Matches(BaseModel):
     items: list[Match] = Field(description="The surest first. Empty if the picture is a copy of none.")
-    pending: int = Field(
-        examples=[0], description="Images that are not indexed yet, and so were not looked at."
-    )
-
-
-class EditListing(StrictModel):
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: int | None = Field(None, ge=0, le=LARGEST_ID, description="The previous page's `next_cursor`.")
+    pending: int = Field(examples=[0], description="Images that were passed over as not indexed yet.")
 
 
 class Edit(BaseModel):
@@ -130,15 +83,3 @@ class Edit(BaseModel):
     changes: list[str] = Field(
         examples=[["mirrored"]], description="Of mirrored, turned, cropped and framed."
     )
-
-
-class EditList(BaseModel):
-    items: list[Edit]
-    total: int = Field(examples=[1])
-    next_cursor: str | None = Field(examples=[None])
-
-
-def _part(whose: str, outline: NDArray[np.float32]) -> dict[str, object]:
-    corners = outline.astype(float).round(4)
-    box = dict(zip(Box.model_fields, [*corners.min(axis=0), *corners.max(axis=0)], strict=True))
-    return {f"{whose}_box": box, f"{whose}_outline": corners.tolist()}

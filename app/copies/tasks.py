@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from likewise.app.copies.originals.switch import Originals
+from likewise.app.copies.originals.originals import Originals
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
 from likewise.storage.records.jobs import Job
@@ -21,7 +21,7 @@ class IndexOriginals(Task):
         return self.originals.lacks_images(tx)
 
     def run(self, run: Run) -> None:
-        self.originals.build(run.progress, run.give_way)
+        self.originals.build(run)
 
     def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
         if not pending:

@@ -1,13 +1,37 @@
 """Lists, shows, tags and deletes the library's images."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Annotated, Any, Literal, cast
 
 import sqlalchemy as sa
+from pydantic import AfterValidator, NaiveDatetime, TypeAdapter
 
-from likewise.app.common.lookups import image_with_id
-from likewise.app.common.schemas import thumbnail_path
-from likewise.app.images.schemas import Image, Photo
-from likewise.storage.records import images, photos, tags, variants
+from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.cache import RevisionCache
+from likewise.app.common.lookups import image_with_id, require_images
+from likewise.app.common.schemas import Id, Items, Jpeg, Page, thumbnail_path
+from likewise.app.common.text import clean
+from likewise.app.images.catalogue import Catalogue
+from likewise.app.images.cursors import cursor_after, position_in
+from likewise.app.images.records import erase
+from likewise.app.images.schemas import Census, Description, Image, Label, Listing, Photo, Tagging
+from likewise.app.images.selection import filter_of, ids_in, ids_of
+from likewise.app.lenses.trigger import images_changed
+from likewise.storage.records import images, listing, merging, photos, revisions, tags, variants
+from likewise.storage.records.catalogue import CatalogueFields
+from likewise.storage.records.expressions import OneOf
+
+_MOST_LABELS = 5_000
+_LANDMARK_EVERY = 5_000
+_LONG_ONE_IN = 50  # If one image in so many passes a filter, a page is soon found along the sort order.
+
+_SortName = Annotated[str, AfterValidator(lambda name: images.sort_name(clean(name)))]
+# By sort order: the attribute that it goes by, and what a cursor holds.
+_SORTS: Mapping[str, tuple[str, TypeAdapter[Any]]] = {
+    "added": ("id", TypeAdapter(tuple[Literal["added"], Id, Id])),
+    "date": ("dated_at", TypeAdapter(tuple[Literal["date"], NaiveDatetime, Id])),
+    "name": ("name", TypeAdapter(tuple[Literal["name"], _SortName, Id])),
+}
 
 
 def presented(tx: sa.Connection, rows: Collection[images.Image]) -> list[Image]:
@@ -32,3 +56,105 @@ def presented(tx: sa.Connection, rows: Collection[images.Image]) -> list[Image]:
 
 def read_image(tx: sa.Connection, image_id: int) -> Image:
     return presented(tx, [image_with_id(tx, image_id)])[0]
+
+
+class Images:
+    def __init__(self, files: ImageFiles, catalogue: Catalogue, cache: RevisionCache) -> None:
+        self._files, self._catalogue, self._cache = files, catalogue, cache
+        self._database = files.stores.database
+
+    def census(self) -> Census:
+        """Counts the images. While the library stays the same, that reads one row."""
+        with self._database.reading() as tx:
+            library = revisions.state(tx)
+            missing = self._count(tx, library, listing.ImageFilter(OneOf("missing", (True,))))
+        return Census(library.image_count, missing, f"{library.revision}.{library.label_revision}")
+
+    def read(self, image_id: int) -> Image:
+        with self._database.reading() as tx:
+            return read_image(tx, image_id)
+
+    def page(self, asked: Listing) -> Page[Image]:
+        key, kind = _SORTS[asked.sort]
+        after = position[1:] if (position := position_in(asked.cursor, kind)) else None
+        descending, offset = asked.order == "desc" if asked.order else asked.sort != "name", asked.offset
+        with self._database.reading() as tx:
+            library, wanted = revisions.state(tx), filter_of(tx, asked)
+            total = self._count(tx, library, wanted)
+            order = listing.Order(wanted, asked.sort, descending, total * _LONG_ONE_IN > library.image_count)
+            if _LANDMARK_EVERY <= offset < total:
+                number, offset = divmod(offset, _LANDMARK_EVERY)
+                after = self._landmark(tx, library, order, number)
+            found = listing.page(tx, order, asked.limit + 1, after, offset) if offset < total else []
+            items = presented(tx, found[: asked.limit])
+        positions = [(asked.sort, getattr(image, key), image.id) for image in found]
+        return Page(items=items, total=total, next_cursor=cursor_after(positions, asked.limit))
+
+    def thumbnail(self, image_id: int) -> Jpeg:
+        image, content = self._files.thumbnail(image_id)
+        return Jpeg(content, image.version)
+
+    def preview(self, image_id: int, cached: str | None = None) -> Jpeg:
+        """Makes a preview, or leaves its content empty if `cached` is its ETag already."""
+        with self._database.reading() as tx:
+            # The number rises whenever previews are made differently, so that browsers drop the old ones.
+            preview = Jpeg(b"", f"{image_with_id(tx, image_id).version}-preview-3")
+        if cached == preview.etag:
+            return preview
+        # The thumbnail has another ETag, so that a browser takes the preview once the original is back.
+        content = self._files.preview(image_id)
+        return preview._replace(content=content) if content else self.thumbnail(image_id)
+
+    def tags(self) -> Items[Label]:
+        return self._labels(tags.counts)
+
+    def folders(self) -> Items[Label]:
+        return self._labels(listing.folder_counts)
+
+    def tag(self, tagging: Tagging) -> int:
+        """Changes the tags of a set, and returns how many images it has."""
+        with self._database.writing() as tx:
+            ids, _ = ids_in(tx, tagging)
+            tags.change(tx, ids, tagging.add, tagging.remove)
+        return len(ids)
+
+    def describe(self, image: int | str, description: Description) -> Image:
+        with self._database.reading() as tx:
+            [image_id] = ids_of(tx, [image], exactly=True)
+        fields = description.model_dump(exclude_unset=True, exclude={"metadata_changes"})
+        self._catalogue.describe(image_id, cast("CatalogueFields", fields), description.metadata_changes)
+        return self.read(image_id)
+
+    def delete(self, named: Sequence[int | str]) -> None:
+        """Deletes the images for good, unless an id is unknown. Files in imported folders stay on disk."""
+
+        def delete(tx: sa.Connection, some: Sequence[int]) -> list[str]:
+            doomed = images.by_ids(tx, some)
+            images_changed(tx, list(doomed))
+            merging.erase(tx, doomed)
+            return [image.sha256 for image in doomed.values()]
+
+        with self._database.reading() as tx:
+            require_images(tx, ids := ids_of(tx, named, exactly=True))
+        erase(self._files.stores, sorted(set(ids)), delete)
+
+    def _count(self, tx: sa.Connection, library: revisions.LibraryState, wanted: listing.ImageFilter) -> int:
+        return self._cache.get_or_compute(library, ("count", wanted), lambda: listing.count(tx, wanted))
+
+    def _landmark(
+        self, tx: sa.Connection, library: revisions.LibraryState, order: listing.Order, number: int
+    ) -> listing.Position | None:
+        """Finds a landmark from the nearest known one, so that scrolling costs the same anywhere."""
+        known = self._cache.get_or_compute(library, order, dict[int, listing.Position | None])
+        start = max((earlier for earlier in list(known) if earlier <= number), default=0)
+        if start < number:
+            known[number] = listing.position(tx, order, known.get(start), (number - start) * _LANDMARK_EVERY)
+        return known[number]
+
+    def _labels(self, count: Callable[[sa.Connection], Mapping[str, int]]) -> Items[Label]:
+        """Lists the most used ones. A folder counts no less than one below it, so none loses its parent."""
+        with self._database.reading() as tx:
+            counts = self._cache.get_or_compute(revisions.state(tx), count, lambda: count(tx))
+        names = sorted(counts, key=lambda name: (-counts[name], name))[:_MOST_LABELS]
+        names.sort(key=lambda name: [(part.casefold(), part) for part in name.split("/")])
+        return Items(items=[Label(name=name, count=counts[name]) for name in names])

@@ -1,6 +1,7 @@
 """The routes of images, their tags, sets and trash."""
 
 import json
+from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated, Any
 from urllib.parse import quote, unquote_to_bytes
@@ -21,9 +22,8 @@ from likewise.app.api.responses import (
     cacheable,
     pieces_of,
 )
-from likewise.app.common.schemas import THUMBNAIL_VERSION_LENGTH, OwnId
+from likewise.app.common.schemas import THUMBNAIL_VERSION_LENGTH, Items, OwnId, Page, Paging, TextCursor
 from likewise.app.images import schemas
-from likewise.app.images.sets.downloads import Download
 
 router = APIRouter(tags=["images"])
 
@@ -38,10 +38,10 @@ def read_thumbnail(
     v: Annotated[str | None, Query(description="As in the image's `thumbnail`.")] = None,
     if_none_match: IfNoneMatch = None,
 ) -> Response:
-    """The whole picture as a JPEG of at most 256 pixels a side: upright, in sRGB, transparency on white."""
+    """Gives the picture as a JPEG of at most 256 pixels a side: upright, in sRGB, transparency on white."""
     if FROM_STOREFRONT in request.scope:
         library.require_on_show(image_id)
-    jpeg = library.read_thumbnail(image_id)
+    jpeg = library.images.thumbnail(image_id)
     is_named = v == jpeg.identity[:THUMBNAIL_VERSION_LENGTH]
     # Chromium shows a fresh picture from its memory whatever `Vary` says, and so after signing out too.
     is_signed_in = cookie_name(request) in request.cookies
@@ -50,63 +50,66 @@ def read_thumbnail(
 
 @router.get("/images/{image_id}/preview", openapi_extra=READ, response_class=Response, responses=PICTURE)
 def read_preview(image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None) -> Response:
-    """As the thumbnail, at 1,600 pixels or, for a panorama, more. Without the original, the thumbnail."""
-    return cacheable(library.read_preview(image_id, if_none_match), if_none_match)
+    """Gives a JPEG of 1,600 pixels a side, or more for a panorama. Without the original, the thumbnail."""
+    return cacheable(library.images.preview(image_id, if_none_match), if_none_match)
 
 
 @router.get("/images/{image_id}/file", openapi_extra=READ, response_class=Response, responses=PICTURE)
 def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -> Response:
-    """The original bytes; with `download`, as an attachment."""
+    """Gives the original bytes; with `download`, as an attachment."""
     disposition = "attachment" if download else "inline"
-    original = library.open_original(image_id)
+    image, file = library.files.open_original(image_id)
     headers = OF_THIS_SESSION | {
         "Cache-Control": REVALIDATE,
-        "Content-Length": str(original.byte_size),
-        "Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(original.name, safe='')}",
+        "Content-Length": str(image.byte_size),
+        "Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(image.name, safe='')}",
         # Whatever else the bytes could be read as, a browser must not run them.
         "Content-Security-Policy": "default-src 'none'; sandbox",
         "X-Content-Type-Options": "nosniff",
     }
-    return StreamingResponse(pieces_of(original.file), media_type=original.media_type, headers=headers)
+    return StreamingResponse(pieces_of(file), media_type=image.media_type, headers=headers)
 
 
 @router.get("/images", openapi_extra=READ)
-def list_images(listing: Annotated[schemas.Listing, Query()], library: TheLibrary) -> schemas.ImageList:
-    return library.list_images(listing)
+def list_images(listing: Annotated[schemas.Listing, Query()], library: TheLibrary) -> Page[schemas.Image]:
+    """Lists the images that pass a filter."""
+    return library.images.page(listing)
 
 
 @router.post("/images/tag", openapi_extra=WRITE, status_code=204)
 def tag_images(tagging: schemas.Tagging, library: TheLibrary) -> None:
-    """Tags all of the `ids` or none, or every image that passes a `filter`."""
-    library.tag_images(tagging)
+    """Adds and removes tags: of all the `ids` or none, or of every image that passes a `filter`."""
+    library.images.tag(tagging)
 
 
 @router.post("/images/delete", openapi_extra=WRITE, status_code=204)
 def delete_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
-    """All of them, or none if one does not exist."""
-    library.delete_images(selection.ids)
+    """Deletes images for good. With an unknown id, none goes."""
+    library.images.delete(selection.ids)
 
 
 @router.get("/images/{image_id}", openapi_extra=READ)
 def read_image(image_id: IdInPath, library: TheLibrary) -> schemas.Image:
-    return library.read_image(image_id)
+    """Gives an image's name, size, dates, tags and fields, and what the photo says of itself."""
+    return library.images.read(image_id)
 
 
 @router.delete("/images/{image_id}", openapi_extra=WRITE, status_code=204)
 def delete_image(image_id: IdInPath, library: TheLibrary) -> None:
-    """Removes the image from every lens, with its marks. A file in an imported folder stays on disk."""
-    library.delete_images([image_id])
+    """Deletes an image for good, with its marks. A file in an imported folder stays on disk."""
+    library.images.delete([image_id])
 
 
 @router.get("/tags", openapi_extra=READ)
-def list_tags(library: TheLibrary) -> schemas.LabelList:
-    return library.list_tags()
+def list_tags(library: TheLibrary) -> Items[schemas.Label]:
+    """Lists the tags by name, or the 5,000 most used."""
+    return library.images.tags()
 
 
 @router.get("/folders", openapi_extra=READ)
-def list_folders(library: TheLibrary) -> schemas.LabelList:
-    """Every folder and its ancestors. A count includes the folders below."""
-    return library.list_folders()
+def list_folders(library: TheLibrary) -> Items[schemas.Label]:
+    """Lists the folders by name, or the 5,000 largest. A count includes the folders below."""
+    return library.images.folders()
 
 
 class DownloadedSet(schemas.ImageSet):
@@ -131,78 +134,83 @@ class DownloadedSet(schemas.ImageSet):
     responses={200: {"content": {"application/zip": {}}}},
 )
 def download_zip(chosen: DownloadedSet, library: TheLibrary) -> Response:
-    """The originals, streamed. `MISSING.csv` in the zip lists those that cannot be read, if there are any."""
-    return _attachment(library.download_zip(chosen), "likewise.zip", "application/zip")
+    """Streams the originals of a set as a zip. Its `MISSING.csv` lists any that cannot be read."""
+    return _attachment(library.exports.zip(chosen), "likewise.zip", "application/zip")
 
 
 @router.post(
     "/images/csv", openapi_extra=READ, response_class=Response, responses={200: {"content": {"text/csv": {}}}}
 )
 def download_csv(chosen: DownloadedSet, library: TheLibrary) -> Response:
-    """A row for each image: `id`, `path`, `tags`, `external_id` and `missing`."""
-    return _attachment(library.download_csv(chosen), "likewise.csv", "text/csv")
+    """Lists a set as a table, with the columns `id`, `path`, `tags`, `external_id` and `missing`."""
+    return _attachment(library.exports.table(chosen), "likewise.csv", "text/csv")
 
 
-def _attachment(download: Download, name: str, media_type: str) -> Response:
+def _attachment(pieces: Iterator[bytes], name: str, media_type: str) -> Response:
     # The first piece is made before the status is sent, so that a store that is down gives a 503.
-    pieces = chain([next(download.pieces)], download.pieces)
+    pieces = chain([next(pieces)], pieces)
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
     return StreamingResponse(pieces, media_type=media_type, headers=headers)
 
 
 @router.post("/trash", openapi_extra=WRITE, status_code=204)
 def trash_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
-    """Deletes them so that they can be restored for 30 days. With an unknown id, none goes."""
-    library.trash_images(selection.ids)
+    """Deletes images so that they can be restored for 30 days. With an unknown id, none goes."""
+    library.trash.put(selection.ids)
 
 
 @router.get("/trash", openapi_extra=READ)
-def list_trash(listing: Annotated[schemas.TrashListing, Query()], library: TheLibrary) -> schemas.TrashList:
-    """Newest first."""
-    return library.list_trash(listing)
+def list_trash(
+    paging: Annotated[Paging[TextCursor], Query()], library: TheLibrary
+) -> Page[schemas.TrashedImage]:
+    """Lists the images in the trash, newest first."""
+    return library.trash.page(paging)
 
 
 @router.delete("/trash", openapi_extra=WRITE, status_code=204)
 def empty_trash(library: TheLibrary) -> None:
-    """Deletes everything in it for good. Files in imported folders stay on disk."""
-    library.empty_trash()
+    """Deletes everything in the trash for good. Files in imported folders stay on disk."""
+    library.trash.delete()
 
 
 @router.post("/trash/restore", openapi_extra=WRITE, status_code=204)
 def restore_images(selection: schemas.Selection, library: TheLibrary) -> None:
-    """Brings them back with their ids, tags, fields and marks. For a merged copy, it undoes the merge.
+    """Brings images back with their ids, tags, fields and marks. For a merged copy, it undoes the merge.
 
     A 409 names those whose bytes or external id another image has. The others are restored all the same.
     """
-    library.restore_images(selection.ids)
+    library.trash.restore(selection.ids)
 
 
 @router.post("/trash/restore-all", openapi_extra=WRITE)
 def restore_all_images(library: TheLibrary) -> schemas.Restored:
     """Brings back everything in the trash. A 409 names those that had to stay."""
-    return library.restore_all_images()
+    return library.trash.restore()
 
 
 @router.post("/trash/delete", openapi_extra=WRITE, status_code=204)
 def delete_from_trash(selection: schemas.Selection, library: TheLibrary) -> None:
-    """Deletes them for good."""
-    library.delete_from_trash(selection.ids)
+    """Deletes images in the trash for good."""
+    library.trash.delete(selection.ids)
 
 
 @router.get("/trash/{image_id}/thumbnail", openapi_extra=READ, response_class=Response, responses=PICTURE)
 def read_trashed_thumbnail(
     image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None
 ) -> Response:
-    return cacheable(library.read_trashed_thumbnail(image_id), if_none_match)
+    """Gives the thumbnail of an image in the trash."""
+    return cacheable(library.trash.thumbnail(image_id), if_none_match)
 
 
 @router.patch("/images", openapi_extra=WRITE)
 def describe_image_by_own_id(
     external_id: Annotated[OwnId, Query()], body: schemas.Description, library: TheLibrary
 ) -> schemas.Image:
-    return library.describe_image(external_id, body)
+    """Sets the catalogue fields of the image that has this external id."""
+    return library.images.describe(external_id, body)
 
 
 @router.patch("/images/{image_id}", openapi_extra=WRITE)
 def describe_image(image_id: IdInPath, body: schemas.Description, library: TheLibrary) -> schemas.Image:
-    return library.describe_image(image_id, body)
+    """Sets an image's external id, group or metadata."""
+    return library.images.describe(image_id, body)

@@ -1,13 +1,10 @@
 """The requests and results of images, their tags, sets and trash."""
 
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Annotated, Any, BinaryIO, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    Field,
-    model_validator,
-)
+from pydantic import BaseModel, Field, model_validator
 
 from likewise.app.common.schemas import (
     LARGEST_ID,
@@ -18,18 +15,14 @@ from likewise.app.common.schemas import (
     LocalTime,
     Moment,
     OwnId,
+    Paging,
     Presented,
     StrictModel,
     Tag,
+    TextCursor,
     ThumbnailPath,
     Where,
-    thumbnail_path,
 )
-from likewise.app.images.browse import MOST_LABELS, TaggedImage
-from likewise.app.images.where import read_where
-from likewise.storage.records.images import DateSource
-from likewise.storage.records.listing import ImageFilter, Sort
-from likewise.storage.records.trash import Trashed
 
 
 class CatalogueFields(BaseModel):
@@ -65,26 +58,21 @@ class Image(CatalogueFields):
     added_at: Moment
     taken_at: LocalTime | None = Field(description="From the file's own metadata, in the camera's own time.")
     date: LocalTime = Field(description="What filters and `sort=date` go by. Local time, without a zone.")
-    date_source: DateSource = Field(description="Where that is from: the first of these that has a date.")
+    date_source: Literal["sidecar", "taken", "takeout", "name", "copy", "file", "added"] = Field(
+        description="Where that is from: the first of these that has a date."
+    )
     missing: bool = Field(description="The last import did not find its file. It stays searchable.")
     dropped: bool = Field(description="Its feed no longer has it. It keeps its marks, and is no result.")
     variants: list[dict[str, Any]] = Field(
         examples=[[{"size": "S"}, {"size": "M"}]], description="Of a feed's product: where they differ."
     )
 
-    @classmethod
-    def of(cls, tagged: TaggedImage) -> Self:
-        image = tagged.image
-        facts: dict[str, Any] = vars(image) | {"metadata": image.metadata or {}}
-        facts |= {"date": image.dated_at, "date_source": image.date_source, "variants": tagged.variants}
-        facts |= {"photo": Photo.model_validate(tagged.photo), "turned": image.turn != 1}
-        return cls(**facts, tags=tagged.tags, thumbnail=thumbnail_path(image.id, image.version))
 
-
-class ImageList(BaseModel):
-    items: list[Image]
-    total: int = Field(examples=[1])
-    next_cursor: str | None = Field(examples=[None])
+@dataclass(frozen=True)
+class Census:
+    images: int
+    missing: int
+    revision: str  # changes with anything that a list of images can show
 
 
 class Filter(StrictModel):
@@ -94,11 +82,11 @@ class Filter(StrictModel):
     tag: list[Tag] = Field([], max_length=20, description="Images that have all of these tags.")
     folder: Folder | None = Field(None, description="Images in this folder or below it.")
     date_from: date | None = Field(None, description="By capture date, else file date, else upload date.")
-    date_to: date | None = None
+    date_to: date | None = Field(None, description="The last day, which is included.")
     external_id: list[OwnId] = Field([], max_length=400, description="Images with any of these.")
     group: list[OwnId] = Field([], max_length=400, description="Images in any of these groups.")
     metadata: list[KeyAndValue] = Field([], max_length=20, description="`key=value`; all must hold.")
-    missing: bool | None = None
+    missing: bool | None = Field(None, description="Whether the last import did not find its file.")
     collection: int | None = Field(None, ge=0, le=LARGEST_ID, description="The members of this collection.")
     where: Where = Field(
         None,
@@ -107,29 +95,14 @@ class Filter(StrictModel):
         "$near $and $or $not`.",
     )
 
-    def wanted(self) -> ImageFilter:
-        return ImageFilter(
-            tags=tuple(self.tag),
-            folder=self.folder,
-            date_from=self.date_from,
-            date_to=self.date_to,
-            external_ids=tuple(self.external_id),
-            groups=tuple(self.group),
-            metadata=tuple(condition.partition("=")[::2] for condition in self.metadata),
-            missing=self.missing,
-            ids=tuple(self.id),
-            collection=self.collection,
-            where=read_where(self.where),
-        )
 
-
-class Listing(Filter):
-    sort: Sort = "added"
+class Listing(Paging[TextCursor], Filter):
+    sort: Literal["added", "date", "name"] = Field(
+        "added", description="Names ignore case, and `IMG_2` comes before `IMG_10`."
+    )
     order: Literal["asc", "desc"] | None = Field(
         None, description="Default: newest first, names from A to Z."
     )
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: str | None = Field(None, max_length=10_000, description="The previous page's `next_cursor`.")
     offset: int = Field(0, ge=0, le=LARGEST_ID, description="Images to skip, instead of a `cursor`.")
 
     @model_validator(mode="after")
@@ -172,21 +145,6 @@ class Label(BaseModel):
     count: int = Field(examples=[42], description="How many images a filter by it finds.")
 
 
-class LabelList(BaseModel):
-    items: list[Label] = Field(description=f"By name; the largest {MOST_LABELS:,} if there are more.")
-
-    @classmethod
-    def of(cls, counts: list[tuple[str, int]]) -> Self:
-        return cls(items=[Label(name=name, count=count) for name, count in counts])
-
-
-class Original(NamedTuple):
-    file: BinaryIO  # The caller closes it.
-    name: str
-    media_type: str
-    byte_size: int
-
-
 class Description(StrictModel):
     """A field that is left out keeps its value."""
 
@@ -200,9 +158,22 @@ class Description(StrictModel):
     )
 
 
-class TrashListing(StrictModel):
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: str | None = Field(None, max_length=100, description="The previous page's `next_cursor`.")
+@dataclass(frozen=True)
+class LeftOut:
+    """An image whose file an export lacks."""
+
+    id: int
+    path: str
+    reason: str
+
+
+@dataclass
+class SetSummary:
+    written: int = 0  # images in a zip or a table, or files in a folder
+    linked: int = 0
+    already_there: int = 0
+    untagged: int = 0  # and so without a sidecar
+    left_out: list[LeftOut] = field(default_factory=list)
 
 
 class TrashedImage(BaseModel):
@@ -218,17 +189,6 @@ class TrashedImage(BaseModel):
     expires_at: Moment
     merged_into: int | None = Field(examples=[12], description="The image that took over its tags and marks.")
 
-    @classmethod
-    def of(cls, entry: Trashed) -> Self:
-        derived = {"thumbnail": f"api/v1/trash/{entry.id}/thumbnail", "expires_at": entry.expires_at}
-        return cls.model_validate(entry.image | vars(entry) | derived)
-
 
 class Restored(BaseModel):
     restored: int = Field(examples=[3], description="How many images.")
-
-
-class TrashList(BaseModel):
-    items: list[TrashedImage]
-    total: int = Field(examples=[1])
-    next_cursor: str | None = Field(examples=[None])

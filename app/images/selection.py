@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from datetime import datetime, time
 
 import sqlalchemy as sa
 
 from likewise.app.common.errors import InvalidRequest, NotFound
-from likewise.app.common.lookups import collection_with_id, ids_by_own_id
+from likewise.app.common.lookups import collection_with_id, ids_by_own_id, require_images
 from likewise.app.common.text import listed
-from likewise.app.images.schemas import Filter
+from likewise.app.images.schemas import Filter, ImageSet
 from likewise.app.images.where import read_where
-from likewise.storage.records import catalogue, variants
+from likewise.storage.records import catalogue, listing, variants
 from likewise.storage.records.expressions import (
     METADATA,
     AllOf,
     Expression,
     OneOf,
     OneVariant,
+    Range,
     fields_in,
     operands,
 )
@@ -39,21 +40,33 @@ def ids_of(
     return [found[name] if isinstance(name, str) else name for name in named if name not in unknown]
 
 
+def ids_in(tx: sa.Connection, chosen: ImageSet) -> tuple[list[int], frozenset[str]]:
+    """Lists each image of a set once, and the folders that it asks for. Those of a filter ascend."""
+    if chosen.ids is None:
+        wanted = filter_of(tx, chosen.filter)
+        return listing.matching(tx, wanted).tolist(), wanted.folders
+    require_images(tx, ids := ids_of(tx, chosen.ids))
+    return list(dict.fromkeys(ids)), frozenset()
+
+
 def parse_filter(given: Filter) -> ImageFilter:
-    """Reads a filter without a look at the library."""
-    return ImageFilter(
-        tags=tuple(given.tag),
-        folder=given.folder,
-        date_from=given.date_from,
-        date_to=given.date_to,
-        external_ids=tuple(given.external_id),
-        groups=tuple(given.group),
-        metadata=tuple(condition.partition("=")[::2] for condition in given.metadata),
-        missing=given.missing,
-        ids=tuple(given.id),
-        collection=given.collection,
-        where=read_where(given.where),
-    )
+    """Joins all of a filter's fields into one expression, without a look at the library."""
+    lists = {"id": given.id, "group": given.group, "external_id": given.external_id}
+    parts: list[Expression] = [OneOf(field, tuple(values)) for field, values in lists.items() if values]
+    if given.date_from:
+        parts.append(Range("date", (("$gte", datetime.combine(given.date_from, time.min)),)))
+    if given.date_to:
+        parts.append(Range("date", (("$lte", datetime.combine(given.date_to, time.max)),)))
+    equalities = [
+        ("missing", given.missing),
+        ("folder", (given.folder or "").strip("/") or None),
+        *(("tag", tag) for tag in given.tag),
+        *(f"{METADATA}{condition}".partition("=")[::2] for condition in given.metadata),
+        ("collection", given.collection),
+    ]
+    parts += [OneOf(field, (value,)) for field, value in equalities if value is not None]
+    parts += operands(read_where(given.where), AllOf)
+    return ImageFilter(AllOf(tuple(parts)) if parts else None)
 
 
 def filter_of(tx: sa.Connection, given: Filter | None) -> ImageFilter:
@@ -63,8 +76,8 @@ def filter_of(tx: sa.Connection, given: Filter | None) -> ImageFilter:
     if given.collection is not None:
         collection_with_id(tx, given.collection)
     wanted = parse_filter(given)
-    for key, value in wanted.metadata:
-        _refuse_operators(tx, key, value)
+    for condition in given.metadata:
+        _refuse_operators(tx, *condition.split("=", 1))
     return _for_one_variant(tx, wanted)
 
 
@@ -87,11 +100,9 @@ def _for_one_variant(tx: sa.Connection, wanted: ImageFilter) -> ImageFilter:
     def of_metadata(expression: Expression, *, only_negated: bool = False) -> int:
         return sum(name.startswith(METADATA) for name in fields_in(expression, only_negated=only_negated))
 
-    parts = list(operands(wanted.where, AllOf)) if wanted.where else []
-    equalities = (OneOf(f"{METADATA}{key}", (value,)) for key, value in wanted.metadata)
-    joint = AllOf((*equalities, *filter(of_metadata, parts)))
+    joint = AllOf(tuple(filter(of_metadata, wanted.parts)))
     if not (of_metadata(joint) > 1 or of_metadata(joint, only_negated=True)) or not variants.are_in_use(tx):
         return wanted
     # These hold of the image if they do of a variant, and have indexes.
-    implied = (part for part in parts if not of_metadata(part, only_negated=True))
-    return replace(wanted, where=AllOf((*implied, OneVariant(joint))))
+    implied = (part for part in wanted.parts if not of_metadata(part, only_negated=True))
+    return ImageFilter(AllOf((*implied, OneVariant(joint))))

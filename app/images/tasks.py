@@ -6,6 +6,8 @@ import sqlalchemy as sa
 
 from likewise.app.images.trash import Trash
 from likewise.app.jobs.task import Run, Task
+from likewise.storage.db.base import now
+from likewise.storage.records import trash
 
 
 @dataclass
@@ -18,4 +20,4 @@ class ExpireTrash(Task):
         return True
 
     def run(self, run: Run) -> None:
-        self.trash.expire()
+        self.trash.delete(before=now() - trash.LIFETIME)

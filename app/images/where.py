@@ -33,8 +33,8 @@ _BOUNDS: tuple[Bound, ...] = ("$gt", "$gte", "$lt", "$lte")
 _PERIOD = re.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?")
 
 
-def read_where(given: object) -> Expression | None:
-    """Reads an object, or its JSON text. Returns None if it asks for nothing."""
+def read_where(given: object) -> Expression:
+    """Reads an object, or its JSON text."""
     if isinstance(given, str) and given:
         try:
             given = json.loads(given, object_pairs_hook=_without_repeats)
@@ -42,9 +42,8 @@ def read_where(given: object) -> Expression | None:
             _refuse("where", f"is not valid JSON: {error.msg} at character {error.pos}")
         except (ValueError, RecursionError):
             _refuse("where", "is nested too deep, or has a number that is too long")
-    elif given == "":  # A form sends empty fields.
-        return None
-    return None if given is None or given == {} else _Reader().filter(given, "where", 0)
+    # A form sends empty fields.
+    return _Reader().filter({} if given in (None, "") else given, "where", 0)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

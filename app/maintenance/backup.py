@@ -13,7 +13,7 @@ from typing import IO
 
 from likewise.app.common.drafts import drafted, scratch_in
 from likewise.app.common.errors import Conflict, InvalidRequest
-from likewise.app.common.settings import DATABASE_FILE
+from likewise.app.common.settings import DATABASE_FILE, Settings
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import counted
 from likewise.app.ingest.folders.sync import Counting
@@ -22,7 +22,8 @@ from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.blobs.files import FileBlobStore
 from likewise.storage.db.sqlite import SqliteDatabase, copy_database
 from likewise.storage.errors import NewerFormat
-from likewise.storage.records import queries, revisions, settings
+from likewise.storage.records import queries, revisions
+from likewise.storage.records import settings as stored_settings
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -49,8 +50,13 @@ def back_up(stores: Stores, target: Path, progress: Counting) -> BackupSummary:
         return _write(stores, archive, scratch / DATABASE_FILE, progress)
 
 
-def restore(source: Path, data_dir: Path) -> BackupSummary:
+def restore(source: Path, settings: Settings) -> BackupSummary:
     """Restores a backup. It checks every byte, and puts nothing in place unless all is well."""
+    if settings.database_url or settings.storage_url:
+        raise Conflict(
+            "A backup is restored to a directory. Unset LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL."
+        )
+    data_dir = settings.data_dir
     if any((data_dir / name).exists() for name in (DATABASE_FILE, f"{DATABASE_FILE}-wal")):
         raise Conflict(f"{data_dir} holds a library already. Restore into a new directory with --data.")
     with scratch_in(data_dir, f"Cannot restore {source}", create=True) as scratch:
@@ -118,7 +124,7 @@ def _unpack(archive: tarfile.TarFile, scratch: Path) -> BackupSummary:
     with closing(SqliteDatabase(scratch / DATABASE_FILE)) as database, database.writing() as tx:
         if faults := maintenance.database_faults(tx):
             raise InvalidRequest(faults[0])
-        settings.put(tx, "blob_store", "file")
+        stored_settings.put(tx, "blob_store", "file")
         wanted = maintenance.uploaded_hashes(tx) - set(manifest["lost"])
         summary = BackupSummary(revisions.state(tx).image_count, len(wanted), manifest["lost"])
     originals = FileBlobStore(str(scratch / "originals"), durable=True)

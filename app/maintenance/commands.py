@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from likewise.app.cli.console import counting, print_json
-from likewise.app.cli.options import AsJson, DataDir, data_dir, opened_library, settings_for
+from likewise.app.cli.options import AsJson, DataDir, data_dir, flag, opened_library, settings_for
 from likewise.app.common.errors import Conflict, NotFound
 from likewise.app.common.settings import DATABASE_FILE
 from likewise.app.common.text import counted
@@ -24,8 +24,10 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Save the library to one file, also while it is being served. Imported folders are not copied."""
+    from likewise.app.maintenance.backup import back_up
+
     with opened_library(_existing(data)) as library, counting("Copying", "files") as progress:
-        summary = library.back_up(file, progress)
+        summary = back_up(library.stores, file, progress)
     _report("Backed up", summary, as_json)
 
 
@@ -36,16 +38,16 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Check a backup, and make a library from it in a directory that has none."""
-    from likewise.app.library import restore_library
+    from likewise.app.maintenance.backup import restore
 
-    _report("Restored", restore_library(file, settings_for(data)), as_json)
+    _report("Restored", restore(file, settings_for(data)), as_json)
 
 
 @cli.command()
 def check(data: DataDir = None, as_json: AsJson = False) -> None:
     """Verify the database and the originals, and rebuild thumbnails and indexes."""
     with opened_library(_existing(data)) as library, counting("Checking", "images") as progress:
-        findings = library.run_check(progress)
+        findings = library.check.run(progress)
     if as_json:
         print_json(findings)
     else:
@@ -61,25 +63,27 @@ def check(data: DataDir = None, as_json: AsJson = False) -> None:
 
 @cli.command()
 def sweep(
-    older_than: Annotated[
-        float, typer.Option(envvar="LIKEWISE_OLDER_THAN", min=0, metavar="HOURS", help="Spare what is newer.")
-    ] = 24,
+    older_than: Annotated[float, flag("older-than", "HOURS", "Spare what is newer.", min=0)] = 24,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Remove stored originals and thumbnails that no image refers to."""
+    from likewise.app.maintenance.check import sweep
+
     with opened_library(_existing(data)) as library:
-        removed = library.sweep(older_than)
+        removed = sweep(library.stores, older_than)
     print_json({"removed": removed}) if as_json else print(f"Removed {counted(removed, 'unused file')}.")
 
 
 @cli.command()
 def move(data: DataDir = None, as_json: AsJson = False) -> None:
     """Copy the library in --data to LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL, and verify it there."""
-    from likewise.app.library import move_library
+    from likewise.app.maintenance.move import move
 
     with counting("Moving", "items") as progress:
-        summary = move_library(settings_for(data), progress)
+        summary = move(settings_for(data), progress)
+    with opened_library(data) as library:
+        library.views.catch_up()
     _report("Moved and verified", summary, as_json)
 
 
@@ -91,11 +95,8 @@ def _existing(data: Path | None) -> Path:
 
 
 def _report(verb: str, summary: "BackupSummary", as_json: bool) -> None:
-    words = (
-        f"{verb} {counted(summary.images, 'image')}, with {counted(summary.originals, 'uploaded original')}."
-    )
-    print_json(summary) if as_json else print(words)
+    images, originals = counted(summary.images, "image"), counted(summary.originals, "uploaded original")
+    print_json(summary) if as_json else print(f"{verb} {images}, with {originals}.")
     if summary.lost:
-        raise Conflict(
-            f"{counted(len(summary.lost), 'original')} had been lost before. `likewise check` says which."
-        )
+        lost = counted(len(summary.lost), "original")
+        raise Conflict(f"{lost} had been lost before. `likewise check` says which.")

@@ -1,11 +1,10 @@
 """Copies a library from SQLite and local files to PostgreSQL and S3. The source is left as it is."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 import sqlalchemy as sa
 
@@ -19,7 +18,7 @@ from likewise.storage import maintenance
 from likewise.storage.blobs.base import BlobStore, read_verified
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.errors import BlobMissing, StorageError
-from likewise.storage.records import images, revisions, trash
+from likewise.storage.records import revisions
 from likewise.storage.records import settings as stored_settings
 
 _FILES_AT_ONCE = 8
@@ -37,10 +36,9 @@ def move(settings: Settings, progress: Counting) -> BackupSummary:
         source.writing() as tx,  # Nothing may change the source meanwhile.
     ):
         library = revisions.state(tx)
-        was_in, choices = stored_settings.get(tx, "blob_store"), stored_settings.choices(tx)
-        old = blob_stores(
-            replace(settings, storage_url=None if was_in == "file" else was_in), library.library_id
-        )
+        was_in = stored_settings.get(tx, "blob_store")
+        at_source = replace(settings, storage_url=None if was_in == "file" else was_in)
+        old = blob_stores(at_source, library.library_id)
         new = blob_stores(settings, library.library_id)
         new[0].ping()
         _begin(tx, target)
@@ -53,18 +51,15 @@ def move(settings: Settings, progress: Counting) -> BackupSummary:
 
         originals, lost = _copy_files(tx, old, new, count)
         _copy_rows(tx, target, count)
+        carried = stored_settings.choices(tx) | {"blob_store": blob_place(settings), "move": "done"}
+        with suppress(FileNotFoundError):
+            carried["access_token"] = (settings.data_dir / TOKEN_FILE).read_text().strip()
+        if secret := stored_settings.get(tx, "storefront_secret"):  # Visitors are known by it.
+            carried["storefront_secret"] = secret
         with target.writing() as finishing:
             maintenance.copy_counters(tx, finishing)
-            with suppress(FileNotFoundError):
-                stored_settings.put(
-                    finishing, "access_token", (settings.data_dir / TOKEN_FILE).read_text().strip()
-                )
-            if secret := stored_settings.get(tx, "storefront_secret"):  # Visitors are known by it.
-                stored_settings.put(finishing, "storefront_secret", secret)
-            for name, value in choices.items():
+            for name, value in carried.items():
                 stored_settings.put(finishing, name, value)
-            stored_settings.put(finishing, "blob_store", blob_place(settings))
-            stored_settings.put(finishing, "move", "done")
             finishing.execute(sa.text("ANALYZE"))
     return BackupSummary(library.image_count, originals, lost)
 
@@ -105,27 +100,18 @@ def _copy_rows(source: sa.Connection, target: Database, count: Callable[[int], N
 
 
 def _copy_files(
-    tx: sa.Connection,
-    old: tuple[BlobStore, BlobStore],
-    new: tuple[BlobStore, BlobStore],
-    count: Callable[[int], None],
+    tx: sa.Connection, old: Sequence[BlobStore], new: Sequence[BlobStore], count: Callable[[int], None]
 ) -> tuple[int, list[str]]:
-    """Copies the blobs. Returns how many originals are intact, and the hashes of the lost ones."""
-    kept, lost = 0, []
+    """Copies originals and thumbnails. Returns how many originals are intact, and the lost ones' hashes."""
+    uploaded, lost = maintenance.uploaded_hashes(tx), []
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-        in_library = (images.by_ids(tx, ids).values() for ids in images.ids_in_pieces(tx, 200))
-        in_trash = (trash.by_ids(tx, ids) for ids in chunks(sorted(trash.hashes(tx)), 200))
-        batches: Iterable[Collection[images.Image | trash.Trashed]] = chain(in_library, in_trash)
-        for some in batches:
-            uploaded = [image.sha256 for image in some if image.uploaded]
-            sound = list(pool.map(partial(_copy_original, old[0], new[0]), uploaded))
-            kept += sum(sound)
-            lost += [key for key, is_sound in zip(uploaded, sound, strict=True) if not is_sound]
-            hashes = {image.sha256 for image in some}
-            wanted = new[1].absent(hashes - old[1].absent(hashes))
-            list(pool.map(partial(_copy_thumbnail, old[1], new[1]), wanted))
-            count(len(some))
-    return kept, lost
+        for hashes in map(set, chunks(sorted(maintenance.hashes(tx)), 200)):
+            keys = sorted(hashes & uploaded)
+            sound = pool.map(partial(_copy_original, old[0], new[0]), keys)
+            lost += [key for key, is_sound in zip(keys, sound, strict=True) if not is_sound]
+            list(pool.map(partial(_copy_thumbnail, old[1], new[1]), new[1].absent(hashes)))
+            count(len(hashes))
+    return len(uploaded) - len(lost), lost
 
 
 def _copy_original(old: BlobStore, new: BlobStore, key: str) -> bool:

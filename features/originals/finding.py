@@ -1,8 +1,8 @@
 """Finds the images that a picture is a copy of: votes, then geometry, then pixels."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -17,13 +17,6 @@ Change = Literal["mirrored", "turned", "cropped", "framed"]
 
 _WHOLE = 0.94  # of the area
 _PLAIN = 0.9  # of a frame's pixels lie near its usual brightness
-
-
-class Source(Protocol):
-    def points(self, ids: Sequence[int]) -> dict[int, Coded]:
-        """Reads the stored points of those images that still exist."""
-
-    def picture(self, image_id: int) -> Grey | None: ...
 
 
 @dataclass(frozen=True)
@@ -45,7 +38,8 @@ def grey(pixels: Pixels) -> Grey:
 class Finder:
     vocabulary: Vocabulary
     index: InvertedFile
-    source: Source
+    points_of: Callable[[Sequence[int]], dict[int, Coded]]  # of those images that still exist
+    picture_of: Callable[[int], Grey | None]
 
     def find(
         self, picture: Grey, points: Points, effort: Effort, but: Container[int] = ()
@@ -59,13 +53,12 @@ class Finder:
             for image_id, vote in self.index.votes(*code, 4 * effort.candidates).items()
             if vote > effort.least_vote and image_id not in but
         ]
-        stored = self.source.points([image_id for _, image_id, _ in votes])
+        stored = self.points_of([image_id for _, image_id, _ in votes])
         found: dict[int, Overlap] = {}
-        for _, image_id, side in sorted((v for v in votes if v[1] in stored), reverse=True)[
-            : effort.candidates
-        ]:
+        best_first = sorted((vote for vote in votes if vote[1] in stored), reverse=True)
+        for _, image_id, side in best_first[: effort.candidates]:
             pose = pose_of(views[side], codes[side][0], stored[image_id])
-            if pose is None or (image := self.source.picture(image_id)) is None:
+            if pose is None or (image := self.picture_of(image_id)) is None:
                 continue
             overlap = overlap_of(picture, image, mirroring(pose, picture) if side else pose)
             if overlap and (image_id not in found or overlap.confidence > found[image_id].confidence + 0.02):

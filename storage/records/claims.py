@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from likewise.storage.db import tables
-from likewise.storage.db.base import chunks
+from likewise.storage.db.base import chunks, execute_among
 from likewise.storage.db.tables import claims, library, trash
+
+_ENDS = (claims.c.image_id, claims.c.other_id)
 
 
 class Move(NamedTuple):
@@ -45,21 +47,9 @@ def key_of(*values: object) -> str:
 
 def about(tx: sa.Connection, image_ids: Collection[int], kinds: Collection[str]) -> list[Claim]:
     """Reads the claims on these images' slots, the oldest first."""
-    rows = {
-        row.id: row
-        for some in chunks(list(image_ids), 400)
-        for row in tx.execute(sa.select(claims).where(_are_about(some), claims.c.kind.in_(kinds)))
-    }
-    return [
-        Claim(
-            Slot(row.kind, row.key, row.image_id, row.other_id),
-            row.content,
-            tuple(map(Move._make, row.moves)),
-            row.overruled_at,
-            row.id,
-        )
-        for _, row in sorted(rows.items())
-    ]
+    select = sa.select(claims).where(claims.c.kind.in_(kinds))
+    rows = {row.id: row for end in _ENDS for row in execute_among(tx, select, end, image_ids)}
+    return [_claim(rows[claim_id]) for claim_id in sorted(rows)]
 
 
 def replace(tx: sa.Connection, old: Iterable[Claim], new: Iterable[Claim]) -> None:
@@ -70,12 +60,9 @@ def replace(tx: sa.Connection, old: Iterable[Claim], new: Iterable[Claim]) -> No
             del gone[claim.id]
         else:
             changed.append(claim)
-    _delete(tx, list(gone))
-    if rows := [
-        c.slot._asdict() | {"content": c.row, "moves": c.moves, "overruled_at": c.overruled_at}
-        for c in changed
-    ]:
-        tx.execute(claims.insert(), rows)
+    execute_among(tx, claims.delete(), claims.c.id, gone)
+    if changed:
+        tx.execute(claims.insert(), list(map(_row, changed)))
 
 
 def overrule(tx: sa.Connection, kind: str, image_ids: Sequence[int], keys: Collection[str]) -> None:
@@ -97,21 +84,21 @@ def forget_pairs(tx: sa.Connection, lens_id: int, source: str | None) -> None:
     """Drops the claims on a lens's pairs: all, or those made from a `source`."""
     of_lens = (claims.c.kind == tables.pairs.name) & (claims.c.key == key_of(lens_id))
     found = tx.execute(sa.select(claims.c.id, claims.c.content).where(of_lens))
-    _delete(tx, [row.id for row in found if source in (None, row.content["source"])])
+    doomed = [row.id for row in found if source in (None, row.content["source"])]
+    execute_among(tx, claims.delete(), claims.c.id, doomed)
 
 
 def prune(tx: sa.Connection, image_ids: Collection[int]) -> None:
     """Drops the claims about these images that no merge in the trash needs."""
-    needed = (sa.exists().where(trash.c.merged_into == end) for end in (claims.c.image_id, claims.c.other_id))
-    unneeded = claims.delete().where(~sa.or_(*needed))
-    for some in chunks(list(image_ids), 400):
-        tx.execute(unneeded.where(_are_about(some)))
+    is_needed = sa.or_(*(sa.exists().where(trash.c.merged_into == end) for end in _ENDS))
+    for end in _ENDS:
+        execute_among(tx, claims.delete().where(~is_needed), end, image_ids)
 
 
-def _are_about(image_ids: Sequence[int]) -> sa.ColumnElement[bool]:
-    return claims.c.image_id.in_(image_ids) | claims.c.other_id.in_(image_ids)
+def _claim(row: sa.Row[Any]) -> Claim:
+    slot = Slot(row.kind, row.key, row.image_id, row.other_id)
+    return Claim(slot, row.content, tuple(map(Move._make, row.moves)), row.overruled_at, row.id)
 
 
-def _delete(tx: sa.Connection, ids: Sequence[int | None]) -> None:
-    for some in chunks(ids):
-        tx.execute(claims.delete().where(claims.c.id.in_(some)))
+def _row(claim: Claim) -> dict[str, Any]:
+    return dict(claim.slot._asdict(), content=claim.row, moves=claim.moves, overruled_at=claim.overruled_at)

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,13 +92,13 @@ class Condition:
         return sa.exists().where(self.owner == images.c.id, test)
 
 
-def conditions_of(expression: Expression) -> list[Condition]:
+def conditions_of(parts: Iterable[Expression]) -> list[Condition]:
     """Lists conditions that must all hold. Those that may take a pass over all images come last."""
-    each = map(_condition, operands(expression, AllOf))
+    each = map(_condition, parts)
     return sorted(each, key=lambda c: c.owner.table is images and not (c.cases or c.alternatives))
 
 
-def in_folder(folder: str) -> Condition:
+def _in_folder(folder: str) -> Condition:
     """Passes the images that are shown in or below the folder, and those with a copy there."""
 
     def is_within(column: sa.ColumnElement[str]) -> Test:
@@ -112,7 +112,7 @@ def in_folder(folder: str) -> Condition:
     return Condition(images.c.id, is_shown | has_copy, (is_shown, images.c.id.in_(copies) & ~is_shown))
 
 
-def named(names: Sequence[Value]) -> Condition:
+def _named(names: Sequence[Value]) -> Condition:
     """Passes the images with one of these as their external id, or as an alias."""
     own = images.c.external_id.in_(names) & images.c.external_id.is_not(None)
     by_alias = Condition(aliases.c.image_id, aliases.c.name.in_(names), is_wide=len(names) > 1)
@@ -123,7 +123,7 @@ def _condition(expression: Expression) -> Condition:
     # Operators go row by row: PostgreSQL takes quadratic time for a long `IN (SELECT …)` under NOT or OR.
     match expression:
         case AllOf():
-            tests = [part.on_images(row_by_row=True) for part in conditions_of(expression)]
+            tests = [part.on_images(row_by_row=True) for part in conditions_of(operands(expression, AllOf))]
             return Condition(images.c.id, sa.and_(sa.true(), *tests))
         case AnyOf():
             return _any_of([_condition(part) for part in operands(expression, AnyOf)])
@@ -132,12 +132,12 @@ def _condition(expression: Expression) -> Condition:
         case OneVariant(part):
             return _of_one_variant(part)
         case OneOf("external_id", names):
-            return named(names)
+            return _named(names)
         case Near():
             return _near(expression)
         case OneOf("folder", folders):
             everywhere = Condition(images.c.id, sa.true())
-            return _any_of([in_folder(str(folder)) if folder else everywhere for folder in folders])
+            return _any_of([_in_folder(str(folder)) if folder else everywhere for folder in folders])
         case Exists("folder"):
             has_copy = sa.exists().where(copy_folders.c.image_id == images.c.id)
             return Condition(images.c.id, (images.c.folder != "") | has_copy)

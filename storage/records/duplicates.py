@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids
-from likewise.storage.db.base import chunks
+from likewise.storage.db.base import chunks, execute_among
 from likewise.storage.db.tables import comparisons, dismissals, images, locations, sketches, trashed_rows
 
 
@@ -35,10 +35,7 @@ class Comparison(NamedTuple):
 def put_sketches(tx: sa.Connection, by_image: Mapping[int, tuple[int, bytes]]) -> None:
     """Stores a hash and a miniature for each image, in place of any that it had."""
     if rows := [{"image_id": i, "hash": bits, "miniature": small} for i, (bits, small) in by_image.items()]:
-        tx.execute(
-            sketches.delete().where(sketches.c.image_id == sa.bindparam("old")),
-            [{"old": i} for i in by_image],
-        )
+        execute_among(tx, sketches.delete(), sketches.c.image_id, by_image)
         tx.execute(sketches.insert(), rows)
 
 
@@ -56,12 +53,9 @@ def sketched(tx: sa.Connection, ids: Sequence[int]) -> Iterator[Sketched]:
         yield from map(Sketched._make, rows.all())
 
 
-def comparisons_among(tx: sa.Connection, ids: Sequence[int]) -> Iterator[Comparison]:
-    """Yields the comparisons whose lower id is one of `ids`."""
-    for some in chunks(ids):
-        yield from map(
-            Comparison._make, tx.execute(sa.select(comparisons).where(comparisons.c.a.in_(some))).all()
-        )
+def comparisons_among(tx: sa.Connection, ids: Sequence[int]) -> list[Comparison]:
+    """Reads the comparisons whose lower id is one of `ids`."""
+    return list(map(Comparison._make, execute_among(tx, sa.select(comparisons), comparisons.c.a, ids)))
 
 
 def put_comparisons(tx: sa.Connection, made: Collection[Comparison]) -> None:
@@ -74,13 +68,8 @@ def put_comparisons(tx: sa.Connection, made: Collection[Comparison]) -> None:
 def at_several_paths(tx: sa.Connection, before: int | None, limit: int) -> tuple[list[int], int]:
     """Returns the ids of images with several files, descending from `before`, and their total."""
     image_id = locations.c.image_id
-    select = (
-        sa.select(image_id)
-        .join(images)
-        .where(~images.c.missing)
-        .group_by(image_id)
-        .having(sa.func.count() > 1)
-    )
+    present = sa.select(image_id).join(images).where(~images.c.missing)
+    select = present.group_by(image_id).having(sa.func.count() > 1)
     total = tx.scalar(sa.select(sa.func.count()).select_from(select.subquery())) or 0
     rest = select if before is None else select.where(image_id < before)
     return list(tx.scalars(rest.order_by(image_id.desc()).limit(limit))), total
@@ -100,8 +89,7 @@ def undismiss(tx: sa.Connection, ids: Collection[int]) -> None:
     """Withdraws every dismissal that speaks of none but these images."""
     by_image = dismissals_by_image(tx)
     numbers = set[int]().union(*(by_image.pop(image_id, ()) for image_id in ids))
-    for some in chunks(sorted(numbers.difference(*by_image.values()))):
-        tx.execute(dismissals.delete().where(dismissals.c.number.in_(some)))
+    execute_among(tx, dismissals.delete(), dismissals.c.number, numbers.difference(*by_image.values()))
 
 
 def dismissals_by_image(tx: sa.Connection) -> defaultdict[int, set[int]]:

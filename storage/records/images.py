@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch_among, fetch_ids, now
+from likewise.storage.db.base import chunks, execute_among, fetch_among, fetch_ids, now
 from likewise.storage.db.tables import images, merged_copies, removals, trash, unwanted
 from likewise.storage.records import clicks, locations, revisions
 
@@ -163,11 +163,7 @@ def has_seen(tx: sa.Connection, sha256: str) -> bool:
 
 
 def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Image]:
-    return {
-        row.id: Image(*row)
-        for some in chunks(list(ids))
-        for row in tx.execute(SELECT_IMAGES.where(images.c.id.in_(some)))
-    }
+    return {row.id: Image(*row) for row in execute_among(tx, SELECT_IMAGES, images.c.id, ids)}
 
 
 def briefs(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Brief]:
@@ -181,21 +177,14 @@ def by_hash(tx: sa.Connection, sha256: str) -> Image | None:
 
 
 def ids_by_hash(tx: sa.Connection, hashes: Iterable[str]) -> dict[str, int]:
-    select = sa.select(images.c.sha256, images.c.id)
-    return {
-        row.sha256: row.id
-        for some in chunks(list(hashes))
-        for row in tx.execute(select.where(images.c.sha256.in_(some)))
-    }
+    rows = execute_among(tx, sa.select(images.c.sha256, images.c.id), images.c.sha256, hashes)
+    return {row.sha256: row.id for row in rows}
 
 
 def unused_hashes(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
     """Picks the hashes that belong to no image, in the library or in its trash."""
-    unused = set(hashes)
-    for some in chunks(sorted(unused)):
-        for table in (images, trash):
-            unused -= set(tx.scalars(sa.select(table.c.sha256).where(table.c.sha256.in_(some))))
-    return unused
+    used = (execute_among(tx, sa.select(table.c.sha256), table.c.sha256, hashes) for table in (images, trash))
+    return set(hashes) - {row.sha256 for rows in used for row in rows}
 
 
 def unknown(tx: sa.Connection, ids: Iterable[int]) -> list[int]:

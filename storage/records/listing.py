@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import datetime
 from functools import reduce
 from typing import Any, Literal
 
@@ -13,81 +13,39 @@ from numpy.typing import NDArray
 
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import fetch_ids
-from likewise.storage.db.tables import attributes, images, tags
-from likewise.storage.records import revisions
-from likewise.storage.records.catalogue import indexable
-from likewise.storage.records.collections import MEMBERS
-from likewise.storage.records.conditions import Condition, conditions_of, in_folder, named
-from likewise.storage.records.copy_folders import counts as copy_counts
-from likewise.storage.records.copy_folders import with_ancestors
-from likewise.storage.records.expressions import Expression, values_asked
+from likewise.storage.db.tables import images
+from likewise.storage.records import copy_folders, revisions
+from likewise.storage.records.conditions import Condition, conditions_of
+from likewise.storage.records.expressions import AllOf, Expression, operands, values_asked
 from likewise.storage.records.images import SELECT_IMAGES, Image
 
 
 @dataclass(frozen=True)
 class ImageFilter:
-    """Images with all these tags, in this folder or below it, dated within these days, and so on."""
-
-    tags: tuple[str, ...] = ()
-    folder: str | None = None
-    date_from: date | None = None
-    date_to: date | None = None
-    external_ids: tuple[str, ...] = ()  # any of them
-    groups: tuple[str, ...] = ()  # any of them
-    metadata: tuple[tuple[str, str], ...] = ()  # all of them
-    missing: bool | None = None
-    ids: tuple[int, ...] = ()  # any of them
     where: Expression | None = None
-    collection: int | None = None
+
+    @property
+    def parts(self) -> list[Expression]:
+        """What must all hold."""
+        return list(operands(self.where, AllOf)) if self.where else []
 
     @property
     def is_empty(self) -> bool:
-        return not self._parts()
+        return not self.parts
 
     @property
     def folders(self) -> frozenset[str]:
         """The folders that it asks for."""
-        named = [self.folder or "", *(values_asked(self.where, "folder") if self.where else ())]
-        return frozenset(str(folder).strip("/") for folder in named)
+        return frozenset(str(folder) for part in self.parts for folder in values_asked(part, "folder"))
 
     def conditions(self, *, row_by_row: bool = False) -> list[sa.ColumnElement[bool]]:
         """Words it on `images`. `row_by_row` is faster where few rows are asked about, or most pass."""
-        return [part.on_images(row_by_row=row_by_row) for part in self._parts()]
-
-    def _parts(self) -> list[Condition]:
-        own: list[sa.ColumnElement[bool]] = []
-        if self.ids:
-            own.append(images.c.id.in_(self.ids))
-        if self.date_from or self.date_to:
-            first, last = self.date_from or date.min, self.date_to or date.max
-            own.append(
-                images.c.dated_at.between(datetime.combine(first, time.min), datetime.combine(last, time.max))
-            )
-        if self.groups:
-            own.append(images.c.group.in_(self.groups))
-        if self.missing is not None:
-            own.append(images.c.missing == self.missing)
-        described = [
-            (attributes.c.key == indexable(key)) & (attributes.c.value == indexable(value))
-            for key, value in self.metadata
-        ]
-        folder = (self.folder or "").strip("/")
-        members = MEMBERS.c
-        collected = [] if self.collection is None else [members.collection_id == self.collection]
-        return [
-            *(Condition(images.c.id, test) for test in own),
-            *([named(self.external_ids)] if self.external_ids else []),
-            *([in_folder(folder)] if folder else []),
-            *(Condition(tags.c.image_id, tags.c.tag == tag) for tag in self.tags),
-            *(Condition(attributes.c.image_id, test) for test in described),
-            *(Condition(members.image_id, test) for test in collected),
-            *(conditions_of(self.where) if self.where else []),
-        ]
+        return [part.on_images(row_by_row=row_by_row) for part in conditions_of(self.parts)]
 
 
 def matching(tx: sa.Connection, wanted: ImageFilter) -> Ids:
     """Fetches the ids that pass, ascending."""
-    if not (parts := wanted._parts()):
+    if not (parts := conditions_of(wanted.parts)):
         return fetch_ids(tx, sa.select(images.c.id))
     each = (_ids_of(tx, part) for part in parts)
     return reduce(lambda some, others: some[np.isin(some, others, assume_unique=True)], each)
@@ -95,7 +53,7 @@ def matching(tx: sa.Connection, wanted: ImageFilter) -> Ids:
 
 def matching_if_few(tx: sa.Connection, wanted: ImageFilter, few: int) -> Ids | None:
     """Fetches the ids that pass, or None if each condition alone lets more than `few` pass."""
-    parts = wanted._parts()
+    parts = conditions_of(wanted.parts)
     for part in parts:
         if tx.execute(part.ids().offset(few).limit(1)).first() is None:
             return _passing(tx, [other for other in parts if other is not part], _ids_of(tx, part))
@@ -103,7 +61,7 @@ def matching_if_few(tx: sa.Connection, wanted: ImageFilter, few: int) -> Ids | N
 
 
 def passing(tx: sa.Connection, wanted: ImageFilter, ids: Ids) -> NDArray[np.bool_]:
-    return np.isin(ids, _passing(tx, wanted._parts(), ids))
+    return np.isin(ids, _passing(tx, conditions_of(wanted.parts), ids))
 
 
 def _passing(tx: sa.Connection, parts: list[Condition], ids: Ids) -> Ids:
@@ -180,7 +138,7 @@ def position(tx: sa.Connection, order: Order, after: Position | None, steps: int
 
 
 def count(tx: sa.Connection, wanted: ImageFilter) -> int:
-    if not (parts := wanted._parts()):
+    if not (parts := conditions_of(wanted.parts)):
         return revisions.state(tx).image_count
     select = sa.select(sa.func.count()).select_from(images)
     # Only one condition is split: the cases of several would multiply.
@@ -192,7 +150,7 @@ def count(tx: sa.Connection, wanted: ImageFilter) -> int:
 
 def folder_counts(tx: sa.Connection) -> Counter[str]:
     """Counts the images in and below each folder, also one that holds only copies or other folders."""
-    counts = copy_counts(tx)
+    counts = copy_folders.counts(tx)
     for folder, size in tx.execute(sa.select(images.c.folder, sa.func.count()).group_by(images.c.folder)):
-        counts.update(dict.fromkeys(with_ancestors(folder), size))
+        counts.update(dict.fromkeys(copy_folders.with_ancestors(folder), size))
     return counts

@@ -62,21 +62,13 @@ def put_points(tx: sa.Connection, by_image: Mapping[int, tuple[int, bytes]]) -> 
 
 
 def points_of(tx: sa.Connection, ids: Sequence[int]) -> dict[int, bytes]:
-    return (
-        dict(fetch_among(tx, "SELECT image_id, points FROM local_features WHERE image_id", ids))
-        if ids
-        else {}
-    )
+    return dict(fetch_among(tx, "SELECT image_id, points FROM local_features WHERE image_id", ids))
 
 
 def points_after(tx: sa.Connection, last: int, limit: int) -> list[tuple[int, int, int, bytes]]:
     """Reads the next rows: the id of each, its image's, the hash and the points."""
-    return fetch(
-        tx,
-        "SELECT id, image_id, hash, points FROM local_features WHERE id > ? ORDER BY id LIMIT ?",
-        last,
-        limit,
-    )
+    select = "SELECT id, image_id, hash, points FROM local_features WHERE id > ? ORDER BY id LIMIT ?"
+    return fetch(tx, select, last, limit)
 
 
 def forget(tx: sa.Connection, image_id: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from likewise.storage.db import tables
-from likewise.storage.db.base import chunks
+from likewise.storage.db.base import execute_among
 from likewise.storage.records import catalogue, revisions, trash
 from likewise.storage.records.claims import Slot, key_of
 from likewise.storage.records.trash import Row, as_json, from_json
@@ -98,9 +98,8 @@ def _read(tx: sa.Connection, kind: str, ids: Sequence[int]) -> Iterator[Found]:
     # A search is only ever moved, so the rest of its row need not be known.
     names = ("id", "image_id") if kind in SEARCHES else table.c.keys()
     for column in (table.c[name] for name in KINDS[kind].images):
-        for some in chunks(ids):
-            select = sa.select(*(table.c[name] for name in names)).where(column.in_(some))
-            yield from (Found(as_json(row._asdict())) for row in tx.execute(select))
+        for stored in execute_among(tx, sa.select(*(table.c[name] for name in names)), column, ids):
+            yield Found(as_json(stored._asdict()))
         for held_id, row in trash.held_rows(tx, column, ids).items():
             yield Found(as_json({name: row[name] for name in names if name in row}), held_id)
 

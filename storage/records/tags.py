@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks
+from likewise.storage.db.base import chunks, execute_among
 from likewise.storage.db.tables import tags
 from likewise.storage.records import claims, revisions
 
@@ -14,18 +14,16 @@ _SELECT = sa.select(tags.c.image_id, tags.c.tag)
 
 def of_images(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, list[str]]:
     found = defaultdict(list)
-    for some in chunks(ids):
-        for image_id, tag in tx.execute(_SELECT.where(tags.c.image_id.in_(some)).order_by("tag")):
-            found[image_id].append(tag)
+    for image_id, tag in execute_among(tx, _SELECT.order_by("tag"), tags.c.image_id, ids):
+        found[image_id].append(tag)
     return found
 
 
 def with_origins(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, dict[str, bool]]:
     """Tells of each image's tags whether a keyword gave them. One that a user adds again is theirs."""
     found = defaultdict[int, dict[str, bool]](dict)
-    for some in chunks(ids):
-        for row in tx.execute(sa.select(tags).where(tags.c.image_id.in_(some))):
-            found[row.image_id][row.tag] = row.is_keyword
+    for row in execute_among(tx, sa.select(tags), tags.c.image_id, ids):
+        found[row.image_id][row.tag] = row.is_keyword
     return found
 
 

@@ -7,7 +7,7 @@ the schema's cascades and kept as JSON, so a migration that changes their tables
 import base64
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.storage.db import tables
-from likewise.storage.db.base import chunks, fetch_among, now
+from likewise.storage.db.base import chunks, execute_among, now
 from likewise.storage.db.tables import trash, trashed_rows
 from likewise.storage.records import catalogue, claims, clicks, images, locations, revisions
 
@@ -37,13 +37,6 @@ class Trashed:
     image: Row
     merged_into: int | None
 
-    @property
-    def expires_at(self) -> datetime:
-        return self.trashed_at + LIFETIME
-
-
-_SELECT = sa.select(*(trash.c[field.name] for field in fields(Trashed)))
-
 
 def put(tx: sa.Connection, ids: Collection[int], merged_into: int | None = None) -> None:
     """Moves the images to the trash."""
@@ -63,13 +56,12 @@ def restore(tx: sa.Connection, entries: Sequence[Trashed]) -> None:
     """Takes images out of the trash, with the rows that went with them."""
     ids, common = [entry.id for entry in entries], {"revision": revisions.advance(tx, added=len(entries))}
     _insert(tx, tables.images, [from_json(tables.images, entry.image) | common for entry in entries])
-    for some in chunks(entries):
-        tx.execute(tables.removals.delete().where(tables.removals.c.image_id.in_([e.id for e in some])))
-        tx.execute(tables.unwanted.delete().where(tables.unwanted.c.sha256.in_([e.sha256 for e in some])))
+    execute_among(tx, tables.removals.delete(), tables.removals.c.image_id, ids)
+    execute_among(tx, tables.unwanted.delete(), tables.unwanted.c.sha256, (entry.sha256 for entry in entries))
     held = defaultdict[str, list[Row]](list)
     for row in rows_where(tx, trashed_rows.c.trash_id, ids):
         held[row["table_name"]].append(row["content"])
-    _delete(tx, ids)
+    execute_among(tx, trash.delete(), trash.c.id, ids)
     for table in _TABLES:
         if table not in _FOUND_AGAIN:
             place(tx, table, [from_json(table, content) for content in held[table.name]])
@@ -91,32 +83,22 @@ def place(tx: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
 
 def held_rows(tx: sa.Connection, column: sa.Column[Any], image_ids: Collection[int]) -> dict[int, Row]:
     """Finds the rows in the trash whose `column` names one of these images, by their ids there."""
-    table, found = column.table, {}
-    select = sa.select(trashed_rows.c.id, trashed_rows.c.content).where(
-        trashed_rows.c.table_name == table.name
-    )
+    table = column.table
     # These may have gone with another image.
     is_shared = table in (tables.marks, tables.pairs)
     image_id = trashed_rows.c.content[column.name].as_integer() if is_shared else trashed_rows.c.trash_id
-    for some in chunks(list(image_ids)):
-        for held_id, content in tx.execute(select.where(image_id.in_(some))):
-            found[held_id] = from_json(table, content)
-    return found
+    return {row["id"]: from_json(table, row["content"]) for row in _held(tx, table, image_id, image_ids)}
 
 
 def take_out(tx: sa.Connection, table: sa.Table, held_ids: Sequence[int]) -> list[Row]:
     """Removes rows of `table` from the trash, and returns them."""
     delete = trashed_rows.delete().returning(trashed_rows.c.content)
-    return [
-        from_json(table, content)
-        for some in chunks(held_ids)
-        for content in tx.scalars(delete.where(trashed_rows.c.id.in_(some)))
-    ]
+    return [from_json(table, row.content) for row in execute_among(tx, delete, trashed_rows.c.id, held_ids)]
 
 
 def release_marks(tx: sa.Connection, feedback_ids: Collection[int]) -> None:
     """Puts back the marks of judgements that have left the trash without their image."""
-    held = rows_where(tx, trashed_rows.c.row_id, feedback_ids, trashed_rows.c.table_name == tables.marks.name)
+    held = _held(tx, tables.marks, trashed_rows.c.row_id, feedback_ids)
     place(tx, tables.marks, take_out(tx, tables.marks, [row["id"] for row in held]))
 
 
@@ -147,7 +129,7 @@ def erase(tx: sa.Connection, entries: Sequence[Trashed]) -> None:
     keepers, ids = keepers_of(tx, entries), [entry.id for entry in entries]
     for image_id in {copy.merged_into or 0 for copy in merged_into(tx, ids)}:
         set_keeper(tx, [image_id], by_ids(tx, [image_id])[0].merged_into)
-    _delete(tx, ids)
+    execute_among(tx, trash.delete(), trash.c.id, ids)
     claims.prune(tx, keepers)
 
 
@@ -178,32 +160,20 @@ def by_hashes(tx: sa.Connection, hashes: Iterable[str]) -> list[Trashed]:
 
 
 def newest_first(tx: sa.Connection, limit: int, before: tuple[datetime, int] | None) -> list[Trashed]:
-    select = _SELECT.order_by(trash.c.trashed_at.desc(), trash.c.id.desc()).limit(limit)
+    select = sa.select(trash).order_by(trash.c.trashed_at.desc(), trash.c.id.desc()).limit(limit)
     if before:
         select = select.where(sa.tuple_(trash.c.trashed_at, trash.c.id) < before)
-    return [Trashed(*row) for row in tx.execute(select)]
+    return [Trashed(**row._asdict()) for row in tx.execute(select)]
 
 
-def newest_ids(tx: sa.Connection, among: Collection[int] | None) -> list[int]:
-    """Orders some ids, or lists all, the last deleted first."""
-    return [row.id for row in sorted(_places(tx, among), reverse=True)]
-
-
-def copies_first(tx: sa.Connection, among: Collection[int]) -> list[int]:
-    """Orders ids for erasing, so that no copy gets back what it gave only to go as well."""
-    return [row.id for row in sorted(_places(tx, among), key=lambda row: (not row.merged_into, row.id))]
-
-
-def hashes(tx: sa.Connection, before: datetime | None = None) -> dict[int, str]:
-    """Returns hashes by id: of all images in the trash, or of those that went there before a time."""
-    select = sa.select(trash.c.id, trash.c.sha256)
-    found = tx.execute(select.where(trash.c.trashed_at < before) if before else select)
-    return {row.id: row.sha256 for row in found}
-
-
-def unknown(tx: sa.Connection, ids: Collection[int]) -> list[int]:
-    """Picks the ids that are not in the trash."""
-    return sorted(set(ids) - {row[0] for row in fetch_among(tx, "SELECT id FROM trash WHERE id", ids)})
+def keepers_by_id(
+    tx: sa.Connection, among: Collection[int] | None, before: datetime | None
+) -> dict[int, int | None]:
+    """Tells of some images or all, the last deleted first, which image each was merged into."""
+    select = sa.select(trash.c.trashed_at, trash.c.id, trash.c.merged_into)
+    select = select.where(trash.c.trashed_at < before) if before else select
+    rows = tx.execute(select) if among is None else execute_among(tx, select, trash.c.id, set(among))
+    return {row.id: row.merged_into for row in sorted(rows, reverse=True)}
 
 
 def count(tx: sa.Connection) -> int:
@@ -211,26 +181,21 @@ def count(tx: sa.Connection) -> int:
 
 
 def locations_of(tx: sa.Connection, image_id: int) -> list[locations.Location]:
-    rows = rows_where(tx, trashed_rows.c.trash_id, [image_id], trashed_rows.c.table_name == "locations")
-    return [_location(from_json(tables.locations, row["content"])) for row in rows]
+    return list(map(_location, held_rows(tx, tables.locations.c.image_id, [image_id]).values()))
 
 
 def fingerprints_of(tx: sa.Connection, ids: Sequence[int]) -> list[set[str]]:
     """Returns the fingerprints of each restored image's vectors."""
     found = defaultdict[int, set[str]](set)
     select = sa.select(tables.vectors.c.image_id, tables.vectors.c.fingerprint)
-    for some in chunks(ids):
-        for image_id, fingerprint in tx.execute(select.where(tables.vectors.c.image_id.in_(some))):
-            found[image_id].add(fingerprint)
+    for image_id, fingerprint in execute_among(tx, select, tables.vectors.c.image_id, ids):
+        found[image_id].add(fingerprint)
     return [found[image_id] for image_id in ids]
 
 
-def rows_where(
-    tx: sa.Connection, column: sa.Column[Any], values: Iterable[Any], *conditions: sa.ColumnElement[bool]
-) -> list[Row]:
+def rows_where(tx: sa.Connection, column: sa.Column[Any], values: Iterable[Any]) -> list[Row]:
     """Returns the whole rows whose `column` has one of the values."""
-    select = sa.select(column.table).where(*conditions)
-    return [r._asdict() for some in chunks(list(values)) for r in tx.execute(select.where(column.in_(some)))]
+    return [row._asdict() for row in execute_among(tx, sa.select(column.table), column, values)]
 
 
 def as_json(row: Row) -> Row:
@@ -251,11 +216,9 @@ def from_json(table: sa.Table, content: Row) -> Row:
     return {name: typed(table.c[name].type, value) for name, value in content.items()}
 
 
-def _places(tx: sa.Connection, among: Collection[int] | None) -> set[sa.Row[Any]]:
-    select = sa.select(trash.c.trashed_at, trash.c.id, trash.c.merged_into)
-    if among is None:
-        return set(tx.execute(select))
-    return {row for some in chunks(list(among)) for row in tx.execute(select.where(trash.c.id.in_(some)))}
+def _held(tx: sa.Connection, table: sa.Table, by: sa.ColumnElement[Any], values: Iterable[int]) -> list[Row]:
+    select = sa.select(trashed_rows).where(trashed_rows.c.table_name == table.name)
+    return [row._asdict() for row in execute_among(tx, select, by, values)]
 
 
 def _belongings(tx: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[sa.Table, Row, int]]:
@@ -292,17 +255,11 @@ def _insert(tx: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
         tx.execute(table.insert(), list(alike))
 
 
-def _delete(tx: sa.Connection, ids: Sequence[int]) -> None:
-    for some in chunks(ids):
-        tx.execute(trash.delete().where(trash.c.id.in_(some)))
-
-
 def _with_parents(tx: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
     for key in table.foreign_keys:
         name = key.parent.name
         wanted = {row.get(name) for row in rows} - {None}
-        for some in chunks(list(wanted)):
-            wanted -= set(tx.scalars(sa.select(key.column).where(key.column.in_(some))))
+        wanted -= {row[0] for row in execute_among(tx, sa.select(key.column), key.column, wanted)}
         holders = _holders(tx, key.column.table, wanted)
         _hold(tx, ((table, row, holders[row[name]]) for row in rows if row.get(name) in holders))
         rows = [row for row in rows if row.get(name) not in wanted]
@@ -313,8 +270,7 @@ def _holders(tx: sa.Connection, table: sa.Table, ids: Collection[Any]) -> dict[i
     """Finds the image in the trash that each of these rows went with."""
     if table is tables.images:
         return {entry.id: entry.id for entry in by_ids(tx, ids)}
-    rows = rows_where(tx, trashed_rows.c.row_id, ids, trashed_rows.c.table_name == table.name)
-    return {row["row_id"]: row["trash_id"] for row in rows}
+    return {row["row_id"]: row["trash_id"] for row in _held(tx, table, trashed_rows.c.row_id, ids)}
 
 
 def _key_is_taken(tx: sa.Connection, row: Row) -> bool:

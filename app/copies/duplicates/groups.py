@@ -26,6 +26,7 @@ class _Family:
     ids: list[int]
     pending: int
     groups: list[list[int]] = field(default_factory=list)
+    steps: Iterator[Comparison | None] | None = None  # set while it is being verified
 
 
 class CopyGroups:
@@ -35,7 +36,6 @@ class CopyGroups:
         self._database, self._files = database, files
         self.revision = 0
         self._families: list[_Family] = []  # the newest first
-        self._under_way: tuple[_Family, Iterator[Comparison | None]] | None = None
         self._offline: dict[int, _Family] = {}
 
     @property
@@ -50,7 +50,7 @@ class CopyGroups:
     def update(self, seconds: float) -> None:
         """Takes in the library's changes, and verifies candidates for about that long."""
         with self._database.reading() as tx:
-            self._catch_up(tx)
+            self._sync(tx)
         self._look_for_offline()
         deadline, made = time.monotonic() + seconds, []
         for step in self._steps():
@@ -64,15 +64,13 @@ class CopyGroups:
                 gone = set(images.unknown(tx, {i for each in made for i in (each.a, each.b)}))
                 duplicates.put_comparisons(tx, [each for each in made if gone.isdisjoint((each.a, each.b))])
 
-    def _catch_up(self, tx: sa.Connection) -> None:
+    def _sync(self, tx: sa.Connection) -> None:
         """Searches again if images were added or replaced. Deleting copies needs no new search."""
         if changed := set(revisions.changes_since(tx, self.revision)[0]):
             kept = {tuple(family.ids): family for family in self._families if changed.isdisjoint(family.ids)}
             self._families = [kept.get(tuple(ids)) or _Family(ids, len(ids)) for ids in _find(tx)]
             current = set(self._families)
             self._offline = {i: family for i, family in self._offline.items() if family in current}
-            if self._under_way and self._under_way[0] not in current:
-                self._under_way = None
         self.revision = revisions.state(tx).revision
 
     def _look_for_offline(self) -> None:
@@ -87,14 +85,13 @@ class CopyGroups:
 
     def _steps(self) -> Iterator[Comparison | None]:
         """Verifies the pending families, from where the last request stopped."""
-        begun = [self._under_way[0]] if self._under_way else []
-        for family in (each for each in (*begun, *self._families) if each.pending):
-            if not (self._under_way and self._under_way[0] is family):
-                self._under_way = family, self._verify(family)
+        pending = (family for family in self._families if family.pending or family.steps)
+        for family in sorted(pending, key=lambda family: family.steps is None):
+            family.steps = family.steps or self._verify(family)
             # Not `yield from`, which would close the work together with this iterator.
-            for step in self._under_way[1]:  # noqa: UP028
+            for step in family.steps:  # noqa: UP028
                 yield step
-            self._under_way = None
+            family.steps = None
             yield None
 
     def _verify(self, family: _Family) -> Iterator[Comparison | None]:

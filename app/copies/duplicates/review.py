@@ -1,19 +1,27 @@
-"""Lists groups of resized or recompressed copies, and identical files, for the user to review."""
+"""Lists copies, identical files and edits for the user to review, and records what the user decides."""
 
-import re
 import threading
-from collections.abc import Collection, Mapping
+from collections import ChainMap
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from likewise.app.analysis.analyser import Analyser
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
 from likewise.app.analysis.files import ImageFiles
-from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.lookups import require_images
-from likewise.app.common.paging import Page
+from likewise.app.common.schemas import Id, Page, Paging, TextCursor
+from likewise.app.common.text import listed
 from likewise.app.copies.duplicates.groups import CopyGroups
-from likewise.app.images.browse import TaggedImage, with_details
-from likewise.storage.db.base import Database
-from likewise.storage.records import duplicates, images, locations, revisions
+from likewise.app.copies.schemas import Copies, CopiesList, Edit, IdenticalFiles, Merge
+from likewise.app.images import catalogue, schemas
+from likewise.app.images.cursors import cursor_after, position_in
+from likewise.app.images.images import presented, read_image
+from likewise.app.images.photos import left_by, renew_facts
+from likewise.app.lenses.trigger import images_changed
+from likewise.storage.db.turns import in_turns
+from likewise.storage.records import duplicates, images, locations, merging, originals, revisions
 from likewise.storage.records.images import Image
 
 # Seconds of verifying in one request. A small library is worth the wait for its complete answer.
@@ -23,25 +31,18 @@ _FEW = 200
 
 _OPEN_PARTS = 32
 _NOT_FROM_CAMERAS = {"PNG", "BMP", "GIF", "WEBP", "TIFF", "PSD"}
-
-
-@dataclass(frozen=True)
-class DuplicatePage:
-    items: list[list[TaggedImage]]
-    total: int
-    pending: int
-    next_cursor: str | None
+_ID = TypeAdapter[int](Id)
 
 
 class Duplicates:
-    def __init__(self, database: Database, files: ImageFiles, analyser: Analyser) -> None:
-        self._database = database
+    def __init__(self, files: ImageFiles) -> None:
+        self._database = files.stores.database
         self._lock = threading.Lock()
-        self._copies = CopyGroups(database, files)
+        self._copies = CopyGroups(self._database, files)
 
-    def page(self, limit: int, cursor: str | None = None) -> DuplicatePage:
+    def page(self, paging: Paging[TextCursor]) -> CopiesList:
         """Lists groups of copies, each with its best first. The group with the newest image leads."""
-        before = _position(cursor)
+        before, limit = position_in(paging.cursor, _ID), paging.limit
         with self._lock:
             self._copies.update(_SECONDS)
             if 0 < self._copies.pending <= _FEW:
@@ -54,21 +55,46 @@ class Duplicates:
             members = ([found[i] for i in group if i in found] for group in verified)
             groups = [part for group in members for part in _parts(_best_first(group), dismissals)]
             rest = sorted((g for g in groups if before is None or max(g) < before), key=max, reverse=True)
-            shown = iter(with_details(tx, [found[i] for group in rest[:limit] for i in group]))
-        items = [[next(shown) for _ in group] for group in rest[:limit]]
-        next_cursor = str(max(rest[limit - 1])) if len(rest) > limit else None
-        return DuplicatePage(items, len(groups), pending, next_cursor)
+            shown = _by_id(tx, [found[i] for group in rest[:limit] for i in group])
+        items = [Copies(images=[shown[i] for i in group]) for group in rest[:limit]]
+        cursor = cursor_after(list(map(max, rest)), limit)
+        return CopiesList(items=items, total=len(groups), next_cursor=cursor, pending=pending)
 
-    def identical(self, limit: int, cursor: str | None = None) -> Page[tuple[TaggedImage, list[str]]]:
+    def identical(self, paging: Paging[TextCursor]) -> Page[IdenticalFiles]:
         """Lists the images with several files, each with its paths as they are shown. The newest leads."""
         with self._database.reading() as tx:
-            ids, total = duplicates.at_several_paths(tx, _position(cursor), limit + 1)
-            found = images.by_ids(tx, ids)
-            items = [
-                (shown, [place.label for place in locations.of_image(tx, shown.image.id)])
-                for shown in with_details(tx, [found[i] for i in ids[:limit]])
-            ]
-        return Page(items, total, str(ids[limit - 1]) if len(ids) > limit else None)
+            ids, total = duplicates.at_several_paths(tx, position_in(paging.cursor, _ID), paging.limit + 1)
+            shown, places = _by_id(tx, images.by_ids(tx, ids).values()), locations.of_images(tx, ids)
+        items = [IdenticalFiles(image=shown[i], paths=[place.label for place in places[i]]) for i in ids]
+        return Page(items=items[: paging.limit], total=total, next_cursor=cursor_after(ids, paging.limit))
+
+    def edited(self, paging: Paging[TextCursor]) -> Page[Edit]:
+        """Lists the pairs that the index of originals has found. The one found last leads."""
+        with self._database.reading() as tx:
+            found, total = originals.edits_before(tx, position_in(paging.cursor, _ID), paging.limit + 1)
+            pairs = list(found.values())[: paging.limit]
+            shown = _by_id(tx, images.by_ids(tx, {i for pair in pairs for i in pair[:2]}).values())
+        items = [Edit(original=shown[a], edit=shown[b], changes=list(changes)) for a, b, changes in pairs]
+        return Page(items=items, total=total, next_cursor=cursor_after(list(found), paging.limit))
+
+    def merge(self, asked: Merge) -> schemas.Image:
+        """Gives the kept image the others' tags, feedback, facts and catalogue fields, and trashes those."""
+
+        def merge(tx: sa.Connection, copies: Sequence[int]) -> None:
+            _check_merge(tx, asked.keep, copies)
+            images_changed(tx, copies)
+            merging.give(tx, asked.keep, copies)
+            renew_facts(tx, copies)  # which leaves them only their own
+            merging.finish(tx, asked.keep, {copy: left_by(tx, copy) for copy in copies})
+            renew_facts(tx, [asked.keep])
+
+        if asked.keep in asked.remove:
+            raise InvalidRequest(f"Image {asked.keep} cannot be both kept and removed.")
+        with self._database.reading() as tx:
+            _check_merge(tx, asked.keep, asked.remove)
+        in_turns(self._database, sorted(set(asked.remove)), merge)
+        with self._database.reading() as tx:
+            return read_image(tx, asked.keep)
 
     def dismiss(self, ids: Collection[int]) -> None:
         if len(set(ids)) < 2:
@@ -82,10 +108,23 @@ class Duplicates:
             duplicates.undismiss(tx, ids)
 
 
-def _position(cursor: str | None) -> int | None:
-    if cursor and not re.fullmatch("[0-9]{1,18}", cursor):
-        raise InvalidRequest("The cursor is not the `next_cursor` of this list.")
-    return int(cursor) if cursor else None
+def _by_id(tx: sa.Connection, rows: Collection[Image]) -> dict[int, schemas.Image]:
+    return {image.id: image for image in presented(tx, rows)}
+
+
+def _check_merge(tx: sa.Connection, keep: int, copies: Sequence[int]) -> None:
+    require_images(tx, [keep, *copies])
+    found = images.by_ids(tx, [keep, *copies])
+    if len(own_ids := {image.external_id for image in found.values()} - {None}) > 1:
+        raise Conflict(
+            f"These images have different external ids ({listed(sorted(map(repr, own_ids)))}), and "
+            "an image has one. Clear those that you no longer need."
+        )
+    together = ChainMap(*(found[i].metadata or {} for i in (keep, *sorted(copies))))
+    try:
+        catalogue.check({"metadata": dict(together)})
+    except InvalidRequest as error:
+        raise Conflict(f"These images have too much metadata together. {error}") from None
 
 
 def _best_first(group: list[Image]) -> list[Image]:
@@ -95,14 +134,8 @@ def _best_first(group: list[Image]) -> list[Image]:
         # Pasting and enlarging lose the capture time. A small preview may keep it, and is no original.
         is_original = image.taken_at is not None and 4 * image.width >= widest
         from_camera = is_original and image.format.upper() not in _NOT_FROM_CAMERAS
-        return (
-            not image.missing,
-            is_original,
-            image.width * image.height,
-            from_camera,
-            image.byte_size,
-            -image.id,
-        )
+        pixels = image.width * image.height
+        return not image.missing, is_original, pixels, from_camera, image.byte_size, -image.id
 
     return sorted(group, key=merit, reverse=True)
 
@@ -113,6 +146,11 @@ class _Part:
     dismissals: set[int] = field(default_factory=set)
     facts: dict[str, object] = field(default_factory=dict)
 
+    def admits(self, facts: Mapping[str, object], numbers: set[int]) -> bool:
+        return self.dismissals.isdisjoint(numbers) and all(
+            self.facts.get(k, v) == v for k, v in facts.items()
+        )
+
 
 def _parts(group: list[Image], dismissals: Mapping[int, set[int]]) -> list[list[int]]:
     """Splits the group so that no two images of a part contradict each other or were dismissed."""
@@ -120,12 +158,7 @@ def _parts(group: list[Image], dismissals: Mapping[int, set[int]]) -> list[list[
     for image in group:
         facts, numbers = _facts(image), dismissals[image.id]
         # Only the latest parts, or a large group of different things would take quadratic time.
-        for part in parts[-_OPEN_PARTS:]:
-            if part.dismissals.isdisjoint(numbers) and all(
-                part.facts.get(k, v) == v for k, v in facts.items()
-            ):
-                break
-        else:
+        if (part := next((one for one in parts[-_OPEN_PARTS:] if one.admits(facts, numbers)), None)) is None:
             parts.append(part := _Part())
         part.ids.append(image.id)
         part.dismissals |= numbers
@@ -135,10 +168,6 @@ def _parts(group: list[Image], dismissals: Mapping[int, set[int]]) -> list[list[
 
 def _facts(image: Image) -> dict[str, object]:
     """Collects what is said of an image that a copy of it cannot say otherwise."""
-    facts: dict[str, object] = {
-        "taken_at": image.taken_at,
-        "external_id": image.external_id,
-        "group": image.group,
-    }
+    facts = {name: getattr(image, name) for name in ("taken_at", "external_id", "group")}
     facts |= {f"metadata.{key}": value for key, value in (image.metadata or {}).items()}
     return {key: value for key, value in facts.items() if value not in (None, "")}

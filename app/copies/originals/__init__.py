@@ -1,1 +1,1 @@
-"""Finds the library images that a picture is a copy of. Only `switch` loads without OpenCV."""
+"""Finds the library images that a picture is a copy of. Only `originals` loads without OpenCV."""

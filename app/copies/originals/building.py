@@ -1,17 +1,16 @@
 """Indexes the images that the index of originals lacks, and notes which are edits of each other."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from likewise.app.copies.originals.index import OriginalsIndex
-from likewise.app.jobs.task import Postponed
+from likewise.app.jobs.task import Postponed, Run
 from likewise.features.originals.finding import FOR_EVERY_IMAGE, Finder, changes_of
 from likewise.features.originals.points import Grey, Points, of_thumbnail
-from likewise.features.originals.vocabulary import Coded, Vocabulary
+from likewise.features.originals.vocabulary import Vocabulary
 from likewise.features.originals.voting import Entry
-from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import pack
 from likewise.storage.db.base import chunks
 from likewise.storage.index.base import sampled
@@ -25,15 +24,15 @@ _LEAST_CONFIDENCE = 0.93  # Nobody asked about these pictures, so it takes more 
 _BLANK = np.zeros((1, 1), np.uint8)
 
 
-def build(index: OriginalsIndex, progress: Progress, give_way: Callable[[], None]) -> None:
+def build(index: OriginalsIndex, run: Run) -> None:
     """Commits batch by batch, so it resumes. It gives way whenever images arrive."""
     with index.database.reading() as tx:
         if settings.get(tx, "originals") is None:
             return
         ids, revision = originals.unindexed(tx), revisions.state(tx).revision
     for number, batch in enumerate(chunks(ids, _BATCH)):
-        progress(number * _BATCH / len(ids))
-        give_way()
+        run.progress(number * _BATCH / len(ids))
+        run.give_way()
         if (current := index.current() or _begin(index, ids)) is None:
             return
         if _add(index, *current, batch) != revision:
@@ -49,20 +48,6 @@ def _begin(index: OriginalsIndex, ids: Sequence[int]) -> tuple[int, Finder] | No
     return index.current()
 
 
-@dataclass(frozen=True)
-class _WithBatch:
-    """The stored images, and those that are about to be."""
-
-    index: OriginalsIndex
-    coded: dict[int, Coded]
-
-    def points(self, ids: Sequence[int]) -> dict[int, Coded]:
-        return self.index.points(ids) | self.coded
-
-    def picture(self, image_id: int) -> Grey | None:
-        return self.index.picture(image_id)
-
-
 def _add(index: OriginalsIndex, vocabulary_id: int, finder: Finder, ids: Sequence[int]) -> int | None:
     """Indexes a batch, and returns the library's revision. None if the index was dropped meanwhile."""
     with index.database.reading() as tx:
@@ -71,7 +56,7 @@ def _add(index: OriginalsIndex, vocabulary_id: int, finder: Finder, ids: Sequenc
     points = {image_id: of_thumbnail(picture) for image_id, picture in pictures.items()}
     coded = {image_id: finder.vocabulary.code(own)[0] for image_id, own in points.items()}
     entries = [Entry(image_id, 0, own) for image_id, own in coded.items()]
-    widened = Finder(finder.vocabulary, finder.index.beside(entries), _WithBatch(index, coded))
+    widened = replace(finder, index=finder.index.beside(entries), points_of=lambda i: index.points(i) | coded)
     edits = [edit for i in pictures for edit in _edits_of(widened, i, pictures[i], points[i], ids)]
     with index.database.writing() as tx:
         if originals.vocabulary_id(tx) != vocabulary_id:
@@ -90,7 +75,7 @@ def _edits_of(
     # A pair within the batch is left to its later image.
     found = finder.find(picture, points, FOR_EVERY_IMAGE, but={other for other in batch if other >= image_id})
     for other_id, overlap in sorted(found.items(), key=lambda item: -item[1].confidence)[:_MOST_EDITS]:
-        if overlap.confidence < _LEAST_CONFIDENCE or (other := finder.source.picture(other_id)) is None:
+        if overlap.confidence < _LEAST_CONFIDENCE or (other := finder.picture_of(other_id)) is None:
             continue
         is_edit, changes = changes_of(picture, other, overlap)
         if is_edit is None:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -23,8 +24,8 @@ _SPARE_ENTRIES = 1_000
 class OriginalsIndex:
     def __init__(self, files: ImageFiles) -> None:
         self.files, self.database = files, files.stores.database
-        self._held: tuple[int, Finder] | None = None
-        self._last_row = 0
+        self._finder: Finder | None = None
+        self._vocabulary_id = self._last_row = 0
         self._lock = threading.Lock()
 
     def current(self) -> tuple[int, Finder] | None:
@@ -34,17 +35,15 @@ class OriginalsIndex:
                 return None
             # Images that have gone stay in memory, until they are half of it.
             most = 2 * revisions.state(tx).image_count + _SPARE_ENTRIES
-            if self._held is None or self._held[0] != number or len(self._held[1].index) > most:
+            if self._finder is None or self._vocabulary_id != number or len(self._finder.index) > most:
                 vocabulary = Vocabulary(**unpack(originals.vocabulary(tx))[1])
-                self._held, self._last_row = (number, Finder(vocabulary, InvertedFile(), self)), 0
+                self._finder = Finder(vocabulary, InvertedFile(), self.points, self.picture)
+                self._vocabulary_id, self._last_row = number, 0
             while rows := originals.points_after(tx, self._last_row, _ROWS_AT_ONCE):
-                entries = [
-                    Entry(image_id, bits, np.frombuffer(data, POINT)) for _, image_id, bits, data in rows
-                ]
-                finder = self._held[1]
-                self._held = number, Finder(finder.vocabulary, finder.index.with_entries(entries), self)
+                entries = [Entry(i, bits, np.frombuffer(data, POINT)) for _, i, bits, data in rows]
+                self._finder = replace(self._finder, index=self._finder.index.with_entries(entries))
                 self._last_row = rows[-1][0]
-            return self._held
+            return number, self._finder
 
     def points(self, ids: Sequence[int]) -> dict[int, Coded]:
         with self.database.statements() as connection:

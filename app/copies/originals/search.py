@@ -1,11 +1,12 @@
 """Finds the library images that a picture from outside is a copy of."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from likewise.app.common.schemas import thumbnail_path
 from likewise.app.copies.originals.index import OriginalsIndex
+from likewise.app.copies.schemas import Box, Match
 from likewise.features.decoding.decode import Picture
 from likewise.features.duplicates.candidates import look_alike, sketch
 from likewise.features.originals import alignment
@@ -20,11 +21,6 @@ _MOST_COMPARED = 4
 _BY_SKETCH_ALONE = 0.6
 
 
-class Match(NamedTuple):
-    image: images.Brief
-    overlap: Overlap
-
-
 def matches(index: OriginalsIndex, content: bytes) -> list[Match]:
     """Lists them, the surest first."""
     analyser = index.files.analyser
@@ -33,13 +29,22 @@ def matches(index: OriginalsIndex, content: bytes) -> list[Match]:
     if (current := index.current()) is None:
         return []
     finder, query = current[1], grey(picture.pixels)
-    found = finder.find(query, of_query(query), FOR_A_QUERY)
-    if not found:
-        found = dict(_by_sketch(index, finder, picture, query))
+    found = finder.find(query, of_query(query), FOR_A_QUERY) or dict(
+        _by_sketch(index, finder, picture, query)
+    )
     with index.database.statements() as connection:
         briefs = images.briefs(connection, list(found))
     best_first = sorted(briefs, key=lambda image_id: (-found[image_id].confidence, image_id))
-    return [Match(briefs[image_id], found[image_id]) for image_id in best_first]
+    return [_match(briefs[image_id], found[image_id]) for image_id in best_first]
+
+
+def _match(image: images.Brief, overlap: Overlap) -> Match:
+    facts = image._asdict() | vars(overlap)
+    for whose, outline in (("query", overlap.in_query), ("image", overlap.in_image)):
+        corners = outline.astype(float).round(4)
+        box = dict(zip(Box.model_fields, [*corners.min(axis=0), *corners.max(axis=0)], strict=True))
+        facts |= {f"{whose}_box": box, f"{whose}_outline": corners.tolist()}
+    return Match(**facts, metadata=image.metadata, thumbnail=thumbnail_path(image.id, image.version))
 
 
 def _by_sketch(

@@ -37,23 +37,10 @@ def names_for(image: Image) -> Iterator[str]:
     yield from (f"{stem} ({image.id}-{n}).{extension}" for n in count(2))
 
 
-class UsedNames:
-    """The names that one export has given out. Those that differ only in case count as one."""
-
-    def __init__(self) -> None:
-        self._used: set[str] = set()
-
-    def __contains__(self, name: str) -> bool:
-        return _folded(name) in self._used
-
-    def add(self, name: str) -> None:
-        self._used.add(_folded(name))
-
-
 def date_of(image: Image) -> datetime:
     """Gives the image's date in local time, or that of its arrival if a zip cannot hold that year."""
     return image.dated_at if image.dated_at.year in _ZIP_YEARS else image.added_at
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.upper().casefold())

@@ -3,10 +3,9 @@ import io
 import pytest
 from PIL import Image, ImageDraw
 
-from likewise.app.common.settings import Settings
+from likewise.app.common.schemas import Paging
 from likewise.app.copies.duplicates import review
 from likewise.app.copies.duplicates.verification import TRIES
-from likewise.app.library import open_library
 from likewise.features.duplicates import comparison
 from tests.look_alikes import encoded, invoice, stars
 from tests.pictures import picture, pictures, write_pictures
@@ -38,14 +37,13 @@ def test_copies_are_grouped_with_the_best_first_and_other_variants_are_not(api, 
     assert groups(api) == [[2, 4, 1]]
 
 
-def test_a_dismissal_lasts_and_a_further_copy_is_still_offered(api, tmp_path):
+def test_a_dismissal_lasts_and_a_further_copy_is_still_offered(api, library):
     api.upload([picture(1, size=(side, side)) for side in (120, 110, 100)])
     api.post("/duplicates/dismiss", ids=[1, 2])
     assert groups(api) == [[1, 3]]
     api.post("/duplicates/dismiss", ids=[1, 2, 3])
     assert groups(api) == []
-    with open_library(Settings(tmp_path / "library")) as reopened:
-        assert reopened.duplicates.page(10).total == 0
+    assert review.Duplicates(library.files).page(Paging()).total == 0
     api.upload([picture(1, size=(90, 90))])
     assert groups(api) == [[1, 4]]
 
@@ -56,9 +54,6 @@ def test_bad_requests_about_duplicates_name_their_cause(api):
         status, detail = api.refusal("POST", "/duplicates/dismiss", json={"ids": ids})
         assert status == expected and cause in detail
     assert api.refusal("GET", "/duplicates?limit=0")[0] == 422
-    for path in ("/duplicates", "/duplicates/identical"):
-        status, detail = api.refusal("GET", f"{path}?cursor=x")
-        assert status == 422 and "cursor" in detail
 
 
 def shot(time, side=120, kind="JPEG", **options):
@@ -84,8 +79,8 @@ def test_only_the_true_copies_among_look_alikes_are_offered_and_verdicts_are_kep
     assert [set(group) for group in groups(api)] == [{ids[4], copy}]
     assert 0 < len(compared) <= TRIES * 16
     compared.clear()
-    restarted = review.Duplicates(library.duplicates._database, library.files, library.files.analyser)
-    assert restarted.page(10).total == 1 and not compared
+    restarted = review.Duplicates(library.files)
+    assert restarted.page(Paging()).total == 1 and not compared
     api.call("PUT", f"/images/{ids[4]}/file", files={"file": ("a.png", encoded(invoice("44.00")))})
     assert groups(api) == []
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from likewise.app.copies.originals import building
-from likewise.app.jobs.task import Postponed
+from likewise.app.jobs.task import Postponed, Run
 from likewise.storage.records import originals
 from tests.photos import captioned, collage, jpeg, scene, screenshot
 
@@ -126,9 +126,8 @@ def test_the_index_follows_the_library_in_every_process(api, library, library_se
     with opening(library_settings) as replica:
 
         def everywhere(picture):
-            assert [match.image.id for match in replica.originals.find(jpeg(picture))[0]] == found(
-                api, picture
-            )
+            there = replica.originals.find(io.BytesIO(jpeg(picture))).items
+            assert [match.id for match in there] == found(api, picture)
             return found(api, picture)
 
         assert everywhere(scene(0)) == [first]
@@ -153,7 +152,7 @@ def test_a_build_gives_way_to_arrivals_and_resumes(api, library, monkeypatch):
     library.jobs.finish()  # as a command does that waits for a lens
     assert api.get("/originals")["done"] == 0
     with pytest.raises(Postponed):
-        library.originals.build(lambda _: ids.extend(api.upload([jpeg(scene(5))])))
+        library.originals.build(Run(lambda _: ids.extend(api.upload([jpeg(scene(5))])), lambda: None))
     assert api.get("/originals")["done"] == 2
     library.jobs.finish("originals")
     assert [found(api, scene(n)) for n in (0, 5)] == [ids[:1], ids[5:]]
@@ -194,3 +193,17 @@ def test_bad_input_is_named_and_a_lost_thumbnail_holds_nothing_up(api, library):
         "exactly one"
         in api.refusal("POST", "/search/original", data={"query_id": "a"}, files={"file": b""})[1]
     )
+
+
+def test_the_commands_build_the_index_and_find_an_imported_original(library, command, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    (folder / "a.jpg").write_bytes(jpeg(scene(0)))
+    (copy := tmp_path / "copy.jpg").write_bytes(jpeg(ImageOps.mirror(scene(1))))
+    library.folders.run(folder)
+    assert command("originals", "on", json=False).stdout == "The index of originals holds 1 of 1 images.\n"
+    assert command("original", copy, json=False).stdout == "No image of the library is its original.\n"
+    (folder / "b.jpg").write_bytes(jpeg(scene(1)))
+    library.folders.run(folder)
+    [match] = command("original", copy)
+    assert (match["path"], match["mirrored"]) == (str(folder / "b.jpg"), True)
+    assert command("originals", "off")["status"] == command("originals")["status"] == "off"

@@ -1,3 +1,4 @@
+import base64
 import io
 import os
 from datetime import datetime
@@ -5,10 +6,9 @@ from datetime import datetime
 import pytest
 from PIL import Image
 
-from likewise.app.images import browse
 from tests.pictures import picture, pictures, write_pictures
 
-pytestmark = pytest.mark.on_both_stores
+both = pytest.mark.on_both_stores
 
 
 def size_of(reply):
@@ -17,6 +17,7 @@ def size_of(reply):
         return shown.size
 
 
+@both
 @pytest.mark.parametrize("sort", ["added", "date", "name"])
 def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api, sort):
     api.upload({f"{'ab'[n % 2]}/{n * 7 % 12}.png": picture(n) for n in range(12)})
@@ -30,6 +31,18 @@ def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api, sort):
         assert status == 422 and "offset" in detail
 
 
+def test_a_cursor_of_another_list_or_of_none_is_refused(api):
+    api.upload(pictures(2))
+    by_name = api.get("/images", sort="name", limit=1)["next_cursor"]
+    too_large = base64.urlsafe_b64encode(b'["added", 1, %d]' % 2**63).decode()
+    for path in ("/images", "/trash", "/duplicates", "/duplicates/identical", "/duplicates/edited"):
+        for cursor in (by_name, too_large, "x", "é"):
+            status, detail = api.refusal("GET", path, params={"cursor": cursor})
+            assert status == 422 and "cursor" in detail
+        assert api.get(path, cursor="") == api.get(path)
+
+
+@both
 def test_names_sort_naturally_whatever_their_case_across_pages(api, library, tmp_path):
     numbers = ["0", "2", "09", "10", "10_3", "10_20", "99999999", "100000000", "9" * 17, "1" + "0" * 18]
     names = ["7.png", "a.png", *(f"{('IMG', 'img')[n % 2]}_{number}.png" for n, number in enumerate(numbers))]
@@ -68,6 +81,7 @@ def test_no_picture_is_kept_beyond_its_session(api):
             assert reply.headers["Vary"] == "Cookie" and reply.headers["Cache-Control"].startswith("private")
 
 
+@both
 @pytest.mark.parametrize("long_one_in", [0, 50])
 def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(
     api, library, tmp_path, monkeypatch, long_one_in
@@ -85,7 +99,7 @@ def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(
                 assert sorted(hits) == ids
         return found
 
-    monkeypatch.setattr(browse, "_LONG_ONE_IN", long_one_in)
+    monkeypatch.setattr("likewise.app.images.images._LONG_ONE_IN", long_one_in)
     folder = write_pictures(tmp_path / "p", {"a/1.png": 1, "a/2.png": 2, "a/3.png": 3})
     library.folders.run(folder)
     query, revision = api.search_by(picture(9))["query_id"], api.get("/library")["revision"]
@@ -106,6 +120,7 @@ def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(
     assert contents() == {"p": [1, 2, 3], "p/a": [1, 3], "p/b": [2], "p/b/y": [2]}
 
 
+@both
 def test_a_filter_by_id_passes_over_unknown_and_trashed_ones(api):
     api.upload(pictures(5))
     api.post("/trash", ids=[3])
@@ -118,6 +133,7 @@ def test_a_filter_by_id_passes_over_unknown_and_trashed_ones(api):
     assert api.refusal("GET", "/images", params={"id": list(range(401))})[0] == 422
 
 
+@both
 def test_an_image_tells_the_date_that_filters_use_and_its_source(api, library, tmp_path):
     exif = Image.Exif()
     exif.get_ifd(0x8769)[0x9003] = "2011:02:03 04:05:06"
@@ -145,6 +161,7 @@ def test_a_thumbnail_is_immutable_only_under_the_path_that_names_its_content(api
     assert "must-revalidate" in api.http.get(path.replace("/2/", "/1/")).headers["Cache-Control"]
 
 
+@both
 def test_tags_and_folders_are_counted(api, monkeypatch):
     names = ["a/b/c/1.png", "a/b/c/2.png", "a/d/3.png", "a b/4.png", "Z/5.png", "6.png"]
     api.upload(dict(zip(names, pictures(6), strict=True)))
@@ -156,10 +173,11 @@ def test_tags_and_folders_are_counted(api, monkeypatch):
 
     assert counts("/tags") == [("boat", 1), ("Sea", 2)]
     assert counts("/folders") == [("a", 3), ("a/b", 2), ("a/b/c", 2), ("a/d", 1), ("a b", 1), ("Z", 1)]
-    monkeypatch.setattr(browse, "MOST_LABELS", 2)
+    monkeypatch.setattr("likewise.app.images.images._MOST_LABELS", 2)
     assert counts("/folders") == [("a", 3), ("a/b", 2)]
 
 
+@both
 def test_several_images_are_deleted_all_or_none(api):
     api.upload(pictures(4))
     assert api.refusal("POST", "/images/delete", json={"ids": [1, 9]}) == (

@@ -6,27 +6,19 @@ import io
 import json
 import shutil
 import zipfile
-from contextlib import nullcontext
 from xml.etree import ElementTree
 
 import pytest
-from typer.testing import CliRunner
 
-from likewise.app import library as facade
-from likewise.app.cli.main import cli
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.storage.errors import StorageError
 from tests.pictures import picture, write_pictures
 
 
 @pytest.fixture
-def command(library, tmp_path, monkeypatch):
-    """Runs a command on the library that `api` serves. A refusal of the library's is raised."""
-    monkeypatch.setattr(facade, "open_library", lambda _: nullcontext(library))
-
+def command(command):
     def run(*arguments, given=None, status=0):
-        flags = [*map(str, arguments), "--data", str(tmp_path / "library")]
-        result = CliRunner().invoke(cli, flags, input=given, catch_exceptions=False)
+        result = command(*arguments, json=False, input=given)
         assert result.exit_code == status, result.output
         return result
 

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from likewise.app.common.errors import Conflict
 from likewise.app.common.settings import Settings
 from likewise.app.library import open_library
 from likewise.app.maintenance.backup import back_up, restore
@@ -206,12 +207,12 @@ def test_bytes_stay_until_the_image_expires(api, library, stocked, monkeypatch):
         1,
     ]
     hashes = [content_hash(content) for content in pictures(3)]
-    library.trash.expire()
+    library.jobs.finish("trash")
     assert sweep(library.stores, 0) == 0 and library.stores.originals.absent(hashes) == set()
     api.post("/trash/delete", ids=[1])
     assert library.stores.originals.absent(hashes) == {hashes[0]}
     monkeypatch.setattr(trash, "LIFETIME", timedelta(0))
-    library.trash.expire()
+    library.jobs.finish("trash")
     assert library.stores.originals.absent(hashes) == set(hashes) and api.get("/trash")["total"] == 0
 
 
@@ -219,7 +220,7 @@ def test_a_backup_and_a_move_carry_the_trash(api, library, stocked, cluster, tmp
     api.post("/duplicates/merge", keep=1, remove=[2])
     api.post("/trash", ids=[1])
     back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
-    restore(tmp_path / "saved.tar", tmp_path / "again")
+    restore(tmp_path / "saved.tar", Settings(tmp_path / "again"))
     settings = settings_in(tmp_path / "again", cluster.new_library())
     move(settings, lambda *_: None)
     for place in (settings, Settings(tmp_path / "again", decoders=1)):
@@ -245,7 +246,7 @@ def test_a_dismissal_in_the_trash_does_not_join_a_later_one(api, library):
     library.duplicates.dismiss(ids[2:])
     library.trash.restore(ids[:2])
     library.duplicates.undismiss(ids[2:])
-    assert [[tagged.image.id for tagged in group] for group in library.duplicates.page(10).items] == [ids[2:]]
+    assert [[i["id"] for i in group["images"]] for group in api.get("/duplicates")["items"]] == [ids[2:]]
 
 
 def test_a_merge_does_not_pass_the_limit_of_metadata(api):
@@ -253,3 +254,20 @@ def test_a_merge_does_not_pass_the_limit_of_metadata(api):
         api.call("PATCH", f"/images/{n}", json={"metadata": {f"key {n}": "x" * 10_000}})
     assert api.refusal("POST", "/duplicates/merge", json={"keep": 1, "remove": [2]})[0] == 409
     assert [list(api.get(f"/images/{n}")["metadata"]) for n in (1, 2)] == [["key 1"], ["key 2"]]
+
+
+def test_the_commands_fill_list_restore_and_empty_the_trash(api, command):
+    def run(*arguments, **options):
+        return command("trash", *arguments, json=False, **options).stdout
+
+    api.upload(pictures(5))
+    api.call("PATCH", "/images/1", json={"external_id": "HAT"})
+    assert run("add", 1, 2, 3, 4, 4) == "Moved 4 images to the trash.\n"
+    assert [entry["id"] for entry in command("trash", "list")] == [4, 3, 2, 1]
+    assert run("restore", 4, 4) == "Restored 1 image.\n"
+    api.call("PATCH", "/images/5", json={"external_id": "HAT"})
+    with pytest.raises(Conflict, match=r"Restored 2 images. Image 1, “0.png”, stays in the trash"):
+        run("restore", "--all")
+    assert "0.png" in run("empty", input="n") and "0.png" in run("list")
+    assert run("empty", "--yes") == "Deleted 1 image.\n"
+    assert (command("trash", "list"), api.get("/images")["total"]) == ([], 4)

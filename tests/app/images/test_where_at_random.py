@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from likewise.app.images.schemas import Filter
+from likewise.app.images.selection import parse_filter
 from likewise.app.search import search
 from likewise.storage.db import tables
 from likewise.storage.db.base import now
@@ -94,7 +95,7 @@ def stocked(api, library, chance):
             for key in ("price", "it's.so"):
                 value = metadata.get(key, [])
                 its[f"metadata.{key}"] = value if isinstance(value, list) else [value] * (value != {"a": 1})
-    library.jobs.finish()
+    library.jobs.finish("build")  # Sorting would replace the collections' members.
     return facts
 
 
@@ -201,7 +202,7 @@ def test_random_filters_agree_with_a_plain_reading(api, library, monkeypatch):
         where = random_filter(chance)
         expected = [image_id for image_id, image in facts.items() if passes(where, image)]
         telling += 0 < len(expected) < len(facts)
-        wanted = Filter(where=where).wanted()
+        wanted = parse_filter(Filter(where=where))
         with library.stores.database.reading() as tx:
             order = listing.Order(wanted, "added", False, is_long=number % 2 == 0)
             assert [image.id for image in listing.page(tx, order, 100)] == expected, where

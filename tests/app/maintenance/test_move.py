@@ -62,7 +62,7 @@ def test_an_interrupted_move_opens_nowhere_and_resumes(source, cluster, monkeypa
         pass
     if source_changes:
         with open_library(Settings(source)) as library:
-            library.browser.delete([2])
+            library.images.delete([2])
     else:
         monkeypatch.delattr(maintenance, "clear")
     summary = move(settings, lambda done, total: None)
@@ -110,13 +110,13 @@ def test_what_photos_say_survives_a_backup_and_a_move(cluster, tmp_path):
     sidecar.write_bytes(xmp("sea", xmp_Rating=4, exif_GPSLatitude="33,51.7S", exif_GPSLongitude="0W"))
     with open_library(Settings(tmp_path / "first", decoders=1)) as library:
         library.folders.run(folder)
-        before = library.browser.get(1)
+        before = library.images.read(1)
         backup.back_up(library.stores, tmp_path / "backup.tar", lambda done, total: None)
-    backup.restore(tmp_path / "backup.tar", tmp_path / "second")
+    backup.restore(tmp_path / "backup.tar", Settings(tmp_path / "second"))
     settings = settings_in(tmp_path / "second", cluster.new_library())
     move(settings, lambda done, total: None)
     with open_library(settings) as library:
-        assert library.browser.get(1) == before and (before.tags, before.photo.rating) == (["sea"], 4)
+        assert library.images.read(1) == before and (before.tags, before.photo.rating) == (["sea"], 4)
         sidecar.unlink()
         library.folders.run(folder)
-        assert library.browser.get(1).tags == []
+        assert library.images.read(1).tags == []

@@ -1,0 +1,105 @@
+"""Turns the index of originals on and off, says how far it is, and loads it when it is needed."""
+
+import importlib.util
+import threading
+from typing import TYPE_CHECKING, BinaryIO
+
+import sqlalchemy as sa
+
+from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.errors import Conflict
+from likewise.app.copies import schemas
+from likewise.app.ingest.uploads import Upload
+from likewise.app.jobs.queue import Jobs
+from likewise.app.jobs.task import Run
+from likewise.app.search.queries import Queries
+from likewise.storage.records import jobs, originals, revisions, settings
+
+if TYPE_CHECKING:
+    from likewise.app.copies.originals.index import OriginalsIndex
+
+
+class Originals:
+    def __init__(self, files: ImageFiles, queries: Queries, queue: Jobs) -> None:
+        self._files, self._queries, self._queue = files, queries, queue
+        self._database = files.stores.database
+        self._index: OriginalsIndex | None = None
+        self._whole_at: int | None = None  # the revision at which the index last held every image
+        self._lock = threading.Lock()
+
+    def state(self) -> schemas.Originals:
+        with self._database.reading() as tx:
+            total = revisions.state(tx).image_count
+            if not settings.get(tx, "originals"):
+                return schemas.Originals(enabled=False, status="off", done=0, total=total, error=None)
+            if (done := originals.count(tx)) >= total:
+                return schemas.Originals(enabled=True, status="ready", done=done, total=total, error=None)
+            is_running = any((job.kind, job.state) == ("originals", "running") for job in jobs.pending(tx))
+            error = None if is_running else jobs.last_error(tx, None, "originals")
+        return schemas.Originals(enabled=True, status="building", done=done, total=total, error=error)
+
+    def set_enabled(self, enabled: bool) -> schemas.Originals:
+        with self._database.writing() as tx:
+            if enabled:
+                _require_opencv()
+                settings.put(tx, "originals", "on")
+                if originals.count(tx) < revisions.state(tx).image_count:
+                    jobs.enqueue(tx, "originals", None)
+            else:
+                settings.delete(tx, "originals")
+                originals.clear(tx)
+                revisions.relabel(tx)
+                self._index = None
+        return self.state()
+
+    def complete(self) -> None:
+        """Returns when the index, if it is on, holds every image."""
+        self._queue.finish("originals")
+        if error := self.state().error:
+            raise Conflict(f"The index of originals could not be built. {error}")
+
+    def lacks_images(self, tx: sa.Connection) -> bool:
+        """Whether the index is on and lags behind. No writer needs to know of the index."""
+        if not settings.get(tx, "originals"):
+            self._index = self._whole_at = None
+            return False
+        library = revisions.state(tx)
+        if library.revision != self._whole_at and originals.count(tx) >= library.image_count:
+            self._whole_at = library.revision
+        return library.revision != self._whole_at
+
+    def build(self, run: Run) -> None:
+        index = self._loaded()
+        from likewise.app.copies.originals.building import build
+
+        build(index, run)
+
+    def find(self, picture: BinaryIO | str) -> schemas.Matches:
+        """Takes a file, or the id of a stored query, of whose picture only a small copy is kept."""
+        if isinstance(picture, str):
+            content = self._queries.first_picture(picture)
+        else:
+            (upload := Upload("", picture)).size()
+            content = upload.content()
+        if not (state := self.state()).enabled:
+            raise Conflict(
+                "The index of originals is off. Turn it on in the Duplicates view, with "
+                '`likewise originals on`, or by PUT /originals with {"enabled": true}.'
+            )
+        index = self._loaded()
+        from likewise.app.copies.originals.search import matches
+
+        return schemas.Matches(items=matches(index, content), pending=state.total - state.done)
+
+    def _loaded(self) -> "OriginalsIndex":
+        _require_opencv()
+        from likewise.app.copies.originals.index import OriginalsIndex
+
+        with self._lock:
+            self._index = index = self._index or OriginalsIndex(self._files)
+        return index
+
+
+def _require_opencv() -> None:
+    if importlib.util.find_spec("cv2") is None:
+        raise Conflict("Finding originals needs OpenCV, which has no build for macOS 12 or Windows on Arm.")
