@@ -72,7 +72,7 @@ def list_edits(paging: Paged, library: TheLibrary) -> Page[schemas.Edit]:
 @router.post("/duplicates/merge", openapi_extra=WRITE)
 def merge_duplicates(merge: schemas.Merge, library: TheLibrary) -> Image:
     """Gives one image the tags, marks and catalogue fields of its copies, which go to the trash."""
-    return library.duplicates.merge(merge)
+    return library.trash.merge(merge.keep, merge.remove)
 
 
 @router.post("/duplicates/undismiss", openapi_extra=WRITE, status_code=204)

@@ -19,8 +19,5 @@ class ImagesFacade:
 
         return SimpleNamespace(ids_of=resolve)
 
-    def read_image(self, image_id):
-        return self.images.read(image_id)
-
     def path_of(self, image_id):
         return self.files.path_of(image_id)

@@ -1,5 +1,6 @@
-"""Deletes images in a way that can be undone."""
+"""Deletes images in a way that can be undone, and merges copies into the one that is kept."""
 
+from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -9,15 +10,18 @@ import sqlalchemy as sa
 from pydantic import NaiveDatetime, TypeAdapter
 
 from likewise.app.analysis.analyser import Analyser
-from likewise.app.common.errors import Conflict, NotFound
+from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.common.lookups import require_images
 from likewise.app.common.schemas import Id, Jpeg, Page, Paging, TextCursor
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import counted, listed
+from likewise.app.images import catalogue
 from likewise.app.images.cursors import cursor_after, position_in
+from likewise.app.images.images import read_image
 from likewise.app.images.obstacles import restorable
+from likewise.app.images.photos import left_by, renew_facts
 from likewise.app.images.records import erase, restore
-from likewise.app.images.schemas import Restored, TrashedImage
+from likewise.app.images.schemas import Image, Restored, TrashedImage
 from likewise.app.images.selection import ids_of
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.decoding.decode import encode_jpeg, turned_jpeg
@@ -47,6 +51,25 @@ class Trash:
         with self.stores.database.reading() as tx:
             require_images(tx, ids := ids_of(tx, named, exactly=True))
         in_turns(self.stores.database, sorted(set(ids)), put)
+
+    def merge(self, keep: int, remove: Sequence[int]) -> Image:
+        """Gives `keep` the others' tags, feedback, facts and catalogue fields, and trashes those."""
+
+        def merge(tx: sa.Connection, copies: Sequence[int]) -> None:
+            _check_merge(tx, keep, copies)
+            images_changed(tx, copies)
+            merging.give(tx, keep, copies)
+            renew_facts(tx, copies)  # which leaves them only their own
+            merging.finish(tx, keep, {copy: left_by(tx, copy) for copy in copies})
+            renew_facts(tx, [keep])
+
+        if keep in remove:
+            raise InvalidRequest(f"Image {keep} cannot be both kept and removed.")
+        with self.stores.database.reading() as tx:
+            _check_merge(tx, keep, remove)
+        in_turns(self.stores.database, sorted(set(remove)), merge)
+        with self.stores.database.reading() as tx:
+            return read_image(tx, keep)
 
     def restore(self, ids: Collection[int] | None = None) -> Restored:
         """Brings back some images or all, which undoes a copy's merge.
@@ -133,6 +156,21 @@ class Trash:
 def _require(ids: Collection[int], found: Collection[int]) -> None:
     if unknown := sorted(set(ids).difference(found)):
         raise NotFound(f"There is no image with id {listed(unknown)} in the trash.")
+
+
+def _check_merge(tx: sa.Connection, keep: int, copies: Sequence[int]) -> None:
+    require_images(tx, [keep, *copies])
+    found = images.by_ids(tx, [keep, *copies])
+    if len(own_ids := {image.external_id for image in found.values()} - {None}) > 1:
+        raise Conflict(
+            f"These images have different external ids ({listed(sorted(map(repr, own_ids)))}), and "
+            "an image has one. Clear those that you no longer need."
+        )
+    together = ChainMap(*(found[i].metadata or {} for i in (keep, *sorted(copies))))
+    try:
+        catalogue.check({"metadata": dict(together)})
+    except InvalidRequest as error:
+        raise Conflict(f"These images have too much metadata together. {error}") from None
 
 
 def _presented(entry: trash.Trashed) -> TrashedImage:

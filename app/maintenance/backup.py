@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from likewise.app.common.counting import Counting
 from likewise.app.common.drafts import drafted, scratch_in
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.settings import DATABASE_FILE, Settings
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import counted
-from likewise.app.ingest.folders.sync import Counting
 from likewise.storage import maintenance
 from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.blobs.files import FileBlobStore

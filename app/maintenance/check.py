@@ -1,15 +1,15 @@
 """Verifies what cannot be rebuilt, rebuilds the rest, and removes unused files."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
 from likewise.app.analysis.files import ImageFiles
+from likewise.app.common.counting import Counting
 from likewise.app.common.errors import NotFound
 from likewise.app.common.stores import Stores
-from likewise.app.ingest.folders.sync import Counting
+from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import Model
 from likewise.app.lenses.scheduling import needed_by_any
@@ -39,7 +39,7 @@ class Findings:
 class Check:
     files: ImageFiles
     backfill: Backfill
-    reread: Callable[[], object]  # reads the files that an upgrade or a sidecar has left waiting
+    jobs: Jobs
 
     def run(self, progress: Counting = lambda done, total: None) -> Findings:
         """Checks the whole library. It is safe beside a running server, and deletes no original or image."""
@@ -48,7 +48,7 @@ class Check:
             if faults := maintenance.database_faults(tx):
                 return Findings(faults=faults)
             findings, revision = Findings(), revisions.state(tx).revision
-        self.reread()
+        self.jobs.finish("reread")
         with database.reading() as tx:
             ids, descriptors = images.all_ids(tx), needed_by_any(tx)
             changed = set(revisions.changes_since(tx, revision)[0])

@@ -8,11 +8,11 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from likewise.app.common.counting import Counting
 from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.common.settings import DATABASE_FILE, TOKEN_FILE, Settings
 from likewise.app.common.stores import blob_place, blob_stores, open_database
 from likewise.app.common.text import listed
-from likewise.app.ingest.folders.sync import Counting
 from likewise.app.maintenance.backup import BackupSummary
 from likewise.storage import maintenance
 from likewise.storage.blobs.base import BlobStore, read_verified

@@ -1,27 +1,22 @@
-"""Lists copies, identical files and edits for the user to review, and records what the user decides."""
+"""Lists copies, identical files and edits for the user to review, who may dismiss them."""
 
 import threading
-from collections import ChainMap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from likewise.app.analysis.files import ImageFiles
-from likewise.app.common.errors import Conflict, InvalidRequest
+from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.lookups import require_images
 from likewise.app.common.schemas import Id, Page, Paging, TextCursor
-from likewise.app.common.text import listed
 from likewise.app.copies.duplicates.groups import CopyGroups
-from likewise.app.copies.schemas import Copies, CopiesList, Edit, IdenticalFiles, Merge
-from likewise.app.images import catalogue, schemas
+from likewise.app.copies.schemas import Copies, CopiesList, Edit, IdenticalFiles
+from likewise.app.images import schemas
 from likewise.app.images.cursors import cursor_after, position_in
-from likewise.app.images.images import presented, read_image
-from likewise.app.images.photos import left_by, renew_facts
-from likewise.app.lenses.trigger import images_changed
-from likewise.storage.db.turns import in_turns
-from likewise.storage.records import duplicates, images, locations, merging, originals, revisions
+from likewise.app.images.images import presented
+from likewise.storage.records import duplicates, images, locations, originals, revisions
 from likewise.storage.records.images import Image
 
 # Seconds of verifying in one request. A small library is worth the wait for its complete answer.
@@ -77,25 +72,6 @@ class Duplicates:
         items = [Edit(original=shown[a], edit=shown[b], changes=list(changes)) for a, b, changes in pairs]
         return Page(items=items, total=total, next_cursor=cursor_after(list(found), paging.limit))
 
-    def merge(self, asked: Merge) -> schemas.Image:
-        """Gives the kept image the others' tags, feedback, facts and catalogue fields, and trashes those."""
-
-        def merge(tx: sa.Connection, copies: Sequence[int]) -> None:
-            _check_merge(tx, asked.keep, copies)
-            images_changed(tx, copies)
-            merging.give(tx, asked.keep, copies)
-            renew_facts(tx, copies)  # which leaves them only their own
-            merging.finish(tx, asked.keep, {copy: left_by(tx, copy) for copy in copies})
-            renew_facts(tx, [asked.keep])
-
-        if asked.keep in asked.remove:
-            raise InvalidRequest(f"Image {asked.keep} cannot be both kept and removed.")
-        with self._database.reading() as tx:
-            _check_merge(tx, asked.keep, asked.remove)
-        in_turns(self._database, sorted(set(asked.remove)), merge)
-        with self._database.reading() as tx:
-            return read_image(tx, asked.keep)
-
     def dismiss(self, ids: Collection[int]) -> None:
         if len(set(ids)) < 2:
             raise InvalidRequest("Give the ids of at least two different images.")
@@ -110,21 +86,6 @@ class Duplicates:
 
 def _by_id(tx: sa.Connection, rows: Collection[Image]) -> dict[int, schemas.Image]:
     return {image.id: image for image in presented(tx, rows)}
-
-
-def _check_merge(tx: sa.Connection, keep: int, copies: Sequence[int]) -> None:
-    require_images(tx, [keep, *copies])
-    found = images.by_ids(tx, [keep, *copies])
-    if len(own_ids := {image.external_id for image in found.values()} - {None}) > 1:
-        raise Conflict(
-            f"These images have different external ids ({listed(sorted(map(repr, own_ids)))}), and "
-            "an image has one. Clear those that you no longer need."
-        )
-    together = ChainMap(*(found[i].metadata or {} for i in (keep, *sorted(copies))))
-    try:
-        catalogue.check({"metadata": dict(together)})
-    except InvalidRequest as error:
-        raise Conflict(f"These images have too much metadata together. {error}") from None
 
 
 def _best_first(group: list[Image]) -> list[Image]:
