@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.analysis.files import ImageFiles
@@ -17,26 +16,22 @@ from likewise.app.collections.tasks import Collect
 from likewise.app.collections.teaching import Teaching
 from likewise.app.collections.transfer import MarksTransfer
 from likewise.app.common.cache import RevisionCache
-from likewise.app.common.counting import Counting
 from likewise.app.common.descriptors import Describers
-from likewise.app.common.errors import Conflict
 from likewise.app.common.sessions import Sessions
 from likewise.app.common.settings import Settings
 from likewise.app.common.stores import open_stores
 from likewise.app.copies.duplicates.review import Duplicates
-from likewise.app.copies.facade import CopiesFacade
-from likewise.app.copies.originals.switch import Originals
+from likewise.app.copies.originals.originals import Originals
 from likewise.app.copies.tasks import IndexOriginals
 from likewise.app.feedback.facade import FeedbackFacade
 from likewise.app.feedback.judgements import Judgements
 from likewise.app.feedback.marks import QueryMarks
 from likewise.app.feedback.pairs import Grades, LabelPairs
 from likewise.app.feedback.transfer import FeedbackExport, FeedbackImport
-from likewise.app.images.browse import Browser
 from likewise.app.images.catalogue import Catalogue
 from likewise.app.images.facade import ImagesFacade
-from likewise.app.images.sets.downloads import Downloads
-from likewise.app.images.sets.on_disk import DiskExport
+from likewise.app.images.images import Images
+from likewise.app.images.sets.exports import Exports
 from likewise.app.images.tasks import ExpireTrash
 from likewise.app.images.trash import Trash
 from likewise.app.ingest.folders.known_files import KnownFiles
@@ -55,9 +50,7 @@ from likewise.app.lenses.own_descriptors import OwnDescriptors
 from likewise.app.lenses.tasks import Adapt, Build
 from likewise.app.lenses.versions import Versions
 from likewise.app.lenses.views import Views
-from likewise.app.maintenance import backup, move
 from likewise.app.maintenance.check import Check
-from likewise.app.maintenance.facade import MaintenanceFacade
 from likewise.app.search.embedding import Embedding
 from likewise.app.search.explore import Maps, Suggestions
 from likewise.app.search.export import Neighbours, VectorExport
@@ -74,6 +67,7 @@ from likewise.app.shop.tickets import Signer
 from likewise.app.shop.traffic import Traffic
 from likewise.app.shop.visits import Visits
 from likewise.app.status.status import Status
+from likewise.storage.records import revisions
 from likewise.storage.records import settings as stored_settings
 
 
@@ -81,11 +75,9 @@ class Library(
     SearchFacade,
     ShopFacade,
     ImagesFacade,
-    CopiesFacade,
     FeedbackFacade,
     CollectionsFacade,
     LensesFacade,
-    MaintenanceFacade,
 ):
     """The stores and the services of one open library."""
 
@@ -112,12 +104,12 @@ class Library(
         jobs.add(Build(adaptation), Adapt(adaptation))
 
         # Images
-        self.browser = Browser(stores, cache)
-        self.id = self.browser.library_id()
+        with database.reading() as tx:
+            self.id = revisions.state(tx).library_id
         self.catalogue = Catalogue(database)
-        self.downloads = Downloads(database, files)
-        self.disk_export = DiskExport(database, files)
-        self.trash = Trash(stores, analyser)
+        self.images = Images(files, self.catalogue, cache)
+        self.exports = Exports(files)
+        self.trash = Trash(stores, analyser, lambda: self.known_files.following_restored())
         jobs.add(ExpireTrash(self.trash))
 
         # Ingest
@@ -162,8 +154,8 @@ class Library(
         jobs.add(Collect(self.sorting))
 
         # Copies
-        self.duplicates = Duplicates(database, files, analyser)
-        self.originals = Originals(files)
+        self.duplicates = Duplicates(files)
+        self.originals = Originals(files, self.queries, jobs)
         jobs.add(IndexOriginals(self.originals))
 
         # A shop
@@ -179,8 +171,8 @@ class Library(
         jobs.add(ChangePrices(database), ExpireVisits(database))
 
         # The library as a whole
-        self.check = Check(stores, analyser, files, backfill)
-        self.status = Status(database, jobs, self.browser, self.known_files, self.watch, self.objects)
+        self.check = Check(files, backfill, jobs)
+        self.status = Status(database, jobs, self.images, self.known_files, self.watch, self.objects)
         on_close.callback(database.stop_waiting)
 
 
@@ -189,20 +181,3 @@ def open_library(settings: Settings) -> Iterator[Library]:
     """Opens a library, or creates it. Its jobs run only once `jobs` is started, or told to finish them."""
     with ExitStack() as on_close:
         yield Library(settings, on_close)
-
-
-def restore_library(file: Path, settings: Settings) -> backup.BackupSummary:
-    """Checks a backup, and makes a library from it in a directory that has none."""
-    if settings.database_url or settings.storage_url:
-        raise Conflict(
-            "A backup is restored to a directory. Unset LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL."
-        )
-    return backup.restore(file, settings.data_dir)
-
-
-def move_library(settings: Settings, progress: Counting) -> backup.BackupSummary:
-    """Copies the library in the settings' directory to their URLs, and verifies and indexes it there."""
-    summary = move.move(settings, progress)
-    with open_library(settings) as services:
-        services.views.catch_up()
-    return summary

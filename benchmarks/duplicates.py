@@ -10,6 +10,7 @@ from PIL import Image
 
 from benchmarks.descriptions import pictures_in_class_folders
 from likewise.app.cli.demo import write_demo_pictures
+from likewise.app.common.schemas import Paging
 from likewise.app.common.settings import Settings
 from likewise.app.library import open_library
 
@@ -42,9 +43,9 @@ def main() -> None:
         count = sum(write_pairs(folder, pairs, chance) for folder in [*folders, demo])
         with open_library(Settings(Path(scratch, "library"))) as library:
             library.folders.run(pairs)
-            while (page := library.duplicates.page(2 * count)).pending:
+            while (page := library.duplicates.page(Paging.model_construct(limit=2 * count))).pending:
                 pass
-    groups = [[each.image.folder for each in group] for group in page.items]
+    groups = [[image.folder for image in group.images] for group in page.items]
     found = sum(len(group) - len(set(group)) for group in groups)
     mixed = [sorted(set(group)) for group in groups if len(set(group)) > 1]
     print(f"{found} of {count} copies found; {len(mixed)} groups hold several sources", *mixed)

@@ -6,7 +6,7 @@ from likewise.app.api.access import PublicKey
 from likewise.app.common import limits
 from likewise.app.common.errors import Forbidden
 from likewise.app.common.text import listed
-from likewise.app.images.schemas import Filter
+from likewise.app.images.selection import parse_filter
 from likewise.app.library import Library
 from likewise.app.search.schemas import PictureSearch, SearchBody
 from likewise.storage.records.expressions import METADATA, fields_in
@@ -39,9 +39,6 @@ def _check(public: PublicKey, body: SearchBody) -> None:
         raise Forbidden(f"The public key gets at most {limits.PUBLIC_RESULTS} results.")
     if body.filter is None:
         return
-    wanted = body.filter.wanted()
-    plain = (name for name in Filter.model_fields if getattr(body.filter, name) not in (None, []))
-    used = {*plain, *(fields_in(wanted.where) if wanted.where else ())} - {"metadata", "where", *_SHOWN}
-    used.update(f"{METADATA}{key}" for key, _ in wanted.metadata)
+    used = {name for part in parse_filter(body.filter).parts for name in fields_in(part)}.difference(_SHOWN)
     if hidden := used - {f"{METADATA}{key}" for key in public.fields}:
         raise Forbidden(f"The public key cannot filter by {listed(sorted(hidden))}. See --public-field.")

@@ -32,7 +32,7 @@ class Tiles:
         `named` are the SKUs and product ids by which the request gave any `excluded` images. With
         `one_per_product`, the products of those images are left out whole.
         """
-        among, test = variant_filter.for_images(self.wanted), variant_filter.for_variants(self.wanted)
+        among, test = variant_filter.for_images(self.wanted), AllOf(tuple(self.wanted.parts))
         taken = self._products_on(excluded, named, test) if one_per_product else set()
         chosen, left_out, reach = dict[Brief, float](), set(excluded), 3 if one_per_product else 1
         while True:

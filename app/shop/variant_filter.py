@@ -3,7 +3,6 @@
 import json
 import operator
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from likewise.storage.numbers import as_number
@@ -18,7 +17,6 @@ from likewise.storage.records.expressions import (
     OneOf,
     OneVariant,
     Range,
-    operands,
 )
 from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.products import Picture
@@ -27,19 +25,9 @@ from likewise.storage.records.variants import WholeVariant
 _BOUNDS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
-def for_variants(wanted: ImageFilter) -> Expression:
-    """Joins the conditions on which an image's variants may differ."""
-    lists = [("group", wanted.groups), ("external_id", wanted.external_ids)]
-    lists += [(f"{METADATA}{key}", (value,)) for key, value in wanted.metadata]
-    parts = [*(OneOf(field, values) for field, values in lists if values), wanted.where]
-    return AllOf(tuple(filter(None, parts)))
-
-
 def for_images(wanted: ImageFilter) -> ImageFilter:
     """Widens the filter to pictures that products share: an image has the ids of its first product alone."""
-    joint = for_variants(replace(wanted, external_ids=(), metadata=()))
-    parts = tuple(operands(_widened(joint), AllOf))
-    return replace(wanted, groups=(), where=AllOf(parts) if parts else None)
+    return ImageFilter(AllOf(tuple(map(_widened, wanted.parts))))
 
 
 def _widened(expression: Expression) -> Expression:

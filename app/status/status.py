@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from likewise.app.images.browse import Browser
+from likewise.app.images.images import Images
 from likewise.app.ingest.folders.known_files import KnownFiles
 from likewise.app.ingest.tasks import Watch
 from likewise.app.jobs.queue import Jobs
@@ -20,7 +20,7 @@ _STAGES = {"queued": "describing", "running": "describing", "waiting": "importin
 class Status:
     database: Database
     jobs: Jobs
-    browser: Browser
+    images: Images
     known_files: KnownFiles
     watch: Watch
     objects: Objects
@@ -36,7 +36,7 @@ class Status:
         describing = next((task for task in tasks if task.kind == "build" and task.unit != "percent"), None)
         return schemas.LibraryFacts(
             id=library_id,
-            **vars(self.browser.census()),
+            **vars(self.images.census()),
             activity=hashlib.sha256(repr((rows, stages)).encode()).hexdigest()[:16],
             **self.known_files.counts(),
             watching=self.watch.names,

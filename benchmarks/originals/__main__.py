@@ -9,6 +9,7 @@ and the rest are also cut up into the mosaics that fill the library.
 
 import argparse
 import hashlib
+import io
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -47,7 +48,7 @@ def rates(find: Finder, photos: Sequence[Path], ids: dict[Path, int]) -> tuple[d
 
 def measure(library: Library, wanted: Sequence[Path], strangers: Sequence[Path]) -> None:
     def find(content: bytes) -> list[int]:
-        return [match.image.id for match in library.originals.find(content)[0]]
+        return [match.id for match in library.originals.find(io.BytesIO(content)).items]
 
     digests = {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in wanted}
     with library.stores.database.reading() as tx:

@@ -37,7 +37,7 @@ def add_mosaics(library: Library, sources: Sequence[Path], size: int) -> None:
     """Goes on where an earlier run stopped. It stores points as the index does, but looks for no edits."""
     with library.stores.database.reading() as tx:
         vocabulary = Vocabulary(**unpack(originals.vocabulary(tx))[1])
-    batches = chunks(range(library.browser.size(), size), _BATCH)
+    batches = chunks(range(library.images.census().images, size), _BATCH)
     with (
         ProcessPoolExecutor(mp_context=get_context("spawn")) as pool,
         counting("Filling", "images") as progress,
@@ -48,7 +48,7 @@ def add_mosaics(library: Library, sources: Sequence[Path], size: int) -> None:
             with library.stores.database.writing() as tx:
                 ids = admit(tx, [arrival for arrival, _, _ in batch])[0]
                 originals.put_points(tx, {ids[a.facts.sha256]: (a.sketch.hash, its) for a, _, its in batch})
-            progress(library.browser.size(), size)
+            progress(library.images.census().images, size)
 
 
 def _described(

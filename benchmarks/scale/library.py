@@ -25,7 +25,7 @@ _BATCH = 5_000
 def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False) -> None:
     """Adds images, going on where an earlier run stopped. Folders are classes; tags and prices are random."""
     with open_library(settings) as library, counting("Filling", "images") as progress:
-        for start in range(library.browser.size(), size, _BATCH):
+        for start in range(library.images.census().images, size, _BATCH):
             rng = np.random.default_rng(start)
             classes, raw = stock.mixed(min(_BATCH, size - start), rng)
             by_key = {DESCRIPTORS[name].fingerprint: vectors for name, vectors in raw.items()}

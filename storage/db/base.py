@@ -79,10 +79,20 @@ def chunks(values: Sequence[T], size: int = _IN_LIST_LIMIT) -> Iterator[Sequence
 
 def replace_rows(tx: sa.Connection, key: sa.Column[Any], values: Iterable[Any], rows: Sequence[Any]) -> None:
     """Deletes the rows whose `key` is one of the `values`, and inserts `rows` into that table."""
-    for some in chunks(list(values)):
-        tx.execute(key.table.delete().where(key.in_(some)))
+    execute_among(tx, key.table.delete(), key, values)
     if rows:
         tx.execute(key.table.insert(), rows)
+
+
+def execute_among(
+    tx: sa.Connection,
+    statement: sa.Select[Any] | sa.Update | sa.Delete,
+    column: sa.ColumnElement[Any],
+    values: Iterable[Any],
+) -> list[sa.Row[Any]]:
+    """Runs a statement where `column` has one of any number of values, and returns the rows that it gives."""
+    results = (tx.execute(statement.where(column.in_(some))) for some in chunks(list(values)))
+    return [row for result in results if result.returns_rows for row in result]
 
 
 def fetch(tx: sa.Connection, sql: str, *values: object) -> list[tuple[Any, ...]]:

@@ -69,7 +69,7 @@ def test_one_process_sees_what_another_wrote(taught):
     with open_library(taught[0]) as reader, open_library(taught[0]) as writer:
         reader.search.rank(QUERY)
         [twin] = upload(writer, [picture(0, "BMP")])
-        writer.browser.delete([2])
+        writer.images.delete([2])
         found = [hit.id for hit in reader.search.rank(QUERY).items]
         assert (found[0], 2 in found) == (twin, False)
         writer.lenses.adapt("default")

@@ -7,7 +7,6 @@ from functools import partial
 import pytest
 
 from likewise.app.common.errors import ServiceError
-from likewise.app.images import browse
 from likewise.app.jobs.process import run_in_subprocess
 from likewise.app.lenses import adaptation
 from likewise.app.search import search
@@ -68,7 +67,7 @@ def test_what_is_remembered_of_a_filter_ends_with_any_change(api, ids, monkeypat
 
 @pytest.mark.parametrize("sort", ["added", "date", "name"])
 def test_a_deep_page_by_landmarks_is_that_part_of_the_whole_list(api, ids, monkeypatch, sort):
-    monkeypatch.setattr(browse, "_LANDMARK_EVERY", 7)
+    monkeypatch.setattr("likewise.app.images.images._LANDMARK_EVERY", 7)
     for options in ({"order": "asc"}, {"order": "desc"}, {"tag": ["even"]}):
         whole = api.get("/images", sort=sort, **options)["items"]
         for offset in (30, 14, 59, 7, 22, 29, 60, 500):

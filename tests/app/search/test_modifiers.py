@@ -6,7 +6,8 @@ import pytest
 
 from likewise.app.common.settings import Settings
 from likewise.app.feedback.schemas import MarkedQuery
-from likewise.app.library import open_library, restore_library
+from likewise.app.library import open_library
+from likewise.app.maintenance.backup import back_up, restore
 from tests.pictures import pictures
 
 RED = {"image_id": [1], "but": "red"}
@@ -74,7 +75,7 @@ def test_feedback_files_carry_the_words(api, judged):
 
 
 def test_a_backup_carries_the_words(library, judged, tmp_path):
-    library.back_up(tmp_path / "backup.tar", lambda *_: None)
-    restore_library(tmp_path / "backup.tar", settings := Settings(tmp_path / "restored", decoders=1))
+    back_up(library.stores, tmp_path / "backup.tar", lambda *_: None)
+    restore(tmp_path / "backup.tar", settings := Settings(tmp_path / "restored", decoders=1))
     with open_library(settings) as restored:
         assert [restored.read_marks(MarkedQuery(**query)).relevant for query in (RED, BEACH)] == [[2, 3], [6]]

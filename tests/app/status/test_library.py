@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from likewise.app.common.settings import Settings
-from likewise.app.library import open_library, restore_library
+from likewise.app.library import open_library
+from likewise.app.maintenance.backup import back_up, restore
 from tests.pictures import picture, write_pictures
 
 pytestmark = pytest.mark.on_both_stores
@@ -122,11 +123,11 @@ def test_a_backup_carries_refusals_and_the_folders_of_copies(tmp_path):
     (folder / "cut.png").write_bytes(CUT)
     with open_library(Settings(tmp_path / "old", decoders=1)) as old:
         old.folders.run(folder)
-        old.back_up(tmp_path / "backup.tar", lambda done, total: None)
-    restore_library(tmp_path / "backup.tar", settings := Settings(tmp_path / "new", decoders=1))
+        back_up(old.stores, tmp_path / "backup.tar", lambda done, total: None)
+    restore(tmp_path / "backup.tar", settings := Settings(tmp_path / "new", decoders=1))
     with open_library(settings) as new:
         assert new.status.read().refused == 1
-        assert [label.name for label in new.list_folders().items] == ["photos", "photos/copies"]
+        assert [label.name for label in new.images.folders().items] == ["photos", "photos/copies"]
 
 
 def test_a_watched_folder_is_named_without_its_place_on_the_server(api, library, folder):

@@ -11,6 +11,7 @@ from PIL import Image
 
 from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.settings import Settings
+from likewise.app.images.schemas import Listing, Tagging
 from likewise.app.ingest.folders import sync as import_run
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.scan import Scope
@@ -21,7 +22,6 @@ from likewise.features.errors import MissingDecoder
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.blobs.files import FileBlobStore
 from likewise.storage.records.feedback import Marks
-from likewise.storage.records.listing import ImageFilter
 from tests.pictures import picture, write_pictures
 
 
@@ -61,8 +61,8 @@ def edited(seed):
 
 
 def listed(library, **wanted):
-    page = library.browser.page(ImageFilter(**wanted), "name", False, 1000)
-    return {f"{item.image.folder}/{item.image.name}": item.image.id for item in page.items}
+    page = library.images.page(Listing(**wanted, sort="name", limit=1000))
+    return {f"{item.folder}/{item.name}": item.id for item in page.items}
 
 
 def test_pictures_are_indexed_where_they_lie_and_nothing_is_written_there(library, folder, tmp_path):
@@ -108,11 +108,11 @@ def test_a_data_directory_inside_the_folder_is_not_imported(folder, inside, open
 
 @pytest.mark.parametrize("new_name", ["A.PNG", "deep/elsewhere.png"])
 def test_a_moved_file_keeps_its_id_tags_and_feedback(sync, library, folder, new_name):
-    library.browser.tag([1], ["kept"], [])
+    library.images.tag(Tagging(ids=[1], add=["kept"]))
     entry = library.judgements.record("default", ImageQuery(1), Marks([2], []))
     (folder / "a.png").rename(folder / new_name)
     assert sync() == {"moved": 1, "unchanged": 1}
-    assert listed(library, tags=("kept",)) == {f"photos/{new_name}": 1}
+    assert listed(library, tag=["kept"]) == {f"photos/{new_name}": 1}
     assert library.judgements.get(entry.header.id) == entry
     assert library.files.original(1) == picture(1)
 
@@ -185,11 +185,11 @@ def test_another_photo_at_a_missing_images_path_does_not_inherit_it(sync, librar
     sync()
     write_pictures(folder, {"a.png": 9})
     assert sync()["added"] == 1
-    assert library.browser.get(1).image.missing
+    assert library.images.read(1).missing
 
 
 def test_a_deleted_image_keeps_its_file_and_stays_out_until_asked_for(sync, library, folder):
-    library.browser.delete([1])
+    library.images.delete([1])
     assert sync() == {"deleted_earlier": 1, "unchanged": 1}
     (folder / "a.png").rename(folder / "moved.png")
     assert sync() == {"deleted_earlier": 1, "unchanged": 1}
@@ -240,7 +240,7 @@ def test_half_copied_and_unreadable_files_are_reported_and_retried(sync, folder,
 
 
 def test_a_second_import_reads_no_image(sync, library, opened):
-    library.browser.delete([1])
+    library.images.delete([1])
     sync()
     assert not {"a.png", "b.JPG"} & set(opened)
 
@@ -319,7 +319,7 @@ MORNING, LATER, UNSET = "2014:06:07 08:09:10", "2021:01:02 03:04:05", "2000:01:0
 def test_only_an_edit_inherits_the_image_at_its_path(sync, library, folder, first, seed, second, is_edit):
     (folder / "DSC_1.jpg").write_bytes(taken(5, first))
     sync()
-    library.browser.tag([3], ["wedding"], [])
+    library.images.tag(Tagging(ids=[3], add=["wedding"]))
     entry = library.judgements.record("default", ImageQuery(1), Marks([3], []))
     (folder / "DSC_1.jpg").write_bytes(taken(seed, second))
     assert sync() == {"unchanged": 2} | ({"updated": 1} if is_edit else {"added": 1, "missing": 1})
@@ -412,4 +412,4 @@ def test_a_files_date_is_local_like_a_capture_date(library, tmp_path, monkeypatc
             library.folders.run(folder)
     finally:
         time.tzset()
-    assert {str(library.browser.get(i).image.dated_at) for i in (1, 2)} == {"2014-06-07 08:00:00"}
+    assert {str(library.images.read(i).date) for i in (1, 2)} == {"2014-06-07 08:00:00"}

@@ -7,12 +7,12 @@ import pytest
 import watchfiles
 
 from likewise.app.common.schemas import Paging
+from likewise.app.images.schemas import Listing
 from likewise.app.ingest.folders import watch
 from likewise.app.ingest.folders.scan import FoundFile
 from likewise.app.ingest.folders.sync import FolderImport
 from likewise.app.jobs import queue
 from likewise.storage.errors import StorageError
-from likewise.storage.records.listing import ImageFilter
 from tests.client import wait_for
 from tests.metadata import xmp
 from tests.pictures import picture, write_pictures
@@ -47,8 +47,8 @@ def becomes(library, folder, polling, rescan_seconds, monkeypatch):
     monkeypatch.setattr(watch, "_POLLED_RESCAN_SECONDS", rescan_seconds)
 
     def present():
-        items = library.browser.page(ImageFilter(missing=False), "name", False, 100).items
-        return {item.image.id: f"{item.image.folder}/{item.image.name}"[len("photos/") :] for item in items}
+        items = library.images.page(Listing(missing=False)).items
+        return {item.id: f"{item.folder}/{item.name}"[len("photos/") :] for item in items}
 
     def wait(expected):
         wait_for(lambda: present() == expected and library.watch.progress is None, 30)
@@ -170,7 +170,7 @@ def test_a_change_that_failed_is_imported_later_and_the_log_tells(becomes, folde
 @in_both_modes
 def test_sidecars_that_come_change_and_go_are_noticed(becomes, folder, library):
     def tags_are(*expected):
-        wait_for(lambda: library.browser.get(1).tags == list(expected), 30)
+        wait_for(lambda: library.images.read(1).tags == list(expected), 30)
 
     sidecar = folder / "one" / "a.png.xmp"
     sidecar.write_bytes(xmp("sea"))
