@@ -1,16 +1,15 @@
 """The commands of collections."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from likewise.app.cli.console import fraction_of, print_json, print_table, users_file
-from likewise.app.cli.options import AsJson, DataDir, Encoding, LensName, Yes, group, opened_library
-from likewise.app.common.text import clean, counted
+from likewise.app.cli.console import print_json, print_table, users_file
+from likewise.app.cli.options import AsJson, DataDir, Encoding, LensName, Yes, flag, group, opened_library
+from likewise.app.common.text import counted
 from likewise.app.common.validation import describe_fault
+from likewise.app.feedback.commands import OutputFile, print_tally, write_export
 
 if TYPE_CHECKING:
     from likewise.app.collections.schemas import Collection
@@ -18,29 +17,20 @@ if TYPE_CHECKING:
     from likewise.app.library import Library
 
 cli = typer.Typer()
-
-
 collection = group(cli, "collection", "Teach sets that fill themselves.")
 
 Request = TypeVar("Request", bound="StrictModel")
 Name = Annotated[str, typer.Argument(help="The collection's name, or its id.")]
-
-
-def _ids(flag: str, meaning: str) -> Any:
-    return typer.Option(f"--{flag}", envvar=f"LIKEWISE_{flag.upper()}", metavar="ID", help=meaning)
-
-
-Right = Annotated[list[int] | None, _ids("right", "An image that belongs; repeatable.")]
-Wrong = Annotated[list[int] | None, _ids("wrong", "An image that does not; repeatable.")]
-Unmark = Annotated[list[int] | None, _ids("unmark", "An image whose mark is taken back; repeatable.")]
+Right = Annotated[list[int] | None, flag("right", "ID", "An image that belongs; repeatable.")]
+Wrong = Annotated[list[int] | None, flag("wrong", "ID", "An image that does not; repeatable.")]
 
 
 @collection.command("list")
 def list_collections(data: DataDir = None, as_json: AsJson = False) -> None:
     """Bring the collections up to date, and show them with their estimates."""
     with opened_library(data) as library:
-        _sort(library)
-        found = library.list_collections().items
+        _wait_for_members(library)
+        found = library.collections.every().items
     print_json([one.model_dump(mode="json") for one in found]) if as_json else _print(found)
 
 
@@ -49,12 +39,8 @@ def create(
     name: Annotated[str, typer.Argument(help="A name that no collection has.")],
     right: Right = None,
     wrong: Wrong = None,
-    tag: Annotated[
-        str | None, typer.Option("--tag", envvar="LIKEWISE_TAG", help="Mark the images with this tag right.")
-    ] = None,
-    text: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_TEXT", metavar="WORDS", help="Ask first about what fits.")
-    ] = None,
+    tag: Annotated[str | None, flag("tag", "TAG", "Mark the images with this tag right.")] = None,
+    text: Annotated[str | None, flag("text", "WORDS", "Ask first about what fits.")] = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
@@ -64,7 +50,7 @@ def create(
 
     body = _checked(NewCollection, name=name, relevant=right, irrelevant=wrong, tag=tag, text=text, lens=lens)
     with opened_library(data) as library:
-        _show(library, library.create_collection(body).id, as_json)
+        _show(library, library.collections.create(body), as_json)
 
 
 @collection.command("questions")
@@ -75,11 +61,9 @@ def questions(
     as_json: AsJson = False,
 ) -> None:
     """List the images most worth marking next."""
-    from likewise.app.collections.schemas import QuestionRequest
-
     with opened_library(data) as library:
-        asked = library.ask_questions(library.find_collection(clean(name)), QuestionRequest(k=k)).items
-        found = [{"id": one.id, "name": one.name, "path": library.path_of(one.id)} for one in asked]
+        asked = library.questions.next(library.collections.id_of(name), k).items
+        found = [{"id": one.id, "name": one.name, "path": library.files.path_of(one.id)} for one in asked]
     if as_json:
         return print_json(found)
     return print_table(("id", "file"), [(one["id"], one["path"] or one["name"]) for one in found])
@@ -90,36 +74,29 @@ def mark(
     name: Name,
     right: Right = None,
     wrong: Wrong = None,
-    unmark: Unmark = None,
+    unmark: Annotated[list[int] | None, flag("unmark", "ID", "Take back its mark; repeatable.")] = None,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Mark images right or wrong, or take marks back."""
-    from likewise.app.collections.schemas import MoreMarks
+    from likewise.app.feedback.schemas import MoreMarks
 
     if not (right or wrong or unmark):
         raise typer.BadParameter("Give --right, --wrong or --unmark.")
     marks = _checked(MoreMarks, relevant=right, irrelevant=wrong, unmarked=unmark)
     with opened_library(data) as library:
-        _show(library, library.mark_collection(library.find_collection(clean(name)), marks).id, as_json)
+        _show(library, library.collections.mark(library.collections.id_of(name), marks), as_json)
 
 
 @collection.command("set")
 def change(
     name: Name,
-    rename: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_RENAME", metavar="NAME", help="Its new name.")
-    ] = None,
+    rename: Annotated[str | None, flag("rename", "NAME", "Its new name.")] = None,
     threshold: Annotated[
-        float | None,
-        typer.Option(
-            envvar="LIKEWISE_THRESHOLD", help="From 0.05, to miss none, to 0.95, for only sure ones."
-        ),
+        float | None, flag("threshold", "FLOAT", "From 0.05, to miss none, to 0.95, for only sure ones.")
     ] = None,
     # Not `--lens`, whose variable would move every collection that is changed.
-    move_to: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_MOVE_TO", metavar="LENS", help="Its new lens.")
-    ] = None,
+    move_to: Annotated[str | None, flag("move-to", "LENS", "Its new lens.")] = None,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
@@ -128,20 +105,14 @@ def change(
 
     body = _checked(CollectionChange, name=rename, threshold=threshold, lens=move_to)
     with opened_library(data) as library:
-        _show(library, library.change_collection(library.find_collection(clean(name)), body).id, as_json)
+        _show(library, library.collections.change(library.collections.id_of(name), body), as_json)
 
 
 @collection.command("export")
-def export_marks(
-    name: Name,
-    file: Annotated[Path | None, typer.Argument(help="Default: standard output.")] = None,
-    data: DataDir = None,
-) -> None:
+def export_marks(name: Name, file: OutputFile = None, data: DataDir = None) -> None:
     """Write a collection's marks as CSV that any library can import."""
     with opened_library(data) as library:
-        content = library.export_collection_marks(library.find_collection(clean(name)))[1]
-    with users_file(file, "wb") if file else nullcontext(sys.stdout.buffer) as output:
-        output.write(content)
+        write_export(file, library.marks_transfer.export(library.collections.id_of(name))[1])
 
 
 @collection.command("import")
@@ -154,23 +125,22 @@ def import_marks(
 ) -> None:
     """Add a table's marks to a collection."""
     with users_file(file, "rb") as opened, opened_library(data) as library:
-        summary = library.import_collection_marks(library.find_collection(clean(name)), opened, encoding)
-        _sort(library)
+        summary = library.marks_transfer.import_table(library.collections.id_of(name), opened, encoding)
+        _wait_for_members(library)
     if as_json:
         return print_json(summary)
     for problem in summary.problems:
         typer.echo(problem, err=True)
-    others = f"{summary.already_present:,} already present, {summary.skipped:,} skipped"
-    return print(f"Imported {counted(summary.imported, 'mark')}; {others}.")
+    return print_tally(summary, "mark")
 
 
 @collection.command("teach")
 def teach(name: Name, data: DataDir = None) -> None:
     """Give a collection's marks to its lens as feedback, and let the lens learn."""
-    with opened_library(data) as library, fraction_of("Learning") as progress:
-        taught = library.read_collection(library.find_collection(clean(name)))
-        library.teach_lens(taught.id)
-        lens = library.adapt_lens_and_wait(taught.lens, progress)
+    with opened_library(data) as library:
+        taught = library.collections.get(library.collections.id_of(name))
+        library.marks_transfer.teach_lens(taught.id)
+        lens = library.adapt_lens_and_wait(taught.lens, lambda _: None)
     print(lens.summary)
 
 
@@ -178,11 +148,11 @@ def teach(name: Name, data: DataDir = None) -> None:
 def delete(name: Name, yes: Yes = False, data: DataDir = None) -> None:
     """Delete a collection with its marks. Its images stay."""
     with opened_library(data) as library:
-        doomed = library.read_collection(library.find_collection(clean(name)))
+        doomed = library.collections.get(library.collections.id_of(name))
         if not yes:
             marks = counted(doomed.relevant + doomed.irrelevant, "mark")
             typer.confirm(f"Delete {doomed.name!r} and its {marks} for good?", abort=True)
-        library.delete_collection(doomed.id)
+        library.collections.delete(doomed.id)
     print(f"Deleted the collection {doomed.name!r}.")
 
 
@@ -197,14 +167,15 @@ def _checked(request: type[Request], **given: object) -> Request:
         raise typer.BadParameter(describe_fault(fault, fault["loc"])) from None
 
 
-def _sort(library: "Library") -> None:
-    with fraction_of("Sorting") as progress:
-        library.sort_collections(progress)
+def _wait_for_members(library: "Library") -> None:
+    if not library.jobs.is_paused():
+        library.jobs.finish("build")
+    library.jobs.finish("collect")
 
 
-def _show(library: "Library", collection_id: int, as_json: bool) -> None:
-    _sort(library)
-    found = library.read_collection(collection_id)
+def _show(library: "Library", changed: "Collection", as_json: bool) -> None:
+    _wait_for_members(library)
+    found = library.collections.get(changed.id)
     print_json(found.model_dump(mode="json")) if as_json else _print([found])
 
 

@@ -10,10 +10,10 @@ from likewise.app.api.dependencies import IdInPath, TheLibrary
 from likewise.app.api.policy import FILES, READ, WRITE
 from likewise.app.collections import schemas
 from likewise.app.common.schemas import Encoding, StrictModel
+from likewise.app.feedback.schemas import MoreMarks
 from likewise.app.jobs.schemas import JobStarted
 
 router = APIRouter(prefix="/collections", tags=["collections"])
-
 
 _TABLE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
@@ -25,58 +25,60 @@ class MarksForm(StrictModel):
 
 @router.post("", openapi_extra=WRITE)
 def create_collection(body: schemas.NewCollection, library: TheLibrary) -> schemas.Collection:
-    """Starts one from marks, a tag, a search or words, in any combination, or from nothing."""
-    return library.create_collection(body)
+    """Starts a collection from marks, a tag, a search or words, in any combination, or from nothing."""
+    return library.collections.create(body)
 
 
 @router.get("", openapi_extra=READ)
 def list_collections(library: TheLibrary) -> schemas.CollectionList:
-    return library.list_collections()
+    """Lists the collections by name. `GET /images?collection=ID` lists the members of one."""
+    return library.collections.every()
 
 
 @router.get("/{collection_id}", openapi_extra=READ)
 def read_collection(collection_id: IdInPath, library: TheLibrary) -> schemas.Collection:
-    return library.read_collection(collection_id)
+    """Reads a collection's counts, status and estimate."""
+    return library.collections.get(collection_id)
 
 
 @router.patch("/{collection_id}", openapi_extra=WRITE)
 def change_collection(
     collection_id: IdInPath, change: schemas.CollectionChange, library: TheLibrary
 ) -> schemas.Collection:
-    return library.change_collection(collection_id, change)
+    """Changes a collection's name, lens or threshold, or notes that its new members were seen."""
+    return library.collections.change(collection_id, change)
 
 
 @router.delete("/{collection_id}", openapi_extra=WRITE, status_code=204)
 def delete_collection(collection_id: IdInPath, library: TheLibrary) -> None:
-    """Deletes it with its marks. Its images stay, and so does what it taught its lens."""
-    library.delete_collection(collection_id)
+    """Deletes a collection with its marks. Its images stay, and so does what it taught its lens."""
+    library.collections.delete(collection_id)
 
 
 @router.get("/{collection_id}/questions", openapi_extra=READ)
 def ask_questions(
     collection_id: IdInPath, request: Annotated[schemas.QuestionRequest, Query()], library: TheLibrary
 ) -> schemas.QuestionList:
-    """The unmarked images most worth marking next, in the light of all marks so far."""
-    return library.ask_questions(collection_id, request)
+    """Picks the unmarked images that are most worth marking next, the best first."""
+    return library.questions.next(collection_id, request.k)
 
 
 @router.get("/{collection_id}/marks", openapi_extra=READ)
 def read_collection_marks(collection_id: IdInPath, library: TheLibrary) -> schemas.CollectionMarks:
-    return library.read_collection_marks(collection_id)
+    """Reads all marks of a collection."""
+    return library.collections.marks(collection_id)
 
 
 @router.post("/{collection_id}/marks", openapi_extra=WRITE)
-def mark_collection(
-    collection_id: IdInPath, marks: schemas.MoreMarks, library: TheLibrary
-) -> schemas.Collection:
-    """Adds to the earlier marks. The marked images join or leave at once, and the others follow."""
-    return library.mark_collection(collection_id, marks)
+def mark_collection(collection_id: IdInPath, marks: MoreMarks, library: TheLibrary) -> schemas.Collection:
+    """Adds marks, or takes some back. The marked images join or leave at once, and the others follow."""
+    return library.collections.mark(collection_id, marks)
 
 
 @router.get("/{collection_id}/export", openapi_extra=READ, response_class=Response, responses=_TABLE)
 def export_collection_marks(collection_id: IdInPath, library: TheLibrary) -> Response:
-    """Its marks as CSV, with images named by content hash and path."""
-    name, content = library.export_collection_marks(collection_id)
+    """Exports a collection's marks as CSV, with images named by content hash and path."""
+    name, content = library.marks_transfer.export(collection_id)
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}-marks.csv"}
     return Response(content, media_type="text/csv", headers=headers)
 
@@ -86,10 +88,10 @@ def import_collection_marks(
     collection_id: IdInPath, form: Annotated[MarksForm, File()], library: TheLibrary
 ) -> schemas.MarksAnswer:
     """Adds a table's marks, in place of earlier ones of the same images. A malformed one is refused whole."""
-    return library.import_collection_marks(collection_id, form.file.file, form.encoding)
+    return library.marks_transfer.import_table(collection_id, form.file.file, form.encoding)
 
 
 @router.post("/{collection_id}/teach", openapi_extra=WRITE, status_code=202)
 def teach_lens(collection_id: IdInPath, library: TheLibrary) -> JobStarted:
-    """Gives its lens its marks as feedback, in place of those of the last time, and adapts the lens."""
-    return library.teach_lens(collection_id)
+    """Gives a collection's marks to its lens, in place of those of the last time, and adapts the lens."""
+    return library.marks_transfer.teach_lens(collection_id)

@@ -1,46 +1,27 @@
 """The requests and results of collections."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from likewise.app.collections.collections import CollectionSummary, Status
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
-    AnyIds,
     Id,
+    Items,
     LensName,
     Moment,
-    Presented,
     StrictModel,
     Tag,
     ThumbnailPath,
     Token,
-    thumbnail_path,
 )
-from likewise.storage.records.images import Brief
-from likewise.storage.records.queries import LONGEST_TEXT
+from likewise.app.feedback.schemas import GivenMarks, QueryMarks, Tally
+from likewise.app.search.schemas import LONGEST_TEXT
 
-Threshold = Annotated[
-    float,
-    Field(
-        strict=True,
-        ge=0.05,
-        le=0.95,
-        examples=[0.4],
-        description="The least chance of belonging at which an unmarked image is a member.",
-    ),
-]
+_LEAST = "The least chance of belonging at which an unmarked image is a member."
+Threshold = Annotated[float, Field(strict=True, ge=0.05, le=0.95, examples=[0.4], description=_LEAST)]
 Interval = tuple[float, float] | None
-
-
-class GivenMarks(StrictModel):
-    relevant: AnyIds = Field([], examples=[[12, 31]], description="Images that belong in it.")
-    irrelevant: AnyIds = Field([], examples=[[44]], description="Images that do not.")
-
-
-class MoreMarks(GivenMarks):
-    unmarked: AnyIds = Field([], description="Images whose marks are taken back.")
+Status = Literal["ready", "sorting", "waiting"]
 
 
 class NewCollection(GivenMarks):
@@ -83,9 +64,7 @@ class Collection(BaseModel):
     name: str = Field(examples=["My dog"])
     lens: str = Field(examples=["default"])
     created_at: Moment
-    status: Status = Field(
-        description="`ready`: every mark and image is taken into account. `waiting`: its lens is being built."
-    )
+    status: Status = Field(description="`sorting` until a change is taken in, `waiting` for its lens.")
     error: str | None = Field(examples=[None], description="Why it does not get `ready`.")
     threshold: Threshold
     count: int = Field(examples=[99], description="Its members.")
@@ -96,20 +75,13 @@ class Collection(BaseModel):
     estimate: CollectionEstimate
     thumbnail: ThumbnailPath | None = Field(description="Of an image that is marked right.")
 
-    @classmethod
-    def of(cls, summary: CollectionSummary) -> Self:
-        thumbnail = summary.cover and thumbnail_path(summary.cover.id, summary.cover.version)
-        return cls.model_validate(vars(summary) | {"thumbnail": thumbnail})
 
-
-class CollectionList(BaseModel):
-    items: list[Collection] = Field(description="All of them, by name.")
+class CollectionList(Items[Collection]):
     next_cursor: None = None
 
 
-class CollectionMarks(BaseModel):
-    relevant: list[int] = Field(examples=[[12, 31]])
-    irrelevant: list[int] = Field(examples=[[44]])
+class CollectionMarks(QueryMarks):
+    """All of a collection's marks."""
 
 
 class QuestionRequest(StrictModel):
@@ -124,18 +96,12 @@ class Question(BaseModel):
     thumbnail: ThumbnailPath
     missing: bool
 
-    @classmethod
-    def of(cls, image: Brief) -> Self:
-        return cls.model_validate(image._asdict() | {"thumbnail": thumbnail_path(image.id, image.version)})
 
-
-class QuestionList(BaseModel):
-    items: list[Question] = Field(description="The one that teaches most first.")
+class QuestionList(Items[Question]):
     next_cursor: None = None
 
 
-class MarksAnswer(Presented):
-    imported: int = Field(examples=[60])
-    already_present: int = Field(examples=[1])
-    skipped: int = Field(examples=[1], description="Images that the library does not have.")
+class MarksAnswer(Tally):
+    """Counts a table's marks. Those of images that the library does not have are `skipped`."""
+
     problems: list[str] = Field(examples=[["'hat.jpg' is not in the library."]], description="The first 100.")

@@ -1,28 +1,29 @@
-"""Writes a collection's marks as a table that any library can read, and reads one."""
+"""Moves a collection's marks: to and from a table that any library can read, and to its lens."""
 
-import re
 from dataclasses import dataclass
 from typing import BinaryIO
 
+import numpy as np
+
 from likewise.app.collections.collections import put_marks
+from likewise.app.collections.schemas import CollectionMarks, MarksAnswer
 from likewise.app.common import limits
-from likewise.app.common.csv_files import Row, read_table, write_table
-from likewise.app.common.errors import InvalidRequest, TooLarge
-from likewise.app.common.lookups import collection_with_id
-from likewise.app.images.matching import SHA256, Reference, match
+from likewise.app.common.csv_files import read_table, write_table
+from likewise.app.common.errors import Conflict, InvalidRequest, TooLarge
+from likewise.app.common.lookups import collection_with_id, lens_named
+from likewise.app.feedback.formats import references_to
+from likewise.app.feedback.judgements import store
+from likewise.app.feedback.tables import reference_in
+from likewise.app.feedback.transfer import MOST_PROBLEMS
+from likewise.app.images.matching import Reference, match
+from likewise.app.jobs.schemas import JobStarted
 from likewise.storage.db.base import Database
-from likewise.storage.records import collections, images
+from likewise.storage.index.base import sampled
+from likewise.storage.records import collections, feedback, jobs
+from likewise.storage.records.feedback import Marks
 
-_COLUMNS = ("sha256", "path", "relevant")
-_MOST_PROBLEMS = 100
-
-
-@dataclass(frozen=True)
-class MarksSummary:
-    imported: int
-    already_present: int
-    skipped: int
-    problems: list[str]
+_MOST_SEARCHES = 10
+_MOST_OF_A_KIND = 200
 
 
 @dataclass(frozen=True)
@@ -33,48 +34,58 @@ class MarksTransfer:
         """Returns the collection's name, and its marks as CSV."""
         with self.database.reading() as tx:
             name, marks = collection_with_id(tx, collection_id).name, collections.marks(tx, collection_id)
-            marked = images.by_ids(tx, marks)
-        cells = (
-            (marked[i].sha256, f"{marked[i].folder}/{marked[i].name}".lstrip("/"), "yes" if right else "no")
-            for i, right in marks.items()
-        )
-        return name, write_table(_COLUMNS, (dict(zip(_COLUMNS, row, strict=True)) for row in cells))
+            named = references_to(tx, marks)
+        cells = {i: reference.model_dump(exclude_none=True) for i, reference in named.items()}
+        rows = (cells[i] | {"relevant": "yes" if is_right else "no"} for i, is_right in marks.items())
+        return name, write_table(("sha256", "path", "relevant"), rows)
 
-    def import_table(self, collection_id: int, file: BinaryIO, encoding: str | None = None) -> MarksSummary:
+    def import_table(self, collection_id: int, file: BinaryIO, encoding: str | None = None) -> MarksAnswer:
         """Adds a table's marks, which replace earlier ones of the same images. A malformed one adds none."""
-        rows = _read(file, encoding)
+        if len(content := file.read(limits.CATALOGUE_BYTES + 1)) > limits.CATALOGUE_BYTES:
+            raise TooLarge(f"The file is larger than {limits.CATALOGUE_BYTES // 10**6} MB.")
+        rows: list[tuple[Reference, bool]] = []
+        for row in read_table(content, ["relevant"], encoding).rows:
+            if len(rows) == limits.COLLECTION_MARKS:
+                raise row.fault(f"a collection has at most {limits.COLLECTION_MARKS:,} marks")
+            if (verdict := row.truth("relevant")) is None:
+                raise row.fault("`relevant` must be yes or no")
+            rows.append((reference_in(row, "path", {}), verdict))
         with self.database.reading() as tx:
-            collection_with_id(tx, collection_id)
             found = match(tx, {reference for reference, _ in rows})
         verdicts: dict[int, bool] = {}
         for reference, verdict in rows:
             if (image_id := found.ids.get(reference)) and verdicts.setdefault(image_id, verdict) != verdict:
                 raise InvalidRequest(f"{reference} is marked both relevant and irrelevant.")
         with self.database.writing() as tx:
-            earlier = collections.marks(tx, collection_with_id(tx, collection_id).id)
-            put_marks(tx, collection_id, verdicts)
-        present = sum(earlier.get(image_id) == verdict for image_id, verdict in verdicts.items())
-        problems = found.problems
-        return MarksSummary(len(verdicts) - present, present, len(problems), problems[:_MOST_PROBLEMS])
+            imported = put_marks(tx, collection_with_id(tx, collection_id).id, verdicts)
+        return MarksAnswer(
+            imported=imported,
+            already_present=len(verdicts) - imported,
+            skipped=len(found.problems),
+            problems=found.problems[:MOST_PROBLEMS],
+        )
+
+    def teach_lens(self, collection_id: int) -> JobStarted:
+        """Gives the lens the marks in place of those that it got before, and queues its adaptation."""
+        with self.database.writing() as tx:
+            collection = collection_with_id(tx, collection_id)
+            searches = _as_searches(CollectionMarks.of(collections.marks(tx, collection_id)))
+            for n in range(_MOST_SEARCHES):
+                lens, key = lens_named(tx, collection.lens), f"collection-{collection_id}-{n}"
+                if n < len(searches):
+                    store(tx, lens, key, (searches[n][0], None), searches[n][1], None)
+                elif earlier := feedback.by_key(tx, lens.id, key):
+                    store(tx, lens, key, earlier.query, None, None)
+            return JobStarted(job_id=jobs.enqueue(tx, "adapt", collection.lens_id))
 
 
-def _read(file: BinaryIO, encoding: str | None) -> list[tuple[Reference, bool]]:
-    if len(content := file.read(limits.CATALOGUE_BYTES + 1)) > limits.CATALOGUE_BYTES:
-        raise TooLarge(f"The file is larger than {limits.CATALOGUE_BYTES // 10**6} MB.")
-    marks: list[tuple[Reference, bool]] = []
-    for row in read_table(content, ["relevant"], encoding).rows:
-        if len(marks) == limits.COLLECTION_MARKS:
-            raise row.fault(f"a collection has at most {limits.COLLECTION_MARKS:,} marks")
-        marks.append(_mark(row))
-    return marks
+def _as_searches(marks: CollectionMarks) -> list[tuple[int, Marks]]:
+    """Deals the marks out to several queries, since a lens validates on searches that it holds out.
 
-
-def _mark(row: Row) -> tuple[Reference, bool]:
-    sha256, path, own_id = map(row.text, ("sha256", "path", "external_id"))
-    if (verdict := row.truth("relevant")) is None:
-        raise row.fault("`relevant` must be yes or no")
-    if not (sha256 or path or own_id):
-        raise row.fault("an image needs a `sha256` or a `path`, or an `external_id`")
-    if sha256 and not re.fullmatch(SHA256, sha256):
-        raise row.fault("`sha256` must be 64 hexadecimal digits")
-    return Reference(sha256=sha256 or None, path=path or None, external_id=own_id or None), verdict
+    Each query has the next among its right results, so that they all form one group.
+    """
+    right = sampled(np.array(marks.relevant, np.int64), _MOST_OF_A_KIND).tolist()
+    wrong = sampled(np.array(marks.irrelevant, np.int64), _MOST_OF_A_KIND).tolist()
+    if (count := min(_MOST_SEARCHES, len(right) - 1)) < 1:
+        raise Conflict("To teach its lens, a collection needs at least two images that are marked right.")
+    return [(right[n], Marks(right[n + 1 :: count], wrong[n::count])) for n in range(count)]

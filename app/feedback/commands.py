@@ -1,56 +1,40 @@
 """The commands of marks, clicks, graded pairs and feedback files."""
 
-import json
 import sys
-from dataclasses import asdict
-from enum import StrEnum
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from likewise.app.cli.console import print_json, users_file
-from likewise.app.cli.options import AsJson, DataDir, Encoding, LensName, group, opened_library
+from likewise.app.cli.options import AsJson, DataDir, Encoding, LensName, flag, group, opened_library
 from likewise.app.common.text import clean, counted
 
+if TYPE_CHECKING:
+    from likewise.app.feedback.schemas import Tally
+
 cli = typer.Typer()
-
-
 feedback = group(cli, "feedback", "Move feedback in and out.")
 
-
-class Format(StrEnum):
-    json = "json"
-    csv = "csv"
-
-
-class Source(StrEnum):
-    tags = "tags"
-    folders = "folders"
+OutputFile = Annotated[Path | None, typer.Argument(help="Default: standard output.")]
 
 
 @feedback.command("export")
 def export_feedback(
-    file: Annotated[Path | None, typer.Argument(help="Default: standard output.")] = None,
+    file: OutputFile = None,
     file_format: Annotated[
-        Format | None,
-        typer.Option("--format", envvar="LIKEWISE_FORMAT", help="Default: csv for FILE.csv, else json."),
+        Literal["json", "csv"] | None, flag("format", "json|csv", "Default: csv for FILE.csv, else json.")
     ] = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a lens's judgements, pairs and clicks as a file that any library can import."""
-    from likewise.app.feedback.schemas import ExportRequest
-
-    chosen = file_format or (Format.csv if file and file.suffix.lower() == ".csv" else Format.json)
+    chosen = file_format or ("csv" if file and file.suffix.lower() == ".csv" else "json")
     with opened_library(data) as library:
-        content, summary = library.export_feedback(clean(lens), ExportRequest(format=chosen.value))
-    if file is None:
-        sys.stdout.buffer.write(content)
-    else:
-        with users_file(file, "wb") as output:
-            output.write(content)
+        content, summary = library.feedback_files.export(clean(lens), chosen)
+    write_export(file, content)
     report = f"Exported {counted(summary.judgements, 'judgement')} and {counted(summary.pairs, 'pair')}."
     if summary.clicks:
         report += f" Exported {counted(summary.clicks, 'click record')}."
@@ -59,7 +43,7 @@ def export_feedback(
     if summary.left_out:
         left_out = counted(summary.left_out, "judgement")
         report += f" Left out {left_out} on outside pictures, vectors or words, which only JSON holds."
-    typer.echo(json.dumps(asdict(summary)) if as_json else report, err=file is None)
+    typer.echo(summary.model_dump_json() if as_json else report, err=file is None)
 
 
 @feedback.command("import")
@@ -72,18 +56,16 @@ def import_feedback(
 ) -> None:
     """Add a file's judgements, pairs and clicks to a lens. Later corrections stay."""
     with users_file(file, "rb") as opened, opened_library(data) as library:
-        summary = library.import_feedback(clean(lens), opened, encoding)
+        summary = library.feedback_files.import_file(clean(lens), opened, encoding)
     if as_json:
         print_json(summary)
         return
     for problem in summary.problems:
         typer.echo(problem, err=True)
-    tallies = {"judgement": summary.judgements, "pair": summary.pairs}
+    print_tally(summary.judgements, "judgement")
+    print_tally(summary.pairs, "pair")
     if any(vars(summary.clicks).values()):
-        tallies["click record"] = summary.clicks
-    for noun, tally in tallies.items():
-        others = f"{tally.already_present:,} already present, {tally.skipped:,} skipped"
-        print(f"Imported {counted(tally.imported, noun)}; {others}.")
+        print_tally(summary.clicks, "click record")
     if summary.skipped_marks:
         print(f"Skipped {counted(summary.skipped_marks, 'mark')}.")
     if summary.unknown_images:
@@ -94,11 +76,8 @@ def import_feedback(
 
 @feedback.command("from")
 def pairs_from_labels(
-    source: Source,
-    names: Annotated[
-        list[str] | None,
-        typer.Option("--name", envvar="LIKEWISE_NAME", help="Only this tag or folder; repeatable."),
-    ] = None,
+    source: Annotated[Literal["tags", "folders"], typer.Argument(help="What the labels are.")],
+    names: Annotated[list[str] | None, flag("name", "NAME", "Only this tag or folder; repeatable.")] = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
@@ -106,9 +85,9 @@ def pairs_from_labels(
     """Turn tags or folder names into pairs, in place of those that they gave before."""
     from likewise.app.feedback.schemas import Labels
 
-    labels = Labels.model_construct(source=source.value, names=names or [])
+    labels = Labels.model_construct(source=source, names=names or [])
     with opened_library(data) as library:
-        summary = library.make_pairs_from_labels(clean(lens), labels)
+        summary = library.pairs.make_from_labels(clean(lens), labels)
     if as_json:
         print_json(summary)
         return
@@ -118,3 +97,13 @@ def pairs_from_labels(
     )
     if summary.ambiguous_images:
         print(f"Left out {counted(summary.ambiguous_images, 'image')} with several {source}; see --name.")
+
+
+def write_export(file: Path | None, content: bytes) -> None:
+    with users_file(file, "wb") if file else nullcontext(sys.stdout.buffer) as output:
+        output.write(content)
+
+
+def print_tally(tally: "Tally", noun: str) -> None:
+    others = f"{tally.already_present:,} already present, {tally.skipped:,} skipped"
+    print(f"Imported {counted(tally.imported, noun)}; {others}.")

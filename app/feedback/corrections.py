@@ -1,4 +1,8 @@
-"""Notes when feedback is given, changed or withdrawn, and settles which of two words on a mark holds."""
+"""Keeps the one rule of feedback: on each mark, click record and pair, the later word holds.
+
+A word is a `Decision`, which is a verdict or a withdrawal, with its time. It outlives what it is about, so
+that no file brings back what the user has corrected since.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -6,94 +10,57 @@ from itertools import dropwhile
 
 import sqlalchemy as sa
 
-from likewise.app.feedback.searches import (
-    Search,
-    click_name,
-    clicks_subject,
-    labels_subject,
-    origin_of,
-    pairs_subject,
-)
+from likewise.app.feedback.searches import Search
 from likewise.storage.db.base import now
 from likewise.storage.records import decisions, feedback
 from likewise.storage.records.clicks import ClickRecord
 from likewise.storage.records.decisions import Decision, Decisions
-from likewise.storage.records.feedback import Feedback, Marks
-from likewise.storage.records.pairs import Pair
+from likewise.storage.records.feedback import Feedback, Marks, QueryIds
 
+Changes = Mapping[int, bool | None]
+"""New verdicts by image. None takes a mark back."""
 WHOLE = 0
 """Stands for the image in a decision on a whole click record, or on all pairs from one kind of label."""
 _TICK = timedelta(microseconds=1)
 
 
-def note_marks(
-    tx: sa.Connection,
-    lens_id: int,
-    query: tuple[int | None, int | None],
-    before: Sequence[Feedback],
-    changes: Mapping[int, bool | None],
+def note(
+    tx: sa.Connection, lens_id: int, subject: str, changes: Changes, before: Iterable[Feedback] = ()
 ) -> None:
-    """Notes that a user changes these marks now. `before` are the query's judgements that this alters."""
-    if not changes or (search := Search.of(tx, *query)) is None:
-        return
-    stored = decisions.about(tx, lens_id, search.subject)
+    """Notes that the user makes these changes at this moment. `before` are the judgements that they alter."""
+    stored = decisions.of_lens(tx, lens_id, subject)[subject]
     # A mark without a decision goes by its judgement's time, which is about to move.
-    new = {i: held for i, held in standing(before, {}).items() if i not in stored}
-    new |= {i: Decision(verdict, _after(stored.get(i))) for i, verdict in changes.items()}
-    decisions.put(tx, lens_id, search.subject, new)
+    new = {i: word for i, word in standing(before, {}).items() if i not in stored}
+    for image_id, verdict in changes.items():
+        # A file may have come from a clock that is ahead.
+        new[image_id] = Decision(verdict, max(now(), time_of(stored.get(image_id)) + _TICK))
+    decisions.put(tx, lens_id, subject, new)
 
 
-def note_replacement(
-    tx: sa.Connection,
-    lens_id: int,
-    earlier: Feedback | None,
-    query: tuple[int | None, int | None] = (None, None),
-    marks: Marks | None = None,
+def note_marks(
+    tx: sa.Connection, lens_id: int, query: QueryIds, changes: Changes, before: Iterable[Feedback]
 ) -> None:
-    """Notes that this query's marks, or nothing, are about to take the place of a judgement."""
-    before = [earlier] if earlier else []
-    if earlier and earlier.query != query:
-        note_marks(tx, lens_id, earlier.query, before, dict.fromkeys(earlier.marks.verdicts()))
-        before = []
-    old, new = before[0].marks.verdicts() if before else {}, marks.verdicts() if marks else {}
-    note_marks(tx, lens_id, query, before, {i: new.get(i) for i in old | new if new.get(i) != old.get(i)})
-
-
-def note_withdrawn_clicks(tx: sa.Connection, record: ClickRecord) -> None:
-    subject = clicks_subject(click_name(record, origin_of(tx)))
-    at = _after(decisions.about(tx, record.lens_id, subject).get(WHOLE))
-    decisions.put(tx, record.lens_id, subject, {WHOLE: Decision(None, at)})
-
-
-def note_withdrawn_pair(tx: sa.Connection, lens_id: int, pair: Pair) -> None:
-    decisions.put(tx, lens_id, pairs_subject(pair.ends[0]), {pair.ends[1]: Decision(None, now())})
-
-
-def note_withdrawn_labels(tx: sa.Connection, lens_id: int, source: str) -> None:
-    """Notes that pairs from these labels were withdrawn or outdated, so that no file brings any back."""
-    decisions.put(tx, lens_id, labels_subject(source), {WHOLE: Decision(None, now())})
-
-
-def amend_in_order(
-    tx: sa.Connection,
-    judgements: Iterable[Feedback],
-    changes: Mapping[int, Mapping[int, bool | None]],
-    shown: Mapping[int, Sequence[int]],
-    revision: int,
-) -> None:
-    """Amends one query's judgements, by their ids. The later ones stay later, since their marks count."""
-    ids = (one.id for one in sorted(judgements, key=lambda one: (one.updated_at, one.id)))
-    for one in dropwhile(lambda one: not (changes[one] or one in shown), ids):
-        feedback.amend(tx, one, changes[one], shown.get(one, ()), revision)
+    if changes and (search := Search.of(tx, *query)):
+        note(tx, lens_id, search.subject, changes, before)
 
 
 def standing(judgements: Iterable[Feedback], stored: Decisions) -> Decisions:
     """Gives the last word on each image of one query: its mark, or that it was withdrawn."""
-    held = {
+    marks = {
         image_id: Decision(verdict, judgement.updated_at)
-        for judgement in sorted(judgements, key=lambda one: (one.updated_at, one.id))
+        for judgement in feedback.by_time(judgements)
         for image_id, verdict in judgement.marks.verdicts().items()
     }
+    return _dated(marks, stored)
+
+
+def standing_clicks(record: ClickRecord | None, stored: Decisions) -> Decision | None:
+    """Gives the last word on a click record: true while it stands."""
+    return _dated({WHOLE: Decision(True, record.updated_at)} if record else {}, stored).get(WHOLE)
+
+
+def _dated(held: Decisions, stored: Decisions) -> Decisions:
+    """Gives what a lens holds the times of the stored decisions, and adds the withdrawals among those."""
     for image_id, decision in stored.items():
         mark = held.get(image_id, Decision(None, None))
         if decision.verdict == mark.verdict:
@@ -101,14 +68,6 @@ def standing(judgements: Iterable[Feedback], stored: Decisions) -> Decisions:
         elif mark.at:  # It shows again since a later judgement was withdrawn, or it came with a merge.
             held[image_id] = max(mark, mark._replace(at=decision.at), key=time_of)
     return held
-
-
-def standing_clicks(record: ClickRecord | None, stored: Decisions) -> Decision | None:
-    """Gives the last word on a click record: true while it stands."""
-    decision = stored.get(WHOLE)
-    if record and not (decision and decision.verdict):
-        return Decision(True, record.updated_at)
-    return decision if record or (decision and decision.verdict is None) else None
 
 
 def settled(held: Decision | None, offered: Decision) -> Decision:
@@ -121,10 +80,24 @@ def settled(held: Decision | None, offered: Decision) -> Decision:
     return max(held, offered, key=time_of)
 
 
-def time_of(decision: Decision) -> datetime:
-    return decision.at or datetime.min  # noqa: DTZ901
+def time_of(decision: Decision | None) -> datetime:
+    return (decision and decision.at) or datetime.min  # noqa: DTZ901
 
 
-def _after(earlier: Decision | None) -> datetime:
-    """Gives the present, or a later time if a file came from a clock that is ahead."""
-    return max(now(), time_of(earlier) + _TICK) if earlier else now()
+def corrected(marks: Marks, changes: Changes) -> Marks:
+    """Makes the changes to those images that have a mark."""
+    return marks.changed({i: changes[i] for i in marks.verdicts() if i in changes})
+
+
+def amend(tx: sa.Connection, judgements: Sequence[Feedback], new: Mapping[int, Marks], revision: int) -> None:
+    """Gives one query's judgements their `new` marks, by id, and deletes those that are left without any.
+
+    Those after a changed one are written too: they must stay the later ones, since their marks count.
+    """
+    for one in dropwhile(
+        lambda one: one.marks.stated() == new[one.id].stated(), feedback.by_time(judgements)
+    ):
+        if new[one.id].verdicts():
+            feedback.replace(tx, one.id, new[one.id], revision)
+        else:
+            feedback.delete(tx, one.id)

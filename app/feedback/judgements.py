@@ -1,193 +1,182 @@
 """Records, reads and withdraws what was said of searches: marks and clicks."""
 
 import logging
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from likewise.app.common.errors import InvalidRequest, NotFound, ServiceError
-from likewise.app.common.lookups import lens_named, require_consistent, require_images, stored_query
-from likewise.app.common.paging import Page
+from likewise.app.common.lookups import lens_named, require_consistent, require_images
+from likewise.app.common.schemas import Page
 from likewise.app.common.text import listed
-from likewise.app.feedback.corrections import note_replacement, note_withdrawn_clicks
+from likewise.app.feedback.corrections import WHOLE, note, note_marks
+from likewise.app.feedback.marks import find_query, require_others, results_among
+from likewise.app.feedback.schemas import Feedback, FeedbackBody, FeedbackListing
+from likewise.app.feedback.searches import CLICKS, click_name, origin_of
+from likewise.app.images.selection import ids_of
 from likewise.app.lenses.trigger import FeedbackChange
-from likewise.app.search.queries import ImageQuery, Query, StoredQuery
+from likewise.app.search.queries import ImageQuery, Queries, Query, StoredQuery
 from likewise.app.search.search import Search, SearchRequest
 from likewise.storage.db.base import Database
-from likewise.storage.records import clicks, feedback, images, lenses
+from likewise.storage.records import clicks, feedback, trash
 from likewise.storage.records.clicks import ClickRecord, Clicks
-from likewise.storage.records.feedback import Feedback, Marks
-
-Kind = Literal["marks", "clicks"]
+from likewise.storage.records.feedback import Marks, QueryIds
+from likewise.storage.records.lenses import Lens
 
 _log = logging.getLogger(__name__)
 _GUESS_WITHIN = 50
 
 
-class Entry(NamedTuple):
-    """What one post said of a search. If it has both parts, they have one id."""
-
-    judgement: Feedback | None
-    click_record: ClickRecord | None
-
-    @property
-    def header(self) -> Feedback | ClickRecord:
-        return next(part for part in self if part)
-
-
 @dataclass(frozen=True)
 class Judgements:
     database: Database
+    queries: Queries
     search: Search
 
-    def record(
-        self,
-        lens_name: str,
-        query: Query,
-        marks: Marks,
-        key: str | None = None,
-        clicked: Sequence[int] | None = None,
-        chosen: Sequence[int] = (),
-    ) -> Entry:
+    def record(self, body: FeedbackBody) -> Feedback:
         """Stores the marks and clicks of one search. With a `key`, a post without either is an undo."""
-        require_consistent(marks.relevant, marks.irrelevant)
-        if has_clicks := clicked is not None or bool(chosen):
-            _check_clicks(marks, clicked or (), chosen)
-        with self.database.reading() as tx:
-            own = (
-                [query.image_id]
-                if isinstance(query, ImageQuery)
-                else stored_query(tx, query.public_id).image_ids
-            )
-        if itself := set(own).intersection(marks.irrelevant):
-            raise InvalidRequest(f"Image {min(itself)} is the query, and cannot be irrelevant to itself.")
-        relevant = [marked for marked in marks.relevant if marked not in own]
-        lacks_negatives = relevant and not marks.irrelevant and not marks.shown
-        guess = self._guess_shown(lens_name, query, relevant) if lacks_negatives else []
-        image_id = query.image_id if isinstance(query, ImageQuery) else None
+        query = self._named(body)
+        ranked = self._ranking(body, query) if body.relevant and not (body.irrelevant or body.shown) else []
         with self.database.writing() as tx:
-            lens = lens_named(tx, lens_name)
-            query_id = stored_query(tx, query.public_id).id if isinstance(query, StoredQuery) else None
-            named = [*relevant, *marks.irrelevant, *(clicked or ()), *chosen]
-            require_images(tx, named if image_id is None else [*named, image_id])
-            # A result that was only looked at may since have been deleted; that must not cost the marks.
-            unusable = {*own, *images.unknown(tx, [*marks.shown, *guess])}
-            shown, guess = ([i for i in ids if i not in unusable] for ids in (marks.shown, guess))
-            new_clicks = Clicks.of(shown, clicked or (), chosen) if has_clicks and shown else None
-            if not (relevant or marks.irrelevant or new_clicks or key):
+            lens, (query_ids, examples) = lens_named(tx, body.lens), find_query(tx, query)
+            relevant, irrelevant = ids_of(tx, body.relevant), ids_of(tx, body.irrelevant)
+            require_consistent(relevant, irrelevant)
+            require_others(examples, irrelevant)
+            require_images(tx, [*examples, *relevant, *irrelevant])
+            relevant = [marked for marked in relevant if marked not in examples]
+            shown = results_among(tx, body.shown, examples)
+            page = _clicks(tx, body, shown, irrelevant) if body.clicked is not None or body.chosen else None
+            if not (relevant or irrelevant or page or body.key):
                 raise InvalidRequest(
                     "Clicks need `shown`, with at least one image of the library other than the query."
-                    if has_clicks
+                    if body.clicked is not None or body.chosen
                     else "Mark at least one image other than the query as relevant or irrelevant, "
                     "or give `shown` and `clicked`."
                 )
-            kept = replace(marks, relevant=relevant, shown=shown, guessed_shown=guess)
-            new_marks = kept if relevant or marks.irrelevant or not new_clicks else None
-            return _save(tx, lens, key, (image_id, query_id), new_marks, new_clicks)
+            # If the marks can have come from the present ranking, it was probably seen down to the last.
+            last = max(map(ranked.index, relevant), default=-1) if set(relevant) <= set(ranked) else -1
+            marks = Marks(relevant, irrelevant, shown, results_among(tx, ranked[: last + 1], examples))
+            said = marks if marks.verdicts() or not page else None  # An undo keeps its key.
+            return _presented(*_entry(tx, store(tx, lens, body.key, query_ids, said, page)))
 
-    def _guess_shown(self, lens_name: str, query: Query, relevant: Sequence[int]) -> list[int]:
-        """Returns the present ranking down to the last mark, if the marks can have come from it."""
+    def _named(self, body: FeedbackBody) -> Query:
+        if body.query_id:
+            return StoredQuery(body.query_id)
+        with self.database.statements() as connection:
+            return ImageQuery(*ids_of(connection, [body.external_id or body.image_id or 0]))
+
+    def _ranking(self, body: FeedbackBody, query: Query) -> list[int]:
+        """Searches again, to guess what was passed over. A failure must not cost the feedback."""
+        request = SearchRequest(query, body.lens, _GUESS_WITHIN)
         try:
-            ranked = [
-                hit.id for hit in self.search.rank(SearchRequest(query, lens_name, _GUESS_WITHIN)).items
-            ]
+            return [hit.id for hit in self.search.rank(request).items]
         except ServiceError:
             return []
         except Exception:
             _log.exception("Feedback is kept without a guess at the results that were shown")
             return []
-        return ranked[: max(map(ranked.index, relevant)) + 1] if set(relevant) <= set(ranked) else []
 
-    def get(self, feedback_id: int) -> Entry:
+    def get(self, feedback_id: int) -> Feedback:
         with self.database.reading() as tx:
-            return _entry(tx, feedback_id)
+            return _presented(*_entry(tx, feedback_id))
 
-    def page(
-        self, lens_name: str | None, limit: int, before: int | None, kind: Kind = "marks"
-    ) -> Page[Entry]:
+    def page(self, listing: FeedbackListing) -> Page[Feedback]:
+        limit = listing.limit
         with self.database.reading() as tx:
-            lens_id = None if lens_name is None else lens_named(tx, lens_name).id
-            if kind == "marks":
-                judged = feedback.newest_first(tx, lens_id, limit + 1, before)
+            lens_id = lens_named(tx, listing.lens).id if listing.lens else None
+            if listing.kind == "marks":
+                judged = feedback.newest_first(tx, lens_id, limit + 1, listing.cursor)
                 with_clicks = clicks.by_ids(tx, [one.id for one in judged])
-                found = [Entry(one, with_clicks.get(one.id)) for one in judged]
+                found = [_presented(one, with_clicks.get(one.id)) for one in judged]
             else:
-                records = list(islice(clicks.newest_first(tx, lens_id, before), limit + 1))
+                records = list(islice(clicks.newest_first(tx, lens_id, listing.cursor), limit + 1))
                 with_marks = feedback.by_ids(tx, [one.id for one in records])
-                found = [Entry(with_marks.get(one.id), one) for one in records]
-            total = (feedback.count if kind == "marks" else clicks.count)(tx, lens_id)
-        next_cursor = str(found[limit - 1].header.id) if len(found) > limit else None
-        return Page(found[:limit], total, next_cursor)
+                found = [_presented(with_marks.get(one.id), one) for one in records]
+            total = (feedback.count if listing.kind == "marks" else clicks.count)(tx, lens_id)
+        next_cursor = str(found[limit - 1].id) if len(found) > limit else None
+        return Page(items=found[:limit], total=total, next_cursor=next_cursor)
 
     def withdraw(self, feedback_id: int) -> None:
         with self.database.writing() as tx:
-            entry = _entry(tx, feedback_id)
-            change = FeedbackChange(tx, lens_named(tx, entry.header.lens))
-            note_replacement(tx, entry.header.lens_id, entry.judgement)
-            if record := entry.click_record:
-                note_withdrawn_clicks(tx, record)
-            feedback.delete(tx, feedback_id)
-            clicks.delete(tx, [feedback_id])
+            judgement, record = _entry(tx, feedback_id)
+            change = FeedbackChange(tx, lens_named(tx, _presented(judgement, record).lens))
+            if judgement:
+                _withdraw_marks(tx, judgement)
+            if record:
+                note(tx, record.lens_id, CLICKS + click_name(record, origin_of(tx)), {WHOLE: None})
+                clicks.delete(tx, [record.id])
             change.finish(withdrawn_clicks=record.revision if record and record.clicks.clicked else None)
 
 
-def _check_clicks(marks: Marks, clicked: Collection[int], chosen: Collection[int]) -> None:
-    if len(marks.shown) > clicks.MOST_SHOWN:
-        raise InvalidRequest(f"With clicks, `shown` has at most {clicks.MOST_SHOWN:,} images.")
-    if unseen := {*clicked, *chosen}.difference(marks.shown):
-        raise InvalidRequest(f"Image {listed(sorted(unseen))} was clicked or chosen, but is not in `shown`.")
-    if both := set(chosen).intersection(marks.irrelevant):
-        raise InvalidRequest(f"Image {listed(sorted(both))} is both chosen and marked irrelevant.")
-
-
-def _save(
-    tx: sa.Connection,
-    lens: lenses.Lens,
-    key: str | None,
-    query: tuple[int | None, int | None],
-    new_marks: Marks | None,
-    new_clicks: Clicks | None,
-) -> Entry:
-    """Stores a post in place of the one with its key. `query` is an image's id or a stored query's."""
-    judgement, record = earlier = (
-        Entry(feedback.by_key(tx, lens.id, key), clicks.by_key(tx, lens.id, key))
-        if key
-        else Entry(None, None)
-    )
-    is_same_query = any(earlier) and (earlier.header.image_id, earlier.header.query_id) == query
+def store(
+    tx: sa.Connection, lens: Lens, key: str | None, query: QueryIds, marks: Marks | None, page: Clicks | None
+) -> int:
+    """Stores what was said of one search, in place of what has its key. Returns its id."""
+    judgement = feedback.by_key(tx, lens.id, key) if key else None
+    record = clicks.by_key(tx, lens.id, key) if key else None
+    entry_id, is_same_query = (one.id, one.query == query) if (one := judgement or record) else (0, False)
     said = (judgement and judgement.marks.stated(), record and record.clicks)
-    if is_same_query and said == (new_marks and new_marks.stated(), new_clicks):
-        return earlier
+    if is_same_query and said == (marks and marks.stated(), page):
+        return entry_id
     change = FeedbackChange(tx, lens, of_pairs=bool(judgement))
-    note_replacement(tx, lens.id, judgement, query, new_marks)
-    if record and not new_clicks:
-        note_withdrawn_clicks(tx, record)
-    entry_id = earlier.header.id if any(earlier) else None
-    if new_marks:
-        entry_id = feedback.save(tx, lens.id, key, *query, new_marks, change.revision, entry_id)
-    elif judgement:
-        feedback.delete(tx, judgement.id)
+    if judgement and is_same_query and marks and (new := marks.verdicts()):
+        old = judgement.marks.verdicts()
+        changes = {i: new.get(i) for i in old | new if new.get(i) != old.get(i)}
+        note_marks(tx, lens.id, query, changes, [judgement])
+        feedback.replace(tx, entry_id, marks, change.revision)
+    else:
+        if judgement:
+            _withdraw_marks(tx, judgement)
+        if marks:
+            note_marks(tx, lens.id, query, marks.verdicts(), [])
+            entry_id = feedback.add(tx, lens.id, query, marks, change.revision, key, entry_id)
     entry_id = entry_id or feedback.new_id(tx, lens.id)
-    had, has = (set(one.clicked) if one else set() for one in (record and record.clicks, new_clicks))
+    had, has = (set(one.clicked) if one else set() for one in (record and record.clicks, page))
+    oldest = record.revision if record and had else None  # A record has the revision of its oldest click.
     is_kept = is_same_query and had <= has
     if record:
         clicks.delete(tx, [record.id])
-    if new_clicks:
-        # The revision is that of the oldest click that stands.
-        revision = record.revision if record and had and is_kept else change.revision
-        clicks.add(tx, entry_id, lens.id, key, *query, new_clicks, revision)
-    change.finish(
-        clicked_searches=int(bool(has and not had)),
-        withdrawn_clicks=record.revision if record and had and not is_kept else None,
-    )
-    return _entry(tx, entry_id)
+    if page:
+        clicks.add(tx, entry_id, lens.id, key, *query, page, (is_kept and oldest) or change.revision)
+    elif record:
+        note(tx, lens.id, CLICKS + click_name(record, origin_of(tx)), {WHOLE: None})
+    change.finish(clicked_searches=int(bool(has and not had)), withdrawn_clicks=None if is_kept else oldest)
+    return entry_id
 
 
-def _entry(tx: sa.Connection, feedback_id: int) -> Entry:
-    entry = Entry(feedback.get(tx, feedback_id), clicks.by_ids(tx, [feedback_id]).get(feedback_id))
+def _withdraw_marks(tx: sa.Connection, judgement: feedback.Feedback) -> None:
+    note_marks(tx, judgement.lens_id, judgement.query, dict.fromkeys(judgement.marks.verdicts()), [judgement])
+    feedback.delete(tx, judgement.id)
+    trash.forget_marks(tx, judgement.id)
+
+
+def _clicks(
+    tx: sa.Connection, body: FeedbackBody, results: list[int], irrelevant: list[int]
+) -> Clicks | None:
+    """Checks a post's clicks, and gives those on the `results`. None if there are no results."""
+    clicked, chosen = ids_of(tx, body.clicked or ()), ids_of(tx, body.chosen)
+    if len(shown := ids_of(tx, body.shown, if_known=True)) > clicks.MOST_SHOWN:
+        raise InvalidRequest(f"With clicks, `shown` has at most {clicks.MOST_SHOWN:,} images.")
+    if unseen := {*clicked, *chosen}.difference(shown):
+        raise InvalidRequest(f"Image {listed(sorted(unseen))} was clicked or chosen, but is not in `shown`.")
+    if both := set(chosen).intersection(irrelevant):
+        raise InvalidRequest(f"Image {listed(sorted(both))} is both chosen and marked irrelevant.")
+    require_images(tx, [*clicked, *chosen])
+    return Clicks.of(results, clicked, chosen) if results else None
+
+
+def _entry(tx: sa.Connection, entry_id: int) -> tuple[feedback.Feedback | None, ClickRecord | None]:
+    """Reads the judgement and the click record of one post, which have one id."""
+    entry = feedback.by_ids(tx, [entry_id]).get(entry_id), clicks.by_ids(tx, [entry_id]).get(entry_id)
     if any(entry):
         return entry
-    raise NotFound(f"There is no feedback with id {feedback_id}.")
+    raise NotFound(f"There is no feedback with id {entry_id}.")
+
+
+def _presented(judgement: feedback.Feedback | None, record: ClickRecord | None) -> Feedback:
+    fields: dict[str, Any] = {"relevant": [], "irrelevant": [], "clicked": None, "chosen": []}
+    fields |= vars(record) | vars(record.clicks) if record else {}
+    fields |= vars(judgement) | vars(judgement.marks) if judgement else {}
+    return Feedback.model_validate(fields | {"query_id": fields["query_public_id"]})

@@ -1,98 +1,114 @@
 """Reads and changes the marks of a query one by one, whichever judgements hold them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.lookups import lens_named, require_images, stored_query
-from likewise.app.feedback.corrections import amend_in_order, note_marks
+from likewise.app.common.lookups import lens_named, require_consistent, require_images, stored_query
+from likewise.app.common.text import listed
+from likewise.app.feedback.corrections import amend, corrected, note_marks
+from likewise.app.feedback.schemas import GivenMarks, MarkChanges, MarkedQuery, QueryMarks
+from likewise.app.images.selection import ids_of
 from likewise.app.lenses.trigger import FeedbackChange
 from likewise.app.search.queries import ImageQuery, Queries, Query, StoredQuery, checked_words, examples_of
 from likewise.storage.db.base import Database
 from likewise.storage.records import feedback, images, queries
-from likewise.storage.records.feedback import Feedback, Marks
-
-
-class Asked(NamedTuple):
-    """A query as a request names it: by words, by examples, or by both."""
-
-    parts: Sequence[Query]
-    words: queries.Words
-
-    @property
-    def whole(self) -> Query | None:
-        """The one query that is named, if nothing is added to it."""
-        return self.parts[0] if len(set(self.parts)) == 1 and not any(self.words) else None
+from likewise.storage.records.feedback import Feedback, Marks, QueryIds
 
 
 @dataclass(frozen=True)
-class QueryMarks:
+class MarksByQuery:
     """Queries with the same words and the same examples share their marks, although their ids differ."""
 
     database: Database
     queries: Queries
 
-    def read(self, lens_name: str, asked: Asked) -> dict[int, bool]:
-        """Returns whether each marked image is relevant. Where judgements disagree, the latest counts."""
+    def read(self, asked: MarkedQuery) -> QueryMarks:
         with self.database.reading() as tx:
-            return _verdicts(_judgements(tx, lens_named(tx, lens_name).id, _content(tx, asked)))
+            return QueryMarks.of(
+                feedback.verdicts(_judgements(tx, lens_named(tx, asked.lens).id, _content(tx, asked)))
+            )
 
-    def change(
-        self, lens_name: str, asked: Asked, changes: Mapping[int, bool | None], shown: Sequence[int]
-    ) -> dict[int, bool]:
-        """Sets these marks, or takes them back where they are None, and returns all of the query's."""
-        is_marking = any(verdict is not None for verdict in changes.values())
-        query = self._query(lens_name, asked) if is_marking else None
+    def change(self, asked: MarkedQuery, body: MarkChanges) -> QueryMarks:
+        """Sets marks or takes them back, and returns all of the query's."""
+        query = self._query(asked) if body.relevant or body.irrelevant else None
         with self.database.writing() as tx:
-            lens, content = lens_named(tx, lens_name), _content(tx, asked)
-            if itself := [own for own in content.image_ids if changes.get(own) is False]:
-                raise InvalidRequest(f"Image {min(itself)} is the query, and cannot be irrelevant to itself.")
-            require_images(tx, [*content.image_ids, *(i for i in changes if changes[i] is not None)])
+            lens, content = lens_named(tx, asked.lens), _content(tx, asked)
+            said, examples = verdicts_of(tx, body, body.unmarked), content.image_ids
+            require_others(examples, [i for i in said if said[i] is False])
+            require_images(tx, [*examples, *(i for i in said if said[i] is not None)])
             judgements = _judgements(tx, lens.id, content)
-            held = _verdicts(judgements)
-            changes = {i: new for i, new in changes.items() if i not in content.image_ids}
-            added = {i: new for i, new in changes.items() if new is not None and i not in held}
-            amendments = {one.id: _differing(one, changes) for one in judgements}
-            made = added | {i: new for differing in amendments.values() for i, new in differing.items()}
-            if not made:
-                return held
-            change = FeedbackChange(tx, lens)
-            unusable = {*content.image_ids, *images.unknown(tx, shown)}
-            shown = [seen for seen in shown if seen not in unusable]
-            columns = _columns(tx, query) if query and not judgements else judgements[-1].query
-            note_marks(tx, lens.id, columns, judgements, made)
-            if judgements:
-                amendments[last := judgements[-1].id] |= added
-                amend_in_order(tx, judgements, amendments, {last: shown} if added else {}, change.revision)
-            else:
-                feedback.save(tx, lens.id, None, *columns, Marks.of(added, shown), change.revision)
+            held = feedback.verdicts(judgements)
+            added = {i: said[i] for i in said.keys() - held.keys() - examples if said[i] is not None}
+            old = (mark for one in judgements for mark in one.marks.verdicts().items())
+            if not (changes := added | {i: said[i] for i, was in old if said.get(i, was) != was}):
+                return QueryMarks.of(held)
+            change, shown = FeedbackChange(tx, lens), results_among(tx, body.shown, examples)
+            query_ids = find_query(tx, query)[0] if query and not judgements else judgements[-1].query
+            note_marks(tx, lens.id, query_ids, changes, judgements)
+            new = {one.id: corrected(one.marks, changes) for one in judgements}
+            if not judgements:
+                feedback.add(tx, lens.id, query_ids, Marks([], [], shown).changed(added), change.revision)
+            elif added:
+                last = judgements[-1]
+                new[last.id] = new[last.id].changed(added, [*last.marks.shown, *shown])
+            amend(tx, judgements, new, change.revision)
             change.finish()
-            return _verdicts(_judgements(tx, lens.id, content))
+            return QueryMarks.of(feedback.verdicts(_judgements(tx, lens.id, content)))
 
-    def _query(self, lens_name: str, asked: Asked) -> Query:
+    def _query(self, asked: MarkedQuery) -> Query:
         """Gives the query for a first judgement. One that stays unused expires."""
-        words = checked_words(asked.words)
-        if not asked.parts:
-            return self.queries.of_text(words, lens_name)
-        return asked.whole or self.queries.of_examples(asked.parts, words)
+        parts: list[Query] = [*map(ImageQuery, asked.image_id), *map(StoredQuery, asked.query_id)]
+        if not parts:
+            return self.queries.of_text(_words(asked), asked.lens)
+        is_whole = len(set(parts)) == 1 and not any(_words(asked))
+        return parts[0] if is_whole else self.queries.of_examples(parts, _words(asked))
 
 
-def _content(tx: sa.Connection, asked: Asked) -> queries.Content:
-    if isinstance(asked.whole, StoredQuery):
-        return queries.content_of(tx, stored_query(tx, asked.whole.public_id))
-    own = {part.image_id for part in asked.parts if isinstance(part, ImageQuery)}
-    held = [
-        one
-        for part in asked.parts
-        if isinstance(part, StoredQuery)
-        for one in examples_of(tx, part.public_id)
-    ]
+def find_query(tx: sa.Connection, query: Query) -> tuple[QueryIds, list[int]]:
+    """Gives a query's ids, and the library images among its examples."""
+    if isinstance(query, ImageQuery):
+        return (query.image_id, None), [query.image_id]
+    stored = stored_query(tx, query.public_id)
+    return (None, stored.id), stored.image_ids
+
+
+def verdicts_of(
+    tx: sa.Connection, marks: GivenMarks, unmarked: Sequence[int | str] = ()
+) -> dict[int, bool | None]:
+    """Gives each image of a request its verdict, or None to take that back. Refuses a contradiction."""
+    right, wrong, gone = (ids_of(tx, named) for named in (marks.relevant, marks.irrelevant, unmarked))
+    require_consistent(right, wrong)
+    if both := {*right, *wrong}.intersection(gone):
+        raise InvalidRequest(f"Image {listed(sorted(both))} is both marked and unmarked.")
+    return dict.fromkeys(right, True) | dict.fromkeys(wrong, False) | dict.fromkeys(gone)
+
+
+def require_others(examples: Collection[int], irrelevant: Collection[int]) -> None:
+    if itself := set(examples).intersection(irrelevant):
+        raise InvalidRequest(f"Image {min(itself)} is the query, and cannot be irrelevant to itself.")
+
+
+def results_among(tx: sa.Connection, shown: Sequence[int | str], examples: Collection[int]) -> list[int]:
+    """Leaves out the query's own images, and any that were deleted since: those must not cost the marks."""
+    ids = ids_of(tx, shown, if_known=True)
+    unusable = {*examples, *images.unknown(tx, ids)}
+    return [image_id for image_id in ids if image_id not in unusable]
+
+
+def _words(asked: MarkedQuery) -> queries.Words:
+    return checked_words(queries.Words(asked.text or None, asked.but or None, asked.without or None))
+
+
+def _content(tx: sa.Connection, asked: MarkedQuery) -> queries.Content:
+    if len(set(asked.query_id)) == 1 and not (asked.image_id or any(_words(asked))):
+        return queries.content_of(tx, stored_query(tx, asked.query_id[0]))
+    held = [example for public_id in asked.query_id for example in examples_of(tx, public_id)]
     return queries.Content(
-        checked_words(asked.words),
-        frozenset(own.union(one.image_id for one in held if one.image_id)),
+        _words(asked),
+        frozenset(asked.image_id).union(one.image_id for one in held if one.image_id),
         frozenset(queries.picture(tx, one.id) or b"" for one in held if not one.image_id),
     )
 
@@ -101,17 +117,3 @@ def _judgements(tx: sa.Connection, lens_id: int, content: queries.Content) -> li
     is_one_image = len(content.image_ids) == 1 and not content.pictures and not any(content.words)
     image_id = min(content.image_ids) if is_one_image else None
     return feedback.of_queries(tx, lens_id, image_id, queries.judged_with(tx, content))
-
-
-def _columns(tx: sa.Connection, query: Query) -> tuple[int | None, int | None]:
-    if isinstance(query, ImageQuery):
-        return query.image_id, None
-    return None, stored_query(tx, query.public_id).id
-
-
-def _verdicts(judgements: Sequence[Feedback]) -> dict[int, bool]:
-    return {i: verdict for one in judgements for i, verdict in one.marks.verdicts().items()}
-
-
-def _differing(judgement: Feedback, changes: Mapping[int, bool | None]) -> dict[int, bool | None]:
-    return {i: changes[i] for i, old in _verdicts([judgement]).items() if changes.get(i, old) != old}

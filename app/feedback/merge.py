@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from itertools import zip_longest
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,53 +13,37 @@ import sqlalchemy as sa
 from likewise.app.common.descriptors import descriptors_named
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean, sentence
-from likewise.app.feedback.corrections import (
-    WHOLE,
-    amend_in_order,
-    settled,
-    standing,
-    standing_clicks,
-    time_of,
-)
+from likewise.app.feedback import corrections
+from likewise.app.feedback.corrections import WHOLE, Changes, corrected, standing_clicks, time_of
 from likewise.app.feedback.formats import ClickRecord, Document, Judgement, Searched, name_of
+from likewise.app.feedback.schemas import Tally
 from likewise.app.feedback.searches import (
+    CLICKS,
     IMPORTED,
+    LABELS,
+    PAIRS,
     Outside,
     Search,
+    by_subject,
     click_name,
-    clicks_subject,
     judgements_of,
-    labels_subject,
     marks_subject,
     origin_of,
-    pairs_subject,
 )
 from likewise.app.images.matching import Reference
+from likewise.app.lenses.trigger import FeedbackChange
 from likewise.app.search.queries import marker_of
 from likewise.app.search.raw_vectors import checked_vectors
+from likewise.features.analyse import Analysis
 from likewise.features.errors import UnknownDescriptor
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.records import clicks, decisions, feedback, pairs, queries
 from likewise.storage.records.clicks import Clicks
 from likewise.storage.records.decisions import Decision, Decisions
-from likewise.storage.records.feedback import Feedback, Marks
+from likewise.storage.records.feedback import Feedback, Marks, QueryIds
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
-
-
-@dataclass
-class Tally:
-    imported: int = 0
-    already_present: int = 0
-    skipped: int = 0
-
-
-class Described(NamedTuple):
-    """A file's picture as the library keeps it, with its vectors by fingerprint."""
-
-    content: bytes
-    vectors: dict[str, Vectors]
 
 
 @dataclass
@@ -86,7 +70,7 @@ class Merge:
     lens: Lens
     document: Document
     ids: Mapping[Reference, int]
-    pictures: Mapping[bytes, Described]
+    pictures: Mapping[bytes, Analysis]  # of the file's, each with what the library keeps as its thumbnail
     skipped_marks: int = 0
     clicked_searches: int = 0
     overruled: int = 0  # marks, pairs and click records on which the lens has the later word
@@ -94,7 +78,21 @@ class Merge:
     withdrawn_clicks: list[int] = field(default_factory=list)  # the revisions of records that went or changed
     problems: list[str] = field(default_factory=list)
 
-    def add_judgements(self) -> Tally:
+    def __post_init__(self) -> None:
+        self._revision, self._origin = self.lens.feedback_revision + 1, origin_of(self.tx)
+        self._computed = {picture.thumbnail: picture.vectors for picture in self.pictures.values()}
+
+    def run(self, present_clicks: Counter[Hashable]) -> dict[str, Tally]:
+        """Takes the result of `unnamed_clicks`, and counts the file's judgements, pairs and clicks."""
+        change = FeedbackChange(self.tx, self.lens)
+        tallies = {"judgements": self._add_judgements(), "pairs": self._add_pairs()}
+        tallies["clicks"] = self._add_clicks(present_clicks)
+        if self.withdrawn or any(tally.imported for tally in tallies.values()):
+            oldest = min(self.withdrawn_clicks, default=None)
+            change.finish(clicked_searches=self.clicked_searches, withdrawn_clicks=oldest)
+        return tallies
+
+    def _add_judgements(self) -> Tally:
         tally, offers = Tally(), defaultdict[str, _Offer](_Offer)
         for entry in self.document.judgements:
             marks = self._marks(entry, search := self._search(entry))
@@ -102,76 +100,64 @@ class Merge:
                 tally.skipped += 1
                 continue
             (offer := offers[search.subject]).entries.append((search, marks))
-            for reference in (*entry.relevant, *entry.irrelevant):
+            for reference in entry.verdicts():
                 if (image_id := self.ids.get(reference, 0)) in verdicts:
                     offer.add(image_id, Decision(verdicts[image_id], entry.times.get(name_of(reference))))
         for gone in self.document.withdrawn:
             if self.ids.keys() >= set(gone.query) and gone.image in self.ids:
                 subject = marks_subject(self._found(gone.query), gone.rest or "")
                 offers[subject].withdraw(self.ids[gone.image], gone.at)
-        judged = defaultdict[str, list[Feedback]](list)
-        for search, one in judgements_of(self.tx, self.lens.id):
-            judged[search.subject].append(one)
+        judged = by_subject(judgements_of(self.tx, self.lens.id))
         for subject, offer in offers.items():
             self._settle(subject, offer, judged[subject], tally)
         return tally
 
     def _settle(self, subject: str, offer: _Offer, judgements: Sequence[Feedback], tally: Tally) -> None:
         stored = self._decisions[subject]
-        held = standing(judgements, stored)
-        new = held | {i: settled(held.get(i), decision) for i, decision in offer.said.items()}
+        held = corrections.standing(judgements, stored)
+        new = held | {i: corrections.settled(held.get(i), word) for i, word in offer.said.items()}
         decisions.put(self.tx, self.lens.id, subject, {i: d for i, d in new.items() if d != stored.get(i)})
         self.overruled += sum(new[i].verdict != said.verdict for i, said in offer.said.items())
-        changes = {
-            i: d.verdict for i, d in new.items() if d.verdict != (held[i].verdict if i in held else None)
-        }
+        had = {i: word.verdict for i, word in held.items()}
+        changes = {i: word.verdict for i, word in new.items() if word.verdict != had.get(i)}
         self.withdrawn += list(changes.values()).count(None)
         if judgements:
             self._amend(offer, judgements, changes, tally)
             return
         # Searches of one query that the file holds apart stay apart, and may disagree as they did.
         last = {i: verdict for _, marks in offer.entries for i, verdict in marks.verdicts().items()}
+        overruled = {i: changes.get(i) for i in last if changes.get(i) != last[i]}
         for search, marks in offer.entries:
-            kept = {
-                i: own if last[i] == changes.get(i) else changes.get(i) for i, own in marks.verdicts().items()
-            }
-            if (marks := Marks.of(kept, marks.shown)).verdicts():
-                feedback.save(self.tx, self.lens.id, None, *self._stored(search), marks, self._revision)
+            if (kept := corrected(marks, overruled)).verdicts():
+                feedback.add(self.tx, self.lens.id, self._stored(search), kept, self._revision)
                 tally.imported += 1
             else:
                 tally.skipped += 1
 
-    def _amend(
-        self, offer: _Offer, judgements: Sequence[Feedback], changes: Mapping[int, bool | None], tally: Tally
-    ) -> None:
+    def _amend(self, offer: _Offer, judgements: Sequence[Feedback], changes: Changes, tally: Tally) -> None:
         """Brings the changes to the judgements that a query has. It gets no further one."""
-        amendments = {
-            one.id: {i: changes[i] for i in one.marks.verdicts() if i in changes} for one in judgements
-        }
-        added = set(changes).difference(*amendments.values())
-        shown = defaultdict[int, list[int]](list)
+        new = {one.id: corrected(one.marks, changes) for one in judgements}
+        added = changes.keys() - feedback.verdicts(judgements).keys()
         for n, (_, marks) in enumerate(offer.entries):
-            own = judgements[n if len(judgements) == len(offer.entries) else -1]
-            is_new = not changes.keys().isdisjoint(marks.verdicts())
-            amendments[own.id] |= {i: changes[i] for i in marks.verdicts() if i in added}
-            if set(own.marks.shown) < set(marks.shown) and own.id not in shown:
-                feedback.clear_positions(self.tx, own.id)  # The file has the whole page, in its order.
-                is_new = True
-            if is_new:
-                shown[own.id] += marks.shown
-            tally.imported += is_new
-            tally.already_present += not is_new
-        amend_in_order(self.tx, judgements, amendments, shown, self._revision)
+            own = judgements[n if len(judgements) == len(offer.entries) else -1].id
+            has_whole_page = set(new[own].shown) < set(marks.shown)
+            if has_whole_page or not changes.keys().isdisjoint(marks.verdicts()):
+                shown = marks.shown if has_whole_page else [*new[own].shown, *marks.shown]
+                new[own] = new[own].changed({i: changes[i] for i in marks.verdicts() if i in added}, shown)
+                tally.imported += 1
+            else:
+                tally.already_present += 1
+        corrections.amend(self.tx, judgements, new, self._revision)
 
     def unnamed_clicks(self) -> Counter[Hashable]:
         """Counts the lens's click records that say the same as one of the file's, under another name."""
-        wanted = [(search.subject, page) for _, _, search, page in self._click_entries if search and page]
-        missing, present = Counter[Hashable](wanted), Counter[Hashable]()
-        pages, names = {page for _, page in wanted}, {name for _, name, _, _ in self._click_entries}
+        missing = Counter[Hashable]((search.subject, page) for _, _, search, page in self._click_entries)
+        pages = {page for _, _, _, page in self._click_entries}
+        names, present = {name for _, name, _, _ in self._click_entries}, Counter[Hashable]()
         for record in clicks.newest_first(self.tx, self.lens.id):
             if not missing:
                 break
-            if record.clicks in pages and (search := Search.of(self.tx, record.image_id, record.query_id)):
+            if record.clicks in pages and (search := Search.of(self.tx, *record.query)):
                 identity = search.subject, record.clicks
                 present[identity] += click_name(record, self._origin) not in names
                 missing[identity] -= 1
@@ -179,17 +165,11 @@ class Merge:
                     del missing[identity]
         return present
 
-    def add_clicks(self, present: Counter[Hashable]) -> Tally:
-        tally = Tally()
+    def _add_clicks(self, present: Counter[Hashable]) -> Tally:
+        tally = Tally(skipped=len(self.document.clicks) - len(self._click_entries))
         for entry, name, search, page in self._click_entries:
-            if search is None or page is None:
-                tally.skipped += 1
-                continue
-            earlier = self._click_record(name)
-            held, offered = (
-                standing_clicks(earlier, self._decisions[clicks_subject(name)]),
-                Decision(True, entry.at),
-            )
+            earlier, offered = self._click_record(name), Decision(True, entry.at)
+            held = standing_clicks(earlier, self._decisions[CLICKS + name])
             if earlier is None and present[search.subject, page] > 0:
                 present[search.subject, page] -= 1
                 tally.already_present += 1
@@ -199,19 +179,17 @@ class Merge:
             elif held and earlier and not _replaces(page, offered, earlier.clicks, held):
                 tally.already_present += 1
             else:
+                self._decide(name, offered, earlier)
                 self._put_clicks(name, search, page, earlier)
-                self._decide(name, offered)
                 tally.imported += 1
         for name, at in self.document.withdrawn_clicks.items():
-            held = standing_clicks(earlier := self._click_record(name), self._decisions[clicks_subject(name)])
+            held = standing_clicks(earlier := self._click_record(name), self._decisions[CLICKS + name])
             if held is None or at > time_of(held):
-                self._decide(name, Decision(None, at))
-                if earlier:
-                    self._drop_clicks(earlier)
-                    self.withdrawn += 1
+                self._decide(name, Decision(None, at), earlier)
+                self.withdrawn += earlier is not None
         return tally
 
-    def add_pairs(self) -> Tally:
+    def _add_pairs(self) -> Tally:
         """Adds pairs. A present grade holds, unless it came from labels and the file's is a user's."""
         tally, new = Tally(), []
         present = {pair.ends: pair for pair in pairs.of_lens(self.tx, self.lens.id)}
@@ -232,9 +210,7 @@ class Merge:
                 new.append(pair)
                 tally.imported += 1
             elif earlier and earlier.similarity != pair.similarity:
-                self.problems.append(
-                    f"{entry.a} and {entry.b} already have the grade {earlier.similarity:g}."
-                )
+                self.problems += [f"{entry.a} and {entry.b} already have the grade {earlier.similarity:g}."]
                 tally.skipped += 1
             else:
                 tally.already_present += 1
@@ -242,33 +218,25 @@ class Merge:
         return tally
 
     def _was_withdrawn(self, pair: pairs.Pair) -> bool:
-        by_hand = pair.ends[1] in self._decisions.get(pairs_subject(pair.ends[0]), ())
-        return by_hand or bool(pair.source and self._decisions.get(labels_subject(pair.source)))
-
-    @property
-    def _revision(self) -> int:
-        return self.lens.feedback_revision + 1
-
-    @cached_property
-    def _origin(self) -> str:
-        return origin_of(self.tx)
+        by_hand = pair.ends[1] in self._decisions.get(f"{PAIRS}{pair.ends[0]}", ())
+        return by_hand or bool(pair.source and self._decisions.get(LABELS + pair.source))
 
     @cached_property
     def _decisions(self) -> defaultdict[str, Decisions]:
         return decisions.of_lens(self.tx, self.lens.id)
 
     @cached_property
-    def _click_entries(self) -> list[tuple[ClickRecord, str, Search | None, Clicks | None]]:
-        """Gives each click record its name, and what it says of this library's images, if anything."""
+    def _click_entries(self) -> list[tuple[ClickRecord, str, Search, Clicks]]:
+        """Gives each click record that speaks of this library's images its name, and what it says of them."""
         found, repeats = [], Counter[str]()
         for entry in self.document.clicks:
             search = self._search(entry)
-            shown = [i for i in self._found(entry.shown) if search and i not in search.inside]
-            page = Clicks.of(shown, self._found(entry.clicked), self._found(entry.chosen)) if shown else None
-            name = entry.name
+            if not search or not (shown := [i for i in self._found(entry.shown) if i not in search.inside]):
+                continue
+            name, page = entry.name, Clicks.of(shown, self._found(entry.clicked), self._found(entry.chosen))
             # Two libraries that were restored from one backup give the same names to different searches.
-            if name and search and (namesake := self._click_record(name)):
-                theirs = Search.of(self.tx, namesake.image_id, namesake.query_id)
+            if name and (namesake := self._click_record(name)):
+                theirs = Search.of(self.tx, *namesake.query)
                 name = name if theirs and theirs.subject == search.subject else None
             found.append((entry, name or _name_by_content(entry, repeats), search, page))
         return found
@@ -276,30 +244,26 @@ class Merge:
     def _click_record(self, name: str) -> clicks.ClickRecord | None:
         origin, _, number = name.partition("-")
         own = clicks.by_ids(self.tx, [int(number)]).get(int(number)) if origin == self._origin else None
-        return (
-            own
-            if own and own.lens_id == self.lens.id
-            else clicks.by_key(self.tx, self.lens.id, IMPORTED + name)
-        )
+        if own and own.lens_id == self.lens.id:
+            return own
+        return clicks.by_key(self.tx, self.lens.id, IMPORTED + name)
 
     def _put_clicks(
         self, name: str, search: Search, page: Clicks, earlier: clicks.ClickRecord | None
     ) -> None:
-        if earlier:
-            self._drop_clicks(earlier)
         record_id = earlier.id if earlier else feedback.new_id(self.tx, self.lens.id)
         key = earlier.key if earlier else IMPORTED + name
-        query = (earlier.image_id, earlier.query_id) if earlier else self._stored(search)
+        query = earlier.query if earlier else self._stored(search)
         clicks.add(self.tx, record_id, self.lens.id, key, *query, page, self._revision)
         self.clicked_searches += bool(page.clicked and not (earlier and earlier.clicks.clicked))
 
-    def _drop_clicks(self, record: clicks.ClickRecord) -> None:
-        clicks.delete(self.tx, [record.id])
-        self.withdrawn_clicks += [record.revision] if record.clicks.clicked else []
-
-    def _decide(self, name: str, decision: Decision) -> None:
-        self._decisions[clicks_subject(name)][WHOLE] = decision
-        decisions.put(self.tx, self.lens.id, clicks_subject(name), {WHOLE: decision})
+    def _decide(self, name: str, decision: Decision, earlier: clicks.ClickRecord | None) -> None:
+        """Stores the file's word on a click record, which ends the `earlier` one."""
+        self._decisions[CLICKS + name][WHOLE] = decision
+        decisions.put(self.tx, self.lens.id, CLICKS + name, {WHOLE: decision})
+        if earlier:
+            clicks.delete(self.tx, [earlier.id])
+            self.withdrawn_clicks += [earlier.revision] if earlier.clicks.clicked else []
 
     def _found(self, references: Iterable[Reference]) -> list[int]:
         return list(dict.fromkeys(self.ids[r] for r in references if r in self.ids))
@@ -321,20 +285,17 @@ class Merge:
         alone = list(map(self._vectors, entry.vectors))
         if not self.ids.keys() >= set(entry.query) or not all(alone):
             return None
-        supplied = [*map(self._vectors, entry.picture_vectors), *[{}] * len(entry.pictures)]
-        pictured = [
-            Outside(self.pictures[p].content, v) for p, v in zip(entry.pictures, supplied, strict=False)
-        ]
-        return Search(self._found(entry.query), [*pictured, *(Outside(None, v) for v in alone)], entry.words)
+        pictured = zip_longest(entry.pictures, map(self._vectors, entry.picture_vectors))
+        outside = [Outside(self.pictures[picture].thumbnail, vectors or {}) for picture, vectors in pictured]
+        outside += [Outside(None, vectors) for vectors in alone]
+        return Search(self._found(entry.query), outside, queries.Words(entry.text, entry.but, entry.without))
 
     def _vectors(self, given: Mapping[str, bytes]) -> dict[str, Vectors]:
         """Reads one example's vectors. It gives none if one of them cannot be compared with the library's."""
-        rows = {name: np.frombuffer(content, "<f4") for name, content in given.items()}
+        rows = {name: np.frombuffer(content, "<f4").tolist() for name, content in given.items()}
         try:
             known = descriptors_named(self.tx, rows)
-            checked = checked_vectors(
-                self.tx, {n: row.tolist() for n, row in rows.items()}, (), has_picture=False
-            )
+            checked = checked_vectors(self.tx, rows, (), has_picture=False)
             for name, one in known.items():
                 if self.document.fingerprints.get(name, one.fingerprint) != one.fingerprint:
                     raise InvalidRequest(f"This library computes {name} in another way.")
@@ -343,12 +304,8 @@ class Merge:
             return {}
         return {name: checked[one.fingerprint] for name, one in known.items()}
 
-    @cached_property
-    def _computed(self) -> dict[bytes | None, dict[str, Vectors]]:
-        return {picture.content: picture.vectors for picture in self.pictures.values()}
-
-    def _stored(self, search: Search) -> tuple[int | None, int | None]:
-        """Returns the id of the one query image, or else that of a new stored query."""
+    def _stored(self, search: Search) -> QueryIds:
+        """Stores a search's query, unless it is one library image."""
         if len(search.inside) == 1 and not search.rest:
             return search.inside[0], None
         query_id, _ = queries.create(self.tx, search.words)
@@ -357,7 +314,7 @@ class Merge:
         for picture, given in search.outside:
             vectors = {one.fingerprint: given[n] for n, one in descriptors_named(self.tx, given).items()}
             example_id = queries.add_example(self.tx, query_id, picture or marker_of(vectors))
-            EXAMPLE_VECTORS.put(self.tx, {example_id: self._computed.get(picture, {}) | vectors})
+            EXAMPLE_VECTORS.put(self.tx, {example_id: self._computed.get(picture or b"", {}) | vectors})
         return None, query_id
 
 
@@ -370,12 +327,6 @@ def _replaces(page: Clicks, offered: Decision, earlier: Clicks, held: Decision) 
 
 def _name_by_content(entry: ClickRecord, repeats: Counter[str]) -> str:
     """Names a click record by what it says, and by how often the file has said that so far."""
-    # An entry without these must keep the key under which an earlier release imported it.
-    absent = {
-        n for n in ("but", "without", "vectors", "picture_vectors", "name", "at") if not getattr(entry, n)
-    }
-    named = (r for part in vars(entry).values() if isinstance(part, list) for r in part)
-    own_ids = "\n".join(r.external_id for r in named if isinstance(r, Reference) and r.external_id)
-    digest = content_hash(f"{entry.model_dump_json(exclude=absent)}{own_ids}".encode())[:32]
+    digest = content_hash(entry.model_dump_json(exclude_defaults=True).encode())[:32]
     repeats[digest] += 1
     return f"{digest}-{repeats[digest]}"

@@ -1,12 +1,8 @@
 """The requests and results of marks, clicks, graded pairs and feedback files."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    Field,
-    model_validator,
-)
+from pydantic import BaseModel, Field, model_validator
 
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
@@ -15,19 +11,17 @@ from likewise.app.common.schemas import (
     AnyId,
     AnyIds,
     Folder,
+    IdCursor,
     LensName,
     Moment,
-    Presented,
+    Paging,
     StrictModel,
     Token,
 )
-from likewise.app.feedback.judgements import Entry, Kind
-from likewise.app.feedback.marks import Asked
-from likewise.app.feedback.transfer import Format
-from likewise.app.search.queries import ImageQuery, StoredQuery
-from likewise.app.search.schemas import BUT_HELP, WITHOUT_HELP, AboutAQuery
-from likewise.storage.records import pairs
-from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES, Words
+from likewise.app.search.schemas import BUT_HELP, LONGEST_TEXT, MOST_EXAMPLES, WITHOUT_HELP, AboutAQuery
+
+Format = Literal["json", "csv"]
+Source = Literal["tags", "folders"]
 
 
 class FeedbackBody(AboutAQuery):
@@ -57,28 +51,10 @@ class Feedback(BaseModel):
     key: str | None
     updated_at: Moment
 
-    @classmethod
-    def of(cls, entry: Entry) -> Self:
-        said: dict[str, Any] = {"relevant": [], "irrelevant": [], "clicked": None, "chosen": []}
-        said |= vars(entry.click_record.clicks) if entry.click_record else {}
-        said |= vars(entry.judgement.marks) if entry.judgement else {}
-        return cls.model_validate(vars(entry.header) | said | {"query_id": entry.header.query_public_id})
 
-
-class FeedbackList(BaseModel):
-    items: list[Feedback]
-    total: int = Field(examples=[1])
-    next_cursor: str | None = Field(examples=[None])
-
-
-class _ListingByLens(StrictModel):
+class FeedbackListing(Paging[IdCursor]):
     lens: LensName | None = Field(None, description="Default: all lenses.")
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: int | None = Field(None, ge=0, le=LARGEST_ID, description="The previous page's `next_cursor`.")
-
-
-class FeedbackListing(_ListingByLens):
-    kind: Kind = Field("marks", description="Searches with marks, or those whose clicks were reported.")
+    kind: Literal["marks", "clicks"] = Field("marks", description="Searches with marks, or click records.")
 
 
 class MarkedQuery(StrictModel):
@@ -86,8 +62,8 @@ class MarkedQuery(StrictModel):
 
     lens: LensName = DEFAULT_LENS
     image_id: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field([], max_length=MOST_EXAMPLES)
-    query_id: list[Token] = Field([], max_length=MOST_EXAMPLES)
-    text: str | None = Field(None, max_length=LONGEST_TEXT)
+    query_id: list[Token] = Field([], max_length=MOST_EXAMPLES, description="An earlier search's query.")
+    text: str | None = Field(None, max_length=LONGEST_TEXT, description="Words as the query.")
     but: str | None = Field(None, max_length=LONGEST_TEXT, description=BUT_HELP)
     without: str | None = Field(None, max_length=LONGEST_TEXT, description=WITHOUT_HELP)
 
@@ -99,26 +75,18 @@ class MarkedQuery(StrictModel):
             raise ValueError("`but` needs examples; add its words to `text` instead")
         return self
 
-    @property
-    def asked(self) -> Asked:
-        words = Words(self.text or None, self.but or None, self.without or None)
-        return Asked([*map(ImageQuery, self.image_id), *map(StoredQuery, self.query_id)], words)
+
+class GivenMarks(StrictModel):
+    relevant: AnyIds = Field([], examples=[[12, 31]], description="Images to mark as right.")
+    irrelevant: AnyIds = Field([], examples=[[44]], description="Images to mark as wrong.")
 
 
-class MarkChanges(StrictModel):
-    relevant: AnyIds = Field([], examples=[[31]], description="Results to mark as right.")
-    irrelevant: AnyIds = Field([], examples=[[44]], description="Results to mark as wrong.")
-    unmarked: AnyIds = Field([], description="Results whose marks are taken back.")
+class MoreMarks(GivenMarks):
+    unmarked: AnyIds = Field([], description="Images whose marks are taken back.")
+
+
+class MarkChanges(MoreMarks):
     shown: AnyIds = Field([], description="The results in the order seen, marked or not.")
-
-    @model_validator(mode="after")
-    def _says_one_thing_of_each(self) -> Self:
-        right, wrong = set(self.relevant), set(self.irrelevant)
-        if twice := (right & wrong) | (right | wrong).intersection(self.unmarked):
-            raise ValueError(
-                f"image {min(map(str, twice))} is in more than one of relevant, irrelevant and unmarked"
-            )
-        return self
 
 
 class QueryMarks(BaseModel):
@@ -135,13 +103,22 @@ class ExportRequest(StrictModel):
     format: Format = Field("json", description="CSV cannot hold judgements on outside pictures or words.")
 
 
-class Tally(Presented):
-    imported: int = Field(examples=[40])
-    already_present: int = Field(examples=[0])
-    skipped: int = Field(examples=[1])
+class ExportSummary(BaseModel):
+    lens: str
+    judgements: int
+    pairs: int
+    left_out: int  # judgements that the format cannot hold
+    clicks: int
+    clicks_left_out: int  # for that reason, or for lack of space
 
 
-class ImportAnswer(Presented):
+class Tally(BaseModel):
+    imported: int = Field(default=0, examples=[40])
+    already_present: int = Field(default=0, examples=[0])
+    skipped: int = Field(default=0, examples=[1])
+
+
+class ImportAnswer(BaseModel):
     lens: str = Field(examples=[DEFAULT_LENS])
     judgements: Tally
     pairs: Tally
@@ -174,21 +151,16 @@ class StoredPair(BaseModel):
     a: int = Field(examples=[12], description="The lower id.")
     b: int = Field(examples=[31])
     similarity: float = Field(examples=[0.8])
-    source: pairs.Source | None = Field(examples=[None], description="Null if the user graded it.")
+    source: Source | None = Field(examples=[None], description="Null if the user graded it.")
 
 
-class PairList(BaseModel):
-    items: list[StoredPair]
-    total: int = Field(examples=[1])
-    next_cursor: str | None = Field(examples=[None])
-
-
-class PairListing(_ListingByLens):
-    source: pairs.Source | None = Field(None, description="Default: the pairs that the user graded.")
+class PairListing(Paging[IdCursor]):
+    lens: LensName | None = Field(None, description="Default: all lenses.")
+    source: Source | None = Field(None, description="Default: the pairs that the user graded.")
 
 
 class LabelSource(StrictModel):
-    source: pairs.Source
+    source: Source = Field(description="What the labels are.")
 
 
 class Labels(LabelSource):
@@ -197,7 +169,7 @@ class Labels(LabelSource):
     )
 
 
-class LabelAnswer(Presented):
+class LabelAnswer(BaseModel):
     lens: str = Field(examples=[DEFAULT_LENS])
     labels: int = Field(examples=[10])
     images: int = Field(examples=[800], description="Those that take part.")

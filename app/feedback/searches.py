@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -13,9 +14,12 @@ from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.records import descriptors, feedback, queries, revisions
 from likewise.storage.records.clicks import ClickRecord
+from likewise.storage.records.feedback import Feedback
 from likewise.storage.records.queries import NO_WORDS, Words
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
+MARKS, CLICKS, PAIRS, LABELS = "marks:", "clicks:", "pairs:", "labels:"
+"""Each begins the subject of a decision. A query follows, a record's name, a lower id or a source."""
 IMPORTED = "import-"
 """Begins the key of an imported click record. The rest is the record's name."""
 CLICK_NAME = r"^[0-9a-f]{12,32}-[0-9]{1,18}$"
@@ -61,32 +65,27 @@ class Search(NamedTuple):
         return marks_subject(self.inside, self.rest)
 
 
-def judgements_of(tx: sa.Connection, lens_id: int) -> list[tuple[Search, feedback.Feedback]]:
+def judgements_of(tx: sa.Connection, lens_id: int) -> list[tuple[Search, Feedback]]:
     """Lists a lens's judgements, oldest first, without those whose examples were all deleted."""
     judged = feedback.newest_first(tx, lens_id)[::-1]
     return [(search, entry) for entry in judged if (search := Search.of(tx, *entry.query))]
 
 
+def by_subject(judged: Iterable[tuple[Search, Feedback]]) -> defaultdict[str, list[Feedback]]:
+    found = defaultdict[str, list[Feedback]](list)
+    for search, judgement in judged:
+        found[search.subject].append(judgement)
+    return found
+
+
 def marks_subject(inside: Iterable[int], rest: str) -> str:
-    return f"marks:{' '.join(map(str, sorted(set(inside))))}:{rest}"
+    return f"{MARKS}{' '.join(map(str, sorted(set(inside))))}:{rest}"
 
 
-def parts_of(subject: str) -> tuple[list[int], str] | None:
-    """Undoes `marks_subject`. Gives None for another kind of subject."""
-    kind, *parts = subject.split(":")
-    return (list(map(int, parts[0].split())), parts[1]) if kind == "marks" else None
-
-
-def clicks_subject(name: str) -> str:
-    return f"clicks:{name}"
-
-
-def pairs_subject(lower_id: int) -> str:
-    return f"pairs:{lower_id}"
-
-
-def labels_subject(source: str) -> str:
-    return f"labels:{source}"
+def parts_of(subject: str) -> tuple[list[int], str]:
+    """Undoes `marks_subject`."""
+    _, inside, rest = subject.split(":")
+    return list(map(int, inside.split())), rest
 
 
 def origin_of(tx: sa.Connection) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -11,7 +11,8 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch, fetch_among, now
 from likewise.storage.db.tables import clicks, lenses, queries
-from likewise.storage.records.queries import LIFETIME, WORD_COLUMNS
+from likewise.storage.records.feedback import HEADER_COLUMNS, Header
+from likewise.storage.records.queries import LIFETIME
 
 MOST_KEPT = 1_000_000  # for each lens
 MOST_SHOWN = 1000
@@ -21,9 +22,7 @@ _INSERT = clicks.insert()
 _AS_STORED = """SELECT id, visitor, revision, image_id, query_id, CAST(clicked AS TEXT), CAST(chosen AS TEXT)
     FROM clicks WHERE lens_id = ? AND {} = ?"""
 _NEVER = datetime.fromisoformat("9999-01-01")
-_SELECT = sa.select(
-    clicks, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), *WORD_COLUMNS
-).select_from(clicks.join(lenses).outerjoin(queries))
+_SELECT = sa.select(clicks, *HEADER_COLUMNS).select_from(clicks.join(lenses).outerjoin(queries))
 
 
 @dataclass(frozen=True)
@@ -43,18 +42,7 @@ class Clicks:
 
 
 @dataclass(frozen=True)
-class ClickRecord:
-    id: int
-    lens_id: int
-    key: str | None
-    image_id: int | None
-    query_id: int | None
-    updated_at: datetime
-    lens: str
-    query_public_id: str | None
-    text: str | None
-    but: str | None
-    without: str | None
+class ClickRecord(Header):
     revision: int
     clicks: Clicks
 
@@ -110,8 +98,7 @@ def delete(tx: sa.Connection, ids: Sequence[int]) -> None:
     for some in chunks(ids):
         doomed = clicks.delete().where(clicks.c.id.in_(some))
         gone = tx.execute(doomed.returning(clicks.c.lens_id, clicks.c.query_id)).all()
-        for lens_id, number in Counter(row.lens_id for row in gone).items():
-            _count(tx, lens_id, -number)
+        count_in(tx, (row.lens_id for row in gone), -1)
         if asked := {row.query_id for row in gone if row.query_id}:
             _let_expire(tx, queries.c.id.in_(asked), sa.true())
 
@@ -129,7 +116,7 @@ def lenses_searched_by(tx: sa.Connection, image_ids: Sequence[int]) -> Iterable[
 
 
 def count_in(tx: sa.Connection, lens_ids: Iterable[int], sign: int = 1) -> None:
-    """Counts a record for each of `lens_ids`, where records came or went with an image."""
+    """Counts a record for each of `lens_ids`, or with a `sign` of -1 takes one off."""
     for lens_id, number in Counter(lens_ids).items():
         _count(tx, lens_id, sign * number)
 
@@ -189,23 +176,16 @@ def _let_expire(tx: sa.Connection, among: sa.ColumnElement[bool], staying: sa.Co
 def _read(tx: sa.Connection, select: sa.Select[Any]) -> list[ClickRecord]:
     rows = [row._asdict() for row in tx.execute(select)]
     present = _present_ids(tx, {image_id for row in rows for image_id in row["shown"]})
-    return [_record(row, present) for row in rows]
+    for row in rows:
+        lists = (map(present.get, row.pop(name)) for name in ("shown", "clicked", "chosen"))
+        row["clicks"] = Clicks.of(*([i for i in ids if i and i != row["image_id"]] for ids in lists))
+        del row["has_click"], row["visitor"]
+    return [ClickRecord(**row) for row in rows]
 
 
 def _present_ids(tx: sa.Connection, ids: Collection[int]) -> dict[int, int]:
     """Maps each id to itself or to the image that it was merged into, and leaves out deleted ones."""
-    if not ids:
-        return {}
     present = {row[0]: row[0] for row in fetch_among(tx, "SELECT id FROM images WHERE id", ids)}
     if gone := [image_id for image_id in ids if image_id not in present]:
         present.update(fetch_among(tx, "SELECT copy_id, image_id FROM merged_copies WHERE copy_id", gone))
     return present
-
-
-def _record(row: dict[str, Any], present: Mapping[int, int]) -> ClickRecord:
-    def results(name: str) -> list[int]:
-        return [found for i in row.pop(name) if (found := present.get(i)) and found != row["image_id"]]
-
-    del row["has_click"], row["visitor"]
-    said = Clicks.of(results("shown"), results("clicked"), results("chosen"))
-    return ClickRecord(**row, clicks=said)

@@ -1,7 +1,7 @@
-"""Rows of collections, of their marks and of their members."""
+"""Stores collections, their marks and their members."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import chunks, fetch, fetch_ids, listed, now, run
-from likewise.storage.db.tables import collection_marks, collection_members, collections, images, tags
+from likewise.storage.db.tables import collection_marks, collection_members, collections, images, lenses, tags
 from likewise.storage.records import revisions
 
 
@@ -18,6 +18,7 @@ class Collection:
     id: int
     name: str
     lens_id: int
+    lens: str
     created_at: datetime
     threshold: float
     query_id: int | None  # the search that it began with
@@ -31,7 +32,7 @@ class Collection:
     may_lose: bool
 
 
-_SELECT = sa.select(*(collections.c[field.name] for field in fields(Collection)))
+_SELECT = sa.select(collections, lenses.c.name.label("lens")).join_from(collections, lenses)
 _FAVOUR = {False: -1, None: 0, True: 1}
 _IMAGE = images.alias()
 
@@ -61,11 +62,11 @@ def create(tx: sa.Connection, name: str, lens_id: int, threshold: float, query_i
 
 def get(tx: sa.Connection, collection_id: int) -> Collection | None:
     row = tx.execute(_SELECT.where(collections.c.id == collection_id)).first()
-    return Collection(*row) if row else None
+    return Collection(**row._asdict()) if row else None
 
 
 def every(tx: sa.Connection) -> list[Collection]:
-    return [Collection(*row) for row in tx.execute(_SELECT.order_by(collections.c.id))]
+    return [Collection(**row._asdict()) for row in tx.execute(_SELECT.order_by(collections.c.id))]
 
 
 def update(tx: sa.Connection, collection_id: int, **values: Any) -> None:
@@ -83,13 +84,8 @@ def move_all(tx: sa.Connection, lens_id: int, to_lens_id: int) -> None:
 
 def advance(tx: sa.Connection, collection_id: int, *, gain: bool = True, lose: bool = True) -> None:
     """Counts a change, which is a reason to `gain` members, to `lose` some, or both."""
-    update(
-        tx,
-        collection_id,
-        revision=collections.c.revision + 1,
-        may_gain=gain or collections.c.may_gain,
-        may_lose=lose or collections.c.may_lose,
-    )
+    reasons = {"may_gain": gain or collections.c.may_gain, "may_lose": lose or collections.c.may_lose}
+    update(tx, collection_id, revision=collections.c.revision + 1, **reasons)
 
 
 def outdate_estimates(tx: sa.Connection) -> None:
@@ -109,14 +105,6 @@ def marks(tx: sa.Connection, collection_id: int) -> dict[int, bool]:
     """Reads whether each marked image is right, by ascending id."""
     select = "SELECT image_id, relevant FROM collection_marks WHERE collection_id = ? ORDER BY image_id"
     return {image_id: bool(relevant) for image_id, relevant in fetch(tx, select, collection_id)}
-
-
-def count_marks(tx: sa.Connection, collection_id: int) -> tuple[int, int]:
-    """Counts the right marks and the wrong ones."""
-    relevant = collection_marks.c.relevant
-    select = sa.select(sa.func.count().filter(relevant), sa.func.count().filter(~relevant))
-    right, wrong = tx.execute(select.where(collection_marks.c.collection_id == collection_id)).one()
-    return right, wrong
 
 
 def put_marks(
@@ -153,13 +141,19 @@ def change_members(tx: sa.Connection, collection_id: int, add: Sequence[int], re
         revisions.relabel(tx)
 
 
-def count_members(tx: sa.Connection, collection: Collection) -> tuple[int, int]:
-    """Counts the members, and the new ones among them: unmarked, and added since the user last looked."""
+def counts(tx: sa.Connection, collection: Collection) -> dict[str, int]:
+    """Counts the members, the `new` ones (unmarked, and added since the user looked) and the marks."""
     members, marked = MEMBERS.c, collection_marks.c
-    select = sa.select(sa.func.count()).where(members.collection_id == collection.id)
+    of_members = sa.select(sa.func.count()).where(members.collection_id == collection.id)
+    of_marks = sa.select(sa.func.count()).where(marked.collection_id == collection.id)
     is_marked = sa.exists().where(marked.collection_id == collection.id, marked.image_id == members.image_id)
-    new = select.where(members.image_id > collection.seen_image_id, ~is_marked)
-    return tx.execute(select).scalar_one(), tx.execute(new).scalar_one()
+    selects = {
+        "count": of_members,
+        "new": of_members.where(members.image_id > collection.seen_image_id, ~is_marked),
+        "relevant": of_marks.where(marked.relevant),
+        "irrelevant": of_marks.where(~marked.relevant),
+    }
+    return {name: tx.execute(select).scalar_one() for name, select in selects.items()}
 
 
 def cover(tx: sa.Connection, collection_id: int) -> int | None:

@@ -19,8 +19,6 @@ class Decision(NamedTuple):
 Decisions = dict[int, Decision]
 """By image."""
 
-_SELECT = sa.select(decisions.c.subject, decisions.c.image_id, decisions.c.verdict, decisions.c.decided_at)
-
 
 def put(tx: sa.Connection, lens_id: int, subject: str, new: Mapping[int, Decision]) -> None:
     own = decisions.delete().where(decisions.c.lens_id == lens_id, decisions.c.subject == subject)
@@ -30,16 +28,12 @@ def put(tx: sa.Connection, lens_id: int, subject: str, new: Mapping[int, Decisio
         tx.execute(decisions.insert().values(lens_id=lens_id, subject=subject), rows)
 
 
-def about(tx: sa.Connection, lens_id: int, subject: str) -> Decisions:
-    rows = tx.execute(_SELECT.where(decisions.c.lens_id == lens_id, decisions.c.subject == subject))
-    return {image_id: Decision(verdict, at) for _, image_id, verdict, at in rows}
-
-
-def of_lens(tx: sa.Connection, lens_id: int) -> defaultdict[str, Decisions]:
+def of_lens(tx: sa.Connection, lens_id: int, subject: str | None = None) -> defaultdict[str, Decisions]:
+    """Reads a lens's decisions by their subjects: all, or those on one `subject`."""
     found = defaultdict[str, Decisions](dict)
-    select = _SELECT.where(decisions.c.lens_id == lens_id).order_by(decisions.c.subject, decisions.c.image_id)
-    for subject, image_id, verdict, at in tx.execute(select):
-        found[subject][image_id] = Decision(verdict, at)
+    select = sa.select(decisions).where(decisions.c.lens_id == lens_id).order_by(*decisions.primary_key)
+    for row in tx.execute(select.where(decisions.c.subject == subject) if subject else select):
+        found[row.subject][row.image_id] = Decision(row.verdict, row.decided_at)
     return found
 
 

@@ -1,21 +1,22 @@
 """Stores judgements and their marks, and sums up a lens's feedback."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Self
+from typing import Any
 
 import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch, now, run
-from likewise.storage.db.tables import feedback, lenses, marks, pairs, queries
-from likewise.storage.records import trash
+from likewise.storage.db.tables import examples, feedback, lenses, marks, pairs, queries
 from likewise.storage.records.queries import WORD_COLUMNS
 
-_SELECT = sa.select(
-    feedback, lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), *WORD_COLUMNS
-).select_from(feedback.join(lenses).outerjoin(queries))
+QueryIds = tuple[int | None, int | None]
+"""The id of the one query image, or else that of a stored query."""
+
+HEADER_COLUMNS = (lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), *WORD_COLUMNS)
+_SELECT = sa.select(feedback, *HEADER_COLUMNS).select_from(feedback.join(lenses).outerjoin(queries))
 _MARKED = marks.c.relevant.is_not(None)
 # Undo, or the deletion of images, can leave a judgement without marks. It keeps its key and says nothing.
 _HAS_MARKS = sa.exists().where(marks.c.feedback_id == feedback.c.id, _MARKED)
@@ -28,20 +29,24 @@ class Marks:
     shown: Sequence[int] = ()
     guessed_shown: Sequence[int] = ()  # for learning alone
 
-    @classmethod
-    def of(cls, verdicts: Mapping[int, bool | None], shown: Sequence[int]) -> Self:
-        return cls([i for i in verdicts if verdicts[i]], [i for i in verdicts if verdicts[i] is False], shown)
+    def changed(self, verdicts: Mapping[int, bool | None], shown: Sequence[int] | None = None) -> "Marks":
+        """Sets these marks, or takes them back where they are None, and replaces what was `shown`."""
+        new = {**self.verdicts(), **verdicts}
+        relevant, irrelevant = ([i for i in new if new[i] is verdict] for verdict in (True, False))
+        return Marks(relevant, irrelevant, self.shown if shown is None else shown, self.guessed_shown)
 
     def verdicts(self) -> dict[int, bool]:
         return dict.fromkeys(self.relevant, True) | dict.fromkeys(self.irrelevant, False)
 
-    def stated(self) -> tuple[frozenset[int], frozenset[int], tuple[int, ...]]:
+    def stated(self) -> tuple[dict[int, bool], list[int]]:
         """Returns a value that is equal for marks in which the user said the same."""
-        return frozenset(self.relevant), frozenset(self.irrelevant), tuple(dict.fromkeys(self.shown))
+        return self.verdicts(), list(dict.fromkeys(self.shown))
 
 
 @dataclass(frozen=True)
-class Feedback:
+class Header:
+    """What a judgement and a click record both have: a lens, and the search that they are about."""
+
     id: int
     lens_id: int
     key: str | None
@@ -53,90 +58,62 @@ class Feedback:
     text: str | None
     but: str | None
     without: str | None
-    marks: Marks
 
     @property
-    def query(self) -> tuple[int | None, int | None]:
+    def query(self) -> QueryIds:
         return self.image_id, self.query_id
 
 
-def save(
+@dataclass(frozen=True)
+class Feedback(Header):
+    marks: Marks
+
+
+def add(
     tx: sa.Connection,
     lens_id: int,
-    key: str | None,
-    image_id: int | None,
-    query_id: int | None,
+    query: QueryIds,
     new: Marks,
     revision: int,
+    key: str | None = None,
     given_id: int | None = None,
 ) -> int:
-    """Adds a judgement, or replaces the lens's one with this key. A repeated mark keeps its revision."""
-    query = {"image_id": image_id, "query_id": query_id}
-    same_key = sa.select(feedback).where(feedback.c.lens_id == lens_id, feedback.c.key == key)
-    earlier = None if key is None else tx.execute(same_key).first()
-    revisions: dict[tuple[int, bool | None], int] = {}
-    if earlier is None:
-        insert = feedback.insert().values(lens_id=lens_id, key=key, updated_at=now(), **query)
-        insert = insert.values(id=given_id) if given_id else insert
-        feedback_id: int = tx.execute(insert.returning(feedback.c.id)).scalar_one()
-    else:
-        feedback_id = earlier.id
-        tx.execute(feedback.update().where(feedback.c.id == feedback_id).values(updated_at=now(), **query))
-        old = tx.execute(marks.delete().where(marks.c.feedback_id == feedback_id).returning(marks)).all()
-        if is_same_query := (earlier.image_id, earlier.query_id) == (image_id, query_id):
-            revisions = {(mark.image_id, mark.relevant): mark.revision for mark in old}
-        if not (is_same_query and (new.relevant or new.irrelevant)):
-            trash.forget_marks(tx, feedback_id)
-    positions = {shown: position for position, shown in enumerate(dict.fromkeys(new.shown))}
-    guesses = {shown: position for position, shown in enumerate(new.guessed_shown)}
-    verdicts: dict[int, bool | None] = dict.fromkeys(positions | guesses)
-    verdicts |= dict.fromkeys(new.relevant, True) | dict.fromkeys(new.irrelevant, False)
-    rows = [
-        {
-            "feedback_id": feedback_id,
-            "image_id": marked,
-            "relevant": verdict,
-            "position": positions.get(marked),
-            "guessed_position": guesses.get(marked),
-            "revision": revisions.get((marked, verdict), revision),
-        }
-        for marked, verdict in verdicts.items()
-    ]
-    if rows:
-        tx.execute(marks.insert(), rows)
+    """Adds a judgement, and returns its id."""
+    row = {"lens_id": lens_id, "key": key, "image_id": query[0], "query_id": query[1], "updated_at": now()}
+    insert = feedback.insert().values(id=given_id) if given_id else feedback.insert()
+    feedback_id: int = tx.execute(insert.returning(feedback.c.id), row).scalar_one()
+    _add_marks(tx, feedback_id, new, revision, [])
     return feedback_id
 
 
-def amend(
-    tx: sa.Connection,
-    feedback_id: int,
-    verdicts: Mapping[int, bool | None],
-    shown: Sequence[int],
-    revision: int,
-) -> None:
-    """Changes some of a judgement's marks, and appends to what it showed. Without any mark left, it goes."""
-    own = marks.c.feedback_id == feedback_id
-    rows = {row.image_id: row._asdict() for row in tx.execute(marks.delete().where(own).returning(marks))}
-    blank = dict.fromkeys(marks.c.keys()) | {"feedback_id": feedback_id, "revision": revision}
-    for image_id in {*shown, *verdicts}.difference(rows):
-        rows[image_id] = blank | {"image_id": image_id}
-    last = max((row["position"] for row in rows.values() if row["position"] is not None), default=-1)
-    unseen = [image_id for image_id in dict.fromkeys(shown) if rows[image_id]["position"] is None]
-    for position, image_id in enumerate(unseen, last + 1):
-        rows[image_id]["position"] = position
-    for image_id, verdict in verdicts.items():
-        rows[image_id] |= {"relevant": verdict, "revision": revision}
-    if all(row["relevant"] is None for row in rows.values()):
-        delete(tx, feedback_id)
-        return
-    facts = "relevant", "position", "guessed_position"
-    tx.execute(marks.insert(), [row for row in rows.values() if any(row[f] is not None for f in facts)])
+def replace(tx: sa.Connection, feedback_id: int, new: Marks, revision: int) -> None:
+    """Gives a judgement other marks. One that it had already keeps its revision."""
     tx.execute(feedback.update().where(feedback.c.id == feedback_id).values(updated_at=now()))
+    old = tx.execute(marks.delete().where(marks.c.feedback_id == feedback_id).returning(marks)).all()
+    _add_marks(tx, feedback_id, new, revision, old)
 
 
-def clear_positions(tx: sa.Connection, feedback_id: int) -> None:
-    """Forgets the order of what a judgement showed, for `amend` to give it anew."""
-    tx.execute(marks.update().where(marks.c.feedback_id == feedback_id).values(position=None))
+def _add_marks(tx: sa.Connection, feedback_id: int, new: Marks, revision: int, old: Sequence[Any]) -> None:
+    revisions = {(mark.image_id, mark.relevant): mark.revision for mark in old}
+    # A page that only grew keeps its numbers, so that an image from the trash returns to its place.
+    places = {mark.image_id: mark.position for mark in old if mark.position is not None}
+    if list(new.shown[: len(places)]) != sorted(places, key=places.__getitem__):
+        places = {}
+    further = (i for i in dict.fromkeys(new.shown) if i not in places)
+    places |= {i: place for place, i in enumerate(further, max(places.values(), default=-1) + 1)}
+    guesses = {i: place for place, i in enumerate(new.guessed_shown)}
+    rows = [
+        {
+            "image_id": image_id,
+            "relevant": verdict,
+            "position": places.get(image_id),
+            "guessed_position": guesses.get(image_id),
+            "revision": revisions.get((image_id, verdict), revision),
+        }
+        for image_id, verdict in (dict.fromkeys(places | guesses) | new.verdicts()).items()
+    ]
+    if rows:
+        tx.execute(marks.insert().values(feedback_id=feedback_id), rows)
 
 
 def new_id(tx: sa.Connection, lens_id: int) -> int:
@@ -145,10 +122,6 @@ def new_id(tx: sa.Connection, lens_id: int) -> int:
     feedback_id: int = fetch(tx, insert, lens_id)[0][0]
     run(tx, "DELETE FROM feedback WHERE id = ?", feedback_id)
     return feedback_id
-
-
-def get(tx: sa.Connection, feedback_id: int) -> Feedback | None:
-    return next(iter(_read(tx, _SELECT.where(feedback.c.id == feedback_id))), None)
 
 
 def by_ids(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Feedback]:
@@ -169,21 +142,20 @@ def newest_first(
 def of_queries(
     tx: sa.Connection, lens_id: int, image_id: int | None, query_ids: Sequence[int]
 ) -> list[Feedback]:
-    """Reads the lens's judgements of this image and of these stored queries, the last changed last."""
+    """Reads the lens's judgements of this image and of these stored queries, `by_time`."""
     asked: list[sa.ColumnElement[bool]] = [feedback.c.query_id.in_(some) for some in chunks(query_ids)]
     asked += [] if image_id is None else [feedback.c.image_id == image_id]
-    found = [one for which in asked for one in _read(tx, _SELECT.where(which, *_of_lens(lens_id)))]
-    return sorted(found, key=lambda one: (one.updated_at, one.id))
+    return by_time(one for which in asked for one in _read(tx, _SELECT.where(which, *_of_lens(lens_id))))
 
 
-def latest_verdicts(tx: sa.Connection, lens_id: int, query_ids: Sequence[int]) -> dict[int, bool]:
-    """Returns the last mark of each image in the lens's searches with these stored queries."""
-    select = sa.select(marks.c.revision, marks.c.image_id, marks.c.relevant).join_from(marks, feedback)
-    said = select.where(feedback.c.lens_id == lens_id, _MARKED)
-    rows = [
-        row for some in chunks(query_ids) for row in tx.execute(said.where(feedback.c.query_id.in_(some)))
-    ]
-    return {row.image_id: row.relevant for row in sorted(rows, key=lambda row: row.revision)}
+def by_time(judgements: Iterable[Feedback]) -> list[Feedback]:
+    """Puts the last changed last: where the judgements of one query disagree, that one counts."""
+    return sorted(judgements, key=lambda one: (one.updated_at, one.id))
+
+
+def verdicts(judgements: Iterable[Feedback]) -> dict[int, bool]:
+    """Gives each image's last mark among judgements that are ordered `by_time`."""
+    return {i: verdict for one in judgements for i, verdict in one.marks.verdicts().items()}
 
 
 def count(tx: sa.Connection, lens_id: int | None) -> int:
@@ -219,6 +191,33 @@ def marked_pairs(tx: sa.Connection, lens_id: int) -> set[tuple[int, int]]:
     select = sa.select(feedback.c.image_id, marks.c.image_id).join_from(marks, feedback)
     rows = tx.execute(select.where(feedback.c.lens_id == lens_id, feedback.c.image_id.is_not(None), _MARKED))
     return {(min(a, b), max(a, b)) for a, b in rows}
+
+
+def newest_edges(tx: sa.Connection, lens_id: int, limit: int) -> list[tuple[int, int, float]]:
+    """Reads up to `limit` edges of each kind: two ends, and a weight from −1 (apart) to 1 (together).
+
+    An end is an image's id, or the negated id of a stored query, which belongs with its library images.
+    """
+    query = sa.func.coalesce(feedback.c.image_id, -feedback.c.query_id)
+    marked = (
+        sa.select(query, marks.c.image_id, sa.case((marks.c.relevant, 1), else_=-1))
+        .join_from(feedback, marks)
+        .where(feedback.c.lens_id == lens_id, _MARKED)
+        .order_by(feedback.c.id.desc(), marks.c.image_id)
+    )
+    parts = (
+        sa.select(query, examples.c.image_id, sa.literal(1))
+        .join_from(feedback, examples, feedback.c.query_id == examples.c.query_id)
+        .where(*_of_lens(lens_id), examples.c.image_id.is_not(None))
+        .order_by(feedback.c.id.desc(), examples.c.id)
+    )
+    graded = (
+        sa.select(pairs.c.a, pairs.c.b, 2 * pairs.c.similarity - 1)
+        .where(pairs.c.lens_id == lens_id)
+        .order_by(pairs.c.id.desc())
+    )
+    rows = (row for select in (marked, parts, graded) for row in tx.execute(select.limit(limit)))
+    return [(a, b, float(weight)) for a, b, weight in rows if a != b]
 
 
 def _of_lens(lens_id: int | None) -> list[sa.ColumnElement[bool]]:

@@ -1,11 +1,10 @@
 """Stores the pairs of images that the user graded directly, or had made from labels."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks
 from likewise.storage.db.tables import lenses, pairs
 
 Source = Literal["tags", "folders"]
@@ -22,15 +21,9 @@ class Pair(NamedTuple):
         return min(self.a, self.b), max(self.a, self.b)
 
 
-class StoredPair(NamedTuple):
-    id: int
-    lens_id: int
-    lens: str
-    pair: Pair
-
-
+_HAS_ENDS = (pairs.c.a == sa.bindparam("x")) & (pairs.c.b == sa.bindparam("y"))
 _FACTS = [pairs.c[name] for name in Pair._fields]
-_SELECT = sa.select(pairs.c.id, pairs.c.lens_id, lenses.c.name, *_FACTS).join_from(pairs, lenses)
+_SELECT = sa.select(pairs.c.id, lenses.c.name.label("lens"), *_FACTS).join_from(pairs, lenses)
 
 
 def put(tx: sa.Connection, lens_id: int, graded: Iterable[Pair], revision: int) -> int:
@@ -39,22 +32,13 @@ def put(tx: sa.Connection, lens_id: int, graded: Iterable[Pair], revision: int) 
     rows = [{"x": a, "y": b, "grade": p.similarity, "origin": p.source} for (a, b), p in last.items()]
     if not rows:
         return 0
-    same = (pairs.c.lens_id == lens_id) & (pairs.c.a == sa.bindparam("x")) & (pairs.c.b == sa.bindparam("y"))
-    regraded = pairs.c.similarity != sa.bindparam("grade")
-    tx.execute(
-        pairs.delete().where(same, regraded | pairs.c.source.is_distinct_from(sa.bindparam("origin"))), rows
-    )
     # A pair sent again with the same grade keeps its revision, so that a retry is not new feedback.
-    fresh = sa.select(
-        sa.literal(lens_id),
-        sa.bindparam("x", type_=sa.BigInteger),
-        sa.bindparam("y", type_=sa.BigInteger),
-        sa.bindparam("grade", type_=sa.Float),
-        sa.bindparam("origin", type_=sa.Text),
-        sa.literal(revision),
-    ).where(~sa.exists().where(same))
-    insert = pairs.insert().from_select(["lens_id", *Pair._fields, "revision"], fresh)
-    return tx.execute(insert.execution_options(preserve_rowcount=True), rows).rowcount
+    regraded = pairs.c.similarity != sa.bindparam("grade")
+    differs = regraded | pairs.c.source.is_distinct_from(sa.bindparam("origin"))
+    tx.execute(pairs.delete().where(pairs.c.lens_id == lens_id, _HAS_ENDS, differs), rows)
+    insert = f"""INSERT INTO pairs (lens_id, a, b, similarity, source, revision)
+        VALUES ({lens_id:d}, :x, :y, :grade, :origin, {revision:d}) ON CONFLICT DO NOTHING"""
+    return tx.execute(sa.text(insert), rows).rowcount
 
 
 def of_lens(tx: sa.Connection, lens_id: int) -> list[Pair]:
@@ -62,21 +46,16 @@ def of_lens(tx: sa.Connection, lens_id: int) -> list[Pair]:
     return [Pair(*row) for row in tx.execute(select.order_by(pairs.c.id))]
 
 
-def get(tx: sa.Connection, pair_id: int) -> StoredPair | None:
-    row = tx.execute(_SELECT.where(pairs.c.id == pair_id)).first()
-    return StoredPair(row[0], row[1], row[2], Pair(*row[3:])) if row else None
+def get(tx: sa.Connection, pair_id: int) -> sa.Row[Any] | None:
+    """Reads a pair, with its `id` and the name of its `lens`."""
+    return tx.execute(_SELECT.where(pairs.c.id == pair_id)).first()
 
 
 def newest_first(
-    tx: sa.Connection,
-    lens_id: int | None,
-    source: Source | None,
-    limit: int | None = None,
-    before: int | None = None,
-) -> list[StoredPair]:
+    tx: sa.Connection, lens_id: int | None, source: Source | None, limit: int, before: int | None
+) -> Sequence[sa.Row[Any]]:
     select = _SELECT.where(*_among(lens_id, source)).order_by(pairs.c.id.desc()).limit(limit)
-    rows = tx.execute(select if before is None else select.where(pairs.c.id < before))
-    return [StoredPair(row[0], row[1], row[2], Pair(*row[3:])) for row in rows]
+    return tx.execute(select if before is None else select.where(pairs.c.id < before)).all()
 
 
 def count(tx: sa.Connection, lens_id: int | None, source: Source | None) -> int:
@@ -84,9 +63,9 @@ def count(tx: sa.Connection, lens_id: int | None, source: Source | None) -> int:
     return tx.execute(select).scalar_one()
 
 
-def delete(tx: sa.Connection, ids: Sequence[int]) -> None:
-    for some in chunks(ids):
-        tx.execute(pairs.delete().where(pairs.c.id.in_(some)))
+def delete(tx: sa.Connection, lens_id: int, ends: Sequence[tuple[int, int]]) -> None:
+    rows = [{"x": a, "y": b} for a, b in ends]
+    tx.execute(pairs.delete().where(pairs.c.lens_id == lens_id, _HAS_ENDS), rows)
 
 
 def delete_all(tx: sa.Connection, lens_id: int) -> None:

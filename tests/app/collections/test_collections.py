@@ -1,20 +1,16 @@
 import io
-import json
-from contextlib import nullcontext
 from datetime import timedelta
 
 import numpy as np
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
 
-from likewise.app import library as facade
-from likewise.app.cli.main import cli
-from likewise.app.collections import sorting
+from likewise.app.collections import members as deciding
 from likewise.app.common import limits
 from likewise.storage.db import tables
 from likewise.storage.db.base import now
 from tests.client import wait_for
+from tests.stocking import stocked
 
 COLOURS = {"red": (200, 40, 40), "green": (40, 170, 60), "blue": (50, 60, 210)}
 
@@ -26,18 +22,21 @@ def tinted(colour, seed):
     return buffer.getvalue()
 
 
-@pytest.fixture
-def ids(api, library):
-    """Twelve images of each colour."""
-    found = {c: api.upload({f"{c}-{n}.png": tinted(c, n) for n in range(12)}) for c in COLOURS}
+@stocked
+def twelve_of_each_colour(api, library):
+    api.upload({f"{colour}-{n}.png": tinted(colour, n) for colour in COLOURS for n in range(12)})
     library.jobs.finish()
-    return found
+
+
+@pytest.fixture
+def ids():
+    return {colour: list(range(12 * n + 1, 12 * n + 13)) for n, colour in enumerate(COLOURS)}
 
 
 @pytest.fixture
 def members(api, library):
     def sorted_members(collection):
-        library.sorting.catch_up()
+        library.jobs.finish("collect")
         return listed(api, collection)
 
     return sorted_members
@@ -62,7 +61,7 @@ def test_a_collection_asks_fills_itself_and_takes_in_later_images(api, library, 
     made = api.post("/collections", name="<b>Reds</b>", relevant=ids["red"][:1])
     path = f"/collections/{made['id']}"
     assert (made["name"], made["status"], made["count"]) == ("<b>Reds</b>", "sorting", 1)
-    library.sorting.catch_up()
+    library.jobs.finish("collect")
     assert api.get(path)["estimate"]["note"] == "Mark 19 more to get an estimate."
     asked = set(ids["red"][:1])
     for _ in range(2):
@@ -106,7 +105,7 @@ def test_marked_images_stay_where_they_were_put_at_any_threshold(api, ids, reds,
 
 
 def test_a_mark_during_sorting_is_not_overwritten(api, library, ids, reds, members, monkeypatch):
-    decide = sorting._decide
+    decide = deciding.decide
 
     def decide_and_mark(*given):
         decided = decide(*given)
@@ -114,17 +113,17 @@ def test_a_mark_during_sorting_is_not_overwritten(api, library, ids, reds, membe
         return decided
 
     with monkeypatch.context() as patch:
-        patch.setattr(sorting, "_decide", decide_and_mark)
+        patch.setattr(deciding, "decide", decide_and_mark)
         assert ids["red"][-1] not in members(reds)
     assert api.get(f"/collections/{reds}")["status"] == "sorting"
 
 
 def test_a_large_library_scores_only_what_arrives(api, ids, reds, members, monkeypatch):
     members(reds)
-    decide, scored = sorting._decide, []
-    monkeypatch.setattr(sorting, "SMALL_LIBRARY", 0)
+    decide, scored = deciding.decide, []
+    monkeypatch.setattr(deciding, "SMALL_LIBRARY", 0)
     monkeypatch.setattr(
-        sorting, "_decide", lambda *given: scored.append(given[1].ids.tolist()) or decide(*given)
+        deciding, "decide", lambda *given: scored.append(given[1].ids.tolist()) or decide(*given)
     )
     late = api.upload([tinted("red", 50), tinted("green", 50)])
     api.call("PUT", f"/images/{ids['red'][-1]}/file", files={"file": tinted("blue", 60)})
@@ -176,9 +175,9 @@ def test_marks_survive_other_descriptors_and_the_end_of_their_lens(api, library,
     api.put_lens("colour", descriptors=["histogram"])
     change(api, reds, lens="colour")
     api.put_lens("colour", descriptors=["ccv"])
-    library.sorting.catch_up()
+    library.jobs.finish("collect")
     assert api.get(f"/collections/{reds}")["status"] == "waiting"
-    library.jobs.finish()
+    library.jobs.finish("build")
     assert api.get(f"/collections/{reds}")["status"] == "sorting"
     assert members(reds) == ids["red"]
     api.call("DELETE", "/lenses/colour")
@@ -195,7 +194,7 @@ def test_marks_are_exported_and_imported(api, ids, reds):
     for rows, words in {
         "red-9.png,perhaps": "Line 3",
         "red-9.png,": "must be yes or no",
-        ",yes": "needs a `sha256` or a `path`",
+        ",yes": "`path` is empty",
         "red-8.png,no": "both relevant and irrelevant",
     }.items():
         file = f"path,relevant\nred-8.png,yes\n{rows}\n".encode()
@@ -248,23 +247,21 @@ def test_bad_requests_are_refused_and_change_nothing(api, reds, monkeypatch):
     assert api.get("/collections") == before
 
 
-def test_commands_teach_a_collection_without_a_server(api, library, ids, tmp_path, monkeypatch):
-    monkeypatch.setattr(facade, "open_library", lambda _: nullcontext(library))
-
+def test_commands_teach_a_collection_without_a_server(api, command, ids, tmp_path):
     def run(*arguments):
-        flags = ["collection", *map(str, arguments), "--data", str(tmp_path / "library")]
-        return CliRunner().invoke(cli, flags, catch_exceptions=False)
+        return command("collection", *arguments, json=False).output
 
-    made = json.loads(run("create", "Reds", "--right", ids["red"][0], "--json").stdout)
-    asked = [image["id"] for image in json.loads(run("questions", "Reds", "--json").stdout)]
+    made = command("collection", "create", "Reds", "--right", ids["red"][0])
+    asked = [image["id"] for image in command("collection", "questions", "Reds")]
     marks = [word for i in asked for word in ("--right" if i in ids["red"] else "--wrong", i)]
-    assert "ready" in run("mark", made["id"], *marks).stdout
+    assert "ready" in run("mark", made["id"], *marks)
     assert listed(api, made["id"]) == ids["red"]
-    assert "must be at most 0.95" in run("set", "Reds", "--threshold", 2).output
+    assert "must be at most 0.95" in run("set", "Reds", "--threshold", 2)
     run("set", "Reds", "--rename", "Warm")
     run("export", "Warm", tmp_path / "marks.csv")
-    assert "Imported 0 marks; 21 already present" in run("import", "Warm", tmp_path / "marks.csv").stdout
-    assert run("teach", "Warm").stdout.strip() == api.get("/lenses/default")["summary"]
-    assert json.loads(run("list", "--json").stdout) == api.get("/collections")["items"]
+    assert "Imported 0 marks; 21 already present" in run("import", "Warm", tmp_path / "marks.csv")
+    api.put_lens("default", learner="weights")
+    assert run("teach", "Warm").strip() == api.get("/lenses/default")["summary"]
+    assert command("collection", "list") == api.get("/collections")["items"]
     run("delete", "Warm", "--yes")
     assert api.get("/collections")["items"] == []

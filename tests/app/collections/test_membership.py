@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from likewise.app.collections import sorting
 from likewise.app.shop.schemas import SyncOptions
 
 COUNT = 60
@@ -30,7 +29,7 @@ def listed(api, **wanted):
 def test_wrong_marks_let_nothing_in_and_right_marks_put_nothing_out(api, library):
     def after(**marks):
         api.post(f"/collections/{collection}/marks", **marks)
-        library.sorting.catch_up()
+        library.jobs.finish("collect")
         return listed(api, collection=collection)
 
     ids = api.upload([shade(n) for n in range(COUNT)])
@@ -76,8 +75,8 @@ def test_a_dropped_product_is_in_no_collection_until_it_returns(api, library, tm
     ids = [api.get("/images", external_id=f"p{n}")["items"][0]["id"] for n in range(30)]
     collection = api.post("/collections", name="Reds", relevant=ids[:8:2], irrelevant=ids[10:26])["id"]
     path, empty = f"/collections/{collection}", f"/collections/{api.post('/collections', name='None')['id']}"
-    library.sorting.catch_up()
-    monkeypatch.setattr(sorting, "SMALL_LIBRARY", 0)
+    library.jobs.finish("collect")
+    monkeypatch.setattr("likewise.app.collections.members.SMALL_LIBRARY", 0)
     whole, members = api.get(path), listed(api, collection=collection)
     kept = {ids[4], ids[6], *ids[10:26]}
     assert members - {*ids[:8:2]} and whole["estimate"]["precision_interval"][0] < 1

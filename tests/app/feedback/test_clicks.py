@@ -1,15 +1,18 @@
+import json
+
 import pytest
 
-from likewise.app.feedback import transfer
+from likewise.app.feedback.export import _BYTES_A_RESULT
 from likewise.app.lenses import training_data
 from likewise.storage.records import clicks
 from tests.pictures import picture, pictures
+from tests.stocking import stocked
 
 pytestmark = pytest.mark.on_both_stores
 
 
-@pytest.fixture(autouse=True)
-def eight_images(api):
+@stocked
+def eight_images(api, library):
     api.upload(pictures(8))
     api.put_lens("default", learner="rma", descriptors=["histogram"], adapt_after=None)
 
@@ -147,7 +150,7 @@ def test_clicks_survive_a_round_trip_and_count_once(api, file_format, held):
 
 
 def test_a_full_export_keeps_the_newest_records_with_a_click(api, monkeypatch):
-    monkeypatch.setattr(transfer, "_BYTES_OF_CLICKS", 6 * transfer._BYTES_A_RESULT)
+    monkeypatch.setattr("likewise.app.feedback.export._BYTES_OF_CLICKS", 6 * _BYTES_A_RESULT)
     for query, clicked in ((5, [3]), (6, [3]), (7, [])):
         click(api, query, clicked=clicked)
     file = export(api)
@@ -157,7 +160,20 @@ def test_a_full_export_keeps_the_newest_records_with_a_click(api, monkeypatch):
 
 def test_a_log_of_clicks_needs_few_columns_and_must_tell_searches_apart(api):
     log = "query,image,clicked\n0.png,2.png,no\n0.png,1.png,yes\n"
-    send(api, log)
+    assert [send(api, log)["clicks"]["imported"] for _ in range(2)] == [1, 0]
     assert listed(api) == [(1, [3, 2], [2], [])]
     status, detail = api.refusal("POST", "/lenses/default/import", files={"file": log + "0.png,1.png,no\n"})
     assert (status, detail.startswith("Line 4"), "`judgement`" in detail) == (422, True, True)
+
+
+def test_an_export_without_names_completes_its_records_and_doubles_none(api):
+    """Those of version 2 have none, and the library may hold what they say under any key."""
+    click(api, key=f"import-{'0' * 32}-1")
+    known = {"query": [{"path": "0.png"}], "shown": [{"path": f"{n}.png"} for n in (1, 2, 3)]}
+    waiting = {"query": [{"path": "4.png"}], "shown": [{"path": "late.png"}, {"path": "2.png"}]}
+    records = [record | {"clicked": [{"path": "2.png"}]} for record in (known, waiting)]
+    file = json.dumps({"format": "likewise-feedback", "version": 2, "clicks": records})
+    send(api, file)
+    api.upload({"late.png": picture(9)})
+    send(api, file)
+    assert listed(api) == [(1, [2, 3, 4], [3], []), (5, [9, 3], [3], [])]

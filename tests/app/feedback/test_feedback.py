@@ -1,12 +1,13 @@
 import pytest
 
 from tests.pictures import pictures
+from tests.stocking import stocked
 
 pytestmark = pytest.mark.on_both_stores
 
 
-@pytest.fixture(autouse=True)
-def eight_images(api):
+@stocked
+def eight_images(api, library):
     api.upload(pictures(8))
 
 
@@ -43,12 +44,6 @@ def test_only_marks_that_no_adaptation_has_seen_are_new(api, library):
     api.post("/feedback", image_id=1, relevant=[2, 3, 4], key="k")
     api.post("/pairs", pairs=[{"a": 6, "b": 5, "similarity": 1}])
     assert counts(api) == (1, 4, 0, 1)
-
-
-def test_a_pair_keeps_its_last_grade(api):
-    api.post("/pairs", pairs=[{"a": 1, "b": 2, "similarity": 0.9}])
-    api.post("/pairs", pairs=[{"a": 2, "b": 1, "similarity": 0.1}])
-    assert counts(api) == (0, 0, 1, 1)
 
 
 def test_lenses_keep_their_feedback_apart(api):

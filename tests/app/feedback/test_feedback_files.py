@@ -4,13 +4,14 @@ import unicodedata
 import pytest
 
 from tests.pictures import picture
+from tests.stocking import stocked
 
 FILES = {name: picture(n) for n, name in enumerate(["=a.png", "b.png", "café.png", "x/d.png", "y/d.png"])}
 HEADER = "query,image,relevant\n"
 
 
-@pytest.fixture(autouse=True)
-def five_images(api):
+@stocked
+def five_images(api, library):
     api.upload(FILES)
 
 
@@ -50,13 +51,8 @@ def test_feedback_survives_a_round_trip_and_counts_once(api, taught, file_format
         assert again["judgements"] == {"imported": 0, "already_present": held, "skipped": 0}
         assert again["pairs"] == {"imported": 0, "already_present": 2, "skipped": 0}
     assert export(api, "copy").json() == original | {"judgements": original["judgements"][:held]}
-
-
-def test_an_imported_outside_picture_can_be_searched_with(api, taught):
-    file = export(api).content
-    api.post("/lenses/default/reset")
-    send(api, file)
-    assert len(api.search(query_id=api.get("/feedback")["items"][0]["query_id"])) == 5
+    imported = api.get("/feedback", lens="copy")["items"][0]  # by an outside picture, or by two examples
+    assert len(api.search(query_id=imported["query_id"])) == (5 if file_format == "json" else 3)
 
 
 def test_images_are_found_by_content_else_by_name_and_later_arrivals_complete_a_judgement(api):
@@ -93,27 +89,19 @@ def test_an_import_tells_of_other_descriptors(api):
 def test_a_table_written_by_hand_works(api):
     decomposed = unicodedata.normalize("NFD", "café.png")
     rows = f"b.png,{decomposed},Yes\nb.png,x/d.png,0\nx/d.png,b.png,TRUE\nb.png,C:\\me\\y\\d.png,no\n"
-    assert send(api, HEADER + rows)["problems"] == []
-    assert marks(api) == [(2, [3], [4, 5]), (4, [2], [])]
+    [dress] = api.upload({"red dress.png": picture(9)})
+    assert send(api, HEADER + rows + "x/d.png,red\N{NO-BREAK SPACE}dress.png,no")["problems"] == []
+    assert marks(api) == [(2, [3], [4, 5]), (4, [2], [dress])]
 
 
-@pytest.mark.parametrize(
-    ("row", "cause"),
-    [
+def test_what_cannot_be_used_is_reported_and_never_guessed(api):
+    for row, cause in [
         ("b.png,d.png,yes", "'d.png' is ambiguous: 2 images have that name, in 'x', 'y'."),
         ("b.png,z/d.png,yes", "'z/d.png' is not in the library."),
         ("b.png,b.png,no", "'b.png' is marked as a result of itself."),
         ("b.png,x/d.png,", "Line 2: 'x/d.png' has no verdict."),
-    ],
-)
-def test_what_cannot_be_used_is_reported_and_never_guessed(api, row, cause):
-    assert (send(api, HEADER + row)["problems"], marks(api)) == ([cause], [])
-
-
-def test_a_pasted_name_with_a_no_break_space_is_found(api):
-    [added] = api.upload({"red dress.png": picture(9)})
-    send(api, HEADER + "b.png,red\N{NO-BREAK SPACE}dress.png,yes")
-    assert marks(api) == [(2, [added], [])]
+    ]:
+        assert (send(api, HEADER + row)["problems"], marks(api)) == ([cause], [])
 
 
 def test_an_import_never_changes_a_grade(api):
@@ -128,9 +116,8 @@ def document(**judgement):
     return json.dumps({"format": "likewise-feedback", "version": 1, "judgements": [sound, sound | judgement]})
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
+def test_a_malformed_file_is_refused_whole(api):
+    for content, cause in [
         (HEADER + "b.png,café.png,yes\nb.png,x/d.png,maybe", "Line 3: `relevant` must be"),
         (HEADER + "b.png,café.png,yes\nb.png,café.png,no", "Line 3: 'café.png' is marked both"),
         (HEADER + "b.png,café.png,yes\n,x/d.png,no", "Line 3: `query` is empty"),
@@ -142,12 +129,10 @@ def document(**judgement):
         (document(pictures=["é"]), "judgements.1.pictures"),
         (document(shown=[{"sha256": "\ud800"}]), "judgements.1.shown.0.sha256"),
         (document().replace('"version": 1', '"version": 4'), "Upgrade"),
-        pytest.param("[" * 100_000, "nested too deeply", id="deep"),
+        ("[" * 100_000, "nested too deeply"),
         ("[]", "not a feedback file"),
         (" ", "empty"),
-    ],
-)
-def test_a_malformed_file_is_refused_whole(api, content, cause):
-    status, detail = api.refusal("POST", "/lenses/default/import", files={"file": ("f", content)})
-    assert cause in detail
-    assert (status, marks(api)) == (422, [])
+    ]:
+        status, detail = api.refusal("POST", "/lenses/default/import", files={"file": ("f", content)})
+        assert (status, cause in detail) == (422, True), detail
+    assert marks(api) == []

@@ -1,14 +1,21 @@
 import pytest
 
+from likewise.app.feedback import judgements
 from likewise.app.search.search import Search
 from tests.pictures import pictures
+from tests.stocking import stocked
+
+
+@stocked
+def twelve_images(api, library):
+    api.upload(pictures(12))
+    api.put_lens("default", learner="rma", adapt_after=None)
 
 
 @pytest.fixture
-def ranked(api):
-    api.upload(pictures(60))
-    api.put_lens("default", learner="rma", adapt_after=None)
-    return api.search(image_id=1, k=60)
+def ranked(api, monkeypatch):
+    monkeypatch.setattr(judgements, "_GUESS_WITHIN", 8)
+    return api.search(image_id=1)
 
 
 @pytest.fixture
@@ -30,12 +37,12 @@ def test_the_learner_alone_gets_the_ranking_down_to_the_last_mark(api, ranked, s
 
 
 def test_nothing_is_guessed_for_far_marks_or_where_the_user_said_more(api, ranked, shown_to_learner):
-    api.post("/feedback", image_id=1, relevant=[ranked[1], ranked[50]])
+    api.post("/feedback", image_id=1, relevant=[ranked[1], ranked[8]])
     api.post("/feedback", image_id=1, relevant=[ranked[3]], irrelevant=[ranked[0]])
     api.post("/feedback", image_id=1, relevant=[ranked[3]], shown=[ranked[3]])
     assert shown_to_learner() == [[], [], [ranked[3]]]
 
 
 def test_a_failed_guess_does_not_cost_the_feedback(api, ranked, monkeypatch):
-    monkeypatch.setattr(Search, "rank", lambda *_: 1 / 0)
+    monkeypatch.setattr(Search, "rank", lambda *_, **__: 1 / 0)
     assert api.post("/feedback", image_id=1, relevant=ranked[:1])["relevant"] == ranked[:1]

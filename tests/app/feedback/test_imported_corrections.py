@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from tests.pictures import picture, pictures
+from tests.stocking import stocked
 
 FORMATS = pytest.mark.parametrize("file_format", ["json", "csv"])
 
 
-@pytest.fixture(autouse=True)
-def two_lenses(api):
+@stocked
+def two_lenses(api, library):
     api.upload(pictures(6))
     for lens in ("default", "there"):
         api.put_lens(lens, adapt_after=None)
@@ -195,17 +196,17 @@ def test_an_import_does_not_undo_what_a_corrected_collection_taught(api):
     assert marks(api, "default") == corrected
 
 
-def test_an_import_does_not_bring_back_pairs_from_corrected_labels(api, library):
+def test_an_import_does_not_bring_back_pairs_from_corrected_labels(api):
     def made():
         return api.get("/pairs", lens="default", source="tags")["items"]
 
     api.post("/images/tag", ids=[1, 2, 3], add=["hat"])
     api.post("/images/tag", ids=[4, 5, 6], add=["shoe"])
-    library.label_pairs.make("default", "tags")
+    api.post("/lenses/default/pairs-from", source="tags")
     file = export(api)
     api.post("/images/tag", ids=[3], remove=["hat"])
-    for correct in (library.label_pairs.make, library.label_pairs.withdraw):
-        correct("default", "tags")
+    for method, part in (("POST", "json"), ("DELETE", "params")):
+        api.call(method, "/lenses/default/pairs-from", **{part: {"source": "tags"}})
         corrected = made()
         send(api, file, "default")
         assert made() == corrected

@@ -1,12 +1,13 @@
 import pytest
 
 from tests.pictures import picture, pictures
+from tests.stocking import stocked
 
 pytestmark = pytest.mark.on_both_stores
 
 
-@pytest.fixture(autouse=True)
-def eight_images(api):
+@stocked
+def eight_images(api, library):
     api.upload(pictures(8))
 
 
@@ -66,18 +67,24 @@ def test_taking_back_a_learned_mark_is_learned_and_a_repeated_one_is_no_news(api
     assert api.get("/lenses/default")["status"] == "adapting"
 
 
-@pytest.mark.parametrize(
-    ("query", "changes", "status", "cause"),
-    [
+def test_a_mark_leaves_an_image_in_the_trash_its_place_on_the_page(api):
+    change(api, {"image_id": 1}, relevant=[2], shown=[2, 6, 5, 4, 3])
+    api.post("/trash", ids=[6, 5])
+    change(api, {"image_id": 1}, irrelevant=[7], shown=[7])
+    api.post("/trash/restore", ids=[6, 5])
+    assert judgements(api) == [([2], [7], [2, 6, 5, 4, 3, 7])]
+
+
+def test_a_bad_change_is_refused_whole(api):
+    for query, changes, status, cause in [
         ({}, {"relevant": [2]}, 422, "either text"),
         ({"image_id": 1, "text": "a"}, {"relevant": [2]}, 422, "either text"),
-        ({"image_id": 1}, {"relevant": [2], "unmarked": [2]}, 422, "more than one"),
+        ({"image_id": 1}, {"relevant": [2], "unmarked": [2]}, 422, "both marked and unmarked"),
         ({"image_id": 1}, {"irrelevant": [1]}, 422, "is the query"),
         ({"image_id": 1}, {"relevant": [2, 99]}, 404, "99"),
         ({"image_id": 99}, {"relevant": [2]}, 404, "99"),
         ({"query_id": "gone"}, {"relevant": [2]}, 404, "expired"),
-    ],
-)
-def test_a_bad_change_is_refused_whole(api, query, changes, status, cause):
-    refused, detail = api.refusal("PATCH", "/marks", params=query, json=changes)
-    assert (refused, cause in detail, judgements(api)) == (status, True, [])
+    ]:
+        refused, detail = api.refusal("PATCH", "/marks", params=query, json=changes)
+        assert (refused, cause in detail) == (status, True), detail
+    assert judgements(api) == []

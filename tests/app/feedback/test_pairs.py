@@ -1,29 +1,72 @@
-import numpy as np
 import pytest
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
-from likewise.app.feedback.pairs import MOST_IMAGES, pairs_of, sample_groups
+from tests.pictures import picture
+from tests.stocking import stocked
 
+pytestmark = pytest.mark.on_both_stores
 
-def groups_of(sizes):
-    ends = np.cumsum(sizes).tolist()
-    return [range(end - size, end) for end, size in zip(ends, sizes, strict=True)]
+FROM = "/lenses/default/pairs-from"
 
 
-@pytest.mark.parametrize("sizes", [[1], [2, 1], [50_000, 30, 5], [6] * 5_000])
-def test_the_pairs_are_few_and_connect_each_label(sizes):
-    groups = sample_groups(groups_of(sizes))
-    pairs, count = pairs_of(groups), sum(map(len, groups))
-    assert count == min(sum(sizes), MOST_IMAGES)
-    assert len(pairs) <= 5 * count
-    a, b = np.array([ends for ends, grade in pairs.items() if grade], int).reshape(-1, 2).T
-    _, component = connected_components(
-        coo_matrix((np.ones(len(a)), (a, b)), (sum(sizes),) * 2), directed=False
-    )
-    assert all(len(set(component[group])) == 1 for group in groups)
-    assert len({component[group[0]] for group in groups}) == len(groups)
+@stocked
+def three_folders_of_four(api, library):
+    folders = ("pets/cats", "pets/dogs", "cars")
+    api.upload({f"{folders[n // 4]}/{n}.png": picture(n) for n in range(12)} | {"loose.png": picture(12)})
 
 
-def test_small_labels_stay_whole_beside_a_huge_one():
-    assert sorted(map(len, sample_groups(groups_of([50_000, 30, 5])))) == [5, 30, MOST_IMAGES - 35]
+def grades(api, **wanted):
+    return {(pair["a"], pair["b"]): pair["similarity"] for pair in api.get("/pairs", **wanted)["items"]}
+
+
+def test_pairs_are_listed_withdrawn_and_graded_anew(api):
+    api.post("/pairs", pairs=[{"a": 2, "b": 1, "similarity": 0.8}, {"a": 3, "b": 4, "similarity": 0}])
+    page = api.get("/pairs", limit=1)
+    assert (page["total"], grades(api, cursor=page["next_cursor"])) == (2, {(1, 2): 0.8})
+    api.call("DELETE", f"/pairs/{page['items'][0]['id']}")
+    assert grades(api) == {(1, 2): 0.8}
+    assert api.refusal("DELETE", f"/pairs/{page['items'][0]['id']}")[0] == 404
+    api.post("/pairs", pairs=[{"a": 1, "b": 2, "similarity": 0.9}, {"a": 2, "b": 1, "similarity": 0.1}])
+    assert (grades(api), api.get("/lenses/default")["new_pairs"]) == ({(1, 2): 0.1}, 1)
+
+
+def test_images_of_one_folder_are_similar_and_others_dissimilar(api):
+    answer = api.post(FROM, source="folders")
+    made = grades(api, source="folders")
+    assert (answer["labels"], answer["images"], answer["similar_pairs"]) == (3, 12, 18)
+    assert answer["dissimilar_pairs"] == len(made) - 18 >= 12
+    assert made == {(a, b): (a - 1) // 4 == (b - 1) // 4 for a, b in made}
+
+
+def test_a_named_folder_takes_in_those_below_it(api):
+    assert api.post(FROM, source="folders", names=["pets/", "cars"])["labels"] == 2
+    made = grades(api, source="folders")
+    assert made == {(a, b): (a <= 8) == (b <= 8) for a, b in made}
+    status, detail = api.refusal("POST", FROM, json={"source": "folders", "names": ["cats"]})
+    assert (status, "pets/cats" in detail) == (404, True)
+
+
+def test_an_image_with_several_tags_is_left_out_unless_names_narrow_it(api):
+    api.post("/images/tag", ids=[1, 2, 3], add=["red"])
+    api.post("/images/tag", ids=[3, 4, 5], add=["blue"])
+    assert api.post(FROM, source="tags")["ambiguous_images"] == 1
+    assert not any(3 in ends for ends in grades(api, source="tags"))
+    assert api.post(FROM, source="tags", names=["red"])["ambiguous_images"] == 0
+    assert grades(api, source="tags") == {(1, 2): 1, (1, 3): 1, (2, 3): 1}
+
+
+def test_a_repeat_changes_nothing(api, adapt):
+    api.put_lens("default", learner="rma")
+    api.post(FROM, source="folders")
+    taught = adapt()
+    api.post(FROM, source="folders")
+    assert api.get("/lenses/default") == taught
+
+
+def test_what_the_user_said_outranks_and_outlasts_labels(api):
+    api.post("/pairs", pairs=[{"a": 1, "b": 2, "similarity": 0.2}])
+    api.post("/feedback", image_id=5, irrelevant=[6])
+    api.post(FROM, source="folders")
+    api.post("/pairs", pairs=[{"a": 3, "b": 4, "similarity": 1}])
+    assert not {(1, 2), (3, 4), (5, 6)} & grades(api, source="folders").keys()
+    api.call("DELETE", FROM, params={"source": "folders"})
+    assert (grades(api), grades(api, source="folders")) == ({(1, 2): 0.2, (3, 4): 1}, {})
