@@ -9,11 +9,8 @@ from dataclasses import replace
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.collections.collections import Collections
-from likewise.app.collections.facade import CollectionsFacade
 from likewise.app.collections.questions import Questions
-from likewise.app.collections.sorting import Sorting
-from likewise.app.collections.tasks import Collect
-from likewise.app.collections.teaching import Teaching
+from likewise.app.collections.tasks import UpdateMembers
 from likewise.app.collections.transfer import MarksTransfer
 from likewise.app.common.cache import RevisionCache
 from likewise.app.common.descriptors import Describers
@@ -23,11 +20,10 @@ from likewise.app.common.stores import open_stores
 from likewise.app.copies.duplicates.review import Duplicates
 from likewise.app.copies.originals.originals import Originals
 from likewise.app.copies.tasks import IndexOriginals
-from likewise.app.feedback.facade import FeedbackFacade
 from likewise.app.feedback.judgements import Judgements
-from likewise.app.feedback.marks import QueryMarks
-from likewise.app.feedback.pairs import Grades, LabelPairs
-from likewise.app.feedback.transfer import FeedbackExport, FeedbackImport
+from likewise.app.feedback.marks import MarksByQuery
+from likewise.app.feedback.pairs import Pairs
+from likewise.app.feedback.transfer import FeedbackFiles
 from likewise.app.images.catalogue import Catalogue
 from likewise.app.images.facade import ImagesFacade
 from likewise.app.images.images import Images
@@ -75,8 +71,6 @@ class Library(
     SearchFacade,
     ShopFacade,
     ImagesFacade,
-    FeedbackFacade,
-    CollectionsFacade,
     LensesFacade,
 ):
     """The stores and the services of one open library."""
@@ -138,20 +132,16 @@ class Library(
         self.embedding = Embedding(views, analyser)
 
         # Feedback
-        self.judgements = Judgements(database, self.search)
-        self.marks = QueryMarks(database, self.queries)
-        self.grades = Grades(database)
-        self.label_pairs = LabelPairs(database)
-        self.feedback_export = FeedbackExport(database)
-        self.feedback_import = FeedbackImport(database, analyser)
+        self.judgements = Judgements(database, self.queries, self.search)
+        self.marks = MarksByQuery(database, self.queries)
+        self.pairs = Pairs(database)
+        self.feedback_files = FeedbackFiles(database, analyser)
 
         # Collections
-        self.collections = Collections(database)
+        self.collections = Collections(database, self.queries, self.search)
         self.questions = Questions(database, self.search)
-        self.sorting = Sorting(database, views)
         self.marks_transfer = MarksTransfer(database)
-        self.teaching = Teaching(self.collections)
-        jobs.add(Collect(self.sorting))
+        jobs.add(UpdateMembers(database, views))
 
         # Copies
         self.duplicates = Duplicates(files)

@@ -18,11 +18,11 @@ from PIL import Image
 from benchmarks.tables import print_header, print_row
 from likewise.app.common.lookups import lens_named
 from likewise.app.common.settings import Settings
+from likewise.app.feedback.schemas import FeedbackBody
 from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses import training_data
 from likewise.app.lenses.scheduling import fingerprints_of
 from likewise.app.library import Library, open_library
-from likewise.app.search.queries import ImageQuery
 from likewise.storage.db import tables
 from likewise.storage.db.base import now
 from likewise.storage.records import clicks, feedback, lenses
@@ -41,7 +41,7 @@ def stock(services: Library, rng: np.random.Generator) -> None:
         file.seek(0)
     services.uploads.add([Upload(f"{n}.png", file) for n, file in enumerate(files)])
     with services.stores.database.writing() as tx:  # Posts get later ids than the piled records.
-        feedback.save(tx, lens_named(tx, "default").id, None, 1, None, Marks([], []), 0, _LAST_PILED_ID)
+        feedback.add(tx, lens_named(tx, "default").id, (1, None), Marks([], []), 0, given_id=_LAST_PILED_ID)
 
 
 def pile_up(services: Library, start: int, end: int, rng: np.random.Generator) -> None:
@@ -83,7 +83,7 @@ def measure(services: Library) -> tuple[int, list[float]]:
     gathered = gather(services)
     middle = time.process_time()
     for _ in range(POSTS):
-        services.judgements.record("default", ImageQuery(1), Marks([], [], range(2, 22)), clicked=[3])
+        services.judgements.record(FeedbackBody(image_id=1, shown=list(range(2, 22)), clicked=[3]))
     return gathered, [middle - start, peak / 1e6, (time.process_time() - middle) * 1000 / POSTS]
 
 

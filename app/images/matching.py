@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from urllib.parse import unquote
 
 import sqlalchemy as sa
-from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, ConfigDict, StringConstraints, model_validator
 
 from likewise.app.common.lookups import ids_by_own_id
 from likewise.app.common.schemas import StrictModel
@@ -31,8 +31,7 @@ class Reference(StrictModel):
 
     sha256: Annotated[str, StringConstraints(pattern=SHA256, to_lower=True)] | None = None
     path: Annotated[str, AfterValidator(clean)] | None = None
-    # Never written: the keys of imported feedback are digests of what is, and releases must agree on them.
-    external_id: Annotated[str, AfterValidator(clean)] | None = Field(default=None, exclude=True)
+    external_id: Annotated[str, AfterValidator(clean)] | None = None
 
     @model_validator(mode="after")
     def _names_an_image(self) -> Self:

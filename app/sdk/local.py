@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from likewise.app import library as facade
-from likewise.app.collections.schemas import MoreMarks, NewCollection, QuestionRequest
+from likewise.app.collections.schemas import NewCollection, QuestionRequest
 from likewise.app.common.settings import Settings, usable_cores
 from likewise.app.common.statuses import STATUSES, status_of
 from likewise.app.common.text import clean, sentence
 from likewise.app.common.validation import describe_fault
 from likewise.app.common.vector_files import Matrix
 from likewise.app.copies.schemas import OriginalsChange
-from likewise.app.feedback.schemas import ExportRequest, FeedbackBody
+from likewise.app.feedback.schemas import ExportRequest, FeedbackBody, MoreMarks
 from likewise.app.images.schemas import AnySelection, ImageSet, Listing, Selection, Tagging
 from likewise.app.images.sets.downloads import Download
 from likewise.app.ingest.schemas import Admitting, DeletedListing

@@ -16,7 +16,7 @@ from likewise.learning.ranking.suggestions import Taught, suggest_queries, sugge
 from likewise.learning.ranking.tsne import layouts, pairwise
 from likewise.storage.arrays import Ids
 from likewise.storage.index.base import Found, Index, Measure
-from likewise.storage.records import graph, images
+from likewise.storage.records import feedback, images
 
 _SAMPLE_SIZE = 4_000
 _MOST_MARKS = 10_000
@@ -67,7 +67,7 @@ class Suggestions:
         index, metric = view.snapshot().index, view.model.metric
         with view.database.reading() as tx:
             require_images(tx, [] if image_id is None else [image_id])
-            edges = graph.newest_edges(tx, view.lens.id, _MOST_MARKS)
+            edges = feedback.newest_edges(tx, view.lens.id, _MOST_MARKS)
         ends = np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2)
         taught = Taught.by(Marks(ends, np.array([edge[2] for edge in edges], np.float64)))
         # A sample of a large library holds few of the marked images.

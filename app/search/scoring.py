@@ -49,7 +49,7 @@ def scorer_for(view: View, query: Query, marks: Verdicts, backfill: Backfill, *,
         stored = stored_query(connection, query.public_id, view.model.fingerprints.values())
         if any(stored.words) and remembering:
             judged = queries.judged_with(connection, queries.content_of(connection, stored))
-            marks = feedback.latest_verdicts(connection, view.lens.id, judged) | marks
+            marks = feedback.verdicts(feedback.of_queries(connection, view.lens.id, None, judged)) | marks
     if any(stored.words):
         return _with_words(view, stored, marks, backfill)
     return _by_examples(view, stored.image_ids, _outside(view, view.model, stored, backfill), marks)

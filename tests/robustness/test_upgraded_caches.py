@@ -21,7 +21,7 @@ def test_an_upgrade_sorts_every_collection_anew(opened, tmp_path):
     with opened(tmp_path) as api:
         assert api.get("/collections/1")["status"] == "sorting"
         api.library.jobs.finish()
-        api.library.sorting.catch_up()
+        api.library.jobs.finish("collect")
         assert 0 < api.get("/collections/1")["count"] < api.get("/images")["total"]
 
 

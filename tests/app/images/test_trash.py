@@ -227,7 +227,7 @@ def test_a_backup_and_a_move_carry_the_trash(api, library, stocked, cluster, tmp
         with open_library(place) as again:
             again.trash.restore([2])
             assert again.files.original(2) == picture(1)
-            assert again.judgements.get(2).judgement.marks.relevant == [3, 4]
+            assert again.judgements.get(2).relevant == [3, 4]
 
 
 def test_a_dismissal_can_be_undone(api):

@@ -9,6 +9,7 @@ import pytest
 from likewise.app.analysis.decoders import Decoders
 from likewise.app.common.errors import Conflict
 from likewise.app.common.settings import Settings
+from likewise.app.feedback.schemas import FeedbackBody
 from likewise.app.ingest.uploads import Upload
 from likewise.app.library import open_library
 from likewise.app.search.queries import ImageQuery
@@ -16,7 +17,6 @@ from likewise.app.search.search import SearchRequest
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.projection import Projection
 from likewise.learning.metric.metric import Metric
-from likewise.storage.records.feedback import Marks
 from tests.pictures import picture, pictures
 
 QUERY = SearchRequest(ImageQuery(1), "default", 20)
@@ -33,10 +33,9 @@ def taught(tmp_path):
     with open_library(settings) as library:
         upload(library, pictures(20))
         library.lenses.put("default", {"learner": "rma"})
-        library.judgements.record("default", ImageQuery(1), Marks([2, 3], [4]))
-        library.judgements.record(
-            "default", library.queries.of_picture(picture(77), "default"), Marks([5], [])
-        )
+        library.judgements.record(FeedbackBody(image_id=1, relevant=[2, 3], irrelevant=[4]))
+        outside = library.queries.of_picture(picture(77), "default")
+        library.judgements.record(FeedbackBody(query_id=outside.public_id, relevant=[5]))
         library.lenses.adapt("default")
         library.jobs.finish()
         return settings, library.search.rank(QUERY)

@@ -7,6 +7,7 @@ import pytest
 
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.settings import Settings
+from likewise.app.feedback.schemas import FeedbackBody
 from likewise.app.images.records import replace_vectors
 from likewise.app.ingest.uploads import Upload
 from likewise.app.library import open_library
@@ -17,7 +18,6 @@ from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db import tables
 from likewise.storage.records import duplicates, images
-from likewise.storage.records.feedback import Marks
 from tests.pictures import picture, write_pictures
 
 QUERY = SearchRequest(ImageQuery(1), "default", 20)
@@ -36,7 +36,9 @@ def stored(tmp_path, kind, seed):
 def taught(library):
     upload(library, *range(1, 9))
     library.lenses.put("default", {"learner": "rma"})
-    library.judgements.record("default", ImageQuery(1), Marks([2, 3], [4], [2, 3, 4]), clicked=[3])
+    library.judgements.record(
+        FeedbackBody(image_id=1, relevant=[2, 3], irrelevant=[4], shown=[2, 3, 4], clicked=[3])
+    )
     library.lenses.adapt("default")
     library.jobs.finish()
 

@@ -78,4 +78,4 @@ def test_a_backup_carries_the_words(library, judged, tmp_path):
     back_up(library.stores, tmp_path / "backup.tar", lambda *_: None)
     restore(tmp_path / "backup.tar", settings := Settings(tmp_path / "restored", decoders=1))
     with open_library(settings) as restored:
-        assert [restored.read_marks(MarkedQuery(**query)).relevant for query in (RED, BEACH)] == [[2, 3], [6]]
+        assert [restored.marks.read(MarkedQuery(**query)).relevant for query in (RED, BEACH)] == [[2, 3], [6]]

@@ -11,6 +11,7 @@ from PIL import Image
 
 from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.settings import Settings
+from likewise.app.feedback.schemas import FeedbackBody
 from likewise.app.images.schemas import Listing, Tagging
 from likewise.app.ingest.folders import sync as import_run
 from likewise.app.ingest.folders.exclusions import Exclusions
@@ -21,7 +22,6 @@ from likewise.app.search.search import SearchRequest
 from likewise.features.errors import MissingDecoder
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.blobs.files import FileBlobStore
-from likewise.storage.records.feedback import Marks
 from tests.pictures import picture, write_pictures
 
 
@@ -109,11 +109,11 @@ def test_a_data_directory_inside_the_folder_is_not_imported(folder, inside, open
 @pytest.mark.parametrize("new_name", ["A.PNG", "deep/elsewhere.png"])
 def test_a_moved_file_keeps_its_id_tags_and_feedback(sync, library, folder, new_name):
     library.images.tag(Tagging(ids=[1], add=["kept"]))
-    entry = library.judgements.record("default", ImageQuery(1), Marks([2], []))
+    entry = library.judgements.record(FeedbackBody(image_id=1, relevant=[2]))
     (folder / "a.png").rename(folder / new_name)
     assert sync() == {"moved": 1, "unchanged": 1}
     assert listed(library, tag=["kept"]) == {f"photos/{new_name}": 1}
-    assert library.judgements.get(entry.header.id) == entry
+    assert library.judgements.get(entry.id) == entry
     assert library.files.original(1) == picture(1)
 
 
@@ -320,12 +320,12 @@ def test_only_an_edit_inherits_the_image_at_its_path(sync, library, folder, firs
     (folder / "DSC_1.jpg").write_bytes(taken(5, first))
     sync()
     library.images.tag(Tagging(ids=[3], add=["wedding"]))
-    entry = library.judgements.record("default", ImageQuery(1), Marks([3], []))
+    entry = library.judgements.record(FeedbackBody(image_id=1, relevant=[3]))
     (folder / "DSC_1.jpg").write_bytes(taken(seed, second))
     assert sync() == {"unchanged": 2} | ({"updated": 1} if is_edit else {"added": 1, "missing": 1})
     assert listed(library, missing=False)["photos/DSC_1.jpg"] == (3 if is_edit else 4)
     assert listed(library, tags=("wedding",), missing=not is_edit) == {"photos/DSC_1.jpg": 3}
-    assert library.judgements.get(entry.header.id) == entry
+    assert library.judgements.get(entry.id) == entry
     (folder / "found.jpg").write_bytes(taken(5, first))
     sync()
     assert listed(library, missing=True) == {}
