@@ -40,7 +40,7 @@ def document_of(tx: sa.Connection, lens: Lens, file_format: Format) -> tuple[Doc
     judged = [(search, one.marks) for search, one in every if _fits(search, file_format)]
     clicked, stored = _newest_clicks(tx, lens.id, file_format), decisions.of_lens(tx, lens.id)
     groups = by_subject(every)
-    last = {s: standing(groups[s], stored[s]) for s in (*stored, *groups) if s.startswith(MARKS)}
+    last = {s: standing(groups[s], stored[s]) for s in {**stored, **groups} if s.startswith(MARKS)}
     withdrawn = list(_withdrawn(last, file_format))
     ids = [end for pair in graded for end in pair.ends]
     ids += [i for search, marks in judged for i in (*search.inside, *marks.verdicts(), *marks.shown)]

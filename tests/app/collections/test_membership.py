@@ -58,6 +58,7 @@ def test_wrong_marks_let_nothing_in_and_right_marks_put_nothing_out(api, library
     assert others_left and others_joined
 
 
+@pytest.mark.slow
 @pytest.mark.on_both_stores
 def test_a_dropped_product_is_in_no_collection_until_it_returns(api, library, tmp_path, monkeypatch):
     def sync(numbers):

@@ -41,7 +41,10 @@ def test_clicks_are_read_listed_and_withdrawn_apart_from_marks(api):
     assert [lens[n] for n in ("clicks", "judgements", "similar_pairs", "new_pairs")] == [2, 1, 1, 1]
     api.call("DELETE", "/feedback/1")
     assert listed(api) == [(5, [2, 3, 4], [], [])]
+    click(api)
+    api.post("/trash", ids=[1])  # A reset also forgets the clicks in the trash.
     api.post("/lenses/default/reset")
+    api.post("/trash/restore", ids=[1])
     assert listed(api) == []
 
 
@@ -87,14 +90,6 @@ def test_clicks_follow_images_through_the_trash_and_merges(api, library):
     library.trash.merge(8, [7])
     library.trash.empty()
     assert listed(api) == [(1, [2, 8, 4], [8], [8]), (8, [5, 6], [6], [])]
-
-
-def test_a_reset_also_forgets_the_clicks_in_the_trash(api, library):
-    click(api)
-    library.trash.put([1])
-    api.post("/lenses/default/reset")
-    library.trash.restore([1])
-    assert listed(api) == []
 
 
 def test_the_oldest_records_are_dropped(api, monkeypatch):

@@ -17,7 +17,8 @@ def counts(api):
 
 
 def test_feedback_is_read_back_listed_and_withdrawn(api):
-    first = api.post("/feedback", image_id=1, relevant=[4, 2], irrelevant=[3], shown=[4, 3, 5, 2])
+    api.call("DELETE", "/images/6")  # It was only shown, and must not cost the marks.
+    first = api.post("/feedback", image_id=1, relevant=[4, 2], irrelevant=[3], shown=[4, 3, 6, 5, 2])
     second = api.post("/feedback", image_id=2, irrelevant=[3])
     assert (first["relevant"], first["irrelevant"], first["shown"]) == ([4, 2], [3], [4, 3, 5, 2])
     assert api.get(f"/feedback/{first['id']}") == first
@@ -28,12 +29,14 @@ def test_feedback_is_read_back_listed_and_withdrawn(api):
     assert api.post("/feedback", image_id=2, irrelevant=[3])["id"] > second["id"]
 
 
-def test_posts_with_one_key_count_once_and_can_undo(api):
+def test_posts_with_one_key_count_once_in_their_lens_and_can_undo(api):
+    api.put_lens("colour")
+    apart = api.post("/feedback", lens="colour", image_id=1, relevant=[4], key="k")
     first = api.post("/feedback", image_id=1, relevant=[2], key="k")
     assert api.post("/feedback", image_id=1, relevant=[3], irrelevant=[2], key="k")["id"] == first["id"]
     assert counts(api) == (1, 1, 1, 2)
     api.post("/feedback", image_id=1, key="k")
-    assert counts(api) == (0, 0, 0, 0)
+    assert (counts(api), api.get("/feedback")["items"]) == ((0, 0, 0, 0), [apart])
 
 
 def test_only_marks_that_no_adaptation_has_seen_are_new(api, library):
@@ -44,15 +47,3 @@ def test_only_marks_that_no_adaptation_has_seen_are_new(api, library):
     api.post("/feedback", image_id=1, relevant=[2, 3, 4], key="k")
     api.post("/pairs", pairs=[{"a": 6, "b": 5, "similarity": 1}])
     assert counts(api) == (1, 4, 0, 1)
-
-
-def test_lenses_keep_their_feedback_apart(api):
-    api.put_lens("colour")
-    api.post("/feedback", lens="colour", image_id=1, relevant=[2], key="k")
-    api.post("/feedback", image_id=1, relevant=[3], key="k")
-    assert [entry["relevant"] for entry in api.get("/feedback", lens="colour")["items"]] == [[2]]
-
-
-def test_a_deleted_image_that_was_only_shown_does_not_cost_the_marks(api):
-    api.call("DELETE", "/images/5")
-    assert api.post("/feedback", image_id=1, relevant=[2], shown=[5, 2])["shown"] == [2]

@@ -31,16 +31,13 @@ def shown_to_learner(adapt, around_learning):
 
 def test_the_learner_alone_gets_the_ranking_down_to_the_last_mark(api, ranked, shown_to_learner):
     entry = api.post("/feedback", image_id=1, relevant=[ranked[4], ranked[1]])
-    assert shown_to_learner() == [ranked[:5]]
-    assert entry["shown"] == []
-    assert "shown" not in api.get("/lenses/default/export")["judgements"][0]
-
-
-def test_nothing_is_guessed_for_far_marks_or_where_the_user_said_more(api, ranked, shown_to_learner):
+    # Nothing is guessed for a far mark, or where the user said more.
     api.post("/feedback", image_id=1, relevant=[ranked[1], ranked[8]])
     api.post("/feedback", image_id=1, relevant=[ranked[3]], irrelevant=[ranked[0]])
     api.post("/feedback", image_id=1, relevant=[ranked[3]], shown=[ranked[3]])
-    assert shown_to_learner() == [[], [], [ranked[3]]]
+    assert shown_to_learner() == [ranked[:5], [], [], [ranked[3]]]
+    assert entry["shown"] == []
+    assert "shown" not in api.get("/lenses/default/export")["judgements"][0]
 
 
 def test_a_failed_guess_does_not_cost_the_feedback(api, ranked, monkeypatch):

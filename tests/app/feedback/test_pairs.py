@@ -29,12 +29,16 @@ def test_pairs_are_listed_withdrawn_and_graded_anew(api):
     assert (grades(api), api.get("/lenses/default")["new_pairs"]) == ({(1, 2): 0.1}, 1)
 
 
-def test_images_of_one_folder_are_similar_and_others_dissimilar(api):
+def test_images_of_one_folder_are_similar_and_others_dissimilar(api, adapt):
+    api.put_lens("default", learner="weights")
     answer = api.post(FROM, source="folders")
     made = grades(api, source="folders")
     assert (answer["labels"], answer["images"], answer["similar_pairs"]) == (3, 12, 18)
     assert answer["dissimilar_pairs"] == len(made) - 18 >= 12
     assert made == {(a, b): (a - 1) // 4 == (b - 1) // 4 for a, b in made}
+    taught = adapt()
+    api.post(FROM, source="folders")  # A repeat is no news.
+    assert (api.get("/lenses/default"), taught["new_pairs"]) == (taught, 0)
 
 
 def test_a_named_folder_takes_in_those_below_it(api):
@@ -52,14 +56,6 @@ def test_an_image_with_several_tags_is_left_out_unless_names_narrow_it(api):
     assert not any(3 in ends for ends in grades(api, source="tags"))
     assert api.post(FROM, source="tags", names=["red"])["ambiguous_images"] == 0
     assert grades(api, source="tags") == {(1, 2): 1, (1, 3): 1, (2, 3): 1}
-
-
-def test_a_repeat_changes_nothing(api, adapt):
-    api.put_lens("default", learner="rma")
-    api.post(FROM, source="folders")
-    taught = adapt()
-    api.post(FROM, source="folders")
-    assert api.get("/lenses/default") == taught
 
 
 def test_what_the_user_said_outranks_and_outlasts_labels(api):
