@@ -1,22 +1,19 @@
-"""Opens the places where a library keeps its rows, files and indexes."""
+"""Opens the places where a library keeps its rows and files."""
 
 import importlib.util
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from likewise.app.common.settings import DATABASE_FILE, Settings
-from likewise.app.lenses.snapshots.base import Snapshots
-from likewise.app.lenses.snapshots.local import LocalSnapshots
 from likewise.features.errors import how_to_install
 from likewise.storage.blobs.base import BlobStore
 from likewise.storage.blobs.registry import BLOB_STORES
 from likewise.storage.db.base import Database
 from likewise.storage.db.sqlite import SqliteDatabase
 from likewise.storage.errors import StorageError
-from likewise.storage.index.cache import IndexCache
 from likewise.storage.records import revisions
 from likewise.storage.records import settings as stored_settings
 
@@ -27,7 +24,6 @@ class Stores:
     database: Database
     originals: BlobStore
     thumbnails: BlobStore
-    snapshots: Snapshots
 
     def ping(self) -> None:
         """Raises `StorageError` unless the stores answer."""
@@ -38,33 +34,27 @@ class Stores:
 
 @contextmanager
 def open_stores(settings: Settings) -> Iterator[Stores]:
-    with ExitStack() as on_close:
-        database, snapshots = open_database(settings)
-        on_close.callback(database.close)
-        on_close.callback(snapshots.close)
+    with closing(open_database(settings)) as database:
         with database.reading() as tx:
             if stored_settings.get(tx, "move") == "under way":
                 raise StorageError("A library is being moved into this database. Let `likewise move` finish.")
             blobs = blob_stores(settings, revisions.state(tx).library_id)
         _agree_on_blob_store(database, settings)
-        yield Stores(settings, database, *blobs, snapshots)
+        yield Stores(settings, database, *blobs)
 
 
-def open_database(settings: Settings, application_name: str | None = None) -> tuple[Database, Snapshots]:
+def open_database(settings: Settings, application_name: str | None = None) -> Database:
     if settings.database_url:
         _require("psycopg", "PostgreSQL")
-        from likewise.app.lenses.snapshots.pgvector import PgvectorSnapshots
         from likewise.storage.db.postgres import PostgresDatabase
 
-        shared = PostgresDatabase(settings.database_url, application_name)
-        return shared, PgvectorSnapshots(shared)
+        return PostgresDatabase(settings.database_url, application_name)
     home = settings.data_dir
     try:
         home.mkdir(parents=True, exist_ok=True)
-        local = SqliteDatabase(home / DATABASE_FILE)
+        return SqliteDatabase(home / DATABASE_FILE)
     except OSError as error:
         raise StorageError(f"{home} cannot be used as the data directory: {error.strerror}.") from error
-    return local, LocalSnapshots(local, IndexCache(home / "indexes"))
 
 
 def blob_stores(settings: Settings, library_id: str) -> tuple[BlobStore, BlobStore]:
@@ -107,7 +97,7 @@ def _require(package: str, what: str) -> None:
 
 
 def shared_token(settings: Settings) -> str:
-    with closing(open_database(settings)[0]) as database, database.writing() as tx:
+    with closing(open_database(settings)) as database, database.writing() as tx:
         if not (token := stored_settings.get(tx, "access_token")):
             stored_settings.put(tx, "access_token", token := secrets.token_urlsafe(32))
         return token

@@ -5,12 +5,11 @@ In a thread they would share the interpreter's lock with the searches, and leave
 
 import os
 import signal
-import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
-from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from likewise.app.analysis.children import Channel, Child
 from likewise.app.common.errors import ServiceError
@@ -25,33 +24,25 @@ _POLL_SECONDS = 0.2
 
 def run_in_subprocess(work: Callable[[Progress], Result], progress: Progress) -> Result:
     """Runs `work` in a new process, which is ended if `progress` raises. Work and result are pickled."""
-    child, messages, fraction = Child(partial(_serve, work)), SimpleQueue[tuple[str, Any]](), 0.0
-    threading.Thread(target=_pass_on, args=(child.channel, messages), name="child", daemon=True).start()
-    try:
-        while True:
-            try:
-                kind, content = messages.get(timeout=_POLL_SECONDS)
-            except Empty:
-                kind, content = "progress", fraction
-            if kind == "result":
-                result: Result = content
-                return result
-            if kind == "error":
-                raise content
-            progress(fraction := content)
-    finally:
-        child.stop()
-
-
-def _pass_on(channel: Channel, messages: SimpleQueue[tuple[str, Any]]) -> None:
-    try:
-        while True:
-            messages.put(channel.receive())
-    except (EOFError, OSError):
-        cause = "The process that did the work ended early, perhaps for lack of memory."
-        messages.put(("error", ServiceError(cause)))
-    except Exception as error:
-        messages.put(("error", error))
+    child, fraction = Child(partial(_serve, work)), 0.0
+    with ThreadPoolExecutor(1, "child") as listener:
+        try:
+            while True:
+                message = listener.submit(child.channel.receive)
+                while wait([message], _POLL_SECONDS).not_done:
+                    progress(fraction)
+                if isinstance(message.exception(), EOFError | OSError):
+                    raise ServiceError(
+                        "The process that did the work ended early, perhaps for lack of memory."
+                    )
+                kind, content = message.result()
+                if kind == "error":
+                    raise content
+                if kind == "result":
+                    return cast("Result", content)
+                progress(fraction := content)
+        finally:
+            child.stop()
 
 
 def _serve(work: Callable[[Progress], Any], channel: Channel) -> None:

@@ -4,6 +4,7 @@ import logging
 import secrets
 import threading
 from collections.abc import Callable, Collection
+from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 
@@ -13,26 +14,20 @@ from likewise.app.common.descriptors import computed_among
 from likewise.app.common.settings import Settings
 from likewise.app.common.stores import Stores, open_stores
 from likewise.app.jobs.process import run_in_subprocess
-from likewise.app.lenses import training_data
-from likewise.app.lenses.describing import Describing
-from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, active_recipe, words_descriptor, words_model
-from likewise.app.lenses.scheduling import (
-    SMALL_LIBRARY,
-    fingerprints_of,
-    growth,
-    last_learned,
-    learned_is_stale,
-    unlearned_is_outgrown,
-    unlearned_is_stale,
-)
-from likewise.app.lenses.waiting import networks_among, stand_in_is_due
+from likewise.app.jobs.task import Postponed
+from likewise.app.lenses import scheduling, training_data
+from likewise.app.lenses.backfill import Backfill
+from likewise.app.lenses.model import Model, active_recipe, words_descriptor
+from likewise.app.lenses.scheduling import SMALL_LIBRARY, growth
+from likewise.app.lenses.snapshots import open_snapshots
+from likewise.app.lenses.snapshots.base import Snapshots
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.errors import FeatureError
 from likewise.learning.learners.base import NO_LEARNING, Progress, part_of
 from likewise.learning.learners.registry import learn
 from likewise.learning.types import LearningError
-from likewise.storage.db.base import now
+from likewise.storage.db.base import Database, now
 from likewise.storage.errors import StorageError
 from likewise.storage.records import descriptors, feedback, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
@@ -59,20 +54,25 @@ class Adaptation:
     """Builds and adapts lenses. `progress` raises to stop that, and is called last before publishing."""
 
     stores: Stores
-    describing: Describing
+    snapshots: Snapshots
+    backfill: Backfill
     _refitting: threading.Lock = field(default_factory=threading.Lock)
 
     def build(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> None:
         """Syncs the lens with the library and with its own descriptors."""
-        described = self._describe(lens_id, part_of(progress, 0, 0.7), give_way)
-        self._refit_unlearned(lens_id, part_of(progress, 0.7, 0.8), described)
+        if (lens := self._prepare(lens_id, part_of(progress, 0, 0.8), give_way)) is None:
+            return
         with self.stores.database.reading() as tx:
-            must_relearn = (lens := lenses.by_id(tx, lens_id)) and learned_is_stale(tx, lens)
+            must_relearn = scheduling.learned_is_stale(tx, lens)
         if must_relearn:
-            self.adapt(lens_id, part_of(progress, 0.8, 1), give_way)
+            self._learn(lens, part_of(progress, 0.8, 1))
         # Last, so that a text model that cannot load leaves searches by picture working.
-        if reader := words_descriptor(described):
+        if reader := words_descriptor(lens.descriptors):
             TEXT_TOWERS[reader].get()
+
+    def adapt(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> None:
+        if lens := self._prepare(lens_id, part_of(progress, 0, 0.05), give_way):
+            self._learn(lens, part_of(progress, 0.05, 1))
 
     def refit_outgrown(self) -> None:
         """Fits version 0 of the lenses that a small library has outgrown, before a write is acknowledged.
@@ -82,102 +82,111 @@ class Adaptation:
         """
         try:
             with self.stores.database.reading() as tx:
-                due = [lens.id for lens in lenses.every(tx) if unlearned_is_outgrown(tx, lens)]
-                is_small = revisions.state(tx).image_count <= SMALL_LIBRARY
-                uncovered = [lens.id for lens in lenses.every(tx) if is_small and stand_in_is_due(tx, lens)]
+                if revisions.state(tx).image_count > SMALL_LIBRARY:
+                    return
+                due = [lens.id for lens in lenses.every(tx) if scheduling.unlearned_is_outgrown(tx, lens)]
             for lens_id in due:
                 self._refit_unlearned(lens_id, lambda _: None)
-            for lens_id in uncovered:
-                self._refit_stand_in(lens_id, lambda _: None)
         except (StorageError, FeatureError, LearningError) as error:
             _log.warning("A lens keeps its metric for now. %s", error)
 
+    def _prepare(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> Lens | None:
+        """Backfills the lens's descriptors, refits its version 0, and returns it unless it was deleted.
+
+        Raises `Postponed` when networks must wait, or if the lens takes other descriptors meanwhile.
+        """
+        with self.stores.database.reading() as tx:
+            if (lens := lenses.by_id(tx, lens_id)) is None:
+                return None
+            wanted = scheduling.wanted_by(tx, lens)
+            is_waiting = bool(scheduling.waiting_images(tx, lens, lens.descriptors))
+
+        def go_on() -> None:
+            give_way()
+            with self.stores.database.reading() as tx:
+                if (present := lenses.by_id(tx, lens_id)) is None or scheduling.wanted_by(
+                    tx, present
+                ) != wanted:
+                    raise Postponed
+
+        if is_waiting:  # That may take hours, and searches need a metric meanwhile.
+            self._refit_unlearned(lens_id, lambda _: progress(0))
+        self.backfill.complete(wanted, part_of(progress, 0, 0.9), go_on)
+        self._refit_unlearned(lens_id, part_of(progress, 0.9, 1), wanted)
+        with self.stores.database.reading() as tx:
+            lens = lenses.by_id(tx, lens_id)
+        if lens and not set(lens.descriptors) <= set(wanted):
+            raise Postponed
+        return lens
+
     def _refit_unlearned(self, lens_id: int, progress: Progress, described: Collection[str] = ()) -> None:
-        """Fits a stale version 0, unless images lack a descriptor beyond those `described`."""
+        """Fits version 0 if it is stale. The `described` descriptors count as covering the library."""
         with self._refitting:
             with self.stores.database.reading() as tx:
                 lens = lenses.by_id(tx, lens_id)
-                if lens is None or not unlearned_is_stale(tx, lens):
+                if lens is None or not (usable := _descriptors_to_fit(tx, lens, described)):
                     return
-                doubtful = computed_among(tx, set(lens.descriptors).difference(described))
-                if any(IMAGE_VECTORS.lacking(tx, key) for key in doubtful.values()):
-                    return
-            fitted = fit(self.stores, lens, progress, taught=False)
+            fitted = self._fitted(replace(lens, descriptors=usable), progress, taught=False)
             with self.stores.database.writing() as tx:
                 if fitted.packed and lenses.by_id(tx, lens_id):
                     versions.put(tx, fitted.version_now(tx), fitted.packed)
-                    if not networks_among(lens.descriptors):
-                        versions.delete_stand_in(tx, lens_id)
-            self.stores.snapshots.tidy()
+            self.snapshots.tidy()
 
-    def _refit_stand_in(self, lens_id: int, progress: Progress) -> None:
-        """Fits the classical metric that finds the images which wait for a network, if one is due."""
-        with self._refitting:
-            with self.stores.database.reading() as tx:
-                lens = lenses.by_id(tx, lens_id)
-                if lens is None or not stand_in_is_due(tx, lens):
-                    return
-            classical = replace(lens, descriptors=list(DEFAULT_DESCRIPTORS))
-            fitted = fit(self.stores, classical, progress, taught=False)
-            with self.stores.database.writing() as tx:
-                if fitted.packed and lenses.by_id(tx, lens_id):
-                    versions.put(tx, replace(fitted.version, version=versions.STAND_IN), fitted.packed)
-                    revisions.relabel(tx)  # Searches keep their view until the library's state changes.
-            self.stores.snapshots.tidy()
-
-    def adapt(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> None:
-        described = self._describe(lens_id, part_of(progress, 0, 0.03), give_way)
-        self._refit_unlearned(lens_id, part_of(progress, 0.03, 0.05), described)
-        with self.stores.database.reading() as tx:
-            lens = lenses.by_id(tx, lens_id)
-        if lens is None:
-            return
-        if not set(lens.descriptors) <= set(described):
-            self.adapt(lens_id, progress, give_way)
-            return
+    def _learn(self, lens: Lens, progress: Progress) -> None:
         with self.stores.database.reading() as tx:
             is_learned = _is_learned_already(tx, lens)
-        fitted = None if is_learned else fit(self.stores, lens, part_of(progress, 0.05, 1), taught=True)
+        fitted = None if is_learned else self._fitted(lens, progress, taught=True)
         with self.stores.database.writing() as tx:
-            present = lenses.by_id(tx, lens_id)
+            present = lenses.by_id(tx, lens.id)
             if present is None or present.reset_revision > lens.feedback_revision:
                 return
             if fitted:
                 _publish(tx, present, fitted)
-            lenses.update(
-                tx,
-                lens_id,
-                adapted_revision=lens.feedback_revision,
-                adapted_clicked_searches=lens.clicked_searches,
-            )
-        self.stores.snapshots.tidy()
+            seen = {
+                "adapted_revision": lens.feedback_revision,
+                "adapted_clicked_searches": lens.clicked_searches,
+            }
+            lenses.update(tx, lens.id, **seen)
+        self.snapshots.tidy()
 
-    def _describe(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> list[str]:
-        """Backfills the descriptors that the lens needs, and returns them."""
-        self._refit_stand_in(lens_id, lambda _: progress(0))
-        return self.describing.complete(lens_id, progress, give_way)
+    def _fitted(self, lens: Lens, progress: Progress, *, taught: bool) -> Fitted:
+        """Fits a metric, in a subprocess if the library is large, and prepares its index in this process."""
+        with self.stores.database.reading() as tx:
+            is_small = revisions.state(tx).image_count <= SMALL_LIBRARY
+        if is_small:
+            fitted = _fit(self.stores.database, self.snapshots, lens, taught, progress)
+        else:
+            fitted = run_in_subprocess(partial(_open_and_fit, self.stores.settings, lens, taught), progress)
+        if fitted.packed:
+            self.snapshots.prepare_with_words(fitted.version.model_id, Model.unpacked(fitted.packed))
+        progress(1)
+        return fitted
 
 
-def fit(stores: Stores, lens: Lens, progress: Progress, *, taught: bool) -> Fitted:
-    """Fits a metric, in a subprocess if the library is large, and prepares its index in this process."""
-    with stores.database.reading() as tx:
-        is_small = revisions.state(tx).image_count <= SMALL_LIBRARY
-    if is_small:
-        fitted = _fit(stores, lens, taught, progress)
-    else:
-        fitted = run_in_subprocess(partial(_open_and_fit, stores.settings, lens, taught), progress)
-    if fitted.packed:
-        stores.snapshots.prepare(fitted.version.model_id, Model.unpacked(fitted.packed))
-    if reader := words_descriptor(fitted.version.fingerprints):
-        stores.snapshots.prepare(WORDS_MODEL_IDS[reader], words_model(reader))
-    progress(1)
-    return fitted
+def _descriptors_to_fit(tx: sa.Connection, lens: Lens, described: Collection[str]) -> list[str]:
+    """Picks the descriptors of the next version 0, or none if the present one is to stay.
+
+    They are the lens's own, once those cover the library. Until then it keeps its earlier ones, and is
+    fitted again only when outgrown. If those leave images out too, it takes the default ones, which all have.
+    """
+
+    def cover(names: Collection[str]) -> bool:
+        doubtful = computed_among(tx, set(names).difference(described))
+        return not any(IMAGE_VECTORS.lacking(tx, key) for key in doubtful.values())
+
+    if not scheduling.unlearned_is_stale(tx, lens):
+        return []
+    if cover(lens.descriptors):
+        return lens.descriptors
+    if (earlier := versions.get(tx, lens.id, 0)) is None or not scheduling.unlearned_is_outgrown(tx, lens):
+        return []
+    return list(earlier.fingerprints if cover(earlier.fingerprints) else DEFAULT_DESCRIPTORS)
 
 
 def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:
     """Whether the lens last learned from the same feedback and settings, in much the same library."""
-    learned, library = last_learned(tx, lens), revisions.state(tx)
-    if learned is None or learned_is_stale(tx, lens) or growth(learned, library) >= _MUCH_GROWTH:
+    learned, library = scheduling.last_learned(tx, lens), revisions.state(tx)
+    if learned is None or scheduling.learned_is_stale(tx, lens) or growth(learned, library) >= _MUCH_GROWTH:
         return False
     if library.image_count <= learned.image_count * (1 - _MUCH_GROWTH):
         return False
@@ -185,14 +194,14 @@ def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:
 
 
 def _open_and_fit(settings: Settings, lens: Lens, taught: bool, progress: Progress) -> Fitted:
-    with open_stores(settings) as stores:
-        return _fit(stores, lens, taught, progress)
+    with open_stores(settings) as stores, closing(open_snapshots(stores)) as snapshots:
+        return _fit(stores.database, snapshots, lens, taught, progress)
 
 
-def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted:
-    with stores.database.reading() as tx:
-        fingerprints, (sample, count) = fingerprints_of(tx, lens), training_data.sample_for(tx, lens)
-        library = replace(revisions.state(tx), image_count=count)
+def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, progress: Progress) -> Fitted:
+    with database.reading() as tx:
+        fingerprints, library = scheduling.fingerprints_of(tx, lens), revisions.state(tx)
+        sample, count = training_data.sample_for(tx, lens)
         arrivals = descriptors.arrivals(tx, fingerprints.values())
         is_plain = not taught and DESCRIPTORS.keys().isdisjoint(fingerprints)
         own = training_data.own_model(tx, sample, fingerprints) if is_plain else None
@@ -201,12 +210,11 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
         said = training_data.read_feedback(tx, lens.id) if taught else training_data.LensFeedback()
         basis = training_data.basis_of(tx, lens, said) if taught else None
         known = training_data.gather(tx, sample, fingerprints, projection, said, active_recipe(tx, lens))
-        judgements, pairs = (
-            (feedback.count(tx, lens.id), sum(feedback.count_pairs(tx, lens.id))) if taught else (0, 0)
-        )
+        judgements = feedback.count(tx, lens.id) if taught else 0
+        pairs = sum(feedback.count_pairs(tx, lens.id)) if taught else 0
     learner, parameters = (lens.learner, lens.parameters) if taught else (NO_LEARNING, {})
     # Learning takes about as long as indexing this many images.
-    learning = 150_000 / (150_000 + library.image_count) if taught else 0.05
+    learning = 150_000 / (150_000 + count) if taught else 0.05
     known = replace(known, library_size=count)
     outcome = learn(learner, known, parameters, progress=part_of(progress, 0, learning))
     version = versions.MetricVersion(
@@ -219,7 +227,7 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
         estimate=asdict(outcome.estimate) if outcome.estimate else None,
         judgements=judgements,
         pairs=pairs,
-        image_count=library.image_count,
+        image_count=count,
         images_ever_added=library.images_ever_added,
         created_at=now(),
         clicks=len(known.clicks),
@@ -228,7 +236,7 @@ def _fit(stores: Stores, lens: Lens, taught: bool, progress: Progress) -> Fitted
     if taught and outcome.recipe == NO_LEARNING:
         return Fitted(version, None, arrivals)
     model = own or Model(fingerprints, projection, outcome.metric)
-    stores.snapshots.build(version.model_id, model, part_of(progress, learning, 1))
+    snapshots.build(version.model_id, model, part_of(progress, learning, 1))
     return Fitted(version, model.packed(), arrivals)
 
 

@@ -7,23 +7,22 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import sqlalchemy as sa
-from tqdm import tqdm
 
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.descriptors import computed_among
 from likewise.app.common.errors import NotFound
-from likewise.app.common.stores import Stores
-from likewise.app.lenses.waiting import networks_among
+from likewise.app.lenses.scheduling import networks_among
 from likewise.features.decoding.orientation import UPRIGHT
 from likewise.features.errors import UndecodableImage
-from likewise.learning.learners.base import Progress, part_of
+from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
-from likewise.storage.db.base import chunks
-from likewise.storage.records import images, queries, versions
+from likewise.storage.db.base import Database, chunks
+from likewise.storage.records import images, queries, revisions, versions
 from likewise.storage.records import vectors as provisional
 from likewise.storage.records.vectors import (
     EXAMPLE_VECTORS,
@@ -37,13 +36,12 @@ _BATCH = 64
 _NEURAL_BATCH = 16  # about a second's work, which is all that a pause loses
 _LOG_SECONDS = 30
 
-Source = Callable[[int], bytes]
 Described = dict[int, dict[str, Vectors]]
 
 
 @dataclass(frozen=True)
 class Backfill:
-    stores: Stores
+    database: Database
     analyser: Analyser
     files: ImageFiles
     _turn: threading.Lock = field(default_factory=threading.Lock)
@@ -51,98 +49,83 @@ class Backfill:
     def complete(
         self, descriptors: Collection[str], progress: Progress, give_way: Callable[[], None] = lambda: None
     ) -> None:
-        """Computes the missing vectors.
+        """Computes the missing vectors, those of the newest images first, and then those of judged queries.
 
         It commits batch by batch, so an interrupted run resumes where it stopped. `give_way` is called
-        before and during each batch that needs a network, and may raise.
+        before each image that needs a network, and may raise.
         """
-        # The thumbnail stands in for an original that is offline, so that the image stays searchable.
-        # Its vectors are provisional, and are lacking again once the original is back.
-        self._complete(IMAGE_VECTORS, self.files.best_available, descriptors, progress, give_way)
-        self._complete(
-            JUDGED_EXAMPLE_VECTORS, self._example, descriptors, lambda _: progress(1), lambda: None
-        )
-
-    def complete_images(self, ids: Sequence[int], descriptors: Collection[str]) -> None:
-        self._describe(IMAGE_VECTORS, self.files.best_available, descriptors, ids, lambda _: None)
+        with self.database.reading() as tx:
+            revision = revisions.state(tx).revision
+        size = _NEURAL_BATCH if networks_among(descriptors) else _BATCH
+        backlog, done, logged = sorted(self._lacks(descriptors)), 0, time.monotonic()
+        while batch := backlog[-size:]:
+            with self._turn:  # The jobs of two lenses take turns, so that no image is described twice.
+                self._describe(batch, descriptors, partial(progress, done / (done + len(backlog))), give_way)
+            done += len(batch)
+            # What has arrived meanwhile goes ahead of the rest.
+            with self.database.reading() as tx:
+                backlog[-size:] = [i for i in revisions.changes_since(tx, revision)[0] if i not in batch]
+                revision = revisions.state(tx).revision
+            if time.monotonic() > logged + _LOG_SECONDS:
+                logged = time.monotonic()
+                _log.info("Described %d of %d images", done, done + len(backlog))
+        with self.database.reading() as tx:
+            examples = sorted(_lacking(tx, JUDGED_EXAMPLE_VECTORS, descriptors))
+        for some in chunks(examples, size):
+            progress(1)
+            self.complete_examples(some, descriptors)
 
     def complete_examples(self, ids: Sequence[int], descriptors: Collection[str]) -> None:
-        self._describe(EXAMPLE_VECTORS, self._example, descriptors, ids, lambda _: None)
+        """Describes the small copies that are kept of queries' pictures."""
+        with self.database.reading() as tx:
+            lacks = _lacking(tx, EXAMPLE_VECTORS, descriptors, ids)
+            pictures = {example: queries.picture(tx, example) or b"" for example in lacks}
 
-    def _complete(
-        self,
-        table: VectorTable,
-        source: Source,
-        descriptors: Collection[str],
-        progress: Progress,
-        give_way: Callable[[], None],
-    ) -> None:
-        lacks = self._lacks(table, descriptors, None)
-        owners, is_neural = sorted(lacks), any(map(networks_among, lacks.values()))
-        size = _NEURAL_BATCH if is_neural else _BATCH
-        began = logged = time.monotonic()
+        def describe(example: int) -> dict[str, Vectors]:
+            with suppress(UndecodableImage):
+                return self.analyser.describe(pictures[example], lacks[example])
+            return {}
 
-        def report(fraction: float) -> None:
-            nonlocal logged
-            progress(fraction)
-            if is_neural:
-                give_way()
-            if fraction and (moment := time.monotonic()) > logged + _LOG_SECONDS:
-                logged, left = moment, tqdm.format_interval((moment - began) * (1 - fraction) / fraction)
-                _log.info("Describing %d images: %d%%, %s left", len(owners), 100 * fraction, left)
-
-        for done, batch in enumerate(chunks(owners, size)):
-            part = part_of(report, done * size / len(owners), (done * size + len(batch)) / len(owners))
-            if is_neural:
-                give_way()
-            # The jobs of two lenses take turns, so that no image is described twice.
-            with self._turn:
-                self._describe(table, source, descriptors, batch, part)
+        described = dict(zip(lacks, self.analyser.map(describe, lacks), strict=True))
+        with self.database.writing() as tx:
+            for key in _fingerprints(described):
+                _store(tx, EXAMPLE_VECTORS, key, described)
 
     def _describe(
         self,
-        table: VectorTable,
-        source: Source,
+        ids: list[int],
         descriptors: Collection[str],
-        among: Sequence[int],
-        progress: Progress,
+        report: Callable[[], None],
+        give_way: Callable[[], None],
     ) -> None:
-        lacks = self._lacks(table, descriptors, among)
+        lacks = self._lacks(descriptors, ids)
         hashes, turns = dict[int, str](), dict[int, int]()
 
-        def describe(owner: int) -> dict[str, Vectors]:
-            try:
-                content = source(owner)
-                hashes[owner] = content_hash(content)
-                turns[owner] = self.files.turn_of(owner) if table is IMAGE_VECTORS else UPRIGHT
-                return self.analyser.describe(content, lacks[owner], turn=turns[owner])
-            except (NotFound, UndecodableImage):
-                return {}
+        def describe(image_id: int) -> dict[str, Vectors]:
+            report()
+            if networks_among(lacks[image_id]):
+                give_way()
+            with suppress(NotFound, UndecodableImage):
+                # The thumbnail stands in for an original that is offline, so that the image stays searchable.
+                content = self.files.best_available(image_id)
+                hashes[image_id], turns[image_id] = content_hash(content), self.files.turn_of(image_id)
+                return self.analyser.describe(content, lacks[image_id], turn=turns[image_id])
+            return {}
 
-        described: Described = {}
-        for owner, vectors in zip(lacks, self.analyser.map(describe, lacks), strict=True):
-            progress(len(described) / len(lacks))
-            described[owner] = vectors
-        with self.stores.database.writing() as tx:
-            if table is IMAGE_VECTORS:
-                store_for_images(tx, described, hashes, turns)
-            else:
-                for key in _fingerprints(described):
-                    _store(tx, table, key, described)
+        described = dict(zip(lacks, self.analyser.map(describe, lacks), strict=True))
+        with self.database.writing() as tx:
+            store_for_images(tx, described, hashes, turns)
 
     def _lacks(
-        self, table: VectorTable, descriptors: Collection[str], among: Sequence[int] | None
+        self, descriptors: Collection[str], among: Sequence[int] | None = None
     ) -> dict[int, list[str]]:
-        lacks, renewable = defaultdict(list), defaultdict(list)
-        with self.stores.database.reading() as tx:
-            for name, fingerprint in computed_among(tx, descriptors).items():
-                for owner in table.lacking(tx, fingerprint, among):
-                    lacks[owner].append(name)
-                if table is IMAGE_VECTORS:
-                    for owner in provisional.renewable(tx, fingerprint, among):
-                        renewable[owner].append(name)
-        for owner in filter(self._has_original, renewable):
-            lacks[owner] += renewable[owner]
+        """Lists what each image lacks. A thumbnail's vector is lacking again once the original is back."""
+        with self.database.reading() as tx:
+            lacks, keys = _lacking(tx, IMAGE_VECTORS, descriptors, among), computed_among(tx, descriptors)
+            renewable = {name: provisional.renewable(tx, key, among) for name, key in keys.items()}
+        for name, ids in renewable.items():
+            for image_id in filter(self._has_original, ids):
+                lacks[image_id].append(name)
         return lacks
 
     def _has_original(self, image_id: int) -> bool:
@@ -150,9 +133,15 @@ class Backfill:
             return True
         return False
 
-    def _example(self, example_id: int) -> bytes:
-        with self.stores.database.reading() as tx:
-            return queries.picture(tx, example_id) or b""
+
+def _lacking(
+    tx: sa.Connection, table: VectorTable, descriptors: Collection[str], among: Sequence[int] | None = None
+) -> defaultdict[int, list[str]]:
+    lacks = defaultdict[int, list[str]](list)
+    for name, fingerprint in computed_among(tx, descriptors).items():
+        for owner in table.lacking(tx, fingerprint, among):
+            lacks[owner].append(name)
+    return lacks
 
 
 def _fingerprints(described: Described) -> set[str]:

@@ -11,15 +11,14 @@ import typer
 
 from likewise.app.cli.console import fraction_of, print_json, print_table, users_file
 from likewise.app.cli.options import AsJson, DataDir, Encoding, Yes, flag, group, opened_library
-from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.text import clean, counted
 
 if TYPE_CHECKING:
     from likewise.app.lenses.schemas import Descriptor, Lens
+    from likewise.app.library import Library
 
 cli = typer.Typer()
-
-
 lens = group(cli, "lens", "List, change and adapt lenses.")
 
 Name = Annotated[str, typer.Argument(help="The lens.")]
@@ -29,22 +28,17 @@ Name = Annotated[str, typer.Argument(help="The lens.")]
 def list_lenses(data: DataDir = None, as_json: AsJson = False) -> None:
     """Show every lens."""
     with opened_library(data) as library:
-        (print_json if as_json else print_lenses)(library.list_lenses().items)
+        (print_json if as_json else print_lenses)(library.lenses.every().items)
 
 
 @lens.command("set")
 def set_lens(
     name: Name,
-    descriptors: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_DESCRIPTORS", help="Comma-separated.")
-    ] = None,
-    learner: Annotated[str | None, typer.Option(envvar="LIKEWISE_LEARNER")] = None,
-    parameters: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_PARAMETERS", help="A JSON object.")
-    ] = None,
+    descriptors: Annotated[str | None, flag("descriptors", "NAMES", "Separated by commas.")] = None,
+    learner: Annotated[str | None, flag("learner", "NAME", "Such as auto, weights, rma or bed.")] = None,
+    parameters: Annotated[str | None, flag("parameters", "JSON", "The learner's, as an object.")] = None,
     adapt_after: Annotated[
-        int | None,
-        typer.Option(envvar="LIKEWISE_ADAPT_AFTER", min=0, max=10**9, help="New pairs; 0: only on request."),
+        int | None, flag("adapt-after", "N", "New pairs; 0: only on request.", min=0, max=10**9)
     ] = None,
     data: DataDir = None,
     as_json: AsJson = False,
@@ -64,37 +58,47 @@ def set_lens(
             raise InvalidRequest('--parameters must be a JSON object, such as {"sigma": 0.1}.') from None
     if adapt_after is not None:
         settings["adapt_after"] = adapt_after or None
-    with opened_library(data) as library, fraction_of("Building") as progress:
-        state = library.put_lens_and_wait(clean(name), LensBody.model_construct(**settings), progress)
+    with opened_library(data) as library:
+        name = library.lenses.put(clean(name), LensBody.model_construct(**settings)).name
+        library.jobs.finish()
+        library.lenses.wait_until_searchable(name, check=True)
+        state = library.lenses.get(name)
     print_json(state) if as_json else print_lenses([state])
 
 
 @lens.command("adapt")
 def adapt_lens(name: Name = "default", data: DataDir = None, as_json: AsJson = False) -> None:
     """Learn from the lens's feedback now."""
-    with opened_library(data) as library, fraction_of("Adapting") as progress:
-        state = library.adapt_lens_and_wait(clean(name), progress)
+    with opened_library(data) as library:
+        state = adapted(library, clean(name))
     print_json(state) if as_json else print(f"{state.name} uses version {state.metric_version}. {state.note}")
+
+
+def adapted(library: "Library", name: str) -> "Lens":
+    """Adapts a lens, and returns it when searches use the result."""
+    started = library.lenses.adapt(name)
+    library.jobs.finish()
+    if error := library.jobs.get(started.job_id).error:
+        raise Conflict(f"The adaptation failed, and the lens is as it was. {error}")
+    return library.lenses.get(name)
 
 
 @lens.command("delete")
 def delete_lens(name: Name, yes: Yes = False, data: DataDir = None) -> None:
     """Delete a lens with all its feedback."""
     with opened_library(data) as library:
-        state = library.read_lens(clean(name))
+        state = library.lenses.get(clean(name))
         if not yes:
             clicks = f" and {counted(state.clicks, 'click record')}" if state.clicks else ""
             typer.confirm(
                 f"Delete {state.name} and its {counted(state.judgements, 'judgement')}{clicks}?", abort=True
             )
-        library.delete_lens(state.name)
+        library.lenses.delete(state.name)
 
 
 @cli.command()
 def models(
-    names: Annotated[
-        list[str] | None, typer.Argument(help="Neural descriptors. Default: all but siglip2.")
-    ] = None,
+    names: Annotated[list[str] | None, typer.Argument(help="Descriptors. Default: all but siglip2.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Download the neural descriptors' models if they are missing, verify them, and say where they lie."""
@@ -116,8 +120,8 @@ def print_lenses(lenses: Sequence["Lens"]) -> None:
         print(f"{state.name}: {state.summary}")
         if state.lacking:
             print(f"{state.name} leaves out {counted(state.lacking, 'image')} without a supplied vector.")
-    for failed in (state for state in lenses if state.error):
-        print(f"The last job of {failed.name} failed: {failed.error}")
+        if state.error:
+            print(f"The last job of {state.name} failed: {state.error}")
 
 
 descriptor = group(cli, "descriptor", "Bring your own vectors, or your own ONNX model.")
@@ -128,7 +132,7 @@ DescriptorName = Annotated[str, typer.Argument(help="The descriptor.")]
 def list_descriptors(data: DataDir = None, as_json: AsJson = False) -> None:
     """Show the built-in descriptors, and your own."""
     with opened_library(data) as library:
-        (print_json if as_json else _print)(library.list_descriptors().items)
+        (print_json if as_json else _print)(library.descriptors.every().items)
 
 
 @descriptor.command("load")
@@ -137,12 +141,7 @@ def load_vectors(
     file: Annotated[Path, typer.Argument(help="NAME.npy, with a row for each image.")],
     rows: Annotated[
         Path | None,
-        flag(
-            "rows",
-            "FILE",
-            "A CSV that names the rows by `id` or `external_id`.",
-            show_default="NAME.rows.csv",
-        ),
+        flag("rows", "FILE", "Names the rows by `id` or `external_id`.", show_default="NAME.rows.csv"),
     ] = None,
     encoding: Encoding = None,
     data: DataDir = None,
@@ -151,33 +150,27 @@ def load_vectors(
     """Store your own vectors as a descriptor, which is created if it is new."""
     from likewise.app.common.vector_files import Matrix
     from likewise.app.lenses.own_descriptors import ids_in_table
-    from likewise.app.lenses.schemas import DescriptorBody
 
     with users_file(file, "rb") as vectors:
         matrix = Matrix.of_npy(vectors)
         with users_file(rows or file.with_suffix(".rows.csv"), "rb") as table:
             ids = ids_in_table(table, encoding)
         with opened_library(data) as library:
-            library.put_descriptor(clean(name), DescriptorBody(size=matrix.size))
+            library.descriptors.put_supplied(clean(name), matrix.size)
             with fraction_of("Storing") as progress:
-                answer = library.put_matrix(name, ids, matrix, progress)
-            with fraction_of("Indexing") as progress:
-                library.build_lenses(progress)
+                answer = library.descriptors.put_matrix(name, ids, matrix, progress)
+            library.lenses.wait_until_searchable()
     print_json(answer) if as_json else print(f"Stored {counted(answer.stored, 'vector')} as {name}.")
 
 
 @descriptor.command("add-model")
 def add_model(
     name: DescriptorName,
-    file: Annotated[
-        Path, typer.Argument(help="An ONNX model from pictures to vectors. The library keeps a copy.")
-    ],
+    file: Annotated[Path, typer.Argument(help="From pictures to vectors. The library keeps a copy.")],
     side: Annotated[int, flag("side", "PIXELS", "Of the square that it takes.")] = 224,
     resize: Annotated[
         int | None,
-        flag(
-            "resize", "PIXELS", "The short side, before the middle is cut out.", show_default="squeeze all in"
-        ),
+        flag("resize", "PIXELS", "The short side, before the middle is cut.", show_default="squeeze all in"),
     ] = None,
     mean: Annotated[str, flag("mean", "R,G,B", "Taken from values of 0 to 1.")] = "0.485,0.456,0.406",
     std: Annotated[str, flag("std", "R,G,B", "Divides them then.")] = "0.229,0.224,0.225",
@@ -194,7 +187,7 @@ def add_model(
         raise InvalidRequest("--mean and --std are three numbers each, such as 0.5,0.5,0.5.") from None
     preprocessing = Preprocessing(side, resize, numbers[0], numbers[1], output)
     with users_file(file, "rb") as model, opened_library(data) as library:
-        added = library.put_model(clean(name), model, preprocessing)
+        added = library.descriptors.put_model(clean(name), model, preprocessing)
     print_json(added) if as_json else _print([added])
 
 
@@ -202,10 +195,10 @@ def add_model(
 def delete_descriptor(name: DescriptorName, yes: Yes = False, data: DataDir = None) -> None:
     """Delete a descriptor of your own, with its vectors and the earlier versions that used it."""
     with opened_library(data) as library:
-        found = library.read_descriptor(clean(name))
+        found = library.descriptors.get(clean(name))
         if not yes:
             typer.confirm(f"Delete {found.name} and its {counted(found.images or 0, 'vector')}?", abort=True)
-        library.delete_descriptor(found.name)
+        library.descriptors.delete(found.name)
 
 
 def _print(descriptors: list["Descriptor"]) -> None:
@@ -244,9 +237,8 @@ def objects(
 
     with opened_library(data) as library:
         if action in (Action.ON, Action.OFF):
-            change = LibraryChange(objects=action == Action.ON, paused=None)
-            with fraction_of("Building") as progress:
-                library.change_library_and_wait(change, progress)
+            library.status.change(LibraryChange(objects=action == Action.ON, paused=None))
+            library.lenses.wait_until_searchable("default", check=True)
         elif action:
             library.status.change(LibraryChange(objects=None, paused=action == Action.PAUSE))
         facts = library.status.read()

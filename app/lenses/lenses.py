@@ -1,9 +1,8 @@
-"""Creating, changing and describing lenses."""
+"""Creates, changes and describes lenses."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
@@ -11,86 +10,60 @@ from likewise.app.common import limits
 from likewise.app.common.cache import RevisionCache
 from likewise.app.common.descriptors import descriptors_named, supplied_among
 from likewise.app.common.errors import Conflict, InvalidRequest
-from likewise.app.common.lookups import lens_named
-from likewise.app.common.schemas import DEFAULT_LENS, LENS_NAME, LONGEST_LENS_NAME
+from likewise.app.common.lookups import build_failure, lens_named
+from likewise.app.common.schemas import DEFAULT_LENS, LENS_NAME, LONGEST_LENS_NAME, Items
 from likewise.app.common.text import sentence
+from likewise.app.jobs.queue import Jobs
+from likewise.app.jobs.schemas import JobStarted
 from likewise.app.lenses.model import active_recipe, words_descriptor
-from likewise.app.lenses.scheduling import retry_build, schedule_build, schedule_builds
-from likewise.app.lenses.summary import Status, summary_of
+from likewise.app.lenses.scheduling import networks_among, retry_build, schedule_build, schedule_builds
+from likewise.app.lenses.schemas import Lens, LensBody, Status
+from likewise.app.lenses.summary import summary_of
 from likewise.app.lenses.trigger import new_pairs, schedule_adaptation
-from likewise.app.lenses.waiting import superseding_stand_in
+from likewise.app.lenses.views import Views
 from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL, NEURAL_LENS
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL_LENS
 from likewise.learning.learners.registry import check_parameters
 from likewise.storage.db.base import Database
 from likewise.storage.records import clicks, collections, feedback, jobs, lenses, revisions, traffic, versions
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
-
-class LensSettings(TypedDict, total=False):
-    descriptors: list[str]
-    learner: str
-    parameters: dict[str, Any]
-    adapt_after: int | None
-    learns_early: bool
-
-
-_NEW_LENS: LensSettings = {
-    "descriptors": list(DEFAULT_DESCRIPTORS),
-    "learner": "auto",
-    "parameters": {},
-    "adapt_after": 40,  # two pages of marks
-    "learns_early": True,
-}
-
-
-@dataclass(frozen=True)
-class LensSummary:
-    name: str
-    descriptors: list[str]
-    learner: str
-    parameters: dict[str, Any]
-    adapt_after: int | None
-    status: Status
-    job_id: int | None
-    error: str | None
-    metric_version: int
-    pinned: bool
-    recipe: str
-    searches_words: bool
-    summary: str
-    note: str
-    estimate: dict[str, float | None] | None
-    stale: bool
-    judgements: int
-    clicks: int
-    similar_pairs: int
-    dissimilar_pairs: int
-    new_pairs: int
-    lacking: int
+_ADAPT_AFTER = 40  # two pages of marks
 
 
 @dataclass(frozen=True)
 class Lenses:
     database: Database
+    jobs: Jobs
+    views: Views
+    cache: RevisionCache
     after_write: Callable[[], None]
-    _cache: RevisionCache = field(default_factory=RevisionCache)
 
     def prepare(self) -> None:
         """Creates the default lens, and queues whatever a new release or an interrupted run left to do."""
         with self.database.writing() as tx:
             if lenses.by_name(tx, DEFAULT_LENS) is None:
-                lenses.create(tx, DEFAULT_LENS, **_NEW_LENS)
+                _create(tx, DEFAULT_LENS)
             schedule_builds(tx)
-            for lens in lenses.every(tx):
-                retry_build(tx, lens)
+            retry_build(tx, *lenses.every(tx))
         self.after_write()
 
     def retry_builds(self) -> None:
         with self.database.writing() as tx:
+            retry_build(tx, *lenses.every(tx))
+
+    def wait_until_searchable(self, name: str | None = None, *, check: bool = False) -> None:
+        """Finishes the pending builds, and syncs the index of one lens, or of all.
+
+        With `check`, it raises `Conflict` if the last build of such a lens failed.
+        """
+        self.jobs.finish("build")
+        self.views.sync(name)
+        with self.database.reading() as tx:
             for lens in lenses.every(tx):
-                retry_build(tx, lens)
+                if check and name in (None, lens.name) and (error := jobs.last_error(tx, lens.id, "build")):
+                    raise build_failure(lens.name, error)
 
     def load_text_model(self) -> None:
         """Starts loading the text model if a lens searches by words. Such a lens is `building` meanwhile."""
@@ -101,26 +74,26 @@ class Lenses:
 
     def make_default_neural(self) -> None:
         """Gives the default lens the neural descriptors, unless the user has chosen one already."""
-        if NEURAL.keys().isdisjoint(self.get(DEFAULT_LENS).descriptors):
-            self.put(DEFAULT_LENS, {"descriptors": list(NEURAL_LENS)})
+        if not networks_among(self.get(DEFAULT_LENS).descriptors):
+            self.put(DEFAULT_LENS, LensBody(descriptors=list(NEURAL_LENS)))
 
-    def put(self, name: str, settings: LensSettings) -> LensSummary:
+    def put(self, name: str, body: LensBody) -> Lens:
         """Creates or changes a lens. Settings that are left out keep their value, or get the default."""
-        changes = settings.copy()
+        changes = body.model_dump(exclude_unset=True)
         if "adapt_after" in changes:
             changes["learns_early"] = False
-        for neural in NEURAL.keys() & changes.get("descriptors", ()):
-            require_extra(neural)
+        for network in networks_among(body.descriptors):
+            require_extra(network)
         with self.database.writing() as tx:
             if "descriptors" in changes:
-                changes["descriptors"] = list(descriptors_named(tx, changes["descriptors"]))
-            before = lenses.by_name(tx, name) or _created(tx, name)
-            if changes.get("learner", before.learner) != before.learner:
-                changes.setdefault("parameters", {})
-            check_parameters(
-                changes.get("learner", before.learner), changes.get("parameters", before.parameters)
+                changes["descriptors"] = list(descriptors_named(tx, body.descriptors))
+            before = lenses.by_name(tx, name) or _create(tx, name)
+            learner = changes.setdefault("learner", before.learner)
+            parameters = changes.setdefault(
+                "parameters", before.parameters if learner == before.learner else {}
             )
-            lens = lenses.update(tx, before.id, **changes) if changes else before
+            check_parameters(learner, parameters)
+            lens = lenses.update(tx, before.id, **changes)
             if lens.descriptors != before.descriptors:
                 traffic.end_experiment(tx, lens.id)
             schedule_build(tx, lens)
@@ -135,17 +108,13 @@ class Lenses:
         self.after_write()
         return self.get(name)
 
-    def get(self, name: str) -> LensSummary:
+    def get(self, name: str) -> Lens:
         with self.database.reading() as tx:
-            return _state(tx, lens_named(tx, name), self._cache)
+            return self._presented(tx, lens_named(tx, name))
 
-    def every(self) -> list[LensSummary]:
+    def every(self) -> Items[Lens]:
         with self.database.reading() as tx:
-            return [_state(tx, lens, self._cache) for lens in lenses.every(tx)]
-
-    def failed_builds(self) -> dict[str, str]:
-        with self.database.reading() as tx:
-            return {lens.name: e for lens in lenses.every(tx) if (e := jobs.last_error(tx, lens.id, "build"))}
+            return Items[Lens](items=[self._presented(tx, lens) for lens in lenses.every(tx)])
 
     def delete(self, name: str) -> None:
         if name == DEFAULT_LENS:
@@ -156,69 +125,57 @@ class Lenses:
             clicks.delete_all(tx, lens.id)
             lenses.delete(tx, lens.id)
 
-    def adapt(self, name: str) -> int:
-        """Queues an adaptation, and returns the job's id."""
+    def adapt(self, name: str) -> JobStarted:
+        """Queues an adaptation."""
         with self.database.writing() as tx:
-            return jobs.enqueue(tx, "adapt", lens_named(tx, name).id)
+            return JobStarted(job_id=jobs.enqueue(tx, "adapt", lens_named(tx, name).id))
+
+    def _presented(self, tx: sa.Connection, lens: lenses.Lens) -> Lens:
+        job = next((job for job in jobs.pending(tx) if job.lens_id == lens.id), None)
+        similar, dissimilar = feedback.count_pairs(tx, lens.id)
+        reader = _words_descriptor_in_use(tx, lens)
+        text_is_loading = reader is not None and TEXT_TOWERS[reader].is_loading
+        text_failure = TEXT_TOWERS[reader].failure if reader else None
+        is_building = job.kind == "build" if job else text_is_loading
+        status: Status = "building" if is_building else "adapting" if job else "ready"
+        error = jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None)
+        return Lens(
+            **vars(lens),
+            status=status,
+            job_id=job.id if job else None,
+            error=error,
+            metric_version=lens.active_version,
+            recipe=active_recipe(tx, lens),
+            searches_words=reader is not None and not text_is_loading and not text_failure,
+            summary=summary_of(tx, lens, status, error, is_taught=bool(similar or dissimilar or lens.clicks)),
+            stale=lens.feedback_revision != lens.adapted_revision,
+            judgements=feedback.count(tx, lens.id),
+            similar_pairs=similar,
+            dissimilar_pairs=dissimilar,
+            new_pairs=new_pairs(tx, lens),
+            lacking=self._lacking(tx, lens),
+        )
+
+    def _lacking(self, tx: sa.Connection, lens: lenses.Lens) -> int:
+        """Counts the images that the lens leaves out, for want of a vector that the user supplies."""
+        if not (keys := tuple(supplied_among(tx, lens.descriptors).values())):
+            return 0
+        library = revisions.state(tx)
+        having = self.cache.get_or_compute(library, keys, lambda: len(IMAGE_VECTORS.having(tx, keys)))
+        return library.image_count - having
 
 
-def _created(tx: sa.Connection, name: str) -> lenses.Lens:
+def _create(tx: sa.Connection, name: str) -> lenses.Lens:
     if not re.fullmatch(LENS_NAME, name) or len(name) > LONGEST_LENS_NAME:
         raise InvalidRequest(
             f"A lens's name has 1 to {LONGEST_LENS_NAME} characters, no slash, and no dot or space in front."
         )
     if len(lenses.every(tx)) >= limits.LENSES:
         raise InvalidRequest(f"A library has at most {limits.LENSES} lenses. Delete one first.")
-    return lenses.create(tx, name, **_NEW_LENS)
+    learning = {"learner": "auto", "parameters": {}, "adapt_after": _ADAPT_AFTER, "learns_early": True}
+    return lenses.create(tx, name, descriptors=list(DEFAULT_DESCRIPTORS), **learning)
 
 
 def _words_descriptor_in_use(tx: sa.Connection, lens: lenses.Lens) -> str | None:
-    if not lens.active_version and superseding_stand_in(tx, lens):
-        return None
     active = versions.get(tx, lens.id, lens.active_version)
     return words_descriptor(active.fingerprints) if active else None
-
-
-def _lacking(tx: sa.Connection, lens: lenses.Lens, cache: RevisionCache) -> int:
-    """Counts the images that the lens leaves out, for want of a vector that the user supplies."""
-    if not (keys := tuple(supplied_among(tx, lens.descriptors).values())):
-        return 0
-    library = revisions.state(tx)
-    return library.image_count - cache.get_or_compute(
-        library, keys, lambda: len(IMAGE_VECTORS.having(tx, keys))
-    )
-
-
-def _state(tx: sa.Connection, lens: lenses.Lens, cache: RevisionCache) -> LensSummary:
-    job = next((job for job in jobs.pending(tx) if job.lens_id == lens.id), None)
-    similar, dissimilar = feedback.count_pairs(tx, lens.id)
-    reader = _words_descriptor_in_use(tx, lens)
-    text_is_loading = reader is not None and TEXT_TOWERS[reader].is_loading
-    text_failure = TEXT_TOWERS[reader].failure if reader else None
-    is_building = job.kind == "build" if job else text_is_loading
-    status: Status = "building" if is_building else "adapting" if job else "ready"
-    error = jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None)
-    return LensSummary(
-        name=lens.name,
-        descriptors=lens.descriptors,
-        learner=lens.learner,
-        parameters=lens.parameters,
-        adapt_after=lens.adapt_after,
-        status=status,
-        job_id=job.id if job else None,
-        error=error,
-        metric_version=lens.active_version,
-        pinned=lens.pinned,
-        recipe=active_recipe(tx, lens),
-        searches_words=reader is not None and not text_is_loading and not text_failure,
-        summary=summary_of(tx, lens, status, error, is_taught=bool(similar or dissimilar or lens.clicks)),
-        note=lens.note,
-        estimate=lens.estimate,
-        stale=lens.feedback_revision != lens.adapted_revision,
-        judgements=feedback.count(tx, lens.id),
-        clicks=lens.clicks,
-        similar_pairs=similar,
-        dissimilar_pairs=dissimilar,
-        new_pairs=new_pairs(tx, lens),
-        lacking=_lacking(tx, lens, cache),
-    )

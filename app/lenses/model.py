@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -120,6 +120,7 @@ def words_descriptor(descriptors: Collection[str]) -> str | None:
     return next((name for name in TEXT_TOWERS if name in descriptors), None)
 
 
+@cache
 def words_model(name: str) -> Model:
     descriptor = DESCRIPTORS[name]
     return Model({name: descriptor.fingerprint}, Projection.unchanged(descriptor), Metric(()))

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from likewise.app.common.lookups import lens_named
 from likewise.app.common.schemas import DEFAULT_LENS
 from likewise.app.lenses.lenses import Lenses
-from likewise.app.lenses.waiting import networks_among
+from likewise.app.lenses.scheduling import networks_among
+from likewise.app.lenses.schemas import LensBody
 from likewise.features.descriptors.neural.checkpoints import has_runtime, require_extra
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, OBJECTS_LENS
 from likewise.storage.db.base import Database
@@ -41,7 +42,7 @@ class Objects:
             if is_new := not networks_among(before := _descriptors(tx)):
                 settings.put(tx, "descriptors_before_objects", json.dumps(before))
                 settings.delete(tx, "networks_paused")
-        self.lenses.put(DEFAULT_LENS, {"descriptors": list(OBJECTS_LENS)} if is_new else {})
+        self.lenses.put(DEFAULT_LENS, LensBody(descriptors=list(OBJECTS_LENS)) if is_new else LensBody())
 
     def turn_off(self) -> None:
         """Declines the offer, and gives the lens back what it had. Descriptors that were added since stay."""
@@ -51,7 +52,7 @@ class Objects:
         if _NETWORK in present:
             before = json.loads(stored) if stored else DEFAULT_DESCRIPTORS
             added = (name for name in present if name not in OBJECTS_LENS)
-            self.lenses.put(DEFAULT_LENS, {"descriptors": [*before, *added]})
+            self.lenses.put(DEFAULT_LENS, LensBody.model_construct(descriptors=[*before, *added]))
 
 
 def _descriptors(tx: sa.Connection) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import BinaryIO
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,9 +14,11 @@ import sqlalchemy as sa
 from likewise.app.common import limits
 from likewise.app.common.errors import Conflict, InvalidRequest, NotFound, TooLarge
 from likewise.app.common.lookups import ids_by_own_id
+from likewise.app.common.schemas import Items
 from likewise.app.common.text import clean, counted, listed
 from likewise.app.common.vector_files import Matrix, table_of_rows
 from likewise.app.lenses.scheduling import retry_build, schedule_builds
+from likewise.app.lenses.schemas import DESCRIPTOR_NAME, Descriptor, VectorsAnswer, VectorsBody
 from likewise.app.lenses.trigger import images_changed, schedule_adaptation
 from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.descriptors.own import LARGEST_SIZE, Preprocessing, model_fingerprint, network_of
@@ -28,21 +30,8 @@ from likewise.storage.records import descriptors, images, lenses, revisions, ver
 from likewise.storage.records.descriptors import Definition
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
-DESCRIPTOR_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-Kind = Literal["built-in", "supplied", "model"]
-
 _MOST_FAULTS = 10
 _LOOKED_UP_AT_ONCE = 10_000
-
-
-@dataclass(frozen=True)
-class DescriptorSummary:
-    name: str
-    kind: Kind
-    size: int
-    fingerprint: str
-    images: int | None = None
-    preprocessing: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -50,19 +39,21 @@ class OwnDescriptors:
     database: Database
     after_write: Callable[[], None]
 
-    def every(self) -> list[DescriptorSummary]:
+    def every(self) -> Items[Descriptor]:
         """Lists the built-in descriptors, and then the user's."""
         built_in = [
-            DescriptorSummary(d.name, "built-in", d.size, d.fingerprint) for d in DESCRIPTORS.values()
+            Descriptor(name=name, kind="built-in", size=one.size, fingerprint=one.fingerprint)
+            for name, one in DESCRIPTORS.items()
         ]
         with self.database.reading() as tx:
-            return built_in + [_summary(tx, own) for own in descriptors.every(tx).values()]
+            own = [_presented(tx, one) for one in descriptors.every(tx).values()]
+        return Items[Descriptor](items=built_in + own)
 
-    def get(self, name: str) -> DescriptorSummary:
+    def get(self, name: str) -> Descriptor:
         with self.database.reading() as tx:
-            return _summary(tx, _own(tx, name))
+            return _presented(tx, _own(tx, name))
 
-    def put_supplied(self, name: str, size: int) -> DescriptorSummary:
+    def put_supplied(self, name: str, size: int) -> Descriptor:
         """Registers a descriptor whose vectors the user supplies. Doing so again changes nothing."""
         if not 1 <= size <= LARGEST_SIZE:
             raise InvalidRequest(f"A vector has 1 to {LARGEST_SIZE:,} numbers, not {size:,}.")
@@ -72,10 +63,11 @@ class OwnDescriptors:
                 _create(tx, Definition(name, size, f"{name}-{secrets.token_hex(4)}"))
         return self.get(name)
 
-    def put_model(self, name: str, file: BinaryIO, preprocessing: Preprocessing) -> DescriptorSummary:
+    def put_model(self, name: str, file: BinaryIO, preprocessing: Preprocessing) -> Descriptor:
         """Tries an ONNX model on a picture, and keeps it in the library. Doing so again changes nothing.
 
-        Weights in other files are looked for beside `file`, and become part of the copy.
+        Weights in other files are looked for beside `file`, and become part of the copy. No route may call
+        this: the library runs what it is given.
         """
         from likewise.features.descriptors.weights import with_weights_inside  # slow to import
 
@@ -94,9 +86,7 @@ class OwnDescriptors:
                 descriptors.replace_model(tx, bare, model)
             elif wanted.fingerprint not in (own.fingerprint for own in descriptors.every(tx).values()):
                 _create(tx, wanted, model)
-            for lens in lenses.every(tx):
-                if name in lens.descriptors:
-                    retry_build(tx, lens)
+            retry_build(tx, *(lens for lens in lenses.every(tx) if name in lens.descriptors))
         return self.get(name)
 
     def delete(self, name: str) -> None:
@@ -113,18 +103,17 @@ class OwnDescriptors:
             versions.prune_with(tx, fingerprint)
             descriptors.delete(tx, fingerprint)
 
-    def put_lists(self, name: str, named: Sequence[int | str], rows: Sequence[Sequence[float]]) -> int:
-        """Does as `put_vectors` for rows that may differ in length."""
+    def put_vectors(self, name: str, body: VectorsBody) -> VectorsAnswer:
+        """Does as `put_matrix` for rows that may differ in length."""
         with self.database.reading() as tx:
             size = _supplied(tx, name).size
-        _refuse(
-            named, ((n, _wrong_size(len(row), name, size)) for n, row in enumerate(rows) if len(row) != size)
-        )
-        return self.put_vectors(name, named, Matrix.of_array(np.array(rows, np.float64).reshape(-1, size)))
+        sizes = enumerate(map(len, body.vectors))
+        _refuse(body.ids, ((row, _wrong_size(found, name, size)) for row, found in sizes if found != size))
+        return self.put_matrix(name, body.ids, Matrix.of_array(np.array(body.vectors, np.float64)))
 
-    def put_vectors(
+    def put_matrix(
         self, name: str, named: Sequence[int | str], matrix: Matrix, progress: Progress = lambda _: None
-    ) -> int:
+    ) -> VectorsAnswer:
         """Stores a row for each image, in place of any that it had, or none if one is refused.
 
         It commits piece by piece, so that other writers get their turn. An interrupted run can be repeated.
@@ -149,7 +138,7 @@ class OwnDescriptors:
                 IMAGE_VECTORS.replace(tx, own.fingerprint, owners, piece[is_there].astype(np.float32))
                 _note_change(tx, own.fingerprint, owners)
         self.after_write()
-        return matrix.count
+        return VectorsAnswer(stored=matrix.count)
 
 
 def ids_in_table(file: BinaryIO, encoding: str | None = None) -> list[int | str]:
@@ -179,10 +168,9 @@ def _supplied(tx: sa.Connection, name: str) -> Definition:
     return own
 
 
-def _summary(tx: sa.Connection, own: Definition) -> DescriptorSummary:
-    kind: Kind = "model" if own.preprocessing else "supplied"
+def _presented(tx: sa.Connection, own: Definition) -> Descriptor:
     count = len(IMAGE_VECTORS.having(tx, [own.fingerprint]))
-    return DescriptorSummary(own.name, kind, own.size, own.fingerprint, count, own.preprocessing)
+    return Descriptor(**own._asdict(), kind="model" if own.preprocessing else "supplied", images=count)
 
 
 def _create(tx: sa.Connection, wanted: Definition, model: bytes | None = None) -> None:

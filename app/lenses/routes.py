@@ -10,14 +10,13 @@ from likewise.app.api.dependencies import TheLibrary
 from likewise.app.api.policy import FILES, READ, VECTORS, WRITE
 from likewise.app.common import limits
 from likewise.app.common.errors import InvalidRequest, TooLarge
-from likewise.app.common.schemas import LensName, StrictModel
+from likewise.app.common.schemas import Items, LensName, StrictModel
 from likewise.app.common.vector_files import Matrix
 from likewise.app.jobs.schemas import JobStarted
 from likewise.app.lenses import schemas
 from likewise.app.lenses.schemas import DescriptorName
 
 router = APIRouter(tags=["lenses"])
-
 
 _EXAMPLES = {
     "the defaults": Example(value={}),
@@ -28,57 +27,59 @@ _EXAMPLES = {
 
 
 @router.get("/lenses", openapi_extra=READ)
-def list_lenses(library: TheLibrary) -> schemas.LensList:
-    return library.list_lenses()
+def list_lenses(library: TheLibrary) -> Items[schemas.Lens]:
+    """Lists the lenses."""
+    return library.lenses.every()
 
 
 @router.get("/lenses/{name}", openapi_extra=READ)
 def read_lens(name: LensName, library: TheLibrary) -> schemas.Lens:
-    return library.read_lens(name)
+    """Tells a lens's settings, what it has learned, and whether work on it is pending."""
+    return library.lenses.get(name)
 
 
 @router.put("/lenses/{name}", openapi_extra=WRITE)
 def put_lens(
     name: LensName, body: Annotated[schemas.LensBody, Body(openapi_examples=_EXAMPLES)], library: TheLibrary
 ) -> schemas.Lens:
-    """Creates the lens, or changes it. Its feedback is kept."""
-    return library.put_lens(name, body)
+    """Creates a lens, or changes it. Its feedback is kept."""
+    return library.lenses.put(name, body)
 
 
 @router.delete("/lenses/{name}", openapi_extra=WRITE, status_code=204)
 def delete_lens(name: LensName, library: TheLibrary) -> None:
-    """Also deletes its feedback."""
-    library.delete_lens(name)
+    """Deletes a lens with its feedback. Its collections move to the default lens, which cannot be deleted."""
+    library.lenses.delete(name)
 
 
 @router.post("/lenses/{name}/adapt", openapi_extra=WRITE, status_code=202)
 def adapt_lens(name: LensName, library: TheLibrary) -> JobStarted:
-    """Searches go on meanwhile. When the job is `done`, they use its result."""
-    return library.adapt_lens(name)
+    """Starts a job that learns from the lens's feedback. Searches use its result once it is `done`."""
+    return library.lenses.adapt(name)
 
 
 @router.get("/lenses/{name}/versions", openapi_extra=READ)
-def list_versions(name: LensName, library: TheLibrary) -> schemas.VersionList:
-    """Oldest first, from version 0."""
-    return library.list_versions(name)
+def list_versions(name: LensName, library: TheLibrary) -> Items[schemas.Version]:
+    """Lists a lens's metric versions, oldest first. Version 0 is the lens without learning."""
+    return library.versions.of_lens(name)
 
 
 @router.put("/lenses/{name}/pin", openapi_extra=WRITE)
 def pin_version(name: LensName, pin: schemas.Pin, library: TheLibrary) -> schemas.Lens:
-    """Searches use this version until the pin is released. Adaptation goes on making new ones."""
-    return library.pin_version(name, pin)
+    """Holds searches to one metric version. Adaptation goes on making new ones, and activates none."""
+    return library.versions.pin(name, pin.metric_version)
 
 
 @router.delete("/lenses/{name}/pin", openapi_extra=WRITE)
 def release_pin(name: LensName, library: TheLibrary) -> schemas.Lens:
-    """Searches use the result of the newest adaptation again."""
-    return library.release_pin(name)
+    """Releases the pin, so that searches use the result of the newest adaptation."""
+    return library.versions.release(name)
 
 
 @router.post("/lenses/{name}/reset", openapi_extra=WRITE)
 def reset_lens(name: LensName, library: TheLibrary) -> schemas.Lens:
     """Withdraws all feedback and pairs, and drops the learned versions and the pin. The settings stay."""
-    return library.reset_lens(name)
+    return library.versions.reset(name)
 
 
 _IDS = TypeAdapter[list[int | str]](Annotated[list[int | str], Field(fail_fast=True)])
@@ -98,13 +99,15 @@ class MatrixForm(StrictModel):
 
 
 @router.get("/descriptors", openapi_extra=READ)
-def list_descriptors(library: TheLibrary) -> schemas.DescriptorList:
-    return library.list_descriptors()
+def list_descriptors(library: TheLibrary) -> Items[schemas.Descriptor]:
+    """Lists the built-in descriptors, and then your own."""
+    return library.descriptors.every()
 
 
 @router.get("/descriptors/{name}", openapi_extra=READ)
 def read_descriptor(name: DescriptorName, library: TheLibrary) -> schemas.Descriptor:
-    return library.read_descriptor(name)
+    """Describes a descriptor of your own."""
+    return library.descriptors.get(name)
 
 
 @router.put("/descriptors/{name}", openapi_extra=WRITE)
@@ -112,13 +115,13 @@ def put_descriptor(
     name: DescriptorName, body: schemas.DescriptorBody, library: TheLibrary
 ) -> schemas.Descriptor:
     """Registers a descriptor whose vectors you supply. A lens can then name it."""
-    return library.put_descriptor(name, body)
+    return library.descriptors.put_supplied(name, body.size)
 
 
 @router.delete("/descriptors/{name}", openapi_extra=WRITE, status_code=204)
 def delete_descriptor(name: DescriptorName, library: TheLibrary) -> None:
-    """Also deletes its vectors, and prunes the earlier versions that used it. No lens may have it."""
-    library.delete_descriptor(name)
+    """Deletes a descriptor that no lens has, with its vectors, and prunes the versions that used it."""
+    library.descriptors.delete(name)
 
 
 @router.put("/descriptors/{name}/vectors", openapi_extra=WRITE | VECTORS)
@@ -126,12 +129,12 @@ def put_vectors(
     name: DescriptorName, body: schemas.VectorsBody, library: TheLibrary
 ) -> schemas.VectorsAnswer:
     """Stores a vector for each image, in place of an earlier one. If a row is refused, none is stored."""
-    return library.put_vectors(name, body)
+    return library.descriptors.put_vectors(name, body)
 
 
 @router.put("/descriptors/{name}/vectors/file", openapi_extra=WRITE | FILES)
 def put_matrix(
     name: DescriptorName, form: Annotated[MatrixForm, File()], library: TheLibrary
 ) -> schemas.VectorsAnswer:
-    """The same for large amounts."""
-    return library.put_matrix(name, form.named(), Matrix.of_npy(form.file.file))
+    """Stores vectors from an .npy file, which suits large amounts. If a row is refused, none is stored."""
+    return library.descriptors.put_matrix(name, form.named(), Matrix.of_npy(form.file.file))

@@ -1,19 +1,24 @@
 """Decides which descriptors the lenses need, and when a lens must be built."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
 
 from likewise.app.common.descriptors import computed_among, descriptors_named
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL
 from likewise.storage.records import jobs, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
+from likewise.storage.records.vectors import IMAGE_VECTORS
 from likewise.storage.records.versions import MetricVersion
 
 # Up to this size a lens is fitted in about a second, so it can follow the library closely.
 SMALL_LIBRARY = 5_000
 _DEBOUNCE = timedelta(seconds=0.5)
+
+
+def networks_among(descriptors: Iterable[str]) -> list[str]:
+    return [name for name in descriptors if name in NEURAL]
 
 
 def needed_by(tx: sa.Connection, lens: Lens) -> list[str]:
@@ -26,6 +31,21 @@ def needed_by_any(tx: sa.Connection) -> list[str]:
     """Lists what all lenses compute, and the default descriptors, which cost less than decoding again."""
     names = (name for lens in lenses.every(tx) for name in needed_by(tx, lens))
     return list(computed_among(tx, [*DEFAULT_DESCRIPTORS, *names]))
+
+
+def wanted_by(tx: sa.Connection, lens: Lens) -> list[str]:
+    """Lists what a lens's jobs describe. A network that it has given up would only delay its next version."""
+    return [n for n in needed_by(tx, lens) if n in lens.descriptors or lens.pinned or n not in NEURAL]
+
+
+def waiting_images(tx: sa.Connection, lens: Lens, descriptors: Iterable[str]) -> set[int]:
+    """Finds the images that lack the vector of a network among `descriptors`, and are to get it."""
+    networks = set(networks_among(descriptors)).intersection(needed_by(tx, lens))
+    # An image that arrives without one queues a build, so an idle lens is spared the scan.
+    is_busy = any(job.lens_id == lens.id for job in jobs.pending(tx))
+    if not networks or not (is_busy or jobs.last_error(tx, lens.id, "build")):
+        return set()
+    return {image for name in networks for image in IMAGE_VECTORS.lacking(tx, NEURAL[name].fingerprint)}
 
 
 def fingerprints_of(tx: sa.Connection, lens: Lens) -> dict[str, str]:
@@ -45,10 +65,8 @@ def unlearned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
 
 
 def unlearned_is_outgrown(tx: sa.Connection, lens: Lens) -> bool:
-    """Whether a small library's version 0 is missing, or has seen too little of it to wait for a build."""
+    """Whether version 0 is missing, or has seen too little of the library to wait for a build."""
     unlearned, library = versions.get(tx, lens.id, 0), revisions.state(tx)
-    if library.image_count > SMALL_LIBRARY:
-        return False
     return unlearned is None or not library.image_count or growth(unlearned, library) >= 1
 
 
@@ -68,10 +86,11 @@ def schedule_build(tx: sa.Connection, lens: Lens) -> None:
         jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
 
 
-def retry_build(tx: sa.Connection, lens: Lens) -> None:
-    """Queues a failed build again: its cause, such as a missing model, may have been mended."""
-    if jobs.last_error(tx, lens.id, "build"):
-        jobs.enqueue(tx, "build", lens.id)
+def retry_build(tx: sa.Connection, *chosen: Lens) -> None:
+    """Queues each lens's failed build again: its cause, such as a missing model, may have been mended."""
+    for lens in chosen:
+        if jobs.last_error(tx, lens.id, "build"):
+            jobs.enqueue(tx, "build", lens.id)
 
 
 def queue_adaptation(tx: sa.Connection, lens: Lens, *, after_a_pause: bool = False) -> None:

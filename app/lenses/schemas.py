@@ -2,11 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BaseModel,
-    Field,
-    StringConstraints,
-)
+from pydantic import BaseModel, Field, StringConstraints
 
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
@@ -15,31 +11,31 @@ from likewise.app.common.schemas import (
     Id,
     Moment,
     Numbers,
-    Presented,
     StrictModel,
     Token,
 )
-from likewise.app.lenses.own_descriptors import DESCRIPTOR_NAME, Kind
-from likewise.features.descriptors.own import LARGEST_SIZE
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
-from likewise.learning.learners.registry import LEARNERS
+
+DESCRIPTOR_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+LARGEST_SIZE = 4096  # of a vector
+
+DescriptorName = Annotated[str, StringConstraints(pattern=DESCRIPTOR_NAME)]
+Status = Literal["ready", "building", "adapting"]
 
 
 class LensBody(StrictModel):
     """A field that is left out keeps its value."""
 
     descriptors: list[Token] = Field(
-        default_factory=list,
-        min_length=1,
-        max_length=20,
-        description=f"Your own, or any of: {', '.join(DESCRIPTORS)}.",
+        default_factory=list, min_length=1, max_length=20, description="Any that `GET /descriptors` lists."
     )
-    learner: Token = Field(default_factory=str, description=f"One of: {', '.join(LEARNERS)}.")
+    learner: Token = Field(
+        default_factory=str, description="`auto`, or one such as `weights`, `rma` or `bed`."
+    )
     parameters: dict[str, Any] = Field(
         default_factory=dict, max_length=100, description="The learner's own settings."
     )
     adapt_after: int | None = Field(
-        None,
+        default=None,
         strict=True,
         ge=1,
         le=10**9,
@@ -59,13 +55,13 @@ class Estimate(BaseModel):
     untaught_after: float | None = Field(None, examples=[0.63])
 
 
-class Lens(Presented):
+class Lens(BaseModel):
     name: str = Field(examples=[DEFAULT_LENS])
-    descriptors: list[str] = Field(examples=[list(DEFAULT_DESCRIPTORS)])
+    descriptors: list[str] = Field(examples=[["ccv", "hog"]])
     learner: str = Field(examples=["auto"])
     parameters: dict[str, Any] = Field(examples=[{}])
     adapt_after: int | None = Field(examples=[40])
-    status: Literal["ready", "building", "adapting"] = Field(description="`ready`: no work is pending.")
+    status: Status = Field(description="`ready`: no work is pending.")
     job_id: int | None = Field(examples=[None], description="The pending job.")
     error: str | None = Field(examples=[None], description="Why the last job failed, if it did.")
     metric_version: int = Field(examples=[3], description="The one that searches use; 0 is no learning.")
@@ -81,55 +77,44 @@ class Lens(Presented):
     similar_pairs: int = Field(examples=[90])
     dissimilar_pairs: int = Field(examples=[70])
     new_pairs: int = Field(examples=[20], description="Pairs that no adaptation has seen.")
-    lacking: int = Field(
-        examples=[0], description="Images that it leaves out, for want of a supplied vector."
+    lacking: int = Field(examples=[0], description="Images that it leaves out for want of a supplied vector.")
+
+
+class Version(BaseModel):
+    """The defaults are those of a version 0 that is not built yet."""
+
+    metric_version: int = Field(default=0, examples=[3], description="0 is the lens without learning.")
+    active: bool = True
+    usable: bool = Field(
+        default=True, description="False if pruned, or if an upgrade changed its descriptors."
     )
-
-
-class LensList(BaseModel):
-    items: list[Lens]
-
-
-class Version(Presented):
-    metric_version: int = Field(examples=[3], description="0 is the lens without learning.")
-    active: bool
-    usable: bool = Field(description="False once it is pruned, or an upgrade has changed its descriptors.")
-    descriptors: list[str] = Field(examples=[list(DEFAULT_DESCRIPTORS)], description="Those that it uses.")
-    recipe: str = Field(examples=["rma"])
-    note: str
-    estimate: Estimate | None
-    judgements: int = Field(examples=[8], description="How many it learned from.")
-    pairs: int = Field(examples=[160], description="Marks and graded pairs that it learned from.")
-    clicks: int = Field(examples=[0], description="Click records that it learned from.")
-    created_at: Moment | None = Field(description="Null for version 0 until it is built.")
-
-
-class VersionList(BaseModel):
-    items: list[Version]
+    descriptors: list[str] = Field(examples=[["ccv", "hog"]], description="Those that it uses.")
+    recipe: str = Field(default="euclidean", examples=["rma"])
+    note: str = ""
+    estimate: Estimate | None = None
+    judgements: int = Field(default=0, examples=[8], description="How many it learned from.")
+    pairs: int = Field(default=0, examples=[160], description="Marks and graded pairs that it learned from.")
+    clicks: int = Field(default=0, description="Click records that it learned from.")
+    created_at: Moment | None = Field(default=None, description="Null for version 0 until it is built.")
 
 
 class Pin(StrictModel):
     metric_version: Id = Field(examples=[2])
 
 
-DescriptorName = Annotated[str, StringConstraints(pattern=DESCRIPTOR_NAME)]
-
-
 class DescriptorBody(StrictModel):
     size: int = Field(strict=True, ge=1, le=LARGEST_SIZE, examples=[384], description="Numbers in a vector.")
 
 
-class Descriptor(Presented):
+class Descriptor(BaseModel):
     name: str = Field(examples=["clip"])
-    kind: Kind = Field(description="`model`: your ONNX model, which no route can add.")
+    kind: Literal["built-in", "supplied", "model"] = Field(
+        description="`model`: your ONNX model, which no route can add."
+    )
     size: int = Field(examples=[384])
     fingerprint: str = Field(examples=["clip-5f1c09ab"])
-    images: int | None = Field(examples=[1200], description="How many have its vector. Null if built in.")
-    preprocessing: dict[str, Any] | None = Field(examples=[None], description="Of a model.")
-
-
-class DescriptorList(BaseModel):
-    items: list[Descriptor]
+    images: int | None = Field(default=None, description="How many have its vector. Null if built in.")
+    preprocessing: dict[str, Any] | None = Field(default=None, description="Of a model.")
 
 
 class VectorsBody(StrictModel):

@@ -1,18 +1,17 @@
 """Tells in one plain sentence what a lens has learned, or what it needs next."""
 
 import re
-from typing import Literal
 
 import sqlalchemy as sa
 
 from likewise.app.common.text import counted
-from likewise.app.lenses.trigger import Wait, has_tried, wait_of
-from likewise.app.lenses.waiting import networks_among
+from likewise.app.lenses.scheduling import networks_among
+from likewise.app.lenses.schemas import Status
+from likewise.app.lenses.trigger import FIRST_EARLY_SEARCH, clicks_awaited, has_tried, marks_awaited
+from likewise.learning.learners.auto import FEWEST_SEARCHES
 from likewise.learning.learners.base import NO_LEARNING
-from likewise.storage.records import jobs, settings, versions
+from likewise.storage.records import feedback, jobs, settings, versions
 from likewise.storage.records.lenses import Lens
-
-Status = Literal["ready", "building", "adapting"]
 
 
 def summary_of(tx: sa.Connection, lens: Lens, status: Status, error: str | None, *, is_taught: bool) -> str:
@@ -33,15 +32,11 @@ def summary_of(tx: sa.Connection, lens: Lens, status: Status, error: str | None,
         return "Set not to learn: it compares images by their descriptors alone."
     if not is_taught and not lens.adapted_version:
         return "Nothing taught yet: mark the right results of a few searches."
-    wait = wait_of(tx, lens)
     if not has_tried(lens):
-        return f"Nothing learned yet: it learns {_when(lens, wait)}."
-    is_stale = lens.feedback_revision != lens.adapted_revision
-    if lens.adapted_version and not is_stale:
+        return f"Nothing learned yet: it learns {_when(tx, lens)}."
+    if lens.adapted_version and lens.feedback_revision == lens.adapted_revision:
         return f"{_result(tx, lens)}."
-    return (
-        f"{_result(tx, lens)}; it {'learns' if lens.adapted_version else 'tries'} again {_when(lens, wait)}."
-    )
+    return f"{_result(tx, lens)}; it {'learns' if lens.adapted_version else 'tries'} again {_when(tx, lens)}."
 
 
 def _result(tx: sa.Connection, lens: Lens) -> str:
@@ -53,17 +48,18 @@ def _result(tx: sa.Connection, lens: Lens) -> str:
     return f"Learned from {' and '.join(counted(*amount) for amount in amounts if amount[0])}"
 
 
-def _when(lens: Lens, wait: Wait | None) -> str:
-    if wait is None:
+def _when(tx: sa.Connection, lens: Lens) -> str:
+    if lens.adapt_after is None:
         return "when you ask"
-    if wait.pairs <= 1:
+    if (marks := marks_awaited(tx, lens, lens.adapt_after)) <= 1:
         return "after the next mark"
-    ways = [counted(wait.pairs, "more mark")]
     if lens.clicks:
-        ways.append(f"clicks in {_more_searches(wait.clicked_searches)}")
-    elif wait.marked_searches:
-        ways = [f"marks in {_more_searches(wait.marked_searches)}"]
-    return f"after {' or '.join(ways)}"
+        clicks = _more_searches(clicks_awaited(lens, lens.adapt_after))
+        return f"after {counted(marks, 'more mark')} or clicks in {clicks}"
+    # Fewer are tried, in case that pairs make up for the rest, but only so many are sure to be enough.
+    if lens.learns_early and (marked := feedback.count(tx, lens.id)) < FIRST_EARLY_SEARCH:
+        return f"after marks in {_more_searches(FEWEST_SEARCHES - marked)}"
+    return f"after {counted(marks, 'more mark')}"
 
 
 def _more_searches(number: int) -> str:

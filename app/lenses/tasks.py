@@ -1,17 +1,24 @@
 """The background work of lenses."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from likewise.app.common.cache import RevisionCache
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
 from likewise.app.lenses.adaptation import Adaptation
-from likewise.app.lenses.scheduling import schedule_build
+from likewise.app.lenses.scheduling import schedule_build, waiting_images, wanted_by
 from likewise.app.lenses.trigger import schedule_adaptation
-from likewise.storage.records import lenses
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
+from likewise.features.descriptors.registry import NEURAL
+from likewise.storage.records import jobs, lenses, revisions
 from likewise.storage.records.jobs import Job
+
+# Counting scans the library, so a count is kept for a second for each so many images.
+_IMAGES_A_SECOND = 100_000
 
 
 @dataclass
@@ -26,19 +33,57 @@ class _LensTask(Task):
             schedule_adaptation(tx, lens)
 
 
-class Build(_LensTask):
-    kind, title = "build", "Building"
-
-    def run(self, run: Run) -> None:
-        self.adaptation.build(run.lens_id, run.progress, run.give_way)
-
-    def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
-        backlog = self.adaptation.describing.state()
-        return [backlog] if backlog else super().states(tx, pending)
-
-
 class Adapt(_LensTask):
     kind, title = "adapt", "Learning"
 
     def run(self, run: Run) -> None:
         self.adaptation.adapt(run.lens_id, run.progress, run.give_way)
+
+
+@dataclass
+class Build(_LensTask):
+    kind, title = "build", "Building"
+    _counts: RevisionCache = field(default_factory=RevisionCache)
+
+    def run(self, run: Run) -> None:
+        self.adaptation.build(run.lens_id, run.progress, run.give_way)
+
+    def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
+        """Tells how far the networks are, or else the builds, and whether a text model is loading."""
+        states = self._backlog(tx) or super().states(tx, pending)
+        if any(tower.is_loading for tower in TEXT_TOWERS.values()):
+            title = "Loading the text model"
+            states += [
+                TaskState(kind="build", title=title, stage="running", done=0, total=100, unit="percent")
+            ]
+        return states
+
+    def _backlog(self, tx: sa.Connection) -> list[TaskState]:
+        images = revisions.state(tx).image_count
+        busy = tuple((job.lens_id, job.state) for job in jobs.pending(tx) if job.lens_id)
+        period = time.monotonic() * _IMAGES_A_SECOND // max(images, 1)
+        waiting, error = self._counts.get_or_compute(period, busy, lambda: _count_waiting(tx))
+        if not waiting:
+            return []
+        state = TaskState(
+            kind=self.kind,
+            title="Describing images",
+            stage="failed" if error else "running" if any("running" in job for job in busy) else "queued",
+            done=images - waiting,
+            total=images,
+            unit="images",
+            error=error,
+        )
+        if download := next(filter(None, (n.checkpoint.download.bytes for n in NEURAL.values())), None):
+            state.stage, state.unit, (state.done, state.total) = "downloading", "bytes", download
+        return [state]
+
+
+def _count_waiting(tx: sa.Connection) -> tuple[int, str | None]:
+    """Counts the images that wait for a network, and finds why a lens has stopped describing them."""
+    waiting, error, busy = set[int](), None, {job.lens_id for job in jobs.pending(tx)}
+    for lens in lenses.every(tx):
+        waiting |= (own := waiting_images(tx, lens, wanted_by(tx, lens)))
+        if own and lens.id not in busy:
+            error = jobs.last_error(tx, lens.id, "build")
+    return len(waiting), error

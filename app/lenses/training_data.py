@@ -1,7 +1,7 @@
 """Gathers a lens's feedback and the vectors that it speaks of, in the form that learners take."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from itertools import islice
@@ -11,7 +11,6 @@ import sqlalchemy as sa
 
 from likewise.app.common.descriptors import supplied_among
 from likewise.app.lenses.model import Model, load_raw
-from likewise.app.lenses.partial_queries import completed
 from likewise.app.lenses.scheduling import fingerprints_of
 from likewise.features.descriptors.own import OwnDescriptor
 from likewise.features.descriptors.registry import NEURAL, treatment_of
@@ -155,7 +154,7 @@ def gather(
 
     lacking = {e: rows(ids) for e, ids in said.results_by_example().items() if e not in outside_row}
     points = [np.concatenate(points)]
-    for example_id, point in completed(tx, lacking, points[0], fingerprints, projection):
+    for example_id, point in _completed(tx, lacking, points[0], fingerprints, projection):
         outside_row[example_id] = len(image_row) + len(outside_row)
         points.append(point[None])
 
@@ -205,6 +204,29 @@ def gather(
         recipe_in_use=recipe_in_use,
         clicks=tuple(filter(None, map(clicks_of, said.clicked))),
     )
+
+
+def _completed(
+    tx: sa.Connection,
+    results: Mapping[int, Sequence[int]],
+    points: Vectors,
+    fingerprints: Mapping[str, str],
+    projection: Projection,
+) -> Iterator[tuple[int, Vectors]]:
+    """Yields the point of each outside picture that has only some of the descriptors, so that it teaches.
+
+    `results` has, by example, the rows of `points` that its search showed. Their mean fills the blocks that
+    the example lacks: that favours no result, where the clicked ones would make those blocks look right.
+    """
+    for some in chunks(sorted(example for example, rows in results.items() if rows)):
+        filled = np.stack([points[list(results[example])].mean(axis=0) for example in some])
+        has_any, end = np.zeros(len(some), np.bool_), 0
+        for name, size in projection.sizes.items():
+            found, raw = load_raw(tx, EXAMPLE_VECTORS, list(some), {name: fingerprints[name]})
+            has_it = np.isin(some, found)
+            filled[has_it, end : (end := end + size)] = projection.blocks[name].transform(raw[name])
+            has_any |= has_it
+        yield from ((some[n], filled[n]) for n in np.flatnonzero(has_any).tolist())
 
 
 def _newest_clicks(tx: sa.Connection, lens_id: int) -> list[clicks.ClickRecord]:

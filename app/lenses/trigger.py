@@ -1,36 +1,20 @@
-"""Decides when a lens adapts by itself."""
+"""Decides when a lens adapts by itself.
+
+It does after `adapt_after` new marks, or after twice as many new searches with a click, a wait that grows to
+a quarter of those that it has learned from. Until the user sets `adapt_after`, it also learns its first few
+marked searches at once. And it adapts when something that it has learned is withdrawn, or has been outgrown.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from math import ceil
 
 import sqlalchemy as sa
 
 from likewise.app.lenses import scheduling
-from likewise.learning.learners.auto import FEWEST_SEARCHES
-from likewise.learning.learners.base import NO_LEARNING
 from likewise.storage.records import collections, feedback, jobs, lenses, revisions
 from likewise.storage.records.lenses import Lens
 
-# A lens whose `adapt_after` nobody has set learns from every new mark while it has so many marked searches.
-# Adapting a large library takes minutes, so there that is done for one search only.
-_EARLY_SEARCHES = range(3, 11)
-_EARLY_SEARCHES_IF_LARGE = range(4, 5)
-_FEWEST_FOR_A_RETRY_IF_LARGE = 10
-_CLICKED_SEARCHES_A_PAIR = 2
-
-
-@dataclass(frozen=True)
-class Wait:
-    """What a lens still waits for. Any one of these makes it adapt."""
-
-    pairs: int
-    clicked_searches: int
-    marked_searches: int | None = None
-
-    @property
-    def is_over(self) -> bool:
-        return self.pairs <= 0
+FIRST_EARLY_SEARCH, _LAST_EARLY_SEARCH = 3, 10
+_LAST_EARLY_SEARCH_IF_LARGE = 4  # Adapting a large library takes minutes.
 
 
 class FeedbackChange:
@@ -77,34 +61,22 @@ def schedule_adaptation(tx: sa.Connection, lens: Lens) -> None:
     is_outgrown = learned and scheduling.growth(learned, revisions.state(tx)) >= 1
     if is_outgrown or (has_tried(lens) and lens.withdrawn_revision > lens.adapted_revision):
         scheduling.queue_adaptation(tx, lens)
-    elif (wait := wait_of(tx, lens)) and wait.is_over:
+    elif not marks_awaited(tx, lens, lens.adapt_after) or not clicks_awaited(lens, lens.adapt_after):
         scheduling.queue_adaptation(tx, lens, after_a_pause=new_pairs(tx, lens) < lens.adapt_after)
 
 
-def wait_of(tx: sa.Connection, lens: Lens) -> Wait | None:
-    """Works out how much more feedback the lens waits for. None if it adapts only on request."""
-    if lens.adapt_after is None:
-        return None
+def marks_awaited(tx: sa.Connection, lens: Lens, adapt_after: int) -> int:
+    """Counts the marks or pairs that would make the lens adapt."""
     is_small = revisions.state(tx).image_count <= scheduling.SMALL_LIBRARY
-    new, seen_clicks = new_pairs(tx, lens), lens.adapted_clicked_searches
-    pairs, searches = lens.adapt_after, lens.adapt_after * _CLICKED_SEARCHES_A_PAIR
-    if has_tried(lens) and not lens.adapted_version and lens.learner != NO_LEARNING:
-        # What the last attempt saw still counts. Once that is enough, a tenth more is worth another.
-        seen = _pairs_after(tx, lens, 0) - new
-        retry = max(seen // 10, 1 if is_small else _FEWEST_FOR_A_RETRY_IF_LARGE)
-        pairs = pairs - seen if seen < pairs else min(pairs, retry)
-        searches = searches - seen_clicks if seen_clicks < searches else ceil(searches / 4)
-    searches = max(searches, min(seen_clicks, lens.clicks) // 4)
-    # In parts of which a pair has `searches`, and a search with a click has `pairs`.
-    left = pairs * searches - new * searches - (lens.clicked_searches - seen_clicks) * pairs
-    wait = Wait(ceil(left / searches), ceil(left / pairs))
-    if wait.is_over or not lens.learns_early:
-        return wait
-    early, marked = _EARLY_SEARCHES if is_small else _EARLY_SEARCHES_IF_LARGE, feedback.count(tx, lens.id)
-    if marked in early:
-        return replace(wait, pairs=0 if new else 1)
-    # Fewer are tried, in case that clicks make up for the rest, but only so many are sure to be enough.
-    return replace(wait, marked_searches=FEWEST_SEARCHES - marked) if marked < early.start else wait
+    last = _LAST_EARLY_SEARCH if is_small else _LAST_EARLY_SEARCH_IF_LARGE
+    is_early = lens.learns_early and FIRST_EARLY_SEARCH <= feedback.count(tx, lens.id) <= last
+    return max((1 if is_early else adapt_after) - new_pairs(tx, lens), 0)
+
+
+def clicks_awaited(lens: Lens, adapt_after: int) -> int:
+    """Counts the searches with a click that would make the lens adapt."""
+    seen = lens.adapted_clicked_searches
+    return max(max(2 * adapt_after, min(seen, lens.clicks) // 4) - (lens.clicked_searches - seen), 0)
 
 
 def has_tried(lens: Lens) -> bool:

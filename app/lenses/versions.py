@@ -1,15 +1,16 @@
-"""A lens's metric versions: listing them, rolling back, and starting afresh."""
+"""Lists a lens's metric versions, rolls back to one, and starts afresh."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 import sqlalchemy as sa
 
-from likewise.app.common.errors import Conflict, NotFound
 from likewise.app.common.lookups import lens_named
+from likewise.app.common.schemas import Items
+from likewise.app.lenses import schemas
+from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.model import fits_this_release
 from likewise.app.lenses.scheduling import needed_by_any
-from likewise.learning.learners.base import NO_LEARNING
+from likewise.app.lenses.views import learned_version
 from likewise.storage.db.base import Database
 from likewise.storage.records import (
     clicks,
@@ -22,48 +23,43 @@ from likewise.storage.records import (
     trash,
     versions,
 )
-from likewise.storage.records.lenses import Lens
-from likewise.storage.records.versions import MetricVersion
-
-
-@dataclass(frozen=True)
-class VersionState:
-    metric_version: int
-    active: bool
-    usable: bool
-    descriptors: list[str]
-    recipe: str = NO_LEARNING
-    note: str = ""
-    estimate: dict[str, float | None] | None = None
-    judgements: int = 0
-    pairs: int = 0
-    clicks: int = 0
-    created_at: datetime | None = None
 
 
 @dataclass(frozen=True)
 class Versions:
     database: Database
+    lenses: Lenses
 
-    def of_lens(self, name: str) -> list[VersionState]:
+    def of_lens(self, name: str) -> Items[schemas.Version]:
         """Lists the versions, oldest first. Version 0 is there even before it is built."""
         with self.database.reading() as tx:
             lens = lens_named(tx, name)
-            stored = [_state(lens, version) for version in versions.of_lens(tx, lens.id)]
-        return stored or [VersionState(0, active=True, usable=True, descriptors=lens.descriptors)]
+            stored = [
+                schemas.Version(
+                    **vars(version),
+                    metric_version=version.version,
+                    active=version.version == lens.active_version,
+                    usable=version.version == 0 or (not version.pruned and fits_this_release(version)),
+                    descriptors=list(version.fingerprints),
+                )
+                for version in versions.of_lens(tx, lens.id)
+            ]
+        return Items[schemas.Version](items=stored or [schemas.Version(descriptors=lens.descriptors)])
 
-    def pin(self, name: str, number: int) -> None:
+    def pin(self, name: str, number: int) -> schemas.Lens:
         with self.database.writing() as tx:
             pin(tx, lens_named(tx, name), number)
+        return self.lenses.get(name)
 
-    def release(self, name: str) -> None:
+    def release(self, name: str) -> schemas.Lens:
         with self.database.writing() as tx:
             lens = lens_named(tx, name)
             lenses.update(tx, lens.id, active_version=lens.adapted_version, pinned=False)
             versions.prune(tx, lens.id, lens.adapted_version)
+        return self.lenses.get(name)
 
-    def reset(self, name: str) -> None:
-        """Keeps the lens's settings, and its count of version numbers."""
+    def reset(self, name: str) -> schemas.Lens:
+        """Forgets all feedback and learning. The lens's settings stay, and its count of version numbers."""
         with self.database.writing() as tx:
             lens = lenses.reset(tx, lens_named(tx, name).id)
             feedback.delete_all(tx, lens.id)
@@ -73,9 +69,10 @@ class Versions:
             trash.forget_feedback(tx, lens.id)
             traffic.delete_experiment(tx, lens.id)
             versions.delete_learned(tx, lens.id)
+        return self.lenses.get(name)
 
 
-def pin(tx: sa.Connection, lens: Lens, number: int) -> None:
+def pin(tx: sa.Connection, lens: lenses.Lens, number: int) -> None:
     """Holds searches to a version, and ends an experiment that would show them another."""
     # Images that came since lack a descriptor that the lens has given up.
     if number and not learned_version(tx, lens, number).fingerprints.keys() <= set(needed_by_any(tx)):
@@ -83,34 +80,3 @@ def pin(tx: sa.Connection, lens: Lens, number: int) -> None:
     traffic.end_experiment(tx, lens.id)
     lenses.update(tx, lens.id, active_version=number, pinned=True)
     versions.prune(tx, lens.id, number)
-
-
-def learned_version(tx: sa.Connection, lens: Lens, number: int) -> MetricVersion:
-    """Reads a version above 0, or says why it cannot be searched with."""
-    version = versions.get(tx, lens.id, number)
-    if version is None:
-        raise NotFound(f"The lens {lens.name!r} has no metric version {number}.")
-    if version.pruned:
-        raise Conflict(f"Metric version {number} was pruned. The list of versions tells which are usable.")
-    if not fits_this_release(version):
-        advice = " Release the pin." if lens.pinned and number == lens.active_version else ""
-        raise Conflict(
-            f"Metric version {number} was learned on descriptors that an upgrade has changed.{advice}"
-        )
-    return version
-
-
-def _state(lens: Lens, version: MetricVersion) -> VersionState:
-    return VersionState(
-        metric_version=version.version,
-        active=version.version == lens.active_version,
-        usable=version.version == 0 or (not version.pruned and fits_this_release(version)),
-        descriptors=list(version.fingerprints),
-        recipe=version.recipe,
-        note=version.note,
-        estimate=version.estimate,
-        judgements=version.judgements,
-        pairs=version.pairs,
-        clicks=version.clicks,
-        created_at=version.created_at,
-    )

@@ -15,7 +15,7 @@ from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean, counted
 
 if TYPE_CHECKING:
-    pass
+    from likewise.app.search.search import Hit
 
 cli = typer.Typer()
 
@@ -36,9 +36,9 @@ def onnx(
 
     if file.suffix != ".onnx":
         raise InvalidRequest("Name a file that ends in .onnx.")
-    with opened_library(data) as library, fraction_of("Building") as progress:
-        library.build_lenses(progress)
-        number, model = library.export_onnx(
+    with opened_library(data) as library:
+        library.lenses.wait_until_searchable()
+        number, model = library.embedding.onnx(
             clean(lens), EmbeddingRequest(metric_version=version, width=width)
         )
     with replacing(file) as output:
@@ -47,36 +47,20 @@ def onnx(
 
 
 K = Annotated[int, typer.Option("--k", "-k", envvar="LIKEWISE_K", min=1, max=1000, help="How many results.")]
-OnePerGroup = Annotated[
-    bool,
-    typer.Option("--one-per-group", envvar="LIKEWISE_ONE_PER_GROUP", help="Each group's nearest image only."),
-]
+OnePerGroup = Annotated[bool, flag("one-per-group", "", "Each group's nearest image only.")]
 _NAMING = ("id", "name", "external_id", "group")
-_NEARNESS = ("distance", "closeness")
 
 
 @cli.command()
 def search(
     picture: Annotated[Path | None, typer.Argument(help="Any picture; it does not join the library.")] = None,
-    text: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_TEXT", metavar="WORDS", help="Instead of a picture.")
-    ] = None,
-    but: Annotated[
-        str | None,
-        typer.Option(envvar="LIKEWISE_BUT", metavar="WORDS", help="Like the picture, but so: red, at night."),
-    ] = None,
-    without: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_WITHOUT", metavar="WORDS", help="What not to show: people.")
-    ] = None,
+    text: Annotated[str | None, flag("text", "WORDS", "Instead of a picture.")] = None,
+    but: Annotated[str | None, flag("but", "WORDS", "Like the picture, but so: red, at night.")] = None,
+    without: Annotated[str | None, flag("without", "WORDS", "What not to show: people.")] = None,
     k: K = 20,
-    min_closeness: Annotated[
-        float,
-        typer.Option(envvar="LIKEWISE_MIN_CLOSENESS", metavar="0..1", help="Leave out what is less close."),
-    ] = 0,
+    min_closeness: Annotated[float, flag("min-closeness", "0..1", "Leave out what is less close.")] = 0,
     one_per_group: OnePerGroup = False,
-    exact: Annotated[
-        bool, typer.Option("--exact", envvar="LIKEWISE_EXACT", help="Measure every image of a large library.")
-    ] = False,
+    exact: Annotated[bool, flag("exact", "", "Measure every image of a large library.")] = False,
     where: Where = None,
     lens: LensName = "default",
     data: DataDir = None,
@@ -93,20 +77,24 @@ def search(
     if not 0 <= min_closeness <= 1:
         raise typer.BadParameter("--min-closeness is a number from 0 to 1, such as 0.6 for 60%.")
     asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
-    asked |= {"min_closeness": min_closeness, "but": but, "without": without, "filter": Filter(where=where)}
+    asked |= {"text": text, "but": but, "without": without}
+    asked |= {"min_closeness": min_closeness, "filter": Filter(where=where)}
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
-        found = library.search_files(
+        if not library.jobs.is_paused():
+            library.lenses.wait_until_searchable(clean(lens))
+        body = (
             PictureSearch.model_construct(picture=file, **asked)
             if file
-            else SearchBody.model_construct(text=text, **asked)
+            else SearchBody.model_construct(**asked)
         )
+        found = [(hit, library.files.path_of(hit.id)) for hit in library.search.run(body).items]
         if (work := library.status.read().describing) and work.stage == "paused":
             waiting = f"{work.total - work.done:,} of {work.total:,} images wait for a paused network"
             typer.echo(f"{waiting}, so these results may be rough or incomplete.", err=True)
     if as_json:
-        print_json([_fields(hit, _NAMING + _NEARNESS) | {"path": path} for hit, path in found])
+        print_json([_listed(hit) | {"path": path} for hit, path in found])
     else:
-        rows = [(hit.id, f"{hit.closeness:.0%}", path or hit.name) for hit, path in found]
+        rows = [(hit.id, f"{hit.closeness:.0%}", path or hit.image.name) for hit, path in found]
         print_table(("id", "close", "file"), rows)
 
 
@@ -123,15 +111,15 @@ def neighbours(
     """Export the nearest images of every image: as CSV, or with --json as one JSON line an image."""
     from likewise.app.common.csv_files import table_pieces
     from likewise.app.images.schemas import Filter
+    from likewise.app.search.schemas import SearchBody
 
+    among = Filter(where=where)
+    body = SearchBody.model_construct(lens=clean(lens), k=k, one_per_group=one_per_group, filter=among)
     with opened_library(data) as library, counting("Searching", "images") as progress:
-        nearest = library.export_neighbours(clean(lens), k, one_per_group, progress, Filter(where=where))
-        found = (
-            (_fields(image, _NAMING), [_fields(hit.image, _NAMING) | _fields(hit, _NEARNESS) for hit in hits])
-            for image, hits in nearest
-        )
+        nearest = library.search_exports.neighbours(body, progress)
+        found = ((_naming(image), list(map(_listed, hits))) for image, hits in nearest)
         lines = (f"{json.dumps(image | {'neighbours': hits})}\n".encode() for image, hits in found)
-        columns = [*_NAMING, "rank", *(f"neighbour_{name}" for name in _NAMING), *_NEARNESS]
+        columns = [*_NAMING, "rank", *(f"neighbour_{name}" for name in _NAMING), "distance", "closeness"]
         cells = (
             (*image.values(), n, *hit.values()) for image, hits in found for n, hit in enumerate(hits, 1)
         )
@@ -143,10 +131,7 @@ def neighbours(
 @cli.command()
 def vectors(
     file: Annotated[Path, typer.Argument(help="NAME.npy; the images' names go to NAME.rows.csv.")],
-    raw: Annotated[
-        str | None,
-        typer.Option(envvar="LIKEWISE_RAW", metavar="DESCRIPTOR", help="Its raw vectors, not a lens's."),
-    ] = None,
+    raw: Annotated[str | None, flag("raw", "DESCRIPTOR", "Its raw vectors, not a lens's.")] = None,
     where: Where = None,
     lens: LensName = "default",
     data: DataDir = None,
@@ -156,7 +141,7 @@ def vectors(
     from likewise.app.images.schemas import Filter
 
     with opened_library(data) as library, fraction_of("Exporting") as progress:
-        summary = library.export_vectors(file, clean(lens), raw, progress, Filter(where=where))
+        summary = library.search_exports.vectors(file, clean(lens), raw, Filter(where=where), progress)
     if as_json:
         return print_json(summary)
     if not summary.euclidean:
@@ -165,5 +150,9 @@ def vectors(
     return print(f"Exported {size}. {clean(summary.table)} names the rows.")
 
 
-def _fields(source: object, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
+def _naming(image: object) -> dict[str, Any]:
+    return {name: getattr(image, name) for name in _NAMING}
+
+
+def _listed(hit: "Hit") -> dict[str, Any]:
+    return _naming(hit.image) | {"distance": hit.distance, "closeness": hit.closeness}

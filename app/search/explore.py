@@ -1,16 +1,17 @@
 """Maps a sample of the library, and suggests what to mark."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from likewise.app.common.errors import Conflict
 from likewise.app.common.lookups import require_images
+from likewise.app.common.schemas import Items, thumbnail_path
 from likewise.app.lenses.views import Views
+from likewise.app.search.schemas import Map, MapRequest, Place, SuggestedImage, Suggestion, SuggestionRequest
 from likewise.learning.constraints.pairs import Marks
 from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
 from likewise.learning.ranking.tsne import layouts, pairwise
@@ -23,26 +24,14 @@ _MOST_MARKS = 10_000
 _NEIGHBOURS = 8
 
 
-class Place(NamedTuple):
-    image: images.Brief
-    before: list[float]
-    after: list[float]
-
-
 @dataclass(frozen=True)
-class Map:
-    metric_version: int
-    items: list[Place]
-
-
-@dataclass(frozen=True)
-class Maps:
+class Explorer:
     views: Views
 
-    def draw(self, lens_name: str, number: int | None, limit: int) -> Map:
-        """Lays a sample out under version 0 and under version `number`, which is the active one if None."""
-        learned = self.views.current(lens_name, number)
-        sample, vectors = learned.snapshot().index.sample(limit)
+    def map(self, lens_name: str, request: MapRequest) -> Map:
+        """Lays a sample out under version 0 and under the version that is asked for."""
+        learned = self.views.current(lens_name, request.metric_version)
+        sample, vectors = learned.snapshot().index.sample(request.limit)
         with learned.database.statements() as connection:
             briefs = images.briefs(connection, sample.tolist())
         version = learned.version.version
@@ -52,18 +41,13 @@ class Maps:
         before = pairwise(unlearned.model.metric, plain)
         after = pairwise(learned.model.metric, vectors[np.isin(sample, ids)]) if version else before
         first, second = (points.astype(np.float64).round(4).tolist() for points in layouts(before, after))
-        return Map(version, list(map(Place, (briefs[i] for i in ids.tolist()), first, second)))
+        places = zip(ids.tolist(), first, second, strict=True)
+        items = [Place(**_shown(briefs[i]), before=start, after=end) for i, start, end in places]
+        return Map(metric_version=version, items=items)
 
-
-@dataclass(frozen=True)
-class Suggestions:
-    views: Views
-
-    def offer(
-        self, lens_name: str, k: int, exclude: Collection[int], results: int = 0, image_id: int | None = None
-    ) -> list[tuple[images.Brief, list[images.Brief]]]:
+    def suggestions(self, lens_name: str, request: SuggestionRequest) -> Items[Suggestion]:
         """Picks the queries whose marks would teach most, or takes `image_id`, and the results for each."""
-        view = self.views.current(lens_name)
+        view, image_id, results = self.views.current(lens_name), request.image_id, request.results
         index, metric = view.snapshot().index, view.model.metric
         with view.database.reading() as tx:
             require_images(tx, [] if image_id is None else [image_id])
@@ -85,16 +69,24 @@ class Suggestions:
             return chosen
 
         if image_id is None:
-            queries = islice(suggest_queries(metric, *pool, taught, list(exclude)), k)
+            queries = islice(suggest_queries(metric, *pool, taught, request.exclude), request.k)
             pages = {query: results_for(query) if results else [] for query in queries}
         else:
             pages = {image_id: results_for(image_id)}
         with view.database.statements() as connection:
             briefs = images.briefs(connection, list({*pages, *chain(*pages.values())}))
         # An image may have been deleted between the reads.
-        return [
-            (briefs[q], [briefs[i] for i in page if i in briefs]) for q, page in pages.items() if q in briefs
+        shown = {image.id: SuggestedImage(**_shown(image)) for image in briefs.values()}
+        items = [
+            Suggestion(**dict(shown[query]), results=[shown[i] for i in page if i in shown])
+            for query, page in pages.items()
+            if query in shown
         ]
+        return Items[Suggestion](items=items)
+
+
+def _shown(image: images.Brief) -> dict[str, Any]:
+    return image._asdict() | {"thumbnail": thumbnail_path(image.id, image.version)}
 
 
 def _joined(index: Index, found: Found, others: Ids) -> Found:

@@ -1,65 +1,43 @@
 """Exports every image's neighbours, or its vector."""
 
+import os
+import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
-import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from likewise.app.common.csv_files import table_pieces
-from likewise.app.common.descriptors import descriptors_named
+from likewise.app.common.descriptors import computed_among, descriptors_named
 from likewise.app.common.drafts import drafted, scratch_in
-from likewise.app.common.errors import InvalidRequest, NotFound
-from likewise.app.common.lookups import lens_named
+from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.images.places import images_as_in
-from likewise.app.ingest.folders.sync import Counting
+from likewise.app.images.schemas import Filter
+from likewise.app.images.selection import filter_of
 from likewise.app.lenses.backfill import Backfill
+from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.model import load_raw
-from likewise.app.lenses.views import Views
+from likewise.app.lenses.scheduling import needed_by_any, networks_among
 from likewise.app.search.queries import ImageQuery
+from likewise.app.search.schemas import SearchBody
 from likewise.app.search.scoring import LacksVector
-from likewise.app.search.search import Hit, Search, SearchRequest
+from likewise.app.search.search import Hit, Search
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database, chunks
+from likewise.storage.index.base import NO_IDS
 from likewise.storage.records import images, listing
-from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 _COLUMNS = ("id", "folder", "name", "sha256", "external_id", "group")
+_MOST_DESCRIBED = 1_000  # for one request
 
-Read = Callable[[list[int]], tuple[Ids, Vectors]]
-
-
-@dataclass(frozen=True)
-class Neighbours:
-    database: Database
-    search: Search
-
-    def of_all(
-        self, lens: str, k: int, one_per_group: bool, wanted: ImageFilter, progress: Counting
-    ) -> Iterator[tuple[images.Image, list[Hit]]]:
-        """Yields each image's neighbours, under one metric version even if the lens adapts meanwhile."""
-        with self.database.reading() as tx:
-            version, ids = lens_named(tx, lens).active_version, listing.matching(tx, wanted).tolist()
-        request = SearchRequest(
-            ImageQuery(0), lens, k, metric_version=version, wanted=wanted, one_per_group=one_per_group
-        )
-        done = 0
-        for some in chunks(ids):
-            with self.database.reading() as tx:
-                found = images_as_in(tx, some, wanted.folders)
-            for image_id, (image, _) in sorted(found.items()):
-                try:
-                    yield (image, self.search.rank(replace(request, query=ImageQuery(image_id))).items)
-                except LacksVector:
-                    pass
-                except NotFound:
-                    with self.database.reading() as tx:
-                        if not images.unknown(tx, [image_id]):
-                            raise
-                progress(done := done + 1, len(ids))
+Read = Callable[[Ids], tuple[Ids, Vectors]]
+"""Gives those of some images that have a vector, and their vectors."""
 
 
 @dataclass(frozen=True)
@@ -71,75 +49,134 @@ class VectorSummary:
 
 
 @dataclass(frozen=True)
-class VectorExport:
+class SearchExports:
     database: Database
-    views: Views
+    lenses: Lenses
+    search: Search
     backfill: Backfill
 
-    def raw(self, descriptor: str, wanted: ImageFilter, target: Path, progress: Progress) -> VectorSummary:
-        _check(target)
-        self.backfill.complete([descriptor], part_of(progress, 0, 0.8))
+    def neighbours(
+        self, body: SearchBody, progress: Callable[[int, int], None]
+    ) -> Iterator[tuple[images.Image, list[Hit]]]:
+        """Searches with each image that passes the filter, under one version even if the lens adapts."""
         with self.database.reading() as tx:
-            fingerprints = {descriptor: descriptors_named(tx, [descriptor])[descriptor].fingerprint}
+            wanted = filter_of(tx, body.filter)
+        self.lenses.wait_until_searchable(self.lenses.get(body.lens).name)
+        body = body.model_copy(update={"metric_version": self.lenses.get(body.lens).metric_version})
+        with self.database.reading() as tx:
+            ids, done = listing.matching(tx, wanted).tolist(), 0
+        for some in chunks(ids):
+            with self.database.reading() as tx:
+                found = images_as_in(tx, some, wanted.folders)
+            for image_id, (image, _) in sorted(found.items()):
+                try:
+                    with suppress(LacksVector):
+                        yield image, self.search.run(body, query=ImageQuery(image_id)).items
+                except NotFound:
+                    with self.database.reading() as tx:
+                        if not images.unknown(tx, [image_id]):
+                            raise
+                progress(done := done + 1, len(ids))
 
-            def read(ids: list[int]) -> tuple[Ids, Vectors]:
-                found, raw = load_raw(tx, IMAGE_VECTORS, ids, fingerprints)
-                return found, raw[descriptor]
+    def raw_records(self, descriptor: str) -> BinaryIO:
+        """Returns an open .npy file of each image's raw vector. A reader may ask, so the work is bounded."""
+        with self.database.reading() as tx:
+            keys = computed_among(tx, [descriptor]).values()
+            lacking = sum(len(IMAGE_VECTORS.lacking(tx, key)) for key in keys)
+            may_download = networks_among([descriptor]) and descriptor not in needed_by_any(tx)
+        if lacking > (0 if may_download else _MOST_DESCRIBED):
+            raise Conflict(
+                f"{lacking:,} of the images lack a vector of {descriptor}. Give a lens that descriptor "
+                f"and wait until it is ready, or run `likewise vectors FILE.npy --raw {descriptor}`."
+            )
+        return records_file(self.database, self._raw(descriptor, lambda _: None))
 
-            return _write(tx, wanted, read, target, True, part_of(progress, 0.8, 1))
-
-    def under_lens(
-        self, lens_name: str, wanted: ImageFilter, target: Path, progress: Progress
+    def vectors(
+        self, target: Path, lens: str, raw: str | None, among: Filter, progress: Progress
     ) -> VectorSummary:
-        _check(target)
-        view = self.views.current(lens_name)
-        index, metric = view.snapshot().index, view.model.metric
+        """Writes a matrix and the table of its rows: of the descriptor `raw`, or else under the lens."""
+        if target.suffix != ".npy":
+            raise InvalidRequest("Name a file that ends in .npy.")
+        with self.database.reading() as tx:
+            wanted = filter_of(tx, among)
+        read, euclidean = (self._raw(raw, part_of(progress, 0, 0.8)), True) if raw else self._under(lens)
+        with self.database.reading() as tx:
+            ids = listing.matching(tx, wanted).tolist()
+        progress, table = part_of(progress, 0.8 if raw else 0, 1), target.with_suffix(".rows.csv")
+        empty = read(NO_IDS)[1]
+        with (
+            scratch_in(target.parent, f"Cannot write {target}", create=True) as scratch,
+            drafted(target, scratch, replace=True) as file,
+            drafted(table, scratch, replace=True) as names,
+        ):
+            matrix = _NpyWriter(file, empty)
 
-        def read(ids: list[int]) -> tuple[Ids, Vectors]:
-            found, vectors = index.lookup(np.array(ids, np.int64))
-            weights = metric.distance.axis_weights(vectors.shape[1]).astype(np.float32)
+            def rows() -> Iterator[dict[str, str]]:
+                for some in chunks(ids):
+                    progress(matrix.count / len(ids))
+                    with self.database.reading() as tx:
+                        known = images_as_in(tx, some, wanted.folders)
+                    found, vectors = read(np.array(sorted(known), np.int64))
+                    matrix.add(vectors)
+                    for image_id in found.tolist():
+                        yield {name: str(getattr(known[image_id][0], name) or "") for name in _COLUMNS}
+
+            names.writelines(table_pieces(_COLUMNS, rows()))
+            target.unlink(missing_ok=True)  # An earlier matrix must never lie beside the new table.
+        return VectorSummary(matrix.count, empty.shape[1], str(table), euclidean)
+
+    def _raw(self, descriptor: str, progress: Progress) -> Read:
+        self.backfill.complete([descriptor], progress)
+
+        def read(ids: Ids) -> tuple[Ids, Vectors]:
+            with self.database.reading() as tx:
+                key = descriptors_named(tx, [descriptor])[descriptor].fingerprint
+                found, raw = load_raw(tx, IMAGE_VECTORS, ids.tolist(), {descriptor: key})
+            return found, raw[descriptor]
+
+        return read
+
+    def _under(self, lens: str) -> tuple[Read, bool]:
+        """Also tells whether the vectors' Euclidean distance is the lens's own."""
+        self.lenses.wait_until_searchable(lens)
+        view = self.search.views.current(lens)
+        index, metric = view.snapshot().index, view.model.metric
+        weights = metric.distance.axis_weights(view.model.width).astype(np.float32)
+
+        def read(ids: Ids) -> tuple[Ids, Vectors]:
+            found, vectors = index.lookup(ids)
             return found, (vectors * weights)[:, weights > 0]
 
-        with self.database.reading() as tx:
-            return _write(tx, wanted, read, target, metric.is_euclidean, progress)
+        return read, metric.is_euclidean
 
 
-def _check(target: Path) -> None:
-    if target.suffix != ".npy":
-        raise InvalidRequest("Name a file that ends in .npy.")
+def records_file(database: Database, read: Read) -> BinaryIO:
+    """Returns an open, temporary .npy file of records with each image's `id` and `vector`."""
+    with database.reading() as tx:
+        ids = images.all_ids(tx)
+    kind = np.dtype([("id", "<i8"), ("vector", "<f4", read(NO_IDS)[1].shape[1:])])
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile())
+        records = _NpyWriter(file, np.empty(0, kind))
+        for some in chunks(ids):
+            records.add(np.rec.fromarrays(read(np.array(some, np.int64)), kind))
+        file.seek(0)
+        on_failure.pop_all()
+    return file
 
 
-def _write(
-    tx: sa.Connection, wanted: ImageFilter, read: Read, target: Path, euclidean: bool, progress: Progress
-) -> VectorSummary:
-    """Writes the matrix and its table piece by piece, since they may not fit in memory."""
-    table, ids = target.with_suffix(".rows.csv"), listing.matching(tx, wanted).tolist()
-    count, width = 0, read([])[1].shape[1]
-    with (
-        scratch_in(target.parent, f"Cannot write {target}", create=True) as scratch,
-        drafted(target, scratch, replace=True) as matrix,
-        drafted(table, scratch, replace=True) as names,
-    ):
+class _NpyWriter:
+    """Writes an array piece by piece, since it may not fit in memory. `empty` gives its type and width."""
 
-        def write_header() -> None:
-            # numpy pads the header so that the number of rows can grow in place.
-            matrix.seek(0)
-            header = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
-            np.lib.format.write_array_header_1_0(matrix, header)
+    def __init__(self, file: BinaryIO, empty: NDArray[Any]) -> None:
+        self._file, self._empty, self.count = file, empty, 0
+        self.add(empty)
 
-        def rows() -> Iterator[dict[str, str]]:
-            nonlocal count
-            for some in chunks(ids):
-                progress(count / len(ids))
-                found, vectors = read(list(some))
-                matrix.write(vectors.astype("<f4").tobytes())
-                count += len(found)
-                known = images_as_in(tx, some, wanted.folders)
-                for image_id in found.tolist():
-                    yield {name: str(getattr(known[image_id][0], name) or "") for name in _COLUMNS}
-
-        write_header()
-        names.writelines(table_pieces(_COLUMNS, rows()))
-        write_header()
-        target.unlink(missing_ok=True)  # An earlier matrix must never lie beside the new table.
-    return VectorSummary(count, width, str(table), euclidean)
+    def add(self, rows: NDArray[Any]) -> None:
+        self.count += len(rows)
+        header = np.lib.format.header_data_from_array_1_0(self._empty)
+        # numpy pads the header so that the number of rows can grow in place.
+        self._file.seek(0)
+        np.lib.format.write_array_header_1_0(self._file, header | {"shape": (self.count, *rows.shape[1:])})
+        self._file.seek(0, os.SEEK_END)
+        self._file.write(rows.astype(self._empty.dtype).tobytes())

@@ -12,10 +12,13 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.descriptors import computed_among
 from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.lookups import lens_named, require_images, stored_query
+from likewise.app.common.schemas import Jpeg
 from likewise.app.common.text import counted, plain_words
+from likewise.app.images.selection import ids_of
 from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses.scheduling import needed_by
-from likewise.app.search.raw_vectors import Given, checked_vectors
+from likewise.app.search import schemas
+from likewise.app.search.raw_vectors import checked_vectors
 from likewise.features.decoding.decode import encode_jpeg
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.features.regions import Region
@@ -50,76 +53,36 @@ class Queries:
     analyser: Analyser
     files: ImageFiles
 
+    def of(self, body: schemas.SearchBody, *, keep_pixels: bool = True) -> Query:
+        """Finds the image that a search asks with, or stores its words, picture, vectors, examples or crop.
+
+        Without `keep_pixels`, only the vectors of a picture are stored.
+        """
+        words = checked_words(Words(body.text, body.but, body.without))
+        if words.text:
+            return self.of_text(words, body.lens)
+        if body.examples:
+            return self.of_examples(list(map(self.named, body.examples)), words)
+        if isinstance(body, schemas.PictureSearch):
+            upload = Upload("", body.picture)
+            with self.analyser.holding(upload.size()):
+                query = self._of_picture(upload.content(), body, keep_pixels=keep_pixels)
+        else:
+            query = self._of_vectors(body) if body.vectors else self.named(body)
+            query = self._cropped(query, body) if body.crop else query
+        return self.of_examples([query], words) if any(words) else query
+
+    def named(self, given: schemas.OneQuery) -> Query:
+        """Finds the one image or earlier query that a request names."""
+        if given.external_id:
+            with self.database.statements() as connection:
+                return ImageQuery(*ids_of(connection, [given.external_id]))
+        return StoredQuery(given.query_id) if given.query_id else ImageQuery(given.image_id or 0)
+
     def of_text(self, words: Words, lens_name: str) -> StoredQuery:
         with self.database.writing() as tx:
             lens_named(tx, lens_name)
             return StoredQuery(queries.create(tx, words)[1])
-
-    def of_upload(
-        self,
-        upload: Upload,
-        lens_name: str,
-        region: Region | None = None,
-        given: Given | None = None,
-        *,
-        keep_pixels: bool = True,
-    ) -> StoredQuery:
-        with self.analyser.holding(upload.size()):
-            return self.of_picture(upload.content(), lens_name, region, given, keep_pixels=keep_pixels)
-
-    def of_picture(
-        self,
-        content: bytes,
-        lens_name: str,
-        region: Region | None = None,
-        given: Given | None = None,
-        *,
-        keep_pixels: bool = True,
-        turn: int = 1,
-    ) -> StoredQuery:
-        """Stores a query by a picture that does not join the library, with any vectors `given` for it.
-
-        It is described for this lens. Another one describes the small copy that is kept, when it must.
-        Without `keep_pixels` there is no such copy, and the query is one by vectors.
-        """
-        with self.database.reading() as tx:
-            needed = needed_by(tx, lens := lens_named(tx, lens_name))
-            vectors = checked_vectors(tx, given or {}, lens.descriptors, has_picture=True)
-            descriptors = computed_among(tx, {*DEFAULT_DESCRIPTORS, *needed})
-        analysis = self.analyser.analyse(content, descriptors, region=region, turn=turn)
-        return self._stored(analysis.vectors | vectors, analysis.thumbnail if keep_pixels else None)
-
-    def of_vectors(self, given: Given, lens_name: str) -> StoredQuery:
-        """Stores a query by raw vectors alone."""
-        with self.database.reading() as tx:
-            vectors = checked_vectors(tx, given, lens_named(tx, lens_name).descriptors, has_picture=False)
-        return self._stored(vectors)
-
-    def _stored(self, vectors: dict[str, Vectors], picture: bytes | None = None) -> StoredQuery:
-        picture = picture or marker_of(vectors)
-        with self.database.writing() as tx:
-            query_id, public_id = queries.create(tx)
-            EXAMPLE_VECTORS.put(tx, {queries.add_example(tx, query_id, picture): vectors})
-        return StoredQuery(public_id)
-
-    def of_region(self, query: Query, lens_name: str, region: Region) -> StoredQuery:
-        """Stores a query by a part of a library image, or of another query's only example."""
-        if isinstance(query, ImageQuery):
-            return self._of_part(query.image_id, lens_name, region)
-        with self.database.reading() as tx:
-            first, *others = examples_of(tx, query.public_id)
-            picture = queries.picture(tx, first.id)
-        if picture and picture.startswith(queries.NO_PICTURE):
-            raise InvalidRequest("A query by vectors, or by a shopper's photo, has no picture to crop.")
-        if others:
-            raise InvalidRequest(f"A crop needs a query of one example, and this one has {len(others) + 1}.")
-        if picture:
-            return self.of_picture(picture, lens_name, region)
-        return self._of_part(first.image_id or 0, lens_name, region)
-
-    def _of_part(self, image_id: int, lens_name: str, region: Region) -> StoredQuery:
-        content, turn = self.files.best_available(image_id), self.files.turn_of(image_id)
-        return self.of_picture(content, lens_name, region, turn=turn)
 
     def of_examples(self, parts: Sequence[Query], words: Words = NO_WORDS) -> StoredQuery:
         """Stores a query by library images and other queries' examples, with its own `words` alone.
@@ -136,9 +99,9 @@ class Queries:
                     continue
                 for example in examples_of(tx, part.public_id):
                     copied_from[example.image_id or queries.picture(tx, example.id) or b""] = example.id
-            if len(copied_from) > queries.MOST_EXAMPLES:
+            if len(copied_from) > schemas.MOST_EXAMPLES:
                 raise InvalidRequest(
-                    f"A query holds at most {queries.MOST_EXAMPLES} examples, not {len(copied_from)}."
+                    f"A query holds at most {schemas.MOST_EXAMPLES} examples, not {len(copied_from)}."
                 )
             for source, original in copied_from.items():
                 example_id = queries.add_example(tx, query_id, source)
@@ -146,12 +109,15 @@ class Queries:
                     EXAMPLE_VECTORS.copy(tx, original, example_id)
         return StoredQuery(public_id)
 
-    def get(self, public_id: str) -> queries.Query:
+    def get(self, public_id: str) -> schemas.QueryParts:
         with self.database.reading() as tx:
-            return stored_query(tx, public_id)
+            query = stored_query(tx, public_id)
+        examples = [schemas.QueryExample(image_id=example.image_id) for example in query.examples]
+        return schemas.QueryParts(query_id=public_id, examples=examples, **query.words._asdict())
 
-    def thumbnail(self, public_id: str, position: int) -> bytes:
-        return self._picture(public_id, position) or _placeholder()
+    def thumbnail(self, public_id: str, position: int) -> Jpeg:
+        content = self._picture(public_id, position) or _placeholder()
+        return Jpeg(content, content_hash(content))
 
     def first_picture(self, public_id: str) -> bytes:
         if picture := self._picture(public_id, 0):
@@ -167,6 +133,51 @@ class Queries:
         if picture and picture.startswith(queries.NO_PICTURE):
             return None
         return picture or self.files.thumbnail(examples[position].image_id or 0)[1]
+
+    def _of_picture(
+        self, content: bytes, body: schemas.SearchBody, turn: int = 1, *, keep_pixels: bool = True
+    ) -> Query:
+        """Stores a query by a picture that does not join the library, or by the body's crop of it.
+
+        It is described for this lens. Another one describes the small copy that is kept, when it must.
+        """
+        region = Region(**dict(body.crop)) if body.crop else None
+        with self.database.reading() as tx:
+            needed = needed_by(tx, lens := lens_named(tx, body.lens))
+            vectors = checked_vectors(tx, body.vectors or {}, lens.descriptors, has_picture=True)
+            descriptors = computed_among(tx, {*DEFAULT_DESCRIPTORS, *needed})
+        analysis = self.analyser.analyse(content, descriptors, region=region, turn=turn)
+        return self._stored(analysis.vectors | vectors, analysis.thumbnail if keep_pixels else None)
+
+    def _of_vectors(self, body: schemas.SearchBody) -> Query:
+        with self.database.reading() as tx:
+            needed = lens_named(tx, body.lens).descriptors
+            vectors = checked_vectors(tx, body.vectors or {}, needed, has_picture=False)
+        return self._stored(vectors)
+
+    def _stored(self, vectors: dict[str, Vectors], picture: bytes | None = None) -> Query:
+        picture = picture or marker_of(vectors)
+        with self.database.writing() as tx:
+            query_id, public_id = queries.create(tx)
+            EXAMPLE_VECTORS.put(tx, {queries.add_example(tx, query_id, picture): vectors})
+        return StoredQuery(public_id)
+
+    def _cropped(self, query: Query, body: schemas.SearchBody) -> Query:
+        """Stores a query by a part of a library image, or of another query's only example."""
+        if isinstance(query, StoredQuery):
+            with self.database.reading() as tx:
+                first, *others = examples_of(tx, query.public_id)
+                picture = queries.picture(tx, first.id)
+            if picture and picture.startswith(queries.NO_PICTURE):
+                raise InvalidRequest("A query by vectors, or by a shopper's photo, has no picture to crop.")
+            if others:
+                raise InvalidRequest(f"A crop needs a query of one example, and this has {len(others) + 1}.")
+            if picture:
+                return self._of_picture(picture, body)
+            query = ImageQuery(first.image_id or 0)
+        return self._of_picture(
+            self.files.best_available(query.image_id), body, self.files.turn_of(query.image_id)
+        )
 
 
 def marker_of(vectors: dict[str, Vectors]) -> bytes:
@@ -200,8 +211,8 @@ def checked_words(given: Words) -> Words:
     for name, text in zip(("The text", "`but`", "`without`"), given, strict=True):
         if text is not None and not any(character.isalnum() for character in text):
             raise InvalidRequest(f"{name} has no words to search for.")
-        if text is not None and len(plain_words(text)) > queries.LONGEST_TEXT:
-            raise InvalidRequest(f"{name} has more than {queries.LONGEST_TEXT} characters.")
+        if text is not None and len(plain_words(text)) > schemas.LONGEST_TEXT:
+            raise InvalidRequest(f"{name} has more than {schemas.LONGEST_TEXT} characters.")
     return Words(*(text and plain_words(text) for text in given))
 
 

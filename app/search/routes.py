@@ -1,8 +1,6 @@
 """The routes of searches, and exports of vectors."""
 
 import asyncio
-from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -10,6 +8,7 @@ from fastapi import APIRouter, Body, File, Query, Request, Response, UploadFile
 from fastapi.openapi.models import Example
 from fastapi.responses import StreamingResponse
 from pydantic import Field
+from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from likewise.app.api.dependencies import IdInPath, TheLibrary, VectorsInForm, address_of, raw_vectors
@@ -17,21 +16,15 @@ from likewise.app.api.guard import FROM_STOREFRONT
 from likewise.app.api.policy import FILES, READ, storefront
 from likewise.app.api.responses import PICTURE, IfNoneMatch, cacheable, pieces_of
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.schemas import (
-    DEFAULT_LENS,
-    LARGEST_ID,
-    VERSION_HELP,
-    LensName,
-    Token,
-)
+from likewise.app.common.schemas import DEFAULT_LENS, LARGEST_ID, VERSION_HELP, Items, LensName, Token
 from likewise.app.images.schemas import Filter
+from likewise.app.ingest.uploads import Upload
+from likewise.app.lenses.schemas import DescriptorName
 from likewise.app.library import Library
 from likewise.app.search import schemas
 from likewise.app.shop import public_search as public
-from likewise.storage.records.queries import LONGEST_TEXT
 
 router = APIRouter(tags=["search"])
-
 
 _EXAMPLES = {
     "by a library image": Example(value={"image_id": 12, "k": 20}),
@@ -53,8 +46,8 @@ class SearchForm(Filter):
     one_per_group: bool = Field(False, description=schemas.PER_GROUP_HELP)
     exact: bool = Field(False, description=schemas.EXACT_HELP)
     crop: str | None = Field(None, description="`left,top,right,bottom`, as shares from 0 to 1.")
-    but: str | None = Field(None, max_length=LONGEST_TEXT, description=schemas.BUT_HELP)
-    without: str | None = Field(None, max_length=LONGEST_TEXT, description=schemas.WITHOUT_HELP)
+    but: str | None = Field(None, max_length=schemas.LONGEST_TEXT, description=schemas.BUT_HELP)
+    without: str | None = Field(None, max_length=schemas.LONGEST_TEXT, description=schemas.WITHOUT_HELP)
     vectors: VectorsInForm = None
 
     def search(self) -> schemas.PictureSearch:
@@ -69,29 +62,31 @@ class SearchForm(Filter):
 async def search(
     body: Annotated[schemas.SearchBody, Body(openapi_examples=_EXAMPLES)], request: Request
 ) -> Response:
-    """Teaches the lens nothing: `POST /feedback` does."""
+    """Finds the images most like a library image, several examples, vectors or words.
+
+    It teaches the lens nothing: `POST /feedback` does.
+    """
     # FastAPI's own way to a thread and to a dependency would add a fifth to the time.
-    state = request.app.state
-    search_json = _searcher(request)
-    if any(body.words) or body.examples or body.crop or body.vectors:
+    if body.text or body.but or body.without or body.examples or body.crop or body.vectors:
         # These store their query, and must not hold up the other searches while they wait to.
-        content = await run_in_threadpool(search_json, body)
-    else:
-        content = await asyncio.get_running_loop().run_in_executor(state.searchers, search_json, body)
-    return Response(content, media_type="application/json")
+        return await run_in_threadpool(_answer, request, body)
+    return await asyncio.get_running_loop().run_in_executor(
+        request.app.state.searchers, _answer, request, body
+    )
 
 
 @router.post(
     "/search/upload", openapi_extra=READ | FILES | storefront(cost=10), response_model=schemas.Results
 )
 def search_by_upload(form: Annotated[SearchForm, File()], request: Request) -> Response:
-    """The picture does not join the library. Its `query_id` lasts a day, or as long as feedback on it."""
-    return Response(_searcher(request)(form.search()), media_type="application/json")
+    """Searches with a picture that does not join the library. Its `query_id` lasts a day, or while used."""
+    return _answer(request, form.search())
 
 
 @router.get("/queries/{query_id}", openapi_extra=READ)
 def read_query(query_id: Token, library: TheLibrary) -> schemas.QueryParts:
-    return library.read_query(query_id)
+    """Tells the words and the examples of a stored query."""
+    return library.queries.get(query_id)
 
 
 @router.get(
@@ -103,15 +98,17 @@ def read_query(query_id: Token, library: TheLibrary) -> schemas.QueryParts:
 def read_example_thumbnail(
     query_id: Token, n: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None
 ) -> Response:
-    """`n` is the position in the query's `examples`, from 0."""
-    return cacheable(library.read_example_thumbnail(query_id, n), if_none_match)
+    """Gives the thumbnail of one of a query's `examples`, which `n` counts from 0."""
+    return cacheable(library.queries.thumbnail(query_id, n), if_none_match)
 
 
-def _searcher(request: Request) -> Callable[[schemas.SearchBody], bytes]:
+def _answer(request: Request, body: schemas.SearchBody) -> Response:
     library: Library = request.app.state.library
     if FROM_STOREFRONT in request.scope:
-        return partial(public.search_json, library, request.app.state.access.public, address_of(request))
-    return library.search_json
+        content = public.search_json(library, request.app.state.access.public, address_of(request), body)
+    else:
+        content = to_json(library.search.run(body).plain())
+    return Response(content, media_type="application/json")
 
 
 def _crop(text: str | None) -> schemas.Crop | None:
@@ -128,17 +125,17 @@ def _crop(text: str | None) -> schemas.Crop | None:
 @router.get("/lenses/{name}/suggestions", openapi_extra=READ)
 def suggest_queries(
     name: LensName, request: Annotated[schemas.SuggestionRequest, Query()], library: TheLibrary
-) -> schemas.SuggestionList:
-    """The library images that are most worth judging next as queries, best first."""
-    return library.suggest_queries(name, request)
+) -> Items[schemas.Suggestion]:
+    """Suggests the library images that are most worth judging next as queries, best first."""
+    return library.explorer.suggestions(name, request)
 
 
 @router.get("/lenses/{name}/map", openapi_extra=READ)
 def read_map(
     name: LensName, request: Annotated[schemas.MapRequest, Query()], library: TheLibrary
 ) -> schemas.Map:
-    """A stable sample, with neighbours kept together. The layouts are aligned, so movement is learning."""
-    return library.read_map(name, request)
+    """Lays out a sample of the library before and after learning. The two layouts are aligned."""
+    return library.explorer.map(name, request)
 
 
 _BYTES = "application/octet-stream"
@@ -146,6 +143,7 @@ _VERSION = "Likewise-Metric-Version"
 _FILE: dict[int | str, dict[str, Any]] = {
     200: {"content": {_BYTES: {}}, "headers": {_VERSION: {"schema": {"type": "integer"}}}}
 }
+_RAW_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {_BYTES: {}}}}
 EmbeddingQuery = Annotated[schemas.EmbeddingRequest, Query()]
 
 
@@ -157,22 +155,33 @@ class EmbedForm(schemas.EmbeddingRequest):
 
 @router.get("/lenses/{name}/onnx", openapi_extra=READ, response_class=Response, responses=_FILE)
 def export_onnx(name: LensName, request: EmbeddingQuery, library: TheLibrary) -> Response:
-    """A model from an input (n, size) for each descriptor to vectors with the lens's Euclidean distances."""
-    version, model = library.export_onnx(name, request)
+    """Exports an ONNX model from each descriptor's raw vectors to vectors with the lens's distances."""
+    version, model = library.embedding.onnx(name, request)
     return Response(model, media_type=_BYTES, headers=_headers(name, version, "onnx"))
 
 
 @router.get("/lenses/{name}/vectors", openapi_extra=READ, response_class=Response, responses=_FILE)
 def read_vectors(name: LensName, request: EmbeddingQuery, library: TheLibrary) -> Response:
-    """That output for every image of the lens: an .npy of records with the fields `id` and `vector`."""
-    version, file = library.read_vectors(name, request)
+    """Exports every image's vector under the lens, as an .npy of records with `id` and `vector`."""
+    version, file = library.embedding.of_library(name, request)
     return StreamingResponse(pieces_of(file), media_type=_BYTES, headers=_headers(name, version, "npy"))
+
+
+@router.get("/descriptors/{name}/vectors", openapi_extra=READ, response_class=Response, responses=_RAW_FILE)
+def read_raw_vectors(name: DescriptorName, library: TheLibrary) -> Response:
+    """Exports every image's raw vector of a descriptor, as an .npy of records with `id` and `vector`.
+
+    It computes up to 1,000 that are lacking, but starts no network that no lens has: that gives 409.
+    """
+    return StreamingResponse(pieces_of(library.search_exports.raw_records(name)), media_type=_BYTES)
 
 
 @router.post("/embed", openapi_extra=READ | FILES)
 def embed_picture(form: Annotated[EmbedForm, File()], library: TheLibrary) -> schemas.Embedded:
-    """That output for a picture from outside. Nothing is stored."""
-    return library.embed_picture(form.lens, form, form.file.file, raw_vectors(form.vectors))
+    """Gives the vector of a picture from outside under a lens. Nothing is stored."""
+    return library.embedding.of_picture(
+        form.lens, form, Upload("", form.file.file), raw_vectors(form.vectors) or {}
+    )
 
 
 def _headers(lens: str, version: int, suffix: str) -> dict[str, str]:

@@ -2,13 +2,7 @@
 
 from typing import Annotated, BinaryIO, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    SkipValidation,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, model_validator
 
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
@@ -18,18 +12,17 @@ from likewise.app.common.schemas import (
     Id,
     LensName,
     OwnId,
-    Presented,
     RawVectors,
     StrictModel,
     ThumbnailPath,
     Token,
 )
 from likewise.app.images.schemas import CatalogueFields, Filter
-from likewise.app.search.embedding import Form
-from likewise.features.descriptors.own import LARGEST_SIZE
-from likewise.storage.records.queries import LONGEST_TEXT, MOST_EXAMPLES, Words
+from likewise.app.lenses.schemas import LARGEST_SIZE
 
 MOST_RESULTS = 1000
+MOST_EXAMPLES = 50
+LONGEST_TEXT = 500
 
 PER_GROUP_HELP = "Each group's nearest image only, without the groups of the query and of `exclude`."
 EXACT_HELP = "Measure every image, even in a library that is large enough for an approximate index."
@@ -79,15 +72,9 @@ class SearchBody(AboutAQuery):
     without: str | None = Field(None, max_length=LONGEST_TEXT, description=WITHOUT_HELP)
     one_per_group: bool = Field(False, description=PER_GROUP_HELP)
     examples: list[OneQuery] | None = Field(
-        None,
-        min_length=1,
-        max_length=MOST_EXAMPLES,
-        description="Several as one query, which gets a `query_id`.",
+        None, min_length=1, max_length=MOST_EXAMPLES, description="Several as one query."
     )
-    vectors: RawVectors | None = Field(
-        None,
-        description="A raw vector for each of the lens's descriptors as the query, which gets a `query_id`.",
-    )
+    vectors: RawVectors | None = Field(None, description="A raw vector for each of the lens's descriptors.")
     metric_version: Id | None = Field(None, description=VERSION_HELP)
     k: int = Field(20, strict=True, ge=1, le=MOST_RESULTS, description="How many results.")
     min_closeness: float = Field(0, strict=True, ge=0, le=1, description=CLOSENESS_HELP)
@@ -99,20 +86,12 @@ class SearchBody(AboutAQuery):
     crop: Crop | None = Field(None, description="A part of the query as a new one, which gets a `query_id`.")
 
     @model_validator(mode="after")
-    def _crops_one_picture(self) -> Self:
+    def _fits_together(self) -> Self:
         if self.crop and (self.examples or self.text is not None):
             raise ValueError("a crop needs image_id or query_id, not examples or text")
-        return self
-
-    @model_validator(mode="after")
-    def _changes_examples(self) -> Self:
         if self.but is not None and self.text is not None:
             raise ValueError("`but` needs examples; add its words to `text` instead")
         return self
-
-    @property
-    def words(self) -> Words:
-        return Words(self.text, self.but, self.without)
 
 
 class PictureSearch(SearchBody):
@@ -123,16 +102,20 @@ class PictureSearch(SearchBody):
     picture: SkipValidation[BinaryIO]
 
 
-class Hit(CatalogueFields):
+class SuggestedImage(BaseModel):
     id: int = Field(examples=[31])
-    distance: float = Field(examples=[0.62], description="Comparable within one answer.")
-    closeness: float = Field(
-        examples=[0.41], description="1 is the query itself; 0 is no closer than half of the library."
-    )
     name: str = Field(examples=["blue-dress.jpg"])
     width: int = Field(examples=[1080])
     height: int = Field(examples=[1440])
     thumbnail: ThumbnailPath
+
+
+class Hit(SuggestedImage, CatalogueFields):
+    distance: float = Field(examples=[0.62], description="Comparable within one answer.")
+    closeness: float = Field(
+        examples=[0.41], description="1 is the query itself; 0 is no closer than half of the library."
+    )
+    folder: str = Field(default="", examples=["catalogue/dresses"], description="Not with the public key.")
     missing: bool = Field(description="Its file is gone.")
 
 
@@ -141,15 +124,14 @@ class Results(BaseModel):
     metric_version: int = Field(examples=[3], description="0 is the lens without learning.")
     query_id: str | None = Field(None, description="Set unless the query is one library image.")
     stand_in: bool = Field(
-        False,
-        description="Ranked by the default descriptors, without learning, as images wait for a network.",
+        False, description="Ranked by earlier descriptors, until the new cover the library."
     )
     waiting: int = Field(0, description="Images that were left out, as they wait for a network.")
     search_id: str | None = Field(None, description="Only with the public key: what `POST /events` takes.")
     items: list[Hit] = Field(description="Nearest first, ties by id, without the query's own images.")
 
 
-class QueryExample(Presented):
+class QueryExample(BaseModel):
     image_id: int | None = Field(examples=[12], description="Null for a picture from outside.")
 
 
@@ -170,20 +152,8 @@ class SuggestionRequest(StrictModel):
     image_id: int | None = Field(None, ge=0, le=LARGEST_ID, description="This image as the only query.")
 
 
-class SuggestedImage(Presented):
-    id: int = Field(examples=[31])
-    name: str = Field(examples=["blue-dress.jpg"])
-    width: int = Field(examples=[1080])
-    height: int = Field(examples=[1440])
-    thumbnail: ThumbnailPath
-
-
 class Suggestion(SuggestedImage):
     results: list[SuggestedImage] = Field(description="The results whose marks would teach most.")
-
-
-class SuggestionList(BaseModel):
-    items: list[Suggestion]
 
 
 class MapRequest(StrictModel):
@@ -207,14 +177,8 @@ class Map(BaseModel):
 class EmbeddingRequest(StrictModel):
     metric_version: int | None = Field(None, ge=0, le=LARGEST_ID, description=VERSION_HELP)
     width: int | None = Field(
-        None,
-        ge=1,
-        le=LARGEST_SIZE,
-        description="Pads the vectors with zeros, or cuts your own unlearned ones.",
+        None, ge=1, le=LARGEST_SIZE, description="Pads with zeros, or cuts your own unlearned vectors."
     )
-
-    def form(self, lens: str) -> Form:
-        return Form(lens, self.metric_version, self.width)
 
 
 class Embedded(BaseModel):

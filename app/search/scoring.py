@@ -10,7 +10,7 @@ from likewise.app.common.errors import Conflict
 from likewise.app.common.lookups import require_images, stored_query
 from likewise.app.common.text import listed
 from likewise.app.lenses.backfill import Backfill
-from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor
+from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor, words_model
 from likewise.app.lenses.snapshots.base import Snapshot
 from likewise.app.lenses.views import View
 from likewise.app.search.queries import ImageQuery, Query
@@ -81,9 +81,7 @@ def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside:
     if not len(examples):
         _require_images(view, inside)
         _require_supplied(view, f"Image {listed(inside)}")
-        raise Conflict(
-            f"The lens {view.lens.name!r} has not described this query yet. Try again when it is ready."
-        )
+        raise Conflict(f"The lens {view.lens.name!r} has not described this query yet. Try again later.")
     return examples
 
 
@@ -104,8 +102,7 @@ def _by_examples(view: View, inside: list[int], outside: Vectors | None, marks: 
 def _with_words(view: View, query: queries.Query, marks: Verdicts, backfill: Backfill) -> Scorer:
     """Ranks the raw vectors of the lens's descriptor for words: by a text, or by examples and words."""
     reader = _require_words(view)
-    with view.database.statements() as connection:
-        model = view.snapshots.model(connection, WORDS_MODEL_IDS[reader])
+    model = words_model(reader)
     snapshot = view.snapshots.of(WORDS_MODEL_IDS[reader], model, view.library.revision)
     text, but, without = (TEXT_TOWERS[reader].get()(words) if words else None for words in query.words)
     relevant, irrelevant = _marked(snapshot, marks)

@@ -1,6 +1,6 @@
 """Rows of lenses."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,9 +104,9 @@ def by_name(tx: sa.Connection, name: str) -> Lens | None:
     return Lens(*row) if row else None
 
 
-def cache_key(tx: sa.Connection, name: str, version: int | None) -> list[tuple[Any, ...]]:
+def cache_key(tx: sa.Connection, name: str, version: int | None) -> Hashable:
     """Reads a value that changes whenever a search with this version could. None is the active one."""
-    return fetch(tx, _CACHE_KEY, version, name)
+    return tuple(fetch(tx, _CACHE_KEY, version, name))
 
 
 def by_id(tx: sa.Connection, lens_id: int) -> Lens | None:

@@ -17,8 +17,6 @@ from likewise.storage.records.vectors import VectorRow
 
 LIFETIME = timedelta(hours=24)
 MOST_KEPT = 50_000  # about 1 GB
-MOST_EXAMPLES = 50
-LONGEST_TEXT = 500
 NO_PICTURE = b"vectors:"
 """With a digest of its vectors, it takes the place of the picture of an example that has only those."""
 

@@ -8,8 +8,6 @@ import sqlalchemy as sa
 from likewise.storage.db.tables import experiments, lenses, metrics
 
 KEPT_MODELS = 10
-STAND_IN = -1
-"""The number of a lens's classical metric for images that wait for a network. No list of versions has it."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def get(tx: sa.Connection, lens_id: int, version: int) -> MetricVersion | None:
 
 
 def of_lens(tx: sa.Connection, lens_id: int) -> list[MetricVersion]:
-    select = _SELECT.where(metrics.c.lens_id == lens_id, metrics.c.version != STAND_IN)
+    select = _SELECT.where(metrics.c.lens_id == lens_id)
     return [MetricVersion(*row) for row in tx.execute(select.order_by(metrics.c.version))]
 
 
@@ -105,17 +103,13 @@ def delete_learned(tx: sa.Connection, lens_id: int) -> None:
     tx.execute(metrics.delete().where(metrics.c.lens_id == lens_id, metrics.c.version > 0))
 
 
-def delete_stand_in(tx: sa.Connection, lens_id: int) -> None:
-    tx.execute(metrics.delete().where(metrics.c.lens_id == lens_id, metrics.c.version == STAND_IN))
-
-
 def model(tx: sa.Connection, model_id: str) -> bytes:
     return bytes(tx.execute(sa.select(metrics.c.model).where(metrics.c.model_id == model_id)).scalar_one())
 
 
 def model_ids_in_use(tx: sa.Connection) -> set[str]:
-    """Lists those of each lens's active and newest version, version 0, stand-in and experiment."""
-    in_use = metrics.c.version.in_([lenses.c.active_version, lenses.c.adapted_version, 0, STAND_IN])
+    """Lists those of each lens's active and newest version, version 0 and experiment."""
+    in_use = metrics.c.version.in_([lenses.c.active_version, lenses.c.adapted_version, 0])
     return set(tx.scalars(sa.select(metrics.c.model_id).join(lenses).where(in_use | _ON_TRIAL)))
 
 

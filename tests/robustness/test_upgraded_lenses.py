@@ -6,6 +6,7 @@ from contextlib import closing
 
 import numpy as np
 
+from likewise.storage.records import lenses
 from tests.robustness.test_formats import unpacked
 
 LENS = """INSERT INTO lenses (id, name, descriptors, learner, parameters, active_version, pinned,
@@ -66,3 +67,14 @@ def test_a_lens_for_which_auto_chose_bed_learns_again(opened, tmp_path):
         assert "weights+bed" in [lens["recipe"] for lens in api.get("/lenses")["items"]]
         api.library.jobs.finish()
         assert "weights+bed" not in [lens["recipe"] for lens in api.get("/lenses")["items"]]
+
+
+def test_a_stand_in_is_deleted_and_every_lens_with_the_default_wait_learns_early(opened, tmp_path):
+    with closing(sqlite3.connect(unpacked(2, tmp_path) / "likewise.db")) as database, database:
+        database.execute("CREATE TEMP TABLE copy AS SELECT * FROM metrics WHERE version = 0 AND lens_id = 1")
+        database.execute("UPDATE copy SET id = 99, version = -1, model_id = 'stand-in'")
+        database.execute("INSERT INTO metrics SELECT * FROM copy")
+        database.execute("UPDATE lenses SET learns_early = 0, adapt_after = IIF(id = 1, 40, 7)")
+    with opened(tmp_path) as api, api.library.stores.database.reading() as tx:
+        assert api.get("/lenses/default/versions")["items"][0]["metric_version"] == 0
+        assert [lens.learns_early for lens in lenses.every(tx)][:2] == [True, False]

@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.lenses.model import Model
-from likewise.app.lenses.snapshots.base import Snapshot, model_ids_in_use, stored_model
+from likewise.app.lenses.snapshots.base import Snapshot, Snapshots, model_ids_in_use
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.db.base import Database
 from likewise.storage.index.cache import IndexCache
@@ -23,7 +23,7 @@ _SPARE_SNAPSHOTS = 2  # earlier versions that someone is comparing with
 Held = Snapshot[LocalIndex]
 
 
-class LocalSnapshots:
+class LocalSnapshots(Snapshots):
     def __init__(self, database: Database, cache: IndexCache) -> None:
         self._database, self._cache = database, cache
         self._held: dict[str, Held] = {}
@@ -34,20 +34,12 @@ class LocalSnapshots:
         # Loading one metric's snapshot must not hold up the searches of another.
         self._locks = defaultdict[str, threading.Lock](threading.Lock)
 
-    def model(self, tx: sa.Connection, model_id: str) -> Model:
-        return held.model if (held := self._held.get(model_id)) else stored_model(tx, model_id)
-
-    def of(self, model_id: str, model: Model, revision: int) -> Held:
-        if (held := self._held.get(model_id)) and held.revision >= revision:
-            return held
-        return self._sync(model_id, model)
-
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
         with self._database.reading() as tx:
             self._cache.save(model_id, revisions.state(tx).revision, _indexed(tx, model, progress))
 
     def prepare(self, model_id: str, model: Model) -> None:
-        self._sync(model_id, model)
+        self._newer(model_id, model)
 
     def tidy(self) -> None:
         with self._database.reading() as tx:
@@ -60,12 +52,12 @@ class LocalSnapshots:
             if model_id in self._unsaved and snapshot.index.main.cells is None:
                 self._cache.save(model_id, snapshot.revision, snapshot.index)
 
-    def _sync(self, model_id: str, model: Model) -> Held:
+    def _newer(self, model_id: str, model: Model, revision: int = 0) -> Held:
         with self._lock_of(model_id), self._database.reading() as tx:
             revision = revisions.state(tx).revision
             held = self._held.get(model_id) or self._loaded(tx, model_id, model)
             if held.revision < revision:
-                held = _caught_up(tx, held, revision)
+                held = _synced(tx, held, revision)
                 self._unsaved.add(model_id)
             self._hold(tx, model_id, held)
             if held.index.needs_compaction and model_id not in self._compacting:
@@ -121,7 +113,7 @@ def _indexed(tx: sa.Connection, model: Model, progress: Progress = lambda _: Non
     return LocalIndex.build(ids, vectors, model.geometry, part_of(progress, 0.75, 1))
 
 
-def _caught_up(tx: sa.Connection, snapshot: Held, revision: int) -> Held:
+def _synced(tx: sa.Connection, snapshot: Held, revision: int) -> Held:
     changed, removed = revisions.changes_since(tx, snapshot.revision)
     ids, vectors = snapshot.model.embed_many(tx, changed, lambda _: None)
     index = snapshot.index.changed(np.array(removed + changed, np.int64), ids, vectors)

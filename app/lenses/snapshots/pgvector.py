@@ -12,7 +12,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.lenses.model import Model
-from likewise.app.lenses.snapshots.base import Snapshot, model_ids_in_use, stored_model
+from likewise.app.lenses.snapshots.base import Snapshot, Snapshots, model_ids_in_use
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import chunks
@@ -32,19 +32,14 @@ _TIMEOUT_SECONDS = 15
 Held = Snapshot[PgvectorIndex]
 
 
-class PgvectorSnapshots:
+class PgvectorSnapshots(Snapshots):
     def __init__(self, database: PostgresDatabase) -> None:
         self._database = database
         self._held: dict[str, Held] = {}
         self._guard = threading.Lock()
         self._runs: dict[str, tuple[Future[Held], float]] = {}
 
-    def model(self, tx: sa.Connection, model_id: str) -> Model:
-        return held.model if (held := self._held.get(model_id)) else stored_model(tx, model_id)
-
-    def of(self, model_id: str, model: Model, revision: int) -> Held:
-        if (held := self._held.get(model_id)) and held.revision >= revision:
-            return held
+    def _newer(self, model_id: str, model: Model, revision: int) -> Held:
         held = self._awaited_sync(model_id, model)
         # A sync that was under way may have begun before `revision`. The next one cannot have.
         return held if held.revision >= revision else self._awaited_sync(model_id, model)
@@ -68,9 +63,6 @@ class PgvectorSnapshots:
                 pgvector_register.keep_only(index_tx, model_ids_in_use(tx), _GRACE)
         except StorageError as error:
             _log.warning("Outdated indexes stay for now. %s", error)
-
-    def close(self) -> None:
-        """Nothing is held that the database lacks."""
 
     def _awaited_sync(self, model_id: str, model: Model) -> Held:
         """Syncs in a thread that all searches share. They are refused if it is long, and it goes on."""
@@ -101,7 +93,7 @@ class PgvectorSnapshots:
                 pgvector_register.lock(index_tx, model_id)
                 # Read only now, so that it is no older than what the last holder of the lock wrote.
                 with self._database.reading_for_index() as tx:
-                    reached = self._catch_up(tx, index_tx, table, model)
+                    reached = self._update(tx, index_tx, table, model)
             in_use = model_ids_in_use(index_tx) if len(self._held) >= _MOST_HELD else None
         rebuild = partial(self._awaited_sync, model_id, model)
         held = Snapshot(model, PgvectorIndex(self._database, table, library.image_count, rebuild), reached)
@@ -110,9 +102,7 @@ class PgvectorSnapshots:
             self._held[model_id] = held
         return held
 
-    def _catch_up(
-        self, tx: sa.Connection, index_tx: sa.Connection, table: EmbeddedTable, model: Model
-    ) -> int:
+    def _update(self, tx: sa.Connection, index_tx: sa.Connection, table: EmbeddedTable, model: Model) -> int:
         reached, library = pgvector_register.revision(index_tx, table.model_id), revisions.state(tx)
         changed, removed = revisions.changes_since(tx, reached) if reached is not None else ([], [])
         # A row costs several times as much to add to the graph as to build it with.

@@ -1,14 +1,11 @@
 """Descriptors beyond the default ones are computed only for the lenses that use them."""
 
-import numpy as np
 import pytest
 
 from likewise.app.ingest import uploads
 from likewise.app.lenses import backfill
-from likewise.app.search.search import SearchRequest
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.storage.records import vectors as provisional
-from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.vectors import IMAGE_VECTORS
 from tests.pictures import picture, pictures, write_pictures
 
@@ -40,7 +37,7 @@ def test_searches_keep_the_old_descriptors_and_the_feedback_until_the_new_are_co
     library.jobs.finish()
     before = api.post("/search", image_id=1)
     assert api.put_lens("default", descriptors=["facet"])["status"] == "building"
-    assert api.post("/search", image_id=1) == before
+    assert api.post("/search", image_id=1) == before | {"stand_in": True}
     library.jobs.finish()
     lens = api.get("/lenses/default")
     assert (lens["metric_version"], lens["recipe"], lens["judgements"]) == (2, "rma", 1)
@@ -78,47 +75,23 @@ def test_a_pinned_version_gets_back_the_descriptor_that_the_lens_gave_up(api, li
     assert later in api.search(image_id=1)
 
 
-def test_raw_vectors_are_exported_even_if_no_lens_has_them(library, ids, tmp_path, decoders):
-    summary = library.vector_export.raw("facet", ImageFilter(), tmp_path / "raw.npy", lambda _: None)
-    expected = DESCRIPTORS["facet"].describe([decoders.decode(content).pixels for content in pictures(6)])
-    np.testing.assert_array_equal(np.load(tmp_path / "raw.npy"), expected)
-    assert (summary.rows, summary.columns) == (6, 24)
-
-
-def test_vectors_under_a_lens_lie_as_far_apart_as_a_search_says(api, library, tmp_path):
-    api.upload({f"={n}.png": content for n, content in enumerate(pictures(12))})
-    api.call("DELETE", "/images/2")
-    library.jobs.finish()
-    summary = library.vector_export.under_lens("default", ImageFilter(), tmp_path / "v.npy", lambda _: None)
-    rows = [line.split(",") for line in (tmp_path / "v.rows.csv").read_text("utf-8-sig").splitlines()[1:]]
-    vectors = dict(zip((int(row[0]) for row in rows), np.load(tmp_path / "v.npy"), strict=True))
-    assert summary.euclidean and rows[1][:3] == ["3", "", "'=2.png"]
-    for hit in api.post("/search", image_id=1)["items"]:
-        assert np.linalg.norm(vectors[hit["id"]] - vectors[1]) == pytest.approx(hit["distance"], rel=1e-5)
-
-
-def test_an_empty_library_exports_a_matrix_without_rows(library, tmp_path):
-    library.vector_export.raw("hog", ImageFilter(), tmp_path / "raw.npy", lambda _: None)
-    assert np.load(tmp_path / "raw.npy").shape == (0, 900)
-
-
-def test_an_interrupted_description_resumes_where_it_stopped(api, library, ids, monkeypatch):
+def test_an_interrupted_description_began_with_the_newest_and_resumes(api, library, ids, monkeypatch):
     monkeypatch.setattr(backfill, "_BATCH", 2)
     service = library.search.backfill
 
     def stop_half_way(share):
-        if share > 0.6:
+        if share > 0.3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         service.complete(["facet"], stop_half_way)
-    assert lacking_facet(library) == ids[4:]
+    assert lacking_facet(library) == ids[:4]
     read, best_available = [], type(library.files).best_available
     monkeypatch.setattr(
         type(library.files), "best_available", lambda s, i: read.append(i) or best_available(s, i)
     )
     service.complete(["facet"], lambda _: None)
-    assert (sorted(read), lacking_facet(library)) == (ids[4:], [])
+    assert (sorted(read), lacking_facet(library)) == (ids[:4], [])
 
 
 @pytest.mark.on_both_stores
@@ -133,9 +106,8 @@ def test_vectors_of_a_thumbnail_are_made_again_when_the_original_is_back(api, li
     library.jobs.finish()
 
     def distance_to_its_original():
-        query = library.queries.of_picture(picture(0), "surface")
-        hits = library.search.rank(SearchRequest(query, "surface", 4)).items
-        return next(hit.distance for hit in hits if hit.id == 1)
+        hits = api.search_by(picture(0), lens="surface")["items"]
+        return next(hit["distance"] for hit in hits if hit["id"] == 1)
 
     stand_in = distance_to_its_original()
     (tmp_path / "away").rename(folder)

@@ -61,10 +61,10 @@ def test_new_descriptors_keep_the_feedback_and_the_old_metric_serves_meanwhile(a
     adapt(api, library)
     before = api.post("/search", image_id=1)
     assert api.put_lens("default", descriptors=["hog"], adapt_after=None)["status"] == "building"
-    assert api.post("/search", image_id=1) == before
+    assert api.post("/search", image_id=1) == before | {"stand_in": True}
     library.jobs.finish()
     after = api.post("/search", image_id=1)
-    assert after["metric_version"] == 2
+    assert (after["metric_version"], after["stand_in"]) == (2, False)
     assert after["items"] != before["items"]
 
 
@@ -91,3 +91,16 @@ def test_a_lens_can_be_deleted_unless_it_is_the_default(api):
     api.call("DELETE", "/lenses/größe & cut")
     assert api.refusal("GET", "/lenses/größe & cut")[0] == 404
     assert api.refusal("DELETE", "/lenses/default")[0] == 409
+
+
+def test_the_commands_change_adapt_and_delete_a_lens(api, command):
+    made = command(
+        "lens", "set", "shape", "--descriptors", "facet, hog", "--learner", "rca", "--adapt-after", 0
+    )
+    assert (made["status"], made["descriptors"], made["adapt_after"]) == ("ready", ["facet", "hog"], None)
+    api.post("/feedback", lens="shape", image_id=1, relevant=[2, 3])
+    assert command("lens", "adapt", "shape")["metric_version"] == 1
+    assert command("lens", "list") == api.get("/lenses")["items"]
+    assert "shape: Learned from 2 marks." in command("lens", "list", json=False).stdout
+    assert "its 1 judgement?" in command("lens", "delete", "shape", json=False, input="y").stdout
+    assert api.refusal("GET", "/lenses/shape")[0] == 404

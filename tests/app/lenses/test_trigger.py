@@ -34,16 +34,18 @@ def summary(api):
     return api.get("/lenses/default")["summary"]
 
 
-def test_a_newcomers_first_searches_are_learned_unasked(api, adapts):
+@pytest.mark.parametrize(("small", "last"), [(5000, 10), (0, 4)])
+def test_a_newcomers_first_searches_are_learned_unasked(api, adapts, monkeypatch, small, last):
+    monkeypatch.setattr(scheduling, "SMALL_LIBRARY", small)
     assert summary(api).startswith("Nothing taught yet")
     due = []
-    for query in range(1, 12):
+    for query in range(1, last + 2):
         mark(api, query, 12, 13)
         if query == 1:
             assert summary(api) == "Nothing learned yet: it learns after marks in 3 more searches."
-        due.append(adapts())
-    assert due == [False] * 2 + [True] * 8 + [False]
-    assert summary(api) == "Learned from 20 marks; it learns again after 38 more marks."
+        due += [query] * adapts()
+    assert due == list(range(3, last + 1))
+    assert summary(api) == f"Learned from {2 * last} marks; it learns again after 38 more marks."
 
 
 def test_a_users_own_wait_holds_from_the_start(api, adapts):
@@ -53,20 +55,16 @@ def test_a_users_own_wait_holds_from_the_start(api, adapts):
     assert not adapts()
 
 
-@pytest.mark.parametrize(("small", "retry"), [(5000, 1), (0, 10)])
-def test_an_attempt_that_keeps_nothing_does_not_restart_the_wait(
-    api, adapt, adapts, around_learning, monkeypatch, small, retry
-):
-    monkeypatch.setattr(scheduling, "SMALL_LIBRARY", small)
+def test_after_an_attempt_that_keeps_nothing_it_waits_as_long_again(api, adapt, adapts, around_learning):
     around_learning(lambda _, outcome: replace(outcome, recipe="euclidean", note="No gain yet."))
-    api.put_lens("default", adapt_after=12)
-    mark(api, 1, *range(2, 12))
-    assert adapt()["summary"] == "No gain yet; it tries again after 2 more marks."
+    api.put_lens("default", adapt_after=3)
+    mark(api, 1, 2)
+    assert adapt()["summary"] == "No gain yet; it tries again after 3 more marks."
     due = []
-    for query in range(1, 3 + retry):
+    for query in range(2, 5):
         mark(api, query, 15)
         due.append(adapts())
-    assert due == [False, True] + [False] * (retry - 1) + [True]
+    assert due == [False, False, True]
 
 
 @pytest.mark.parametrize(

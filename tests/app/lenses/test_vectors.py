@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from likewise.app.lenses import adaptation
+from likewise.app.lenses.schemas import VectorsBody
 from tests.pictures import picture, pictures
 
 ROWS = np.random.default_rng(0).normal(size=(30, 6)).astype(np.float32)
@@ -38,7 +39,7 @@ def ids(api):
 
 
 @pytest.mark.on_both_stores
-def test_a_lens_ranks_by_supplied_vectors_and_counts_the_images_without(api, library, ids):
+def test_a_lens_ranks_by_supplied_vectors_and_counts_the_images_without(api, library, ids, command):
     assert api.get("/lenses/own")["lacking"] == 30
     assert api.search(lens="own", vectors={"mine": ROWS[0].tolist()}) == []
     api.call("PATCH", "/images/1", json={"external_id": "7"})
@@ -52,7 +53,7 @@ def test_a_lens_ranks_by_supplied_vectors_and_counts_the_images_without(api, lib
     assert (lens["lacking"], lens["status"], lens["error"]) == (10, "ready", None)
     status, detail = api.refusal("POST", "/search", json={"lens": "own", "image_id": 30})
     assert status == 409 and "Image 30 lacks a vector of mine" in detail
-    assert len(list(library.export_neighbours("own", 3, False, lambda *_: None))) == 20
+    assert len(command("neighbours", "--lens", "own", "--json", json=False).stdout.splitlines()) == 20
 
     by_column = np.asfortranarray(ROWS[::-1].astype(">f8"))
     api.call("PUT", "/descriptors/mine/vectors/file", **as_file(ids, npy(by_column)))
@@ -144,9 +145,8 @@ def test_vectors_that_arrive_during_a_fit_are_fitted_next(api, library, ids, mon
     def overtaken(*arguments):
         fitted = fit(*arguments)
         if not seen:
-            replace(library.descriptors, after_write=lambda: None).put_lists(
-                "mine", ids[2:], ROWS[2:].tolist()
-            )
+            rest = VectorsBody(ids=ids[2:], vectors=ROWS[2:].tolist())
+            replace(library.descriptors, after_write=lambda: None).put_vectors("mine", rest)
         seen.append(fitted.version.image_count)
         return fitted
 
@@ -173,3 +173,15 @@ def test_a_descriptor_is_defined_once_and_deleted_only_when_no_lens_has_it(api, 
     assert [version["usable"] for version in api.get("/lenses/own/versions")["items"]] == [True, False, True]
     assert api.refusal("PUT", "/lenses/own", json={"descriptors": ["mine"]})[0] == 422
     assert api.call("PUT", "/descriptors/mine", json={"size": 7})["images"] == 0
+
+
+def test_the_commands_load_list_and_delete_vectors(api, command, tmp_path):
+    ids = api.upload(pictures(3))
+    np.save(tmp_path / "v.npy", ROWS[:3])
+    (tmp_path / "v.rows.csv").write_text("".join(f"{cell}\n" for cell in ["id", *ids[::-1]]))
+    assert command("descriptor", "load", "mine", tmp_path / "v.npy") == {"stored": 3}
+    stored = np.load(io.BytesIO(api.request("GET", "/descriptors/mine/vectors").content))
+    np.testing.assert_array_equal(stored["vector"], ROWS[:3][::-1])
+    assert command("descriptor", "list")[-1] == api.get("/descriptors/mine")
+    command("descriptor", "delete", "mine", "--yes", json=False)
+    assert api.refusal("GET", "/descriptors/mine")[0] == 404

@@ -1,17 +1,14 @@
 """Networks follow a watched folder's import, and the default lens takes one up on request."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from likewise.app import library as facade
-from likewise.app.cli.main import cli
 from likewise.app.jobs import queue as jobs
-from likewise.app.library import open_library
+from likewise.app.lenses import backfill
+from likewise.app.lenses.adaptation import Adaptation
 from likewise.features.descriptors.neural.descriptor import NeuralDescriptor
 from likewise.features.descriptors.registry import OBJECTS_LENS
 from likewise.features.errors import ModelUnavailable
@@ -72,26 +69,68 @@ def test_a_watched_folder_is_searched_before_the_network_has_seen_it(api, librar
     assert (len(hits), shortfall, len(described), progress(api)) == (19, [False, 0], 20, None)
 
 
-def test_a_later_batch_is_found_and_asked_with_at_once(api, library, arrive, tmp_path, described):
+def test_the_first_pictures_are_ranked_as_the_default_descriptors_rank_them(api, arrive):
     change(api, objects=True)
-    arrive(range(30))
+    api.put_lens("plain")
+    for seeds in (range(1), range(1, 12)):
+        arrive(seeds)
+        assert search(api, image_id=1) == (api.search(image_id=1, lens="plain"), True, 0)
+
+
+def test_a_large_first_import_is_searchable_once_its_build_has_begun(api, library, arrive, monkeypatch):
+    change(api, objects=True)
+    change(api, paused=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(Adaptation, "_refit_unlearned", lambda *_: None)  # Only a small library's writes refit.
+        arrive(range(12))
+    library.jobs.run_next()
+    hits, stand_in, _ = search(api, image_id=1)
+    assert (len(hits), stand_in, progress(api)) == (11, True, ("paused", 0, 12))
+
+
+def test_a_lens_ranks_by_its_earlier_descriptors_until_the_new_cover_the_library(api, library, arrive):
+    for lens in ("default", "plain"):
+        api.put_lens(lens, descriptors=["hog"])
+    arrive(range(5))
+    change(api, objects=True)
+    arrive(range(5, 12))
+    assert search(api, image_id=1) == (api.search(image_id=1, lens="plain"), True, 0)
+    assert api.refusal("GET", "/lenses/default/onnx")[0] == 409
     library.jobs.finish()
-    (tmp_path / "photos" / "twin.bmp").write_bytes(picture(0, "BMP"))
-    arrive(range(30, 50))
-    assert (len(described), progress(api)) == (30, ("describing", 30, 51))
-    [twin] = [image["id"] for image in api.get("/images")["items"] if image["name"] == "twin.bmp"]
-    assert search(api, image_id=1, k=1) == ([twin], False, 20)
-
-    hits, stand_in, waiting = search(api, image_id=40, k=3)
-    assert (len(hits), stand_in) == (3, False) and 16 <= waiting < 20
-    hits, stand_in, waiting = search(api, image_id=1, k=100)
-    assert (len(hits), stand_in, waiting) == (50, True, 0)
+    assert search(api, image_id=1)[1:] == (False, 0)
 
 
-def test_a_few_new_pictures_are_described_by_the_search(api, library, arrive):
+def test_a_search_leaves_out_the_pictures_that_wait_and_describes_none(api, library, arrive, described):
     change(api, objects=True)
-    arrive(range(3))
-    assert search(api, image_id=1)[1:] == (False, 0) and progress(api) is None
+    arrive(range(12))
+    library.jobs.finish()
+    arrive(range(12, 15))
+    hits, *shortfall = search(api, image_id=1)
+    assert (len(hits), shortfall) == (11, [False, 3])
+    status, detail = api.refusal("POST", "/search", json={"image_id": 15})
+    assert status == 409 and "not described this query yet" in detail
+    assert (len(described), progress(api)) == (12, ("describing", 12, 15))
+    library.jobs.finish()
+    assert len(search(api, image_id=15)[0]) == 14
+
+
+def test_new_pictures_are_described_ahead_of_the_backlog(api, library, arrive, monkeypatch):
+    change(api, objects=True)
+    arrive(range(6))
+    batches, store = [], backfill.store_for_images
+
+    def stored(tx, vectors, *rest):
+        batches.append(sorted(vectors))
+        store(tx, vectors, *rest)
+
+    def import_once(_):
+        if not batches:
+            arrive([6])
+
+    monkeypatch.setattr(backfill, "_NEURAL_BATCH", 1)
+    monkeypatch.setattr(backfill, "store_for_images", stored)
+    library.search.backfill.complete(["dinov2-fast"], import_once)
+    assert batches == [[6], [7], [5], [4], [3], [2], [1]]
 
 
 def test_a_build_gives_way_to_the_import(api, library, arrive, described):
@@ -107,18 +146,18 @@ def test_a_build_gives_way_to_the_import(api, library, arrive, described):
 
 @pytest.mark.on_both_stores
 def test_a_pause_outlasts_a_restart_and_holds_up_no_upload_or_import(
-    api, library, library_settings, arrive, tmp_path, described
+    api, command, opening, library_settings, arrive, tmp_path, described
 ):
     change(api, objects=True)
     arrive(range(12))
     change(api, paused=True)
-    with open_library(library_settings) as restarted:
-        restarted.recognise_objects()
+    with opening(library_settings) as restarted:
+        restarted.objects.turn_on()
         assert restarted.jobs.run_next()
     assert (described, progress(api)) == ([], ("paused", 0, 12))
     api.upload([picture(3), picture(99)])
     assert progress(api) == ("paused", 2, 13)
-    library.folders.import_folder(tmp_path / "photos")
+    command("import", tmp_path / "photos")
     assert (progress(api), search(api, image_id=1)[1:]) == (None, (False, 0))
 
 
@@ -156,12 +195,11 @@ def test_without_its_model_the_lens_says_why_and_searches_go_on(api, library, ar
     assert progress(api) is None
 
 
-def test_the_terminal_offers_it_once_and_a_flag_takes_it(library, tmp_path, monkeypatch, described):
-    monkeypatch.setattr(facade, "open_library", lambda _: nullcontext(library))
-    folder = str(write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(3)}))
+def test_the_terminal_offers_it_once_and_a_flag_takes_it(command, tmp_path, described):
+    folder = write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(3)})
 
     def run(*arguments):
-        return CliRunner().invoke(cli, [*arguments, "--data", str(tmp_path)], catch_exceptions=False).output
+        return command(*arguments, json=False).output
 
     assert "Recognise objects (88 MB)" in run("import", folder)
     assert "Recognise" not in run("import", folder) and described == []

@@ -21,7 +21,7 @@ OTHERS = [
 
 
 @pytest.fixture
-def raw(api, library, tmp_path):
+def raw(api):
     """A taught lens with a supplied embedding and a histogram, and their raw vectors."""
     rng, ids = np.random.default_rng(0), np.array(api.upload(pictures(COUNT)))
     rows = rng.normal(size=(5, 64))[KINDS] * 0.4 + rng.normal(size=(COUNT, 64))
@@ -37,9 +37,10 @@ def raw(api, library, tmp_path):
             relevant=ids[shown[right]].tolist(),
             irrelevant=ids[shown[~right]].tolist(),
         )
-    for name in ("mine", "histogram"):
-        library.export_vectors(tmp_path / f"{name}.npy", "default", name, lambda _: None)
-    return {name: np.load(tmp_path / f"{name}.npy") for name in ("mine", "histogram")}
+    files = {
+        name: api.request("GET", f"/descriptors/{name}/vectors").content for name in ("mine", "histogram")
+    }
+    return {name: np.load(io.BytesIO(file))["vector"].copy() for name, file in files.items()}
 
 
 def learn(api, library, learner, parameters):

@@ -36,7 +36,7 @@ def test_uploads_imports_and_new_lenses_fit_the_metric_without_jobs(api, library
 def test_a_search_fits_nothing_even_after_a_write_could_not(api, library, monkeypatch):
     api.upload(pictures(2))
     with monkeypatch.context() as patch:
-        patch.setattr(adaptation, "fit", refuse)
+        patch.setattr(adaptation, "_fit", refuse)
         api.upload(pictures(6, start=2))
     assert len(api.search(image_id=1)) == 7
     assert images_seen(library) == 2
@@ -61,5 +61,5 @@ def test_a_model_is_not_unpacked_again_after_a_write(api, library, monkeypatch):
     api.upload(pictures(4))
     monkeypatch.setattr(Model, "unpacked", refuse)
     api.upload(pictures(1, start=4))
-    library.views.catch_up()
+    library.views.sync()
     assert len(api.search(image_id=1)) == 4

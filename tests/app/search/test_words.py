@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from likewise.app.common.errors import Conflict
 from likewise.features.descriptors.neural.lazy import Lazy
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import NEURAL
@@ -159,7 +160,8 @@ def test_a_text_model_that_cannot_load_fails_the_build(api, library, photos, res
     api.upload(photos)
     api.put_lens("default", descriptors=["siglip"])
     library.jobs.finish()
-    assert "no enable_truncation" in library.lenses.failed_builds()["default"]
+    with pytest.raises(Conflict, match="no enable_truncation"):
+        library.lenses.wait_until_searchable(check=True)
     assert_only_words_fail(api)
 
 
@@ -167,8 +169,9 @@ def test_after_a_restart_words_wait_for_the_text_model(api, library, with_words,
     model, may_load = TEXT_TOWER.get(), threading.Event()
     restart_text_model(lambda: may_load.wait(60) and model)
     library.lenses.load_text_model()
-    lens = api.get("/lenses/default")
+    lens, tasks = api.get("/lenses/default"), api.get("/library")["tasks"]
     may_load.set()
+    assert [task["title"] for task in tasks] == ["Loading the text model"]
     assert (lens["status"], lens["searches_words"]) == ("building", False)
     assert api.wait_ready()["searches_words"]
 
