@@ -38,19 +38,17 @@ from likewise.app.ingest.uploads import Uploads
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.adaptation import Adaptation
 from likewise.app.lenses.backfill import Backfill
-from likewise.app.lenses.describing import Describing
-from likewise.app.lenses.facade import LensesFacade
 from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.objects import Objects
 from likewise.app.lenses.own_descriptors import OwnDescriptors
+from likewise.app.lenses.snapshots import open_snapshots
 from likewise.app.lenses.tasks import Adapt, Build
 from likewise.app.lenses.versions import Versions
 from likewise.app.lenses.views import Views
 from likewise.app.maintenance.check import Check
 from likewise.app.search.embedding import Embedding
-from likewise.app.search.explore import Maps, Suggestions
-from likewise.app.search.export import Neighbours, VectorExport
-from likewise.app.search.facade import SearchFacade
+from likewise.app.search.explore import Explorer
+from likewise.app.search.export import SearchExports
 from likewise.app.search.queries import Queries
 from likewise.app.search.search import Search
 from likewise.app.shop.catalogue import CatalogueImport
@@ -68,16 +66,16 @@ from likewise.storage.records import settings as stored_settings
 
 
 class Library(
-    SearchFacade,
     ShopFacade,
     ImagesFacade,
-    LensesFacade,
 ):
     """The stores and the services of one open library."""
 
     def __init__(self, settings: Settings, on_close: ExitStack) -> None:
         self.stores = stores = on_close.enter_context(open_stores(settings))
         database, cache = stores.database, RevisionCache()
+        snapshots = open_snapshots(stores)
+        on_close.callback(snapshots.close)
         self.analyser = analyser = Analyser(settings.decoders, Describers(database).named)
         on_close.callback(analyser.close)
         self.files = files = ImageFiles(stores, analyser)
@@ -86,14 +84,13 @@ class Library(
         on_close.callback(jobs.stop)
 
         # Lenses
-        backfill = Backfill(stores, analyser, files)
-        self.describing = Describing(database, backfill)
-        adaptation = Adaptation(stores, self.describing)
-        self.views = views = Views(database, stores.snapshots)
-        self.lenses = Lenses(database, adaptation.refit_outgrown)
+        backfill = Backfill(database, analyser, files)
+        adaptation = Adaptation(stores, snapshots, backfill)
+        self.views = views = Views(database, snapshots)
+        self.lenses = Lenses(database, jobs, views, cache, adaptation.refit_outgrown)
         self.lenses.prepare()
         self.objects = Objects(database, self.lenses)
-        self.versions = Versions(database)
+        self.versions = Versions(database, self.lenses)
         self.descriptors = OwnDescriptors(database, adaptation.refit_outgrown)
         jobs.add(Build(adaptation), Adapt(adaptation))
 
@@ -116,19 +113,18 @@ class Library(
             rereader,
             jobs,
             adaptation.refit_outgrown,
-            lambda: self._make_searchable(None),
+            self.lenses.wait_until_searchable,
         )
         self.known_files = KnownFiles(database, self.folders, cache)
         self.watch = Watch(replace(self.folders, defers_networks=True))
-        jobs.add(ImportBatch(self.folders), self.watch, Reread(rereader))
+        jobs.add(ImportBatch(self.folders, views), self.watch, Reread(rereader))
 
         # Search. In PostgreSQL it spends part of its time waiting, so more may run at once.
         self.queries = Queries(database, analyser, files)
-        self.search = Search(views, backfill, cache, threading.Semaphore(6 if settings.database_url else 2))
-        self.suggestions = Suggestions(views)
-        self.maps = Maps(views)
-        self.neighbours = Neighbours(database, self.search)
-        self.vector_export = VectorExport(database, views, backfill)
+        turns = threading.Semaphore(6 if settings.database_url else 2)
+        self.search = Search(self.queries, views, backfill, cache, turns)
+        self.explorer = Explorer(views)
+        self.search_exports = SearchExports(database, self.lenses, self.search, backfill)
         self.embedding = Embedding(views, analyser)
 
         # Feedback
@@ -161,7 +157,7 @@ class Library(
         jobs.add(ChangePrices(database), ExpireVisits(database))
 
         # The library as a whole
-        self.check = Check(files, backfill, jobs)
+        self.check = Check(files, backfill, snapshots, jobs)
         self.status = Status(database, jobs, self.images, self.known_files, self.watch, self.objects)
         on_close.callback(database.stop_waiting)
 

@@ -22,6 +22,7 @@ from likewise.app.feedback.schemas import FeedbackBody
 from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses import training_data
 from likewise.app.lenses.scheduling import fingerprints_of
+from likewise.app.lenses.schemas import LensBody
 from likewise.app.library import Library, open_library
 from likewise.storage.db import tables
 from likewise.storage.db.base import now
@@ -34,7 +35,7 @@ _LAST_PILED_ID = 10**9
 
 
 def stock(services: Library, rng: np.random.Generator) -> None:
-    services.lenses.put("default", {"descriptors": ["histogram"], "adapt_after": 10**9})
+    services.lenses.put("default", LensBody(descriptors=["histogram"], adapt_after=10**9))
     files = [io.BytesIO() for _ in range(IMAGES)]
     for file in files:
         Image.fromarray(rng.integers(256, size=(8, 8, 3), dtype=np.uint8)).save(file, "PNG")

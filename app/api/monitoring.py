@@ -83,7 +83,7 @@ class _LibraryGauges(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         library = self._app.state.library
         yield GaugeMetricFamily("likewise_images", "Images in the library", library.status.read().images)
-        lenses = library.list_lenses().items
+        lenses = library.lenses.every().items
         for name, meaning, value_of in (
             ("metric_version", "The version that searches use", lambda lens: lens.metric_version),
             ("judgements", "Judged searches", lambda lens: lens.judgements),

@@ -125,9 +125,9 @@ def serve(
         )
         library = stack.enter_context(open_library(settings))
         if neural:
-            library.make_default_neural()
+            library.lenses.make_default_neural()
         if objects:
-            library.recognise_objects()
+            library.objects.turn_on()
         library.analyser.warm_up()
         library.lenses.load_text_model()
         if not token and (read_token or not is_loopback(listener.getsockname()[0])):

@@ -15,7 +15,8 @@ from likewise.app.feedback.corrections import Changes
 from likewise.app.feedback.marks import verdicts_of
 from likewise.app.feedback.schemas import MoreMarks
 from likewise.app.search.queries import Queries, StoredQuery, checked_words
-from likewise.app.search.search import Search, SearchRequest
+from likewise.app.search.schemas import SearchBody
+from likewise.app.search.search import Search
 from likewise.learning.collections.estimate import DEFAULT_THRESHOLD
 from likewise.storage.db.base import Database
 from likewise.storage.records import claims, collections, images
@@ -34,7 +35,7 @@ class Collections:
         if body.text is not None:
             query = self.queries.of_text(checked_words(Words(body.text)), body.lens)
         if query:  # This refuses at once what the lens cannot search with, rather than at the first question.
-            self.search.rank(SearchRequest(query, body.lens, 1))
+            self.search.run(SearchBody(query_id=query.public_id, lens=body.lens, k=1))
         with self.database.writing() as tx:
             lens = lens_named(tx, body.lens)
             _require_free(tx, body.name)

@@ -10,6 +10,7 @@ from likewise.app.cli.options import AsJson, DataDir, Encoding, LensName, Yes, f
 from likewise.app.common.text import counted
 from likewise.app.common.validation import describe_fault
 from likewise.app.feedback.commands import OutputFile, print_tally, write_export
+from likewise.app.lenses.commands import adapted
 
 if TYPE_CHECKING:
     from likewise.app.collections.schemas import Collection
@@ -140,7 +141,7 @@ def teach(name: Name, data: DataDir = None) -> None:
     with opened_library(data) as library:
         taught = library.collections.get(library.collections.id_of(name))
         library.marks_transfer.teach_lens(taught.id)
-        lens = library.adapt_lens_and_wait(taught.lens, lambda _: None)
+        lens = adapted(library, taught.lens)
     print(lens.summary)
 
 

@@ -9,8 +9,8 @@ from likewise.app.collections.classifier import VERSION, classifier_for, marked_
 from likewise.app.collections.schemas import Question, QuestionList
 from likewise.app.common.lookups import collection_with_id
 from likewise.app.common.schemas import thumbnail_path
-from likewise.app.search.queries import StoredQuery
-from likewise.app.search.search import Search, SearchRequest
+from likewise.app.search.schemas import SearchBody
+from likewise.app.search.search import Search
 from likewise.learning.collections.questions import CANDIDATES_A_QUESTION, certainty, most_informative
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import Database
@@ -46,8 +46,10 @@ class Questions:
             ids = candidates[most_informative(classifier, vectors, k)].tolist() if len(doubtful) else []
         elif query:
             wrong = [image_id for image_id in marks if not marks[image_id]]
-            request = SearchRequest(StoredQuery(query.public_id), collection.lens, k, list(marks), (), wrong)
-            ids = [hit.id for hit in self.search.rank(request).items]
+            request = SearchBody.model_construct(
+                query_id=query.public_id, lens=collection.lens, k=k, exclude=[*marks], irrelevant=[*wrong]
+            )
+            ids = [hit.id for hit in self.search.run(request).items]
         else:
             ids = sampled(np.setdiff1d(self._not_dropped(), marked), k).tolist()
         with self.database.statements() as connection:

@@ -1,11 +1,9 @@
-"""Keeps answers that take a pass over the library, while its images and their labels stay the same."""
+"""Keeps costly answers under the revision that they are of, such as the library's state."""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
-
-from likewise.storage.records.revisions import LibraryState
 
 Answer = TypeVar("Answer")
 
@@ -17,19 +15,19 @@ class RevisionCache:
         self._answers = OrderedDict[Hashable, Any]()
         self._lock = threading.Lock()
 
-    def get(self, library: LibraryState, key: Hashable) -> Any:
+    def get(self, revision: Hashable, key: Hashable) -> Any:
         """Returns the kept answer, or None."""
         with self._lock:
-            if (library, key) in self._answers:
-                self._answers.move_to_end((library, key))
-            return self._answers.get((library, key))
+            if (revision, key) in self._answers:
+                self._answers.move_to_end((revision, key))
+            return self._answers.get((revision, key))
 
-    def get_or_compute(self, library: LibraryState, key: Hashable, find: Callable[[], Answer]) -> Answer:
-        answer: Answer | None = self.get(library, key)
+    def get_or_compute(self, revision: Hashable, key: Hashable, find: Callable[[], Answer]) -> Answer:
+        answer: Answer | None = self.get(revision, key)
         if answer is None:
             answer = find()
             with self._lock:
-                self._answers[library, key] = answer
+                self._answers[revision, key] = answer
                 if len(self._answers) > _MOST_KEPT:
                     self._answers.popitem(last=False)
         return answer

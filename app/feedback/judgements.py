@@ -17,8 +17,9 @@ from likewise.app.feedback.schemas import Feedback, FeedbackBody, FeedbackListin
 from likewise.app.feedback.searches import CLICKS, click_name, origin_of
 from likewise.app.images.selection import ids_of
 from likewise.app.lenses.trigger import FeedbackChange
-from likewise.app.search.queries import ImageQuery, Queries, Query, StoredQuery
-from likewise.app.search.search import Search, SearchRequest
+from likewise.app.search.queries import Queries, Query
+from likewise.app.search.schemas import SearchBody
+from likewise.app.search.search import Search
 from likewise.storage.db.base import Database
 from likewise.storage.records import clicks, feedback, trash
 from likewise.storage.records.clicks import ClickRecord, Clicks
@@ -37,7 +38,7 @@ class Judgements:
 
     def record(self, body: FeedbackBody) -> Feedback:
         """Stores the marks and clicks of one search. With a `key`, a post without either is an undo."""
-        query = self._named(body)
+        query = self.queries.named(body)
         ranked = self._ranking(body, query) if body.relevant and not (body.irrelevant or body.shown) else []
         with self.database.writing() as tx:
             lens, (query_ids, examples) = lens_named(tx, body.lens), find_query(tx, query)
@@ -61,17 +62,11 @@ class Judgements:
             said = marks if marks.verdicts() or not page else None  # An undo keeps its key.
             return _presented(*_entry(tx, store(tx, lens, body.key, query_ids, said, page)))
 
-    def _named(self, body: FeedbackBody) -> Query:
-        if body.query_id:
-            return StoredQuery(body.query_id)
-        with self.database.statements() as connection:
-            return ImageQuery(*ids_of(connection, [body.external_id or body.image_id or 0]))
-
     def _ranking(self, body: FeedbackBody, query: Query) -> list[int]:
         """Searches again, to guess what was passed over. A failure must not cost the feedback."""
-        request = SearchRequest(query, body.lens, _GUESS_WITHIN)
+        request = SearchBody.model_construct(lens=body.lens, k=_GUESS_WITHIN)
         try:
-            return [hit.id for hit in self.search.rank(request).items]
+            return [hit.id for hit in self.search.run(request, query=query).items]
         except ServiceError:
             return []
         except Exception:

@@ -62,9 +62,9 @@ def import_folder(
     """Index a folder where it lies, or sync with it. Returns when all is searchable."""
     with opened_library(data) as library:
         if neural:
-            library.make_default_neural()
+            library.lenses.make_default_neural()
         if objects:
-            library.recognise_objects()
+            library.objects.turn_on()
         was_empty = not library.status.read().images
         with counting("Importing", "files") as progress:
             summary = library.folders.import_folder(
@@ -73,7 +73,7 @@ def import_folder(
         print_json(summary) if as_json else _print_summary(summary)
         if was_empty and summary.added and not as_json and library.status.read().objects == "offered":
             typer.echo(OFFER, err=True)
-        library.require_built()
+        library.lenses.wait_until_searchable(check=True)
 
 
 def _print_summary(summary: ImportSummary) -> None:

@@ -19,6 +19,7 @@ from likewise.app.ingest.rereading import Rereader
 from likewise.app.ingest.schemas import ImportSummary
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
+from likewise.app.lenses.views import Views
 from likewise.storage.records import photos, revisions
 from likewise.storage.records.jobs import Job
 
@@ -31,10 +32,12 @@ class ImportBatch(Task):
     """Takes in a batch of another process's import."""
 
     folders: FolderImport
+    views: Views
     kind, title = "import", "Importing"
 
     def run(self, run: Run) -> None:
         self.folders.take_batch(run.job_id, lambda done, total: run.progress(done / total))
+        self.views.sync()
 
     def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
         return []  # The import that queued the batches counts their files.

@@ -13,6 +13,7 @@ from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import Model
 from likewise.app.lenses.scheduling import needed_by_any
+from likewise.app.lenses.snapshots.base import Snapshots
 from likewise.features.errors import UndecodableImage
 from likewise.learning.types import LearningError
 from likewise.storage import maintenance
@@ -39,6 +40,7 @@ class Findings:
 class Check:
     files: ImageFiles
     backfill: Backfill
+    snapshots: Snapshots
     jobs: Jobs
 
     def run(self, progress: Counting = lambda done, total: None) -> Findings:
@@ -109,7 +111,7 @@ class Check:
                     continue
                 # An index in PostgreSQL is whole if it exists. It is then kept, and no progress is reported.
                 steps: list[float] = []
-                self.files.stores.snapshots.build(model_id, model, steps.append)
+                self.snapshots.build(model_id, model, steps.append)
                 findings.indexes_rebuilt += bool(steps)
 
 

@@ -83,7 +83,7 @@ def move(data: DataDir = None, as_json: AsJson = False) -> None:
     with counting("Moving", "items") as progress:
         summary = move(settings_for(data), progress)
     with opened_library(data) as library:
-        library.views.catch_up()
+        library.views.sync()
     _report("Moved and verified", summary, as_json)
 
 

@@ -31,8 +31,8 @@ def move(settings: Settings, progress: Counting) -> BackupSummary:
     if not (settings.data_dir / DATABASE_FILE).exists():
         raise NotFound(f"There is no library in {settings.data_dir}.")
     with (
-        closing(open_database(replace(settings, database_url=None))[0]) as source,
-        closing(open_database(settings, "likewise move")[0]) as target,
+        closing(open_database(replace(settings, database_url=None))) as source,
+        closing(open_database(settings, "likewise move")) as target,
         source.writing() as tx,  # Nothing may change the source meanwhile.
     ):
         library = revisions.state(tx)

@@ -128,11 +128,11 @@ def sync(
     )
     with opened_library(data) as library:
         if objects and not dry_run:
-            library.recognise_objects()
+            library.objects.turn_on()
         with counting("Fetching", "pictures") as progress:
             summary = library.feed_sync.run(feed, options, progress)
         print_json(summary) if as_json else _print_summary(summary, dry_run)
-        library.require_built()
+        library.lenses.wait_until_searchable(check=True)
     if not summary.is_complete and not dry_run:
         raise typer.Exit(1)
 

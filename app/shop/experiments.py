@@ -6,7 +6,8 @@ import sqlalchemy as sa
 
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.text import counted, sentence
-from likewise.app.lenses.versions import learned_version, pin
+from likewise.app.lenses.versions import pin
+from likewise.app.lenses.views import learned_version
 from likewise.app.shop.schemas import Experiment
 from likewise.learning.ranking.interleaving import FIRST, SECOND, outcome, preference_interval, winner
 from likewise.storage.records import lenses, traffic, versions

@@ -1,10 +1,8 @@
 # mypy: ignore-errors
 """Methods that are on their way into the services."""
 
-from dataclasses import replace
 from typing import Any
 
-from likewise.app.search.facade import _results
 from likewise.app.search.schemas import SearchBody
 
 
@@ -15,9 +13,8 @@ class ShopFacade:
         named = [name for one in asked for name in (one.external_id, one.image_id) if name is not None]
         products.require_queries(named, [one.query_id for one in asked if one.query_id])
         names = {name for name in (*named, *body.exclude) if isinstance(name, str)}
-        request = replace(self._request(body, keep_pixels=False), as_tiles=True, named=names)
-        ranking, search_id = self.visits.rank(request, address)
-        results, skus = _results(request.query, ranking), products.skus([hit.image for hit in ranking.items])
+        ranking, search_id = self.visits.rank(body, names, address)
+        results, skus = ranking.plain(), products.skus([hit.image for hit in ranking.items])
         items = [item | {"skus": own} for item, own in zip(results["items"], skus, strict=True)]
         return results | {"search_id": search_id, "items": items}
 

@@ -24,6 +24,7 @@ def search_json(library: Library, public: PublicKey, address: str, body: SearchB
         hit["metadata"] = {key: value for key, value in hit["metadata"].items() if key in public.fields}
         hit["thumbnail"] += f"&s={library.visits.signer.for_thumbnail(public.key, hit['id'])}"
         hit["name"] = ""
+        del hit["folder"]
     return to_json(results)
 
 

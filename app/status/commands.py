@@ -19,7 +19,7 @@ cli = typer.Typer()
 def status(data: DataDir = None, as_json: AsJson = False) -> None:
     """Show the library's size and its lenses."""
     with opened_library(data) as library:
-        found, lenses = library.status.read(), library.list_lenses().items
+        found, lenses = library.status.read(), library.lenses.every().items
     place = settings_for(data).place
     if as_json:
         return print_json({"data": place, "images": found.images, "missing": found.missing, "lenses": lenses})

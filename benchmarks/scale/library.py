@@ -47,7 +47,7 @@ def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False
         if not keep_lens:
             library.versions.reset("default")
         library.jobs.finish()
-        library.views.catch_up()
+        library.views.sync()
 
 
 def _give_prices(library: Library) -> None:

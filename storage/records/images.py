@@ -68,6 +68,7 @@ class Brief(NamedTuple):
     missing: bool | int  # SQLite's driver gives 0 or 1
     dropped: bool | int
     redrawn: int
+    folder: str
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -85,7 +86,7 @@ def _version(image: Image | Brief) -> str:
 
 SELECT_IMAGES = sa.select(*(images.c[each.name] for each in fields(Image)))
 _BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT), missing,
-    dropped, redrawn FROM images WHERE id"""
+    dropped, redrawn, folder FROM images WHERE id"""
 _BY_HASH = SELECT_IMAGES.where(images.c.sha256 == sa.bindparam("sha256"))
 _SEEN = sa.union_all(
     *(sa.select(t.c.sha256).where(t.c.sha256 == sa.bindparam("sha256")) for t in (images, unwanted))

@@ -120,7 +120,7 @@ def test_waiting_writers_leave_room_for_reads_and_then_succeed(api, library, lib
 def test_a_holder_that_works_is_waited_for_longer_but_not_for_ever(library_settings, monkeypatch):
     monkeypatch.setattr(write_lock, "PAUSED_SECONDS", 1)
     monkeypatch.setattr(write_lock, "WORKING_SECONDS", 1.5)
-    with closing(open_database(library_settings)[0]) as database:
+    with closing(open_database(library_settings)) as database:
         with holding_the_lock(library_settings, paused=False), pytest.raises(Busy, match="A long write"):
             write(database)
         assert write(database) == 1

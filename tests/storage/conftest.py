@@ -12,7 +12,7 @@ def open_again(library_settings, empty_database):
         library_settings.data_dir.mkdir(exist_ok=True)
         shutil.copy(empty_database, library_settings.data_dir)
     with ExitStack() as opened:
-        yield lambda: opened.enter_context(closing(open_database(library_settings)[0]))
+        yield lambda: opened.enter_context(closing(open_database(library_settings)))
 
 
 @pytest.fixture

@@ -30,7 +30,6 @@ from likewise.app.ingest.rereading import Rereader
 from likewise.app.ingest.schemas import ImportSummary, Refusal
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.scheduling import needed_by, needed_by_any, schedule_builds
-from likewise.app.lenses.snapshots.base import prepare_active
 from likewise.features.descriptors.registry import NEURAL
 from likewise.storage.db.base import chunks
 from likewise.storage.records import images, jobs, lenses, locations, photos, revisions, trash, vectors
@@ -117,7 +116,6 @@ class FolderImport:
         result = run.take_batch(list(map(FoundFile.from_json, task["files"])))
         with database.writing() as tx:
             jobs.leave_result(tx, job_id, result)
-        prepare_active(database, self.stores.snapshots)
 
 
 class _Run:

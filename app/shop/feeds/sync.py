@@ -64,7 +64,7 @@ class FeedSync:
             summary = _Sync(self, fetcher, feed, options).run(progress)
         if summary.added or summary.replaced:
             self.jobs.finish("build")
-            self.views.catch_up()
+            self.views.sync()
         if not options.dry_run:
             self.jobs.finish("collect")
         return summary

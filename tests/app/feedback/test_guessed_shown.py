@@ -41,5 +41,5 @@ def test_the_learner_alone_gets_the_ranking_down_to_the_last_mark(api, ranked, s
 
 
 def test_a_failed_guess_does_not_cost_the_feedback(api, ranked, monkeypatch):
-    monkeypatch.setattr(Search, "rank", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(Search, "run", lambda *_, **__: 1 / 0)
     assert api.post("/feedback", image_id=1, relevant=ranked[:1])["relevant"] == ranked[:1]

@@ -10,17 +10,17 @@ from likewise.app.common.settings import Settings
 from likewise.app.feedback.schemas import FeedbackBody
 from likewise.app.images.records import replace_vectors
 from likewise.app.ingest.uploads import Upload
+from likewise.app.lenses.schemas import LensBody
 from likewise.app.library import open_library
 from likewise.app.maintenance.backup import back_up, restore
-from likewise.app.search.queries import ImageQuery
-from likewise.app.search.search import SearchRequest
+from likewise.app.search.schemas import SearchBody
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db import tables
 from likewise.storage.records import duplicates, images
 from tests.pictures import picture, write_pictures
 
-QUERY = SearchRequest(ImageQuery(1), "default", 20)
+QUERY = SearchBody(image_id=1, k=20)
 
 
 def upload(library, *seeds):
@@ -35,7 +35,7 @@ def stored(tmp_path, kind, seed):
 @pytest.fixture(autouse=True)
 def taught(library):
     upload(library, *range(1, 9))
-    library.lenses.put("default", {"learner": "rma"})
+    library.lenses.put("default", LensBody(learner="rma"))
     library.judgements.record(
         FeedbackBody(image_id=1, relevant=[2, 3], irrelevant=[4], shown=[2, 3, 4], clicked=[3])
     )
@@ -56,8 +56,8 @@ def test_a_backup_made_amid_writes_restores_to_one_moment(library, tmp_path):
         assert again.check.run().faults == []
         assert again.files.original(9) == picture(20)
         assert again.judgements.get(1) == library.judgements.get(1)
-        assert [hit.id for hit in again.search.rank(QUERY).items] == [
-            h.id for h in library.search.rank(QUERY).items
+        assert [hit.id for hit in again.search.run(QUERY).items] == [
+            h.id for h in library.search.run(QUERY).items
         ]
 
 
@@ -137,13 +137,13 @@ def test_a_check_after_an_upgrade_describes_again_what_was_seen_as_blank(library
     shape[10:30, 15:45, 3] = 255
     content = saved(shape, kind)
     library.uploads.add([Upload("shape", io.BytesIO(content))])
-    stores, key, query = library.stores, content_hash(content), SearchRequest(ImageQuery(9), "default", 8)
+    stores, key, query = library.stores, content_hash(content), SearchBody(image_id=9, k=8)
 
     def state():
         library.jobs.finish()
         with stores.database.reading() as tx:
             [sketched] = duplicates.sketched(tx, [9])
-        return library.files.thumbnail(9)[1], sketched.miniature, library.search.rank(query).items
+        return library.files.thumbnail(9)[1], sketched.miniature, library.search.run(query).items
 
     right, image = state(), library.images.read(9)
     blank = library.analyser.analyse(saved(np.full_like(shape, 255), "PNG"), DEFAULT_DESCRIPTORS)

@@ -11,8 +11,7 @@ from likewise.app.library import open_library
 from likewise.app.maintenance import backup
 from likewise.app.maintenance.check import sweep
 from likewise.app.maintenance.move import move
-from likewise.app.search.queries import ImageQuery
-from likewise.app.search.search import SearchRequest
+from likewise.app.search.schemas import SearchBody
 from likewise.storage import maintenance
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.errors import StorageError
@@ -67,7 +66,7 @@ def test_an_interrupted_move_opens_nowhere_and_resumes(source, cluster, monkeypa
         monkeypatch.delattr(maintenance, "clear")
     summary = move(settings, lambda done, total: None)
     with open_library(settings) as library:
-        found = [hit.id for hit in library.search.rank(SearchRequest(ImageQuery(1), "default", 1_000)).items]
+        found = [hit.id for hit in library.search.run(SearchBody(image_id=1, k=1_000)).items]
         assert (len(found) + 1, 2 in found) == (summary.images, not source_changes)
         assert library.check.run().faults == []
     for other in (None, "s3://likewise/elsewhere"):

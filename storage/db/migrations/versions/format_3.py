@@ -7,6 +7,7 @@ from likewise.storage.db.migrations.format_3 import (
     feeds,
     folders,
     labels,
+    lenses,
     originals,
     photos,
     vectors,
@@ -28,3 +29,4 @@ def upgrade() -> None:
     feedback.upgrade()
     labels.upgrade()
     vectors.upgrade()
+    lenses.upgrade()

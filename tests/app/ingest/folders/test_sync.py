@@ -17,8 +17,7 @@ from likewise.app.ingest.folders import sync as import_run
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.scan import Scope
 from likewise.app.ingest.uploads import Upload
-from likewise.app.search.queries import ImageQuery
-from likewise.app.search.search import SearchRequest
+from likewise.app.search.schemas import PictureSearch, SearchBody
 from likewise.features.errors import MissingDecoder
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.blobs.files import FileBlobStore
@@ -72,9 +71,7 @@ def test_pictures_are_indexed_where_they_lie_and_nothing_is_written_there(librar
     before = state()
     library.folders.run(folder)
     assert library.files.original(listed(library)["photos/deep/b.JPG"]) == picture(2)
-    assert [
-        hit.image.name for hit in library.search.rank(SearchRequest(ImageQuery(1), "default", 5)).items
-    ] == ["b.JPG"]
+    assert [hit.image.name for hit in library.search.run(SearchBody(image_id=1, k=5)).items] == ["b.JPG"]
     assert state() == before
     assert not (tmp_path / "library" / "originals").exists()
 
@@ -125,11 +122,13 @@ def test_a_renamed_directory_moves_its_images(sync, library, folder):
 
 def test_an_edited_file_keeps_its_id_and_gets_new_vectors_and_a_new_thumbnail(sync, library, folder):
     before = library.files.thumbnail(1)[1]
-    query = SearchRequest(library.queries.of_picture(edited(1), "default"), "default", 1)
-    assert library.search.rank(query).items[0].closeness < 0.9
+    query = SearchBody(
+        query_id=library.queries.of(PictureSearch(picture=io.BytesIO(edited(1)))).public_id, k=1
+    )
+    assert library.search.run(query).items[0].closeness < 0.9
     (folder / "a.png").write_bytes(edited(1))
     assert sync() == {"updated": 1, "unchanged": 1}
-    [hit] = library.search.rank(query).items
+    [hit] = library.search.run(query).items
     assert (hit.id, hit.closeness) == (1, pytest.approx(1, abs=1e-3))
     assert library.files.thumbnail(1)[1] != before
 
