@@ -5,11 +5,10 @@ import csv
 import io
 import re
 import unicodedata
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 from likewise.app.common import limits
 from likewise.app.common.errors import InvalidRequest
@@ -29,14 +28,23 @@ _INNER_GUARD = re.compile(r"""(?<=[;\t\r\n])'(?=[ "']*[=+\-@])""")
 _GUARDED_DIGITS = re.compile(r"'+[0-9][0-9.,-]*")
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
 _TRUTHS = dict.fromkeys(("yes", "y", "true", "t"), True) | dict.fromkeys(("no", "n", "false", "f"), False)
+_TOO_LONG = (
+    f"a row may have at most {limits.TABLE_ROW_CHARACTERS:,} characters, and a table "
+    f"{limits.TABLE_COLUMNS:,} columns"
+)
+
+Lines = Iterator[tuple[int, str]]
+"""A file's numbered lines, from `tee`, so that a further `tee` can look ahead."""
+Record = tuple[list[str], list[str]]
+"""A row's cells, and the further lines that its quotes span."""
 
 
 class NoHeader(InvalidRequest):
-    pass
+    """No row near the top names the required columns."""
 
 
 class EmptyTable(InvalidRequest):
-    pass
+    """The file has nothing but white space."""
 
 
 @dataclass(slots=True)
@@ -50,7 +58,7 @@ class Row:
     last_cell: str = ""
 
     def fault(self, cause: str) -> InvalidRequest:
-        return InvalidRequest(f"Line {self.line}: {cause}.")
+        return _fault(self.line, cause)
 
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -98,15 +106,15 @@ def read_table(
     the delimiter. `repeatable` has, for such a set, the columns that may be there several times. Their cells
     are joined by line breaks.
     """
-    lines = _Lines(lines_of(content, encoding, limits.TABLE_ROW_CHARACTERS + 1))
+    [lines] = tee(enumerate(lines_of(content, encoding, limits.TABLE_ROW_CHARACTERS + 1), 1), 1)
     line, delimiter, headings, required = _find_header(lines, [required, *otherwise])
     if sum(map(bool, map(str.strip, headings))) > limits.TABLE_COLUMNS:
-        raise Row(line, {}).fault(f"a table may have at most {limits.TABLE_COLUMNS:,} columns")
+        raise _fault(line, f"a table may have at most {limits.TABLE_COLUMNS:,} columns")
     may_repeat = repeatable.get(tuple(required), ())
     header = _names(headings, may_repeat)
     counts = Counter(filter(None, header))
     if twice := [name for name, count in counts.items() if count > 1 and name not in may_repeat]:
-        raise Row(line, {}).fault(f"the column `{min(twice)[:100]}` is there twice")
+        raise _fault(line, f"the column `{min(twice)[:100]}` is there twice")
     repeated = [name for name, count in counts.items() if count > 1]
     return Table(list(counts), _rows(lines, delimiter, header, min(required), repeated), required)
 
@@ -131,74 +139,32 @@ def column_name(heading: str) -> str:
     return "_".join("".join(c if _is_in_word(c) else " " for c in text).split())
 
 
-class _Lines:
-    """A file's lines, of which those that were read for one record can be put back."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self._lines, self._put_back = lines, deque[str]()
-        self._length = 0
-        self.number = 0  # of the last line read
-        self.taken: list[str] = []  # the lines of the record being read
-
-    def start_record(self) -> str | None:
-        self.taken, self._length = [], 0
-        return self.more()
-
-    def more(self) -> str | None:
-        line = self._put_back.popleft() if self._put_back else next(self._lines, None)
-        if line is not None:
-            self.number += 1
-            self.taken.append(line)
-            self._length += len(line)
-            if self._length > limits.TABLE_ROW_CHARACTERS:
-                raise Row(self.number - len(self.taken) + 1, {}).fault(
-                    f"a row may have at most {limits.TABLE_ROW_CHARACTERS:,} characters, and a table "
-                    f"{limits.TABLE_COLUMNS:,} columns"
-                )
-        return line
-
-    def keep_first(self) -> None:
-        self._put_back.extendleft(reversed(self.taken[1:]))
-        self.number -= len(self.taken) - 1
-        del self.taken[1:]
-        self._length = len(self.taken[0])
-
-    def quoted_cells(self, delimiter: str) -> list[str]:
-        """Parses the record that has been started, with as many lines as its quotes span."""
-        lines = (_PADDING[delimiter].sub("", line) for line in chain(self.taken[:1], iter(self.more, None)))
-        return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
-
-
 def _is_in_word(character: str) -> bool:
     is_sign = character in "%‰" or (unicodedata.category(character) in _SIGNS and character not in "=|~")
     return is_sign or character.isalnum()
 
 
+def _fault(line: int, cause: str) -> InvalidRequest:
+    return InvalidRequest(f"Line {line}: {cause}.")
+
+
 def _find_header(
-    lines: _Lines, choices: Sequence[Collection[str]]
+    lines: Lines, choices: Sequence[Collection[str]]
 ) -> tuple[int, str, list[str], Collection[str]]:
-    filled, is_empty = (line for line in iter(lines.start_record, None) if line.strip()), True
-    for line in islice(filled, _HEADER_WITHIN):
-        number, is_empty = lines.number, False
+    number = 0
+    for number, line in islice(((n, line) for n, line in lines if line.strip()), _HEADER_WITHIN):
         for delimiter in _DELIMITERS:
-            with suppress(csv.Error):
-                headings = _headings(lines, line, delimiter)
-                names = set(map(column_name, set(headings)))
-                if required := next(filter(names.issuperset, choices), None):
-                    return number, delimiter, headings, required
-            lines.keep_first()
-    if is_empty:
+            try:
+                headings, further = _parsed(number, line, lines, delimiter)
+            except csv.Error:  # A title may have a stray quote.
+                headings, further = line.split(delimiter), []
+            names = set(map(column_name, set(headings)))
+            if required := next(filter(names.issuperset, choices), None):
+                list(islice(lines, len(further)))
+                return number, delimiter, headings, required
+    if not number:
         raise EmptyTable("The file is empty.")
     raise NoHeader(f"Line 1: there is no header that names the columns {listed(choices[0])}.")
-
-
-def _headings(lines: _Lines, line: str, delimiter: str) -> list[str]:
-    if '"' in line:
-        with suppress(csv.Error):
-            return lines.quoted_cells(delimiter)
-        lines.keep_first()
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return line.split(delimiter)
 
 
 def _names(headings: Sequence[str], repeatable: Collection[str]) -> list[str]:
@@ -215,17 +181,15 @@ def _names(headings: Sequence[str], repeatable: Collection[str]) -> list[str]:
 
 
 def _rows(
-    lines: _Lines, delimiter: str, header: list[str], key: str, repeated: Collection[str]
+    lines: Lines, delimiter: str, header: list[str], key: str, repeated: Collection[str]
 ) -> Iterator[Row]:
     width, key_at = len(header), header.index(key) if key in header else 0
     named_width = max(at for at, name in enumerate(header, 1) if name)
     key_word = key.partition("_")[0]
-    while lines.start_record() is not None:
-        line = lines.number
-        try:
-            cells = _cells(lines, delimiter, width)
-        except csv.Error as error:
-            raise Row(line, {}).fault(f"a quote is misplaced or never closed ({error})") from error
+    for line, text in lines:
+        cells, further = _cells(line, text, lines, delimiter, width)
+        for _ in further:
+            _, text = next(lines)
         values = [_unguarded(cell) if "'" in cell else cell.strip() for cell in cells]
         if not any(values):
             continue
@@ -233,7 +197,7 @@ def _rows(
         may_repeat = len(values) == width and key_word in values[key_at].casefold()
         if may_repeat and column_name(values[key_at]) == key and _names(values, repeated) == header:
             continue
-        is_open = not lines.taken[-1].endswith("\n")
+        is_open = not text.endswith("\n")
         is_cut = is_open and len(values) < named_width
         row = Row(line, dict(zip(header, values, strict=False)), is_open, is_cut, values[-1])
         for name in repeated:
@@ -247,22 +211,36 @@ def _rows(
         yield row
 
 
-def _cells(lines: _Lines, delimiter: str, width: int) -> list[str]:
+def _cells(number: int, line: str, lines: Lines, delimiter: str, width: int) -> Record:
     """Splits a record. Between tabs a quote may be plain text: spreadsheets quote cells, feeds do not."""
-    line = lines.taken[0]
     plain = line.removesuffix("\n").split(delimiter)
-    if '"' not in line:
-        return plain
-    if delimiter != "\t":
-        return lines.quoted_cells(delimiter)
-    with suppress(csv.Error):
-        cells = lines.quoted_cells(delimiter)
-        joins_rows = len(lines.taken) > 1 and width > 1
-        joins_rows &= all(part.count("\t") == width - 1 for part in lines.taken if part.strip())
-        if not joins_rows and (len(cells) == width or len(plain) != width):
-            return cells
-    lines.keep_first()
-    return [found[1].replace('""', '"') if (found := _QUOTED.fullmatch(c.strip())) else c for c in plain]
+    if '"' not in line and len(line) <= limits.TABLE_ROW_CHARACTERS:
+        return plain, []
+    try:
+        cells, further = _parsed(number, line, lines, delimiter)
+        are_rows = (part.count("\t") == width - 1 > 0 for part in (line, *further) if part.strip())
+        joins_rows = bool(further) and all(are_rows)
+        if delimiter != "\t" or not (joins_rows or len(cells) != width == len(plain)):
+            return cells, further
+    except csv.Error as error:
+        if delimiter != "\t":
+            raise _fault(number, f"a quote is misplaced or never closed ({error})") from error
+    return [found[1].replace('""', '"') if (found := _QUOTED.fullmatch(c.strip())) else c for c in plain], []
+
+
+def _parsed(number: int, line: str, lines: Lines, delimiter: str) -> Record:
+    """Parses the record that starts with this line. It looks ahead in `lines`, and takes none of them."""
+    spanned = []
+
+    def unpadded() -> Iterator[str]:
+        length = 0
+        for _, text in chain([(number, line)], tee(lines)[1]):
+            if (length := length + len(text)) > limits.TABLE_ROW_CHARACTERS:
+                raise _fault(number, _TOO_LONG)
+            spanned.append(text)
+            yield _PADDING[delimiter].sub("", text)
+
+    return next(csv.reader(unpadded(), delimiter=delimiter, skipinitialspace=True, strict=True)), spanned[1:]
 
 
 def _guarded(cell: str) -> str:

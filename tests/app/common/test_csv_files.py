@@ -102,7 +102,7 @@ WESTERN = [
     "encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"]
 )
 def test_the_usual_encodings_need_no_option(encoding):
-    for word in WESTERN + ([] if encoding == "cp1252" else ["красный", "赤", "रंग", "😀" * 1500]):
+    for word in WESTERN + ([] if encoding == "cp1252" else ["красный", "赤", "रंग", "赤いドレス" * 20, "😀"]):
         for text in colours(word):
             assert word in [row.text("colour") for row in read(text.encode(encoding), ["file"])]
 
@@ -128,6 +128,19 @@ def test_another_encoding_is_refused_until_it_is_named(word, encoding):
         with pytest.raises(InvalidRequest, match="option `encoding`"):
             read(text.encode(encoding), ["file"])
         assert word in [row.text("colour") for row in read(text.encode(encoding), ["file"], encoding)]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_an_accent_far_down_a_long_table_is_read(encoding):
+    text = "file,colour\n" + f"a.jpg,{'red ' * 250}\n" * 300 + "b.jpg,café\n"
+    assert read(text.encode(encoding), ["file"])[-1].text("colour") == "café"
+
+
+def test_wide_text_that_cannot_be_told_is_refused_until_it_is_named():
+    content = f"file\n{'😀' * 1500}".encode("utf-16-le")
+    with pytest.raises(InvalidRequest, match="option `encoding`"):
+        read(content, ["file"])
+    assert len(read(content, ["file"], "utf-16-le")) == len(read(b"\xff\xfe" + content, ["file"])) == 1
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "zlib", "a\0", "ascii", "utf-16"])
