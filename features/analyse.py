@@ -56,14 +56,10 @@ def _analyses(pictures: list[Picture], descriptors: Collection[str]) -> list[Ana
     vectors = {DESCRIPTORS[name].fingerprint: DESCRIPTORS[name].describe(pixels) for name in descriptors}
     return [
         Analysis(
-            picture.format,
-            picture.media_type,
-            picture.width,
-            picture.height,
-            picture.facts,
-            thumbnails[row],
-            sketches[row],
-            {fingerprint: rows[row] for fingerprint, rows in vectors.items()},
+            **vars(picture) | {"pixels": None},
+            thumbnail=thumbnails[row],
+            sketch=sketches[row],
+            vectors={fingerprint: rows[row] for fingerprint, rows in vectors.items()},
         )
         for row, picture in enumerate(pictures)
     ]

@@ -1,7 +1,6 @@
 """Reads the shape of a file's pixels, as their width over their height."""
 
 import struct
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -23,9 +22,9 @@ def pixel_aspect(image: Image.Image, content: bytes = b"") -> float:
     return 1
 
 
-def aspect_in_tags(tags: Mapping[int, Any], size: tuple[int, int]) -> float:
-    """Reads the resolution in a directory of TIFF or EXIF."""
-    return _of_density((tags.get(Base.XResolution), tags.get(Base.YResolution)), size)
+def aspect_of_density(density: tuple[Any, Any], size: tuple[int, int]) -> float:
+    """Takes pixels to a unit of length, across and down. Some programs write the picture's size there."""
+    return 1 if density == size else plausible_aspect(density[1], density[0])
 
 
 def plausible_aspect(width: Any, height: Any) -> float:
@@ -45,14 +44,14 @@ def stretched(size: tuple[int, int], aspect: float) -> tuple[int, int]:
 def _stated(image: Any, content: bytes) -> float:
     info = image.info
     match image.format:
-        case "TIFF":
-            return aspect_in_tags(
-                image.tag_v2, (image.tag_v2[Base.ImageWidth], image.tag_v2[Base.ImageLength])
-            )
+        case "TIFF":  # Its `size` is the turned one.
+            size = image.tag_v2[Base.ImageWidth], image.tag_v2[Base.ImageLength]
+            return aspect_of_density((image.tag_v2[Base.XResolution], image.tag_v2[Base.YResolution]), size)
         case "JPEG" if (density := info.get("jfif_density", (1, 1))) != (1, 1):
-            return _of_density(density, image.size)
+            return aspect_of_density(density, image.size)
         case "JPEG":
-            return aspect_in_tags(image.getexif(), image.size)
+            tags = image.getexif()
+            return aspect_of_density((tags.get(Base.XResolution), tags.get(Base.YResolution)), image.size)
         case "GIF" if content[12]:
             return plausible_aspect(content[12] + 15, 64)
         case "TGA" if content.endswith(_TGA_FOOTER) and (area := int.from_bytes(content[-26:-22], "little")):
@@ -62,9 +61,4 @@ def _stated(image: Any, content: bytes) -> float:
             return plausible_aspect(struct.unpack(">4xd", data)[0], 1)
         case "PCX" if max(info["dpi"]) > _MOST_PCX_DPI:
             return 1
-    return _of_density(info.get("dpi") or info.get("aspect", (1, 1)), image.size)
-
-
-def _of_density(density: tuple[Any, Any], size: tuple[int, int]) -> float:
-    """Takes pixels to a unit of length, across and down. Some programs write the picture's size there."""
-    return 1 if density == size else plausible_aspect(density[1], density[0])
+    return aspect_of_density(info.get("dpi") or info.get("aspect", (1, 1)), image.size)

@@ -9,7 +9,8 @@ from likewise.features.decoding.aspect import plausible_aspect
 from likewise.features.decoding.colour import ColourCodes
 from likewise.features.decoding.orientation import UPRIGHT, composed
 
-Box = tuple[bytes, memoryview]
+Box = tuple[bytes, memoryview, bool]
+"""Its kind, its body, and whether the data ends before it does."""
 
 _TO_SAMPLE_ENTRIES = (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd")
 _SAMPLE_ENTRY_BYTES = 78
@@ -28,7 +29,7 @@ def properties_of(content: bytes) -> Properties:
     """Reads the primary picture's own properties. A gain map or a thumbnail beside it has others."""
     found = Properties()
     with suppress(LookupError, struct.error):
-        for kind, body in _property_boxes(memoryview(content)):
+        for kind, body, _ in _property_boxes(memoryview(content)):
             if kind == b"colr" and bytes(body[:4]) == b"nclx":
                 found = replace(found, colour_codes=ColourCodes(*struct.unpack_from(">HH", body, 4)))
             elif kind == b"pasp":
@@ -41,32 +42,23 @@ def properties_of(content: bytes) -> Properties:
 
 def is_cut_short(content: bytes) -> bool:
     """Whether the box with the pixels reaches past the end. Other trailing data is no concern."""
-    start = 0
-    while start + 16 <= len(content):
-        size, kind, long_size = struct.unpack_from(">I4sQ", content, start)
-        size = long_size if size == 1 else size
-        if size < 8:  # Zero means "the rest of the file".
-            return False
-        start += size
-        if kind == b"mdat" and start > len(content):
-            return True
-    return False
+    return any(kind == b"mdat" and is_cut for kind, _, is_cut in boxes(memoryview(content)))
 
 
-def _boxes(data: memoryview) -> Iterator[Box]:
+def boxes(data: memoryview) -> Iterator[Box]:
     while len(data) >= 8:
         size, kind = struct.unpack_from(">I4s", data)
         start, size = (16, int.from_bytes(data[8:16])) if size == 1 else (8, size or len(data))
         if size < start:
             return
-        yield kind, data[start:size]
+        yield kind, data[start:size], size > len(data)
         data = data[size:]
 
 
 def _inside(data: memoryview, *path: bytes) -> memoryview:
     """Returns the body of the first box at a path, or nothing."""
     for wanted in path:
-        data = next((body for kind, body in _boxes(data) if kind == wanted), data[:0])
+        data = next((body for kind, body, _ in boxes(data) if kind == wanted), data[:0])
     return data
 
 
@@ -74,8 +66,8 @@ def _property_boxes(file: memoryview) -> list[Box]:
     meta = _inside(file, b"meta")[4:]
     if not (primary := _inside(meta, b"pitm")):  # A sequence need not have a still picture.
         entry = _inside(_inside(file, *_TO_SAMPLE_ENTRIES)[8:], b"av01")
-        return list(_boxes(entry[_SAMPLE_ENTRY_BYTES:]))
-    every, table = list(_boxes(_inside(meta, b"iprp", b"ipco"))), _inside(meta, b"iprp", b"ipma")
+        return list(boxes(entry[_SAMPLE_ENTRY_BYTES:]))
+    every, table = list(boxes(_inside(meta, b"iprp", b"ipco"))), _inside(meta, b"iprp", b"ipma")
     # The table lists each item's id, a count, and so many places, whose top bit is a flag.
     id_bytes, place_bytes, start = 4 if table[0] else 2, 1 + (table[3] & 1), 8
     while True:

@@ -60,16 +60,14 @@ def to_resizable(image: Image.Image) -> Image.Image:
 
 
 def to_srgb(
-    image: Image.Image,
-    icc_profile: bytes | None,
-    colour_codes: ColourCodes | None = None,
-    ground: int = WHITE,
+    image: Image.Image, icc_profile: bytes | None, colour_codes: ColourCodes | None, ground: int
 ) -> Image.Image:
     """Converts a result of `to_resizable` to sRGB, and lays it on a grey `ground` if it has alpha."""
     alpha = None
     if image.mode in ("LA", "RGBA"):
         alpha, image = image.getchannel("A"), image.convert(image.mode.removesuffix("A"))
-    if hdr := hdr_codes(icc_profile, colour_codes):
+    stated = (colour_codes, _codes_in(icc_profile or b""))
+    if hdr := next((codes for codes in stated if codes and codes.is_hdr), None):
         icc_profile, colour_codes = None, hdr
     if icc_profile:
         # A broken profile, or one for another colour space, is ignored.
@@ -82,12 +80,6 @@ def to_srgb(
     if alpha is None:
         return image
     return Image.composite(image, Image.new("RGB", image.size, (ground,) * 3), alpha)
-
-
-def hdr_codes(icc_profile: bytes | None, colour_codes: ColourCodes | None = None) -> ColourCodes | None:
-    """Returns the codes of the file or of its profile, if they name PQ or HLG."""
-    stated = (colour_codes, _codes_in(icc_profile or b""))
-    return next((codes for codes in stated if codes and codes.is_hdr), None)
 
 
 def ground_for(image: Image.Image) -> int:

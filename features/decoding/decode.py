@@ -6,7 +6,7 @@ Decoder subprocesses import this module, so it may depend on codecs and numpy on
 import io
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -18,7 +18,7 @@ from likewise.features.decoding.colour import ground_for, to_srgb
 from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.formats import format_of
 from likewise.features.decoding.memory import MAX_MEMORY, MAX_PIXELS, REDUCING_GAP, DecodeRequest
-from likewise.features.decoding.orientation import TURNS, UPRIGHT, composed, turned
+from likewise.features.decoding.orientation import TURNS, UPRIGHT, composed, swaps_axes, turned
 from likewise.features.decoding.pillow import Frame
 from likewise.features.errors import UndecodableImage, UnsupportedImage
 from likewise.features.regions import Region
@@ -70,16 +70,18 @@ def decode(
         if isinstance(error, NotImplementedError) or str(error).lower().startswith("unsupported"):
             raise UnsupportedImage(file_format.name, str(error).strip()) from error
         raise UndecodableImage(f"truncated or damaged {file_format.name} file") from error
-    width, height = frame.shown_size(turn)
-    return Picture(pixels, width, height, file_format.name, file_format.media_type, frame.stated_facts())
+    width, height = stretched(frame.size, frame.pixel_aspect)
+    if swaps_axes(composed(frame.turn, turn)):
+        width, height = height, width
+    own = composed(frame.applied, frame.turn)  # the file's orientation, which a sidecar's takes the place of
+    facts = replace(frame.facts, orientation=None if own == UPRIGHT else own)
+    return Picture(pixels, width, height, file_format.name, file_format.media_type, facts)
 
 
 def checked_pixels(pixels: Pixels) -> Pixels:
     """Returns the pixels as a contiguous, writable array, or raises `ValueError`: kernels check nothing."""
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.size == 0:
         raise ValueError(f"expected uint8 pixels of shape (h, w, 3), got {pixels.dtype} {pixels.shape}")
-    if pixels.flags.c_contiguous and pixels.flags.writeable:
-        return pixels
     return np.require(pixels, requirements=["C_CONTIGUOUS", "WRITEABLE"])
 
 
@@ -96,12 +98,6 @@ def turned_jpeg(thumbnail: bytes, turn: int) -> bytes:
             image = Image.open(io.BytesIO(thumbnail), formats=["JPEG"])
             return encode_jpeg(np.asarray(turned(image, turn)), quality=92)
     return thumbnail
-
-
-def encode_png(pixels: Pixels) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG")
-    return buffer.getvalue()
 
 
 def _shown(frame: Frame, request: DecodeRequest, turn: int) -> Pixels:

@@ -1,31 +1,33 @@
 """Loads the frame that a file shows, not yet reduced, in the formats that Pillow knows."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
+from PIL.ExifTags import Base
 from PIL.IcoImagePlugin import IcoFile
 from PIL.ImageFile import ImageFile
 from PIL.TgaImagePlugin import TgaImageFile
 
-from likewise.features.decoding.aspect import pixel_aspect, stretched
+from likewise.features.decoding.aspect import pixel_aspect
 from likewise.features.decoding.boxes import properties_of
 from likewise.features.decoding.colour import ColourCodes, to_resizable
 from likewise.features.decoding.facts.embedded import facts_of
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
-from likewise.features.decoding.frames import is_blank, shown_frame
+from likewise.features.decoding.frames import MOST_FRAMES, PREVIEW_OR_MASK, is_blank, shown_frame
 from likewise.features.decoding.memory import DecodeRequest, bytes_to_load, check_pixel_count
-from likewise.features.decoding.orientation import UPRIGHT, composed, orientation_of, swaps_axes
+from likewise.features.decoding.orientation import UPRIGHT, orientation_of, swaps_axes
 
 Plugin = Callable[[io.BytesIO], ImageFile]
 Convert = Callable[[Image.Image], Image.Image]
 
 # Not the layers of a PSD, nor the levels of detail that other formats hold.
 _WITH_FRAMES = ("GIF", "PNG", "WEBP", "AVIF", "TIFF")
+_HELD_BYTES = 16  # a pixel: the frames that a later one is drawn over, in full colour
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,6 @@ class Frame:
     pixel_aspect: float = 1  # a pixel's width over its height, before `turn`
     applied: int = UPRIGHT  # the file's orientation, if the codec has seen to it
 
-    def shown_size(self, turn: int = UPRIGHT) -> tuple[int, int]:
-        """Returns width and height as displayed, after a further `turn`."""
-        width, height = stretched(self.size, self.pixel_aspect)
-        return (height, width) if swaps_axes(composed(self.turn, turn)) else (width, height)
-
-    def stated_facts(self) -> Facts:
-        """Returns the facts with the file's own orientation, which a sidecar's takes the place of."""
-        own = composed(self.applied, self.turn)
-        stated = None if own == UPRIGHT else own
-        return self.facts if stated == self.facts.orientation else replace(self.facts, orientation=stated)
-
 
 def read_with(
     plugin: Plugin, content: bytes, request: DecodeRequest, convert: Convert = to_resizable
@@ -65,7 +56,7 @@ def read_with(
             return first
         facts = first.facts
         del first
-        number = shown_frame(file, request)
+        number = shown_frame(_frames(file, request), are_pages=file.format == "TIFF")
     del file
     with plugin(io.BytesIO(content)) as file:
         file.seek(number)
@@ -92,6 +83,14 @@ def frame_of(
         pixel_aspect=1 / aspect if swaps_axes(applied) else aspect,
         applied=applied,
     )
+
+
+def _frames(file: Any, request: DecodeRequest) -> Iterator[tuple[int, Image.Image]]:
+    for number in range(MOST_FRAMES):
+        file.seek(number)
+        if not (file.format == "TIFF" and file.tag_v2.get(Base.NewSubfileType, 0) & PREVIEW_OR_MASK):
+            request.afford(bytes_to_load(file) + _HELD_BYTES * file.width * file.height)
+            yield number, to_resizable(file)
 
 
 def _is_animated(file: Any) -> bool:

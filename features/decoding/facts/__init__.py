@@ -1,1 +1,1 @@
-"""What a photo says of itself: in its file, in its sidecars and in its name. One module a source."""
+"""What a photo says of itself: in its file, in its sidecars and in its name."""

@@ -1,21 +1,23 @@
 """Gathers the facts that a file holds, from its EXIF, XMP and IPTC."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
 from PIL import Image
-from PIL.ExifTags import IFD
+from PIL.ExifTags import GPS, IFD, Base
 from PIL.ImageFile import ImageFile
 from PIL.IptcImagePlugin import getiptcinfo
 
 from likewise.features.decoding.facts import values
-from likewise.features.decoding.facts.exif import Tags, from_exif
-from likewise.features.decoding.facts.iptc import from_iptc
+from likewise.features.decoding.facts.keywords import keywords_of
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.decoding.facts.xmp import from_xmp
 
+_KEYWORDS, _DATE_CREATED, _TIME_CREATED, _CAPTION = 25, 55, 60, 120  # IPTC's datasets
+
+Tags = Mapping[int, Any]
 Directory = Callable[[], Tags]
 """Reads one directory of EXIF, and may raise."""
 
@@ -30,15 +32,8 @@ def facts_of(image: Image.Image) -> Facts:
             )
     with suppress(Exception):
         if image.format == "TIFF" or "photoshop" in image.info:
-            iptc = from_iptc(getiptcinfo(cast("ImageFile", image)) or {})
+            iptc = _from_iptc(getiptcinfo(cast("ImageFile", image)) or {})
     return gathered(exif, image.info.get("xmp") or image.info.get("XML:com.adobe.xmp"), iptc)
-
-
-def exif_facts(first: Directory, details: Directory, gps: Directory) -> Facts:
-    """Reads EXIF's directories. A damaged one does not cost the others."""
-    with suppress(Exception):
-        return from_exif(*map(_or_empty, (first, details, gps)))
-    return NO_FACTS
 
 
 def gathered(exif: Facts, packet: Any, iptc: Facts = NO_FACTS) -> Facts:
@@ -63,7 +58,68 @@ def gathered(exif: Facts, packet: Any, iptc: Facts = NO_FACTS) -> Facts:
     )
 
 
+def exif_facts(first: Directory, details: Directory, gps: Directory) -> Facts:
+    """Reads EXIF's directories. A damaged one does not cost the others."""
+    with suppress(Exception):
+        return _from_exif(*map(_or_empty, (first, details, gps)))
+    return NO_FACTS
+
+
+def _from_exif(first: Tags, details: Tags, gps: Tags) -> Facts:
+    """Reads the tags, except the plain `DateTime`: it dates the last edit."""
+
+    def text(tag: int) -> str | None:
+        return _text(details.get(tag) or first.get(tag))  # Some RAW files have all in the first directory.
+
+    return Facts(
+        taken_at=values.moment(text(Base.DateTimeOriginal)) or values.moment(text(Base.DateTimeDigitized)),
+        keywords=values.keywords(_windows_text(first.get(Base.XPKeywords)).split(";")),
+        caption=values.caption(_description(text(Base.ImageDescription)))
+        or values.caption(_windows_text(first.get(Base.XPTitle))),
+        rating=values.rating(first.get(Base.Rating)),
+        camera=values.camera(text(Base.Make), text(Base.Model)),
+        lens=values.lens(text(Base.LensModel)),
+        place=values.place(
+            values.degrees(gps.get(GPS.GPSLatitude), _text(gps.get(GPS.GPSLatitudeRef))),
+            values.degrees(gps.get(GPS.GPSLongitude), _text(gps.get(GPS.GPSLongitudeRef))),
+        ),
+    )
+
+
 def _or_empty(directory: Directory) -> Tags:
     with suppress(Exception):
         return directory()
     return {}
+
+
+def _text(value: object) -> str | None:
+    """Decodes a tag anew: Pillow takes every text for Latin-1, and most programs write UTF-8."""
+    if isinstance(value, str) and max(value, default="") <= "\xff":
+        value = value.encode("latin-1")
+    if isinstance(value, bytes):
+        return values.decoded(value.partition(b"\0")[0])
+    return value if isinstance(value, str) else None
+
+
+def _description(text: str | None) -> str | None:
+    """Passes over the JSON, XML and settings that scientific programs keep in a TIFF's description."""
+    return None if text and text.startswith(('{"', "<?xml", "<OME", "ImageJ=")) else text
+
+
+def _windows_text(value: object) -> str:
+    return value.decode("utf-16-le", "ignore").partition("\0")[0] if isinstance(value, bytes) else ""
+
+
+def _from_iptc(records: Mapping[tuple[int, int], bytes | list[bytes]]) -> Facts:
+    """Reads the datasets of record 2, as Pillow's `getiptcinfo` gives them."""
+
+    def texts(dataset: int) -> list[str]:
+        found = records.get((2, dataset), [])
+        return [values.decoded(data) for data in (found if isinstance(found, list) else [found]) if data]
+
+    day, time, caption = (next(iter(texts(n)), "") for n in (_DATE_CREATED, _TIME_CREATED, _CAPTION))
+    return Facts(
+        taken_at=values.moment(f"{day} {time}") or values.moment(day),
+        keywords=keywords_of(texts(_KEYWORDS)),
+        caption=values.caption(caption),
+    )

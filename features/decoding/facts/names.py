@@ -27,9 +27,8 @@ _MILLISECONDS = re.compile(r"(?:FB_IMG_|mmexport|wx_camera_)(1\d{12})(?!\d)")
 
 def date_in_name(name: str) -> datetime | None:
     """Returns the wall-clock time in a name, or midnight if it has only a day. None lies in the future."""
-    if not (when := _found_in(name)):
-        return None
-    return when if when < datetime.now(UTC).replace(tzinfo=None) + timedelta(days=1) else None
+    when = _found_in(name)
+    return when if when and when < datetime.now(UTC).replace(tzinfo=None) + timedelta(days=1) else None
 
 
 def _found_in(name: str) -> datetime | None:

@@ -116,10 +116,6 @@ def rating(value: Any) -> int | None:
     return None
 
 
-def orientation(text: str) -> int | None:
-    return int(text) if re.fullmatch("[1-8]", text) else None
-
-
 def camera(make: object, model: object) -> str | None:
     """Joins maker and model, unless the model begins with its maker, as "NIKON D850" does."""
     maker, name = _line(make), _line(model)

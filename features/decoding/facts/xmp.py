@@ -18,6 +18,7 @@ _AUX = "{http://ns.adobe.com/exif/1.0/aux/}"
 _PHOTOSHOP = "{http://ns.adobe.com/photoshop/1.0/}"
 _LIGHTROOM = "{http://ns.adobe.com/lightroom/1.0/}"
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+_ORIENTATIONS = {str(number): number for number in range(1, 9)}
 # Where programs keep a keyword's whole path, and what parts its levels.
 _HIERARCHIES = {
     f"{_LIGHTROOM}hierarchicalSubject": "|",
@@ -58,7 +59,7 @@ def from_xmp(packet: str, extension: str | None = None) -> Facts:
             _degrees(text(f"{_EXIF}GPSLatitude"), text(f"{_EXIF}GPSLatitudeRef")),
             _degrees(text(f"{_EXIF}GPSLongitude"), text(f"{_EXIF}GPSLongitudeRef")),
         ),
-        orientation=values.orientation(text(f"{_TIFF}Orientation")) if is_own else None,
+        orientation=_ORIENTATIONS.get(text(f"{_TIFF}Orientation")) if is_own else None,
     )
 
 

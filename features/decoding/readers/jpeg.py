@@ -9,18 +9,14 @@ import math
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import BinaryIO
+from dataclasses import dataclass
 
 import simplejpeg
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from likewise.features.decoding.aspect import pixel_aspect, stretched
-from likewise.features.decoding.colour import hdr_codes
 from likewise.features.decoding.facts.embedded import facts_of
-from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.memory import (
     DecodeRequest,
     bytes_to_load,
@@ -58,11 +54,11 @@ class Segment:
 def read_jpeg(content: bytes, request: DecodeRequest) -> Frame:
     coding = _checked_coding(content)
     with JpegImageFile(io.BytesIO(content)) as header:
-        stated, size = _stated(header), header.size
+        size, turn, aspect = header.size, orientation_of(header), pixel_aspect(header)
         check_pixel_count(*size)
         held = coefficient_bytes(header, content)
         # libjpeg cannot reduce a lossless file.
-        least_size = None if coding == LOSSLESS else request.least_size(*stretched(size, stated.pixel_aspect))
+        least_size = None if coding == LOSSLESS else request.least_size(*stretched(size, aspect))
         draft = header.draft(None, least_size) if least_size else None
         array = len(header.getbands()) * header.width * header.height
         loading = max(held, array) + bytes_to_load(header)
@@ -75,21 +71,8 @@ def read_jpeg(content: bytes, request: DecodeRequest) -> Frame:
             if not _is_whole(content, coding, request):
                 raise EOFError
             image = _despite_flaws(content + _END_MARKER, least_size)
-        return replace(stated, image=image, box=draft and draft[1])
-
-
-def facts_if_ordinary(file: BinaryIO) -> Facts | None:
-    """Reads the header alone. None if that is unsound, or tells of HDR or of pixels that are not square."""
-    with suppress(Exception):  # The parser raises nearly every built-in type on damaged input.
-        stated = _stated(JpegImageFile(file))
-        if stated.pixel_aspect == 1 and not hdr_codes(stated.icc_profile):
-            return stated.stated_facts()
-    return None
-
-
-def _stated(header: JpegImageFile) -> Frame:
-    turn, profile = orientation_of(header), header.info.get("icc_profile")
-    return Frame(header, header.size, turn, facts_of(header), profile, pixel_aspect=pixel_aspect(header))
+        facts, profile = facts_of(header), header.info.get("icc_profile")
+        return Frame(image, size, turn, facts, profile, box=draft and draft[1], pixel_aspect=aspect)
 
 
 def _checked_coding(content: bytes) -> int:

@@ -1,10 +1,9 @@
 """Reads JPEG XL, through the optional pillow-jxl-plugin."""
 
-import struct
-
 import numpy as np
 from PIL import Image
 
+from likewise.features.decoding.boxes import boxes
 from likewise.features.decoding.facts.embedded import facts_of
 from likewise.features.decoding.levels import to_8_bits
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
@@ -22,12 +21,13 @@ _WORKING_BYTES = 16_000_000
 def read_jxl(content: bytes, request: DecodeRequest) -> Frame:
     """Reads the picture, which libjxl turns upright. A repacked JPEG is read as that JPEG."""
     pillow_jxl = optional_module("pillow_jxl", extra="jxl", format_name="JPEG XL")
-    width, height = _stated_size(content)
+    # The decoder tells the size only after it has spent the memory.
+    width, height, orientation, _ = _header(content)
     check_pixel_count(width, height)
     request.afford(
         _BYTES_PER_PIXEL * width * height + _WORKING_BYTES + request.bytes_to_reduce(width, height)
     )
-    is_jpeg, facts, data, profile, boxes = pillow_jxl.Decoder(num_threads=0)(content)
+    is_jpeg, facts, data, profile, metadata = pillow_jxl.Decoder(num_threads=0)(content)
     if is_jpeg:
         return read_jpeg(bytes(data), request)
     size = facts.width, facts.height
@@ -37,18 +37,13 @@ def read_jxl(content: bytes, request: DecodeRequest) -> Frame:
         image = Image.frombytes(facts.mode, size, data)
     else:
         raise UnsupportedImage("JPEG XL", f"{facts.mode} with samples of over 8 bits")
-    for box in boxes:
+    for box in metadata:
         if box.box_type == b"Exif":
             image.info["exif"] = bytes(box.data[4 + int.from_bytes(box.data[:4]) :])
         elif box.box_type == b"xml ":
             image.info["xmp"] = bytes(box.data)
-    icc_profile, applied = bytes(profile) if profile else None, orientation_of(image, _header(content)[2])
+    icc_profile, applied = bytes(profile) if profile else None, orientation_of(image, orientation)
     return Frame(image, size, facts=facts_of(image), icc_profile=icc_profile, applied=applied)
-
-
-def _stated_size(content: bytes) -> tuple[int, int]:
-    """Reads the size from the header. The decoder tells it only after it has spent the memory."""
-    return _header(content)[:2]
 
 
 def may_be_animated(content: bytes) -> bool:
@@ -58,8 +53,11 @@ def may_be_animated(content: bytes) -> bool:
 
 def _header(content: bytes) -> tuple[int, int, int, bool]:
     """Reads width, height, orientation, and whether one of the next three flags is set."""
-    start = _codestream_start(content) + 2
-    bits = int.from_bytes(content[start : start + 12], "little")
+    stream = memoryview(content)
+    if not content.startswith(b"\xff\x0a"):
+        kind, body, _ = next(box for box in boxes(stream) if box[0] in (b"jxlc", b"jxlp"))
+        stream = body[4:] if kind == b"jxlp" else body
+    bits = int.from_bytes(stream[2:14], "little")
 
     def take(count: int) -> int:
         nonlocal bits
@@ -74,13 +72,3 @@ def _header(content: bytes) -> tuple[int, int, int, bool]:
     width = height * _RATIOS[ratio - 1][0] // _RATIOS[ratio - 1][1] if ratio else length()
     has_extra_fields = not take(1) and take(1)
     return width, height, *((take(3) + 1, take(3) > 0) if has_extra_fields else (UPRIGHT, False))
-
-
-def _codestream_start(content: bytes) -> int:
-    start = 0
-    while not content.startswith(b"\xff\x0a"):
-        size, kind, long_size = struct.unpack_from(">I4sQ", content, start)
-        if kind in (b"jxlc", b"jxlp"):
-            return start + (16 if size == 1 else 8) + (4 if kind == b"jxlp" else 0)
-        start += max(8, long_size if size == 1 else size)
-    return 0

@@ -20,13 +20,14 @@ def read_png(content: bytes, request: DecodeRequest) -> Frame:
     if content[12:16] == b"CgBI":
         raise UnsupportedImage("PNG", "Apple's variant for iOS apps")
     PngImagePlugin.MAX_TEXT_CHUNK = _MOST_METADATA_BYTES  # It limits a colour profile too.
-    for dropped in ((), _TEXT_CHUNKS):
+    for _ in range(2):  # The second try is without the texts.
         try:
-            frame = read_with(PngImagePlugin.PngImageFile, _without(dropped, content), request)
-            return _with_colour_codes(frame, content)
+            return _with_colour_codes(read_with(PngImagePlugin.PngImageFile, content, request), content)
         except ValueError as error:
             if "MAX_TEXT" not in str(error):
                 raise
+        kept = (chunk for kind, chunk in _chunks(content) if kind not in _TEXT_CHUNKS)
+        content = b"".join([content[:8], *kept])
     raise UnsupportedImage("PNG", f"a colour profile of over {_MOST_METADATA_BYTES // 1_000_000} MB")
 
 
@@ -40,12 +41,6 @@ def _with_colour_codes(frame: Frame, content: bytes) -> Frame:
         if kind == b"iCCP" and chunk[8:26] == _PQ_PROFILE_NAME:
             frame = replace(frame, colour_codes=ColourCodes(9, 16))
     return frame
-
-
-def _without(kinds: tuple[bytes, ...], content: bytes) -> bytes:
-    if not kinds:
-        return content
-    return b"".join([content[:8], *(chunk for kind, chunk in _chunks(content) if kind not in kinds)])
 
 
 def _chunks(content: bytes) -> Iterator[tuple[bytes, memoryview]]:

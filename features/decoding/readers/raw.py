@@ -1,7 +1,6 @@
 """Reads camera RAW files, through the optional rawpy."""
 
 import io
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,15 +11,13 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from likewise.features.decoding.aspect import plausible_aspect, stretched
 from likewise.features.decoding.boxes import is_cut_short
-from likewise.features.decoding.facts.embedded import Directory, exif_facts, gathered
+from likewise.features.decoding.facts.embedded import Directory, Tags, exif_facts, gathered
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
 from likewise.features.decoding.orientation import UPRIGHT, swaps_axes
 from likewise.features.decoding.pillow import Frame
 from likewise.features.decoding.readers.jpeg import read_jpeg
 from likewise.features.errors import NeedsMemory, UndecodableImage, optional_module
-
-Tags = Mapping[int, Any]
 
 _SENSOR_LAYOUTS = (32803, 34892)  # colour filter array, linear raw
 _MAKERS_COMPRESSIONS = (32767, 32769, 32770, 32772, 34713, 65000, 65535)

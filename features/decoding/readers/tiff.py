@@ -4,7 +4,6 @@ import io
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from operator import truediv
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,16 @@ from PIL import Image, ImageOps
 from PIL.ExifTags import GPS, Base
 from PIL.TiffImagePlugin import TiffImageFile
 
-from likewise.features.decoding.aspect import aspect_in_tags
+from likewise.features.decoding.aspect import aspect_of_density
 from likewise.features.decoding.colour import to_resizable
 from likewise.features.decoding.facts.embedded import exif_facts, gathered
 from likewise.features.decoding.facts.values import Facts
-from likewise.features.decoding.frames import MOST_FRAMES, PREVIEW_OR_MASK, is_blank
+from likewise.features.decoding.frames import MOST_FRAMES, PREVIEW_OR_MASK, is_blank, shown_frame
 from likewise.features.decoding.levels import to_8_bits
-from likewise.features.decoding.memory import MAX_PIXELS, DecodeRequest, check_pixel_count
+from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
 from likewise.features.decoding.orientation import as_orientation
 from likewise.features.decoding.pillow import Frame, read_with
-from likewise.features.errors import NeedsMemory, UnsupportedImage
+from likewise.features.errors import UnsupportedImage
 
 _GDAL_NO_DATA = 42113
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
@@ -36,14 +35,12 @@ _PILLOW_COMPRESSIONS = _TIFFFILE_COMPRESSIONS | {2, 3, 4, 32771, 5, 6, 7, 32809,
 
 
 def read_tiff(content: bytes, request: DecodeRequest) -> Frame:
-    try:
-        image = TiffImageFile(io.BytesIO(content))
-    except (SyntaxError, OSError, ValueError):
-        return _read_with_tifffile(content, request)
-    with image:
-        if not _suits_pillow(image):
-            return _read_with_tifffile(content, request)
-    return read_with(TiffImageFile, content, request, _resizable)
+    suits_pillow = False
+    with suppress(SyntaxError, OSError, ValueError), TiffImageFile(io.BytesIO(content)) as image:
+        suits_pillow = _suits_pillow(image)
+    if suits_pillow:
+        return read_with(TiffImageFile, content, request, _resizable)
+    return _read_with_tifffile(content, request)
 
 
 def _suits_pillow(image: TiffImageFile) -> bool:
@@ -87,18 +84,11 @@ def _read_with_tifffile(content: bytes, request: DecodeRequest) -> Frame:
         first = _read_page(file.pages.first, content, request)
         if not is_blank(first.image, is_page=True):
             return first
-        pixels = 0
-        try:
-            pages: Any = islice(file.pages, 1, MOST_FRAMES)
-            for page in (page for page in pages if not page.subfiletype & PREVIEW_OR_MASK):
-                if (pixels := pixels + page.imagewidth * page.imagelength) > MAX_PIXELS:
-                    break
-                if not is_blank((frame := _read_page(page, content, request)).image, is_page=True):
-                    return replace(frame, facts=first.facts)
-        except NeedsMemory:
-            raise
-        except Exception:  # A later page that cannot be read leaves the first.
-            return first
+        pages: Any = enumerate(islice(file.pages, 1, MOST_FRAMES), 1)
+        pages = ((number, page) for number, page in pages if not page.subfiletype & PREVIEW_OR_MASK)
+        pictures = ((number, _read_page(page, content, request).image) for number, page in pages)
+        if number := shown_frame(pictures, are_pages=True):
+            return replace(_read_page(file.pages[number], content, request), facts=first.facts)
         return first
 
 
@@ -122,15 +112,8 @@ def _read_page(page: Any, content: bytes, request: DecodeRequest) -> Frame:
         as_orientation(page.tags.valueof("Orientation")),
         _facts(page.tags),
         page.tags.valueof("InterColorProfile"),
-        pixel_aspect=_pixel_aspect(page.tags, size),
+        pixel_aspect=aspect_of_density(page.resolution, size),
     )
-
-
-def _pixel_aspect(tags: Any, size: tuple[int, int]) -> float:
-    with suppress(TypeError, ZeroDivisionError):
-        resolution = (Base.XResolution, Base.YResolution)
-        return aspect_in_tags({tag: truediv(*tags.valueof(int(tag))) for tag in resolution}, size)
-    return 1
 
 
 def _facts(tags: Any) -> Facts:

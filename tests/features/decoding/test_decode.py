@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from likewise.features.decoding.decode import decode, encode_jpeg, encode_png
+from likewise.features.decoding.decode import decode, encode_jpeg
 from tests.features.pictures import FORMAT_NAMES, STORED, encoded, mean_error, quadrants, red_for_blue
 from tests.shared_data import SHARED_DATA, needs_shared_data
 
@@ -132,7 +132,6 @@ def test_the_first_of_several_frames_is_taken(name):
 
 
 def test_encoded_pixels_decode_again():
-    assert mean_error(decode(encode_png(quadrants())).pixels, quadrants()) == 0
     assert mean_error(decode(encode_jpeg(quadrants())).pixels, quadrants()) < 5
     assert Image.open(io.BytesIO(encode_jpeg(quadrants()))).format == "JPEG"
 

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 
 from likewise.features.decoding.decode import decode
 from likewise.features.decoding.formats import looks_like_image
-from likewise.features.decoding.readers.jxl import _stated_size
+from likewise.features.decoding.readers.jxl import _header
 from likewise.features.errors import NeedsMemory, UndecodableImage, UnsupportedImage
 from likewise.features.regions import Region
 from tests.features.pictures import blotches, encoded, mean_error, quadrants, red_for_blue
@@ -64,7 +64,7 @@ def test_each_kind_of_pnm(content):
 @pytest.mark.parametrize("size", [(8, 16), (96, 64), (33, 700), (9000, 3), (64, 64), (120, 100)])
 @pytest.mark.parametrize("is_boxed", [False, True])
 def test_the_size_of_a_jpeg_xl_is_told_from_its_header(size, is_boxed):
-    assert _stated_size(jxl(Image.new("L", size), use_container=is_boxed)) == size
+    assert _header(jxl(Image.new("L", size), use_container=is_boxed))[:2] == size
 
 
 @pytest.mark.parametrize("is_packed", [False, True])
