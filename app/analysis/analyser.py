@@ -53,8 +53,10 @@ class Analyser:
     def analyse(self, content: bytes, descriptors: Collection[str], **options: Any) -> Analysis:
         """Analyses a file, or raises `UndecodableImage`. A descriptor without its model is left out."""
         networks = list(filterfalse(is_for_decoders, descriptors))
-        sharing = {"with_pixels": True} if any(self._named(name).side == SIDE for name in networks) else {}
-        analysis = self._analysed(content, descriptors, options | sharing)
+        with_pixels = any(self._named(name).side == SIDE for name in networks)
+        names = list(filter(is_for_decoders, descriptors))
+        analysis = self.decoders.decode(content, analyse_with=names, with_pixels=with_pixels, **options)
+        analysis = _as_stored(analysis)
         decoded = {} if analysis.pixels is None else {SIDE: analysis.pixels}
         for name in networks:
             with suppress(ModelUnavailable):
@@ -72,8 +74,8 @@ class Analyser:
     def describe(self, content: bytes, descriptors: Collection[str], **options: Any) -> dict[str, Vectors]:
         """Returns the vectors alone, by fingerprint. Raises `UndecodableImage` and `ModelUnavailable`."""
         vectors = self._described(content, list(filterfalse(is_for_decoders, descriptors)), {}, options)
-        if any(map(is_for_decoders, descriptors)):
-            vectors |= self._analysed(content, descriptors, options).vectors
+        if names := list(filter(is_for_decoders, descriptors)):
+            vectors |= self.analyse(content, names, **options).vectors
         return vectors
 
     def warm_up(self) -> None:
@@ -97,10 +99,6 @@ class Analyser:
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
         self.decoders.close()
-
-    def _analysed(self, content: bytes, descriptors: Collection[str], options: dict[str, Any]) -> Analysis:
-        names = list(filter(is_for_decoders, descriptors))
-        return _as_stored(self.decoders.decode(content, analyse_with=names, **options))
 
     def _described(
         self, content: bytes, names: Collection[str], by_side: dict[int, Pixels], options: dict[str, Any]

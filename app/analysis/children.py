@@ -34,11 +34,6 @@ class Channel:
         with suppress(OSError):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
 
-    def set_timeout(self, seconds: float) -> None:
-        """Sets the time after which sending and receiving raise `TimeoutError`."""
-        if seconds != self._end.gettimeout():
-            self._end.settimeout(seconds)
-
     def send(self, message: object) -> None:
         pickle.dump(message, SimpleNamespace(write=self._end.sendall))
 
@@ -48,6 +43,12 @@ class Channel:
             return pickle.load(self._reader)
         except pickle.UnpicklingError as error:
             raise EOFError from error
+
+    def ask(self, message: object, timeout: float) -> Any:
+        """Sends a message and returns the answer. Raises `TimeoutError` after so long a silence."""
+        self._end.settimeout(timeout)
+        self.send(message)
+        return self.receive()
 
     def close(self) -> None:
         self._reader.close()

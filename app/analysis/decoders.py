@@ -12,7 +12,6 @@ from likewise.features.analyse import Analysis, decode_or_analyse
 from likewise.features.decoding.decode import Picture
 from likewise.features.decoding.memory import MAX_MEMORY
 from likewise.features.errors import NeedsMemory, UndecodableImage
-from likewise.features.regions import Region
 
 PROCESS_BYTES = 80_000_000  # an idle decoder's own memory; all share the libraries' code
 ORDINARY_BYTES = 80_000_000  # what any file may take unasked
@@ -34,27 +33,22 @@ class Decoders:
     They start when they are needed, and all but one stop when they have been idle for a few seconds.
     """
 
-    def __init__(
-        self, count: int, work: Decode = decode_or_analyse, timeout: float = _TIMEOUT_SECONDS
-    ) -> None:
+    def __init__(self, count: int, work: Decode = decode_or_analyse) -> None:
         self._work = work
-        self._timeout = timeout
         self._places = threading.Semaphore(count)
         self._budget = Budget(POOL_BYTES)
-        self._idle: list[_Decoder] = []
+        self._idle: dict[Child, float] = {}  # since when, the longest first
         self._lock = threading.Lock()
         self._idle_timer: threading.Timer | None = None
 
     @overload
     def decode(self, content: bytes, *, analyse_with: Collection[str], **options: Any) -> Analysis: ...
     @overload
-    def decode(
-        self, content: bytes, *, side: int = ..., region: Region | None = ..., turn: int = ...
-    ) -> Picture: ...
-    @overload
     def decode(self, content: list[bytes], *, analyse_with: Collection[str]) -> list[Analysis | None]: ...
     @overload
     def decode(self, content: Content, *, work: Callable[..., T]) -> T: ...
+    @overload
+    def decode(self, content: bytes, **options: Any) -> Picture: ...
     def decode(self, content: Content, **options: Any) -> Any:
         """Runs `decode_or_analyse` or other `work`, once a decoder and the memory for it are free."""
         byte_count = sum(map(len, content)) if isinstance(content, list) else len(content)
@@ -76,31 +70,29 @@ class Decoders:
     def _ask(self, content: Content, options: dict[str, Any]) -> Answer:
         # A decoder may have been killed for a reason that is not this file, so it gets a second, new one.
         for waiting in (self._take_idle(), None):
-            decoder, is_sound = waiting or _Decoder(self._work), False
+            decoder, is_sound = waiting or Child(partial(_serve, self._work)), False
             try:
-                answer = decoder.ask(content, options, self._timeout)
+                answer: Answer = decoder.channel.ask((options, content), _TIMEOUT_SECONDS)
                 is_sound = options["memory"] <= HEAVY_BYTES
                 return answer
             except TimeoutError:
-                return UndecodableImage(f"decoding took over {self._timeout:g} seconds")
+                return UndecodableImage(f"decoding took over {_TIMEOUT_SECONDS:g} seconds")
             except (EOFError, OSError):
                 continue
             finally:
                 if is_sound:
                     with self._lock:
-                        decoder.idle_since = time.monotonic()
-                        self._idle.append(decoder)
+                        self._idle[decoder] = time.monotonic()
                         self._watch_idle()
                 else:
                     decoder.stop()
         return UndecodableImage("the decoder crashed on this file, or ran out of memory")
 
-    def _take_idle(self) -> "_Decoder | None":
+    def _take_idle(self) -> Child | None:
         """Takes the decoder that was used last, and stops the idle ones that no longer fit the budget."""
         with self._lock:
-            taken = self._idle.pop() if self._idle else None
-            while self._idle and len(self._idle) * PROCESS_BYTES > self._budget.free:
-                self._idle.pop(0).stop()
+            taken = self._idle.popitem()[0] if self._idle else None
+            self._keep_idle(self._budget.free // PROCESS_BYTES)
             return taken
 
     def _watch_idle(self) -> None:
@@ -113,15 +105,20 @@ class Decoders:
     def _stop_idle(self) -> None:
         with self._lock:
             self._idle_timer = None
-            while len(self._idle) > 1 and time.monotonic() - self._idle[0].idle_since > _IDLE_SECONDS:
-                self._idle.pop(0).stop()
+            recent = sum(time.monotonic() - since <= _IDLE_SECONDS for since in self._idle.values())
+            self._keep_idle(max(recent, 1))
             self._watch_idle()
 
     def close(self) -> None:
         """Stops all decoders, after the files under way."""
         with self._budget.holding(POOL_BYTES), self._lock:
-            while self._idle:
-                self._idle.pop().stop()
+            self._keep_idle(0)
+
+    def _keep_idle(self, count: int) -> None:
+        """Stops all but so many idle decoders. The caller holds the lock."""
+        for decoder in list(reversed(self._idle))[max(count, 0) :]:
+            del self._idle[decoder]
+            decoder.stop()
 
 
 class Budget:
@@ -149,18 +146,6 @@ class Budget:
             with self._changed:
                 self._held -= amount
                 self._changed.notify()
-
-
-class _Decoder(Child):
-    def __init__(self, work: Decode) -> None:
-        super().__init__(partial(_serve, work))
-        self.idle_since = 0.0
-
-    def ask(self, content: Content, options: dict[str, Any], timeout: float) -> Answer:
-        self.channel.set_timeout(timeout)
-        self.channel.send((options, content))
-        answer: Answer = self.channel.receive()
-        return answer
 
 
 def _serve(work: Decode, channel: Channel) -> None:

@@ -1,11 +1,12 @@
 """Finds the library images that a file speaks of: by content, else by name."""
 
+import json
 import re
 import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import unquote
 
 import sqlalchemy as sa
@@ -20,8 +21,6 @@ from likewise.storage.records import catalogue, images
 SHA256 = r"^[0-9a-fA-F]{64}$"
 
 _MOST_COUNTED = 20
-_PLACES = f"SELECT image_id, folder FROM paths WHERE name = ? AND {{}} LIMIT {_MOST_COUNTED + 1}"
-_ANYWHERE, _AT, _ENDING = map(_PLACES.format, ("1", "folder = ?", "folder >= ? AND folder < ?"))
 
 
 class Reference(StrictModel):
@@ -58,13 +57,12 @@ def match(tx: sa.Connection, references: Collection[Reference]) -> Matches:
     problems = []
     if others := sorted(set(references) - ids.keys(), key=str):
         with closing(PathIndex(tx)) as index:
-            for some in chunks(others):
-                found = index.find(tx, [reference.path or "" for reference in some])
-                for reference in some:
-                    if isinstance(outcome := found[reference.path or ""], int):
-                        ids[reference] = outcome
-                    else:
-                        problems.append(f"{reference} {outcome}")
+            found = index.find(tx, {reference.path or "" for reference in others})
+        for reference in others:
+            if isinstance(outcome := found[reference.path or ""], int):
+                ids[reference] = outcome
+            else:
+                problems.append(f"{reference} {outcome}")
     return Matches(ids, problems, sum(bool(r.sha256) and r.sha256 not in by_hash for r in ids))
 
 
@@ -89,18 +87,11 @@ class PathIndex:
     def find(self, tx: sa.Connection, paths: Collection[str]) -> dict[str, int | str]:
         """Gives each path its image's id, or the end of a sentence that says why it has none."""
         readings = {path: _readings(path) for path in paths}
-        known = set[str]()
-        for some in chunks(list({name for pairs in readings.values() for _, name in pairs})):
-            new = catalogue.names_in_use(tx, set(some) - self._among("loaded", some))
-            self._index.executemany("INSERT INTO loaded VALUES (?)", zip(new))
+        names = json.dumps(list({name for pairs in readings.values() for _, name in pairs}))
+        load = "INSERT OR IGNORE INTO loaded SELECT value FROM json_each(?) RETURNING name"
+        for new in chunks([name for (name,) in self._index.execute(load, [names])]):
             self._add(catalogue.places_named(tx, new))
-            known |= self._among("paths", some)
-        return {path: self._one([pair for pair in readings[path] if pair[1] in known]) for path in readings}
-
-    def _among(self, table: str, names: Collection[str]) -> set[str]:
-        asked = ",".join(["(?)"] * len(names))
-        select = f"SELECT * FROM (VALUES {asked}) WHERE EXISTS (SELECT 1 FROM {table} WHERE name = column1)"
-        return {name for (name,) in self._index.execute(select, list(names))}
+        return {path: self._one(pairs) for path, pairs in readings.items()}
 
     def _add(self, places: Iterable[tuple[int, str, str]]) -> None:
         rows = ((name, folder[::-1], image_id) for image_id, folder, name in places)
@@ -108,36 +99,33 @@ class PathIndex:
 
     def _one(self, readings: list[tuple[str, str]]) -> int | str:
         for folder, name in readings:
-            places = self._places(name, folder[::-1])
-            ids, are_all = {image_id for image_id, _ in places}, len(places) <= _MOST_COUNTED
-            if len(ids) == 1 and (are_all or not self._has_rival(name, folder[::-1], places[0][0])):
-                return ids.pop()
+            ids = self._fitting("DISTINCT image_id", name, folder[::-1])
+            if len(ids) == 1:
+                return int(ids.pop())
             if ids:
-                count = len(ids) if are_all else "many"
-                folders = listed(sorted({repr(backwards[::-1]) for _, backwards in places}))
-                return f"is ambiguous: {count} images have that name, in {folders}."
+                count = len(ids) if len(ids) <= _MOST_COUNTED else "many"
+                folders = (repr(backwards[::-1]) for backwards in self._fitting("folder", name, folder[::-1]))
+                return f"is ambiguous: {count} images have that name, in {listed(sorted(folders))}."
         return "is not in the library."
 
-    def _places(self, name: str, backwards: str) -> list[tuple[int, str]]:
-        """Finds the places that fit a folder.
+    def _fitting(self, column: str, name: str, backwards: str) -> set[Any]:
+        """Reads a column of the first places that fit a folder.
 
         Libraries start at different depths, so one may end the other.
         """
-        ask = self._index.execute
-        if not backwards:
-            return ask(_ANYWHERE, (name,)).fetchall()
-        if exact := ask(_AT, (name, backwards)).fetchall():
-            return exact
-        places = ask(_ENDING, (name, f"{backwards}/", f"{backwards}0")).fetchall()  # "0" follows "/"
-        while backwards := backwards.rpartition("/")[0]:
-            places += ask(_AT, (name, backwards))
-        return places
 
-    def _has_rival(self, name: str, backwards: str, image_id: int) -> bool:
-        """Tells whether another image lies behind the many copies of this one."""
-        ends = (f"{backwards}/", f"{backwards}0") if backwards else ("", "\U0010ffff")
-        select = _PLACES.format("folder >= ? AND folder < ? AND image_id != ?")
-        return self._index.execute(select, (name, *ends, image_id)).fetchone() is not None
+        def ask(condition: str, *values: str) -> set[Any]:
+            select = f"SELECT {column} FROM paths WHERE name = ? AND {condition} LIMIT ?"
+            return {value for (value,) in self._index.execute(select, (name, *values, _MOST_COUNTED + 1))}
+
+        if not backwards:
+            return ask("true")
+        if exact := ask("folder = ?", backwards):
+            return exact
+        found = ask("folder >= ? AND folder < ?", f"{backwards}/", f"{backwards}0")  # "0" follows "/"
+        while backwards := backwards.rpartition("/")[0]:
+            found |= ask("folder = ?", backwards)
+        return found
 
 
 def is_address(text: str) -> bool:

@@ -4,13 +4,14 @@ Each source is stored as it was read, so one that changes or goes needs no other
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, time
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from likewise.features.decoding.facts.names import date_in_name
-from likewise.features.decoding.facts.values import NO_FACTS, Facts
+from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.orientation import UPRIGHT, turn_between
 from likewise.storage.db.base import chunks
 from likewise.storage.records import images, photos, tags
@@ -18,23 +19,13 @@ from likewise.storage.records.images import DateSource, Image
 from likewise.storage.records.photos import Dates, Json, Photo, PhotoFacts
 
 
-@dataclass(frozen=True)
-class _Sources:
+class _Sources(NamedTuple):
+    """What is said of an image, the most trusted first."""
+
     xmp: Facts  # of sidecars
     embedded: Facts
     takeout: Facts
     copies: Facts
-
-
-def says_anything(embedded: Facts, name: str) -> bool:
-    """Tells whether a new image needs `renew_facts`. Most without metadata do not."""
-    return embedded != NO_FACTS or date_in_name(name) is not None
-
-
-def beside(xmp: Facts, takeout: Facts) -> Json | None:
-    """Gives the form in which a path's sidecars are stored."""
-    both = {"xmp": xmp, "takeout": takeout}
-    return {kind: facts.as_json() for kind, facts in both.items() if facts != NO_FACTS} or None
 
 
 def wanted_turn(embedded: Facts, sidecars: Iterable[Json]) -> int:
@@ -103,7 +94,7 @@ def _derived(
     image: Image, stored: Photo, sources: _Sources, tagged: Collection[str]
 ) -> tuple[Photo, Dates, set[str]]:
     """Returns the image's row, its dates and its keywords."""
-    said = Facts.combined([sources.xmp, sources.embedded, sources.takeout, sources.copies])
+    said = Facts.combined(sources)
     keywords = set(said.keywords)
     if sources.xmp.keywords:  # IPTC gives way to XMP beside the file, as it does to XMP within.
         keywords -= {*(sources.embedded.only_in_iptc or ())} - {*sources.xmp.keywords}

@@ -10,10 +10,11 @@ import sqlalchemy as sa
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import split_path
 from likewise.app.images.obstacles import restorable
-from likewise.app.images.photos import renew_facts, says_anything
+from likewise.app.images.photos import renew_facts
 from likewise.app.lenses.scheduling import schedule_builds
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.analyse import Analysis
+from likewise.features.decoding.facts.names import date_in_name
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
@@ -63,6 +64,10 @@ class Arrival:
         )
         return cls(facts, analysis.sketch, analysis.vectors, analysis.facts)
 
+    def says_anything(self) -> bool:
+        """Tells whether a new image needs `renew_facts`. Most without metadata do not."""
+        return self.embedded != NO_FACTS or date_in_name(self.facts.name) is not None
+
 
 def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int], set[str]]:
     """Adds those whose bytes the library lacks. Returns every arrival's id by hash, and the new hashes."""
@@ -75,9 +80,7 @@ def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int
     added = dict(zip(new, images.add(tx, [first[sha256].facts for sha256 in new]), strict=True))
     IMAGE_VECTORS.put(tx, {image_id: first[sha256].vectors for sha256, image_id in added.items()})
     duplicates.put_sketches(tx, {image_id: first[sha256].sketch for sha256, image_id in added.items()})
-    saying = {
-        i: a.embedded for key, i in added.items() if says_anything((a := first[key]).embedded, a.facts.name)
-    }
+    saying = {i: first[sha256].embedded for sha256, i in added.items() if first[sha256].says_anything()}
     renew_facts(tx, saying, saying)
     return known | added, {*added, *returned}
 

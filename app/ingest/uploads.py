@@ -24,9 +24,9 @@ from likewise.app.ingest.schemas import UploadItem
 from likewise.app.lenses.backfill import store_for_images
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.errors import UndecodableImage
-from likewise.storage.blobs.base import content_hash
+from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.db.base import now
-from likewise.storage.errors import BlobMissing, StorageError
+from likewise.storage.errors import StorageError
 from likewise.storage.records import images, locations, tags
 from likewise.storage.records.catalogue import CatalogueFields, put
 
@@ -70,11 +70,9 @@ class Uploads:
         with self._tidied_on_failure() as stored:
             prepared = list(self.analyser.map(partial(self._prepare, descriptors, stored), uploads))
             with self.stores.database.writing() as tx:
-                arrived = zip(uploads, prepared, strict=True)
-                self._keep_originals(
-                    {a.facts.sha256: upload for upload, a in arrived if isinstance(a, Arrival)}
-                )
-                outcomes = [self._record(tx, *both) for both in zip(uploads, prepared, strict=True)]
+                pairs = list(zip(uploads, prepared, strict=True))
+                self._keep_originals({a.facts.sha256: one for one, a in pairs if isinstance(a, Arrival)})
+                outcomes = [self._record(tx, one, a) if isinstance(a, Arrival) else a for one, a in pairs]
                 schedule_builds(tx, [item.vectors for item in prepared if isinstance(item, Arrival)])
         if any(outcome.id is None for outcome in outcomes):
             discard_unused(self.stores, stored)
@@ -145,17 +143,13 @@ class Uploads:
                 sha256 = content_hash(content := upload.content())
                 with self.stores.database.reading() as tx:
                     known = images.by_hash(tx, sha256)
-                if known and known.uploaded and not upload.fields and self._holds(known.sha256, content):
+                # Uploading a file again mends a damaged original.
+                adds_nothing = known and known.uploaded and not upload.fields
+                if known and adds_nothing and read_verified(self.stores.originals, sha256):
                     return upload.accepted(known.id, "duplicate")
                 return self._stored(upload, content, sha256, descriptors, stored)
         except (UndecodableImage, TooLarge) as refusal:
             return upload.rejected(refusal)
-
-    def _holds(self, sha256: str, content: bytes) -> bool:
-        """Compares the bytes, so that uploading a file again mends a damaged original."""
-        with suppress(BlobMissing), self.stores.originals.open(sha256) as file:
-            return file.read() == content
-        return False
 
     def _stored(
         self, upload: Upload, content: bytes, sha256: str, descriptors: list[str], stored: set[str]
@@ -166,9 +160,7 @@ class Uploads:
         self.stores.thumbnails.put(sha256, analysis.thumbnail)
         return Arrival.of(analysis, upload.filename, sha256, len(content), now(), uploaded=True)
 
-    def _record(self, tx: sa.Connection, upload: Upload, item: Arrival | UploadItem) -> UploadItem:
-        if isinstance(item, UploadItem):
-            return item
+    def _record(self, tx: sa.Connection, upload: Upload, item: Arrival) -> UploadItem:
         sha256, wanted = item.facts.sha256, upload.fields.get("external_id")
         is_restored = bool(recover(tx, [sha256]))
         known = images.by_hash(tx, sha256)

@@ -22,7 +22,6 @@ from likewise.storage.records.locations import Location
 
 _MOST_FILES = 24
 _MOST_BYTES = 2_000_000
-
 _HEAD_BYTES = 4096
 _EPOCH = datetime.fromisoformat("1970-01-01")
 
@@ -136,14 +135,11 @@ def is_picture(path: Path) -> bool:
 
 def content_of(found: FoundFile) -> bytes | None:
     """Reads the file. None for one that neither looks like a picture nor is named like one."""
-    with found.path.open("rb", buffering=0) as file:
-        if found.path.suffix.lower() not in PICTURE_EXTENSIONS:
-            if not looks_like_image(file.read(_HEAD_BYTES)):
-                return None
-            file.seek(0)
-        if found.byte_size > limits.FILE_BYTES:
-            raise UndecodableImage(limits.FILE_TOO_LARGE)
-        content = file.readall()
+    if not is_picture(found.path):
+        return None
+    if found.byte_size > limits.FILE_BYTES:
+        raise UndecodableImage(limits.FILE_TOO_LARGE)
+    content = found.path.read_bytes()
     if FoundFile.at(found.path) != found:
         raise UndecodableImage("the file is still being written")
     return content

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text_files import lines_of
-from likewise.app.images.photos import beside, renew_facts
+from likewise.app.images.photos import renew_facts
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.features.decoding.facts.takeout import from_takeout
-from likewise.features.decoding.facts.values import MOST_METADATA_BYTES, Facts
+from likewise.features.decoding.facts.values import MOST_METADATA_BYTES, NO_FACTS, Facts
 from likewise.features.decoding.facts.xmp import from_xmp
 from likewise.features.decoding.formats import RAW_EXTENSIONS
 from likewise.storage.db.base import Database, chunks
@@ -36,7 +36,6 @@ _EDITED = re.compile(
 )
 # An edit may be saved in another format than its original has.
 _ORIGINALS_EXTENSIONS = [form for e in (".jpg", ".jpeg", ".heic", ".png", ".dng") for form in (e, e.upper())]
-_READING = b"2"  # It rises whenever sidecars are read differently, so that all are read again.
 
 
 class _Found(NamedTuple):
@@ -63,9 +62,7 @@ class Sidecars:
         """Returns what changes whenever a picture's sidecars do, or None if it has none. Opens no file."""
         if not (self._names and (found := self._of(picture))):
             return None
-        return hashlib.blake2s(
-            ascii(list(map(tuple, found))).encode(), digest_size=12, salt=_READING
-        ).hexdigest()
+        return hashlib.blake2s(ascii(list(map(tuple, found))).encode(), digest_size=12).hexdigest()
 
     def read(self, picture: str) -> Json | None:
         """Reads a picture's sidecars, or raises `OSError`. One that is too large or no text says nothing."""
@@ -81,7 +78,8 @@ class Sidecars:
                         xmp.append(replace(said, orientation=None) if found.is_of_a_raw else said)
                     else:
                         takeout.append(from_takeout(text))
-        return beside(Facts.combined(xmp), Facts.combined(takeout))
+        both = {"xmp": Facts.combined(xmp), "takeout": Facts.combined(takeout)}
+        return {kind: facts.as_json() for kind, facts in both.items() if facts != NO_FACTS} or None
 
     def _of(self, picture: str) -> list[_Found]:
         name = unicodedata.normalize("NFC", picture)

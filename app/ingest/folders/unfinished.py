@@ -6,7 +6,6 @@ files decode, and zeros may as well be black pixels, so only the finished file t
 
 import heapq
 import re
-from collections.abc import Iterator
 
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.records.locations import Location
@@ -18,7 +17,10 @@ _MOST_GAPS = 16  # A download in several streams leaves one for each.
 
 def gaps_in(content: bytes) -> str | None:
     """Lists the longest runs of zeros, as in "4096-8192 9000-12000"."""
-    longest = heapq.nlargest(_MOST_GAPS, _runs_of_zeros(content), key=lambda run: run[1] - run[0])
+    runs, end = [], 0
+    while (start := content.find(_LEAST_GAP, end)) >= 0 and (zeros := _ZEROS.match(content, start)):
+        runs.append((start, end := zeros.end()))
+    longest = heapq.nlargest(_MOST_GAPS, runs, key=lambda run: run[1] - run[0])
     return " ".join(f"{start}-{end}" for start, end in longest) or None
 
 
@@ -31,12 +33,3 @@ def hash_as_begun(content: bytes, earlier: Location) -> str:
         start, end = map(int, gap.split("-"))
         begun[start:end] = bytes(end - start)
     return content_hash(bytes(begun))
-
-
-def _runs_of_zeros(content: bytes) -> Iterator[tuple[int, int]]:
-    end = 0
-    while (start := content.find(_LEAST_GAP, end)) >= 0:
-        run = _ZEROS.match(content, start)
-        assert run
-        end = run.end()
-        yield start, end

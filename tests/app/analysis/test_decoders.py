@@ -106,7 +106,7 @@ def test_all_idle_decoders_but_one_stop(pool, tmp_path, monkeypatch):
 def test_a_decoder_that_hangs_is_stopped(pool, monkeypatch):
     pid = pool.decode(b"pid")
     with monkeypatch.context() as hurried, pytest.raises(UndecodableImage, match="took over"):
-        hurried.setattr(pool, "_timeout", 0.1)
+        hurried.setattr("likewise.app.analysis.decoders._TIMEOUT_SECONDS", 0.1)
         pool.decode(b"hang")
     assert has_ended(pid) and pool._budget.free == POOL_BYTES
     assert pool.decode(b"pid") != pid
