@@ -1,100 +1,16 @@
-"""Turns analysed files into images: the last step of an upload and of an import."""
+"""The steps that the trash, uploads and imports share in restoring and erasing images."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import Self
+from collections.abc import Callable, Iterable, Sequence
 
 import sqlalchemy as sa
 
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import split_path
-from likewise.app.images.obstacles import restorable
 from likewise.app.images.photos import renew_facts
 from likewise.app.lenses.scheduling import schedule_builds
 from likewise.app.lenses.trigger import images_changed
-from likewise.features.analyse import Analysis
-from likewise.features.decoding.facts.names import date_in_name
-from likewise.features.decoding.facts.values import NO_FACTS, Facts
-from likewise.features.duplicates.candidates import Sketch
-from likewise.storage.arrays import Vectors
 from likewise.storage.db.turns import in_turns
-from likewise.storage.records import (
-    copy_folders,
-    duplicates,
-    images,
-    merging,
-    originals,
-    photos,
-    trash,
-)
-from likewise.storage.records.vectors import IMAGE_VECTORS
-
-
-@dataclass(frozen=True)
-class Arrival:
-    facts: images.ImageFacts
-    sketch: Sketch
-    vectors: dict[str, Vectors]
-    embedded: Facts = NO_FACTS
-
-    @classmethod
-    def of(
-        cls, analysis: Analysis, path: str, sha256: str, byte_size: int, date: datetime, *, uploaded: bool
-    ) -> Self:
-        """Gathers what is stored of a file.
-
-        `date`, in UTC, replaces a missing capture time, as local time.
-        """
-        folder, name = split_path(path)
-        taken_at = analysis.facts.taken_at
-        facts = images.ImageFacts(
-            sha256=sha256,
-            name=name,
-            folder=folder,
-            format=analysis.format,
-            media_type=analysis.media_type,
-            width=analysis.width,
-            height=analysis.height,
-            byte_size=byte_size,
-            uploaded=uploaded,
-            taken_at=taken_at,
-            dated_at=taken_at or date.replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
-            dated_by_file=not (taken_at or uploaded),
-        )
-        return cls(facts, analysis.sketch, analysis.vectors, analysis.facts)
-
-    def says_anything(self) -> bool:
-        """Tells whether a new image needs `renew_facts`. Most without metadata do not."""
-        return self.embedded != NO_FACTS or date_in_name(self.facts.name) is not None
-
-
-def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int], set[str]]:
-    """Adds those whose bytes the library lacks. Returns every arrival's id by hash, and the new hashes."""
-    first: dict[str, Arrival] = {}
-    for arrival in arrivals:
-        first.setdefault(arrival.facts.sha256, arrival)
-    returned = recover(tx, first)
-    known = images.ids_by_hash(tx, first)
-    new = [sha256 for sha256 in first if sha256 not in known]
-    added = dict(zip(new, images.add(tx, [first[sha256].facts for sha256 in new]), strict=True))
-    IMAGE_VECTORS.put(tx, {image_id: first[sha256].vectors for sha256, image_id in added.items()})
-    duplicates.put_sketches(tx, {image_id: first[sha256].sketch for sha256, image_id in added.items()})
-    saying = {i: first[sha256].embedded for sha256, i in added.items() if first[sha256].says_anything()}
-    renew_facts(tx, saying, saying)
-    return known | added, {*added, *returned}
-
-
-def recover(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
-    """Restores the images in the trash whose bytes have arrived again, and returns their hashes.
-
-    A merged copy has left its tags and marks to another image, so its bytes become a new one.
-    """
-    if not (found := trash.by_hashes(tx, hashes)):
-        return set()
-    free, _ = restorable(tx, [entry for entry in found if not entry.merged_into])
-    restore(tx, free)
-    return {entry.sha256 for entry in free}
+from likewise.storage.records import copy_folders, images, merging, trash
 
 
 def restore(tx: sa.Connection, entries: Sequence[trash.Trashed]) -> None:
@@ -119,35 +35,13 @@ def note_copies(tx: sa.Connection, ids: Iterable[int]) -> None:
     copy_folders.renew(tx, ids, lambda label: split_path(label)[0])
 
 
-def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> None:
-    """Gives the image the arrival's content. It keeps its id, its name and all that refers to it."""
-    images.replace(tx, image.id, replace(arrival.facts, name=image.name, folder=image.folder))
-    replace_vectors(tx, image.id, arrival.sketch, arrival.vectors)
-    photos.mark_read(tx, [image.id])
-    renew_facts(tx, [image.id], {image.id: arrival.embedded})
-
-
-def replace_vectors(tx: sa.Connection, image_id: int, sketch: Sketch, vectors: dict[str, Vectors]) -> None:
-    """Stores a sketch and vectors in place of all that the image had. The caller advances its revision."""
-    IMAGE_VECTORS.forget(tx, [image_id])
-    IMAGE_VECTORS.put(tx, {image_id: vectors})
-    duplicates.put_sketches(tx, {image_id: sketch})
-    originals.forget(tx, image_id)
-    images_changed(tx, [image_id])
-
-
 def erase(
     stores: Stores, ids: Sequence[int], delete: Callable[[sa.Connection, Sequence[int]], Iterable[str]]
 ) -> None:
     """Deletes images for good, also on a full disk. `delete` removes some rows, and returns their hashes."""
     hashes = set[str]()
     try:
-        in_turns(
-            stores.database,
-            ids,
-            lambda tx, some: hashes.update(delete(tx, some)),
-            frees_space=True,
-        )
+        in_turns(stores.database, ids, lambda tx, some: hashes.update(delete(tx, some)), frees_space=True)
     finally:
         discard_unused(stores, hashes)
 

@@ -12,7 +12,7 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.counting import Counting
 from likewise.app.common.errors import NotFound
 from likewise.app.images.photos import renew_facts, wanted_turn
-from likewise.app.images.records import replace_vectors
+from likewise.app.ingest.arrivals import replace_vectors
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.sidecars import sync_sidecars
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds

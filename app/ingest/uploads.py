@@ -18,8 +18,9 @@ from likewise.app.common.text import clean, sentence
 from likewise.app.images import catalogue
 from likewise.app.images.images import read_image
 from likewise.app.images.photos import renew_facts
-from likewise.app.images.records import Arrival, admit, discard_unused, note_copies, put_in_place, recover
+from likewise.app.images.records import discard_unused, note_copies
 from likewise.app.images.schemas import Image
+from likewise.app.ingest.arrivals import Arrival, admit, put_in_place, recover
 from likewise.app.ingest.schemas import UploadItem
 from likewise.app.lenses.backfill import store_for_images
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks
-from likewise.storage.db.tables import images, locations
+from likewise.storage.db.tables import images, locations, refusals
 from likewise.storage.records import revisions
 
 _AT_PATH = (locations.c.directory == sa.bindparam("in_directory")) & (
@@ -31,6 +31,11 @@ class Location(NamedTuple):
     @property
     def path(self) -> Path:
         return Path(os.fsdecode(self.directory), os.fsdecode(self.file_name))
+
+    @property
+    def root(self) -> Path:
+        """The imported folder. A label begins with its name, and so tells the file's depth."""
+        return _above(self.directory, self.label.count("/") - 1)
 
 
 _SELECT = sa.select(*(locations.c[name] for name in Location._fields))
@@ -138,6 +143,16 @@ def directories_under(tx: sa.Connection, root: Path) -> list[bytes]:
     return list(tx.scalars(sa.select(locations.c.directory).where(is_under(root)).distinct()))
 
 
+def roots(tx: sa.Connection) -> set[Path]:
+    """Returns each imported folder, from the files that the library knows in it."""
+    label, directory = locations.c.label, locations.c.directory
+    slashes = sa.func.length(label) - sa.func.length(sa.func.replace(label, "/", ""))
+    directories = tx.execute(sa.select(directory, sa.func.max(slashes)).group_by(directory))
+    refused = tx.execute(sa.select(refusals.c.path, refusals.c.label))
+    found = {_above(path, depth - 1) for path, depth in directories}
+    return found | {_above(path, shown.count("/")) for path, shown in refused}
+
+
 def is_under(root: Path, column: sa.Column[bytes] = locations.c.directory) -> sa.ColumnElement[bool]:
     """Matches this path and those below it, as a range that an index can serve."""
     separator, path = os.sep.encode(), os.fsencode(root)
@@ -155,6 +170,11 @@ def of_images(tx: sa.Connection, ids: Sequence[int]) -> dict[int, list[Location]
     for row in tx.execute(_SELECT.where(locations.c.image_id.in_(ids)).order_by(locations.c.label)):
         found.setdefault(row.image_id, []).append(Location(*row))
     return found
+
+
+def _above(path: bytes, levels: int) -> Path:
+    parts = Path(os.fsdecode(path)).parts
+    return Path(*parts[: max(1, len(parts) - levels)])
 
 
 def _at(place: Location) -> dict[str, Any]:

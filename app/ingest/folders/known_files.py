@@ -1,8 +1,7 @@
 """Lists the files that imports have refused or pass over, and looks again at single files."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from likewise.app.ingest.folders.scan import Scope, is_there
 from likewise.app.ingest.folders.sync import FolderImport
 from likewise.app.ingest.schemas import Admitted, Admitting, DeletedFile, RefusedFile
 from likewise.storage.db.base import Database, chunks
-from likewise.storage.records import images, imported_folders, locations, refusals, revisions
+from likewise.storage.records import images, locations, refusals, revisions
 from likewise.storage.records.locations import Location
 
 
@@ -62,30 +61,20 @@ class KnownFiles:
             failed = sorted(place.label for place in places if not locations.image_at(tx, place))
         return Admitted(added=added, failed=failed)
 
-    @contextmanager
-    def following_restored(self) -> Iterator[None]:
-        """Looks afterwards at what has become of the files of the images that leave the trash."""
-        with self.database.reading() as tx:
-            before = revisions.state(tx).revision
-        try:
-            yield
-        finally:
-            self._import(self._stale_since(before))
-
-    def _stale_since(self, revision: int) -> Iterator[Location]:
-        with self.database.reading() as tx:
-            ids, _ = revisions.changes_since(tx, revision)
+    def follow(self, ids: Sequence[int]) -> None:
+        """Looks at what has become of the files of images that are back from the trash."""
+        stale: list[Location] = []
         for some in chunks(ids):
             with self.database.reading() as tx:
                 found, places = images.by_ids(tx, some), locations.of_images(tx, some)
-            for image_id, own in places.items():
-                yield from (place for place in own if found[image_id].missing or not is_there(place))
+            stale += (p for i, own in places.items() for p in own if found[i].missing or not is_there(p))
+        self._import(stale)
 
     def _import(self, places: Iterable[Location], *, with_deleted: bool = False) -> int:
         """Imports these files alone, and returns how many images that added."""
         by_root = defaultdict[Path, set[Path]](set)
         for place in places:
-            by_root[imported_folders.root_of(place)].add(place.path)
+            by_root[place.root].add(place.path)
         return sum(
             self.folders.run_on(Exclusions(root), Scope(paths), with_deleted=with_deleted).added
             for root, paths in by_root.items()

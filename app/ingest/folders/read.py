@@ -10,7 +10,7 @@ from likewise.app.analysis.analyser import Analyser, is_for_decoders
 from likewise.app.common import limits
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import sentence
-from likewise.app.images.records import Arrival
+from likewise.app.ingest.arrivals import Arrival
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, label_of
 from likewise.app.ingest.folders.unfinished import gaps_in, hash_as_begun
 from likewise.features.analyse import Analysis

@@ -18,8 +18,9 @@ from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import clean
 from likewise.app.images.photos import renew_facts
-from likewise.app.images.records import admit, note_copies, put_in_place
+from likewise.app.images.records import note_copies
 from likewise.app.images.trash import Trash
+from likewise.app.ingest.arrivals import admit, put_in_place
 from likewise.app.ingest.folders.batches import Json, share_out
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.read import FolderReader, ReadFile, in_groups

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import split_path
-from likewise.app.images.records import Arrival
+from likewise.app.ingest.arrivals import Arrival
 from likewise.app.ingest.folders.read import ReadFile
 from likewise.app.ingest.folders.scan import file_at, is_there
 from likewise.features.decoding.decode import Pixels
