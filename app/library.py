@@ -100,7 +100,7 @@ class Library(
         self.catalogue = Catalogue(database)
         self.images = Images(files, self.catalogue, cache)
         self.exports = Exports(files)
-        self.trash = Trash(stores, analyser, lambda: self.known_files.following_restored())
+        self.trash = Trash(stores, analyser, lambda ids: self.known_files.follow(ids))
         jobs.add(ExpireTrash(self.trash))
 
         # Ingest

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -38,7 +38,7 @@ _MOST_TOLD = 20
 class Trash:
     stores: Stores
     analyser: Analyser
-    restoring: Callable[[], AbstractContextManager[None]]  # lets imports look at the restored images' files
+    after_restore: Callable[[Sequence[int]], None]  # lets imports look at the restored images' files
 
     def put(self, named: Sequence[int | str]) -> None:
         """Moves the images to the trash, unless one of the ids is unknown."""
@@ -85,12 +85,12 @@ class Trash:
             obstacles.update(blocked)
 
         waiting = list(self._keepers(ids))
-        with self.restoring():
-            while waiting:
-                obstacles.clear()
-                in_turns(self.stores.database, waiting, bring_back)
-                # Undoing a later merge may have freed an external id.
-                waiting = list(obstacles) if len(obstacles) < len(waiting) else []
+        while waiting:
+            obstacles.clear()
+            in_turns(self.stores.database, waiting, bring_back)
+            # Undoing a later merge may have freed an external id.
+            waiting = list(obstacles) if len(obstacles) < len(waiting) else []
+        self.after_restore(restored)
         if obstacles:
             told = list(obstacles.values())[:_MOST_TOLD]
             rest = f" So do {len(obstacles) - len(told):,} more." if len(told) < len(obstacles) else ""

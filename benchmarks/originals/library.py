@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 import likewise
 from benchmarks.originals.pictures import jpeg, mosaic
 from likewise.app.cli.console import counting
-from likewise.app.images.records import Arrival, admit
+from likewise.app.ingest.arrivals import Arrival, admit
 from likewise.app.library import Library
 from likewise.features.duplicates.candidates import sketch
 from likewise.features.originals.points import of_thumbnail

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.scale.stock import Stock
 from likewise.app.cli.console import counting
 from likewise.app.common.settings import Settings
-from likewise.app.images.records import Arrival, admit
+from likewise.app.ingest.arrivals import Arrival, admit
 from likewise.app.lenses.scheduling import schedule_builds
 from likewise.app.library import Library, open_library
 from likewise.features.descriptors.registry import DESCRIPTORS

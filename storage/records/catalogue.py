@@ -59,11 +59,6 @@ def has_attribute(tx: sa.Connection, key: str, start: str, value: str) -> bool:
     return bool(tx.scalar(sa.select(sa.exists().where(test))))
 
 
-def names_in_use(tx: sa.Connection, names: Collection[str]) -> list[str]:
-    """Returns those of at most one chunk of names that an image has."""
-    return list(tx.scalars(sa.select(images.c.name).where(images.c.name.in_(names)).distinct()))
-
-
 def places_named(tx: sa.Connection, names: Collection[str]) -> Iterator[tuple[int, str, str]]:
     """Yields the id, folder and name of each image with one of these names, at most one chunk."""
     if names:

@@ -15,7 +15,7 @@ from likewise.app.images.schemas import ImageSet, SetSummary
 from likewise.app.images.sets.export import Export
 from likewise.app.images.sets.folders import fill
 from likewise.app.images.sets.streams import as_table, as_zip
-from likewise.storage.records import imported_folders
+from likewise.storage.records import locations
 
 # There are no hard links: each would be the original itself, which no program could tell from a copy.
 Kind = Literal["zip", "csv", "copy", "link", "xmp"]
@@ -51,7 +51,7 @@ class Exports:
         """Resolves a folder's links, and refuses it if it is an imported folder or lies in one."""
         target = Path(os.path.realpath(folder))
         with self.files.stores.database.reading() as tx:
-            roots = imported_folders.roots(tx)
+            roots = locations.roots(tx)
         # By path for a folder that is offline, and by identity for one with two names, as in other case.
         above = {mark for part in (target, *target.parents) for mark in _marks_of(part)}
         for root in sorted(roots):

@@ -8,7 +8,7 @@ import pytest
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.settings import Settings
 from likewise.app.feedback.schemas import FeedbackBody
-from likewise.app.images.records import replace_vectors
+from likewise.app.ingest.arrivals import replace_vectors
 from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses.schemas import LensBody
 from likewise.app.library import open_library
