@@ -14,28 +14,25 @@ from likewise.app.common.text import clean, listed
 from likewise.app.feedback.corrections import Changes
 from likewise.app.feedback.marks import verdicts_of
 from likewise.app.feedback.schemas import MoreMarks
-from likewise.app.search.queries import Queries, StoredQuery, checked_words
+from likewise.app.search.queries import StoredQuery
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.search import Search
 from likewise.learning.collections.estimate import DEFAULT_THRESHOLD
 from likewise.storage.db.base import Database
 from likewise.storage.records import claims, collections, images
-from likewise.storage.records.queries import Words
 
 
 @dataclass(frozen=True)
 class Collections:
     database: Database
-    queries: Queries
     search: Search
 
     def create(self, body: schemas.NewCollection) -> Collection:
-        """Images with the `tag`, and those in the query, are marked right unless they are `irrelevant`."""
-        query = StoredQuery(body.query_id) if body.query_id else None
-        if body.text is not None:
-            query = self.queries.of_text(checked_words(Words(body.text)), body.lens)
-        if query:  # This refuses at once what the lens cannot search with, rather than at the first question.
-            self.search.run(SearchBody(query_id=query.public_id, lens=body.lens, k=1))
+        """Creates a collection. Images with the `tag` or in the query are right, unless `irrelevant`."""
+        query = None
+        if body.query_id or body.text is not None:
+            # This refuses at once what the lens cannot search with, rather than at the first question.
+            query = self.search.run(SearchBody(lens=body.lens, query_id=body.query_id, text=body.text)).query
         with self.database.writing() as tx:
             lens = lens_named(tx, body.lens)
             _require_free(tx, body.name)

@@ -82,9 +82,8 @@ def plan_for(tx: sa.Connection, collection: Collection, library: LibraryState, m
         return Plan(changed, False, marks, np.intersect1d(members, changed), NO_IDS, NO_IDS)
     ids = np.array(images.all_ids(tx), np.int64)
     may_move = np.where(np.isin(ids, members), collection.may_lose, collection.may_gain)
-    return Plan(
-        ids, True, marks, members, ids[~may_move & ~np.isin(ids, changed)], collections.dropped_ids(tx)
-    )
+    settled = ids[~may_move & ~np.isin(ids, changed)]
+    return Plan(ids, True, marks, members, settled, collections.dropped_ids(tx))
 
 
 def decide(

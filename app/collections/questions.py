@@ -46,7 +46,7 @@ class Questions:
             ids = candidates[most_informative(classifier, vectors, k)].tolist() if len(doubtful) else []
         elif query:
             wrong = [image_id for image_id in marks if not marks[image_id]]
-            request = SearchBody.model_construct(
+            request = SearchBody.model_construct(  # There may be more marks than a request can name.
                 query_id=query.public_id, lens=collection.lens, k=k, exclude=[*marks], irrelevant=[*wrong]
             )
             ids = [hit.id for hit in self.search.run(request).items]

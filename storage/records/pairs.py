@@ -64,6 +64,7 @@ def count(tx: sa.Connection, lens_id: int | None, source: Source | None) -> int:
 
 
 def delete(tx: sa.Connection, lens_id: int, ends: Sequence[tuple[int, int]]) -> None:
+    """Deletes one pair or more, each named by its two images."""
     rows = [{"x": a, "y": b} for a, b in ends]
     tx.execute(pairs.delete().where(pairs.c.lens_id == lens_id, _HAS_ENDS), rows)
 

@@ -232,6 +232,7 @@ def test_bad_requests_are_refused_and_change_nothing(api, reds, monkeypatch):
         ("POST", "/collections", {"name": "a", "lens": "b"}, 404, "no lens"),
         ("POST", "/collections", {"name": "a", "tag": "b"}, 404, "No image has the tag"),
         ("POST", "/collections", {"name": "a", "text": "a dog"}, 409, "siglip"),
+        ("POST", "/collections", {"name": "a", "text": ""}, 422, "no words"),
         ("POST", "/collections", {"name": "a", "query_id": "b"}, 404, "expired"),
         ("POST", f"{path}/marks", {"relevant": [5], "irrelevant": [5]}, 422, "both relevant and"),
         ("POST", f"{path}/marks", {"relevant": [5], "unmarked": [5]}, 422, "both marked and"),
