@@ -26,6 +26,7 @@ def listed(api, **wanted):
     return {image["id"] for image in api.get("/images", limit=200, **wanted)["items"]}
 
 
+@pytest.mark.slow
 def test_wrong_marks_let_nothing_in_and_right_marks_put_nothing_out(api, library):
     def after(**marks):
         api.post(f"/collections/{collection}/marks", **marks)

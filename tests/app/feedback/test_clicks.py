@@ -74,21 +74,21 @@ def test_a_post_that_contradicts_itself_is_refused(api):
     assert listed(api) == []
 
 
-def test_clicks_follow_images_through_the_trash_and_merges(api, library):
+def test_clicks_follow_images_through_the_trash_and_merges(api):
     click(api, 1, [2, 3, 4], [3], chosen=[3])
     click(api, 3, [5, 6], [6])
     before = listed(api)
-    library.trash.put([3])
+    api.post("/trash", ids=[3])
     assert listed(api) == [(1, [2, 4], [], [])]
-    library.trash.restore([3])
+    api.post("/trash/restore", ids=[3])
     assert listed(api) == before
-    library.trash.merge(5, [3])
+    api.post("/duplicates/merge", keep=5, remove=[3])
     assert listed(api) == [(1, [2, 5, 4], [5], [5]), (5, [6], [6], [])]
-    library.trash.restore([3])
+    api.post("/trash/restore", ids=[3])
     assert listed(api) == before
-    library.trash.merge(7, [3])
-    library.trash.merge(8, [7])
-    library.trash.empty()
+    api.post("/duplicates/merge", keep=7, remove=[3])
+    api.post("/duplicates/merge", keep=8, remove=[7])
+    api.call("DELETE", "/trash")
     assert listed(api) == [(1, [2, 8, 4], [8], [8]), (8, [5, 6], [6], [])]
 
 
