@@ -134,7 +134,7 @@ class Library(
         self.feedback_files = FeedbackFiles(database, analyser)
 
         # Collections
-        self.collections = Collections(database, self.queries, self.search)
+        self.collections = Collections(database, self.search)
         self.questions = Questions(database, self.search)
         self.marks_transfer = MarksTransfer(database)
         jobs.add(UpdateMembers(database, views))
