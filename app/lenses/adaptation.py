@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -18,7 +19,6 @@ from likewise.app.jobs.task import Postponed
 from likewise.app.lenses import scheduling, training_data
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import Model, active_recipe, words_descriptor
-from likewise.app.lenses.scheduling import SMALL_LIBRARY, growth
 from likewise.app.lenses.snapshots import open_snapshots
 from likewise.app.lenses.snapshots.base import Snapshots
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
@@ -29,7 +29,7 @@ from likewise.learning.learners.registry import learn
 from likewise.learning.types import LearningError
 from likewise.storage.db.base import Database, now
 from likewise.storage.errors import StorageError
-from likewise.storage.records import descriptors, feedback, lenses, revisions, versions
+from likewise.storage.records import feedback, lenses, revisions, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
@@ -37,16 +37,9 @@ _log = logging.getLogger(__name__)
 _MUCH_GROWTH = 0.1
 
 
-@dataclass(frozen=True)
-class Fitted:
+class Fitted(NamedTuple):
     version: versions.MetricVersion  # numbered 0, until it is published
     packed: bytes | None  # None if a taught lens kept no learning
-    arrivals: int  # of supplied vectors, when the fit began
-
-    def version_now(self, tx: sa.Connection) -> versions.MetricVersion:
-        """Gives the version, aged by the vectors that were supplied during the fit."""
-        unseen = descriptors.arrivals(tx, self.version.fingerprints.values()) - self.arrivals
-        return replace(self.version, images_ever_added=self.version.images_ever_added - unseen)
 
 
 @dataclass(frozen=True)
@@ -82,9 +75,8 @@ class Adaptation:
         """
         try:
             with self.stores.database.reading() as tx:
-                if revisions.state(tx).image_count > SMALL_LIBRARY:
-                    return
-                due = [lens.id for lens in lenses.every(tx) if scheduling.unlearned_is_outgrown(tx, lens)]
+                candidates = lenses.every(tx) if scheduling.is_small(tx) else []
+                due = [lens.id for lens in candidates if scheduling.unlearned_is_outgrown(tx, lens)]
             for lens_id in due:
                 self._refit_unlearned(lens_id, lambda _: None)
         except (StorageError, FeatureError, LearningError) as error:
@@ -104,9 +96,8 @@ class Adaptation:
         def go_on() -> None:
             give_way()
             with self.stores.database.reading() as tx:
-                if (present := lenses.by_id(tx, lens_id)) is None or scheduling.wanted_by(
-                    tx, present
-                ) != wanted:
+                present = lenses.by_id(tx, lens_id)
+                if present is None or scheduling.wanted_by(tx, present) != wanted:
                     raise Postponed
 
         if is_waiting:  # That may take hours, and searches need a metric meanwhile.
@@ -129,7 +120,7 @@ class Adaptation:
             fitted = self._fitted(replace(lens, descriptors=usable), progress, taught=False)
             with self.stores.database.writing() as tx:
                 if fitted.packed and lenses.by_id(tx, lens_id):
-                    versions.put(tx, fitted.version_now(tx), fitted.packed)
+                    versions.put(tx, fitted.version, fitted.packed)
             self.snapshots.tidy()
 
     def _learn(self, lens: Lens, progress: Progress) -> None:
@@ -142,17 +133,14 @@ class Adaptation:
                 return
             if fitted:
                 _publish(tx, present, fitted)
-            seen = {
-                "adapted_revision": lens.feedback_revision,
-                "adapted_clicked_searches": lens.clicked_searches,
-            }
-            lenses.update(tx, lens.id, **seen)
+            seen, clicked = lens.feedback_revision, lens.clicked_searches
+            lenses.update(tx, lens.id, adapted_revision=seen, adapted_clicked_searches=clicked)
         self.snapshots.tidy()
 
     def _fitted(self, lens: Lens, progress: Progress, *, taught: bool) -> Fitted:
         """Fits a metric, in a subprocess if the library is large, and prepares its index in this process."""
         with self.stores.database.reading() as tx:
-            is_small = revisions.state(tx).image_count <= SMALL_LIBRARY
+            is_small = scheduling.is_small(tx)
         if is_small:
             fitted = _fit(self.stores.database, self.snapshots, lens, taught, progress)
         else:
@@ -185,10 +173,10 @@ def _descriptors_to_fit(tx: sa.Connection, lens: Lens, described: Collection[str
 
 def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:
     """Whether the lens last learned from the same feedback and settings, in much the same library."""
-    learned, library = scheduling.last_learned(tx, lens), revisions.state(tx)
-    if learned is None or scheduling.learned_is_stale(tx, lens) or growth(learned, library) >= _MUCH_GROWTH:
+    learned = scheduling.last_learned(tx, lens)
+    if learned is None or scheduling.growth(tx, learned) >= _MUCH_GROWTH:
         return False
-    if library.image_count <= learned.image_count * (1 - _MUCH_GROWTH):
+    if revisions.state(tx).image_count <= learned.image_count * (1 - _MUCH_GROWTH):
         return False
     return learned.basis == training_data.basis_of(tx, lens, training_data.read_feedback(tx, lens.id))
 
@@ -200,9 +188,9 @@ def _open_and_fit(settings: Settings, lens: Lens, taught: bool, progress: Progre
 
 def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, progress: Progress) -> Fitted:
     with database.reading() as tx:
-        fingerprints, library = scheduling.fingerprints_of(tx, lens), revisions.state(tx)
+        fingerprints = scheduling.fingerprints_of(tx, lens)
         sample, count = training_data.sample_for(tx, lens)
-        arrivals = descriptors.arrivals(tx, fingerprints.values())
+        arrivals = scheduling.arrivals(tx, fingerprints)
         is_plain = not taught and DESCRIPTORS.keys().isdisjoint(fingerprints)
         own = training_data.own_model(tx, sample, fingerprints) if is_plain else None
         sample = [] if own else sample  # Nothing is left to fit.
@@ -215,8 +203,9 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
     learner, parameters = (lens.learner, lens.parameters) if taught else (NO_LEARNING, {})
     # Learning takes about as long as indexing this many images.
     learning = 150_000 / (150_000 + count) if taught else 0.05
-    known = replace(known, library_size=count)
-    outcome = learn(learner, known, parameters, progress=part_of(progress, 0, learning))
+    outcome = learn(
+        learner, replace(known, library_size=count), parameters, progress=part_of(progress, 0, learning)
+    )
     version = versions.MetricVersion(
         lens_id=lens.id,
         version=0,
@@ -228,23 +217,23 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
         judgements=judgements,
         pairs=pairs,
         image_count=count,
-        images_ever_added=library.images_ever_added,
+        images_ever_added=arrivals,
         created_at=now(),
         clicks=len(known.clicks),
         basis=basis,
     )
     if taught and outcome.recipe == NO_LEARNING:
-        return Fitted(version, None, arrivals)
+        return Fitted(version, None)
     model = own or Model(fingerprints, projection, outcome.metric)
     snapshots.build(version.model_id, model, part_of(progress, learning, 1))
-    return Fitted(version, model.packed(), arrivals)
+    return Fitted(version, model.packed())
 
 
 def _publish(tx: sa.Connection, lens: Lens, fitted: Fitted) -> None:
     """Makes the result the lens's latest version, which is 0 if the adaptation kept no learning."""
     number = lens.last_version + 1 if fitted.packed else 0
     if fitted.packed:
-        versions.put(tx, replace(fitted.version_now(tx), version=number), fitted.packed)
+        versions.put(tx, replace(fitted.version, version=number), fitted.packed)
     lens = lenses.update(
         tx,
         lens.id,

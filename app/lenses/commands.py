@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from enum import StrEnum
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -217,13 +216,7 @@ _STATES = {
     "other_network": "The default lens has another network.",
     "unavailable": "Recognising objects needs ONNX Runtime, which is not installed.",
 }
-
-
-class Action(StrEnum):
-    ON = "on"
-    OFF = "off"
-    PAUSE = "pause"
-    RESUME = "resume"
+Action = Literal["on", "off", "pause", "resume"]
 
 
 @cli.command()
@@ -236,11 +229,11 @@ def objects(
     from likewise.app.status.schemas import LibraryChange
 
     with opened_library(data) as library:
-        if action in (Action.ON, Action.OFF):
-            library.status.change(LibraryChange(objects=action == Action.ON, paused=None))
+        if action in ("on", "off"):
+            library.status.change(LibraryChange(objects=action == "on", paused=None))
             library.lenses.wait_until_searchable("default", check=True)
         elif action:
-            library.status.change(LibraryChange(objects=None, paused=action == Action.PAUSE))
+            library.status.change(LibraryChange(objects=None, paused=action == "pause"))
         facts = library.status.read()
     if as_json:
         return print_json({"objects": facts.objects, "describing": facts.describing})

@@ -15,9 +15,9 @@ from likewise.app.common.schemas import DEFAULT_LENS, LENS_NAME, LONGEST_LENS_NA
 from likewise.app.common.text import sentence
 from likewise.app.jobs.queue import Jobs
 from likewise.app.jobs.schemas import JobStarted
+from likewise.app.lenses import scheduling
 from likewise.app.lenses.model import active_recipe, words_descriptor
-from likewise.app.lenses.scheduling import networks_among, retry_build, schedule_build, schedule_builds
-from likewise.app.lenses.schemas import Lens, LensBody, Status
+from likewise.app.lenses.schemas import Lens, LensBody
 from likewise.app.lenses.summary import summary_of
 from likewise.app.lenses.trigger import new_pairs, schedule_adaptation
 from likewise.app.lenses.views import Views
@@ -45,13 +45,13 @@ class Lenses:
         with self.database.writing() as tx:
             if lenses.by_name(tx, DEFAULT_LENS) is None:
                 _create(tx, DEFAULT_LENS)
-            schedule_builds(tx)
-            retry_build(tx, *lenses.every(tx))
+            scheduling.schedule_builds(tx)
+            scheduling.retry_build(tx, *lenses.every(tx))
         self.after_write()
 
     def retry_builds(self) -> None:
         with self.database.writing() as tx:
-            retry_build(tx, *lenses.every(tx))
+            scheduling.retry_build(tx, *lenses.every(tx))
 
     def wait_until_searchable(self, name: str | None = None, *, check: bool = False) -> None:
         """Finishes the pending builds, and syncs the index of one lens, or of all.
@@ -74,7 +74,7 @@ class Lenses:
 
     def make_default_neural(self) -> None:
         """Gives the default lens the neural descriptors, unless the user has chosen one already."""
-        if not networks_among(self.get(DEFAULT_LENS).descriptors):
+        if not scheduling.networks_among(self.get(DEFAULT_LENS).descriptors):
             self.put(DEFAULT_LENS, LensBody(descriptors=list(NEURAL_LENS)))
 
     def put(self, name: str, body: LensBody) -> Lens:
@@ -82,22 +82,20 @@ class Lenses:
         changes = body.model_dump(exclude_unset=True)
         if "adapt_after" in changes:
             changes["learns_early"] = False
-        for network in networks_among(body.descriptors):
+        for network in scheduling.networks_among(body.descriptors):
             require_extra(network)
         with self.database.writing() as tx:
             if "descriptors" in changes:
                 changes["descriptors"] = list(descriptors_named(tx, body.descriptors))
             before = lenses.by_name(tx, name) or _create(tx, name)
             learner = changes.setdefault("learner", before.learner)
-            parameters = changes.setdefault(
-                "parameters", before.parameters if learner == before.learner else {}
-            )
-            check_parameters(learner, parameters)
+            kept = before.parameters if learner == before.learner else {}
+            check_parameters(learner, changes.setdefault("parameters", kept))
             lens = lenses.update(tx, before.id, **changes)
             if lens.descriptors != before.descriptors:
                 traffic.end_experiment(tx, lens.id)
-            schedule_build(tx, lens)
-            retry_build(tx, lens)
+            scheduling.schedule_build(tx, lens)
+            scheduling.retry_build(tx, lens)
             if (reader := words_descriptor(lens.descriptors)) and TEXT_TOWERS[reader].failure:
                 jobs.enqueue(tx, "build", lens.id)
             learns_otherwise = (lens.learner, lens.parameters) != (before.learner, before.parameters)
@@ -137,17 +135,16 @@ class Lenses:
         text_is_loading = reader is not None and TEXT_TOWERS[reader].is_loading
         text_failure = TEXT_TOWERS[reader].failure if reader else None
         is_building = job.kind == "build" if job else text_is_loading
-        status: Status = "building" if is_building else "adapting" if job else "ready"
-        error = jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None)
-        return Lens(
+        presented = Lens(
             **vars(lens),
-            status=status,
+            status="building" if is_building else "adapting" if job else "ready",
+            paused=scheduling.is_paused(tx, lens),
             job_id=job.id if job else None,
-            error=error,
+            error=jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None),
             metric_version=lens.active_version,
             recipe=active_recipe(tx, lens),
             searches_words=reader is not None and not text_is_loading and not text_failure,
-            summary=summary_of(tx, lens, status, error, is_taught=bool(similar or dissimilar or lens.clicks)),
+            summary="",
             stale=lens.feedback_revision != lens.adapted_revision,
             judgements=feedback.count(tx, lens.id),
             similar_pairs=similar,
@@ -155,6 +152,8 @@ class Lenses:
             new_pairs=new_pairs(tx, lens),
             lacking=self._lacking(tx, lens),
         )
+        presented.summary = summary_of(tx, lens, presented)
+        return presented
 
     def _lacking(self, tx: sa.Connection, lens: lenses.Lens) -> int:
         """Counts the images that the lens leaves out, for want of a vector that the user supplies."""

@@ -44,7 +44,7 @@ class Model:
     # The leading principal axes (width, n) of an embedding that was left as wide as the user's vectors.
     axes: Vectors | None = None
 
-    def embed(self, tx: sa.Connection, table: VectorTable, owners: list[int]) -> tuple[Ids, Vectors]:
+    def embed(self, tx: sa.Connection, table: VectorTable, owners: Sequence[int]) -> tuple[Ids, Vectors]:
         ids, raw = table.load(tx, owners, self._sizes)
         return ids, self.embed_raw(raw)
 
@@ -67,7 +67,7 @@ class Model:
         vectors = np.empty((len(ids), self.width), np.float32)
         for some in chunks(ids, _ROWS_AT_ONCE):
             progress(count / len(ids))
-            some_ids, some_vectors = self.embed(tx, IMAGE_VECTORS, list(some))
+            some_ids, some_vectors = self.embed(tx, IMAGE_VECTORS, some)
             rows = slice(count, count := count + len(some_ids))
             found[rows], vectors[rows] = some_ids, some_vectors
         return found[:count], vectors[:count]

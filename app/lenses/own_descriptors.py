@@ -21,7 +21,7 @@ from likewise.app.lenses.scheduling import retry_build, schedule_builds
 from likewise.app.lenses.schemas import DESCRIPTOR_NAME, Descriptor, VectorsAnswer, VectorsBody
 from likewise.app.lenses.trigger import images_changed, schedule_adaptation
 from likewise.features.descriptors.neural.checkpoints import require_extra
-from likewise.features.descriptors.own import LARGEST_SIZE, Preprocessing, model_fingerprint, network_of
+from likewise.features.descriptors.own import Preprocessing, model_fingerprint, network_of
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Ids
@@ -55,8 +55,6 @@ class OwnDescriptors:
 
     def put_supplied(self, name: str, size: int) -> Descriptor:
         """Registers a descriptor whose vectors the user supplies. Doing so again changes nothing."""
-        if not 1 <= size <= LARGEST_SIZE:
-            raise InvalidRequest(f"A vector has 1 to {LARGEST_SIZE:,} numbers, not {size:,}.")
         with self.database.writing() as tx:
             present = descriptors.every(tx).get(name)
             if present is None or present.preprocessing or present.size != size:
@@ -228,7 +226,6 @@ def _note_change(tx: sa.Connection, fingerprint: str, ids: Sequence[int]) -> Non
     for some in chunks(ids):
         images.touch(tx, some)
     descriptors.count_arrivals(tx, fingerprint, len(ids))
-    versions.age(tx, fingerprint, len(ids))
     if fingerprint in versions.fingerprints_in_use(tx):
         images_changed(tx, ids)
         schedule_builds(tx)

@@ -1,13 +1,13 @@
 """Decides which descriptors the lenses need, and when a lens must be built."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
 
 from likewise.app.common.descriptors import computed_among, descriptors_named
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL
-from likewise.storage.records import jobs, lenses, revisions, versions
+from likewise.storage.records import descriptors, jobs, lenses, revisions, settings, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import IMAGE_VECTORS
 from likewise.storage.records.versions import MetricVersion
@@ -15,6 +15,10 @@ from likewise.storage.records.versions import MetricVersion
 # Up to this size a lens is fitted in about a second, so it can follow the library closely.
 SMALL_LIBRARY = 5_000
 _DEBOUNCE = timedelta(seconds=0.5)
+
+
+def is_small(tx: sa.Connection) -> bool:
+    return revisions.state(tx).image_count <= SMALL_LIBRARY
 
 
 def networks_among(descriptors: Iterable[str]) -> list[str]:
@@ -48,26 +52,36 @@ def waiting_images(tx: sa.Connection, lens: Lens, descriptors: Iterable[str]) ->
     return {image for name in networks for image in IMAGE_VECTORS.lacking(tx, NEURAL[name].fingerprint)}
 
 
+def is_paused(tx: sa.Connection, lens: Lens) -> bool:
+    """Whether the lens's work waits for the networks, which the user has paused."""
+    return bool(settings.get(tx, "networks_paused") and waiting_images(tx, lens, wanted_by(tx, lens)))
+
+
 def fingerprints_of(tx: sa.Connection, lens: Lens) -> dict[str, str]:
     return {name: one.fingerprint for name, one in descriptors_named(tx, lens.descriptors).items()}
 
 
-def growth(version: MetricVersion, library: revisions.LibraryState) -> float:
-    """Counts the images added since the version was fitted, as a fraction of those that it saw."""
-    return (library.images_ever_added - version.images_ever_added) / max(version.image_count, 1)
+def arrivals(tx: sa.Connection, fingerprints: Mapping[str, str]) -> int:
+    """Counts the images ever added, and the vectors ever supplied for these descriptors."""
+    return revisions.state(tx).images_ever_added + descriptors.arrivals(tx, fingerprints.values())
+
+
+def growth(tx: sa.Connection, version: MetricVersion) -> float:
+    """Counts what has arrived since the version was fitted, as a fraction of the images that it saw."""
+    return (arrivals(tx, version.fingerprints) - version.images_ever_added) / max(version.image_count, 1)
 
 
 def unlearned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
-    unlearned, library = versions.get(tx, lens.id, 0), revisions.state(tx)
+    unlearned = versions.get(tx, lens.id, 0)
     if unlearned is None or unlearned.fingerprints != fingerprints_of(tx, lens):
         return True
-    return growth(unlearned, library) >= (0.05 if library.image_count <= SMALL_LIBRARY else 0.25)
+    return growth(tx, unlearned) >= (0.05 if is_small(tx) else 0.25)
 
 
 def unlearned_is_outgrown(tx: sa.Connection, lens: Lens) -> bool:
     """Whether version 0 is missing, or has seen too little of the library to wait for a build."""
-    unlearned, library = versions.get(tx, lens.id, 0), revisions.state(tx)
-    return unlearned is None or not library.image_count or growth(unlearned, library) >= 1
+    unlearned = versions.get(tx, lens.id, 0)
+    return unlearned is None or not revisions.state(tx).image_count or growth(tx, unlearned) >= 1
 
 
 def last_learned(tx: sa.Connection, lens: Lens) -> MetricVersion | None:
@@ -81,8 +95,11 @@ def learned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
     return learned is not None and learned.fingerprints != fingerprints_of(tx, lens)
 
 
-def schedule_build(tx: sa.Connection, lens: Lens) -> None:
-    if unlearned_is_stale(tx, lens) or learned_is_stale(tx, lens):
+def schedule_build(tx: sa.Connection, lens: Lens, arrived: Sequence[Collection[str]] = ()) -> None:
+    """Queues a build if one is due. `arrived` has the fingerprints that each new image came with."""
+    needed = computed_among(tx, needed_by(tx, lens)).values() if arrived else ()
+    some_lack = any(key not in described for described in arrived for key in needed)
+    if some_lack or unlearned_is_stale(tx, lens) or learned_is_stale(tx, lens):
         jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
 
 
@@ -99,10 +116,5 @@ def queue_adaptation(tx: sa.Connection, lens: Lens, *, after_a_pause: bool = Fal
 
 
 def schedule_builds(tx: sa.Connection, arrived: Sequence[Collection[str]] = ()) -> None:
-    """Queues the builds that are due. `arrived` has the fingerprints that each new image came with."""
     for lens in lenses.every(tx):
-        needed = computed_among(tx, needed_by(tx, lens)).values()
-        if any(key not in described for described in arrived for key in needed):
-            jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
-        else:
-            schedule_build(tx, lens)
+        schedule_build(tx, lens, arrived)

@@ -19,7 +19,6 @@ DESCRIPTOR_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 LARGEST_SIZE = 4096  # of a vector
 
 DescriptorName = Annotated[str, StringConstraints(pattern=DESCRIPTOR_NAME)]
-Status = Literal["ready", "building", "adapting"]
 
 
 class LensBody(StrictModel):
@@ -61,7 +60,8 @@ class Lens(BaseModel):
     learner: str = Field(examples=["auto"])
     parameters: dict[str, Any] = Field(examples=[{}])
     adapt_after: int | None = Field(examples=[40])
-    status: Status = Field(description="`ready`: no work is pending.")
+    status: Literal["ready", "building", "adapting"] = Field(description="`ready`: no work is pending.")
+    paused: bool = Field(description="Whether its pending work waits for networks that are paused.")
     job_id: int | None = Field(examples=[None], description="The pending job.")
     error: str | None = Field(examples=[None], description="Why the last job failed, if it did.")
     metric_version: int = Field(examples=[3], description="The one that searches use; 0 is no learning.")

@@ -5,36 +5,35 @@ import re
 import sqlalchemy as sa
 
 from likewise.app.common.text import counted
-from likewise.app.lenses.scheduling import networks_among
-from likewise.app.lenses.schemas import Status
+from likewise.app.lenses import schemas
 from likewise.app.lenses.trigger import FIRST_EARLY_SEARCH, clicks_awaited, has_tried, marks_awaited
 from likewise.learning.learners.auto import FEWEST_SEARCHES
 from likewise.learning.learners.base import NO_LEARNING
-from likewise.storage.records import feedback, jobs, settings, versions
+from likewise.storage.records import feedback, jobs, versions
 from likewise.storage.records.lenses import Lens
 
 
-def summary_of(tx: sa.Connection, lens: Lens, status: Status, error: str | None, *, is_taught: bool) -> str:
-    if status == "building" and networks_among(lens.descriptors) and settings.get(tx, "networks_paused"):
+def summary_of(tx: sa.Connection, lens: Lens, shown: schemas.Lens) -> str:
+    if shown.paused:
         return "Paused while getting the library's images ready; it learns once that is done."
-    if status == "building":
+    if shown.status == "building":
         return "Getting the library's images ready for this lens."
-    if error and status == "ready":
+    if (error := shown.error) and shown.status == "ready":
         if error == jobs.last_error(tx, lens.id, "adapt"):
             return f"The last attempt to learn failed, so searches are as before: {_clause(error)}."
         return f"The lens could not be made ready: {_clause(error)}."
     if lens.pinned:
         held = f"version {lens.active_version}" if lens.active_version else "no learning"
         return f"Pinned to {held}: what it learns is not used until you release the pin."
-    if status == "adapting":
+    if shown.status == "adapting":
         return "Learning from your feedback now."
     if lens.learner == NO_LEARNING:
         return "Set not to learn: it compares images by their descriptors alone."
-    if not is_taught and not lens.adapted_version:
+    if not (shown.similar_pairs or shown.dissimilar_pairs or lens.clicks or lens.adapted_version):
         return "Nothing taught yet: mark the right results of a few searches."
     if not has_tried(lens):
         return f"Nothing learned yet: it learns {_when(tx, lens)}."
-    if lens.adapted_version and lens.feedback_revision == lens.adapted_revision:
+    if lens.adapted_version and not shown.stale:
         return f"{_result(tx, lens)}."
     return f"{_result(tx, lens)}; it {'learns' if lens.adapted_version else 'tries'} again {_when(tx, lens)}."
 

@@ -63,21 +63,16 @@ class LensFeedback:
         return set(filter(None, ids))
 
 
-def library_sample(tx: sa.Connection) -> list[int]:
+def sample_for(tx: sa.Connection, lens: Lens) -> tuple[list[int], int]:
+    """Samples the images that the lens has all supplied vectors of, and counts them."""
+    if supplied := supplied_among(tx, lens.descriptors):
+        having = IMAGE_VECTORS.having(tx, supplied.values())
+        # A count of 0 would mark a version that a build is about to replace.
+        return sampled(having, _SAMPLE_SIZE).tolist(), max(len(having), 1)
     kept = NO_IDS
     for ids in images.ids_in_pieces(tx, 500_000):
         kept = sampled(np.concatenate([kept, ids]), _SAMPLE_SIZE)
-    sample: list[int] = kept.tolist()
-    return sample
-
-
-def sample_for(tx: sa.Connection, lens: Lens) -> tuple[list[int], int]:
-    """Samples the images that the lens has all supplied vectors of, and counts them."""
-    if not (supplied := supplied_among(tx, lens.descriptors)):
-        return library_sample(tx), revisions.state(tx).image_count
-    having = IMAGE_VECTORS.having(tx, supplied.values())
-    # A count of 0 would mark a version that a build is about to replace.
-    return sampled(having, _SAMPLE_SIZE).tolist(), max(len(having), 1)
+    return kept.tolist(), revisions.state(tx).image_count
 
 
 def fit_projection(tx: sa.Connection, sample: list[int], fingerprints: Mapping[str, str]) -> Projection:
@@ -107,9 +102,8 @@ def read_feedback(tx: sa.Connection, lens_id: int) -> LensFeedback:
     """Reads all of a lens's marks and pairs, and a bounded part of its clicks."""
     judged, clicked = feedback.newest_first(tx, lens_id)[::-1], _newest_clicks(tx, lens_id)
     query_ids = {entry.query_id for entry in judged} | {entry.query_id for entry in clicked}
-    return LensFeedback(
-        judged, pairs.of_lens(tx, lens_id), clicked, queries.by_ids(tx, filter(None, query_ids))
-    )
+    asked = queries.by_ids(tx, filter(None, query_ids))
+    return LensFeedback(judged, pairs.of_lens(tx, lens_id), clicked, asked)
 
 
 def basis_of(tx: sa.Connection, lens: Lens, said: LensFeedback) -> str:

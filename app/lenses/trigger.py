@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from likewise.app.lenses import scheduling
-from likewise.storage.records import collections, feedback, jobs, lenses, revisions
+from likewise.storage.records import collections, feedback, jobs, lenses
 from likewise.storage.records.lenses import Lens
 
 FIRST_EARLY_SEARCH, _LAST_EARLY_SEARCH = 3, 10
@@ -28,8 +28,7 @@ class FeedbackChange:
         self._tx, self._lens = tx, lens
         self.revision = lens.feedback_revision + 1
         # A running job, even a build, may be learning from all that there is.
-        is_busy = any((job.lens_id, job.state) == (lens.id, "running") for job in jobs.pending(tx))
-        self._seen = lens.feedback_revision if is_busy else lens.adapted_revision
+        self._seen = lens.feedback_revision if _running_job(tx, lens) else lens.adapted_revision
         self._pairs_before = self._seen_pairs() if of_pairs else None
 
     def finish(self, *, clicked_searches: int = 0, withdrawn_clicks: int | None = None) -> None:
@@ -55,10 +54,10 @@ def images_changed(tx: sa.Connection, image_ids: Sequence[int]) -> None:
 def schedule_adaptation(tx: sa.Connection, lens: Lens) -> None:
     """Queues an adaptation after a withdrawal, enough new feedback, or a doubling of the library."""
     # A running adaptation is about to use up the new feedback, and asks again when it is done.
-    if lens.adapt_after is None or _is_adapting(tx, lens):
+    if lens.adapt_after is None or _running_job(tx, lens) == "adapt":
         return
     learned = scheduling.last_learned(tx, lens)
-    is_outgrown = learned and scheduling.growth(learned, revisions.state(tx)) >= 1
+    is_outgrown = learned and scheduling.growth(tx, learned) >= 1
     if is_outgrown or (has_tried(lens) and lens.withdrawn_revision > lens.adapted_revision):
         scheduling.queue_adaptation(tx, lens)
     elif not marks_awaited(tx, lens, lens.adapt_after) or not clicks_awaited(lens, lens.adapt_after):
@@ -67,8 +66,7 @@ def schedule_adaptation(tx: sa.Connection, lens: Lens) -> None:
 
 def marks_awaited(tx: sa.Connection, lens: Lens, adapt_after: int) -> int:
     """Counts the marks or pairs that would make the lens adapt."""
-    is_small = revisions.state(tx).image_count <= scheduling.SMALL_LIBRARY
-    last = _LAST_EARLY_SEARCH if is_small else _LAST_EARLY_SEARCH_IF_LARGE
+    last = _LAST_EARLY_SEARCH if scheduling.is_small(tx) else _LAST_EARLY_SEARCH_IF_LARGE
     is_early = lens.learns_early and FIRST_EARLY_SEARCH <= feedback.count(tx, lens.id) <= last
     return max((1 if is_early else adapt_after) - new_pairs(tx, lens), 0)
 
@@ -92,5 +90,5 @@ def _pairs_after(tx: sa.Connection, lens: Lens, revision: int) -> int:
     return sum(feedback.count_pairs(tx, lens.id, revision))
 
 
-def _is_adapting(tx: sa.Connection, lens: Lens) -> bool:
-    return any((j.lens_id, j.kind, j.state) == (lens.id, "adapt", "running") for j in jobs.pending(tx))
+def _running_job(tx: sa.Connection, lens: Lens) -> str | None:
+    return next((j.kind for j in jobs.pending(tx) if (j.lens_id, j.state) == (lens.id, "running")), None)

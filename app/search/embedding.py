@@ -55,12 +55,12 @@ class Embedding:
         padded = result.then("Pad", [0, 0, 0, spare]) if spare else result
         return version.version, graph.finished(padded, fitting.width, facts)
 
-    def of_picture(self, lens: str, request: EmbeddingRequest, upload: Upload, given: Given) -> Embedded:
+    def of_picture(self, lens: str, request: EmbeddingRequest, file: BinaryIO, given: Given) -> Embedded:
         """Embeds a picture from outside. It stores nothing."""
         view, fitting = self._view(lens, request)
         with view.database.reading() as tx:
             raw = checked_vectors(tx, given, view.model.fingerprints, has_picture=True)
-        with self.analyser.holding(upload.size()):
+        with self.analyser.holding((upload := Upload("", file)).size()):
             raw |= self.analyser.describe(upload.content(), view.model.fingerprints.keys() - given.keys())
         [vector] = fitting.apply(view.model.embed_raw({key: row[None] for key, row in raw.items()}))
         return Embedded(lens=lens, metric_version=view.version.version, vector=vector.tolist())

@@ -18,7 +18,6 @@ from likewise.app.api.responses import PICTURE, IfNoneMatch, cacheable, pieces_o
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.schemas import DEFAULT_LENS, LARGEST_ID, VERSION_HELP, Items, LensName, Token
 from likewise.app.images.schemas import Filter
-from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses.schemas import DescriptorName
 from likewise.app.library import Library
 from likewise.app.search import schemas
@@ -70,9 +69,7 @@ async def search(
     if body.text or body.but or body.without or body.examples or body.crop or body.vectors:
         # These store their query, and must not hold up the other searches while they wait to.
         return await run_in_threadpool(_answer, request, body)
-    return await asyncio.get_running_loop().run_in_executor(
-        request.app.state.searchers, _answer, request, body
-    )
+    return await asyncio.wrap_future(request.app.state.searchers.submit(_answer, request, body))
 
 
 @router.post(
@@ -179,9 +176,7 @@ def read_raw_vectors(name: DescriptorName, library: TheLibrary) -> Response:
 @router.post("/embed", openapi_extra=READ | FILES)
 def embed_picture(form: Annotated[EmbedForm, File()], library: TheLibrary) -> schemas.Embedded:
     """Gives the vector of a picture from outside under a lens. Nothing is stored."""
-    return library.embedding.of_picture(
-        form.lens, form, Upload("", form.file.file), raw_vectors(form.vectors) or {}
-    )
+    return library.embedding.of_picture(form.lens, form, form.file.file, raw_vectors(form.vectors) or {})
 
 
 def _headers(lens: str, version: int, suffix: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, BinaryIO, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, model_validator
+from pydantic import BaseModel, Field, SkipValidation, model_validator
 
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
@@ -23,6 +23,7 @@ from likewise.app.lenses.schemas import LARGEST_SIZE
 MOST_RESULTS = 1000
 MOST_EXAMPLES = 50
 LONGEST_TEXT = 500
+_WAYS_TO_ASK = ("image_id", "external_id", "query_id", "text", "examples", "vectors", "picture")
 
 PER_GROUP_HELP = "Each group's nearest image only, without the groups of the query and of `exclude`."
 EXACT_HELP = "Measure every image, even in a library that is large enough for an approximate index."
@@ -38,11 +39,7 @@ class OneQuery(StrictModel):
 
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:
-        ways = [
-            name
-            for name in ("image_id", "external_id", "query_id", "text", "examples", "vectors", "picture")
-            if name in type(self).model_fields
-        ]
+        ways = [name for name in _WAYS_TO_ASK if name in type(self).model_fields]
         if "picture" in ways:
             ways.remove("vectors")  # They are the picture's.
         if sum(getattr(self, name) is not None for name in ways) != 1:
@@ -94,10 +91,8 @@ class SearchBody(AboutAQuery):
         return self
 
 
-class PictureSearch(SearchBody):
+class PictureSearch(SearchBody, arbitrary_types_allowed=True):
     """A search by a picture from outside, which does not join the library."""
-
-    model_config = ConfigDict(arbitrary_types_allowed=True)
 
     picture: SkipValidation[BinaryIO]
 

@@ -66,12 +66,12 @@ def _outside(view: View, model: Model, query: queries.Query, backfill: Backfill)
     backfill.complete_examples(examples, list(model.fingerprints))
     with view.database.statements() as connection:
         embedded = model.embed(connection, EXAMPLE_VECTORS, examples)[1]
-    if len(embedded) < len(examples):
-        _require_supplied(view, "This query")
-        raise Conflict(
-            "The query lacks a descriptor of this lens, and its picture cannot be read. Send it again."
-        )
-    return embedded
+    if len(embedded) == len(examples):
+        return embedded
+    _require_supplied(view, "This query")
+    raise Conflict(
+        "The query lacks a descriptor of this lens, and its picture cannot be read. Send it again."
+    )
 
 
 def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside: Vectors | None) -> Vectors:

@@ -27,9 +27,8 @@ def create(tx: sa.Connection, definition: Definition, model: bytes | None = None
 
 
 def model(tx: sa.Connection, fingerprint: str) -> bytes:
-    return bytes(
-        tx.scalar(sa.select(descriptors.c.model).where(descriptors.c.fingerprint == fingerprint)) or b""
-    )
+    stored = tx.scalar(sa.select(descriptors.c.model).where(descriptors.c.fingerprint == fingerprint))
+    return bytes(stored or b"")
 
 
 def replace_model(tx: sa.Connection, fingerprint: str, model: bytes) -> None:

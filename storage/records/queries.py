@@ -43,8 +43,7 @@ NO_WORDS = Words()
 WORD_COLUMNS = tuple(queries.c[name] for name in Words._fields)
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     id: int
     image_id: int | None  # None for a picture from outside
 
@@ -115,9 +114,8 @@ def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:
     facts = queries.c.id, queries.c.public_id, examples.c.id, examples.c.image_id, *WORD_COLUMNS
     select = sa.select(*facts).outerjoin_from(queries, examples).order_by(examples.c.id)
     for some in chunks(sorted(set(ids))):
-        for query_id, public_id, example_id, image_id, *texts in tx.execute(
-            select.where(queries.c.id.in_(some))
-        ):
+        rows = tx.execute(select.where(queries.c.id.in_(some)))
+        for query_id, public_id, example_id, image_id, *texts in rows:
             if (words := Words(*texts)).text or example_id:
                 found[query_id, public_id, words] += [Example(example_id, image_id)] if example_id else []
     return {key[0]: Query(*key, tuple(parts)) for key, parts in found.items()}
@@ -131,9 +129,8 @@ def picture(tx: sa.Connection, example_id: int) -> bytes | None:
 def in_place_of_picture(tx: sa.Connection, example_id: int) -> bytes:
     """Makes what stands for an example of which only the stored vectors are kept."""
     rows = fetch(tx, "SELECT fingerprint, data FROM example_vectors WHERE example_id = ?", example_id)
-    return (
-        NO_PICTURE + sha256(b"".join(key.encode() + data for key, data in sorted(rows))).hexdigest().encode()
-    )
+    digest = sha256(b"".join(key.encode() + data for key, data in sorted(rows)))
+    return NO_PICTURE + digest.hexdigest().encode()
 
 
 def content_of(tx: sa.Connection, query: Query) -> Content:

@@ -84,7 +84,6 @@ class VectorTable:
     _table: sa.Table
     _owner: sa.Column[int]
     _owners: sa.Select[int]
-    _provisional: sa.Table | None = None
 
     def put(self, tx: sa.Connection, vectors: Mapping[int, Mapping[str, Vectors]]) -> None:
         """Takes vectors by owner and fingerprint; none of them may be stored yet."""
@@ -98,10 +97,9 @@ class VectorTable:
 
     def replace(self, tx: sa.Connection, fingerprint: str, owners: Sequence[int], matrix: Vectors) -> None:
         """Stores a row of `matrix` for each owner, in place of any vector that it had."""
+        earlier = self._table.delete().where(self._table.c.fingerprint == fingerprint)
         for some in chunks(owners):
-            tx.execute(
-                self._table.delete().where(self._table.c.fingerprint == fingerprint, self._owner.in_(some))
-            )
+            tx.execute(earlier.where(self._owner.in_(some)))
         self.put(tx, {owner: {fingerprint: row} for owner, row in zip(owners, matrix, strict=True)})
 
     def copy(self, tx: sa.Connection, source: int, target: int) -> None:
@@ -116,8 +114,8 @@ class VectorTable:
         is_computed = self._table.c.fingerprint.not_in(sa.select(own.fingerprint).where(own.model.is_(None)))
         for some in chunks(owners):
             tx.execute(self._table.delete().where(self._owner.in_(some), is_computed))
-            if self._provisional is not None:
-                tx.execute(self._provisional.delete().where(self._provisional.c.image_id.in_(some)))
+            if self._table is vectors:
+                tx.execute(provisional_vectors.delete().where(provisional_vectors.c.image_id.in_(some)))
 
     def load(
         self, tx: sa.Connection, owners: Sequence[int], sizes: Mapping[str, int]
@@ -131,21 +129,18 @@ class VectorTable:
 
     def having(self, tx: sa.Connection, fingerprints: Iterable[str]) -> Ids:
         """Lists the owners that have a vector of each fingerprint."""
-        its_own = self._owner == self._owners.selected_columns.id
-        has_each = (sa.exists().where(its_own, self._table.c.fingerprint == key) for key in fingerprints)
-        return fetch_ids(tx, self._owners.where(*has_each))
+        return fetch_ids(tx, self._owners.where(*map(self._has, fingerprints)))
 
     def lacking(self, tx: sa.Connection, fingerprint: str, among: Sequence[int] | None = None) -> list[int]:
-        owner = self._owners.selected_columns.id
-        select = self._owners.where(
-            ~sa.exists().where(self._owner == owner, self._table.c.fingerprint == fingerprint)
-        )
+        select, owner = self._owners.where(~self._has(fingerprint)), self._owners.selected_columns.id
         return sorted(tx.scalars(select if among is None else select.where(owner.in_(among))))
 
+    def _has(self, fingerprint: str) -> sa.Exists:
+        its_own = self._owner == self._owners.selected_columns.id
+        return sa.exists().where(its_own, self._table.c.fingerprint == fingerprint)
 
-IMAGE_VECTORS = VectorTable(
-    tables.vectors, tables.vectors.c.image_id, sa.select(tables.images.c.id), tables.provisional_vectors
-)
+
+IMAGE_VECTORS = VectorTable(vectors, vectors.c.image_id, sa.select(images.c.id))
 _OUTSIDE = sa.select(tables.examples.c.id).where(tables.examples.c.picture.is_not(None))
 _JUDGED = sa.exists().where(tables.feedback.c.query_id == tables.examples.c.query_id)
 EXAMPLE_VECTORS = VectorTable(tables.example_vectors, tables.example_vectors.c.example_id, _OUTSIDE)

@@ -22,7 +22,7 @@ class MetricVersion:
     judgements: int
     pairs: int
     image_count: int
-    images_ever_added: int
+    images_ever_added: int  # plus the vectors ever supplied for its descriptors
     created_at: datetime
     pruned: bool = False
     clicks: int = 0
@@ -55,16 +55,10 @@ def of_lens(tx: sa.Connection, lens_id: int) -> list[MetricVersion]:
 
 
 def prune(tx: sa.Connection, lens_id: int, active_version: int) -> None:
-    """Drops the learned models that are not in use, among the newest, or among the newest milestones.
-
-    The rows stay.
-    """
+    """Drops the learned models but those in use, the newest, and the newest milestones. The rows stay."""
     learned = [version for version in of_lens(tx, lens_id) if version.version]
-    kept = {
-        active_version,
-        *(v.version for v in learned[-KEPT_MODELS:] + _milestones(learned)[-KEPT_MODELS:]),
-    }
-    old = [v.version for v in learned if not v.pruned and v.version not in kept]
+    kept = learned[-KEPT_MODELS:] + _milestones(learned)[-KEPT_MODELS:]
+    old = [v.version for v in learned if not (v.pruned or v in kept or v.version == active_version)]
     doomed = metrics.update().where(metrics.c.lens_id == lens_id, metrics.c.version.in_(old), ~_ON_TRIAL)
     tx.execute(doomed.values(pruned=True, model=None))
 
@@ -82,21 +76,11 @@ def _milestones(learned: list[MetricVersion]) -> list[MetricVersion]:
     ]
 
 
-def age(tx: sa.Connection, fingerprint: str, count: int) -> None:
-    """Counts so many new vectors of a descriptor as images that its versions have not seen."""
-    aged = metrics.update().values(images_ever_added=metrics.c.images_ever_added - count)
-    tx.execute(aged.where(metrics.c.id.in_(_ids_with(tx, fingerprint))))
-
-
 def prune_with(tx: sa.Connection, fingerprint: str) -> None:
     """Drops the models of the versions that use a descriptor."""
-    doomed = metrics.update().where(metrics.c.id.in_(_ids_with(tx, fingerprint)))
-    tx.execute(doomed.values(pruned=True, model=None))
-
-
-def _ids_with(tx: sa.Connection, fingerprint: str) -> list[int]:
     rows = tx.execute(sa.select(metrics.c.id, metrics.c.fingerprints).where(~metrics.c.pruned))
-    return [row.id for row in rows if fingerprint in row.fingerprints.values()]
+    doomed = [row.id for row in rows if fingerprint in row.fingerprints.values()]
+    tx.execute(metrics.update().where(metrics.c.id.in_(doomed)).values(pruned=True, model=None))
 
 
 def delete_learned(tx: sa.Connection, lens_id: int) -> None:

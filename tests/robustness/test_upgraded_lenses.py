@@ -6,7 +6,8 @@ from contextlib import closing
 
 import numpy as np
 
-from likewise.storage.records import lenses
+from likewise.app.lenses import scheduling
+from likewise.storage.records import lenses, versions
 from tests.robustness.test_formats import unpacked
 
 LENS = """INSERT INTO lenses (id, name, descriptors, learner, parameters, active_version, pinned,
@@ -78,3 +79,14 @@ def test_a_stand_in_is_deleted_and_every_lens_with_the_default_wait_learns_early
     with opened(tmp_path) as api, api.library.stores.database.reading() as tx:
         assert api.get("/lenses/default/versions")["items"][0]["metric_version"] == 0
         assert [lens.learns_early for lens in lenses.every(tx)][:2] == [True, False]
+
+
+def test_vectors_that_were_supplied_before_the_upgrade_outdate_no_version(opened, tmp_path):
+    with closing(sqlite3.connect(unpacked(2, tmp_path) / "likewise.db")) as database, database:
+        database.execute(
+            "INSERT INTO descriptors (name, size, fingerprint, arrivals) VALUES ('mine', 3, 'm', 500)"
+        )
+        change = "UPDATE metrics SET fingerprints = ? WHERE lens_id = 1 AND version = 1"
+        assert database.execute(change, [json.dumps({"mine": "m"})]).rowcount
+    with opened(tmp_path) as api, api.library.stores.database.reading() as tx:
+        assert 0 <= scheduling.growth(tx, versions.get(tx, 1, 1)) < 1

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -32,7 +31,7 @@ class LocalSnapshots(Snapshots):
         self._compactor = ThreadPoolExecutor(1, thread_name_prefix="compact")
         self._guard = threading.Lock()
         # Loading one metric's snapshot must not hold up the searches of another.
-        self._locks = defaultdict[str, threading.Lock](threading.Lock)
+        self._locks = dict[str, threading.Lock]()
 
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
         with self._database.reading() as tx:
@@ -53,7 +52,7 @@ class LocalSnapshots(Snapshots):
                 self._cache.save(model_id, snapshot.revision, snapshot.index)
 
     def _newer(self, model_id: str, model: Model, revision: int = 0) -> Held:
-        with self._lock_of(model_id), self._database.reading() as tx:
+        with self._locks.setdefault(model_id, threading.Lock()), self._database.reading() as tx:
             revision = revisions.state(tx).revision
             held = self._held.get(model_id) or self._loaded(tx, model_id, model)
             if held.revision < revision:
@@ -64,10 +63,6 @@ class LocalSnapshots(Snapshots):
                 self._compacting.add(model_id)
                 self._compactor.submit(self._compact, model_id, held)
             return held
-
-    def _lock_of(self, model_id: str) -> threading.Lock:
-        with self._guard:
-            return self._locks[model_id]
 
     def _loaded(self, tx: sa.Connection, model_id: str, model: Model) -> Held:
         if cached := self._cache.load(model_id):
@@ -87,7 +82,7 @@ class LocalSnapshots(Snapshots):
         try:
             index = snapshot.index.compacted(snapshot.model.geometry)
             main = self._saved(model_id, replace(snapshot, index=index))
-            with self._lock_of(model_id), self._guard:
+            with self._locks.setdefault(model_id, threading.Lock()), self._guard:
                 if model_id in self._held:
                     self._held[model_id] = main
                     self._unsaved.discard(model_id)

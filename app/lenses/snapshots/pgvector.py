@@ -131,6 +131,5 @@ class PgvectorSnapshots(Snapshots):
 
 
 def _table(model_id: str, model: Model) -> EmbeddedTable:
-    return EmbeddedTable(
-        model_id, model.geometry.axes if model.geometry else np.ones(model.width, np.float32)
-    )
+    axes = model.geometry.axes if model.geometry else np.ones(model.width, np.float32)
+    return EmbeddedTable(model_id, axes)

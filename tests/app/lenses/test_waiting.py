@@ -155,10 +155,13 @@ def test_a_pause_outlasts_a_restart_and_holds_up_no_upload_or_import(
         restarted.objects.turn_on()
         assert restarted.jobs.run_next()
     assert (described, progress(api)) == ([], ("paused", 0, 12))
+    lens = api.get("/lenses/default")
+    assert lens["paused"] and lens["summary"].startswith("Paused")
     api.upload([picture(3), picture(99)])
     assert progress(api) == ("paused", 2, 13)
     command("import", tmp_path / "photos")
     assert (progress(api), search(api, image_id=1)[1:]) == (None, (False, 0))
+    assert not api.get("/lenses/default")["paused"]
 
 
 def test_undoing_brings_back_the_descriptors_and_keeps_the_marks(api, library, arrive, described):

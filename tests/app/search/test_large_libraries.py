@@ -8,7 +8,7 @@ import pytest
 
 from likewise.app.common.errors import ServiceError
 from likewise.app.jobs.process import run_in_subprocess
-from likewise.app.lenses import adaptation
+from likewise.app.lenses import scheduling
 from likewise.app.search import search
 from likewise.storage.errors import DiskFull
 from likewise.storage.index import local
@@ -96,7 +96,7 @@ def test_a_process_of_its_own_learns_the_same_metric(api, library, ids, monkeypa
     rankings = []
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     for largest_in_process in (5_000, 0):
-        monkeypatch.setattr(adaptation, "SMALL_LIBRARY", largest_in_process)
+        monkeypatch.setattr(scheduling, "SMALL_LIBRARY", largest_in_process)
         api.post("/lenses/default/reset")  # unchanged feedback would not be learned again
         api.post("/feedback", image_id=1, relevant=[2, 3])
         api.post("/lenses/default/adapt")
