@@ -68,7 +68,7 @@ def pile_up(services: Library, start: int, end: int, rng: np.random.Generator) -
 
 def gather(services: Library) -> int:
     with services.stores.database.reading() as tx:
-        lens, sample = lens_named(tx, "default"), training_data.library_sample(tx)
+        sample, _ = training_data.sample_for(tx, lens := lens_named(tx, "default"))
         projection = training_data.fit_projection(tx, sample, fingerprints := fingerprints_of(tx, lens))
         said = training_data.read_feedback(tx, lens.id)
         return len(training_data.gather(tx, sample, fingerprints, projection, said, "euclidean").clicks)
