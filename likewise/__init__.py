@@ -21,6 +21,7 @@ __all__ = [
     "Evaluation",
     "Fisherfaces",
     "Forbidden",
+    "Gallery",
     "Hit",
     "Hits",
     "Image",
@@ -38,11 +39,12 @@ __all__ = [
 
 if TYPE_CHECKING:
     from likewise.app.evaluation.results import Evaluation
+    from likewise.app.lenses.schemas import Lens
     from likewise.app.sdk.errors import Conflict, Error, Forbidden, InvalidRequest, NotFound, Unavailable
     from likewise.app.sdk.evaluation import evaluate
     from likewise.app.sdk.local import Library
     from likewise.app.sdk.remote import Client
-    from likewise.app.sdk.results import Added, Collection, Hit, Hits, Image, Imported, Lens, Match
+    from likewise.app.sdk.results import Added, Collection, Gallery, Hit, Hits, Image, Imported, Match
     from likewise.learning.estimators.kmeans import ConstrainedKMeans
     from likewise.learning.estimators.methods import BED, RCA, RMA, Auto, DistBoost, Fisherfaces, Xing
 
@@ -54,7 +56,8 @@ else:
         "app.sdk.evaluation": "evaluate",
         "app.sdk.local": "Library",
         "app.sdk.remote": "Client",
-        "app.sdk.results": "Added Collection Hit Hits Image Imported Lens Match",
+        "app.sdk.results": "Added Collection Gallery Hit Hits Image Imported Match",
+        "app.lenses.schemas": "Lens",
         "learning.estimators.kmeans": "ConstrainedKMeans",
         "learning.estimators.methods": "BED RCA RMA Auto DistBoost Fisherfaces Xing",
     }

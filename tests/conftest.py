@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import uuid
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
 from datetime import timedelta
 from json import loads
 from types import SimpleNamespace
@@ -29,6 +30,8 @@ from tests.cluster import running_cluster, settings_in
 from tests.servers import serving_app
 
 os.environ.update(SWITCHES)  # Some tests load those libraries themselves.
+
+pytest.register_assert_rewrite("tests.app.sdk.stories")
 
 pytest_plugins = ["tests.skips", "tests.tiers"]
 
@@ -111,15 +114,23 @@ def empty_database(tmp_path_factory):
 
 
 @pytest.fixture
-def library(library_settings, opening, empty_database, monkeypatch):
-    """An empty library whose jobs run only when a test says `library.jobs.finish()`."""
-    if not library_settings.database_url and not library_settings.data_dir.exists():
-        library_settings.data_dir.mkdir()
-        copy = shutil.copy(empty_database, library_settings.data_dir)
-        with closing(sqlite3.connect(copy)) as database, database:
-            database.execute("UPDATE library SET library_id = ?", [uuid.uuid4().hex])
+def new_library(library_settings, opening, empty_database, monkeypatch):
+    """Opens an empty library in a folder. Its jobs run only when a test says `library.jobs.finish()`."""
     monkeypatch.setattr(scheduling, "_DEBOUNCE", timedelta(0))
-    with opening(library_settings) as opened:
+
+    def open_in(folder):
+        if not library_settings.database_url and not folder.exists():
+            folder.mkdir()
+            with closing(sqlite3.connect(shutil.copy(empty_database, folder))) as database, database:
+                database.execute("UPDATE library SET library_id = ?", [uuid.uuid4().hex])
+        return opening(replace(library_settings, data_dir=folder))
+
+    return open_in
+
+
+@pytest.fixture
+def library(new_library, library_settings):
+    with new_library(library_settings.data_dir) as opened:
         yield opened
 
 

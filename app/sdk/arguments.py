@@ -6,25 +6,35 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, SupportsIndex, TypeAlias
+from typing import Any, BinaryIO, Protocol, SupportsIndex, TypeAlias, TypeVar
+from urllib.parse import quote
 
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
 from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel
 
 from likewise.app.common.drafts import replacing
-from likewise.app.common.text import clean
+from likewise.app.common.text import clean, counted
 from likewise.app.sdk.errors import InvalidRequest
-from likewise.app.sdk.results import Added, Hit, Image, Match
 from likewise.storage.errors import StorageError
+
+
+class HasId(Protocol):
+    @property
+    def id(self) -> int | None: ...
+
 
 File: TypeAlias = str | os.PathLike[str]
 Picture: TypeAlias = File | bytes | PIL.Image.Image
-Named: TypeAlias = SupportsIndex | str | Hit | Image | Added | Match
+Named: TypeAlias = SupportsIndex | str | HasId
 """An image: our id, the user's own as text, or a result that has an id."""
 Vectors: TypeAlias = Mapping[str, ArrayLike]
 Where: TypeAlias = Mapping[str, Any]
+Numbered: TypeAlias = SupportsIndex | HasId
+
+Item = TypeVar("Item")
 
 PICTURE_TYPES = (str, os.PathLike, bytes, PIL.Image.Image)
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
@@ -40,17 +50,63 @@ def number_of(given: Any) -> int:
     raise InvalidRequest(f"An id is a whole number from 0 up, or a result that has one, not {given!r:.100}.")
 
 
+def list_of(named: Iterable[Item]) -> list[Item]:
+    if isinstance(named, str | bytes | BaseModel) or not isinstance(named, Iterable):
+        raise InvalidRequest(f"Give a list of images, such as [{getattr(named, 'id', named)!r:.100}].")
+    return list(named)
+
+
 def ids_of(named: Iterable[Named]) -> list[int | str]:
-    if isinstance(named, str | bytes) or not isinstance(named, Iterable):
-        raise InvalidRequest(f"Give a list of images, such as [{named!r:.100}].")
-    return [str(one) if isinstance(one, str) else number_of(one) for one in named]
+    return [str(one) if isinstance(one, str) else number_of(one) for one in list_of(named)]
+
+
+def pair_of(pair: tuple[Named, Named, float]) -> dict[str, Any]:
+    try:
+        *images, similarity = pair
+        return dict(zip("ab", ids_of(images), strict=True), similarity=float(similarity))
+    except (TypeError, ValueError):
+        raise InvalidRequest(f"A pair is two images and a number from 0 to 1, not {pair!r:.100}.") from None
+
+
+def fields_of(count: int, **columns: Iterable[Any] | None) -> list[dict[str, Any]]:
+    """Turns lists with a value for each of `count` pictures into each picture's fields."""
+    fields: list[dict[str, Any]] = [{} for _ in range(count)]
+    for name, column in columns.items():
+        if column is None:
+            continue
+        if len(values := [column] if isinstance(column, str | Mapping) else list(column)) != count:
+            raise InvalidRequest(
+                f"Give one `{name}` for each of {counted(count, 'picture')}, not {len(values)}."
+            )
+        kind, wanted = (Mapping, "a dict") if name == "metadata" else (str, "text")
+        for own, value in zip(fields, values, strict=True):
+            if value is not None and not isinstance(value, kind):
+                raise InvalidRequest(f"`{name}` must be {wanted}, not {value!r:.100}.")
+            if value:
+                own[name] = str(value) if isinstance(value, str) else dict(value)
+    return fields
 
 
 def name_of(given: str) -> str:
-    """Checks a name that becomes a part of a route's path."""
+    """Checks the name of a lens or a descriptor."""
     if not isinstance(given, str) or given[:1] in ("", ".") or "/" in given:
         raise InvalidRequest(f"A name is text with no slash and no dot in front, not {given!r:.100}.")
     return clean(given)
+
+
+def part(name: str) -> str:
+    """Writes a name as a part of a route's path."""
+    return quote(name_of(name), safe="")
+
+
+def texts(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def suffix_of(file: File, *allowed: str) -> str:
+    if (suffix := Path(file).suffix[1:].lower()) not in allowed:
+        raise InvalidRequest(f"Name a file that ends in .{' or .'.join(allowed)}.")
+    return suffix
 
 
 def array_of(given: ArrayLike) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""The methods that `Library` and `Client` share, over the few requests that each makes in its own way."""
+"""The methods of `Library` and `Client`. A test compares them with the routes that they call."""
 
 import os
 import time
@@ -6,44 +6,75 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import islice
-from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, BinaryIO, Literal, NamedTuple, Self
+from typing import Any, BinaryIO, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from likewise.app.collections.schemas import CollectionMarks, MarksAnswer, Question
 from likewise.app.common import limits
-from likewise.app.common.text import counted, sentence
+from likewise.app.common.schemas import Items, Page
+from likewise.app.common.text import sentence
+from likewise.app.copies.schemas import CopiesList, Edit, IdenticalFiles, Originals
+from likewise.app.feedback.schemas import Feedback, ImportAnswer, LabelAnswer, QueryMarks, StoredPair
+from likewise.app.images.schemas import Label, Restored, TrashedImage
+from likewise.app.ingest.schemas import Admitted, DeletedFile, RefusedFile
+from likewise.app.jobs.schemas import Job
+from likewise.app.lenses.schemas import Descriptor, Lens, Version
 from likewise.app.sdk import arguments
 from likewise.app.sdk.arguments import (
     File,
     Named,
+    Numbered,
     Picture,
     Vectors,
     Where,
+    file_of,
     ids_of,
     lists_of,
-    name_of,
     number_of,
+    part,
+    suffix_of,
+    texts,
 )
+from likewise.app.sdk.connection import Connection, Json, given
 from likewise.app.sdk.errors import Conflict, InvalidRequest, NotFound
-from likewise.app.sdk.results import Added, Collection, Hit, Hits, Image, Imported, Lens, Match
-
-Json = dict[str, Any]
+from likewise.app.sdk.results import (
+    Added,
+    Collection,
+    Copies,
+    Gallery,
+    Hit,
+    Hits,
+    Image,
+    Imported,
+    Match,
+    Results,
+)
+from likewise.app.search.schemas import Embedded, Map, QueryParts, Suggestion
+from likewise.app.shop.schemas import TableAnswer, Traffic
+from likewise.app.status.schemas import LibraryFacts
 
 _FILES_AT_ONCE = 64
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
+
+Located = TypeVar("Located", Hit, Image)
+State = TypeVar("State", Lens, Collection, Originals)
+Source = Literal["tags", "folders", "groups"]
+IdsAndVectors = tuple[NDArray[np.int64], NDArray[np.float32]]
 
 
-class Sent(NamedTuple):
+class _Upload(NamedTuple):
     filename: str
     file: BinaryIO
     fields: Json
 
 
 class Methods(ABC):
-    """An operation bears the name of the facade's method, and of its route."""
+    """A method that starts work in the background returns when that is done."""
+
+    _api: Connection
 
     def __enter__(self) -> Self:
         return self
@@ -51,11 +82,15 @@ class Methods(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @abstractmethod
     def close(self) -> None:
         """Releases all that it holds. Unfinished work stays queued in the library."""
+        self._api.http.close()
 
-    # Images
+    def status(self) -> LibraryFacts:
+        """Tells the library's size, and how far its background work is."""
+        return self._api.call("GET", "library", LibraryFacts)
+
+    # Adding images
 
     def add(
         self,
@@ -67,127 +102,190 @@ class Methods(ABC):
     ) -> list[Added]:
         """Copies pictures into the library, with one result for each. A bad one does not stop the others."""
         listed = [pictures] if isinstance(pictures, arguments.PICTURE_TYPES) else list(pictures)
-        fields: list[Json] = [{} for _ in listed]
-        for name, given in (("external_id", external_ids), ("group", groups), ("metadata", metadata)):
-            if given is None:
-                continue
-            if len(values := [given] if isinstance(given, str | Mapping) else list(given)) != len(listed):
-                raise InvalidRequest(
-                    f"Give one `{name}` for each of {counted(len(listed), 'picture')}, not {len(values)}."
-                )
-            for own, value in zip(fields, values, strict=True):
-                if not isinstance(value, (Mapping if name == "metadata" else str) | None):
-                    raise InvalidRequest(
-                        f"`{name}` must be {'a dict' if name == 'metadata' else 'text'}, not {value!r:.100}."
-                    )
-                own |= {name: str(value) if isinstance(value, str) else dict(value)} if value else {}
+        fields = arguments.fields_of(len(listed), external_id=external_ids, group=groups, metadata=metadata)
         return self._add(zip(map(arguments.filename_of, listed), listed, fields, strict=True))
+
+    def upsert(
+        self, picture: Picture, external_id: str, *, group: str | None = None, metadata: Where | None = None
+    ) -> Image:
+        """Adds a picture under your own id, or makes it the picture of the image that has that id."""
+        form = {"external_id": external_id, "group": group, "metadata": metadata and dict(metadata)}
+        with file_of(picture) as file:
+            files = {"file": (arguments.filename_of(picture), file)}
+            return self._api.call("PUT", "images", Image, form=form, files=files)
+
+    def replace(self, image: Named, picture: Picture) -> Image:
+        """Gives an image another picture. It keeps its id, name, tags, fields and marks."""
+        with file_of(picture) as file:
+            return self._api.call("PUT", f"images/{self._id(image)}/file", Image, files={"file": file})
 
     @abstractmethod
     def import_folder(self, folder: File) -> Imported:
         """Adds a folder's pictures. `Library` indexes them where they lie, and `Client` uploads them."""
 
+    def import_catalogue(
+        self,
+        file: File,
+        *,
+        columns: Mapping[str, str] | None = None,
+        decimal: Literal[".", ","] | None = None,
+        encoding: str | None = None,
+    ) -> TableAnswer:
+        """Gives images their external ids, groups and metadata from a table. `columns` names headings."""
+        named = [f"{name}={heading}" for name, heading in (columns or {}).items()]
+        with arguments.opened(file) as table:
+            form = {"column": named, "decimal": decimal, "encoding": encoding}
+            return self._api.call("POST", "catalogue", TableAnswer, form=form, files={"file": table})
+
+    def refused_files(self) -> dict[str, str]:
+        """Gives the reason for each file of an imported folder that could not be read."""
+        return {file.path: file.error for file in self._api.pages("library/refused", Page[RefusedFile])}
+
     def deleted_files(self) -> Iterator[str]:
         """Yields the paths that imports pass over, because their images were deleted or replaced."""
-        listing: Json = {"limit": 1000}
-        while True:
-            page = self._call("list_deleted_files", body=listing)
-            yield from (file["path"] for file in page["items"])
-            if not page["next_cursor"]:
-                return
-            listing["cursor"] = page["next_cursor"]
+        return (file.path for file in self._api.pages("library/deleted", Page[DeletedFile]))
 
     def admit(self, paths: str | Iterable[str] | None = None) -> Imported:
         """Imports some of `deleted_files` again, or all. Images in the trash keep their ids and tags."""
-        listed = None if paths is None else [paths] if isinstance(paths, str) else list(paths)
-        answer = self._call("admit_deleted_files", body={"paths": listed})
-        return Imported(added=answer["added"], refused=dict.fromkeys(answer["failed"], "Gone or unreadable."))
+        body = {"paths": None if paths is None else texts(paths)}
+        answer = self._api.call("POST", "library/deleted/admit", Admitted, body=body)
+        return Imported(added=answer.added, refused=dict.fromkeys(answer.failed, "Gone or unreadable."))
+
+    # Images
 
     def image(self, image: Named) -> Image:
+        """Reads one image."""
         if not isinstance(image, str):
-            return Image._of(self._call("read_image", number_of(image)))
+            return self._located([self._api.call("GET", f"images/{number_of(image)}", Image)])[0]
         for found in self.images(where={"external_id": image}):
             return found
         raise NotFound(f"There is no image with the external id {image!r}.")
 
-    def images(self, *, where: Where | None = None) -> Iterator[Image]:
-        """Yields the images that pass a filter, oldest first."""
-        listing: Json = {"where": where and dict(where), "order": "asc", "limit": 1000}
-        while True:
-            page = self._call("list_images", body=listing)
-            yield from map(Image._of, page["items"])
-            if not page["next_cursor"]:
-                return
-            listing["cursor"] = page["next_cursor"]
+    def images(
+        self,
+        *,
+        where: Where | None = None,
+        sort: Literal["added", "date", "name"] = "added",
+        order: Literal["asc", "desc"] = "asc",
+    ) -> Iterator[Image]:
+        """Yields the images that pass a filter."""
+        found = self._api.pages("images", Page[Image], where=where and dict(where), sort=sort, order=order)
+        while some := list(islice(found, 1000)):
+            yield from self._located(some)
+
+    def picture(self, image: Named, size: Literal["thumbnail", "preview", "file"] = "file") -> bytes:
+        """Reads an image's original file, or a JPEG of 256 or of 1,600 pixels."""
+        return self._api.content(f"images/{self._id(image)}/{part(size)}")
+
+    def describe(self, image: Named, *, metadata_changes: Where | None = None, **fields: Any) -> Image:
+        """Sets an image's `external_id`, `group` or `metadata`, or only some keys of that."""
+        body = fields | given(metadata_changes=metadata_changes and dict(metadata_changes))
+        return self._api.call("PATCH", f"images/{self._id(image)}", Image, body=body)
 
     def tag(self, images: Iterable[Named], *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
-        tags = {
-            name: [it] if isinstance(it, str) else list(it) for name, it in (("add", add), ("remove", remove))
-        }
+        """Adds tags to images, and removes others."""
         if ids := ids_of(images):
-            self._call("tag_images", body={"ids": ids, **tags})
+            self._api.do("POST", "images/tag", body={"ids": ids, "add": texts(add), "remove": texts(remove)})
 
-    def delete(self, images: Iterable[Named]) -> None:
-        """Moves images to the trash. A file in an imported folder stays on disk."""
-        if ids := ids_of(images):
-            self._call("trash_images", body={"ids": ids})
+    def tags(self) -> dict[str, int]:
+        """Counts the images of each tag."""
+        return {tag.name: tag.count for tag in self._api.call("GET", "tags", Items[Label]).items}
+
+    def folders(self) -> dict[str, int]:
+        """Counts the images in each folder and below it."""
+        return {folder.name: folder.count for folder in self._api.call("GET", "folders", Items[Label]).items}
+
+    def export_images(
+        self, file: File, images: Iterable[Named] | None = None, *, where: Where | None = None
+    ) -> None:
+        """Writes some images, or all, as a .zip of the originals or a .csv that lists them."""
+        wanted = {"where": where and dict(where)} if where or images is None else None
+        body = given(ids=None if images is None else ids_of(images), filter=wanted)
+        self._save(file, "POST", f"images/{suffix_of(file, 'zip', 'csv')}", body=body)
+
+    # The trash
+
+    def delete(self, images: Iterable[Named], *, for_good: bool = False) -> None:
+        """Moves images to the trash, or past it. A file in an imported folder stays on disk."""
+        self._act_on(images, "images/delete" if for_good else "trash")
+
+    def trash(self) -> Gallery[TrashedImage]:
+        """Lists what can be restored, newest first."""
+        return Gallery(self._api.pages("trash", Page[TrashedImage]), self._api)
 
     def restore(self, images: Iterable[Named]) -> None:
         """Takes images out of the trash, by id. `Conflict` names any that stay, once the rest are back."""
-        if ids := ids_of(images):
-            self._call("restore_images", body={"ids": ids})
+        self._act_on(images, "trash/restore")
 
     def restore_all(self) -> int:
         """Restores all that is in the trash, as `restore` does, and returns how many images."""
-        return int(self._call("restore_all_images")["restored"])
+        return self._api.call("POST", "trash/restore-all", Restored).restored
 
-    # Searching and teaching
+    def empty_trash(self, images: Iterable[Named] | None = None) -> None:
+        """Deletes some of the trash for good, or all of it."""
+        self._api.do("DELETE", "trash") if images is None else self._act_on(images, "trash/delete")
+
+    # Searching
 
     def search(
         self,
         query: Named | Picture | None = None,
         k: int = 20,
         *,
+        examples: Iterable[Named | Picture] | None = None,
         external_id: str | None = None,
         text: str | None = None,
         vectors: Vectors | None = None,
         but: str | None = None,
         without: str | None = None,
+        crop: tuple[float, float, float, float] | None = None,
         lens: str = "default",
         where: Where | None = None,
         exclude: Iterable[Named] = (),
         one_per_group: bool = False,
+        min_closeness: float = 0,
+        exact: bool = False,
         metric_version: int | None = None,
     ) -> Hits:
-        """Finds the images nearest to a query: an id, a path, bytes or a PIL image, or else a keyword."""
-        asked: Json = {
-            "external_id": external_id,
-            "text": text,
-            "vectors": lists_of(vectors),
-            "but": but,
-            "without": without,
-        }
-        options: Json = {
-            "lens": lens,
-            "k": k,
-            "one_per_group": one_per_group,
-            "metric_version": metric_version,
-        }
-        if where:
-            options["filter"] = {"where": dict(where)}
-        excluded = ids_of(exclude)
+        """Finds the images nearest to an id, a result, a path, bytes or a PIL image, or to `examples`.
+
+        `crop` is a part of the query: left, top, right and bottom, as shares from 0 to 1.
+        """
+        asked = given(external_id=external_id, text=text, vectors=lists_of(vectors), but=but, without=without)
+        options = given(lens=lens, k=k, one_per_group=one_per_group, metric_version=metric_version)
+        options |= {"min_closeness": min_closeness, "exact": exact}
+        wanted = {"where": dict(where)} if where else {}
+        further = given(filter=wanted or None, exclude=ids_of(exclude))
+        if examples is not None:
+            asked["examples"] = [self._example(one, lens) for one in arguments.list_of(examples)]
         if not isinstance(query, arguments.PICTURE_TYPES):
-            asked["image_id"] = None if query is None else number_of(query)
-            return self._search(_given(asked), options | {"exclude": excluded})
-        if external_id is not None or text is not None:
+            sides = crop and dict(zip(("left", "top", "right", "bottom"), crop, strict=False))
+            asked |= given(image_id=None if query is None else number_of(query), crop=sides)
+            return self._search(asked, options | further)
+        if asked.keys() & {"external_id", "text", "examples"}:
             raise InvalidRequest("Give one query. Words beside a picture go in `but`.")
-        with arguments.file_of(query) as file:
-            hits = self._hits(self._send("search_by_upload", file, _given(asked | options)), {}, options)
-        return self._search(hits._query, options | {"exclude": excluded}) if excluded else hits
+        form = asked | options | wanted | {"crop": crop and ",".join(map(str, crop))}
+        hits = Hits(self._search_by(query, form), {}, options | further, self._api)
+        return self._search(hits._query, hits._options) if further["exclude"] else hits
 
     def refine(self, hits: Hits, *, relevant: Iterable[Named] = (), irrelevant: Iterable[Named] = ()) -> Hits:
         """Searches again with these marks, and those that `hits` was refined by. It teaches nothing."""
         return self._search(hits._query, hits._options | self._marks(hits, relevant, irrelevant))
+
+    def query(self, query_id: str) -> QueryParts:
+        """Reads the words and examples of a query that a search or a feedback names."""
+        return self._api.call("GET", f"queries/{part(query_id)}", QueryParts)
+
+    def query_picture(self, query_id: str, position: int = 0) -> bytes:
+        """Reads a small JPEG of one of a query's examples."""
+        return self._api.content(f"queries/{part(query_id)}/examples/{number_of(position)}/thumbnail")
+
+    def map(self, lens: str = "default", *, limit: int = 400, metric_version: int | None = None) -> Map:
+        """Lays a sample out in two dimensions, before and after learning."""
+        query = {"limit": limit, "metric_version": metric_version}
+        return self._api.call("GET", f"lenses/{part(lens)}/map", Map, query=query)
+
+    # Teaching
 
     def feedback(
         self,
@@ -197,36 +295,100 @@ class Methods(ABC):
         irrelevant: Iterable[Named] = (),
         clicked: Iterable[Named] | None = None,
         chosen: Iterable[Named] = (),
+        key: str | None = None,
     ) -> int:
         """Teaches the lens clicks, or marks with those that `hits` was refined by. Returns an id for that."""
-        said = self._marks(hits, relevant, irrelevant) | {"shown": ids_of(hits), "chosen": ids_of(chosen)}
-        said |= {} if clicked is None else {"clicked": ids_of(clicked)}
-        return int(self._call("give_feedback", body=hits._query | said | {"lens": hits.lens})["id"])
+        body = hits._query | self._marks(hits, relevant, irrelevant)
+        body |= {"lens": hits.lens, "shown": ids_of(hits), "chosen": ids_of(chosen), "key": key}
+        body |= {"clicked": None if clicked is None else ids_of(clicked)}
+        return self._api.call("POST", "feedback", Feedback, body=body).id
 
-    def withdraw_feedback(self, feedback_id: int) -> None:
-        self._call("withdraw_feedback", number_of(feedback_id))
+    def list_feedback(
+        self, lens: str | None = None, *, kind: Literal["marks", "clicks"] = "marks"
+    ) -> Iterator[Feedback]:
+        """Yields the feedback of one lens, or of all, newest first."""
+        return self._api.pages("feedback", Page[Feedback], lens=lens, kind=kind)
 
-    def index_originals(self, enabled: bool = True) -> None:
-        """Turns the index of originals on, and waits until it holds every image, or deletes it."""
-        self._call("put_originals", body={"enabled": enabled})
-        self._wait(lambda: self._call("read_originals"), ("ready", "off"))
+    def read_feedback(self, feedback_id: Numbered) -> Feedback:
+        """Reads what was said of one search."""
+        return self._api.call("GET", f"feedback/{number_of(feedback_id)}", Feedback)
 
-    def find_original(self, picture: Picture) -> list[Match]:
-        """Finds the images that a picture is a copy of, the surest first. Often there is none."""
-        with arguments.file_of(picture) as file:
-            items = self._send("find_original", file, {})["items"]
-        return [
-            Match._of(one | {box: tuple(one[box].values()) for box in ("query_box", "image_box")})
-            for one in items
-        ]
+    def withdraw_feedback(self, feedback_id: Numbered) -> None:
+        """Takes back what was said of one search. The lens unlearns it."""
+        self._api.do("DELETE", f"feedback/{number_of(feedback_id)}")
+
+    def marks(self, hits: Hits) -> QueryMarks:
+        """Reads the marks of all searches with the same query as `hits`."""
+        return self._api.call("GET", "marks", QueryMarks, query=self._marked_query(hits))
+
+    def change_marks(
+        self,
+        hits: Hits,
+        *,
+        relevant: Iterable[Named] = (),
+        irrelevant: Iterable[Named] = (),
+        unmarked: Iterable[Named] = (),
+    ) -> QueryMarks:
+        """Changes some marks of a query wherever they are stored, and keeps its others."""
+        body = _verdicts(relevant, irrelevant, unmarked) | {"shown": ids_of(hits)}
+        return self._api.call("PATCH", "marks", QueryMarks, query=self._marked_query(hits), body=body)
+
+    def suggestions(
+        self, lens: str = "default", k: int = 10, *, results: int = 0, exclude: Iterable[Numbered] = ()
+    ) -> Gallery[Suggestion]:
+        """Lists the images most worth judging next as queries, each with so many `results` to ask about."""
+        query = {"k": k, "results": results, "exclude": ids_of(exclude)}
+        offered = self._api.call("GET", f"lenses/{part(lens)}/suggestions", Items[Suggestion], query=query)
+        return Gallery(offered.items, self._api)
+
+    def add_pairs(self, pairs: Iterable[tuple[Named, Named, float]], lens: str = "default") -> None:
+        """Teaches a lens how alike two images are, from 0 to 1. A later grade replaces an earlier."""
+        remaining = iter(pairs)
+        while some := list(islice(remaining, 10_000)):
+            self._api.do("POST", "pairs", body={"lens": lens, "pairs": list(map(arguments.pair_of, some))})
+
+    def pairs(self, lens: str | None = None, *, source: Source | None = None) -> Iterator[StoredPair]:
+        """Yields the pairs that you graded, or those made from the labels of a `source`."""
+        return self._api.pages("pairs", Page[StoredPair], lens=lens, source=source)
+
+    def withdraw_pair(self, pair: Numbered) -> None:
+        """Takes back one pair."""
+        self._api.do("DELETE", f"pairs/{number_of(pair)}")
+
+    def add_labels(
+        self, source: Source, lens: str = "default", *, names: Iterable[str] | None = None
+    ) -> LabelAnswer:
+        """Teaches a lens that images with the same tag, folder or group are alike, and others are not."""
+        body = given(source=source, names=None if names is None else texts(names))
+        return self._api.call("POST", f"lenses/{part(lens)}/pairs-from", LabelAnswer, body=body)
+
+    def withdraw_labels(self, source: Source, lens: str = "default") -> None:
+        """Takes back what `add_labels` taught."""
+        self._api.do("DELETE", f"lenses/{part(lens)}/pairs-from", query={"source": source})
+
+    def export_feedback(self, file: File, lens: str = "default") -> None:
+        """Writes the lens's feedback as .json or .csv."""
+        self._save(
+            file, "GET", f"lenses/{part(lens)}/export", query={"format": suffix_of(file, "json", "csv")}
+        )
+
+    def import_feedback(
+        self, file: File, lens: str = "default", *, encoding: str | None = None
+    ) -> ImportAnswer:
+        """Adds an exported file's feedback, as far as the lens lacks it."""
+        with arguments.opened(file) as exported:
+            request = {"form": {"encoding": encoding}, "files": {"file": exported}}
+            return self._api.call("POST", f"lenses/{part(lens)}/import", ImportAnswer, **request)
 
     # Lenses
 
     def lenses(self) -> list[Lens]:
-        return list(map(Lens._of, self._call("list_lenses")["items"]))
+        """Lists the lenses."""
+        return self._api.call("GET", "lenses", Items[Lens]).items
 
     def lens(self, name: str = "default") -> Lens:
-        return Lens._of(self._call("read_lens", name_of(name)))
+        """Reads a lens. Its `estimate` compares held-out feedback before and after learning."""
+        return self._api.call("GET", f"lenses/{part(name)}", Lens)
 
     def set_lens(
         self,
@@ -237,71 +399,217 @@ class Methods(ABC):
         parameters: Mapping[str, Any] | None = None,
         adapt_after: int | None = None,
     ) -> Lens:
-        """Creates or changes a lens, and waits for it. With `adapt_after=0` it learns only on request."""
-        names = descriptors and ([descriptors] if isinstance(descriptors, str) else list(descriptors))
-        body = _given(
-            {"descriptors": names, "learner": learner, "parameters": parameters and dict(parameters)}
-        )
+        """Creates or changes a lens. With `adapt_after=0` it learns only on request."""
+        names = None if descriptors is None else texts(descriptors)
+        body = given(descriptors=names, learner=learner, parameters=parameters and dict(parameters))
         body |= {} if adapt_after is None else {"adapt_after": adapt_after or None}
-        self._call("put_lens", name_of(name), body=body)
+        self._api.do("PUT", f"lenses/{part(name)}", body=body)
         return self._ready(name)
 
     def adapt(self, lens: str = "default") -> Lens:
         """Learns from the lens's feedback now, and returns when searches use the result."""
-        self._call("adapt_lens", name_of(lens))
+        self._api.do("POST", f"lenses/{part(lens)}/adapt")
         return self._ready(lens)
+
+    def job(self, job_id: Numbered) -> Job:
+        """Reads a job, such as a lens's `job_id` names."""
+        return self._api.call("GET", f"jobs/{number_of(job_id)}", Job)
+
+    def versions(self, lens: str = "default") -> list[Version]:
+        """Lists a lens's metric versions, oldest first."""
+        return self._api.call("GET", f"lenses/{part(lens)}/versions", Items[Version]).items
+
+    def pin(self, metric_version: int | None, lens: str = "default") -> Lens:
+        """Holds searches to a version. None lets them use the latest again."""
+        if metric_version is None:
+            return self._api.call("DELETE", f"lenses/{part(lens)}/pin", Lens)
+        return self._api.call(
+            "PUT", f"lenses/{part(lens)}/pin", Lens, body={"metric_version": metric_version}
+        )
+
+    def reset_lens(self, name: str) -> Lens:
+        """Withdraws all of a lens's feedback, and drops what it has learned."""
+        return self._api.call("POST", f"lenses/{part(name)}/reset", Lens)
 
     def delete_lens(self, name: str) -> None:
         """Deletes a lens with all its feedback."""
-        self._call("delete_lens", name_of(name))
+        self._api.do("DELETE", f"lenses/{part(name)}")
+
+    def recognise_objects(self, enabled: bool = True) -> Lens:
+        """Gives the default lens a small network, which downloads 88 MB once, or takes it back."""
+        self._api.do("PATCH", "library", body={"objects": enabled})
+        return self._ready("default")
+
+    def pause(self, paused: bool = True) -> None:
+        """Lets the networks rest in the background, or go on."""
+        self._api.do("PATCH", "library", body={"paused": paused})
 
     # Collections
 
     def collections(self) -> list[Collection]:
-        return [_collection(one) for one in self._call("list_collections")["items"]]
+        """Lists the collections. `images(where={"collection": id})` yields the members of one."""
+        return self._api.call("GET", "collections", Items[Collection]).items
 
     def create_collection(
-        self, name: str, *, relevant: Iterable[Named], irrelevant: Iterable[Named] = (), lens: str = "default"
+        self,
+        name: str,
+        *,
+        relevant: Iterable[Named] = (),
+        irrelevant: Iterable[Named] = (),
+        lens: str = "default",
+        tag: str | None = None,
+        text: str | None = None,
+        query_id: str | None = None,
     ) -> Collection:
-        body = {"name": name, "lens": lens, "relevant": ids_of(relevant), "irrelevant": ids_of(irrelevant)}
-        return self._sorted(self._call("create_collection", body=body)["id"])
+        """Starts a collection from marks, a tag, words or a search, in any combination."""
+        body = given(name=name, lens=lens, tag=tag, text=text, query_id=query_id)
+        body |= {"relevant": ids_of(relevant), "irrelevant": ids_of(irrelevant)}
+        return self._settled(self._api.call("POST", "collections", Collection, body=body))
 
-    def questions(self, collection: Collection | int, k: int = 20) -> list[Image]:
+    def change_collection(
+        self,
+        collection: Numbered,
+        *,
+        name: str | None = None,
+        lens: str | None = None,
+        threshold: float | None = None,
+    ) -> Collection:
+        """Renames a collection, or changes its lens, or the least chance at which an image is a member."""
+        self._api.do("PATCH", _at(collection), body=given(name=name, lens=lens, threshold=threshold))
+        return self._settled(collection)
+
+    def questions(self, collection: Numbered, k: int = 20) -> Gallery[Image]:
         """Lists the images whose marks would teach a collection most."""
-        asked = self._call("ask_questions", number_of(collection), body={"k": k})["items"]
-        return [self.image(one["id"]) for one in asked]
+        asked = self._api.call("GET", f"{_at(collection)}/questions", Items[Question], query={"k": k})
+        return Gallery(map(self.image, asked.items), self._api)
 
     def mark(
         self,
-        collection: Collection | int,
+        collection: Numbered,
         *,
         relevant: Iterable[Named] = (),
         irrelevant: Iterable[Named] = (),
         unmarked: Iterable[Named] = (),
     ) -> Collection:
         """Adds to a collection's marks, and returns when its members follow them."""
-        body = {"relevant": ids_of(relevant), "irrelevant": ids_of(irrelevant), "unmarked": ids_of(unmarked)}
-        return self._sorted(self._call("mark_collection", number_of(collection), body=body)["id"])
+        self._api.do("POST", f"{_at(collection)}/marks", body=_verdicts(relevant, irrelevant, unmarked))
+        return self._settled(collection)
 
-    def delete_collection(self, collection: Collection | int) -> None:
-        self._call("delete_collection", number_of(collection))
+    def collection_marks(self, collection: Numbered) -> CollectionMarks:
+        """Reads a collection's marks."""
+        return self._api.call("GET", f"{_at(collection)}/marks", CollectionMarks)
 
-    # Vectors in, and the metric out
+    def export_collection(self, file: File, collection: Numbered) -> None:
+        """Writes a collection's marks as .csv."""
+        suffix_of(file, "csv")
+        self._save(file, "GET", f"{_at(collection)}/export")
+
+    def import_collection(
+        self, file: File, collection: Numbered, *, encoding: str | None = None
+    ) -> MarksAnswer:
+        """Adds a table's marks to a collection."""
+        with arguments.opened(file) as table:
+            request = {"form": {"encoding": encoding}, "files": {"file": table}}
+            answer = self._api.call("POST", f"{_at(collection)}/import", MarksAnswer, **request)
+        self._settled(collection)
+        return answer
+
+    def teach_lens(self, collection: Numbered) -> Lens:
+        """Gives a collection's marks to its lens as feedback, and adapts that."""
+        self._api.do("POST", f"{_at(collection)}/teach")
+        return self._ready(self._settled(collection).lens)
+
+    def delete_collection(self, collection: Numbered) -> None:
+        """Deletes a collection with its marks. Its images stay."""
+        self._api.do("DELETE", _at(collection))
+
+    # Copies
+
+    def duplicates(self) -> list[Gallery[Image]]:
+        """Finds the groups of resized or recompressed copies. In each, the one to keep leads."""
+        while self._api.call("GET", "duplicates", CopiesList).pending:
+            pass  # Each request verifies more of the candidates.
+        groups = self._api.pages("duplicates", Page[Copies])
+        return [Gallery(self._located(group.images), self._api) for group in groups]
+
+    def identical_files(self) -> Iterator[IdenticalFiles]:
+        """Yields the images whose very bytes lie at several paths."""
+        return self._api.pages("duplicates/identical", Page[IdenticalFiles])
+
+    def edits(self) -> Iterator[Edit]:
+        """Yields the pairs of an original and its edit that the index of originals has found."""
+        return self._api.pages("duplicates/edited", Page[Edit])
+
+    def merge(self, keep: Numbered, remove: Iterable[Numbered]) -> Image:
+        """Gives one image the tags, marks and fields of its copies, which go to the trash."""
+        body = {"keep": number_of(keep), "remove": ids_of(remove)}
+        return self._api.call("POST", "duplicates/merge", Image, body=body)
+
+    def dismiss(self, images: Iterable[Numbered], dismissed: bool = True) -> None:
+        """Says that images are no copies of each other, or takes that back."""
+        self._act_on(images, "duplicates/dismiss" if dismissed else "duplicates/undismiss")
+
+    def index_originals(self, enabled: bool = True) -> None:
+        """Builds the index of originals, or deletes it."""
+        self._api.do("PUT", "originals", body={"enabled": enabled})
+        self._wait(lambda: self._api.call("GET", "originals", Originals))
+
+    def find_original(self, picture: Picture) -> Gallery[Match]:
+        """Finds the images that a picture is a copy of, the surest first. Often there is none."""
+        with file_of(picture) as file:
+            found = self._api.call("POST", "search/original", Items[Match], files={"file": file})
+        return Gallery(found.items, self._api)
+
+    # A shop
+
+    def report_event(
+        self, hits: Hits, *, clicked: Iterable[Named] = (), chosen: Iterable[Named] = ()
+    ) -> None:
+        """Adds clicks to a search that a `Client` made with the public key as its token."""
+        if hits.search_id is None:
+            raise InvalidRequest("Events are of searches with the public key. For others, use `feedback`.")
+        body = {"search_id": hits.search_id, "clicked": ids_of(clicked), "chosen": ids_of(chosen)}
+        self._api.do("POST", "events", body=body)
+
+    def traffic(self, lens: str = "default") -> Traffic:
+        """Counts a storefront's searches and clicks, and tells what its experiment says."""
+        return self._api.call("GET", f"lenses/{part(lens)}/traffic", Traffic)
+
+    def start_experiment(
+        self,
+        lens: str = "default",
+        *,
+        challenger: int | None = None,
+        baseline: int | None = None,
+        roll_back: bool = False,
+    ) -> Traffic:
+        """Interleaves two versions in a storefront's searches, until clicks show which people prefer."""
+        body = {"challenger": challenger, "baseline": baseline, "roll_back": roll_back}
+        return self._api.call("PUT", f"lenses/{part(lens)}/experiment", Traffic, body=body)
+
+    def stop_experiment(self, lens: str = "default") -> Traffic:
+        """Ends the experiment, and keeps its counts."""
+        return self._api.call("DELETE", f"lenses/{part(lens)}/experiment", Traffic)
+
+    # Vectors
+
+    def descriptors(self) -> list[Descriptor]:
+        """Lists the built-in descriptors and your own."""
+        return self._api.call("GET", "descriptors", Items[Descriptor]).items
 
     def add_vectors(self, descriptor: str, images: Iterable[Named], vectors: ArrayLike) -> None:
         """Stores your own vector of each image, or none if a row is refused. The name may be new."""
-        name, ids, matrix = name_of(descriptor), ids_of(images), arguments.array_of(vectors)
+        name, ids, matrix = arguments.name_of(descriptor), ids_of(images), arguments.array_of(vectors)
         if matrix.ndim != 2:
             raise InvalidRequest(
                 f"Vectors are a matrix with a row for each image, not of shape {matrix.shape}."
             )
-        self._call("put_descriptor", name, body={"size": matrix.shape[1]})
+        self._api.do("PUT", f"descriptors/{part(name)}", body={"size": matrix.shape[1]})
         self._put_matrix(name, ids, matrix)
         for lens in self.lenses():
             if name in lens.descriptors:
                 self._ready(lens.name)
 
-    @abstractmethod
     def add_model(
         self,
         descriptor: str,
@@ -314,22 +622,25 @@ class Methods(ABC):
         output: str | None = None,
     ) -> None:
         """Makes your ONNX model a descriptor. Only `Library` may: no route takes a model."""
+        self._put_model(
+            descriptor, file, {"side": side, "resize": resize, "mean": mean, "std": std, "output": output}
+        )
 
     def delete_descriptor(self, name: str) -> None:
         """Deletes a descriptor of your own that no lens has, with its vectors."""
-        self._call("delete_descriptor", name_of(name))
+        self._api.do("DELETE", f"descriptors/{part(name)}")
 
     def vectors(
         self, lens: str = "default", *, width: int | None = None, metric_version: int | None = None
-    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """Returns the images' ids, and their vectors under the lens."""
-        with TemporaryFile() as file:
-            self._fetch(
-                file, "read_vectors", name_of(lens), body={"width": width, "metric_version": metric_version}
-            )
-            file.seek(0)
-            records = np.load(file)
-        return np.ascontiguousarray(records["id"]), np.ascontiguousarray(records["vector"])
+    ) -> IdsAndVectors:
+        """Returns the images' ids, and their vectors under the lens, whose distances are a search's."""
+        return self._matrix(
+            f"lenses/{part(lens)}/vectors", {"width": width, "metric_version": metric_version}
+        )
+
+    def raw_vectors(self, descriptor: str) -> IdsAndVectors:
+        """Returns the images' ids, and a descriptor's own vectors. These suit a search for outliers."""
+        return self._matrix(f"descriptors/{part(descriptor)}/vectors", {})
 
     def embed(
         self,
@@ -342,8 +653,9 @@ class Methods(ABC):
     ) -> NDArray[np.float32]:
         """Returns an outside picture's vector under the lens. `vectors` are those that you supply of it."""
         form = {"vectors": lists_of(vectors), "lens": lens, "width": width, "metric_version": metric_version}
-        with arguments.file_of(picture) as file:
-            return np.array(self._send("embed_picture", file, _given(form))["vector"], np.float32)
+        with file_of(picture) as file:
+            embedded = self._api.call("POST", "embed", Embedded, form=form, files={"file": file})
+        return np.array(embedded.vector, np.float32)
 
     def export_onnx(
         self,
@@ -353,139 +665,137 @@ class Methods(ABC):
         width: int | None = None,
         metric_version: int | None = None,
     ) -> None:
-        """Writes the lens's metric as a model from raw vectors to the embedding."""
-        _suffix(file, "onnx")
-        self._save(
-            file, "export_onnx", name_of(lens), body={"width": width, "metric_version": metric_version}
-        )
+        """Writes the lens's metric as an .onnx model from raw vectors to the embedding."""
+        suffix_of(file, "onnx")
+        query = {"width": width, "metric_version": metric_version}
+        self._save(file, "GET", f"lenses/{part(lens)}/onnx", query=query)
 
-    def export_feedback(self, file: File, lens: str = "default") -> None:
-        """Writes the lens's feedback as .json or .csv."""
-        self._save(file, "export_feedback", name_of(lens), body={"format": _suffix(file, "json", "csv")})
+    # What `Library` does in a way of its own
 
-    def export_images(
-        self, file: File, images: Iterable[Named] | None = None, *, where: Where | None = None
-    ) -> None:
-        """Writes some images, or all, as a .zip of the originals or a .csv that lists them."""
-        body = {"ids": None if images is None else ids_of(images)}
-        wanted = {"filter": {"where": where and dict(where)}} if where or images is None else {}
-        self._save(file, f"download_{_suffix(file, 'zip', 'csv')}", body=_given(body) | wanted)
+    def _located(self, images: list[Located]) -> list[Located]:
+        """Gives images their `path`, if that is known here."""
+        return images
 
-    # What each does in its own way
-
-    @abstractmethod
-    def _call(self, operation: str, *path: int | str, body: Json | None = None) -> Any:
-        """Makes a request, and returns its answer as plain values."""
-
-    @abstractmethod
-    def _fetch(self, target: IO[bytes], operation: str, *path: int | str, body: Json | None = None) -> None:
-        """Makes a request whose answer is a file."""
-
-    @abstractmethod
-    def _send(self, operation: str, picture: BinaryIO, body: Json) -> Any:
-        """Makes a request about a picture from outside."""
-
-    @abstractmethod
-    def _upload(self, files: list[Sent]) -> list[Json]: ...
+    def _rank(self, body: Json) -> Results:
+        return self._api.call("POST", "search", Results, body=body)
 
     @abstractmethod
     def _put_matrix(self, descriptor: str, ids: list[int | str], matrix: NDArray[Any]) -> None: ...
 
     @abstractmethod
-    def _thumbnail(self, image_id: int) -> bytes: ...
+    def _put_model(self, descriptor: str, file: File, preprocessing: Json) -> None: ...
 
-    # Their common steps
+    # Common steps
+
+    def _id(self, image: Named) -> int:
+        return self.image(image).id if isinstance(image, str) else number_of(image)
+
+    def _act_on(self, images: Iterable[Named], path: str) -> None:
+        if ids := ids_of(images):
+            self._api.do("POST", path, body={"ids": ids})
 
     def _add(self, named: Iterator[tuple[str, Picture, Json]]) -> list[Added]:
         results: list[Added] = []
         while batch := list(islice(named, _FILES_AT_ONCE)):
             with ExitStack() as on_close:
                 opened = [_opened(*one, on_close) for one in batch]
-                answers = (
-                    Added._of(item)
-                    for part in _within_limit([one for one in opened if isinstance(one, Sent)])
-                    for item in self._upload(part)
-                )
-                results += [next(answers) if isinstance(one, Sent) else one for one in opened]
+                uploads = [one for one in opened if isinstance(one, _Upload)]
+                answers = (added for some in _within_limit(uploads) for added in self._upload(some))
+                results += [next(answers) if isinstance(one, _Upload) else one for one in opened]
         return results
 
-    def _search(self, query: Json, options: Json) -> Hits:
-        return self._hits(self._call("search", body=query | options), query, options)
+    def _upload(self, uploads: list[_Upload]) -> list[Added]:
+        names = {name for upload in uploads for name in upload.fields}
+        form = {name: [upload.fields.get(name, "") for upload in uploads] for name in names}
+        files = [("files", (upload.filename, upload.file)) for upload in uploads]
+        return self._api.call("POST", "images", Items[Added], form=form, files=files).items
 
-    def _hits(self, answer: Json, query: Json, options: Json) -> Hits:
-        if query_id := answer["query_id"]:
-            query = {"query_id": query_id}
-        return Hits(
-            lens=answer["lens"],
-            metric_version=answer["metric_version"],
-            _items=list(map(Hit._of, answer["items"])),
-            _query=query,
-            _options=options,
-            _thumbnail=self._thumbnail,
-        )
+    def _search(self, query: Json, options: Json) -> Hits:
+        results = self._rank(query | options)
+        self._located(results.items)
+        return Hits(results, query, options, self._api)
+
+    def _search_by(self, picture: Picture, form: Json) -> Results:
+        with file_of(picture) as file:
+            results = self._api.call("POST", "search/upload", Results, form=form, files={"file": file})
+        self._located(results.items)
+        return results
+
+    def _example(self, example: Named | Picture, lens: str) -> Json:
+        if isinstance(example, arguments.PICTURE_TYPES):
+            return {"query_id": self._search_by(example, {"lens": lens, "k": 1}).query_id}
+        return {"image_id": number_of(example)}
 
     def _marks(self, hits: Hits, relevant: Iterable[Named], irrelevant: Iterable[Named]) -> Json:
         """Adds marks to those of a refined search. A later one replaces an earlier."""
-        new = {
-            verdict: [self.image(one).id if isinstance(one, str) else one for one in ids_of(named)]
-            for verdict, named in (("relevant", relevant), ("irrelevant", irrelevant))
-        }
+        said = {"relevant": relevant, "irrelevant": irrelevant}
+        new = {verdict: list(map(self._id, ids_of(named))) for verdict, named in said.items()}
         renewed = {*new["relevant"], *new["irrelevant"]}
         return {key: [i for i in hits._options.get(key, ()) if i not in renewed] + new[key] for key in new}
 
-    def _save(self, file: File, operation: str, *path: int | str, body: Json) -> None:
+    def _marked_query(self, hits: Hits) -> Json:
+        """Names a search's query by its content, as the routes of marks take it."""
+        if hits.query_id is None:
+            [image] = hits._query.values()
+            return {"lens": hits.lens, "image_id": self._id(image)}
+        query = self.query(hits.query_id)
+        words = query.model_dump(include={"text", "but", "without"})
+        return words | {"lens": hits.lens, "query_id": hits.query_id if query.examples else None}
+
+    def _matrix(self, path: str, query: Json) -> IdsAndVectors:
+        with TemporaryFile() as file:
+            self._api.download(file, "GET", path, query=query)
+            file.seek(0)
+            records = np.load(file)
+        return np.ascontiguousarray(records["id"]), np.ascontiguousarray(records["vector"])
+
+    def _save(self, file: File, method: str, path: str, **request: Any) -> None:
         """Writes an answer to a file, which a refusal or a broken connection leaves as it was."""
         with arguments.written(file) as target:
-            self._fetch(target, operation, *path, body=body)
+            self._api.download(target, method, path, **request)
 
     def _ready(self, lens: str) -> Lens:
-        return Lens._of(self._wait(lambda: self._call("read_lens", name_of(lens))))
+        return self._wait(lambda: self.lens(lens))
 
-    def _sorted(self, collection_id: int) -> Collection:
-        return _collection(self._wait(lambda: self._call("read_collection", collection_id)))
+    def _settled(self, collection: Numbered) -> Collection:
+        return self._wait(lambda: self._api.call("GET", _at(collection), Collection))
 
-    def _wait(self, read: Callable[[], Json], done: Sequence[str] = ("ready",)) -> Json:
+    def _wait(self, read: Callable[[], State]) -> State:
         pause = _POLL_SECONDS
-        while (state := read())["status"] not in done:
-            if state["error"] and "job_id" not in state:  # A lens's error is of an earlier job.
+        while (state := read()).status not in ("ready", "off"):
+            if state.error and not isinstance(state, Lens):  # A busy lens's error is of an earlier job.
                 break
-            if state["status"] == "waiting" or "job_id" in state:
-                self._require_progress(state.get("lens") or state["name"])
+            lens = (
+                self.lens(state.lens)
+                if isinstance(state, Collection) and state.status == "waiting"
+                else state
+            )
+            if isinstance(lens, Lens) and getattr(lens, "paused", False):
+                raise Conflict("The lens waits for networks that are paused. Call `pause(False)` first.")
             time.sleep(pause := min(1.2 * pause, 1))
-        if state["error"]:
-            raise Conflict(state["error"])
+        if state.error:
+            raise Conflict(state.error)
         return state
 
-    def _require_progress(self, lens: str) -> None:
-        if self._call("read_lens", lens)["summary"].startswith("Paused"):
-            raise Conflict("The lens waits for networks that are paused. Run `likewise objects resume`.")
+
+def _at(collection: Numbered) -> str:
+    return f"collections/{number_of(collection)}"
 
 
-def _given(values: Json) -> Json:
-    return {name: value for name, value in values.items() if value is not None}
+def _verdicts(relevant: Iterable[Named], irrelevant: Iterable[Named], unmarked: Iterable[Named]) -> Json:
+    return {"relevant": ids_of(relevant), "irrelevant": ids_of(irrelevant), "unmarked": ids_of(unmarked)}
 
 
-def _suffix(file: File, *allowed: Literal["onnx", "json", "csv", "zip"]) -> str:
-    if (suffix := Path(file).suffix[1:].lower()) not in allowed:
-        raise InvalidRequest(f"Name a file that ends in .{' or .'.join(allowed)}.")
-    return suffix
-
-
-def _collection(answer: Json) -> Collection:
-    return Collection._of(answer | answer["estimate"])
-
-
-def _opened(filename: str, picture: Picture, fields: Json, on_close: ExitStack) -> Sent | Added:
+def _opened(filename: str, picture: Picture, fields: Json, on_close: ExitStack) -> _Upload | Added:
     try:
-        if (file := on_close.enter_context(arguments.file_of(picture))).seek(
-            0, os.SEEK_END
-        ) > limits.FILE_BYTES:
+        file = on_close.enter_context(file_of(picture))
+        if file.seek(0, os.SEEK_END) > limits.FILE_BYTES:
             raise InvalidRequest(sentence(limits.FILE_TOO_LARGE))
     except InvalidRequest as error:
         return Added(filename=filename, status="rejected", id=None, error=str(error))
-    return Sent(filename, file, fields)
+    return _Upload(filename, file, fields)
 
 
-def _within_limit(files: list[Sent]) -> Iterator[list[Sent]]:
-    is_large = sum(sent.file.seek(0, os.SEEK_END) for sent in files) > limits.UPLOAD_BYTES // 2
-    yield from ([sent] for sent in files) if is_large else filter(None, [files])
+def _within_limit(uploads: list[_Upload]) -> Iterator[list[_Upload]]:
+    is_large = sum(upload.file.seek(0, os.SEEK_END) for upload in uploads) > limits.UPLOAD_BYTES // 2
+    yield from ([upload] for upload in uploads) if is_large else filter(None, [uploads])

@@ -1,149 +1,139 @@
-"""What `Library` and `Client` return. Later releases may add fields."""
+"""What `Library` and `Client` return beyond the REST API's own results. Later releases may add fields."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from html import escape
-from typing import Any, Literal, Self, overload
+from pathlib import Path
+from typing import Any, Protocol, Self, SupportsIndex, TypeVar, overload
 
+from pydantic import BaseModel, Field, field_validator
+
+from likewise.app.collections import schemas as collections
+from likewise.app.copies import schemas as copies
+from likewise.app.images import schemas as images
+from likewise.app.ingest.schemas import UploadItem
+from likewise.app.sdk.connection import Connection, Json
 from likewise.app.sdk.errors import Error
+from likewise.app.search import schemas as search
 
 _MOST_SHOWN = 100
-
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, as shares of a picture."""
+_PATH = "An imported image's file. Only `Library` knows it: no route shows a path of the server."
 
 
-class _Result:
-    __slots__ = ()
-    __dataclass_fields__: dict[str, Any]
-
-    @classmethod
-    def _of(cls, answer: Mapping[str, Any]) -> Self:
-        """Takes the fields that it knows: a later server may send more."""
-        return cls(**{name: answer[name] for name in cls.__dataclass_fields__})
+class Added(UploadItem):
+    """What became of one file."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Added(_Result):
-    """What became of one file. A duplicate has the id that its bytes had already."""
-
-    filename: str
-    status: Literal["created", "duplicate", "rejected"]
-    id: int | None
-    error: str | None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Imported:
+    """What an import did: `added`, `refused`, `repeats` and `deleted_earlier`."""
+
     added: int
     refused: dict[str, str]  # reasons by path
     repeats: int = 0  # files with the same bytes as another in the folder
     deleted_earlier: int = 0  # files that were passed over. `Client` uploads those too.
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Image(_Result):
+class Image(images.Image):
+    """An image of the library, with its `path`."""
+
+    path: Path | None = Field(default=None, description=_PATH)
+
+
+class Hit(search.Hit):
+    """One result of a search, with its `path`."""
+
+    path: Path | None = Field(default=None, description=_PATH)
+
+
+class Results(search.Results):
+    items: list[Hit]  # type: ignore[assignment]
+
+
+class Copies(BaseModel):
+    images: list[Image]
+
+
+class Match(copies.Match):
+    """An image that a picture is a copy of. Its boxes are tuples of left, top, right and bottom."""
+
+    query_box: tuple[float, float, float, float]  # type: ignore[assignment]
+    image_box: tuple[float, float, float, float]  # type: ignore[assignment]
+
+    @field_validator("query_box", "image_box", mode="before")
+    @classmethod
+    def _sides(cls, box: Any) -> Any:
+        return tuple(box.values()) if isinstance(box, dict) else box
+
+
+class Collection(collections.Collection):
+    """A collection, with the `precision` and `recall` of its `estimate`."""
+
+    @property
+    def precision(self) -> float | None:
+        return self.estimate.precision
+
+    @property
+    def recall(self) -> float | None:
+        return self.estimate.recall
+
+
+class _Pictured(Protocol):
     id: int
     name: str
-    folder: str
-    width: int
-    height: int
-    sha256: str
-    tags: list[str]
-    external_id: str | None
-    group: str | None
-    metadata: dict[str, Any]
+    thumbnail: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Hit(_Result):
-    id: int
-    distance: float
-    closeness: float
-    name: str
-    external_id: str | None
-    group: str | None
-    metadata: dict[str, Any]
+Shown = TypeVar("Shown", bound=_Pictured)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Match(_Result):
-    """An image that a picture is a copy of. `query_box` of the picture shows `image_box` of the image."""
+class Gallery(list[Shown]):
+    """A list of images, which a notebook shows as thumbnails with their ids."""
 
-    id: int
-    name: str
-    external_id: str | None
-    confidence: float
-    query_box: Box
-    image_box: Box
-    mirrored: bool
-    rotation: int
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Lens(_Result):
-    name: str
-    descriptors: list[str]
-    learner: str
-    status: Literal["ready", "building", "adapting"]
-    metric_version: int
-    recipe: str
-    summary: str
-    judgements: int
-    lacking: int
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Collection(_Result):
-    id: int
-    name: str
-    lens: str
-    count: int
-    precision: float | None
-    recall: float | None
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Hits(Sequence[Hit]):
-    """A search's results, nearest first. A notebook shows them as thumbnails."""
-
-    lens: str
-    metric_version: int
-    _items: list[Hit]
-    _query: dict[str, Any] = field(compare=False)
-    _options: dict[str, Any] = field(compare=False)
-    _thumbnail: Callable[[int], bytes] = field(compare=False)
+    def __init__(self, items: Iterable[Shown], api: Connection) -> None:
+        super().__init__(items)
+        self._api = api
 
     @overload
-    def __getitem__(self, index: int) -> Hit: ...
+    def __getitem__(self, index: SupportsIndex) -> Shown: ...
 
     @overload
     def __getitem__(self, index: slice) -> Self: ...
 
-    def __getitem__(self, index: int | slice) -> Hit | Self:
-        return replace(self, _items=self._items[index]) if isinstance(index, slice) else self._items[index]
-
-    def __iter__(self) -> Iterator[Hit]:
-        return iter(self._items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def __repr__(self) -> str:
-        return f"Hits({self._items!r})"
+    def __getitem__(self, index: SupportsIndex | slice) -> Shown | Self:
+        if not isinstance(index, slice):
+            return super().__getitem__(index)
+        part = type(self).__new__(type(self))
+        part.extend(super().__getitem__(index))
+        vars(part).update(vars(self))
+        return part
 
     def _repr_html_(self) -> str:
         more = f"<p>and {len(self) - _MOST_SHOWN:,} more</p>" if len(self) > _MOST_SHOWN else ""
-        figures = "".join(map(self._figure, self._items[:_MOST_SHOWN])) or "No results."
+        figures = "".join(map(self._figure, self[:_MOST_SHOWN])) or "No images."
         return f'<div style="display:flex;flex-wrap:wrap;gap:8px">{figures}{more}</div>'
 
-    def _figure(self, hit: Hit) -> str:
-        source, name = "", escape(hit.name)
+    def _figure(self, image: Shown) -> str:
+        source, name = "", escape(image.name)
         with suppress(Error):  # The image may be gone, or the library closed.
-            source = f"data:image/jpeg;base64,{b64encode(self._thumbnail(hit.id)).decode()}"
+            content = self._api.content(image.thumbnail.removeprefix("api/v1/"))
+            source = f"data:image/jpeg;base64,{b64encode(content).decode()}"
+        closeness = f" · {image.closeness:.0%}" if isinstance(image, Hit) else ""
         return (
             f'<figure style="margin:0"><img src="{source}" alt="{name}" title="{name}" style="height:112px">'
-            f"<figcaption>id {hit.id} · {hit.closeness:.0%}</figcaption></figure>"
+            f"<figcaption>id {image.id}{closeness}</figcaption></figure>"
         )
+
+
+class Hits(Gallery[Hit]):
+    """A search's results, nearest first, with its `lens`, `metric_version`, `query_id` and `search_id`."""
+
+    def __init__(self, results: Results, query: Json, options: Json, api: Connection) -> None:
+        super().__init__(results.items, api)
+        self.lens, self.metric_version = results.lens, results.metric_version
+        self.query_id, self.search_id = results.query_id, results.search_id
+        self.stand_in, self.waiting = results.stand_in, results.waiting
+        self._query = {"query_id": results.query_id} if results.query_id else query
+        self._options = options
