@@ -2,8 +2,9 @@
 """Runs likewise from this checkout, installing what it needs into .venv first.
 
 python3 run.py serve --demo     or any other likewise command
-python3 run.py test             the linters and the quick tests
+python3 run.py test             the quick tests
 python3 run.py test --all       also the slow tests, or those alone with --slow; other arguments go to pytest
+python3 run.py lint             the Python linters
 python3 run.py install heic     optional extras: heic, jxl, raw, neural, gpu, cluster
 """
 
@@ -86,12 +87,15 @@ def install(extras: list[str]) -> None:
 def test(arguments: list[str]) -> None:
     install(["dev"])
     tier = {(): ["-m", "not slow"], ("--all",): [], ("--slow",): ["-m", "slow"]}.get(tuple(arguments))
-    if arguments in ([], ["--all"]):
-        run("ruff", "check")
-        run("ruff", "format", "--check")
-        run("mypy")
-        run("lint-imports")
     run("pytest", *(arguments if tier is None else ["--numprocesses=2", "--dist=loadfile", *tier]))
+
+
+def lint() -> None:
+    install(["dev"])
+    run("ruff", "check")
+    run("ruff", "format", "--check")
+    run("mypy")
+    run("lint-imports")
 
 
 def become_likewise(arguments: list[str]) -> NoReturn:
@@ -106,6 +110,8 @@ if __name__ == "__main__":
     require_supported_platform()
     if sys.argv[1:2] == ["test"]:
         test(sys.argv[2:])
+    elif sys.argv[1:] == ["lint"]:
+        lint()
     elif sys.argv[1:2] == ["install"]:
         if unknown := set(sys.argv[2:]) - EXTRAS:
             sys.exit(f"There is no extra {min(unknown)!r}. Choose from {', '.join(sorted(EXTRAS))}.")
