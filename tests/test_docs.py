@@ -3,34 +3,22 @@ from pathlib import Path
 
 import typer.main
 
-from likewise.app.api.application import create_app
+from docs.generate import leaves, pages
 from likewise.app.cli.main import cli
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def test_every_route_is_in_the_docs():
-    text = (ROOT / "docs" / "reference" / "api.md").read_text()
-    paths = create_app(None).openapi()["paths"]
-    routes = [f"`{verb.upper()} {path.removeprefix('/api/v1')}`" for path in paths for verb in paths[path]]
-    assert [route for route in routes if route not in text] == []
+def test_the_reference_is_what_the_code_generates():
+    outdated = [page.name for page, text in pages().items() if page.read_text(encoding="utf-8") != text]
+    assert not outdated, "Run `python -m docs.generate`."
 
 
-def commands(group, prefix="likewise"):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{prefix} {name}")
-        else:
-            yield f"{prefix} {name}", command
-
-
-def test_every_command_and_flag_is_in_the_docs_and_every_flag_has_a_variable():
-    text = (ROOT / "docs" / "reference" / "commands.md").read_text()
-    for name, command in commands(typer.main.get_command(cli)):
-        assert f"`{name}" in text
-        for option in (p for p in command.params if p.opts[0].startswith("--")):
-            assert f"`{option.opts[0]}" in text
-            assert f"`{option.envvar}`" in text
+def test_every_flag_has_a_variable_and_a_help_text():
+    flags = [(name, p) for name, command in leaves(typer.main.get_command(cli)) for p in command.params]
+    assert [
+        (name, p.name) for name, p in flags if p.opts[0].startswith("--") and not (p.envvar and p.help)
+    ] == []
 
 
 def anchors(page):
