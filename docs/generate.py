@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import typer.main
 
@@ -114,9 +114,9 @@ def leaves(group: Any, prefix: str = "likewise") -> Iterator[tuple[str, Any]]:
 def _commands() -> Iterator[str]:
     def row(parameter: Any) -> tuple[str, str, str]:
         shown = getattr(parameter, "show_default", None)
-        default = shown if isinstance(shown, str) else getattr(parameter.default, "value", parameter.default)
+        default = shown if isinstance(shown, str) else parameter.default
         remarks = [parameter.help or "", "" if default in (None, False) else f"Default: {default}."]
-        if choices := getattr(parameter.type, "choices", None):
+        if choices := [one for one in get_args(parameter.type_descriptor.annotation) if isinstance(one, str)]:
             remarks.append(f"One of {', '.join(f'`{choice}`' for choice in choices)}.")
         if not parameter.opts[0].startswith("-"):
             return f"`{parameter.name.upper()}`", "", " ".join(remarks)

@@ -27,7 +27,7 @@ class HasId(Protocol):
 
 
 File: TypeAlias = str | os.PathLike[str]
-Picture: TypeAlias = File | bytes | PIL.Image.Image
+Picture: TypeAlias = File | bytes | BinaryIO | PIL.Image.Image
 Named: TypeAlias = SupportsIndex | str | HasId
 """An image: our id, the user's own as text, or a result that has an id."""
 Vectors: TypeAlias = Mapping[str, ArrayLike]
@@ -36,7 +36,7 @@ Numbered: TypeAlias = SupportsIndex | HasId
 
 Item = TypeVar("Item")
 
-PICTURE_TYPES = (str, os.PathLike, bytes, PIL.Image.Image)
+PICTURE_TYPES = (str, os.PathLike, bytes, io.IOBase, PIL.Image.Image)
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 
 
@@ -158,22 +158,24 @@ def written(path: File) -> Iterator[BinaryIO]:
 def file_of(picture: Picture) -> Iterator[BinaryIO]:
     """Opens a picture's bytes. A PIL image becomes a PNG, turned as its EXIF says."""
     if isinstance(picture, PIL.Image.Image):
-        upright, content = PIL.ImageOps.exif_transpose(picture), io.BytesIO()
+        upright, png = PIL.ImageOps.exif_transpose(picture), io.BytesIO()
         if upright.mode not in _PNG_MODES:
             upright = upright.convert("RGB")
             upright.info.pop("icc_profile", None)
-        upright.save(content, "PNG", compress_level=1)
-        yield io.BytesIO(content.getvalue())
-    elif isinstance(picture, bytes):
-        yield io.BytesIO(picture)
+        upright.save(png, "PNG", compress_level=1)
+        yield io.BytesIO(png.getvalue())
+    elif isinstance(content := picture.read() if isinstance(picture, io.IOBase) else picture, bytes):
+        yield io.BytesIO(content)
     elif isinstance(picture, str | os.PathLike):
         with opened(picture) as file:
             yield file
     else:
-        raise InvalidRequest(f"A picture is a path, bytes or a PIL image, not {type(picture).__name__}.")
+        raise InvalidRequest(
+            f"A picture is a path, bytes, a binary file or a PIL image, not {type(picture).__name__}."
+        )
 
 
 def filename_of(picture: Picture) -> str:
     if isinstance(picture, str | os.PathLike):
         return clean(Path(picture).name)
-    return "picture" if isinstance(picture, bytes) else "picture.png"
+    return "picture.png" if isinstance(picture, PIL.Image.Image) else "picture"

@@ -72,7 +72,11 @@ class _Upload(NamedTuple):
 
 
 class Methods(ABC):
-    """A method that starts work in the background returns when that is done."""
+    """A method that starts work in the background returns when that is done.
+
+    An image is named by its id, by a result that has one, or by your own id as text. As a query, though,
+    text is a path. A picture is a path, bytes, an open file or a PIL image.
+    """
 
     _api: Connection
 

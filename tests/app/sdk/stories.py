@@ -45,8 +45,8 @@ def pictures_of_any_form_are_added_and_searched_with(opened, tmp_path):
     assert "Cannot read" in added[1].error and opened.add(b"words")[0].id is None
     first = opened.image("A")
     assert (first.id, first.name, first.metadata) == (added[0].id, "<b>é.png", {"size": 2})
-    with PIL.Image.open(path) as image:
-        for query in (path, str(path), path.read_bytes(), image):
+    with PIL.Image.open(path) as image, path.open("rb") as file:
+        for query in (path, str(path), path.read_bytes(), image, file):
             [hit] = opened.search(query, k=1)
             assert (hit.id, hit.external_id) == (first.id, "A") and hit.distance < 1e-3
     hits = opened.search(first.id)
