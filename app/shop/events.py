@@ -42,11 +42,11 @@ class Events:
             after = Visit(visitor, sorted(clicked.union(before.clicked)))
             if before.clicked and after == before and not chosen:
                 return
-            had_click = _teach(tx, ticket, clicked, chosen, reporter)
+            _teach(tx, ticket, clicked, chosen, reporter)
             if after.clicked and after != before:
                 traffic.put_visit(tx, ticket.key, ticket.expires, after)
                 _credit(tx, ticket, before, after)
-        if clicked and not (had_click or before.clicked):
+        if clicked and not before.clicked:
             self.traffic.count_click(ticket.lens_id)
 
 
@@ -69,19 +69,19 @@ def _results_named(tx: sa.Connection, shown: list[int], named: Sequence[int | st
 
 
 def _teach(
-    tx: sa.Connection, ticket: Ticket, clicked: set[int], chosen: set[int], reporter: int | None
-) -> bool:
-    """Adds to the search's one click record. Returns whether that had a click before."""
+    tx: sa.Connection, ticket: Ticket, clicked: set[int], chosen: set[int], sender: int | None
+) -> None:
+    """Adds to the search's one click record."""
     lens_id, key = ticket.lens_id, f"storefront-{ticket.key}"
     record = clicks.as_stored(tx, lens_id, key)
     had = Clicks.of(ticket.shown, record.clicked if record else [], record.chosen if record else [])
-    if reporter is None:
+    if sender is None:
         said, visitor = Clicks.of(ticket.shown, clicked.union(had.clicked), chosen.union(had.chosen)), None
     else:
         said = visitors.within_bounds(had, clicked, chosen)
-        visitor = record.visitor if record and had.clicked else reporter
+        visitor = record.visitor if record and had.clicked else sender
     if record and (not clicked or (said, visitor) == (had, record.visitor)):
-        return bool(had.clicked)
+        return
     if (revision := lenses.advance_clicks(tx, lens_id, int(bool(said.clicked and not had.clicked)))) is None:
         raise NotFound("The lens of this search was deleted.")
     if record:
@@ -93,7 +93,6 @@ def _teach(
     # What only takes the place of the visitor's own clicks brings no adaptation nearer.
     if visitor is not None and (replaced := visitors.make_room(tx, lens_id, visitor, record_id)):
         lenses.advance_clicks(tx, lens_id, -replaced)
-    return bool(had.clicked)
 
 
 def _query_of(tx: sa.Connection, ticket: Ticket) -> tuple[int | None, int | None]:

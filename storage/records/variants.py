@@ -35,11 +35,11 @@ def put(tx: sa.Connection, by_image: Mapping[int, Sequence[Variant]]) -> None:
     replace_rows(tx, variants.c.image_id, by_image, rows)
 
 
-def of_images(tx: sa.Connection, ids: Iterable[int], most: int = 2**31 - 1) -> dict[int, list[Variant]]:
-    """Reads the first `most` variants of each image. An image without any gets an empty list."""
-    select = "SELECT image_id, number, CAST(fields AS TEXT) FROM variants WHERE number < ? AND image_id"
+def of_images(tx: sa.Connection, ids: Iterable[int]) -> dict[int, list[Variant]]:
+    """Reads the variants of each image. An image without any gets an empty list."""
+    select = "SELECT image_id, number, CAST(fields AS TEXT) FROM variants WHERE image_id"
     found = defaultdict[int, list[Variant]](list)
-    for image_id, _, fields in sorted(fetch_among(tx, select, ids, most)):
+    for image_id, _, fields in sorted(fetch_among(tx, select, ids)):
         found[image_id].append(json.loads(fields))
     return found
 

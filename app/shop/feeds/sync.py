@@ -1,6 +1,6 @@
 """Makes the library match a feed: its pictures, its fields, and which products are among the results."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -199,39 +199,32 @@ class _Sync:
         feed, at_stake = self._feed, self._old.at_stake()
         beside_old = at_stake.keys() | {one.picture for one in feed.showings if self._old.of(one.product)}
         replacing = [one for one in wanted if one.picture in beside_old]
-        pool, done = ThreadPoolExecutor(fetching.AT_ONCE, thread_name_prefix="fetch"), 0
+        adding = [one for one in wanted if one.picture not in beside_old]
+        held, size, done = list[tuple[_Wanted, Fetched | None]](), 0, 0
+        pool = ThreadPoolExecutor(fetching.AT_ONCE, thread_name_prefix="fetch")
+        batches = (*chunks(replacing, _BATCH), *chunks(adding, _BATCH), ())
         try:
-            held, size = list[tuple[_Wanted, Fetched | None]](), 0
-            for batch in self._downloads(pool, replacing):
-                held += batch
+            # Each batch is taken while the next is being downloaded.
+            for downloads, _ in pairwise(pool.map(self._download, some) for some in batches):
+                held += (batch := list(downloads))
                 size += sum(fetched.downloaded_bytes or 0 for _, fetched in batch if fetched)
                 done += len(batch)
-                if size > _HELD_BYTES or done == len(replacing):
-                    if not self._options.force:
-                        self._compare(held, at_stake)
+                if size > _HELD_BYTES or done >= len(replacing):
+                    self._compare(held, {} if self._options.force else at_stake)
                     for some in chunks(held, _BATCH):
                         self._take(some)
                     held, size = [], 0
                 progress(done, len(wanted))
-            for batch in self._downloads(pool, [one for one in wanted if one.picture not in beside_old]):
-                self._take(batch)
-                progress(done := done + len(batch), len(wanted))
         finally:
             self._fetcher.give_up()
             pool.shutdown(cancel_futures=True)
 
-    def _downloads(self, pool: ThreadPoolExecutor, wanted: Sequence[_Wanted]) -> Iterator[_Arrivals]:
-        """Yields the pictures batch by batch, each while the next is being downloaded."""
-
-        def download(one: _Wanted) -> tuple[_Wanted, Fetched | None]:
-            try:
-                return one, self._fetcher.picture(one.address, one.known)
-            except Unfetchable as cause:
-                self._feed.report(one.picture, f"{cause}.")
-                return one, None
-
-        started = (pool.map(download, some) for some in (*chunks(wanted, _BATCH), ()))
-        return (list(batch) for batch, _ in pairwise(started))
+    def _download(self, one: _Wanted) -> tuple[_Wanted, Fetched | None]:
+        try:
+            return one, self._fetcher.picture(one.address, one.known)
+        except Unfetchable as cause:
+            self._feed.report(one.picture, f"{cause}.")
+            return one, None
 
     def _compare(self, arrivals: _Arrivals, at_stake: dict[str, int]) -> None:
         known = self._images_among(arrivals)

@@ -22,9 +22,15 @@ from likewise.storage.db.base import now
 from likewise.storage.records import queries
 from tests.cluster import settings_in
 from tests.pictures import picture
+from tests.visitors import twelve_products
 
 JPEG = b"\xff\xd8\xff"
 FORMAT_2 = Path(__file__).parents[2] / "fixtures" / "format_2.zip"
+
+
+@pytest.fixture
+def fill():
+    return twelve_products
 
 
 def click_first(visitor, found):

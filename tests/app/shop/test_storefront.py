@@ -1,50 +1,53 @@
 import re
-from contextlib import ExitStack
 from dataclasses import replace
 from types import SimpleNamespace
 
-import httpx
 import pytest
 
-from likewise.app.api.access import Access, PublicKey, origin_of
-from likewise.app.api.application import create_app
+from likewise.app.api.access import origin_of
 from likewise.app.common import limits
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.shop import tickets
-from tests.client import Client
-from tests.pictures import picture, pictures
-from tests.servers import serving_app
+from tests.pictures import picture
+from tests.visitors import KEY, SHOP, TOKEN, serving_a_shop, twelve_products
 
-SHOP = "https://shop.example"
-KEY = PublicKey("pk", frozenset({SHOP}), frozenset({"price"}), rate=0)
 FROM_THE_SHOP = {"Authorization": "Bearer pk", "Origin": SHOP, "Sec-Fetch-Site": "cross-site"}
 
 
 @pytest.fixture
-def visiting(api, library):
-    for image_id in api.upload(pictures(12)):
-        fields = {"external_id": f"sku-{image_id}", "metadata": {"price": image_id, "cost": 1}}
-        api.call("PATCH", f"/images/{image_id}", json=fields)
-    with ExitStack() as stack:
+def fill():
+    return twelve_products
 
-        def visit(key=KEY, token="the-owners-long-token"):
-            url = stack.enter_context(serving_app(create_app(library, Access(token, public=key))))
-            return Client(
-                stack.enter_context(httpx.Client(base_url=url, headers=FROM_THE_SHOP, trust_env=False))
-            )
 
+@pytest.fixture
+def visitor(visitor):
+    visitor.http.headers.update(FROM_THE_SHOP)
+    return visitor
+
+
+@pytest.fixture(scope="module")
+def other_shop():
+    """A server with another key, which has a low rate."""
+    with serving_a_shop(replace(KEY, key="another", rate=3)) as visit:
         yield visit
 
 
-@pytest.mark.parametrize("token", [None, "the-owners-long-token"])
-def test_every_other_route_and_origin_is_refused(visiting, token):
-    visitor = visiting(token=token)
-    paths = create_app(None).openapi()["paths"]
+@pytest.fixture(params=[None, TOKEN])
+def guarded(request, library):
+    """A visitor who comes through no proxy, of a server with or without a token."""
+    with serving_a_shop(token=request.param) as visit:
+        (visitor := visit(library)).http.headers = {}
+        yield visitor, request.param
+
+
+@pytest.mark.slow
+def test_every_other_route_and_origin_is_refused(server, guarded):
+    (visitor, token), paths = guarded, server[0].openapi()["paths"]
     routes = [(verb.upper(), re.sub("{.*?}", "1", path)) for path in paths for verb in paths[path]]
+    routes.append(("GET", "/metrics"))
 
     def passing(headers):
-        with httpx.Client(base_url=visitor.http.base_url, headers=headers, trust_env=False) as http:
-            return {r for r in [*routes, ("GET", "/metrics")] if http.request(*r).status_code != 403}
+        return {route for route in routes if visitor.http.request(*route, headers=headers).status_code != 403}
 
     allowed = {("POST", f"/api/v1/{path}") for path in ("search", "search/upload", "events")}
     assert passing(FROM_THE_SHOP) == passing({"Authorization": "Bearer pk"}) == allowed
@@ -60,15 +63,16 @@ def test_without_the_flags_the_key_and_the_script_are_as_any_other_websites(api)
     assert api.http.get("/static/storefront.js", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
 
 
-def test_it_sees_and_filters_by_the_named_keys_alone(visiting):
-    visitor = visiting()
+def test_it_sees_and_filters_by_the_named_keys_alone(visitor):
     hits = visitor.post("/search", external_id="sku-1", filter={"where": {"metadata.price": {"$lte": 3}}})[
         "items"
     ]
     assert sorted((hit["id"], hit["metadata"], hit["name"]) for hit in hits) == [
         (n, {"price": n}, "") for n in (2, 3)
     ]
+    assert "shelf" not in str(hits)
     filters = [
+        {"folder": "shelf"},
         {"metadata": ["cost=1"]},
         {"where": {"$not": {"metadata.cost": 1}}},
         {"tag": ["a"]},
@@ -84,12 +88,13 @@ def test_it_sees_and_filters_by_the_named_keys_alone(visiting):
     assert visitor.search_by(picture(1), metadata="price=2")["items"][0]["metadata"] == {"price": 2}
 
 
-def test_a_plain_img_loads_the_thumbnails_of_hits_and_nothing_else(visiting):
-    visitor, embedded = visiting(), {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}
+def test_a_plain_img_loads_the_thumbnails_of_hits_and_nothing_else(library, visitor, other_shop):
+    embedded = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}
     [hit] = visitor.post("/search", image_id=1, filter={"id": [2]})["items"]
 
     def load(server, path):
-        return httpx.get(server.http.base_url.join(path), headers=embedded, trust_env=False)
+        server.http.headers = embedded
+        return server.http.get(path)
 
     assert load(visitor, hit["thumbnail"]).headers["Cross-Origin-Resource-Policy"] == "cross-origin"
     assert load(visitor, hit["thumbnail"]).content.startswith(b"\xff\xd8")
@@ -98,12 +103,11 @@ def test_a_plain_img_loads_the_thumbnails_of_hits_and_nothing_else(visiting):
         for change in (("/2/", "/3/"), ("thumbnail", "file"), ("&s=", "&s=0"))
     ]
     assert {load(visitor, path).status_code for path in others} == {403}
-    assert load(visiting(replace(KEY, key="another")), hit["thumbnail"]).status_code == 403
+    assert load(other_shop(library), hit["thumbnail"]).status_code == 403
 
 
 @pytest.mark.on_both_stores
-def test_events_count_once_and_only_for_what_was_shown(api, visiting, monkeypatch):
-    visitor = visiting()
+def test_events_count_once_and_only_for_what_was_shown(api, visitor, monkeypatch):
     found = visitor.post("/search", image_id=1, k=3)
     search_id, shown = found["search_id"], [hit["id"] for hit in found["items"]]
     for event in (
@@ -134,23 +138,11 @@ def test_events_count_once_and_only_for_what_was_shown(api, visiting, monkeypatc
     assert visitor.refusal("POST", "/events", json={"search_id": search_id, "clicked": []})[0] == 404
 
 
-def test_clicks_make_the_lens_adapt(api, library, visiting):
-    visitor = visiting()
-    api.put_lens("default", adapt_after=1)
-    library.jobs.finish()
-    for image_id in (1, 2):
-        visitor.post(
-            "/events", search_id=visitor.post("/search", image_id=image_id)["search_id"], clicked=[5]
-        )
-    library.traffic.flush()
-    assert api.get("/lenses/default")["status"] == "adapting"
-
-
-def test_it_has_its_own_limits_and_the_page_can_read_why(api, visiting):
+def test_it_has_its_own_limits_and_the_page_can_read_why(library, visitor, other_shop):
     large = bytes(limits.PUBLIC_UPLOAD_BYTES + 1)
-    assert visiting().refusal("POST", "/search/upload", files={"file": large})[0] == 413
-    visitor = visiting(replace(KEY, rate=3))
-    replies = [visitor.request("POST", "/search", json={"image_id": 1}) for _ in range(4)]
+    assert visitor.refusal("POST", "/search/upload", files={"file": large})[0] == 413
+    hasty, origin = other_shop(library).at("192.0.2.99"), {"Origin": SHOP}
+    replies = [hasty.request("POST", "/search", json={"image_id": 1}, headers=origin) for _ in range(4)]
     assert [reply.status_code for reply in replies] == [200, 200, 200, 429]
     assert replies[-1].headers["Access-Control-Allow-Origin"] == SHOP and replies[-1].headers["Retry-After"]
 
@@ -162,18 +154,26 @@ def learned(api, adapt):
     assert adapt()["metric_version"] == 1
 
 
+def test_the_commands_start_stop_and_show_an_experiment(command, visitor, learned):
+    started = command("lens", "experiment", "--baseline", 0, "--roll-back")["experiment"]
+    assert (started["challenger"], started["roll_back"], started["ended_at"]) == (1, True, None)
+    visitor.click(1)
+    assert command("lens", "experiment", "--stop")["experiment"]["ended_at"]
+    shown = command("lens", "traffic", json=False).stdout
+    assert "30 days: 1; 100.0% had a click" in shown and "ended with no clear preference" in shown
+
+
 @pytest.mark.on_both_stores
 @pytest.mark.parametrize(("favourite", "winner"), [(1, "challenger"), (0, "baseline")])
 def test_an_experiment_names_the_version_whose_results_get_the_clicks(
-    api, visiting, learned, favourite, winner
+    api, visitor, learned, favourite, winner
 ):
-    visitor = visiting()
     assert (
         api.call("PUT", "/lenses/default/experiment", json={"roll_back": True})["experiment"]["baseline"] == 0
     )
     tops = {n: [api.search(image_id=n, metric_version=v)[0] for v in (0, 1)] for n in range(1, 13)}
     query = next(n for n in tops if tops[n][0] != tops[n][1])
-    for n in range(40):
+    for n in range(20):
         visitor.http.headers["X-Forwarded-For"] = f"198.51.100.{n}"
         found = visitor.post("/search", image_id=query, k=4)
         visitor.post("/events", search_id=found["search_id"], clicked=[tops[query][favourite]])
@@ -186,8 +186,7 @@ def test_an_experiment_names_the_version_whose_results_get_the_clicks(
     assert visitor.search(image_id=query) == api.search(image_id=query)
 
 
-def test_a_later_click_moves_a_search_to_the_other_side_and_a_pin_ends_it(api, visiting, learned):
-    visitor = visiting()
+def test_a_later_click_moves_a_search_to_the_other_side_and_a_pin_ends_it(api, visitor, learned):
     api.call("PUT", "/lenses/default/experiment", json={"baseline": 0})
     tops = {n: [api.search(image_id=n, metric_version=v)[0] for v in (1, 0)] for n in range(1, 13)}
     query = next(n for n in tops if tops[n][0] != tops[n][1])

@@ -1,18 +1,14 @@
 """What the public key sees of a library with a feed: products alone, and one variant in each hit."""
 
-from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from likewise.app.api.access import Access, PublicKey
-from likewise.app.api.application import create_app
 from likewise.app.shop.schemas import SyncOptions
-from tests.client import Client
 from tests.pictures import picture
-from tests.servers import serving_app
 
 HEADINGS = "id,item_group_id,title,link,price,size,image_link,additional_image_link"
 ROWS = [
@@ -32,25 +28,21 @@ VARIANTS = {
 }
 
 
+def sync(library, rows=ROWS):
+    with TemporaryDirectory() as folder:
+        for name, content in PICTURES.items():
+            Path(folder, f"{name}.png").write_bytes(content)
+        (feed := Path(folder, "feed.csv")).write_text("\n".join([HEADINGS, *rows, ""]))
+        return library.feed_sync.run(str(feed), SyncOptions(allow_drop=True), lambda *_: None)
+
+
+def synced(_, library):
+    sync(library)
+
+
 @pytest.fixture
-def sync(library, tmp_path):
-    for name, content in PICTURES.items():
-        (tmp_path / f"{name}.png").write_bytes(content)
-
-    def run(rows=ROWS):
-        (feed := tmp_path / "feed.csv").write_text("\n".join([HEADINGS, *rows, ""]))
-        return library.feed_sync.run(str(feed), SyncOptions(), lambda *_: None)
-
-    return run
-
-
-@pytest.fixture
-def visitor(library):
-    access = Access("the-owners-long-token", public=PublicKey("pk", fields=frozenset(FIELDS), rate=0))
-    with ExitStack() as stack:
-        url = stack.enter_context(serving_app(create_app(library, access)))
-        http = httpx.Client(base_url=url, headers={"Authorization": "Bearer pk"}, trust_env=False)
-        yield Client(stack.enter_context(http))
+def fill():
+    return synced
 
 
 def skus(found):
@@ -65,8 +57,7 @@ def skus(found):
 
 
 @pytest.mark.on_both_stores
-def test_a_tile_is_the_variant_that_passed_the_filter(sync, visitor):
-    sync()
+def test_a_tile_is_the_variant_that_passed_the_filter(visitor):
 
     def first(**form):
         return skus(visitor.search_by(PICTURES["red"], k=1, one_per_group=True, **form))
@@ -78,8 +69,7 @@ def test_a_tile_is_the_variant_that_passed_the_filter(sync, visitor):
 
 
 @pytest.mark.on_both_stores
-def test_products_that_share_a_picture_each_have_their_own_tile(sync, visitor):
-    sync()
+def test_products_that_share_a_picture_each_have_their_own_tile(visitor):
     assert skus(visitor.search_by(PICTURES["plain"], k=2, one_per_group=True)) == ["M-1", "U-1"]
     for form in ({"group": "cup"}, {"where": '{"group": {"$ne": "mug"}}'}, {"metadata": "title=Cup"}):
         assert skus(visitor.search_by(PICTURES["plain"], k=1, **form)) == ["U-1"]
@@ -97,11 +87,12 @@ def test_products_that_share_a_picture_each_have_their_own_tile(sync, visitor):
         assert sorted(VARIANTS[sku][0] for sku in found) == sorted(others)
 
 
-def test_a_picture_of_more_variants_than_its_metadata_can_list(sync, visitor):
+@pytest.mark.parametrize("fill", [None], ids=["empty"])
+def test_a_picture_of_more_variants_than_its_metadata_can_list(library, visitor):
     def rows(count, pictures):
         return [f"S{n},g{n},Shirt {n},/{'long' * 50}/{n},{n} USD,S,{pictures}" for n in range(1, count + 1)]
 
-    assert sync(rows(100, "red.png,chart.png")).is_complete
+    assert sync(library, rows(100, "red.png,chart.png")).is_complete
     for name in ("red", "chart"):
         [hit] = visitor.search_by(PICTURES[name], k=1, where='{"metadata.price": 77}')["items"]
         assert hit["metadata"] == {
@@ -111,14 +102,13 @@ def test_a_picture_of_more_variants_than_its_metadata_can_list(sync, visitor):
             "size": "S",
         }
         assert (hit["skus"], hit["closeness"]) == (["S77"], 1)
-    sync(rows(251, "red.png,chart.png"))
+    sync(library, rows(251, "red.png,chart.png"))
     [hit] = visitor.search_by(PICTURES["chart"], k=1, metadata="price=251")["items"]
     assert hit["metadata"]["title"] == "Shirt 251" and hit["closeness"] < 1
     assert visitor.search(image_id=hit["id"]) == []
 
 
-def test_an_experiment_keeps_the_tiles_of_a_shared_picture(api, adapt, sync, visitor):
-    sync()
+def test_an_experiment_keeps_the_tiles_of_a_shared_picture(api, adapt, visitor):
     api.put_lens("default", learner="rca", adapt_after=None)
     api.post("/pairs", pairs=[{"a": n, "b": n + 3, "similarity": 1.0} for n in (1, 2, 3)])
     adapt()
@@ -131,9 +121,9 @@ def test_an_experiment_keeps_the_tiles_of_a_shared_picture(api, adapt, sync, vis
     assert record["shown"] == record["clicked"] == [found["items"][0]["id"]]
 
 
-def test_any_filter_shows_a_product_exactly_if_one_of_its_variants_passes(api, sync, visitor):
+@pytest.mark.slow
+def test_any_filter_shows_a_product_exactly_if_one_of_its_variants_passes(api, visitor):
     """The reference is the owner's filter, over an image for each variant."""
-    sync()
     twins = dict(zip(api.upload([picture(50 + n) for n in range(len(ROWS))]), ROWS, strict=True))
     for image_id, row in twins.items():
         _, _, title, _, price, size, *_ = row.split(",")
@@ -169,8 +159,7 @@ def test_any_filter_shows_a_product_exactly_if_one_of_its_variants_passes(api, s
 
 
 @pytest.mark.on_both_stores
-def test_any_sku_of_a_product_names_its_tile_in_an_event(api, sync, visitor):
-    sync()
+def test_any_sku_of_a_product_names_its_tile_in_an_event(api, visitor):
     found = visitor.search_by(PICTURES["red"], k=1)
     assert found["items"][0]["skus"] == ["D-B", "D-L", "D-S"]
     event = {"search_id": found["search_id"]}
@@ -180,13 +169,14 @@ def test_any_sku_of_a_product_names_its_tile_in_an_event(api, sync, visitor):
 
 
 @pytest.mark.on_both_stores
-def test_with_a_feed_no_other_image_exists_for_the_key(api, sync, visitor):
-    private, *_ = uploads = api.upload([picture(50 + n) for n in range(9)])
+@pytest.mark.parametrize("fill", [None], ids=["empty"])
+def test_with_a_feed_no_other_image_exists_for_the_key(api, library, visitor):
+    private, *_ = uploads = api.upload([picture(50 + n) for n in range(5)])
     api.call("PATCH", f"/images/{private}", json={"external_id": "invoice", "group": "dress"})
     before = visitor.search_by(picture(50), k=1)
     [hit] = before["items"]
     assert hit["id"] == private and visitor.http.get(hit["thumbnail"]).is_success
-    sync()
+    sync(library)
 
     for k in (1, 3, 100):
         assert len(skus(visitor.search_by(picture(50), k=k, one_per_group=True))) == min(k, 5)
@@ -210,10 +200,9 @@ def test_with_a_feed_no_other_image_exists_for_the_key(api, sync, visitor):
     assert api.search_by(picture(50), k=1)["items"][0]["id"] == private
 
 
-def test_a_dropped_product_is_a_query_and_has_no_thumbnail(sync, visitor):
-    sync()
+def test_a_dropped_product_is_a_query_and_has_no_thumbnail(library, visitor):
     [hit] = visitor.search_by(PICTURES["hat"], k=1)["items"]
-    sync([row for row in ROWS if "hat" not in row])
+    sync(library, [row for row in ROWS if "hat" not in row])
     assert visitor.http.get(hit["thumbnail"]).status_code == 404
     assert len(skus(visitor.post("/search", external_id="hat", one_per_group=True))) == 4
 

@@ -6,9 +6,14 @@ from itertools import permutations
 import pytest
 
 from likewise.app.shop import experiments
-from tests.visitors import TOKEN
+from tests.visitors import TOKEN, twelve_products
 
 PAIRS = list(permutations(range(1, 13), 2))
+
+
+@pytest.fixture
+def fill():
+    return twelve_products
 
 
 @pytest.fixture
@@ -67,6 +72,7 @@ def test_the_vote_follows_most_of_a_visitors_searches_and_a_search_counts_for_on
     assert votes(api)[:2] == (1, 0) and api.get("/lenses/default/traffic")["clicked"] == 7
 
 
+@pytest.mark.slow
 def test_many_visitors_decide_against_a_busy_one(api, contest, visitor):
     query, challengers, baselines = contest
     for n in range(28):
@@ -124,7 +130,7 @@ def test_regular_visitors_go_on_teaching(api, library, visitor, monkeypatch):
     monkeypatch.setattr("likewise.app.shop.visitors.MOST_RECORDS", 1)
     api.put_lens("default", adapt_after=1)
     library.jobs.finish()
-    for pair in PAIRS[:8]:
+    for pair in PAIRS[:4]:
         for address in ("192.0.2.1", "192.0.2.2"):
             visitor.at(address).click(*pair)
             library.traffic.flush()

@@ -7,7 +7,10 @@ from tests.shop import serving_files
 
 
 @pytest.fixture
-def site(monkeypatch):
+def site(monkeypatch, tmp_path):
+    # Each sync would load all root certificates, which this plain server does not need.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setattr(fetching, "FIRST_PAUSE_SECONDS", 0)
     with serving_files() as served:
         served.files |= {f"/{n}.png": picture(n) for n in range(8)}

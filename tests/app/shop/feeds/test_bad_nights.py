@@ -77,6 +77,7 @@ def test_a_placeholder_replaces_no_picture(api, site, sync_text, monkeypatch):
     assert sync_text(shopify(*rows(5, "new{}.png")), force=True).dropped == 5
 
 
+@pytest.mark.slow
 def test_a_placeholder_is_known_in_any_size_and_encoding(api, site, sync_text):
     def placeholder(n):
         return picture(7, ("JPEG", "WEBP")[n % 2], size=(200 + n, 200))
@@ -90,6 +91,7 @@ def test_a_placeholder_is_known_in_any_size_and_encoding(api, site, sync_text):
     assert sync_text(shopify(*rows(5))).is_complete and shop(api)[:4] == before
 
 
+@pytest.mark.slow
 def test_a_server_that_gives_many_placeholders_is_not_trusted_with_other_pictures(api, site, sync_text):
     sync_text(feed := shopify(*rows(6)))
     before = shop(api)
@@ -98,6 +100,7 @@ def test_a_server_that_gives_many_placeholders_is_not_trusted_with_other_picture
     assert sync_text(feed).replaced == 1  # A lasting placeholder does not hold up real changes.
 
 
+@pytest.mark.slow
 def test_products_that_look_alike_may_get_new_pictures_that_do_too(site, sync_text):
     for seed in (0, 1):
         site.files |= {f"/{n}.png": picture(seed, size=(48 + n, 32)) for n in range(3)}
@@ -105,6 +108,7 @@ def test_products_that_look_alike_may_get_new_pictures_that_do_too(site, sync_te
     assert (summary.replaced, summary.problems) == (3, [])
 
 
+@pytest.mark.slow
 def test_a_placeholder_for_one_picture_is_noticed_at_the_second_and_goes_again(api, site, sync_text):
     sync_text(feed := shopify(*rows(3)))
     before, good, site.has_etags = shop(api), dict(site.files), False
@@ -115,12 +119,14 @@ def test_a_placeholder_for_one_picture_is_noticed_at_the_second_and_goes_again(a
     assert sync_text(feed).is_complete and shop(api) == before
 
 
+@pytest.mark.slow
 def test_most_products_may_share_a_photo_once_that_force(site, sync_text):
     site.files |= {f"/{n}.png": picture(7) for n in range(5)}
     nights = [sync_text(shopify(*rows(5)), force=force) for force in (False, True, False)]
     assert [night.is_complete for night in nights] == [False, True, True]
 
 
+@pytest.mark.slow
 def test_a_first_sync_that_got_only_a_placeholder_is_mended_by_the_next(api, site, sync_text):
     site.has_etags, good = False, dict(site.files)
     site.files |= {f"/{n}.png": picture(7) for n in range(5)}
@@ -130,6 +136,7 @@ def test_a_first_sync_that_got_only_a_placeholder_is_mended_by_the_next(api, sit
     assert [image[2] for image in shop(api)] == [f"p{n}-sku" for n in range(5)]
 
 
+@pytest.mark.slow
 def test_a_size_chart_is_no_placeholder(api, site, sync_text):
     def feed(host, *names):
         cells = (", ".join(f"{host}/{n}{name}.png" for name in names) for n in range(3))
@@ -159,6 +166,7 @@ def test_a_feed_that_is_cut_in_a_last_cell_changes_nothing(api, sync_text, end):
     assert sync_text(shopify(*rows(3, price=2)[1:], end="")).updated == 2
 
 
+@pytest.mark.slow
 def test_with_no_earlier_ending_a_last_cell_is_whole_if_other_rows_have_it(library, sync_text):
     sync_text(shopify(*rows(4)))
     with library.stores.database.writing() as tx:

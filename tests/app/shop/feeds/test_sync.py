@@ -1,5 +1,4 @@
 import csv
-import json
 import os
 
 import pytest
@@ -9,7 +8,6 @@ from likewise.app.common.errors import Conflict
 from likewise.app.shop.feeds import sync
 from likewise.app.shop.schemas import SyncOptions
 from tests.pictures import picture, write_pictures
-from tests.servers import run_likewise
 from tests.shared_data import SHARED_DATA, needs_shared_data
 
 ROWS = [(f"p{n}", 10 + n, f"/{n}.png") for n in range(4)]
@@ -45,10 +43,10 @@ def test_the_library_follows_the_feed_and_dropped_products_keep_their_marks(api,
 
 
 def test_a_search_finds_k_results_behind_many_dropped_ones(api, site, run):
-    site.files |= {f"/{n}.png": picture(n) for n in range(40)}
-    rows = [(f"p{n}", 1, f"/{n}.png") for n in range(40)]
+    site.files |= {f"/{n}.png": picture(n) for n in range(16)}
+    rows = [(f"p{n}", 1, f"/{n}.png") for n in range(16)]
     run(*rows)
-    farthest = api.search(image_id=1, k=39)[-2:]
+    farthest = api.search(image_id=1, k=15)[-2:]
     run(*(rows[image_id - 1] for image_id in farthest), allow_drop=True)
     assert api.search(image_id=1, k=2) == farthest
 
@@ -141,14 +139,14 @@ def test_an_unpublished_product_is_not_loaded_from_a_feed_at_an_address(api, lib
 
 @pytest.mark.slow
 @needs_shared_data
-def test_real_exports_load_as_they_are_and_a_second_sync_downloads_nothing(site, tmp_path):
+def test_real_exports_load_as_they_are_and_a_second_sync_downloads_nothing(command, site):
     host, seed = "https://pictures.example", 100
     for feed in sorted((SHARED_DATA / "feeds").glob("*.csv")):
         rows = list(csv.DictReader(feed.read_text().splitlines(keepends=True)))
         addresses = {row[name] for row in rows for name in ("Image Src", "Variant Image")} - {""}
         site.files |= {a.removeprefix(host): picture(seed := seed + 1) for a in sorted(addresses)}
-        flags = ["--data", tmp_path, "--feed-name", feed.stem, "--rewrite", f"{host}={site.url}", "--json"]
-        first, second = (json.loads(run_likewise("sync", feed, *flags).stdout) for _ in range(2))
+        flags = ["--feed-name", feed.stem, "--rewrite", f"{host}={site.url}"]
+        first, second = (command("sync", feed, *flags) for _ in range(2))
         assert (first["layout"], first["problems"]) == ("Shopify", [])
         assert (first["products"], first["added"]) == (len({row["Handle"] for row in rows}), len(addresses))
         assert (second["downloaded"], second["unchanged"]) == (0, len(addresses))

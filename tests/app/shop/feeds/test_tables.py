@@ -35,9 +35,17 @@ OTHER = """Artikel;Modell;Title;Size;Preis;Foto
 COLUMNS = ["external_id=Artikel", "group=Modell", "price=Preis", "file=Foto"]
 
 
+def four_pictures(api, _):
+    api.upload({f"{name}.jpg": picture(n) for n, name in enumerate("abcd")})
+
+
+@pytest.fixture
+def fill():
+    return four_pictures
+
+
 @pytest.fixture
 def table(api):
-    api.upload({f"{name}.jpg": picture(n) for n, name in enumerate("abcd")})
     return lambda text, **form: api.request(
         "POST", "/catalogue", files={"file": text.encode()}, data=form
     ).json()
@@ -117,17 +125,11 @@ def test_a_price_that_cannot_be_read_is_reported_and_left_out(api, table):
     assert api.get("/images/1")["metadata"] == {"price": "1234"}
 
 
-@pytest.mark.parametrize(
-    ("text", "form", "words"),
-    [
-        (OTHER, {}, "Name its columns"),
-        (OTHER, {"column": "Foto"}, "as in `file=Photo URL`"),
-        (SHOPIFY, {"column": "price=Preis"}, "no column `preis`"),
-        (SHOPIFY[:-50], {}, "ends in the middle"),
-    ],
-)
-def test_a_table_that_cannot_be_read_names_the_cause(api, table, text, form, words):
-    assert words in table(text, **form)["detail"]
+def test_a_table_that_cannot_be_read_names_the_cause(api, table):
+    assert "Name its columns" in table(OTHER)["detail"]
+    assert "as in `file=Photo URL`" in table(OTHER, column="Foto")["detail"]
+    assert "no column `preis`" in table(SHOPIFY, column="price=Preis")["detail"]
+    assert "ends in the middle" in table(SHOPIFY[:-50])["detail"]
     assert passing(api, {"group": {"$exists": True}}) == []
 
 
