@@ -4,8 +4,9 @@ from contextlib import contextmanager
 
 import httpx
 
-from likewise.app.api.access import Access, PublicKey
+from likewise.app.api.access import Access
 from likewise.app.api.application import create_app
+from likewise.app.shop.public_key import PublicKey
 from tests.client import Client
 from tests.pictures import pictures
 from tests.servers import serving_app

@@ -12,7 +12,7 @@ from likewise.app.common import limits
 from likewise.app.common.csv_files import Row, Table
 from likewise.app.common.errors import InvalidRequest, TooLarge
 from likewise.app.common.text import clean
-from likewise.app.images.catalogue import OWN_FIELDS, check
+from likewise.app.images.catalogue import LONGEST_ID, OWN_FIELDS, check
 from likewise.app.images.matching import PathIndex
 from likewise.app.shop.feeds.addresses import pictures_in
 from likewise.app.shop.feeds.compression import unpacked
@@ -101,7 +101,8 @@ def _fault_of(row: Row, key: str) -> InvalidRequest | None:
     if not row.text(key):
         return row.fault(f"`{key}` is empty")
     try:
-        check(_merged(CatalogueFields(metadata={}), row))
+        if sum(map(len, row.cells.values())) > LONGEST_ID:  # A shorter row is within all limits.
+            check(_merged(CatalogueFields(metadata={}), row))
     except InvalidRequest as error:
         return row.fault(str(error).rstrip("."))
     return None

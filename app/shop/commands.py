@@ -132,7 +132,7 @@ def sync(
         with counting("Fetching", "pictures") as progress:
             summary = library.feed_sync.run(feed, options, progress)
         print_json(summary) if as_json else _print_summary(summary, dry_run)
-        library.lenses.wait_until_searchable(check=True)
+        library.lenses.require_built()
     if not summary.is_complete and not dry_run:
         raise typer.Exit(1)
 

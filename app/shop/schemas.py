@@ -1,6 +1,5 @@
 """The requests and results of feeds, the storefront and its experiments."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -9,17 +8,6 @@ from likewise.app.common.schemas import AnyIds, Encoding, Id, Moment, StrictMode
 
 MOST_PROBLEMS = 100
 DAYS = 30
-
-
-@dataclass(frozen=True)
-class PublicKey:
-    """A key that can be published, and what it is good for."""
-
-    key: str
-    origins: frozenset[str] = frozenset()  # as browsers send them
-    fields: frozenset[str] = frozenset()  # of the metadata
-    lenses: frozenset[str] = frozenset({"default"})
-    rate: int = 600  # requests a minute from one address; 0 for any number
 
 
 class TableOptions(StrictModel):

@@ -1,15 +1,15 @@
 """Turns the nearest images into a shop's tiles. A tile is one variant of one product, with a picture."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from likewise.app.search.schemas import SearchBody
+from likewise.app.search.search import Nearest
 from likewise.app.shop import variant_filter
-from likewise.storage.arrays import Ids
 from likewise.storage.db.base import Database
-from likewise.storage.index.base import Found
 from likewise.storage.records import products
 from likewise.storage.records.expressions import AllOf, Exists, Expression
 from likewise.storage.records.images import Brief
@@ -18,56 +18,65 @@ from likewise.storage.records.products import Picture, Product
 from likewise.storage.records.variants import WholeVariant
 
 
-@dataclass(frozen=True)
 class Tiles:
-    database: Database
-    nearest: Callable[[ImageFilter, int, Ids], Found]  # takes how many, and the images to leave out
-    wanted: ImageFilter
+    """The tiles of one search. It reads each picture once."""
 
-    def choose(
-        self, k: int, excluded: Sequence[int], named: Collection[str], one_per_product: bool
-    ) -> dict[Brief, float]:
-        """Gives the `k` nearest tiles with their distances. Each has its variant's fields, not its image's.
+    def __init__(self, database: Database, body: SearchBody) -> None:
+        self._database, self._body = database, body
+        self._pictures: dict[int, Picture] = {}
 
-        `named` are the SKUs and product ids by which the request gave any `excluded` images. With
-        `one_per_product`, the products of those images are left out whole.
+    def choose(self, nearest: Nearest, wanted: ImageFilter, excluded: list[int]) -> dict[Brief, float]:
+        """Gives the nearest tiles with their distances. Each has its variant's fields, not its image's.
+
+        With `one_per_group`, the products of the `excluded` images are left out whole.
         """
-        among, test = variant_filter.for_images(self.wanted), AllOf(tuple(self.wanted.parts))
-        taken = self._products_on(excluded, named, test) if one_per_product else set()
+        k, one_per_product = self._body.k, self._body.one_per_group
+        among, test = variant_filter.for_images(wanted), AllOf(tuple(wanted.parts))
+        taken = self._products_on(excluded, test) if one_per_product else set()
         chosen, left_out, reach = dict[Brief, float](), set(excluded), 3 if one_per_product else 1
         while True:
             count = (k - len(chosen)) * reach
-            ids, distances = self.nearest(among, count, np.fromiter(left_out, np.int64))
-            with self.database.statements() as connection:
-                pictures = products.pictures(connection, seen := ids.tolist())
-            for image_id, distance in zip(seen, distances.tolist(), strict=True):
-                if (picture := pictures.get(image_id)) is None or picture.image.dropped:
-                    continue
+            ids, distances = nearest(among, count, np.fromiter(left_out, np.int64))
+            distance_of = dict(zip(ids.tolist(), distances.tolist(), strict=True))
+            pictures = self._read(distance_of)
+            for picture in (one for one in pictures if not one.image.dropped):
                 for variant in _shown(picture, test, taken):
-                    chosen[_tile(picture, variant)] = distance
+                    chosen[_tile(picture, variant)] = distance_of[picture.image.id]
                     if len(chosen) == k:
                         return chosen
                     if one_per_product:
                         taken.add(picture.product_of(variant))
-            if len(seen) < count:
+            if len(ids) < count:
                 return chosen
-            if len(pictures) < len(seen):  # Most of the library may be no product, so SQL picks from now on.
-                among = self._in_feeds(among)
-            left_out.update(seen)
+            if len(pictures) < len(ids):  # Most of the library may be no product, so SQL picks from here on.
+                with self._database.statements() as connection:
+                    if products.has_feed(connection):
+                        among = ImageFilter(AllOf((*among.parts, Exists("feed"))))
+            left_out.update(distance_of)
             reach *= 3
 
-    def _in_feeds(self, among: ImageFilter) -> ImageFilter:
-        with self.database.statements() as connection:
-            if not products.has_feed(connection):
-                return among
-        return replace(among, where=AllOf(tuple(filter(None, (among.where, Exists("feed"))))))
+    def skus(self, tiles: Sequence[Brief]) -> list[list[str]]:
+        """Lists the SKUs of each tile's product, also of variants with other pictures."""
+        with self._database.statements() as connection:
+            ids = products.pictures_of(connection, {tile.group for tile in tiles if tile.group})
+        found = defaultdict[Product, set[str]](set)
+        for picture in self._read(ids.union(tile.id for tile in tiles)):
+            for variant in picture.variants if picture.names and not picture.image.dropped else ():
+                found[picture.product_of(variant)].update(picture.shared_names, [variant.external_id or ""])
+        return [sorted(found[products.product(t.id, t.group, t.external_id)] - {t.group, ""}) for t in tiles]
 
-    def _products_on(self, ids: Sequence[int], named: Collection[str], test: Expression) -> set[Product]:
+    def _read(self, ids: Collection[int]) -> list[Picture]:
+        if new := [image_id for image_id in ids if image_id not in self._pictures]:
+            with self._database.statements() as connection:
+                self._pictures |= products.pictures(connection, new)
+        return [self._pictures[image_id] for image_id in ids if image_id in self._pictures]
+
+    def _products_on(self, ids: Sequence[int], test: Expression) -> set[Product]:
         """Finds the products that were meant by these images: those named, or else those of their tiles."""
-        with self.database.statements() as connection:
-            pictures = products.pictures(connection, ids)
-        found = set[Product]()
-        for picture in pictures.values():
+        body, found = self._body, set[Product]()
+        given = (*(one.external_id for one in body.examples or [body]), *body.exclude)
+        named = {name for name in given if isinstance(name, str)}
+        for picture in self._read(ids):
             shown = _shown(picture, test) or _shown(picture, AllOf(()))
             found.update(picture.products_named(named) or map(picture.product_of, shown))
         return found

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,7 +23,6 @@ MOST_ON_A_FURTHER_PICTURE = 250
 _IS_PRODUCT = "(NOT EXISTS (SELECT 1 FROM feeds) OR EXISTS (SELECT 1 FROM feed_images WHERE image_id = id))"
 _VARIANTS = "SELECT image_id, number, CAST(fields AS TEXT) FROM variants WHERE {} image_id"
 _FIRST = f"number <= {MOST_ON_A_FURTHER_PICTURE} AND"
-_ALIASES = "SELECT image_id, name FROM aliases WHERE image_id"
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Picture:
     def variants(self) -> list[WholeVariant]:
         if not self.names and len(self.stored) > MOST_ON_A_FURTHER_PICTURE:
             return []
-        image, stored = self.image, list(map(json.loads, self.stored))
+        image, stored = self.image, json.loads(f"[{','.join(self.stored)}]")
         each = variants.whole(image.group, image.external_id, image.metadata, stored)
         if all(variant.group != image.group for variant in each):  # It was changed by hand.
             return [variant._replace(group=image.group) for variant in each]
@@ -68,13 +67,6 @@ def has_feed(tx: sa.Connection) -> bool:
     return bool(fetch(tx, "SELECT 1 FROM feeds LIMIT 1"))
 
 
-def outside_feeds(tx: sa.Connection, ids: Collection[int]) -> set[int]:
-    """Picks the ids that no sync has described. A library without a feed has none."""
-    described = fetch_among(tx, "SELECT image_id FROM feed_images WHERE image_id", ids)
-    others = set(ids).difference(*described)
-    return others if others and has_feed(tx) else set()
-
-
 def among(tx: sa.Connection, ids: Collection[int]) -> set[int]:
     """Picks the images that are products, or were until they were dropped."""
     return {i for (i,) in fetch_among(tx, f"SELECT id FROM images WHERE {_IS_PRODUCT} AND id", ids)}
@@ -82,30 +74,20 @@ def among(tx: sa.Connection, ids: Collection[int]) -> set[int]:
 
 def pictures(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Picture]:
     """Reads those of the images that are products, or were until they were dropped."""
-    briefs, hidden = images.briefs(tx, ids), outside_feeds(tx, ids)
-    stored, names = defaultdict[int, list[str]](list), defaultdict[int, set[str]](set)
-    own_ids = ((image.id, image.external_id) for image in briefs.values() if image.external_id)
-    for image_id, name in (*fetch_among(tx, _ALIASES, ids), *own_ids):
-        names[image_id].add(name)
+    briefs = images.briefs(tx, list(among(tx, ids)))
+    stored, names = defaultdict[int, list[str]](list), variants.aliases_of(tx, briefs)
+    for image in briefs.values():
+        if image.external_id:
+            names[image.id].add(image.external_id)
     for bound, some in (("", list(names)), (_FIRST, briefs.keys() - names)):
         for image_id, _, fields in sorted(fetch_among(tx, _VARIANTS.format(bound), some)) if some else ():
             stored[image_id].append(fields)
-    return {i: Picture(image, stored[i], names[i]) for i, image in briefs.items() if i not in hidden}
+    return {i: Picture(image, stored[i], names[i]) for i, image in briefs.items()}
 
 
-def skus_by_product(tx: sa.Connection, shown: Iterable[tuple[int, str | None]]) -> dict[Product, set[str]]:
-    """Collects the SKUs of products from all their pictures, given one picture and the group of each."""
-    group_of = list(shown)
-    ids = {image_id for image_id, _ in group_of}
-    if groups := {group for _, group in group_of if group}:
-        marks = ",".join("?" * len(groups))
-        ids.update(*fetch(tx, f'SELECT id FROM images WHERE "group" IN ({marks})', *groups))
-        ids.update(*fetch(tx, f"SELECT image_id FROM aliases WHERE name IN ({marks})", *groups))
-    found = defaultdict[Product, set[str]](set)
-    # Each SKU is the name of some picture.
-    for picture in (one for one in pictures(tx, list(ids)).values() if one.names and not one.image.dropped):
-        for variant in picture.variants:
-            found[picture.product_of(variant)].update(
-                filter(None, (variant.external_id, *picture.shared_names))
-            )
-    return found
+def pictures_of(tx: sa.Connection, groups: Collection[str]) -> set[int]:
+    """Finds the images that are in these groups, or that their ids find."""
+    marks = ",".join("?" * len(groups)) or "NULL"
+    select = f"""SELECT id FROM images WHERE "group" IN ({marks})
+        UNION ALL SELECT image_id FROM aliases WHERE name IN ({marks})"""
+    return {image_id for (image_id,) in fetch(tx, select, *groups, *groups)}

@@ -8,10 +8,11 @@ import yaml
 from starlette.testclient import TestClient
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from likewise.app.api.access import Access, PublicKey
+from likewise.app.api.access import Access
 from likewise.app.api.application import create_app
 from likewise.app.cli import serve
 from likewise.app.cli.main import cli
+from likewise.app.shop.public_key import PublicKey
 from tests.proxy import blocks_of
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

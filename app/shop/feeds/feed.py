@@ -1,6 +1,5 @@
 """Reads a whole feed, and says what each image is to carry. Its fields wait in a temporary database."""
 
-import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 from urllib.parse import unquote
+
+from pydantic_core import from_json, to_json
 
 from likewise.app.common.csv_files import Table
 from likewise.app.common.errors import InvalidRequest
@@ -133,27 +134,27 @@ class Feed:
             [[staged]] = self._stage.execute(
                 "SELECT variants FROM showings WHERE number = ?", [showing.number]
             )
-            variants += json.loads(staged)
+            variants += from_json(staged)
         if len(showings) > 1:  # Two addresses of one product may give the same picture.
             variants = list({repr(one): one for one in variants}.values())
         names = [name for showing in showings for name in showing.names]
         changes = [(at, number, prices) for number, (_, later) in enumerate(variants) for at, prices in later]
         return Entry(showings[0], names, *split([fields for fields, _ in variants]), changes)
 
-    def _rows(self, table: Table) -> Iterator[tuple[str, int, str]]:
+    def _rows(self, table: Table) -> Iterator[tuple[str, int, bytes]]:
         for row in table.rows:
             if row.is_cut:
                 raise row.fault("the file ends in the middle of this row, so it may lack products")
             product = clean(self.layout.product_of(cells := self.layout.cells(row.cells)))
             self.ending.note(product, row)
             if product:
-                yield product, row.line, json.dumps(cells)
+                yield product, row.line, to_json(cells)
             else:
                 self._skip(Problem(row.line, "it names no product."))
 
-    def _products(self, with_unpublished: bool) -> Iterator[tuple[int, str]]:
+    def _products(self, with_unpublished: bool) -> Iterator[tuple[int, bytes]]:
         for name, group in groupby(self._stage.execute(_BY_PRODUCT), itemgetter(0)):
-            rows = [(line, json.loads(cells)) for _, line, cells in group]
+            rows = [(line, from_json(cells)) for _, line, cells in group]
             product = self.layout.product(name, rows)
             self.problems.update(product.problems)
             if not product.variants or not (product.is_published or with_unpublished):
@@ -168,7 +169,7 @@ class Feed:
                 product.pictures[NO_PICTURE] = rows[0][0]
             yield from self._showings(name, product)
 
-    def _showings(self, name: str, product: Product) -> Iterator[tuple[int, str]]:
+    def _showings(self, name: str, product: Product) -> Iterator[tuple[int, bytes]]:
         """Gives each picture the variants that name it. The first stands in for those that name none."""
         first, group, every = next(iter(product.pictures)), name if product.group else None, []
         shown, names = defaultdict[str, list[object]](list), defaultdict[str, list[str]](list)
@@ -194,7 +195,7 @@ class Feed:
             self.showings.append(
                 Showing(line, number, picture, name, group, picture == first, names[picture])
             )
-            yield number, json.dumps(shown[picture] or every)
+            yield number, to_json(shown[picture] or every)
 
     def _priced(self, variant: Variant) -> tuple[dict[str, Any], list[tuple[str, object]]]:
         """Gives a variant's fields with the price that holds now, and the changes that are to come."""

@@ -13,7 +13,7 @@ from likewise.app.common.text import counted
 from likewise.app.images.matching import is_address, path_in
 from likewise.app.ingest.uploads import Upload, Uploads
 from likewise.app.jobs.queue import Jobs
-from likewise.app.lenses.views import Views
+from likewise.app.lenses.lenses import Lenses
 from likewise.app.shop.feeds import fetching
 from likewise.app.shop.feeds.endings import Ending
 from likewise.app.shop.feeds.feed import NO_PICTURE, Feed, read_feed
@@ -50,7 +50,7 @@ class FeedSync:
     database: Database
     uploads: Uploads
     jobs: Jobs
-    views: Views
+    lenses: Lenses
 
     def run(self, source: str, options: SyncOptions, progress: Callable[[int, int], None]) -> SyncSummary:
         """Syncs with the feed in a file or at an address, and returns once that is searchable.
@@ -63,8 +63,7 @@ class FeedSync:
         ):
             summary = _Sync(self, fetcher, feed, options).run(progress)
         if summary.added or summary.replaced:
-            self.jobs.finish("build")
-            self.views.sync()
+            self.lenses.wait_until_searchable()
         if not options.dry_run:
             self.jobs.finish("collect")
         return summary

@@ -110,8 +110,8 @@ def test_its_clicks_enter_a_backup_and_its_pixels_neither_that_nor_an_export(
     assert api.call("POST", "/lenses/other/import", files={"file": exported})["clicks"]["imported"] == 1
     assert stored_pictures(library) == [pixels]
     assert pixels[-300:] not in (tmp_path / "backup.tar").read_bytes()
-    restore(tmp_path / "backup.tar", tmp_path / "restored")
-    with opening(Settings(tmp_path / "restored", decoders=1)) as restored:
+    restore(tmp_path / "backup.tar", settings := Settings(tmp_path / "restored", decoders=1))
+    with opening(settings) as restored:
         server[0].state.library = restored
         assert len(clicks_learned_from(api, restored, monkeypatch)) == 1
 
@@ -124,7 +124,7 @@ def test_a_move_takes_its_clicks_along_and_knows_the_visitor_again(
     with opening(elsewhere) as moved:
         server[0].state.library = moved
         assert len(clicks_learned_from(api, moved, monkeypatch)) == 1
-        assert moved.visits.signer.visitor("192.0.2.1") == library.visits.signer.visitor("192.0.2.1")
+        assert moved.storefront.signer.visitor("192.0.2.1") == library.storefront.signer.visitor("192.0.2.1")
 
 
 def test_an_upgrade_drops_shoppers_pixels_and_restarts_the_running_experiment(opening, tmp_path):

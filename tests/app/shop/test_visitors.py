@@ -154,5 +154,5 @@ def test_a_visitor_who_repeats_a_click_or_clicks_everything_says_no_more(api, vi
 
 
 def test_what_stands_for_a_visitor_fits_many_addresses(library):
-    numbers = [library.visits.signer.visitor(f"10.0.{n // 256}.{n % 256}") for n in range(3000)]
+    numbers = [library.storefront.signer.visitor(f"10.0.{n // 256}.{n % 256}") for n in range(3000)]
     assert max(numbers) < 2**16 and 2800 < len(set(numbers)) < 3000
