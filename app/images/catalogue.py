@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Final
 
 import sqlalchemy as sa
@@ -11,7 +10,6 @@ from likewise.app.common import limits
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.lookups import image_with_id
 from likewise.app.common.text import clean
-from likewise.storage.db.base import Database
 from likewise.storage.records import catalogue, claims, images
 from likewise.storage.records.catalogue import CatalogueFields
 
@@ -19,23 +17,20 @@ LONGEST_ID = 200
 OWN_FIELDS: Final = ("external_id", "group")
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    database: Database
-
-    def describe(self, image_id: int, fields: CatalogueFields, changes: Mapping[str, object] = {}) -> None:
-        """Sets the fields, and then the `changes` of single keys of the metadata, where None removes one."""
-        check(fields)
-        with self.database.writing() as tx:
-            present = image_with_id(tx, image_id).metadata or {}
-            if changes:
-                merged = {**fields.get("metadata", present), **changes}
-                kept = {key: value for key, value in merged.items() if changes.get(key, True) is not None}
-                check(fields := fields | {"metadata": kept})
-            if holder := other_holder(tx, fields, image_id):
-                raise Conflict(f"Image {holder} has the external id {fields['external_id']!r} already.")
-            catalogue.put(tx, image_id, fields)
-            claims.overrule(tx, "fields", [image_id], [claims.key_of("metadata", key) for key in changes])
+def describe(
+    tx: sa.Connection, image_id: int, fields: CatalogueFields, changes: Mapping[str, object]
+) -> None:
+    """Sets the fields, and then the `changes` of single keys of the metadata, where None removes one."""
+    check(fields)
+    present = image_with_id(tx, image_id).metadata or {}
+    if changes:
+        merged = {**fields.get("metadata", present), **changes}
+        kept = {key: value for key, value in merged.items() if changes.get(key, True) is not None}
+        check(fields := fields | {"metadata": kept})
+    if holder := other_holder(tx, fields, image_id):
+        raise Conflict(f"Image {holder} has the external id {fields['external_id']!r} already.")
+    catalogue.put(tx, image_id, fields)
+    claims.overrule(tx, "fields", [image_id], [claims.key_of("metadata", key) for key in changes])
 
 
 def check(fields: CatalogueFields) -> None:

@@ -1,7 +1,7 @@
 """The commands of feeds, the storefront and its experiments."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -37,7 +37,9 @@ def catalogue(
     """Give images their external ids, groups and metadata from a table."""
     from likewise.app.shop.schemas import TableOptions
 
-    options = TableOptions.model_construct(encoding=encoding, column=columns or [], decimal=decimal)
+    options = TableOptions.model_construct(
+        encoding=encoding, column=columns or [], decimal=cast("Any", decimal)
+    )
     with users_file(file, "rb") as table, opened_library(data) as library:
         summary = library.catalogue_import.run(table, options)
     if as_json:
@@ -120,7 +122,7 @@ def sync(
         pictures=pictures,
         rewrite=rewrite or [],
         encoding=encoding,
-        decimal=decimal,
+        decimal=cast("Any", decimal),
         dry_run=dry_run,
         allow_drop=allow_drop,
         recheck_all=recheck_all,

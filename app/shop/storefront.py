@@ -24,6 +24,7 @@ from likewise.learning.ranking.interleaving import team_draft
 from likewise.storage.db.base import Database
 from likewise.storage.records import images, products, traffic
 from likewise.storage.records.expressions import METADATA, fields_in
+from likewise.storage.records.traffic import Served
 
 # What is added to a search or to a hit later stays closed to the public until it is named here.
 _OPTIONS = {"image_id", "external_id", "query_id", "examples", "picture", "text", "but", "without"}
@@ -68,7 +69,7 @@ class Storefront:
             if not image or image.dropped or not products.among(connection, [image_id]):
                 raise NotFound(f"There is no product with the id {image_id}.")
 
-    def _rank(self, body: SearchBody, tiles: Tiles, served: traffic.Served) -> tuple[Ranking, list[int]]:
+    def _rank(self, body: SearchBody, tiles: Tiles, served: Served) -> tuple[Ranking, list[int]]:
         """Searches. In an experiment it interleaves two versions, and also tells which picked each hit."""
         query = self.searching.queries.of(body, keep_pixels=False)
         if not served.experiment_id:
