@@ -24,7 +24,6 @@ from likewise.app.feedback.judgements import Judgements
 from likewise.app.feedback.marks import MarksByQuery
 from likewise.app.feedback.pairs import Pairs
 from likewise.app.feedback.transfer import FeedbackFiles
-from likewise.app.images.catalogue import Catalogue
 from likewise.app.images.facade import ImagesFacade
 from likewise.app.images.images import Images
 from likewise.app.images.sets.exports import Exports
@@ -53,20 +52,17 @@ from likewise.app.search.queries import Queries
 from likewise.app.search.search import Search
 from likewise.app.shop.catalogue import CatalogueImport
 from likewise.app.shop.events import Events
-from likewise.app.shop.facade import ShopFacade
 from likewise.app.shop.feeds.sync import FeedSync
-from likewise.app.shop.products import Products
+from likewise.app.shop.storefront import Storefront
 from likewise.app.shop.tasks import ChangePrices, ExpireVisits
 from likewise.app.shop.tickets import Signer
 from likewise.app.shop.traffic import Traffic
-from likewise.app.shop.visits import Visits
 from likewise.app.status.status import Status
 from likewise.storage.records import revisions
 from likewise.storage.records import settings as stored_settings
 
 
 class Library(
-    ShopFacade,
     ImagesFacade,
 ):
     """The stores and the services of one open library."""
@@ -97,8 +93,7 @@ class Library(
         # Images
         with database.reading() as tx:
             self.id = revisions.state(tx).library_id
-        self.catalogue = Catalogue(database)
-        self.images = Images(files, self.catalogue, cache)
+        self.images = Images(files, cache)
         self.exports = Exports(files)
         self.trash = Trash(stores, analyser, lambda ids: self.known_files.follow(ids))
         jobs.add(ExpireTrash(self.trash))
@@ -145,14 +140,13 @@ class Library(
         jobs.add(IndexOriginals(self.originals))
 
         # A shop
-        self.products = Products(database)
         self.catalogue_import = CatalogueImport(database)
-        self.feed_sync = FeedSync(database, self.uploads, jobs, views)
+        self.feed_sync = FeedSync(database, self.uploads, jobs, self.lenses)
         self.traffic = Traffic(database, views)
         on_close.callback(self.traffic.flush)
         with database.reading() as tx:
             signer = Signer(stored_settings.get(tx, "storefront_secret") or secrets.token_hex())
-        self.visits = Visits(database, self.search, signer, self.traffic)
+        self.storefront = Storefront(database, self.search, signer, self.traffic)
         self.events = Events(database, signer, self.traffic)
         jobs.add(ChangePrices(database), ExpireVisits(database))
 

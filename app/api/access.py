@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.settings import TOKEN_FILE
+from likewise.app.shop.public_key import PublicKey
 from likewise.storage.errors import StorageError
 
 Role = Literal["write", "read"]
@@ -22,17 +23,6 @@ Role = Literal["write", "read"]
 SESSION_SECONDS = 30 * 24 * 3600
 _PORTS = {"http": 80, "https": 443}
 _SOUND_TOKEN = re.compile(r"[!-~]{16,}")
-
-
-@dataclass(frozen=True)
-class PublicKey:
-    """A key that can be published, and what it is good for."""
-
-    key: str
-    origins: frozenset[str] = frozenset()  # as `origin_of` writes them
-    fields: frozenset[str] = frozenset()  # of the metadata
-    lenses: frozenset[str] = frozenset({"default"})
-    rate: int = 600  # requests a minute from one address; 0 for any number
 
 
 @dataclass(frozen=True)

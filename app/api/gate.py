@@ -6,16 +6,19 @@ import re
 import time
 from collections import OrderedDict
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from likewise.app.api.access import PublicKey
 from likewise.app.api.dependencies import address_of
 from likewise.app.api.errors import problem
 from likewise.app.api.guard import FROM_STOREFRONT, bearer_token
 from likewise.app.api.policy import Policies, Policy
+from likewise.app.common.statuses import STATUSES, status_of
+from likewise.app.common.text import sentence
+from likewise.app.shop.public_key import PublicKey
 from likewise.app.shop.visitors import network_of
 
 _log = logging.getLogger(__name__)
@@ -40,7 +43,7 @@ class PublicKeyAccess:
         self._has_warned = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or (verdict := self._verdict(Request(scope))) is None:
+        if scope["type"] != "http" or (verdict := await self._verdict(Request(scope))) is None:
             return await self._app(scope, receive, send)
         answer, headers = verdict
         scope[FROM_STOREFRONT] = True
@@ -52,7 +55,7 @@ class PublicKeyAccess:
 
         return await (answer or self._app)(scope, receive, send_with_headers)
 
-    def _verdict(self, request: Request) -> tuple[Response | None, dict[str, str]] | None:
+    async def _verdict(self, request: Request) -> tuple[Response | None, dict[str, str]] | None:
         """Gives the answer, unless a route is to, and its further headers. None if it is no storefront's."""
         path, method, origin = request.scope["path"], request.method, request.headers.get("origin")
         is_allowed = origin in self._public.origins
@@ -62,7 +65,7 @@ class PublicKeyAccess:
             return None, _EMBEDDABLE
         policy = self._policies.of("POST" if method == "OPTIONS" else method, path)
         if policy.signed and self._is_signed(request, policy):
-            return self._beyond_rate(request, _THUMBNAIL_COST), _EMBEDDABLE
+            return self._beyond_rate(request, _THUMBNAIL_COST) or await _hidden(request, policy), _EMBEDDABLE
         if method == "OPTIONS" and is_allowed and policy.storefront_cost:
             return Response(status_code=204), shared | _PREFLIGHT
         if bearer_token(request) != self._public.key:
@@ -77,7 +80,7 @@ class PublicKeyAccess:
         image_id = (policy.parameters or {}).get("image_id", "")
         if not re.fullmatch("[0-9]{1,18}", image_id) or "s" not in request.query_params:
             return False
-        signer = request.app.state.library.visits.signer
+        signer = request.app.state.library.storefront.signer
         return bool(signer.allows_thumbnail(self._public.key, int(image_id), request.query_params["s"]))
 
     def _beyond_rate(self, request: Request, cost: float) -> Response | None:
@@ -88,6 +91,16 @@ class PublicKeyAccess:
             return None
         advice = "There were too many requests from this address. Try again in a moment."
         return problem(429, advice, {"Retry-After": str(math.ceil(seconds))})
+
+
+async def _hidden(request: Request, policy: Policy) -> Response | None:
+    """Refuses the signed address of an image that the shop has stopped showing."""
+    image_id = int((policy.parameters or {})["image_id"])
+    try:
+        await run_in_threadpool(request.app.state.library.storefront.require_on_show, image_id)
+    except tuple(STATUSES) as error:
+        return problem(status_of(error), sentence(error))
+    return None
 
 
 def _fault_of_proxy(request: Request) -> str | None:

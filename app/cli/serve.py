@@ -12,13 +12,14 @@ from typing import Annotated
 
 import typer
 
-from likewise.app.api.access import Access, PublicKey, generated_token, is_loopback, origin_of
+from likewise.app.api.access import Access, generated_token, is_loopback, origin_of
 from likewise.app.cli.options import DataDir, Exclude, Neural, Objects, settings_for
 from likewise.app.common import limits
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.settings import TOKEN_FILE, Settings
 from likewise.app.common.text import counted
 from likewise.app.lenses.commands import OFFER
+from likewise.app.shop.public_key import PublicKey
 
 # Each decoder is a process of about 50 MB that stays, so only a folder to import gets one for every core.
 _DECODERS_FOR_UPLOADS = 2

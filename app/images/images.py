@@ -11,7 +11,7 @@ from likewise.app.common.cache import RevisionCache
 from likewise.app.common.lookups import image_with_id, require_images
 from likewise.app.common.schemas import Id, Items, Jpeg, Page, thumbnail_path
 from likewise.app.common.text import clean
-from likewise.app.images.catalogue import Catalogue
+from likewise.app.images import catalogue
 from likewise.app.images.cursors import cursor_after, position_in
 from likewise.app.images.records import erase
 from likewise.app.images.schemas import Census, Description, Image, Label, Listing, Photo, Tagging
@@ -59,8 +59,8 @@ def read_image(tx: sa.Connection, image_id: int) -> Image:
 
 
 class Images:
-    def __init__(self, files: ImageFiles, catalogue: Catalogue, cache: RevisionCache) -> None:
-        self._files, self._catalogue, self._cache = files, catalogue, cache
+    def __init__(self, files: ImageFiles, cache: RevisionCache) -> None:
+        self._files, self._cache = files, cache
         self._database = files.stores.database
 
     def census(self) -> Census:
@@ -119,10 +119,10 @@ class Images:
         return len(ids)
 
     def describe(self, image: int | str, description: Description) -> Image:
-        with self._database.reading() as tx:
-            [image_id] = ids_of(tx, [image], exactly=True)
         fields = description.model_dump(exclude_unset=True, exclude={"metadata_changes"})
-        self._catalogue.describe(image_id, cast("CatalogueFields", fields), description.metadata_changes)
+        with self._database.writing() as tx:
+            [image_id] = ids_of(tx, [image], exactly=True)
+            catalogue.describe(tx, image_id, cast("CatalogueFields", fields), description.metadata_changes)
         return self.read(image_id)
 
     def delete(self, named: Sequence[int | str]) -> None:

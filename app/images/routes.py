@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import model_validator
 
 from likewise.app.api.dependencies import IdInPath, TheLibrary
-from likewise.app.api.guard import FROM_STOREFRONT, cookie_name
+from likewise.app.api.guard import cookie_name
 from likewise.app.api.policy import READ, SIGNED, WRITE
 from likewise.app.api.responses import (
     IMMUTABLE,
@@ -39,8 +39,6 @@ def read_thumbnail(
     if_none_match: IfNoneMatch = None,
 ) -> Response:
     """Gives the picture as a JPEG of at most 256 pixels a side: upright, in sRGB, transparency on white."""
-    if FROM_STOREFRONT in request.scope:
-        library.require_on_show(image_id)
     jpeg = library.images.thumbnail(image_id)
     is_named = v == jpeg.identity[:THUMBNAIL_VERSION_LENGTH]
     # Chromium shows a fresh picture from its memory whatever `Vary` says, and so after signing out too.

@@ -94,7 +94,8 @@ class Uploads:
             return self._image(outcome.id)
         if not twin or twin.id != holder:
             self.replace(holder, upload)
-        catalogue.Catalogue(self.stores.database).describe(holder, upload.fields)
+        with self.stores.database.writing() as tx:
+            catalogue.describe(tx, holder, upload.fields, {})
         return self._image(holder)
 
     def replace(self, image_id: int, upload: Upload) -> Image:

@@ -60,9 +60,14 @@ class Lenses:
         """
         self.jobs.finish("build")
         self.views.sync(name)
+        if check:
+            self.require_built(name)
+
+    def require_built(self, name: str | None = None) -> None:
+        """Raises `Conflict` if the last build of this lens failed, or that of any. It waits for nothing."""
         with self.database.reading() as tx:
             for lens in lenses.every(tx):
-                if check and name in (None, lens.name) and (error := jobs.last_error(tx, lens.id, "build")):
+                if name in (None, lens.name) and (error := jobs.last_error(tx, lens.id, "build")):
                     raise build_failure(lens.name, error)
 
     def load_text_model(self) -> None:

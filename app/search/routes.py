@@ -21,7 +21,6 @@ from likewise.app.images.schemas import Filter
 from likewise.app.lenses.schemas import DescriptorName
 from likewise.app.library import Library
 from likewise.app.search import schemas
-from likewise.app.shop import public_search as public
 
 router = APIRouter(tags=["search"])
 
@@ -102,10 +101,10 @@ def read_example_thumbnail(
 def _answer(request: Request, body: schemas.SearchBody) -> Response:
     library: Library = request.app.state.library
     if FROM_STOREFRONT in request.scope:
-        content = public.search_json(library, request.app.state.access.public, address_of(request), body)
+        results = library.storefront.search(body, request.app.state.access.public, address_of(request))
     else:
-        content = to_json(library.search.run(body).plain())
-    return Response(content, media_type="application/json")
+        results = library.search.run(body).plain()
+    return Response(to_json(results), media_type="application/json")
 
 
 def _crop(text: str | None) -> schemas.Crop | None:

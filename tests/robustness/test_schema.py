@@ -18,6 +18,7 @@ from schemathesis.specs.openapi.checks import (
 
 from likewise.app.api.application import create_app
 from likewise.app.search.schemas import SearchBody
+from likewise.app.shop.public_key import PublicKey
 from tests.pictures import picture
 from tests.robustness.steps import stocked
 
@@ -56,7 +57,9 @@ def seeded(api):
         **dict.fromkeys(["metric_version", "n", "position"], st.integers(0, 1)),
         **dict.fromkeys(["collection_id", "collection"], st.just(collection)),
         "trashed": trashed,
-        "search_id": st.just(api.library.visits.rank(SearchBody(image_id=1, k=20), (), "192.0.2.1")[1]),
+        "search_id": st.just(
+            api.library.storefront.search(SearchBody(image_id=1), PublicKey("pk"), "")["search_id"]
+        ),
         "external_id": st.just("SKU-2"),
         "job_id": st.just(job_id),
         "query_id": st.just(api.search_by(picture(60))["query_id"]),

@@ -238,7 +238,7 @@ def test_what_the_user_said_again_of_the_keeper_stays(api, library):
     said, other = (api.post("/collections", name=name, relevant=[2, 3])["id"] for name in ("Hats", "Caps"))
     api.post("/duplicates/merge", keep=1, remove=[2])
     api.post(f"/collections/{said}/marks", relevant=[1])
-    library.catalogue.describe(1, {}, {"size": 2})
+    api.call("PATCH", "/images/1", json={"metadata_changes": {"size": 2}})
     api.post("/trash/restore", ids=[2])
     assert api.get("/images/1")["metadata"] == {"size": 2}
     with library.stores.database.reading() as tx:
