@@ -9,12 +9,11 @@ import secrets
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.settings import TOKEN_FILE
+from likewise.app.common.settings import TOKEN_FILE, Settings
 from likewise.app.shop.public_key import PublicKey
 from likewise.storage.errors import StorageError
 
@@ -98,11 +97,15 @@ def expiry_of(session: str) -> int:
     return int(session.split(".")[1])
 
 
-def generated_token(data_dir: Path) -> str:
-    """Reads the library's own token, or makes it in a file that its owner alone can read."""
-    path = data_dir / TOKEN_FILE
+def generated_token(settings: Settings) -> str:
+    """Reads the library's own token, or makes it: in PostgreSQL, or in a file for its owner alone."""
+    if settings.database_url:
+        from likewise.app.common.stores import shared_token  # slow to import
+
+        return shared_token(settings)
+    path = settings.data_dir / TOKEN_FILE
     try:
-        data_dir.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+", errors="replace") as file:
             if not (token := file.read().strip()):
                 file.write(token := secrets.token_urlsafe(32))

@@ -26,64 +26,42 @@ def group(parent: typer.Typer, name: str, meaning: str) -> typer.Typer:
     return commands
 
 
-def flag(name: str, metavar: str, meaning: str, **options: Any) -> Any:
-    variable = f"LIKEWISE_{name.upper().replace('-', '_')}"
-    return typer.Option(f"--{name}", envvar=variable, metavar=metavar, help=meaning, **options)
+def flag(name: str, metavar: str | None, meaning: str, **options: Any) -> Any:
+    """Declares `--name`, which a variable can set too: LIKEWISE_NAME, unless `envvar` names another."""
+    options.setdefault("envvar", f"LIKEWISE_{name.upper().replace('-', '_')}")
+    return typer.Option(f"--{name}", metavar=metavar, help=meaning, **options)
+
+
+def repeatable(name: str, metavar: str, meaning: str, variable: str | None = None, **options: Any) -> Any:
+    """Declares a flag that may be given several times. Its variable has the plural."""
+    variable = variable or f"{name.upper().replace('-', '_')}S"
+    return flag(name, metavar, f"{meaning}; repeatable.", envvar=f"LIKEWISE_{variable}", **options)
 
 
 DataDir = Annotated[
     Path | None,
-    typer.Option(
-        "--data",
-        envvar="LIKEWISE_DATA",
-        metavar="DIR",
-        help="The library's directory; created if absent.",
-        show_default="~/.local/share/likewise",
+    flag(
+        "data", "DIR", "The library's directory; created if absent.", show_default="~/.local/share/likewise"
     ),
 ]
-LensName = Annotated[str, typer.Option("--lens", envvar="LIKEWISE_LENS", metavar="NAME", help="The lens.")]
-Neural = Annotated[
-    bool,
-    typer.Option("--neural", envvar="LIKEWISE_NEURAL", help="Give the default lens the neural descriptors."),
-]
-Objects = Annotated[
-    bool,
-    typer.Option("--objects", envvar="LIKEWISE_OBJECTS", help="Recognise objects; downloads 88 MB once."),
-]
-AsJson = Annotated[bool, typer.Option("--json", envvar="LIKEWISE_JSON", help="Print the result as JSON.")]
+LensName = Annotated[str, flag("lens", "NAME", "The lens.")]
+Neural = Annotated[bool, flag("neural", None, "Give the default lens the neural descriptors.")]
+Objects = Annotated[bool, flag("objects", None, "Recognise objects; downloads 88 MB once.")]
+AsJson = Annotated[bool, flag("json", None, "Print the result as JSON.")]
 Encoding = Annotated[
-    str | None,
-    typer.Option(
-        "--encoding",
-        envvar="LIKEWISE_ENCODING",
-        metavar="NAME",
-        help="The file's encoding, such as windows-1251.",
-        show_default="UTF-8, UTF-16, UTF-32 or Windows-1252",
-    ),
+    str | None, flag("encoding", "NAME", "The file's, such as windows-1251, where it cannot be recognised.")
+]
+Where = Annotated[
+    str | None, flag("where", "JSON", 'Only images that pass this filter, such as {"rating": {"$gte": 4}}.')
 ]
 Columns = Annotated[
     list[str] | None,
-    typer.Option(
-        "--column",
-        envvar="LIKEWISE_COLUMNS",
-        metavar="NAME=HEADING",
-        help="Reads a column as file, external_id, group or a key of the metadata; repeatable.",
+    repeatable(
+        "column", "NAME=HEADING", "Reads a column as file, external_id, group or a key of the metadata"
     ),
 ]
-Decimal = Annotated[
-    str | None,
-    typer.Option("--decimal", envvar="LIKEWISE_DECIMAL", metavar=".|,", help="The decimal sign of prices."),
-]
-Where = Annotated[
-    str | None,
-    typer.Option(
-        "--where",
-        envvar="LIKEWISE_WHERE",
-        metavar="JSON",
-        help='Only images that pass this filter, such as {"rating": {"$gte": 4}}.',
-    ),
-]
-Yes = Annotated[bool, typer.Option("--yes", envvar="LIKEWISE_YES", help="Do not ask.")]
+Decimal = Annotated[str | None, flag("decimal", ".|,", "The decimal sign of prices.")]
+Yes = Annotated[bool, flag("yes", None, "Do not ask.")]
 
 
 def _patterns(context: typer.Context, given: list[str] | None) -> list[str] | None:
@@ -96,13 +74,7 @@ def _patterns(context: typer.Context, given: list[str] | None) -> list[str] | No
 
 Exclude = Annotated[
     list[str] | None,
-    typer.Option(
-        "--exclude",
-        envvar="LIKEWISE_EXCLUDE",
-        metavar="PATTERN",
-        callback=_patterns,
-        help="Leave out what this gitignore pattern matches; repeatable.",
-    ),
+    repeatable("exclude", "PATTERN", "Leave out this gitignore pattern", "EXCLUDE", callback=_patterns),
 ]
 
 

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from likewise.app.api.access import Access, generated_token, is_loopback, origin_of
-from likewise.app.cli.options import DataDir, Exclude, Neural, Objects, settings_for
+from likewise.app.cli.options import DataDir, Exclude, Neural, Objects, flag, repeatable, settings_for
 from likewise.app.common import limits
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.settings import TOKEN_FILE, Settings
@@ -28,6 +28,8 @@ _DECODERS_FOR_UPLOADS = 2
 _KEEP_ALIVE_SECONDS = 130
 _GRACE_SECONDS = 20
 
+Several = list[str] | None
+
 cli = typer.Typer()
 
 
@@ -35,72 +37,30 @@ cli = typer.Typer()
 def serve(
     folder: Annotated[Path | None, typer.Argument(help="A folder to import and keep watching.")] = None,
     data: DataDir = None,
-    port: Annotated[int, typer.Option(envvar="LIKEWISE_PORT", min=0, max=65535)] = 8000,
-    host: Annotated[
-        str, typer.Option(envvar="LIKEWISE_HOST", help="The address to listen on.")
-    ] = "127.0.0.1",
+    port: Annotated[int, flag("port", "NUMBER", "0 takes any free port.", min=0, max=65535)] = 8000,
+    host: Annotated[str, flag("host", "ADDRESS", "The address to listen on.")] = "127.0.0.1",
     token: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_TOKEN", help="Needed off loopback, where one is generated.")
+        str | None, flag("token", "TEXT", "Needed off loopback, where one is generated.")
     ] = None,
-    read_token: Annotated[
-        str | None, typer.Option(envvar="LIKEWISE_READ_TOKEN", help="A token that only searches and reads.")
-    ] = None,
-    allowed_hosts: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--allowed-host", envvar="LIKEWISE_ALLOWED_HOSTS", help="A name to answer to; repeatable."
-        ),
-    ] = None,
-    public_key: Annotated[
-        str | None,
-        typer.Option(
-            envvar="LIKEWISE_PUBLIC_KEY", help="A key for a shop's pages, to search and report clicks."
-        ),
-    ] = None,
-    origins: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--allow-origin",
-            envvar="LIKEWISE_ALLOW_ORIGINS",
-            metavar="URL",
-            help="A site that may use it; repeatable.",
-        ),
-    ] = None,
-    public_fields: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--public-field",
-            envvar="LIKEWISE_PUBLIC_FIELDS",
-            help="A key of the metadata that it sees; repeatable.",
-        ),
-    ] = None,
+    read_token: Annotated[str | None, flag("read-token", "TEXT", "One that only searches and reads.")] = None,
+    allowed_hosts: Annotated[Several, repeatable("allowed-host", "NAME", "A name to answer to")] = None,
+    public_key: Annotated[str | None, flag("public-key", "TEXT", "A key for a shop's pages.")] = None,
+    origins: Annotated[Several, repeatable("allow-origin", "URL", "A site that may use that key")] = None,
+    public_fields: Annotated[Several, repeatable("public-field", "KEY", "Metadata that the key sees")] = None,
     public_lenses: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--public-lens",
-            envvar="LIKEWISE_PUBLIC_LENSES",
-            help="A lens that it may use; repeatable.",
-            show_default="default",
-        ),
+        Several,
+        repeatable("public-lens", "NAME", "A lens that it may use", "PUBLIC_LENSES", show_default="default"),
     ] = None,
     public_rate: Annotated[
-        int,
-        typer.Option(
-            envvar="LIKEWISE_PUBLIC_RATE", min=0, help="Its requests a minute from one address; 0: any."
-        ),
+        int, flag("public-rate", "NUMBER", "Its requests a minute from one address; 0: any.", min=0)
     ] = PublicKey.rate,
     objects: Objects = False,
     neural: Neural = False,
-    demo: Annotated[
-        bool,
-        typer.Option("--demo", envvar="LIKEWISE_DEMO", help="Serve a temporary library of sample pictures."),
-    ] = False,
+    demo: Annotated[bool, flag("demo", None, "Serve a temporary library of sample pictures.")] = False,
     jobs: Annotated[
-        bool, typer.Option("--jobs/--no-jobs", envvar="LIKEWISE_JOBS", help="Or leave them to workers.")
+        bool, flag("jobs/--no-jobs", None, "Run the jobs, or leave them to workers.", envvar="LIKEWISE_JOBS")
     ] = True,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", envvar="LIKEWISE_VERBOSE", help="Log every request.")
-    ] = False,
+    verbose: Annotated[bool, flag("verbose", None, "Log every request.")] = False,
     exclude: Exclude = None,
 ) -> None:
     """Serve the page and the REST API."""
@@ -132,13 +92,11 @@ def serve(
         library.analyser.warm_up()
         library.lenses.load_text_model()
         if not token and (read_token or not is_loopback(listener.getsockname()[0])):
-            token = _generated_token(settings)
+            token = generated_token(settings)
+            kept = f"in {settings.data_dir / TOKEN_FILE}"
+            if settings.database_url:
+                kept = "that `likewise token` prints"
             # A terminal is the user's own; anything else may be a log.
-            kept = (
-                "that `likewise token` prints"
-                if settings.database_url
-                else f"in {settings.data_dir / TOKEN_FILE}"
-            )
             print(f"Sign in with the token {token if sys.stdout.isatty() else kept}")
         access = Access(
             token or None, read_token or None, frozenset(map(str.lower, _listed(allowed_hosts))), public
@@ -190,20 +148,12 @@ def worker(data: DataDir = None) -> None:
 @cli.command("token")
 def show_token(data: DataDir = None) -> None:
     """Print the token that a server generates when it needs one and is given none."""
-    print(_generated_token(settings_for(data)))
+    print(generated_token(settings_for(data)))
 
 
 def _listed(flags: list[str] | None) -> frozenset[str]:
     """Joins the values of a flag that may be repeated, or have commas."""
     return frozenset(value.strip() for given in flags or [] for value in given.split(",")) - {""}
-
-
-def _generated_token(settings: Settings) -> str:
-    if not settings.database_url:
-        return generated_token(settings.data_dir)
-    from likewise.app.common.stores import shared_token
-
-    return shared_token(settings)
 
 
 def _allow_open_files() -> None:

@@ -11,4 +11,5 @@ router = APIRouter(tags=["jobs"])
 
 @router.get("/jobs/{job_id}", openapi_extra=READ)
 def read_job(job_id: IdInPath, library: TheLibrary) -> schemas.Job:
+    """Reads a job. A finished one is kept for a week."""
     return library.jobs.get(job_id)

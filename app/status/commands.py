@@ -1,16 +1,11 @@
 """The commands of the library as a whole."""
 
-from typing import TYPE_CHECKING
-
 import typer
 
 from likewise.app.cli.console import print_json
 from likewise.app.cli.options import AsJson, DataDir, opened_library, settings_for
 from likewise.app.common.text import counted
 from likewise.app.lenses.commands import print_lenses
-
-if TYPE_CHECKING:
-    pass
 
 cli = typer.Typer()
 

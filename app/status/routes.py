@@ -11,6 +11,7 @@ router = APIRouter(tags=["status"])
 
 @router.get("/library", openapi_extra=READ)
 def read_library(library: TheLibrary) -> schemas.LibraryFacts:
+    """Tells the size of the library, and how far its background work is."""
     return library.status.read()
 
 

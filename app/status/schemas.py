@@ -2,10 +2,7 @@
 
 from typing import Literal
 
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field
 
 from likewise.app.common.schemas import Presented, StrictModel
 from likewise.app.jobs.schemas import TaskState
