@@ -41,7 +41,7 @@ def test_words_beside_a_picture_need_a_lens_that_reads_them(command, folder, fla
 
 def test_a_search_syncs_its_own_lens_alone(command, folder, library, monkeypatch):
     synced = []
-    monkeypatch.setattr(type(library.views), "catch_up", lambda _, lens=None: synced.append(lens))
+    monkeypatch.setattr(type(library.views), "sync", lambda _, lens=None: synced.append(lens))
     command("search", folder / "2.png")
     assert synced == ["default"]
 

@@ -13,10 +13,8 @@ SUBJECT, TINT = 0, 1
 
 
 @pytest.fixture(scope="module")
-def paths(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    write_demo_pictures(folder)
-    return sorted(folder.glob("*/*.jpg"))
+def paths(demo_folder):
+    return sorted(demo_folder.glob("*/*.jpg"))
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +39,7 @@ def test_every_subject_comes_in_every_tint_as_distinct_files(paths):
     assert len({path.read_bytes() for path in paths}) == 300
 
 
+@pytest.mark.slow
 def test_a_second_run_writes_the_same_bytes(paths, tmp_path):
     assert write_demo_pictures(tmp_path) == len(paths)
     assert all((tmp_path / path.parent.name / path.name).read_bytes() == path.read_bytes() for path in paths)

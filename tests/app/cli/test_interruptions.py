@@ -37,12 +37,13 @@ def names_in(folder):
     return sorted(path.name for path in folder.iterdir() if not path.name.startswith("likewise-unfinished-"))
 
 
+@pytest.mark.slow
 def test_killed_commands_leave_no_cut_file_and_the_next_clears_up(out):
     (out / "near.csv").write_text("earlier")
     for function, *arguments in (
         ("shutil.copyfileobj", "export", "copy", out),
         ("likewise.app.images.sets.streams._entry", "export", "zip", out / "all.zip"),
-        ("likewise.app.cli.search._fields", "neighbours", out / "near.csv"),
+        ("likewise.app.search.commands._listed", "neighbours", out / "near.csv"),
         ("likewise.app.maintenance.backup._add", "backup", out / "all.tar"),
     ):
         assert interrupt(out, function, signal.SIGKILL, *arguments) == -signal.SIGKILL
@@ -51,6 +52,7 @@ def test_killed_commands_leave_no_cut_file_and_the_next_clears_up(out):
     assert sorted(path.name for path in out.iterdir()) == ["all.tar", "near.csv"]
 
 
+@pytest.mark.slow
 def test_a_terminated_backup_leaves_nothing(out):
     assert (
         interrupt(out, "likewise.app.maintenance.backup._add", signal.SIGTERM, "backup", out / "a.tar") == 130
