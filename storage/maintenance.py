@@ -29,13 +29,10 @@ def database_faults(tx: sa.Connection) -> list[str]:
     return [] if counted == recorded else [f"The library records {recorded:,} images and holds {counted:,}."]
 
 
-def uploaded_hashes(tx: sa.Connection) -> set[str]:
-    """Returns the hashes of the originals that the library must hold."""
-    return {key for t in (images, trash) for key in tx.scalars(sa.select(t.c.sha256).where(t.c.uploaded))}
-
-
-def hashes(tx: sa.Connection) -> set[str]:
-    return {key for table in (images, trash) for key in tx.scalars(sa.select(table.c.sha256))}
+def hashes(tx: sa.Connection, *, uploaded: bool = False) -> set[str]:
+    """Returns those of all images, the trash's too, or only of the originals that the library must hold."""
+    selects = (sa.select(t.c.sha256).where(t.c.uploaded if uploaded else sa.true()) for t in (images, trash))
+    return set(tx.scalars(sa.union_all(*selects)))
 
 
 def row_count(tx: sa.Connection, table: sa.Table) -> int:

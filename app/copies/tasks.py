@@ -21,7 +21,7 @@ class IndexOriginals(Task):
         return self.originals.lacks_images(tx)
 
     def run(self, run: Run) -> None:
-        self.originals.build(run)
+        self.originals.index().build(run)
 
     def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
         if not pending:

@@ -106,7 +106,7 @@ def _set_of(ids: str | None, where: str | None, collection: int | None) -> "Imag
     return ImageSet.model_construct(ids=_ids_in(text))
 
 
-def _ids_in(text: bytes) -> list[int]:
+def _ids_in(text: bytes) -> list[int | str]:
     """Reads whole numbers between commas or spaces, or a JSON list of objects that each have an `id`."""
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         if text.lstrip().startswith(b"["):

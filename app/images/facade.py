@@ -18,6 +18,3 @@ class ImagesFacade:
                 return ids_of(connection, *arguments, **options)
 
         return SimpleNamespace(ids_of=resolve)
-
-    def path_of(self, image_id):
-        return self.files.path_of(image_id)

@@ -60,8 +60,7 @@ def read_image(tx: sa.Connection, image_id: int) -> Image:
 
 class Images:
     def __init__(self, files: ImageFiles, cache: RevisionCache) -> None:
-        self._files, self._cache = files, cache
-        self._database = files.stores.database
+        self._files, self._database, self._cache = files, files.stores.database, cache
 
     def census(self) -> Census:
         """Counts the images. While the library stays the same, that reads one row."""
@@ -123,7 +122,7 @@ class Images:
         with self._database.writing() as tx:
             [image_id] = ids_of(tx, [image], exactly=True)
             catalogue.describe(tx, image_id, cast("CatalogueFields", fields), description.metadata_changes)
-        return self.read(image_id)
+            return read_image(tx, image_id)
 
     def delete(self, named: Sequence[int | str]) -> None:
         """Deletes the images for good, unless an id is unknown. Files in imported folders stay on disk."""

@@ -16,7 +16,6 @@ from likewise.app.api.policy import READ, SIGNED, WRITE
 from likewise.app.api.responses import (
     IMMUTABLE,
     OF_THIS_SESSION,
-    PICTURE,
     REVALIDATE,
     IfNoneMatch,
     cacheable,
@@ -28,9 +27,11 @@ from likewise.app.images import schemas
 router = APIRouter(tags=["images"])
 
 
-@router.get(
-    "/images/{image_id}/thumbnail", openapi_extra=READ | SIGNED, response_class=Response, responses=PICTURE
-)
+def _gives(media_type: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
+
+
+@router.get("/images/{image_id}/thumbnail", openapi_extra=READ | SIGNED, **_gives("image/*"))
 def read_thumbnail(
     image_id: IdInPath,
     library: TheLibrary,
@@ -46,13 +47,13 @@ def read_thumbnail(
     return cacheable(jpeg, if_none_match, IMMUTABLE if is_named and not is_signed_in else REVALIDATE)
 
 
-@router.get("/images/{image_id}/preview", openapi_extra=READ, response_class=Response, responses=PICTURE)
+@router.get("/images/{image_id}/preview", openapi_extra=READ, **_gives("image/*"))
 def read_preview(image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None) -> Response:
     """Gives a JPEG of 1,600 pixels a side, or more for a panorama. Without the original, the thumbnail."""
     return cacheable(library.images.preview(image_id, if_none_match), if_none_match)
 
 
-@router.get("/images/{image_id}/file", openapi_extra=READ, response_class=Response, responses=PICTURE)
+@router.get("/images/{image_id}/file", openapi_extra=READ, **_gives("image/*"))
 def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -> Response:
     """Gives the original bytes; with `download`, as an attachment."""
     disposition = "attachment" if download else "inline"
@@ -125,20 +126,13 @@ class DownloadedSet(schemas.ImageSet):
             raise ValueError("the form must have one field, `set`, that holds valid JSON") from None
 
 
-@router.post(
-    "/images/zip",
-    openapi_extra=READ,
-    response_class=Response,
-    responses={200: {"content": {"application/zip": {}}}},
-)
+@router.post("/images/zip", openapi_extra=READ, **_gives("application/zip"))
 def download_zip(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Streams the originals of a set as a zip. Its `MISSING.csv` lists any that cannot be read."""
     return _attachment(library.exports.zip(chosen), "likewise.zip", "application/zip")
 
 
-@router.post(
-    "/images/csv", openapi_extra=READ, response_class=Response, responses={200: {"content": {"text/csv": {}}}}
-)
+@router.post("/images/csv", openapi_extra=READ, **_gives("text/csv"))
 def download_csv(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Lists a set as a table, with the columns `id`, `path`, `tags`, `external_id` and `missing`."""
     return _attachment(library.exports.table(chosen), "likewise.csv", "text/csv")
@@ -192,7 +186,7 @@ def delete_from_trash(selection: schemas.Selection, library: TheLibrary) -> None
     library.trash.delete(selection.ids)
 
 
-@router.get("/trash/{image_id}/thumbnail", openapi_extra=READ, response_class=Response, responses=PICTURE)
+@router.get("/trash/{image_id}/thumbnail", openapi_extra=READ, **_gives("image/*"))
 def read_trashed_thumbnail(
     image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None
 ) -> Response:

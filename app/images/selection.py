@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, time
 
 import sqlalchemy as sa
 
 from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.lookups import collection_with_id, ids_by_own_id, require_images
-from likewise.app.common.text import listed
+from likewise.app.common.text import listed, split_path
 from likewise.app.images.schemas import Filter, ImageSet
 from likewise.app.images.where import read_where
-from likewise.storage.records import catalogue, listing, variants
+from likewise.storage.records import catalogue, images, listing, locations, variants
+from likewise.storage.records.copy_folders import with_ancestors
 from likewise.storage.records.expressions import (
     METADATA,
     AllOf,
@@ -19,7 +21,7 @@ from likewise.storage.records.expressions import (
     OneOf,
     OneVariant,
     Range,
-    fields_in,
+    comparisons,
     operands,
 )
 from likewise.storage.records.listing import ImageFilter
@@ -49,9 +51,25 @@ def ids_in(tx: sa.Connection, chosen: ImageSet) -> tuple[list[int], frozenset[st
     return list(dict.fromkeys(ids)), frozenset()
 
 
+def images_as_in(
+    tx: sa.Connection, ids: Sequence[int], folders: frozenset[str]
+) -> dict[int, tuple[images.Image, locations.Location | None]]:
+    """Reads images, each with the folder, name and file of its path that lies in most of the `folders`."""
+    places_of, found = locations.of_images(tx, ids), {}
+    for image in images.by_ids(tx, ids).values():
+        places = places_of.get(image.id, [])
+        # An upload is shown under a path that is no file, and may have been imported as well.
+        paths = {(image.folder, image.name): next(iter(places), None)}
+        paths |= {split_path(place.label): place for place in reversed(places)}
+        folder, name = max(paths, key=lambda path: len(folders.intersection(with_ancestors(path[0]))))
+        found[image.id] = replace(image, folder=folder, name=name), paths[folder, name]
+    return found
+
+
 def parse_filter(given: Filter) -> ImageFilter:
     """Joins all of a filter's fields into one expression, without a look at the library."""
-    lists = {"id": given.id, "group": given.group, "external_id": given.external_id}
+    lists: dict[str, Sequence[int | str]] = {"id": given.id, "group": given.group}
+    lists["external_id"] = given.external_id
     parts: list[Expression] = [OneOf(field, tuple(values)) for field, values in lists.items() if values]
     if given.date_from:
         parts.append(Range("date", (("$gte", datetime.combine(given.date_from, time.min)),)))
@@ -96,13 +114,12 @@ def _refuse_operators(tx: sa.Connection, key: str, value: str) -> None:
 
 def _for_one_variant(tx: sa.Connection, wanted: ImageFilter) -> ImageFilter:
     """Adds that one variant must meet all the conditions on metadata, where that could make a difference."""
-
-    def of_metadata(expression: Expression, *, only_negated: bool = False) -> int:
-        return sum(name.startswith(METADATA) for name in fields_in(expression, only_negated=only_negated))
-
-    joint = AllOf(tuple(filter(of_metadata, wanted.parts)))
-    if not (of_metadata(joint) > 1 or of_metadata(joint, only_negated=True)) or not variants.are_in_use(tx):
+    # For each part, how often each of its comparisons of metadata is negated.
+    negations = {p: [n for one, n in comparisons(p) if one.field.startswith(METADATA)] for p in wanted.parts}
+    every = [count for counts in negations.values() for count in counts]
+    if not (len(every) > 1 or any(every)) or not variants.are_in_use(tx):
         return wanted
+    joint = AllOf(tuple(part for part, counts in negations.items() if counts))
     # These hold of the image if they do of a variant, and have indexes.
-    implied = (part for part in wanted.parts if not of_metadata(part, only_negated=True))
+    implied = (part for part, counts in negations.items() if not any(counts))
     return ImageFilter(AllOf((*implied, OneVariant(joint))))

@@ -2,18 +2,15 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 from pydantic import NaiveDatetime, TypeAdapter
 
-from likewise.app.analysis.analyser import Analyser
+from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.common.lookups import require_images
 from likewise.app.common.schemas import Id, Jpeg, Page, Paging, TextCursor
-from likewise.app.common.stores import Stores
 from likewise.app.common.text import counted, listed
 from likewise.app.images import catalogue
 from likewise.app.images.cursors import cursor_after, position_in
@@ -24,21 +21,19 @@ from likewise.app.images.records import erase, restore
 from likewise.app.images.schemas import Image, Restored, TrashedImage
 from likewise.app.images.selection import ids_of
 from likewise.app.lenses.trigger import images_changed
-from likewise.features.decoding.decode import encode_jpeg, turned_jpeg
-from likewise.storage.blobs.base import content_hash, read_verified
+from likewise.features.decoding.decode import turned_jpeg
+from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.turns import in_turns
-from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import images, merging, trash
 
 _POSITION = TypeAdapter(tuple[NaiveDatetime, Id])
 _MOST_TOLD = 20
 
 
-@dataclass(frozen=True)
 class Trash:
-    stores: Stores
-    analyser: Analyser
-    after_restore: Callable[[Sequence[int]], None]  # lets imports look at the restored images' files
+    def __init__(self, files: ImageFiles, after_restore: Callable[[Sequence[int]], None]) -> None:
+        self._files, self._database = files, files.stores.database
+        self._after_restore = after_restore  # lets imports look at the restored images' files
 
     def put(self, named: Sequence[int | str]) -> None:
         """Moves the images to the trash, unless one of the ids is unknown."""
@@ -48,9 +43,9 @@ class Trash:
             images_changed(tx, present)
             trash.put(tx, present)
 
-        with self.stores.database.reading() as tx:
+        with self._database.reading() as tx:
             require_images(tx, ids := ids_of(tx, named, exactly=True))
-        in_turns(self.stores.database, sorted(set(ids)), put)
+        in_turns(self._database, sorted(set(ids)), put)
 
     def merge(self, keep: int, remove: Sequence[int]) -> Image:
         """Gives `keep` the others' tags, feedback, facts and catalogue fields, and trashes those."""
@@ -65,10 +60,10 @@ class Trash:
 
         if keep in remove:
             raise InvalidRequest(f"Image {keep} cannot be both kept and removed.")
-        with self.stores.database.reading() as tx:
+        with self._database.reading() as tx:
             _check_merge(tx, keep, remove)
-        in_turns(self.stores.database, sorted(set(remove)), merge)
-        with self.stores.database.reading() as tx:
+        in_turns(self._database, sorted(set(remove)), merge)
+        with self._database.reading() as tx:
             return read_image(tx, keep)
 
     def restore(self, ids: Collection[int] | None = None) -> Restored:
@@ -87,10 +82,10 @@ class Trash:
         waiting = list(self._keepers(ids))
         while waiting:
             obstacles.clear()
-            in_turns(self.stores.database, waiting, bring_back)
+            in_turns(self._database, waiting, bring_back)
             # Undoing a later merge may have freed an external id.
             waiting = list(obstacles) if len(obstacles) < len(waiting) else []
-        self.after_restore(restored)
+        self._after_restore(restored)
         if obstacles:
             told = list(obstacles.values())[:_MOST_TOLD]
             rest = f" So do {len(obstacles) - len(told):,} more." if len(told) < len(obstacles) else ""
@@ -99,7 +94,7 @@ class Trash:
 
     def page(self, paging: Paging[TextCursor]) -> Page[TrashedImage]:
         """Lists the trash, newest first."""
-        with self.stores.database.reading() as tx:
+        with self._database.reading() as tx:
             found = trash.newest_first(tx, paging.limit + 1, position_in(paging.cursor, _POSITION))
             total = trash.count(tx)
         cursor = cursor_after([(entry.trashed_at, entry.id) for entry in found], paging.limit)
@@ -115,42 +110,22 @@ class Trash:
 
         keepers = self._keepers(ids, before)
         # Copies go first, so that none gets back what it gave only to go as well.
-        erase(self.stores, sorted(keepers, key=lambda i: (not keepers[i], i)), delete)
+        erase(self._files.stores, sorted(keepers, key=lambda i: (not keepers[i], i)), delete)
 
     def thumbnail(self, image_id: int) -> Jpeg:
         """Reads the image's thumbnail, which is made again if the cache has lost it."""
-        with self.stores.database.reading() as tx:
-            found = {entry.id: entry for entry in trash.by_ids(tx, [image_id])}
-        _require([image_id], found)
-        entry = found[image_id]
-        try:
-            with self.stores.thumbnails.open(entry.sha256) as file:
-                stored = file.read()
-        except BlobMissing:
-            with self.analyser.holding(entry.image["byte_size"]):
-                stored = encode_jpeg(self.analyser.decoders.decode(self._original(entry)).pixels)
-            with suppress(StorageError):
-                self.stores.thumbnails.put(entry.sha256, stored)
+        with self._database.reading() as tx:
+            _require([image_id], trash.keepers_by_id(tx, [image_id]))
+            [entry], places = trash.by_ids(tx, [image_id]), trash.locations_of(tx, image_id)
+        stored = self._files.cached_thumbnail(entry.sha256, lambda: self._files.open_among(entry, places))
         content = turned_jpeg(stored, entry.image["turn"])
         return Jpeg(content, content_hash(content))
 
     def _keepers(self, ids: Collection[int] | None, before: datetime | None = None) -> dict[int, int | None]:
-        with self.stores.database.reading() as tx:
+        with self._database.reading() as tx:
             found = trash.keepers_by_id(tx, ids, before)
         _require(ids or (), found)
         return found
-
-    def _original(self, entry: trash.Trashed) -> bytes:
-        if uploaded := read_verified(self.stores.originals, entry.sha256):
-            return uploaded
-        with self.stores.database.reading() as tx:
-            places = trash.locations_of(tx, entry.id)
-        for place in places:
-            with suppress(OSError):
-                is_same_size = place.path.stat().st_size == entry.image["byte_size"]
-                if is_same_size and content_hash(content := place.path.read_bytes()) == entry.sha256:
-                    return content
-        raise NotFound(f"The file of image {entry.id} has moved, has changed or is offline.")
 
 
 def _require(ids: Collection[int], found: Collection[int]) -> None:

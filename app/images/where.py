@@ -4,7 +4,7 @@ import calendar
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -203,24 +203,18 @@ class _Reader:
         for name in tests:
             if name not in known:
                 _refuse(path, f"has no operator `{str(name)[:100]}`. It takes {', '.join(known)}")
-        return AllOf(tuple(self._comparisons(field, kind, tests, path, depth)))
-
-    def _comparisons(
-        self, field: str, kind: _Kind, tests: dict[str, object], path: str, depth: int
-    ) -> Iterator[Expression]:
+        others = [name for name in tests if name not in _BOUNDS]
+        parts = [self._test(field, kind, name, tests[name], f"{path}.{name}", depth) for name in others]
         if bounds := [bound for bound in _BOUNDS if bound in tests]:
             self._count()
             ends = ((bound, _end(field, kind, bound, tests[bound], f"{path}.{bound}")) for bound in bounds)
-            yield Range(field, tuple(ends))
-        for name, given in tests.items():
-            inner = f"{path}.{name}"
-            if name == "$not":
-                yield Not(self._field(field, kind, given, inner, self._deeper(depth)))
-            elif name not in _BOUNDS:
-                self._count()
-                yield self._comparison(field, kind, name, given, inner)
+            parts.append(Range(field, tuple(ends)))
+        return AllOf(tuple(parts))
 
-    def _comparison(self, field: str, kind: _Kind, name: str, given: object, path: str) -> Expression:
+    def _test(self, field: str, kind: _Kind, name: str, given: object, path: str, depth: int) -> Expression:
+        if name == "$not":
+            return Not(self._field(field, kind, given, path, self._deeper(depth)))
+        self._count()
         if name == "$exists":
             return Exists(field) if _truth(given, path) else Not(Exists(field))
         if name == "$contains":

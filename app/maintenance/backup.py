@@ -22,8 +22,7 @@ from likewise.storage.blobs.base import content_hash, read_verified
 from likewise.storage.blobs.files import FileBlobStore
 from likewise.storage.db.sqlite import SqliteDatabase, copy_database
 from likewise.storage.errors import NewerFormat
-from likewise.storage.records import queries, revisions
-from likewise.storage.records import settings as stored_settings
+from likewise.storage.records import queries, revisions, settings
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -50,13 +49,13 @@ def back_up(stores: Stores, target: Path, progress: Counting) -> BackupSummary:
         return _write(stores, archive, scratch / DATABASE_FILE, progress)
 
 
-def restore(source: Path, settings: Settings) -> BackupSummary:
+def restore(source: Path, place: Settings) -> BackupSummary:
     """Restores a backup. It checks every byte, and puts nothing in place unless all is well."""
-    if settings.database_url or settings.storage_url:
+    if place.database_url or place.storage_url:
         raise Conflict(
             "A backup is restored to a directory. Unset LIKEWISE_DATABASE_URL and LIKEWISE_STORAGE_URL."
         )
-    data_dir = settings.data_dir
+    data_dir = place.data_dir
     if any((data_dir / name).exists() for name in (DATABASE_FILE, f"{DATABASE_FILE}-wal")):
         raise Conflict(f"{data_dir} holds a library already. Restore into a new directory with --data.")
     with scratch_in(data_dir, f"Cannot restore {source}", create=True) as scratch:
@@ -69,8 +68,8 @@ def restore(source: Path, settings: Settings) -> BackupSummary:
         shutil.rmtree(data_dir / "indexes", ignore_errors=True)
         # The database comes last: until it is there, the directory is no library and can be restored into.
         for original in scratch.glob("originals/*/*"):
-            (place := data_dir / original.relative_to(scratch)).parent.mkdir(parents=True, exist_ok=True)
-            original.replace(place)
+            (target := data_dir / original.relative_to(scratch)).parent.mkdir(parents=True, exist_ok=True)
+            original.replace(target)
         (scratch / DATABASE_FILE).replace(data_dir / DATABASE_FILE)
     return summary
 
@@ -86,13 +85,13 @@ def _write(stores: Stores, archive: tarfile.TarFile, copy: Path, progress: Count
             progress(done, len(hashes))
 
     with stores.database.reading() as tx:
-        first = maintenance.uploaded_hashes(tx)
+        first = maintenance.hashes(tx, uploaded=True)
     keep(first)
     with ExitStack() as view:
         # Writers wait only while the few originals that arrived meanwhile are copied.
         with stores.database.writing():
             tx = view.enter_context(stores.database.reading())
-            needed = maintenance.uploaded_hashes(tx)
+            needed = maintenance.hashes(tx, uploaded=True)
             keep(needed - kept)
         copy_database(tx, copy)
         summary = BackupSummary(revisions.state(tx).image_count, len(needed & kept), sorted(needed - kept))
@@ -124,8 +123,8 @@ def _unpack(archive: tarfile.TarFile, scratch: Path) -> BackupSummary:
     with closing(SqliteDatabase(scratch / DATABASE_FILE)) as database, database.writing() as tx:
         if faults := maintenance.database_faults(tx):
             raise InvalidRequest(faults[0])
-        stored_settings.put(tx, "blob_store", "file")
-        wanted = maintenance.uploaded_hashes(tx) - set(manifest["lost"])
+        settings.put(tx, "blob_store", "file")
+        wanted = maintenance.hashes(tx, uploaded=True) - set(manifest["lost"])
         summary = BackupSummary(revisions.state(tx).image_count, len(wanted), manifest["lost"])
     originals = FileBlobStore(str(scratch / "originals"), durable=True)
     for member in archive:

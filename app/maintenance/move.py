@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -51,7 +52,8 @@ def move(settings: Settings, progress: Counting) -> BackupSummary:
 
         originals, lost = _copy_files(tx, old, new, count)
         _copy_rows(tx, target, count)
-        carried = stored_settings.choices(tx) | {"blob_store": blob_place(settings), "move": "done"}
+        carried: dict[Any, str] = {"blob_store": blob_place(settings), "move": "done"}
+        carried |= stored_settings.choices(tx)
         with suppress(FileNotFoundError):
             carried["access_token"] = (settings.data_dir / TOKEN_FILE).read_text().strip()
         if secret := stored_settings.get(tx, "storefront_secret"):  # Visitors are known by it.
@@ -103,7 +105,7 @@ def _copy_files(
     tx: sa.Connection, old: Sequence[BlobStore], new: Sequence[BlobStore], count: Callable[[int], None]
 ) -> tuple[int, list[str]]:
     """Copies originals and thumbnails. Returns how many originals are intact, and the lost ones' hashes."""
-    uploaded, lost = maintenance.uploaded_hashes(tx), []
+    uploaded, lost = maintenance.hashes(tx, uploaded=True), []
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         for hashes in map(set, chunks(sorted(maintenance.hashes(tx)), 200)):
             keys = sorted(hashes & uploaded)

@@ -45,9 +45,8 @@ def distance(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> int:
 def are_copies(first: Pixels, second: Pixels) -> bool:
     """Compares at the smaller one's size. Tolerances are in levels of 255."""
     small, large = map(Image.fromarray, sorted((first, second), key=np.size))
-    (a, *a_chroma), (b, *b_chroma) = (
-        each.convert("YCbCr").split() for each in (small, _fitted(large, small))
-    )
+    a, *a_chroma = small.convert("YCbCr").split()
+    b, *b_chroma = _fitted(large, small).convert("YCbCr").split()
     if (fine_gap := _gap(a, b, 1)) > _MOST_FINE_GAP:
         return False
     chromas = list(zip(a_chroma, b_chroma, strict=True))

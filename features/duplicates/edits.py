@@ -65,12 +65,8 @@ def _overlays(original: Pixels, other: Pixels) -> Iterator[Overlay]:
         fit = _correlation(detail, _detail(stretched))
         if abs(fit) >= _AGREEMENT or (is_smooth and _correlation(before, stretched) >= _SMOOTH_AGREEMENT):
             turned = np.rot90((255 - other if fit <= -_AGREEMENT else other)[:, ::direction], quarters)
-            height, width = map(min, original.shape[:2], turned.shape[:2])
-            yield (
-                _colours(original, height, width),
-                _colours(turned, height, width),
-                np.ones((height, width), bool),
-            )
+            shape = min(len(original), len(turned)), min(original.shape[1], turned.shape[1])
+            yield _colours(original, *shape), _colours(turned, *shape), np.ones(shape, bool)
     # The other way round, it finds a border that was added, or a crop that was undone.
     yield from _places_in(original, other)
     yield from ((old, new, inside) for new, old, inside in _places_in(other, original))
@@ -89,11 +85,8 @@ def _places_in(whole: Pixels, part: Pixels) -> Iterator[Overlay]:
         at = a * _points(height, width, piece.shape) + b
         inside = _is_inside(at, ground)
         at = at.real * under.shape[2] / ground.shape[1] + 1j * at.imag * under.shape[1] / ground.shape[0]
-        yield (
-            np.array([_sampled(c, at) for c in under]),
-            _colours(part[:, ::direction], height, width),
-            inside,
-        )
+        beneath = np.array([_sampled(channel, at) for channel in under])
+        yield beneath, _colours(part[:, ::direction], height, width), inside
 
 
 def _shows_the_same(first: Plane, second: Plane, inside: Mask) -> bool:

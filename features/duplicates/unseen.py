@@ -102,12 +102,9 @@ def _of_tiff(content: bytes, _: DecodeRequest) -> str:
 
 
 def _of_dds(content: bytes, _: DecodeRequest) -> str:
-    is_array = content[84:88] == b"DX10" and (
-        int.from_bytes(content[140:144], "little") > 1 or content[136] & 4
-    )
-    return (
-        _digest(content) if is_array or int.from_bytes(content[112:116], "little") & _CUBE_OR_VOLUME else ""
-    )
+    caps, flags, count = (int.from_bytes(content[at : at + 4], "little") for at in (112, 136, 140))
+    is_array = content[84:88] == b"DX10" and (count > 1 or flags & 4)
+    return _digest(content) if is_array or caps & _CUBE_OR_VOLUME else ""
 
 
 _READERS: dict[str, Callable[[bytes, DecodeRequest], str]] = {

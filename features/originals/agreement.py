@@ -146,9 +146,8 @@ class Comparison:
         box = Box(insets[0], insets[1], whole.right - insets[2], whole.bottom - insets[3])
         near = np.zeros_like(self.counts)
         near[box.slices] = True
-        frame = self.power[which][
-            self.overlap & (self.power[1 - which] >= _PLAIN) & ~_dilated(near, self.window)
-        ]
+        outside = self.overlap & ~_dilated(near, self.window)
+        frame = self.power[which][outside & (self.power[1 - which] >= _PLAIN)]
         if (frame >= _PLAIN).sum() <= _MOST_IN_A_PLAIN_FRAME * len(frame):
             return box
         # Amid other content, a strip, one side, or a part of the same layout may be a banner that both carry.
@@ -156,11 +155,8 @@ class Comparison:
         shares = (box.right - box.left) / whole.right, (box.bottom - box.top) / whole.bottom
         is_inset = min(shares) >= _LEAST_INSET and np.count_nonzero(insets) >= 2 and not self.has_same_extent
         inner = self._inner(box).slices
-        return (
-            box
-            if is_inset and self.agrees[inner].sum() >= _LEAST_IN_AN_INSET * self.counts[inner].sum()
-            else whole
-        )
+        agrees = self.agrees[inner].sum() >= _LEAST_IN_AN_INSET * self.counts[inner].sum()
+        return box if is_inset and agrees else whole
 
     def _inner(self, box: Box) -> Box:
         """Leaves out the windows that see the edge of a frame."""

@@ -43,9 +43,8 @@ def pose_of(points: Points, coded: Coded, stored: Coded) -> Pose | None:
     # RANSAC finds few inliers sooner among the matches that have company in their turn and scale.
     turns = stored["angle"][theirs] - coded["angle"][ours]
     scales = stored["size"][theirs].astype(np.int64) - coded["size"][ours]
-    is_like = (np.abs((turns[:, None] - turns).view(np.int8).astype(np.int64)) <= 14) & (
-        np.abs(scales[:, None] - scales) <= 7
-    )
+    turns_agree = np.abs((turns[:, None] - turns).view(np.int8).astype(np.int64)) <= 14
+    is_like = turns_agree & (np.abs(scales[:, None] - scales) <= 7)
     if len(theirs) < _FEWEST_INLIERS:
         return None
     company = is_like[(is_like @ np.exp(-np.square(bits[theirs, ours] / 24))).argmax()]

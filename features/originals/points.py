@@ -41,9 +41,8 @@ def extent(picture: Grey) -> Floats:
 def resized(picture: Grey, side: float) -> Grey:
     factor = side / max(picture.shape)
     size = [max(1, round(length * factor)) for length in picture.shape[::-1]]
-    return np.asarray(
-        cv2.resize(picture, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC)
-    )
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(picture, size, interpolation=method))
 
 
 def of_thumbnail(picture: Grey) -> Points:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.sparse import csr_array
 
 from likewise.features.originals.points import Floats, Grey, Points, of_query
 
@@ -20,10 +21,8 @@ Coded = NDArray[np.void]
 
 _ROUNDS = 12
 _PHOTOS = {
-    "scikit-image": [
-        f"skimage/data/{name}" for name in ("astronaut.png", "chelsea.png", "coffee.png", "camera.png")
-    ],
-    "scikit-learn": [f"sklearn/datasets/images/{name}" for name in ("china.jpg", "flower.jpg")],
+    ("scikit-image", "skimage/data"): ("astronaut.png", "chelsea.png", "coffee.png", "camera.png"),
+    ("scikit-learn", "sklearn/datasets/images"): ("china.jpg", "flower.jpg"),
 }
 
 
@@ -46,30 +45,25 @@ class Vocabulary:
 
     def code(self, points: Points, probes: int = 1) -> tuple[Coded, NDArray[np.int64]]:
         """Returns the points as they are stored, and the `probes` nearest words of each (n, probes)."""
-        first, second = map(_gaps, np.split(points.descriptors, 2, axis=1), self.centres)
-        near = [np.argsort(gaps, axis=1)[:, :probes] for gaps in (first, second)]
-        sums = (
-            np.take_along_axis(first, near[0], 1)[:, :, None]
-            + np.take_along_axis(second, near[1], 1)[:, None]
-        )
+        gaps = np.array(list(map(_gaps, np.split(points.descriptors, 2, axis=1), self.centres)))
+        near = np.argsort(gaps, axis=2)[..., :probes]
+        first, second = np.take_along_axis(gaps, near, 2)
+        sums = first[:, :, None] + second[:, None]
         pairs = (256 * near[0][:, :, None] + near[1][:, None]).reshape(-1, probes**2)
         words = np.take_along_axis(pairs, np.argsort(sums.reshape(pairs.shape), axis=1)[:, :probes], 1)
         coded = np.empty(len(words), POINT)
         coded["word"], coded["place"] = words[:, 0], points.places.clip(0, 255)
         coded["size"] = np.rint(64 + 16 * np.log2(points.sizes)).clip(0, 255)
         coded["angle"] = np.rint(256 * points.angles) % 256
-        coded["signature"] = np.packbits(points.descriptors @ self.rotation > self.medians, axis=1).view(
-            "<u8"
-        )
+        signs = points.descriptors @ self.rotation > self.medians
+        coded["signature"] = np.packbits(signs, axis=1).view("<u8")
         return coded, words
 
 
 def differing_bits(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.uint8]:
     """Compares signatures (…, 2), which may broadcast."""
-    bits: NDArray[np.uint8] = np.bitwise_count(a[..., 0] ^ b[..., 0]) + np.bitwise_count(
-        a[..., 1] ^ b[..., 1]
-    )
-    return bits
+    first, second = (np.bitwise_count(a[..., half] ^ b[..., half]) for half in (0, 1))
+    return np.asarray(first + second, np.uint8)
 
 
 def _gaps(rows: Floats, centres: Floats) -> Floats:
@@ -79,21 +73,17 @@ def _gaps(rows: Floats, centres: Floats) -> Floats:
 
 
 def _k_means(rows: Floats, rng: np.random.Generator) -> Floats:
-    from scipy.sparse import csr_array
-
-    centres = rng.choice(rows, 256, replace=False)
+    centres, ones = rng.choice(rows, 256, replace=False), np.ones(len(rows), np.float32)
     for _ in range(_ROUNDS):
         nearest = _gaps(rows, centres).argmin(axis=1)
-        members = csr_array(
-            (np.ones(len(rows), np.float32), (nearest, np.arange(len(rows)))), (256, len(rows))
-        )
+        members = csr_array((ones, (nearest, np.arange(len(rows)))), (256, len(rows)))
         # Counting each centre as a member of its own keeps an empty one in place.
         centres = (members @ rows + centres) / (members.sum(axis=1)[:, None] + 1)
     return centres
 
 
 def _bundled() -> Iterator[Grey]:
-    for package, files in _PHOTOS.items():
+    for (package, folder), files in _PHOTOS.items():
         for file in files:
-            with Image.open(str(distribution(package).locate_file(file))) as photo:
+            with Image.open(str(distribution(package).locate_file(f"{folder}/{file}"))) as photo:
                 yield np.asarray(photo.convert("L"))

@@ -13,7 +13,7 @@ Rows = NDArray[np.int64]
 
 _MOST_BITS = 32
 _SPREAD = 18.0  # in bits
-_LARGEST_SEGMENT = 16_384  # images. Merging holds a segment three times over.
+_LARGEST = 16_384  # images in a segment. Merging holds one three times over.
 _LONGEST_LIST = 1_000  # of a segment. Such a word, as of a letter or a plain corner, tells little.
 _BINS = 8
 _SHORTLIST = 16  # images, for each that is asked for
@@ -70,9 +70,8 @@ class _Segment:
         counts[counts > _LONGEST_LIST] = 0
         of_point = counts.reshape(words.shape).sum(axis=1)
         places = np.arange(counts.sum()) + (starts - np.cumsum(counts) + counts).repeat(counts)
-        bits = differing_bits(
-            self.signatures.take(places, axis=0), points["signature"].repeat(of_point, axis=0)
-        )
+        asked = points["signature"].repeat(of_point, axis=0)
+        bits = differing_bits(self.signatures.take(places, axis=0), asked)
         close = np.flatnonzero(bits <= _MOST_BITS)
         asking, places = np.searchsorted(np.cumsum(of_point), close, "right"), places[close]
         return asking, self.ids[self.owners[places]], bits[close], self.poses[places]
@@ -82,36 +81,30 @@ class _Segment:
 class InvertedFile:
     """It never changes, so threads can share it. An image that is gone stays in, for the caller to drop."""
 
-    _segments: tuple[_Segment, ...] = ()
+    segments: tuple[_Segment, ...] = ()
 
     def __len__(self) -> int:
-        return sum(len(segment.ids) for segment in self._segments)
-
-    @property
-    def byte_count(self) -> int:
-        return sum(column.nbytes for segment in self._segments for column in vars(segment).values())
+        return sum(len(segment.ids) for segment in self.segments)
 
     def with_entries(self, entries: Sequence[Entry]) -> "InvertedFile":
         """Adds a segment, and merges those of like size, so that a point is sorted only a few times."""
-        segments = list(self._segments)
-        for start in range(0, len(entries), _LARGEST_SEGMENT):
-            last = _Segment.of(entries[start : start + _LARGEST_SEGMENT])
-            while segments and len(segments[-1].ids) <= min(
-                2 * len(last.ids), _LARGEST_SEGMENT - len(last.ids)
-            ):
+        segments = list(self.segments)
+        for start in range(0, len(entries), _LARGEST):
+            last = _Segment.of(entries[start : start + _LARGEST])
+            while segments and len(segments[-1].ids) <= min(2 * len(last.ids), _LARGEST - len(last.ids)):
                 last = segments.pop() + last
             segments.append(last)
         return InvertedFile(tuple(segments))
 
     def beside(self, entries: Sequence[Entry]) -> "InvertedFile":
         """Adds a few entries for a moment's use, and merges nothing."""
-        return InvertedFile((*self._segments, _Segment.of(entries))) if entries else self
+        return InvertedFile((*self.segments, _Segment.of(entries))) if entries else self
 
     def votes(self, points: Coded, words: Rows, most: int) -> dict[int, float]:
         """Scores the `most` images with the best matches that agree on a turn and a scale."""
-        if not self._segments:
+        if not self.segments:
             return {}
-        found = (segment.matches(points, words) for segment in self._segments)
+        found = (segment.matches(points, words) for segment in self.segments)
         asking, ids, bits, poses = map(np.concatenate, zip(*found, strict=True))
         weights = np.exp(-np.square(bits / _SPREAD))
         # A point that matches in many places, as one of a pattern does, shares its vote among them.
@@ -136,7 +129,7 @@ class InvertedFile:
     def with_hash_near(self, sketch_hash: int, bits: int, most: int) -> list[int]:
         """Lists the images whose sketch has about this hash, the nearest first."""
         near: list[tuple[int, int]] = []
-        for segment in self._segments:
+        for segment in self.segments:
             gaps = np.bitwise_count((segment.hashes ^ sketch_hash).view(np.uint64))
             near += zip(gaps[gaps <= bits].tolist(), segment.ids[gaps <= bits].tolist(), strict=True)
         return [image_id for _, image_id in sorted(near)[:most]]

@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids
-from likewise.storage.db.base import chunks, execute_among
+from likewise.storage.db.base import chunks, execute_among, replace_rows
 from likewise.storage.db.tables import comparisons, dismissals, images, locations, sketches, trashed_rows
 
 
@@ -34,9 +34,8 @@ class Comparison(NamedTuple):
 
 def put_sketches(tx: sa.Connection, by_image: Mapping[int, tuple[int, bytes]]) -> None:
     """Stores a hash and a miniature for each image, in place of any that it had."""
-    if rows := [{"image_id": i, "hash": bits, "miniature": small} for i, (bits, small) in by_image.items()]:
-        execute_among(tx, sketches.delete(), sketches.c.image_id, by_image)
-        tx.execute(sketches.insert(), rows)
+    rows = [{"image_id": i, "hash": bits, "miniature": small} for i, (bits, small) in by_image.items()]
+    replace_rows(tx, sketches.c.image_id, by_image, rows)
 
 
 def hashes(tx: sa.Connection) -> tuple[Ids, Ids]:

@@ -6,7 +6,7 @@ An image may have no value in a field, or several. A comparison holds if any one
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import ClassVar, Literal
 
 METADATA = "metadata."  # A field that begins so names a key of the metadata.
 
@@ -46,6 +46,7 @@ class Near:
     latitude: float
     longitude: float
     km: float
+    field: ClassVar[str] = "place"
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ class OneVariant:
     part: "Expression"
 
 
-Expression = OneOf | Range | Contains | Exists | Near | AllOf | AnyOf | Not | OneVariant
+Comparison = OneOf | Range | Contains | Exists | Near
+Expression = Comparison | AllOf | AnyOf | Not | OneVariant
 
 
 def operands(expression: Expression, kind: type[AllOf | AnyOf]) -> Iterator[Expression]:
@@ -82,25 +84,17 @@ def operands(expression: Expression, kind: type[AllOf | AnyOf]) -> Iterator[Expr
         yield expression
 
 
-def fields_in(expression: Expression, *, only_negated: bool = False) -> Iterator[str]:
-    """Yields the field of each comparison, or of each that lies under a `Not`."""
+def comparisons(expression: Expression, negations: int = 0) -> Iterator[tuple[Comparison, int]]:
+    """Yields each comparison, and how many `Not`s it lies under."""
     match expression:
         case AllOf(parts) | AnyOf(parts):
             for part in parts:
-                yield from fields_in(part, only_negated=only_negated)
+                yield from comparisons(part, negations)
         case Not(part) | OneVariant(part):
-            yield from fields_in(part, only_negated=only_negated and not isinstance(expression, Not))
-        case _ if not only_negated:
-            yield "place" if isinstance(expression, Near) else expression.field
+            yield from comparisons(part, negations + isinstance(expression, Not))
+        case _:
+            yield expression, negations
 
 
-def values_asked(expression: Expression, field: str, *, negated: bool = False) -> Iterator[Value]:
-    """Yields the values of a field that the expression asks for, and not those that it rules out."""
-    match expression:
-        case AllOf(parts) | AnyOf(parts):
-            for part in parts:
-                yield from values_asked(part, field, negated=negated)
-        case Not(part) | OneVariant(part):
-            yield from values_asked(part, field, negated=negated != isinstance(expression, Not))
-        case OneOf(named, values) if named == field and not negated:
-            yield from values
+def fields_in(expression: Expression) -> set[str]:
+    return {comparison.field for comparison, _ in comparisons(expression)}

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, execute_among, fetch_among, fetch_ids, now
+from likewise.storage.db.base import chunks, execute_among, fetch_among, fetch_ids, now, replace_rows
 from likewise.storage.db.tables import images, merged_copies, removals, trash, unwanted
 from likewise.storage.records import clicks, locations, revisions
 
@@ -153,9 +153,7 @@ def delete(tx: sa.Connection, doomed: Collection[Image]) -> None:
 
 
 def keep_out(tx: sa.Connection, hashes: Sequence[str]) -> None:
-    for some in chunks(hashes):
-        tx.execute(unwanted.delete().where(unwanted.c.sha256.in_(some)))
-        tx.execute(unwanted.insert(), [{"sha256": sha256} for sha256 in some])
+    replace_rows(tx, unwanted.c.sha256, hashes, [{"sha256": sha256} for sha256 in hashes])
 
 
 def has_seen(tx: sa.Connection, sha256: str) -> bool:

@@ -16,7 +16,7 @@ from likewise.storage.db.base import fetch_ids
 from likewise.storage.db.tables import images
 from likewise.storage.records import copy_folders, revisions
 from likewise.storage.records.conditions import Condition, conditions_of
-from likewise.storage.records.expressions import AllOf, Expression, operands, values_asked
+from likewise.storage.records.expressions import AllOf, Expression, OneOf, comparisons, operands
 from likewise.storage.records.images import SELECT_IMAGES, Image
 
 
@@ -35,8 +35,10 @@ class ImageFilter:
 
     @property
     def folders(self) -> frozenset[str]:
-        """The folders that it asks for."""
-        return frozenset(str(folder) for part in self.parts for folder in values_asked(part, "folder"))
+        """The folders that it asks for, and not those that it rules out."""
+        asked = (one for part in self.parts for one, negations in comparisons(part) if negations % 2 == 0)
+        named = (one for one in asked if isinstance(one, OneOf) and one.field == "folder")
+        return frozenset(str(folder) for one in named for folder in one.values)
 
     def conditions(self, *, row_by_row: bool = False) -> list[sa.ColumnElement[bool]]:
         """Words it on `images`. `row_by_row` is faster where few rows are asked about, or most pass."""

@@ -9,12 +9,12 @@ from likewise.storage.db.base import chunks, execute_among
 from likewise.storage.db.tables import tags
 from likewise.storage.records import claims, revisions
 
-_SELECT = sa.select(tags.c.image_id, tags.c.tag)
 
-
-def of_images(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, list[str]]:
-    found = defaultdict(list)
-    for image_id, tag in execute_among(tx, _SELECT.order_by("tag"), tags.c.image_id, ids):
+def of_images(tx: sa.Connection, ids: Sequence[int] | None = None) -> defaultdict[int, list[str]]:
+    """Reads the tags of some images, or of all."""
+    found, select = defaultdict(list), sa.select(tags.c.image_id, tags.c.tag).order_by("tag")
+    rows = tx.execute(select) if ids is None else execute_among(tx, select, tags.c.image_id, ids)
+    for image_id, tag in rows:
         found[image_id].append(tag)
     return found
 
@@ -43,13 +43,6 @@ def change_keywords(
 def adopt_keywords(tx: sa.Connection, image_id: int) -> None:
     """Makes all of an image's tags the user's own, so that they outlast the file that gave them."""
     tx.execute(tags.update().where(tags.c.image_id == image_id).values(is_keyword=False))
-
-
-def every(tx: sa.Connection) -> dict[int, list[str]]:
-    found = defaultdict(list)
-    for image_id, tag in tx.execute(_SELECT):
-        found[image_id].append(tag)
-    return found
 
 
 def counts(tx: sa.Connection) -> dict[str, int]:

@@ -37,6 +37,10 @@ class Trashed:
     image: Row
     merged_into: int | None
 
+    @property
+    def byte_size(self) -> int:
+        return int(self.image["byte_size"])
+
 
 def put(tx: sa.Connection, ids: Collection[int], merged_into: int | None = None) -> None:
     """Moves the images to the trash."""
@@ -167,7 +171,7 @@ def newest_first(tx: sa.Connection, limit: int, before: tuple[datetime, int] | N
 
 
 def keepers_by_id(
-    tx: sa.Connection, among: Collection[int] | None, before: datetime | None
+    tx: sa.Connection, among: Collection[int] | None, before: datetime | None = None
 ) -> dict[int, int | None]:
     """Tells of some images or all, the last deleted first, which image each was merged into."""
     select = sa.select(trash.c.trashed_at, trash.c.id, trash.c.merged_into)

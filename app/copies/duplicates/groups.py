@@ -1,7 +1,6 @@
 """Keeps the library's groups of copies up to date a few seconds at a time."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -13,10 +12,8 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.errors import NotFound
 from likewise.app.copies.duplicates.verification import Verification
 from likewise.features.duplicates.candidates import MINIATURE_BYTES, candidate_pairs, families
-from likewise.storage.db.base import Database
 from likewise.storage.errors import StorageError
 from likewise.storage.records import duplicates, images, revisions
-from likewise.storage.records.duplicates import Comparison
 
 _PROBES = 50
 
@@ -26,14 +23,14 @@ class _Family:
     ids: list[int]
     pending: int
     groups: list[list[int]] = field(default_factory=list)
-    steps: Iterator[Comparison | None] | None = None  # set while it is being verified
+    verification: Verification | None = None  # set while that is under way
 
 
 class CopyGroups:
     """The groups that have been verified so far. For one thread at a time."""
 
-    def __init__(self, database: Database, files: ImageFiles) -> None:
-        self._database, self._files = database, files
+    def __init__(self, files: ImageFiles) -> None:
+        self._database, self._files = files.stores.database, files
         self.revision = 0
         self._families: list[_Family] = []  # the newest first
         self._offline: dict[int, _Family] = {}
@@ -53,9 +50,14 @@ class CopyGroups:
             self._sync(tx)
         self._look_for_offline()
         deadline, made = time.monotonic() + seconds, []
-        for step in self._steps():
-            if step:
-                made.append(step)
+        pending = (family for family in self._families if family.pending)
+        for family in sorted(pending, key=lambda family: family.verification is None):
+            work = family.verification = family.verification or Verification(family.ids, self._files)
+            made += work.advance(deadline)
+            family.groups, family.pending = work.groups, work.pending
+            if not work.pending:
+                family.verification = None
+                self._offline |= dict.fromkeys(work.offline, family)
             if time.monotonic() >= deadline:
                 break
         if made:
@@ -82,27 +84,6 @@ class CopyGroups:
                 family.pending = len(family.ids)
             except (NotFound, StorageError):
                 self._offline[image_id] = family
-
-    def _steps(self) -> Iterator[Comparison | None]:
-        """Verifies the pending families, from where the last request stopped."""
-        pending = (family for family in self._families if family.pending or family.steps)
-        for family in sorted(pending, key=lambda family: family.steps is None):
-            family.steps = family.steps or self._verify(family)
-            # Not `yield from`, which would close the work together with this iterator.
-            for step in family.steps:  # noqa: UP028
-                yield step
-            family.steps = None
-            yield None
-
-    def _verify(self, family: _Family) -> Iterator[Comparison | None]:
-        with self._database.reading() as tx:
-            members = list(duplicates.sketched(tx, family.ids))
-            verification = Verification(members, duplicates.comparisons_among(tx, family.ids), self._files)
-        for step in verification.steps():
-            family.groups, family.pending = verification.groups, verification.pending
-            yield step
-        family.groups, family.pending = verification.groups, 0
-        self._offline |= dict.fromkeys(verification.offline, family)
 
 
 def _find(tx: sa.Connection) -> list[list[int]]:

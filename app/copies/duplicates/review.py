@@ -33,7 +33,7 @@ class Duplicates:
     def __init__(self, files: ImageFiles) -> None:
         self._database = files.stores.database
         self._lock = threading.Lock()
-        self._copies = CopyGroups(self._database, files)
+        self._copies = CopyGroups(files)
 
     def page(self, paging: Paging[TextCursor]) -> CopiesList:
         """Lists groups of copies, each with its best first. The group with the newest image leads."""

@@ -1,8 +1,9 @@
 """Sorts a family of look-alikes into groups of true copies, by all that their originals hold."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -17,12 +18,14 @@ from likewise.features.duplicates.contents import Contents, contents_of
 from likewise.features.duplicates.sequences import have_same_frames
 from likewise.features.errors import UndecodableImage
 from likewise.storage.errors import StorageError, Unavailable
+from likewise.storage.records import duplicates
 from likewise.storage.records.duplicates import Comparison, Sketched
 
 T = TypeVar("T")
 
 TRIES = 3
 """With how many groups an image is compared at most."""
+_OVERVIEWS_AT_ONCE = 4
 
 
 class Verification:
@@ -31,11 +34,13 @@ class Verification:
     So neither a slowly changing series nor a small, blurred copy chains different pictures together.
     """
 
-    def __init__(self, family: Iterable[Sketched], stored: Iterable[Comparison], files: ImageFiles) -> None:
-        self._images = sorted(family, key=lambda image: (image.revision, image.id))
+    def __init__(self, family: Sequence[int], files: ImageFiles) -> None:
+        with files.stores.database.reading() as tx:
+            self._images = sorted(duplicates.sketched(tx, family), key=lambda one: (one.revision, one.id))
+            stored = duplicates.comparisons_among(tx, family)
         self._miniatures = np.array([np.frombuffer(image.miniature, np.uint8) for image in self._images])
         self._sizes = np.array([(image.width, image.height) for image in self._images], np.int64)
-        self._files = files
+        self._files, self._decoders = files, files.analyser.decoders
         self._pixels = lru_cache(TRIES + 1)(self._decode)
         self._contents = cache(self._read_contents)
         self._overviews: dict[int, NDArray[np.uint8] | None] = {}
@@ -52,38 +57,39 @@ class Verification:
     def groups(self) -> list[list[int]]:
         return [group for group in self._groups.values() if len(group) > 1]
 
-    def steps(self) -> Iterator[Comparison | None]:
-        """Does the work, and yields after every decoding or two: the verdict, if it reached one."""
-        try:
-            for row, image in enumerate(self._images):
-                match = yield from self._match(row)
-                if match is None:
-                    self._groups[row] = [image.id]
-                else:
-                    self._groups[match].append(image.id)
-                    if self._sizes[row].prod() > self._sizes[match].prod():
-                        self._groups[row] = self._groups.pop(match)
-                self.pending -= 1
-        finally:
+    def advance(self, deadline: float) -> list[Comparison]:
+        """Works until about the deadline, and for one step at least. Returns the verdicts that it reached."""
+        made: list[Comparison] = []
+        while self.pending:
+            made += self._step(len(self._images) - self.pending)
+            if time.monotonic() >= deadline:
+                break
+        if not self.pending:
             self._pixels.cache_clear()
             self._contents.cache_clear()
             self._overviews.clear()
+        return made
 
-    def _match(self, row: int) -> Generator[Comparison | None, None, int | None]:
-        """Finds the row of the largest image of the group that this one belongs to."""
+    def _step(self, row: int) -> Iterator[Comparison]:
+        """Adds an image to its group. If that takes many overviews, it only makes a few of them."""
         known = {other: same for other, same in self._verdicts[row].items() if other in self._groups}
-        if any(known.values()) or len(known) >= TRIES:
-            return min((other for other, same in known.items() if same), default=None)
-        others = self._candidates(row)
+        match = min((other for other, same in known.items() if same), default=None)
+        others = self._candidates(row) if match is None and len(known) < TRIES else []
         if len(others) > TRIES:
-            others = yield from self._closest(row, others)
-        yield None
+            lacking = [each for each in (*others, row) if each not in self._overviews]
+            self._overviews |= {each: self._overview(each) for each in lacking[:_OVERVIEWS_AT_ONCE]}
+            if len(lacking) > _OVERVIEWS_AT_ONCE:
+                return
+            others = self._closest(row, others)
         for other in others:
-            if other not in known and (same := self._compare(row, other)) is not None:
+            if match is None and other not in known and (same := self._compare(row, other)) is not None:
                 yield self._comparison(row, other, same)
-                if same:
-                    return other
-        return None
+                match = other if same else None
+        group = self._groups.setdefault(row if match is None else match, [])
+        group.append(self._images[row].id)
+        if match is not None and self._sizes[row].prod() > self._sizes[match].prod():
+            self._groups[row] = self._groups.pop(match)
+        self.pending -= 1
 
     def _candidates(self, row: int) -> list[int]:
         """Lists the rows of the groups that look like this image, the most alike first."""
@@ -93,11 +99,7 @@ class Verification:
         gaps = np.abs(self._miniatures[others].astype(np.int16) - self._miniatures[row]).sum(axis=1)
         return [int(other) for other in others[np.argsort(gaps, kind="stable")]]
 
-    def _closest(self, row: int, others: list[int]) -> Generator[None, None, list[int]]:
-        for each in (*others, row):
-            if each not in self._overviews:
-                self._overviews[each] = self._overview(each)
-                yield None
+    def _closest(self, row: int, others: list[int]) -> list[int]:
         if (own := self._overviews[row]) is None:
             return []
         gaps = {
@@ -118,8 +120,7 @@ class Verification:
             return None
         same = comparison.are_copies(a, b) and self._may_equal(row, other)
         if same and (contents := self._contents(row)) and contents.frame_count > 1:
-            decode = self._files.analyser.decoders.decode
-            same = bool(self._read([row, other], lambda files: decode(files, work=have_same_frames)))
+            same = bool(self._read([row, other], partial(self._decoders.decode, work=have_same_frames)))
         return same if self.offline.isdisjoint(self._images[r].id for r in (row, other)) else None
 
     def _may_equal(self, row: int, other: int) -> bool:
@@ -129,14 +130,12 @@ class Verification:
     def _decode(self, row: int) -> Pixels | None:
         def decode(files: list[bytes]) -> Pixels:
             turn = self._files.turn_of(self._images[row].id)
-            return self._files.analyser.decoders.decode(files[0], side=comparison.SIDE, turn=turn).pixels
+            return self._decoders.decode(files[0], side=comparison.SIDE, turn=turn).pixels
 
         return self._read([row], decode)
 
     def _read_contents(self, row: int) -> Contents | None:
-        return self._read(
-            [row], lambda files: self._files.analyser.decoders.decode(files[0], work=contents_of)
-        )
+        return self._read([row], lambda files: self._decoders.decode(files[0], work=contents_of))
 
     def _read(self, rows: list[int], work: Callable[[list[bytes]], T]) -> T | None:
         """Does `work` on these images' originals. None if one is offline or cannot be decoded."""

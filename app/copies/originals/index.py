@@ -1,7 +1,7 @@
-"""This process's copy of the index of originals, kept in sync with the database."""
+"""Keeps the index of originals: adds the images that it lacks, and syncs this process's copy."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import cv2
@@ -9,14 +9,23 @@ import numpy as np
 
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.errors import NotFound
+from likewise.app.jobs.task import Postponed, Run
 from likewise.features.errors import UndecodableImage
-from likewise.features.originals.finding import Finder
-from likewise.features.originals.points import Grey
+from likewise.features.originals.finding import FOR_EVERY_IMAGE, Finder, changes_of
+from likewise.features.originals.points import Grey, Points, of_thumbnail
 from likewise.features.originals.vocabulary import POINT, Coded, Vocabulary
 from likewise.features.originals.voting import Entry, InvertedFile
-from likewise.storage.arrays import unpack
-from likewise.storage.records import originals, revisions
+from likewise.storage.arrays import pack, unpack
+from likewise.storage.db.base import chunks
+from likewise.storage.index.base import sampled
+from likewise.storage.records import images, originals, revisions, settings
+from likewise.storage.records.originals import Edit
 
+_BATCH = 32
+_FOR_THE_VOCABULARY = 150
+_MOST_EDITS = 3  # noted for one image, so that a long series does not list every pair
+_LEAST_CONFIDENCE = 0.93  # Nobody asked about these pictures, so it takes more than in a search.
+_BLANK = np.zeros((1, 1), np.uint8)
 _ROWS_AT_ONCE = 4_096
 _SPARE_ENTRIES = 1_000
 
@@ -57,3 +66,61 @@ class OriginalsIndex:
             return None
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
         return None if pixels is None else np.asarray(pixels, np.uint8)
+
+    def build(self, run: Run) -> None:
+        """Commits batch by batch, so it resumes. It gives way whenever images arrive."""
+        with self.database.reading() as tx:
+            if settings.get(tx, "originals") is None:
+                return
+            ids, revision = originals.unindexed(tx), revisions.state(tx).revision
+        for number, batch in enumerate(chunks(ids, _BATCH)):
+            run.progress(number * _BATCH / len(ids))
+            run.give_way()
+            if (current := self.current() or self._begin(ids)) is None:
+                return
+            if self._add(*current, batch) != revision:
+                raise Postponed
+
+    def _begin(self, ids: Sequence[int]) -> tuple[int, Finder] | None:
+        pictures = map(self.picture, sampled(np.array(ids, np.int64), _FOR_THE_VOCABULARY).tolist())
+        vocabulary = Vocabulary.fit(of_thumbnail(picture) for picture in pictures if picture is not None)
+        with self.database.writing() as tx:
+            if settings.get(tx, "originals") and originals.vocabulary_id(tx) is None:
+                originals.put_vocabulary(tx, pack({}, vars(vocabulary)))
+        return self.current()
+
+    def _add(self, vocabulary_id: int, finder: Finder, ids: Sequence[int]) -> int | None:
+        """Indexes a batch, and returns the library's revision. None if the index was dropped meanwhile."""
+        with self.database.reading() as tx:
+            before, hashes = images.by_ids(tx, ids), originals.sketch_hashes(tx, ids)
+        pictures = {i: _BLANK if (found := self.picture(i)) is None else found for i in sorted(before)}
+        points = {image_id: of_thumbnail(picture) for image_id, picture in pictures.items()}
+        coded = {image_id: finder.vocabulary.code(own)[0] for image_id, own in points.items()}
+        entries = [Entry(image_id, 0, own) for image_id, own in coded.items()]
+        index = finder.index.beside(entries)
+        widened = replace(finder, index=index, points_of=lambda some: self.points(some) | coded)
+        edits = [edit for i in pictures for edit in _edits_of(widened, i, pictures[i], points[i], ids)]
+        with self.database.writing() as tx:
+            if originals.vocabulary_id(tx) != vocabulary_id:
+                return None
+            now = images.by_ids(tx, originals.unindexed(tx, ids))
+            new = [i for i in coded if i in now and now[i].sha256 == before[i].sha256]
+            originals.put_points(tx, {i: (hashes.get(i, 0), coded[i].tobytes()) for i in new})
+            void = {*coded.keys() - set(new), *images.unknown(tx, (i for edit in edits for i in edit[:2]))}
+            originals.put_edits(tx, [edit for edit in edits if void.isdisjoint(edit[:2])])
+            return revisions.state(tx).revision
+
+
+def _edits_of(
+    finder: Finder, image_id: int, picture: Grey, points: Points, batch: Sequence[int]
+) -> Iterator[Edit]:
+    # A pair within the batch is left to its later image.
+    found = finder.find(picture, points, FOR_EVERY_IMAGE, but={other for other in batch if other >= image_id})
+    for other_id, overlap in sorted(found.items(), key=lambda item: -item[1].confidence)[:_MOST_EDITS]:
+        if overlap.confidence < _LEAST_CONFIDENCE or (other := finder.picture_of(other_id)) is None:
+            continue
+        is_edit, changes = changes_of(picture, other, overlap)
+        if is_edit is None:
+            is_edit = image_id > other_id
+        if changes:
+            yield Edit(*((other_id, image_id) if is_edit else (image_id, other_id)), changes)

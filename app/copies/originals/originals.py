@@ -11,7 +11,6 @@ from likewise.app.common.errors import Conflict
 from likewise.app.copies import schemas
 from likewise.app.ingest.uploads import Upload
 from likewise.app.jobs.queue import Jobs
-from likewise.app.jobs.task import Run
 from likewise.app.search.queries import Queries
 from likewise.storage.records import jobs, originals, revisions, settings
 
@@ -68,12 +67,6 @@ class Originals:
             self._whole_at = library.revision
         return library.revision != self._whole_at
 
-    def build(self, run: Run) -> None:
-        index = self._loaded()
-        from likewise.app.copies.originals.building import build
-
-        build(index, run)
-
     def find(self, picture: BinaryIO | str) -> schemas.Matches:
         """Takes a file, or the id of a stored query, of whose picture only a small copy is kept."""
         if isinstance(picture, str):
@@ -86,12 +79,12 @@ class Originals:
                 "The index of originals is off. Turn it on in the Duplicates view, with "
                 '`likewise originals on`, or by PUT /originals with {"enabled": true}.'
             )
-        index = self._loaded()
+        index = self.index()
         from likewise.app.copies.originals.search import matches
 
         return schemas.Matches(items=matches(index, content), pending=state.total - state.done)
 
-    def _loaded(self) -> "OriginalsIndex":
+    def index(self) -> "OriginalsIndex":
         _require_opencv()
         from likewise.app.copies.originals.index import OriginalsIndex
 

@@ -6,9 +6,8 @@ from typing import BinaryIO
 
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.errors import NotFound
-from likewise.app.images.places import images_as_in
 from likewise.app.images.schemas import ImageSet, LeftOut, SetSummary
-from likewise.app.images.selection import ids_in
+from likewise.app.images.selection import ids_in, images_as_in
 from likewise.app.images.sets.names import folded, names_for
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import StorageError, Unavailable

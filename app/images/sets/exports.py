@@ -1,9 +1,12 @@
 """Takes a set out of the library. It replaces no file, and writes nothing into an imported folder."""
 
+import hashlib
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -11,11 +14,13 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.drafts import drafted, scratch_in
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.text import clean
-from likewise.app.images.schemas import ImageSet, SetSummary
-from likewise.app.images.sets.export import Export
-from likewise.app.images.sets.folders import fill
+from likewise.app.images.schemas import ImageSet, LeftOut, SetSummary
+from likewise.app.images.sets.export import Export, Member
+from likewise.app.images.sets.names import date_of
 from likewise.app.images.sets.streams import as_table, as_zip
+from likewise.app.images.sets.xmp import sidecar_with
 from likewise.storage.records import locations
+from likewise.storage.records.images import Image
 
 # There are no hard links: each would be the original itself, which no program could tell from a copy.
 Kind = Literal["zip", "csv", "copy", "link", "xmp"]
@@ -38,7 +43,7 @@ class Exports:
         export, failure = Export(self.files, chosen, progress), f"Cannot write to {clean(str(to))}"
         if kind not in ("zip", "csv"):
             with scratch_in(folder := self._outside_imports(to), failure, create=True) as scratch:
-                fill(export, kind, folder, scratch)
+                _fill(export, kind, folder, scratch)
             return export.summary
         pieces = as_zip(export) if kind == "zip" else as_table(export, with_files=True)
         if os.path.lexists(path := self._outside_imports(to.parent) / to.name):
@@ -70,3 +75,53 @@ def _marks_of(folder: Path) -> set[str | tuple[int, int]]:
         if (status := folder.stat()).st_ino:
             marks.add((status.st_dev, status.st_ino))
     return marks
+
+
+def _fill(export: Export, kind: Kind, folder: Path, scratch: Path) -> None:
+    """Adds what the folder lacks, so that a repeat writes only what is new."""
+    summary = export.summary
+    for member in export.members():
+        path = folder / export.name_for(member.image, partial(_is_free_or_holds, folder, member.image))
+        if kind == "xmp":
+            _write_sidecar(member, path.with_name(f"{path.name}.xmp"), scratch, summary)
+        elif os.path.lexists(path):
+            summary.already_there += 1
+        elif (file := export.original(member)) is None:
+            continue
+        # An upload is copied: it may lie in S3, and an edit through a link would damage the store.
+        elif kind == "link" and not member.image.uploaded:
+            with file:
+                path.symlink_to(file.name)
+            summary.linked += 1
+        else:
+            with file, drafted(path, scratch, replace=False) as copy:
+                shutil.copyfileobj(file, copy)
+            summary.written += 1
+            with suppress(OSError):  # Some shares let nobody set a file's date.
+                os.utime(path, (date_of(member.image).timestamp(),) * 2)
+
+
+def _is_free_or_holds(folder: Path, image: Image, name: str) -> bool:
+    path = folder / name
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size == image.byte_size:
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest() == image.sha256
+    return not os.path.lexists(path)
+
+
+def _write_sidecar(member: Member, path: Path, scratch: Path, summary: SetSummary) -> None:
+    # An empty sidecar would only stand in the way of a later one.
+    if not member.tags:
+        summary.untagged += 1
+        return
+    content = sidecar_with(member.tags)
+    if not os.path.lexists(path):
+        with drafted(path, scratch, replace=False) as file:
+            file.write(content)
+        summary.written += 1
+    elif path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
+        summary.already_there += 1
+    else:
+        reason = f"Another {path.name} is there, and is not overwritten."
+        summary.left_out.append(LeftOut(member.image.id, member.path, reason))

@@ -73,11 +73,11 @@ def compared(monkeypatch):
 
 @pytest.mark.on_both_stores
 def test_only_the_true_copies_among_look_alikes_are_offered_and_verdicts_are_kept(api, library, compared):
-    ids = api.upload([encoded(invoice(f"{total}.00")) for total in range(10, 22)])
+    ids = api.upload([encoded(invoice(f"{total}.00")) for total in range(10, 18)])
     api.upload([encoded(stars(seed), "JPEG") for seed in range(3)])
     [copy] = api.upload([encoded(invoice("14.00"), "JPEG", quality=60)])
     assert [set(group) for group in groups(api)] == [{ids[4], copy}]
-    assert 0 < len(compared) <= TRIES * 16
+    assert 0 < len(compared) <= TRIES * 12
     compared.clear()
     restarted = review.Duplicates(library.files)
     assert restarted.page(Paging()).total == 1 and not compared
@@ -90,18 +90,16 @@ def test_a_slow_fade_does_not_chain_into_one_group(api):
     assert [sorted(group) for group in groups(api)] == [[3, 4], [1, 2]]
 
 
-def test_a_request_stops_in_time_and_the_next_goes_on(api, monkeypatch, compared):
+def test_a_request_stops_in_time_and_the_next_goes_on_and_a_cursor_holds_while_groups_are_settled(
+    api, monkeypatch, compared
+):
     monkeypatch.setattr(review, "_SECONDS", 0)
     monkeypatch.setattr(review, "_FEW", 0)
     api.upload([picture(seed, size=(side, side)) for seed in range(3) for side in (120, 100)])
-    answers = [api.get("/duplicates") for _ in range(20)]
+    answers = [api.get("/duplicates") for _ in range(7)]
     pending = [answer["pending"] for answer in answers]
-    assert pending == sorted(pending, reverse=True) and (pending[0], pending[-1]) == (6, 0)
+    assert pending == [5, 4, 3, 2, 1, 0, 0]
     assert (answers[0]["total"], answers[-1]["total"], len(compared)) == (0, 3, 3)
-
-
-def test_the_cursor_holds_while_groups_are_settled(api):
-    api.upload([picture(seed, size=(side, side)) for seed in range(3) for side in (120, 100)])
     cursor = api.get("/duplicates", limit=1)["next_cursor"]
     api.post("/images/delete", ids=[6])
     assert groups(api, cursor=cursor) == [[3, 4], [1, 2]]
@@ -113,15 +111,15 @@ def test_two_capture_times_are_two_shots_even_beside_a_copy_without_one(api):
     assert groups(api) == [[3, 4], [2, 1]]
 
 
-@pytest.mark.parametrize("fields", [{"external_id": "B"}, {"group": "B"}, {"metadata": {"colour": "navy"}}])
-def test_contradicting_catalogue_fields_are_different_things(api, fields):
+def test_contradicting_catalogue_fields_are_different_things(api):
     api.upload([picture(1, size=(side, side)) for side in (120, 100)])
     api.call("PATCH", "/images/1", json={"external_id": "A", "group": "A", "metadata": {"colour": "blue"}})
     assert groups(api) == [[1, 2]]
-    api.call("PATCH", "/images/2", json=fields)
-    assert groups(api) == []
-    api.call("PATCH", "/images/2", json={"external_id": None, "group": "A", "metadata": {"size": "M"}})
-    assert groups(api) == [[1, 2]]
+    for fields in ({"external_id": "B"}, {"group": "B"}, {"metadata": {"colour": "navy"}}):
+        api.call("PATCH", "/images/2", json=fields)
+        assert groups(api) == []
+        api.call("PATCH", "/images/2", json={"external_id": None, "group": "A", "metadata": {"size": "M"}})
+        assert groups(api) == [[1, 2]]
 
 
 def test_the_original_beats_larger_resaves_but_a_preview_with_its_exif_does_not(api):

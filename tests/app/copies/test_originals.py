@@ -4,12 +4,25 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from likewise.app.copies.originals import building
+from likewise.app.copies.originals import index
 from likewise.app.jobs.task import Postponed, Run
+from likewise.features.originals.vocabulary import Vocabulary
 from likewise.storage.records import originals
 from tests.photos import captioned, collage, jpeg, scene, screenshot
 
 WHOLE, MIDDLE = (0, 0, 1, 1), (0.25, 0.25, 0.75, 0.75)
+
+
+@pytest.fixture(scope="module")
+def vocabulary():
+    """That of an empty library. It is fitted once, since that takes longer than most tests."""
+    return Vocabulary.fit([])
+
+
+@pytest.fixture
+def api(api, vocabulary, monkeypatch):
+    monkeypatch.setattr(Vocabulary, "fit", lambda _: vocabulary)
+    return api
 
 
 def indexed(api, library):
@@ -146,13 +159,13 @@ def test_the_index_follows_the_library_in_every_process(api, library, library_se
 
 
 def test_a_build_gives_way_to_arrivals_and_resumes(api, library, monkeypatch):
-    monkeypatch.setattr(building, "_BATCH", 2)
+    monkeypatch.setattr(index, "_BATCH", 2)
     ids = api.upload([jpeg(scene(n)) for n in range(5)])
     api.call("PUT", "/originals", json={"enabled": True})
     library.jobs.finish()  # as a command does that waits for a lens
     assert api.get("/originals")["done"] == 0
     with pytest.raises(Postponed):
-        library.originals.build(Run(lambda _: ids.extend(api.upload([jpeg(scene(5))])), lambda: None))
+        library.originals.index().build(Run(lambda _: ids.extend(api.upload([jpeg(scene(5))])), lambda: None))
     assert api.get("/originals")["done"] == 2
     library.jobs.finish("originals")
     assert [found(api, scene(n)) for n in (0, 5)] == [ids[:1], ids[5:]]

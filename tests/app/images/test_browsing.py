@@ -18,17 +18,17 @@ def size_of(reply):
 
 
 @both
-@pytest.mark.parametrize("sort", ["added", "date", "name"])
-def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api, sort):
+def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api):
     api.upload({f"{'ab'[n % 2]}/{n * 7 % 12}.png": picture(n) for n in range(12)})
-    whole = api.get("/images", sort=sort, folder="a")["items"]
-    page = api.get("/images", sort=sort, folder="a", offset=2, limit=3)
-    assert (page["items"], page["total"]) == (whole[2:5], 6)
-    assert api.get("/images", sort=sort, folder="a", cursor=page["next_cursor"])["items"] == whole[5:]
-    assert api.get("/images", sort=sort, offset=2**63 - 1)["items"] == []
-    for bad in ({"offset": -1}, {"offset": 1, "cursor": page["next_cursor"]}):
-        status, detail = api.refusal("GET", "/images", params={"sort": sort} | bad)
-        assert status == 422 and "offset" in detail
+    for sort in ["added", "date", "name"]:
+        whole = api.get("/images", sort=sort, folder="a")["items"]
+        page = api.get("/images", sort=sort, folder="a", offset=2, limit=3)
+        assert (page["items"], page["total"]) == (whole[2:5], 6)
+        assert api.get("/images", sort=sort, folder="a", cursor=page["next_cursor"])["items"] == whole[5:]
+        assert api.get("/images", sort=sort, offset=2**63 - 1)["items"] == []
+        for bad in ({"offset": -1}, {"offset": 1, "cursor": page["next_cursor"]}):
+            status, detail = api.refusal("GET", "/images", params={"sort": sort} | bad)
+            assert status == 422 and "offset" in detail
 
 
 def test_a_cursor_of_another_list_or_of_none_is_refused(api):
@@ -61,13 +61,6 @@ def test_names_sort_naturally_whatever_their_case_across_pages(api, library, tmp
         assert [page["items"][0]["name"] for page in pages] == expected
 
 
-def test_quotes_in_an_uploaded_name_stay_quotes(api):
-    # As browsers do, httpx sends them as %22.
-    api.upload({'the "best"/12" 50%20.png': picture(1)})
-    image = api.get("/images/1")
-    assert (image["folder"], image["name"]) == ('the "best"', '12" 50%20.png')
-
-
 def test_no_picture_is_kept_beyond_its_session(api):
     api.upload(pictures(2))
     api.post("/trash", ids=[2])
@@ -82,10 +75,7 @@ def test_no_picture_is_kept_beyond_its_session(api):
 
 
 @both
-@pytest.mark.parametrize("long_one_in", [0, 50])
-def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(
-    api, library, tmp_path, monkeypatch, long_one_in
-):
+def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(api, library, tmp_path, monkeypatch):
     def contents():
         """Gives each folder's images, after checking that every way to ask agrees."""
         found = {}
@@ -93,13 +83,13 @@ def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(
             page = api.get("/images", folder=label["name"], order="asc")
             found[label["name"]] = ids = [image["id"] for image in page["items"]]
             assert label["count"] == page["total"] == len(ids)
-            assert api.get("/images", folder=label["name"], missing=False)["total"] == len(ids)
-            for wanted in ({}, {"missing": False}):
+            for long_one_in, wanted in ((0, {}), (50, {"missing": False})):
+                monkeypatch.setattr("likewise.app.images.images._LONG_ONE_IN", long_one_in)
+                assert api.get("/images", folder=label["name"], order="asc", **wanted) == page
                 hits = api.search(query_id=query, filter={"folder": label["name"]} | wanted)
                 assert sorted(hits) == ids
         return found
 
-    monkeypatch.setattr("likewise.app.images.images._LONG_ONE_IN", long_one_in)
     folder = write_pictures(tmp_path / "p", {"a/1.png": 1, "a/2.png": 2, "a/3.png": 3})
     library.folders.run(folder)
     query, revision = api.search_by(picture(9))["query_id"], api.get("/library")["revision"]
@@ -212,10 +202,3 @@ def test_the_thumbnail_stands_in_while_the_original_is_offline(api, library, tmp
     away.rename(folder)
     cached = {"If-None-Match": reply.headers["ETag"]}
     assert size_of(api.request("GET", "/images/1/preview", headers=cached)) == (600, 300)
-
-
-def test_a_download_is_an_attachment(api):
-    api.upload({"é.png": picture(1)})
-    for query, disposition in (("", "inline"), ("?download=true", "attachment")):
-        reply = api.request("GET", f"/images/1/file{query}")
-        assert reply.headers["Content-Disposition"] == f"{disposition}; filename*=UTF-8''%C3%A9.png"

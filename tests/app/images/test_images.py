@@ -2,7 +2,6 @@ import io
 import shutil
 from urllib.parse import unquote
 
-import pytest
 from PIL import Image
 
 from likewise.app.ingest import uploads
@@ -36,50 +35,48 @@ def test_an_upload_with_nothing_acceptable_is_refused_with_the_cause(api):
     assert api.get("/images")["total"] == 0
 
 
-def test_an_image_is_described_and_served(api):
+def test_an_image_is_described_and_served_and_its_lost_thumbnail_is_made_again(api, tmp_path):
     content = picture(1, "JPEG", size=(600, 300))
-    [image] = api.upload({"trips/rome.jpg": content})
+    [image] = api.upload({'the "best"/é.jpg': content})
     facts = api.get(f"/images/{image}")
     assert [facts[key] for key in ("folder", "name", "format", "width", "height")] == [
-        "trips",
-        "rome.jpg",
+        'the "best"',
+        "é.jpg",
         "JPEG",
         600,
         300,
     ]
-    assert api.request("GET", f"/images/{image}/file").content == content
+    for query, disposition in (("", "inline"), ("?download=true", "attachment")):
+        reply = api.request("GET", f"/images/{image}/file{query}")
+        assert reply.content == content
+        assert reply.headers["Content-Disposition"] == f"{disposition}; filename*=UTF-8''%C3%A9.jpg"
     thumbnail = api.request("GET", f"/images/{image}/thumbnail")
     assert Image.open(io.BytesIO(thumbnail.content)).size == (256, 128)
     again = api.request(
         "GET", f"/images/{image}/thumbnail", headers={"If-None-Match": thumbnail.headers["ETag"]}
     )
     assert again.status_code == 304
-
-
-def test_a_lost_thumbnail_is_made_again(api, tmp_path):
-    [image] = api.upload([picture(1)])
-    before = api.request("GET", f"/images/{image}/thumbnail").content
     shutil.rmtree(tmp_path / "library" / "thumbnails")
-    assert api.request("GET", f"/images/{image}/thumbnail").content == before
+    assert api.request("GET", f"/images/{image}/thumbnail").content == thumbnail.content
 
 
-@pytest.mark.parametrize(
-    ("sent", "kept"),
-    [
-        ("../../etc/passwd", "passwd"),
-        (
-            "<img src=x onerror=alert(1)>'; DROP TABLE images;--",
-            "<img src=x onerror=alert(1)>'; DROP TABLE images;--",
-        ),
-        ("cafe\u0301 🙂.png", "café 🙂.png"),
-        ("..", "unnamed"),
-    ],
-)
-def test_a_name_stays_text(api, sent, kept):
-    [image] = api.upload({sent: picture(1)})
-    assert api.get(f"/images/{image}")["name"] == kept
-    disposition = api.request("GET", f"/images/{image}/file").headers["Content-Disposition"]
-    assert unquote(disposition.removeprefix("inline; filename*=UTF-8''")) == kept
+def test_a_name_stays_text(api):
+    for n, (sent, kept) in enumerate(
+        [
+            ("../../etc/passwd", "passwd"),
+            (
+                "<img src=x onerror=alert(1)>'; DROP TABLE images;--",
+                "<img src=x onerror=alert(1)>'; DROP TABLE images;--",
+            ),
+            ("cafe\u0301 🙂.png", "café 🙂.png"),
+            ("..", "unnamed"),
+            ('12" 50%20.png', '12" 50%20.png'),  # As browsers do, httpx sends a quote as %22.
+        ]
+    ):
+        [image] = api.upload({sent: picture(n)})
+        assert api.get(f"/images/{image}")["name"] == kept
+        disposition = api.request("GET", f"/images/{image}/file").headers["Content-Disposition"]
+        assert unquote(disposition.removeprefix("inline; filename*=UTF-8''")) == kept
 
 
 def test_a_deleted_image_is_gone_with_its_marks_and_bytes_and_its_id_is_not_reused(api, tmp_path):
@@ -94,41 +91,35 @@ def test_a_deleted_image_is_gone_with_its_marks_and_bytes_and_its_id_is_not_reus
     assert api.upload([picture(2)]) == [doomed + 1]
 
 
-@pytest.mark.parametrize(
-    ("order", "expected"),
-    [
+def test_pages_follow_the_sort_order_without_gaps(api):
+    api.upload({"b": dated(1, 9), "C": dated(2, 5), "a": dated(3, 5), "d": picture(4)})
+    for order, expected in [
         ({}, "daCb"),
         ({"sort": "name"}, "abCd"),
         ({"sort": "name", "order": "desc"}, "dCba"),
         ({"sort": "date"}, "dbaC"),
-    ],
-)
-def test_pages_follow_the_sort_order_without_gaps(api, order, expected):
-    api.upload({"b": dated(1, 9), "C": dated(2, 5), "a": dated(3, 5), "d": picture(4)})
-    first = api.get("/images", limit=3, **order)
-    rest = api.get("/images", limit=3, cursor=first["next_cursor"], **order)
-    assert "".join(item["name"] for item in first["items"] + rest["items"]) == expected
-    assert (rest["total"], rest["next_cursor"]) == (4, None)
+    ]:
+        first = api.get("/images", limit=3, **order)
+        rest = api.get("/images", limit=3, cursor=first["next_cursor"], **order)
+        assert "".join(item["name"] for item in first["items"] + rest["items"]) == expected
+        assert (rest["total"], rest["next_cursor"]) == (4, None)
 
 
-@pytest.mark.parametrize(
-    ("wanted", "expected"),
-    [
+def test_filters(api):
+    a, b, c = api.upload({"x/a": dated(1, 1), "x/y/b": dated(2, 2), "x y/c": dated(3, 3)})
+    api.post("/images/tag", ids=[a, b, c], add=["red", "big"])
+    api.post("/images/tag", ids=[a], remove=["big"])
+    api.post("/images/tag", ids=[c], remove=["red"])
+    for wanted, expected in [
         ({"tag": ["red"]}, "ab"),
         ({"tag": ["red", "big"]}, "b"),
         ({"folder": "x"}, "ab"),
         ({"folder": "x/y"}, "b"),
         ({"folder": "%"}, ""),
         ({"date_from": "2020-03-02", "date_to": "2020-03-02"}, "b"),
-    ],
-)
-def test_filters(api, wanted, expected):
-    a, b, c = api.upload({"x/a": dated(1, 1), "x/y/b": dated(2, 2), "x y/c": dated(3, 3)})
-    api.post("/images/tag", ids=[a, b, c], add=["red", "big"])
-    api.post("/images/tag", ids=[a], remove=["big"])
-    api.post("/images/tag", ids=[c], remove=["red"])
-    page = api.get("/images", sort="name", **wanted)
-    assert ("".join(item["name"] for item in page["items"]), page["total"]) == (expected, len(expected))
+    ]:
+        page = api.get("/images", sort="name", **wanted)
+        assert ("".join(item["name"] for item in page["items"]), page["total"]) == (expected, len(expected))
 
 
 def test_an_upload_that_fails_leaves_no_bytes_behind(api, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from likewise.app.common.errors import Conflict, InvalidRequest
+from likewise.app.images.schemas import ImageSet
 from likewise.storage.errors import StorageError
 from tests.pictures import picture, write_pictures
 
@@ -78,13 +79,13 @@ def test_links_lead_to_imported_files_and_never_into_the_store(api, command, pho
 
 
 @pytest.mark.on_both_stores
-def test_nothing_is_written_into_an_imported_folder(command, photos, tmp_path):
+def test_nothing_is_written_into_an_imported_folder(library, command, photos, tmp_path):
     (tmp_path / "door").symlink_to(photos / "y")
     before = files_in(photos)
-    for kind in ("copy", "link", "xmp", "zip", "csv"):
-        for place in ("photos/new", "photos/x/new/newer", "door/new", "door/../new", "absent/../photos/new"):
+    for place in ("photos/new", "photos/x/new/newer", "door/new", "door/../new", "absent/../photos/new"):
+        for kind in ("copy", "link", "xmp", "zip", "csv"):
             with pytest.raises(InvalidRequest, match="lies in the imported folder"):
-                command("export", kind, tmp_path / place)
+                library.exports.save(ImageSet(ids=[1]), kind, tmp_path / place, lambda *_: None)
     with pytest.raises(InvalidRequest, match="lies in the imported folder"):
         command("export", "copy", photos)
     assert files_in(photos) == before
@@ -137,9 +138,8 @@ def test_results_and_filters_are_tagged_and_no_results_are_not_everything(api, c
     }
 
 
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
+def test_a_wrong_command_line_gets_a_sentence(command):
+    for arguments, words in [
         (["tag", "--add", "a"], "Name the images"),
         (["tag", "--ids", "1"], "Give a tag"),
         (["tag", "--add", "a", "--where", ""], "--where is empty"),
@@ -150,10 +150,8 @@ def test_results_and_filters_are_tagged_and_no_results_are_not_everything(api, c
         (["export", "csv", "--ids", '[{"id": "1"}]'], "--ids takes ids"),
         (["export", "csv", "--ids", "1", "--collection", "1"], "either --ids"),
         (["search", "--text", "a", "--min-closeness", "nan"], "from 0 to 1"),
-    ],
-)
-def test_a_wrong_command_line_gets_a_sentence(command, arguments, words):
-    assert words in command(*arguments, status=2).stderr
+    ]:
+        assert words in command(*arguments, status=2).stderr
 
 
 def test_files_links_and_vectors_of_a_folder_are_those_in_that_folder(library, command, photos, tmp_path):

@@ -90,7 +90,7 @@ def test_names_in_a_zip_are_safe_on_any_system(api):
         "same (11).png": "same (11).png",
         "SAME.PNG": "SAME (11-2).PNG",
     }
-    ids = [api.upload({name: picture(n)})[0] for n, name in enumerate(expected)]
+    ids = api.upload({name: picture(n) for n, name in enumerate(expected)})
     assert list(unzipped(api.request("POST", "/images/zip", json={"ids": ids}))) == list(expected.values())
 
 
@@ -144,27 +144,23 @@ def test_a_zip_is_made_in_less_memory_than_one_of_its_files(api, library):
     assert peak < 3_000_000 < 12_000_000 < size
 
 
-@pytest.mark.parametrize("path", ["/images/tag", "/images/zip", "/images/csv"])
-def test_a_set_that_is_not_clear_is_refused(api, path):
-    api.upload(pictures(1))
-    for body, status, words in (
-        ({}, 422, "exactly one of ids and filter"),
-        ({"ids": [1], "filter": {}}, 422, "exactly one of ids and filter"),
-        ({"ids": []}, 422, "`ids` must not be empty"),
-        ({"ids": [1] * 10_001}, 422, "at most 10,000"),
-        ({"ids": [1, 99]}, 404, "no image with id 99"),
-        ({"filter": {"tags": ["a"]}}, 422, "no field `filter.tags`"),
-        ({"filter": {"metadata": ["price<=5"]}}, 422, "not understood"),
-    ):
-        answer = api.refusal("POST", path, json=body)
-        assert (answer[0], words in answer[1]) == (status, True), answer
-
-
-def test_a_zip_has_a_limit(api, monkeypatch):
+def test_a_set_that_is_not_clear_or_too_large_is_refused(api, monkeypatch):
     api.upload(pictures(3))
     monkeypatch.setattr(limits, "ZIP_IMAGES", 2)
     assert api.refusal("POST", "/images/zip", json={"filter": {}})[0] == 413
     assert len(unzipped(api.request("POST", "/images/zip", json={"ids": [1, 2]}))) == 2
+    for path in ["/images/tag", "/images/zip", "/images/csv"]:
+        for body, status, words in (
+            ({}, 422, "exactly one of ids and filter"),
+            ({"ids": [1], "filter": {}}, 422, "exactly one of ids and filter"),
+            ({"ids": []}, 422, "`ids` must not be empty"),
+            ({"ids": [1] * 10_001}, 422, "at most 10,000"),
+            ({"ids": [1, 99]}, 404, "no image with id 99"),
+            ({"filter": {"tags": ["a"]}}, 422, "no field `filter.tags`"),
+            ({"filter": {"metadata": ["price<=5"]}}, 422, "not understood"),
+        ):
+            answer = api.refusal("POST", path, json=body)
+            assert (answer[0], words in answer[1]) == (status, True), answer
 
 
 def test_a_search_is_cut_off_by_closeness(api):

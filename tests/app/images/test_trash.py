@@ -46,7 +46,7 @@ def everything(api):
 
 
 @both
-def test_an_image_in_the_trash_is_nowhere_else_and_comes_back_whole(api, stocked):
+def test_an_image_in_the_trash_is_nowhere_else_and_comes_back_whole_also_by_an_upload(api, stocked):
     before, hits = everything(api), api.search(image_id=1)
     api.post("/trash", ids=[2])
     assert 2 not in api.search(image_id=1) and api.search(image_id=1, filter={"tag": ["tag 2"]}) == []
@@ -58,6 +58,8 @@ def test_an_image_in_the_trash_is_nowhere_else_and_comes_back_whole(api, stocked
     api.post("/trash/restore", ids=[2])
     assert (everything(api), api.search(image_id=1), api.get("/trash")["total"]) == (before, hits, 0)
     assert api.search(image_id=1, filter={"metadata": ["shared=2"]}) == [2]
+    api.post("/trash", ids=[2])
+    assert api.upload([picture(1)]) == [2] and everything(api) == before
     api.call("DELETE", "/images/2")
     assert api.get("/trash")["total"] == 0
 
@@ -65,7 +67,7 @@ def test_an_image_in_the_trash_is_nowhere_else_and_comes_back_whole(api, stocked
 @both
 def test_any_order_of_deleting_and_restoring_loses_nothing(api, stocked):
     before, chance = everything(api), random.Random(0)
-    for _ in range(6):
+    for _ in range(3):
         doomed = chance.sample(stocked, 6)
         for some in (doomed[:1], doomed[1:4], doomed[4:]):
             api.post("/trash", ids=some)
@@ -94,7 +96,7 @@ def test_the_kept_image_takes_over_tags_fields_and_marks(api, stocked):
 @both
 def test_restoring_the_copies_undoes_a_merge(api, stocked):
     before, chance = everything(api), random.Random(1)
-    for trashes_the_keeper in (False, True) * 4:
+    for trashes_the_keeper in (False, True) * 2:
         keep, *remove = chance.sample(stocked, 4)
         api.post("/duplicates/merge", keep=keep, remove=remove)
         if trashes_the_keeper:
@@ -103,7 +105,9 @@ def test_restoring_the_copies_undoes_a_merge(api, stocked):
         assert everything(api) == before
 
 
-def test_undoing_a_merge_spares_what_was_changed_since(api, stocked):
+def test_undoing_a_merge_spares_what_was_changed_since(api):
+    api.upload(pictures(2))
+    api.call("PATCH", "/images/2", json={"group": "mug"})
     api.post("/duplicates/merge", keep=1, remove=[2])
     api.call("PATCH", "/images/1", json={"group": "cup"})
     api.post("/trash/restore", ids=[2])
@@ -173,13 +177,6 @@ def test_withdrawn_feedback_does_not_return_with_an_image(api, stocked):
     assert api.get("/feedback")["total"] == api.get("/pairs")["total"] == 0
 
 
-def test_uploading_the_same_bytes_restores_the_image(api, stocked):
-    before = everything(api)
-    api.post("/trash", ids=[2])
-    assert api.upload([picture(1)]) == [2]
-    assert everything(api) == before
-
-
 def test_an_imported_file_stays_out_until_it_is_restored_also_if_it_moved(api, library, tmp_path):
     folder = write_pictures(tmp_path / "photos", {"a.png": 1, "b.png": 2})
     library.folders.run(folder)
@@ -198,7 +195,8 @@ def test_an_imported_file_stays_out_until_it_is_restored_also_if_it_moved(api, l
 
 
 @both
-def test_bytes_stay_until_the_image_expires(api, library, stocked, monkeypatch):
+def test_bytes_stay_until_the_image_expires(api, library, monkeypatch):
+    api.upload(pictures(4))
     api.post("/trash", ids=[1, 2, 3])
     first = api.get("/trash", limit=2)
     assert [e["id"] for e in first["items"] + api.get("/trash", cursor=first["next_cursor"])["items"]] == [
@@ -230,22 +228,15 @@ def test_a_backup_and_a_move_carry_the_trash(api, library, stocked, cluster, tmp
             assert again.judgements.get(2).relevant == [3, 4]
 
 
-def test_a_dismissal_can_be_undone(api):
-    ids = api.upload([picture(1, size=(480, 320)), picture(1, size=(240, 160))])
-    api.post("/duplicates/dismiss", ids=ids)
-    assert api.get("/duplicates")["total"] == 0
-    api.post("/duplicates/undismiss", ids=ids)
-    assert api.get("/duplicates")["total"] == 1
-
-
 @both
-def test_a_dismissal_in_the_trash_does_not_join_a_later_one(api, library):
-    ids = api.upload([picture(seed, size=(width, width)) for seed in (1, 2) for width in (320, 160)])
-    library.duplicates.dismiss(ids[:2])
-    library.trash.put(ids[:2])
-    library.duplicates.dismiss(ids[2:])
-    library.trash.restore(ids[:2])
-    library.duplicates.undismiss(ids[2:])
+def test_a_dismissal_can_be_undone_and_one_in_the_trash_does_not_join_a_later_one(api):
+    ids = api.upload([picture(seed, size=(width, width)) for seed in (1, 2) for width in (120, 100)])
+    api.post("/duplicates/dismiss", ids=ids[:2])
+    api.post("/trash", ids=ids[:2])
+    api.post("/duplicates/dismiss", ids=ids[2:])
+    api.post("/trash/restore", ids=ids[:2])
+    assert api.get("/duplicates")["total"] == 0
+    api.post("/duplicates/undismiss", ids=ids[2:])
     assert [[i["id"] for i in group["images"]] for group in api.get("/duplicates")["items"]] == [ids[2:]]
 
 

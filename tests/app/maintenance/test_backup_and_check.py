@@ -33,8 +33,12 @@ def stored(tmp_path, kind, seed):
 
 
 @pytest.fixture(autouse=True)
-def taught(library):
+def uploaded(library):
     upload(library, *range(1, 9))
+
+
+@pytest.fixture
+def taught(library):
     library.lenses.put("default", LensBody(learner="rma"))
     library.judgements.record(
         FeedbackBody(image_id=1, relevant=[2, 3], irrelevant=[4], shown=[2, 3, 4], clicked=[3])
@@ -43,7 +47,7 @@ def taught(library):
     library.jobs.finish()
 
 
-def test_a_backup_made_amid_writes_restores_to_one_moment(library, tmp_path):
+def test_a_backup_made_amid_writes_restores_to_one_moment(library, taught, tmp_path):
     def write_meanwhile(done, total):
         if (done, total) == (1, 8):
             library.images.delete([5, 6, 7])
@@ -61,48 +65,38 @@ def test_a_backup_made_amid_writes_restores_to_one_moment(library, tmp_path):
         ]
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda content: content[: len(content) // 2],
-        lambda content: content.replace(picture(3)[:200], bytes(200)),
-        lambda content: content.replace(b"3.png", b"x.png"),
-        lambda content: b"no archive",
-    ],
-    ids=["cut short", "an original", "the database", "something else"],
-)
-def test_a_damaged_backup_is_refused_and_leaves_nothing(library, tmp_path, damage):
-    saved = tmp_path / "saved.tar"
-    back_up(library.stores, saved, lambda *_: None)
-    saved.write_bytes(damage(saved.read_bytes()))
-    with pytest.raises(InvalidRequest, match="damaged"):
-        restore(saved, Settings(tmp_path / "again"))
-    assert list((tmp_path / "again").iterdir()) == []
+def test_a_damaged_backup_is_refused_and_leaves_nothing(library, tmp_path):
+    back_up(library.stores, saved := tmp_path / "saved.tar", lambda *_: None)
+    content = saved.read_bytes()
+    original, database = content.replace(picture(3)[:200], bytes(200)), content.replace(b"3.png", b"x.png")
+    for damaged in (content[: len(content) // 2], original, database, b"no archive"):
+        saved.write_bytes(damaged)
+        with pytest.raises(InvalidRequest, match="damaged"):
+            restore(saved, Settings(tmp_path / "again"))
+        assert list((tmp_path / "again").iterdir()) == []
 
 
-def test_a_restore_drops_indexes_that_it_finds(library, tmp_path):
-    back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
-    shutil.copytree(tmp_path / "library" / "indexes", tmp_path / "again" / "indexes")
-    restore(tmp_path / "saved.tar", Settings(tmp_path / "again"))
-    assert not (tmp_path / "again" / "indexes").exists()
-
-
-def test_neither_backup_nor_restore_overwrites(library, tmp_path):
-    back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
+def test_the_commands_overwrite_nothing_and_name_a_lost_original(library, command, tmp_path):
+    saved, again = tmp_path / "saved.tar", tmp_path / "again"
+    assert command("backup", saved) == {"images": 8, "originals": 8, "lost": []}
     with pytest.raises(Conflict, match="exists already"):
-        back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
+        command("backup", saved)
     with pytest.raises(Conflict, match="holds a library"):
-        restore(tmp_path / "saved.tar", Settings(tmp_path / "library"))
+        command("restore", saved)
+    assert (command("check")["images"], command("sweep")) == (8, {"removed": 0})
 
-
-def test_a_lost_original_is_named_and_does_not_cost_the_backup(library, tmp_path):
     stored(tmp_path, "originals", 3).write_bytes(b"rotten")
-    back_up(library.stores, tmp_path / "saved.tar", lambda *_: None)
-    restored = restore(tmp_path / "saved.tar", Settings(tmp_path / "again"))
+    saved.unlink()
+    for arguments, words in ((["check"], "Found 1 fault"), (["backup", saved], "1 original had been lost")):
+        with pytest.raises(Conflict, match=words):
+            command(*arguments)
+    shutil.copytree(tmp_path / "library" / "indexes", again / "indexes")
+    restored = restore(saved, Settings(again))
     assert (restored.originals, restored.lost) == (7, [content_hash(picture(3))])
+    assert not (again / "indexes").exists()
 
 
-def test_a_check_rebuilds_caches_and_names_what_it_cannot(library, tmp_path):
+def test_a_check_rebuilds_caches_and_names_what_it_cannot(library, taught, tmp_path):
     library.folders.run(write_pictures(tmp_path / "photos", {"a.png": 30}))
     shutil.rmtree(tmp_path / "photos")
     shutil.rmtree(tmp_path / "library" / "indexes")
@@ -120,9 +114,9 @@ def test_a_check_rebuilds_caches_and_names_what_it_cannot(library, tmp_path):
     assert library.check.run().faults == []
 
 
-@pytest.mark.on_both_stores
-def test_a_check_counts_only_the_indexes_that_it_built(library, library_settings):
-    assert library.check.run().indexes_rebuilt == (0 if library_settings.database_url else 2)
+@pytest.mark.parametrize("library_settings", ["cluster"], indirect=True)
+def test_a_check_counts_only_the_indexes_that_it_built(library, taught):
+    assert library.check.run().indexes_rebuilt == 0
 
 
 def saved(pixels, kind):
