@@ -16,8 +16,7 @@ from likewise.app.images.cursors import cursor_after, position_in
 from likewise.app.images.records import erase
 from likewise.app.images.schemas import Census, Description, Image, Label, Listing, Photo, Tagging
 from likewise.app.images.selection import filter_of, ids_in, ids_of
-from likewise.app.lenses.trigger import images_changed
-from likewise.storage.records import images, listing, merging, photos, revisions, tags, variants
+from likewise.storage.records import images, listing, photos, revisions, tags, variants
 from likewise.storage.records.catalogue import CatalogueFields
 from likewise.storage.records.expressions import OneOf
 
@@ -126,16 +125,9 @@ class Images:
 
     def delete(self, named: Sequence[int | str]) -> None:
         """Deletes the images for good, unless an id is unknown. Files in imported folders stay on disk."""
-
-        def delete(tx: sa.Connection, some: Sequence[int]) -> list[str]:
-            doomed = images.by_ids(tx, some)
-            images_changed(tx, list(doomed))
-            merging.erase(tx, doomed)
-            return [image.sha256 for image in doomed.values()]
-
         with self._database.reading() as tx:
             require_images(tx, ids := ids_of(tx, named, exactly=True))
-        erase(self._files.stores, sorted(set(ids)), delete)
+        erase(self._files.stores, sorted(set(ids)), in_trash=False)
 
     def _count(self, tx: sa.Connection, library: revisions.LibraryState, wanted: listing.ImageFilter) -> int:
         return self._cache.get_or_compute(library, ("count", wanted), lambda: listing.count(tx, wanted))

@@ -15,9 +15,9 @@ from likewise.app.common.text import counted, listed
 from likewise.app.images import catalogue
 from likewise.app.images.cursors import cursor_after, position_in
 from likewise.app.images.images import read_image
-from likewise.app.images.obstacles import restorable
 from likewise.app.images.photos import left_by, renew_facts
-from likewise.app.images.records import erase, restore
+from likewise.app.images.records import erase
+from likewise.app.images.restoring import restore
 from likewise.app.images.schemas import Image, Restored, TrashedImage
 from likewise.app.images.selection import ids_of
 from likewise.app.lenses.trigger import images_changed
@@ -74,8 +74,7 @@ class Trash:
         restored, obstacles = list[int](), dict[int, str]()
 
         def bring_back(tx: sa.Connection, some: Sequence[int]) -> None:
-            free, blocked = restorable(tx, trash.by_ids(tx, some))
-            restore(tx, free)
+            free, blocked = restore(tx, trash.by_ids(tx, some))
             restored.extend(entry.id for entry in free)
             obstacles.update(blocked)
 
@@ -102,15 +101,9 @@ class Trash:
 
     def delete(self, ids: Collection[int] | None = None, before: datetime | None = None) -> None:
         """Deletes for good some images in the trash, or all, or those that went there `before` a time."""
-
-        def delete(tx: sa.Connection, some: Sequence[int]) -> list[str]:
-            entries = trash.by_ids(tx, some)
-            merging.erase(tx, [entry.id for entry in entries])
-            return [entry.sha256 for entry in entries]
-
         keepers = self._keepers(ids, before)
         # Copies go first, so that none gets back what it gave only to go as well.
-        erase(self._files.stores, sorted(keepers, key=lambda i: (not keepers[i], i)), delete)
+        erase(self._files.stores, sorted(keepers, key=lambda i: (not keepers[i], i)), in_trash=True)
 
     def thumbnail(self, image_id: int) -> Jpeg:
         """Reads the image's thumbnail, which is made again if the cache has lost it."""

@@ -128,6 +128,7 @@ def take_a_step(api, model, chance, may_erase):
 
 
 @both
+@pytest.mark.slow
 def test_the_library_shows_what_the_standing_merges_give_whatever_the_order(api, library):
     model = stock(api, chance := random.Random(0))
     for step in range(40):

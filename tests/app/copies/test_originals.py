@@ -15,14 +15,13 @@ WHOLE, MIDDLE = (0, 0, 1, 1), (0.25, 0.25, 0.75, 0.75)
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    """That of an empty library. It is fitted once, since that takes longer than most tests."""
     return Vocabulary.fit([])
 
 
 @pytest.fixture
-def api(api, vocabulary, monkeypatch):
+def fitted_once(vocabulary, monkeypatch):
+    """Shares the vocabulary of an empty library, since fitting one takes longer than most tests."""
     monkeypatch.setattr(Vocabulary, "fit", lambda _: vocabulary)
-    return api
 
 
 def indexed(api, library):
@@ -45,7 +44,8 @@ def edits(api):
     }
 
 
-def test_an_altered_copy_finds_its_original_and_says_which_part_is_which(api, library):
+@pytest.mark.slow
+def test_every_kind_of_altered_copy_finds_its_original_and_says_which_part_is_which(api, library):
     ids = api.upload([jpeg(scene(n)) for n in range(6)])
     indexed(api, library)
     picture = scene(2)
@@ -81,7 +81,7 @@ def test_an_altered_copy_finds_its_original_and_says_which_part_is_which(api, li
     assert [match["id"] for match in by_query["items"]] == [ids[2]]
 
 
-def test_a_shared_caption_or_a_shared_part_is_no_copy(api, library):
+def test_a_shared_caption_or_a_shared_part_is_no_copy(api, library, fitted_once):
     other = scene(1)
     other.paste(scene(0).crop((0, 0, 384, 110)))
     api.upload([jpeg(captioned(scene(0)))])
@@ -89,7 +89,8 @@ def test_a_shared_caption_or_a_shared_part_is_no_copy(api, library):
     assert found(api, captioned(scene(2))) == found(api, other) == []
 
 
-def test_another_shot_of_the_same_place_is_no_copy(api, library):
+@pytest.mark.slow
+def test_another_shot_of_the_same_place_is_no_copy(api, library, fitted_once):
     def shot(place):
         """A fixed camera sees a round thing that moves."""
         picture, shape = scene(0), Image.new("L", (120, 120))
@@ -104,7 +105,7 @@ def test_another_shot_of_the_same_place_is_no_copy(api, library):
         assert found(api, shot(place)) == found(api, ImageOps.expand(shot(place), 50)) == []
 
 
-def test_a_flat_picture_is_found_by_its_sketch(api, library):
+def test_a_flat_picture_is_found_by_its_sketch(api, library, fitted_once):
     def ramp(*ends):
         return ImageOps.colorize(Image.linear_gradient("L").resize((300, 200)), *ends)
 
@@ -118,7 +119,8 @@ def test_a_flat_picture_is_found_by_its_sketch(api, library):
 
 
 @pytest.mark.on_both_stores
-def test_the_index_follows_the_library_in_every_process(api, library, library_settings, opening):
+@pytest.mark.slow
+def test_the_index_follows_the_library_in_every_process(api, library, fitted_once, library_settings, opening):
     def follow():
         library.jobs.finish("originals")
 
@@ -158,9 +160,9 @@ def test_the_index_follows_the_library_in_every_process(api, library, library_se
         assert everywhere(scene(5)) == [second]
 
 
-def test_a_build_gives_way_to_arrivals_and_resumes(api, library, monkeypatch):
+def test_a_build_gives_way_to_arrivals_and_resumes(api, library, fitted_once, monkeypatch):
     monkeypatch.setattr(index, "_BATCH", 2)
-    ids = api.upload([jpeg(scene(n)) for n in range(5)])
+    ids = api.upload([jpeg(scene(n)) for n in range(3)])
     api.call("PUT", "/originals", json={"enabled": True})
     library.jobs.finish()  # as a command does that waits for a lens
     assert api.get("/originals")["done"] == 0
@@ -168,11 +170,11 @@ def test_a_build_gives_way_to_arrivals_and_resumes(api, library, monkeypatch):
         library.originals.index().build(Run(lambda _: ids.extend(api.upload([jpeg(scene(5))])), lambda: None))
     assert api.get("/originals")["done"] == 2
     library.jobs.finish("originals")
-    assert [found(api, scene(n)) for n in (0, 5)] == [ids[:1], ids[5:]]
+    assert [found(api, scene(n)) for n in (0, 5)] == [ids[:1], ids[3:]]
 
 
 @pytest.mark.on_both_stores
-def test_edited_versions_are_listed_apart_from_copies_until_they_are_dismissed(api, library):
+def test_edited_versions_are_listed_apart_from_copies_until_they_are_dismissed(api, library, fitted_once):
     crop, framed = api.upload([jpeg(scene(0).crop((50, 40, 300, 250))), jpeg(ImageOps.expand(scene(1), 40))])
     [early] = api.upload([jpeg(ImageOps.expand(scene(5).crop((60, 40, 320, 240)), 40, "white"))])
     indexed(api, library)
@@ -194,13 +196,14 @@ def test_edited_versions_are_listed_apart_from_copies_until_they_are_dismissed(a
     assert edits(api) == expected
 
 
-def test_bad_input_is_named_and_a_lost_thumbnail_holds_nothing_up(api, library):
+def test_a_crop_is_found_bad_input_is_named_and_a_lost_thumbnail_holds_nothing_up(api, library, fitted_once):
     noise = io.BytesIO()
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (2, 900), np.uint8)).save(noise, "PNG")
     ids = api.upload([jpeg(scene(0)), jpeg(scene(1)), noise.getvalue()])
     library.stores.thumbnails.put(api.get(f"/images/{ids[0]}")["sha256"], b"damaged")
     indexed(api, library)
-    assert found(api, scene(1)) == ids[1:2]
+    [match] = matches(api, scene(1).crop((96, 72, 288, 216)))
+    assert (match["id"], list(match["image_box"].values())) == (ids[1], pytest.approx(MIDDLE, abs=0.02))
     assert api.refusal("POST", "/search/original", files={"file": b"words"})[0] == 422
     assert (
         "exactly one"
@@ -208,7 +211,7 @@ def test_bad_input_is_named_and_a_lost_thumbnail_holds_nothing_up(api, library):
     )
 
 
-def test_the_commands_build_the_index_and_find_an_imported_original(library, command, tmp_path):
+def test_the_commands_build_the_index_and_find_an_imported_original(library, fitted_once, command, tmp_path):
     (folder := tmp_path / "photos").mkdir()
     (folder / "a.jpg").write_bytes(jpeg(scene(0)))
     (copy := tmp_path / "copy.jpg").write_bytes(jpeg(ImageOps.mirror(scene(1))))

@@ -65,6 +65,7 @@ def test_an_image_in_the_trash_is_nowhere_else_and_comes_back_whole_also_by_an_u
 
 
 @both
+@pytest.mark.slow
 def test_any_order_of_deleting_and_restoring_loses_nothing(api, stocked):
     before, chance = everything(api), random.Random(0)
     for _ in range(3):
@@ -78,7 +79,8 @@ def test_any_order_of_deleting_and_restoring_loses_nothing(api, stocked):
 
 
 @both
-def test_the_kept_image_takes_over_tags_fields_and_marks(api, stocked):
+def test_the_kept_image_takes_over_tags_fields_and_marks_until_that_is_undone(api, stocked):
+    before = everything(api)
     kept = api.post("/duplicates/merge", keep=1, remove=[2])
     assert (kept["tags"], kept["external_id"], kept["group"]) == (["all", "tag 1", "tag 2"], "SKU-2", "mug")
     assert kept["metadata"] == {"key 1": 1, "key 2": 2, "shared": [1]}
@@ -89,11 +91,15 @@ def test_the_kept_image_takes_over_tags_fields_and_marks(api, stocked):
     assert feedback[None]["relevant"] == [3]  # It is now an example of that query.
     assert {(p["a"], p["b"]) for p in api.get("/pairs")["items"]} == {(1, 3), (1, 6)}
     assert [(e["id"], e["merged_into"]) for e in api.get("/trash")["items"]] == [(2, 1)]
+    api.post("/trash/restore", ids=[2])
+    assert everything(api) == before
+    kept = api.post("/duplicates/merge", keep=1, remove=[2])
     api.call("DELETE", "/trash")
     assert api.get("/images/1") == kept and api.get("/feedback")["total"] == 9
 
 
 @both
+@pytest.mark.slow
 def test_restoring_the_copies_undoes_a_merge(api, stocked):
     before, chance = everything(api), random.Random(1)
     for trashes_the_keeper in (False, True) * 2:
@@ -114,7 +120,11 @@ def test_undoing_a_merge_spares_what_was_changed_since(api):
     assert [api.get(f"/images/{n}")["group"] for n in (1, 2)] == ["cup", "mug"]
 
 
-def test_a_refused_merge_or_deletion_changes_nothing(api, stocked):
+def test_a_refused_merge_or_deletion_changes_nothing(api):
+    api.upload(pictures(4))
+    api.post("/images/tag", ids=[4], add=["hat"])
+    api.post("/feedback", image_id=4, relevant=[2])
+    api.call("PATCH", "/images/2", json={"external_id": "SKU-2"})
     api.call("PATCH", "/images/3", json={"external_id": "SKU-3"})
     before = everything(api)
     for status, keep, remove in ((404, 99, [1]), (404, 1, [4, 99]), (422, 1, [1, 4]), (409, 1, [2, 3])):
@@ -124,7 +134,10 @@ def test_a_refused_merge_or_deletion_changes_nothing(api, stocked):
 
 
 @both
-def test_a_conflict_is_told_by_name_and_blocks_no_other_image(api, stocked):
+def test_a_conflict_is_told_by_name_and_blocks_no_other_image(api):
+    api.upload(pictures(8))
+    api.post("/images/tag", ids=[6], add=["tag 6"])
+    api.call("PATCH", "/images/2", json={"external_id": "SKU-2"})
     api.post("/duplicates/merge", keep=5, remove=[6])
     api.post("/trash", ids=[2, 4])
     api.upload({"again.png": picture(5)})

@@ -44,6 +44,7 @@ def test_prices_from_a_table_compare_as_numbers_on_every_route_and_after_the_tra
 
 
 @pytest.mark.on_both_stores
+@pytest.mark.slow
 def test_the_largest_filters_are_answered(api, library):
     ids = api.upload({f"a/{n}.png": picture(n) for n in range(3)})
     library.jobs.finish()

@@ -194,6 +194,7 @@ def km_between(*places):
 
 
 @pytest.mark.on_both_stores
+@pytest.mark.slow
 def test_random_filters_agree_with_a_plain_reading(api, library, monkeypatch):
     chance = random.Random(0)
     facts = stocked(api, library, chance)

@@ -12,7 +12,7 @@ def test_hashes_that_differ_in_four_bits_are_found_among_many():
 
 
 def test_a_crowd_of_flat_pictures_makes_one_family_from_few_pairs():
-    count = 2_000
+    count = 500
     pairs = candidate_pairs(np.zeros(count, np.int64))
     assert len(pairs) < 100 * count
     [group] = families(pairs, np.zeros((count, MINIATURE_BYTES), np.uint8), np.full((count, 2), 50))

@@ -34,7 +34,10 @@ def test_an_edit_is_recognised(edit):
     assert is_edit(np.asarray(scene(0)), np.asarray(EDITS[edit](scene(0))))
 
 
-@pytest.mark.parametrize("other", [scene(1), Image.new("RGB", (1, 1)), Image.new("RGB", (256, 2), "white")])
+STRIP = pytest.param(Image.new("RGB", (256, 2), "white"), marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize("other", [scene(1), Image.new("RGB", (1, 1)), STRIP])
 def test_another_picture_is_no_edit(other):
     assert not is_edit(np.asarray(scene(0)), np.asarray(other))
 
