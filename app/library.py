@@ -24,7 +24,6 @@ from likewise.app.feedback.judgements import Judgements
 from likewise.app.feedback.marks import MarksByQuery
 from likewise.app.feedback.pairs import Pairs
 from likewise.app.feedback.transfer import FeedbackFiles
-from likewise.app.images.facade import ImagesFacade
 from likewise.app.images.images import Images
 from likewise.app.images.sets.exports import Exports
 from likewise.app.images.tasks import ExpireTrash
@@ -62,9 +61,7 @@ from likewise.storage.records import revisions
 from likewise.storage.records import settings as stored_settings
 
 
-class Library(
-    ImagesFacade,
-):
+class Library:
     """The stores and the services of one open library."""
 
     def __init__(self, settings: Settings, on_close: ExitStack) -> None:
@@ -95,7 +92,7 @@ class Library(
             self.id = revisions.state(tx).library_id
         self.images = Images(files, cache)
         self.exports = Exports(files)
-        self.trash = Trash(stores, analyser, lambda ids: self.known_files.follow(ids))
+        self.trash = Trash(files, lambda ids: self.known_files.follow(ids))
         jobs.add(ExpireTrash(self.trash))
 
         # Ingest

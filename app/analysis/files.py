@@ -1,5 +1,6 @@
 """Reads the bytes of an image: its original, wherever that lies, and its thumbnail."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -16,6 +17,7 @@ from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import locations
 from likewise.storage.records.images import Image
 from likewise.storage.records.locations import Location
+from likewise.storage.records.trash import Trashed
 
 _PREVIEW_SIDE = 1_600
 _PREVIEW_SHORT_SIDE = 800
@@ -32,14 +34,16 @@ class ImageFiles:
         with self.stores.database.reading() as tx:
             image = image_with_id(tx, image_id)
             places = sorted(locations.of_image(tx, image_id), key=lambda place: place != preferred)
+        return image, self.open_among(image, places)
+
+    def open_among(self, image: Image | Trashed, places: Iterable[Location]) -> BinaryIO:
         if image.uploaded:
             try:
                 with suppress(BlobMissing):
-                    return image, self.stores.originals.open(image.sha256)
+                    return self.stores.originals.open(image.sha256)
             except OSError as error:
-                raise StorageError(
-                    f"Image {image_id}'s original cannot be read: {error.strerror}."
-                ) from error
+                fault = f"Image {image.id}'s original cannot be read: {error.strerror}."
+                raise StorageError(fault) from error
         for place in places:
             with suppress(OSError):
                 path = place.path
@@ -47,11 +51,11 @@ class ImageFiles:
                 untouched = (status.st_size, status.st_mtime_ns) == (place.byte_size, place.modified_ns)
                 same_size = status.st_size == image.byte_size
                 if untouched or (same_size and content_hash(path.read_bytes()) == image.sha256):
-                    return image, path.open("rb")
+                    return path.open("rb")
         if image.uploaded:
-            raise NotFound(f"The original of image {image_id} is lost. Upload the file again.")
+            raise NotFound(f"The original of image {image.id} is lost. Upload the file again.")
         raise NotFound(
-            f"The file of image {image_id} has moved, has changed or is offline. Import its folder again."
+            f"The file of image {image.id} has moved, has changed or is offline. Import its folder again."
         )
 
     def path_of(self, image_id: int) -> str | None:
@@ -97,12 +101,16 @@ class ImageFiles:
     def _stored_thumbnail(self, image_id: int) -> tuple[Image, bytes]:
         with self.stores.database.reading() as tx:
             image = image_with_id(tx, image_id)
-        with suppress(BlobMissing), self.stores.thumbnails.open(image.sha256) as file:
-            return image, file.read()
-        made = encode_jpeg(self.analyser.decoders.decode(self.original(image_id)).pixels)
+        return image, self.cached_thumbnail(image.sha256, lambda: self.open_original(image_id)[1])
+
+    def cached_thumbnail(self, sha256: str, open_original: Callable[[], BinaryIO]) -> bytes:
+        with suppress(BlobMissing), self.stores.thumbnails.open(sha256) as file:
+            return file.read()
+        with open_original() as file:
+            made = encode_jpeg(self.analyser.decoders.decode(file.read()).pixels)
         with suppress(StorageError):
-            self.stores.thumbnails.put(image.sha256, made)
-        return image, made
+            self.stores.thumbnails.put(sha256, made)
+        return made
 
 
 def _preview_side(image: Image) -> int:

@@ -59,7 +59,7 @@ def labels_of(tx: sa.Connection, source: Source, names: set[str]) -> dict[int, l
     """Finds each image's labels: all of them, or those among `names`."""
     if source == "folders":
         return _classes(copy_folders.of_every_image(tx), {name.strip("/") for name in names})
-    labels = tags.every(tx)
+    labels = tags.of_images(tx)
     _require("tag", names, {label for own in labels.values() for label in own})
     return {image: [tag for tag in own if tag in names] for image, own in labels.items()} if names else labels
 

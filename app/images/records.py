@@ -1,33 +1,14 @@
-"""The steps that the trash, uploads and imports share in restoring and erasing images."""
+"""The steps that the trash, uploads and imports share in placing and erasing images."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import split_path
-from likewise.app.images.photos import renew_facts
-from likewise.app.lenses.scheduling import schedule_builds
 from likewise.app.lenses.trigger import images_changed
 from likewise.storage.db.turns import in_turns
 from likewise.storage.records import copy_folders, images, merging, trash
-
-
-def restore(tx: sa.Connection, entries: Sequence[trash.Trashed]) -> None:
-    """Brings `restorable` images back from the trash, and undoes their merges."""
-    if not entries:
-        return
-    ids, keepers = [entry.id for entry in entries], trash.keepers_of(tx, entries)
-    if copies := [entry for entry in entries if entry.merged_into]:
-        trash.restore(tx, copies)
-        merging.take_back(tx, {copy.id for copy in copies}, keepers)
-    # Read again, since a keeper among them has just given back its copies' fields.
-    if others := trash.by_ids(tx, ids):
-        trash.restore(tx, others)
-    note_copies(tx, ids)
-    renew_facts(tx, [*ids, *keepers])
-    images_changed(tx, ids)
-    schedule_builds(tx, trash.fingerprints_of(tx, ids))
 
 
 def note_copies(tx: sa.Connection, ids: Iterable[int]) -> None:
@@ -35,13 +16,20 @@ def note_copies(tx: sa.Connection, ids: Iterable[int]) -> None:
     copy_folders.renew(tx, ids, lambda label: split_path(label)[0])
 
 
-def erase(
-    stores: Stores, ids: Sequence[int], delete: Callable[[sa.Connection, Sequence[int]], Iterable[str]]
-) -> None:
-    """Deletes images for good, also on a full disk. `delete` removes some rows, and returns their hashes."""
+def erase(stores: Stores, ids: Sequence[int], *, in_trash: bool) -> None:
+    """Deletes images for good, also on a full disk. One that has changed its place meanwhile is spared."""
     hashes = set[str]()
+
+    def delete(tx: sa.Connection, some: Sequence[int]) -> None:
+        found = trash.by_ids(tx, some) if in_trash else images.by_ids(tx, some).values()
+        doomed = {image.id: image.sha256 for image in found}
+        if not in_trash:
+            images_changed(tx, list(doomed))
+        merging.erase(tx, doomed)
+        hashes.update(doomed.values())
+
     try:
-        in_turns(stores.database, ids, lambda tx, some: hashes.update(delete(tx, some)), frees_space=True)
+        in_turns(stores.database, ids, delete, frees_space=True)
     finally:
         discard_unused(stores, hashes)
 

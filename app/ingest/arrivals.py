@@ -8,9 +8,8 @@ from typing import Self
 import sqlalchemy as sa
 
 from likewise.app.common.text import split_path
-from likewise.app.images.obstacles import restorable
 from likewise.app.images.photos import renew_facts
-from likewise.app.images.records import restore
+from likewise.app.images.restoring import restore
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.facts.names import date_in_name
@@ -79,8 +78,7 @@ def recover(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
     """
     if not (found := trash.by_hashes(tx, hashes)):
         return set()
-    free, _ = restorable(tx, [entry for entry in found if not entry.merged_into])
-    restore(tx, free)
+    free, _ = restore(tx, [entry for entry in found if not entry.merged_into])
     return {entry.sha256 for entry in free}
 
 

@@ -61,7 +61,8 @@ def measure(library: Library, wanted: Sequence[Path], strangers: Sequence[Path])
     rng, alterations = np.random.default_rng(0), list(ALTERATIONS.values())
     copies = (jpeg(alterations[n % len(alterations)](read(path), rng)) for n, path in enumerate(strangers))
     false = sum(bool(find(copy)) for copy in copies)
-    sizes = f"{pages / len(every) / 1e3:.1f} + {current[1].index.byte_count / len(every) / 1e3:.1f} kB"
+    held = sum(column.nbytes for segment in current[1].index.segments for column in vars(segment).values())
+    sizes = f"{pages / len(every) / 1e3:.1f} + {held / len(every) / 1e3:.1f} kB"
     for name, finder, *rest in (
         ("likewise", find, f"{false} of {len(strangers)}", sizes),
         ("pHash", peers.by_phash, "", "8 B"),

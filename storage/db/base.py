@@ -89,7 +89,7 @@ def execute_among(
     statement: sa.Select[Any] | sa.Update | sa.Delete,
     column: sa.ColumnElement[Any],
     values: Iterable[Any],
-) -> list[sa.Row[Any]]:
+) -> list[Any]:
     """Runs a statement where `column` has one of any number of values, and returns the rows that it gives."""
     results = (tx.execute(statement.where(column.in_(some))) for some in chunks(list(values)))
     return [row for result in results if result.returns_rows for row in result]
