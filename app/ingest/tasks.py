@@ -20,7 +20,7 @@ from likewise.app.ingest.schemas import ImportSummary
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
 from likewise.app.lenses.views import Views
-from likewise.storage.records import photos, revisions
+from likewise.storage.records import photos
 from likewise.storage.records.jobs import Job
 
 _log = logging.getLogger(__name__)
@@ -124,18 +124,16 @@ class Reread(_LocalTask):
     """Reads the files that are marked for it, one at a time, so that it takes one core at most."""
 
     rereader: Rereader
-    _seen: revisions.LibraryState | None = None
-    _left: int = 0  # images that the last run could not read
+    _left: list[int] = field(default_factory=list)  # images that the last run could not read
     _again_at: float = 0.0
     kind, title = "reread", "Reading files again"
     interval = 5  # for images that are back from the trash, or with their drive
 
     def is_due(self, tx: sa.Connection) -> bool:
-        before, self._seen = self._seen, revisions.state(tx)
-        return time.monotonic() >= self._again_at or (self._seen != before and _waiting(tx) != self._left)
+        waiting = _waiting(tx)
+        return bool(waiting) and (waiting != self._left or time.monotonic() >= self._again_at)
 
     def run(self, run: Run) -> None:
-        self._again_at = 0  # A run that fails leaves it due.
         self.rereader.read_sidecars(lambda: run.progress(0))
         with self.counting(run) as count:
             if read := self.rereader.run(photos.BACKLOGS, count):
@@ -144,5 +142,5 @@ class Reread(_LocalTask):
             self._left, self._again_at = _waiting(tx), time.monotonic() + _REREAD_AGAIN_SECONDS
 
 
-def _waiting(tx: sa.Connection) -> int:
-    return sum(len(backlog.ids(tx)) for backlog in photos.BACKLOGS)
+def _waiting(tx: sa.Connection) -> list[int]:
+    return [image_id for backlog in photos.BACKLOGS for image_id in backlog.ids(tx)]

@@ -30,6 +30,7 @@ from likewise.app.ingest.folders.tracking import edited_image, is_intact, reconc
 from likewise.app.ingest.rereading import Rereader
 from likewise.app.ingest.schemas import ImportSummary, Refusal
 from likewise.app.jobs.queue import Jobs
+from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.scheduling import needed_by, needed_by_any, schedule_builds
 from likewise.features.descriptors.registry import NEURAL
 from likewise.storage.db.base import chunks
@@ -49,8 +50,7 @@ class FolderImport:
     trash: Trash
     rereader: Rereader
     queue: Jobs
-    after_write: Callable[[], None]
-    wait_until_searchable: Callable[[], None]
+    lenses: Lenses
     defers_networks: bool = False  # leaves them to the lenses' builds
 
     def import_folder(
@@ -63,7 +63,7 @@ class FolderImport:
     ) -> ImportSummary:
         """Indexes a folder where it lies, and returns when every lens and collection has its images."""
         summary = self.run(folder, progress, with_deleted=with_deleted, exclude=exclude)
-        self.wait_until_searchable()
+        self.lenses.wait_until_searchable()
         self.queue.finish("collect")
         return summary
 
@@ -102,7 +102,7 @@ class FolderImport:
         changes = FolderChanges(self.stores.database, exclusions, scope, with_deleted)
         _Run(self, changes, progress, {} if undecodable is None else undecodable).complete()
         self.rereader.run([photos.UNTURNED], progress, exclusions.root)
-        self.after_write()
+        self.lenses.after_write()
         return changes.summary
 
     def take_batch(self, job_id: int, progress: Counting) -> None:
@@ -233,7 +233,7 @@ class _Run:
             schedule_builds(tx, [file.arrival.vectors for file in batch if file.arrival])
         if self.needs_stand_in:
             self.needs_stand_in = False
-            self.folders.after_write()
+            self.folders.lenses.after_write()
         return unknown
 
     def _record(self, tx: sa.Connection, batch: list[ReadFile]) -> list[FoundFile]:

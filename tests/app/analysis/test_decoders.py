@@ -66,16 +66,19 @@ def has_ended(pid):
 def test_an_ordinary_file_is_sent_once_to_a_decoder_that_stays(pool):
     first = pool.decode(b"pid")
     assert pool.decode(b"memory", need=ORDINARY_BYTES - 1) == ORDINARY_BYTES
+    with pytest.raises(NeedsMemory, match="too many pixels"):
+        pool.decode(bytes(1_000), need=HEAVY)  # The file's own bytes count towards what can never fit.
+    assert pool._budget.free == POOL_BYTES
     assert pool.decode(b"pid") == first != os.getpid()
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"die", "crashed"), (b"refuse", "no picture")])
-@pytest.mark.parametrize("need", [0, HEAVY])
-def test_a_failure_refuses_only_its_file_and_frees_the_budget(pool, content, cause, need):
-    with pytest.raises(UndecodableImage, match=cause):
-        pool.decode(content, need=need)
-    assert pool._budget.free == POOL_BYTES
-    assert pool.decode(b"memory", need=HEAVY) == HEAVY
+@pytest.mark.parametrize("need", [0, pytest.param(HEAVY, marks=pytest.mark.slow)])
+def test_a_failure_refuses_only_its_file_and_frees_the_budget(pool, need):
+    for content, cause in ((b"refuse", "no picture"), (b"die", "crashed")):
+        with pytest.raises(UndecodableImage, match=cause):
+            pool.decode(content, need=need)
+        assert pool._budget.free == POOL_BYTES
+    assert pool.decode(b"memory", need=need) == (need or ORDINARY_BYTES)
 
 
 def test_a_decoder_that_cannot_start_frees_the_budget(pool, monkeypatch):
@@ -85,6 +88,7 @@ def test_a_decoder_that_cannot_start_frees_the_budget(pool, monkeypatch):
     assert pool._budget.free == POOL_BYTES
 
 
+@pytest.mark.slow
 def test_decoders_killed_while_idle_cost_nothing(pool, tmp_path):
     with ThreadPoolExecutor() as threads:
         idle = set(threads.map(lambda _: pool.decode(b"meet", folder=tmp_path), range(2)))
@@ -112,12 +116,14 @@ def test_a_decoder_that_hangs_is_stopped(pool, monkeypatch):
     assert pool.decode(b"pid") != pid
 
 
+@pytest.mark.slow
 def test_heavy_files_take_turns(pool, tmp_path):
     with ThreadPoolExecutor() as threads:
         company = threads.map(lambda _: pool.decode(b"company", need=HEAVY // 2, folder=tmp_path), range(3))
         assert list(company) == [1, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_heavy_file_displaces_idle_decoders_and_ends_its_own(pool, tmp_path):
     others = set(psutil.Process().children())
     with ThreadPoolExecutor() as threads:
@@ -126,12 +132,7 @@ def test_a_heavy_file_displaces_idle_decoders_and_ends_its_own(pool, tmp_path):
     assert set(psutil.Process().children()) <= others
 
 
-def test_the_files_own_bytes_count_towards_what_can_never_fit(pool):
-    with pytest.raises(NeedsMemory, match="too many pixels"):
-        pool.decode(bytes(1_000), need=HEAVY)
-    assert pool._budget.free == POOL_BYTES
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("state", ["idle", "busy"])
 def test_a_decoder_exits_when_its_parent_is_killed(state):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": Path(__file__).parents[3]}

@@ -1,6 +1,5 @@
 import io
 
-import pytest
 from PIL import Image
 
 from likewise.features.errors import NeedsMemory
@@ -13,18 +12,15 @@ def preview_size(api, size):
         return preview.size
 
 
-@pytest.mark.parametrize(
-    ("size", "expected"),
-    [
-        ((2400, 1800), (1600, 1200)),
-        ((8000, 1000), (6400, 800)),
-        ((1000, 10_000), (800, 8000)),
-        ((300, 6000), (300, 6000)),
-        ((32_768, 100), (16_384, 50)),
-    ],
-)
-def test_a_long_picture_keeps_a_readable_short_side_in_its_preview(api, size, expected):
-    assert preview_size(api, size) == expected
+def test_a_long_picture_keeps_a_readable_short_side_in_its_preview(api):
+    previews = {
+        (1800, 1350): (1600, 1200),
+        (4000, 1000): (3200, 800),
+        (900, 2700): (800, 2400),
+        (300, 6000): (300, 6000),
+        (32_768, 100): (16_384, 50),
+    }
+    assert {size: preview_size(api, size) for size in previews} == previews
 
 
 def test_a_long_picture_that_is_too_heavy_for_that_gets_an_ordinary_preview(api, library, monkeypatch):
@@ -37,4 +33,4 @@ def test_a_long_picture_that_is_too_heavy_for_that_gets_an_ordinary_preview(api,
         return decode(content, **options)
 
     monkeypatch.setattr(decoders, "decode", with_little_memory)
-    assert preview_size(api, (8000, 1000)) == (1600, 200)
+    assert preview_size(api, (4000, 500)) == (1600, 200)

@@ -142,6 +142,7 @@ def test_decoding_imports_no_heavy_library():
     assert not {"numba", "scipy", "skimage", "sklearn", "pillow_heif", "rawpy"} & set(loaded.stdout.split())
 
 
+@pytest.mark.slow
 @needs_shared_data
 def test_every_ordinary_sample_file_decodes():
     paths = [path for path in SHARED_DATA.glob("formats/*/*") if path.parent.name != "LICENSES"]

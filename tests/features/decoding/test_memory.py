@@ -62,6 +62,7 @@ def test_200_megapixels_fit_as_progressive_jpeg_and_as_rgb_png(side):
     assert 800e6 < need_of(png_header("RGB"), side=side) < MAX_MEMORY
 
 
+@pytest.mark.slow
 def test_a_tiff_may_have_more_pixels_than_pillow_allows_by_default():
     picture = decode(encoded(Image.new("1", PHONE), "TIFF", compression="packbits"))
     assert (picture.width, picture.height) == PHONE
@@ -84,6 +85,7 @@ def test_what_can_never_fit_is_refused_from_the_header(content):
         decode(content)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize(
     ("name", "mode", "options"),

@@ -31,16 +31,14 @@ def passed_over(api):
 BOTH = {"a.png": (1, "kept"), "b.png": (2,)}
 
 
-@pytest.mark.parametrize(
-    "content", [b"", picture(1)[:300], bytes(len(picture(1)))], ids=["empty", "cut", "zeros"]
-)
-def test_a_damaged_file_is_missing_until_it_is_mended(api, library, folder, content):
-    (folder / "a.png").write_bytes(content)
-    assert library.folders.run(folder).missing == 1
-    assert (api.get("/library")["refused"], present(api)) == (1, {"b.png": (2,)})
-    write_pictures(folder, {"a.png": 1})
-    library.folders.run(folder)
-    assert (api.get("/library")["refused"], present(api)) == (0, BOTH)
+def test_a_damaged_file_is_missing_until_it_is_mended(api, library, folder):
+    for content in (b"", picture(1)[:300], bytes(len(picture(1)))):
+        (folder / "a.png").write_bytes(content)
+        assert library.folders.run(folder).missing == 1
+        assert (api.get("/library")["refused"], present(api)) == (1, {"b.png": (2,)})
+        write_pictures(folder, {"a.png": 1})
+        library.folders.run(folder)
+        assert (api.get("/library")["refused"], present(api)) == (0, BOTH)
 
 
 TIFF = encoded(scene(0, (96, 72)), "TIFF")

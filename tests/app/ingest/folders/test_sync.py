@@ -103,21 +103,18 @@ def test_a_data_directory_inside_the_folder_is_not_imported(folder, inside, open
     assert (again.added, again.unchanged, again.refused) == (0, 2, [])
 
 
-@pytest.mark.parametrize("new_name", ["A.PNG", "deep/elsewhere.png"])
-def test_a_moved_file_keeps_its_id_tags_and_feedback(sync, library, folder, new_name):
+def test_a_moved_file_keeps_its_id_tags_and_feedback(sync, library, folder):
     library.images.tag(Tagging(ids=[1], add=["kept"]))
     entry = library.judgements.record(FeedbackBody(image_id=1, relevant=[2]))
-    (folder / "a.png").rename(folder / new_name)
-    assert sync() == {"moved": 1, "unchanged": 1}
-    assert listed(library, tag=["kept"]) == {f"photos/{new_name}": 1}
+    for old, new in (("a.png", "A.PNG"), ("A.PNG", "deep/elsewhere.png")):
+        (folder / old).rename(folder / new)
+        assert sync() == {"moved": 1, "unchanged": 1}
+        assert listed(library, tag=["kept"]) == {f"photos/{new}": 1}
+    (folder / "deep").rename(folder / "Deep")
+    assert sync() == {"moved": 2}
+    assert listed(library) == {"photos/Deep/elsewhere.png": 1, "photos/Deep/b.JPG": 2}
     assert library.judgements.get(entry.id) == entry
     assert library.files.original(1) == picture(1)
-
-
-def test_a_renamed_directory_moves_its_images(sync, library, folder):
-    (folder / "deep").rename(folder / "Deep")
-    assert sync() == {"moved": 1, "unchanged": 1}
-    assert listed(library)["photos/Deep/b.JPG"] == 2
 
 
 def test_an_edited_file_keeps_its_id_and_gets_new_vectors_and_a_new_thumbnail(sync, library, folder):
@@ -202,20 +199,18 @@ def test_the_file_of_a_replaced_picture_stays_out_even_when_it_moves(sync, libra
     assert library.files.original(1) == picture(9)
 
 
-@pytest.mark.parametrize("leaves_mount_point", [True, False])
-def test_an_offline_folder_loses_nothing_and_returns_unread(
-    sync, library, folder, opened, leaves_mount_point
-):
-    folder.rename(folder.with_name("away"))
-    if leaves_mount_point:
-        folder.mkdir()
-    told = {} if leaves_mount_point else {"refused": {"photos": "No such file or directory."}}
-    assert sync() == {"missing": 2} | told
-    assert len(listed(library, missing=True)) == 2
-    assert library.files.thumbnail(1)[1]
-    folder.with_name("away").replace(folder)
-    assert sync() == {"unchanged": 2}
-    assert listed(library, missing=True) == {}
+def test_an_offline_folder_loses_nothing_and_returns_unread(sync, library, folder, opened):
+    for leaves_mount_point in (True, False):
+        folder.rename(folder.with_name("away"))
+        if leaves_mount_point:
+            folder.mkdir()
+        told = {} if leaves_mount_point else {"refused": {"photos": "No such file or directory."}}
+        assert sync() == {"missing": 2} | told
+        assert len(listed(library, missing=True)) == 2
+        assert library.files.thumbnail(1)[1]
+        folder.with_name("away").replace(folder)
+        assert sync() == {"unchanged": 2}
+        assert listed(library, missing=True) == {}
     assert not {"a.png", "b.JPG"} & set(opened)
 
 
@@ -238,10 +233,16 @@ def test_half_copied_and_unreadable_files_are_reported_and_retried(sync, folder,
     assert sync() == {"added": 2, "unchanged": 3}
 
 
-def test_a_second_import_reads_no_image(sync, library, opened):
+def test_a_second_import_reads_no_known_image_and_lists_each_directory_once(
+    sync, library, folder, opened, monkeypatch
+):
     library.images.delete([1])
+    write_pictures(folder, {"deep/c.png": 3})
+    scanned, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: scanned.append(Path(path)) or scandir(path))
     sync()
     assert not {"a.png", "b.JPG"} & set(opened)
+    assert [path for path in scanned if path.is_relative_to(folder)] == [folder, folder / "deep"]
 
 
 def test_an_interrupted_import_keeps_what_it_had_read(sync, folder, monkeypatch):
@@ -303,44 +304,49 @@ def taken(seed, moment):
 MORNING, LATER, UNSET = "2014:06:07 08:09:10", "2021:01:02 03:04:05", "2000:01:01 00:00:00"
 
 
-@pytest.mark.parametrize(
-    ("first", "seed", "second", "is_edit"),
-    [
-        (MORNING, 9, LATER, False),
-        (MORNING, 9, None, False),
-        (None, 9, None, False),
-        (UNSET, 9, UNSET, False),
-        (MORNING, 9, MORNING, False),
-        (MORNING, 5, None, True),
-        (MORNING, 5, LATER, True),  # the time was corrected
-    ],
-)
-def test_only_an_edit_inherits_the_image_at_its_path(sync, library, folder, first, seed, second, is_edit):
-    (folder / "DSC_1.jpg").write_bytes(taken(5, first))
+REWRITES = [  # the capture time before and after, and whether the picture stays
+    (MORNING, LATER, False),
+    (MORNING, None, False),
+    (None, None, False),
+    (UNSET, UNSET, False),
+    (MORNING, MORNING, False),
+    (MORNING, None, True),
+    (MORNING, LATER, True),  # the time was corrected
+]
+
+
+def test_only_an_edit_inherits_the_image_at_its_path(sync, library, folder):
+    originals = {f"DSC_{n}.jpg": taken(20 + n, first) for n, (first, *_) in enumerate(REWRITES)}
+    for name, content in originals.items():
+        (folder / name).write_bytes(content)
     sync()
-    library.images.tag(Tagging(ids=[3], add=["wedding"]))
-    entry = library.judgements.record(FeedbackBody(image_id=1, relevant=[3]))
-    (folder / "DSC_1.jpg").write_bytes(taken(seed, second))
-    assert sync() == {"unchanged": 2} | ({"updated": 1} if is_edit else {"added": 1, "missing": 1})
-    assert listed(library, missing=False)["photos/DSC_1.jpg"] == (3 if is_edit else 4)
-    assert listed(library, tags=("wedding",), missing=not is_edit) == {"photos/DSC_1.jpg": 3}
+    ids = {path: image_id for path, image_id in listed(library).items() if "DSC" in path}
+    library.images.tag(Tagging(ids=list(ids.values()), add=["wedding"]))
+    entry = library.judgements.record(FeedbackBody(image_id=1, relevant=list(ids.values())))
+    for n, (_, second, is_edit) in enumerate(REWRITES):
+        (folder / f"DSC_{n}.jpg").write_bytes(taken(20 + n if is_edit else 40 + n, second))
+    assert sync() == {"unchanged": 2, "updated": 2, "added": 5, "missing": 5}
+    present = listed(library, missing=False)
+    assert [present[path] == ids[path] for path in ids] == [is_edit for *_, is_edit in REWRITES]
+    assert listed(library, tag=["wedding"]) == ids
     assert library.judgements.get(entry.id) == entry
-    (folder / "found.jpg").write_bytes(taken(5, first))
+    for name, content in originals.items():
+        (folder / f"found-{name}").write_bytes(content)
     sync()
     assert listed(library, missing=True) == {}
 
 
-@pytest.mark.parametrize(("seed", "moment", "updated"), [(5, MORNING, 1), (5, LATER, 1), (9, MORNING, 0)])
-def test_an_edit_is_told_without_the_old_thumbnail(sync, library, folder, seed, moment, updated):
-    (folder / "DSC_1.jpg").write_bytes(taken(5, MORNING))
+def test_an_edit_is_told_without_the_old_thumbnail(sync, library, folder):
+    seeds = {"darker.jpg": 5, "other.jpg": 6, "redated.jpg": 7}
+    for name, seed in seeds.items():
+        (folder / name).write_bytes(taken(seed, MORNING))
     sync()
-    library.stores.thumbnails.delete(content_hash(taken(5, MORNING)))
-    new = Image.open(io.BytesIO(content := taken(seed, moment)))
-    if moment == MORNING:
-        new.point(lambda level: level * 0.8).save(folder / "DSC_1.jpg", exif=new.getexif())
-    else:
-        (folder / "DSC_1.jpg").write_bytes(content)
-    assert sync().get("updated", 0) == updated
+    library.stores.thumbnails.delete(*(content_hash(taken(seed, MORNING)) for seed in seeds.values()))
+    for name, seed in (("darker.jpg", 5), ("other.jpg", 9)):
+        new = Image.open(io.BytesIO(taken(seed, MORNING)))
+        new.point(lambda level: level * 0.8).save(folder / name, exif=new.getexif())
+    (folder / "redated.jpg").write_bytes(taken(7, LATER))
+    assert (sync()["updated"], listed(library, missing=True)) == (2, {"photos/other.jpg": 4})
 
 
 def test_unreadable_pictures_are_reported_and_videos_and_documents_counted(sync, folder):
@@ -390,14 +396,6 @@ def test_no_librarys_files_are_imported_even_without_its_database_file(library, 
     summary = library.folders.run(tmp_path)
     assert (summary.added, summary.refused) == (1, [])
     assert library.folders.run(tmp_path / "another" / "thumbnails").added == 0
-
-
-def test_an_import_lists_each_directory_once(sync, folder, monkeypatch):
-    write_pictures(folder, {"deep/c.png": 3})
-    scanned, scandir = [], os.scandir
-    monkeypatch.setattr(os, "scandir", lambda path: scanned.append(Path(path)) or scandir(path))
-    sync()
-    assert [path for path in scanned if path.is_relative_to(folder)] == [folder, folder / "deep"]
 
 
 def test_a_files_date_is_local_like_a_capture_date(library, tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from tests.metadata import xmp
 from tests.pictures import picture, write_pictures
 
 in_both_modes = pytest.mark.parametrize("polling", ["false", "true"])
+polling_is_slow = pytest.mark.parametrize("polling", ["false", pytest.param("true", marks=pytest.mark.slow)])
 
 
 @pytest.fixture
@@ -97,7 +98,7 @@ def test_polling_finds_a_file_rewritten_in_place_by_a_whole_scan(becomes, folder
     becomes({1: "one/a.png", 2: "one/b.png", 4: "two/c.png"})
 
 
-@in_both_modes
+@polling_is_slow
 def test_a_folder_that_goes_offline_is_picked_up_again(becomes, folder):
     folder.rename(folder.with_name("away"))
     becomes({})
@@ -131,7 +132,7 @@ def test_an_emptied_file_is_missing_and_a_link_is_reported(becomes, folder, libr
     wait_for(lambda: library.known_files.counts()["refused"] == 0, 30)
 
 
-@in_both_modes
+@polling_is_slow
 def test_refused_files_come_and_go_without_touching_the_others(becomes, folder, library):
     def refused_are(*labels):
         wait_for(
@@ -167,7 +168,7 @@ def test_a_change_that_failed_is_imported_later_and_the_log_tells(becomes, folde
     assert "is busy" in caplog.text and f"Refused {folder}/drawing.xcf" in caplog.text
 
 
-@in_both_modes
+@polling_is_slow
 def test_sidecars_that_come_change_and_go_are_noticed(becomes, folder, library):
     def tags_are(*expected):
         wait_for(lambda: library.images.read(1).tags == list(expected), 30)
@@ -181,3 +182,15 @@ def test_sidecars_that_come_change_and_go_are_noticed(becomes, folder, library):
     tags_are("harbour")
     sidecar.unlink()
     tags_are()
+
+
+def test_the_watch_is_a_task_that_counts_files_and_imports_one_change_a_run(library, folder):
+    library.watch.follow(folder)
+    [state] = library.jobs.states()
+    assert (state.kind, state.stage, state.unit) == ("watch", "running", "files")
+    library.jobs.finish("watch")
+    assert library.status.read().images == 3
+    assert "watch" not in [state.kind for state in library.jobs.states()]
+    write_pictures(folder, {"d.png": 4})
+    library.jobs.finish("watch")
+    assert library.status.read().images == 4
