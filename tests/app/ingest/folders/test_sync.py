@@ -13,6 +13,7 @@ from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.settings import Settings
 from likewise.app.feedback.schemas import FeedbackBody
 from likewise.app.images.schemas import Listing, Tagging
+from likewise.app.ingest.folders import batches
 from likewise.app.ingest.folders import sync as import_run
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.scan import Scope
@@ -410,3 +411,17 @@ def test_a_files_date_is_local_like_a_capture_date(library, tmp_path, monkeypatc
     finally:
         time.tzset()
     assert {str(library.images.read(i).date) for i in (1, 2)} == {"2014-06-07 08:00:00"}
+
+
+@pytest.mark.on_both_stores
+def test_batches_that_any_process_may_take_add_up_to_one_import(sync, folder, monkeypatch):
+    monkeypatch.setattr(batches, "FILES_A_BATCH", 3)
+    write_pictures(
+        folder, {os.fsdecode(b"caf\xe9.png"): 3, "copy.png": 1, "d.png": 4, "e.png": 5, "z.png": 6}
+    )
+    (folder / "cut.png").write_bytes(picture(7)[:100])
+    (folder / "diary").write_text("something else")
+    counts = []
+    refused = {"cut.png": "Truncated or damaged PNG file."}
+    expected = {"added": 4, "unchanged": 2, "duplicates": 1, "repeats": 1, "refused": refused}
+    assert (sync(lambda *count: counts.append(count)), counts[-1]) == (expected, (9, 9))
