@@ -98,15 +98,7 @@ class Library:
         # Ingest
         self.uploads = Uploads(stores, analyser, adaptation.refit_outgrown)
         rereader = Rereader(files)
-        self.folders = FolderImport(
-            stores,
-            analyser,
-            self.trash,
-            rereader,
-            jobs,
-            adaptation.refit_outgrown,
-            self.lenses.wait_until_searchable,
-        )
+        self.folders = FolderImport(stores, analyser, self.trash, rereader, jobs, self.lenses)
         self.known_files = KnownFiles(database, self.folders, cache)
         self.watch = Watch(replace(self.folders, defers_networks=True))
         jobs.add(ImportBatch(self.folders, views), self.watch, Reread(rereader))
