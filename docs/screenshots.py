@@ -64,6 +64,8 @@ def teach_four_searches(page: Page) -> None:
         mark_right(page, subject_of_query(page))
         if number == 1:
             shoot(page, "marks")
+            with page.expect_response("**/api/v1/search"):
+                page.get_by_role("button", name="Refine").click()
     expect(page.locator(".gain figure + figure img")).to_have_count(3)
     page.get_by_role("link", name="See what it learned").click()
     expect(page.locator(".gain")).to_be_hidden()  # The notice would cover some results.
