@@ -69,14 +69,12 @@ def test_the_guides_examples_work_as_written(tmp_path, demo_folder):
     (tmp_path / "photos").symlink_to(demo_folder)
     (tmp_path / "query.jpg").symlink_to(demo_folder / "cat" / "cat-red-1.jpg")
     np.save(tmp_path / "embeddings.npy", np.random.default_rng(0).normal(size=(300, 96)))
-    loop, embeddings, served = re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.S)[:3]
+    examples = re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.S)
     checks = [
-        "assert len(hits) == 20 and library.lens().judgements == 1",
+        "assert library.lens().judgements == 1 and lens.estimate.after > lens.estimate.before",
+        "assert library.collections()[0].count > len(cats) and raw.shape == (300, 900)",
         "assert hits[0].id == images[0].id and library.lens('mine').lacking == 0",
-        "hits = library.search(vectors={'mine': query}, k=10, lens='mine')\n"
+        "hits = library.search(vectors={'mine': query}, k=10, lens='mine')",
         "assert found[0].tolist() == [hit.id for hit in hits]",
     ]
-    run(
-        "\n".join(line for both in zip((loop, embeddings, served), checks, strict=True) for line in both),
-        tmp_path,
-    )
+    run("\n".join(examples + checks), tmp_path)
