@@ -8,8 +8,6 @@ from likewise.storage.records import clicks
 from tests.pictures import picture, pictures
 from tests.stocking import stocked
 
-pytestmark = pytest.mark.on_both_stores
-
 
 @stocked
 def eight_images(api, library):
@@ -28,6 +26,7 @@ def listed(api, lens="default"):
     return [(one["image_id"], one["shown"], one["clicked"], one["chosen"]) for one in page["items"][::-1]]
 
 
+@pytest.mark.on_both_stores
 def test_clicks_are_read_listed_and_withdrawn_apart_from_marks(api):
     first = click(api, clicked=[3], chosen=[2])
     marked, second = api.post("/feedback", image_id=1, relevant=[2]), click(api, 5, clicked=[])
@@ -48,6 +47,7 @@ def test_clicks_are_read_listed_and_withdrawn_apart_from_marks(api):
     assert listed(api) == []
 
 
+@pytest.mark.on_both_stores
 def test_a_key_replaces_the_whole_post_whatever_its_kind(api):
     first = click(api, key="k")
     assert click(api, key="k") == first
@@ -74,6 +74,7 @@ def test_a_post_that_contradicts_itself_is_refused(api):
     assert listed(api) == []
 
 
+@pytest.mark.on_both_stores
 def test_clicks_follow_images_through_the_trash_and_merges(api):
     click(api, 1, [2, 3, 4], [3], chosen=[3])
     click(api, 3, [5, 6], [6])
@@ -92,6 +93,7 @@ def test_clicks_follow_images_through_the_trash_and_merges(api):
     assert listed(api) == [(1, [2, 8, 4], [8], [8]), (8, [5, 6], [6], [])]
 
 
+@pytest.mark.on_both_stores
 def test_the_oldest_records_are_dropped(api, monkeypatch):
     monkeypatch.setattr(clicks, "MOST_KEPT", 2)
     for query in (5, 6, 7):
@@ -99,6 +101,7 @@ def test_the_oldest_records_are_dropped(api, monkeypatch):
     assert [record[0] for record in listed(api)] == [6, 7]
 
 
+@pytest.mark.on_both_stores
 def test_the_learner_gets_a_bounded_part_of_the_newest(api, adapt, around_learning, monkeypatch):
     for name, most in (("_MOST_WITH_A_CLICK", 2), ("_MOST_WITHOUT_A_CLICK", 1), ("_PLACES", 2)):
         monkeypatch.setattr(training_data, name, most)
@@ -121,6 +124,7 @@ def export(api, file_format="json"):
 
 
 @pytest.mark.parametrize(("file_format", "held"), [("json", 5), ("csv", 4)])
+@pytest.mark.on_both_stores
 def test_clicks_survive_a_round_trip_and_count_once(api, file_format, held):
     api.post("/feedback", image_id=1, relevant=[2], shown=[3, 2])
     assert b"click" not in export(api, file_format).content

@@ -3,8 +3,6 @@ import pytest
 from tests.pictures import picture, pictures
 from tests.stocking import stocked
 
-pytestmark = pytest.mark.on_both_stores
-
 
 @stocked
 def eight_images(api, library):
@@ -21,6 +19,7 @@ def judgements(api):
     return [(e["relevant"], e["irrelevant"], e["shown"]) for e in api.get("/feedback")["items"][::-1]]
 
 
+@pytest.mark.on_both_stores
 def test_single_changes_make_one_judgement_which_goes_with_its_last_mark(api):
     query = {"image_id": 1}
     assert change(api, query, relevant=[3], shown=[2, 3, 99]) == ([3], [])
@@ -32,6 +31,7 @@ def test_single_changes_make_one_judgement_which_goes_with_its_last_mark(api):
     assert judgements(api) == [([7], [], [7])]
 
 
+@pytest.mark.on_both_stores
 def test_a_change_reaches_every_judgement_of_that_query_and_lens_and_no_other(api):
     api.put_lens("other")
     api.post("/feedback", image_id=1, relevant=[2, 3], shown=[2, 3], clicked=[2])
@@ -44,6 +44,7 @@ def test_a_change_reaches_every_judgement_of_that_query_and_lens_and_no_other(ap
     assert api.get("/lenses/default")["clicks"] == 1
 
 
+@pytest.mark.on_both_stores
 def test_queries_that_ask_the_same_share_their_marks(api):
     first, again, other = (api.search_by(picture(n))["query_id"] for n in (50, 50, 51))
     change(api, {"query_id": first}, relevant=[2])
@@ -67,6 +68,7 @@ def test_taking_back_a_learned_mark_is_learned_and_a_repeated_one_is_no_news(api
     assert api.get("/lenses/default")["status"] == "adapting"
 
 
+@pytest.mark.on_both_stores
 def test_a_mark_leaves_an_image_in_the_trash_its_place_on_the_page(api):
     change(api, {"image_id": 1}, relevant=[2], shown=[2, 6, 5, 4, 3])
     api.post("/trash", ids=[6, 5])

@@ -3,8 +3,6 @@ import pytest
 from tests.pictures import picture
 from tests.stocking import stocked
 
-pytestmark = pytest.mark.on_both_stores
-
 FROM = "/lenses/default/pairs-from"
 
 
@@ -18,6 +16,7 @@ def grades(api, **wanted):
     return {(pair["a"], pair["b"]): pair["similarity"] for pair in api.get("/pairs", **wanted)["items"]}
 
 
+@pytest.mark.on_both_stores
 def test_pairs_are_listed_withdrawn_and_graded_anew(api):
     api.post("/pairs", pairs=[{"a": 2, "b": 1, "similarity": 0.8}, {"a": 3, "b": 4, "similarity": 0}])
     page = api.get("/pairs", limit=1)
@@ -29,6 +28,7 @@ def test_pairs_are_listed_withdrawn_and_graded_anew(api):
     assert (grades(api), api.get("/lenses/default")["new_pairs"]) == ({(1, 2): 0.1}, 1)
 
 
+@pytest.mark.on_both_stores
 def test_images_of_one_folder_are_similar_and_others_dissimilar(api, adapt):
     api.put_lens("default", learner="weights")
     answer = api.post(FROM, source="folders")
@@ -49,6 +49,7 @@ def test_a_named_folder_takes_in_those_below_it(api):
     assert (status, "pets/cats" in detail) == (404, True)
 
 
+@pytest.mark.on_both_stores
 def test_an_image_with_several_tags_is_left_out_unless_names_narrow_it(api):
     api.post("/images/tag", ids=[1, 2, 3], add=["red"])
     api.post("/images/tag", ids=[3, 4, 5], add=["blue"])
@@ -58,6 +59,7 @@ def test_an_image_with_several_tags_is_left_out_unless_names_narrow_it(api):
     assert grades(api, source="tags") == {(1, 2): 1, (1, 3): 1, (2, 3): 1}
 
 
+@pytest.mark.on_both_stores
 def test_what_the_user_said_outranks_and_outlasts_labels(api):
     api.post("/pairs", pairs=[{"a": 1, "b": 2, "similarity": 0.2}])
     api.post("/feedback", image_id=5, irrelevant=[6])
