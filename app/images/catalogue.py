@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Final
+from typing import Any, Final
 
 import sqlalchemy as sa
 
@@ -17,20 +17,21 @@ LONGEST_ID = 200
 OWN_FIELDS: Final = ("external_id", "group")
 
 
-def describe(
-    tx: sa.Connection, image_id: int, fields: CatalogueFields, changes: Mapping[str, object]
-) -> None:
-    """Sets the fields, and then the `changes` of single keys of the metadata, where None removes one."""
+def describe(tx: sa.Connection, image_id: int, fields: CatalogueFields, changes: Mapping[str, Any]) -> None:
+    """Sets the fields, and then the `changes` of single keys of the metadata."""
     check(fields)
     present = image_with_id(tx, image_id).metadata or {}
     if changes:
-        merged = {**fields.get("metadata", present), **changes}
-        kept = {key: value for key, value in merged.items() if changes.get(key, True) is not None}
-        check(fields := fields | {"metadata": kept})
+        check(fields := fields | {"metadata": with_changes(fields.get("metadata", present), changes)})
     if holder := other_holder(tx, fields, image_id):
         raise Conflict(f"Image {holder} has the external id {fields['external_id']!r} already.")
     catalogue.put(tx, image_id, fields)
     claims.overrule(tx, "fields", [image_id], [claims.key_of("metadata", key) for key in changes])
+
+
+def with_changes(metadata: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Sets single keys. None removes one."""
+    return {key: value for key, value in {**metadata, **changes}.items() if changes.get(key, "") is not None}
 
 
 def check(fields: CatalogueFields) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 
 from likewise.app.common import limits
 from likewise.app.common.csv_files import Row, Table
-from likewise.app.common.errors import InvalidRequest, TooLarge
+from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean
-from likewise.app.images.catalogue import LONGEST_ID, OWN_FIELDS, check
+from likewise.app.images.catalogue import LONGEST_ID, OWN_FIELDS, check, with_changes
 from likewise.app.images.matching import PathIndex
 from likewise.app.shop.feeds.addresses import pictures_in
 from likewise.app.shop.feeds.compression import unpacked
@@ -34,11 +34,8 @@ class CatalogueImport:
 
     def run(self, file: BinaryIO, options: TableOptions) -> TableAnswer:
         """Sets fields, and adds or fetches no picture. A malformed table changes nothing."""
-        if len(content := file.read(limits.CATALOGUE_BYTES + 1)) > limits.CATALOGUE_BYTES:
-            raise TooLarge(
-                f"The table is larger than {limits.CATALOGUE_BYTES // 10**6} MB. Send it in parts."
-            )
-        content = unpacked(content, limits.CATALOGUE_BYTES)
+        too_large = f"The table is larger than {limits.CATALOGUE_BYTES // 10**6} MB. Send it in parts."
+        content = unpacked(file, limits.CATALOGUE_BYTES, too_large)
         layout, table = open_feed(content, options)
 
         def rows() -> Iterator[Row]:
@@ -113,12 +110,12 @@ def _merged(present: CatalogueFields, row: Row) -> CatalogueFields:
 
     Metadata stays text: a spreadsheet cannot say whether 007 is a number.
     """
-    fields, said = present.copy(), dict(row.cells)
+    fields, said = present.copy(), {column: text or None for column, text in row.cells.items()}
     said.pop(FILE, None)
     for name in OWN_FIELDS:
         if name in said:
-            fields[name] = clean(said.pop(name)) or None
-    fields["metadata"] = {k: value for k, value in (present["metadata"] | said).items() if said.get(k) != ""}
+            fields[name] = clean(said.pop(name) or "") or None
+    fields["metadata"] = with_changes(present["metadata"], said)
     return fields
 
 

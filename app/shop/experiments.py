@@ -50,9 +50,8 @@ def _count(tx: sa.Connection, experiment_id: int, searches: int = 0, wins: int =
         return
     lens_id, baseline, may_roll_back, searches, wins, losses = totals
     if (side := winner(wins, losses)) or searches >= MOST_SEARCHES:
-        traffic.end_experiment(
-            tx, lens_id, rolled_back=(rolls_back := bool(may_roll_back) and side == SECOND)
-        )
+        rolls_back = bool(may_roll_back) and side == SECOND
+        traffic.end_experiment(tx, lens_id, rolled_back=rolls_back)
         if rolls_back and (lens := lenses.by_id(tx, lens_id)):
             pin(tx, lens, baseline)
 

@@ -105,10 +105,9 @@ def _check(key: PublicKey, body: SearchBody) -> None:
         raise Forbidden(f"The public key cannot use the lens {body.lens!r}. See --public-lens.")
     if body.k > limits.PUBLIC_RESULTS:
         raise Forbidden(f"The public key gets at most {limits.PUBLIC_RESULTS} results.")
-    used = (
-        {name for part in parse_filter(body.filter).parts for name in fields_in(part)} if body.filter else ()
-    )
-    if hidden := set(used).difference(_IDS, (f"{METADATA}{name}" for name in key.fields)):
+    parts = parse_filter(body.filter).parts if body.filter else []
+    used = {name for part in parts for name in fields_in(part)}
+    if hidden := used.difference(_IDS, (f"{METADATA}{name}" for name in key.fields)):
         raise Forbidden(f"The public key cannot filter by {listed(sorted(hidden))}. See --public-field.")
 
 

@@ -40,7 +40,7 @@ class Signer:
 
     def read(self, search_id: str) -> Ticket:
         signature, body = search_id[:_SIGNATURE_LENGTH], search_id[_SIGNATURE_LENGTH:]
-        if self._is_signed("search", body, signature):
+        if _is_same(self._signature("search", body), signature):
             ticket = self._veiled(Ticket(*json.loads(base64.urlsafe_b64decode(f"{body}=="))), -1)
             if ticket.expires >= time.time():
                 return ticket
@@ -51,7 +51,7 @@ class Signer:
         return self._signature("thumbnail", f"{public_key} {image_id}")
 
     def allows_thumbnail(self, public_key: str, image_id: int, signature: str) -> bool:
-        return self._is_signed("thumbnail", f"{public_key} {image_id}", signature)
+        return _is_same(self.for_thumbnail(public_key, image_id), signature)
 
     def visitor(self, address: str) -> int:
         """Gives the number, of 16 bits, that stands for the visitor at this address.
@@ -73,7 +73,6 @@ class Signer:
         message = f"{purpose} {text}".encode(errors="replace")
         return hmac.digest(self.secret.encode(), message, "sha256").hex()[:_SIGNATURE_LENGTH]
 
-    def _is_signed(self, purpose: str, text: str, signature: str) -> bool:
-        return hmac.compare_digest(
-            self._signature(purpose, text).encode(), signature.encode(errors="replace")
-        )
+
+def _is_same(signature: str, given: str) -> bool:
+    return hmac.compare_digest(signature.encode(), given.encode(errors="replace"))

@@ -1,11 +1,11 @@
 """Applies a shopper's filter to single variants. SQL finds the images, and not which variant passed."""
 
-import json
 import operator
 from collections.abc import Collection
 from typing import Any
 
 from likewise.storage.numbers import as_number
+from likewise.storage.records.catalogue import texts_of
 from likewise.storage.records.expressions import (
     METADATA,
     AllOf,
@@ -73,9 +73,5 @@ def _values(field: str, picture: Picture, variant: WholeVariant) -> Collection[A
     if not field.startswith(METADATA):
         own = {"id": picture.image.id, "group": variant.group, "external_id": variant.external_id}[field]
         return [] if own is None else [own]
-    given = variant.metadata.get(key := field.removeprefix(METADATA), [])
-    items = [
-        item for item in (given if isinstance(given, list) else [given]) if not isinstance(item, dict | list)
-    ]
-    texts = [item if isinstance(item, str) else json.dumps(item) for item in items]
+    texts = texts_of(variant.metadata.get(key := field.removeprefix(METADATA), []))
     return [*texts, *(number for text in texts if (number := as_number(key, text)) is not None)]

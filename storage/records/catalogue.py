@@ -61,9 +61,8 @@ def has_attribute(tx: sa.Connection, key: str, start: str, value: str) -> bool:
 
 def places_named(tx: sa.Connection, names: Collection[str]) -> Iterator[tuple[int, str, str]]:
     """Yields the id, folder and name of each image with one of these names, at most one chunk."""
-    if names:
-        select = sa.select(images.c.id, images.c.folder, images.c.name).where(images.c.name.in_(names))
-        yield from ((image_id, folder, name) for image_id, folder, name in tx.execute(select))
+    select = sa.select(images.c.id, images.c.folder, images.c.name).where(images.c.name.in_(names))
+    yield from ((image_id, folder, name) for image_id, folder, name in tx.execute(select))
 
 
 def paths_of_copies(tx: sa.Connection) -> Iterator[tuple[int, str]]:
@@ -114,10 +113,10 @@ def _index(tx: sa.Connection, by_image: Mapping[int, Mapping[str, Any]]) -> None
 
 
 def _searchable(metadata: Mapping[str, Any]) -> set[tuple[str, str]]:
-    """Returns each plain value, and each plain item of a list, as the text that a filter looks up."""
-    return {
-        (indexable(key), indexable(item if isinstance(item, str) else json.dumps(item)))
-        for key, value in metadata.items()
-        for item in (value if isinstance(value, list) else [value])
-        if not isinstance(item, dict | list)
-    }
+    return {(indexable(key), indexable(text)) for key, value in metadata.items() for text in texts_of(value)}
+
+
+def texts_of(value: object) -> list[str]:
+    """Gives a plain value, or each plain item of a list, as the text that a filter looks up."""
+    items = value if isinstance(value, list) else [value]
+    return [v if isinstance(v, str) else json.dumps(v) for v in items if not isinstance(v, dict | list)]

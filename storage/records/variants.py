@@ -60,11 +60,12 @@ def whole(
     """
     differing = {key for own in stored for key in own if key not in IDS}
     shared = {k: v for k, v in metadata.items() if k not in differing or v not in ([], _merged(k, stored))}
+    kept = differing.intersection(metadata)
     return [
         WholeVariant(
             own.get("group", group),
             own.get("external_id", external_id),
-            {key: shared.get(key, own.get(key)) for key in metadata if key in shared or key in own},
+            {key: value for key, value in own.items() if key in kept} | shared,
         )
         for own in stored or [{}]
     ]

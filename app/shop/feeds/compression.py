@@ -11,8 +11,10 @@ from typing import IO
 from likewise.app.common.errors import InvalidRequest, TooLarge
 
 
-def unpacked(content: bytes, most: int) -> bytes:
-    """Gives up to `most` bytes. It goes by the content, as an address need not end in `.gz`."""
+def unpacked(file: IO[bytes], most: int, too_large: str) -> bytes:
+    """Reads up to `most` bytes, packed or not. It goes by the content, as a name need not end in `.gz`."""
+    if len(content := file.read(most + 1)) > most:
+        raise TooLarge(too_large)
     try:
         if (packed := _opened(content)) is None:
             return content

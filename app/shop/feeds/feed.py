@@ -14,12 +14,12 @@ from pydantic_core import from_json, to_json
 from likewise.app.common.csv_files import Table
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean
-from likewise.app.images.catalogue import LONGEST_ID
+from likewise.app.images.catalogue import LONGEST_ID, with_changes
 from likewise.app.images.matching import PathIndex, is_address
 from likewise.app.shop.feeds.addresses import without_password
 from likewise.app.shop.feeds.endings import Ending
 from likewise.app.shop.feeds.layouts import Layout, Problem, Product, Variant, open_feed
-from likewise.app.shop.feeds.sales import prices_from, with_prices
+from likewise.app.shop.feeds.sales import prices_from
 from likewise.app.shop.schemas import TableOptions
 from likewise.storage.db.base import Database, chunks, now
 from likewise.storage.errors import StorageError
@@ -29,9 +29,6 @@ from likewise.storage.records.variants import IDS, split
 NO_PICTURE = ""
 """Stands for the picture of a product that names none."""
 
-_STAGE = (
-    "CREATE TABLE rows (product, line, cells); CREATE TABLE showings (number INTEGER PRIMARY KEY, variants)"
-)
 _BY_PRODUCT = "SELECT id_of(product) AS owner, line, cells FROM rows ORDER BY owner, line, rowid"
 
 
@@ -91,10 +88,13 @@ class Feed:
         self._taken: set[str] = set()
 
     def read(self, table: Table, with_unpublished: bool) -> None:
-        self._stage.executescript(_STAGE)
+        self._stage.execute("CREATE TABLE rows (product, line, cells)")
+        self._stage.execute("CREATE TABLE showings (variants)")
         self._stage.create_function("id_of", 1, self.layout.id_of)
         self._stage.executemany("INSERT INTO rows VALUES (?, ?, ?)", self._rows(table))
-        self._stage.executemany("INSERT INTO showings VALUES (?, ?)", self._products(with_unpublished))
+        self._stage.executemany(
+            "INSERT INTO showings (rowid, variants) VALUES (?, ?)", self._products(with_unpublished)
+        )
         for showing in sorted(self.showings):
             self.mentions.setdefault(showing.picture, []).append(showing)
         self.mentions.pop(NO_PICTURE, None)
@@ -122,18 +122,19 @@ class Feed:
                         lines.add(self.mentions[picture][0].line)
         return len(lines)
 
+    def note(self, line: int, cause: str, is_harmless: bool = False) -> None:
+        self.problems.add(Problem(line, cause, is_harmless))
+
     def report(self, picture: str, cause: str) -> None:
-        line = self.mentions[picture][0].line
-        self.problems.add(Problem(line, f"{without_password(picture)[:300]!r} {cause}"))
+        """Notes a picture's problem, on the first line that names it."""
+        self.note(self.mentions[picture][0].line, f"{without_password(picture)[:300]!r} {cause}")
 
     def entry(self, image_id: int) -> Entry:
         """Joins all that an image shows. Products that share a picture become its variants."""
         own = (showing for picture in self.pictures_of[image_id] for showing in self.mentions[picture])
         showings, variants = sorted([*own, *self.stand_ins.get(image_id, ())]), []
         for showing in showings:
-            [[staged]] = self._stage.execute(
-                "SELECT variants FROM showings WHERE number = ?", [showing.number]
-            )
+            [[staged]] = self._stage.execute("SELECT * FROM showings WHERE rowid = ?", [showing.number])
             variants += from_json(staged)
         if len(showings) > 1:  # Two addresses of one product may give the same picture.
             variants = list({repr(one): one for one in variants}.values())
@@ -150,7 +151,7 @@ class Feed:
             if product:
                 yield product, row.line, to_json(cells)
             else:
-                self._skip(Problem(row.line, "it names no product."))
+                self._skip(row.line, "it names no product.")
 
     def _products(self, with_unpublished: bool) -> Iterator[tuple[int, bytes]]:
         for name, group in groupby(self._stage.execute(_BY_PRODUCT), itemgetter(0)):
@@ -162,10 +163,10 @@ class Feed:
                 continue
             self.products.add(name)
             if product.group and len(name) > LONGEST_ID:
-                self._skip(Problem(rows[0][0], f"its id has over {LONGEST_ID} characters."))
+                self._skip(rows[0][0], f"its id has over {LONGEST_ID} characters.")
                 continue
             if not product.pictures:
-                self._skip(Problem(rows[0][0], f"the product {name[:200]!r} has no picture.", True))
+                self._skip(rows[0][0], f"the product {name[:200]!r} has no picture.", True)
                 product.pictures[NO_PICTURE] = rows[0][0]
             yield from self._showings(name, product)
 
@@ -181,20 +182,18 @@ class Feed:
             for picture in (pictures := variant.pictures or [first]):
                 shown[picture].append(every[-1])
             if len(sku) > LONGEST_ID:
-                self.problems.add(Problem(variant.line, f"its id has over {LONGEST_ID} characters."))
+                self.note(variant.line, f"its id has over {LONGEST_ID} characters.")
             elif sku and sku not in self._taken:
                 names[pictures[0]].append(sku)
                 self._taken.add(sku)
             elif sku and not any(sku in own for own in names.values()):
-                self.problems.add(Problem(variant.line, f"another product has the id {sku!r} too.", True))
+                self.note(variant.line, f"another product has the id {sku!r} too.", True)
         if group and group not in self._taken:
             names[first].append(group)
             self._taken.add(group)
         for picture, line in product.pictures.items():
-            number = len(self.showings)
-            self.showings.append(
-                Showing(line, number, picture, name, group, picture == first, names[picture])
-            )
+            number, is_first = len(self.showings), picture == first
+            self.showings.append(Showing(line, number, picture, name, group, is_first, names[picture]))
             yield number, to_json(shown[picture] or every)
 
     def _priced(self, variant: Variant) -> tuple[dict[str, Any], list[tuple[str, object]]]:
@@ -205,9 +204,7 @@ class Feed:
                 fields[key], currency = read_price(fields[key], self._decimal)
             except ValueError as cause:
                 advice = " Name the sign with the option `decimal`." if "sign" in str(cause) else ""
-                self.problems.add(
-                    Problem(variant.line, f"the `{key}` {fields.pop(key)[:50]!r} {cause}.{advice}")
-                )
+                self.note(variant.line, f"the `{key}` {fields.pop(key)[:50]!r} {cause}.{advice}")
             else:
                 if currency:
                     fields.setdefault("currency", currency)
@@ -216,13 +213,13 @@ class Feed:
         try:
             (_, prices), *later = prices_from(self._now, fields, variant.sale)
         except ValueError as cause:
-            self.problems.add(Problem(variant.line, f"the sale is left out, as {cause}."))
+            self.note(variant.line, f"the sale is left out, as {cause}.")
             prices, later = {"sale_price": None}, []
-        return with_prices(fields, prices), [(str(moment), prices) for moment, prices in later]
+        return with_changes(fields, prices), [(str(moment), prices) for moment, prices in later]
 
-    def _skip(self, problem: Problem) -> None:
+    def _skip(self, line: int, cause: str, is_harmless: bool = False) -> None:
         self.skipped += 1
-        self.problems.add(problem)
+        self.note(line, cause, is_harmless)
 
 
 def _without_passwords(value: str | list[str]) -> object:

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 import httpx
 
 from likewise.app.common import limits
-from likewise.app.common.errors import InvalidRequest, ServiceError, TooLarge
+from likewise.app.common.errors import InvalidRequest, ServiceError
 from likewise.app.common.text import clean
 from likewise.app.images.matching import is_address
 from likewise.app.shop.feeds.addresses import escaped, without_password
@@ -133,18 +133,15 @@ class Fetcher:
     def feed(self) -> bytes:
         """Gets the feed, unpacked. Its address may hold a password, so no error repeats that."""
         try:
-            is_remote = is_address(self._feed)
-            fetched = is_remote and self._download(self._feed, None, limits.FEED_BYTES, _FEED_SECONDS)
+            most = limits.FEED_BYTES
+            fetched = is_address(self._feed) and self._download(self._feed, None, most, _FEED_SECONDS)
             with (fetched.path if fetched else Path(self._feed)).open("rb") as file:
-                content = file.read(limits.FEED_BYTES + 1)
+                return unpacked(file, most, f"The feed is larger than {most // 10**6} MB.")
         except Unfetchable as cause:
             raise InvalidRequest(f"The feed {cause}.") from None
         except OSError as error:
             name = "the feed" if "://" in self._feed else clean(self._feed)
             raise InvalidRequest(f"Cannot read {name}: {error.strerror}.") from None
-        if len(content) > limits.FEED_BYTES:
-            raise TooLarge(f"The feed is larger than {limits.FEED_BYTES // 10**6} MB.")
-        return unpacked(content, limits.FEED_BYTES)
 
     def picture(self, address: str, known: Source | None) -> Fetched | None:
         """Gets a picture, or None if it is as `known`. Threads may call it at once."""

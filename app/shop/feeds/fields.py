@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from likewise.app.common import limits
 from likewise.app.shop.feeds.feed import Entry, Feed
-from likewise.app.shop.feeds.layouts import Problem
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.records import catalogue, feeds, variants
@@ -82,7 +81,8 @@ class FieldWriter:
         for name, holder in catalogue.ids_by_external_id(tx, wanting).items():
             if holder not in self.members and not self.feed.pictures_of[holder]:
                 refused.add(wanting[name])
-                self._report(entries[wanting[name]], f"image {holder} has the external id {name!r} already.")
+                cause = f"image {holder} has the external id {name!r} already."
+                self.feed.note(entries[wanting[name]].first.line, cause)
             elif holder != wanting[name]:
                 yielding.add(holder)
         return yielding, refused
@@ -96,17 +96,13 @@ class FieldWriter:
                 said[largest] = []  # Each variant still has its own value.
             else:
                 del said[largest]
-                self._report(
-                    entry, f"`{largest}` is left out, as an image's metadata may take {most:,} bytes."
-                )
+                cause = f"`{largest}` is left out, as an image's metadata may take {most:,} bytes."
+                self.feed.note(entry.first.line, cause)
         return CatalogueFields(
             external_id=entry.names[0] if entry.names else present["external_id"],
             group=entry.first.group or present["group"],
             metadata=kept | said,
         )
-
-    def _report(self, entry: Entry, cause: str) -> None:
-        self.feed.problems.add(Problem(entry.first.line, cause))
 
 
 def _size(metadata: Mapping[str, Any]) -> int:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from likewise.app.shop.feeds.feed import NO_PICTURE, Feed
-from likewise.app.shop.feeds.layouts import Problem
 from likewise.storage.records.feeds import Member
 
 
@@ -32,9 +31,7 @@ class OldPictures:
                 self.in_place_of[showing.number] = hint
             taken |= {(showing.product, hint), (showing.product, settled)}
         for showing in unmatched:
-            free = (
-                image_id for image_id in self.of(showing.product) if (showing.product, image_id) not in taken
-            )
+            free = (old for old in self.of(showing.product) if (showing.product, old) not in taken)
             if image_id := next(free, None):
                 self.in_place_of[showing.number] = image_id
                 taken.add((showing.product, image_id))
@@ -65,4 +62,4 @@ class OldPictures:
                 feed.stand_ins[image_id].append(showing._replace(names=[]))  # One image gets the names.
             if showing.picture == NO_PICTURE and kept[product]:
                 cause = f"the product {product[:200]!r} keeps its old pictures, unless you add --force."
-                feed.problems.add(Problem(showing.line, cause))
+                feed.note(showing.line, cause)

@@ -56,9 +56,8 @@ class Placeholders:
     def note(self, replacements: Sequence[tuple[Fetched, Brief]], asked: int) -> None:
         """Notes that each of these files would take that image's place, out of so many `asked` for."""
         files, before = [fetched for fetched, _ in replacements], (len(self._hashes), len(self._known))
-        for (fetched, image), look in zip(
-            replacements, self._analyser.map(self._look_of_file, files), strict=True
-        ):
+        looks = self._analyser.map(self._look_of_file, files)
+        for (fetched, image), look in zip(replacements, looks, strict=True):
             if is_repeated := self._replaced.setdefault(fetched.sha256, image.id) != image.id:
                 self._hashes.add(fetched.sha256)
             if look is None or self._is_known(look):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Any, NamedTuple
 
+from likewise.app.images.catalogue import with_changes
 from likewise.storage.db.base import Database, now
 from likewise.storage.records import catalogue, feeds, variants
 
@@ -59,10 +60,6 @@ def prices_from(moment: datetime, fields: dict[str, Any], sale: Period) -> list[
     return [*prices, (end, off)] if sale.end else prices
 
 
-def with_prices(fields: dict[str, Any], prices: Prices) -> dict[str, Any]:
-    return {key: value for key, value in (fields | prices).items() if prices.get(key, True) is not None}
-
-
 def change_due_prices(database: Database) -> bool:
     """Makes some of the changes whose time has come, in one short transaction. False if there are none."""
     with database.writing() as tx:
@@ -72,7 +69,7 @@ def change_due_prices(database: Database) -> bool:
             whole = variants.whole(image["group"], image["external_id"], image["metadata"], stored[image_id])
             each = [one.metadata | {"group": one.group, "external_id": one.external_id} for one in whole]
             for number, prices in due[image_id]:
-                each[number] = with_prices(each[number], prices)
+                each[number] = with_changes(each[number], prices)
             by_hand = {key: value for key, value in image["metadata"].items() if key in variants.IDS}
             metadata, stored[image_id] = variants.split(each)
             image["metadata"] = metadata | by_hand

@@ -1,6 +1,6 @@
 """Makes the library match a feed: its pictures, its fields, and which products are among the results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from likewise.app.common.counting import Counting
 from likewise.app.common.errors import Conflict, NotFound, TooLarge
 from likewise.app.common.text import counted
 from likewise.app.images.matching import is_address, path_in
@@ -52,7 +53,7 @@ class FeedSync:
     jobs: Jobs
     lenses: Lenses
 
-    def run(self, source: str, options: SyncOptions, progress: Callable[[int, int], None]) -> SyncSummary:
+    def run(self, source: str, options: SyncOptions, progress: Counting) -> SyncSummary:
         """Syncs with the feed in a file or at an address, and returns once that is searchable.
 
         What is done stays done if it is interrupted. No route may call it, since it fetches any address.
@@ -90,7 +91,7 @@ class _Sync:
         self._predecessors: dict[tuple[str, str], int] = {}  # images, by product and address without query
         self._added: set[int] = set()
 
-    def run(self, progress: Callable[[int, int], None]) -> SyncSummary:
+    def run(self, progress: Counting) -> SyncSummary:
         options, feed, writer = self._options, self._feed, self._writer
         if not options.force:
             self._refuse_a_loss()
@@ -193,7 +194,7 @@ class _Sync:
             picture = min(feed.pictures_of[image_id], key=feed.mentions.__getitem__)
             feed.report(picture, f"is taken for a placeholder, as most products' first picture. {_IF_RIGHT}")
 
-    def _fetch(self, wanted: Sequence[_Wanted], progress: Callable[[int, int], None]) -> None:
+    def _fetch(self, wanted: Sequence[_Wanted], progress: Counting) -> None:
         """Takes the pictures. Those that may replace an image wait until they can be compared."""
         feed, at_stake = self._feed, self._old.at_stake()
         beside_old = at_stake.keys() | {one.picture for one in feed.showings if self._old.of(one.product)}

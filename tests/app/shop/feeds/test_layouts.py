@@ -40,7 +40,7 @@ ATOM = f"""<feed xmlns="http://www.w3.org/2005/Atom" xmlns:g="http://base.google
 
 def read(content):
     """Gives the variants that each picture shows, and the problems."""
-    content = unpacked(content.encode() if isinstance(content, str) else content, 10**6)
+    content = unpacked(io.BytesIO(content.encode() if isinstance(content, str) else content), 10**6, "")
     with read_feed(content, TableOptions()) as feed:
         shown = {}
         for image_id, picture in enumerate(feed.mentions, 1):
