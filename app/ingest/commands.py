@@ -1,16 +1,17 @@
 """The commands of uploads and imported folders."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from likewise.app.cli.console import counting, print_json
 from likewise.app.cli.options import AsJson, DataDir, Exclude, Neural, Objects, group, opened_library
-from likewise.app.common.schemas import Paging
 from likewise.app.common.text import counted
-from likewise.app.ingest.schemas import Admitting, ImportSummary
 from likewise.app.lenses.commands import OFFER
+
+if TYPE_CHECKING:
+    from likewise.app.ingest.schemas import ImportSummary
 
 cli = typer.Typer()
 deleted = group(cli, "deleted", "List and admit the files that imports pass over.")
@@ -19,6 +20,8 @@ deleted = group(cli, "deleted", "List and admit the files that imports pass over
 @deleted.command("list")
 def list_deleted(data: DataDir = None, as_json: AsJson = False) -> None:
     """Show the files of imported folders whose images you deleted or replaced."""
+    from likewise.app.common.schemas import Paging
+
     paths: list[str] = []
     cursor: str | None = ""
     with opened_library(data) as library:
@@ -35,6 +38,8 @@ def admit_deleted(
     data: DataDir = None,
 ) -> None:
     """Import such files again. An image that is still in the trash keeps its id, tags and marks."""
+    from likewise.app.ingest.schemas import Admitting
+
     with opened_library(data) as library:
         admitted = library.known_files.admit(Admitting(paths=paths or None))
     for path in admitted.failed:
@@ -76,7 +81,7 @@ def import_folder(
         library.lenses.wait_until_searchable(check=True)
 
 
-def _print_summary(summary: ImportSummary) -> None:
+def _print_summary(summary: "ImportSummary") -> None:
     for refusal in summary.refused:
         typer.echo(f"Refused {refusal.path}: {refusal.reason}", err=True)
     always = {"moved": summary.moved, "missing": summary.missing, "refused": len(summary.refused)}
