@@ -174,7 +174,9 @@ def _descriptors_to_fit(tx: sa.Connection, lens: Lens, described: Collection[str
 def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:
     """Whether the lens last learned from the same feedback and settings, in much the same library."""
     learned = scheduling.last_learned(tx, lens)
-    if learned is None or scheduling.growth(tx, learned) >= _MUCH_GROWTH:
+    if learned is None or scheduling.learned_is_stale(tx, lens):
+        return False
+    if scheduling.growth(tx, learned) >= _MUCH_GROWTH:
         return False
     if revisions.state(tx).image_count <= learned.image_count * (1 - _MUCH_GROWTH):
         return False
