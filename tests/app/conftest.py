@@ -1,6 +1,22 @@
+import io
+import shutil
+
 import pytest
 
+from likewise.app.common.settings import Settings
+from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses import adaptation
+from tests.pictures import pictures
+
+
+@pytest.fixture
+def twenty_images(tmp_path_factory, opening, library_settings):
+    """Starts a local `library` with `pictures(20)`, which are uploaded once. Name it before `api`."""
+    if not (template := tmp_path_factory.getbasetemp() / "twenty-images").exists():
+        with opening(Settings(template, decoders=1)) as library:
+            library.uploads.add([Upload(f"{n}.png", io.BytesIO(one)) for n, one in enumerate(pictures(20))])
+            library.jobs.finish()
+    shutil.copytree(template, library_settings.data_dir)
 
 
 @pytest.fixture

@@ -20,13 +20,15 @@ def ids(api):
     return api.upload(pictures(6))
 
 
-def test_a_lens_waits_for_its_descriptor_and_then_new_images_get_it_at_once(api, library, ids):
+def test_a_lens_waits_for_its_descriptor_and_then_new_images_and_queries_get_it(api, library, ids):
     assert lacking_facet(library) == ids
     api.put_lens("surface", descriptors=["facet"])
     assert api.refusal("POST", "/search", json={"image_id": 1, "lens": "surface"})[0] == 409
     library.jobs.finish()
     [twin] = api.upload([picture(0, "BMP")])
     assert api.search(image_id=1, lens="surface")[0] == twin
+    query = api.search_by(picture(3))["query_id"]  # described for the default lens alone
+    assert sorted(api.search(query_id=query, lens="surface")) == [*ids, twin]
 
 
 def test_searches_keep_the_old_descriptors_and_the_feedback_until_the_new_are_complete(api, library, ids):
@@ -39,8 +41,9 @@ def test_searches_keep_the_old_descriptors_and_the_feedback_until_the_new_are_co
     assert api.put_lens("default", descriptors=["facet"])["status"] == "building"
     assert api.post("/search", image_id=1) == before | {"stand_in": True}
     library.jobs.finish()
-    lens = api.get("/lenses/default")
-    assert (lens["metric_version"], lens["recipe"], lens["judgements"]) == (2, "rma", 1)
+    lens, after = api.get("/lenses/default"), api.post("/search", image_id=1)
+    assert (lens["recipe"], lens["judgements"], after["metric_version"]) == ("rma", 1, 2)
+    assert after["items"] != before["items"] and not after["stand_in"]
 
 
 def test_an_image_described_before_the_lens_existed_still_reaches_it(api, library, ids, monkeypatch):
@@ -52,13 +55,6 @@ def test_an_image_described_before_the_lens_existed_still_reaches_it(api, librar
     assert late not in api.search(image_id=1, lens="surface", k=50)
     library.jobs.finish()
     assert api.search(image_id=1, lens="surface")[0] == late
-
-
-def test_an_uploaded_query_serves_a_lens_with_other_descriptors(api, library, ids):
-    api.put_lens("surface", descriptors=["facet"])
-    library.jobs.finish()
-    query = api.search_by(picture(3))["query_id"]
-    assert sorted(api.search(query_id=query, lens="surface")) == ids
 
 
 def test_a_pinned_version_gets_back_the_descriptor_that_the_lens_gave_up(api, library, ids):

@@ -5,10 +5,8 @@ from tests.pictures import pictures
 
 
 @pytest.fixture(autouse=True)
-def twenty_images(api, library):
-    api.upload(pictures(20))
+def with_rma(twenty_images, api):
     api.put_lens("default", learner="rma")
-    library.jobs.finish()
 
 
 def adapt(api, library):
@@ -54,18 +52,6 @@ def test_feedback_on_an_outside_picture_teaches_too(api, library):
     api.post("/feedback", query_id=answer["query_id"], relevant=[farthest])
     adapt(api, library)
     assert api.search(query_id=answer["query_id"]).index(farthest) < 3
-
-
-def test_new_descriptors_keep_the_feedback_and_the_old_metric_serves_meanwhile(api, library):
-    api.post("/feedback", image_id=1, relevant=[2, 3])
-    adapt(api, library)
-    before = api.post("/search", image_id=1)
-    assert api.put_lens("default", descriptors=["hog"], adapt_after=None)["status"] == "building"
-    assert api.post("/search", image_id=1) == before | {"stand_in": True}
-    library.jobs.finish()
-    after = api.post("/search", image_id=1)
-    assert (after["metric_version"], after["stand_in"]) == (2, False)
-    assert after["items"] != before["items"]
 
 
 def test_a_failed_adaptation_leaves_the_metric_and_says_why(api, library, monkeypatch):

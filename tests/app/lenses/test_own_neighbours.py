@@ -43,8 +43,7 @@ def test_a_new_lens_ranks_by_euclid_whatever_the_origin_and_the_unit(api, librar
             assert api.search(lens=name, vectors={name: rows[n].tolist()}, k=11) == true, name
 
 
-def test_a_smaller_width_gives_the_leading_principal_axes_in_every_export(api, library):
-    api.upload(pictures(20))
+def test_a_smaller_width_gives_the_leading_principal_axes_in_every_export(twenty_images, api, library):
     flat = PLAIN[:20, :8] @ np.random.default_rng(1).normal(size=(8, 300))
     supply(api, "mine", rows := (1000 + flat).astype(np.float32))
     api.put_lens("default", descriptors=["mine"])
@@ -66,8 +65,7 @@ def test_a_smaller_width_gives_the_leading_principal_axes_in_every_export(api, l
         np.testing.assert_allclose(embedded["vector"], vectors[7], atol=1e-3)
 
 
-def test_a_collection_gathers_the_same_images_however_the_vectors_are_turned(api, library):
-    api.upload(pictures(20))
+def test_a_collection_gathers_the_same_images_however_the_vectors_are_turned(twenty_images, api, library):
     rows, found = PLAIN[:20, :6] * [30, 10, 3, 1, 1, 1], []
     for name, turned in {"plain": rows, "turned": rows @ np.linalg.qr(PLAIN[20:26, :6]).Q}.items():
         supply(api, name, turned)
@@ -93,8 +91,8 @@ def test_learners_and_mixed_lenses_see_the_same_points_whatever_the_origin_and_t
     assert name == "tinier" or spread == pytest.approx(its_spread, rel=0.01)
 
 
-def test_rows_that_single_precision_cannot_tell_apart_are_refused(api):
+def test_rows_that_single_precision_cannot_tell_apart_are_refused(twenty_images, api):
     api.call("PUT", "/descriptors/mine", json={"size": 200})
-    body = {"ids": api.upload(pictures(20)), "vectors": (50_000 + PLAIN[:20] / 1000).tolist()}
+    body = {"ids": list(range(1, 21)), "vectors": (50_000 + PLAIN[:20] / 1000).tolist()}
     status, detail = api.refusal("PUT", "/descriptors/mine/vectors", json=body)
     assert (status, "subtract their mean" in detail) == (422, True)

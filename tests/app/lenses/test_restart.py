@@ -11,15 +11,14 @@ from likewise.app.search.schemas import SearchBody
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.projection import Projection
 from likewise.learning.metric.metric import Metric
-from tests.pictures import picture, pictures
+from tests.pictures import picture
 
 QUERY = SearchBody(image_id=1)
 
 
 @pytest.fixture
-def before(api, library, adapt):
+def before(twenty_images, api, library, adapt):
     """Teaches the library, and returns its ranking for `QUERY`."""
-    api.upload(pictures(20))
     api.put_lens("default", learner="rma")
     api.post("/feedback", image_id=1, relevant=[2, 3], irrelevant=[4])
     api.post("/feedback", query_id=api.search_by(picture(77))["query_id"], relevant=[5])
@@ -33,25 +32,20 @@ def reopened(opening, library_settings):
     return lambda: opening(library_settings)
 
 
-def test_a_restart_recomputes_nothing(before, reopened, monkeypatch):
-    for owner, name in [(Analyser, "describe"), (Projection, "fit"), (Metric, "embed")]:
-        monkeypatch.delattr(owner, name)
-    with reopened() as library:
-        assert library.lenses.get("default").status == "ready"
-        assert library.search.run(QUERY) == before
-
-
-def test_a_new_lens_decodes_nothing(before, reopened, monkeypatch):
-    with reopened() as library:
-        monkeypatch.delattr(library.analyser.decoders, "decode")
-        library.lenses.put("shape", LensBody(descriptors=["hog"]))
-        assert len(library.search.run(SearchBody(image_id=1, lens="shape")).items) == 19
-
-
-def test_lost_indexes_are_rebuilt(before, reopened, library_settings):
+def test_a_restart_recomputes_only_lost_indexes(before, reopened, library_settings, monkeypatch):
+    for name in ("describe", "analyse"):
+        monkeypatch.delattr(Analyser, name)
+    with monkeypatch.context() as patch:
+        patch.delattr(Projection, "fit")
+        patch.delattr(Metric, "embed")
+        with reopened() as library:
+            assert library.lenses.get("default").status == "ready"
+            assert library.search.run(QUERY) == before
     shutil.rmtree(library_settings.data_dir / "indexes")
     with reopened() as library:
         assert library.search.run(QUERY) == before
+        library.lenses.put("shape", LensBody(descriptors=["hog"]))  # Nor does a new lens decode anything.
+        assert len(library.search.run(SearchBody(image_id=1, lens="shape")).items) == 19
 
 
 def test_one_process_sees_what_another_wrote(before, reopened, api, adapt):

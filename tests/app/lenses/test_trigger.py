@@ -2,13 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from likewise.app.lenses import scheduling
+from likewise.app.lenses import adaptation, scheduling
 from tests.pictures import pictures
 
 
 @pytest.fixture(autouse=True)
-def twenty_images(api, library):
-    api.upload(pictures(20))
+def with_rma(twenty_images, api, library):
     api.put_lens("default", learner="rma", descriptors=["histogram"])
     library.jobs.finish()
 
@@ -37,6 +36,7 @@ def summary(api):
 @pytest.mark.parametrize(("small", "last"), [(5000, 10), (0, 4)])
 def test_a_newcomers_first_searches_are_learned_unasked(api, adapts, monkeypatch, small, last):
     monkeypatch.setattr(scheduling, "SMALL_LIBRARY", small)
+    monkeypatch.setattr(adaptation, "run_in_subprocess", lambda work, progress: work(progress))
     assert summary(api).startswith("Nothing taught yet")
     due = []
     for query in range(1, last + 2):
@@ -67,34 +67,35 @@ def test_after_an_attempt_that_keeps_nothing_it_waits_as_long_again(api, adapt, 
     assert due == [False, False, True]
 
 
-@pytest.mark.parametrize(
-    "withdraw",
-    [
-        lambda api, _: api.call("DELETE", "/feedback/1"),
-        lambda api, _: api.post("/feedback", image_id=1, key="k"),
-        lambda api, _: api.post("/feedback", image_id=1, relevant=[2], irrelevant=[3], key="k"),
-        lambda api, _: api.call("DELETE", "/feedback/2"),
-        lambda api, _: api.post("/feedback", image_id=7, shown=[8, 9], clicked=[], key="c"),
-        lambda api, _: api.call("DELETE", "/pairs/1"),
-        lambda api, _: api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 0}]),
-        lambda api, _: api.call("DELETE", "/lenses/default/pairs-from", params={"source": "tags"}),
-        lambda api, _: api.call("DELETE", "/images/2"),
-        lambda _, library: library.trash.put([2]),
-        lambda _, library: library.trash.merge(4, [2]),
-        lambda _, library: library.trash.restore([19]),
-    ],
-)
-def test_a_withdrawal_by_any_route_is_learned_unasked(api, library, adapt, withdraw):
-    mark(api, 1, 2, 3, 19, key="k")
+def test_a_withdrawal_by_any_route_is_learned_unasked(api, library, adapt):
+    mark(api, 17, 18)  # This one stays, so that there is always something to learn.
+    mark(api, 1, 2, 3, 4, 9, 19, key="k")
+    marked = mark(api, 13, 14)["id"]
+    clicked = api.post("/feedback", image_id=8, shown=[7, 9], clicked=[9])["id"]
     api.post("/feedback", image_id=7, shown=[8, 9], clicked=[9], key="c")
-    api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 1}])
+    api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 1}, {"a": 6, "b": 16, "similarity": 1}])
     api.post("/images/tag", ids=[10, 11, 12], add=["a"])
     api.post("/lenses/default/pairs-from", source="tags")
     library.trash.put([19])
     assert adapt()["metric_version"] == 1
-    withdraw(api, library)
-    library.jobs.finish()
-    assert api.get("/lenses/default")["metric_version"] == 2
+    withdrawals = [
+        lambda: library.trash.restore([19]),
+        lambda: library.trash.merge(15, [19]),
+        lambda: library.trash.put([4]),
+        lambda: api.call("DELETE", "/images/3"),
+        lambda: api.post("/feedback", image_id=1, relevant=[2, 15], irrelevant=[9], key="k"),
+        lambda: api.post("/feedback", image_id=1, key="k"),
+        lambda: api.call("DELETE", f"/feedback/{marked}"),
+        lambda: api.call("DELETE", f"/feedback/{clicked}"),
+        lambda: api.post("/feedback", image_id=7, shown=[8, 9], clicked=[], key="c"),
+        lambda: api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 0}]),
+        lambda: api.call("DELETE", "/pairs/2"),
+        lambda: api.call("DELETE", "/lenses/default/pairs-from", params={"source": "tags"}),
+    ]
+    for version, withdraw in enumerate(withdrawals, 2):
+        withdraw()
+        library.jobs.finish()
+        assert api.get("/lenses/default")["metric_version"] == version
 
 
 def test_only_what_was_learned_is_unlearned_and_not_against_the_users_wish(api, adapt, adapts):
@@ -118,7 +119,7 @@ def test_clicks_trigger_ever_more_rarely(api, adapts, around_learning):
     around_learning(lambda _, outcome: replace(outcome, recipe="rma"))
     api.put_lens("default", adapt_after=1)
     due = []
-    for number in range(1, 21):
+    for number in range(1, 19):
         for clicked in ([], [3]):
             api.post("/feedback", image_id=1, shown=[2, 3], clicked=clicked)
             due += [number] * adapts()

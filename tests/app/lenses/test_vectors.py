@@ -63,9 +63,8 @@ def test_a_lens_ranks_by_supplied_vectors_and_counts_the_images_without(api, lib
     assert (api.get("/lenses/own")["lacking"], api.get("/descriptors/mine")["images"]) == (0, 30)
 
 
-@pytest.mark.parametrize(
-    ("named", "row", "cause"),
-    [
+def test_a_bad_row_is_named_and_nothing_is_stored(api, ids):
+    for named, row, cause in [
         (2, [1.0] * 5, "row 1 (2) has 5 numbers, and mine has 6"),
         (2, [float("nan")] * 6, "row 1 (2) holds NaN or infinity"),
         (2, [float("-inf")] * 6, "row 1 (2) holds NaN or infinity"),
@@ -74,13 +73,11 @@ def test_a_lens_ranks_by_supplied_vectors_and_counts_the_images_without(api, lib
         ("<b>", [1.0] * 6, "row 1 ('<b>') names no image"),
         (1, [1.0] * 6, "row 1 (1) names the same image"),
         (2, ["1"] * 6, "`vectors.1.0` must be a number"),
-    ],
-)
-def test_a_bad_row_is_named_and_nothing_is_stored(api, ids, named, row, cause):
-    body = json.dumps({"ids": [1, named], "vectors": [[0.0] * 6, row]})
-    headers = {"Content-Type": "application/json"}
-    status, detail = api.refusal("PUT", "/descriptors/mine/vectors", content=body, headers=headers)
-    assert status == 422 and cause in detail
+    ]:
+        body = json.dumps({"ids": [1, named], "vectors": [[0.0] * 6, row]})
+        headers = {"Content-Type": "application/json"}
+        status, detail = api.refusal("PUT", "/descriptors/mine/vectors", content=body, headers=headers)
+        assert status == 422 and cause in detail
     assert api.get("/descriptors/mine")["images"] == 0
 
 

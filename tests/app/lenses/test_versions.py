@@ -11,10 +11,8 @@ PIN = "/lenses/default/pin"
 
 
 @pytest.fixture(autouse=True)
-def twenty_images(api, library):
-    api.upload(pictures(20))
+def with_rma(twenty_images, api):
     api.put_lens("default", learner="rma", adapt_after=None)
-    library.jobs.finish()
 
 
 @pytest.fixture
@@ -45,11 +43,9 @@ def test_each_version_keeps_its_estimate_and_what_it_saw(api, teach, around_lear
     assert (versions(api, "judgements"), versions(api, "pairs")) == ([0, 1, 2], [0, 2, 3])
     assert versions(api, "active") == [False, False, True]
 
-
-def test_an_adaptation_that_keeps_no_learning_still_reports(api, teach, around_learning):
-    teach(2, 3)
+    # One that keeps no learning still reports.
     around_learning(lambda _, o: replace(o, recipe="euclidean", note="No gain.", estimate=Estimate(0.7, 0.7)))
-    lens = teach(4)
+    lens = teach(5)
     assert (lens["metric_version"], lens["note"], lens["estimate"]["after"]) == (0, "No gain.", 0.7)
 
 
@@ -61,13 +57,6 @@ def test_the_learner_is_told_the_recipe_in_use(api, teach, around_learning):
     pin(api, 0)
     teach(4)
     assert told == ["euclidean", "rma", "euclidean"]
-
-
-def test_a_new_lens_lists_version_0_before_it_is_built(api):
-    api.upload([picture(70)])
-    api.put_lens("new", descriptors=["facet"])
-    [version] = api.get("/lenses/new/versions")["items"]
-    assert (version["metric_version"], version["active"], version["created_at"]) == (0, True, None)
 
 
 def test_earlier_versions_answer_as_they_did(api, teach):
@@ -168,27 +157,31 @@ def test_searches_and_feedback_are_answered_during_an_adaptation(api, teach, aro
     assert (meanwhile, lens["metric_version"], lens["stale"]) == ([0], 1, True)
 
 
-@pytest.mark.parametrize("path", ["/feedback/1", "/pairs/1", "/images/1", "/images/2", "/images/6"])
-def test_a_withdrawal_makes_the_lens_stale_and_a_retry_does_not(api, adapt, path):
+def test_a_withdrawal_makes_the_lens_stale_and_a_retry_does_not(api, adapt):
     def send():
-        api.post("/feedback", image_id=1, relevant=[2], key="k")
-        api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 1}])
+        api.post("/feedback", image_id=1, relevant=[2, 3], shown=[2, 3], key="k")
+        api.post("/feedback", image_id=4, relevant=[9], shown=[9], key="l")
+        api.post("/pairs", pairs=[{"a": 5, "b": 6, "similarity": 1}, {"a": 7, "b": 8, "similarity": 1}])
 
     send()
     adapt()
     send()
     api.call("DELETE", "/images/20")
-    assert not api.get("/lenses/default")["stale"]
-    api.call("DELETE", path)
-    assert api.get("/lenses/default")["stale"]
+    for path in ("/feedback/2", "/pairs/1", "/images/2", "/images/1", "/images/8"):
+        assert not api.get("/lenses/default")["stale"]
+        api.call("DELETE", path)
+        assert api.get("/lenses/default")["stale"]
+        adapt()
 
 
-def test_a_version_names_the_descriptors_that_it_uses(api, library, teach):
+def test_a_version_names_its_descriptors_even_before_it_is_built(api, library, teach):
     def descriptors(lens):
         return [version["descriptors"] for version in api.get(f"/lenses/{lens}/versions")["items"]]
 
-    api.put_lens("new", descriptors=["ccv"])
-    assert descriptors("new") == [["ccv"]]
+    api.put_lens("new", descriptors=["facet"])
+    [unbuilt] = api.get("/lenses/new/versions")["items"]
+    assert (unbuilt["metric_version"], unbuilt["active"], unbuilt["created_at"]) == (0, True, None)
+    assert descriptors("new") == [["facet"]]
     teach(2, 3)
     api.put_lens("default", descriptors=["hog", "ccv"])
     library.jobs.finish()

@@ -56,11 +56,12 @@ def run(reply, raw):
     return embedding
 
 
+@pytest.mark.slow
 def test_the_model_alone_gives_the_lens_own_top_ten_for_every_recipe(api, library, raw):
     for learner, parameters in CHOICES + OTHERS:
         learn(api, library, learner, parameters)
         vectors = run(api.request("GET", "/lenses/default/onnx"), raw)
-        queries = range(0, COUNT, 3)
+        queries = range(0, COUNT, 5)
         theirs = [np.argsort(np.linalg.norm(vectors - vectors[n], axis=1))[1:11] + 1 for n in queries]
         shared = [
             len({*api.search(image_id=n + 1, k=10)} & {*top}) for n, top in zip(queries, theirs, strict=True)

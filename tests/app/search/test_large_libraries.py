@@ -3,6 +3,7 @@
 import os
 import time
 from functools import partial
+from itertools import product
 
 import pytest
 
@@ -38,11 +39,13 @@ def ids(api, library):
 
 
 @pytest.mark.on_both_stores
-@pytest.mark.parametrize("few", [3, 20, 5_000])
-def test_every_way_of_filtering_gives_the_ranking_without_those_that_fail(api, ids, monkeypatch, few):
-    monkeypatch.setattr(search, "_FEW", few)
+def test_every_way_of_filtering_gives_the_ranking_without_those_that_fail(api, ids, monkeypatch):
     ranking = api.search(image_id=1, k=100)
-    for wanted in FILTERS:
+    for few, wanted in product((3, 20, 5_000), FILTERS):
+        monkeypatch.setattr(search, "_FEW", few)
+        api.post(
+            "/images/tag", ids=[1], add=[f"{few}-{FILTERS.index(wanted)}"]
+        )  # A change ends what is remembered.
         passing = {image["id"] for image in api.get("/images", **wanted)["items"]}
         for k in (1, 4, 40, 40):
             assert api.search(image_id=1, k=k, filter=wanted) == [i for i in ranking if i in passing][:k]
@@ -65,10 +68,10 @@ def test_what_is_remembered_of_a_filter_ends_with_any_change(api, ids, monkeypat
     assert counts() == [30, 11, 30, 30]
 
 
-@pytest.mark.parametrize("sort", ["added", "date", "name"])
-def test_a_deep_page_by_landmarks_is_that_part_of_the_whole_list(api, ids, monkeypatch, sort):
+def test_a_deep_page_by_landmarks_is_that_part_of_the_whole_list(api, ids, monkeypatch):
     monkeypatch.setattr("likewise.app.images.images._LANDMARK_EVERY", 7)
-    for options in ({"order": "asc"}, {"order": "desc"}, {"tag": ["even"]}):
+    orders = {"order": "asc"}, {"order": "desc"}, {"tag": ["even"]}
+    for sort, options in product(("added", "date", "name"), orders):
         whole = api.get("/images", sort=sort, **options)["items"]
         for offset in (30, 14, 59, 7, 22, 29, 60, 500):
             assert (
@@ -90,6 +93,7 @@ def test_a_growing_library_changes_to_cells_by_itself_and_keeps_its_answers(api,
     assert api.search(image_id=1, k=99) == before and len(before) == 65
 
 
+@pytest.mark.slow
 @pytest.mark.on_both_stores
 def test_a_process_of_its_own_learns_the_same_metric(api, library, ids, monkeypatch):
     api.put_lens("default", learner="rca", adapt_after=None)
@@ -120,6 +124,7 @@ def dawdles(path, progress):
     time.sleep(600)
 
 
+@pytest.mark.slow
 def test_a_failure_aside_is_raised_here_and_a_death_is_named(monkeypatch):
     with pytest.raises(DiskFull, match="is full"):
         run_in_subprocess(fails, lambda _: None)
@@ -127,6 +132,7 @@ def test_a_failure_aside_is_raised_here_and_a_death_is_named(monkeypatch):
         run_in_subprocess(dies, lambda _: None)
 
 
+@pytest.mark.slow
 def test_work_aside_ends_when_it_is_cancelled(tmp_path):
     def cancel(share):
         if share:

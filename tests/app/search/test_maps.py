@@ -7,7 +7,7 @@ def column(answer, name):
     return [item[name] for item in answer["items"]]
 
 
-def test_a_map_moves_only_with_learning(api, adapt):
+def test_a_map_moves_only_with_learning_and_refuses_what_does_not_exist(api, adapt):
     assert api.get(MAP) == {"metric_version": 0, "items": []}
     api.put_lens("default", learner="bed")
     api.upload(pictures(24))
@@ -22,8 +22,6 @@ def test_a_map_moves_only_with_learning(api, adapt):
     assert column(learned, "before") == column(plain, "before") != column(learned, "after")
     assert api.get(MAP, limit=20, metric_version=0) == plain
 
-
-def test_a_map_of_what_does_not_exist_is_refused(api):
     assert api.refusal("GET", "/lenses/other/map")[0] == 404
     assert api.refusal("GET", f"{MAP}?metric_version=4")[0] == 404
     status, detail = api.refusal("GET", f"{MAP}?limit=1001")

@@ -6,7 +6,6 @@ import pytest
 
 from likewise.app.common.settings import Settings
 from likewise.app.feedback.schemas import MarkedQuery
-from likewise.app.library import open_library
 from likewise.app.maintenance.backup import back_up, restore
 from tests.pictures import pictures
 
@@ -74,8 +73,8 @@ def test_feedback_files_carry_the_words(api, judged):
     assert json.loads(api.request("GET", "/lenses/other/export").content)["version"] == 3
 
 
-def test_a_backup_carries_the_words(library, judged, tmp_path):
+def test_a_backup_carries_the_words(library, judged, tmp_path, opening):
     back_up(library.stores, tmp_path / "backup.tar", lambda *_: None)
     restore(tmp_path / "backup.tar", settings := Settings(tmp_path / "restored", decoders=1))
-    with open_library(settings) as restored:
+    with opening(settings) as restored:
         assert [restored.marks.read(MarkedQuery(**query)).relevant for query in (RED, BEACH)] == [[2, 3], [6]]

@@ -1,11 +1,8 @@
 import pytest
 
-from tests.pictures import picture, pictures
+from tests.pictures import picture
 
-
-@pytest.fixture(autouse=True)
-def twenty_images(api):
-    api.upload(pictures(20))
+pytestmark = pytest.mark.usefixtures("twenty_images")
 
 
 def test_several_examples_are_one_query_that_finds_the_like_of_each(api):
@@ -38,17 +35,14 @@ def test_an_example_is_not_a_mark_of_its_own_query(api):
     assert api.refusal("POST", "/feedback", json={"query_id": query, "irrelevant": [2]})[0] == 422
 
 
-@pytest.mark.parametrize(
-    ("body", "status", "cause"),
-    [
+def test_unusable_examples_are_refused(api):
+    for body, status, cause in [
         ({"examples": []}, 422, "must not be empty"),
         ({"examples": [{"image_id": 1}] * 51}, 422, "at most 50"),
         ({"examples": [{}]}, 422, "exactly one"),
         ({"examples": [{"image_id": 1}], "image_id": 2}, 422, "exactly one"),
         ({"examples": [{"image_id": 99}]}, 404, "id 99"),
         ({"examples": [{"query_id": "gone"}]}, 404, "'gone'"),
-    ],
-)
-def test_unusable_examples_are_refused(api, body, status, cause):
-    refused, detail = api.refusal("POST", "/search", json=body)
-    assert (refused, cause in detail) == (status, True)
+    ]:
+        refused, detail = api.refusal("POST", "/search", json=body)
+        assert (refused, cause in detail) == (status, True), body

@@ -53,17 +53,17 @@ def test_one_mark_refines_the_search_and_teaches_nothing(api):
     assert api.get("/lenses/default")["judgements"] == 0
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("size", [0, 1, 2])
-def test_a_library_of_hardly_any_identical_images_gives_sound_results(api, library, learner, size):
-    api.put_lens("default", learner=learner)
+def test_a_library_of_hardly_any_identical_images_gives_sound_results(api, adapt, size):
+    api.put_lens("default", adapt_after=None)
     ids = [api.upload([picture(1, kind)])[0] for kind in ("PNG", "BMP")[:size]]
     if size == 2:
         api.post("/feedback", image_id=ids[0], relevant=ids[1:])
         api.post("/feedback", image_id=ids[1], irrelevant=ids[:1])
-    job = api.post("/lenses/default/adapt")["job_id"]
-    library.jobs.finish()
-    assert api.get(f"/jobs/{job}")["state"] == "done"
-    hits = api.search_by(picture(2))["items"]
-    assert [hit["id"] for hit in hits] == ids
-    assert all(math.isfinite(hit["distance"]) for hit in hits)
+    query_id = api.search_by(picture(2))["query_id"]
+    for learner in LEARNERS:
+        api.put_lens("default", learner=learner)
+        adapt()
+        hits = api.post("/search", query_id=query_id)["items"]
+        assert [hit["id"] for hit in hits] == ids, learner
+        assert all(math.isfinite(hit["distance"]) for hit in hits), learner

@@ -40,7 +40,7 @@ def test_a_crop_is_cut_from_the_original_as_displayed(api, kind):
     for orientation in range(1, 9):
         exif = Image.Exif()
         exif[0x0112] = orientation
-        content = picture(1, kind, (1500, 1000), exif=exif)
+        content = picture(1, kind, (1200, 800), exif=exif)
         [image] = api.upload([content])
         found = example_of(api, api.post("/search", image_id=image, crop=CROP))
         with Image.open(io.BytesIO(content)) as original:

@@ -15,10 +15,6 @@ def asked(api, image_id, results):
     return [image["id"] for image in item["results"]]
 
 
-def test_an_empty_library_has_no_suggestions(api):
-    assert suggested(api) == []
-
-
 def test_skipped_images_make_way_for_others(api):
     api.upload(pictures(12))
     first = suggested(api, k=4)
@@ -38,7 +34,8 @@ def test_a_query_comes_with_the_same_results_when_it_is_named(api):
     assert api.request("GET", "/lenses/default/suggestions", params={"image_id": 99}).status_code == 404
 
 
-def test_a_lone_image_has_no_results(api):
+def test_an_empty_library_has_no_suggestions_and_a_lone_image_no_results(api):
+    assert suggested(api) == []
     api.upload(pictures(1))
     assert (suggested(api, results=12), asked(api, 1, 12)) == ([1], [])
 

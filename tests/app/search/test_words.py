@@ -30,6 +30,7 @@ def with_words(api, library, photos):
     assert api.get("/lenses/default")["searches_words"]
 
 
+@pytest.mark.slow
 def test_words_find_their_pictures_and_are_a_query_like_any_other(api, with_words):
     found = api.post("/search", text="  A  CAT ")
     assert sorted(hit["id"] for hit in found["items"][:2]) == CATS
@@ -55,6 +56,7 @@ def test_words_find_their_pictures_and_are_a_query_like_any_other(api, with_word
         )
 
 
+@pytest.mark.slow
 def test_marks_on_words_are_remembered_teach_the_lens_and_travel(api, library, with_words):
     query = api.post("/search", text="a cat")["query_id"]
     entry = api.post("/feedback", query_id=query, relevant=ROCKETS, irrelevant=CATS, shown=[1, 2, 5, 6])
@@ -77,6 +79,7 @@ def test_marks_on_words_are_remembered_teach_the_lens_and_travel(api, library, w
     assert sorted(api.search(text="a cat", k=2)) == ROCKETS
 
 
+@pytest.mark.slow
 @pytest.mark.on_both_stores
 def test_words_change_a_search_by_example_and_its_marks_are_remembered(api, with_words, photos):
     assert api.search(image_id=1, k=1) == [2]
@@ -98,6 +101,7 @@ def test_words_change_a_search_by_example_and_its_marks_are_remembered(api, with
     assert sorted(api.search(text="a rocket", k=2)) == ROCKETS
 
 
+@pytest.mark.slow
 def test_siglip2_reads_other_languages(api, library, photos):
     require_model("siglip2")
     api.upload(photos)
@@ -108,9 +112,9 @@ def test_siglip2_reads_other_languages(api, library, photos):
         assert sorted(api.search(text=words, k=2)) == expected
 
 
-@pytest.mark.parametrize(
-    ("body", "status", "cause"),
-    [
+def test_words_that_cannot_be_searched_for_are_refused_with_the_cause(api):
+    api.upload(pictures(2))
+    for body, status, cause in [
         ({"text": "a cat"}, 409, "lens set default --descriptors ccv,histogram,haralick,hog,siglip"),
         ({"text": ""}, 422, "no words"),
         ({"text": " ?! "}, 422, "no words"),
@@ -123,12 +127,9 @@ def test_siglip2_reads_other_languages(api, library, photos):
         ({"text": "a cat", "but": "red"}, 422, "`but` needs examples"),
         ({"without": "people"}, 422, "exactly one"),
         ({"text": "a cat", "lens": "absent"}, 404, "no lens"),
-    ],
-)
-def test_words_that_cannot_be_searched_for_are_refused_with_the_cause(api, body, status, cause):
-    api.upload(pictures(2))
-    refusal = api.refusal("POST", "/search", json=body)
-    assert refusal[0] == status and cause in refusal[1]
+    ]:
+        refusal = api.refusal("POST", "/search", json=body)
+        assert refusal[0] == status and cause in refusal[1], body
 
 
 @pytest.fixture
@@ -154,6 +155,7 @@ def assert_only_words_fail(api):
     assert api.search(image_id=1, k=1) == [2]
 
 
+@pytest.mark.slow
 def test_a_text_model_that_cannot_load_fails_the_build(api, library, photos, restart_text_model):
     require_model("siglip")
     restart_text_model(another_api)
@@ -165,6 +167,7 @@ def test_a_text_model_that_cannot_load_fails_the_build(api, library, photos, res
     assert_only_words_fail(api)
 
 
+@pytest.mark.slow
 def test_after_a_restart_words_wait_for_the_text_model(api, library, with_words, restart_text_model):
     model, may_load = TEXT_TOWER.get(), threading.Event()
     restart_text_model(lambda: may_load.wait(60) and model)
@@ -185,6 +188,7 @@ def test_after_a_restart_words_wait_for_the_text_model(api, library, with_words,
     assert (lens := api.get("/lenses/default"))["searches_words"] and lens["error"] is None
 
 
+@pytest.mark.slow
 def test_a_missing_model_fails_its_own_lens_alone_until_it_is_there(api, library, monkeypatch):
     require_model("dinov2")
 
