@@ -26,8 +26,8 @@ def settings():
 print("began")
 before = settings()
 import likewise
-from likewise.app.lenses import adaptation
-adaptation.SMALL_LIBRARY = 0  # so that it fits in a child process
+from likewise.app.lenses import scheduling
+scheduling.SMALL_LIBRARY = 0  # so that it fits in a child process
 with likewise.Library("library") as library:
     library.import_folder("photos")
     library.feedback(hits := library.search("photos/1.png"), relevant=hits[:2], irrelevant=hits[2:4])
