@@ -1,14 +1,13 @@
 /** Starts a collection: from a search, from chosen pictures, or from a tag or words. */
 
+import { writeButton } from "../core/actions.js";
 import { get, post } from "../core/api.js";
 import { field, h, select } from "../core/dom.js";
 import { go } from "../core/router.js";
-import { actionButton } from "../lens/actions.js";
 import { currentLens } from "../lens/current.js";
 import { ask } from "../parts/dialogs.js";
-import { icon } from "../parts/icons.js";
-import { isReadOnly } from "../parts/sign_in.js";
-import { inRequest, LONGEST_TEXT } from "../search/query.js";
+import { labelled } from "../parts/icons.js";
+import { inRequest, LONGEST_TEXT, storedQuery } from "../search/query.js";
 
 const LONGEST_NAME = 100;
 
@@ -23,21 +22,17 @@ export function nameIn(form) {
 
 /** Asks for a name, and opens the new collection. `start(form)` gives the request's other fields. */
 async function askToCreate(content, start, name) {
-  let created;
-  const done = await ask({
+  const created = await ask({
     title: "New collection",
     content: [nameField(name), content],
     confirm: "Create",
     working: "Creating…",
-    async act(form) {
-      created = await post("/collections", { name: nameIn(form), lens: currentLens().name, ...(await start(form)) });
-    },
+    act: async (form) => post("/collections", { name: nameIn(form), lens: currentLens().name, ...(await start(form)) }),
   });
-  if (done) await go("collections", { id: created.id });
+  if (created) await go("collections", { id: created.id });
 }
 
-const button = (action) =>
-  !isReadOnly() && actionButton([icon("collections"), h("span", { class: "wide" }, "Make a collection")], action, { class: "collect", title: "Make a collection" });
+const button = (action) => writeButton(labelled("collections", "Make a collection"), action, { class: "collect", title: "Make a collection" });
 
 const explanation = (start) => h("p", { class: "quiet" }, `It starts from ${start}, asks you about some more pictures, and then fills itself.`);
 
@@ -45,11 +40,11 @@ const explanation = (start) => h("p", { class: "quiet" }, `It starts from ${star
 export const collectChosen = (ids) => button(() => askToCreate(explanation("the selected pictures"), () => ({ relevant: ids() })));
 
 /** The button for a search, with its marks. */
-export function collectSearch({ examples, modifiers, marks, lens, text }) {
+export function collectSearch(session) {
+  const { examples, modifiers, text } = session;
   async function start() {
-    // The server stores every query but that by one library image.
-    const { query_id } = await post("/search", { ...inRequest(examples), ...modifiers, lens, k: 1 });
-    return { query_id, relevant: [...(query_id ? [] : examples), ...marks.given(true)], irrelevant: marks.given(false) };
+    const query_id = await storedQuery({ ...inRequest(examples), ...modifiers });
+    return { query_id, relevant: [...(query_id ? [] : examples), ...session.given(true)], irrelevant: session.given(false) };
   }
   return button(() => askToCreate(explanation("this search and its marks"), start, text));
 }

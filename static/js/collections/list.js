@@ -1,14 +1,32 @@
-/** All the collections. */
+/** All the collections, and how large and how right each is. */
 
+import { writeButton } from "../core/actions.js";
 import { get } from "../core/api.js";
-import { emptyState, h, show } from "../core/dom.js";
+import { emptyState, h, show, titles, update } from "../core/dom.js";
 import { link } from "../core/router.js";
-import { actionButton } from "../lens/actions.js";
+import { follow } from "../core/sync.js";
+import { counted, percent } from "../core/words.js";
 import { icon } from "../parts/icons.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { collectTagOrWords } from "./create.js";
-import { estimateOf, sizeOf, stateOf } from "./estimate.js";
-import { followCollections } from "./following.js";
+
+const STATES = { sorting: "Sorting the library…", waiting: "Waiting until its lens has seen every picture…" };
+
+export const sizeOf = (collection) => `${counted(collection.count, "picture")}${collection.new ? `, ${collection.new.toLocaleString("en")} new` : ""}`;
+
+export const stateOf = ({ status, error }) => error ?? STATES[status] ?? "Up to date.";
+
+export function estimateOf({ estimate }) {
+  const line = (name, meaning) => {
+    const range = estimate[`${name}_interval`]?.map(percent);
+    const spread = range && range[0] !== range[1] && h("span", { class: "quiet whole" }, `(${range.join(" to ")})`);
+    return range && h("p", {}, ...meaning(h("b", {}, percent(estimate[name]))), " ", spread);
+  };
+  return [
+    line("precision", (share) => ["About ", share, " are right"]),
+    line("recall", (share) => ["It has about ", share, " of all that belong"]),
+    estimate.note && h("p", { class: "quiet" }, estimate.note),
+  ];
+}
 
 function card(collection) {
   const { id, name, thumbnail, status } = collection;
@@ -24,19 +42,12 @@ function card(collection) {
 export async function collectionList(root, signal) {
   const list = h("ul", { class: "collection-list" });
   const none = emptyState("No collections yet", "A collection is a set of pictures that fills itself, such as “My dog”. Search with a picture, and choose “Make a collection”.");
-  const create = !isReadOnly() && actionButton([icon("plus"), "New collection"], collectTagOrWords, { class: "primary" });
-  let drawn;
+  const create = writeButton([icon("plus"), "New collection"], collectTagOrWords, { class: "primary" });
   async function load() {
     const { items } = await get("/collections");
-    if (drawn !== JSON.stringify(items)) {
-      const focused = list.contains(document.activeElement) && document.activeElement.id;
-      show(list, items.map(card));
-      if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
-    }
-    drawn = JSON.stringify(items);
+    update(list, items.map(card));
     none.hidden = items.length > 0;
-    return items;
   }
-  await followCollections(load, signal)();
-  show(root, h("div", { class: "toolbar" }, h("div", { class: "titles" }, h("h1", {}, "Collections")), create), list, none);
+  await follow("activity", load, signal)();
+  show(root, h("div", { class: "toolbar" }, titles("Collections"), create), list, none);
 }

@@ -1,15 +1,14 @@
 /** What is done with a collection now and then: renaming it, moving its marks, teaching its lens, deleting it. */
 
+import { writeButton } from "../core/actions.js";
 import { call, post, postForm } from "../core/api.js";
 import { chooseFiles, h } from "../core/dom.js";
 import { notify } from "../core/notices.js";
 import { counted } from "../core/words.js";
-import { actionButton } from "../lens/actions.js";
 import { ask } from "../parts/dialogs.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { nameField, nameIn } from "./create.js";
 
-const marksOf = ({ facts }) => counted(facts.relevant + facts.irrelevant, "mark");
+const markCount = ({ facts }) => counted(facts.relevant + facts.irrelevant, "mark");
 
 const rename = (session) =>
   ask({ title: "Rename the collection", content: nameField(session.facts.name), confirm: "Rename", act: (form) => session.change({ name: nameIn(form) }) });
@@ -22,28 +21,26 @@ async function importMarks(session) {
   await session.release();
 }
 
-async function teach(session) {
-  const done = await ask({
+const teach = (session) =>
+  ask({
     title: `Teach the lens “${session.facts.lens}”?`,
-    content: h("p", {}, `It gets this collection’s ${marksOf(session)} as feedback, which changes its searches if they get better by it. You can withdraw them under Learning.`),
+    content: h("p", {}, `It gets this collection’s ${markCount(session)} as feedback, which changes its searches if they get better by it. You can withdraw them under Learning.`),
     confirm: "Teach the lens",
-    act: () => post(`${session.path}/teach`),
+    act: () => post(`${session.path}/teach`).then(() => notify("The lens is learning from the marks.")),
   });
-  if (done) notify("The lens is learning from the marks.");
-}
 
 /** The view leaves by itself, as it does when the collection is deleted elsewhere. */
 const remove = (session) =>
   ask({
     title: `Delete “${session.facts.name}”?`,
-    content: h("p", {}, `Its ${marksOf(session)} will be deleted for good. The pictures stay in the library.`),
+    content: h("p", {}, `Its ${markCount(session)} will be deleted for good. The pictures stay in the library.`),
     confirm: "Delete the collection",
     dangerous: true,
     act: () => call("DELETE", session.path),
   });
 
-export function upkeep(session) {
-  const button = (label, action) => !isReadOnly() && actionButton(label, () => action(session));
+export function collectionUpkeep(session) {
+  const button = (label, action) => writeButton(label, () => action(session));
   const exporting = h("a", { class: "button", href: `api/v1${session.path}/export`, download: true }, "Export marks");
   const buttons = [button("Rename", rename), button("Teach the lens", teach), exporting, button("Import marks", importMarks), button("Delete", remove)];
   return h("details", { class: "upkeep" }, h("summary", {}, "More"), h("div", { class: "row" }, buttons));

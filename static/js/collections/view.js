@@ -1,20 +1,21 @@
 /** A collection: its questions, members and marks, beside its estimate and its threshold. */
 
+import { actionButton, reported } from "../core/actions.js";
+import { idsOf } from "../core/api.js";
+import { keepDrawn } from "../core/changes.js";
 import { emptyState, h, show } from "../core/dom.js";
-import { shortcuts } from "../core/keys.js";
-import { reported } from "../core/notices.js";
+import { keyHint, shortcuts } from "../core/keys.js";
 import { go, link } from "../core/router.js";
+import { inTurn } from "../core/sync.js";
 import { percent } from "../core/words.js";
-import { actionButton } from "../lens/actions.js";
-import { icon } from "../parts/icons.js";
 import { setActions } from "../parts/set_actions.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { keyHint } from "../search/marking.js";
+import { markingButtons } from "../search/marking.js";
+import { savingState } from "../search/outbox.js";
 import { markingGrid } from "../search/results.js";
-import { estimateOf, sizeOf, stateOf } from "./estimate.js";
-import { collectionList } from "./list.js";
+import { collectionList, estimateOf, sizeOf, stateOf } from "./list.js";
 import { CollectionSession } from "./session.js";
-import { upkeep } from "./upkeep.js";
+import { collectionUpkeep } from "./upkeep.js";
 
 const LISTS = {
   questions: { label: "Questions", task: "Which of these belong in it? Mark the wrong ones too.", none: "Every picture is marked." },
@@ -27,29 +28,24 @@ const KEYS = "Y right, N wrong, Shift N the rest are wrong, R next questions, M 
 function thresholdControl(session) {
   const input = h("input", { type: "range", id: "threshold", min: 0.05, max: 0.95, step: 0.05, disabled: isReadOnly() });
   const words = h("label", { for: "threshold" });
-  const describe = () => (words.textContent = `Takes pictures that are at least ${percent(input.valueAsNumber)} likely`);
   // While it is dragged or saved, the server's value is the older one.
-  let moves = 0;
-  let saving = Promise.resolve();
-  input.addEventListener("input", () => {
-    moves += 1;
-    describe();
-  });
-  input.addEventListener("change", () => {
-    const move = moves;
-    saving = saving.then(async () => {
-      if (move !== moves) return;
-      await reported(() => session.change({ threshold: input.valueAsNumber }))();
-      if (move === moves) moves = 0;
-      draw();
-    });
-  });
+  let moved = null;
   function draw() {
-    if (!moves) input.value = session.facts.threshold;
-    describe();
+    input.value = moved ?? session.facts.threshold;
+    words.textContent = `Takes pictures that are at least ${percent(input.valueAsNumber)} likely`;
   }
-  session.addEventListener("change", draw);
-  draw();
+  function move(threshold) {
+    moved = threshold;
+    draw();
+  }
+  async function save() {
+    const threshold = input.valueAsNumber;
+    await reported(() => session.change({ threshold }))();
+    if (moved === threshold) move(null);
+  }
+  input.addEventListener("input", () => move(input.valueAsNumber));
+  input.addEventListener("change", inTurn(save));
+  keepDrawn("marks", draw, session.signal);
   return h("div", { class: "threshold" }, words, input, h("p", { class: "quiet", "aria-hidden": true }, h("span", {}, "Miss none"), h("span", {}, "Only sure ones")));
 }
 
@@ -57,14 +53,13 @@ function factsPanel(session) {
   const [figures, state] = [h("div", { class: "figures" }), h("p", { class: "quiet state" })];
   function draw() {
     show(figures, h("h2", {}, sizeOf(session.facts)), estimateOf(session.facts));
-    state.textContent = session.isSaving ? "Saving…" : stateOf(session.facts);
+    state.textContent = { sending: "Saving…", failing: "Not saved yet." }[savingState()] ?? stateOf(session.facts);
   }
-  session.addEventListener("change", draw);
-  draw();
+  keepDrawn("marks", draw, session.signal);
   // A set that is taken before the last marks count would not be the one that the user taught and sees.
   const members = () => session.settle().then(() => ({ filter: { collection: session.id } }));
   const actions = h("div", { class: "row", role: "group", "aria-label": "All members" }, setActions(members));
-  return h("section", { class: "card facts", "aria-label": "The collection" }, figures, state, thresholdControl(session), actions, upkeep(session));
+  return h("section", { class: "card facts", "aria-label": "The collection" }, figures, state, thresholdControl(session), actions, collectionUpkeep(session));
 }
 
 async function collectionView(root, id, list, signal) {
@@ -72,19 +67,17 @@ async function collectionView(root, id, list, signal) {
   await session.start();
   if (signal.aborted) return;
   const isAsking = list === "questions";
-  const grid = markingGrid(session, () => session.pictures, { class: "marking results", "aria-label": LISTS[list].label }, false);
-  const unmarked = () => session.pictures.map((image) => image.id).filter((one) => session.marks.of(one) === null);
-  const restWrong = h("button", { onclick: () => session.mark(unmarked(), false) }, "The rest are wrong");
-  const undo = h("button", { onclick: () => grid.focusOn(session.undo()) }, icon("undo"), h("span", { class: "wide" }, "Undo"), keyHint("U"));
+  const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": LISTS[list].label }, false);
+  const { undo, restWrong } = markingButtons(session, grid);
   async function askAgain() {
     await session.nextQuestions();
     if (!signal.aborted) grid.focus(0);
   }
   const next = actionButton(["Next questions", keyHint("R")], askAgain, { class: "primary" });
   const more = actionButton("More pictures", () => session.release(1));
-  const update = actionButton("Update the list", () => session.release());
+  const renew = actionButton("Update the list", () => session.release());
   async function acknowledge() {
-    await session.change({ seen_image_id: Math.max(...session.pictures.map((image) => image.id)) });
+    await session.change({ seen_image_id: Math.max(...idsOf(session.hits)) });
     grid.focus(0, false);
   }
   const seen = actionButton("Mark the new ones as seen", acknowledge);
@@ -98,18 +91,14 @@ async function collectionView(root, id, list, signal) {
     Object.values(LISTS).forEach(({ label }, n) => {
       show(tabs[n], label, n > 0 && [" ", h("span", { class: "quiet" }, [count, relevant, irrelevant][n - 1].toLocaleString("en"))]);
     });
-    restWrong.ariaDisabled = !unmarked().length;
-    undo.ariaDisabled = !session.canUndo;
-    nothing.hidden = session.pictures.length > 0;
-    more.hidden = session.pictures.filter((image) => !image.hasLeft).length >= session.total;
-    for (const [n, image] of session.pictures.entries()) grid.parts[0].children[n].classList.toggle("has-left", Boolean(image.hasLeft));
-    update.hidden = !session.isHeld;
-    seen.hidden = isReadOnly() || !session.pictures.some((image) => image.isNew);
+    nothing.hidden = session.hits.length > 0;
+    more.hidden = session.hits.filter((image) => !image.hasLeft).length >= session.total;
+    renew.hidden = !session.isHeld;
+    seen.hidden = isReadOnly() || !session.hits.some((image) => image.isNew);
   }
-  session.addEventListener("change", draw);
-  draw();
+  keepDrawn("marks", draw, session.signal);
 
-  const buttons = isAsking ? [!isReadOnly() && [restWrong, undo], next] : [more, update, !isReadOnly() && undo];
+  const buttons = isAsking ? [!isReadOnly() && [restWrong, undo], next] : [more, renew, !isReadOnly() && undo];
   const pictures = h(
     "div",
     { class: "stack" },
@@ -123,8 +112,7 @@ async function collectionView(root, id, list, signal) {
   show(root, h("div", { class: "titles" }, title), h("div", { class: "collection" }, pictures, factsPanel(session)));
   grid.focus(0, false);
   const { y, n, v } = grid.keys;
-  const asking = isAsking ? { r: () => next.click(), "shift+n": () => restWrong.click() } : { r: () => go("collections", { id }) };
-  shortcuts({ y, n, v, u: () => undo.click(), "ctrl+z": () => undo.click(), m: () => tabs[1].click(), ...asking }, signal);
+  shortcuts({ y, n, v, m: () => tabs[1].click(), r: () => (isAsking ? next.click() : go("collections", { id })) }, signal);
 }
 
 export function collectionsView(root, parameters, signal) {

@@ -1,19 +1,18 @@
-/** The REST API. A failure throws an `ApiError`, whose message is a sentence for the user. */
+/** The REST API. A failure throws an error whose message is a sentence for the user. */
 
 import { broadcast, tell } from "./changes.js";
 import { libraryId } from "./memory.js";
 
-export class ApiError extends Error {
-  /** `status` is 0 when the server did not answer. */
-  constructor(message, status, answer) {
-    super(message);
-    Object.assign(this, { status, answer });
-  }
+const IDS_A_REQUEST = 400;
+export const LONGEST_PAGE = 1000;
+/** The most ids that the server takes in one change. */
+export const MOST_IDS = 10_000;
 
-  /** A proxy answers 502 to 504 for a server that does not. */
-  get isOutage() {
-    return [0, 502, 503, 504].includes(this.status);
-  }
+/** `status` is 0 when the server did not answer. A proxy answers 502 to 504 for a server that does not. */
+function failure(message, status, answer) {
+  const error = Object.assign(new Error(message), { status, answer, isOutage: [0, 502, 503, 504].includes(status) });
+  if (error.isOutage) tell("outage");
+  return error;
 }
 
 /** A query string. Lists repeat their name, and empty values are left out. */
@@ -23,40 +22,7 @@ export function encoded(parameters) {
   return text && `?${text}`;
 }
 
-// What a write changes, by the start of its path.
-const TOPICS = {
-  images: ["images", "marks"],
-  trash: ["images", "marks"],
-  duplicates: ["images", "marks"],
-  feedback: ["marks"],
-  marks: ["marks"],
-  lenses: ["lenses", "marks"],
-  collections: ["collections", "lenses"],
-  library: ["images"],
-  originals: ["images"],
-  session: ["session"],
-};
-
-const IDS_A_REQUEST = 400;
-let isDown = false;
-
 export async function call(method, path, body, options) {
-  try {
-    const answer = await request(method, path, body, options);
-    if (isDown) {
-      isDown = false;
-      tell("reconnect");
-    }
-    if (method !== "GET") TOPICS[path.split(/[/?]/)[1]]?.forEach(broadcast);
-    return answer;
-  } catch (error) {
-    isDown ||= error.isOutage;
-    if (error.status === 401 && path !== "/session") tell("session");
-    throw error;
-  }
-}
-
-async function request(method, path, body, options) {
   const isJson = body !== undefined && !(body instanceof FormData);
   const reply = await fetch(`api/v1${path}`, {
     method,
@@ -64,13 +30,17 @@ async function request(method, path, body, options) {
     body: isJson ? JSON.stringify(body) : body,
     ...options,
   }).catch(() => {
-    throw new ApiError("The server cannot be reached. Is likewise still running?", 0);
+    throw failure("The server cannot be reached. Is likewise still running?", 0);
   });
+  // A conflict may concern only a part of a change.
+  const hasWritten = method !== "GET" && !path.startsWith("/search") && (reply.ok || reply.status === 409);
+  if (hasWritten) broadcast(path === "/session" ? "session" : "write");
+  if (reply.status === 401 && path !== "/session") tell("session");
   if (reply.status === 204) return null;
   const answer = await reply.json().catch(() => null);
   if (reply.ok && answer) return answer;
   const fallback = reply.ok ? "The server's answer was cut short." : `The server failed with status ${reply.status}.`;
-  throw new ApiError(answer?.detail ?? fallback, reply.ok ? 0 : reply.status, answer);
+  throw failure(answer?.detail ?? fallback, reply.ok ? 0 : reply.status, answer);
 }
 
 export const get = (path, parameters = {}) => call("GET", path + encoded(parameters));
@@ -87,8 +57,22 @@ export const lensPath = (name) => `/lenses/${encodeURIComponent(name)}`;
 
 export const imageUrl = (id, kind = "thumbnail") => `api/v1/images/${id}/${kind}`;
 
-export const exampleUrl = (queryId, n = 0) =>
-  `api/v1/queries/${encodeURIComponent(queryId)}/examples/${n}/thumbnail`;
+export const exampleUrl = (queryId) => `api/v1/queries/${encodeURIComponent(queryId)}/examples/0/thumbnail`;
+
+export const idsOf = (images) => images.map((image) => image.id);
+
+export const byId = (images) => new Map(images.map((image) => [image.id, image]));
+
+/** The last page of a listing that its first `most` items take, with all of those as its `items`. */
+export async function firstItems(path, parameters, most) {
+  const items = [];
+  let page;
+  do {
+    page = await get(path, { ...parameters, limit: Math.min(LONGEST_PAGE, most - items.length), cursor: page?.next_cursor });
+    items.push(...page.items);
+  } while (page.next_cursor && items.length < most);
+  return { ...page, items };
+}
 
 /** The images with these ids, in this order, without those that no longer exist or do not match the filter. */
 export async function imagesWith(ids, filter = {}) {
@@ -101,4 +85,16 @@ export async function imagesWith(ids, filter = {}) {
 }
 
 /** Those of the ids whose images still exist. */
-export const stillThere = async (ids) => (await imagesWith(ids)).map((image) => image.id);
+export const stillThere = async (ids) => idsOf(await imagesWith(ids));
+
+/** Posts a change for those of the ids that `among` still finds, and resolves with them. With an unknown id, the server changes none. */
+export async function postForAll(path, ids, among, fields) {
+  try {
+    if (ids.length) await post(path, { ids, ...fields });
+    return ids;
+  } catch (error) {
+    const left = error.status === 404 ? idsOf(await among(ids)) : ids;
+    if (left.length === ids.length) throw error;
+    return postForAll(path, left, among, fields);
+  }
+}

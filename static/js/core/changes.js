@@ -1,7 +1,10 @@
 /**
- * Tells the views that something on the server has changed, so that they ask for it again.
- * The topics are "images", "marks", "lenses", "collections", "session", "library" for the facts of `libraryFacts`,
- * and "reconnect" for a server that answers again.
+ * Tells the parts of the page what has changed. The topics are:
+ *
+ * - "tick": the poller has new facts. With them may come "images" if a list of images may have changed, "activity" if
+ *   anything on the server may have, and "reconnect" if the server answers again.
+ * - "write", "outage" and "session": a request has changed something, found no server, or met another user.
+ * - "navigated", "lenses", "learned" and "marks": the address, the lenses, or the list being marked are different.
  */
 
 const events = new EventTarget();
@@ -16,6 +19,17 @@ export function broadcast(topic) {
   otherTabs.postMessage(topic);
 }
 
-export const onChange = (topic, listener, signal) => events.addEventListener(topic, listener, { signal });
+/** Listens to one topic or to a list of them, until `signal` fires. */
+export function onChange(topics, listener, signal) {
+  for (const topic of [topics].flat()) events.addEventListener(topic, listener, { signal });
+}
+
+/** Calls `draw` at once, and again with every change. */
+export function keepDrawn(topics, draw, signal) {
+  onChange(topics, draw, signal);
+  draw();
+}
+
+export const nextChange = (topic) => new Promise((resolve) => events.addEventListener(topic, resolve, { once: true }));
 
 otherTabs.addEventListener("message", ({ data }) => tell(data));

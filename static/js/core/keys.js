@@ -1,5 +1,7 @@
 /** Keyboard shortcuts, and arrow keys within a grid. */
 
+import { h } from "./dom.js";
+
 /** Whether the element takes the keys itself. */
 export const isTyping = (element) => Boolean(element.closest?.("input:not([type=checkbox]), select, textarea"));
 
@@ -15,6 +17,8 @@ export function shortcuts(actions, signal) {
   };
   addEventListener("keydown", listener, { signal });
 }
+
+export const keyHint = (key) => h("kbd", { "aria-hidden": true }, key);
 
 /** Where a key leads from `index` in a grid, or null if it is not a key that moves. */
 export function stepInGrid(event, index, columns, count) {

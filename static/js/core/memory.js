@@ -1,13 +1,9 @@
 /** What the browser keeps. Each library has its own space: two that share an address share image ids too. */
 
 let owner;
-let prefix;
+const prefix = () => `likewise/${owner}/`;
 
-export function belongTo(id) {
-  owner = id;
-  prefix = `likewise/${id}/`;
-}
-
+export const belongTo = (id) => (owner = id);
 export const libraryId = () => owner;
 
 // Where storage is full or forbidden, values still last as long as the page.
@@ -22,22 +18,22 @@ function attempt(action) {
 }
 
 export const lasting = {
-  read: (name) => JSON.parse(unsaved.get(name) ?? attempt((s) => s.getItem(prefix + name)) ?? "null"),
+  read: (name) => JSON.parse(unsaved.get(name) ?? attempt((s) => s.getItem(prefix() + name)) ?? "null"),
   write(name, value) {
     unsaved.set(name, JSON.stringify(value));
     attempt((s) => {
-      s.setItem(prefix + name, unsaved.get(name));
+      s.setItem(prefix() + name, unsaved.get(name));
       unsaved.delete(name);
     });
   },
   forget(name) {
     unsaved.delete(name);
-    attempt((s) => s.removeItem(prefix + name));
+    attempt((s) => s.removeItem(prefix() + name));
   },
   /** The names that begin so, in order. */
   names(start) {
-    const stored = (attempt(Object.keys) ?? []).filter((key) => key.startsWith(prefix));
-    const all = new Set([...unsaved.keys(), ...stored.map((key) => key.slice(prefix.length))]);
+    const stored = (attempt(Object.keys) ?? []).filter((key) => key.startsWith(prefix()));
+    const all = new Set([...unsaved.keys(), ...stored.map((key) => key.slice(prefix().length))]);
     return [...all].filter((name) => name.startsWith(start)).sort();
   },
 };

@@ -19,21 +19,13 @@ export function notify(text, extra, seconds = 8) {
   return item;
 }
 
-/** Says what is under way, until `work` has ended. */
-export function during(text, work) {
-  const item = add("notices", text);
-  item.classList.add("working");
-  return work.finally(() => item.remove());
-}
-
 /** Tells what was done, for long enough to think again. */
 export function offerUndo(text, undo) {
-  const onclick = reported(() => {
+  const onclick = () => {
     item.remove();
-    return undo();
-  });
-  const item = add("notices", text, h("button", { onclick }, "Undo"));
-  setTimeout(() => item.remove(), 30_000);
+    undo().catch(report);
+  };
+  const item = notify(text, h("button", { onclick }, "Undo"), 30);
 }
 
 export function report(error) {
@@ -47,14 +39,3 @@ export function report(error) {
 onChange("reconnect", () => {
   for (const item of document.querySelectorAll(".outage")) item.matches(".notice") ? item.remove() : item.replaceChildren();
 });
-
-/** Wraps a handler so that its failure is shown. */
-export const reported =
-  (action) =>
-  async (...given) => {
-    try {
-      return await action(...given);
-    } catch (error) {
-      report(error);
-    }
-  };

@@ -1,7 +1,7 @@
 /** The address holds the view and its parameters, so that back, reload and bookmarks work. */
 
 import { encoded } from "./api.js";
-import { onChange } from "./changes.js";
+import { onChange, tell } from "./changes.js";
 import { emptyState, h, show } from "./dom.js";
 
 const main = document.getElementById("view");
@@ -10,6 +10,8 @@ let leaving = new AbortController();
 
 /** The address of a view. It keeps the lens, unless the parameters name one. */
 export const link = (view, parameters = {}) => `#/${view}${encoded("lens" in parameters ? parameters : { ...parameters, lens: here().parameters.get("lens") })}`;
+
+export const libraryLink = () => h("a", { class: "button", href: link("library") }, "Go to the library");
 
 export function here() {
   const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
@@ -43,13 +45,12 @@ export async function redraw() {
   const root = h("div", { class: `view ${view}`, "aria-busy": true });
   show(main, root);
   for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
-  dispatchEvent(new Event("navigated"));
+  tell("navigated");
   try {
     await views[view](root, parameters, signal);
   } catch (error) {
     const retry = h("button", { onclick: redraw }, "Try again");
-    const home = h("a", { class: "button", href: link("library") }, "Go to the library");
-    show(root, h("div", { role: "alert" }, emptyState("This cannot be shown", error.message, retry, home)));
+    show(root, h("div", { role: "alert" }, emptyState("This cannot be shown", error.message, retry, libraryLink())));
     if (error.isOutage) onChange("reconnect", redraw, signal);
   }
   if (signal.aborted) return;

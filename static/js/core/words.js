@@ -3,6 +3,8 @@
 export const counted = (count, noun, plural = `${noun}s`) =>
   `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 
+export const inList = (words) => new Intl.ListFormat("en").format(words);
+
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
 export const moment = (text) => new Date(text).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

@@ -18,7 +18,6 @@ const STARTS = [
 ];
 
 export async function createLens(then) {
-  let name;
   const start = ([label, , note], n) => [
     h("label", { class: "choice" }, h("input", { type: "radio", name: "start", value: n, checked: !n, "aria-describedby": note && `start-${n}` }), label),
     note && h("p", { class: "quiet note", id: `start-${n}` }, note),
@@ -33,13 +32,13 @@ export async function createLens(then) {
     confirm: "Create",
     working: "Creating the lens…",
     async act(form) {
-      name = form.get("name").trim().normalize();
+      const name = form.get("name").trim().normalize();
       if (!/^[^./][^/]*$/.test(name)) throw new Error("A name cannot be empty, begin with a dot or contain a slash.");
       await refreshLenses();
       if (knownLenses().some((lens) => lens.name === name)) throw new Error("There is a lens of that name already.");
       await call("PUT", lensPath(name), STARTS[form.get("start")][1]);
-      await refreshLenses();
+      return name;
     },
   });
-  if (created) then(name);
+  if (created) then(created);
 }

@@ -1,14 +1,15 @@
 /** A sample of the library on a plane, moving between where it lay without learning and where it lies now. */
 
+import { reported } from "../core/actions.js";
 import { get, lensPath } from "../core/api.js";
 import { onChange } from "../core/changes.js";
-import { emptyState, h, show } from "../core/dom.js";
-import { reported } from "../core/notices.js";
-import { link } from "../core/router.js";
+import { emptyState, h, show, titles } from "../core/dom.js";
+import { libraryLink } from "../core/router.js";
+import { follow } from "../core/sync.js";
 import { counted } from "../core/words.js";
 import { zoomable } from "../parts/zoom.js";
 import { searchLink } from "../search/query.js";
-import { currentLens, onLensChange } from "./current.js";
+import { currentLens } from "./current.js";
 
 const GLIDE_MS = 1400;
 const REFRESH_MS = 2000;
@@ -105,16 +106,14 @@ export async function mapView(root, _parameters, signal) {
   const slider = learningSlider(plane.sheet, signal);
   const key = (text) => h("kbd", {}, text);
   const keys = h("p", { class: "keys quiet", id: "map-keys" }, "Scroll or press ", key("+"), " ", key("-"), " to zoom, and drag or use the arrow keys to move. ", key("N"), " ", key("P"), " go from picture to picture, and ", key("Enter"), " searches with it.");
-  const empty = emptyState("Nothing to map", "Add some pictures first.", h("a", { class: "button", href: link("library") }, "Go to the library"));
+  const empty = emptyState("Nothing to map", "Add some pictures first.", libraryLink());
   for (const element of [slider.element, plane.element, keys, empty]) element.hidden = true;
-  show(root, h("div", { class: "toolbar" }, h("div", { class: "titles" }, h("h1", {}, "Map"), summary), slider.element), plane.element, keys, empty);
+  show(root, h("div", { class: "toolbar" }, titles("Map", summary), slider.element), plane.element, keys, empty);
 
-  let latest;
   let drawn;
   async function draw() {
-    const request = (latest = get(`${lensPath(name)}/map`, { limit: innerWidth < 700 ? 200 : 400 }));
-    const map = await request;
-    if (request !== latest || JSON.stringify(map) === JSON.stringify(drawn)) return;
+    const map = await get(`${lensPath(name)}/map`, { limit: innerWidth < 700 ? 200 : 400 });
+    if (JSON.stringify(map) === JSON.stringify(drawn)) return;
     const { items, metric_version } = map;
     if (plane.sheet.contains(document.activeElement)) plane.sheet.parentElement.focus();
     show(plane.sheet, points(items));
@@ -127,13 +126,14 @@ export async function mapView(root, _parameters, signal) {
     drawn = map;
   }
 
+  const refresh = follow([], draw, signal);
   // A layout takes the server a while, and an import changes the library every second.
   let timer;
   const drawSoon = () => {
     clearTimeout(timer);
-    timer = setTimeout(reported(() => signal.aborted || draw()), REFRESH_MS);
+    timer = setTimeout(reported(refresh), REFRESH_MS);
   };
   onChange("images", drawSoon, signal);
-  await draw();
-  onLensChange(reported(() => currentLens().name === name && currentLens().metric_version !== drawn?.metric_version && draw()), signal);
+  await refresh();
+  onChange("lenses", reported(() => currentLens().metric_version !== drawn.metric_version && refresh()), signal);
 }

@@ -1,13 +1,14 @@
 /** A storefront's searches and clicks, and the experiment that asks which version shoppers prefer. */
 
+import { writeButton } from "../core/actions.js";
 import { call, get, lensPath } from "../core/api.js";
-import { h, show } from "../core/dom.js";
+import { h, show, update } from "../core/dom.js";
+import { follow } from "../core/sync.js";
 import { percent, versionName } from "../core/words.js";
-import { isReadOnly } from "../parts/sign_in.js";
-import { actionButton } from "./actions.js";
-import { currentLens, onLensChange } from "./current.js";
+import { currentLens } from "./current.js";
 
-const POLL_MS = 5000;
+/** One large number with its name, for a `dl` of the class "figures". */
+export const figure = (value, name) => h("div", {}, h("dt", {}, name), h("dd", {}, value.toLocaleString("en")));
 
 /** Resolves with a card that follows the traffic, and is hidden while the lens has none. */
 export async function trafficCard(name, signal) {
@@ -15,45 +16,31 @@ export async function trafficCard(name, signal) {
   const rollBack = h("input", { type: "checkbox", checked: true });
   const choice = h("label", { class: "choice" }, rollBack, "Roll back by itself if it clearly loses");
   const card = h("section", { class: "card traffic" }, h("h2", {}, "Shop traffic"), figures, verdict, choice, buttons);
-  let [latest, drawn] = [];
 
   const act = (label, method, body) =>
-    actionButton(label, async () => {
+    writeButton(label, async () => {
       await call(method, `${lensPath(name)}/experiment`, body && { ...body, roll_back: rollBack.checked });
       verdict.focus({ preventScroll: true });
-      await load();
+      await refresh();
     });
 
-  function draw({ searches, click_rate, experiment }) {
+  async function load() {
+    const { searches, click_rate, experiment } = await get(`${lensPath(name)}/traffic`);
     const version = currentLens().metric_version;
     const isRunning = Boolean(experiment && !experiment.ended_at);
-    const figure = (value, label) => h("div", {}, h("dt", {}, label), h("dd", {}, value));
     card.hidden = !searches && !experiment;
-    show(figures, figure(searches.toLocaleString("en"), "Searches in 30 days"), figure(click_rate === null ? "–" : percent(click_rate), "With a click"), experiment && figure(experiment.searches.toLocaleString("en"), "In the comparison"));
+    show(figures, figure(searches, "Searches in 30 days"), figure(click_rate === null ? "–" : percent(click_rate), "With a click"), experiment && figure(experiment.searches, "In the comparison"));
     const idle = version ? `Mix the results of ${versionName(version)} with another’s, and shoppers’ clicks will show which they prefer.` : "Once the lens has learned, shoppers’ clicks can show whether that helped.";
-    const text = experiment ? `${isRunning ? "Comparing. " : ""}${experiment.summary}` : idle;
-    if (verdict.textContent !== text) verdict.textContent = text;
-    const offer = isReadOnly() ? "" : isRunning ? "stop" : Math.min(version, 2) || "";
-    choice.hidden = !Number.isInteger(offer);
-    // Buttons that stay are not touched, so that they keep the focus and a click under way.
-    if (drawn === offer) return;
-    drawn = offer;
-    const starts = [offer >= 1 && act("Compare with no learning", "PUT", { baseline: 0 }), offer === 2 && act("Compare with the version before", "PUT", {})];
-    show(buttons, offer === "stop" ? act("Stop comparing", "DELETE") : starts).hidden = !offer;
+    update(verdict, experiment ? `${isRunning ? "Comparing. " : ""}${experiment.summary}` : idle);
+    const starts = [act("Compare with no learning", "PUT", { baseline: 0 }), act("Compare with the version before", "PUT", {})].slice(0, version);
+    update(buttons, isRunning ? act("Stop comparing", "DELETE") : starts);
+    buttons.hidden = !buttons.children.length;
+    choice.hidden = buttons.hidden || isRunning;
+    // A shopper's search changes nothing that the poller sees.
+    return !card.hidden;
   }
 
-  async function load() {
-    const request = (latest = get(`${lensPath(name)}/traffic`));
-    const traffic = await request;
-    if (request === latest) draw(traffic);
-  }
-
-  // The user asked for nothing here, and the heartbeat tells of an outage.
-  const follow = () => document.hidden || currentLens().name !== name || load().catch(() => {});
-  await load();
-  if (signal.aborted) return card;
-  const timer = setInterval(follow, POLL_MS);
-  signal.addEventListener("abort", () => clearInterval(timer));
-  onLensChange(follow, signal);
+  const refresh = follow("activity", load, signal);
+  await refresh();
   return card;
 }

@@ -1,17 +1,61 @@
-/** What the lens has been, and the way back to each. */
+/** A lens's versions: the one in use, and the way back to each of the others. */
 
+import { writeButton } from "../core/actions.js";
 import { call, lensPath } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { moment, percent, versionName } from "../core/words.js";
-import { isReadOnly } from "../parts/sign_in.js";
-import { actionButton } from "./actions.js";
+import { counted, moment, percent, versionName } from "../core/words.js";
 import { refreshLenses } from "./current.js";
+
+const MEANINGS = {
+  ccv: "Areas of colour",
+  histogram: "Colours",
+  haralick: "Texture",
+  hog: "Shape",
+  facet: "Roughness",
+  dinov2: "What it shows",
+  "dinov2-fast": "What it shows",
+  siglip: "Meaning and words",
+  siglip2: "Meaning and words in many languages",
+};
+
+/** Each with the name that the API and the commands use. */
+const descriptorList = (names) =>
+  h("ul", { class: "row descriptors" }, names.map((name) => h("li", {}, MEANINGS[name] && `${MEANINGS[name]} `, h("span", { class: "quiet" }, name))));
+
+const heading = (name, attributes) => h("th", { scope: "col", ...attributes }, name);
+const table = (headings, rows, attributes) => h("table", attributes, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, rows));
+
+/** The answers of a test: on topics that the lens was taught, and on others. */
+function estimateTable(title, { before, after, untaught_before, untaught_after }) {
+  const row = (name, ...scores) => h("tr", {}, h("th", { scope: "row" }, name), scores.map((score) => h("td", {}, score === null ? "–" : percent(score))));
+  const rows = [row("Taught topics", before, after), row("Untaught topics", untaught_before, untaught_after)];
+  return [
+    table([heading(title), heading("Without learning"), heading("With learning")], rows, { class: "estimate" }),
+    untaught_after === null && h("p", { class: "quiet" }, "Untaught topics were not tested. That takes feedback on several topics."),
+  ];
+}
+
+/** Describes the version that searches use. The lens's own note and estimate are of its last attempt to learn. */
+export function versionInUse(lens, version, isNewest) {
+  const { metric_version, descriptors, estimate, judgements, pairs, clicks, created_at, recipe, note } = version;
+  const sources = [pairs && counted(pairs, "mark") + (judgements ? ` in ${counted(judgements, "search", "searches")}` : ""), clicks && counted(clicks, "click record")];
+  const learned = () => `Searches use version ${metric_version}, learned on ${moment(created_at)} from ${sources.filter(Boolean).join(" and ") || "no feedback"}.`;
+  const differs = [...descriptors].sort().join() !== [...lens.descriptors].sort().join();
+  return [
+    h("p", {}, metric_version ? learned() : "Searches use no learning.", " They compare pictures by:"),
+    descriptorList(descriptors),
+    differs && [h("p", {}, "The lens is now set to:"), descriptorList(lens.descriptors)],
+    estimate && estimateTable("Tested on", estimate),
+    !metric_version && isNewest && lens.estimate && estimateTable("Last attempt, not in use", lens.estimate),
+    metric_version > 0 && h("details", {}, h("summary", {}, "Technical details"), h("p", {}, `Recipe: ${recipe}. ${note}`)),
+  ];
+}
 
 export function versionTable(lens, versions) {
   const pin = (method, body) => () => call(method, `${lensPath(lens.name)}/pin`, body).then(refreshLenses);
   const withClicks = versions.some((version) => version.clicks);
   const row = ({ metric_version, active, estimate, pairs, clicks, created_at }) => {
-    const rollBack = actionButton("Roll back", pin("PUT", { metric_version }), { "aria-label": `Roll back to ${versionName(metric_version)}` });
+    const rollBack = writeButton("Roll back", pin("PUT", { metric_version }), { "aria-label": `Roll back to ${versionName(metric_version)}` });
     return h(
       "tr",
       {},
@@ -20,18 +64,13 @@ export function versionTable(lens, versions) {
       h("td", {}, pairs.toLocaleString("en")),
       withClicks && h("td", { class: "wide-only" }, clicks.toLocaleString("en")),
       h("td", {}, estimate ? percent(estimate.after) : "–"),
-      h("td", {}, active ? h("b", {}, "In use") : !isReadOnly() && rollBack),
+      h("td", {}, active ? h("b", {}, "In use") : rollBack),
     );
   };
-  const heading = (name, attributes) => h("th", { scope: "col", ...attributes }, name);
+  const headings = [heading("Version"), heading("Learned", { class: "wide-only" }), heading("Marks"), withClicks && heading("Click records", { class: "wide-only" }), heading("Quality"), heading(h("span", { class: "unseen" }, "Action"))];
   return [
     lens.pinned &&
-      h("p", { class: "row banner" }, `Rolled back to ${versionName(lens.metric_version)}. New marks are kept, but searches do not use them.`, !isReadOnly() && actionButton("Use the latest again", pin("DELETE"))),
-    h(
-      "table",
-      {},
-      h("thead", {}, h("tr", {}, heading("Version"), heading("Learned", { class: "wide-only" }), heading("Marks"), withClicks && heading("Click records", { class: "wide-only" }), heading("Quality"), heading(h("span", { class: "unseen" }, "Action")))),
-      h("tbody", {}, versions.filter((version) => version.usable).reverse().map(row)),
-    ),
+      h("p", { class: "row banner" }, `Rolled back to ${versionName(lens.metric_version)}. New marks are kept, but searches do not use them.`, writeButton("Use the latest again", pin("DELETE"))),
+    table(headings, versions.filter((version) => version.usable).reverse().map(row)),
   ];
 }

@@ -1,15 +1,14 @@
 /** One group of copies: choosing the keeper, merging or dismissing, and undoing either. */
 
-import { imagesWith, post } from "../core/api.js";
-import { oneAtATime } from "../core/clicks.js";
-import { h, show } from "../core/dom.js";
-import { counted, day, fileSize, moment } from "../core/words.js";
+import { byId, idsOf, imagesWith, post, stillThere } from "../core/api.js";
+import { h, show, update } from "../core/dom.js";
+import { counted, day, fileSize, inList, moment } from "../core/words.js";
 import { icon } from "../parts/icons.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { catalogueFacts, factList, openViewer } from "../parts/viewer.js";
-import { idsOf, restoreImages } from "./bulk.js";
+import { catalogueFacts, enlargeButton, factList } from "../parts/viewer.js";
+import { restoreImages } from "./deleting.js";
 
-const namesOf = (images) => new Intl.ListFormat("en").format(images.map((image) => `“${image.name}”`));
+const namesOf = (images) => inList(images.map((image) => `“${image.name}”`));
 const copiesOf = (images) => (images.length === 1 ? namesOf(images) : counted(images.length, "copy", "copies"));
 const bestOf = (images) => images.find((image) => !image.missing) ?? images[0];
 
@@ -48,65 +47,61 @@ export function copiesCard(images, onSettled) {
     onSettled(next ? 1 : -1);
   }
 
-  /** Takes the pictures that were deleted elsewhere out of the choice. Resolves with whether there were any. */
-  async function dropDeleted() {
-    const left = idsOf(await imagesWith(idsOf(present())));
-    const lost = present().filter((image) => !left.includes(image.id));
-    if (!lost.length) return false;
-    for (const image of lost) gone.add(image);
-    if (gone.has(keeper)) keeper = bestOf(present()) ?? keeper;
-    if (left.length < 2) settle(NONE_LEFT);
-    problem.textContent = `${namesOf(lost)} ${lost.length === 1 ? "was" : "were"} deleted elsewhere, so nothing was changed.`;
-    return true;
-  }
-
-  /**
-   * Takes over what was done elsewhere. `existing` maps ids to the library's images, and `offered` holds the ids of
-   * groups: of all of them if `isComplete`. Both were asked for at the time `askedAt`.
-   */
-  function follow({ askedAt, existing, offered, isComplete }) {
-    if (doing || askedAt < actedAt) return;
-    const shares = (ids) => images.filter((image) => ids.includes(image.id)).length;
-    if (outcome?.undo) {
-      const isRestored = outcome.trashed.length > 0 && outcome.trashed.every((image) => existing.has(image.id));
-      if (!isRestored && !offered.some((ids) => ids.length === images.length && shares(ids) === ids.length)) return;
-    }
+  /** Takes the pictures that `existing` lacks out of the choice, and brings the others up to date. */
+  function keepOnly(existing) {
     gone.clear();
     for (const image of images) {
       if (existing.has(image.id)) Object.assign(image, existing.get(image.id));
       else gone.add(image);
     }
     if (gone.has(keeper)) keeper = bestOf(present()) ?? keeper;
+  }
+
+  /** Says why a step has failed. The usual cause is a picture that was deleted elsewhere. */
+  async function explain(error) {
+    const before = present();
+    if (!outcome && error.status === 404) keepOnly(byId(await imagesWith(idsOf(before))));
+    const lost = before.filter((image) => gone.has(image));
+    if (!lost.length) throw error;
+    if (present().length < 2) settle(NONE_LEFT);
+    throw new Error(`${namesOf(lost)} ${lost.length === 1 ? "was" : "were"} deleted elsewhere, so nothing was changed.`);
+  }
+
+  /**
+   * Takes over what was done elsewhere. `existing` maps ids to the library's images, and `offered` holds the ids of
+   * groups: of all of them if `isComplete`. Both were asked for at the time `askedAt`.
+   */
+  function takeOver({ askedAt, existing, offered, isComplete }) {
+    if (doing || askedAt < actedAt) return;
+    const shares = (ids) => images.filter((image) => ids.includes(image.id)).length;
+    if (outcome?.undo) {
+      const isRestored = outcome.trashed.length > 0 && outcome.trashed.every((image) => existing.has(image.id));
+      if (!isRestored && !offered.some((ids) => ids.length === images.length && shares(ids) === ids.length)) return;
+    }
+    keepOnly(existing);
     const isWithdrawn = (isComplete || outcome === SETTLED_ELSEWHERE) && !offered.some((ids) => shares(ids) > 1);
     outcome = present().length < 2 ? NONE_LEFT : isWithdrawn ? SETTLED_ELSEWHERE : null;
     draw();
   }
 
-  const alone = oneAtATime();
-  const step = (text, action) =>
-    alone(async () => {
-      problem.textContent = "";
-      // The sentence takes the focus, not a button: a second Enter must do nothing.
-      if (element.contains(document.activeElement)) sentence.focus({ preventScroll: true });
-      doing = text;
-      draw();
-      try {
-        await action().catch(async (error) => {
-          if (outcome || error.status !== 404 || !(await dropDeleted())) throw error;
-        });
-      } catch (error) {
-        problem.textContent = error.message;
-      }
-      [doing, actedAt] = [null, performance.now()];
-      draw();
-    });
+  const step = (text, action) => async () => {
+    if (doing) return;
+    problem.textContent = "";
+    // The sentence takes the focus, not a button: a second Enter must do nothing.
+    if (element.contains(document.activeElement)) sentence.focus({ preventScroll: true });
+    doing = text;
+    draw();
+    await action().catch(explain).catch((error) => (problem.textContent = error.message));
+    [doing, actedAt] = [null, performance.now()];
+    draw();
+  };
   const merge = step("Merging…", async () => {
     const [kept, trashed] = [keeper, going()];
     const ids = idsOf(trashed);
     await post("/duplicates/merge", { keep: kept.id, remove: ids });
     async function undo() {
       await restoreImages(ids);
-      const back = idsOf(await imagesWith(ids));
+      const back = await stillThere(ids);
       if (!back.length) throw new Error("What went to the trash was deleted for good, so this cannot be undone.");
       for (const image of trashed) if (!back.includes(image.id)) gone.add(image);
     }
@@ -123,18 +118,14 @@ export function copiesCard(images, onSettled) {
   });
 
   function copy(image) {
-    const enlarge = () => {
-      const viewable = present().filter((other) => !outcome?.trashed.includes(other));
-      openViewer((n) => viewable[n], viewable.length, viewable.indexOf(image));
-    };
     const choice = (control, label) => h("label", { class: "choice" }, control, label, h("span", { class: "unseen" }, ` ${image.name}`));
-    const picture = h("button", { class: "picture", onclick: enlarge }, h("img", { src: image.thumbnail, alt: `Enlarge ${image.name}`, loading: "lazy" }));
+    const picture = enlargeButton(image, () => present().filter((other) => !outcome?.trashed.includes(other)));
     const keep = h("input", { type: "radio", name, onchange: () => (keeper = image) });
     const spare = h("input", { type: "checkbox", onchange: () => (spare.checked ? spared.add(image) : spared.delete(image)) });
     const fate = h("span", { class: "fate" });
     const details = h("div");
     const item = h("li", {}, picture, !isReadOnly() && [fate, choice(keep, "Keep"), images.length > 2 && choice(spare, "Leave as it is")], details);
-    function update() {
+    function drawCopy() {
       show(details, h("b", {}, image.name), image.missing && h("p", { class: "problem" }, "Its file is missing"), facts(image));
       const isGone = gone.has(image);
       const goes = isGone || (outcome?.trashed ?? going()).includes(image);
@@ -144,7 +135,7 @@ export function copiesCard(images, onSettled) {
       Object.assign(keep, { checked: image === keeper, disabled: isGone || Boolean(outcome || doing) });
       Object.assign(spare, { checked: image !== keeper && spared.has(image), disabled: keep.disabled || image === keeper });
     }
-    return { item, update };
+    return { item, drawCopy };
   }
 
   function plan() {
@@ -154,9 +145,8 @@ export function copiesCard(images, onSettled) {
   }
 
   function draw() {
-    for (const { update } of copies) update();
-    const text = doing ?? outcome?.text ?? plan();
-    if (sentence.textContent !== text) sentence.textContent = text;
+    for (const { drawCopy } of copies) drawCopy();
+    update(sentence, doing ?? outcome?.text ?? plan());
     element.classList.toggle("settled", Boolean(outcome));
     undoButton.hidden = !outcome?.undo;
     undoButton.disabled = Boolean(doing);
@@ -178,5 +168,5 @@ export function copiesCard(images, onSettled) {
     !isReadOnly() && h("div", {}, h("div", { class: "outcome" }, sentence, undoButton), h("div", { class: "row" }, mergeButton, dismissButton), problem),
   );
   draw();
-  return { element, follow, isOpen: () => !outcome };
+  return { element, takeOver, isOpen: () => !outcome };
 }

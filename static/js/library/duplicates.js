@@ -1,21 +1,32 @@
 /** Groups of resized or recompressed copies, to review, edited versions, and identical files. */
 
-import { get, imagesWith } from "../core/api.js";
-import { ignoreDoubleClicks, oneAtATime } from "../core/clicks.js";
-import { emptyState, h, show } from "../core/dom.js";
-import { reported } from "../core/notices.js";
-import { counted } from "../core/words.js";
+import { actionButton, during } from "../core/actions.js";
+import { byId, firstItems, idsOf, imagesWith } from "../core/api.js";
+import { emptyState, h, show, titles, update } from "../core/dom.js";
+import { follow } from "../core/sync.js";
+import { counted, fileSize } from "../core/words.js";
+import { pagedList } from "../parts/paged_list.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { idsOf } from "./bulk.js";
+import { enlargeButton } from "../parts/viewer.js";
 import { copiesCard } from "./copies.js";
 import { editedVersions } from "./edits.js";
-import { following } from "./following.js";
-import { identicalFiles } from "./identical.js";
-import { whileWorking } from "./working.js";
 
 const PAGE = 30;
-const LONGEST_PAGE = 1000;
-const ASK_AGAIN_MS = 500;
+
+/** Files with the same bytes at several paths. They are one picture, so there is nothing to settle. */
+async function identicalFiles(signal) {
+  const row = ({ image, paths }) =>
+    h("li", { class: "card" }, enlargeButton(image), h("div", {}, h("b", {}, `${counted(paths.length, "file")} of ${fileSize(image.byte_size)}`), h("ul", {}, paths.map((path) => h("li", {}, path)))));
+  function onLoad({ total }) {
+    section.hidden = !total;
+    text.textContent = `${counted(total, "picture lies", "pictures lie")} at several paths. Each is in the library once. likewise never changes your folders, so remove spare files there yourself.`;
+  }
+  const { list, more, refresh } = pagedList({ route: "/duplicates/identical", page: PAGE, topics: "images", attributes: { class: "places" }, row, label: "More identical files", onLoad }, signal);
+  const text = h("p", { class: "quiet" });
+  const section = h("section", { class: "identical stack" }, h("h2", {}, "Identical files"), text, list, h("div", { class: "row centre" }, more));
+  await refresh();
+  return section;
+}
 
 /** Cards are only ever added, never drawn anew, so that the choices in them last. */
 export async function duplicatesView(root, _parameters, signal) {
@@ -23,7 +34,6 @@ export async function duplicatesView(root, _parameters, signal) {
   const cardOf = new Map();
   let [total, pending, wanted] = [0, 0, PAGE];
   let hasMore = false;
-  let timer;
 
   /** The card that shows all of these images, if one does. */
   const cardWith = (ids) => (ids.every((id) => cardOf.get(id) === cardOf.get(ids[0])) ? cardOf.get(ids[0]) : undefined);
@@ -44,51 +54,42 @@ export async function duplicatesView(root, _parameters, signal) {
   function draw() {
     const advice = isReadOnly() ? "" : " Choose the one to keep in each.";
     const found = total > 0 ? `${counted(total, "group")} of copies.${advice}` : cards.length && !pending ? "All groups are settled." : "";
-    const text = [found, pending && `Still checking ${counted(pending, "candidate")}…`].filter(Boolean).join(" ");
-    if (summary.textContent !== text) summary.textContent = text;
+    update(summary, [found, pending && `Still checking ${counted(pending, "candidate")}…`].filter(Boolean).join(" "));
     groups.hidden = !cards.length;
     more.hidden = !hasMore;
     none.hidden = Boolean(cards.length || pending);
   }
 
-  /** Lists from the start each time: a group that is verified later can belong anywhere in the order. */
+  /** Lists from the start each time: each request verifies more candidates, whose groups can belong anywhere in the order. */
   async function load() {
-    clearTimeout(timer);
     const askedAt = performance.now();
-    const offered = [];
-    let page;
-    do {
-      page = await get("/duplicates", { limit: Math.min(wanted, LONGEST_PAGE), cursor: page?.next_cursor });
-      offered.push(...page.items.map((group) => group.images));
-    } while (page.next_cursor && offered.length < wanted && !signal.aborted);
-    const existing = new Map((await imagesWith([...cardOf.keys()])).map((image) => [image.id, image]));
+    const page = await firstItems("/duplicates", {}, wanted);
+    const offered = page.items.map((group) => group.images);
+    const existing = byId(await imagesWith([...cardOf.keys()]));
     const state = { askedAt, existing, offered: offered.map(idsOf), isComplete: !page.next_cursor && !page.pending };
-    for (const card of cards) card.follow(state);
+    for (const card of cards) card.takeOver(state);
     hasMore = Boolean(page.next_cursor);
     offered.forEach(add);
     // The server offers again what a merge has left as it is, but the user has just settled that.
     total = page.total - state.offered.filter((ids) => cardWith(ids)?.isOpen() === false).length;
     pending = page.pending;
     draw();
-    if (pending) timer = setTimeout(reported(refresh), ASK_AGAIN_MS);
+    return pending > 0;
   }
-  const refresh = following(load, signal);
+  const refresh = follow("activity", load, signal);
 
-  const showMore = oneAtATime()(
-    reported(async () => {
-      const first = cards.length;
-      wanted = first + PAGE;
-      await whileWorking("Loading more groups…", refresh);
-      cards[first]?.element.querySelector("button").focus();
-    }),
-  );
+  async function showMore() {
+    const first = cards.length;
+    wanted = first + PAGE;
+    await during("Loading more groups…", refresh());
+    cards[first]?.element.querySelector("button").focus();
+  }
 
   const summary = h("p", { class: "quiet", role: "status" }, "Looking for copies…");
   const groups = h("ul", { class: "groups", hidden: true });
-  const more = h("button", { hidden: true, onclick: showMore }, "More groups");
+  const more = actionButton("More groups", showMore, { hidden: true });
   const none = Object.assign(emptyState("No duplicates", "Resized or recompressed copies of a picture would show up here."), { hidden: true });
-  ignoreDoubleClicks(root);
-  show(root, h("div", { class: "titles" }, h("h1", {}, "Duplicates"), summary), groups, h("div", { class: "row centre" }, more), none);
+  show(root, titles("Duplicates", summary), groups, h("div", { class: "row centre" }, more), none);
   const [edited, identical] = await Promise.all([editedVersions(signal), identicalFiles(signal), refresh()]);
   root.append(edited, identical);
 }

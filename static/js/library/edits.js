@@ -1,34 +1,30 @@
 /** Mirrored, turned, cropped and framed versions. They were made on purpose, so none is proposed for deletion. */
 
-import { call, get, post } from "../core/api.js";
-import { oneAtATime } from "../core/clicks.js";
-import { h, show } from "../core/dom.js";
-import { offerUndo, reported } from "../core/notices.js";
-import { counted } from "../core/words.js";
+import { actionButton, writeButton } from "../core/actions.js";
+import { call, get, idsOf, post } from "../core/api.js";
+import { h, update } from "../core/dom.js";
+import { offerUndo } from "../core/notices.js";
+import { counted, inList } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
+import { pagedList } from "../parts/paged_list.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { openViewer } from "../parts/viewer.js";
-import { indexingText, turnOnOriginals } from "../search/original.js";
-import { firstItems } from "./bulk.js";
+import { enlargeButton } from "../parts/viewer.js";
+import { indexingProgress, turnOnOriginals } from "../search/original.js";
 import { askToTrash } from "./deleting.js";
-import { following } from "./following.js";
-import { whileWorking } from "./working.js";
 
 const PAGE = 30;
-const ASK_AGAIN_MS = 1000;
+const OFFER = "The index of originals finds mirrored, turned, cropped and framed versions, and the original of any picture that you search with.";
 
-function entry({ original, edit, changes }) {
+function row({ original, edit, changes }) {
   const both = [original, edit];
-  const ids = both.map((image) => image.id);
-  const picture = (image, place) =>
-    h("button", { class: "picture", onclick: () => openViewer((n) => both[n], 2, place) }, h("img", { src: image.thumbnail, alt: `Enlarge ${image.name}`, loading: "lazy" }));
-  const dismiss = reported(async () => {
+  const ids = idsOf(both);
+  async function dismiss() {
     await post("/duplicates/dismiss", { ids });
     offerUndo("Both stay, and will not be listed together again.", () => post("/duplicates/undismiss", { ids }));
-  });
-  const actions = h("div", { class: "row" }, h("button", { onclick: oneAtATime()(dismiss) }, "Keep both"), h("button", { onclick: reported(() => askToTrash([edit])) }, "Delete the edit…"));
-  const words = h("p", {}, h("b", {}, edit.name), " is ", h("b", {}, original.name), `, ${new Intl.ListFormat("en").format(changes)}.`);
-  return h("li", { class: "card" }, both.map(picture), h("div", { class: "stack" }, words, !isReadOnly() && actions));
+  }
+  const actions = h("div", { class: "row" }, actionButton("Keep both", dismiss), actionButton("Delete the edit…", () => askToTrash([edit])));
+  const words = h("p", {}, h("b", {}, edit.name), " is ", h("b", {}, original.name), `, ${inList(changes)}.`);
+  return h("li", { class: "card" }, both.map((image) => enlargeButton(image, () => both)), h("div", { class: "stack" }, words, !isReadOnly() && actions));
 }
 
 const turnOff = () =>
@@ -41,37 +37,15 @@ const turnOff = () =>
 
 /** Resolves with a section that follows the library. */
 export async function editedVersions(signal) {
-  let wanted = PAGE;
-  let [drawn, timer] = [];
-  async function load() {
-    clearTimeout(timer);
-    const state = await get("/originals");
-    const { items, total } = await firstItems("/duplicates/edited", {}, wanted);
+  const state = h("div", { class: "row", "aria-live": "polite" });
+  async function onLoad({ total }) {
+    const { status, enabled } = await get("/originals");
     const found = total ? `${counted(total, "pair")} of a picture and a version of it. Nothing here is proposed for deletion.` : "No mirrored, turned, cropped or framed versions were found.";
-    const offer = "The index of originals finds mirrored, turned, cropped and framed versions, and the original of any picture that you search with.";
-    const words = { off: offer, building: indexingText(state), ready: found }[state.status];
-    if (text.textContent !== words) text.textContent = words;
-    on.hidden = state.enabled || isReadOnly();
-    off.hidden = !state.enabled || isReadOnly();
-    more.hidden = items.length >= total;
-    // Drawing them anew drops the focus, so it takes a change.
-    if (drawn !== JSON.stringify(items)) show(list, items.map(entry));
-    drawn = JSON.stringify(items);
-    if (state.status === "building" && !signal.aborted) timer = setTimeout(reported(refresh), ASK_AGAIN_MS);
+    const words = status === "building" ? indexingProgress() : h("p", { class: "quiet" }, enabled ? found : OFFER);
+    update(state, words, enabled ? writeButton("Turn off", turnOff) : writeButton("Find edited versions", turnOnOriginals));
+    return status === "building";
   }
-  const refresh = following(load, signal);
-  async function showMore() {
-    const first = list.children.length;
-    wanted = first + PAGE;
-    await whileWorking("Loading more versions…", refresh);
-    list.children[first]?.querySelector("button").focus();
-  }
-  const text = h("p", { class: "quiet", "aria-live": "polite" });
-  const on = h("button", { onclick: reported(turnOnOriginals) }, "Find edited versions");
-  const off = h("button", { onclick: reported(turnOff) }, "Turn off");
-  const list = h("ul", { class: "pairs" });
-  const more = h("button", { onclick: oneAtATime()(reported(showMore)) }, "More edited versions");
-  const section = h("section", { class: "edited stack" }, h("h2", {}, "Edited versions"), h("div", { class: "row" }, text, on, off), list, h("div", { class: "row centre" }, more));
+  const { list, more, refresh } = pagedList({ route: "/duplicates/edited", page: PAGE, attributes: { class: "pairs" }, row, label: "More edited versions", onLoad }, signal);
   await refresh();
-  return section;
+  return h("section", { class: "edited stack" }, h("h2", {}, "Edited versions"), state, list, h("div", { class: "row centre" }, more));
 }

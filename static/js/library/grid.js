@@ -1,6 +1,7 @@
 /** A grid of any length that keeps only the tiles near the screen in the document. */
 
-import { h, show } from "../core/dom.js";
+import { nextChange } from "../core/changes.js";
+import { arrange, h, show } from "../core/dom.js";
 import { setTabbable, stepInGrid } from "../core/keys.js";
 import { report } from "../core/notices.js";
 
@@ -9,7 +10,6 @@ const SPARE_ROWS = 3;
 const TALLEST = 8e6;
 // Dragging the scrollbar passes many pages that nobody will look at.
 const SETTLE_MS = 80;
-const RETRY_MS = 2000;
 
 const placeOf = (tile) => tile.ariaPosInSet - 1;
 const looksOf = ({ name, thumbnail, missing }) => JSON.stringify([name, thumbnail, missing]);
@@ -47,7 +47,7 @@ export function virtualGrid(contentOf, signal) {
       const image = await list.at(placeOf(tile));
       if (image) put(tile, image);
     } catch (error) {
-      if (error.isOutage) setTimeout(() => fill(tile), RETRY_MS);
+      if (error.isOutage) nextChange("tick").then(() => fill(tile));
       else report(error);
     }
   }
@@ -155,17 +155,11 @@ export function virtualGrid(contentOf, signal) {
     tiles.clear();
     for (const tile of before) {
       const found = tile.image && list.find(tile.image.id);
-      if (found && !tiles.has(found.index)) {
-        enter(tile, found.index);
-        put(tile, found.image);
-      } else tile.remove();
+      if (!found || tiles.has(found.index)) continue;
+      enter(tile, found.index);
+      put(tile, found.image);
     }
-    const ordered = [...element.children].sort((a, b) => placeOf(a) - placeOf(b));
-    if (ordered.every((tile, n) => tile === element.children[n])) return;
-    // An element that is moved loses the focus, so the others move around it.
-    const fixed = Math.max(0, ordered.findIndex((tile) => tile.contains(document.activeElement)));
-    ordered[fixed].before(...ordered.slice(0, fixed));
-    ordered[fixed].after(...ordered.slice(fixed + 1));
+    arrange(element, new Set([...tiles.values()].sort((a, b) => placeOf(a) - placeOf(b))));
   }
 
   /** Shows another state of the list. The pictures in sight stay in sight, and the focus stays with its picture. */

@@ -1,50 +1,51 @@
-/** Several pictures at once: searching with them, tagging, downloading and deleting. */
+/** Selecting several pictures, and the bar with what can be done with them. */
 
 import { collectChosen } from "../collections/create.js";
-import { imagesWith } from "../core/api.js";
-import { oneAtATime } from "../core/clicks.js";
-import { h } from "../core/dom.js";
-import { notify, reported } from "../core/notices.js";
+import { during, oneAtATime, reported, writeButton } from "../core/actions.js";
+import { byId, idsOf, imagesWith, MOST_IDS } from "../core/api.js";
+import { h, update } from "../core/dom.js";
+import { shortcuts } from "../core/keys.js";
+import { notify } from "../core/notices.js";
+import { follow } from "../core/sync.js";
 import { counted } from "../core/words.js";
-import { icon, iconButton } from "../parts/icons.js";
-import { setActions } from "../parts/set_actions.js";
+import { iconButton, labelled } from "../parts/icons.js";
+import { askForTags, setActions } from "../parts/set_actions.js";
 import { isReadOnly } from "../parts/sign_in.js";
 import { MOST_EXAMPLES, searchLink } from "../search/query.js";
-import { firstItems, idsOf, MOST_IDS } from "./bulk.js";
 import { askToTrash } from "./deleting.js";
-import { following } from "./following.js";
-import { askForTags } from "./tagging.js";
-import { whileWorking } from "./working.js";
-
-export const tellOfTheLimit = () => notify(`At most ${counted(MOST_IDS, "picture")} can be selected at once.`);
 
 /** The box that selects an image. `toggle` is told whether to extend the selection to it. */
-export const selectBox = (image, checked, toggle) =>
-  h("input", {
-    type: "checkbox",
-    class: "select",
-    value: image.id,
-    checked,
-    "aria-label": `Select ${image.name}`,
-    onclick: (event) => (event.detail > 1 ? event.preventDefault() : toggle(event.shiftKey)),
-  });
+export function selectBox(image, checked, toggle) {
+  const box = h("input", { type: "checkbox", class: "select", value: image.id, "aria-label": `Select ${image.name}`, onclick: (event) => toggle(event.shiftKey) });
+  return Object.assign(box, { checked });
+}
+
+/** Presents some images as `imageList` presents the library. They may be the first of a larger `total`. */
+export function listOf(images, total = images.length) {
+  const find = (id) => images.map((image, index) => ({ image, index })).find(({ image }) => image.id === id);
+  return { total, at: (index) => images[index], find };
+}
 
 /**
- * The selection among the images that `listing` asks for, and its bar. A picture that leaves the listing leaves the selection.
- * `everything()` gives what “Select all” takes. `onCleared` is called when the bar has gone, and with it perhaps the focus.
+ * The selection among the images of `list()`, within `root`.
+ *
+ * - `everything()` gives what “Select all” takes, and `remaining(ids)` those of the ids that are still in the list.
+ * - `buttons(images)` gives the bar's buttons, where `images()` are those selected at the time.
+ * - `onCleared` is called when the bar has gone, and with it perhaps the focus.
  */
-export function selection({ root, grid, listing, everything = async () => (await firstItems("/images", listing)).items, onCleared }, signal) {
+export function selection({ root, list, everything, remaining, topics, buttons, onCleared }, signal) {
   const chosen = new Map();
+  const count = h("b", { role: "status" });
+  const bar = h("div", { class: "selection", role: "group", "aria-label": "Selection", hidden: true });
+  const images = () => [...chosen.values()];
   let anchor;
   let clearings = 0;
 
   function draw() {
     for (const box of root.querySelectorAll("input.select")) box.checked = chosen.has(Number(box.value));
     root.classList.toggle("selecting", chosen.size > 0);
-    bar.hidden = !chosen.size;
-    count.textContent = `${chosen.size.toLocaleString("en")} selected`;
-    search.hidden = !chosen.size || chosen.size > MOST_EXAMPLES;
-    if (!search.hidden) search.href = searchLink([...chosen.keys()]);
+    update(count, `${chosen.size.toLocaleString("en")} selected`);
+    update(bar, iconButton("close", "Clear the selection", clear), count, buttons(images)).hidden = !chosen.size;
   }
 
   function clear() {
@@ -54,66 +55,69 @@ export function selection({ root, grid, listing, everything = async () => (await
     onCleared();
   }
 
-  /** Adds or removes the images that `find` resolves with, unless the selection is cleared meanwhile. */
-  async function apply(find, adding) {
+  /** Adds or removes the images that `finding` resolves with, unless the selection is cleared meanwhile. */
+  async function apply(finding, adding) {
     const started = clearings;
-    const images = await whileWorking("Selecting…", find);
+    const found = await during("Selecting…", finding);
     if (started !== clearings) return;
-    for (const image of images) {
+    for (const image of found) {
       if (!adding) chosen.delete(image.id);
       else if (chosen.size < MOST_IDS) chosen.set(image.id, image);
     }
-    if (chosen.size === MOST_IDS && grid.list().total > MOST_IDS) tellOfTheLimit();
+    if (chosen.size === MOST_IDS && list().total > MOST_IDS) notify(`At most ${counted(MOST_IDS, "picture")} can be selected at once.`);
     draw();
+  }
+
+  async function between(listed, first, last) {
+    const found = [];
+    for (let n = first; n <= last && found.length < MOST_IDS; n += 1) found.push(await listed.at(n));
+    return found.filter(Boolean);
   }
 
   /** With `extend`, everything from the last toggled picture to this one follows it. */
   const toggle = reported(async (index, extend = false) => {
-    const list = grid.list();
-    const image = await list.at(index);
+    const listed = list();
+    const image = await listed.at(index);
     if (!image) return;
-    const start = extend && chosen.size && anchor ? (list.find(anchor.id) ?? anchor).index : index;
+    const start = extend && chosen.size && anchor ? (listed.find(anchor.id) ?? anchor).index : index;
     anchor = { id: image.id, index };
-    await apply(async () => {
-      const images = [];
-      for (let n = Math.min(start, index); n <= Math.max(start, index) && images.length < MOST_IDS; n += 1) images.push(await list.at(n));
-      return images.filter(Boolean);
-    }, !chosen.has(image.id));
+    await apply(between(listed, Math.min(start, index), Math.max(start, index)), !chosen.has(image.id));
   });
 
-  const all = oneAtATime()(reported(() => apply(everything, true)));
-
-  const asking = (question) => async () => {
-    if (!isReadOnly() && chosen.size && (await question([...chosen.values()]))) clear();
-  };
-  // The results of a search come without their tags.
-  const withTags = async (images) => (images.every((image) => image.tags) ? images : imagesWith(idsOf(images)));
-  const tag = oneAtATime()(reported(asking(async (images) => askForTags(await withTags(images)))));
-  const remove = asking(askToTrash);
-
-  following(async () => {
+  async function dropWhatLeft() {
     const ids = [...chosen.keys()];
-    const left = new Map((await imagesWith(ids, listing)).map((image) => [image.id, image]));
+    const left = byId(await remaining(ids));
     for (const id of ids) {
       if (!left.has(id)) chosen.delete(id);
       else if (chosen.has(id)) chosen.set(id, left.get(id));
     }
-    draw();
-  }, signal);
+    if (!chosen.size && bar.contains(document.activeElement)) clear();
+    else draw();
+  }
 
-  const count = h("b", { role: "status" });
-  const labelled = (name, label) => [icon(name), h("span", { class: "wide" }, label)];
-  const search = h("a", { class: "button" }, labelled("search", "Search with these"));
-  const bar = h(
-    "div",
-    { class: "selection", role: "group", "aria-label": "Selection", hidden: true },
-    iconButton("close", "Clear the selection", clear),
-    count,
-    search,
-    collectChosen(() => [...chosen.keys()]),
-    setActions(() => ({ ids: [...chosen.keys()] }), { tag }),
-    !isReadOnly() && h("button", { onclick: remove }, labelled("trash", "Delete")),
-  );
+  const all = oneAtATime()(() => apply(everything(), true));
+  follow(topics, dropWhatLeft, signal);
+  shortcuts({ "ctrl+a": all, escape: clear }, signal);
+  draw();
+  return { bar, toggle, all, clear, images, has: (id) => chosen.has(id), isEmpty: () => !chosen.size };
+}
 
-  return { bar, toggle, all, clear, tag, remove, has: (id) => chosen.has(id), isEmpty: () => !chosen.size };
+/** A selection of the library's images that pass `listing`: to search with, collect, tag, download or delete. */
+export function imageSelection({ listing = {}, ...options }, signal) {
+  const asking = (question) =>
+    oneAtATime()(async () => {
+      if (!isReadOnly() && !chosen.isEmpty() && (await question(chosen.images()))) chosen.clear();
+    });
+  // The results of a search come without their tags.
+  const tag = asking(async (images) => askForTags(images.every((image) => image.tags) ? images : await imagesWith(idsOf(images))));
+  const remove = asking(askToTrash);
+  const buttons = (images) => [
+    images().length <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink(idsOf(images())) }, labelled("search", "Search with these")),
+    collectChosen(() => idsOf(images())),
+    setActions(() => ({ ids: idsOf(images()) }), { tag }),
+    writeButton(labelled("trash", "Delete"), remove),
+  ];
+  const chosen = selection({ ...options, remaining: (ids) => imagesWith(ids, listing), topics: "images", buttons }, signal);
+  shortcuts({ t: tag, delete: remove }, signal);
+  return chosen;
 }

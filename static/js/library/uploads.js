@@ -5,6 +5,7 @@ import { chooseFiles, h, show } from "../core/dom.js";
 import { notify } from "../core/notices.js";
 import { counted } from "../core/words.js";
 import { iconButton } from "../parts/icons.js";
+import { progressBar } from "../parts/progress.js";
 
 const BATCH_FILES = 24;
 const BATCH_BYTES = 32e6;
@@ -31,14 +32,11 @@ export async function addFiles(entries) {
 
 async function sendAll(state) {
   run = state;
-  try {
-    while (state.waiting.length) {
-      draw(state);
-      await send(nextBatch(state.waiting), state);
-    }
-  } finally {
-    run = null;
+  while (state.waiting.length) {
+    draw(state);
+    await send(nextBatch(state.waiting), state);
   }
+  run = null;
   draw(state);
 }
 
@@ -81,6 +79,12 @@ function newPanel() {
   return panel;
 }
 
+function fileList(title, entries, open) {
+  const items = entries.slice(0, MOST_LISTED).map(({ path, error }) => h("li", {}, h("b", {}, path), error && ` ${error}`));
+  if (entries.length > MOST_LISTED) items.push(h("li", {}, `and ${counted(entries.length - MOST_LISTED, "more", "more")}`));
+  return entries.length > 0 && h("details", { open }, h("summary", {}, counted(entries.length, title, title)), h("ul", { tabindex: 0 }, items));
+}
+
 function draw(state) {
   const { waiting, created, duplicate, rejected, unsent, panel } = state;
   const done = created.length + duplicate.length + rejected.length + unsent.length;
@@ -88,27 +92,14 @@ function draw(state) {
   const [status, body] = panel.children;
   if (waiting.length) {
     status.textContent = `Adding pictures: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
-    return show(body, h("progress", { max: total, value: done, "aria-label": "Files sent" }));
+    return show(body, progressBar({ done, total }, "Files sent"));
   }
-  const list = (title, entries, open) =>
-    entries.length > 0 &&
-    h(
-      "details",
-      { open },
-      h("summary", {}, counted(entries.length, title, title)),
-      h(
-        "ul",
-        { tabindex: 0 },
-        entries.slice(0, MOST_LISTED).map(({ path, error }) => h("li", {}, h("b", {}, path), error && ` ${error}`)),
-        entries.length > MOST_LISTED && h("li", {}, `and ${counted(entries.length - MOST_LISTED, "more", "more")}`),
-      ),
-    );
   status.textContent = `Added ${counted(created.length, "picture")}.`;
   show(
     body,
-    list("already in the library", duplicate, false),
-    list("refused", rejected, true),
-    list("not sent", unsent, true),
+    fileList("already in the library", duplicate, false),
+    fileList("refused", rejected, true),
+    fileList("not sent", unsent, true),
     unsent.length > 0 && h("button", { onclick: () => sendAgain(state) }, "Send them again"),
     iconButton("close", "Close this report", () => panel.remove(), { class: "round close" }),
   );

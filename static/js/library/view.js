@@ -1,25 +1,24 @@
 /** All the pictures. The view is built once and then follows the server, so scroll, focus and selection last. */
 
-import { ignoreDoubleClicks } from "../core/clicks.js";
-import { emptyState, field, h, select, show } from "../core/dom.js";
+import { reported } from "../core/actions.js";
+import { firstItems, MOST_IDS } from "../core/api.js";
+import { keepDrawn } from "../core/changes.js";
+import { emptyState, field, h, select, show, titles, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
-import { reported } from "../core/notices.js";
 import { change } from "../core/router.js";
+import { follow, libraryFacts } from "../core/sync.js";
 import { counted } from "../core/words.js";
 import { clearFiltersButton, filterControls, filterIn, isFiltered } from "../parts/filters.js";
 import { iconButton } from "../parts/icons.js";
 import { setActions } from "../parts/set_actions.js";
+import { isReadOnly } from "../parts/sign_in.js";
 import { openViewer } from "../parts/viewer.js";
 import { searchLink } from "../search/query.js";
-import { emptyLibrary } from "./empty.js";
-import { following } from "./following.js";
+import { countMissing, fileNotes, missingNote } from "./file_notes.js";
 import { virtualGrid } from "./grid.js";
-import { importBanner, repeatsNote } from "./importing.js";
-import { countMissing, missingBanner } from "./missing.js";
 import { imageList } from "./pages.js";
-import { passedOverFiles } from "./passed_over.js";
-import { refusedFiles } from "./refused.js";
-import { selectBox, selection } from "./selection.js";
+import { imageSelection, selectBox } from "./selection.js";
+import { pickFiles, pickFolder } from "./uploads.js";
 
 const ORDERS = {
   added: ["Last added", { sort: "added" }],
@@ -33,6 +32,19 @@ function summaryOf(total, missing) {
   if (missing >= total) return `${counted(total, "missing picture")}. Choose one to search.`;
   const apart = missing ? `, and ${missing.toLocaleString("en")} missing` : "";
   return `${counted(total - missing, "picture")}${apart}. Choose one to search.`;
+}
+
+/** How to add pictures, or that the folder is being watched. */
+function emptyLibrary() {
+  const watched = libraryFacts().watching.map((name) => `“${name}”`).join(" or ");
+  const buttons = !isReadOnly() && [h("button", { class: "primary", onclick: reported(pickFiles) }, "Choose files"), h("button", { onclick: reported(pickFolder) }, "Choose a folder")];
+  if (watched) {
+    const text = [`Pictures that are put in ${watched} appear here by themselves.`, buttons && " You can also drop files anywhere on this page."];
+    return emptyState("The folder is being watched", text, buttons);
+  }
+  if (!buttons) return emptyState("No pictures yet", "Someone who may change this library can add some.");
+  const text = ["Drop files or whole folders anywhere on this page. To search a large folder where it lies, run ", h("code", {}, "likewise import FOLDER"), " instead."];
+  return emptyState("Add your first pictures", text, buttons);
 }
 
 /** Whether the grid may take the focus: no field, dialog, menu or control of the view has it. */
@@ -50,8 +62,7 @@ export async function libraryView(root, parameters, signal) {
     // The viewer keeps this state of the list, so that no picture changes under the eye.
     const list = grid.list();
     if (!list.total) return;
-    const itemAt = async (n) => (await list.at(n)) ?? Promise.reject(new Error("This picture is no longer in the library."));
-    const last = await openViewer(itemAt, list.total, index);
+    const last = await openViewer(list.at, list.total, index);
     const image = await list.at(last);
     if (signal.aborted || !grid.list().total) return;
     grid.focus(grid.list().find(image?.id)?.index ?? Math.min(last, grid.list().total - 1));
@@ -76,7 +87,7 @@ export async function libraryView(root, parameters, signal) {
     const [list, missingCount] = await Promise.all([imageList(listing), countMissing(filter)]);
     await grid.showList(list);
     summary.textContent = summaryOf(list.total, missingCount);
-    missing.draw(missingCount);
+    update(missing, missingNote(filter, missingCount, focusGrid));
     const hadNone = !nothing.hidden;
     nothing.hidden = list.total > 0;
     selectAll.hidden = !list.total;
@@ -88,40 +99,28 @@ export async function libraryView(root, parameters, signal) {
 
   const grid = virtualGrid(contentOf, signal);
   const focusGrid = () => grid.focusInSight(isFocusFree);
-  const chosen = selection({ root, grid, listing, onCleared: focusGrid }, signal);
-  const missing = missingBanner(filter, focusGrid);
+  const everything = async () => (await firstItems("/images", listing, MOST_IDS)).items;
+  const chosen = imageSelection({ root, list: grid.list, listing, everything, onCleared: focusGrid }, signal);
+  const [notes, missing] = [fileNotes(signal), h("p", { class: "note-line" })];
   const summary = h("p", { class: "quiet" });
   const orders = Object.entries(ORDERS).map(([value, [label]]) => [value, label]);
   const sorting = field("Sort", select(orders, order, { id: "sort", onchange: (event) => change({ sort: event.target.value }) }));
   const selectAll = h("button", { hidden: true, onclick: chosen.all }, "Select all");
   const matching = h("div", { class: "row whole-set", role: "group", "aria-label": "All that match", hidden: true }, setActions(() => ({ filter })));
-  const toolbar = h("div", { class: "toolbar", hidden: true }, h("div", { class: "titles" }, h("h1", {}, "Library"), summary), sorting, selectAll, matching);
-  const head = h("div", { class: "head" }, toolbar, importBanner(signal), missing.element, refusedFiles(signal), passedOverFiles(signal), repeatsNote(signal));
-  const nothing = isFiltered(parameters) ? emptyState("No picture matches", "Try other filters.", clearFiltersButton()) : emptyLibrary(signal);
-  nothing.hidden = true;
-  ignoreDoubleClicks(root);
+  const toolbar = h("div", { class: "toolbar", hidden: true }, titles("Library", summary), sorting, selectAll, matching);
+  const head = h("div", { class: "head" }, toolbar, notes.reading, missing, notes.rest);
+  const nothing = h("div", { hidden: true });
+  keepDrawn("tick", () => update(nothing, isFiltered(parameters) ? emptyState("No picture matches", "Try other filters.", clearFiltersButton()) : emptyLibrary()), signal);
   show(root, head, grid.element, nothing, chosen.bar);
 
-  const [filters] = await Promise.all([filterControls(parameters, signal), following(load, signal)()]);
+  const [filters] = await Promise.all([filterControls(parameters, signal), follow("images", load, signal)()]);
   if (signal.aborted) return;
   selectAll.before(...filters);
   toolbar.hidden = false;
   grid.draw();
-  const headSize = new ResizeObserver(grid.draw);
-  headSize.observe(head);
-  signal.addEventListener("abort", () => headSize.disconnect());
-  shortcuts(
-    {
-      v: () => enlarge(grid.current()),
-      x: () => chosen.toggle(grid.current()),
-      "shift+x": () => chosen.toggle(grid.current(), true),
-      "ctrl+a": chosen.all,
-      t: chosen.tag,
-      delete: chosen.remove,
-      escape: chosen.clear,
-    },
-    signal,
-  );
+  new ResizeObserver(grid.draw).observe(head);
+  const selectCurrent = (extend) => () => chosen.toggle(grid.current(), extend);
+  shortcuts({ v: () => enlarge(grid.current()), x: selectCurrent(false), "shift+x": selectCurrent(true) }, signal);
   // The router restores the scroll position and the focus once the view is drawn.
   setTimeout(focusGrid);
 }

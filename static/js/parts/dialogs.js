@@ -1,8 +1,7 @@
 /** Modal dialogs. */
 
-import { ignoreDoubleClicks } from "../core/clicks.js";
+import { reported } from "../core/actions.js";
 import { h, show } from "../core/dom.js";
-import { report } from "../core/notices.js";
 
 export function openDialog(label, kind, ...content) {
   const problem = h("p", { class: "problem", role: "alert" });
@@ -13,7 +12,8 @@ export function openDialog(label, kind, ...content) {
 }
 
 /**
- * Asks before `act` is done, and resolves with whether it was. The dialog stays open if that fails, and shows why.
+ * Asks before `act` is done. Resolves with its result, with true if it has none, or with false if the user cancels.
+ * The dialog stays open if `act` fails, and shows why.
  * A request cannot be called back, so while `act` runs the dialog says `working` and cannot be closed.
  */
 export function ask({ title, content, confirm, working = "Working…", dangerous = false, kind = "", act }) {
@@ -29,17 +29,11 @@ export function ask({ title, content, confirm, working = "Working…", dangerous
     (acting ? status : submit).focus();
   }
 
-  async function onsubmit(event) {
-    event.preventDefault();
+  async function onsubmit() {
     if (isActing || done) return;
     dialog.querySelector(":scope > .problem").textContent = "";
     setActing(true);
-    try {
-      await act(new FormData(form));
-      done = true;
-    } catch (error) {
-      report(error);
-    }
+    await reported(async () => (done = (await act(new FormData(form))) ?? true))();
     setActing(false);
     if (done) dialog.close();
   }
@@ -48,7 +42,6 @@ export function ask({ title, content, confirm, working = "Working…", dangerous
   const cancel = h("button", { type: "button", autofocus: dangerous, onclick: () => dialog.close() }, "Cancel");
   const status = h("p", { class: "acting quiet", role: "status", tabindex: -1 });
   const form = h("form", { onsubmit }, h("h2", {}, title), content, h("div", {}, h("div", { class: "row end" }, cancel, submit), status));
-  ignoreDoubleClicks(form);
   const dialog = openDialog(title, `question ${kind}`, form);
   // For browsers that do not know `closedby`.
   dialog.addEventListener("keydown", (event) => isActing && event.key === "Escape" && event.preventDefault());

@@ -1,9 +1,9 @@
 /** Pictures that are dropped on the page or pasted into it. */
 
+import { during, reported } from "../core/actions.js";
 import { h } from "../core/dom.js";
-import { notify, reported } from "../core/notices.js";
+import { notify } from "../core/notices.js";
 import { addFiles } from "../library/uploads.js";
-import { whileWorking } from "../library/working.js";
 import { searchByFile } from "../search/query.js";
 import { icon } from "./icons.js";
 import { isReadOnly } from "./sign_in.js";
@@ -25,16 +25,19 @@ async function* filesOf(entry) {
   if (!batch) yield { path };
 }
 
+async function filesAmong(dropped) {
+  const found = [];
+  for (const [entry, file] of dropped) {
+    if (entry) for await (const each of filesOf(entry)) found.push(each);
+    else found.push({ file, path: file.name });
+  }
+  return found;
+}
+
 async function addDropped({ items }) {
   // The browser empties the list at the first await.
   const dropped = [...items].filter((item) => item.kind === "file").map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
-  const found = [];
-  await whileWorking("Looking through what was dropped…", async () => {
-    for (const [entry, file] of dropped) {
-      if (entry) for await (const each of filesOf(entry)) found.push(each);
-      else found.push({ file, path: file.name });
-    }
-  });
+  const found = await during("Looking through what was dropped…", filesAmong(dropped));
   if (found.length) await addFiles(found);
   else notify("Nothing was added: what was dropped holds no files.");
 }

@@ -1,7 +1,7 @@
 /** The dialog in which a filter's rules are put together. */
 
 import { get } from "../core/api.js";
-import { field, h, select, show } from "../core/dom.js";
+import { field, h, offer, select, show } from "../core/dom.js";
 import { ask } from "./dialogs.js";
 import { FIELDS, inWords, operatorOf, typeOf, whereOf } from "./filter_rules.js";
 import { icon, iconButton } from "./icons.js";
@@ -23,7 +23,7 @@ function valueControl(rule, n, collections) {
 
 /** The controls of one rule, which they change in place. */
 function ruleControls(rule, collections) {
-  const [operators, values] = [h("span", { class: "value" }), h("div", { class: "values" })];
+  const [operators, values] = [h("select", { "aria-label": "Test", onchange: chooseOperator }), h("div", { class: "values" })];
   const key = h("input", { "aria-label": "Name of the catalogue field", placeholder: "price", required: true, value: rule.key, oninput: () => (rule.key = key.value) });
 
   function drawValues() {
@@ -48,7 +48,7 @@ function ruleControls(rule, collections) {
     const options = FIELDS[rule.field].operators.map((operator) => [operator, operatorOf({ ...rule, operator }).label]);
     key.hidden = key.disabled = rule.field !== "metadata";
     key.value = rule.key;
-    show(operators, select(options, rule.operator, { "aria-label": "Test", onchange: chooseOperator }));
+    offer(operators, options, rule.operator);
     drawValues();
   }
 
@@ -64,10 +64,10 @@ function ruleControls(rule, collections) {
 }
 
 /**
- * Lets the user change the rules. Resolves with their `where`, which is null for none, or with undefined if cancelled.
+ * Lets the user change the rules. Resolves with `{where}`, which is null for no rules, or with false if cancelled.
  * `known` has the library's `tag` and `folder` names, and its `collections`.
  */
-export async function askForRules(given, known) {
+export function askForRules(given, known) {
   const rules = new Set();
   const list = h("div", { class: "stack" });
 
@@ -89,13 +89,13 @@ export async function askForRules(given, known) {
   const suggestions = ["tag", "folder"].map((name) => h("datalist", { id: `known-${name}` }, known[name].map((value) => h("option", { value }))));
   (given.rules.length ? structuredClone(given.rules) : [blank("name")]).forEach(add);
 
-  let where;
   async function act() {
     const filled = [...rules].map((rule) => ("clause" in rule ? rule : { ...rule, values: rule.values.filter(Boolean) }));
-    where = whereOf({ any: match.value === "any", rules: filled });
+    const where = whereOf({ any: match.value === "any", rules: filled });
     // A refusal is shown here, where it can be mended.
     await get("/images", { where, limit: 1 });
+    return { where };
   }
   const content = [field("Show pictures that meet", match), list, h("div", {}, another), suggestions];
-  return (await ask({ title: "More filters", content, confirm: "Apply", working: "Filtering…", kind: "rules", act })) ? where : undefined;
+  return ask({ title: "More filters", content, confirm: "Apply", working: "Filtering…", kind: "rules", act });
 }

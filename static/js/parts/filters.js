@@ -1,11 +1,10 @@
 /** The filters that the library and a search share. They live in the address. */
 
+import { reported } from "../core/actions.js";
 import { get } from "../core/api.js";
-import { field, h, select, show } from "../core/dom.js";
-import { libraryFacts } from "../core/heartbeat.js";
-import { reported } from "../core/notices.js";
+import { field, h, offer } from "../core/dom.js";
 import { change } from "../core/router.js";
-import { following } from "../library/following.js";
+import { follow, libraryFacts } from "../core/sync.js";
 import { askForRules } from "./filter_dialog.js";
 import { inWords, rulesIn, whereOf } from "./filter_rules.js";
 import { icon } from "./icons.js";
@@ -39,18 +38,9 @@ export const clearFiltersButton = () => h("button", { onclick: () => change(NONE
 
 /** A list that is hidden while it has only its first option. `offer` replaces the options. */
 function choice(name, label, chosen) {
-  const control = select([], chosen, { id: `filter-${name}`, onchange: () => change({ [name]: control.value }) });
+  const control = h("select", { id: `filter-${name}`, onchange: () => change({ [name]: control.value }) });
   const element = field(label, control);
-  let offered;
-  function offer(options) {
-    // Replacing them would disturb a list that is open.
-    if (offered === JSON.stringify(options)) return;
-    offered = JSON.stringify(options);
-    show(control, [...select(options, chosen).children]);
-    control.value = chosen;
-    element.hidden = options.length < 2;
-  }
-  return { element, offer };
+  return { element, offer: (options) => (element.hidden = offer(control, options, chosen).length < 2) };
 }
 
 function labelOptions(any, { items }, chosen) {
@@ -89,13 +79,13 @@ export async function filterControls(parameters, signal) {
     lists[1].offer(labelOptions("Any folder", folders, folder));
     lists[2].offer(missing || libraryFacts().missing ? FILES : []);
   }
-  const [chips] = await Promise.all([ruleChips(where, filter.collection), following(load, signal)()]);
+  const [chips] = await Promise.all([ruleChips(where, filter.collection), follow("images", load, signal)()]);
   const more = reported(async () => {
     const collections = await collectionNames();
     // A second click, or leaving the view, may have come meanwhile.
     if (signal.aborted || document.querySelector("dialog.rules")) return;
     const chosen = await askForRules(where, { ...known, collections });
-    if (chosen !== undefined) await change({ where: chosen });
+    if (chosen) await change(chosen);
   });
   const day = (name, label) => {
     const input = h("input", { type: "date", id: `filter-${name}`, value: filter[name], max: "9999-12-31" });

@@ -32,5 +32,8 @@ const PATHS = {
 export const icon = (name) =>
   svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: PATHS[name] }));
 
+/** An icon with its words, which a narrow screen leaves out. */
+export const labelled = (name, label) => [icon(name), h("span", { class: "wide" }, label)];
+
 export const iconButton = (name, label, onclick, attributes) =>
   h("button", { type: "button", class: "round", "aria-label": label, title: label, onclick, ...attributes }, icon(name));

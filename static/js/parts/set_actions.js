@@ -1,17 +1,61 @@
-/** What can be done with any set of pictures: results, a collection, a filtered list or a selection. */
+/** Tagging and downloading any set of pictures: results, a collection, a filtered list or a selection. */
 
-import { get, imagesWith } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { actionButton } from "../core/actions.js";
+import { get, idsOf, imagesWith, post, postForAll } from "../core/api.js";
+import { field, h } from "../core/dom.js";
 import { notify } from "../core/notices.js";
 import { counted } from "../core/words.js";
-import { actionButton } from "../lens/actions.js";
-import { idsOf } from "../library/bulk.js";
-import { countMissing } from "../library/missing.js";
-import { askForTags, askForTagsByFilter } from "../library/tagging.js";
-import { icon } from "./icons.js";
+import { countMissing } from "../library/file_notes.js";
+import { ask } from "./dialogs.js";
+import { labelled } from "./icons.js";
 import { isReadOnly } from "./sign_in.js";
 
 const MOST_IN_A_ZIP = 100_000;
+const LONGEST_TAG = 100;
+const MOST_TAGS = 100;
+
+/** Throws a sentence for what the server would refuse by the name of a field. */
+function check(add, remove) {
+  if (!add.length && !remove.length) throw new Error("Type a tag to add, or choose one to remove.");
+  if ([...add, ...remove].some((tag) => [...tag].length > LONGEST_TAG)) throw new Error(`A tag can have at most ${LONGEST_TAG} characters.`);
+  if (Math.max(add.length, remove.length) > MOST_TAGS) throw new Error(`At most ${MOST_TAGS} tags can be added or removed at once.`);
+}
+
+const tagsField = (name) => field(`Tags to ${name}, separated by commas`, h("input", { name, autocomplete: "off" }));
+
+// Pasted text can hold tabs, which no tag may.
+const typed = (text) => text.replace(/\p{Cc}/gu, " ").split(",").map((tag) => tag.trim()).filter(Boolean);
+
+/** `removing` are the controls for the tags to remove, and `removed` reads them from the form. */
+function askAndSave(total, removing, removed, save) {
+  return ask({
+    title: `Tag ${counted(total, "picture")}`,
+    content: [tagsField("add"), removing],
+    confirm: "Save tags",
+    working: "Saving…",
+    async act(form) {
+      const [add, remove] = [typed(form.get("add")), removed(form)];
+      check(add, remove);
+      await save(add, remove);
+      notify("The tags are saved.");
+    },
+  });
+}
+
+/** Resolves with whether the tags were saved. */
+export function askForTags(images) {
+  const present = [...new Set(images.flatMap((image) => image.tags))].sort();
+  const removable = (tag) => h("label", { class: "choice" }, h("input", { type: "checkbox", name: "remove", value: tag }), tag);
+  const removing = present.length > 0 && h("fieldset", {}, h("legend", {}, "Tags to remove"), present.map(removable));
+  return askAndSave(images.length, removing, (form) => form.getAll("remove"), async (add, remove) => {
+    const tagged = await postForAll("/images/tag", idsOf(images), imagesWith, { add, remove });
+    if (!tagged.length) throw new Error("What you selected was deleted elsewhere, so no tag was saved.");
+  });
+}
+
+/** The same for the `total` pictures that pass a filter. They are not loaded, so the tags to remove are typed too. */
+const askForTagsByFilter = (filter, total) =>
+  askAndSave(total, tagsField("remove"), (form) => typed(form.get("remove")), (add, remove) => post("/images/tag", { filter, add, remove }));
 
 /** Asks the server what the set holds now. Only a set of ids has `images`. */
 async function lookUp({ ids, filter }) {
@@ -48,10 +92,10 @@ async function downloadZip({ set, images, total }) {
 export function setActions(describe, { tag } = {}) {
   const withSet = (action) => async () => action(await lookUp(await describe()));
   const askToTag = ({ set, images, total }) => (images ? askForTags(images) : askForTagsByFilter(set.filter, total));
-  const button = (name, label, action) => actionButton([icon(name), h("span", { class: "wide" }, label)], action, { class: "set-action", title: label });
+  const button = (name, label, action) => actionButton(labelled(name, label), action, { class: "set-action", title: label });
   return [
     !isReadOnly() && button("tag", "Tag", tag ?? withSet(askToTag)),
     button("download", "Download", withSet(downloadZip)),
     button("table", "List as CSV", withSet(({ set }) => download("csv", set))),
-  ].filter(Boolean);
+  ];
 }

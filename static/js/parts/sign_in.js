@@ -1,9 +1,9 @@
 /** Signing in and out, where the server has a token. */
 
+import { reported } from "../core/actions.js";
 import { call, get, post } from "../core/api.js";
 import { onChange } from "../core/changes.js";
 import { field, h, show } from "../core/dom.js";
-import { reported } from "../core/notices.js";
 import { iconButton } from "./icons.js";
 
 let session;
@@ -14,7 +14,7 @@ export const isReadOnly = () => session.role === "read";
 async function followSession() {
   const now = await get("/session").catch(() => session);
   if (now.role === session.role) return;
-  document.body.replaceChildren();
+  document.body.hidden = true;
   location.reload();
 }
 
@@ -25,9 +25,11 @@ export async function signIn() {
   if (session.role) return;
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const problem = h("p", { class: "problem", role: "alert" });
+  const { promise: signedIn, resolve } = Promise.withResolvers();
+  const onsubmit = () => post("/session", { token: token.value }).then(resolve, (error) => (problem.textContent = error.message));
   const form = h(
     "form",
-    { class: "card sign-in" },
+    { class: "card sign-in", onsubmit },
     h("h1", {}, "likewise"),
     h("p", {}, "This library needs a token. If the server made its own, ", h("code", {}, "likewise token"), " prints it there."),
     field("Token", token),
@@ -36,12 +38,7 @@ export async function signIn() {
   );
   show(document.getElementById("view"), form);
   token.focus();
-  session = await new Promise((resolve) =>
-    form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      post("/session", { token: token.value }).then(resolve, (error) => (problem.textContent = error.message));
-    }),
-  );
+  session = await signedIn;
 }
 
 /** `before()` is waited for while the user is still signed in. */

@@ -1,9 +1,10 @@
 /** Leads a newcomer through the demo: four searches that go wrong, and then one that was never marked. */
 
 import { get } from "../core/api.js";
-import { h, show } from "../core/dom.js";
+import { onChange } from "../core/changes.js";
+import { h, update } from "../core/dom.js";
 import { here, link } from "../core/router.js";
-import { currentLens, onLensChange } from "../lens/current.js";
+import { currentLens } from "../lens/current.js";
 import { examplesIn, searchLink } from "../search/query.js";
 
 const STEPS = [
@@ -41,13 +42,8 @@ export async function startTour() {
     return ["This demo has ten subjects in six tints, and does not know yet which of the two you mean by “similar”.", "Show me a search that goes wrong", start];
   }
 
-  let drawn;
-  function draw() {
+  onChange(["lenses", "navigated"], () => {
     const [sentence, action, href] = advice();
-    if (drawn === sentence + href) return;
-    drawn = sentence + href;
-    show(banner, h("p", {}, sentence), action && h("a", { class: "button primary", href }, action)).hidden = !sentence;
-  }
-  addEventListener("navigated", draw);
-  onLensChange(draw);
+    update(banner, h("p", {}, sentence), action && h("a", { class: "button primary", href }, action)).hidden = !sentence;
+  });
 }

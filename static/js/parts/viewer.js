@@ -1,11 +1,11 @@
 /** One picture, large, with its details. */
 
+import { oneAtATime } from "../core/actions.js";
 import { get, imageUrl } from "../core/api.js";
 import { onChange } from "../core/changes.js";
-import { ignoreDoubleClicks, oneAtATime } from "../core/clicks.js";
-import { h, show } from "../core/dom.js";
-import { reported } from "../core/notices.js";
+import { h, show, update } from "../core/dom.js";
 import { link } from "../core/router.js";
+import { inTurn } from "../core/sync.js";
 import { day, fileSize, moment } from "../core/words.js";
 import { searchLink } from "../search/query.js";
 import { closeOnBack } from "./back_button.js";
@@ -52,21 +52,19 @@ async function checkFile(url) {
 
 function downloadLink(image, onUse) {
   const href = `${imageUrl(image.id, "file")}?download=true`;
-  const download = oneAtATime()(
-    reported(async () => {
-      anchor.ariaBusy = true;
-      try {
-        await checkFile(href);
-      } catch (error) {
-        // The user may have moved on to another picture.
-        throw anchor.isConnected ? error : new Error(`${image.name}: ${error.message}`);
-      } finally {
-        anchor.ariaBusy = null;
-      }
-      h("a", { href, download: true }).click();
-      onUse(image.id, "downloaded");
-    }),
-  );
+  const download = oneAtATime()(async () => {
+    anchor.ariaBusy = true;
+    try {
+      await checkFile(href);
+    } catch (error) {
+      // The user may have moved on to another picture.
+      throw anchor.isConnected ? error : new Error(`${image.name}: ${error.message}`);
+    } finally {
+      anchor.ariaBusy = null;
+    }
+    h("a", { href, download: true }).click();
+    onUse(image.id, "downloaded");
+  });
   const onclick = (event) => {
     event.preventDefault();
     download();
@@ -77,7 +75,7 @@ function downloadLink(image, onUse) {
 
 function details(image, onUse) {
   const filterLink = (name, value) => h("a", { href: link("library", { [name]: value }) }, value);
-  const unbroken = (text) => h("span", { class: "unbroken" }, text);
+  const unbroken = (text) => h("span", { class: "whole" }, text);
   const { caption, rating, camera, lens, latitude, longitude } = image.photo;
   const facts = [
     ["File", image.missing && h("b", { class: "absent" }, "Missing: its folder is offline, or it was removed")],
@@ -104,62 +102,44 @@ function details(image, onUse) {
  */
 export async function openViewer(itemAt, count, start, onUse = () => {}, extra = () => null) {
   const listening = new AbortController();
-  const { signal } = listening;
   let place = start;
-  let visit;
-  const stage = pictureStage(move, signal);
+  /** Loads the details of the picture in view. Each picture has its own, so that none waits for the one before. */
+  let refresh;
+  const stage = pictureStage(move, listening.signal);
   const [position, name, added, facts] = [h("p", { class: "quiet" }), h("h2"), h("div", { class: "extra" }), h("div", { class: "stack" })];
-  const side = h("div", { class: "details" }, h("div", { "aria-live": "polite" }, position, name), added, facts);
-
-  /** Replaces a part of the details. The keys work only while the focus is in the viewer. */
-  function fill(part, ...content) {
-    if (part.contains(document.activeElement)) stage.element.focus();
-    show(part, content);
-  }
+  // The keys work only while the focus is in the viewer, so the details take a focus that they would lose.
+  const side = h("div", { class: "details", tabindex: -1 }, h("div", { "aria-live": "polite" }, position, name), added, facts);
 
   function fail(error) {
-    visit.drawn = null;
-    fill(facts, h("p", { class: "problem", role: "alert" }, `The details cannot be shown. ${error.message}`), h("div", { class: "row" }, h("button", { onclick: load }, "Try again")));
-  }
-
-  async function loadDetails() {
-    const own = visit;
-    if (!own.item) return;
-    const request = (own.request = get(`/images/${own.item.id}`));
-    const isWanted = () => own === visit && request === own.request;
-    try {
-      const image = await request;
-      if (!isWanted() || own.drawn === JSON.stringify(image)) return;
-      own.drawn = JSON.stringify(image);
-      show(name, image.name);
-      fill(facts, details(image, onUse));
-      stage.offerOriginal(image);
-    } catch (error) {
-      if (isWanted()) fail(error);
-    }
+    update(facts, h("p", { class: "problem", role: "alert" }, `The details cannot be shown. ${error.message}`), h("div", { class: "row" }, h("button", { onclick: load }, "Try again")));
   }
 
   /** Shows the picture at `place`. Nothing of the previous one stays, whatever fails. */
-  async function load() {
-    const own = (visit = {});
+  function load() {
     stage.clear();
     show(position, `${(place + 1).toLocaleString("en")} of ${count.toLocaleString("en")}`);
-    for (const part of [name, added, dialog.querySelector(":scope > .problem")]) fill(part);
-    fill(facts, h("progress", { "aria-label": "Loading the details" }));
+    for (const part of [name, added, dialog.querySelector(":scope > .problem")]) update(part);
+    update(facts, h("progress", { "aria-label": "Loading the details" }));
     previous.ariaDisabled = place === 0;
     next.ariaDisabled = place === count - 1;
-    try {
-      const item = await itemAt(place);
-      if (own !== visit) return;
-      if (!item) throw new Error("This picture is no longer in the list.");
-      own.item = item;
-      stage.show(item);
-      show(name, item.name);
-      show(added, extra(item));
-      await loadDetails();
-    } catch (error) {
-      if (own === visit) fail(error);
+    let item;
+    async function loadDetails() {
+      if (!item) {
+        item = await itemAt(place);
+        if (own !== refresh) return;
+        if (!item) throw new Error("This picture is no longer in the list.");
+        stage.show(item);
+        show(name, item.name);
+        show(added, extra(item));
+      }
+      const image = await get(`/images/${item.id}`);
+      if (own !== refresh) return;
+      update(name, image.name);
+      update(facts, details(image, onUse));
+      stage.offerOriginal(image);
     }
+    const own = (refresh = inTurn(() => own === refresh && loadDetails().catch((error) => own === refresh && fail(error))));
+    refresh();
   }
 
   function move(step) {
@@ -174,19 +154,25 @@ export async function openViewer(itemAt, count, start, onUse = () => {}, extra =
     else stage.zoom.onKey(event);
   }
 
-  const previous = iconButton("previous", "Previous picture", () => move(-1), { class: "round previous", hidden: count === 1 });
-  const next = iconButton("next", "Next picture", () => move(1), { class: "round next", hidden: count === 1 });
-  // A double click that opens the viewer may have its second half here.
-  const closeButton = iconButton("close", "Close", (event) => event.detail < 2 && close(), { class: "round close", autofocus: true });
+  const previous = iconButton("previous", "Previous picture", () => move(-1), { class: "round previous", hidden: count === 1, "data-repeats": true });
+  const next = iconButton("next", "Next picture", () => move(1), { class: "round next", hidden: count === 1, "data-repeats": true });
+  const closeButton = iconButton("close", "Close", () => close(), { class: "round close", autofocus: true });
   stage.element.tabIndex = -1;
   const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, stage.element, stage.waiting, previous, next, stage.zoom.controls, closeButton), side);
   const { close, closed } = closeOnBack(dialog);
-  ignoreDoubleClicks(side);
   dialog.addEventListener("keydown", onKey);
-  onChange("images", loadDetails, signal);
-  onChange("reconnect", () => (visit.item ? loadDetails() : load()), signal);
+  onChange(["images", "reconnect"], () => refresh(), listening.signal);
   load();
   await closed;
   listening.abort();
   return place;
+}
+
+/** A thumbnail that opens the viewer on its image, among those that `among()` gives. */
+export function enlargeButton(image, among = () => [image]) {
+  function onclick() {
+    const images = among();
+    openViewer((n) => images[n], images.length, images.indexOf(image));
+  }
+  return h("button", { class: "picture", onclick }, h("img", { src: image.thumbnail, alt: `Enlarge ${image.name}`, loading: "lazy" }));
 }

@@ -160,9 +160,7 @@ export function zoomable(frame, { measure, onSwipe, landmarks = () => [], signal
   frame.addEventListener("pointerdown", press);
   addEventListener("pointermove", drag, { signal });
   for (const type of ["pointerup", "pointercancel"]) addEventListener(type, release, { signal });
-  const observer = new ResizeObserver(draw);
-  observer.observe(frame);
-  signal.addEventListener("abort", () => observer.disconnect());
+  new ResizeObserver(draw).observe(frame);
   frame.classList.add("zoomable");
 
   const zoomIn = iconButton("plus", "Zoom in", () => zoom(STEP), { "aria-keyshortcuts": "Plus" });

@@ -1,18 +1,29 @@
-/** One query's results without learning and with it, side by side. */
+/** What learning changes for one query: its results without and with it, side by side or in a message. */
 
 import { get, lensPath, post } from "../core/api.js";
-import { emptyState, field, h, select, show } from "../core/dom.js";
-import { change, link, redraw } from "../core/router.js";
+import { onChange } from "../core/changes.js";
+import { emptyState, field, h, select, show, titles } from "../core/dom.js";
+import { notify } from "../core/notices.js";
+import { change, here, link, redraw } from "../core/router.js";
 import { counted, versionName } from "../core/words.js";
 import { offerWords } from "../lens/adding_words.js";
-import { currentLens, onLensChange, refreshLenses } from "../lens/current.js";
+import { currentLens, refreshLenses } from "../lens/current.js";
 import { filterIn } from "../parts/filters.js";
-import { phraseOf, queryInWords } from "./modifiers.js";
 import { flush } from "./outbox.js";
-import { examplesIn, inRequest, modifiersIn, pictureOf, searchLink, usesWords, wordsOf } from "./query.js";
+import { addressOf, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
+
+const MOST_ANNOUNCED = 3;
 
 /** The hits that are not among the others. */
-export const onlyIn = (hits, others) => hits.filter((hit) => !others.some((other) => other.id === hit.id));
+const onlyIn = (hits, others) => hits.filter((hit) => !others.some((other) => other.id === hit.id));
+
+/** The query's results without learning, and with the version, or else the one in use. */
+function beforeAndAfter({ examples, modifiers, filter }, version) {
+  const search = async (metric_version) => (await post("/search", { ...inRequest(examples), ...modifiers, lens: currentLens().name, filter, metric_version })).items;
+  return Promise.all([search(0), search(version)]);
+}
+
+const queryIn = (parameters) => ({ examples: examplesIn(parameters), modifiers: modifiersIn(parameters), filter: filterIn(parameters) });
 
 function column(title, hits, others, word) {
   const own = onlyIn(hits, others);
@@ -24,64 +35,70 @@ function column(title, hits, others, word) {
   return h("section", { class: "card" }, h("h2", {}, title), h("ol", { class: "ranking" }, hits.map(tile)));
 }
 
-function toolbar(examples, modifiers, filter, summary, ...controls) {
+const sides = (before, after, left, right) => h("div", { class: "sides" }, column(left, before, after, "gone"), column(right, after, before, "new"));
+
+function toolbar({ examples, modifiers, filter }, summary, ...controls) {
   const picture = (example) => h("img", { class: "small-query", src: pictureOf(example), alt: "Picture of the query" });
   return h(
     "div",
     { class: "toolbar" },
     wordsOf(examples) ? h("p", { class: "words" }, h("q", {}, wordsOf(examples))) : examples.slice(0, 4).map(picture),
     phraseOf(modifiers) && h("p", { class: "words" }, phraseOf(modifiers)),
-    h("div", { class: "titles" }, h("h1", {}, "Before and after"), h("p", { class: "quiet" }, summary)),
+    titles("Before and after", h("p", { class: "quiet" }, summary)),
     controls,
     h("a", { class: "button", href: searchLink(examples, { ...modifiers, ...filter }) }, "Back to the search"),
   );
 }
 
-const newcomers = (before, after) => onlyIn(after, before).length;
-
 /** A query with words is ranked by the marks on that very query, whichever version the lens has. */
-async function compareWords(root, examples, modifiers, filter) {
-  await flush();
-  const request = { ...inRequest(examples), ...modifiers, lens: currentLens().name, filter };
-  const search = async (metric_version) => (await post("/search", { ...request, metric_version })).items;
-  const [before, after] = await Promise.all([search(0), search()]);
-  const fresh = newcomers(before, after);
+async function compareWords(root, query) {
+  const [before, after] = await beforeAndAfter(query);
+  const fresh = onlyIn(after, before).length;
   const effect = fresh ? `brought ${counted(fresh, "new picture")} into the top ${after.length}` : "changed the order";
-  const isText = wordsOf(examples) && !modifiers.without;
+  const isText = wordsOf(query.examples) && !query.modifiers.without;
   const summary = after.some((hit, n) => hit.id !== before[n]?.id)
     ? `Your marks on ${isText ? "these words" : "this search"} ${effect}.`
     : `No difference yet. Only saved marks on ${isText ? "these same words change their" : "this same search change its"} results.`;
-  const sides = [column("Without your marks", before, after, "gone"), column("With your marks", after, before, "new")];
-  show(root, toolbar(examples, modifiers, filter, summary), h("div", { class: "sides" }, sides));
+  show(root, toolbar(query, summary), sides(before, after, "Without your marks", "With your marks"));
 }
 
 export async function compareView(root, parameters, signal) {
-  const [examples, filter] = [examplesIn(parameters), filterIn(parameters)];
-  const modifiers = modifiersIn(parameters);
-  if (usesWords(examples, modifiers)) {
-    if (currentLens().searches_words) return compareWords(root, examples, modifiers, filter);
-    return offerWords(root, queryInWords(wordsOf(examples), modifiers), signal);
-  }
+  const query = queryIn(parameters);
   await flush();
+  if (usesWords(query.examples, query.modifiers)) {
+    return currentLens().searches_words ? compareWords(root, query) : offerWords(root, queryInWords(wordsOf(query.examples), query.modifiers), signal);
+  }
   await refreshLenses();
   const { name: lens, metric_version: active, status } = currentLens();
-  onLensChange(() => (currentLens().metric_version !== active || (!active && currentLens().status !== status)) && redraw(), signal);
+  onChange("lenses", () => (currentLens().metric_version !== active || (!active && currentLens().status !== status)) && redraw(), signal);
   const usable = (await get(`${lensPath(lens)}/versions`)).items.filter((v) => v.usable && v.metric_version);
   const numbers = usable.map((version) => version.metric_version);
   const version = [Number(parameters.get("version")), active, numbers.at(-1)].find((n) => numbers.includes(n));
-  const top = (...rest) => toolbar(examples, modifiers, filter, ...rest);
   if (!version) {
-    if (status !== "ready") return show(root, top(""), h("p", { class: "quiet waiting", role: "status" }, "The lens is learning…"));
+    if (status !== "ready") return show(root, toolbar(query, ""), h("p", { class: "quiet waiting", role: "status" }, "The lens is learning…"));
     const teach = h("a", { class: "button primary", href: link("teach") }, "Teach it");
-    return show(root, top(""), emptyState("This lens has not learned yet", "Mark the results of a few searches, then come back.", teach));
+    return show(root, toolbar(query, ""), emptyState("This lens has not learned yet", "Mark the results of a few searches, then come back.", teach));
   }
-  const search = async (metric_version) => (await post("/search", { ...inRequest(examples), lens, filter, metric_version })).items;
-  const [before, after] = await Promise.all([search(0), search(version)]);
+  const [before, after] = await beforeAndAfter(query, version);
   const options = numbers.map((n) => [n, versionName(n) + (n === active ? " (in use)" : "")]);
   const onchange = (event) => change({ version: event.target.value });
   show(
     root,
-    top(`Learning brought ${counted(newcomers(before, after), "new picture")} into the top ${after.length}.`, field("After", select(options, version, { id: "version", onchange }))),
-    h("div", { class: "sides" }, column("Before learning", before, after, "gone"), column("After learning", after, before, "new")),
+    toolbar(query, `Learning brought ${counted(onlyIn(after, before).length, "new picture")} into the top ${after.length}.`, field("After", select(options, version, { id: "version", onchange }))),
+    sides(before, after, "Before learning", "After learning"),
   );
+}
+
+/** Tells that the lens has learned, with the pictures that this takes from the query in view and brings to it. */
+export async function announceLearning() {
+  const { view, parameters } = here();
+  if (view === "compare") return;
+  const query = queryIn(parameters);
+  const hasQuery = ["search", "teach"].includes(view) && query.examples.length > 0 && !usesWords(query.examples, query.modifiers);
+  const more = view !== "lens" && h("a", { href: hasQuery ? link("compare", addressOf(query.examples, query.filter)) : link("lens") }, "See how");
+  const notice = notify("The lens has learned from your marks.", more, 15);
+  if (!hasQuery) return;
+  const [before, after] = await beforeAndAfter(query).catch(() => [[], []]);
+  const side = (title, hits) => h("figure", {}, h("figcaption", {}, title), hits.slice(0, MOST_ANNOUNCED).map((hit) => h("img", { src: hit.thumbnail, alt: hit.name })));
+  if (onlyIn(after, before).length) notice.append(h("div", { class: "gain" }, side("Before", onlyIn(before, after)), side("After", onlyIn(after, before))));
 }

@@ -7,7 +7,7 @@ import { cropped, fileOf, pictureOf } from "./query.js";
 const SMALLEST = 0.04;
 const OPPOSITE = { left: "right", right: "left", top: "bottom", bottom: "top" };
 
-/** Resolves with the new example, or with nothing if the user gives up. */
+/** Resolves with the new example, or with false if the user gives up. */
 export async function askForCrop(example) {
   let region = { left: 0.2, right: 0.8, top: 0.2, bottom: 0.8 };
   const ownFile = fileOf(example) && URL.createObjectURL(fileOf(example));
@@ -30,7 +30,7 @@ export async function askForCrop(example) {
     for (const slider of sliders) slider.value = region[slider.name] * 100;
   }
 
-  let start = null;
+  let start;
   const pointOf = (event) => {
     const frame = area.getBoundingClientRect();
     const shares = [(event.clientX - frame.left) / frame.width, (event.clientY - frame.top) / frame.height];
@@ -40,16 +40,14 @@ export async function askForCrop(example) {
     area.setPointerCapture(event.pointerId);
     start = pointOf(event);
   });
-  area.addEventListener("lostpointercapture", () => (start = null));
   area.addEventListener("pointermove", (event) => {
-    if (!start) return;
+    if (!area.hasPointerCapture(event.pointerId)) return;
     const [[left, right], [top, bottom]] = pointOf(event).map((now, axis) => [now, start[axis]].sort((a, b) => a - b));
     if (right - left >= SMALLEST && bottom - top >= SMALLEST) draw({ left, right, top, bottom });
   });
   draw(region);
 
-  let result;
-  await ask({
+  const result = await ask({
     title: "Search with a part of the picture",
     kind: "cropper",
     content: [
@@ -58,7 +56,7 @@ export async function askForCrop(example) {
       h("div", { class: "sliders" }, sliders.map((slider) => field(`${slider.name} edge`, slider))),
     ],
     confirm: "Search with this part",
-    act: async () => (result = await cropped(example, region)),
+    act: () => cropped(example, region),
   });
   if (ownFile) URL.revokeObjectURL(ownFile);
   return result;

@@ -1,15 +1,16 @@
 /** The results of a search with the controls for teaching: what the search and teach views share. */
 
-import { emptyState, h, show } from "../core/dom.js";
-import { isTyping, shortcuts } from "../core/keys.js";
-import { reported } from "../core/notices.js";
+import { reported } from "../core/actions.js";
+import { keepDrawn } from "../core/changes.js";
+import { emptyState, h, show, update } from "../core/dom.js";
+import { isTyping, keyHint, shortcuts } from "../core/keys.js";
 import { change } from "../core/router.js";
-import { currentLens, onLensChange } from "../lens/current.js";
-import { icon } from "../parts/icons.js";
-import { markedEarlier } from "./earlier.js";
-import { foundPictures } from "./found.js";
-import { meanwhileNote } from "./meanwhile.js";
-import { onSaving, savingState } from "./outbox.js";
+import { counted } from "../core/words.js";
+import { currentLens } from "../lens/current.js";
+import { labelled } from "../parts/icons.js";
+import { networkBacklog } from "../parts/progress.js";
+import { foundPictures, markedEarlier } from "./found.js";
+import { savingState } from "./outbox.js";
 import { markingGrid } from "./results.js";
 
 const SAVING = { saved: "Saved", sending: "Saving…", failing: "Not saved yet", unkept: "Read-only: marks only refine" };
@@ -28,76 +29,81 @@ const KEYS = [
   ["/", "search by words"],
 ];
 
-export const keyHint = (key) => h("kbd", { "aria-hidden": true }, key);
+/** The buttons `undo` and `restWrong` of any marked list, with their keys. Undo leads back to its picture in the `grids`. */
+export function markingButtons(session, ...grids) {
+  function takeBack() {
+    const id = session.undo();
+    for (const grid of grids) grid.focusOn(id);
+  }
+  const undo = h("button", { onclick: takeBack }, labelled("undo", "Undo"), keyHint("U"));
+  const restWrong = h("button", { onclick: () => session.mark(session.unmarked, false) }, "The rest are wrong");
+  function draw() {
+    undo.ariaDisabled = !session.steps.length && session.working !== "refine";
+    restWrong.ariaDisabled = !session.unmarked.length;
+  }
+  keepDrawn("marks", draw, session.signal);
+  shortcuts({ u: takeBack, "ctrl+z": takeBack, "shift+n": () => restWrong.isConnected && restWrong.click() }, session.signal);
+  return { undo, restWrong };
+}
+
+/** Says so when the results were found while pictures waited for a network. */
+function shortfallOf({ standIn, waiting }) {
+  const lacking = waiting > 0 && `Found without ${counted(waiting, "picture")} in which objects were not yet recognised.`;
+  const words = standIn ? "Found as the lens compared before, since its new model had not yet read all pictures." : lacking;
+  return words && [h("span", {}, words), !networkBacklog() && searchAgain("Search them all")];
+}
+
+const searchAgain = (label) => h("button", { onclick: () => change({ refined: null }) }, label);
 
 /** Returns the parts for the view to place. */
-export async function marking(root, session, signal) {
-  let markedBefore = [];
-  const shown = () => [...session.hits, ...markedBefore];
+export async function marking(root, session) {
+  const { isRanking, signal } = session;
+  const shown = () => [...session.hits, ...earlier.pictures()];
   const onCleared = () => document.activeElement.closest(".tile") || grid.focus(0, false);
-  const found = session.isRanking ? foundPictures(session, { root, shown, onCleared }, signal) : null;
-  const label = session.isRanking ? "Results, closest first" : "Pictures to mark";
-  const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": label }, true, found);
-  const earlier = await markedEarlier(session, found, (pictures) => {
-    markedBefore = pictures;
-    found?.draw();
+  const found = isRanking ? foundPictures(session, { root, shown, onCleared }) : null;
+  const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": isRanking ? "Results, closest first" : "Pictures to mark" }, true, found);
+  const earlier = markedEarlier(session, found);
+  await earlier.load();
+  const r = reported(async () => {
+    if (!session.marked.length || !isRanking || !(await session.refine())) return;
+    scrollTo(0, 0);
+    grid.focus(0, false);
   });
-  const unmarked = () => session.hits.map((hit) => hit.id).filter((id) => session.marks.of(id) === null);
-  const actions = {
-    refine: reported(async () => {
-      if (!session.marks.size || !session.isRanking || !(await session.refine())) return;
-      scrollTo(0, 0);
-      grid.focus(0, false);
-    }),
-    undo() {
-      const id = session.undo();
-      for (const one of [grid, earlier]) one.focusOn(id);
-    },
-    restWrong: () => session.mark(unmarked(), false),
-    more: reported(async () => {
-      const first = session.hits.length;
-      if (session.hasMore && (await session.more())) grid.focus(first);
-    }),
-  };
-  const refine = h("button", { class: "primary", hidden: !session.isRanking, onclick: actions.refine }, "Refine", keyHint("R"));
-  const undo = h("button", { onclick: actions.undo }, icon("undo"), h("span", { class: "wide" }, "Undo"), keyHint("U"));
-  const restWrong = h("button", { onclick: actions.restWrong }, "The rest are wrong");
-  const more = h("button", { onclick: actions.more }, "More results", keyHint("M"));
-  const again = h("button", { onclick: () => change({ refined: null }) }, "Search again");
-  const outdated = h("p", { class: "row centre quiet" }, "The lens has changed since it found these.", again);
+  const m = reported(async () => {
+    const first = session.hits.length;
+    if (!more.hidden && (await session.more())) grid.focus(first);
+  });
+  const refine = h("button", { class: "primary", hidden: !isRanking, onclick: r }, "Refine", keyHint("R"));
+  const more = h("button", { onclick: m }, "More results", keyHint("M"));
+  const { undo, restWrong } = markingButtons(session, grid, earlier);
+  const outdated = h("p", { class: "row centre quiet" }, "The lens has changed since it found these.", searchAgain("Search again"));
   const otherCause = session.cutoff ? `, or none is at least ${session.cutoff}% close` : ", or none matches the filters";
-  const nothing = emptyState("Nothing more to show", `No other picture is left${session.isRanking ? otherCause : " to mark against this one"}.`);
-  const tally = h("p", { class: "tally" });
+  const nothing = emptyState("Nothing more to show", `No other picture is left${isRanking ? otherCause : " to mark against this one"}.`);
+  const [tally, shortfall] = [h("p", { class: "tally quiet" }), h("p", { class: "note-line" })];
 
   function draw() {
-    refine.ariaDisabled = !session.marks.size;
+    refine.ariaDisabled = !session.marked.length;
     refine.ariaBusy = session.working === "refine";
     more.ariaBusy = session.working === "more";
-    undo.ariaDisabled = !session.canUndo;
-    restWrong.ariaDisabled = !unmarked().length;
-    more.hidden = !session.hasMore;
+    more.hidden = !isRanking || !session.list.hasMore;
     nothing.hidden = session.hits.length > 0;
-    outdated.hidden = !session.isRanking || session.version === currentLens().metric_version;
+    outdated.hidden = !isRanking || session.list.version === currentLens().metric_version;
+    update(shortfall, shortfallOf(session.list));
     const state = savingState();
-    const count = (verdict, word) => h("span", { class: "whole" }, `${session.marks.given(verdict).length} ${word}`);
+    const count = (verdict, word) => h("span", { class: "whole" }, `${session.given(verdict).length} ${word}`);
     const counts = [count(true, "right"), ", ", count(false, "wrong"), " · ", h("span", { class: `saving ${state}` }, SAVING[state])];
-    show(tally, session.marks.size || state !== "saved" ? counts : "Mark results right or wrong.");
+    update(tally, session.marked.length || state !== "saved" ? counts : "Mark results right or wrong.");
   }
-  session.addEventListener("change", draw);
-  onSaving(draw, signal);
-  onLensChange(draw, signal);
-  draw();
-  const { refine: r, undo: u, more: m } = actions;
+  keepDrawn(["marks", "lenses", "tick"], draw, signal);
   const inGrid = Object.keys(grid.keys).map((key) => [key, () => (earlier.hasFocus() ? earlier : grid).keys[key]()]);
-  shortcuts({ ...Object.fromEntries(inGrid), r, u, m, "ctrl+z": u, "shift+n": actions.restWrong }, signal);
-  if (found) shortcuts({ "ctrl+a": found.all, t: found.tag, delete: found.remove, escape: found.clear }, signal);
+  shortcuts({ ...Object.fromEntries(inGrid), r, m }, signal);
 
-  const keys = KEYS.filter(([key]) => (key !== "A" || !session.text) && (session.isRanking || !["R", "M", "X"].includes(key)));
+  const keys = KEYS.filter(([key]) => (key !== "A" || !session.text) && (isRanking || !["R", "M", "X"].includes(key)));
   const legend = h("dl", {}, keys.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]));
   return {
     controls: [tally, h("div", { class: "row" }, refine, undo)],
     extras: h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend),
-    results: h("div", { class: "stack" }, meanwhileNote(session, signal), grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, found?.element, earlier.element),
+    results: h("div", { class: "stack" }, shortfall, grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, found?.element, earlier.element),
     selectionBar: found?.bar,
   };
 }

@@ -1,27 +1,26 @@
 /**
  * Changes of marks on their way to the server. Each stays in the browser's storage, under the role that made it,
  * until the server has acknowledged it, so a closed page or a stopped server only delays it. A guest's are never sent.
+ * A change's target is `{query}`, with the query string that `/marks` takes, or `{collection}`, with an id.
  */
 
-import { call, encoded, get, post, stillThere } from "../core/api.js";
-import { broadcast, onChange } from "../core/changes.js";
-import { h } from "../core/dom.js";
+import { call, get, stillThere } from "../core/api.js";
+import { broadcast, tell } from "../core/changes.js";
+import { h, update } from "../core/dom.js";
 import { lasting, libraryId, randomKey } from "../core/memory.js";
 import { report } from "../core/notices.js";
+import { inTurn } from "../core/sync.js";
 import { isReadOnly } from "../parts/sign_in.js";
 
 const [OWNER, GUEST] = ["unsent/write/", "unsent/read/"];
-// Where the first release kept whole judgements.
-const JUDGEMENTS = "outbox/";
 const RETRY_MS = 2000;
-const events = new EventTarget();
-const warning = h("div", { class: "notice" }, h("p"));
+const warning = h("div", { class: "notice" });
 let lastStamp = 0;
 let timer;
-let flushing = Promise.resolve();
 
 const shelf = () => (isReadOnly() ? GUEST : OWNER);
 const waiting = () => lasting.names(shelf());
+const pathOf = ({ query, collection }) => (collection ? `/collections/${collection}/marks` : `/marks${query}`);
 // Anything else may pass: the server is down, busy or another one, or the user must sign in again.
 const isFinal = (error) => [400, 404, 413, 422].includes(error.status);
 
@@ -30,44 +29,40 @@ export function savingState() {
   return !waiting().length ? "saved" : warning.isConnected ? "failing" : "sending";
 }
 
-export const onSaving = (listener, signal) => events.addEventListener("change", listener, { signal });
-
-/**
- * Keeps a change, and sends it. `query` is as `/marks` takes it, and `verdicts` are pairs of an id and
- * true for right, false for wrong, or null to take the mark back.
- */
-export function save(query, verdicts, shown = []) {
+/** Keeps a change, and sends it. `verdicts` are pairs of an id and true for right, false for wrong, or null for no mark. */
+export function saveMarks(target, verdicts, shown = []) {
   lastStamp = Math.max(Date.now(), lastStamp + 1);
-  lasting.write(`${shelf()}${lastStamp}-${randomKey()}`, { query: encoded(query), verdicts, shown });
-  if (isReadOnly()) broadcast("marks");
-  events.dispatchEvent(new Event("change"));
+  lasting.write(`${shelf()}${lastStamp}-${randomKey()}`, { ...target, verdicts, shown });
+  if (isReadOnly()) broadcast("write");
+  tell("marks");
   flush();
 }
 
-/** The waiting changes, merged for each query. */
+/** The waiting changes, merged for each target, by its path. */
 function unsent() {
   const merged = new Map();
   for (const name of waiting()) {
-    const { query, verdicts, shown } = lasting.read(name) ?? {};
-    if (!query) continue;
-    const earlier = merged.get(query) ?? { names: [], verdicts: [], shown: [] };
-    merged.set(query, { query, names: [...earlier.names, name], verdicts: new Map([...earlier.verdicts, ...verdicts]), shown: [...new Set([...earlier.shown, ...shown])] });
+    const change = lasting.read(name);
+    if (!change) continue; // Another tab has just sent it.
+    const { names = [], verdicts = [], shown = [] } = merged.get(pathOf(change)) ?? {};
+    merged.set(pathOf(change), { ...change, names: [...names, name], verdicts: new Map([...verdicts, ...change.verdicts]), shown: [...new Set([...shown, ...change.shown])] });
   }
   return merged;
 }
 
-/** A query's verdicts by image id: the server's, with those that have not reached it. */
-export async function marksOf(query) {
-  const own = unsent().get(encoded(query))?.verdicts ?? [];
-  const { relevant, irrelevant } = await get("/marks", query);
-  const all = new Map([...relevant.map((id) => [id, true]), ...irrelevant.map((id) => [id, false]), ...own]);
-  return new Map([...all].filter(([, verdict]) => verdict !== null));
+export const verdictsIn = ({ relevant, irrelevant }) => new Map([...relevant.map((id) => [id, true]), ...irrelevant.map((id) => [id, false])]);
+
+/** A target's verdicts by image id: the server's, with those that have not reached it. */
+export async function marksOf(target) {
+  const own = unsent().get(pathOf(target))?.verdicts ?? [];
+  return new Map([...verdictsIn(await get(pathOf(target))), ...own]);
 }
 
-function send({ query, verdicts, shown }) {
+function send({ verdicts, shown, ...target }) {
   const given = (verdict) => [...verdicts.keys()].filter((id) => verdicts.get(id) === verdict);
-  const body = { relevant: given(true), irrelevant: given(false), unmarked: given(null), shown };
-  return call("PATCH", `/marks${query}`, body, { keepalive: JSON.stringify(body).length < 30_000 });
+  const marks = { relevant: given(true), irrelevant: given(false), unmarked: given(null) };
+  const [method, body] = target.collection ? ["POST", marks] : ["PATCH", { ...marks, shown }];
+  return call(method, pathOf(target), body, { keepalive: JSON.stringify(body).length < 30_000 });
 }
 
 /** One picture that was deleted meanwhile must not cost the marks on the others. */
@@ -81,40 +76,32 @@ async function deliver(change) {
   }
 }
 
-function giveUpIfFinal(error) {
-  if (!isFinal(error)) throw error;
-  report(`The marks of one search could not be saved. ${error.message}`);
-}
-
 async function sendAll() {
   try {
-    for (const name of lasting.names(JUDGEMENTS)) {
-      const { text, ...judgement } = lasting.read(name);
-      await post("/feedback", judgement).catch(giveUpIfFinal);
-      lasting.forget(name);
-    }
     for (const change of unsent().values()) {
-      await deliver(change).catch(giveUpIfFinal);
+      await deliver(change).catch((error) => {
+        if (!isFinal(error)) throw error;
+        report(`The marks of one ${change.collection ? "collection" : "search"} could not be saved. ${error.message}`);
+      });
       change.names.forEach(lasting.forget);
-      broadcast("marks");
+      // Also where the change was refused, every tab must show what the server has.
+      broadcast("write");
     }
     warning.remove();
   } catch (error) {
-    const text = `Your latest marks are not saved yet. ${error.message} This browser keeps them, and tries again.`;
-    if (warning.firstChild.textContent !== text) warning.firstChild.textContent = text;
+    update(warning, h("p", {}, `Your latest marks are not saved yet. ${error.message} This browser keeps them, and tries again.`));
     if (!warning.isConnected) document.getElementById("problems")?.append(warning);
     clearTimeout(timer);
     timer = setTimeout(flush, RETRY_MS);
   }
-  events.dispatchEvent(new Event("change"));
+  tell("marks");
 }
 
 /** Resolves once everything is sent, or an attempt has failed. */
-export function flush() {
+export const flush = inTurn(async () => {
   // Tabs take turns, so that changes arrive in order. Browsers have locks only on localhost and over HTTPS.
-  if (!isReadOnly()) flushing = flushing.then(() => (navigator.locks ? navigator.locks.request(`outbox/${libraryId()}`, sendAll) : sendAll()));
-  return flushing;
-}
+  if (!isReadOnly()) await (navigator.locks ? navigator.locks.request(`outbox/${libraryId()}`, sendAll) : sendAll());
+});
 
 export function startOutbox() {
   if (!isReadOnly()) lasting.names(GUEST).forEach(lasting.forget);
@@ -122,6 +109,5 @@ export function startOutbox() {
     if (savingState() === "sending") for (const change of unsent().values()) send(change).catch(() => {});
   });
   addEventListener("beforeunload", (event) => savingState() === "failing" && event.preventDefault());
-  onChange("marks", () => events.dispatchEvent(new Event("change")));
   return flush();
 }

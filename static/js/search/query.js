@@ -3,9 +3,9 @@
  * Words are `{text}`, and always alone in their list. Beside the list, a query may have modifiers: `{but, without}`.
  */
 
-import { exampleUrl, imageUrl, post, postForm } from "../core/api.js";
+import { during } from "../core/actions.js";
+import { encoded, exampleUrl, imageUrl, post, postForm } from "../core/api.js";
 import { chooseFiles } from "../core/dom.js";
-import { during } from "../core/notices.js";
 import { go, here, link } from "../core/router.js";
 import { currentLens } from "../lens/current.js";
 import { filterIn } from "../parts/filters.js";
@@ -36,7 +36,11 @@ export const modifiersIn = (parameters) => modifiersOf(Object.fromEntries(parame
 /** Whether the query needs a lens that searches by words. */
 export const usesWords = (examples, modifiers) => Boolean(wordsOf(examples) || modifiers.but || modifiers.without);
 
-export const hasWords = (text) => /[\p{L}\p{N}]/u.test(text);
+/** Such as `but “red”, without “stripes”`. */
+export const phraseOf = ({ but, without }) => [but && `but “${but}”`, without && `without “${without}”`].filter(Boolean).join(", ");
+
+/** Such as `“a beach”, without “people”`, or `pictures like this, but “red”`. */
+export const queryInWords = (text, modifiers) => [text ? `“${text}”` : "pictures like this", phraseOf(modifiers)].filter(Boolean).join(", ");
 
 export const addressOf = (examples, filter = {}) => ({
   image: examples.filter(isImage),
@@ -50,11 +54,11 @@ export const searchLink = (examples, filter) => link("search", addressOf(example
 
 export const searchWith = (examples, extra) => go("search", { ...addressOf([...new Set(examples)], filterIn(here().parameters)), ...extra });
 
-/** The query as `/marks` takes it. The same words and examples give the same parameters. */
+/** The query as the outbox takes it. The same words and examples give the same target. */
 export function markedQuery(lens, examples, { but, without }) {
   const { image, query, text } = addressOf([...new Set(examples)].sort());
   const plain = (words) => words?.toLowerCase().trim().replace(/\s+/g, " ");
-  return { lens, image_id: image, query_id: query, text: plain(text), but: plain(but), without: plain(without) };
+  return { query: encoded({ lens, image_id: image, query_id: query, text: plain(text), but: plain(but), without: plain(without) }) };
 }
 
 export const named = (example) => (isImage(example) ? { image_id: example } : { query_id: example });
@@ -68,6 +72,9 @@ export function inRequest(examples) {
 export const pictureOf = (example, kind) => (isImage(example) ? imageUrl(example, kind) : exampleUrl(example));
 
 export const fileOf = (example) => files.get(example);
+
+/** Resolves with the id under which the server keeps a query. It keeps every query but that by one library image. */
+export const storedQuery = async (fields) => (await post("/search", { k: 1, lens: currentLens().name, ...fields })).query_id;
 
 async function uploaded(file, fields) {
   return (await postForm("/search/upload", { file, k: 1, lens: currentLens().name, ...fields })).query_id;
@@ -93,7 +100,7 @@ export async function pickQueryPicture() {
 }
 
 /** A new example that is a region of this one. */
-export async function cropped(example, crop) {
+export function cropped(example, crop) {
   if (files.has(example)) return uploaded(files.get(example), { crop: [crop.left, crop.top, crop.right, crop.bottom].join() });
-  return (await post("/search", { ...named(example), crop, k: 1, lens: currentLens().name })).query_id;
+  return storedQuery({ ...named(example), crop });
 }

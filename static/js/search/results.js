@@ -1,16 +1,36 @@
 /** A grid of pictures, where each can be marked by mouse, touch or keyboard. */
 
-import { h, show } from "../core/dom.js";
+import { reported } from "../core/actions.js";
+import { keepDrawn } from "../core/changes.js";
+import { arrange, h } from "../core/dom.js";
 import { setTabbable, stepInGrid } from "../core/keys.js";
-import { reported } from "../core/notices.js";
 import { percent } from "../core/words.js";
 import { selectBox } from "../library/selection.js";
-import { iconButton } from "../parts/icons.js";
+import { icon, iconButton } from "../parts/icons.js";
 import { openViewer } from "../parts/viewer.js";
 import { MOST_EXAMPLES, searchLink } from "./query.js";
-import { showVerdict, verdictButtons } from "./verdicts.js";
 
 const MIDDLE_BUTTON = 1;
+
+/** Shows a verdict on the buttons within `element`. */
+function showVerdict(element, verdict) {
+  element.querySelector(".right").ariaPressed = verdict === true;
+  element.querySelector(".wrong").ariaPressed = verdict === false;
+  return element;
+}
+
+/** The two buttons that mark a picture. `given()` tells its verdict, and `onMark` gets the new one, or null for none. */
+export function verdictButtons(pictureName, given, onMark) {
+  function button(verdict, label, picture) {
+    function onclick() {
+      onMark(given() === verdict ? null : verdict);
+      showVerdict(buttons, given());
+    }
+    return h("button", { class: label.toLowerCase(), "aria-label": `${label}: ${pictureName}`, onclick }, icon(picture), h("span", {}, label));
+  }
+  const buttons = h("div", { class: "verdicts" }, button(true, "Right", "right"), button(false, "Wrong", "close"));
+  return showVerdict(buttons, given());
+}
 
 /** `picturesOf()` gives what it shows. Only `areResults` have a closeness, and report clicks. With a `chosen`, they can be selected. */
 export function markingGrid(session, picturesOf, attributes, areResults, chosen) {
@@ -21,7 +41,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   let current = 0;
   const scale = `100% is ${session.usesWords ? "a perfect fit to the words" : "the same picture"}, 0% no closer than a random picture`;
   const use = (id, isTaken) => (areResults ? session.click(id, isTaken) : session.keep());
-  const buttonsOf = (hit) => verdictButtons(hit.name, () => session.marks.of(hit.id), (verdict) => session.mark([hit.id], verdict));
+  const buttonsOf = (hit) => verdictButtons(hit.name, () => session.verdictOn(hit.id), (verdict) => session.mark([hit.id], verdict));
 
   const enlarge = reported(async (index) => {
     const shown = hits;
@@ -32,17 +52,14 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   });
   const takesExamples = session.examples && !session.text;
   const addExample = (hit) => takesExamples && session.examples.length < MOST_EXAMPLES && session.carryOnWith([...session.examples, hit.id]);
-  function select(hit, extend) {
-    session.keep();
-    chosen.toggle(hit.id, extend);
-  }
+  const hasFocus = () => element.contains(document.activeElement);
   const placeOf = (id) => hits.findIndex((hit) => hit.id === id);
 
   function tileOf(hit) {
     function onclick(event) {
       if (!chosen || chosen.isEmpty()) return use(hit.id);
       event.preventDefault();
-      select(hit, event.shiftKey);
+      chosen.toggle(hit.id, event.shiftKey);
     }
     const onauxclick = (event) => event.button === MIDDLE_BUTTON && use(hit.id);
     const closeness = areResults && session.isRanking && h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
@@ -53,23 +70,21 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
       h("a", { class: "picture", href: searchLink([hit.id], session.filter), title: hit.name, onclick, onauxclick }, picture, closeness, hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing")),
       h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit)), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(placeOf(hit.id)))),
       buttonsOf(hit),
-      chosen && selectBox(hit, chosen.has(hit.id), (extend) => select(hit, extend)),
+      chosen && selectBox(hit, chosen.has(hit.id), (extend) => chosen.toggle(hit.id, extend)),
     );
   }
 
   function draw() {
-    const [hadFocus, currentId] = [element.contains(document.activeElement), hits[current]?.id];
+    const [hadFocus, currentId] = [hasFocus(), hits[current]?.id];
     hits = picturesOf();
     const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness)]);
     tiles = new Map(hits.map((hit) => [looks(hit), tiles.get(looks(hit)) ?? tileOf(hit)]));
-    const wanted = [...tiles.values()];
-    // Tiles that stay are not touched, so that they keep the focus and a click under way.
-    const grows = [...element.children].every((tile, n) => tile === wanted[n]);
-    if (grows) element.append(...wanted.slice(element.children.length));
-    else show(element, wanted);
-    for (const [n, tile] of wanted.entries()) showVerdict(tile, session.marks.of(hits[n].id));
+    arrange(element, new Set(tiles.values()));
+    for (const [n, tile] of [...element.children].entries()) {
+      showVerdict(tile, session.verdictOn(hits[n].id)).classList.toggle("has-left", Boolean(hits[n].hasLeft));
+    }
     makeCurrent(Math.max(0, placeOf(currentId)));
-    if (!grows && hadFocus) focus(current, false);
+    if (hadFocus && !hasFocus()) focus(current, false);
   }
 
   function makeCurrent(index) {
@@ -97,13 +112,12 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
     const target = stepInGrid(event, current, columns, hits.length);
     if (target !== null) focus(target);
   });
-  session.addEventListener("change", draw);
-  draw();
+  keepDrawn("marks", draw, session.signal);
 
   const withCurrent = (action) => () => hits.length && action(current);
   return {
     parts: [element, announcer],
-    hasFocus: () => element.contains(document.activeElement),
+    hasFocus,
     draw,
     focus,
     focusOn,
@@ -112,7 +126,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
       n: () => markAndAdvance(false),
       v: withCurrent(enlarge),
       a: withCurrent((index) => addExample(hits[index])),
-      ...(chosen && { x: withCurrent((index) => select(hits[index], false)), "shift+x": withCurrent((index) => select(hits[index], true)) }),
+      ...(chosen && { x: withCurrent((index) => chosen.toggle(hits[index].id, false)), "shift+x": withCurrent((index) => chosen.toggle(hits[index].id, true)) }),
     },
   };
 }

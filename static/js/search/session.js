@@ -3,20 +3,26 @@
  * address holds their list, since marks and learning would make the same search find another.
  */
 
-import { call, get, imagesWith, lensPath, post, stillThere } from "../core/api.js";
-import { onChange } from "../core/changes.js";
-import { randomKey } from "../core/memory.js";
+import { byId, call, get, idsOf, imagesWith, lensPath, post, stillThere } from "../core/api.js";
+import { tell } from "../core/changes.js";
+import { lasting, randomKey } from "../core/memory.js";
 import { here, record } from "../core/router.js";
+import { follow } from "../core/sync.js";
 import { isReadOnly } from "../parts/sign_in.js";
-import { Marks } from "./marks.js";
+import { MarkedList } from "./marks.js";
 import { flush } from "./outbox.js";
-import { inRequest, named, searchWith, usesWords, wordsOf } from "./query.js";
-import { wereRemoved } from "./removed_clicks.js";
+import { inRequest, markedQuery, named, searchWith, storedQuery, usesWords, wordsOf } from "./query.js";
 
 const PAGE = 20;
 // A cut-off asks for all that is close enough, so more comes at once.
 const CUT_OFF_PAGE = 100;
 const TEACH_PAGE = 12;
+const MOST_REMOVED = 200;
+
+/** The keys of the click records that the user removed. Pages in the browser's history still hold their clicks. */
+const removedClicks = () => lasting.read("removed-clicks") ?? [];
+
+export const rememberRemoved = (key) => lasting.write("removed-clicks", [...removedClicks(), key].slice(-MOST_REMOVED));
 
 /** Writes a list as `v3.31-41.7-39`: the version that ranked it, and each result's id and closeness. */
 const written = ({ version, hits }) => [`v${version}`, ...hits.map((hit) => `${hit.id}-${Math.round(100 * (hit.closeness ?? 0))}`)].join(".");
@@ -29,73 +35,37 @@ async function restored(text, page) {
   return { version: Number(version), hits, hasMore: results.length >= page };
 }
 
-export class Session extends EventTarget {
+export class Session extends MarkedList {
   isRanking = true;
   /** "refine" or "more" while that is under way. */
   working = null;
-  #list = { hits: [] };
-  #steps = [];
+  /** The `hits`, the metric `version` that ranked them, whether it `hasMore`, and the server's `standIn` and `waiting`. */
+  list = { hits: [] };
   #request = 0;
-  #signal;
   #page;
   #reporting = Promise.resolve();
 
   /** `cutoff` is the least closeness of a result, in percent. */
   constructor(lens, examples, modifiers, filter, signal, cutoff = 0) {
-    super();
-    Object.assign(this, { lens, examples, modifiers, filter, cutoff, text: wordsOf(examples), marks: new Marks(lens, examples, modifiers, signal) });
-    this.usesWords = usesWords(examples, modifiers);
-    this.#signal = signal;
+    super(markedQuery(lens, examples, modifiers), signal);
+    Object.assign(this, { lens, examples, modifiers, filter, cutoff, text: wordsOf(examples), usesWords: usesWords(examples, modifiers) });
     this.#page = cutoff ? CUT_OFF_PAGE : PAGE;
-    this.marks.addEventListener("change", () => this.#changed());
-    onChange("images", () => this.#followImages().catch(() => {}), signal);
+    follow("images", () => this.#followImages(), signal);
   }
 
   get hits() {
-    return this.#list.hits;
-  }
-
-  get hasMore() {
-    return this.isRanking && this.#list.hasMore;
-  }
-
-  /** The metric version that ranked the results. */
-  get version() {
-    return this.#list.version;
-  }
-
-  /** What the results lack because pictures waited for a network. */
-  get shortfall() {
-    return this.#list.shortfall ?? {};
-  }
-
-  get canUndo() {
-    return this.#steps.length > 0 || this.working === "refine";
+    return this.list.hits;
   }
 
   async start() {
     const { parameters } = here();
     const refined = parameters.has("refined");
-    const loading = this.marks.load();
-    const search = () => (refined ? loading.then(() => this.firstList(true)) : this.firstList(false));
+    const loading = this.refresh();
+    const search = () => (refined ? loading.then(() => this.search(this.marked)) : this.search([]));
     const listing = restored(parameters.get("list"), this.#page).then((list) => list ?? search());
     const [list] = await Promise.all([listing, loading]);
-    this.#list = { ...list, refined, clicks: parameters.has("list") ? history.state?.clicks : undefined };
+    this.list = { ...list, refined, clicks: parameters.has("list") ? history.state?.clicks : undefined };
     if (!this.isRanking) this.keep();
-  }
-
-  firstList(withMarks) {
-    return this.#search(withMarks, []);
-  }
-
-  /** `verdict` is true for right, false for wrong, and null to take the mark back. */
-  mark(ids, verdict) {
-    const changing = ids.filter((id) => this.marks.of(id) !== verdict);
-    if (!changing.length) return;
-    this.#steps.push({ verdicts: changing.map((id) => [id, this.marks.of(id)]) });
-    this.keep();
-    const shown = this.hits.map((hit) => hit.id);
-    this.marks.change(changing.map((id) => [id, verdict]), shown.includes(changing[0]) ? shown : []);
   }
 
   /** Searches with other examples in place of these. That is another query, of which the marks say nothing. */
@@ -105,16 +75,16 @@ export class Session extends EventTarget {
 
   /** Reports that a result was opened, or even `chosen`. The user did not ask for that, so a failure is not told. */
   click(id, chosen = false) {
-    const earlier = this.#list.clicks;
-    const { key, clicked, taken } = earlier && !wereRemoved(earlier.key) ? earlier : { key: randomKey(), clicked: [], taken: [] };
+    const earlier = this.list.clicks;
+    const { key, clicked, taken } = earlier && !removedClicks().includes(earlier.key) ? earlier : { key: randomKey(), clicked: [], taken: [] };
     const clicks = { key, clicked: [...new Set([...clicked, id])], taken: [...new Set(chosen ? [...taken, id] : taken)] };
-    const list = Object.assign(this.#list, { clicks });
+    const list = Object.assign(this.list, { clicks });
     this.keep();
     if (!this.isRanking || isReadOnly()) return;
-    const shown = list.hits.map((hit) => hit.id);
+    const shown = idsOf(list.hits);
     const report = async () => {
       const query = inRequest(this.examples);
-      if (this.usesWords || query.examples) list.queryId ??= (await post("/search", { ...query, ...this.modifiers, lens: this.lens, k: 1 })).query_id;
+      if (this.usesWords || query.examples) list.queryId ??= await storedQuery({ ...query, ...this.modifiers, lens: this.lens });
       const [clicked, chosen] = [clicks.clicked, clicks.taken].map((ids) => ids.filter((one) => shown.includes(one)));
       await call("POST", "/feedback", { ...(list.queryId ? named(list.queryId) : query), lens: this.lens, key, shown, clicked, chosen }, { keepalive: true });
     };
@@ -124,63 +94,40 @@ export class Session extends EventTarget {
 
   /** Puts the list into the address, so that a reload or Back finds it again. */
   keep() {
-    const { hits, refined, clicks } = this.#list;
-    if (!this.#signal.aborted) record({ refined: refined ? 1 : null, list: hits.length ? written(this.#list) : null }, { clicks });
+    const { hits, refined, clicks } = this.list;
+    if (!this.signal.aborted) record({ refined: refined ? 1 : null, list: hits.length ? written(this.list) : null }, { clicks });
   }
 
   /** Gets new results in place of these, in the light of the marks. Resolves with whether they came. */
   refine() {
     return this.#work("refine", [], (found) => {
-      this.#steps.push({ list: this.#list });
+      const before = this.list;
+      this.steps.push(() => this.#show(before));
       return { ...found, refined: true };
     });
   }
 
   more() {
-    return this.#work("more", this.hits, (found) => ({ ...this.#list, hits: [...this.hits, ...found.hits], hasMore: found.hasMore }));
+    return this.#work("more", this.hits, (found) => ({ ...this.list, hits: [...this.hits, ...found.hits], hasMore: found.hasMore }));
   }
 
-  /** Takes back the last step, and gives the id of the picture whose mark that was. A refinement is a step from when it arrives. */
+  /** A refinement is a step from when it arrives, and one that is under way is given up. */
   undo() {
-    if (!this.canUndo) return;
-    const { list, verdicts } = this.working === "refine" ? { list: this.#list } : this.#steps.pop();
-    if (verdicts) {
-      this.marks.change(verdicts);
-      return verdicts[0][0];
-    }
-    this.#request++;
-    this.working = null;
-    this.#show(list);
+    return this.working === "refine" ? this.#show(this.list) : super.undo();
   }
 
-  async #work(name, earlier, listOf) {
-    if (this.working === name || this.working === "refine") return false;
-    const request = ++this.#request;
-    const isWanted = () => request === this.#request && !this.#signal.aborted;
-    this.working = name;
-    this.#changed();
-    try {
-      const found = await this.#search(true, earlier);
-      if (isWanted()) this.#show(listOf(found));
-      return isWanted();
-    } finally {
-      if (isWanted()) this.working = null;
-      this.#changed();
-    }
-  }
-
-  async #search(withMarks, earlier) {
+  /** Finds a page of results in the light of the marks on `marked`, without those and the `earlier` results. */
+  async search(marked, earlier = []) {
     // The server applies its stored marks to words, so it must first hear of those that were taken back.
     if (this.usesWords) await flush();
     // A result shows its closeness rounded, and one that shows 60% belongs to “60% or more”.
     const min_closeness = Math.max(0, this.cutoff - 0.5) / 100;
-    const request = async (marked) => {
-      const [relevant, irrelevant] = [true, false].map((verdict) => marked.filter((id) => this.marks.of(id) === verdict));
-      const exclude = [...earlier.map((hit) => hit.id), ...marked];
+    const request = async (ids) => {
+      const [relevant, irrelevant] = [true, false].map((verdict) => ids.filter((id) => this.verdictOn(id) === verdict));
+      const exclude = [...idsOf(earlier), ...ids];
       const { items, query_id, metric_version, stand_in, waiting } = await post("/search", { ...inRequest(this.examples), ...this.modifiers, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
-      return { hits: items, hasMore: items.length === this.#page, version: metric_version, queryId: query_id, shortfall: { standIn: stand_in, waiting } };
+      return { hits: items, hasMore: items.length === this.#page, version: metric_version, queryId: query_id, standIn: stand_in, waiting };
     };
-    const marked = withMarks ? this.marks.all.map(([id]) => id) : [];
     return request(marked).catch(async (error) => {
       if (error.status !== 404 || !marked.length) throw error;
       // A marked picture was deleted meanwhile.
@@ -188,21 +135,36 @@ export class Session extends EventTarget {
     });
   }
 
+  async #work(name, earlier, listOf) {
+    if (this.working === name || this.working === "refine") return false;
+    const request = ++this.#request;
+    const isWanted = () => request === this.#request && !this.signal.aborted;
+    this.working = name;
+    tell("marks");
+    try {
+      const found = await this.search(this.marked, earlier);
+      if (!isWanted()) return false;
+      this.#show(listOf(found));
+      return true;
+    } finally {
+      if (isWanted()) this.working = null;
+      tell("marks");
+    }
+  }
+
   async #followImages() {
-    const list = this.#list;
-    const images = new Map((await imagesWith(list.hits.map((hit) => hit.id))).map((image) => [image.id, image]));
+    const { list } = this;
+    const images = byId(await imagesWith(idsOf(list.hits)));
     list.hits = list.hits.filter((hit) => images.has(hit.id)).map((hit) => ({ ...hit, ...images.get(hit.id) }));
-    this.#changed();
+    tell("marks");
   }
 
+  /** Shows a list. What is still being searched for belongs to the one before, and is given up. */
   #show(list) {
-    this.#list = list;
+    this.#request += 1;
+    [this.list, this.working] = [list, null];
     this.keep();
-    this.#changed();
-  }
-
-  #changed() {
-    this.dispatchEvent(new Event("change"));
+    tell("marks");
   }
 }
 
@@ -210,11 +172,7 @@ export class Session extends EventTarget {
 export class TeachSession extends Session {
   isRanking = false;
 
-  constructor(lens, image, signal) {
-    super(lens, [image], {}, {}, signal);
-  }
-
-  async firstList() {
+  async search() {
     const { items } = await get(`${lensPath(this.lens)}/suggestions`, { image_id: this.examples[0], results: TEACH_PAGE });
     return { version: 0, hits: items[0]?.results ?? [] };
   }

@@ -1,21 +1,32 @@
 /** Searching by example, by words, or by both. */
 
 import { collectSearch } from "../collections/create.js";
-import { h, show } from "../core/dom.js";
-import { shortcuts } from "../core/keys.js";
-import { reported } from "../core/notices.js";
-import { go, link } from "../core/router.js";
+import { reported } from "../core/actions.js";
+import { field, h, select, show, titles } from "../core/dom.js";
+import { keyHint, shortcuts } from "../core/keys.js";
+import { change, go, link } from "../core/router.js";
 import { offerWords } from "../lens/adding_words.js";
 import { currentLens } from "../lens/current.js";
 import { filterControls, filterIn } from "../parts/filters.js";
 import { icon, iconButton } from "../parts/icons.js";
 import { askForCrop } from "./cropper.js";
-import { cutoffControl, cutoffIn } from "./cutoff.js";
-import { keyHint, layOut, marking } from "./marking.js";
-import { modifierForm, phraseOf, queryInWords } from "./modifiers.js";
+import { layOut, marking } from "./marking.js";
 import { originalSection } from "./original.js";
-import { addressOf, examplesIn, modifiersIn, pickExample, pictureOf, usesWords, wordsOf } from "./query.js";
+import { addressOf, examplesIn, modifiersIn, phraseOf, pickExample, pictureOf, queryInWords, usesWords, wordsOf } from "./query.js";
 import { Session } from "./session.js";
+import { modifierForm } from "./word_forms.js";
+
+const CUTOFFS = [90, 80, 70, 60, 50, 40, 30, 20, 10];
+
+/** The least closeness that results must have, in percent. It is 0 if the address has none that makes sense. */
+const cutoffIn = (parameters) => (/^(100|\d\d?)$/.test(parameters.get("closeness")) ? Number(parameters.get("closeness")) : 0);
+
+function cutoffControl(cutoff) {
+  const steps = [...new Set([...CUTOFFS, cutoff])].filter(Boolean).sort((a, b) => b - a);
+  const options = [[0, "Any"], ...steps.map((step) => [step, `${step}% or more`])];
+  const onchange = (event) => change({ closeness: Number(event.target.value) || null });
+  return field("Closeness", select(options, cutoff, { id: "closeness", onchange }));
+}
 
 function exampleTiles(session) {
   const { examples } = session;
@@ -43,7 +54,7 @@ export async function searchView(root, parameters, signal) {
   const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal, cutoffIn(parameters));
   const [filters] = await Promise.all([filterControls(parameters, signal), session.start()]);
   const address = addressOf(examples, { ...modifiers, ...session.filter });
-  const { controls, extras, results, selectionBar } = await marking(root, session, signal);
+  const { controls, extras, results, selectionBar } = await marking(root, session);
   const add = reported(async () => {
     const example = await pickExample();
     if (example) await session.carryOnWith([...examples, example]);
@@ -54,7 +65,7 @@ export async function searchView(root, parameters, signal) {
     query: [text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session), currentLens().searches_words && modifierForm(session)],
     controls,
     extras,
-    toolbar: [h("div", { class: "titles" }, h("h1", {}, text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", "))), filters, cutoffControl(session.cutoff), another, collectSearch(session), compare],
+    toolbar: [titles(text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", ")), filters, cutoffControl(session.cutoff), another, collectSearch(session), compare],
     results: [originalSection(examples, signal), results],
     selectionBar,
   });

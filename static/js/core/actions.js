@@ -1,0 +1,66 @@
+/** What a press on a control starts: it happens once, shows that it is under way, and tells if it fails. */
+
+import { isReadOnly } from "../parts/sign_in.js";
+import { h } from "./dom.js";
+import { report } from "./notices.js";
+
+/**
+ * The later clicks of a double click press nothing, whatever has come under the pointer since the first.
+ * Buttons that are meant to be pressed in quick succession say so with `data-repeats`.
+ */
+export function ignoreDoubleClicks() {
+  const listener = (event) => {
+    if (event.detail < 2 || !event.target.closest("a, button, .select") || event.target.closest("[data-repeats]")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("click", listener, { capture: true });
+}
+
+/** Wraps a handler so that its failure is shown. */
+export const reported = (action) => async (...given) => {
+  try {
+    return await action(...given);
+  } catch (error) {
+    report(error);
+  }
+};
+
+/** Gives a wrapper like `reported`. While one handler that it wrapped is running, they all do nothing. */
+export function oneAtATime() {
+  let running = false;
+  return (action) => async () => {
+    if (running) return;
+    running = true;
+    await reported(action)();
+    running = false;
+  };
+}
+
+/** A button that shows that its action is under way, and does nothing more until that has ended. */
+export function actionButton(label, action, attributes) {
+  async function onclick() {
+    if (button.ariaBusy || button.ariaDisabled === "true") return;
+    button.ariaBusy = true;
+    await reported(action)();
+    button.ariaBusy = null;
+  }
+  const button = h("button", { onclick, ...attributes }, label);
+  return button;
+}
+
+/** The same for an action that changes the library. A user who may only read gets no button. */
+export const writeButton = (label, action, attributes) => !isReadOnly() && actionButton(label, action, attributes);
+
+// Work that is over sooner would only make the message flicker.
+const QUIET_MS = 200;
+
+/** Shows `text` among the messages until the promise `work` has ended, and resolves as that does. */
+export function during(text, work) {
+  const notice = h("div", { class: "notice working" }, h("p", {}, text));
+  const timer = setTimeout(() => document.getElementById("notices").append(notice), QUIET_MS);
+  return work.finally(() => {
+    clearTimeout(timer);
+    notice.remove();
+  });
+}

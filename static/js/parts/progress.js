@@ -1,0 +1,30 @@
+/** How far the server's background work is. Every task's words and bar are drawn here. */
+
+import { h } from "../core/dom.js";
+import { libraryFacts } from "../core/sync.js";
+import { counted, percent, timeLeft } from "../core/words.js";
+
+/** The first pending or failed task of a kind for which `isMeant` holds. */
+export const taskOf = (kind, isMeant = () => true) => libraryFacts().tasks.find((task) => task.kind === kind && isMeant(task));
+
+/** The task of the images that wait for a network, if any do. */
+export const networkBacklog = () => taskOf("build", (task) => task.unit !== "percent");
+
+export function amountOf({ done, total, unit }) {
+  if (unit === "bytes") return `${Math.floor(done / 1e6)} of ${Math.round(total / 1e6)} MB`;
+  if (unit === "percent") return percent(done / total);
+  return `${done.toLocaleString("en")} of ${counted(total, unit === "files" ? "file" : "picture")}`;
+}
+
+function inWords(task, doing) {
+  if (task.stage === "failed") return `${doing} has stopped. ${task.error}`;
+  if (!task.total) return `${doing}…`;
+  const left = task.seconds_left === null ? "" : `, ${timeLeft(task.seconds_left)}`;
+  return `${task.stage === "downloading" ? "Downloading the model" : doing}: ${amountOf(task)}${left}.`;
+}
+
+/** The bar alone. It sweeps to and fro until the task knows its size. */
+export const progressBar = (task, label) => h("progress", { "aria-label": label, ...(task?.total && { max: task.total, value: task.done }) });
+
+/** A sentence and a bar, or nothing without a task. `{}` is work that is not queued yet. `doing` names the work, and `sentence` replaces the usual one. */
+export const progressOf = (task, doing, sentence) => task && [h("p", {}, sentence ?? inWords(task, doing)), progressBar(task, doing)];
