@@ -1,13 +1,14 @@
 import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from likewise.app.common.settings import Settings
+from likewise.app.api.application import create_app
+from likewise.app.common.settings import DATABASE_FILE, Settings
 from tests.client import Client
-from tests.servers import run_likewise, serving
+from tests.servers import run_likewise, serving, serving_app
 
 expect.set_options(timeout=60_000)
 
@@ -29,7 +30,10 @@ def browser():
 
 @pytest.fixture
 def open_page(browser):
-    """Opens an address. The test fails on a console error, a dialog or a request to another host."""
+    """Opens an address. The test fails on a dialog or a console error.
+
+    The page's content security policy makes a request to another host such an error.
+    """
     faults, contexts = [], []
 
     def open_at(server, path="", tolerate=(), **options):
@@ -55,8 +59,6 @@ def open_page(browser):
         context.on("console", on_console)
         context.on("dialog", on_dialog)
         context.on("weberror", lambda failure: faults.append(str(failure.error)))
-        own = (f"{server.url}/", f"blob:{server.url}/")
-        context.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page = context.new_page()
         page.goto(f"{server.url}/{path}")
         return page
@@ -91,34 +93,40 @@ def serving_pages(browser, *arguments, **environment):
 
 
 @pytest.fixture
-def serving_here(browser, server, opening):
-    """Serves a library from this process, since starting another takes longer than most tests."""
-    app, url = server
+def serve(browser, server, opening, empty_database, tmp_path):
+    """Serves a library from this process, since starting another takes longer than most tests.
 
-    @contextmanager
-    def serve(data):
-        with (
-            opening(Settings(data, decoders=1)) as services,
-            httpx.Client(base_url=url, timeout=120, trust_env=False) as http,
-        ):
-            app.state.library = services
-            app.state.library.jobs.start()
-            client = Client(http)
-            client.url = url
-            yield client
-            for context in browser.contexts:
-                context.close()
+    Without `data` it is an empty one. The client's `library` is the open library.
+    """
 
-    return serve
+    def serve_here(data=None, access=None, watched=None):
+        if not data:
+            (data := tmp_path / "empty-library").mkdir()
+            shutil.copy(empty_database, data / DATABASE_FILE)
+        library = stack.enter_context(opening(Settings(data, decoders=1)))
+        app, url = server
+        if access:
+            url = stack.enter_context(serving_app(create_app(library, access)))
+        else:
+            app.state.library = library
+        if watched:
+            library.watch.follow(watched)
+        library.jobs.start()
+        client = Client(stack.enter_context(httpx.Client(base_url=url, timeout=120, trust_env=False)))
+        client.url, client.library = url, library
+        return client
+
+    with ExitStack() as stack:
+        yield serve_here
+        for context in browser.contexts:
+            context.close()
 
 
 @pytest.fixture
-def demo(serving_here, demo_copy):
-    with serving_here(demo_copy) as server:
-        yield server
+def demo(serve, demo_copy):
+    return serve(demo_copy)
 
 
 @pytest.fixture
-def empty(serving_here, tmp_path):
-    with serving_here(tmp_path / "empty-library") as server:
-        yield server
+def empty(serve):
+    return serve()

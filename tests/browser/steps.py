@@ -1,5 +1,6 @@
 """What a user does on the page."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.client import wait_for
@@ -10,6 +11,17 @@ TRANSFER = """([name, bytes]) => {
     transfer.items.add(new File([new Uint8Array(bytes)], name));
     return transfer;
 }"""
+
+_VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+    .filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .map(({ id, nodes }) => [id, nodes[0].html])"""
+
+
+def serious_violations(page):
+    """What axe finds. It is loaded once a page, which takes as long as a check."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    return page.evaluate(_VIOLATIONS)
 
 
 def settle(page):
@@ -38,6 +50,11 @@ def second_tab(page, path=None):
     tab.goto(page.url if path is None else page.url.partition("#")[0] + path)
     settle(tab)
     return tab
+
+
+def glance(page):
+    """Comes back to the tab, which makes its poller ask at once."""
+    page.evaluate("dispatchEvent(new Event('visibilitychange'))")
 
 
 def hold(page, pattern):

@@ -1,8 +1,6 @@
-import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.steps import mark, teach_tints, upload_copies
+from tests.browser.steps import mark, serious_violations, teach_tints, upload_copies
 
 # Each view, and something that shows when it is complete.
 VIEWS = {
@@ -15,7 +13,6 @@ VIEWS = {
     "duplicates": ".copies img",
     "trash": ".trashed img",
     "compare?image=5": ".ranking img",
-    "search?image=5&image=9": ".examples li + li",
 }
 SCREENS = {
     "light desktop": {"color_scheme": "light"},
@@ -40,28 +37,35 @@ BROKEN_NUMBERS = """() => {
 }"""
 
 
-@pytest.mark.parametrize("screen", SCREENS)
-def test_no_view_has_a_serious_violation_or_overflows(open_page, demo, screen):
+def test_no_view_has_a_serious_violation_overflows_or_asks_another_host(open_page, demo):
     teach_tints(demo)
-    upload_copies(demo, 1)
+    demo.wait_ready()
+    demo.put_lens("default", adapt_after=None)
+    upload_copies(demo, 2)
     demo.post("/trash", ids=[299, 300])
     demo.post("/collections", name="Astronauts", relevant=[*range(1, 11)], irrelevant=[*range(40, 290, 20)])
     demo.wait_ready()
-    page, faults = open_page(demo, reduced_motion="reduce", **SCREENS[screen]), []
+    for image, (screen, options) in enumerate(SCREENS.items(), 9):
+        page = open_page(demo, reduced_motion="reduce", **options)
+        assert faults_of(page, demo.url, image, is_phone="phone" in screen) == [], screen
+        page.context.close()
+
+
+def faults_of(page, url, image, is_phone):
+    faults = []
+    page.on("request", lambda sent: sent.url.removeprefix("blob:").startswith(url) or faults.append(sent.url))
 
     def inspect(name, sign):
         expect(page.locator(sign).first).to_be_visible()
-        for violation in Axe().run(page).response["violations"]:
-            if violation["impact"] in ("serious", "critical"):
-                faults.append((name, violation["id"], violation["nodes"][0]["html"]))
+        faults.extend((name, *violation) for violation in serious_violations(page))
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append((name, "wider than the screen"))
         faults.extend((name, "broken", number) for number in page.evaluate(BROKEN_NUMBERS))
-        if "phone" in screen:
+        if is_phone:
             faults.extend((name, "too small", target) for target in page.evaluate(SMALL_TARGETS)[:3])
 
-    for view, sign in VIEWS.items():
-        page.goto(f"{demo.url}/#/{view}")
+    for view, sign in (VIEWS | {f"search?image=5&image={image}": ".examples li + li"}).items():
+        page.goto(f"{url}/#/{view}")
         inspect(view, sign)
     mark(page, 0, "Right")
     mark(page, 1, "Wrong")
@@ -75,7 +79,7 @@ def test_no_view_has_a_serious_violation_or_overflows(open_page, demo, screen):
         inspect(button, sign)
         page.keyboard.press("Escape")
     for view, button, sign in (("duplicates", "Merge", ".settled"), ("trash", "Empty the trash", ".going")):
-        page.goto(f"{demo.url}/#/{view}")
+        page.goto(f"{url}/#/{view}")
         page.get_by_role("button", name=button).first.click()
         inspect(button, sign)
-    assert faults == []
+    return faults

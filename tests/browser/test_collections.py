@@ -2,7 +2,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import mark, results
+from tests.browser.steps import glance, mark, results
 from tests.client import wait_for
 
 TILES = ".collection .results li"
@@ -70,6 +70,7 @@ def test_from_one_picture_to_a_downloaded_collection_that_a_later_upload_joins(o
     page.keyboard.press("m")
     expect(page.locator(TILES)).to_have_count(len(by_keys))
     demo.upload({"later.jpg": (demo_folder / "cat" / held_back["name"]).read_bytes()})
+    glance(page)
     expect(page.locator(f"{TILES}:has(.badge.new) img")).to_have_attribute("alt", "later.jpg")
     page.get_by_role("button", name="Mark the new ones as seen").click()
     expect(page.locator(".badge.new")).to_have_count(0)
@@ -109,7 +110,7 @@ def test_after_marks_among_the_members_the_page_shows_what_a_download_holds(open
     expect(page.locator(TILES).first).to_contain_class("has-left")
     joining = [image for image in others if image["name"] not in shown][:2]
     demo.post(f"/collections/{collection}/marks", relevant=[image["id"] for image in joining])
-    page.evaluate("dispatchEvent(new Event('visibilitychange'))")
+    glance(page)
     expect(page.locator(f'{TILES} img[alt="{joining[0]["name"]}"]')).to_be_attached()
     assert names_of(TILES)[: len(shown)] == shown
 

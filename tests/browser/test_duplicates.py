@@ -1,9 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.library_steps import hold
-from tests.browser.steps import names_in, upload_copies
-from tests.pictures import write_pictures
-from tests.servers import run_likewise, serving
+from tests.browser.steps import glance, names_in, upload_copies
 
 
 def group(page, number):
@@ -129,18 +127,10 @@ def test_groups_that_are_verified_later_join_without_resetting_a_choice(open_pag
     expect(page.get_by_text("Still checking 5 candidates")).to_be_visible()
     page.get_by_label("Keep small-0.png").check()
     answer = whole
+    glance(page)
     expect(page.locator(".groups > li")).to_have_count(2)
     expect(page.get_by_text("Still checking")).to_have_count(0)
     expect(page.get_by_label("Keep small-0.png")).to_be_checked()
-
-
-def test_identical_files_are_listed_with_their_paths(open_page, tmp_path):
-    folder = write_pictures(tmp_path / "photos", {"a/one.png": 1, "b/two.png": 1})
-    assert run_likewise("import", folder, "--data", tmp_path / "library").returncode == 0
-    with serving("--data", tmp_path / "library") as server:
-        page = open_page(server, "#/duplicates")
-        expect(page.locator(".places li li")).to_contain_text(["a/one.png", "b/two.png"])
-        page.goto("about:blank")
 
 
 def test_a_slow_merge_is_shown_and_its_choice_is_fixed(open_page, empty):
@@ -163,6 +153,7 @@ def test_the_open_groups_follow_what_is_done_elsewhere(open_page, empty):
     empty.post("/trash/restore", ids=[ids["small-0.png"]])
     empty.post("/duplicates/dismiss", ids=[ids["large-1.png"], ids["small-1.png"]])
     empty.post("/trash", ids=[ids["large-2.png"]])
+    glance(page)
     expect(group(page, 0).locator(".fate")).to_have_text(["Stays", "To the trash"])
     expect(group(page, 1)).to_contain_text("no longer offered as copies")
     expect(group(page, 2).locator(".fate")).to_have_text(["Deleted elsewhere", "Stays"])

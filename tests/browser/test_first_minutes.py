@@ -25,6 +25,7 @@ def test_the_readmes_demo_paragraph_leads_to_a_gain(browser, open_page):
     with serving_pages(browser, "--demo") as server:
         page = open_page(server)
         expect(page.locator(".virtual img").nth(11)).to_be_visible()
+        expect(page.get_by_text("300 pictures")).to_be_visible()
         first_screen = names(page.locator(".virtual img"))[:12]
         assert len({subject(name) for name in first_screen}) == 10
         assert len({name.split("-")[1] for name in first_screen}) == 6
@@ -34,6 +35,8 @@ def test_the_readmes_demo_paragraph_leads_to_a_gain(browser, open_page):
             page.get_by_role("link", name=button).click()
             expect(page.locator("#tour")).to_contain_text(f"{number} of 4")
             shown = results(page)
+            expect(page.get_by_alt_text("Picture of the query")).to_be_in_viewport()
+            expect(page.locator(".closeness").first).to_contain_text("%")
             wanted = subject(server.get(f"/images/{re.search(r'image=([0-9]+)', page.url)[1]}")["name"])
             places = [place for place, name in enumerate(shown) if subject(name) == wanted]
             assert 0 < len(places) < 10

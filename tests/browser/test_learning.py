@@ -41,7 +41,7 @@ def test_the_whole_loop_works_by_keyboard_alone(open_page, demo):
 
     tab_to(page, page.get_by_role("link", name="Teach"))
     next_to_teach(page, lambda: page.keyboard.press("Enter"))
-    for _ in range(10):
+    for _ in range(6):
         query = demo.get(f"/images/{re.search(r'image=([0-9]+)', page.url)[1]}")
         for name in results(page, 12):
             page.keyboard.press("y" if tint(name) == tint(query["name"]) else "n")

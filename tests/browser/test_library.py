@@ -1,26 +1,13 @@
 from urllib.parse import parse_qs, urlsplit
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import serving_pages
+from tests.browser.gestures import PHONE
 from tests.browser.library_steps import hold, many_pictures, tile, tile_names
-from tests.browser.steps import choose, drop, names_in, results, settle
+from tests.browser.steps import choose, drop, glance, names_in, settle
 from tests.pictures import picture, pictures, write_pictures
-from tests.servers import run_likewise, serving
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def test_a_first_visit_to_the_demo_leads_to_a_search(open_page):
-    with serving("--demo") as server:
-        page = open_page(server)
-        expect(page.get_by_text("300 pictures")).to_be_visible()
-        page.locator(".virtual .picture").first.click()
-        assert len(set(results(page))) == 20
-        expect(page.get_by_alt_text("Picture of the query")).to_be_in_viewport()
-        expect(page.locator(".closeness").first).to_contain_text("%")
-        page.goto("about:blank")
 
 
 def test_an_empty_library_says_what_to_do_and_uploads_are_accounted_for(open_page, empty, tmp_path):
@@ -97,29 +84,24 @@ def test_a_huge_library_keeps_few_tiles_and_reaches_its_end(open_page, empty):
     assert page.locator(".virtual li").count() < 120
 
 
-def test_names_sort_by_their_numbers(open_page, empty):
-    empty.upload({f"IMG_{n}.png": picture(n) for n in (10, 2, 100, 1)})
+def test_uploaded_names_keep_their_quotes_and_sort_by_their_numbers(open_page, empty):
+    names = ["IMG_1.png", "IMG_2.png", "IMG_10.png", "IMG_100.png", 'the "best" of Ann\'s.png']
     page = open_page(empty, "#/library?sort=name")
-    expect(page.locator(".virtual img")).to_have_count(4)
-    assert tile_names(page) == ["IMG_1.png", "IMG_2.png", "IMG_10.png", "IMG_100.png"]
+    choose(page, "Choose files", {names[n]: picture(n) for n in (2, 4, 1, 3, 0)})
+    expect(page.locator(".virtual img")).to_have_count(5)
+    assert tile_names(page) == names
 
 
-def test_quotes_in_an_uploaded_name_stay_quotes(open_page, empty):
-    name = 'the "best" of Ann\'s.png'
-    page = open_page(empty)
-    choose(page, "Choose files", {name: picture(1)})
-    expect(page.locator(".virtual img")).to_have_attribute("alt", name)
-
-
-def test_a_folder_that_holds_only_copies_can_be_browsed(open_page, browser, tmp_path):
+def test_a_folder_of_copies_can_be_browsed_and_identical_files_are_listed(open_page, empty, tmp_path):
     folder = write_pictures(tmp_path / "photos", {"a/one.png": 1, "a/two.png": 2, "backup/one.png": 1})
-    assert run_likewise("import", folder, "--data", tmp_path / "library").returncode == 0
-    with serving_pages(browser, "--data", tmp_path / "library") as server:
-        page = open_page(server, viewport={"width": 1440, "height": 800})
-        for label, count in (("photos/backup (1)", 1), ("photos/a (2)", 2)):
-            page.locator("#filter-folder").select_option(label=label)
-            expect(page.locator(".virtual img")).to_have_count(count)
-            assert "one.png" in tile_names(page)
+    empty.library.folders.import_folder(folder)
+    page = open_page(empty, viewport={"width": 1440, "height": 800})
+    for label, count in (("photos/backup (1)", 1), ("photos/a (2)", 2)):
+        page.locator("#filter-folder").select_option(label=label)
+        expect(page.locator(".virtual img")).to_have_count(count)
+        assert "one.png" in tile_names(page)
+    page.get_by_role("link", name="Show identical files").click()
+    expect(page.locator(".places li li")).to_contain_text(["a/one.png", "backup/one.png"])
 
 
 def test_arrow_keys_work_at_once_but_a_field_keeps_the_focus(open_page, empty):
@@ -138,6 +120,7 @@ def test_arrow_keys_work_at_once_but_a_field_keeps_the_focus(open_page, empty):
     listing.release()
     settle(page)
     empty.upload({"new.png": picture(9)})
+    glance(page)
     expect(tile(page, "new.png")).to_be_visible()
     expect(box).to_be_focused()
 
@@ -170,6 +153,7 @@ def test_a_selection_outlives_an_upload_and_a_picture_deleted_elsewhere(open_pag
     expect(tile(page, "dropped.png")).to_be_visible()
     expect(page.locator(".select:checked")).to_have_count(3)
     empty.post("/images/delete", ids=ids[:1])
+    glance(page)
     expect(page.get_by_text("2 selected")).to_be_visible()
 
     page.get_by_label("Selection", exact=True).get_by_role("button", name="Delete").click()
@@ -216,22 +200,20 @@ def test_a_refused_tag_and_a_bad_address_give_no_validation_text(open_page, empt
         expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(sentence)
 
 
-@pytest.mark.parametrize("view", ["library", "trash", "duplicates"])
-def test_a_small_phone_shows_everything_with_targets_for_a_finger(open_page, empty, view):
+def test_a_small_phone_shows_everything_with_targets_for_a_finger(open_page, empty):
     empty.upload({f"{'a-long-name' * 9}-{n}.png": picture(1, size=(96 * n, 64 * n)) for n in (1, 2)})
     empty.post("/trash", ids=empty.upload(pictures(2, start=5)))
-    page = open_page(
-        empty, f"#/{view}", viewport={"width": 320, "height": 640}, has_touch=True, is_mobile=True
-    )
-    expect(page.locator("#view img")).to_have_count(2)
-    if view != "duplicates":
-        page.get_by_role("button", name="Select all").tap()
-        expect(page.get_by_text("2 selected")).to_be_visible()
-    faults = page.locator("#view :is(a, button, select, .select, .choice):visible").evaluate_all(
-        """controls => controls.filter((control) => {
-            const { left, right, width, height } = control.getBoundingClientRect();
-            return left < 0 || right > 320 || Math.round(Math.min(width, height)) < 44;
-        }).map((control) => control.outerHTML)"""
-    )
-    assert faults == []
-    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page = open_page(empty, **PHONE)
+    for view in ("library", "trash", "duplicates"):
+        page.goto(f"{empty.url}/#/{view}")
+        expect(page.locator(f".view.{view} img")).to_have_count(2)
+        if view != "duplicates":
+            page.get_by_role("button", name="Select all").tap()
+            expect(page.get_by_text("2 selected")).to_be_visible()
+        faults = page.locator("#view :is(a, button, select, .select, .choice):visible").evaluate_all(
+            """controls => controls.filter((control) => {
+                const { left, right, width, height } = control.getBoundingClientRect();
+                return left < 0 || right > 320 || Math.round(Math.min(width, height)) < 44;
+            }).map((control) => control.outerHTML)"""
+        )
+        assert (faults, page.evaluate("document.documentElement.scrollWidth")) == ([], 320), view

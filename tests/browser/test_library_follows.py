@@ -3,9 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import serving_pages
 from tests.browser.library_steps import many_pictures, tile, tile_names
-from tests.browser.steps import names_in
+from tests.browser.steps import glance, names_in
 from tests.pictures import picture, write_pictures
 
 
@@ -16,9 +15,8 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def watching(browser, folder, tmp_path):
-    with serving_pages(browser, folder, "--data", tmp_path / "library") as server:
-        yield server
+def watching(serve, folder):
+    return serve(watched=folder)
 
 
 def test_an_empty_library_says_that_its_folder_is_watched(open_page, watching, folder):
@@ -78,6 +76,7 @@ def test_deleted_files_are_counted_and_admitted_and_repeats_are_told(open_page, 
     expect(page.get_by_text("1 file repeats another.")).to_be_visible()
     expect(page.get_by_text("4 pictures. Choose")).to_be_visible()
     watching.post("/trash", ids=[i["id"] for i in watching.get("/images")["items"] if i["name"] != "d.png"])
+    glance(page)
     page.get_by_text("3 deleted files are passed over").click()
     page.get_by_role("button", name="Admit photos/<b>.png").dblclick()
     expect(page.get_by_text("2 deleted files are passed over")).to_be_visible()
@@ -102,12 +101,14 @@ def test_changes_elsewhere_keep_the_place_the_focus_and_the_selection(open_page,
     assert page.evaluate("scrollY") > 0
 
     empty.upload({f"new-{n}.png": picture(500 + n) for n in range(2 * columns)})
+    glance(page)
     expect(page.get_by_text(f"{120 + 2 * columns} pictures")).to_be_attached()
     expect(tile(page, name)).to_be_focused()
     expect(page.get_by_label(f"Select {name}")).to_be_checked()
     assert tile(page, name).locator("..").bounding_box() == pytest.approx(place, abs=1)
 
     empty.post("/trash", ids=[ids[119 - 9 * columns]])
+    glance(page)
     expect(tile(page, f"{118 - 9 * columns}.png")).to_be_focused()
     expect(page.get_by_label("Selection", exact=True)).to_be_hidden()
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.gestures import PHONE, drag, middle, pinch_open, too_small_for_a_finger, touch
-from tests.browser.steps import teach_tints
+from tests.browser.steps import glance, teach_tints
 from tests.client import wait_for
 from tests.pictures import picture, pictures
 
@@ -103,6 +103,7 @@ def test_the_map_follows_the_library_and_the_lens(open_page, demo):
     expect(slider).to_be_hidden()
     count = plane.locator("a").count()
     demo.call("DELETE", f"/images/{demo.get('/lenses/default/map')['items'][0]['id']}")
+    glance(page)
     expect(plane.locator("a")).to_have_count(count - 1)
     teach_tints(demo)
     expect(slider).to_be_visible()

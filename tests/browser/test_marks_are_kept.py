@@ -1,24 +1,10 @@
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import serving_pages
-from tests.browser.steps import after_search, hold, mark, results, saved
+from tests.browser.steps import after_search, glance, hold, mark, marks, results, saved
+from tests.client import wait_for
 from tests.pictures import pictures
-from tests.servers import serving
 
-SERVER_IS_DOWN = ["ERR_CONNECTION"]
-
-
-@pytest.fixture
-def stoppable(browser, demo_copy):
-    with serving_pages(browser, "--data", demo_copy) as server:
-        yield server
-
-
-def stop(server):
-    server.process.terminate()
-    server.process.wait()
-    return server.url.rpartition(":")[2]
+OFFLINE = ["ERR_INTERNET_DISCONNECTED"]
 
 
 def test_marks_survive_leaving_the_page_at_once(open_page, demo):
@@ -29,31 +15,52 @@ def test_marks_survive_leaving_the_page_at_once(open_page, demo):
     saved(demo, [(1, 0)])
 
 
-def test_marks_made_while_the_server_is_down_are_announced_and_sent_later(open_page, stoppable, demo_copy):
-    page = open_page(stoppable, "#/search?image=1", tolerate=SERVER_IS_DOWN)
+def test_marks_made_without_a_connection_are_announced_and_sent_later(open_page, demo):
+    page = open_page(demo, "#/search?image=1", tolerate=OFFLINE)
     results(page)
-    port = stop(stoppable)
+    page.context.set_offline(True)
     mark(page, 0, "Right")
     mark(page, 1, "Wrong")
     expect(page.locator("#problems")).to_contain_text("not saved yet. The server cannot be reached.")
     page.goto("about:blank")
-    with serving("--data", demo_copy, "--port", port) as again:
-        page.goto(again.url)
-        saved(again, [(1, 1)])
-        page.goto("about:blank")
+    page.context.set_offline(False)
+    assert demo.get("/feedback")["total"] == 0
+    page.goto(demo.url)
+    saved(demo, [(1, 1)])
 
 
-def test_marks_never_reach_another_library_at_the_same_address(open_page, stoppable, tmp_path):
-    page = open_page(stoppable, "#/search?image=1", tolerate=[*SERVER_IS_DOWN, "409"])
-    results(page)
-    with serving("--data", tmp_path / "other", "--port", stop(stoppable)) as other:
-        other.upload(pictures(40))
-        mark(page, 0, "Right")
-        expect(page.locator("#problems")).to_contain_text("another library")
+def test_a_collections_marks_outlast_a_lost_connection_and_a_reload(open_page, demo):
+    path = f"/collections/{demo.post('/collections', name='Cats', relevant=[1])['id']}/marks"
+    page = open_page(demo, "#/collections?id=1", tolerate=["ERR_FAILED"])
+    names = results(page)
+    right, wrong = (int(page.locator(".results li").nth(n).get_attribute("data-id")) for n in (0, 1))
+    page.route(f"**{path}", lambda route: route.abort() if route.request.post_data else route.fallback())
+    for key in "ynyu":
+        page.keyboard.press(key)
+    for _ in ("at once", "after a reload"):
+        expect(page.locator(".state")).to_have_text("Not saved yet.")
+        assert (results(page), marks(page)) == (names, [f"Right: {names[0]}", f"Wrong: {names[1]}"])
         page.reload()
-        expect(page.locator(".tally")).to_have_text("Mark results right or wrong.")
-        assert other.get("/feedback")["total"] == 0
-        page.goto("about:blank")
+    assert demo.get(path) == {"relevant": [1], "irrelevant": []}
+
+    page.unroute(f"**{path}")
+    wait_for(lambda: page.title() and demo.get(path)["irrelevant"] == [wrong])
+    assert sorted(demo.get(path)["relevant"]) == [1, right]
+    expect(page.locator("#problems")).to_be_empty()
+    expect(page.get_by_role("link", name="Right 2")).to_be_visible()
+
+
+def test_marks_never_reach_another_library_at_the_same_address(open_page, demo, serve):
+    page = open_page(demo, "#/search?image=1", tolerate=["409", "404"])
+    results(page)
+    other = serve()
+    other.upload(pictures(2))
+    mark(page, 0, "Right")
+    expect(page.locator("#problems")).to_contain_text("another library")
+    page.goto("about:blank")
+    page.goto(f"{other.url}/#/search?image=1")
+    expect(page.locator(".tally")).to_have_text("Mark results right or wrong.")
+    assert other.get("/feedback")["total"] == 0
 
 
 def test_a_picture_deleted_meanwhile_does_not_cost_the_other_marks(open_page, demo):
@@ -70,25 +77,25 @@ def test_a_picture_deleted_meanwhile_does_not_cost_the_other_marks(open_page, de
     expect(page.locator(".tally")).to_contain_text("0 right, 19 wrong")
 
 
-def test_when_the_server_is_back_the_notice_goes_and_blank_tiles_load(open_page, stoppable, demo_copy):
-    page = open_page(stoppable, tolerate=SERVER_IS_DOWN)
+def test_when_the_server_is_back_the_notice_goes_and_blank_tiles_load(open_page, demo):
+    page = open_page(demo, tolerate=OFFLINE)
     blank = "() => [...document.querySelectorAll('main img')].some((i) => i.complete && !i.naturalWidth)"
     expect(page.locator(".virtual img").first).to_be_visible()
-    port = stop(stoppable)
+    page.context.set_offline(True)
     page.mouse.wheel(0, 1500)
     page.wait_for_function(blank)
+    glance(page)
     expect(page.locator("#problems")).to_contain_text("The server cannot be reached.")
-    with serving("--data", demo_copy, "--port", port):
-        expect(page.locator("#problems")).to_be_empty()
-        page.wait_for_function(f"() => !({blank})()")
-        page.goto("about:blank")
+    page.context.set_offline(False)
+    expect(page.locator("#problems")).to_be_empty()
+    page.wait_for_function(f"() => !({blank})()")
 
 
-def test_marks_that_the_first_release_left_unsent_are_delivered(open_page, demo):
-    page = open_page(demo)
-    judgement = {"image_id": 1, "lens": "default", "key": "k", "shown": [2, 3], "relevant": [2]}
-    name = f"likewise/{demo.get('/library')['id']}/outbox/k"
-    page.evaluate("([name, value]) => localStorage.setItem(name, JSON.stringify(value))", [name, judgement])
+def test_marks_that_the_last_release_left_unsent_are_delivered(open_page, demo):
+    page = open_page(demo, "#/trash")
+    change = {"query": "?lens=default&image_id=1", "verdicts": [[2, True], [3, False]], "shown": [2, 3]}
+    name = f"likewise/{demo.get('/library')['id']}/unsent/write/1700000000000-1-2-3-4"
+    page.evaluate("([name, value]) => localStorage.setItem(name, JSON.stringify(value))", [name, change])
     page.reload()
-    saved(demo, [(1, 0)])
+    saved(demo, [(1, 1)])
     page.wait_for_function("() => !localStorage.length")

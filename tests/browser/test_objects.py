@@ -4,48 +4,47 @@ import shutil
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import serving_pages
 from tests.browser.steps import results
 from tests.client import wait_for
 from tests.models import require_model
 
 
 def test_one_click_finds_the_same_subject_and_can_be_paused_and_undone(
-    browser, open_page, demo_folder, tmp_path
+    serve, open_page, demo_folder, tmp_path
 ):
     require_model("dinov2-fast")
     folder = tmp_path / "photos"
     folder.mkdir()
     for path in demo_folder.glob("*/*-1.jpg"):
         shutil.copy(path, folder)
-    with serving_pages(browser, folder, "--data", tmp_path / "library") as server:
-        wait_for(lambda: server.get("/library")["images"] == 60)
-        server.wait_ready()
-        [cat] = [i["id"] for i in server.get("/images")["items"] if i["name"] == "cat-gold-1.jpg"]
+    server = serve(watched=folder)
+    wait_for(lambda: server.get("/library")["images"] == 60)
+    server.wait_ready()
+    [cat] = [i["id"] for i in server.get("/images")["items"] if i["name"] == "cat-gold-1.jpg"]
 
-        def cats_among_the_first():
-            tab = open_page(server, f"#/search?image={cat}")
-            found = sum(name.startswith("cat-") for name in results(tab)[:5])
-            tab.context.close()
-            return found
+    def cats_among_the_first():
+        tab = open_page(server, f"#/search?image={cat}")
+        found = sum(name.startswith("cat-") for name in results(tab)[:5])
+        tab.context.close()
+        return found
 
-        before = cats_among_the_first()
-        page = open_page(server)
-        banner = page.locator("#objects")
-        banner.get_by_role("button", name="Recognise objects (88 MB)").click()
-        banner.get_by_role("button", name="Pause").click()
-        expect(banner).to_contain_text("Paused: objects are recognised in")
-        page.reload()
-        banner.get_by_role("button", name="Resume").click()
-        expect(banner).to_be_hidden()
-        server.wait_ready()
-        assert before < 4 <= cats_among_the_first()
+    before = cats_among_the_first()
+    page = open_page(server)
+    banner = page.locator("#objects")
+    banner.get_by_role("button", name="Recognise objects (88 MB)").click()
+    banner.get_by_role("button", name="Pause").click()
+    expect(banner).to_contain_text("Paused: objects are recognised in")
+    page.reload()
+    banner.get_by_role("button", name="Resume").click()
+    expect(banner).to_be_hidden()
+    server.wait_ready()
+    assert before < 4 <= cats_among_the_first()
 
-        page.get_by_role("link", name="Learning").click()
-        page.get_by_role("button", name="Do without objects").click()
-        expect(page.get_by_role("button", name="Recognise objects (88 MB)")).to_be_visible()
-        server.wait_ready()
-        assert cats_among_the_first() == before
-        page.get_by_role("link", name="Library").click()
-        expect(page.locator(".library")).to_be_visible()
-        expect(banner).to_be_hidden()
+    page.get_by_role("link", name="Learning").click()
+    page.get_by_role("button", name="Do without objects").click()
+    expect(page.get_by_role("button", name="Recognise objects (88 MB)")).to_be_visible()
+    server.wait_ready()
+    assert cats_among_the_first() == before
+    page.get_by_role("link", name="Library").click()
+    expect(page.locator(".library")).to_be_visible()
+    expect(banner).to_be_hidden()

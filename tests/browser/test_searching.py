@@ -85,14 +85,11 @@ def test_back_and_reload_keep_the_search_its_marks_and_the_place_in_the_library(
     expect(tile).to_be_in_viewport()
 
 
-def test_a_filter_applies_to_a_search(open_page, demo):
+def test_a_filter_applies_to_a_search_and_one_that_fails_shows_a_sentence(open_page, demo):
     folder = demo.get("/folders")["items"][-1]["name"]
-    page = open_page(demo, f"#/search?image=1&folder={folder}")
+    page = open_page(demo, f"#/search?image=1&folder={folder}", tolerate=["404", "422"])
     assert all(name.startswith(folder.split("/")[-1]) for name in results(page))
-
-
-def test_a_search_that_fails_shows_a_sentence(open_page, demo):
-    page = open_page(demo, "#/search?image=9999", tolerate=["404", "422"])
+    page.goto(f"{demo.url}/#/search?image=9999")
     expect(page.get_by_text("There is no image with id 9999.")).to_be_visible()
     choose(page, "Search by picture", {"notes.png": b"words"})
     expect(page.locator("#problems")).to_contain_text("Not an image")

@@ -1,8 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.browser.conftest import serving_pages
+from likewise.app.api.access import Access
 from tests.browser.steps import mark, marks, results, saved, second_tab, upload_copies
-from tests.servers import serving
 
 TOKEN, READ_TOKEN = "a-token-that-writes", "a-token-that-only-reads"
 LOADS = "(src) => Object.assign(new Image(), { src }).decode().then(() => true, () => false)"
@@ -13,65 +12,64 @@ def sign_in(page, token):
     page.get_by_role("button", name="Sign in").click()
 
 
-def test_the_page_signs_in_and_says_when_marks_cannot_teach(open_page, demo_copy):
-    with serving("--data", demo_copy, LIKEWISE_TOKEN=TOKEN, LIKEWISE_READ_TOKEN=READ_TOKEN) as server:
-        page = open_page(server, "#/search?image=1", tolerate=["401"])
-        sign_in(page, "not the token")
-        expect(page.get_by_text("That is not this server's token.")).to_be_visible()
-        sign_in(page, READ_TOKEN)
-        results(page)
-        expect(page.locator(".results img").first).to_have_js_property("naturalWidth", 256)
-        mark(page, 0, "Right")
-        expect(page.locator(".tally")).to_contain_text("Read-only")
-        page.reload()
-        first = results(page)[0]
-        assert marks(page) == [f"Right: {first}"]
-        # A report of this click would be refused, which the console would tell.
-        page.get_by_label("Enlarge").first.click()
-        expect(page.locator(".details h2")).to_be_visible()
-        page.keyboard.press("Escape")
-        page.get_by_role("link", name="Library").click()
-        page.locator("input.select").first.check()
-        expect(page.get_by_label("Selection", exact=True)).to_have_text(
-            "1 selectedSearch with theseDownloadList as CSV"
-        )
-        page.keyboard.press("t")
-        page.keyboard.press("Delete")
-        expect(page.locator("dialog")).to_have_count(0)
-        expect(page.get_by_label("New lens")).to_have_count(0)
-        server.http.headers["Authorization"] = f"Bearer {TOKEN}"
-        upload_copies(server, 1)
-        server.post("/trash", ids=[300])
-        for view, sign in (("Duplicates", ".copies img"), ("Trash", ".trashed img")):
-            page.get_by_role("link", name=view).click()
-            expect(page.locator(sign).first).to_be_visible()
-            expect(page.locator("main :is(input, button:not(.picture)):visible")).to_have_count(0)
-        page.get_by_label("Search by words").fill("a cat")
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("Someone who may change this library can add that.")).to_be_visible()
-        expect(page.get_by_role("button", name="Add words")).to_have_count(0)
-        page.goto(f"{server.url}/#/search?image=1")
-        page.get_by_label("Sign out").click()
-        sign_in(page, TOKEN)
-        results(page)
-        mark(page, 1, "Wrong")
-        expect(page.locator(".tally")).to_have_text("0 right, 1 wrong · Saved")
-        saved(server, [(0, 1)])
-        page.goto("about:blank")
+def test_the_page_signs_in_and_says_when_marks_cannot_teach(open_page, serve, demo_copy):
+    server = serve(demo_copy, Access(TOKEN, READ_TOKEN))
+    page = open_page(server, "#/search?image=1", tolerate=["401"])
+    sign_in(page, "not the token")
+    expect(page.get_by_text("That is not this server's token.")).to_be_visible()
+    sign_in(page, READ_TOKEN)
+    results(page)
+    expect(page.locator(".results img").first).to_have_js_property("naturalWidth", 256)
+    mark(page, 0, "Right")
+    expect(page.locator(".tally")).to_contain_text("Read-only")
+    page.reload()
+    first = results(page)[0]
+    assert marks(page) == [f"Right: {first}"]
+    # A report of this click would be refused, which the console would tell.
+    page.get_by_label("Enlarge").first.click()
+    expect(page.locator(".details h2")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Library").click()
+    page.locator("input.select").first.check()
+    expect(page.get_by_label("Selection", exact=True)).to_have_text(
+        "1 selectedSearch with theseDownloadList as CSV"
+    )
+    page.keyboard.press("t")
+    page.keyboard.press("Delete")
+    expect(page.locator("dialog")).to_have_count(0)
+    expect(page.get_by_label("New lens")).to_have_count(0)
+    server.http.headers["Authorization"] = f"Bearer {TOKEN}"
+    upload_copies(server, 1)
+    server.post("/trash", ids=[300])
+    for view, sign in (("Duplicates", ".copies img"), ("Trash", ".trashed img")):
+        page.get_by_role("link", name=view).click()
+        expect(page.locator(sign).first).to_be_visible()
+        expect(page.locator("main :is(input, button:not(.picture)):visible")).to_have_count(0)
+    page.get_by_label("Search by words").fill("a cat")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Someone who may change this library can add that.")).to_be_visible()
+    expect(page.get_by_role("button", name="Add words")).to_have_count(0)
+    page.goto(f"{server.url}/#/search?image=1")
+    page.get_by_label("Sign out").click()
+    sign_in(page, TOKEN)
+    results(page)
+    mark(page, 1, "Wrong")
+    expect(page.locator(".tally")).to_have_text("0 right, 1 wrong · Saved")
+    saved(server, [(0, 1)])
 
 
-def test_signing_out_closes_the_library_in_every_tab(browser, open_page, demo_copy):
-    with serving_pages(browser, "--data", demo_copy, LIKEWISE_TOKEN=TOKEN) as server:
-        page = open_page(server, "#/search?image=1", tolerate=["401"])
-        sign_in(page, TOKEN)
-        results(page)
-        other = second_tab(page)
-        expect(other.locator(".results img").first).to_have_js_property("naturalWidth", 256)
-        thumbnail = other.locator(".results img").first.get_attribute("src")
-        page.get_by_label("Sign out").click()
-        for tab in (page, other):
-            expect(tab.get_by_label("Token")).to_be_visible()
-            expect(tab.locator("img")).to_have_count(0)
-        assert not other.evaluate(LOADS, thumbnail)
-        sign_in(other, TOKEN)
-        results(page)
+def test_signing_out_closes_the_library_in_every_tab(open_page, serve, demo_copy):
+    server = serve(demo_copy, Access(TOKEN))
+    page = open_page(server, "#/search?image=1", tolerate=["401"])
+    sign_in(page, TOKEN)
+    results(page)
+    other = second_tab(page)
+    expect(other.locator(".results img").first).to_have_js_property("naturalWidth", 256)
+    thumbnail = other.locator(".results img").first.get_attribute("src")
+    page.get_by_label("Sign out").click()
+    for tab in (page, other):
+        expect(tab.get_by_label("Token")).to_be_visible()
+        expect(tab.locator("img")).to_have_count(0)
+    assert not other.evaluate(LOADS, thumbnail)
+    sign_in(other, TOKEN)
+    results(page)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import (
     after_search,
+    glance,
     hold,
     mark,
     marks,
@@ -17,6 +18,7 @@ from tests.browser.steps import (
     settle,
     teach_tints,
 )
+from tests.client import wait_for
 
 SEARCH = "#/search?image=1"
 ON_THE_PAGE = """() => [...document.querySelectorAll(".marking [aria-pressed=true]")]
@@ -174,6 +176,7 @@ def test_a_lens_that_is_deleted_elsewhere_gives_way_to_the_default(open_page, de
     page = open_page(demo, f"{SEARCH}&lens=other", tolerate=["404"])
     results(page)
     demo.call("DELETE", "/lenses/other")
+    glance(page)
     expect(page.get_by_text("There is no lens named “other”")).to_be_visible()
     expect(page.get_by_label("Lens", exact=True)).to_have_value("default")
     results(page)
@@ -185,6 +188,7 @@ def test_a_result_that_is_deleted_elsewhere_leaves_the_list(open_page, demo):
     page = open_page(demo, SEARCH)
     names = results(page)
     demo.post("/trash", ids=demo.search(image_id=1)[2:3])
+    glance(page)
     assert results(page, 19) == names[:2] + names[3:]
 
 
@@ -217,12 +221,28 @@ def test_marks_in_the_history_are_seen_whole_enlarged_and_corrected(open_page, d
     expect(page.locator(".history .mark")).to_have_count(15)
 
 
+def test_while_nothing_changes_a_tick_is_one_request(open_page, demo):
+    demo.post("/collections", name="Cats", relevant=[1])
+    wait_for(lambda: demo.get("/collections/1")["status"] == "ready" and not demo.get("/library")["tasks"])
+    page, asked = open_page(demo), []
+    page.on("request", lambda request: request.resource_type == "fetch" and asked.append(request.url))
+    for view in ("lens", "collections?id=1", "search?image=1"):
+        page.goto(f"{demo.url}/#/{view}")
+        expect(page.locator(f".view.{view.partition('?')[0]}:not([aria-busy])")).to_be_visible()
+        asked.clear()
+        for _ in range(3):
+            with page.expect_response("**/api/v1/library"):
+                glance(page)
+        assert set(asked) == {f"{demo.url}/api/v1/library"}, view
+
+
 def test_a_random_walk_never_parts_the_page_from_the_server(open_page, demo):
-    demo.put_lens("other", adapt_after=None)
+    for lens in ("default", "other"):
+        demo.put_lens(lens, adapt_after=None)
     demo.wait_ready("other")
     first = open_page(demo, SEARCH)
     tabs, chance = [first, second_tab(first)], random.Random(15)
-    expected, taken = {}, set()
+    expected = {}
 
     def place_of(page):
         lens = re.search(r"lens=(\w+)", page.url)
@@ -273,9 +293,8 @@ def test_a_random_walk_never_parts_the_page_from_the_server(open_page, demo):
         elif page.evaluate("navigation.canGoBack"):
             navigate(page, page.go_back)
 
-    for _ in range(60):
-        step = chance.choice(["mark"] * 4 + ["r", "m", "u", "reload", "lens", "open", "back"])
-        taken.add(step)
+    steps = (["mark"] * 4 + ["r", "m", "u", "reload", "lens", "open", "back"]) * 3
+    for step in chance.sample(steps, len(steps)):
         take(step, chance.choice(tabs))
         for page in tabs:
             listed(page)
@@ -286,5 +305,4 @@ def test_a_random_walk_never_parts_the_page_from_the_server(open_page, demo):
             expect(page.locator(".saving.sending")).to_have_count(0)
             expect(page.get_by_label("Lens", exact=True)).to_have_value(lens)
             assert on_the_server(lens, image) == dict(wanted)
-    assert len(taken) == 8
     assert demo.get("/feedback")["total"] == sum(map(bool, expected.values()))

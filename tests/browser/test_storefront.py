@@ -83,15 +83,16 @@ def visit(browser, shop):
     assert errors == []
 
 
-def search_by(page, content):
+def search_by(page, content, folder):
+    (photo := folder / "a.png").write_bytes(content)
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Search by photo").click()
-    chooser.value.set_files({"name": "a.png", "mimeType": "image/png", "buffer": content})
+    chooser.value.set_files(photo)
     return page.locator("likewise-photo-search a").first
 
 
 @pytest.mark.parametrize(("script", "n"), [("", 8), (SAFARI_16, 9)], ids=["chromium", "safari_16"])
-def test_similar_products_a_search_by_photo_a_click_and_a_purchase(shop, visit, script, n):
+def test_similar_products_a_search_by_photo_a_click_and_a_purchase(shop, visit, tmp_path, script, n):
     page = visit(script=script)
     similar = page.locator("likewise-similar")
     expect(similar.locator("li")).to_have_count(7)
@@ -103,7 +104,7 @@ def test_similar_products_a_search_by_photo_a_click_and_a_purchase(shop, visit, 
         return shop.server.get("/feedback", kind="clicks")["items"][:1]
 
     before = latest()
-    first = search_by(page, picture(n, size=(1500, 1500)))
+    first = search_by(page, picture(n, size=(1500, 1500)), tmp_path)
     expect(first).to_contain_text(f"<b>Mug {n}</b>")
     first.click()
     page.wait_for_url(f"{shop.site.url}/products/p{n}")
@@ -176,7 +177,7 @@ def test_prices_follow_any_spelling_of_the_language(shop, visit):
     assert prices.all_text_contents() == [american, *expected.values()]
 
 
-def test_the_photo_is_blamed_only_where_it_is_the_cause(shop, visit):
+def test_the_photo_is_blamed_only_where_it_is_the_cause(shop, visit, tmp_path):
     unreadable, unavailable = "This photo cannot be read", "The search is not available"
     for attribute, content, words in (
         ("", b"no picture", unreadable),
@@ -185,7 +186,7 @@ def test_the_photo_is_blamed_only_where_it_is_the_cause(shop, visit):
         ("""where='{"price": 1}'""", picture(1), unavailable),
     ):
         page = visit(shop.snippet.replace("<likewise-photo-search", f"<likewise-photo-search {attribute}"))
-        search_by(page, content)
+        search_by(page, content, tmp_path)
         expect(page.locator("likewise-photo-search").get_by_role("status")).to_contain_text(words)
 
 

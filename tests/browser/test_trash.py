@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.library_steps import hold
-from tests.browser.steps import names_in
+from tests.browser.steps import glance, names_in
 from tests.pictures import picture, pictures
 
 
@@ -118,6 +118,7 @@ def test_the_open_trash_follows_and_a_slow_restore_is_shown(open_page, empty):
     page.get_by_label("Restore 1.png").focus()
     empty.post("/trash/restore", ids=ids[:1])
     empty.post("/trash", ids=ids[3:])
+    glance(page)
     expect(page.locator(".trashed b")).to_have_text(["3.png", "2.png", "1.png"])
     expect(page.get_by_text("2 selected")).to_be_visible()
     expect(page.get_by_label("Restore 1.png")).to_be_focused()

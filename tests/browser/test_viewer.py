@@ -6,20 +6,18 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.conftest import serving_pages
 from tests.browser.gestures import PHONE, drag, middle, pinch_open, too_small_for_a_finger, touch
-from tests.browser.steps import settle
+from tests.browser.steps import glance, settle
 from tests.client import wait_for
 from tests.metadata import xmp
 from tests.pictures import picture, write_pictures
-from tests.servers import run_likewise
 
 BY_NAME = "#/library?sort=name"
 
 
 @pytest.fixture
 def three(empty):
-    empty.upload({f"{name}.jpg": picture(n, "JPEG", (2400, 1800)) for n, name in enumerate("abc")})
+    empty.upload({f"{name}.jpg": picture(n, "JPEG", (800, 600)) for n, name in enumerate("abc")})
     return empty
 
 
@@ -67,12 +65,14 @@ def test_the_viewer_tells_when_its_picture_is_deleted_elsewhere(open_page, three
     page = open_page(three, BY_NAME, tolerate=["404"])
     viewer = enlarge(page, "b.jpg")
     three.call("DELETE", "/images/2")
+    glance(page)
     expect(viewer.get_by_role("alert").first).to_contain_text("There is no image with id 2.")
     expect(viewer.get_by_role("link")).to_have_count(0)
 
 
-def test_buttons_keys_the_wheel_and_a_double_click_zoom_and_a_drag_pans(open_page, three):
-    page = open_page(three, BY_NAME)
+def test_buttons_keys_the_wheel_and_a_double_click_zoom_and_a_drag_pans(open_page, empty):
+    empty.upload({f"{name}.jpg": picture(n, "JPEG", (2400, 1800)) for n, name in enumerate("ab")})
+    page = open_page(empty, BY_NAME)
     viewer = enlarge(page, "a.jpg")
     whole = box(page)
     wait_for(lambda: pixels_across(page) == 1600)
@@ -152,34 +152,33 @@ def test_back_closes_the_viewer_and_no_way_out_leaves_an_entry_in_the_history(op
 
 
 def test_the_date_is_the_one_that_filters_use_and_a_missing_file_is_not_downloaded(
-    open_page, browser, tmp_path
+    open_page, empty, tmp_path
 ):
-    folder, data = write_pictures(tmp_path / "photos", {"scan.png": 1}), tmp_path / "library"
+    folder = write_pictures(tmp_path / "photos", {"scan.png": 1})
     os.utime(folder / "scan.png", (0, datetime(2011, 3, 4, 23, 30).timestamp()))  # noqa: DTZ001
     exif = Image.Exif()
     exif.get_ifd(0x8769)[0x9003] = "2019:07:08 00:15:00"
     (folder / "shot.jpg").write_bytes(picture(2, "JPEG", exif=exif))
-    assert run_likewise("import", folder, "--data", data).returncode == 0
-    with serving_pages(browser, "--data", data) as server:
-        page = open_page(server, BY_NAME, tolerate=["404"], locale="en-US", timezone_id="Pacific/Auckland")
-        downloads = []
-        page.on("download", lambda download: downloads.append(download.suggested_filename))
-        viewer = enlarge(page, "scan.png")
-        date = viewer.locator("dt:text-is('Date') + dd")
-        expect(date).to_have_text(re.compile("Mar 4, 2011.*The file's date"))
-        assert server.get("/images", date_from="2011-03-04", date_to="2011-03-04")["total"] == 1
+    empty.library.folders.import_folder(folder)
+    page = open_page(empty, BY_NAME, tolerate=["404"], locale="en-US", timezone_id="Pacific/Auckland")
+    downloads = []
+    page.on("download", lambda download: downloads.append(download.suggested_filename))
+    viewer = enlarge(page, "scan.png")
+    date = viewer.locator("dt:text-is('Date') + dd")
+    expect(date).to_have_text(re.compile("Mar 4, 2011.*The file's date"))
+    assert empty.get("/images", date_from="2011-03-04", date_to="2011-03-04")["total"] == 1
 
-        (folder / "scan.png").unlink()
-        viewer.get_by_role("link", name="Download").click()
-        expect(viewer).to_contain_text("The file is missing, so it cannot be downloaded.")
-        page.keyboard.press("ArrowRight")
-        expect(date).to_have_text(re.compile("Jul 8, 2019.*When it was taken"))
-        expect(viewer).not_to_contain_text("missing")
-        with page.expect_download():
-            viewer.get_by_role("link", name="Download").dblclick()
-        page.keyboard.press("Escape")
-        expect(viewer).to_have_count(0)
-        assert downloads == ["shot.jpg"]
+    (folder / "scan.png").unlink()
+    viewer.get_by_role("link", name="Download").click()
+    expect(viewer).to_contain_text("The file is missing, so it cannot be downloaded.")
+    page.keyboard.press("ArrowRight")
+    expect(date).to_have_text(re.compile("Jul 8, 2019.*When it was taken"))
+    expect(viewer).not_to_contain_text("missing")
+    with page.expect_download():
+        viewer.get_by_role("link", name="Download").dblclick()
+    page.keyboard.press("Escape")
+    expect(viewer).to_have_count(0)
+    assert downloads == ["shot.jpg"]
 
 
 @pytest.mark.parametrize(
@@ -217,12 +216,12 @@ def test_the_viewer_shows_what_a_photo_says_as_text_and_where_its_date_is_from(o
     assert viewer.locator(".details").evaluate("side => side.scrollWidth <= side.clientWidth")
 
 
-def test_zooming_in_takes_the_file_only_if_a_browser_shows_it_as_we_do(open_page, empty, server, tmp_path):
+def test_zooming_in_takes_the_file_only_if_a_browser_shows_it_as_we_do(open_page, empty, tmp_path):
     (folder := tmp_path / "photos").mkdir()
     for seed, (name, down) in enumerate({"plain": 72, "stretched": 80, "turned": 72}.items()):
         (folder / f"{name}.jpg").write_bytes(picture(seed, "JPEG", (1800, 1400), dpi=(72, down)))
     (folder / "turned.xmp").write_bytes(xmp(tiff_Orientation=3))
-    server[0].state.library.folders.run(folder)
+    empty.library.folders.import_folder(folder)
     page = open_page(empty, BY_NAME)
     for name, shown in {"stretched": "preview", "turned": "preview", "plain": "file"}.items():
         large = enlarge(page, f"{name}.jpg").locator(".stage img")

@@ -1,13 +1,13 @@
 import shutil
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.steps import after_search, mark, marks, results, saved, settle
+from tests.browser.steps import after_search, mark, marks, results, saved, serious_violations, settle
 from tests.client import wait_for
 from tests.models import require_model
-from tests.servers import run_likewise, serving
+from tests.pictures import pictures
+from tests.servers import serving
 
 SUBJECTS, EACH = ("cat", "coffee", "rocket", "astronaut"), 3
 ALL = len(SUBJECTS) * EACH
@@ -22,8 +22,8 @@ def dozen(demo_folder, tmp_path_factory):
         (root / "pictures" / subject).mkdir(parents=True)
         for picture in sorted((demo_folder / subject).glob("*-1.jpg"))[:EACH]:
             shutil.copy(picture, root / "pictures" / subject)
-    assert run_likewise("import", root / "pictures", "--data", root / "library").returncode == 0
-    with serving("--data", root / "library") as server:
+    with serving(root / "pictures", "--data", root / "library") as server:
+        wait_for(lambda: server.get("/library")["images"] == ALL)
         yield server
 
 
@@ -48,10 +48,6 @@ def subjects(names):
     return {name.split("-")[0] for name in names}
 
 
-def serious_violations(page):
-    return [v["id"] for v in Axe().run(page).response["violations"] if v["impact"] in ("serious", "critical")]
-
-
 def test_a_lens_without_words_is_given_them_and_then_answers(open_page, dozen):
     dozen.put_lens("plain", descriptors=["ccv"])
     dozen.wait_ready("plain")
@@ -61,7 +57,7 @@ def test_a_lens_without_words_is_given_them_and_then_answers(open_page, dozen):
     expect(page.get_by_role("heading", name="cannot search by words yet")).to_be_visible()
     expect(page.get_by_text("800 MB")).to_be_visible()
     page.get_by_role("button", name="Add words to this lens").click()
-    expect(page.get_by_role("progressbar", name="Pictures read")).to_be_visible()
+    expect(page.get_by_role("progressbar", name="Reading the pictures")).to_be_visible()
     expect(page.locator(".results")).to_be_visible(timeout=300_000)  # two models load
     assert subjects(results(page, ALL)[:EACH]) == {"rocket"}
     assert dozen.get("/lenses/plain")["descriptors"] == ["ccv", "siglip"]
@@ -165,10 +161,11 @@ def test_a_list_from_the_address_takes_marks_and_reports_clicks(open_page, wordy
     assert (record["text"], record["shown"], record["clicked"]) == ("rocket", [second, first], [first])
 
 
-def test_a_model_that_cannot_be_had_is_reported(open_page, demo_copy, tmp_path):
+def test_a_model_that_cannot_be_had_is_reported(open_page, tmp_path):
     require_model("siglip")
     without_model = {"HF_HUB_CACHE": str(tmp_path / "no-models"), "HF_HUB_OFFLINE": "1"}
-    with serving("--data", demo_copy, **without_model) as server:
+    with serving("--data", tmp_path / "library", **without_model) as server:
+        server.upload(pictures(2))
         page = open_page(server, "#/search?text=a+cat")
         page.get_by_role("button", name="Add words to this lens").click()
         expect(page.get_by_role("heading", name="Adding words failed")).to_be_visible()
