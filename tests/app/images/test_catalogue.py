@@ -51,6 +51,7 @@ def test_one_hit_per_group_is_each_other_groups_nearest(api, shop):
         assert len(first) == min(k, 4)
 
 
+@pytest.mark.slow
 def test_a_large_group_does_not_crowd_out_the_others(api):
     upload(api, range(12), group="many")
     api.upload(pictures(2, start=30))
@@ -115,6 +116,7 @@ def test_a_replaced_picture_keeps_everything_else(api, two, tmp_path):
 
 
 @pytest.mark.on_both_stores
+@pytest.mark.slow
 def test_text_that_no_index_takes_is_kept_and_filtered_by(api):
     rng = random.Random(0)
     noise = "".join(chr(rng.randrange(0x1F300, 0x1F600)) for _ in range(990))

@@ -79,6 +79,7 @@ def test_ids_pass_between_the_images_of_a_table(api, monkeypatch):
 
 
 @with_products
+@pytest.mark.slow
 def test_a_fault_far_down_changes_nothing(api):
     rows = "".join(f"{n}.png,new\n" for n in range(1200))
     for last in ("0.png,other\n", "x.png,a,b\n", f"x.png,{'x' * 16_000}\n"):

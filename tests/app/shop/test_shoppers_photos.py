@@ -84,6 +84,7 @@ def test_a_click_holds_on_to_no_pixels_and_takes_none_from_the_owner(api, librar
     assert stored_pictures(library) == [] and len(clicks_learned_from(api, library, monkeypatch)) == 1
 
 
+@pytest.mark.slow
 def test_its_clicks_teach_with_the_descriptors_that_it_has(api, library, visitor, monkeypatch):
     other = min(DESCRIPTORS.keys() - {*DEFAULT_DESCRIPTORS, *NEURAL})
     query_id = click_first(visitor, visitor.search_by(picture(50), k=4))

@@ -88,6 +88,7 @@ def test_products_that_share_a_picture_each_have_their_own_tile(visitor):
 
 
 @pytest.mark.parametrize("fill", [None], ids=["empty"])
+@pytest.mark.slow
 def test_a_picture_of_more_variants_than_its_metadata_can_list(library, visitor):
     def rows(count, pictures):
         return [f"S{n},g{n},Shirt {n},/{'long' * 50}/{n},{n} USD,S,{pictures}" for n in range(1, count + 1)]

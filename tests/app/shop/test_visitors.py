@@ -39,6 +39,7 @@ def records(api):
 
 
 @pytest.mark.on_both_stores
+@pytest.mark.slow
 def test_a_visitor_has_one_vote_in_any_guise_on_any_day_and_replica(
     api, contest, visiting, visitor, opening, library_settings, monkeypatch
 ):
@@ -81,6 +82,7 @@ def test_many_visitors_decide_against_a_busy_one(api, contest, visitor):
     assert votes(api)[1:] == (1, "challenger")
 
 
+@pytest.mark.slow
 def test_one_visitor_cannot_use_up_an_experiments_searches(api, contest, visitor, monkeypatch):
     monkeypatch.setattr(experiments, "MOST_SEARCHES", 6)
     monkeypatch.setattr(experiments, "_MOST_OF_A_VISITOR", 2, raising=False)
@@ -96,6 +98,7 @@ def test_one_visitor_cannot_use_up_an_experiments_searches(api, contest, visitor
     assert state_after(*(f"198.51.100.{n}" for n in range(4))) == (6, True)
 
 
+@pytest.mark.slow
 def test_the_clicks_that_the_owner_reports_are_not_bounded(api, contest, visitor):
     query, _, baselines = contest
     owner = {"Authorization": f"Bearer {TOKEN}"}
@@ -126,6 +129,7 @@ def test_a_lens_keeps_a_visitors_newest_ten_searches_and_does_not_adapt_for_more
     assert api.get("/lenses/default")["status"] == "adapting"
 
 
+@pytest.mark.slow
 def test_regular_visitors_go_on_teaching(api, library, visitor, monkeypatch):
     monkeypatch.setattr("likewise.app.shop.visitors.MOST_RECORDS", 1)
     api.put_lens("default", adapt_after=1)

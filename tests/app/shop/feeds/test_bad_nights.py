@@ -246,6 +246,7 @@ def test_a_sale_begins_and_ends_between_syncs(api, library, sync_text, monkeypat
     assert api.get("/images")["items"] == before
 
 
+@pytest.mark.slow
 def test_relative_addresses_are_escaped_once(api, library, site, tmp_path):
     paths = {"a%20b.png": "/f/a%20b.png", "c d%.png": "/f/c%20d%25.png", "/é.png?v=1": "/%C3%A9.png?v=1"}
     site.files |= {path: picture(n) for n, path in enumerate(paths.values())}

@@ -42,6 +42,7 @@ def test_the_library_follows_the_feed_and_dropped_products_keep_their_marks(api,
     assert sorted(api.search(external_id="p0")) == [2, 3, 4]
 
 
+@pytest.mark.slow
 def test_a_search_finds_k_results_behind_many_dropped_ones(api, site, run):
     site.files |= {f"/{n}.png": picture(n) for n in range(16)}
     rows = [(f"p{n}", 1, f"/{n}.png") for n in range(16)]
@@ -94,6 +95,7 @@ def test_an_interrupted_sync_resumes(api, site, run, monkeypatch):
     assert counts(run(*ROWS)) == {"downloaded": 2, "added": 2, "unchanged": 2}
 
 
+@pytest.mark.slow
 def test_rechecks_go_round_and_spare_a_server_without_validators(site, run, monkeypatch):
     monkeypatch.setattr(sync, "RECHECKS", 2)
     run(*ROWS)
