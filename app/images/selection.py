@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, time
+from datetime import date, datetime, time
 
 import sqlalchemy as sa
 
@@ -71,10 +71,10 @@ def parse_filter(given: Filter) -> ImageFilter:
     lists: dict[str, Sequence[int | str]] = {"id": given.id, "group": given.group}
     lists["external_id"] = given.external_id
     parts: list[Expression] = [OneOf(field, tuple(values)) for field, values in lists.items() if values]
-    if given.date_from:
-        parts.append(Range("date", (("$gte", datetime.combine(given.date_from, time.min)),)))
-    if given.date_to:
-        parts.append(Range("date", (("$lte", datetime.combine(given.date_to, time.max)),)))
+    if given.date_from or given.date_to:  # One range, since either bound alone may pass half the library.
+        first = datetime.combine(given.date_from or date.min, time.min)
+        last = datetime.combine(given.date_to or date.max, time.max)
+        parts.append(Range("date", (("$gte", first), ("$lte", last))))
     equalities = [
         ("missing", given.missing),
         ("folder", (given.folder or "").strip("/") or None),

@@ -22,6 +22,7 @@ class Sketched(NamedTuple):
     height: int
     byte_size: int
     taken_at: datetime | None
+    turn: int
     miniature: bytes
 
 

@@ -176,8 +176,7 @@ def by_hash(tx: sa.Connection, sha256: str) -> Image | None:
 
 
 def ids_by_hash(tx: sa.Connection, hashes: Iterable[str]) -> dict[str, int]:
-    rows = execute_among(tx, sa.select(images.c.sha256, images.c.id), images.c.sha256, hashes)
-    return {row.sha256: row.id for row in rows}
+    return dict(execute_among(tx, sa.select(images.c.sha256, images.c.id), images.c.sha256, hashes))
 
 
 def unused_hashes(tx: sa.Connection, hashes: Collection[str]) -> set[str]:

@@ -128,11 +128,8 @@ class Verification:
         return bool(a and b and a.may_equal(b))
 
     def _decode(self, row: int) -> Pixels | None:
-        def decode(files: list[bytes]) -> Pixels:
-            turn = self._files.turn_of(self._images[row].id)
-            return self._decoders.decode(files[0], side=comparison.SIDE, turn=turn).pixels
-
-        return self._read([row], decode)
+        decode = partial(self._decoders.decode, side=comparison.SIDE, turn=self._images[row].turn)
+        return self._read([row], lambda files: decode(files[0]).pixels)
 
     def _read_contents(self, row: int) -> Contents | None:
         return self._read([row], lambda files: self._decoders.decode(files[0], work=contents_of))

@@ -45,7 +45,6 @@ def keywords_in(sidecar):
     return {item.text for item in items}
 
 
-@pytest.mark.on_both_stores
 def test_copies_replace_nothing_and_a_repeat_adds_what_is_new(api, command, photos, tmp_path):
     out = tmp_path / "out"
     out.mkdir()

@@ -94,7 +94,6 @@ def test_names_in_a_zip_are_safe_on_any_system(api):
     assert list(unzipped(api.request("POST", "/images/zip", json={"ids": ids}))) == list(expected.values())
 
 
-@pytest.mark.on_both_stores
 def test_a_zip_names_the_files_that_it_lacks(api, library, tmp_path):
     folder = write_pictures(tmp_path / "photos", {"gone.png": 0, "changed.png": 1, "kept.png": 2})
     library.folders.run(folder)

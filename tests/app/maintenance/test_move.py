@@ -43,7 +43,8 @@ def test_a_moved_library_answers_as_before_and_reuses_no_id(source, cluster, tmp
     with serving("--data", tmp_path / "elsewhere", **environment) as api:
         assert answers(api) == before
         assert api.get("/library")["objects"] == "declined"
-    assert "already" in run_likewise("move", "--data", source, **environment).stderr
+    with pytest.raises(Conflict, match="already"):
+        move(settings_in(source, environment), lambda done, total: None)
 
 
 @pytest.mark.parametrize("source_changes", [False, True])
