@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import sqlalchemy as sa
 
 from likewise.storage.blobs.base import content_hash
-from likewise.storage.db.base import chunks, replace_rows
+from likewise.storage.db.base import chunks, execute_among, replace_rows
 from likewise.storage.db.tables import attributes, images, locations
 from likewise.storage.numbers import as_number
 from likewise.storage.records import revisions, variants
@@ -47,8 +47,7 @@ def fields_of(tx: sa.Connection, ids: Iterable[int]) -> dict[int, CatalogueField
     select = sa.select(images.c.id, images.c.external_id, images.c.group, images.c.metadata)
     return {
         image_id: CatalogueFields(external_id=external_id, group=group, metadata=metadata or {})
-        for some in chunks(list(ids))
-        for image_id, external_id, group, metadata in tx.execute(select.where(images.c.id.in_(some)))
+        for image_id, external_id, group, metadata in execute_among(tx, select, images.c.id, ids)
     }
 
 
@@ -80,11 +79,7 @@ def indexable(text: str) -> str:
 
 def ids_by_external_id(tx: sa.Connection, external_ids: Iterable[str]) -> dict[str, int]:
     select = sa.select(images.c.external_id, images.c.id)
-    return {
-        row.external_id: row.id
-        for some in chunks(list(external_ids))
-        for row in tx.execute(select.where(images.c.external_id.in_(some)))
-    }
+    return dict(execute_among(tx, select, images.c.external_id, external_ids))
 
 
 def group_mates(tx: sa.Connection, ids: Iterable[int]) -> set[int]:

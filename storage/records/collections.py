@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids
-from likewise.storage.db.base import chunks, fetch, fetch_ids, listed, now, run
+from likewise.storage.db.base import chunks, execute_among, fetch, fetch_ids, listed, now, run
 from likewise.storage.db.tables import collection_marks, collection_members, collections, images, lenses, tags
 from likewise.storage.records import revisions
 
@@ -112,8 +112,7 @@ def put_marks(
 ) -> None:
     """Sets marks over the `earlier`, or takes them back for None, and puts the images where they say."""
     of_it = collection_marks.delete().where(collection_marks.c.collection_id == collection_id)
-    for some in chunks(list(verdicts)):
-        tx.execute(of_it.where(collection_marks.c.image_id.in_(some)))
+    execute_among(tx, of_it, collection_marks.c.image_id, verdicts)
     given = {image_id: verdict for image_id, verdict in verdicts.items() if verdict is not None}
     if given:
         rows = [{"collection_id": collection_id, "image_id": i, "relevant": given[i]} for i in given]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch_ids
+from likewise.storage.db.base import execute_among, fetch_ids
 from likewise.storage.db.tables import (
     comparisons,
     images,
@@ -70,8 +70,7 @@ def put(tx: sa.Connection, photos: Mapping[int, Photo]) -> None:
     if not photos:
         return
     revisions.relabel(tx)
-    for some in chunks(list(photos)):
-        tx.execute(photo_facts.delete().where(photo_facts.c.image_id.in_(some)))
+    execute_among(tx, photo_facts.delete(), photo_facts.c.image_id, photos)
     rows = [
         dict(zip(("image_id", *_COLUMNS), (image_id, *photo.facts, *photo[1:]), strict=True))
         for image_id, photo in photos.items()
@@ -120,7 +119,7 @@ class Backlog:
         """Takes images off, and returns those that were waiting."""
         column = self._table.c.image_id
         delete = self._table.delete().returning(column)
-        return [i for some in chunks(ids) for i in tx.scalars(delete.where(column.in_(some)))]
+        return [image_id for (image_id,) in execute_among(tx, delete, column, ids)]
 
     def ids(self, tx: sa.Connection, under: Path | None = None) -> list[int]:
         """Lists the images: of the library, or with a file `under` a directory."""
@@ -152,7 +151,7 @@ def _rows(
     tx: sa.Connection, table: sa.Table, names: Iterable[str], ids: Sequence[int]
 ) -> list[Sequence[Any]]:
     select = sa.select(table.c.image_id, *(table.c[name] for name in names))
-    return [row for some in chunks(ids) for row in tx.execute(select.where(table.c.image_id.in_(some)))]
+    return execute_among(tx, select, table.c.image_id, ids)
 
 
 def _listed(rows: Iterable[Sequence[Any]]) -> dict[int, list[Json]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks
+from likewise.storage.db.base import replace_rows
 from likewise.storage.db.tables import refusals
 from likewise.storage.records import revisions
 from likewise.storage.records.locations import is_under
@@ -19,10 +19,8 @@ Refused = Mapping[Path, tuple[str, str]]
 def change(tx: sa.Connection, new: Refused, lifted: Sequence[Path]) -> None:
     """Stores refusals in place of any at their paths, and forgets those at the `lifted` paths."""
     revisions.relabel(tx)
-    for some in chunks(list(map(os.fsencode, [*lifted, *new]))):
-        tx.execute(refusals.delete().where(refusals.c.path.in_(some)))
-    if rows := [{"path": os.fsencode(p), "label": label, "error": why} for p, (label, why) in new.items()]:
-        tx.execute(refusals.insert(), rows)
+    rows = [{"path": os.fsencode(path), "label": label, "error": why} for path, (label, why) in new.items()]
+    replace_rows(tx, refusals.c.path, map(os.fsencode, [*lifted, *new]), rows)
 
 
 def under(tx: sa.Connection, tops: Iterable[Path]) -> Refused:

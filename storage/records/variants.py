@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch, fetch_among, replace_rows
+from likewise.storage.db.base import execute_among, fetch, fetch_among, replace_rows
 from likewise.storage.db.tables import aliases, variants
 
 Variant = dict[str, Any]
@@ -114,8 +114,4 @@ def aliases_of(tx: sa.Connection, ids: Iterable[int]) -> dict[int, set[str]]:
 
 def ids_by_alias(tx: sa.Connection, names: Iterable[str]) -> dict[str, int]:
     select = sa.select(aliases).order_by(aliases.c.image_id)
-    return {
-        row.name: row.image_id
-        for some in chunks(list(names))
-        for row in tx.execute(select.where(aliases.c.name.in_(some)))
-    }
+    return {row.name: row.image_id for row in execute_among(tx, select, aliases.c.name, names)}

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db import tables
-from likewise.storage.db.base import chunks, fetch_among, fetch_ids
+from likewise.storage.db.base import execute_among, fetch_among, fetch_ids
 from likewise.storage.db.tables import images, provisional_vectors, vectors
 
 # The short vectors hold statistics of a wide range, and cost little.
@@ -98,8 +98,7 @@ class VectorTable:
     def replace(self, tx: sa.Connection, fingerprint: str, owners: Sequence[int], matrix: Vectors) -> None:
         """Stores a row of `matrix` for each owner, in place of any vector that it had."""
         earlier = self._table.delete().where(self._table.c.fingerprint == fingerprint)
-        for some in chunks(owners):
-            tx.execute(earlier.where(self._owner.in_(some)))
+        execute_among(tx, earlier, self._owner, owners)
         self.put(tx, {owner: {fingerprint: row} for owner, row in zip(owners, matrix, strict=True)})
 
     def copy(self, tx: sa.Connection, source: int, target: int) -> None:
@@ -112,10 +111,9 @@ class VectorTable:
         """Deletes the vectors that can be computed again. Those that the user supplied stay."""
         own = tables.descriptors.c
         is_computed = self._table.c.fingerprint.not_in(sa.select(own.fingerprint).where(own.model.is_(None)))
-        for some in chunks(owners):
-            tx.execute(self._table.delete().where(self._owner.in_(some), is_computed))
-            if self._table is vectors:
-                tx.execute(provisional_vectors.delete().where(provisional_vectors.c.image_id.in_(some)))
+        execute_among(tx, self._table.delete().where(is_computed), self._owner, owners)
+        if self._table is vectors:
+            execute_among(tx, provisional_vectors.delete(), provisional_vectors.c.image_id, owners)
 
     def load(
         self, tx: sa.Connection, owners: Sequence[int], sizes: Mapping[str, int]
