@@ -15,9 +15,14 @@ from numpy.typing import NDArray
 from benchmarks.labelled_set import ARGUMENT_HELP, load_set
 from benchmarks.tables import print_header, print_row
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
-from likewise.learning.collections.classifier import BACKGROUND_SIZE, Classifier
+from likewise.learning.collections.classifier import (
+    BACKGROUND_SIZE,
+    CANDIDATES_A_QUESTION,
+    Classifier,
+    certainty,
+    most_informative,
+)
 from likewise.learning.collections.estimate import DEFAULT_THRESHOLD, Calibration, Share
-from likewise.learning.collections.questions import CANDIDATES_A_QUESTION, certainty, most_informative
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.learning.learners.registry import learn
 from likewise.learning.types import Floats

@@ -10,7 +10,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -122,9 +122,10 @@ def peer_maps(problem: Problem) -> Maps:
 
 
 def compare(problem: Problem, peer: Maps) -> Iterator[Comparison]:
+    literal = XingParameters(tolerance=1e-6, shrinkage=0)
     fits = {
-        "full": fit_xing(problem.points, problem.pairs, XingParameters(form="full")),
-        "diagonal": fit_xing(problem.points, problem.pairs, XingParameters(form="diagonal")),
+        "full": fit_xing(problem.points, problem.pairs, literal),
+        "diagonal": fit_xing(problem.points, problem.pairs, replace(literal, form="diagonal")),
         "rca": fit_rca(problem.points, problem.groups, shrinkage=0),
     }
     for run in TOLERANCES:

@@ -9,7 +9,7 @@ from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import Outcome
 from likewise.learning.learners.registry import learn
 from likewise.learning.metric.metric import Metric
-from likewise.learning.scores import average_precision, precision_at
+from likewise.learning.scores import average_precision, neighbour_purity
 from likewise.learning.simulation import CAREFUL_USER, PAGE, Fit, LabelledSet, User, adaptations, ranking
 
 SCORED_DEPTH = 1000
@@ -42,7 +42,9 @@ def quality(data: LabelledSet, metric: Metric) -> Quality:
     vectors, scores = metric.embed(data.points), []
     for query, label in zip(metric.embed(data.queries), data.query_labels, strict=True):
         hits = (data.labels == label)[ranking(metric.distances(query, vectors))]
-        scores.append((average_precision(hits[:SCORED_DEPTH], int(hits.sum())), precision_at(hits, PAGE)))
+        scores.append(
+            (average_precision(hits[:SCORED_DEPTH], int(hits.sum())), neighbour_purity(hits, PAGE)[-1])
+        )
     return Quality(*np.mean(scores, axis=0).tolist())
 
 

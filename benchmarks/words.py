@@ -22,7 +22,7 @@ from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.projection import Projection
 from likewise.learning.learners.registry import learn
 from likewise.learning.metric.metric import Metric
-from likewise.learning.ranking.text import refine_words
+from likewise.learning.ranking.composition import Composition, refine_composition
 from likewise.learning.simulation import PAGE, LabelledSet, adaptations, unlearned_metric
 from likewise.learning.types import Floats
 
@@ -31,10 +31,10 @@ PAGES = 4
 
 def found_in_pages(raw: Floats, fits: NDArray[np.bool_], words: Floats, *, marking: bool) -> float:
     background = raw[np.random.default_rng(0).permutation(len(raw))[:256]]
-    seen = np.zeros(len(raw), np.bool_)
+    wish, seen = Composition.of(raw[:0], words, None, background), np.zeros(len(raw), np.bool_)
     for _ in range(PAGES):
         marked = seen & marking
-        distances = refine_words(words, raw[marked & fits], raw[marked & ~fits], background)(raw)
+        distances = refine_composition(wish, raw[marked & fits], raw[marked & ~fits], background)(raw)
         seen[np.argsort(np.where(seen, np.inf, distances))[:PAGE]] = True
     return float((seen & fits).sum() / fits.sum())
 

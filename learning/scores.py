@@ -4,11 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def precision_at(hits: NDArray[np.bool_], k: int) -> float:
-    """The fraction of the first k places that hold a relevant result; an empty place is a miss."""
-    return int(hits[:k].sum()) / k
-
-
 def average_precision(hits: NDArray[np.bool_], relevant: int | None = None) -> float:
     """The mean precision at the relevant results. Give their number if the ranking is cut short."""
     ranks = np.flatnonzero(hits) + 1
@@ -26,6 +21,6 @@ def precision_by_recall(hits: NDArray[np.bool_], levels: NDArray[np.float64]) ->
 
 
 def neighbour_purity(hits: NDArray[np.bool_], most: int) -> NDArray[np.float64]:
-    """`precision_at` for every k from 1 to `most`: the cumulative neighbour purity."""
+    """The precision of the first k places, for every k from 1 to `most`. An empty place is a miss."""
     first = np.pad(hits[:most], (0, max(0, most - len(hits))))
     return np.cumsum(first) / np.arange(1, most + 1, dtype=np.float64)

@@ -10,7 +10,7 @@ from likewise.learning.evidence import Block, Clicks, Evidence, Judgement
 from likewise.learning.learners.base import Outcome
 from likewise.learning.learners.registry import learn
 from likewise.learning.metric.metric import Metric
-from likewise.learning.scores import average_precision, neighbour_purity, precision_at, precision_by_recall
+from likewise.learning.scores import average_precision, neighbour_purity, precision_by_recall
 from likewise.learning.types import Doubles, Floats, LearningError, Rows
 
 FOLDS = 5
@@ -159,7 +159,7 @@ def score_queries(data: LabelledSet, metric: Metric, neighbours: int = MOST_NEIG
         hits, page = found == label, results[:PAGE].copy()
         by_chance = sum(average_precision(found == other) for other in random_labels) / CHANCE_DRAWS
         curves = precision_by_recall(hits, recalls), neighbour_purity(hits, neighbours)
-        rows.append((average_precision(hits), by_chance, precision_at(hits, PAGE), *curves, page))
+        rows.append((average_precision(hits), by_chance, neighbour_purity(hits, PAGE)[-1], *curves, page))
     return QueryScores(*map(np.array, zip(*rows, strict=True)))
 
 

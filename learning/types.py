@@ -1,9 +1,9 @@
 """The arrays, errors and self-checking parameters that this package passes around."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from typing import Any, Literal, dataclass_transform, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,6 @@ Rows = NDArray[np.int64]
 
 class LearningError(ValueError):
     """Evidence or a stored metric that cannot be used; the root of this package's errors."""
-
-
-class UnknownLearner(LearningError):
-    """No learner has this name."""
 
 
 class InvalidParameter(LearningError):
@@ -33,12 +29,16 @@ class Between:
     high: float
 
 
-@dataclass(frozen=True)
+@dataclass_transform(kw_only_default=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Parameters:
-    """Parameters that check themselves.
+    """Parameters that check themselves. Each subclass is a dataclass, from which an estimator may inherit.
 
     Fields may be `bool`, a `Literal`, or an annotated `int` or `float`, which may allow None.
     """
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, kw_only=True, eq=False, repr=False)
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -46,15 +46,6 @@ class Parameters:
             valid, expected = _check(field.type, value)
             if not valid:
                 raise InvalidParameter(f"Parameter {field.name!r} must be {expected}, not {value!r}.")
-
-    @classmethod
-    def from_mapping(cls, values: Mapping[str, object]) -> Self:
-        names = [field.name for field in fields(cls)]
-        for name in values:
-            if name not in names:
-                choices = ", ".join(names) or "no parameters"
-                raise InvalidParameter(f"Unknown parameter {name!r}; this learner takes {choices}.")
-        return cls(**values)
 
 
 def _check(annotation: Any, value: Any) -> tuple[bool, str]:
@@ -64,8 +55,6 @@ def _check(annotation: Any, value: Any) -> tuple[bool, str]:
     if get_origin(annotation) is Literal:
         choices = get_args(annotation)
         return isinstance(value, str) and value in choices, " or ".join(map(repr, choices))
-    if get_origin(annotation) is not Annotated:
-        raise TypeError(f"No check for parameters of type {annotation}.")
     kind, bounds = get_args(annotation)
     kinds = get_args(kind) or (kind,)
     whole, optional = int in kinds, type(None) in kinds
@@ -92,3 +81,13 @@ def unit_rows(rows: Floats) -> Floats:
 def in_order_of_appearance(values: Rows) -> Rows:
     """Drops the repeats of each value."""
     return values[np.sort(np.unique(values, return_index=True)[1])]
+
+
+def in_batches(function: Callable[[Floats], Floats | Doubles], rows: Floats, size: int) -> Floats:
+    """Maps `size` rows at a time, so that what the function works with stays small."""
+    first = function(rows[:size])
+    results = np.empty((len(rows), *first.shape[1:]), np.float32)
+    results[:size] = first
+    for start in range(size, len(rows), size):
+        results[start : start + size] = function(rows[start : start + size])
+    return results

@@ -98,7 +98,8 @@ class Fisherfaces:
     shrinkage: float = 0.0
 
     def fit(self, training: Labelled) -> Metric:
-        parameters = FisherfacesParameters(training.dimensions(self.fraction), shrinkage=self.shrinkage)
+        components = training.dimensions(self.fraction)
+        parameters = FisherfacesParameters(components=components, shrinkage=self.shrinkage)
         projection = fit_fisherfaces(training.points, training.classes, parameters)
         return NO_LEARNING if projection is None else Metric((projection,))
 
@@ -115,7 +116,7 @@ class LiteralBed:
     def fit(self, training: Labelled) -> Metric:
         k = self.neighbours
         pairs = training.random_pairs(MANY_PAIRS) if k is None else training.neighbour_pairs(k)
-        literal = BedParameters(self.rotate, self.estimate, threshold=None, shrinkage=0)
+        literal = BedParameters(rotate=self.rotate, estimate=self.estimate, threshold=None, shrinkage=0)
         prior, dimensions = class_prior(training.classes), training.dimensions(self.fraction)
         fit = fit_bed(training.points, pairs, replace(literal, similar_prior=prior, dimensions=dimensions))
         return NO_LEARNING if fit is None else Metric((fit.rotation,), fit.distance)

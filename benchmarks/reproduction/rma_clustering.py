@@ -20,8 +20,8 @@ from likewise.learning.types import Doubles, Floats, InvalidParameter
 # Metric m gives the paper's algorithms 2m + 1 (k-means) and 2m + 2 (constrained k-means).
 METRICS = (
     ("Euclidean", None),
-    ("Xing diagonal", XingParameters(form="diagonal")),
-    ("Xing full", XingParameters(form="full")),
+    ("Xing diagonal", XingParameters(form="diagonal", tolerance=1e-6, shrinkage=0)),
+    ("Xing full", XingParameters(form="full", tolerance=1e-6, shrinkage=0)),
     ("RMA", RmaParameters()),
 )
 NO_PAIRS = Pairs.all_graded(np.empty((0, 2), np.int64), 1)

@@ -1,6 +1,7 @@
 """Our counterparts of the RMA paper's figures."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
@@ -11,7 +12,6 @@ from benchmarks.reproduction.plots import BLUE, GREEN, GREY, ORANGE, PINK, RED, 
 from benchmarks.reproduction.rma_scores import NEIGHBOURS, RECALLS
 from benchmarks.reproduction.rma_sets import ClusteringSet
 from likewise.learning.learners.rma import RmaFit
-from likewise.learning.metric.rma import Replay
 from likewise.learning.types import Doubles
 
 ITERATIONS_SHOWN = (0, 1, 2, 4)
@@ -26,7 +26,7 @@ def plot_movement(fits: Sequence[tuple[ClusteringSet, RmaFit]], path: Path) -> N
         reach = 1.1 * float(np.abs(data.points).max())
         for column, shown in enumerate((*ITERATIONS_SHOWN, last)):
             panel, done = axes[row * columns + column], min(shown, last)
-            so_far = Replay(replay.trajectory[:done], replay.centre, replay.links, replay.forces)
+            so_far = replace(replay, trajectory=replay.trajectory[:done])
             points = so_far.apply(data.points)
             for label, (colour, marker) in enumerate(((BLUE, "o"), (ORANGE, "^"))):
                 x, y = points[data.labels == label].T

@@ -57,7 +57,7 @@ def xing_candidates(form: Literal["diagonal", "full"]) -> Candidates:
     """The optimum has a very low rank, which suits ranking badly, so stopping early is a candidate too."""
     return {
         f"shrinkage {fraction}, steps {steps}": partial(
-            xing, XingParameters(form=form, shrinkage=fraction, max_iterations=steps)
+            xing, XingParameters(form=form, tolerance=1e-6, shrinkage=fraction, max_iterations=steps)
         )
         for fraction in (0, 0.3)
         for steps in (1, 5, 200)
@@ -78,8 +78,8 @@ def methods(boosting_rounds: int) -> dict[str, Candidates]:
     boosting = partial(DistBoostParameters, rounds=boosting_rounds)
     return {
         "Euclidean": {"": euclidean},
-        "Xing diagonal": {"": partial(xing, XingParameters(form="diagonal"))},
-        "Xing full": {"": partial(xing, XingParameters(form="full"))},
+        "Xing diagonal": {"": partial(xing, XingParameters(form="diagonal", tolerance=1e-6, shrinkage=0))},
+        "Xing full": {"": partial(xing, XingParameters(form="full", tolerance=1e-6, shrinkage=0))},
         "RCA": {"": partial(rca, 0)},
         "RMA": {"": partial(rma, RmaParameters(similar_only=True))},
         "Xing diagonal, validated": xing_candidates("diagonal"),

@@ -1,4 +1,4 @@
-"""Scores how well images fit a collection.
+"""Scores how well images fit a collection, and picks those whose marks would teach it most.
 
 Gaussian-process regression on unit vectors: 1 at the right marks, 0 at the wrong ones and, with less
 certainty, at random images. Unlike a support vector machine, it gives each mark's leave-one-out score and
@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from likewise.learning.types import Doubles, Floats, LearningError, unit_rows
+from likewise.learning.types import Doubles, Floats, LearningError, Rows, in_batches, unit_rows
 
 BACKGROUND_SIZE = 400
 GAMMA = 0.6  # of the kernel exp(−γ · squared distance)
@@ -24,6 +24,11 @@ BACKGROUND_NOISE = 1.5  # a random image is only probably wrong
 # and that may not outweigh the mark.
 SUSPECT_SCORE = 0.35
 SUSPECT_SHARES, AT_WRONG_MARKS = (0.1, 0.3), (2, 15)
+BOUNDARY = 0.4
+FEWEST_FOR_A_BOUNDARY = 10  # With fewer marks it is a guess, and the best scores are asked about.
+CANDIDATES_A_QUESTION = 5
+LAST_WEIGHT = 0.3  # of the last candidate, before there is a boundary; the first has 1
+SLOPE = 12  # of the log odds of belonging, over the score
 _MOST_AXES = 128
 _SAME = 0.9999
 _CHUNK_ROWS = 512
@@ -101,11 +106,36 @@ class Classifier:
 
     def scores(self, vectors: Floats) -> Floats:
         """Scores (n,) embedded vectors (n, d): about 1 for a sure member, and 0 for an unrelated image."""
-        scores = np.empty(len(vectors), np.float32)
-        for start in range(0, len(vectors), _CHUNK_ROWS):
-            rows = slice(start, start + _CHUNK_ROWS)
-            scores[rows] = _kernel(self.space.points(vectors[rows]), self.support) @ self.weights
-        return scores
+        return in_batches(
+            lambda rows: _kernel(self.space.points(rows), self.support) @ self.weights, vectors, _CHUNK_ROWS
+        )
+
+
+def certainty(classifier: Classifier, vectors: Floats) -> Floats:
+    """Measures how far embedded vectors (n, d) score from the boundary. The nearest are the candidates."""
+    aim = BOUNDARY if len(classifier.held_out) >= FEWEST_FOR_A_BOUNDARY else 1
+    distances: Floats = np.abs(classifier.scores(vectors) - np.float32(aim))
+    return distances
+
+
+def most_informative(classifier: Classifier, candidates: Floats, count: int) -> Rows:
+    """Picks `count` rows of `candidates`, which are ordered by rising `certainty`.
+
+    Each is the one whose mark would remove most variance from the candidates' scores, given the marks of
+    those before it. So a page has an image from each doubtful group, and not ten shots of one scene.
+    """
+    covariance, weights = classifier.covariance(candidates), np.linspace(1, LAST_WEIGHT, len(candidates))
+    if len(classifier.held_out) >= FEWEST_FOR_A_BOUNDARY:
+        # A candidate's score matters by the variance of whether it belongs.
+        weights = np.cosh(SLOPE / 2 * certainty(classifier, candidates), dtype=np.float64) ** -2
+    chosen: list[int] = []
+    for _ in range(min(count, len(candidates))):
+        variances = covariance.diagonal() + MARK_NOISE
+        gains = covariance**2 @ weights / variances * np.sqrt(weights)
+        gains[chosen] = -1
+        chosen.append(best := int(gains.argmax()))
+        covariance = covariance - np.outer(covariance[best], covariance[best]) / variances[best]
+    return np.array(chosen, np.int64)
 
 
 def _along(vectors: Floats, axes: Floats | None) -> Floats:

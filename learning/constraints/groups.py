@@ -96,18 +96,11 @@ def correlation_clusters(count: int, marks: Marks, margin: float = 0.0) -> Rows:
 
 def transitive_closure(count: int, stated: Pairs) -> Rows:
     """Group `count` points by the chains of plainly similar pairs between them."""
-    parent = list(range(count))
+    from scipy.sparse import csgraph, csr_array  # slow to import, and most commands fit nothing
 
-    def root(point: int) -> int:
-        while parent[point] != point:
-            parent[point] = parent[parent[point]]
-            point = parent[point]
-        return point
-
-    for a, b in stated.ends[stated.similarity == 1].tolist():
-        parent[root(a)] = root(b)
-    roots = [root(point) for point in range(count)]
-    return np.asarray(np.unique(roots, return_inverse=True)[1], np.int64)
+    ends = stated.ends[stated.similarity == 1]
+    graph = csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(count, count))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.int64)
 
 
 def opposed_groups(groups: Rows, stated: Pairs) -> Rows:
@@ -155,14 +148,16 @@ def implied_pairs(
     return implied[~has_grade] + graded.sample(max_similar, rng)
 
 
+def group_means(points: Floats, groups: Rows) -> Floats:
+    """For each point, the mean of its group."""
+    _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(points[np.argsort(labels, kind="stable")], np.cumsum(sizes) - sizes)
+    return np.asarray(sums / sizes[:, None], points.dtype)[labels]
+
+
 def within_group_deviations(points: Floats, groups: Rows) -> Floats:
     """Each point less the mean of its group, for the points that are not alone in theirs."""
-    _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    if not len(points):
-        return points
-    sums = np.add.reduceat(points[np.argsort(labels, kind="stable")], np.cumsum(sizes) - sizes)
-    means = sums / sizes[:, None].astype(np.float32)
-    return np.asarray((points - means[labels])[sizes[labels] > 1], np.float32)
+    return (points - group_means(points, groups))[np.bincount(groups)[groups] > 1]
 
 
 def _contradictions(groups: Rows, marks: Marks) -> int:

@@ -1,23 +1,29 @@
-"""Reads feedback as pairs, as a signed graph and as test cases."""
+"""Reads marks, unmarked results and clicks as pairs, as a signed graph and as test cases."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.learning.constraints.reading import (
-    Statement,
-    click_rates,
-    passed_over,
-    statements_of_clicks,
-    statements_of_marks,
-)
-from likewise.learning.evidence import Evidence
+from likewise.learning.evidence import Evidence, Judgement
 from likewise.learning.types import Doubles, LearningError, Rows
 
+Edge = tuple[int, int, float]  # a query, a result and a weight
+
+# An explicit mark has the weight 1.
+PASSED_OVER_WEIGHT = 0.75
+CHOSEN_WEIGHT = 0.7
+CLICK_WEIGHT = 0.5
+
+_PAGE = 20
+_STOP_CHANCE = 0.4  # that a casual user stops after a mark
+# The habits: all the right results, all the wrong ones, some right ones, some wrong ones, some of either.
+_HABIT_PRIOR = np.array([0.3, 0.1, 0.2, 0.1, 0.3])
+_PRIOR_SEARCHES = 4.0
+_ROUNDS = 20
 _MOST_LINKS = 10_000
 _FAIR_DEPTH = 20
 
@@ -68,6 +74,11 @@ class Marks:
     ends: Rows
     weight: Doubles
 
+    @classmethod
+    def of(cls, edges: Sequence[Edge]) -> Self:
+        table = np.array([edge for edge in edges if edge[2]], np.float64).reshape(-1, 3)
+        return cls(table[:, :2].astype(np.int64), table[:, 2])
+
 
 @dataclass(frozen=True, eq=False)
 class Case:
@@ -100,7 +111,7 @@ def stated_pairs(evidence: Evidence) -> Pairs:
 def read_pairs(evidence: Evidence) -> Pairs:
     """Adds to the stated pairs those that clicks and passed-over results imply, graded by their weight."""
     stated = stated_pairs(evidence)
-    implied = _graph([*statements_of_marks(evidence), *statements_of_clicks(evidence)])
+    implied = Marks.of(_marked_and_clicked(evidence))
     keys, first = np.unique(pair_keys(implied.ends), return_index=True)
     new = first[~np.isin(keys, pair_keys(stated.ends))]
     return stated + Pairs(np.sort(implied.ends[new], axis=1), (1 + implied.weight[new]) / 2)
@@ -108,18 +119,88 @@ def read_pairs(evidence: Evidence) -> Pairs:
 
 def signed_marks(evidence: Evidence) -> Marks:
     """Builds the graph that groups are found in. It has no clicks: a few stray ones would fuse the groups."""
-    return _graph(statements_of_marks(evidence))
+    return Marks.of(_marked(evidence))
 
 
 def similar_links(evidence: Evidence, rng: np.random.Generator) -> Marks:
     """Samples the marks and clicks that speak for two points belonging together."""
-    said = [s for s in (*statements_of_marks(evidence), *statements_of_clicks(evidence)) if s.weight > 0]
-    return _graph([said[n] for n in np.sort(rng.permutation(len(said))[:_MOST_LINKS])])
+    said = [(query, row, weight) for query, row, weight in _marked_and_clicked(evidence) if weight > 0]
+    return Marks.of([said[n] for n in np.sort(rng.permutation(len(said))[:_MOST_LINKS])])
 
 
-def _graph(statements: Sequence[Statement]) -> Marks:
-    table = np.array([statement for statement in statements if statement.weight], np.float64).reshape(-1, 3)
-    return Marks(table[:, :2].astype(np.int64), table[:, 2])
+def _marked(evidence: Evidence) -> list[Edge]:
+    """Lists the graded pairs, the marks, and the unmarked results that a thorough user passed over."""
+    found = [(pair.a, pair.b, 2 * pair.similarity - 1) for pair in evidence.pairs]
+    for judgement, skipped in zip(evidence.judgements, passed_over(evidence.judgements), strict=True):
+        found += [(judgement.query, row, 1.0) for row in judgement.relevant]
+        found += [(judgement.query, row, -1.0) for row in judgement.irrelevant]
+        weight = PASSED_OVER_WEIGHT if judgement.irrelevant else -PASSED_OVER_WEIGHT
+        found += [(judgement.query, row, weight) for row in skipped]
+    return [(query, row, weight) for query, row, weight in found if query != row]
+
+
+def _marked_and_clicked(evidence: Evidence) -> list[Edge]:
+    """Adds each clicked pair once, unless a mark speaks of it. Repeats come ever closer to a mark."""
+    marks, doubts = _marked(evidence), dict[tuple[int, int], float]()
+    marked = {frozenset(edge[:2]) for edge in marks}
+    for clicks in evidence.clicks:
+        for row in clicks.clicked:
+            if row != clicks.query and frozenset((clicks.query, row)) not in marked:
+                weight = CHOSEN_WEIGHT if row in clicks.chosen else CLICK_WEIGHT
+                doubts[clicks.query, row] = doubts.get((clicks.query, row), 1.0) * (1 - weight)
+    return marks + [(*pair, min(1 - doubt, 0.9)) for pair, doubt in doubts.items()]
+
+
+def passed_over(judgements: Sequence[Judgement]) -> Iterator[tuple[int, ...]]:
+    """Yields each search's unmarked results above its last mark, if they were probably left out on purpose.
+
+    That is so where the user marked every result of one kind. They are then of the other kind.
+    """
+    for judgement, chance in zip(judgements, thoroughness(judgements), strict=True):
+        marked = {*judgement.relevant, *judgement.irrelevant}
+        last = max((place for place, row in enumerate(judgement.shown) if row in marked), default=0)
+        yield tuple(row for row in judgement.shown[:last] if row not in marked) if chance > 0.5 else ()
+
+
+def thoroughness(judgements: Sequence[Judgement]) -> Doubles:
+    """Estimates for each search the chance that all its right results, or all its wrong ones, were marked.
+
+    Searches are a mixture of habits, which differ in how many marks of each kind they give: any number for a
+    thorough user, few for a casual one. The mixture is fitted to the lens's own searches, by EM.
+    """
+    counts = np.array([(len(j.relevant), len(j.irrelevant)) for j in judgements], np.int64).reshape(-1, 2)
+    (right, wrong), total = counts.T, counts.sum(axis=1).clip(1, _PAGE)
+    # A page that is marked whole has nothing unmarked, and shows no habit of leaving results out.
+    is_partial = np.array([len(j.shown) != len(j.relevant) + len(j.irrelevant) for j in judgements], np.bool_)
+    few = _STOP_CHANCE * (1 - _STOP_CHANCE) ** (np.arange(_PAGE + 1) - 1.0) * (np.arange(_PAGE + 1) > 0)
+    one_kind = np.column_stack([wrong == 0, right == 0])
+    habits, usual_total = _HABIT_PRIOR, few
+    for _ in range(_ROUNDS):
+        either = usual_total[total] / (total + 1)
+        chances = habits * np.column_stack([one_kind / _PAGE, one_kind * few[total, None], either])
+        chances /= chances.sum(axis=1, keepdims=True)
+        seen = chances * is_partial[:, None]
+        habits = seen.sum(axis=0) + _PRIOR_SEARCHES * _HABIT_PRIOR
+        usual_total = np.bincount(total, seen[:, -1], _PAGE + 1) + _PRIOR_SEARCHES * few
+        usual_total /= usual_total.sum()
+    thorough: Doubles = chances[:, :2].sum(axis=1)
+    return thorough
+
+
+def click_rates(evidence: Evidence) -> Doubles:
+    """Estimates how often each place is clicked, whatever it holds: a power law, fitted to the clicks."""
+    depth = max((len(clicks.shown) for clicks in evidence.clicks), default=0)
+    shown, clicked = np.zeros(depth), np.zeros(depth)
+    for clicks in evidence.clicks:
+        shown[: len(clicks.shown)] += 1
+        clicked[[place for place, row in enumerate(clicks.shown) if row in clicks.clicked]] += 1
+    logs = np.log(np.arange(1, depth + 1))
+    if not clicked.any():
+        return np.ones(depth)
+    curves = np.exp(-np.linspace(0, 2, 41)[:, None] * logs)
+    likelihoods = np.log(curves) @ clicked - clicked.sum() * np.log(curves @ shown)
+    rates: Doubles = curves[likelihoods.argmax()]
+    return rates
 
 
 def cases_of(evidence: Evidence) -> list[Case]:

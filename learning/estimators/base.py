@@ -24,7 +24,7 @@ from likewise.learning.learners.base import NO_LEARNING, Task
 from likewise.learning.learners.registry import LEARNERS
 from likewise.learning.metric.metric import Metric
 from likewise.learning.scores import average_precision
-from likewise.learning.types import Doubles, Floats, Rows
+from likewise.learning.types import Doubles, Floats
 
 FORMAT = 1
 Seed = int | np.random.RandomState | None
@@ -38,14 +38,17 @@ def generator(seed: Seed) -> np.random.Generator:
 class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The base of the estimators that learn a distance.
 
-    A subclass is a dataclass with the parameters of its `_learner`.
+    A subclass also inherits the parameters of its `_learner`.
     """
 
     _learner: ClassVar[str]
     _needs: ClassVar[str]
     _keeps_units: ClassVar[bool] = False  # whether it moves points within their own space
-    _may_decline: ClassVar[bool] = False  # to learn, where validation shows no gain
+    _validates: ClassVar[bool] = False  # whether it holds out queries, and learns only if that shows a gain
     random_state: Seed = None
+
+    def __post_init__(self) -> None:
+        """Leaves the parameters for `fit` to check, as scikit-learn requires."""
 
     def fit(
         self,
@@ -77,8 +80,8 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             pairs=tuple(GradedPair(a, b, grade) for (a, b), grade in graded),
         )
         learner = LEARNERS[self._learner]
-        outcome = learner.fit(Task(Metric(()), evidence, rng), learner.parameters(**settings))
-        if outcome.recipe == NO_LEARNING and not (self._may_decline and outcome.estimate):
+        outcome = learner.fit(Task(Metric(()), evidence, rng), learner.settings(settings))
+        if outcome.recipe == NO_LEARNING and not (self._validates and outcome.estimate):
             raise ValueError(f"{type(self).__name__} found nothing to learn from: it needs {self._needs}.")
         self._metric, self._centre, self._unit = outcome.metric, centre, unit
         self._references = None if outcome.metric.is_euclidean else outcome.metric.embed(scaled)
@@ -131,7 +134,6 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             "features": list(getattr(self, "feature_names_in_", [])),
             "metric": metric,
             "unit": self._unit,
-            "keeps_units": self._keeps_units,
         }
         # A grid search hands over numpy's own numbers.
         text = json.dumps(description, default=lambda number: number.item())
@@ -182,10 +184,8 @@ class DistanceLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             return points, supervision.pairs_from_rows(pairs, similarity, len(points))
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        return points, self._pairs_of(classes_of(y, len(points)), rng)
-
-    def _pairs_of(self, classes: Rows, rng: np.random.Generator) -> Pairs:
-        return supervision.pairs_from_classes(classes, rng)
+        paired = supervision.partners_from_classes if self._validates else supervision.pairs_from_classes
+        return points, paired(classes_of(y, len(points)), rng)
 
     def _embedded(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -45,9 +45,8 @@ class ConstrainedKMeans(ClusterMixin, BaseEstimator):
     ) -> Self:
         """Sets `labels_` from the start that breaks the fewest pairs, and is then the tightest."""
         given = validate_data(self, X, dtype=np.float64)
-        check_scalar(self.n_init, "n_init", Integral, min_val=1)
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
+        for name in ("n_init", "max_iter", "n_clusters"):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
         if self.n_clusters > len(given):
             raise ValueError(f"n_samples={len(given)} is less than n_clusters={self.n_clusters}.")
         stated = pairs_from_rows(np.empty((0, 2), int) if pairs is None else pairs, similarity, len(given))
@@ -94,7 +93,8 @@ def constrained_kmeans(
         costs += own_squares[:, None]
         new = costs.argmin(axis=1)
         if len(linked):
-            _place_in_turn(new, linked, costs, starts, opponents)
+            new[linked], doubt = -1, -np.ptp(np.sort(costs)[:, :2], axis=1)
+            _place_in_turn(new, costs, doubt, starts, opponents)
             # Ours: placing in turn can do worse than last time, and then go round in circles.
             old, tried = ((_broken(s, opposed), costs[linked, s[linked]].sum()) for s in (labels, new))
             if iteration and old <= tried:
@@ -111,8 +111,8 @@ def constrained_kmeans(
 
 
 @numba.njit(nogil=True)
-def _place_in_turn(labels: Rows, linked: Rows, costs: Doubles, starts: Rows, opponents: Rows) -> None:
-    """Give each linked group the nearest of the clusters that hold the fewest of its opponents so far.
+def _place_in_turn(labels: Rows, costs: Doubles, doubt: Doubles, starts: Rows, opponents: Rows) -> None:
+    """Give each group labelled −1 the nearest of the clusters that hold the fewest of its opponents so far.
 
     The paper leaves the order open. We take the group with the most clusters closed to it, and among those
     the one with the clearest preference. With two clusters, that keeps all links whenever they can be kept.
@@ -120,13 +120,7 @@ def _place_in_turn(labels: Rows, linked: Rows, costs: Doubles, starts: Rows, opp
     """
     clusters = costs.shape[1]
     against, closed = np.zeros(costs.shape, np.int64), np.zeros(len(costs), np.int64)
-    doubt = np.full(len(costs), -np.inf)
-    for group in linked:
-        for cluster in range(clusters):
-            if cluster != labels[group]:
-                doubt[group] = max(doubt[group], costs[group, labels[group]] - costs[group, cluster])
-        labels[group] = -1
-    queue = [(0, doubt[group], group) for group in linked]
+    queue = [(0, doubt[group], group) for group in np.flatnonzero(labels < 0)]
     heapq.heapify(queue)
     while queue:
         group = heapq.heappop(queue)[2]

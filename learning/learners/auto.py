@@ -14,12 +14,10 @@ from operator import add
 import numpy as np
 
 from likewise.learning.constraints.groups import robust_groups
-from likewise.learning.constraints.pairs import signed_marks, similar_links
-from likewise.learning.constraints.reading import CHOSEN_WEIGHT
+from likewise.learning.constraints.pairs import CHOSEN_WEIGHT, signed_marks, similar_links
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import NO_LEARNING, Estimate, Learner, Outcome, Task, part_of
-from likewise.learning.learners.blend import coverage_of
-from likewise.learning.learners.structure import unlearned_metric, with_structure
+from likewise.learning.learners.blend import coverage_of, unlearned_metric, with_structure
 from likewise.learning.learners.validation import Fold, Folds, Scores, folds_of
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Doubles, Parameters
@@ -114,7 +112,7 @@ def learn_auto(recipes: Mapping[str, Learner], task: Task, parameters: Parameter
     learner = recipes[chosen.recipe]
     # The same draws whatever the folds used up, so that one version differs from the last by feedback.
     final = replace(task, rng=np.random.default_rng(0), progress=part_of(task.progress, 0.8, 1))
-    outcome = learner.fit(final, learner.parameters.from_mapping(chosen.parameters))
+    outcome = learner.fit(final, learner.settings(chosen.parameters))
     if outcome.recipe == NO_LEARNING:
         return outcome
     # The blend has the library's structure in it. The others would lose what it gave version 0.
@@ -128,7 +126,7 @@ def _trials(recipes: Mapping[str, Learner], task: Task, folds: Folds) -> dict[Ca
 
     def fitted(candidate: Candidate, start: Metric, fold: Fold) -> Metric:
         learner = recipes[candidate.learner]
-        settings = learner.parameters.from_mapping({**candidate.parameters, **candidate.in_folds})
+        settings = learner.settings({**candidate.parameters, **candidate.in_folds})
         return learner.fit(Task(start, fold.training, np.random.default_rng(0)), settings).metric
 
     unlearned, weighted = (

@@ -1,14 +1,14 @@
 """What a learner is given and reports, and chains of learners."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from likewise.learning.evidence import Evidence
 from likewise.learning.metric.metric import EUCLIDEAN, Distance, Metric, Stage
-from likewise.learning.types import Floats, Parameters
+from likewise.learning.types import Floats, InvalidParameter, Parameters
 
 Progress = Callable[[float], None]
 """Is told the fraction of the work that is done. May raise, to cancel it."""
@@ -62,6 +62,14 @@ class Learner:
 
     fit: Callable[[Task, Any], Outcome]
     parameters: type[Parameters] = Parameters
+
+    def settings(self, values: Mapping[str, object]) -> Parameters:
+        """Reads its parameters, or raises `InvalidParameter`."""
+        names = [field.name for field in fields(self.parameters)]
+        if unknown := [name for name in values if name not in names]:
+            choices = ", ".join(names) or "no parameters"
+            raise InvalidParameter(f"Unknown parameter {unknown[0]!r}; this learner takes {choices}.")
+        return self.parameters(**values)
 
     def then(self, last: "Learner") -> "Learner":
         """Chains two learners. The parameters are those of `last`; this one keeps its defaults."""

@@ -20,7 +20,6 @@ LEAST_VARIANCE = 1e-12
 MAX_NEIGHBOUR_POINTS = 3000
 
 
-@dataclass(frozen=True)
 class BedParameters(Parameters):
     rotate: bool = True  # False: section 6.3's Bayes estimates on the original axes
     estimate: bool = True  # False: section 6.3's rotation as a Mahalanobis distance

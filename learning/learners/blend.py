@@ -2,10 +2,9 @@
 
 Which of the user's groups it seems to belong to is the strongest, but needs groups that cover the library.
 The `kernel` directions gain from the first search on. Its unlearned position bears any noise, and keeps
-near-copies next to each other.
+near-copies next to each other. Without feedback, a neural lens has the last two.
 """
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -22,11 +21,16 @@ from likewise.learning.learners.kernel import (
     kernel_space,
     smooth_directions,
 )
-from likewise.learning.learners.structure import MOST_FOR_PCA, NEURAL_CAUTION, NEURAL_DIMENSIONS, NEURAL_RIDGE
 from likewise.learning.metric.kernel import Part
 from likewise.learning.metric.linear import Sphere, principal_projection
+from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Between, Floats, unit_rows
 
+_FEWEST_IMAGES = 100  # Among fewer, an image's neighbours are seldom of its kind.
+_NEURAL_DIMENSIONS = 32
+_NEURAL_RIDGE = 0.01
+_NEURAL_CAUTION = 0.5  # the length of the plain position beside the clusters'. It decides the first hits.
+_MOST_FOR_PCA = 4000
 _RIDGE = 0.3
 _MOST_GROUPS = 256
 _ROUNDS = 6
@@ -43,10 +47,9 @@ _SHARPNESS_BY_COVERAGE = [0.65, 0.85], [1, 1.5]
 _FRACTION_BY_NOISE = [0.5, 0.9], [1, 0.4]
 _HEED_BY_NOISE = [0.1, 0.4, 0.9], [1, 0.3, 0.05]
 _CAUTION_BY_NOISE = [0, 0.4, 0.6, 0.9], [0.24, 0.45, 0.7, 1.1]
-_NEURAL_CAUTION_BY_COVERAGE = [0, 0.6], [NEURAL_CAUTION, 0.2]
+_NEURAL_CAUTION_BY_COVERAGE = [0, 0.6], [_NEURAL_CAUTION, 0.2]
 
 
-@dataclass(frozen=True)
 class BlendParameters(KernelSpaceParameters):
     # The length of the unlearned position beside the learned parts. None sets it by the noise in the marks.
     caution: Annotated[float | None, Between(0, 100)] = None
@@ -68,7 +71,7 @@ def learn_blend(task: Task, parameters: BlendParameters) -> Outcome:
     # With few marks, a neural lens must come out as it is without any.
     dimensions, ridge = parameters.dimensions, RIDGE
     if evidence.is_neural:
-        dimensions, ridge = max(dimensions, NEURAL_DIMENSIONS), NEURAL_RIDGE
+        dimensions, ridge = max(dimensions, _NEURAL_DIMENSIONS), _NEURAL_RIDGE
     directions, offset = smooth_directions(space, heed * space.within, dimensions, ridge)
     task.progress(0.7)
 
@@ -76,19 +79,19 @@ def learn_blend(task: Task, parameters: BlendParameters) -> Outcome:
     by_coverage = _NEURAL_FRACTION_BY_COVERAGE if evidence.is_neural else _FRACTION_BY_COVERAGE
     fraction = float(np.interp(coverage, *by_coverage))
     fraction *= float(np.interp(grouping.noise, *_FRACTION_BY_NOISE))
-    parts: tuple[Part, ...] = (Part(len(offset), (1 - fraction) ** 0.5),)
+    parts = [Part(columns=len(offset), length=(1 - fraction) ** 0.5, sharpness=1.0)]
     if fraction:
         belonging = membership_directions(space, grouping, marks)
         directions, offset = np.hstack([directions, belonging]), np.pad(offset, (0, belonging.shape[1]))
         sharpness = float(np.interp(coverage, *_SHARPNESS_BY_COVERAGE))
-        parts += (Part(belonging.shape[1], fraction**0.5, sharpness),)
+        parts.append(Part(columns=belonging.shape[1], length=fraction**0.5, sharpness=sharpness))
     caution = parameters.caution
     if caution is None:
         caution = float(np.interp(grouping.noise, *_CAUTION_BY_NOISE))
         if evidence.is_neural:
             caution = max(caution, float(np.interp(coverage, *_NEURAL_CAUTION_BY_COVERAGE)))
-    sample = points[rng.permutation(evidence.library_rows)[:MOST_FOR_PCA]]
-    stage = space.stage(directions, offset, parts, caution / float(sample.var(axis=0).sum()) ** 0.5)
+    sample = points[rng.permutation(evidence.library_rows)[:_MOST_FOR_PCA]]
+    stage = space.stage(directions, offset, caution / float(sample.var(axis=0).sum()) ** 0.5, *parts)
     components = points.shape[1] if evidence.is_neural and not fraction else _COMPONENTS
     shortening = principal_projection(stage.apply(sample), components)
     groups = (np.bincount(grouping.groups) > 1).sum()
@@ -146,3 +149,28 @@ def _kinship(scores: Floats, net_marks: Floats, trust: float) -> Floats:
     kinship = (profiles @ profiles.T) ** 2 * np.exp(np.maximum(np.minimum(net_marks, 0) * trust / 2, -30))
     np.fill_diagonal(kinship, 1)
     return unit_rows(kinship)
+
+
+def unlearned_metric(base: Metric, evidence: Evidence) -> Metric:
+    """Gives the metric without feedback, in which the user's own vectors keep their neighbours."""
+    return base if evidence.is_own else with_structure(base, evidence)
+
+
+def with_structure(base: Metric, evidence: Evidence) -> Metric:
+    """Adds the directions along which neighbours stay together and the rest spreads.
+
+    The neighbours of classical descriptors are too often of another kind, and the first hits would get worse.
+    """
+    library = evidence.points[evidence.in_library]
+    if len(library) < _FEWEST_IMAGES or not evidence.is_neural:
+        return base
+    rng = np.random.default_rng(0)
+    points = base.embed(rng.permutation(library)[:_MOST_FOR_PCA])
+    sphere, alone = Sphere.around(points), np.arange(len(points))
+    points = sphere.apply(points)
+    space = kernel_space(points, alone, alone, Marks.of([]), KernelSpaceParameters(), rng)
+    if space is None:
+        return base
+    directions, offset = smooth_directions(space, space.within, _NEURAL_DIMENSIONS, _NEURAL_RIDGE)
+    stage = space.stage(directions, offset, _NEURAL_CAUTION)
+    return Metric((*base.stages, sphere, stage, principal_projection(stage.apply(points), points.shape[1])))

@@ -4,12 +4,11 @@ P. N. Belhumeur, J. P. Hespanha and D. J. Kriegman, "Eigenfaces vs. Fisherfaces:
 Specific Linear Projection", IEEE Transactions on Pattern Analysis and Machine Intelligence 19(7), 1997.
 """
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
-from likewise.learning.constraints.groups import GroupingMethod, find_groups
+from likewise.learning.constraints.groups import GroupingMethod, find_groups, group_means
 from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.metric.linear import LinearMap
 from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows
@@ -18,7 +17,6 @@ from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows
 NEGLIGIBLE = 1e-12
 
 
-@dataclass(frozen=True)
 class FisherfacesParameters(Parameters):
     components: Annotated[int | None, Between(1, 100_000)] = None  # of the PCA; never more than n − c
     dimensions: Annotated[int | None, Between(1, 100_000)] = None  # of the result; never more than c − 1
@@ -34,7 +32,7 @@ def fit_fisherfaces(points: Floats, groups: Rows, parameters: FisherfacesParamet
     """
     _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     labelled = sizes[labels] > 1
-    _, labels, sizes = np.unique(labels[labelled], return_inverse=True, return_counts=True)
+    labels, sizes = labels[labelled], sizes[sizes > 1]
     if len(sizes) < 2 or not points.size:
         return None
     centre = points[labelled].mean(axis=0, dtype=np.float64)
@@ -46,16 +44,15 @@ def fit_fisherfaces(points: Floats, groups: Rows, parameters: FisherfacesParamet
     if not principal.size:
         return None
     reduced = centred @ principal
-    means = np.zeros((len(sizes), reduced.shape[1]))
-    np.add.at(means, labels, reduced / sizes[labels, None])
+    means = group_means(reduced, labels)
 
     # S_B w = λ S_W w: once S_W is whitened, its solutions are the principal axes of the groups' means.
-    deviations = reduced - means[labels]
+    deviations = reduced - means
     variances, axes = np.linalg.eigh(deviations.T @ deviations / len(labels))
     variances = (1 - parameters.shrinkage) * variances + parameters.shrinkage * variances.mean()
     # The PCA leaves S_W singular where a direction varies between the groups and within none.
     whitening = axes / np.sqrt(np.maximum(variances, NEGLIGIBLE * reduced[:, 0].var()))
-    ratios, directions = _leading_axes(means[labels] @ whitening)
+    ratios, directions = _leading_axes(means @ whitening)
     directions = directions[:, ratios > NEGLIGIBLE][:, : len(sizes) - 1][:, : parameters.dimensions]
     if not directions.size:
         return None

@@ -21,7 +21,6 @@ RIDGE = 0.05
 NOTHING_GROUPED = "The feedback does not yet say of any different images that they belong together."
 
 
-@dataclass(frozen=True)
 class KernelSpaceParameters(Parameters):
     landmarks: Annotated[int, Between(2, 4000)] = 1000
     gamma: Annotated[float, Between(0.01, 100)] = 0.8  # times 1 / the mean squared distance
@@ -30,7 +29,6 @@ class KernelSpaceParameters(Parameters):
     dimensions: Annotated[int, Between(1, 200)] = 20
 
 
-@dataclass(frozen=True)
 class KernelParameters(KernelSpaceParameters):
     ridge: Annotated[float, Between(0.001, 100)] = RIDGE
     grouping: GroupingMethod = "robust"
@@ -57,8 +55,10 @@ class KernelSpace:
         floor = ridge * max(float(self.library.var(axis=0).mean()), 1e-6)
         return self.roughness + floor * np.eye(len(self.roughness), dtype=np.float32)
 
-    def stage(self, directions: Floats, offset: Floats, parts: tuple[Part, ...], carried: float) -> KernelMap:
-        return KernelMap(self.landmarks, self.gamma, self.whitening @ directions, offset, parts, carried)
+    def stage(self, directions: Floats, offset: Floats, carried: float, *parts: Part) -> KernelMap:
+        """Without `parts`, all the directions form one of length 1."""
+        pieces = list(parts) or [Part(columns=len(offset), length=1.0, sharpness=1.0)]
+        return KernelMap(self.landmarks, self.gamma, self.whitening @ directions, offset, pieces, carried)
 
 
 def learn_kernel(task: Task, parameters: KernelParameters) -> Outcome:
@@ -70,7 +70,7 @@ def learn_kernel(task: Task, parameters: KernelParameters) -> Outcome:
         return task.unlearned(NOTHING_GROUPED)
     task.progress(0.5)
     directions, offset = smooth_directions(space, space.within, parameters.dimensions, parameters.ridge)
-    stage = space.stage(directions, offset, (Part(len(offset), 1.0),), carried=0.0)
+    stage = space.stage(directions, offset, carried=0.0)
     note = f"A kernel map was fitted to {len(links.ends):,} similar pairs."
     return task.learned("kernel", note, stage)
 

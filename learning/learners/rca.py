@@ -4,7 +4,6 @@ A. Bar-Hillel, T. Hertz, N. Shental and D. Weinshall, "Learning Distance Functio
 Relations", ICML 2003.
 """
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -15,7 +14,6 @@ from likewise.learning.metric.linear import LinearMap
 from likewise.learning.types import Between, Floats, Parameters, Rows
 
 
-@dataclass(frozen=True)
 class RcaParameters(Parameters):
     # Ours; 0 in the paper. Without it, directions that no group has yet varied in would count without bound.
     shrinkage: Annotated[float, Between(0, 1)] = 0.3

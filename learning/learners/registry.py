@@ -11,19 +11,18 @@ from likewise.learning.evidence import Evidence
 from likewise.learning.learners.auto import learn_auto
 from likewise.learning.learners.base import NO_LEARNING, Learner, Outcome, Progress, Task, learn_nothing
 from likewise.learning.learners.bed import BedParameters, learn_bed
-from likewise.learning.learners.blend import BlendParameters, learn_blend
+from likewise.learning.learners.blend import BlendParameters, learn_blend, unlearned_metric
 from likewise.learning.learners.distboost import DistBoostParameters, learn_distboost
 from likewise.learning.learners.fisherfaces import FisherfacesParameters, learn_fisherfaces
 from likewise.learning.learners.kernel import KernelParameters, learn_kernel
 from likewise.learning.learners.rca import RcaParameters, learn_rca
 from likewise.learning.learners.rma import RmaParameters, learn_rma
-from likewise.learning.learners.structure import unlearned_metric
 from likewise.learning.learners.weights import WeightsParameters, learn_weights
 from likewise.learning.learners.whitening import WhiteningParameters, learn_whitening
-from likewise.learning.learners.xing import XingLearnerParameters, learn_xing
+from likewise.learning.learners.xing import XingParameters, learn_xing
 from likewise.learning.metric.linear import joint_projection
 from likewise.learning.metric.metric import Metric
-from likewise.learning.types import LearningError, Parameters, UnknownLearner
+from likewise.learning.types import LearningError, Parameters
 
 _STEPS = {
     "euclidean": Learner(learn_nothing),
@@ -31,7 +30,7 @@ _STEPS = {
     "rca": Learner(learn_rca, RcaParameters),
     "rma": Learner(learn_rma, RmaParameters),
     "bed": Learner(learn_bed, BedParameters),
-    "xing": Learner(learn_xing, XingLearnerParameters),
+    "xing": Learner(learn_xing, XingParameters),
     "distboost": Learner(learn_distboost, DistBoostParameters),
     "fisherfaces": Learner(learn_fisherfaces, FisherfacesParameters),
     "kernel": Learner(learn_kernel, KernelParameters),
@@ -47,10 +46,10 @@ LEARNERS: Mapping[str, Learner] = _RECIPES | {"auto": Learner(partial(learn_auto
 
 
 def check_parameters(learner: str, parameters: Mapping[str, object]) -> Parameters:
-    """Reads a learner's parameters, or raises `UnknownLearner` or `InvalidParameter`."""
+    """Reads a learner's parameters, or raises `LearningError`."""
     if learner not in LEARNERS:
-        raise UnknownLearner(f"Unknown learner {learner!r}; choose from {', '.join(LEARNERS)}.")
-    return LEARNERS[learner].parameters.from_mapping(parameters)
+        raise LearningError(f"Unknown learner {learner!r}; choose from {', '.join(LEARNERS)}.")
+    return LEARNERS[learner].settings(parameters)
 
 
 def learn(
@@ -63,9 +62,6 @@ def learn(
 ) -> Outcome:
     """Fit the named learner. The same arguments give the same metric."""
     settings = check_parameters(learner, parameters or {})
-    expected = (len(evidence.in_library), sum(block.size for block in evidence.blocks))
-    if evidence.points.shape != expected:
-        raise LearningError(f"The points have shape {evidence.points.shape}, not {expected}.")
     if not np.isfinite(evidence.points).all():
         raise LearningError("The points hold NaN or infinity.")
     stated_pairs(evidence)  # refuses rows and grades that are out of range

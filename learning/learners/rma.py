@@ -4,7 +4,7 @@ H. Chang, D.-Y. Yeung and W. K. Cheung, "Relaxational Metric Adaptation and Its 
 Semi-Supervised Clustering and Content-Based Image Retrieval", preprint, 2005.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from likewise.learning.constraints.groups import GroupingMethod, find_groups, implied_pairs
 from likewise.learning.constraints.pairs import Pairs, read_pairs
 from likewise.learning.learners.base import Outcome, Progress, Task
-from likewise.learning.metric.rma import Forces, Links, Replay, Step
+from likewise.learning.metric.rma import Replay, Step
 from likewise.learning.types import (
     Between,
     Floats,
@@ -27,7 +27,6 @@ WITNESSES = 200
 DIVERGED = 1e6
 
 
-@dataclass(frozen=True)
 class RmaParameters(Parameters):
     """RMA's settings. Lengths are in mean distances between points, so that none depends on scale."""
 
@@ -86,15 +85,17 @@ def fit_rma(
     if not len(pairs):
         return None
     anchors, ends = np.unique(pairs.ends, return_inverse=True)
-    ends = ends.reshape(-1, 2)
-    links = Links(ends, (2 * pairs.similarity - 1).astype(np.float32))
     centre = points.mean(axis=0, dtype=np.float64).astype(np.float32)
     centred = (points - centre).astype(np.float32)
     positions = centred[anchors]
     # An even sample stands in for all points, wherever the mean distance between those is needed.
     witnesses = centred[np.linspace(0, len(points) - 1, min(len(points), WITNESSES)).astype(np.int64)]
     scale = max(_mean_distance(witnesses), 1e-3 * float(np.abs(positions).max()), 1e-9)
-    forces = Forces(
+    forces = Replay(
+        trajectory=positions[None],
+        centre=centre,
+        ends=ends.reshape(-1, 2),
+        strength=(2 * pairs.similarity - 1).astype(np.float32),
         scale=scale,
         learning_rate=float(parameters.learning_rate),
         sigma=float(parameters.sigma),
@@ -105,8 +106,8 @@ def fit_rma(
     )
 
     trajectory, ratios = [], []
-    similar = links.strength > 0
-    step = Step(positions, links, forces, 0)
+    similar = forces.strength > 0
+    step = Step(positions, forces, 0)
     for iteration in range(parameters.max_iterations):
         trajectory.append(positions)
         if similar.all():
@@ -114,16 +115,15 @@ def fit_rma(
         positions = step.move(positions)
         if np.abs(positions).max() > DIVERGED * scale:
             raise InvalidParameter("RMA diverged: set 'max_weight', or lower 'learning_rate' or 'sigma'.")
-        step = Step(positions, links, forces, iteration + 1)
+        step = Step(positions, forces, iteration + 1)
         progress((iteration + 1) / parameters.max_iterations)
         if similar.any():
-            lengths = np.sqrt(step.squared_lengths)
             # λ of figure 1; without dissimilar pairs, that of section 4.3.
-            apart = _mean_distance(witnesses) if similar.all() else float(lengths[~similar].mean())
-            ratios.append(float(lengths[similar].mean()) / max(apart, 1e-9 * scale))
+            apart = _mean_distance(witnesses) if similar.all() else float(step.lengths[~similar].mean())
+            ratios.append(float(step.lengths[similar].mean()) / max(apart, 1e-9 * scale))
             if ratios[-1] < parameters.stop_ratio:
                 break
-    replay = Replay(np.stack(trajectory), centre, links, forces)
+    replay = replace(forces, trajectory=np.stack(trajectory))
     return RmaFit(replay, pairs, anchors, positions + centre, tuple(ratios))
 
 

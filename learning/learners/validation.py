@@ -9,6 +9,7 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from likewise.learning.constraints.groups import group_means
 from likewise.learning.constraints.pairs import Case, Marks, cases_of, cases_of_clicks
 from likewise.learning.evidence import Clicks, Evidence, Judgement
 from likewise.learning.metric.metric import Metric
@@ -127,9 +128,7 @@ def _topics(points: Floats, queries: Rows, groups: Rows | None, rng: np.random.G
     A group alone would not do as a topic: with few marks it is a fragment of one.
     """
     if groups is not None:
-        sums = np.zeros((groups.max() + 1, points.shape[1]), np.float32)
-        np.add.at(sums, groups, points)
-        points = (sums / np.maximum(np.bincount(groups), 1)[:, None])[groups].astype(np.float32)
+        points = group_means(points, groups)
     centres = rng.permutation(np.unique(points[queries], axis=0))[:_TOPICS]
     nearest: Rows = squared_distances(points, centres).argmin(axis=1)
     return nearest

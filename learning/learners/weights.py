@@ -1,14 +1,12 @@
 """How much each descriptor counts: within one search, relevant images should lie nearer than the others."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 
 from likewise.learning.constraints.groups import find_groups
-from likewise.learning.constraints.pairs import cases_of, cases_of_clicks
-from likewise.learning.constraints.reading import CLICK_WEIGHT
+from likewise.learning.constraints.pairs import CLICK_WEIGHT, Case, cases_of, cases_of_clicks
 from likewise.learning.evidence import Evidence
 from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.metric.linear import joint_projection
@@ -31,7 +29,6 @@ _TELLING = 0.2  # over chance, in how often a right result is nearer than a wron
 _CAP_BY_DOUBT = [0.25, 0.6, 1.0, 1.5], [0.04, 0.45, 0.7, 3.0]
 
 
-@dataclass(frozen=True)
 class WeightsParameters(Parameters):
     prior: Annotated[float, Between(0.001, 1000)] = 0.5  # how firmly the default weights hold, in marks
 
@@ -83,9 +80,7 @@ def _with_networks_capped(weights: Doubles, evidence: Evidence) -> Doubles:
         return weights
     leads: dict[bool, list[Doubles]] = {True: [], False: []}
     for case in cases_of(evidence)[-_MOST_CASES:]:
-        right, wrong = (
-            _squares(evidence, case.query, rows[:_MOST_MARKS]) for rows in (case.relevant, case.irrelevant)
-        )
+        right, wrong = _sides(evidence, case)
         if len(right) and len(wrong):
             is_theirs = bool(np.vstack([right, wrong])[:, is_neural].mean() < _NEAR)
             leads[is_theirs].append((wrong[None] > right[:, None]).mean(axis=(0, 1)) - 0.5)
@@ -106,6 +101,10 @@ def _squares(evidence: Evidence, query: int | Rows, rows: Rows) -> Doubles:
     return sums
 
 
+def _sides(evidence: Evidence, case: Case) -> list[Doubles]:
+    return [_squares(evidence, case.query, rows[:_MOST_MARKS]) for rows in (case.relevant, case.irrelevant)]
+
+
 def _mean_and_error(rows: list[Doubles]) -> tuple[Doubles, Doubles]:
     """Gives each column's mean and its standard error. Too few rows say nothing."""
     if len(rows) < _FEWEST_PAGES:
@@ -118,16 +117,8 @@ def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles,
     blocks = len(evidence.blocks)
     gaps: list[Doubles] = [np.empty((0, blocks))]
     importance = [np.empty(0)]
-    squares = partial(_squares, evidence)
     for cases, weight in ((cases_of(evidence), 1.0), (cases_of_clicks(evidence, rng), CLICK_WEIGHT)):
-        some = [cases[n] for n in rng.permutation(len(cases))[:_MOST_CASES]]
-        sides = [
-            (
-                squares(case.query, case.relevant[:_MOST_MARKS]),
-                squares(case.query, case.irrelevant[:_MOST_MARKS]),
-            )
-            for case in some
-        ]
+        sides = [_sides(evidence, cases[n]) for n in rng.permutation(len(cases))[:_MOST_CASES]]
         for near, far in sides:
             if len(near) and len(far):
                 gaps.append((far[None] - near[:, None]).reshape(-1, blocks))
@@ -151,6 +142,6 @@ def _comparisons(evidence: Evidence, rng: np.random.Generator) -> tuple[Doubles,
         own, mate, other = (
             rows[(own != mate) & (groups[own] != groups[other])] for rows in (own, mate, other)
         )
-        gaps.append(squares(own, other) - squares(own, mate))
+        gaps.append(_squares(evidence, own, other) - _squares(evidence, own, mate))
         importance.append(np.full(len(own), _GROUP_WEIGHT * len(members) / _ACROSS_DRAWS))
     return np.vstack(gaps), np.concatenate(importance)

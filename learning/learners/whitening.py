@@ -4,7 +4,6 @@ It has few parameters and treats all images alike, so what it learns carries ove
 taught, such as the ways in which any phone photo differs from a catalogue's picture.
 """
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -16,7 +15,6 @@ from likewise.learning.metric.linear import LinearMap, Sphere
 from likewise.learning.types import Between, Parameters
 
 
-@dataclass(frozen=True)
 class WhiteningParameters(Parameters):
     ridge: Annotated[float, Between(0.001, 1000)] = 2.0  # in mean variances of the differences
 

@@ -7,7 +7,6 @@ The problem is the paper's and the solver is ours. Where the similar pairs' scat
 A = L Lᵀ, it asks for the L of unit norm with the largest spread Σ_D ‖zᵀL‖, and needs no projections.
 """
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
@@ -25,24 +24,17 @@ LEAST_SPREAD = 1e-6  # A column that varies less, relative to the widest, holds 
 STEPS_PER_CHECK = 10
 
 
-@dataclass(frozen=True)
 class XingParameters(Parameters):
     form: Literal["full", "diagonal"] = "full"
     max_iterations: Annotated[int, Between(1, 1_000_000)] = 2000
-    tolerance: Annotated[float, Between(0, 1)] = 1e-6  # the objective's relative miss of its optimum
-    shrinkage: Annotated[float, Between(0, 1)] = 0.0  # ours: of the similar pairs' scatter, towards a sphere
-
-
-@dataclass(frozen=True)
-class XingLearnerParameters(XingParameters):
-    tolerance: Annotated[float, Between(0, 1)] = 1e-4
-    shrinkage: Annotated[float, Between(0, 1)] = 0.3  # as for RCA, and for the same reason
+    tolerance: Annotated[float, Between(0, 1)] = 1e-4  # the objective's relative miss of its optimum
+    shrinkage: Annotated[float, Between(0, 1)] = 0.3  # of the similar pairs' scatter; 0 in the paper
     max_pairs: Annotated[int, Between(1, 100_000)] = 3000  # of each kind
     random_negatives: Annotated[int, Between(0, 100_000)] = 3000
     grouping: GroupingMethod = "robust"
 
 
-def learn_xing(task: Task, parameters: XingLearnerParameters) -> Outcome:
+def learn_xing(task: Task, parameters: XingParameters) -> Outcome:
     groups = find_groups(task.evidence, parameters.grouping)
     limit = parameters.max_pairs
     pairs = implied_pairs(groups, stated_pairs(task.evidence), limit, limit, task.rng)
@@ -114,7 +106,7 @@ def _widest(apart: Doubles, parameters: XingParameters, progress: Progress) -> D
         values = 1 / lengths @ squares if diagonal else np.linalg.eigvalsh((apart.T / lengths) @ apart)
         return float(values.max() / lengths.sum() - 1)
 
-    factor = previous = _unit(np.ones(width) if diagonal else np.eye(width))
+    factor = previous = (np.ones(width) if diagonal else np.eye(width)) / width**0.5
     lengths, gradient = measure(factor)
     streak = 0
     for step in range(parameters.max_iterations):
@@ -122,8 +114,9 @@ def _widest(apart: Doubles, parameters: XingParameters, progress: Progress) -> D
             progress(step / parameters.max_iterations)
             if gap(lengths) <= parameters.tolerance:
                 break
-        plain = _unit(gradient)
-        factor = _unit(plain + streak / (streak + 3) * (plain - previous))
+        plain = gradient / np.linalg.norm(gradient)
+        factor = plain + streak / (streak + 3) * (plain - previous)
+        factor /= np.linalg.norm(factor)
         new_lengths, gradient = measure(factor)
         streak += 1
         if new_lengths.sum() < lengths.sum():
@@ -131,8 +124,3 @@ def _widest(apart: Doubles, parameters: XingParameters, progress: Progress) -> D
             new_lengths, gradient = measure(factor)
         lengths, previous = new_lengths, plain
     return np.diag(np.abs(factor)) if diagonal else factor
-
-
-def _unit(factor: Doubles) -> Doubles:
-    scaled: Doubles = factor / np.linalg.norm(factor)
-    return scaled

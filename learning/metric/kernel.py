@@ -1,6 +1,7 @@
 """The stage of the kernel learners: a point's Gaussian similarities to landmarks, combined linearly."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 
@@ -16,13 +17,12 @@ def similarities(points: Floats, landmarks: Floats, gamma: float) -> Floats:
     return np.exp(np.maximum(exponents, LOWEST_EXPONENT, out=exponents), out=exponents)
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(TypedDict):
     """Some columns of the output, each raised to `sharpness` in size, then together scaled to `length`."""
 
     columns: int
     length: float
-    sharpness: float = 1.0
+    sharpness: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +33,16 @@ class KernelMap:
     gamma: float
     matrix: Floats
     offset: Floats
-    parts: tuple[Part, ...]
+    parts: list[Part]
     carried: float
 
     def apply(self, points: Floats) -> Floats:
         mapped = similarities(points, self.landmarks, self.gamma) @ self.matrix - self.offset
         pieces, start = [], 0
         for part in self.parts:
-            piece = mapped[:, start : start + part.columns]
-            if part.sharpness != 1:
-                piece = np.copysign(np.abs(piece) ** part.sharpness, piece)
-            pieces.append(part.length * unit_rows(piece))
-            start += part.columns
+            piece = mapped[:, start : start + part["columns"]]
+            if part["sharpness"] != 1:
+                piece = np.copysign(np.abs(piece) ** part["sharpness"], piece)
+            pieces.append(part["length"] * unit_rows(piece))
+            start += part["columns"]
         return np.hstack([*pieces, self.carried * points] if self.carried else pieces)

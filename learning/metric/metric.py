@@ -1,8 +1,9 @@
 """A metric: a chain of stages that embeds points, and a distance between the embedded vectors."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, fields, is_dataclass
-from typing import Any, Protocol, Self, get_args, get_origin
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from likewise.learning.metric.distboost import BoostedDistance, MixturePlaces
 from likewise.learning.metric.kernel import KernelMap
 from likewise.learning.metric.linear import BayesEnsembleDistance, EuclideanDistance, LinearMap, Sphere
 from likewise.learning.metric.rma import Replay
-from likewise.learning.types import Doubles, Floats, LearningError
+from likewise.learning.types import Doubles, Floats, LearningError, in_batches
 
 FORMAT = 1
 CHUNK_ROWS = 2048
@@ -57,20 +58,12 @@ class Metric:
 
     def embed(self, points: Floats) -> Floats:
         """Map points (n, D), seen in learning or not, to the vectors (n, d) that `distances` compares."""
-        first = self._through_stages(points[:CHUNK_ROWS])
-        vectors = np.empty((len(points), first.shape[1]), np.float32)
-        vectors[:CHUNK_ROWS] = first
-        for start in range(CHUNK_ROWS, len(points), CHUNK_ROWS):
-            vectors[start : start + CHUNK_ROWS] = self._through_stages(points[start : start + CHUNK_ROWS])
-        return vectors
+        return in_batches(self._through_stages, points, CHUNK_ROWS)
 
     def distances(self, query: Floats, vectors: Floats) -> Floats:
         """Distances (n,) from one embedded query (d,) to embedded vectors (n, d)."""
-        query, result = np.asarray(query, np.float32), np.empty(len(vectors), np.float32)
-        for start in range(0, len(vectors), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            result[rows] = self.distance.between(query, np.asarray(vectors[rows], np.float32))
-        return result
+        between = partial(self.distance.between, np.asarray(query, np.float32))
+        return in_batches(lambda rows: between(np.asarray(rows, np.float32)), vectors, CHUNK_ROWS)
 
     def table(self, queries: Floats, vectors: Floats) -> Floats:
         """Distances (m, n) from each of m embedded queries."""
@@ -103,36 +96,17 @@ class Metric:
         return points
 
 
-def _store(part: object, table: Mapping[str, type], prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+def _store(part: Any, table: Mapping[str, type], prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
     """Adds the part's arrays to `arrays`, and describes it by its kind and its other fields."""
-    settings = {}
-    for name, value in _flat_fields(part):
-        if isinstance(value, np.ndarray):
-            arrays[prefix + name] = value
-        else:
-            settings[name] = [asdict(item) for item in value] if isinstance(value, tuple) else value
+    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    settings = {name: value for name, value in values.items() if not isinstance(value, np.ndarray)}
+    arrays |= {prefix + name: value for name, value in values.items() if name not in settings}
     return {"kind": next(kind for kind in table if table[kind] is type(part)), "settings": settings}
 
 
-def _flat_fields(part: Any) -> Iterator[tuple[str, Any]]:
-    for field in fields(part):
-        value = getattr(part, field.name)
-        yield from _flat_fields(value) if is_dataclass(value) else [(field.name, value)]
-
-
-def _restore(
-    stored: Mapping[str, Any], table: Mapping[str, type], prefix: str, arrays: Mapping[str, Any]
-) -> Any:
+def _restore(stored: Any, table: Mapping[str, type], prefix: str, arrays: Mapping[str, Any]) -> Any:
     if (kind := stored["kind"]) not in table:
         raise LearningError(f"The stored metric uses {kind!r}; this version knows {', '.join(table)}.")
     own = {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
-    return _built(table[kind], stored["settings"] | own)
-
-
-def _built(kind: Any, values: Mapping[str, Any], name: str = "") -> Any:
-    """Builds a dataclass, or its field of this `name`, from the flat values that `_store` wrote."""
-    if is_dataclass(kind) and callable(kind):
-        return kind(*(_built(field.type, values, field.name) for field in fields(kind)))
-    if get_origin(kind) is tuple:
-        return tuple(_built(get_args(kind)[0], item) for item in values[name])
-    return values[name]
+    values = stored["settings"] | own
+    return table[kind](*(values[field.name] for field in fields(table[kind])))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from likewise.learning.metric import kernel, rma
@@ -14,6 +15,7 @@ from likewise.learning.types import Floats, LearningError
 
 OUTPUT = "likewise embedding"  # No descriptor, and so no input, has a space in its name.
 _OPSET, _IR_VERSION = 17, 8
+_OPERATORS = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "matmul": "MatMul"}
 
 
 class Graph:
@@ -52,8 +54,8 @@ class Graph:
 
 
 @dataclass(frozen=True)
-class Value:
-    """A matrix in a graph, with a row for each point."""
+class Value(NDArrayOperatorsMixin):
+    """A matrix in a graph, with a row for each point. Arithmetic on it adds operators to the graph."""
 
     graph: Graph
     name: str
@@ -61,20 +63,8 @@ class Value:
     def then(self, operator: str, *others: Any, **settings: Any) -> "Value":
         return self.graph.apply(operator, self, *others, **settings)
 
-    def __add__(self, other: Any) -> "Value":
-        return self.then("Add", other)
-
-    def __sub__(self, other: Any) -> "Value":
-        return self.then("Sub", other)
-
-    def __mul__(self, other: Any) -> "Value":
-        return self.then("Mul", other)
-
-    def __truediv__(self, other: Any) -> "Value":
-        return self.then("Div", other)
-
-    def __matmul__(self, other: Any) -> "Value":
-        return self.then("MatMul", other)
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> "Value":
+        return self.graph.apply(_OPERATORS[ufunc.__name__], *inputs)
 
     def row_sums(self) -> "Value":
         return self.then("ReduceSum", [1])
@@ -111,26 +101,24 @@ def _mapped(stage: kernel.KernelMap, points: Value) -> Value:
     mapped = exponents.then("Max", kernel.LOWEST_EXPONENT).then("Exp") @ stage.matrix - stage.offset
     pieces, start = [], 0
     for part in stage.parts:
-        piece = mapped.then("Slice", [start], [start := start + part.columns], [1])
-        if part.sharpness != 1:
-            piece = piece.then("Abs").then("Pow", part.sharpness) * piece.then("Sign")
-        pieces.append(piece / (piece * piece).row_sums().then("Sqrt").then("Max", 1e-20) * part.length)
+        piece = mapped.then("Slice", [start], [start := start + part["columns"]], [1])
+        if part["sharpness"] != 1:
+            piece = piece.then("Abs").then("Pow", part["sharpness"]) * piece.then("Sign")
+        pieces.append(piece / (piece * piece).row_sums().then("Sqrt").then("Max", 1e-20) * part["length"])
     if stage.carried:
         pieces.append(points * stage.carried)
     return points.graph.apply("Concat", *pieces, axis=1)
 
 
 def _moved(step: rma.Step, points: Value) -> Value:
-    length, half_sign, squared_length, least_reach, spread = step.table.T
-    to_anchors, ends = _squared_distances(points, step.anchors), step.links.ends.T
+    length, half_sign, squared_length, least_reach, spread = step.table
+    to_anchors, ends = _squared_distances(points, step.anchors), step.forces.ends.T
     to_first, to_second = (to_anchors.then("Gather", end, axis=1) for end in ends)
     squared = to_first.then("Min", to_second)
     if step.forces.full_gaussian:
         along = (to_first - to_second).then("Abs") - squared_length
         squared -= (along * along / (4 * spread)).then("Min", squared) * (1 - step.variance / spread)
-    nearness = (
-        (squared * (-0.5 / (step.variance * step.annealing))).then("Max", rma.LOWEST_EXPONENT).then("Exp")
-    )
+    nearness = (squared * -step.sharpness).then("Max", rma.LOWEST_EXPONENT).then("Exp")
     reach = ((to_first + to_second) * 0.5 - squared_length / 4).then("Max", least_reach).then("Sqrt")
     weights = nearness * length / reach
     # The runtime works the pairs' ends out once, as it loads. Stored, they would triple the file.
@@ -140,4 +128,4 @@ def _moved(step: rma.Step, points: Value) -> Value:
     change: Value = signed @ (first + second) - points * (signed.row_sums() * 2)
     if step.forces.max_weight is not None:
         change /= (weights.row_sums() / step.forces.max_weight).then("Max", 1)
-    return points + change
+    return points.then("Add", change)

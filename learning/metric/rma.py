@@ -4,7 +4,7 @@ Equation numbers are those of Chang, Yeung and Cheung. At a pair's own ends the 
 equations 5 and 9 (phase 2) become 3 and 4 (phase 1), so one formula serves both phases and new points.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,28 +23,24 @@ FEWEST_POINTS_TIMES_PAIRS = 1_000_000
 LOOP_ROWS = 256
 
 
-@dataclass(frozen=True)
-class Forces:
-    """The settings of the moves. Lengths are in units of `scale`; `RmaParameters` explains the others."""
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """Moves points by the pairs as they stood in each iteration. Ours, since the paper maps no new point.
 
-    scale: float
+    Anchors are the points that occur in pairs. `RmaParameters` explains the settings after `scale`.
+    """
+
+    trajectory: Floats  # (iterations, m, d): the anchors at the start of each, relative to `centre`
+    centre: Floats
+    ends: Rows  # (p, 2): each pair's anchors
+    strength: Floats  # (p,): 1 for a similar pair, −1 for a dissimilar one, and between for a graded one
+    scale: float  # the unit of the settings' lengths
     learning_rate: float
     sigma: float
     alpha: float
     decay: float
     full_gaussian: bool
     max_weight: float | None
-
-
-@dataclass(frozen=True, eq=False)
-class Links:
-    """Pairs as forces: `ends` (p, 2) are rows of the anchors, the points that occur in pairs.
-
-    `strength` (p,) is 1 for a similar pair, −1 for a dissimilar one, and between those for a graded one.
-    """
-
-    ends: Rows
-    strength: Floats
 
     @cached_property
     def to_ends(self) -> Any:
@@ -54,22 +50,10 @@ class Links:
         pair = np.arange(len(self.ends)).repeat(2)
         return csr_array((np.sign(self.strength)[pair] / 2, (self.ends.ravel(), pair)))
 
-
-@dataclass(frozen=True, eq=False)
-class Replay:
-    """Moves points by the pairs as they stood in each iteration. Ours, since the paper maps no new point.
-
-    `trajectory` (iterations, m, d) holds the anchors at the start of each, relative to `centre`.
-    """
-
-    trajectory: Floats
-    centre: Floats
-    links: Links
-    forces: Forces
-
     @cached_property
     def steps(self) -> list["Step"]:
-        return [Step(anchors, self.links, self.forces, n) for n, anchors in enumerate(self.trajectory)]
+        forces = replace(self)  # A cycle of references would keep the arrays alive.
+        return [Step(anchors, forces, n) for n, anchors in enumerate(self.trajectory)]
 
     def apply(self, points: Floats) -> Floats:
         points = points - self.centre
@@ -79,7 +63,7 @@ class Replay:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Without what the steps keep, which would double a pickle.
-        return type(self), (self.trajectory, self.centre, self.links, self.forces)
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,19 +71,18 @@ class Step:
     """One iteration, from the `anchors` (m, d) as they lie at its start."""
 
     anchors: Floats
-    links: Links
-    forces: Forces
+    forces: Replay  # for its pairs and settings
     iteration: int
 
     def __post_init__(self) -> None:
         # The compiled loop would read past the arrays of a damaged model.
-        ends = self.links.ends
-        if ends.shape != (len(self.links.strength), 2) or ends.min() < 0 or ends.max() >= len(self.anchors):
+        ends = self.forces.ends
+        if ends.shape != (len(self.forces.strength), 2) or ends.min() < 0 or ends.max() >= len(self.anchors):
             raise ValueError("RMA's pairs do not match its anchors.")
 
     def move(self, points: Floats) -> Floats:
         """Move `points` (n, d) by all the pairs."""
-        pairs = len(self.links.ends)
+        pairs = len(self.forces.ends)
         if len(points) >= FEWEST_POINTS and len(points) * pairs >= FEWEST_POINTS_TIMES_PAIRS:
             weigh, rows = self._compiled_pulls, LOOP_ROWS
         else:
@@ -120,82 +103,62 @@ class Step:
         return moved
 
     @cached_property
-    def squared_lengths(self) -> Floats:
-        """The pairs' squared lengths (p, 1). They are kept, since they would be most of a query's cost."""
-        first, second = (self.anchors.take(end, axis=0) for end in self.links.ends.T)
-        column: Floats = np.einsum("ij,ij->i", first - second, first - second)[:, None]
-        return column
+    def lengths(self) -> Floats:
+        first, second = (self.anchors.take(end, axis=0) for end in self.forces.ends.T)
+        lengths: Floats = np.sqrt(np.einsum("ij,ij->i", first - second, first - second))
+        return lengths
 
     def _pulls(self, to_anchors: Floats) -> tuple[Floats, Floats]:
         """Weigh the pairs for n points, from their squared distances (m, n) to the anchors.
 
         Returns the signed weights that fall on each anchor (m, n), and each point's total weight (n,).
         """
+        steps, _, squared_lengths, least_reach, spread = self.table[..., None]
         np.maximum(to_anchors, 0, out=to_anchors)
-        to_first, to_second = (to_anchors.take(end, axis=0) for end in self.links.ends.T)
-        weights = self._neighbourhood(to_first, to_second)
+        to_first, to_second = (to_anchors.take(end, axis=0) for end in self.forces.ends.T)
+        squared = np.minimum(to_first, to_second)  # The neighbourhood is a Gaussian around the nearer end.
+        if self.forces.full_gaussian:
+            # The squared projection on the pair's axis, by the law of cosines.
+            along = (squared_lengths - np.abs(to_first - to_second)) ** 2 / (4 * spread)
+            squared -= (1 - self.variance / spread) * np.minimum(along, squared)  # equation 8, times σ²
+        squared *= -self.sharpness
+        weights = np.exp(np.maximum(squared, LOWEST_EXPONENT, out=squared), out=squared)  # equation 7
         reach = np.add(to_first, to_second, out=to_first)  # to the midpoint, by the parallelogram law
         reach *= 0.5
-        reach -= self.squared_lengths / 4
-        np.sqrt(np.maximum(reach, self._least_reach, out=reach), out=reach)
-        weights *= self._step_lengths
+        reach -= squared_lengths / 4
+        np.sqrt(np.maximum(reach, least_reach, out=reach), out=reach)
+        weights *= steps
         weights /= reach
-        return self.links.to_ends @ weights, weights.sum(axis=0)
+        return self.forces.to_ends @ weights, weights.sum(axis=0)
 
     def _compiled_pulls(self, to_anchors: Floats) -> tuple[Floats, Floats]:
         from likewise.learning.metric.rma_loop import weigh  # imports numba
 
-        result: tuple[Floats, Floats] = weigh(
-            np.ascontiguousarray(to_anchors, np.float32),
-            np.require(self.links.ends, np.int64, ["C", "W"]),
-            self.table,
-            self.forces.full_gaussian,
-            self.variance,
-            0.5 / (self.variance * self.annealing),
-            -LOWEST_EXPONENT,
-        )
-        return result
-
-    def _neighbourhood(self, to_first: Floats, to_second: Floats) -> Floats:
-        """A Gaussian around the nearer end of each pair, from squared distances (p, n) to both ends."""
-        squared: Floats = np.minimum(to_first, to_second)
-        if self.forces.full_gaussian:
-            # The squared projection on the pair's axis, by the law of cosines.
-            along = (self.squared_lengths - np.abs(to_first - to_second)) ** 2 / (4 * self._spread)
-            squared -= (1 - self.variance / self._spread) * np.minimum(along, squared)  # equation 8, times σ²
-        squared *= -0.5 / (self.variance * self.annealing)  # σ², or 1/D², decays
-        np.exp(np.maximum(squared, LOWEST_EXPONENT, out=squared), out=squared)  # equation 7
-        return squared
-
-    @cached_property
-    def _step_lengths(self) -> Floats:
-        """How far each pair moves its own ends."""
-        forces, lengths, strength = self.forces, np.sqrt(self.squared_lengths), self.links.strength[:, None]
-        push = forces.alpha * forces.scale / np.maximum(lengths / forces.scale, SHORTEST) ** 3  # equation 4
-        if forces.max_weight is not None:
-            # Ours: near-duplicates marked dissimilar would otherwise drown out every other pair.
-            push = np.minimum(push, lengths)
-        steps: Floats = np.abs(strength) * np.where(strength > 0, lengths, push)  # equation 3 if similar
-        return forces.learning_rate * self.annealing * steps
-
-    @cached_property
-    def _least_reach(self) -> Floats:
-        """For each pair, the least that counts as a point's squared distance from the midpoint."""
-        shortest = np.full_like(self.squared_lengths, (SHORTEST * self.forces.scale) ** 2)
-        # Ours, with the cap: between a pair's ends a step shrinks towards the midpoint, where the paper's
-        # keeps its length and flips direction, so that rounding would decide where a point goes.
-        return shortest if self.forces.max_weight is None else np.maximum(self.squared_lengths / 4, shortest)
-
-    @cached_property
-    def _spread(self) -> Floats:
-        return np.maximum(self.squared_lengths, (SHORTEST * self.forces.scale) ** 2)
+        ends = np.require(self.forces.ends, np.int64, ["C", "W"])
+        gaussian = self.forces.full_gaussian, self.variance, self.sharpness, -LOWEST_EXPONENT
+        pulls, total = weigh(np.ascontiguousarray(to_anchors, np.float32), ends, self.table, *gaussian)
+        return pulls, total
 
     @cached_property
     def table(self) -> Floats:
-        """For each pair (p, 5): its step, half its sign, its squared length, least reach and spread."""
-        half_sign = np.sign(self.links.strength)[:, None] / 2
-        columns = self._step_lengths, half_sign, self.squared_lengths, self._least_reach, self._spread
-        return np.hstack(columns, dtype=np.float32)
+        """Rows (5, p) of what is fixed for each pair, which would be most of a query's cost.
+
+        They are how far it moves its own ends, half its sign, its squared length, the least that counts as
+        a point's squared distance from its midpoint, and its squared length kept clear of 0.
+        """
+        forces, strength, lengths = self.forces, self.forces.strength, self.lengths
+        push = forces.alpha * forces.scale / np.maximum(lengths / forces.scale, SHORTEST) ** 3  # equation 4
+        least_reach = shortest = np.full_like(lengths, (SHORTEST * forces.scale) ** 2)
+        if forces.max_weight is not None:
+            # Ours: near-duplicates marked dissimilar would otherwise drown out every other pair.
+            push = np.minimum(push, lengths)
+            # Ours: between a pair's ends a step shrinks towards the midpoint, where the paper's keeps its
+            # length and flips direction, so that rounding would decide where a point goes.
+            least_reach = np.maximum(lengths**2 / 4, shortest)
+        steps = np.abs(strength) * np.where(strength > 0, lengths, push)  # equation 3 if similar
+        steps *= forces.learning_rate * forces.decay**self.iteration
+        rows = steps, np.sign(strength) / 2, lengths**2, least_reach, np.maximum(lengths**2, shortest)
+        return np.array(rows, np.float32)
 
     @cached_property
     def _extended(self) -> Floats:
@@ -208,5 +171,5 @@ class Step:
         return (self.forces.sigma * self.forces.scale) ** 2
 
     @property
-    def annealing(self) -> float:
-        return self.forces.decay**self.iteration
+    def sharpness(self) -> float:
+        return 0.5 / (self.variance * self.forces.decay**self.iteration)  # σ², or 1/D², decays

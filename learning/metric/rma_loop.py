@@ -25,7 +25,7 @@ def _weigh(
 ) -> tuple[Floats, Floats]:
     """Compute what `Step._pulls` does, in one pass over the pairs. Nothing checks the bounds of `ends`.
 
-    `table` (p, 5) holds each pair's step, half its sign, its squared length, least reach and spread.
+    `table` is `Step.table`.
     """
     count = to_anchors.shape[1]
     pulls = np.zeros(to_anchors.shape, np.float32)
@@ -33,7 +33,7 @@ def _weigh(
     energies, weights = np.empty(count, np.float32), np.empty(count, np.float32)
     for pair in range(len(ends)):
         first, second = ends[pair, 0], ends[pair, 1]
-        step, half_sign, squared_length, least_reach, spread = table[pair]
+        step, half_sign, squared_length, least_reach, spread = table[:, pair]
         stretch, per_spread = ONE - variance / spread, QUARTER / spread
         for point in range(count):
             to_first, to_second = max(to_anchors[first, point], ZERO), max(to_anchors[second, point], ZERO)

@@ -8,7 +8,6 @@ images, so that the ranking keeps its sense where no mark reaches.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 import numpy as np
 
@@ -24,23 +23,7 @@ MAX_OF_A_KIND = 160
 MAX_BACKGROUND = 64
 CHUNK_ROWS = 512
 
-
-@dataclass(frozen=True, eq=False)
-class Space:
-    """Coordinates in which two images typically lie 1 apart."""
-
-    centre: Doubles
-    scale: Doubles
-
-    @classmethod
-    def around(cls, centre: Doubles, axes: Doubles, marked: Floats, background: Floats) -> Self:
-        typical_distance = np.sqrt(2 * max(_variance(background * axes), _variance(marked * axes))) or 1.0
-        return cls(centre, axes / typical_distance)
-
-    def points(self, vectors: Floats) -> Doubles:
-        points: Doubles = vectors - self.centre
-        points *= self.scale
-        return points
+Prior = Callable[[Doubles], Doubles]
 
 
 @dataclass(frozen=True)
@@ -59,10 +42,11 @@ class Nearness:
 
 @dataclass(frozen=True, eq=False)
 class Relevance:
-    """Distances by the posterior mean of relevance."""
+    """Distances by the posterior mean of relevance, at the points (vector − `centre`) × `scale`."""
 
-    space: Space
-    prior: Callable[[Doubles], Doubles]
+    centre: Doubles
+    scale: Doubles
+    prior: Prior
     support: Doubles
     weights: Doubles
 
@@ -74,7 +58,8 @@ class Relevance:
         """
         mean = np.empty(len(vectors))
         for start in range(0, len(vectors), CHUNK_ROWS):
-            points = self.space.points(vectors[rows := slice(start, start + CHUNK_ROWS)])
+            points = vectors[rows := slice(start, start + CHUNK_ROWS)] - self.centre
+            points *= self.scale
             mean[rows] = self.prior(points) + self.weights @ _kernel(self.support, points)
         return as_distance(mean).astype(np.float32)
 
@@ -92,33 +77,33 @@ def refine(
     if len(examples) == 1 and not len(relevant) and not len(irrelevant):
         return partial(metric.distances, examples[0])
     wanted = np.vstack([thinned(examples, MAX_OF_A_KIND), thinned(relevant, MAX_OF_A_KIND)])
-    marked = np.vstack([wanted, thinned(irrelevant, MAX_OF_A_KIND)])
     axes = metric.distance.axis_weights(examples.shape[1])
-    space = Space.around(wanted.mean(axis=0, dtype=np.float64), axes, marked, background)
-    prior = Nearness(_variance(space.points(wanted)))
-    return regression(space, prior, marked, len(wanted), background)
+    return regression(wanted.mean(axis=0, dtype=np.float64), axes, wanted, irrelevant, background, None)
 
 
 def regression(
-    space: Space, prior: Callable[[Doubles], Doubles], marked: Floats, wanted: int, background: Floats
+    centre: Doubles, axes: Doubles, wanted: Floats, wrong: Floats, background: Floats, fit: Prior | None
 ) -> Relevance:
-    """Fit relevance to the marks. The first `wanted` rows of `marked` are relevant."""
+    """Fit relevance to the marks. The prior is `Nearness`, unless a `fit` rates vectors less the `centre`."""
+    marked = np.vstack([wanted, thinned(wrong, MAX_OF_A_KIND)])
     known = {row.tobytes() for row in marked}
     unmarked = thinned(background[[row.tobytes() not in known for row in background]], MAX_BACKGROUND)
-    support = space.points(np.vstack([marked, unmarked]))
-    targets = np.repeat([1.0, 0.0], [wanted, len(support) - wanted])
+    typical_distance = np.sqrt(2 * max(_variance(background * axes), _variance(marked * axes))) or 1.0
+    scale = axes / typical_distance
+    support = (np.vstack([marked, unmarked]) - centre) * scale
+    prior = (lambda points: fit(points / scale)) if fit else Nearness(_variance(support[: len(wanted)]))
+    targets = np.repeat([1.0, 0.0], [len(wanted), len(support) - len(wanted)])
     noise = np.repeat([MARK_NOISE, BACKGROUND_NOISE], [len(marked), len(unmarked)])
     weights = np.linalg.solve(_kernel(support, support) + np.diag(noise), targets - prior(support))
-    return Relevance(space, prior, support, weights)
+    return Relevance(centre, scale, prior, support, weights)
 
 
 def roughly(relevance: Relevance) -> Callable[[Floats], Floats]:
     """Approximate the order of `relevance` in single precision, with one matrix product."""
-    prior, space = relevance.prior, relevance.space
+    prior, scale = relevance.prior, relevance.scale / KERNEL_LENGTH
     assert isinstance(prior, Nearness)
     # In the vectors' own coordinates, and in kernel lengths. The last row is the wanted images' mean.
-    scale = space.scale / KERNEL_LENGTH
-    support = np.vstack([relevance.support, np.zeros_like(scale)]) / KERNEL_LENGTH + space.centre * scale
+    support = np.vstack([relevance.support, np.zeros_like(scale)]) / KERNEL_LENGTH + relevance.centre * scale
     columns = -2 * support * scale, (support**2).sum(axis=1), np.ones(len(support))
     matrix = np.column_stack(columns).astype(np.float32)
     squared_scale, weights = (scale**2).astype(np.float32), relevance.weights.astype(np.float32)

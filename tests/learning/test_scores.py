@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from likewise.learning.scores import average_precision, neighbour_purity, precision_at, precision_by_recall
+from likewise.learning.scores import average_precision, neighbour_purity, precision_by_recall
 
 HITS = np.array([True, False, True, False])
 
 
 def test_precision_counts_empty_places_as_misses():
-    assert (precision_at(HITS, 1), precision_at(HITS, 2), precision_at(HITS, 8)) == (1, 0.5, 0.25)
+    assert neighbour_purity(HITS, 8)[[0, 1, 7]].tolist() == [1, 0.5, 0.25]
 
 
 def test_average_precision_counts_relevant_images_beyond_the_ranking():

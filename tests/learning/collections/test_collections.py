@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from likewise.learning.collections import classifier as module
-from likewise.learning.collections.classifier import Classifier
+from likewise.learning.collections.classifier import Classifier, certainty, most_informative
 from likewise.learning.collections.estimate import DEFAULT_THRESHOLD, Calibration
-from likewise.learning.collections.questions import certainty, most_informative
 
 
 def classes(seed, spread):

@@ -7,11 +7,13 @@ from likewise.learning.constraints.groups import find_groups
 from likewise.learning.constraints.pairs import (
     cases_of,
     cases_of_clicks,
+    click_rates,
+    passed_over,
     read_pairs,
     signed_marks,
     similar_links,
+    thoroughness,
 )
-from likewise.learning.constraints.reading import click_rates, passed_over, thoroughness
 from likewise.learning.evidence import Clicks, GradedPair, Judgement
 
 POINTS = np.zeros((30, 6))

@@ -242,7 +242,7 @@ def test_the_import_needs_no_service_and_leaves_the_users_modules_alone(tmp_path
 def test_the_public_surface_is_deliberate():
     tested = {type(estimator).__name__ for estimator in ESTIMATORS.values()}
     others = """ConstrainedKMeans __version__ Library Client Added Collection Hit Hits Image Imported Lens
-        Match Error Conflict Forbidden InvalidRequest NotFound Unavailable Evaluation evaluate"""
+        Match Gallery Error Conflict Forbidden InvalidRequest NotFound Unavailable Evaluation evaluate"""
     assert set(likewise.__all__) == tested | set(others.split())
 
 

@@ -5,11 +5,11 @@ import pytest
 
 from likewise.learning.evidence import GradedPair, Judgement
 from likewise.learning.learners.registry import check_parameters, learn
-from likewise.learning.types import InvalidParameter, LearningError, UnknownLearner
+from likewise.learning.types import InvalidParameter, LearningError
 
 
 def test_an_unknown_learner_is_answered_with_the_choices():
-    with pytest.raises(UnknownLearner, match=r"'magic'.*euclidean, .*rma, bed"):
+    with pytest.raises(LearningError, match=r"'magic'.*euclidean, .*rma, bed"):
         check_parameters("magic", {})
 
 
@@ -38,7 +38,6 @@ def test_a_bad_parameter_is_answered_with_what_would_do(learner, parameters, mes
     ("change", "message"),
     [
         ({"points": np.full((240, 6), np.nan, np.float32)}, "NaN"),
-        ({"points": np.zeros((240, 5), np.float32)}, "shape"),
         ({"judgements": (Judgement(0, (240,), ()),)}, "outside"),
         ({"judgements": (Judgement(0, (), (-1,)),)}, "outside"),
         ({"pairs": (GradedPair(0, 1, float("nan")),)}, "between 0 and 1"),

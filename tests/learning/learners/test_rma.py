@@ -97,4 +97,4 @@ def test_the_stored_model_is_bounded_however_much_feedback_there_is(evidence_of)
     points = np.random.default_rng(0).normal(size=(4000, 6))
     evidence = evidence_of(points, [Judgement(row, (row + 1,), ()) for row in range(0, 4000, 2)])
     replay = learn("rma", evidence, {"max_anchors": 100}).metric.stages[-1]
-    assert replay.trajectory.shape[1] == 100 and len(replay.links.ends) == 50
+    assert replay.trajectory.shape[1] == 100 and len(replay.ends) == 50

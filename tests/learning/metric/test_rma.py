@@ -12,7 +12,7 @@ from likewise.learning.constraints.pairs import Pairs
 from likewise.learning.learners.rma import RmaParameters, fit_rma
 from likewise.learning.metric import rma
 from likewise.learning.metric.metric import Metric
-from likewise.learning.metric.rma import Links, Step
+from likewise.learning.metric.rma import Replay, Step
 
 
 def clustered(count, pairs, dimensions):
@@ -29,7 +29,7 @@ def in_numpy(replay, points):
     """In float64, and in calls too small for the loop. The learner's tests hold numpy to the paper."""
     points = (points - replay.centre).astype(float)
     for iteration, anchors in enumerate(replay.trajectory.astype(float)):
-        step = Step(anchors, replay.links, replay.forces, iteration)
+        step = Step(anchors, replay, iteration)
         points = np.vstack([step.move(few) for few in np.array_split(points, len(points) // 15 + 1)])
     return points + replay.centre
 
@@ -71,8 +71,8 @@ def test_sizes_need_not_fill_a_block(count, pairs, dimensions):
 
 def test_the_loops_gaussian_is_exact_to_rounding():
     anchors = np.float32([[0], [1]])
-    forces = rma.Forces(1.0, 0.1, 0.15, 0.05, 0.95, full_gaussian=False, max_weight=0.5)
-    step = Step(anchors, Links(np.array([[0, 1]]), np.float32([1])), forces, 0)
+    pair = np.array([[0, 1]]), np.float32([1])
+    [step] = Replay(anchors[None], np.zeros(1), *pair, 1.0, 0.1, 0.15, 0.05, 0.95, False, 0.5).steps
     to_anchors = np.square(anchors - np.linspace(-0.9, 0.5, 500, dtype=np.float32))
     for ours, expected in zip(step._compiled_pulls(to_anchors), step._pulls(to_anchors), strict=True):
         np.testing.assert_allclose(ours, expected, rtol=1e-4)
@@ -107,10 +107,10 @@ def test_a_model_that_used_the_loop_can_be_pickled(large):
 @pytest.mark.parametrize("end", [-1, 10_000])
 def test_a_damaged_model_is_refused(large, end):
     points, fit = large
-    ends = fit.replay.links.ends.copy()
+    ends = fit.replay.ends.copy()
     ends[0, 0] = end
     with pytest.raises(ValueError, match="do not match its anchors"):
-        replace(fit.replay, links=Links(ends, fit.replay.links.strength)).apply(points)
+        replace(fit.replay, ends=ends).apply(points)
 
 
 @pytest.mark.slow
@@ -134,7 +134,7 @@ def test_the_loop_runs_where_no_cache_can_be_written(tmp_path):
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     program = """
 import numpy as np, rma_loop
-ones = np.ones((1, 5), np.float32)
+ones = np.ones((5, 1), np.float32)
 total = rma_loop.weigh(ones, np.array([[0, 0]]), ones, False, 1, 1, 40)[1]
 assert np.allclose(total, np.exp(-1)) and rma_loop.weigh.stats.cache_path is None
 """

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
-from likewise.learning.ranking.text import refine_words
+from likewise.learning.ranking.composition import Composition, refine_composition
 from likewise.learning.types import unit_rows
+
+
+def refine_words(words, relevant, irrelevant, pictures):
+    wish = Composition.of(pictures[:0], words, None, pictures)
+    return refine_composition(wish, relevant, irrelevant, pictures)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
-from likewise.learning.metric.distboost import MixtureParameters, fit_mixture, group_posteriors
+from likewise.learning.learners.distboost import DistBoostParameters, fit_mixture, group_posteriors
 
 NO_LINKS = np.empty((0, 2), np.int64)
 
@@ -16,7 +16,7 @@ def test_em_ends_at_a_fixed_point_of_the_chunklet_equations(covariance):
     groups = np.r_[np.arange(20).repeat(3), np.arange(20, 80)]
     points = rng.normal(size=(120, 2)) + 2.5 * (groups % 2)[:, None]
     weights = rng.uniform(1, 3, 80)[groups]
-    settings = MixtureParameters(components=2, iterations=150, covariance=covariance, smoothing=0)
+    settings = DistBoostParameters(components=2, iterations=150, covariance=covariance, smoothing=0)
     mixture = fit_mixture(points, weights, groups, NO_LINKS, settings, rng)
 
     covariances = np.broadcast_to([np.linalg.inv(w @ w.T) for w in mixture.whitening], (2, 2, 2))
@@ -50,7 +50,7 @@ def test_opposed_groups_turn_the_mixture_away_from_the_wider_split():
     corners = np.array([[-2, -1], [-2, 1], [2, -1], [2, 1]])
     points = corners[np.arange(80) % 4] + rng.normal(0, 0.3, (80, 2))
     opposed = np.arange(80).reshape(40, 2)
-    settings = MixtureParameters(components=2, iterations=30)
+    settings = DistBoostParameters(components=2, iterations=30)
     mixture = fit_mixture(points, np.ones(80), np.arange(80), opposed, settings, rng)
     components = mixture.posteriors(points).argmax(axis=1)
     assert (components[::2] != components[1::2]).all()
