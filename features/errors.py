@@ -5,7 +5,7 @@ from typing import Any
 
 
 class FeatureError(Exception):
-    """Base of every error that this package raises on purpose."""
+    """A crop or other input that cannot be used, and the base of this package's errors."""
 
 
 class UndecodableImage(FeatureError):
@@ -43,10 +43,6 @@ class MissingDecoder(UndecodableImage):
 
 class UnknownDescriptor(FeatureError):
     """No descriptor has the given name."""
-
-
-class InvalidRegion(FeatureError):
-    """A region has no area, or reaches outside the picture."""
 
 
 class ModelUnavailable(FeatureError):

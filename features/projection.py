@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.features.descriptors.base import Scaling
+from likewise.features.descriptors.base import Descriptor, Scaling
 from likewise.features.descriptors.own import OwnDescriptor
-from likewise.features.descriptors.registry import Descriptor, treatment_of
+from likewise.features.descriptors.registry import treatment_of
 
 Vectors = NDArray[np.float32]
 

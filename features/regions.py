@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from PIL.Image import Transpose
 
-from likewise.features.errors import InvalidRegion
+from likewise.features.errors import FeatureError
 
 AXIS_SWAPPING_TURNS = (Transpose.ROTATE_90, Transpose.ROTATE_270, Transpose.TRANSPOSE, Transpose.TRANSVERSE)
 _REVERSING_COLUMNS = (
@@ -32,9 +32,9 @@ class Region:
 
     def __post_init__(self) -> None:
         if not all(0 <= edge <= 1 for edge in (self.left, self.top, self.right, self.bottom)):
-            raise InvalidRegion("the edges of a crop are fractions of the picture, from 0 to 1")
+            raise FeatureError("the edges of a crop are fractions of the picture, from 0 to 1")
         if self.left >= self.right or self.top >= self.bottom:
-            raise InvalidRegion("the crop is empty: left must be less than right, and top less than bottom")
+            raise FeatureError("the crop is empty: left must be less than right, and top less than bottom")
 
     def box(self, width: int, height: int, turn: Transpose | None) -> tuple[int, int, int, int]:
         """Returns a box of at least one pixel, in a picture stored at this size and shown after `turn`."""

@@ -1,6 +1,7 @@
-"""What descriptors have in common: their scaling, and the form of the classical ones."""
+"""What a descriptor is, and the form of the classical ones."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -22,23 +23,35 @@ class Scaling(IntEnum):
     STANDARDISE = 2
 
 
-@dataclass(frozen=True)
-class ClassicalDescriptor:
-    """A descriptor that a plain function computes.
-
-    `settings` holds every constant that shapes the vector. Raise `revision` when the code changes it.
-    """
+@dataclass(frozen=True, kw_only=True)
+class Descriptor(ABC):
+    """A named function from a picture to a vector."""
 
     name: str
-    size: int
-    components: int
-    weight: float
-    scaling: Scaling
+    size: int  # the length of a raw vector
+    components: int  # how many dimensions its own PCA keeps
+    weight: float  # how much its block counts beside others before any learning
+    joint_components: int = 60  # how many dimensions the joint PCA of a lens with it keeps at least
+    scaling: Scaling = Scaling.NONE
+    side: int = SIDE  # the longest side, in pixels, of the pictures that it reads
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Identifies the computation. Raw vectors are comparable only if it is equal."""
+
+    @abstractmethod
+    def describe(self, pictures: Sequence[Pixels]) -> NDArray[np.float32]:
+        """Returns finite raw vectors of shape (len(pictures), size). Threads may call it at once."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassicalDescriptor(Descriptor):
+    """A descriptor that a plain function computes."""
+
     function: Callable[[Pixels], NDArray[np.floating]]
-    settings: tuple[object, ...]
-    revision: int
-    joint_components: int = 60
-    side: int = SIDE
+    settings: tuple[object, ...]  # every constant that shapes the vector
+    revision: int = 1  # Raise it when the code changes the vector.
 
     @cached_property
     def fingerprint(self) -> str:

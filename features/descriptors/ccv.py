@@ -107,5 +107,4 @@ CCV = ClassicalDescriptor(
     scaling=Scaling.SQUARE_ROOT,
     function=colour_coherence,
     settings=(LEVELS, COHERENT_PERCENT),
-    revision=1,
 )

@@ -71,5 +71,4 @@ FACET = ClassicalDescriptor(
     scaling=Scaling.STANDARDISE,
     function=facet_statistics,
     settings=(BLUR, SOBEL_ALONG, SOBEL_ACROSS, QUANTILES),
-    revision=1,
 )

@@ -92,15 +92,9 @@ def _count_pairs(
 ) -> None:
     """Adds to `counts`, flattened from (level, direction, neighbour's level) for its constant strides."""
     for y in range(len(framed) - margin):
-        here, right, down = (
-            framed[y, margin:-margin],
-            framed[y, margin + straight :],
-            framed[y + straight, margin:],
-        )
-        down_right, down_left = (
-            framed[y + diagonal, margin + diagonal :],
-            framed[y + diagonal, margin - diagonal :],
-        )
+        here, below, aslant = framed[y, margin:-margin], framed[y + straight], framed[y + diagonal]
+        right, down = framed[y, margin + straight :], below[margin:]
+        down_right, down_left = aslant[margin + diagonal :], aslant[margin - diagonal :]
         # All four directions in turn: in a flat area, one counter would wait for its own last increment.
         for x in range(len(here)):
             row = here[x] * 4 * (LEVELS + 1)
@@ -130,5 +124,4 @@ HARALICK = ClassicalDescriptor(
     scaling=Scaling.STANDARDISE,
     function=haralick_features,
     settings=(LEVELS, DISTANCES),
-    revision=1,
 )

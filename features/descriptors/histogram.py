@@ -50,5 +50,4 @@ HISTOGRAM = ClassicalDescriptor(
     scaling=Scaling.SQUARE_ROOT,
     function=hsv_histogram,
     settings=(HUES, TONES, GREYS, LEVELS),
-    revision=1,
 )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from likewise.features.decoding.decode import Pixels
-from likewise.features.descriptors.base import ClassicalDescriptor, Scaling
+from likewise.features.descriptors.base import ClassicalDescriptor
 from likewise.features.descriptors.channels import grey_levels
 from likewise.features.descriptors.jit import kernel
 
@@ -60,8 +60,6 @@ HOG = ClassicalDescriptor(
     size=(CELLS - 1) ** 2 * 4 * ORIENTATIONS,
     components=120,
     weight=0.8,
-    scaling=Scaling.NONE,
     function=oriented_gradients,
     settings=(SIDE, CELL, ORIENTATIONS, CLIP),
-    revision=1,
 )

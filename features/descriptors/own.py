@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, field
-from typing import Any
+from dataclasses import astuple, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from likewise.features.decoding.decode import SIDE, Pixels
-from likewise.features.descriptors.base import Scaling
+from likewise.features.descriptors.base import Descriptor
 from likewise.features.descriptors.neural.descriptor import square
 from likewise.features.descriptors.neural.graph import Floats, session_of
 from likewise.features.descriptors.neural.lazy import Lazy
@@ -46,37 +46,24 @@ class Preprocessing:
         return np.asarray((square(pixels, self.side, self.resize) / 255 - self.mean) / self.std, np.float32)
 
 
-@dataclass(frozen=True)
-class OwnDescriptor:
+@dataclass(frozen=True, kw_only=True)
+class OwnDescriptor(Descriptor):
     """A descriptor that a library defines. Without `preprocessing`, the user supplies its vectors."""
 
-    name: str
-    size: int
     fingerprint: str = ""
     preprocessing: Preprocessing | None = None
     network: Lazy[Callable[[Pixels], Floats]] | None = field(default=None, compare=False)
-    scaling = Scaling.NONE
+
+    @classmethod
+    def of(cls, name: str, size: int, fingerprint: str = "", wanted: Preprocessing | None = None) -> Self:
+        own = cls(name=name, size=size, components=min(size, 192), weight=1.0, fingerprint=fingerprint)
+        if wanted:
+            own = replace(own, preprocessing=wanted, side=max(2 * (wanted.resize or wanted.side), SIDE))
+        return replace(own, joint_components=128, weight=3.0) if own.is_embedding else own
 
     @property
     def is_embedding(self) -> bool:
         return self.size >= _SMALLEST_EMBEDDING
-
-    @property
-    def components(self) -> int:
-        return min(self.size, 192)
-
-    @property
-    def joint_components(self) -> int:
-        return 128 if self.is_embedding else 60
-
-    @property
-    def weight(self) -> float:
-        return 3.0 if self.is_embedding else 1.0
-
-    @property
-    def side(self) -> int:
-        wanted = self.preprocessing
-        return max(2 * (wanted.resize or wanted.side), SIDE) if wanted else SIDE
 
     def describe(self, pictures: Sequence[Pixels]) -> Floats:
         if self.network is None:

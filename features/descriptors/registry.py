@@ -1,14 +1,9 @@
-"""What a descriptor is, and the table of those that exist."""
+"""The table of descriptors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from likewise.features.decoding.decode import Pixels
-from likewise.features.descriptors.base import Scaling
+from likewise.features.descriptors.base import Descriptor
 from likewise.features.descriptors.ccv import CCV
 from likewise.features.descriptors.facet import FACET
 from likewise.features.descriptors.haralick import HARALICK
@@ -18,44 +13,6 @@ from likewise.features.descriptors.neural.dinov2 import DINOV2, DINOV2_FAST
 from likewise.features.descriptors.neural.siglip import SIGLIP, SIGLIP2
 from likewise.features.descriptors.own import OwnDescriptor
 from likewise.features.errors import UnknownDescriptor
-
-
-class Descriptor(Protocol):
-    """A named function from a picture to a vector."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def size(self) -> int:
-        """The length of a raw vector."""
-
-    @property
-    def fingerprint(self) -> str:
-        """Identifies the computation. Raw vectors are comparable only if it is equal."""
-
-    @property
-    def components(self) -> int:
-        """How many dimensions its own PCA keeps."""
-
-    @property
-    def joint_components(self) -> int:
-        """How many dimensions the joint PCA of a lens with this descriptor keeps at least."""
-
-    @property
-    def side(self) -> int:
-        """The longest side, in pixels, of the pictures that it reads."""
-
-    @property
-    def weight(self) -> float:
-        """How much its block counts beside others before any learning."""
-
-    @property
-    def scaling(self) -> Scaling: ...
-
-    def describe(self, pictures: Sequence[Pixels]) -> NDArray[np.float32]:
-        """Returns finite raw vectors of shape (len(pictures), size). Threads may call it at once."""
-
 
 NEURAL = MappingProxyType({model.name: model for model in (DINOV2, DINOV2_FAST, SIGLIP, SIGLIP2)})
 DESCRIPTORS: Mapping[str, Descriptor] = MappingProxyType(
@@ -76,4 +33,4 @@ def descriptor_named(name: str) -> Descriptor:
 
 def treatment_of(name: str, size: int) -> Descriptor:
     """Gives a descriptor that says how to project and weigh such vectors, be they ours or the user's."""
-    return DESCRIPTORS.get(name) or OwnDescriptor(name, size)
+    return DESCRIPTORS.get(name) or OwnDescriptor.of(name, size)

@@ -41,10 +41,9 @@ def for_cpu(folder: Path, side: int = _SIDE) -> Network:
 
 def _layer(weights: Weights, number: int) -> Layer:
     prefix = f"encoder.layer.{number}"
-    parts = [weights.affine(f"{prefix}.attention.attention.{part}") for part in ("query", "key", "value")]
     return Layer(
         weights.affine(f"{prefix}.norm1"),
-        Affine.stacked(parts),
+        [weights.affine(f"{prefix}.attention.attention.{part}") for part in ("query", "key", "value")],
         weights.affine(f"{prefix}.attention.output.dense").scaled(weights[f"{prefix}.layer_scale1.lambda1"]),
         weights.affine(f"{prefix}.norm2"),
         weights.affine(f"{prefix}.mlp.fc1"),
@@ -72,7 +71,8 @@ def for_torch(folder: Path) -> Any:
 
 
 DINOV2 = NeuralDescriptor(
-    Checkpoint(
+    name="dinov2",
+    checkpoint=Checkpoint(
         "dinov2",
         "facebook/dinov2-small",
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
@@ -82,17 +82,14 @@ DINOV2 = NeuralDescriptor(
         },
     ),
     size=_WIDTH,
-    components=192,
-    joint_components=128,
-    weight=3.0,
     prepare=prepare,
     for_cpu=for_cpu,
     for_torch=for_torch,
-    revision=1,
 )
 
 DINOV2_FAST = replace(
     DINOV2,
+    name="dinov2-fast",
     checkpoint=replace(DINOV2.checkpoint, descriptor="dinov2-fast"),
     prepare=partial(prepare, side=_FAST_SIDE, short_side=None),
     for_cpu=partial(for_cpu, side=_FAST_SIDE),

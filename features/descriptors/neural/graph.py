@@ -37,10 +37,6 @@ class Affine(NamedTuple):
     def scaled(self, factors: Floats) -> "Affine":
         return Affine(self.weight * factors[:, None], self.bias * factors)
 
-    @classmethod
-    def stacked(cls, parts: Sequence["Affine"]) -> "Affine":
-        return cls(np.vstack([part.weight for part in parts]), np.hstack([part.bias for part in parts]))
-
 
 class Weights:
     def __init__(self, folder: Path) -> None:
@@ -63,7 +59,7 @@ class Layer:
     """One block of an encoder that normalises before its attention and its perceptron."""
 
     attention_norm: Affine
-    queries_keys_values: Affine
+    queries_keys_values: Sequence[Affine]
     attention_output: Affine
     perceptron_norm: Affine
     widening: Affine
@@ -117,7 +113,8 @@ class Graph:
     def encoded(self, x: Value, layer: Layer, only: int | None = None) -> Any:
         """Adds an encoder layer. With `only`, it computes that one token, as a last layer may."""
         linear = partial(self.linear, quantised=layer.quantised)
-        mixed = linear(*self._balanced(x, layer.attention_norm, layer.queries_keys_values))
+        stacked = Affine(*map(np.concatenate, zip(*layer.queries_keys_values, strict=True)))
+        mixed = linear(*self._balanced(x, layer.attention_norm, stacked))
         queries, keys, values = self.apply("Split", mixed, outputs=3, axis=2, num_outputs=3)
         if only is not None:
             queries, x = (self.apply("Gather", part, np.array([only]), axis=1) for part in (queries, x))

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from typing import Generic, TypeVar
 
@@ -47,13 +47,9 @@ class Lazy(Generic[Model]):
             return self._model
 
     def load_in_background(self) -> None:
-        def load() -> None:
-            with suppress(ModelUnavailable):
-                self.get()
-
         self.is_loading = self._model is None
         # No daemon: one that is inside ONNX Runtime when Python exits can abort the process.
-        threading.Thread(target=load, name="model").start()
+        ThreadPoolExecutor(1, "model").submit(self.get)  # A failure is kept in `failure`.
 
     def _try_to_load(self) -> None:
         try:

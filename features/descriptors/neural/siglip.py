@@ -60,7 +60,7 @@ def _layer(weights: Weights, tower: str, number: int) -> Layer:
     def affine(name: str) -> Affine:
         return weights.affine(f"{tower}.encoder.layers.{number}.{name}")
 
-    projections = Affine.stacked([affine(f"self_attn.{part}_proj") for part in "qkv"])
+    projections = [affine(f"self_attn.{part}_proj") for part in "qkv"]
     attention = affine("layer_norm1"), projections, affine("self_attn.out_proj")
     perceptron = affine("layer_norm2"), affine("mlp.fc1"), affine("mlp.fc2")
     # In 8 bits, the first layer alone takes photos on white to a cosine of 0.95 with the true vector.
@@ -103,7 +103,8 @@ def _text_tower(checkpoint: Checkpoint, padding: int) -> Callable[[str], Floats]
 
 
 SIGLIP = NeuralDescriptor(
-    Checkpoint(
+    name="siglip",
+    checkpoint=Checkpoint(
         "siglip",
         "google/siglip-base-patch16-224",
         "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
@@ -114,16 +115,13 @@ SIGLIP = NeuralDescriptor(
         },
     ),
     size=_WIDTH,
-    components=192,
-    joint_components=128,
-    weight=3.0,
     prepare=prepare,
     for_cpu=for_cpu,
     for_torch=for_torch,
-    revision=1,
 )
 SIGLIP2 = replace(
     SIGLIP,
+    name="siglip2",
     checkpoint=Checkpoint(
         "siglip2",
         "google/siglip2-base-patch16-224",

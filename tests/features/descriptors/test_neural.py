@@ -10,7 +10,7 @@ from PIL import Image
 
 from likewise.features.descriptors.neural import checkpoints, lazy
 from likewise.features.descriptors.neural import descriptor as neural_descriptor
-from likewise.features.descriptors.neural.gpu import Batcher, on_device
+from likewise.features.descriptors.neural.descriptor import Batcher, on_device
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import NEURAL
 from likewise.features.errors import ModelUnavailable
