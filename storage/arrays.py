@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.storage.errors import DamagedArrays
+from likewise.storage.errors import StorageError
 
 Ids = NDArray[np.int64]
 Vectors = NDArray[np.float32]
@@ -29,7 +29,7 @@ def pack(description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> 
 
 
 def unpack(content: bytes) -> tuple[dict[str, Any], Arrays]:
-    """Reads what `pack` wrote. Raises `DamagedArrays` when a checksum or the structure is wrong."""
+    """Reads what `pack` wrote. Raises `StorageError` when a checksum or the structure is wrong."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return json.loads(archive.read(_DESCRIPTION)), {
@@ -40,4 +40,4 @@ def unpack(content: bytes) -> tuple[dict[str, Any], Arrays]:
     except Exception as error:  # a damaged header can call on any decompressor, each with its own errors
         if isinstance(error, MemoryError):
             raise
-        raise DamagedArrays(f"Stored arrays are damaged: {error}.") from error
+        raise StorageError(f"Stored arrays are damaged: {error}.") from error

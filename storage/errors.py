@@ -30,7 +30,3 @@ class DiskFull(StorageError):
 
 class BlobMissing(StorageError):
     """No bytes are stored under that key."""
-
-
-class DamagedArrays(StorageError):
-    """Packed arrays cannot be read back."""

@@ -1,6 +1,7 @@
 """Connections and transactions for a SQLite library."""
 
 import math
+import os
 import shutil
 import sqlite3
 import threading
@@ -13,7 +14,6 @@ from filelock import FileLock, Timeout
 
 from likewise.storage.db import write_lock
 from likewise.storage.db.base import KeptConnections, run
-from likewise.storage.db.reserve import Reserve
 from likewise.storage.db.schema import needs_upgrade, refuse_newer, upgrade
 from likewise.storage.errors import Busy, DiskFull, StorageError
 
@@ -23,6 +23,7 @@ _LEAST_FREE_BYTES = 64 * 1024  # the log's shared memory, and a page
 _TIMEOUT_MS = 15_000
 _LONGEST_LOG = 32_000_000  # twice the size at which SQLite starts it afresh, if no reader is in the way
 _READERS_TIMEOUT_MS = 1_000
+_UNIT = 1 << 20  # of the reserve
 _FAULTS_OF_THE_STORE = {
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_CORRUPT,
@@ -59,7 +60,7 @@ class SqliteDatabase:
         # at commit and at close, so one lock across threads and processes covers both.
         self._process_lock = FileLock(path.with_suffix(".lock"), thread_local=False)
         self._write_lock = write_lock.WriteLock(self._last_heartbeat)
-        self._is_writing, self._closed = False, threading.Event()
+        self._closed = threading.Event()
         threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
         try:
             self._prepare()
@@ -78,22 +79,19 @@ class SqliteDatabase:
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        with self._write_lock.held(self._begun) as connection, self._beating():
+        with self._write_lock.held(self._begun) as connection:
             yield connection
             connection.commit()
-            # The write is durable, whatever becomes of this.
-            with suppress(OSError, sa.exc.DatabaseError):
-                if self._log.stat().st_size > self._cut_log_at:
-                    self._cut_log(connection)
+            if _size(self._log) > self._cut_log_at:
+                self._cut_log(connection)
             self._reserve.fill()
 
     queueing = writing
 
     @contextmanager
     def freeing(self) -> Iterator[sa.Connection]:
-        with self._write_lock.held(self._locked), self._beating(), self._without_reserve() as connection:
-            with suppress(OSError, sa.exc.DatabaseError):
-                self._cut_log(connection)
+        with self._write_lock.held(self._locked), self._without_reserve() as connection:
+            self._cut_log(connection)
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
@@ -108,8 +106,7 @@ class SqliteDatabase:
                     yield connection
                 finally:
                     connection.rollback()
-                    with suppress(OSError, sa.exc.DatabaseError):
-                        self._cut_log(connection)
+                    self._cut_log(connection)
         finally:
             self._reserve.fill()
 
@@ -127,19 +124,16 @@ class SqliteDatabase:
             self._engine.dispose()
 
     def _cut_log(self, connection: sa.Connection) -> None:
-        """Empties the log, after the reads under way. While reads overlap, SQLite never does."""
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_READERS_TIMEOUT_MS}")
-        try:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
-        finally:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_TIMEOUT_MS}")
-            # A long reader, such as a backup, must not make every write wait.
-            self._cut_log_at = self._log.stat().st_size + _LONGEST_LOG
+        """Empties the log if it can, after the reads under way. While reads overlap, SQLite never does."""
+        with suppress(sa.exc.DatabaseError, sqlite3.DatabaseError):
+            _with_timeout(connection, "PRAGMA wal_checkpoint(TRUNCATE)", _READERS_TIMEOUT_MS)
+        # A long reader, such as a backup, must not make every write wait.
+        self._cut_log_at = _size(self._log) + _LONGEST_LOG
 
     def _prepare(self) -> None:
         if self._log.exists():
             refuse_newer(self._path)
-        with self._write_lock.held(self._locked), self._beating():
+        with self._write_lock.held(self._locked):
             try:
                 self._upgrade(self._connection)
             except DiskFull:  # Even reading needs some room, and the trash cannot be emptied without it.
@@ -175,25 +169,13 @@ class SqliteDatabase:
     def _begun(self) -> Iterator[sa.Connection]:
         """Takes our lock and then SQLite's, which a program such as the `sqlite3` shell may hold."""
         with self._locked(), self._connection() as connection:
-            run(connection, f"PRAGMA busy_timeout = {write_lock.ATTEMPT_SECONDS * 1000:.0f}")
-            try:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            finally:
-                run(connection, f"PRAGMA busy_timeout = {_TIMEOUT_MS}")
+            _with_timeout(connection, "BEGIN IMMEDIATE", write_lock.ATTEMPT_SECONDS * 1000)
             yield connection
-
-    @contextmanager
-    def _beating(self) -> Iterator[None]:
-        self._is_writing = True
-        try:
-            yield
-        finally:
-            self._is_writing = False
 
     def _keep_beating(self) -> None:
         """Lets other processes tell a long write from a paused one."""
         while not self._closed.wait(_HEARTBEAT_SECONDS):
-            if self._is_writing:
+            if self._write_lock.is_held:
                 with suppress(OSError):
                     self._heartbeat.touch()
 
@@ -228,6 +210,33 @@ class SqliteDatabase:
         return False
 
 
+class Reserve:
+    """A file that keeps room on the disk, since even deleting needs some. Use it under the write lock."""
+
+    def __init__(self, path: Path, log: Path) -> None:
+        self._path, self._log = path, log
+
+    def fill(self) -> None:
+        """Takes room to copy the log into the database and for a short transaction, or what the disk has."""
+        wanted = (1 + round(_size(self._log) / _UNIT)) * _UNIT
+        if (size := _size(self._path)) != wanted:
+            with suppress(OSError), self._path.open("ab", buffering=0) as file:
+                file.truncate(min(size, wanted))
+                # Zeros would take no room on a file system that compresses.
+                while size < wanted:
+                    size += file.write(os.urandom(min(wanted - size, _UNIT)))
+
+    def release(self) -> None:
+        with suppress(OSError):
+            os.truncate(self._path, 0)
+
+
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0
+
+
 def copy_database(tx: sa.Connection, target: Path) -> None:
     """Writes what `tx` sees to a new file."""
     source = tx.connection.driver_connection
@@ -247,3 +256,11 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute("SELECT cos(0)")
     except sqlite3.OperationalError:  # Filters by place need it, and a build of SQLite may leave it out.
         connection.create_function("cos", 1, lambda x: None if x is None else math.cos(x), deterministic=True)
+
+
+def _with_timeout(connection: sa.Connection, statement: str, milliseconds: float) -> None:
+    run(connection, f"PRAGMA busy_timeout = {milliseconds:.0f}")
+    try:
+        connection.exec_driver_sql(statement).close()
+    finally:
+        run(connection, f"PRAGMA busy_timeout = {_TIMEOUT_MS}")

@@ -30,7 +30,7 @@ class WriteLock:
         self._sign: object = None
         self._waiting_since = self._silent_since = math.inf
         self._refused_at = -math.inf
-        self._is_closing = False
+        self.is_held = self._is_closing = False
 
     @contextmanager
     def held(self, attempt: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
@@ -49,6 +49,8 @@ class WriteLock:
                     self._note_refusal()
                 self._give_up_if_due()
             self._waiting_since, self._silent_since, self._refused_at = monotonic(), math.inf, -math.inf
+            self.is_held = True
+            holding.callback(setattr, self, "is_held", False)
             yield taken
 
     def stop_waiting(self) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likewise.storage.arrays import Arrays
-from likewise.storage.errors import DamagedArrays, StorageError
+from likewise.storage.errors import StorageError
 from likewise.storage.files import write_atomically
 from likewise.storage.index.ivf import Cells
 from likewise.storage.index.local import LocalIndex, Segment
@@ -89,7 +89,7 @@ def _pieces(description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) 
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
-    """Reads the description and the read-only arrays, or raises `OSError` or `DamagedArrays`."""
+    """Reads the description and the read-only arrays, or raises `OSError` or `StorageError`."""
     with path.open("rb") as file:
         is_large = path.stat().st_size >= _MAPPED_FROM_BYTES
         content = memoryview(
@@ -97,7 +97,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
         )
     body, checksum = content[:-_NUMBER_BYTES], content[-_NUMBER_BYTES:]
     if len(body) < _ALIGNMENT or zlib.crc32(body) != int.from_bytes(checksum):
-        raise DamagedArrays(f"The file {path.name} is damaged.")
+        raise StorageError(f"The file {path.name} is damaged.")
     end = _NUMBER_BYTES + int.from_bytes(body[:_NUMBER_BYTES])
     description, layout = json.loads(bytes(body[_NUMBER_BYTES:end]))
     arrays: Arrays = {}

@@ -2,8 +2,10 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import struct
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,9 +14,9 @@ import psycopg
 import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids, Vectors
-from likewise.storage.db.base import fetch, fetch_among, listed, run
+from likewise.storage.db.base import fetch, fetch_among, listed, now, run
 from likewise.storage.db.postgres import PostgresDatabase
-from likewise.storage.db.tables import images
+from likewise.storage.db.tables import images, indexes
 from likewise.storage.errors import Unavailable
 from likewise.storage.index.base import NO_IDS, Found, Measure, Subset, id_hashes, nearest_first, places_in
 
@@ -27,7 +29,6 @@ _REFINEMENT_CANDIDATES = 2_400
 _MOST_SEEDS = 8
 _SCAN_ROWS = 20_000
 _MOST_DIMENSIONS = 2_000  # of HNSW
-_COPY_START, _COPY_END = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 Rows = list[tuple[Any, ...]]
 
@@ -86,23 +87,15 @@ class EmbeddedTable:
         run(tx, f"DELETE FROM {self.name} WHERE image_id IN {listed(ids)}")
 
     def add(self, tx: sa.Connection, ids: Ids, vectors: Vectors) -> None:
-        points, data = self.points(vectors), vectors if self.stands_in else vectors[:, :0]
-        # COPY's binary rows: the number of columns, and each one's length before it.
-        fields: list[tuple[Any, str]] = [
-            (4, ">i2"),
-            *((8, ">i4"), (ids, ">i8")),
-            *((8, ">i4"), (id_hashes(ids), ">i8")),
-            *((4 + 4 * points.shape[1], ">i4"), (points.shape[1], ">i2"), (0, ">i2"), (points, ">f4")),
-            *((4 * data.shape[1], ">i4"), (data, ">f4")),
-        ]
-        rows = np.empty(
-            len(ids), [(f"f{n}", kind, np.shape(value)[1:]) for n, (value, kind) in enumerate(fields)]
-        )
-        for n, (value, _) in enumerate(fields):
-            rows[f"f{n}"] = value
+        points = self.points(vectors).astype(">f4")
+        data = (vectors if self.stands_in else vectors[:, :0]).astype(">f4")
+        header = struct.pack(">hh", points.shape[1], 0)  # of pgvector's binary form
+        rows = zip(ids.tolist(), id_hashes(ids).tolist(), points, data, strict=True)
         driver: Any = tx.connection.driver_connection
         with driver.cursor().copy(f"COPY {self.name} FROM STDIN (FORMAT BINARY)") as copy:
-            copy.write(_COPY_START + rows.tobytes() + _COPY_END)
+            copy.set_types(["bigint", "bigint", "bytea", "bytea"])
+            for image_id, id_hash, point, vector in rows:
+                copy.write_row((image_id, id_hash, header + point.tobytes(), vector.tobytes()))
 
 
 @dataclass(frozen=True)
@@ -217,3 +210,44 @@ def _spread(seeds: Vectors) -> Vectors:
         return seeds
     some = seeds[np.linspace(0, len(seeds) - 1, min(len(seeds), _MOST_SEEDS - 1)).astype(int)]
     return np.vstack([some, seeds.mean(axis=0)])
+
+
+def lock(tx: sa.Connection, model_id: str) -> None:
+    """Keeps others from building, changing or dropping this table until the transaction ends."""
+    run(tx, "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", model_id)
+
+
+def revision(tx: sa.Connection, model_id: str) -> int | None:
+    """Reads the table's revision. None also if it is gone, as after a dump without the caches."""
+    # `to_regclass` would answer from a cache that waiting for the lock does not renew.
+    is_there = "EXISTS (SELECT FROM pg_class WHERE relname = ?::name)"
+    rows = fetch(
+        tx, f"SELECT revision FROM indexes WHERE model_id = ? AND {is_there}", model_id, table_name(model_id)
+    )
+    return rows[0][0] if rows else None
+
+
+def enter(tx: sa.Connection, model_id: str, reached: int) -> None:
+    """Registers the revision of the library that a table has reached."""
+    tx.execute(indexes.delete().where(indexes.c.model_id == model_id))
+    tx.execute(indexes.insert().values(model_id=model_id, revision=reached, built_at=now()))
+
+
+def renew(tx: sa.Connection, model_ids: Collection[str]) -> None:
+    idle = (
+        sa.select(indexes.c.model_id)
+        .where(indexes.c.model_id.in_(model_ids))
+        .with_for_update(skip_locked=True)
+    )
+    tx.execute(indexes.update().where(indexes.c.model_id.in_(idle.correlate(None))).values(built_at=now()))
+
+
+def keep_only(tx: sa.Connection, model_ids: Collection[str], grace: timedelta = timedelta()) -> None:
+    run(tx, "SET LOCAL lock_timeout = '5s'")
+    # A time far ahead was written before the clock was set back.
+    is_recent = indexes.c.built_at.between(now() - grace, now() + grace)
+    outdated = sa.select(indexes.c.model_id).where(indexes.c.model_id.not_in(model_ids), ~is_recent)
+    for model_id in tx.scalars(outdated.order_by(indexes.c.model_id)).all():
+        lock(tx, model_id)
+        run(tx, f"DROP TABLE IF EXISTS {table_name(model_id)}")
+        tx.execute(indexes.delete().where(indexes.c.model_id == model_id))
