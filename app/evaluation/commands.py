@@ -20,6 +20,7 @@ def _flag(name: str, metavar: str, meaning: str, **options: Any) -> Any:
 
 @cli.command()
 def evaluate(
+    context: typer.Context,
     source: Annotated[Path, typer.Argument(help="A folder of class folders, or a CSV of files and labels.")],
     learners: Annotated[
         str, _flag("learners", "LIST", "Comma-separated; parameters as in rma:sigma=0.1:alpha=0.")
@@ -57,28 +58,10 @@ def evaluate(
     from likewise.app.evaluation import service
     from likewise.app.evaluation.results import title_of
 
+    flags = {name: value for name, value in context.params.items() if name != "as_json"}
     output = output.expanduser()
     with counting("Describing", "files") as count, fraction_of("Learning") as progress:
-        result = service.evaluate(
-            source,
-            learners=learners,
-            descriptors=descriptors,
-            vectors=vectors,
-            searches=searches,
-            rounds=rounds,
-            user=user,
-            wrong_marks=wrong_marks,
-            repeats=repeats,
-            seed=seed,
-            max_images=max_images,
-            label_column=label_column,
-            file_column=file_column,
-            pictures=pictures,
-            encoding=encoding,
-            output=output,
-            on_described=count,
-            on_learned=progress,
-        )
+        result = service.evaluate(**flags, on_described=count, on_learned=progress)
     if as_json:
         print_json(result)
     else:  # in ASCII, which every locale can print

@@ -1,10 +1,12 @@
-"""Lists labelled pictures from class folders or a table, and describes them."""
+"""Lists labelled pictures from class folders or a table, and describes them or reads their vectors."""
 
+import hashlib
 import os
 import random
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -20,8 +22,8 @@ from likewise.app.common.class_folders import without_splits
 from likewise.app.common.csv_files import EmptyTable, NoHeader, Table, column_name, read_table
 from likewise.app.common.errors import InvalidRequest, TooLarge
 from likewise.app.common.text import clean, counted, listed, sentence
+from likewise.app.common.vector_files import Matrix, table_of_rows
 from likewise.app.evaluation.plan import Plan
-from likewise.app.evaluation.supplied import SuppliedVectors
 from likewise.app.ingest.folders.read import bytes_to_hold, content_of
 from likewise.app.ingest.folders.scan import FoundFile, walk
 from likewise.features.analyse import Analysis
@@ -154,12 +156,12 @@ def collect(
     plan: Plan,
     analyser: Analyser,
     progress: Callable[[int, int], None],
-    supplied: SuppliedVectors | None = None,
+    supplied: Path | None = None,
 ) -> Collection:
     files, left_out = sample(listing.files, plan.max_images, plan.seed), list(listing.left_out)
     not_sampled, own = len(listing.files) - len(files), {}
     if supplied:
-        own = supplied.of([(file.name, file.found.path) for file in files])
+        own = _supplied(supplied, files)
         left_out += [
             LeftOut(f.name, "missing", "No row has its vector.") for f in files if f.found.path not in own
         ]
@@ -290,3 +292,35 @@ def _check_classes(files: Sequence[LabelledFile], left_out: Sequence[LeftOut], l
         total, example = counted(len(left_out), "file"), left_out[-1]
         cause += f" Left out {total} ({counts}), such as {example.file!r}. {example.detail}"
     raise InvalidRequest(cause)
+
+
+def _supplied(path: Path, files: Sequence[LabelledFile]) -> dict[Path, Floats]:
+    """Finds the files' vectors in an .npy matrix, whose rows the table beside it names by file or hash."""
+    with path.open("rb") as npy, path.with_suffix(".rows.csv").open("rb") as names:
+        matrix, table = Matrix.of_npy(npy), table_of_rows(names, ["file", "sha256"])
+        [column] = table.required
+        keys = [_plain(row.text(column)) for row in table.rows]
+        if len(keys) != matrix.count:
+            raise InvalidRequest(
+                f"The table names {counted(len(keys), 'row')} for {counted(matrix.count, 'vector')}."
+            )
+        for row, fault in matrix.faults():
+            raise InvalidRequest(f"Counted from 0, row {row} ({keys[row][:100]!r}) {fault}.")
+        rows = {key: row for row, key in enumerate(keys)}
+        if twice := [key for row, key in enumerate(keys) if rows[key] != row]:
+            raise InvalidRequest(f"The table of rows names {twice[0][:100]!r} twice.")
+        vectors = {}
+        for file in files:
+            if (key := _plain(file.name) if column == "file" else _hash(file.found.path)) in rows:
+                vectors[file.found.path] = matrix.read(slice(rows[key], rows[key] + 1))[0].astype(np.float32)
+        return vectors
+
+
+def _plain(name: str) -> str:
+    return clean(name).replace("\\", "/").removeprefix("./")
+
+
+def _hash(path: Path) -> str:
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""

@@ -3,10 +3,13 @@
 import json
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from likewise.app.common.errors import InvalidRequest
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, descriptor_named
+from likewise.app.common.text import clean
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS, descriptor_named
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.learning.learners.registry import check_parameters
 from likewise.learning.simulation import USERS
@@ -58,9 +61,12 @@ def parse_learners(text: str | Sequence[str]) -> tuple[Contender, ...]:
     return tuple({contender.name: contender for contender in contenders}.values())
 
 
-def parse_descriptors(text: str | Sequence[str] | None) -> tuple[str, ...]:
-    names = DEFAULT_DESCRIPTORS if text is None else _entries(text, "descriptor")
-    return tuple(dict.fromkeys(descriptor_named(name).name for name in names))
+def parse_descriptors(text: str | Sequence[str] | None, vectors: Path | None = None) -> tuple[str, ...]:
+    """Names the user's `vectors` by their file, and then ours. Any of theirs replace the default."""
+    own = [clean(vectors.stem) + (" (yours)" if vectors.stem in DESCRIPTORS else "")] if vectors else []
+    if text is None:
+        return tuple(own or DEFAULT_DESCRIPTORS)
+    return (*own, *dict.fromkeys(descriptor_named(name).name for name in _entries(text, "descriptor")))
 
 
 def _entries(text: str | Sequence[str], kind: str) -> list[str]:
@@ -87,8 +93,6 @@ def _contender(entry: str) -> Contender:
 
 def _value(text: str) -> object:
     for read in (json.loads, float):  # JSON has no `.5`
-        try:
+        with suppress(ValueError):
             return read(text)
-        except ValueError:
-            continue
     return text

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 
@@ -208,9 +209,9 @@ def _learner(name: str, best: str, pictures: Collection, trials: Trials) -> Lear
         behind_best=_between(best, name, trials),
         over_chance=over_chance,
         precision_at_20=_mean(run.scores.precision_at_20.mean() for run in runs),
-        map_by_round=_mean_curve(np.array(run.by_round) for run in runs),
-        precision_by_recall=_mean_curve(run.scores.precision_by_recall.mean(axis=0) for run in runs),
-        neighbour_purity=_mean_curve(run.scores.neighbour_purity.mean(axis=0) for run in runs),
+        map_by_round=_mean(run.by_round for run in runs),
+        precision_by_recall=_mean(run.scores.precision_by_recall.mean(axis=0) for run in runs),
+        neighbour_purity=_mean(run.scores.neighbour_purity.mean(axis=0) for run in runs),
         map_by_class=dict(zip(labels.tolist(), by_class.round(4).tolist(), strict=True)),
         recipes=[run.recipe for run in runs],
         fit_seconds=_mean(run.fit_seconds for run in runs),
@@ -227,12 +228,9 @@ def _difference(differences: list[Doubles], trials: Trials) -> Difference:
     return Difference(mean, noise, abs(mean) > max(noise, LEAST_DIFFERENCE))
 
 
-def _mean(values: Iterable[float]) -> float:
-    return round(float(np.mean(list(values))), 4)
-
-
-def _mean_curve(curves: Iterable[Doubles]) -> list[float]:
-    return [round(float(value), 4) for value in np.mean(list(curves), axis=0)]
+def _mean(values: Iterable[float | Doubles | list[float]]) -> Any:
+    """Averages numbers or curves, as plain rounded numbers."""
+    return np.mean(np.array(list(values)), axis=0).round(4).tolist()
 
 
 def _chose(learner: LearnerFigures, other: LearnerFigures) -> bool:

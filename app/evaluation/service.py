@@ -18,7 +18,6 @@ from likewise.app.evaluation.plan import Plan, parse_descriptors, parse_learners
 from likewise.app.evaluation.report import render
 from likewise.app.evaluation.results import FORMAT, Evaluation, summed_up
 from likewise.app.evaluation.run import run_trials
-from likewise.app.evaluation.supplied import SuppliedVectors
 
 PathLike = str | os.PathLike[str]
 
@@ -52,9 +51,8 @@ def evaluate(
     `likewise evaluate`, and the last two are told the progress. With `output`, it writes the HTML report
     there and the JSON beside it.
     """
-    supplied = SuppliedVectors(_path(vectors)) if vectors else None
-    contenders, own = parse_learners(learners), (supplied.name,) if supplied else ()
-    names = own if supplied and descriptors is None else own + parse_descriptors(descriptors)
+    supplied = _path(vectors) if vectors else None
+    contenders, names = parse_learners(learners), parse_descriptors(descriptors, supplied)
     plan = Plan(contenders, names, searches, rounds, wrong_marks, repeats, seed, max_images, user)
     source, report = _path(source), _writable(_path(output)) if output else None
     if not source.is_dir():
@@ -90,17 +88,14 @@ def _writable(report: Path) -> Path:
         try:
             if not path.exists():
                 tempfile.TemporaryFile(dir=path.parent).close()
-            elif not _is_replaceable(path):
-                raise InvalidRequest(
-                    f"The file {clean(str(path))} is no earlier evaluation, so it is not overwritten. "
-                    "Choose another --output."
-                )
+                continue
+            with path.open("r+b") as file:
+                head = file.read(_HEAD_BYTES)
         except OSError as error:
             raise InvalidRequest(f"Cannot write {clean(str(path))}: {error.strerror}.") from error
+        if head and f'"{FORMAT}"'.encode() not in head:
+            raise InvalidRequest(
+                f"The file {clean(str(path))} is no earlier evaluation, so it is not overwritten. "
+                "Choose another --output."
+            )
     return report
-
-
-def _is_replaceable(path: Path) -> bool:
-    with path.open("r+b") as file:
-        head = file.read(_HEAD_BYTES)
-    return not head or f'"{FORMAT}"'.encode() in head

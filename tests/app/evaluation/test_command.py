@@ -12,7 +12,7 @@ from likewise.app.evaluation.plan import parse_learners
 from likewise.features.errors import UnknownDescriptor
 from likewise.features.projection import Projection
 from likewise.learning.learners.registry import learn
-from likewise.learning.types import UnknownLearner
+from likewise.learning.types import LearningError
 
 MARKUP = "<img src=x onerror=alert(1)>\"'&amp;"
 
@@ -139,6 +139,6 @@ def test_parameters_are_read_by_their_type():
 )
 def test_a_wrong_request_is_refused_before_the_source_is_read(evaluate, tmp_path, flags, cause):
     (tmp_path / "mine.json").write_text("{}")
-    with pytest.raises((InvalidRequest, UnknownLearner, UnknownDescriptor), match=cause):
+    with pytest.raises((InvalidRequest, LearningError, UnknownDescriptor), match=cause):
         evaluate("absent", *flags.split())
     assert [path.name for path in tmp_path.iterdir()] == ["mine.json"]

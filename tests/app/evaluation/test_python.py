@@ -27,7 +27,8 @@ def test_the_function_has_every_flag_of_the_command_with_its_default():
         {name: parameter.default for name, parameter in inspect.signature(one).parameters.items()}
         for one in (likewise.evaluate, commands.evaluate)
     )
-    assert {name for name in command if function.get(name) != command[name]} == {"output", "as_json"}
+    differing = {name for name in command if function.get(name) != command[name]}
+    assert differing - {"context"} == {"output", "as_json"}
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from likewise.app.evaluation.chart import Chart
 from likewise.app.evaluation.plan import Plan
+from likewise.app.evaluation.report import Chart
 from likewise.app.evaluation.results import Difference, Evaluation, LearnerFigures
 from tests.pictures import write_pictures
 
