@@ -13,13 +13,8 @@ import numpy as np
 from likewise.app.analysis.decoders import Budget, Decoders
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.decode import SIDE, Pixels, encode_jpeg
-from likewise.features.descriptors.base import ClassicalDescriptor
-from likewise.features.descriptors.registry import (
-    DEFAULT_DESCRIPTORS,
-    DESCRIPTORS,
-    Descriptor,
-    descriptor_named,
-)
+from likewise.features.descriptors.base import ClassicalDescriptor, Descriptor
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS, descriptor_named
 from likewise.features.errors import ModelUnavailable, UndecodableImage
 from likewise.storage.arrays import Vectors
 from likewise.storage.records.vectors import as_stored

@@ -11,7 +11,7 @@ from likewise.app.common.lookups import collection_with_id
 from likewise.app.common.schemas import thumbnail_path
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.search import Search
-from likewise.learning.collections.questions import CANDIDATES_A_QUESTION, certainty, most_informative
+from likewise.learning.collections.classifier import CANDIDATES_A_QUESTION, certainty, most_informative
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import Database
 from likewise.storage.index.base import Measure, Subset, sampled

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
+from likewise.features.descriptors.base import Descriptor
 from likewise.features.descriptors.neural.lazy import Lazy
 from likewise.features.descriptors.own import OwnDescriptor, Preprocessing, network_of
-from likewise.features.descriptors.registry import DESCRIPTORS, Descriptor
+from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.errors import UnknownDescriptor
 from likewise.storage.db.base import Database
 from likewise.storage.records import descriptors
@@ -60,4 +61,4 @@ class Describers:
 
 def _defined(stored: descriptors.Definition) -> OwnDescriptor:
     preprocessing = Preprocessing(**stored.preprocessing) if stored.preprocessing else None
-    return OwnDescriptor(stored.name, stored.size, stored.fingerprint, preprocessing)
+    return OwnDescriptor.of(stored.name, stored.size, stored.fingerprint, preprocessing)

@@ -15,9 +15,8 @@ from likewise.app.lenses.snapshots.base import Snapshot
 from likewise.app.lenses.views import View
 from likewise.app.search.queries import ImageQuery, Query
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
-from likewise.learning.ranking.composition import Composition, refine_composition
+from likewise.learning.ranking.composition import BEST_FIT, Composition, refine_composition
 from likewise.learning.ranking.refinement import Relevance, refine, roughly
-from likewise.learning.ranking.text import BEST_FIT, refine_words
 from likewise.storage.arrays import Vectors
 from likewise.storage.index.base import Index, Measure
 from likewise.storage.records import feedback, queries
@@ -106,15 +105,13 @@ def _with_words(view: View, query: queries.Query, marks: Verdicts, backfill: Bac
     snapshot = view.snapshots.of(WORDS_MODEL_IDS[reader], model, view.library.revision)
     text, but, without = (TEXT_TOWERS[reader].get()(words) if words else None for words in query.words)
     relevant, irrelevant = _marked(snapshot, marks)
-    if text is not None and without is None:
-        distances = refine_words(text, relevant, irrelevant, snapshot.background)
-        return Scorer(snapshot, Measure(distances, np.vstack([text, relevant]), is_plain=not marks), BEST_FIT)
     examples = _vectors(snapshot, [])
     if query.examples:
         examples = _examples(view, snapshot, query.image_ids, _outside(view, model, query, backfill))
     wish = Composition.of(examples, but if text is None else text, without, snapshot.background)
     distances = refine_composition(wish, relevant, irrelevant, snapshot.background)
-    measure = Measure(distances, np.vstack([wish.seeds, relevant]), is_plain=False)
+    is_plain = text is not None and without is None and not marks
+    measure = Measure(distances, np.vstack([wish.seeds, relevant]), is_plain)
     return Scorer(snapshot, measure, BEST_FIT, query.image_ids)
 
 

@@ -16,7 +16,6 @@ metadata = sa.MetaData(
 # SQLite numbers only an INTEGER primary key by itself, and that type already holds 64 bits there.
 _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
-
 # Ranges and sort orders go by code point, whatever the database's locale.
 _ORDERED_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
@@ -34,16 +33,24 @@ def _owner(name: str, target: str, *, nullable: bool = False, **options: Any) ->
     return sa.Column(name, _ID, sa.ForeignKey(target, ondelete="CASCADE"), nullable=nullable, **options)
 
 
+def _table(name: str, *parts: sa.schema.SchemaItem, **options: Any) -> sa.Table:
+    return sa.Table(name, metadata, *parts, **options)
+
+
+def _by_image(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
+    """A table whose key begins with the `image_id` that its rows are deleted with."""
+    return _table(name, _owner("image_id", "images.id", primary_key=True), *parts)
+
+
 def _numbered(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
     """A table whose ids are never reused."""
-    return sa.Table(name, metadata, sa.Column("id", _ID, primary_key=True), *parts, sqlite_autoincrement=True)
+    return _table(name, sa.Column("id", _ID, primary_key=True), *parts, sqlite_autoincrement=True)
 
 
 # One row. `revision` rises with every change to the set of vectors, so other processes can catch up, and
 # `label_revision` with every other change that a filter or a sort order can notice.
-library = sa.Table(
+library = _table(
     "library",
-    metadata,
     _required("revision", sa.BigInteger),
     _required("label_revision", sa.BigInteger),
     _required("image_count", sa.BigInteger),
@@ -52,14 +59,11 @@ library = sa.Table(
 )
 
 # What all the processes of a library must agree on.
-settings = sa.Table(
-    "settings", metadata, sa.Column("name", sa.Text, primary_key=True), _required("value", sa.Text)
-)
+settings = _table("settings", sa.Column("name", sa.Text, primary_key=True), _required("value", sa.Text))
 
 # The tables of embedded vectors in pgvector, which are caches and lie outside the migrations.
-indexes = sa.Table(
+indexes = _table(
     "indexes",
-    metadata,
     sa.Column("model_id", sa.Text, primary_key=True),
     _required("revision", sa.BigInteger),
     _required("built_at", sa.DateTime),
@@ -97,9 +101,8 @@ images = _numbered(
 
 # Paths are bytes because file names need not be text.
 _IS_DELETED = sa.text("deleted_sha256 IS NOT NULL")
-locations = sa.Table(
+locations = _table(
     "locations",
-    metadata,
     sa.Column("directory", sa.LargeBinary, primary_key=True),
     sa.Column("file_name", sa.LargeBinary, primary_key=True),
     sa.Column("image_id", _ID, sa.ForeignKey("images.id", ondelete="SET NULL"), index=True),
@@ -114,10 +117,8 @@ locations = sa.Table(
 )
 
 # The folders of an image's locations, other than its own, for filters.
-copy_folders = sa.Table(
+copy_folders = _by_image(
     "copy_folders",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     sa.Column("folder", _ORDERED_TEXT, primary_key=True),
     sa.Index(None, "folder", "image_id"),
 )
@@ -130,20 +131,17 @@ refusals = _numbered(
     _required("error", sa.Text),
 )
 
-removals = sa.Table(
+removals = _table(
     "removals",
-    metadata,
     sa.Column("image_id", _ID, primary_key=True, autoincrement=False),
     _required("revision", sa.BigInteger, index=True),
 )
 
 # The bytes of images that the user deleted or replaced, which imports skip.
-unwanted = sa.Table("unwanted", metadata, sa.Column("sha256", sa.String(64), primary_key=True))
+unwanted = _table("unwanted", sa.Column("sha256", sa.String(64), primary_key=True))
 
-tags = sa.Table(
+tags = _by_image(
     "tags",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     sa.Column("tag", _ORDERED_TEXT, primary_key=True),
     _required("is_keyword", sa.Boolean, server_default=sa.false()),  # The photo gave it, not the user.
     sa.Index(None, "tag", "image_id"),
@@ -151,10 +149,8 @@ tags = sa.Table(
 
 # What a photo says of itself, for those that say anything. The last four columns are what the others, the
 # keywords and the date are derived from again when a sidecar changes.
-photo_facts = sa.Table(
+photo_facts = _by_image(
     "photo_facts",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     sa.Column("caption", sa.Text),
     sa.Column("rating", sa.Integer, index=True),  # 1 to 5, or -1 for rejected
     sa.Column("camera", _ORDERED_TEXT, index=True),
@@ -168,17 +164,15 @@ photo_facts = sa.Table(
 )
 
 # Images of an earlier format, whose files are still to be read again.
-unread_photos = sa.Table("unread_photos", metadata, _owner("image_id", "images.id", primary_key=True))
+unread_photos = _by_image("unread_photos")
 
 # Images whose sidecars ask for another `turn` than they have.
-unturned_photos = sa.Table("unturned_photos", metadata, _owner("image_id", "images.id", primary_key=True))
+unturned_photos = _by_image("unturned_photos")
 
 # The plain values of `images.metadata` once more, for filters: as text, and as the number that it reads as.
 _IS_NUMBER = sa.text("number IS NOT NULL")
-attributes = sa.Table(
+attributes = _by_image(
     "attributes",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, primary_key=True),
     sa.Column("number", sa.Float),
@@ -189,35 +183,25 @@ attributes = sa.Table(
 
 # The variants of a product that an image shows, if it shows several. `fields` has the keys of the metadata
 # in which they differ, and the ids of its product and its own.
-variants = sa.Table(
+variants = _by_image(
     "variants",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     _required("fields", sa.JSON),
 )
 
 # The SKUs and product ids that find an image, as its external id does.
-aliases = sa.Table(
-    "aliases",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
-    sa.Column("name", sa.Text, primary_key=True, index=True),
-)
+aliases = _by_image("aliases", sa.Column("name", sa.Text, primary_key=True, index=True))
 
 # When a sale begins or ends, the variant of this `number` gets these `prices`.
-price_changes = sa.Table(
+price_changes = _by_image(
     "price_changes",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("due_at", sa.DateTime, primary_key=True, index=True),
     _required("prices", sa.JSON),
 )
 
-feeds = sa.Table(
+feeds = _table(
     "feeds",
-    metadata,
     sa.Column("name", sa.Text, primary_key=True),
     _required("keys", sa.JSON),  # of the metadata, which it has set and must clear once it no longer does
     sa.Column("ending", sa.JSON(none_as_null=True)),  # by which the next sync tells whether it is cut off
@@ -225,38 +209,31 @@ feeds = sa.Table(
 )
 
 # The images that a sync has described. `digest` is of their variants and aliases.
-feed_images = sa.Table(
+feed_images = _by_image(
     "feed_images",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     _required("feed", sa.Text),
     _required("product", sa.Text),
     _required("digest", sa.Text),
 )
 
 # Where a sync got an image from, and how to ask there whether it has changed.
-feed_pictures = sa.Table(
+feed_pictures = _by_image(
     "feed_pictures",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     sa.Column("address", sa.Text, primary_key=True, index=True),
     sa.Column("etag", sa.Text),
     sa.Column("modified", sa.Text),
     _required("checked_at", sa.DateTime),
 )
 
-vectors = sa.Table(
+vectors = _by_image(
     "vectors",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     sa.Column("fingerprint", sa.Text, primary_key=True),
     _required("data", sa.LargeBinary),
 )
 
 # The user's own descriptors. One without a `model` has vectors that the user supplies.
-descriptors = sa.Table(
+descriptors = _table(
     "descriptors",
-    metadata,
     sa.Column("name", sa.Text, primary_key=True),
     _required("size", sa.Integer),
     _required("fingerprint", sa.Text),
@@ -266,34 +243,25 @@ descriptors = sa.Table(
 )
 
 # Vectors that were made from the thumbnail while the original was offline, and are to be made again.
-provisional_vectors = sa.Table(
-    "provisional_vectors",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
-    sa.Column("fingerprint", sa.Text, primary_key=True),
-)
+provisional_vectors = _by_image("provisional_vectors", sa.Column("fingerprint", sa.Text, primary_key=True))
 
 # What copies of a picture have in common. The index lets all hashes be read without the miniatures.
-sketches = sa.Table(
+sketches = _by_image(
     "sketches",
-    metadata,
-    _owner("image_id", "images.id", primary_key=True),
     _required("hash", sa.BigInteger, index=True),
     _required("miniature", sa.LargeBinary),
 )
 
 # Images that share a `number` were declared not to be duplicates of each other.
-dismissals = sa.Table(
+dismissals = _table(
     "dismissals",
-    metadata,
     sa.Column("number", _ID, primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
 )
 
 # A cache of whether two images' pixels are the same. `basis` names what was compared, and how.
-comparisons = sa.Table(
+comparisons = _table(
     "comparisons",
-    metadata,
     _owner("a", "images.id", primary_key=True),
     _owner("b", "images.id", primary_key=True, index=True),
     _required("basis", sa.Text),
@@ -320,9 +288,8 @@ edits = _numbered(
 )
 
 # Images that can still be restored. To every other table they are deleted.
-trash = sa.Table(
+trash = _table(
     "trash",
-    metadata,
     sa.Column("id", _ID, primary_key=True, autoincrement=False),
     _required("sha256", sa.String(64), index=True),
     _required("uploaded", sa.Boolean),
@@ -355,9 +322,8 @@ claims = _numbered(
 )
 
 # The image that each merged copy became. Click records go on naming the copy, and are read through this.
-merged_copies = sa.Table(
+merged_copies = _table(
     "merged_copies",
-    metadata,
     sa.Column("copy_id", _ID, primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
     sa.Column("facts", sa.JSON(none_as_null=True)),  # what the copy said of itself
@@ -365,9 +331,8 @@ merged_copies = sa.Table(
 )
 
 # Browser sessions that were signed out of, until they would have expired.
-ended_sessions = sa.Table(
+ended_sessions = _table(
     "ended_sessions",
-    metadata,
     sa.Column("digest", sa.Text, primary_key=True),
     _required("expires_at", sa.DateTime),
 )
@@ -390,9 +355,8 @@ examples = _numbered(
     sa.Column("picture", sa.LargeBinary),
 )
 
-example_vectors = sa.Table(
+example_vectors = _table(
     "example_vectors",
-    metadata,
     _owner("example_id", "examples.id", primary_key=True),
     sa.Column("fingerprint", sa.Text, primary_key=True),
     _required("data", sa.LargeBinary),
@@ -456,9 +420,8 @@ feedback = _numbered(
 
 # `relevant` is null for a result that was shown and not marked; `position` for one marked and not shown.
 # `guessed_position` stands in for `position` in learning, and is never presented as what the user saw.
-marks = sa.Table(
+marks = _table(
     "marks",
-    metadata,
     _owner("feedback_id", "feedback.id", primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
     sa.Column("relevant", sa.Boolean),
@@ -469,9 +432,8 @@ marks = sa.Table(
 
 # When each mark was last set or withdrawn, which outlives the mark. `subject` names its query, or else a
 # click record or a pair's other end. `verdict` is null for a withdrawal, `decided_at` if a file had none.
-decisions = sa.Table(
+decisions = _table(
     "decisions",
-    metadata,
     _owner("lens_id", "lenses.id", primary_key=True),
     sa.Column("subject", sa.Text, primary_key=True),
     sa.Column("image_id", _ID, primary_key=True, autoincrement=False),
@@ -481,9 +443,8 @@ decisions = sa.Table(
 
 # One row for each search, apart from the far fewer judgements, whose ids and keys it shares. The lists
 # may name images that have since been deleted or merged.
-clicks = sa.Table(
+clicks = _table(
     "clicks",
-    metadata,
     sa.Column("id", _ID, primary_key=True, autoincrement=False),
     _owner("lens_id", "lenses.id"),
     sa.Column("key", sa.Text),
@@ -503,9 +464,8 @@ clicks = sa.Table(
 )
 
 # The searches that a storefront made on one day, and how many of them had a click.
-traffic = sa.Table(
+traffic = _table(
     "traffic",
-    metadata,
     _owner("lens_id", "lenses.id", primary_key=True),
     sa.Column("day", sa.Text, primary_key=True),  # in UTC, as 2024-12-31
     _required("searches", sa.BigInteger),
@@ -513,9 +473,8 @@ traffic = sa.Table(
 )
 
 # A storefront's searches with a click, for as long as they take events, so that each click counts once.
-visits = sa.Table(
+visits = _table(
     "visits",
-    metadata,
     sa.Column("key", sa.Text, primary_key=True),
     _required("expires", sa.BigInteger),  # in seconds since 1970
     sa.Column("visitor", sa.Integer),
@@ -538,9 +497,8 @@ experiments = _numbered(
 )
 
 # A visitor's part in a running experiment. `margin` is the challenger's won searches less its lost ones.
-ballots = sa.Table(
+ballots = _table(
     "ballots",
-    metadata,
     _owner("experiment_id", "experiments.id", primary_key=True),
     sa.Column("visitor", sa.Integer, primary_key=True, autoincrement=False),
     _required("searches", sa.BigInteger),
@@ -580,9 +538,8 @@ collections = _numbered(
     _required("may_lose", sa.Boolean, server_default=sa.true()),
 )
 
-collection_marks = sa.Table(
+collection_marks = _table(
     "collection_marks",
-    metadata,
     _owner("collection_id", "collections.id", primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
     _required("relevant", sa.Boolean),
@@ -590,9 +547,8 @@ collection_marks = sa.Table(
 
 # The images that are in a collection, whether by a mark or by its classifier. A dropped one keeps its row
 # for the day that it returns, so readers use `MEMBERS` in `records/collections.py`.
-collection_members = sa.Table(
+collection_members = _table(
     "collection_members",
-    metadata,
     _owner("collection_id", "collections.id", primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
 )

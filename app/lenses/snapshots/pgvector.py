@@ -18,7 +18,7 @@ from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import chunks
 from likewise.storage.db.postgres import PostgresDatabase
 from likewise.storage.errors import StorageError, Unavailable
-from likewise.storage.index import pgvector_register
+from likewise.storage.index import pgvector
 from likewise.storage.index.pgvector import EmbeddedTable, PgvectorIndex
 from likewise.storage.records import images, revisions
 
@@ -47,20 +47,20 @@ class PgvectorSnapshots(Snapshots):
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
         """Creates the table in one transaction, so that one which exists is whole."""
         with self._database.reading() as tx, self._database.index_transaction() as index_tx:
-            pgvector_register.lock(index_tx, model_id)
-            if pgvector_register.revision(index_tx, model_id) is None:
+            pgvector.lock(index_tx, model_id)
+            if pgvector.revision(index_tx, model_id) is None:
                 self._create(tx, index_tx, model_id, model, progress)
 
     def prepare(self, model_id: str, model: Model) -> None:
         self._sync(model_id, model)
         # The version that is about to be replaced gets its time of grace too.
         with self._database.index_transaction() as index_tx:
-            pgvector_register.renew(index_tx, model_ids_in_use(index_tx))
+            pgvector.renew(index_tx, model_ids_in_use(index_tx))
 
     def tidy(self) -> None:
         try:
             with self._database.reading() as tx, self._database.index_transaction() as index_tx:
-                pgvector_register.keep_only(index_tx, model_ids_in_use(tx), _GRACE)
+                pgvector.keep_only(index_tx, model_ids_in_use(tx), _GRACE)
         except StorageError as error:
             _log.warning("Outdated indexes stay for now. %s", error)
 
@@ -88,9 +88,9 @@ class PgvectorSnapshots(Snapshots):
         """Adds the latest changes to the table, unless another process has."""
         table = _table(model_id, model)
         with self._database.index_transaction() as index_tx:
-            library, reached = revisions.state(index_tx), pgvector_register.revision(index_tx, model_id)
+            library, reached = revisions.state(index_tx), pgvector.revision(index_tx, model_id)
             if reached is None or reached < library.revision:
-                pgvector_register.lock(index_tx, model_id)
+                pgvector.lock(index_tx, model_id)
                 # Read only now, so that it is no older than what the last holder of the lock wrote.
                 with self._database.reading_for_index() as tx:
                     reached = self._update(tx, index_tx, table, model)
@@ -103,7 +103,7 @@ class PgvectorSnapshots(Snapshots):
         return held
 
     def _update(self, tx: sa.Connection, index_tx: sa.Connection, table: EmbeddedTable, model: Model) -> int:
-        reached, library = pgvector_register.revision(index_tx, table.model_id), revisions.state(tx)
+        reached, library = pgvector.revision(index_tx, table.model_id), revisions.state(tx)
         changed, removed = revisions.changes_since(tx, reached) if reached is not None else ([], [])
         # A row costs several times as much to add to the graph as to build it with.
         if reached is None or len(changed) > max(_PIECE, library.image_count // 4):
@@ -113,7 +113,7 @@ class PgvectorSnapshots(Snapshots):
                 table.remove(index_tx, some)
             for some in chunks(changed, _PIECE):
                 table.add(index_tx, *model.embed_many(tx, some, lambda _: None))
-            pgvector_register.advance(index_tx, table.model_id, library.revision)
+            pgvector.enter(index_tx, table.model_id, library.revision)
         return library.revision
 
     def _create(
@@ -127,7 +127,7 @@ class PgvectorSnapshots(Snapshots):
                 yield model.embed_many(tx, ids, part_of(progress, *fractions))
 
         _table(model_id, model).create(index_tx, pieces())
-        pgvector_register.enter(index_tx, model_id, library.revision)
+        pgvector.enter(index_tx, model_id, library.revision)
 
 
 def _table(model_id: str, model: Model) -> EmbeddedTable:

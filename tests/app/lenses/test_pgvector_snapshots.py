@@ -5,8 +5,7 @@ import threading
 import pytest
 
 from likewise.app.lenses.snapshots import pgvector
-from likewise.storage.index import pgvector_register
-from likewise.storage.index.pgvector import EmbeddedTable
+from likewise.storage.index.pgvector import EmbeddedTable, keep_only
 from tests.client import wait_for
 from tests.pictures import picture, pictures
 
@@ -22,7 +21,7 @@ def ranking(api, library):
 
 def drop_all_tables(library):
     with library.stores.database.index_transaction() as tx:
-        pgvector_register.keep_only(tx, [])
+        keep_only(tx, [])
 
 
 def test_a_table_that_another_process_dropped_is_built_again(api, library, ranking):

@@ -1,9 +1,13 @@
-"""Declares columns and indexes under the names that `tables.py` gives them."""
+"""Declares columns and indexes under the names that `tables.py` gives them, also for the trash."""
 
 import sqlalchemy as sa
 from alembic import op
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+TRASH = sa.table("trash", *map(sa.column, ("id", "sha256", "merged_into")), sa.column("image", sa.JSON))
+TRASHED_ROWS = sa.table(
+    "trashed_rows", *map(sa.column, ("id", "trash_id", "table_name", "row_id")), sa.column("content", sa.JSON)
+)
 
 
 def owner(table: str, column: str, parent: str, nullable: bool = False) -> sa.Column[int]:
@@ -14,3 +18,11 @@ def owner(table: str, column: str, parent: str, nullable: bool = False) -> sa.Co
 
 def index(table: str, *columns: str) -> None:
     op.create_index(op.f("_".join(["ix", table, *columns])), table, list(columns))
+
+
+def add_in_the_trash(tx: sa.Connection, table: str, *columns: str) -> None:
+    """Gives new columns, as null, to the rows of `table` that wait in the trash."""
+    held = TRASHED_ROWS.c
+    for row_id, content in tx.execute(sa.select(held.id, held.content).where(held.table_name == table)).all():
+        wider = content | dict.fromkeys(columns)
+        tx.execute(TRASHED_ROWS.update().where(held.id == row_id).values(content=wider))

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import ID, index
+from likewise.storage.db.migrations.format_3.columns import ID, TRASHED_ROWS, index
 
 Row = dict[str, Any]
 Slot = tuple[str, str, int, int]
@@ -32,9 +32,6 @@ _trash = sa.table(
     *map(sa.column, ("id", "trashed_at", "merged_into")),
     sa.column("image", sa.JSON),
     sa.column("merge", sa.JSON),
-)
-_held = sa.table(
-    "trashed_rows", *map(sa.column, ("id", "trash_id", "table_name", "row_id")), sa.column("content", sa.JSON)
 )
 _copies = sa.table("merged_copies", sa.column("copy_id"), sa.column("facts", sa.JSON))
 
@@ -98,17 +95,18 @@ def _claims(tx: sa.Connection) -> list[Row]:
 
 def _taken_out(tx: sa.Connection, entry: sa.Row[Any]) -> Iterator[tuple[str, Row]]:
     """Yields all that was said of a copy when it was merged, and takes that out of the trash."""
+    held = TRASHED_ROWS
     yield from _fields(entry.id, entry.image, entry.image["metadata"] or {})
     tx.execute(_trash.update().where(_trash.c.id == entry.id).values(image=entry.image | _NO_FIELDS))
-    taken = _held.delete().where(_held.c.trash_id == entry.id, _held.c.table_name.in_(list(_KEYS)))
-    for kind, row in tx.execute(taken.returning(_held.c.table_name, _held.c.content)).all():
+    taken = held.delete().where(held.c.trash_id == entry.id, held.c.table_name.in_(list(_KEYS)))
+    for kind, row in tx.execute(taken.returning(held.c.table_name, held.c.content)).all():
         yield kind, row | ({"depth": 0} if kind == "merged_copies" else {})
     for kind, before, _ in _changes(entry):
         if before and kind in _MOVED:
             yield kind, before if kind == "examples" else {"id": before["id"], "image_id": entry.id}
-    of_copy = (_held.c.table_name == "merged_copies") & (_held.c.row_id == entry.id)
-    held = [row.get("facts") for row in tx.scalars(sa.select(_held.c.content).where(of_copy))]
-    facts = [*tx.scalars(sa.select(_copies.c.facts).where(_copies.c.copy_id == entry.id)), *held]
+    of_copy = (held.c.table_name == "merged_copies") & (held.c.row_id == entry.id)
+    there = [row.get("facts") for row in tx.scalars(sa.select(held.c.content).where(of_copy))]
+    facts = [*tx.scalars(sa.select(_copies.c.facts).where(_copies.c.copy_id == entry.id)), *there]
     said = next(filter(None, facts), None)
     yield "merged_copies", {"copy_id": entry.id, "image_id": entry.id, "facts": said, "depth": 0}
 

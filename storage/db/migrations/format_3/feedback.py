@@ -8,14 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import ID, owner
+from likewise.storage.db.migrations.format_3.columns import ID, TRASHED_ROWS, owner
 from likewise.storage.db.migrations.format_3.jobs import queue
 
 _MARK = ("feedback_id", "image_id", "relevant", "position", "guessed_position", "revision")
 _marks = sa.table("marks", *(sa.column(name, sa.Boolean if name == "relevant" else None) for name in _MARK))
-_trashed = sa.table(
-    "trashed_rows", *map(sa.column, ("id", "trash_id", "table_name", "row_id")), sa.column("content", sa.JSON)
-)
 _JUDGEMENTS = """SELECT f.id, f.lens_id, f.image_id, f.query_id, q.text, q.but, q.without,
     COALESCE(f.key, '') LIKE 'import-%' AS is_imported, MIN(m.revision) AS revision
     FROM feedback f JOIN marks m ON m.feedback_id = f.id LEFT JOIN queries q ON q.id = f.query_id
@@ -101,11 +98,11 @@ def _fold(tx: sa.Connection, originals: Sequence[Any], doubles: Sequence[Any]) -
 
 def _move_trashed_marks(tx: sa.Connection, double: int, kept: int) -> None:
     """Gives the kept judgement the double's marks on images in the trash, unless it has its own."""
-    t = _trashed.c
+    t = TRASHED_ROWS.c
     has_own = t.trash_id.in_(
         sa.select(t.trash_id).where(t.table_name == "marks", t.row_id == kept).correlate(None)
     )
     select = sa.select(t.id, t.content).where(t.table_name == "marks", t.row_id == double, ~has_own)
     for row_id, content in tx.execute(select).all():
         moved = content | {"feedback_id": kept, "position": None}
-        tx.execute(_trashed.update().where(t.id == row_id).values(row_id=kept, content=moved))
+        tx.execute(TRASHED_ROWS.update().where(t.id == row_id).values(row_id=kept, content=moved))

@@ -5,7 +5,7 @@ import re
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import index, owner
+from likewise.storage.db.migrations.format_3.columns import TRASHED_ROWS, index, owner
 from likewise.storage.db.migrations.format_3.wiping import wipe
 
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
@@ -47,9 +47,8 @@ def _remove_passwords(tx: sa.Connection, name: str, column: str) -> None:
 
 
 def _remove_passwords_in_trash(tx: sa.Connection, name: str, column: str) -> None:
-    rows = sa.table("trashed_rows", sa.column("id"), sa.column("table_name"), sa.column("content", sa.JSON))
-    seen = set()
-    for row_id, _, content in tx.execute(sa.select(rows).where(rows.c.table_name == name)).all():
+    rows, seen = TRASHED_ROWS, set()
+    for row_id, *_, content in tx.execute(sa.select(rows).where(rows.c.table_name == name)).all():
         bare = _LOGIN.sub("", content[column])
         if (content["image_id"], bare) in seen:
             tx.execute(rows.delete().where(rows.c.id == row_id))

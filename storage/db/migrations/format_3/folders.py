@@ -6,6 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from likewise.storage.db.migrations.format_3.columns import TRASH, TRASHED_ROWS, add_in_the_trash
+
 _NEW_COLUMNS = {"gaps": sa.Text(), "deleted_sha256": sa.String(64)}
 
 _locations = sa.table(
@@ -14,16 +16,6 @@ _locations = sa.table(
     sa.column("file_name", sa.LargeBinary),
     sa.column("image_id"),
     sa.column("modified_ns", sa.BigInteger),
-)
-_trash = sa.table(
-    "trash", sa.column("id"), sa.column("sha256"), sa.column("image", sa.JSON), sa.column("merged_into")
-)
-_held = sa.table(
-    "trashed_rows",
-    sa.column("id"),
-    sa.column("trash_id"),
-    sa.column("table_name"),
-    sa.column("content", sa.JSON),
 )
 _unwanted = sa.table("unwanted", sa.column("sha256"))
 
@@ -41,17 +33,16 @@ def upgrade() -> None:
     )
     # With a time that fits no file, the next import hashes the files of deleted images once.
     tx.execute(_locations.update().where(_locations.c.image_id.is_(None)).values(modified_ns=-1))
+    add_in_the_trash(tx, "locations", *_NEW_COLUMNS)
     awaited = _let_missing_files_return(tx)
-    for row in tx.execute(sa.select(_held).where(_held.c.table_name == "locations")).all():
-        content = row.content | dict.fromkeys(_NEW_COLUMNS)
-        tx.execute(_held.update().where(_held.c.id == row.id).values(content=content))
+    for row in tx.execute(sa.select(TRASHED_ROWS).where(TRASHED_ROWS.c.table_name == "locations")).all():
         if row.trash_id in awaited:
-            tx.execute(_locations.delete().where(_locations.c.image_id.is_(None), *_at_path(content)))
+            tx.execute(_locations.delete().where(_locations.c.image_id.is_(None), *_at_path(row.content)))
 
 
 def _let_missing_files_return(tx: sa.Connection) -> set[int]:
     """Stops keeping out the bytes of images that went to the trash as missing, and returns their ids."""
-    unmerged = tx.execute(sa.select(_trash).where(_trash.c.merged_into.is_(None)))
+    unmerged = tx.execute(sa.select(TRASH).where(TRASH.c.merged_into.is_(None)))
     missing = {entry.id: entry.sha256 for entry in unmerged if entry.image["missing"]}
     for sha256 in missing.values():
         tx.execute(_unwanted.delete().where(_unwanted.c.sha256 == sha256))

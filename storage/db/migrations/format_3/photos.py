@@ -3,14 +3,10 @@
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import owner
+from likewise.storage.db.migrations.format_3.columns import TRASH, TRASHED_ROWS, owner
 
 _NEW_COLUMNS = {"turn": 1, "redrawn": 0}
 _BATCH = 500
-_TRASH = sa.table("trash", sa.column("id"), sa.column("image", sa.JSON))
-_TRASHED_ROWS = sa.table(
-    "trashed_rows", *map(sa.column, ("trash_id", "table_name", "row_id")), sa.column("content", sa.JSON)
-)
 
 
 def upgrade() -> None:
@@ -32,11 +28,11 @@ def upgrade() -> None:
 
 
 def _upgrade_trash(tx: sa.Connection) -> None:
-    tx.execute(_TRASHED_ROWS.delete().where(_TRASHED_ROWS.c.table_name == "unread_photos"))
-    select, last = sa.select(_TRASH).order_by(_TRASH.c.id).limit(_BATCH), 0
-    while rows := tx.execute(select.where(_TRASH.c.id > last)).all():
+    tx.execute(TRASHED_ROWS.delete().where(TRASHED_ROWS.c.table_name == "unread_photos"))
+    select, last = sa.select(TRASH.c.id, TRASH.c.image).order_by(TRASH.c.id).limit(_BATCH), 0
+    while rows := tx.execute(select.where(TRASH.c.id > last)).all():
         images = [{"entry": i, "image": image | _NEW_COLUMNS} for i, image in rows]
-        tx.execute(_TRASH.update().where(_TRASH.c.id == sa.bindparam("entry")), images)
+        tx.execute(TRASH.update().where(TRASH.c.id == sa.bindparam("entry")), images)
         unread = [{"trash_id": i, "row_id": i, "content": {"image_id": i}} for i, _ in rows]
-        tx.execute(_TRASHED_ROWS.insert().values(table_name="unread_photos"), unread)
+        tx.execute(TRASHED_ROWS.insert().values(table_name="unread_photos"), unread)
         last = rows[-1].id

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import index, owner
+from likewise.storage.db.migrations.format_3.columns import add_in_the_trash, index, owner
 from likewise.storage.db.migrations.format_3.wiping import wipe
 
 _NO_PICTURE = b"vectors:"
@@ -23,7 +23,7 @@ def upgrade() -> None:
     tx = op.get_bind()
     # These counted searches, which may all be one visitor's.
     tx.execute(sa.text("UPDATE experiments SET searches = 0, wins = 0, losses = 0 WHERE ended_at IS NULL"))
-    _add_visitor_in_the_trash(tx)
+    add_in_the_trash(tx, "clicks", "visitor")
     photos = _shoppers_photos(tx)
     for example_id in photos:
         _drop_pixels(tx, example_id)
@@ -51,14 +51,6 @@ def _add_tables() -> None:
         sa.Column("margin", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("experiment_id", "visitor", name=op.f("pk_ballots")),
     )
-
-
-def _add_visitor_in_the_trash(tx: sa.Connection) -> None:
-    rows = sa.table("trashed_rows", sa.column("id"), sa.column("table_name"), sa.column("content", sa.JSON))
-    for row_id, content in tx.execute(
-        sa.select(rows.c.id, rows.c.content).where(rows.c.table_name == "clicks")
-    ).all():
-        tx.execute(rows.update().where(rows.c.id == row_id).values(content=content | {"visitor": None}))
 
 
 def _shoppers_photos(tx: sa.Connection) -> list[int]:

@@ -1,14 +1,13 @@
 """Mends what format 2 stored wrongly, or marks it to be read again. The steps are in `../format_3/`."""
 
 from likewise.storage.db.migrations.format_3 import (
-    collections,
+    caches,
     copies,
     feedback,
     feeds,
     folders,
     labels,
     lenses,
-    originals,
     photos,
     vectors,
     visitors,
@@ -24,8 +23,7 @@ def upgrade() -> None:
     copies.upgrade()
     folders.upgrade()
     photos.upgrade()
-    collections.upgrade()
-    originals.upgrade()
+    caches.upgrade()
     feedback.upgrade()
     labels.upgrade()
     vectors.upgrade()
