@@ -92,12 +92,14 @@ class Search:
         `choose` picks the hits in a way of the caller's own. A caller that has the body's `query` already
         passes it, so that it is not stored again.
         """
-        with self.views.database.statements() as connection:
-            wanted = filter_of(connection, body.filter)
-            exclude = ids_of(connection, body.exclude, if_known=True)
-            relevant, irrelevant = ids_of(connection, body.relevant), ids_of(connection, body.irrelevant)
-        require_consistent(relevant, irrelevant)
-        marks = dict.fromkeys(relevant, True) | dict.fromkeys(irrelevant, False)
+        wanted, exclude, marks = ImageFilter(), list[int](), dict[int, bool]()
+        if body.filter or body.exclude or body.relevant or body.irrelevant:  # Most searches spare the reads.
+            with self.views.database.statements() as connection:
+                wanted = filter_of(connection, body.filter)
+                exclude = ids_of(connection, body.exclude, if_known=True)
+                relevant, irrelevant = ids_of(connection, body.relevant), ids_of(connection, body.irrelevant)
+            require_consistent(relevant, irrelevant)
+            marks = dict.fromkeys(relevant, True) | dict.fromkeys(irrelevant, False)
         query = query or self.queries.of(body)
         # Threads that all run at once spend half their time passing on the interpreter's lock. So they
         # take turns, but none waits long behind a slow search.

@@ -31,6 +31,7 @@ def supply(api, name, rows):
     api.call("PUT", f"/descriptors/{name}/vectors", json={"ids": ids, "vectors": rows.tolist()})
 
 
+@pytest.mark.slow
 def test_a_new_lens_ranks_by_euclid_whatever_the_origin_and_the_unit(api, library):
     api.upload(pictures(COUNT))
     for name, rows in KINDS.items():

@@ -80,6 +80,7 @@ def test_a_deep_page_by_landmarks_is_that_part_of_the_whole_list(api, ids, monke
             )
 
 
+@pytest.mark.slow
 def test_a_growing_library_changes_to_cells_by_itself_and_keeps_its_answers(api, library, ids, monkeypatch):
     api.put_lens("default", learner="rca", adapt_after=None)
     api.post("/feedback", image_id=1, relevant=[2, 3])

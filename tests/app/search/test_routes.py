@@ -53,7 +53,9 @@ def test_one_mark_refines_the_search_and_teaches_nothing(api):
     assert api.get("/lenses/default")["judgements"] == 0
 
 
-@pytest.mark.parametrize("size", [0, 1, 2])
+@pytest.mark.parametrize(
+    "size", [0, pytest.param(1, marks=pytest.mark.slow), pytest.param(2, marks=pytest.mark.slow)]
+)
 def test_a_library_of_hardly_any_identical_images_gives_sound_results(api, adapt, size):
     api.put_lens("default", adapt_after=None)
     ids = [api.upload([picture(1, kind)])[0] for kind in ("PNG", "BMP")[:size]]
