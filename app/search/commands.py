@@ -82,7 +82,8 @@ def search(
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
         if not library.jobs.is_paused():
             library.lenses.wait_until_searchable(clean(lens))
-        body = (PictureSearch if file else SearchBody).model_construct(**asked | {"picture": file})
+        asked["picture"] = file
+        body = (PictureSearch if file else SearchBody).model_construct(**asked)
         found = [(hit, library.files.path_of(hit.id)) for hit in library.search.run(body).items]
         if (work := library.status.read().describing) and work.stage == "paused":
             waiting = f"{work.total - work.done:,} of {work.total:,} images wait for a paused network"

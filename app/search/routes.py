@@ -68,7 +68,8 @@ async def search(
     if body.text or body.but or body.without or body.examples or body.crop or body.vectors:
         # These store their query, and must not hold up the other searches while they wait to.
         return await run_in_threadpool(_answer, request, body)
-    return await asyncio.wrap_future(request.app.state.searchers.submit(_answer, request, body))
+    searchers = request.app.state.searchers
+    return await asyncio.get_running_loop().run_in_executor(searchers, _answer, request, body)
 
 
 @router.post(

@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pytest
 
-from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.search import export
 from likewise.features.descriptors.registry import DESCRIPTORS
 from tests.pictures import picture, pictures, write_pictures
@@ -25,6 +25,9 @@ def test_the_commands_rank_as_the_route_does_and_show_where_a_file_lies(api, com
     assert [hit["id"] for hit in listed] == [hit["id"] for hit in hits]
     assert listed[0]["path"] == str(folder / "b/3.png")
     assert f"100%   {folder / 'b/3.png'}" in command("search", folder / "b/3.png", json=False).stdout
+
+    with pytest.raises(Conflict, match="Words need the descriptor"):
+        command("search", "--text", "a cat")
 
     table = command("neighbours", "-k", 2, "--where", '{"id": {"$lte": 4}}', json=False).stdout
     rows = csv.DictReader(io.StringIO(table.removeprefix("\ufeff")))
