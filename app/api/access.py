@@ -59,7 +59,7 @@ class Access:
         return self._signed(role, f"{expires or int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(16)}")
 
     def role_of_session(self, session: str) -> Role | None:
-        """Checks a session's signature and expiry. `Sessions` knows whether it was signed out of."""
+        """Checks a session's signature and expiry. The database knows whether it was signed out of."""
         parts = re.fullmatch(r"[a-z]+\.([0-9]{1,12}\.[0-9a-f]{32})\.[0-9a-f]{64}", session)
         if parts is None or expiry_of(session) < time.time():
             return None

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Request, UploadFile
 from pydantic import Field, TypeAdapter, ValidationError
 
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.schemas import LARGEST_ID, RawVectors
+from likewise.app.common.schemas import LARGEST_ID, Encoding, RawVectors, StrictModel
 from likewise.app.library import Library
 
 
@@ -24,8 +24,18 @@ VectorsInForm = Annotated[
 _RAW_VECTORS = TypeAdapter[dict[str, list[float]]](RawVectors)
 
 
+class TableForm(StrictModel):
+    file: UploadFile
+    encoding: Encoding = None
+
+
 def address_of(request: Request) -> str:
     return request.client.host if request.client else ""
+
+
+def bearer_token(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
 
 
 def raw_vectors(text: str | None) -> dict[str, list[float]] | None:

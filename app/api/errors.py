@@ -14,6 +14,7 @@ from likewise.app.common.validation import describe_fault
 from likewise.features.errors import UndecodableImage
 
 _MOST_PROBLEMS = 5
+_RETRY = {"Retry-After": "5"}
 
 
 class Problem(BaseModel):
@@ -39,17 +40,18 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 def problem(
     status: int, detail: object, headers: Mapping[str, str] | None = None, **further: str
 ) -> JSONResponse:
-    return JSONResponse({"detail": clean(str(detail))} | further, status, headers)
+    body = {"detail": clean(str(detail))} | further
+    return JSONResponse(body, status, _RETRY if status == 503 else headers)
 
 
 def handle_errors(app: FastAPI) -> None:
     for kind in STATUSES:
-        app.add_exception_handler(kind, _refused)
+        app.add_exception_handler(kind, refused)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.add_exception_handler(400, _unreadable)
 
 
-async def _refused(_request: Request, error: Exception) -> JSONResponse:
+async def refused(_request: Request, error: Exception) -> JSONResponse:
     further = {"cause": "picture"} if isinstance(error, UndecodableImage) else {}
     return problem(status_of(error), sentence(error), None, **further)
 

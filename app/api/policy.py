@@ -4,6 +4,7 @@ A route joins these with `|` in its `openapi_extra`, so `/openapi.json` shows th
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,10 @@ from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.routing import BaseRoute, compile_path
 
 API = "/api/v1"
+POLICY = "likewise.policy"  # the key of a request's `Policy` in its scope
+FROM_STOREFRONT = "likewise.from_storefront"  # in the scope of a request that the public key lets in
+# These hold nothing of the library, and the page needs them to offer its sign-in.
+_PAGE_FILES = ("/static/", "/static-offline-docs/", "/docs", "/openapi.json")
 
 Declaration = dict[str, Any]
 
@@ -33,37 +38,30 @@ def storefront(cost: int) -> Declaration:
 
 @dataclass(frozen=True)
 class Policy:
-    """A route's declaration, with the parameters in a request's path."""
-
     access: str
     body: str | None = None
     storefront_cost: int | None = None
     signed: bool = False
-    parameters: dict[str, str] | None = None
 
 
 class Policies:
     """Finds a request's policy before its body is read, and so before FastAPI has routed it."""
 
     def __init__(self, routes: Sequence[BaseRoute]) -> None:
-        self._by_method: dict[str, list[tuple[re.Pattern[str], Declaration]]] = {}
+        self._by_method = defaultdict[str, list[tuple[re.Pattern[str], Policy]]](list)
         for route in iter_route_contexts(routes):
-            if isinstance(route.original_route, APIRoute) and not (route.path or "").startswith("/docs"):
-                declared = {
-                    key.removeprefix("x-").replace("-", "_"): value
-                    for key, value in (route.openapi_extra or {}).items()
-                    if key.startswith("x-")
-                }
-                if "access" not in declared:
+            path = route.path or ""
+            if isinstance(route.original_route, APIRoute) and not path.startswith(_PAGE_FILES):
+                if "x-access" not in (own := route.openapi_extra or {}):
                     raise TypeError(f"The route {route.name} does not declare who may call it.")
+                body, cost = own.get("x-body"), own.get("x-storefront-cost")
+                policy = Policy(own["x-access"], body, cost, signed="x-signed" in own)
                 for method in route.methods or ():
-                    self._by_method.setdefault(method, []).append(
-                        (compile_path(route.path or "")[0], declared)
-                    )
+                    self._by_method[method].append((compile_path(path)[0], policy))
 
     def of(self, method: str, path: str) -> Policy:
-        for pattern, declared in self._by_method.get(method, ()):
-            if found := pattern.match(path):
-                return Policy(**declared, parameters=found.groupdict())
-        # The page's files hold nothing of the library. Which routes exist is told only to those who may read.
-        return Policy("read" if path.startswith(API) else "anyone")
+        for pattern, policy in self._by_method.get(method, ()):
+            if pattern.match(path):
+                return policy
+        # Which other paths exist is told only to those who may read.
+        return Policy("anyone" if path.startswith(_PAGE_FILES) else "read")

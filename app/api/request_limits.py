@@ -1,7 +1,5 @@
-"""Turns away requests that are too large or too many, and ends those whose client has stalled."""
+"""Turns away requests that are too large or too many."""
 
-import asyncio
-import time
 from collections import Counter
 
 from anyio.to_thread import current_default_thread_limiter
@@ -11,12 +9,8 @@ from starlette.formparsers import MultiPartParser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likewise.app.api.errors import problem
-from likewise.app.api.guard import FROM_STOREFRONT, POLICY
+from likewise.app.api.policy import FROM_STOREFRONT, POLICY
 from likewise.app.common import limits
-
-SILENCE_SECONDS = 30.0
-LEAST_BYTES_A_SECOND = 500
-UNREAD_SECONDS = 300.0  # The system buffers megabytes, which a slow client takes long to make room in.
 
 
 class RequestLimits:
@@ -29,7 +23,7 @@ class RequestLimits:
         self._under_way: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] == "/healthz":
+        if scope["path"] == "/healthz":
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
         policy, may_write = scope[POLICY], scope["method"] not in ("GET", "HEAD")
@@ -41,11 +35,8 @@ class RequestLimits:
         if has_files:
             kind, most_at_once, most_bytes = policy.body, limits.UPLOADS_AT_ONCE, limits.UPLOAD_BYTES
         elif policy.body == "lists of vectors":
-            kind, most_at_once, most_bytes = (
-                policy.body,
-                limits.VECTOR_LISTS_AT_ONCE,
-                limits.VECTOR_JSON_BYTES,
-            )
+            kind = policy.body
+            most_at_once, most_bytes = limits.VECTOR_LISTS_AT_ONCE, limits.VECTOR_JSON_BYTES
         too_large = f"The request is larger than {most_bytes // 10**6:,} MB. Send it in parts."
         if FROM_STOREFRONT in scope:  # Visitors must leave room for the owner.
             kind = f"public {kind}"
@@ -73,50 +64,7 @@ class RequestLimits:
         threads.total_tokens += may_write
         self._under_way[kind] += 1
         try:
-            return await call_with_timeouts(self._app, scope, counted_receive, send)
+            return await self._app(scope, counted_receive, send)
         finally:
             self._under_way[kind] -= 1
             threads.total_tokens -= may_write
-
-
-async def call_with_timeouts(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-    """Calls the app, and ends a stalled request. Only the time spent waiting for the client counts."""
-    allowance, has_arrived, last_sent = SILENCE_SECONDS, False, 0
-
-    async def timed_receive() -> Message:
-        """Waiting uses the allowance up and bytes refill it, but a fast start buys no long silence."""
-        nonlocal allowance, has_arrived
-        if has_arrived:
-            return await receive()
-        began = time.monotonic()
-        try:
-            async with asyncio.timeout(allowance):
-                message = await receive()
-        except TimeoutError:
-            too_slow = (
-                f"The request's body stopped for {SILENCE_SECONDS:g} seconds, or kept arriving at under "
-                f"{LEAST_BYTES_A_SECOND} bytes a second. Send it again."
-            )
-            raise HTTPException(408, too_slow, {"Connection": "close"}) from None
-        earned = len(message.get("body", b"")) / LEAST_BYTES_A_SECOND
-        allowance = min(allowance - (time.monotonic() - began) + earned, SILENCE_SECONDS)
-        has_arrived = not message.get("more_body")
-        return message
-
-    async def timed_send(message: Message) -> None:
-        """Sending waits until the client has read the piece before."""
-        nonlocal last_sent
-        if last_sent:
-            seconds = UNREAD_SECONDS + last_sent / LEAST_BYTES_A_SECOND
-            unread.reschedule(asyncio.get_running_loop().time() + seconds)
-        await send(message)
-        if not unread.expired():
-            unread.reschedule(None)
-        last_sent = len(message.get("body", b""))
-
-    try:
-        async with asyncio.timeout(None) as unread:
-            await app(scope, timed_receive, timed_send)
-    except TimeoutError:
-        if not unread.expired():
-            raise

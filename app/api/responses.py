@@ -2,18 +2,29 @@
 
 from collections.abc import Iterator
 from typing import Annotated, Any, BinaryIO
+from urllib.parse import quote
 
 from fastapi import Header, Response
 
 from likewise.app.common.schemas import Jpeg
 
 IfNoneMatch = Annotated[str | None, Header(include_in_schema=False)]
-PICTURE: dict[int | str, dict[str, Any]] = {200: {"content": {"image/*": {}}}}
 # Browsers keep it, and ask before use: another library at the same address has the same ids.
 REVALIDATE = "private, max-age=0, must-revalidate"
 IMMUTABLE = "private, max-age=31536000, immutable"
 # What a browser kept under one session must not answer for it after signing out.
 OF_THIS_SESSION = {"Vary": "Cookie"}
+
+
+def gives(*media_types: str, **further: Any) -> dict[str, Any]:
+    """Declares that a route answers with a file. `further` describes that answer in OpenAPI's words."""
+    content: dict[str, Any] = {media_type: {} for media_type in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content, **further}}}
+
+
+def named(file_name: str, disposition: str = "attachment") -> dict[str, str]:
+    """Gives the header under which a browser saves a file."""
+    return {"Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(file_name, safe='')}"}
 
 
 def cacheable(jpeg: Jpeg, cached: str | None, policy: str = REVALIDATE) -> Response:

@@ -21,9 +21,5 @@ class TooLarge(ServiceError):
     pass
 
 
-class Unauthorised(ServiceError):
-    pass
-
-
 class Forbidden(ServiceError):
     """The client is known, and may not do this."""

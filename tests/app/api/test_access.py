@@ -74,6 +74,11 @@ def test_with_a_token_every_route_needs_it_and_the_read_token_changes_nothing(gu
     assert passing(bearer(TOKEN), 401) == passing(bearer(TOKEN), 403) > passing(bearer(READ_TOKEN), 403)
 
 
+def test_a_path_that_no_route_declares_is_closed_unless_it_is_the_pages(guarded):
+    assert {guarded.http.get(path).status_code for path in ("/other", "/metrics/", "/api/v1/other")} == {401}
+    assert {guarded.http.get(path).status_code for path in ("/docs", "/static/index.html")} == {200}
+
+
 def test_a_browser_signs_in_with_a_cookie_and_out_again(guarded):
     assert guarded.get("/session") == {"role": None, "needs_token": True}
     assert guarded.refusal("POST", "/session", json={"token": "wrong é"})[0] == 401
@@ -128,7 +133,7 @@ def test_only_a_cookie_on_a_guarded_route_needs_the_database(guarded, library, m
         raise Unavailable("The database cannot be reached.")
 
     browser = cookie(library, signed_in(guarded))
-    monkeypatch.setattr(type(library.sessions), "has_ended", unavailable)
+    monkeypatch.setattr("likewise.storage.records.sessions.contains", unavailable)
     assert guarded.refusal("GET", "/images", headers=browser) == (503, "The database cannot be reached.")
     assert guarded.call("GET", "/images", headers=browser | bearer(TOKEN))["total"] == 2
     assert {guarded.http.get(path, headers=browser).status_code for path in ("/", "/healthz")} == {200}

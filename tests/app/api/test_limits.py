@@ -6,7 +6,7 @@ import time
 import pytest
 from starlette.responses import StreamingResponse
 
-from likewise.app.api import request_limits as timeouts
+from likewise.app.api import timeouts
 from likewise.app.common import limits
 from likewise.storage.records import queries
 from tests.client import wait_for

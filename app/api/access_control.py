@@ -10,12 +10,12 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likewise.app.api.access import Access, Role
+from likewise.app.api.dependencies import bearer_token
 from likewise.app.api.errors import problem
-from likewise.app.api.policy import Policies
+from likewise.app.api.policy import FROM_STOREFRONT, POLICY, Policies
+from likewise.app.api.public_key_access import PublicKeyAccess
 from likewise.storage.errors import StorageError
-
-FROM_STOREFRONT = "likewise.from_storefront"  # a key of the scope, which `PublicKeyAccess` sets
-POLICY = "likewise.policy"  # a key of the scope, which `AccessControl` sets
+from likewise.storage.records import sessions
 
 _FORWARDING = (
     "forwarded",
@@ -26,7 +26,6 @@ _FORWARDING = (
     "x-real-ip",
     "cf-connecting-ip",
 )
-_RETRY_SECONDS = 5
 _ON_EVERY_ANSWER = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -42,28 +41,24 @@ def cookie_name(request: Request) -> str:
 
 class AccessControl:
     def __init__(self, app: ASGIApp, access: Access, policies: Policies) -> None:
-        self._app = app
-        self._policies = policies
-        self._access = access
+        self._app, self._access, self._policies = app, access, policies
+        self._public = PublicKeyAccess(access.public, policies) if access.public else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+        request, scope[POLICY] = Request(scope), self._policies.of(scope["method"], scope["path"])
+        if self._public and (verdict := await self._public.verdict(request)):
+            scope[FROM_STOREFRONT] = True
+            answer, headers = verdict[0] or self._from_elsewhere(request), _ON_EVERY_ANSWER | verdict[1]
+        else:
+            answer = self._from_elsewhere(request) or await _unauthorised(request) or _for_another(request)
+            headers = _ON_EVERY_ANSWER
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.update(_ON_EVERY_ANSWER)
-                if message["status"] == 503:
-                    headers.setdefault("Retry-After", str(_RETRY_SECONDS))
+                MutableHeaders(scope=message).update(headers)
             await send(message)
 
-        request = Request(scope)
-        scope[POLICY] = self._policies.of(scope["method"], scope["path"])
-        refusal = self._from_elsewhere(request)
-        if FROM_STOREFRONT not in scope:
-            refusal = refusal or await _unauthorised(request) or _for_another(request)
-        return await (refusal or self._app)(scope, receive, send_with_headers)
+        await (answer or self._app)(scope, receive, send_with_headers)
 
     def _from_elsewhere(self, request: Request) -> Response | None:
         headers = dict(reversed(request.headers.items()))  # the first of each name
@@ -76,9 +71,7 @@ class AccessControl:
             return problem(
                 403, f"This server does not answer to the name {name[:100]!r}. See --allowed-host."
             )
-        is_foreign = "origin" in headers and _without_default_port(
-            headers["origin"].lower()
-        ) != _without_default_port(host)
+        is_foreign = _without_default_port(headers.get("origin", host).lower()) != _without_default_port(host)
         # A picture or a script that another site embeds carries no Origin.
         is_embedded = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not (
             request.method == "GET" and headers.get("sec-fetch-dest") == "document"
@@ -99,14 +92,14 @@ async def role_of(request: Request) -> Role | None:
         return access.role_of_token(token)
     session = request.cookies.get(cookie_name(request), "")
     role = access.role_of_session(session)
-    if role and await run_in_threadpool(request.app.state.library.sessions.has_ended, session):
+    if role and await run_in_threadpool(has_ended, request, session):
         return None
     return role
 
 
-def bearer_token(request: Request) -> str | None:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else None
+def has_ended(request: Request, session: str) -> bool:
+    with request.app.state.library.stores.database.reading() as tx:
+        return sessions.contains(tx, session)
 
 
 async def _unauthorised(request: Request) -> Response | None:

@@ -7,17 +7,13 @@ import time
 from collections import OrderedDict
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from likewise.app.api.dependencies import address_of
-from likewise.app.api.errors import problem
-from likewise.app.api.guard import FROM_STOREFRONT, bearer_token
-from likewise.app.api.policy import Policies, Policy
-from likewise.app.common.statuses import STATUSES, status_of
-from likewise.app.common.text import sentence
+from likewise.app.api.dependencies import address_of, bearer_token
+from likewise.app.api.errors import problem, refused
+from likewise.app.api.policy import POLICY, Policies
+from likewise.app.common.statuses import STATUSES
 from likewise.app.shop.public_key import PublicKey
 from likewise.app.shop.visitors import network_of
 
@@ -35,27 +31,14 @@ _PREFLIGHT = {
 
 
 class PublicKeyAccess:
-    """Stands before `AccessControl`, which treats all that this does not mark as it always does."""
+    """Holds a shop's visitors to the routes that are open to them, and to their rate."""
 
-    def __init__(self, app: ASGIApp, public: PublicKey, policies: Policies) -> None:
-        self._app, self._public, self._policies = app, public, policies
+    def __init__(self, public: PublicKey, policies: Policies) -> None:
+        self._public, self._policies = public, policies
         self._allowances = _Allowances(public.rate)
         self._has_warned = False
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or (verdict := await self._verdict(Request(scope))) is None:
-            return await self._app(scope, receive, send)
-        answer, headers = verdict
-        scope[FROM_STOREFRONT] = True
-
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(headers)
-            await send(message)
-
-        return await (answer or self._app)(scope, receive, send_with_headers)
-
-    async def _verdict(self, request: Request) -> tuple[Response | None, dict[str, str]] | None:
+    async def verdict(self, request: Request) -> tuple[Response | None, dict[str, str]] | None:
         """Gives the answer, unless a route is to, and its further headers. None if it is no storefront's."""
         path, method, origin = request.scope["path"], request.method, request.headers.get("origin")
         is_allowed = origin in self._public.origins
@@ -63,25 +46,26 @@ class PublicKeyAccess:
         shared |= {"Access-Control-Allow-Origin": origin} if origin and is_allowed else {}
         if method == "GET" and path == _SCRIPT:
             return None, _EMBEDDABLE
-        policy = self._policies.of("POST" if method == "OPTIONS" else method, path)
-        if policy.signed and self._is_signed(request, policy):
-            return self._beyond_rate(request, _THUMBNAIL_COST) or await _hidden(request, policy), _EMBEDDABLE
-        if method == "OPTIONS" and is_allowed and policy.storefront_cost:
+        policy = request.scope[POLICY]
+        if policy.signed and (image := self._signed_image(request)):
+            return self._beyond_rate(request, _THUMBNAIL_COST) or await _hidden(request, image), _EMBEDDABLE
+        if method == "OPTIONS" and is_allowed and self._policies.of("POST", path).storefront_cost:
             return Response(status_code=204), shared | _PREFLIGHT
         if bearer_token(request) != self._public.key:
             return None
         if origin is not None and not is_allowed:
             return problem(403, "The public key is not for this website. See --allow-origin."), shared
-        if method != "POST" or not policy.storefront_cost:
+        if not policy.storefront_cost:
             return problem(403, "The public key can search and report clicks, and nothing else."), shared
         return self._beyond_rate(request, policy.storefront_cost), shared
 
-    def _is_signed(self, request: Request, policy: Policy) -> bool:
-        image_id = (policy.parameters or {}).get("image_id", "")
-        if not re.fullmatch("[0-9]{1,18}", image_id) or "s" not in request.query_params:
-            return False
+    def _signed_image(self, request: Request) -> int | None:
+        """Reads the id in a thumbnail's address, if its signature is right."""
+        given, signature = request.scope["path"].split("/")[-2], request.query_params.get("s")
+        if not (signature and re.fullmatch("[0-9]{1,18}", given)):
+            return None
         signer = request.app.state.library.storefront.signer
-        return bool(signer.allows_thumbnail(self._public.key, int(image_id), request.query_params["s"]))
+        return int(given) if signer.allows_thumbnail(self._public.key, int(given), signature) else None
 
     def _beyond_rate(self, request: Request, cost: float) -> Response | None:
         if not self._has_warned and (fault := _fault_of_proxy(request)):
@@ -93,13 +77,12 @@ class PublicKeyAccess:
         return problem(429, advice, {"Retry-After": str(math.ceil(seconds))})
 
 
-async def _hidden(request: Request, policy: Policy) -> Response | None:
+async def _hidden(request: Request, image_id: int) -> Response | None:
     """Refuses the signed address of an image that the shop has stopped showing."""
-    image_id = int((policy.parameters or {})["image_id"])
     try:
         await run_in_threadpool(request.app.state.library.storefront.require_on_show, image_id)
     except tuple(STATUSES) as error:
-        return problem(status_of(error), sentence(error))
+        return await refused(request, error)
     return None
 
 
