@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
-from likewise.app.common.errors import Conflict, Forbidden, InvalidRequest, NotFound, TooLarge, Unauthorised
+from likewise.app.common.errors import Conflict, Forbidden, InvalidRequest, NotFound, ServiceError, TooLarge
 from likewise.features.errors import FeatureError, ModelUnavailable
 from likewise.learning.types import LearningError
 from likewise.storage.errors import DiskFull, StorageError
 
 STATUSES: Mapping[type[Exception], int] = {
-    Unauthorised: 401,
     Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
@@ -20,6 +19,8 @@ STATUSES: Mapping[type[Exception], int] = {
     StorageError: 503,
     DiskFull: 507,
 }
+REFUSALS = ServiceError, FeatureError, LearningError, StorageError
+"""The errors whose message is a sentence for the user."""
 
 
 def status_of(error: Exception) -> int:

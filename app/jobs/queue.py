@@ -9,12 +9,11 @@ from datetime import timedelta
 from functools import partial
 
 from likewise.app.common.errors import NotFound, ServiceError
+from likewise.app.common.statuses import REFUSALS
 from likewise.app.common.text import sentence
 from likewise.app.jobs.pace import Pace
 from likewise.app.jobs.schemas import Job, TaskState
 from likewise.app.jobs.task import Postponed, Run, Task
-from likewise.features.errors import FeatureError
-from likewise.learning.types import LearningError
 from likewise.storage.db.base import Database
 from likewise.storage.errors import StorageError, Unavailable
 from likewise.storage.records import jobs, settings
@@ -88,7 +87,7 @@ class Jobs:
     def start(self) -> None:
         """Works in the background, until the library closes."""
         for _ in range(_AT_ONCE):
-            self._repeat("jobs", self._run_all, _POLL_SECONDS)
+            self._repeat("jobs", self.run_next, _POLL_SECONDS)
         for task in self._tasks.values():
             if type(task).is_due is not Task.is_due:
                 self.start_task(task.kind)
@@ -134,16 +133,16 @@ class Jobs:
                 self._running.discard(job.id)
         return job is not None
 
-    def _repeat(self, name: str, step: Callable[[], None], seconds: float, longest: float = 0) -> None:
-        """Repeats a step. While it fails, the pause doubles up to the `longest`."""
+    def _repeat(self, name: str, step: Callable[[], bool | None], seconds: float, longest: float = 0) -> None:
+        """Repeats a step, at once if it returns true. While it fails, the pause doubles up to `longest`."""
 
         def loop() -> None:
             pause = 0.0
             while not self._stopping.wait(pause):
                 pause = max(seconds, _AFTER_A_FAULT_SECONDS, min(2 * pause, longest))
                 try:
-                    with suppress(_Interrupted, Postponed):
-                        step()
+                    pause = 0 if step() else seconds
+                except (_Interrupted, Postponed):
                     pause = seconds
                 except (ServiceError, StorageError) as error:
                     _log.warning("Background work (%s) must wait. %s", name, error)
@@ -153,30 +152,29 @@ class Jobs:
         self._threads.append(threading.Thread(target=loop, name=name, daemon=True))
         self._threads[-1].start()
 
-    def _run_all(self) -> None:
-        while not self._stopping.is_set() and self.run_next():
-            pass
-
     def _drain(self, kinds: tuple[str, ...]) -> None:
         while True:
             with self._database.reading() as tx:
                 pending = dict.fromkeys(job.kind for job in jobs.pending(tx) if job.kind in kinds)
             if not pending:
                 return
+            self._heed_stop()
             if not any(self.run_next(kind, awaited=True) for kind in pending):
                 time.sleep(_POLL_SECONDS)
 
     def _attend_to(self, task: Task, *, awaited: bool = False) -> None:
         """Queues a task's job if it is due, or runs it here if it is local."""
         with self._database.reading() as tx:
-            if not task.is_due(tx) or any(job.kind == task.kind for job in jobs.pending(tx)):
+            if not task.is_due(tx) or jobs.any_pending(tx, task.kind):
                 return
-            has_failed = jobs.last_error(tx, None, task.kind) is not None
         if task.local:
             task.run(Run(lambda _: self._heed_stop(), partial(self._give_way, task, awaited)))
             return
         with self._database.writing() as tx:
-            jobs.enqueue(tx, task.kind, None, _RETRY if has_failed and not awaited else timedelta())
+            # Another process may have started one meanwhile, and two must not run side by side.
+            if not jobs.any_pending(tx, task.kind):
+                must_wait = jobs.last_error(tx, None, task.kind) and not awaited
+                jobs.enqueue(tx, task.kind, None, _RETRY if must_wait else timedelta())
 
     def _heed_stop(self) -> None:
         if self._stopping.is_set():
@@ -194,18 +192,14 @@ class Jobs:
         try:
             with self._leased(job) as progress:
                 task.run(Run(progress, partial(self._give_way, task, awaited), job.id, job.lens_id or 0))
-        except Postponed:
-            with self._database.queueing() as tx:
-                jobs.release(tx, job, _POSTPONEMENT)
-            return
-        except (_Interrupted, KeyboardInterrupt, Unavailable) as interruption:
+        except (Postponed, _Interrupted, KeyboardInterrupt, Unavailable) as cause:
             # If it cannot be handed back, it is taken over when its lease has run out.
             with suppress(Unavailable), self._database.queueing() as tx:
-                jobs.release(tx, job)
-            if not isinstance(interruption, _Interrupted):
-                raise
-            return
-        except (ServiceError, FeatureError, LearningError, StorageError) as failure:
+                jobs.release(tx, job, _POSTPONEMENT if isinstance(cause, Postponed) else timedelta())
+            if isinstance(cause, Postponed | _Interrupted):
+                return
+            raise
+        except REFUSALS as failure:
             error = sentence(failure)
         except Exception as failure:
             _log.exception("Job %d failed", job.id)

@@ -7,7 +7,6 @@ from likewise.app.images.images import Images
 from likewise.app.ingest.folders.known_files import KnownFiles
 from likewise.app.ingest.tasks import Watch
 from likewise.app.jobs.queue import Jobs
-from likewise.app.jobs.schemas import TaskState
 from likewise.app.lenses.objects import Objects
 from likewise.app.status import schemas
 from likewise.storage.db.base import Database
@@ -33,7 +32,9 @@ class Status:
             rows = lenses.every(tx), collections.every(tx)
         stages = [(task.kind, task.lens, task.stage) for task in tasks]
         importing = next((task for task in tasks if task.kind == "watch"), None)
-        describing = next((task for task in tasks if task.kind == "build" and task.unit != "percent"), None)
+        describing = None
+        if build := next((task for task in tasks if task.kind == "build" and task.unit != "percent"), None):
+            describing = vars(build) | {"stage": _STAGES.get(build.stage, build.stage)}
         return schemas.LibraryFacts(
             id=library_id,
             **vars(self.images.census()),
@@ -44,7 +45,7 @@ class Status:
             objects=self.objects.state(),
             tasks=tasks,
             importing=schemas.ImportProgress.model_validate(importing) if importing else None,
-            describing=_as_describing(describing) if describing else None,
+            describing=schemas.DescribingProgress(**describing) if describing else None,
         )
 
     def change(self, change: schemas.LibraryChange) -> schemas.LibraryFacts:
@@ -55,9 +56,3 @@ class Status:
         if change.paused is False:
             self.objects.lenses.retry_builds()
         return self.read()
-
-
-def _as_describing(task: TaskState) -> schemas.DescribingProgress:
-    return schemas.DescribingProgress.model_validate(
-        vars(task) | {"stage": _STAGES.get(task.stage, task.stage)}
-    )

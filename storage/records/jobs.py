@@ -50,8 +50,9 @@ def enqueue_batch(tx: sa.Connection, task: Mapping[str, Any]) -> int:
     return _insert(tx, kind="import", task=task, due_at=now())
 
 
-def any_pending(tx: sa.Connection) -> bool:
-    return bool(fetch(tx, "SELECT 1 FROM jobs WHERE state IN ('queued', 'running') LIMIT 1"))
+def any_pending(tx: sa.Connection, kind: str | None = None) -> bool:
+    rows = fetch(tx, "SELECT DISTINCT kind FROM jobs WHERE state IN ('queued', 'running')")
+    return any(kind in (None, row[0]) for row in rows)
 
 
 def next_due(tx: sa.Connection, kind: str | None = None, among: Collection[int] | None = None) -> Job | None:

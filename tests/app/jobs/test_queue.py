@@ -8,6 +8,7 @@ import pytest
 from likewise.app.cli import console
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Task
+from likewise.storage.records import jobs
 from tests.client import wait_for
 from tests.pictures import pictures
 
@@ -95,3 +96,18 @@ def test_activity_changes_with_feedback_and_collections_but_not_with_searches(ap
         api.post(path, relevant=[second], **body)
         seen.append(api.get("/library")["activity"])
     assert len(set(seen)) == 3
+
+
+def test_a_job_that_another_process_starts_meanwhile_gets_no_twin(library, count, monkeypatch):
+    database, writing = library.stores.database, library.stores.database.writing
+
+    def after_the_other():
+        with writing() as tx:
+            jobs.enqueue(tx, "count", None)
+            jobs.claim(tx, "count")
+        return writing()
+
+    monkeypatch.setattr(database, "writing", after_the_other)
+    library.jobs._attend_to(count)
+    with database.reading() as tx:
+        assert [job.state for job in jobs.pending(tx)] == ["running"]
