@@ -1,13 +1,13 @@
 """How commands print results, show progress and open the files that the user names."""
 
 import json
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import date
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from tqdm import tqdm
 
@@ -18,9 +18,10 @@ from likewise.storage.errors import StorageError
 
 if TYPE_CHECKING:
     from likewise.app.jobs.queue import Jobs
+    from likewise.app.jobs.schemas import TaskState
 
 _REFRESH_SECONDS = 0.5
-_MOVING = ("running", "downloading")
+_LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
 
 
 def print_json(result: object) -> None:
@@ -66,41 +67,44 @@ def counting(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
 
 
 @contextmanager
+def fraction_of(title: str) -> Iterator[Callable[[float], None]]:
+    """Shows a bar from the first report on, so that it can follow another within one call."""
+    layout = _LAYOUT + ", {remaining} left"
+    with tqdm(desc=title, total=1.0, bar_format=layout, delay=0.001, disable=None, leave=False) as bar:
+
+        def show(fraction: float) -> None:
+            bar.update(fraction - bar.n)
+
+        yield show
+
+
+@contextmanager
 def showing_tasks(jobs: "Jobs") -> Iterator[None]:
     """Shows a bar for the background work that a command waits for, as the page does."""
     over = threading.Event()
 
+    def moving() -> "TaskState | None":
+        with suppress(StorageError):  # The command itself reports that.
+            if not over.wait(_REFRESH_SECONDS):
+                return next((one for one in jobs.states() if one.stage in ("running", "downloading")), None)
+        return None
+
     def follow() -> None:
-        while not over.wait(_REFRESH_SECONDS):
-            with suppress(StorageError):  # The command itself reports that.
-                if state := next((one for one in jobs.states() if one.stage in _MOVING), None):
-                    left = f", {tqdm.format_interval(state.seconds_left)} left" if state.seconds_left else ""
-                    bar.bar_format = f"{state.title}: {{percentage:3.0f}}%|{{bar}}| {{elapsed}}{left}"
-                    bar.update(state.done / max(state.total, 1) - bar.n)
+        """A bar lasts only as long as its work, so that it stays out of the way of other bars and output."""
+        while sys.stderr.isatty() and not over.is_set():
+            if state := moving():
+                with tqdm(desc=state.title, total=1.0, bar_format=_LAYOUT, leave=False) as bar:
+                    while state:
+                        left = tqdm.format_interval(state.seconds_left or 0)
+                        bar.bar_format = f"{_LAYOUT}, {left} left" if state.seconds_left else _LAYOUT
+                        bar.desc, bar.n = state.title, state.done / max(state.total, 1)
+                        bar.refresh()
+                        state = moving()
 
-    with tqdm(total=1.0, miniters=0, delay=_REFRESH_SECONDS, disable=None, leave=False) as bar:
-        follower = threading.Thread(target=follow if not bar.disable else None, name="progress")
-        follower.start()
-        try:
-            yield
-        finally:
-            over.set()
-            follower.join()
-
-
-@contextmanager
-def fraction_of(title: str) -> Iterator[Callable[[float], None]]:
-    """Shows a bar from the first report on, so that it can follow another within one call."""
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
-    with ExitStack() as stack:
-
-        @cache
-        def bar() -> "tqdm[Any]":
-            return stack.enter_context(
-                tqdm(desc=title, total=1.0, bar_format=layout, disable=None, leave=False)
-            )
-
-        def show(fraction: float) -> None:
-            bar().update(fraction - bar().n)
-
-        yield show
+    follower = threading.Thread(target=follow, name="progress")
+    follower.start()
+    try:
+        yield
+    finally:
+        over.set()
+        follower.join()

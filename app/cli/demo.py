@@ -52,8 +52,8 @@ SUBJECTS = {
 TINTS = {"red": 358, "gold": 40, "green": 115, "teal": 178, "blue": 224, "purple": 290}
 
 
-def write_demo_pictures(folder: Path) -> int:
-    """Write `<subject>/<subject>-<tint>-<n>.jpg`, the same bytes each time, and return their number."""
+def write_demo_pictures(folder: Path) -> None:
+    """Writes `<subject>/<subject>-<tint>-<n>.jpg`, the same bytes each time."""
     for name, subject in SUBJECTS.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         photo = _grey_photo(subject)
@@ -62,7 +62,6 @@ def write_demo_pictures(folder: Path) -> int:
             for number in range(1, CROPS + 1):
                 picture = _tinted(_random_crop(photo, subject.focus, chance), hue, chance)
                 picture.save(folder / name / f"{name}-{tint}-{number}.jpg", quality=88)
-    return len(SUBJECTS) * len(TINTS) * CROPS
 
 
 def held_back() -> list[list[str]]:

@@ -3,47 +3,25 @@
 import os
 import signal
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from likewise.app.cli import serve
-from likewise.app.collections import commands as collections
-from likewise.app.common.errors import ServiceError
 from likewise.app.common.text import sentence
-from likewise.app.copies import commands as copies
-from likewise.app.evaluation import commands as evaluation
-from likewise.app.feedback import commands as feedback
-from likewise.app.images import commands as images
-from likewise.app.ingest import commands as ingest
-from likewise.app.lenses import commands as lenses
-from likewise.app.maintenance import commands as maintenance
-from likewise.app.search import commands as search
-from likewise.app.shop import commands as shop
-from likewise.app.status import commands as status
-from likewise.features.errors import FeatureError
 from likewise.features.telemetry import SWITCHES
-from likewise.storage.errors import StorageError
+
+# The folders with a `commands.py`, in the order of `--help`.
+_CAPABILITIES = "ingest search feedback lenses collections images copies shop evaluation status maintenance"
 
 cli = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for capability in (
-    serve,
-    ingest,
-    search,
-    feedback,
-    lenses,
-    collections,
-    images,
-    copies,
-    shop,
-    evaluation,
-    status,
-    maintenance,
-):
-    cli.add_typer(capability.cli)
+cli.add_typer(serve.cli)
+for _name in _CAPABILITIES.split():
+    cli.add_typer(import_module(f"likewise.app.{_name}.commands").cli)
 
 
 def _show_version(asked: bool) -> None:
@@ -72,9 +50,9 @@ def main() -> None:
     try:
         cli()
     except Exception as error:
-        from likewise.learning.types import LearningError  # imports numpy
+        from likewise.app.common.statuses import REFUSALS  # imports numpy
 
-        if isinstance(error, ServiceError | FeatureError | LearningError | StorageError):
+        if isinstance(error, REFUSALS):
             sys.exit(sentence(error))
         if isinstance(error, OSError):
             sys.exit(sentence(f"{error.filename}: {error.strerror}" if error.filename else error))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from likewise.app.cli.console import showing_tasks
-from likewise.app.common.settings import Settings, default_data_dir
+from likewise.app.common.settings import Settings
 
 if TYPE_CHECKING:
     from likewise.app.library import Library
@@ -79,7 +79,9 @@ Exclude = Annotated[
 
 
 def data_dir(given: Path | None) -> Path:
-    return (given or default_data_dir()).expanduser().resolve()
+    """By default it is one place whatever the working directory, so that `import` and `serve` meet."""
+    default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "likewise")
+    return (given or default).expanduser().resolve()
 
 
 def settings_for(data: Path | None, decoders: int | None = None) -> Settings:

@@ -9,11 +9,6 @@ DATABASE_FILE = "likewise.db"
 TOKEN_FILE = "likewise.token"
 
 
-def default_data_dir() -> Path:
-    """Gives one place whatever the working directory, so that `import` and `serve` meet in one library."""
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "likewise"
-
-
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -41,7 +41,7 @@ def test_every_subject_comes_in_every_tint_as_distinct_files(paths):
 
 @pytest.mark.slow
 def test_a_second_run_writes_the_same_bytes(paths, tmp_path):
-    assert write_demo_pictures(tmp_path) == len(paths)
+    write_demo_pictures(tmp_path)
     assert all((tmp_path / path.parent.name / path.name).read_bytes() == path.read_bytes() for path in paths)
 
 
