@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import IO, Any, TypeVar
 
 import httpx
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from likewise.app.common.schemas import Page
 from likewise.app.common.text import clean, sentence
 from likewise.app.sdk.errors import Conflict, InvalidRequest, Unavailable, error_for
 
+Opening = AbstractContextManager[IO[bytes]]
 Json = dict[str, Any]
 Result = TypeVar("Result", bound=BaseModel)
 
@@ -35,6 +37,11 @@ class Connection:
 
     def do(self, method: str, path: str, **request: Any) -> None:
         self.call(method, path, Nothing, **request)
+
+    def send(self, method: str, path: str, result: type[Result], file: Opening, **form: Any) -> Result:
+        """Opens a file, and sends it in a form."""
+        with file as opened:
+            return self.call(method, path, result, form=form, files={"file": opened})
 
     def pages(self, path: str, page: type[Page[Result]], **query: Any) -> Iterator[Result]:
         """Yields the items of all pages of a list."""
@@ -87,9 +94,15 @@ def given(**values: Any) -> Json:
 def as_json(value: object) -> str:
     """Writes JSON. NaN passes, so that the server can name its place."""
     try:
-        return json.dumps(value)
+        return json.dumps(value, default=_plain)
     except (TypeError, ValueError) as error:
         raise InvalidRequest(sentence(error)) from None
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"a request cannot hold a value of type {type(value).__name__}")
 
 
 def _fields(values: Mapping[str, Any] | None) -> Json:

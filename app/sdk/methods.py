@@ -12,12 +12,12 @@ from typing import Any, BinaryIO, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from likewise.app.collections.schemas import CollectionMarks, MarksAnswer, Question
+from likewise.app.collections.schemas import MarksAnswer, Question
 from likewise.app.common import limits
 from likewise.app.common.schemas import Items, Page
 from likewise.app.common.text import sentence
 from likewise.app.copies.schemas import CopiesList, Edit, IdenticalFiles, Originals
-from likewise.app.feedback.schemas import Feedback, ImportAnswer, LabelAnswer, QueryMarks, StoredPair
+from likewise.app.feedback.schemas import Feedback, ImportAnswer, LabelAnswer, QueryMarks, Source, StoredPair
 from likewise.app.images.schemas import Label, Restored, TrashedImage
 from likewise.app.ingest.schemas import Admitted, DeletedFile, RefusedFile
 from likewise.app.jobs.schemas import Job
@@ -34,12 +34,13 @@ from likewise.app.sdk.arguments import (
     ids_of,
     lists_of,
     number_of,
+    opened,
     part,
     suffix_of,
     texts,
 )
-from likewise.app.sdk.connection import Connection, Json, given
-from likewise.app.sdk.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.sdk.connection import Connection, Json, as_json, given
+from likewise.app.sdk.errors import Conflict, Forbidden, InvalidRequest, NotFound
 from likewise.app.sdk.results import (
     Added,
     Collection,
@@ -61,7 +62,6 @@ _POLL_SECONDS = 0.02
 
 Located = TypeVar("Located", Hit, Image)
 State = TypeVar("State", Lens, Collection, Originals)
-Source = Literal["tags", "folders", "groups"]
 IdsAndVectors = tuple[NDArray[np.int64], NDArray[np.float32]]
 
 
@@ -116,12 +116,12 @@ class Methods(ABC):
         form = {"external_id": external_id, "group": group, "metadata": metadata and dict(metadata)}
         with file_of(picture) as file:
             files = {"file": (arguments.filename_of(picture), file)}
-            return self._api.call("PUT", "images", Image, form=form, files=files)
+            return self._image("PUT", "images", form=form, files=files)
 
     def replace(self, image: Named, picture: Picture) -> Image:
         """Gives an image another picture. It keeps its id, name, tags, fields and marks."""
         with file_of(picture) as file:
-            return self._api.call("PUT", f"images/{self._id(image)}/file", Image, files={"file": file})
+            return self._image("PUT", f"images/{self._id(image)}/file", files={"file": file})
 
     @abstractmethod
     def import_folder(self, folder: File) -> Imported:
@@ -137,9 +137,8 @@ class Methods(ABC):
     ) -> TableAnswer:
         """Gives images their external ids, groups and metadata from a table. `columns` names headings."""
         named = [f"{name}={heading}" for name, heading in (columns or {}).items()]
-        with arguments.opened(file) as table:
-            form = {"column": named, "decimal": decimal, "encoding": encoding}
-            return self._api.call("POST", "catalogue", TableAnswer, form=form, files={"file": table})
+        form = {"column": named, "decimal": decimal, "encoding": encoding}
+        return self._api.send("POST", "catalogue", TableAnswer, opened(file), **form)
 
     def refused_files(self) -> dict[str, str]:
         """Gives the reason for each file of an imported folder that could not be read."""
@@ -160,7 +159,7 @@ class Methods(ABC):
     def image(self, image: Named) -> Image:
         """Reads one image."""
         if not isinstance(image, str):
-            return self._located([self._api.call("GET", f"images/{number_of(image)}", Image)])[0]
+            return self._image("GET", f"images/{number_of(image)}")
         for found in self.images(where={"external_id": image}):
             return found
         raise NotFound(f"There is no image with the external id {image!r}.")
@@ -184,7 +183,7 @@ class Methods(ABC):
     def describe(self, image: Named, *, metadata_changes: Where | None = None, **fields: Any) -> Image:
         """Sets an image's `external_id`, `group` or `metadata`, or only some keys of that."""
         body = fields | given(metadata_changes=metadata_changes and dict(metadata_changes))
-        return self._api.call("PATCH", f"images/{self._id(image)}", Image, body=body)
+        return self._image("PATCH", f"images/{self._id(image)}", body=body)
 
     def tag(self, images: Iterable[Named], *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         """Adds tags to images, and removes others."""
@@ -287,7 +286,7 @@ class Methods(ABC):
     def map(self, lens: str = "default", *, limit: int = 400, metric_version: int | None = None) -> Map:
         """Lays a sample out in two dimensions, before and after learning."""
         query = {"limit": limit, "metric_version": metric_version}
-        return self._api.call("GET", f"lenses/{part(lens)}/map", Map, query=query)
+        return self._api.call("GET", f"{_lens(lens)}/map", Map, query=query)
 
     # Teaching
 
@@ -342,7 +341,7 @@ class Methods(ABC):
     ) -> Gallery[Suggestion]:
         """Lists the images most worth judging next as queries, each with so many `results` to ask about."""
         query = {"k": k, "results": results, "exclude": ids_of(exclude)}
-        offered = self._api.call("GET", f"lenses/{part(lens)}/suggestions", Items[Suggestion], query=query)
+        offered = self._api.call("GET", f"{_lens(lens)}/suggestions", Items[Suggestion], query=query)
         return Gallery(offered.items, self._api)
 
     def add_pairs(self, pairs: Iterable[tuple[Named, Named, float]], lens: str = "default") -> None:
@@ -362,27 +361,23 @@ class Methods(ABC):
     def add_labels(
         self, source: Source, lens: str = "default", *, names: Iterable[str] | None = None
     ) -> LabelAnswer:
-        """Teaches a lens that images with the same tag, folder or group are alike, and others are not."""
+        """Teaches a lens that images with the same tag or folder are alike, and others are not."""
         body = given(source=source, names=None if names is None else texts(names))
-        return self._api.call("POST", f"lenses/{part(lens)}/pairs-from", LabelAnswer, body=body)
+        return self._api.call("POST", f"{_lens(lens)}/pairs-from", LabelAnswer, body=body)
 
     def withdraw_labels(self, source: Source, lens: str = "default") -> None:
         """Takes back what `add_labels` taught."""
-        self._api.do("DELETE", f"lenses/{part(lens)}/pairs-from", query={"source": source})
+        self._api.do("DELETE", f"{_lens(lens)}/pairs-from", query={"source": source})
 
     def export_feedback(self, file: File, lens: str = "default") -> None:
         """Writes the lens's feedback as .json or .csv."""
-        self._save(
-            file, "GET", f"lenses/{part(lens)}/export", query={"format": suffix_of(file, "json", "csv")}
-        )
+        self._save(file, "GET", f"{_lens(lens)}/export", query={"format": suffix_of(file, "json", "csv")})
 
     def import_feedback(
         self, file: File, lens: str = "default", *, encoding: str | None = None
     ) -> ImportAnswer:
         """Adds an exported file's feedback, as far as the lens lacks it."""
-        with arguments.opened(file) as exported:
-            request = {"form": {"encoding": encoding}, "files": {"file": exported}}
-            return self._api.call("POST", f"lenses/{part(lens)}/import", ImportAnswer, **request)
+        return self._api.send("POST", f"{_lens(lens)}/import", ImportAnswer, opened(file), encoding=encoding)
 
     # Lenses
 
@@ -392,7 +387,7 @@ class Methods(ABC):
 
     def lens(self, name: str = "default") -> Lens:
         """Reads a lens. Its `estimate` compares held-out feedback before and after learning."""
-        return self._api.call("GET", f"lenses/{part(name)}", Lens)
+        return self._api.call("GET", _lens(name), Lens)
 
     def set_lens(
         self,
@@ -407,12 +402,12 @@ class Methods(ABC):
         names = None if descriptors is None else texts(descriptors)
         body = given(descriptors=names, learner=learner, parameters=parameters and dict(parameters))
         body |= {} if adapt_after is None else {"adapt_after": adapt_after or None}
-        self._api.do("PUT", f"lenses/{part(name)}", body=body)
+        self._api.do("PUT", _lens(name), body=body)
         return self._ready(name)
 
     def adapt(self, lens: str = "default") -> Lens:
         """Learns from the lens's feedback now, and returns when searches use the result."""
-        self._api.do("POST", f"lenses/{part(lens)}/adapt")
+        self._api.do("POST", f"{_lens(lens)}/adapt")
         return self._ready(lens)
 
     def job(self, job_id: Numbered) -> Job:
@@ -421,23 +416,21 @@ class Methods(ABC):
 
     def versions(self, lens: str = "default") -> list[Version]:
         """Lists a lens's metric versions, oldest first."""
-        return self._api.call("GET", f"lenses/{part(lens)}/versions", Items[Version]).items
+        return self._api.call("GET", f"{_lens(lens)}/versions", Items[Version]).items
 
     def pin(self, metric_version: int | None, lens: str = "default") -> Lens:
         """Holds searches to a version. None lets them use the latest again."""
         if metric_version is None:
-            return self._api.call("DELETE", f"lenses/{part(lens)}/pin", Lens)
-        return self._api.call(
-            "PUT", f"lenses/{part(lens)}/pin", Lens, body={"metric_version": metric_version}
-        )
+            return self._api.call("DELETE", f"{_lens(lens)}/pin", Lens)
+        return self._api.call("PUT", f"{_lens(lens)}/pin", Lens, body={"metric_version": metric_version})
 
     def reset_lens(self, name: str) -> Lens:
         """Withdraws all of a lens's feedback, and drops what it has learned."""
-        return self._api.call("POST", f"lenses/{part(name)}/reset", Lens)
+        return self._api.call("POST", f"{_lens(name)}/reset", Lens)
 
     def delete_lens(self, name: str) -> None:
         """Deletes a lens with all its feedback."""
-        self._api.do("DELETE", f"lenses/{part(name)}")
+        self._api.do("DELETE", _lens(name))
 
     def recognise_objects(self, enabled: bool = True) -> Lens:
         """Gives the default lens a small network, which downloads 88 MB once, or takes it back."""
@@ -499,9 +492,9 @@ class Methods(ABC):
         self._api.do("POST", f"{_at(collection)}/marks", body=_verdicts(relevant, irrelevant, unmarked))
         return self._settled(collection)
 
-    def collection_marks(self, collection: Numbered) -> CollectionMarks:
+    def collection_marks(self, collection: Numbered) -> QueryMarks:
         """Reads a collection's marks."""
-        return self._api.call("GET", f"{_at(collection)}/marks", CollectionMarks)
+        return self._api.call("GET", f"{_at(collection)}/marks", QueryMarks)
 
     def export_collection(self, file: File, collection: Numbered) -> None:
         """Writes a collection's marks as .csv."""
@@ -512,9 +505,8 @@ class Methods(ABC):
         self, file: File, collection: Numbered, *, encoding: str | None = None
     ) -> MarksAnswer:
         """Adds a table's marks to a collection."""
-        with arguments.opened(file) as table:
-            request = {"form": {"encoding": encoding}, "files": {"file": table}}
-            answer = self._api.call("POST", f"{_at(collection)}/import", MarksAnswer, **request)
+        path = f"{_at(collection)}/import"
+        answer = self._api.send("POST", path, MarksAnswer, opened(file), encoding=encoding)
         self._settled(collection)
         return answer
 
@@ -547,7 +539,7 @@ class Methods(ABC):
     def merge(self, keep: Numbered, remove: Iterable[Numbered]) -> Image:
         """Gives one image the tags, marks and fields of its copies, which go to the trash."""
         body = {"keep": number_of(keep), "remove": ids_of(remove)}
-        return self._api.call("POST", "duplicates/merge", Image, body=body)
+        return self._image("POST", "duplicates/merge", body=body)
 
     def dismiss(self, images: Iterable[Numbered], dismissed: bool = True) -> None:
         """Says that images are no copies of each other, or takes that back."""
@@ -560,8 +552,7 @@ class Methods(ABC):
 
     def find_original(self, picture: Picture) -> Gallery[Match]:
         """Finds the images that a picture is a copy of, the surest first. Often there is none."""
-        with file_of(picture) as file:
-            found = self._api.call("POST", "search/original", Items[Match], files={"file": file})
+        found = self._api.send("POST", "search/original", Items[Match], file_of(picture))
         return Gallery(found.items, self._api)
 
     # A shop
@@ -577,7 +568,7 @@ class Methods(ABC):
 
     def traffic(self, lens: str = "default") -> Traffic:
         """Counts a storefront's searches and clicks, and tells what its experiment says."""
-        return self._api.call("GET", f"lenses/{part(lens)}/traffic", Traffic)
+        return self._api.call("GET", f"{_lens(lens)}/traffic", Traffic)
 
     def start_experiment(
         self,
@@ -589,11 +580,11 @@ class Methods(ABC):
     ) -> Traffic:
         """Interleaves two versions in a storefront's searches, until clicks show which people prefer."""
         body = {"challenger": challenger, "baseline": baseline, "roll_back": roll_back}
-        return self._api.call("PUT", f"lenses/{part(lens)}/experiment", Traffic, body=body)
+        return self._api.call("PUT", f"{_lens(lens)}/experiment", Traffic, body=body)
 
     def stop_experiment(self, lens: str = "default") -> Traffic:
         """Ends the experiment, and keeps its counts."""
-        return self._api.call("DELETE", f"lenses/{part(lens)}/experiment", Traffic)
+        return self._api.call("DELETE", f"{_lens(lens)}/experiment", Traffic)
 
     # Vectors
 
@@ -638,9 +629,7 @@ class Methods(ABC):
         self, lens: str = "default", *, width: int | None = None, metric_version: int | None = None
     ) -> IdsAndVectors:
         """Returns the images' ids, and their vectors under the lens, whose distances are a search's."""
-        return self._matrix(
-            f"lenses/{part(lens)}/vectors", {"width": width, "metric_version": metric_version}
-        )
+        return self._matrix(f"{_lens(lens)}/vectors", {"width": width, "metric_version": metric_version})
 
     def raw_vectors(self, descriptor: str) -> IdsAndVectors:
         """Returns the images' ids, and a descriptor's own vectors. These suit a search for outliers."""
@@ -657,8 +646,7 @@ class Methods(ABC):
     ) -> NDArray[np.float32]:
         """Returns an outside picture's vector under the lens. `vectors` are those that you supply of it."""
         form = {"vectors": lists_of(vectors), "lens": lens, "width": width, "metric_version": metric_version}
-        with file_of(picture) as file:
-            embedded = self._api.call("POST", "embed", Embedded, form=form, files={"file": file})
+        embedded = self._api.send("POST", "embed", Embedded, file_of(picture), **form)
         return np.array(embedded.vector, np.float32)
 
     def export_onnx(
@@ -672,7 +660,7 @@ class Methods(ABC):
         """Writes the lens's metric as an .onnx model from raw vectors to the embedding."""
         suffix_of(file, "onnx")
         query = {"width": width, "metric_version": metric_version}
-        self._save(file, "GET", f"lenses/{part(lens)}/onnx", query=query)
+        self._save(file, "GET", f"{_lens(lens)}/onnx", query=query)
 
     # What `Library` does in a way of its own
 
@@ -683,13 +671,22 @@ class Methods(ABC):
     def _rank(self, body: Json) -> Results:
         return self._api.call("POST", "search", Results, body=body)
 
-    @abstractmethod
-    def _put_matrix(self, descriptor: str, ids: list[int | str], matrix: NDArray[Any]) -> None: ...
+    def _put_matrix(self, descriptor: str, ids: list[int | str], matrix: NDArray[Any]) -> None:
+        with TemporaryFile() as file:
+            np.save(file, matrix)
+            file.flush()  # httpx takes the length from the disk.
+            files = {"file": ("vectors.npy", file), "ids": ("ids.json", as_json(ids).encode())}
+            self._api.do("PUT", f"descriptors/{part(descriptor)}/vectors/file", files=files)
 
-    @abstractmethod
-    def _put_model(self, descriptor: str, file: File, preprocessing: Json) -> None: ...
+    def _put_model(self, descriptor: str, file: File, preprocessing: Json) -> None:
+        raise Forbidden(
+            "No route takes a model. Beside the server, use `Library` or `likewise descriptor add-model`."
+        )
 
     # Common steps
+
+    def _image(self, method: str, path: str, **request: Any) -> Image:
+        return self._located([self._api.call(method, path, Image, **request)])[0]
 
     def _id(self, image: Named) -> int:
         return self.image(image).id if isinstance(image, str) else number_of(image)
@@ -702,10 +699,10 @@ class Methods(ABC):
         results: list[Added] = []
         while batch := list(islice(named, _FILES_AT_ONCE)):
             with ExitStack() as on_close:
-                opened = [_opened(*one, on_close) for one in batch]
-                uploads = [one for one in opened if isinstance(one, _Upload)]
+                entries = [_opened(*one, on_close) for one in batch]
+                uploads = [one for one in entries if isinstance(one, _Upload)]
                 answers = (added for some in _within_limit(uploads) for added in self._upload(some))
-                results += [next(answers) if isinstance(one, _Upload) else one for one in opened]
+                results += [next(answers) if isinstance(one, _Upload) else one for one in entries]
         return results
 
     def _upload(self, uploads: list[_Upload]) -> list[Added]:
@@ -720,8 +717,7 @@ class Methods(ABC):
         return Hits(results, query, options, self._api)
 
     def _search_by(self, picture: Picture, form: Json) -> Results:
-        with file_of(picture) as file:
-            results = self._api.call("POST", "search/upload", Results, form=form, files={"file": file})
+        results = self._api.send("POST", "search/upload", Results, file_of(picture), **form)
         self._located(results.items)
         return results
 
@@ -769,17 +765,17 @@ class Methods(ABC):
         while (state := read()).status not in ("ready", "off"):
             if state.error and not isinstance(state, Lens):  # A busy lens's error is of an earlier job.
                 break
-            lens = (
-                self.lens(state.lens)
-                if isinstance(state, Collection) and state.status == "waiting"
-                else state
-            )
-            if isinstance(lens, Lens) and getattr(lens, "paused", False):
+            lens = self.lens(state.lens) if state.status == "waiting" else state
+            if isinstance(lens, Lens) and lens.paused:
                 raise Conflict("The lens waits for networks that are paused. Call `pause(False)` first.")
             time.sleep(pause := min(1.2 * pause, 1))
         if state.error:
             raise Conflict(state.error)
         return state
+
+
+def _lens(name: str) -> str:
+    return f"lenses/{part(name)}"
 
 
 def _at(collection: Numbered) -> str:

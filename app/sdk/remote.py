@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Any
 
 import httpx
-import numpy as np
-from numpy.typing import NDArray
 
 from likewise.app.common.text import clean, sentence
-from likewise.app.sdk.arguments import File, Picture, part
-from likewise.app.sdk.connection import Connection, Json, as_json
-from likewise.app.sdk.errors import Forbidden, InvalidRequest
+from likewise.app.sdk.arguments import File, Picture
+from likewise.app.sdk.connection import Connection, Json
+from likewise.app.sdk.errors import InvalidRequest
 from likewise.app.sdk.methods import Methods
 from likewise.app.sdk.results import Imported
 
@@ -59,15 +55,3 @@ class Client(Methods):
         ids = [one.id for one in results if one.id]
         added = sum(one.status == "created" for one in results)
         return Imported(added=added, refused=refused, repeats=len(ids) - len(set(ids)))
-
-    def _put_matrix(self, descriptor: str, ids: list[int | str], matrix: NDArray[Any]) -> None:
-        with TemporaryFile() as file:
-            np.save(file, matrix)
-            file.flush()  # httpx takes the length from the disk.
-            files = {"file": ("vectors.npy", file), "ids": ("ids.json", as_json(ids).encode())}
-            self._api.do("PUT", f"descriptors/{part(descriptor)}/vectors/file", files=files)
-
-    def _put_model(self, descriptor: str, file: File, preprocessing: Json) -> None:
-        raise Forbidden(
-            "No route takes a model. Beside the server, use `Library` or `likewise descriptor add-model`."
-        )

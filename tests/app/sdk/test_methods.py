@@ -8,6 +8,7 @@ import sys
 from contextlib import nullcontext
 
 import httpx
+import numpy as np
 import pytest
 
 import likewise
@@ -132,3 +133,11 @@ def test_a_client_names_a_wrong_token_or_address_and_adds_no_model(guarded, libr
             pytest.raises(likewise.Unavailable, match="does not answer"),
         ):
             client.lenses()
+
+
+def test_numbers_may_be_numpys_and_every_image_has_its_path(opened, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    (folder / "a.png").write_bytes(pictures(1)[0])
+    opened.import_folder(folder)
+    changed = opened.describe(np.int64(1), metadata={"price": np.float32(2.5), "stock": np.int64(3)})
+    assert (changed.metadata, changed.path) == ({"price": 2.5, "stock": 3}, folder / "a.png")
