@@ -13,7 +13,7 @@ from likewise.app.common.schemas import thumbnail_path
 from likewise.app.common.text import clean, listed
 from likewise.app.feedback.corrections import Changes
 from likewise.app.feedback.marks import verdicts_of
-from likewise.app.feedback.schemas import MoreMarks
+from likewise.app.feedback.schemas import MoreMarks, QueryMarks
 from likewise.app.search.queries import StoredQuery
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.search import Search
@@ -54,10 +54,10 @@ class Collections:
         with self.database.reading() as tx:
             return _presented(tx, collection_with_id(tx, collection_id))
 
-    def every(self) -> schemas.CollectionList:
+    def every(self) -> schemas.Listed[Collection]:
         with self.database.reading() as tx:
             by_name = sorted(collections.every(tx), key=lambda one: images.sort_name(one.name))
-            return schemas.CollectionList(items=[_presented(tx, collection) for collection in by_name])
+            return schemas.Listed(items=[_presented(tx, collection) for collection in by_name])
 
     def id_of(self, name: str) -> int:
         """Finds the collection with this name, or else with this id."""
@@ -91,9 +91,9 @@ class Collections:
         with self.database.writing() as tx:
             collections.delete(tx, collection_with_id(tx, collection_id).id)
 
-    def marks(self, collection_id: int) -> schemas.CollectionMarks:
+    def marks(self, collection_id: int) -> QueryMarks:
         with self.database.reading() as tx:
-            return schemas.CollectionMarks.of(collections.marks(tx, collection_with_id(tx, collection_id).id))
+            return QueryMarks.of(collections.marks(tx, collection_with_id(tx, collection_id).id))
 
     def mark(self, collection_id: int, marks: MoreMarks) -> Collection:
         with self.database.writing() as tx:

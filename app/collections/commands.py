@@ -1,5 +1,6 @@
 """The commands of collections."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -13,6 +14,7 @@ from likewise.app.feedback.commands import OutputFile, print_tally, write_export
 from likewise.app.lenses.commands import adapted
 
 if TYPE_CHECKING:
+    from likewise.app.collections.collections import Collections
     from likewise.app.collections.schemas import Collection
     from likewise.app.common.schemas import StrictModel
     from likewise.app.library import Library
@@ -50,8 +52,7 @@ def create(
     from likewise.app.collections.schemas import NewCollection
 
     body = _checked(NewCollection, name=name, relevant=right, irrelevant=wrong, tag=tag, text=text, lens=lens)
-    with opened_library(data) as library:
-        _show(library, library.collections.create(body), as_json)
+    _show_after(lambda collections: collections.create(body), data, as_json)
 
 
 @collection.command("questions")
@@ -85,8 +86,7 @@ def mark(
     if not (right or wrong or unmark):
         raise typer.BadParameter("Give --right, --wrong or --unmark.")
     marks = _checked(MoreMarks, relevant=right, irrelevant=wrong, unmarked=unmark)
-    with opened_library(data) as library:
-        _show(library, library.collections.mark(library.collections.id_of(name), marks), as_json)
+    _show_after(lambda collections: collections.mark(collections.id_of(name), marks), data, as_json)
 
 
 @collection.command("set")
@@ -105,8 +105,7 @@ def change(
     from likewise.app.collections.schemas import CollectionChange
 
     body = _checked(CollectionChange, name=rename, threshold=threshold, lens=move_to)
-    with opened_library(data) as library:
-        _show(library, library.collections.change(library.collections.id_of(name), body), as_json)
+    _show_after(lambda collections: collections.change(collections.id_of(name), body), data, as_json)
 
 
 @collection.command("export")
@@ -174,9 +173,11 @@ def _wait_for_members(library: "Library") -> None:
     library.jobs.finish("collect")
 
 
-def _show(library: "Library", changed: "Collection", as_json: bool) -> None:
-    _wait_for_members(library)
-    found = library.collections.get(changed.id)
+def _show_after(change: "Callable[[Collections], Collection]", data: Path | None, as_json: bool) -> None:
+    with opened_library(data) as library:
+        changed = change(library.collections)
+        _wait_for_members(library)
+        found = library.collections.get(changed.id)
     print_json(found.model_dump(mode="json")) if as_json else _print([found])
 
 

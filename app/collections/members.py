@@ -13,21 +13,24 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
-from likewise.app.collections.classifier import VERSION, classifier_for
 from likewise.app.collections.schemas import Status
 from likewise.app.common.errors import Conflict
 from likewise.app.common.lookups import lens_named
 from likewise.app.lenses.model import Model
 from likewise.app.lenses.scheduling import SMALL_LIBRARY
 from likewise.app.lenses.views import usable_version
+from likewise.learning.collections.classifier import BACKGROUND_SIZE, Classifier
 from likewise.learning.collections.estimate import NO_MEMBER, Calibration, Estimate
 from likewise.learning.learners.base import Progress
-from likewise.storage.arrays import Ids
-from likewise.storage.index.base import NO_IDS, Index
+from likewise.storage.arrays import Ids, Vectors
+from likewise.storage.index.base import NO_IDS, Index, sampled
 from likewise.storage.records import collections, images, jobs, revisions
 from likewise.storage.records.collections import Collection
 from likewise.storage.records.revisions import LibraryState
 
+# Version 0 has seen no marks. A version that a collection has taught would make its estimate flatter it.
+VERSION = 0
+_MOST_OF_A_KIND = 500
 BATCH = 20_000  # images scored, or members written, between two looks at the collection
 
 
@@ -84,6 +87,18 @@ def plan_for(tx: sa.Connection, collection: Collection, library: LibraryState, m
     may_move = np.where(np.isin(ids, members), collection.may_lose, collection.may_gain)
     settled = ids[~may_move & ~np.isin(ids, changed)]
     return Plan(ids, True, marks, members, settled, collections.dropped_ids(tx))
+
+
+def marked_vectors(index: Index, marks: Mapping[int, bool], *, relevant: bool) -> Vectors:
+    """Looks up the images with this verdict, or a sample of them that further marks change little."""
+    ids = np.array([image_id for image_id in marks if marks[image_id] == relevant], np.int64)
+    return index.lookup(sampled(ids, _MOST_OF_A_KIND))[1]
+
+
+def classifier_for(index: Index, model: Model, marks: Mapping[int, bool]) -> Classifier | None:
+    """Fits to the marks, unless none is right. That takes a moment, so no classifier is stored."""
+    right, wrong = (marked_vectors(index, marks, relevant=verdict) for verdict in (True, False))
+    return Classifier.fit(right, wrong, index.sample(BACKGROUND_SIZE)[1], model.axes) if len(right) else None
 
 
 def decide(

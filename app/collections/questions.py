@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from likewise.app.collections.classifier import VERSION, classifier_for, marked_vectors
-from likewise.app.collections.schemas import Question, QuestionList
+from likewise.app.collections.members import VERSION, classifier_for, marked_vectors
+from likewise.app.collections.schemas import Listed, Question
 from likewise.app.common.lookups import collection_with_id
 from likewise.app.common.schemas import thumbnail_path
 from likewise.app.search.schemas import SearchBody
@@ -27,7 +27,7 @@ class Questions:
     database: Database
     search: Search
 
-    def next(self, collection_id: int, k: int) -> QuestionList:
+    def next(self, collection_id: int, k: int) -> Listed[Question]:
         """Picks the `k` unmarked images that teach most, in the light of every mark. None is dropped.
 
         Until one is marked right, they are the results of the search that it began with, or else at random.
@@ -56,7 +56,7 @@ class Questions:
             briefs = images.briefs(connection, ids)
         found = (briefs[i] for i in ids if i in briefs)  # An image may have been deleted between the reads.
         items = [Question(**one._asdict(), thumbnail=thumbnail_path(one.id, one.version)) for one in found]
-        return QuestionList(items=items)
+        return Listed(items=items)
 
     def _not_dropped(self) -> Ids:
         with self.database.reading() as tx:

@@ -1,26 +1,17 @@
 """The routes of collections."""
 
-from typing import Annotated, Any
-from urllib.parse import quote
+from typing import Annotated
 
-from fastapi import APIRouter, File, Query, Response, UploadFile
-from pydantic import Field
+from fastapi import APIRouter, File, Query, Response
 
-from likewise.app.api.dependencies import IdInPath, TheLibrary
+from likewise.app.api.dependencies import IdInPath, TableForm, TheLibrary
 from likewise.app.api.policy import FILES, READ, WRITE
+from likewise.app.api.responses import gives, named
 from likewise.app.collections import schemas
-from likewise.app.common.schemas import Encoding, StrictModel
-from likewise.app.feedback.schemas import MoreMarks
+from likewise.app.feedback.schemas import MoreMarks, QueryMarks
 from likewise.app.jobs.schemas import JobStarted
 
 router = APIRouter(prefix="/collections", tags=["collections"])
-
-_TABLE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
-
-
-class MarksForm(StrictModel):
-    file: UploadFile = Field(description="CSV with the columns `relevant`, and `sha256` or `path`.")
-    encoding: Encoding = None
 
 
 @router.post("", openapi_extra=WRITE)
@@ -30,7 +21,7 @@ def create_collection(body: schemas.NewCollection, library: TheLibrary) -> schem
 
 
 @router.get("", openapi_extra=READ)
-def list_collections(library: TheLibrary) -> schemas.CollectionList:
+def list_collections(library: TheLibrary) -> schemas.Listed[schemas.Collection]:
     """Lists the collections by name. `GET /images?collection=ID` lists the members of one."""
     return library.collections.every()
 
@@ -58,13 +49,13 @@ def delete_collection(collection_id: IdInPath, library: TheLibrary) -> None:
 @router.get("/{collection_id}/questions", openapi_extra=READ)
 def ask_questions(
     collection_id: IdInPath, request: Annotated[schemas.QuestionRequest, Query()], library: TheLibrary
-) -> schemas.QuestionList:
+) -> schemas.Listed[schemas.Question]:
     """Picks the unmarked images that are most worth marking next, the best first."""
     return library.questions.next(collection_id, request.k)
 
 
 @router.get("/{collection_id}/marks", openapi_extra=READ)
-def read_collection_marks(collection_id: IdInPath, library: TheLibrary) -> schemas.CollectionMarks:
+def read_collection_marks(collection_id: IdInPath, library: TheLibrary) -> QueryMarks:
     """Reads all marks of a collection."""
     return library.collections.marks(collection_id)
 
@@ -75,19 +66,18 @@ def mark_collection(collection_id: IdInPath, marks: MoreMarks, library: TheLibra
     return library.collections.mark(collection_id, marks)
 
 
-@router.get("/{collection_id}/export", openapi_extra=READ, response_class=Response, responses=_TABLE)
+@router.get("/{collection_id}/export", openapi_extra=READ, **gives("text/csv"))
 def export_collection_marks(collection_id: IdInPath, library: TheLibrary) -> Response:
     """Exports a collection's marks as CSV, with images named by content hash and path."""
     name, content = library.marks_transfer.export(collection_id)
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}-marks.csv"}
-    return Response(content, media_type="text/csv", headers=headers)
+    return Response(content, media_type="text/csv", headers=named(f"{name}-marks.csv"))
 
 
 @router.post("/{collection_id}/import", openapi_extra=WRITE | FILES)
 def import_collection_marks(
-    collection_id: IdInPath, form: Annotated[MarksForm, File()], library: TheLibrary
+    collection_id: IdInPath, form: Annotated[TableForm, File()], library: TheLibrary
 ) -> schemas.MarksAnswer:
-    """Adds a table's marks, in place of earlier ones of the same images. A malformed one is refused whole."""
+    """Sets the marks in a CSV file with `relevant`, and `sha256` or `path`. A malformed one sets none."""
     return library.marks_transfer.import_table(collection_id, form.file.file, form.encoding)
 
 

@@ -1,12 +1,13 @@
 """The requests and results of collections."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Generic, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
     Id,
+    Item,
     Items,
     LensName,
     Moment,
@@ -15,7 +16,7 @@ from likewise.app.common.schemas import (
     ThumbnailPath,
     Token,
 )
-from likewise.app.feedback.schemas import GivenMarks, QueryMarks, Tally
+from likewise.app.feedback.schemas import GivenMarks, Tally
 from likewise.app.search.schemas import LONGEST_TEXT
 
 _LEAST = "The least chance of belonging at which an unmarked image is a member."
@@ -76,14 +77,6 @@ class Collection(BaseModel):
     thumbnail: ThumbnailPath | None = Field(description="Of an image that is marked right.")
 
 
-class CollectionList(Items[Collection]):
-    next_cursor: None = None
-
-
-class CollectionMarks(QueryMarks):
-    """All of a collection's marks."""
-
-
 class QuestionRequest(StrictModel):
     k: int = Field(20, ge=1, le=100, description="How many images.")
 
@@ -97,7 +90,7 @@ class Question(BaseModel):
     missing: bool
 
 
-class QuestionList(Items[Question]):
+class Listed(Items[Item], Generic[Item]):
     next_cursor: None = None
 
 

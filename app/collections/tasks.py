@@ -8,7 +8,6 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.collections import members
-from likewise.app.collections.classifier import VERSION
 from likewise.app.common.errors import Conflict, NotFound
 from likewise.app.common.lookups import collection_with_id
 from likewise.app.jobs.task import Run, Task
@@ -34,7 +33,7 @@ class UpdateMembers(Task):
         for n, collection in enumerate(due):
             # It or its lens may be changed or deleted meanwhile. If it still exists, it is still due.
             with suppress(Conflict, NotFound):
-                view = self.views.current(collection.lens, VERSION)
+                view = self.views.current(collection.lens, members.VERSION)
                 self._update(collection.id, view, part_of(run.progress, n / len(due), (n + 1) / len(due)))
 
     def _update(self, collection_id: int, view: View, progress: Progress) -> None:

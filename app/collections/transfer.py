@@ -6,13 +6,14 @@ from typing import BinaryIO
 import numpy as np
 
 from likewise.app.collections.collections import put_marks
-from likewise.app.collections.schemas import CollectionMarks, MarksAnswer
+from likewise.app.collections.schemas import MarksAnswer
 from likewise.app.common import limits
 from likewise.app.common.csv_files import read_table, write_table
 from likewise.app.common.errors import Conflict, InvalidRequest, TooLarge
 from likewise.app.common.lookups import collection_with_id, lens_named
 from likewise.app.feedback.formats import references_to
 from likewise.app.feedback.judgements import store
+from likewise.app.feedback.schemas import QueryMarks
 from likewise.app.feedback.tables import reference_in
 from likewise.app.feedback.transfer import MOST_PROBLEMS
 from likewise.app.images.matching import Reference, match
@@ -69,7 +70,7 @@ class MarksTransfer:
         """Gives the lens the marks in place of those that it got before, and queues its adaptation."""
         with self.database.writing() as tx:
             collection = collection_with_id(tx, collection_id)
-            searches = _as_searches(CollectionMarks.of(collections.marks(tx, collection_id)))
+            searches = _as_searches(QueryMarks.of(collections.marks(tx, collection_id)))
             for n in range(_MOST_SEARCHES):
                 lens, key = lens_named(tx, collection.lens), f"collection-{collection_id}-{n}"
                 if n < len(searches):
@@ -79,7 +80,7 @@ class MarksTransfer:
             return JobStarted(job_id=jobs.enqueue(tx, "adapt", collection.lens_id))
 
 
-def _as_searches(marks: CollectionMarks) -> list[tuple[int, Marks]]:
+def _as_searches(marks: QueryMarks) -> list[tuple[int, Marks]]:
     """Deals the marks out to several queries, since a lens validates on searches that it holds out.
 
     Each query has the next among its right results, so that they all form one group.

@@ -1,7 +1,7 @@
 """Merges a feedback file into a lens: each search is there once, and the later word on each mark holds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -82,11 +82,11 @@ class Merge:
         self._revision, self._origin = self.lens.feedback_revision + 1, origin_of(self.tx)
         self._computed = {picture.thumbnail: picture.vectors for picture in self.pictures.values()}
 
-    def run(self, present_clicks: Counter[Hashable]) -> dict[str, Tally]:
-        """Takes the result of `unnamed_clicks`, and counts the file's judgements, pairs and clicks."""
+    def run(self, other_names: Mapping[str, str]) -> dict[str, Tally]:
+        """Takes the result of `other_names`, and counts the file's judgements, pairs and clicks."""
         change = FeedbackChange(self.tx, self.lens)
         tallies = {"judgements": self._add_judgements(), "pairs": self._add_pairs()}
-        tallies["clicks"] = self._add_clicks(present_clicks)
+        tallies["clicks"] = self._add_clicks(other_names)
         if self.withdrawn or any(tally.imported for tally in tallies.values()):
             oldest = min(self.withdrawn_clicks, default=None)
             change.finish(clicked_searches=self.clicked_searches, withdrawn_clicks=oldest)
@@ -149,31 +149,38 @@ class Merge:
                 tally.already_present += 1
         corrections.amend(self.tx, judgements, new, self._revision)
 
-    def unnamed_clicks(self) -> Counter[Hashable]:
-        """Counts the lens's click records that say the same as one of the file's, under another name."""
-        missing = Counter[Hashable]((search.subject, page) for _, _, search, page in self._click_entries)
-        pages = {page for _, _, _, page in self._click_entries}
-        names, present = {name for _, name, _, _ in self._click_entries}, Counter[Hashable]()
-        for record in clicks.newest_first(self.tx, self.lens.id):
-            if not missing:
-                break
-            if record.clicks in pages and (search := Search.of(self.tx, *record.query)):
-                identity = search.subject, record.clicks
-                present[identity] += click_name(record, self._origin) not in names
-                missing[identity] -= 1
-                if missing[identity] <= 0:
-                    del missing[identity]
-        return present
+    def other_names(self) -> dict[str, str]:
+        """Finds the file's click records that the lens holds under other names, and gives those.
 
-    def _add_clicks(self, present: Counter[Hashable]) -> Tally:
+        An import may have stored a nameless one without the images that the library has got since.
+        """
+        lacking = [one for one in self._click_entries if self._click_record(one[1]) is None]
+        names, found = {name for _, name, _, _ in self._click_entries}, dict[str, str]()
+        wanted = defaultdict[Clicks, dict[str, list[str]]](dict)  # names, by page and subject
+        nameless = defaultdict[int, set[Clicks]](set)  # pages, by their oldest image
+        for entry, name, search, page in lacking:
+            wanted[page].setdefault(search.subject, []).append(name)
+            if not entry.name:
+                nameless[min(page.shown)].add(page)
+        for record in clicks.newest_first(self.tx, self.lens.id):
+            if len(found) == len(lacking):
+                break
+            own, held = click_name(record, self._origin), record.clicks
+            pages = [held] if held in wanted else []
+            if record.key == IMPORTED + own and held.shown:
+                pages += [page for page in nameless[min(held.shown)] if page.up_to(max(held.shown)) == held]
+            if pages and own not in names and (asked := Search.of(self.tx, *record.query)):
+                waiting = (wanted[page].get(asked.subject) for page in pages)
+                if same := next(filter(None, waiting), None):
+                    found[same.pop()] = own
+        return found
+
+    def _add_clicks(self, other_names: Mapping[str, str]) -> Tally:
         tally = Tally(skipped=len(self.document.clicks) - len(self._click_entries))
-        for entry, name, search, page in self._click_entries:
-            earlier, offered = self._click_record(name), Decision(True, entry.at)
-            held = standing_clicks(earlier, self._decisions[CLICKS + name])
-            if earlier is None and present[search.subject, page] > 0:
-                present[search.subject, page] -= 1
-                tally.already_present += 1
-            elif held and earlier is None and time_of(offered) <= time_of(held):
+        for entry, its_name, search, page in self._click_entries:
+            name, offered = other_names.get(its_name, its_name), Decision(True, entry.at)
+            held = standing_clicks(earlier := self._click_record(name), self._decisions[CLICKS + name])
+            if held and earlier is None and time_of(offered) <= time_of(held):
                 self.overruled += 1
                 tally.skipped += 1
             elif held and earlier and not _replaces(page, offered, earlier.clicks, held):

@@ -40,12 +40,10 @@ class Pairs:
     def page(self, listing: PairListing) -> Page[StoredPair]:
         with self.database.reading() as tx:
             lens_id = lens_named(tx, listing.lens).id if listing.lens else None
-            rows = pairs.newest_first(tx, lens_id, listing.source, listing.limit + 1, listing.cursor)
-            total = pairs.count(tx, lens_id, listing.source)
+            rows, total = pairs.newest_first(tx, lens_id, listing.source, listing.limit + 1, listing.cursor)
         items = [StoredPair(**row._asdict()) for row in rows[: listing.limit]]
-        return Page(
-            items=items, total=total, next_cursor=str(items[-1].id) if len(rows) > len(items) else None
-        )
+        next_cursor = str(items[-1].id) if len(rows) > len(items) else None
+        return Page(items=items, total=total, next_cursor=next_cursor)
 
     def withdraw(self, pair_id: int) -> None:
         with self.database.writing() as tx:

@@ -1,15 +1,14 @@
 """The routes of marks, clicks, graded pairs and feedback files."""
 
-from typing import Annotated, Any
-from urllib.parse import quote
+from typing import Annotated
 
-from fastapi import APIRouter, Body, File, Query, Response, UploadFile
+from fastapi import APIRouter, Body, File, Query, Response
 from fastapi.openapi.models import Example
-from pydantic import Field
 
-from likewise.app.api.dependencies import IdInPath, TheLibrary
+from likewise.app.api.dependencies import IdInPath, TableForm, TheLibrary
 from likewise.app.api.policy import FILES, READ, WRITE
-from likewise.app.common.schemas import Encoding, LensName, Page, StrictModel
+from likewise.app.api.responses import gives, named
+from likewise.app.common.schemas import LensName, Page
 from likewise.app.feedback import schemas
 
 router = APIRouter(tags=["feedback"])
@@ -21,21 +20,11 @@ _EXAMPLES = {
     "the clicks of one search": Example(value={"image_id": 12, "shown": [31, 44, 7, 9], "clicked": [7]}),
 }
 _MEDIA_TYPES = {"json": "application/json", "csv": "text/csv"}
+_COUNT = {"schema": {"type": "integer"}}
 _HEADERS = {
-    "Likewise-Left-Out": {"description": "How many judgements the format cannot hold."},
-    "Likewise-Clicks-Left-Out": {"description": "How many click records it cannot hold, or has no room for."},
+    "Likewise-Left-Out": _COUNT | {"description": "How many judgements the format cannot hold."},
+    "Likewise-Clicks-Left-Out": _COUNT | {"description": "How many click records do not fit in."},
 }
-_FILE: dict[int | str, dict[str, Any]] = {
-    200: {
-        "content": {media_type: {} for media_type in _MEDIA_TYPES.values()},
-        "headers": {name: header | {"schema": {"type": "integer"}} for name, header in _HEADERS.items()},
-    }
-}
-
-
-class ImportForm(StrictModel):
-    file: UploadFile = Field(description="JSON or CSV, judged by content.")
-    encoding: Encoding = None
 
 
 @router.post("/feedback", openapi_extra=WRITE)
@@ -122,21 +111,20 @@ def withdraw_pairs_from_labels(
     library.pairs.withdraw_from_labels(name, labels.source)
 
 
-@router.get("/lenses/{name}/export", openapi_extra=READ, response_class=Response, responses=_FILE)
+@router.get("/lenses/{name}/export", openapi_extra=READ, **gives(*_MEDIA_TYPES.values(), headers=_HEADERS))
 def export_feedback(
     name: LensName, request: Annotated[schemas.ExportRequest, Query()], library: TheLibrary
 ) -> Response:
     """Exports a lens's judgements, pairs and newest clicks, with images named by content hash and path."""
     content, summary = library.feedback_files.export(name, request.format)
     headers = dict(zip(_HEADERS, map(str, (summary.left_out, summary.clicks_left_out)), strict=True))
-    file_name = f"{quote(name, safe='')}-feedback.{request.format}"
-    headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{file_name}"
+    headers |= named(f"{name}-feedback.{request.format}")
     return Response(content, media_type=_MEDIA_TYPES[request.format], headers=headers)
 
 
 @router.post("/lenses/{name}/import", openapi_extra=WRITE | FILES)
 def import_feedback(
-    name: LensName, form: Annotated[ImportForm, File()], library: TheLibrary
+    name: LensName, form: Annotated[TableForm, File()], library: TheLibrary
 ) -> schemas.ImportAnswer:
-    """Adds a file's feedback to a lens. Later corrections stay, and a malformed file is refused whole."""
+    """Adds the feedback in a JSON or CSV file. Later corrections stay, and a malformed file adds nothing."""
     return library.feedback_files.import_file(name, form.file.file, form.encoding)

@@ -56,12 +56,12 @@ class FeedbackFiles:
             withdrawn = {reference for gone in document.withdrawn for reference in (*gone.query, gone.image)}
             found = match(tx, withdrawn - matches.ids.keys()).ids | matches.ids
             # This may read all of the lens's click records, so it must not hold up the writers.
-            present_clicks = Merge(tx, lens_named(tx, lens_name), document, found, pictures).unnamed_clicks()
+            other_names = Merge(tx, lens_named(tx, lens_name), document, found, pictures).other_names()
         with self.database.writing() as tx:
             deleted = set(images.unknown(tx, found.values()))
             found = {reference: image_id for reference, image_id in found.items() if image_id not in deleted}
             merge = Merge(tx, lens_named(tx, lens_name), document, found, pictures)
-            tallies = merge.run(present_clicks)
+            tallies = merge.run(other_names)
         problems = list(dict.fromkeys([*matches.problems, *merge.problems, *remarks]))
         if len(problems) > MOST_PROBLEMS:
             problems[MOST_PROBLEMS:] = [f"And {len(problems) - MOST_PROBLEMS:,} more."]

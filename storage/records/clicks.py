@@ -40,6 +40,10 @@ class Clicks:
         opened = taken.union(clicked)
         return cls(page, tuple(i for i in page if i in opened), tuple(i for i in page if i in taken))
 
+    def up_to(self, last_id: int) -> "Clicks":
+        """Leaves out the images that the library got after this one."""
+        return Clicks.of((i for i in self.shown if i <= last_id), self.clicked, self.chosen)
+
 
 @dataclass(frozen=True)
 class ClickRecord(Header):

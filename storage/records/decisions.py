@@ -35,7 +35,3 @@ def of_lens(tx: sa.Connection, lens_id: int, subject: str | None = None) -> defa
     for row in tx.execute(select.where(decisions.c.subject == subject) if subject else select):
         found[row.subject][row.image_id] = Decision(row.verdict, row.decided_at)
     return found
-
-
-def delete_all(tx: sa.Connection, lens_id: int) -> None:
-    tx.execute(decisions.delete().where(decisions.c.lens_id == lens_id))

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch, now, run
-from likewise.storage.db.tables import examples, feedback, lenses, marks, pairs, queries
+from likewise.storage.db.tables import decisions, examples, feedback, lenses, marks, pairs, queries
 from likewise.storage.records.queries import WORD_COLUMNS
 
 QueryIds = tuple[int | None, int | None]
@@ -168,7 +168,9 @@ def delete(tx: sa.Connection, feedback_id: int) -> None:
 
 
 def delete_all(tx: sa.Connection, lens_id: int) -> None:
-    tx.execute(feedback.delete().where(feedback.c.lens_id == lens_id))
+    """Deletes a lens's judgements, pairs and decisions."""
+    for table in (feedback, pairs, decisions):
+        tx.execute(table.delete().where(table.c.lens_id == lens_id))
 
 
 def count_pairs(tx: sa.Connection, lens_id: int, after_revision: int = 0) -> tuple[int, int]:

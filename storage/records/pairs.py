@@ -53,26 +53,16 @@ def get(tx: sa.Connection, pair_id: int) -> sa.Row[Any] | None:
 
 def newest_first(
     tx: sa.Connection, lens_id: int | None, source: Source | None, limit: int, before: int | None
-) -> Sequence[sa.Row[Any]]:
-    select = _SELECT.where(*_among(lens_id, source)).order_by(pairs.c.id.desc()).limit(limit)
-    return tx.execute(select if before is None else select.where(pairs.c.id < before)).all()
-
-
-def count(tx: sa.Connection, lens_id: int | None, source: Source | None) -> int:
-    select = sa.select(sa.func.count()).select_from(pairs).where(*_among(lens_id, source))
-    return tx.execute(select).scalar_one()
+) -> tuple[Sequence[sa.Row[Any]], int]:
+    """Reads a page of the pairs from one source, and counts them all."""
+    among = _SELECT.where(pairs.c.source.is_not_distinct_from(source))
+    among = among if lens_id is None else among.where(pairs.c.lens_id == lens_id)
+    page = among if before is None else among.where(pairs.c.id < before)
+    total = tx.execute(among.with_only_columns(sa.func.count())).scalar_one()
+    return tx.execute(page.order_by(pairs.c.id.desc()).limit(limit)).all(), total
 
 
 def delete(tx: sa.Connection, lens_id: int, ends: Sequence[tuple[int, int]]) -> None:
     """Deletes one pair or more, each named by its two images."""
     rows = [{"x": a, "y": b} for a, b in ends]
     tx.execute(pairs.delete().where(pairs.c.lens_id == lens_id, _HAS_ENDS), rows)
-
-
-def delete_all(tx: sa.Connection, lens_id: int) -> None:
-    tx.execute(pairs.delete().where(pairs.c.lens_id == lens_id))
-
-
-def _among(lens_id: int | None, source: Source | None) -> list[sa.ColumnElement[bool]]:
-    of_source = pairs.c.source.is_not_distinct_from(source)
-    return [of_source] if lens_id is None else [of_source, pairs.c.lens_id == lens_id]

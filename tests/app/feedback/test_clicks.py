@@ -165,14 +165,16 @@ def test_a_log_of_clicks_needs_few_columns_and_must_tell_searches_apart(api):
     assert (status, detail.startswith("Line 4"), "`judgement`" in detail) == (422, True, True)
 
 
-def test_an_export_without_names_completes_its_records_and_doubles_none(api):
+@pytest.mark.parametrize("by_this_release", [True, False])
+def test_an_export_without_names_completes_its_records_and_doubles_none(api, by_this_release):
     """Those of version 2 have none, and the library may hold what they say under any key."""
     click(api, key=f"import-{'0' * 32}-1")
     known = {"query": [{"path": "0.png"}], "shown": [{"path": f"{n}.png"} for n in (1, 2, 3)]}
     waiting = {"query": [{"path": "4.png"}], "shown": [{"path": "late.png"}, {"path": "2.png"}]}
     records = [record | {"clicked": [{"path": "2.png"}]} for record in (known, waiting)]
     file = json.dumps({"format": "likewise-feedback", "version": 2, "clicks": records})
-    send(api, file)
+    send(api, file) if by_this_release else click(api, 5, shown=[3], key=f"import-{'1' * 32}-1")
     api.upload({"late.png": picture(9)})
+    send(api, file)
     send(api, file)
     assert listed(api) == [(1, [2, 3, 4], [3], []), (5, [9, 3], [3], [])]
