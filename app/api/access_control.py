@@ -92,9 +92,8 @@ async def role_of(request: Request) -> Role | None:
         return access.role_of_token(token)
     session = request.cookies.get(cookie_name(request), "")
     role = access.role_of_session(session)
-    if role and await run_in_threadpool(has_ended, request, session):
-        return None
-    return role
+    is_ended = role is not None and await run_in_threadpool(has_ended, request, session)
+    return None if is_ended else role
 
 
 def has_ended(request: Request, session: str) -> bool:

@@ -105,7 +105,7 @@ class Methods(ABC):
         metadata: Iterable[Mapping[str, Any] | None] | None = None,
     ) -> list[Added]:
         """Copies pictures into the library, with one result for each. A bad one does not stop the others."""
-        listed = [pictures] if isinstance(pictures, arguments.PICTURE_TYPES) else list(pictures)
+        listed: list[Any] = [pictures] if isinstance(pictures, arguments.PICTURE_TYPES) else list(pictures)
         fields = arguments.fields_of(len(listed), external_id=external_ids, group=groups, metadata=metadata)
         return self._add(zip(map(arguments.filename_of, listed), listed, fields, strict=True))
 
