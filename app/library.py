@@ -14,7 +14,6 @@ from likewise.app.collections.tasks import UpdateMembers
 from likewise.app.collections.transfer import MarksTransfer
 from likewise.app.common.cache import RevisionCache
 from likewise.app.common.descriptors import Describers
-from likewise.app.common.sessions import Sessions
 from likewise.app.common.settings import Settings
 from likewise.app.common.stores import open_stores
 from likewise.app.copies.duplicates.review import Duplicates
@@ -72,7 +71,6 @@ class Library:
         self.analyser = analyser = Analyser(settings.decoders, Describers(database).named)
         on_close.callback(analyser.close)
         self.files = files = ImageFiles(stores, analyser)
-        self.sessions = Sessions(database)
         self.jobs = jobs = Jobs(database)
         on_close.callback(jobs.stop)
 

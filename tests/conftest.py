@@ -138,7 +138,7 @@ def library(new_library, library_settings):
 def api(library, server):
     app, url = server
     app.state.library = library
-    with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+    with httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False) as http:
         yield Client(http)
 
 

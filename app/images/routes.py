@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated, Any
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import unquote_to_bytes
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import model_validator
 
+from likewise.app.api.access_control import cookie_name
 from likewise.app.api.dependencies import IdInPath, TheLibrary
-from likewise.app.api.guard import cookie_name
 from likewise.app.api.policy import READ, SIGNED, WRITE
 from likewise.app.api.responses import (
     IMMUTABLE,
@@ -19,6 +19,8 @@ from likewise.app.api.responses import (
     REVALIDATE,
     IfNoneMatch,
     cacheable,
+    gives,
+    named,
     pieces_of,
 )
 from likewise.app.common.schemas import THUMBNAIL_VERSION_LENGTH, Items, OwnId, Page, Paging, TextCursor
@@ -27,11 +29,7 @@ from likewise.app.images import schemas
 router = APIRouter(tags=["images"])
 
 
-def _gives(media_type: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
-
-
-@router.get("/images/{image_id}/thumbnail", openapi_extra=READ | SIGNED, **_gives("image/*"))
+@router.get("/images/{image_id}/thumbnail", openapi_extra=READ | SIGNED, **gives("image/*"))
 def read_thumbnail(
     image_id: IdInPath,
     library: TheLibrary,
@@ -47,21 +45,20 @@ def read_thumbnail(
     return cacheable(jpeg, if_none_match, IMMUTABLE if is_named and not is_signed_in else REVALIDATE)
 
 
-@router.get("/images/{image_id}/preview", openapi_extra=READ, **_gives("image/*"))
+@router.get("/images/{image_id}/preview", openapi_extra=READ, **gives("image/*"))
 def read_preview(image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None) -> Response:
     """Gives a JPEG of 1,600 pixels a side, or more for a panorama. Without the original, the thumbnail."""
     return cacheable(library.images.preview(image_id, if_none_match), if_none_match)
 
 
-@router.get("/images/{image_id}/file", openapi_extra=READ, **_gives("image/*"))
+@router.get("/images/{image_id}/file", openapi_extra=READ, **gives("image/*"))
 def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -> Response:
     """Gives the original bytes; with `download`, as an attachment."""
-    disposition = "attachment" if download else "inline"
     image, file = library.files.open_original(image_id)
     headers = OF_THIS_SESSION | {
         "Cache-Control": REVALIDATE,
         "Content-Length": str(image.byte_size),
-        "Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(image.name, safe='')}",
+        **named(image.name, "attachment" if download else "inline"),
         # Whatever else the bytes could be read as, a browser must not run them.
         "Content-Security-Policy": "default-src 'none'; sandbox",
         "X-Content-Type-Options": "nosniff",
@@ -126,13 +123,13 @@ class DownloadedSet(schemas.ImageSet):
             raise ValueError("the form must have one field, `set`, that holds valid JSON") from None
 
 
-@router.post("/images/zip", openapi_extra=READ, **_gives("application/zip"))
+@router.post("/images/zip", openapi_extra=READ, **gives("application/zip"))
 def download_zip(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Streams the originals of a set as a zip. Its `MISSING.csv` lists any that cannot be read."""
     return _attachment(library.exports.zip(chosen), "likewise.zip", "application/zip")
 
 
-@router.post("/images/csv", openapi_extra=READ, **_gives("text/csv"))
+@router.post("/images/csv", openapi_extra=READ, **gives("text/csv"))
 def download_csv(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Lists a set as a table, with the columns `id`, `path`, `tags`, `external_id` and `missing`."""
     return _attachment(library.exports.table(chosen), "likewise.csv", "text/csv")
@@ -186,7 +183,7 @@ def delete_from_trash(selection: schemas.Selection, library: TheLibrary) -> None
     library.trash.delete(selection.ids)
 
 
-@router.get("/trash/{image_id}/thumbnail", openapi_extra=READ, **_gives("image/*"))
+@router.get("/trash/{image_id}/thumbnail", openapi_extra=READ, **gives("image/*"))
 def read_trashed_thumbnail(
     image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None
 ) -> Response:

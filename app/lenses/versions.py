@@ -14,11 +14,9 @@ from likewise.app.lenses.views import learned_version
 from likewise.storage.db.base import Database
 from likewise.storage.records import (
     clicks,
-    decisions,
     feedback,
     jobs,
     lenses,
-    pairs,
     traffic,
     trash,
     versions,
@@ -64,8 +62,6 @@ class Versions:
             lens = lenses.reset(tx, lens_named(tx, name).id)
             feedback.delete_all(tx, lens.id)
             clicks.delete_all(tx, lens.id)
-            pairs.delete_all(tx, lens.id)
-            decisions.delete_all(tx, lens.id)
             trash.forget_feedback(tx, lens.id)
             traffic.delete_experiment(tx, lens.id)
             versions.delete_learned(tx, lens.id)

@@ -1,8 +1,7 @@
 """The routes of searches, and exports of vectors."""
 
 import asyncio
-from typing import Annotated, Any
-from urllib.parse import quote
+from typing import Annotated
 
 from fastapi import APIRouter, Body, File, Query, Request, Response, UploadFile
 from fastapi.openapi.models import Example
@@ -12,9 +11,8 @@ from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from likewise.app.api.dependencies import IdInPath, TheLibrary, VectorsInForm, address_of, raw_vectors
-from likewise.app.api.guard import FROM_STOREFRONT
-from likewise.app.api.policy import FILES, READ, storefront
-from likewise.app.api.responses import PICTURE, IfNoneMatch, cacheable, pieces_of
+from likewise.app.api.policy import FILES, FROM_STOREFRONT, READ, storefront
+from likewise.app.api.responses import IfNoneMatch, cacheable, gives, named, pieces_of
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.schemas import DEFAULT_LENS, LARGEST_ID, VERSION_HELP, Items, LensName, Token
 from likewise.app.images.schemas import Filter
@@ -86,12 +84,7 @@ def read_query(query_id: Token, library: TheLibrary) -> schemas.QueryParts:
     return library.queries.get(query_id)
 
 
-@router.get(
-    "/queries/{query_id}/examples/{n}/thumbnail",
-    openapi_extra=READ,
-    response_class=Response,
-    responses=PICTURE,
-)
+@router.get("/queries/{query_id}/examples/{n}/thumbnail", openapi_extra=READ, **gives("image/*"))
 def read_example_thumbnail(
     query_id: Token, n: IdInPath, library: TheLibrary, if_none_match: IfNoneMatch = None
 ) -> Response:
@@ -137,10 +130,7 @@ def read_map(
 
 _BYTES = "application/octet-stream"
 _VERSION = "Likewise-Metric-Version"
-_FILE: dict[int | str, dict[str, Any]] = {
-    200: {"content": {_BYTES: {}}, "headers": {_VERSION: {"schema": {"type": "integer"}}}}
-}
-_RAW_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {_BYTES: {}}}}
+_FILE = gives(_BYTES, headers={_VERSION: {"schema": {"type": "integer"}}})
 EmbeddingQuery = Annotated[schemas.EmbeddingRequest, Query()]
 
 
@@ -150,21 +140,21 @@ class EmbedForm(schemas.EmbeddingRequest):
     vectors: VectorsInForm = None
 
 
-@router.get("/lenses/{name}/onnx", openapi_extra=READ, response_class=Response, responses=_FILE)
+@router.get("/lenses/{name}/onnx", openapi_extra=READ, **_FILE)
 def export_onnx(name: LensName, request: EmbeddingQuery, library: TheLibrary) -> Response:
     """Exports an ONNX model from each descriptor's raw vectors to vectors with the lens's distances."""
     version, model = library.embedding.onnx(name, request)
     return Response(model, media_type=_BYTES, headers=_headers(name, version, "onnx"))
 
 
-@router.get("/lenses/{name}/vectors", openapi_extra=READ, response_class=Response, responses=_FILE)
+@router.get("/lenses/{name}/vectors", openapi_extra=READ, **_FILE)
 def read_vectors(name: LensName, request: EmbeddingQuery, library: TheLibrary) -> Response:
     """Exports every image's vector under the lens, as an .npy of records with `id` and `vector`."""
     version, file = library.embedding.of_library(name, request)
     return StreamingResponse(pieces_of(file), media_type=_BYTES, headers=_headers(name, version, "npy"))
 
 
-@router.get("/descriptors/{name}/vectors", openapi_extra=READ, response_class=Response, responses=_RAW_FILE)
+@router.get("/descriptors/{name}/vectors", openapi_extra=READ, **gives(_BYTES))
 def read_raw_vectors(name: DescriptorName, library: TheLibrary) -> Response:
     """Exports every image's raw vector of a descriptor, as an .npy of records with `id` and `vector`.
 
@@ -180,5 +170,4 @@ def embed_picture(form: Annotated[EmbedForm, File()], library: TheLibrary) -> sc
 
 
 def _headers(lens: str, version: int, suffix: str) -> dict[str, str]:
-    name = f"{quote(lens, safe='')}-{version}.{suffix}"
-    return {"Content-Disposition": f"attachment; filename*=UTF-8''{name}", _VERSION: str(version)}
+    return named(f"{lens}-{version}.{suffix}") | {_VERSION: str(version)}

@@ -6,8 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, File, Request, Response, UploadFile
 
 from likewise.app.api.dependencies import TheLibrary, address_of
-from likewise.app.api.guard import FROM_STOREFRONT
-from likewise.app.api.policy import FILES, READ, WRITE, storefront
+from likewise.app.api.policy import FILES, FROM_STOREFRONT, READ, WRITE, storefront
 from likewise.app.common.schemas import LensName
 from likewise.app.shop import schemas
 
