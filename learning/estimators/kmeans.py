@@ -93,8 +93,8 @@ def constrained_kmeans(
         costs += own_squares[:, None]
         new = costs.argmin(axis=1)
         if len(linked):
-            new[linked], doubt = -1, -np.ptp(np.sort(costs)[:, :2], axis=1)
-            _place_in_turn(new, costs, doubt, starts, opponents)
+            new[linked], ranked = -1, np.sort(costs)
+            _place_in_turn(new, costs, ranked[:, 0] - ranked[:, min(1, clusters - 1)], starts, opponents)
             # Ours: placing in turn can do worse than last time, and then go round in circles.
             old, tried = ((_broken(s, opposed), costs[linked, s[linked]].sum()) for s in (labels, new))
             if iteration and old <= tried:
@@ -116,11 +116,11 @@ def _place_in_turn(labels: Rows, costs: Doubles, doubt: Doubles, starts: Rows, o
 
     The paper leaves the order open. We take the group with the most clusters closed to it, and among those
     the one with the clearest preference. With two clusters, that keeps all links whenever they can be kept.
-    The opponents of group g are opponents[starts[g] : starts[g + 1]].
+    That preference is −`doubt`. The opponents of group g are opponents[starts[g] : starts[g + 1]].
     """
     clusters = costs.shape[1]
     against, closed = np.zeros(costs.shape, np.int64), np.zeros(len(costs), np.int64)
-    queue = [(0, doubt[group], group) for group in np.flatnonzero(labels < 0)]
+    queue = [(0, doubt[group], group) for group in range(len(labels)) if labels[group] < 0]
     heapq.heapify(queue)
     while queue:
         group = heapq.heappop(queue)[2]
