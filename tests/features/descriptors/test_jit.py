@@ -68,7 +68,7 @@ def test_an_array_of_another_type_is_refused(start):
 def test_the_parent_of_the_decoders_does_not_load_numba():
     program = """
 import sys
-from likewise.app.workers.analysis import Analyser
+from likewise.app.analysis.analyser import Analyser
 from likewise.features.decoding.decode import encode_jpeg
 from tests.features.pictures import blotches
 assert Analyser(1).analyse(encode_jpeg(blotches()), ["histogram"]).vectors

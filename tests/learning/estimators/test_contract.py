@@ -227,15 +227,20 @@ def test_constrained_kmeans_follows_the_pairs_against_the_geometry():
 
 
 @pytest.mark.slow
-def test_the_import_needs_no_service_and_leaves_the_users_modules_alone(tmp_path):
+def test_names_load_on_first_use_need_no_service_and_leave_the_users_modules_alone(tmp_path):
     for name in ("learning", "features", "app", "storage"):
         (tmp_path / f"{name}.py").write_text("mine = True")
     (tmp_path / "fitted.pickle").write_bytes(pickle.dumps(RCA().fit(X, LABELS)))
-    program = (
-        "import pickle, sys, learning\n"
-        "pickle.load(open('fitted.pickle', 'rb')).transform([[0] * 6])\n"
-        "assert learning.mine and not {'fastapi', 'sqlalchemy', 'PIL', 'numba'} & set(sys.modules)"
-    )
+    program = """
+import pickle, sys, learning, likewise
+assert set(likewise.__all__) <= set(dir(likewise)) and not hasattr(likewise, "Absent")
+assert not {"numpy", "sklearn"} & set(sys.modules)
+pickle.load(open("fitted.pickle", "rb")).transform([[0] * 6])
+assert learning.mine and not {"fastapi", "sqlalchemy", "PIL", "numba"} & set(sys.modules)
+from likewise import *
+assert RMA is likewise.RMA and repr(ConstrainedKMeans) == "<class 'likewise.ConstrainedKMeans'>"
+assert __version__[0].isdigit()
+"""
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
 
 
@@ -244,19 +249,6 @@ def test_the_public_surface_is_deliberate():
     others = """ConstrainedKMeans __version__ Library Client Added Collection Hit Hits Image Imported Lens
         Match Gallery Error Conflict Forbidden InvalidRequest NotFound Unavailable Evaluation evaluate"""
     assert set(likewise.__all__) == tested | set(others.split())
-
-
-@pytest.mark.slow
-def test_the_names_load_on_first_use():
-    program = """
-import sys, likewise
-assert set(likewise.__all__) <= set(dir(likewise)) and not hasattr(likewise, "Absent")
-assert not {"numpy", "sklearn"} & set(sys.modules)
-from likewise import *
-assert RMA is likewise.RMA and repr(ConstrainedKMeans) == "<class 'likewise.ConstrainedKMeans'>"
-assert __version__[0].isdigit()
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_the_manuals_example_works_as_written(tmp_path, monkeypatch):

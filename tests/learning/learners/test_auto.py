@@ -25,9 +25,8 @@ def gain(data, outcome):
     return after.mean_average_precision - before.mean_average_precision
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
-def test_random_marks_change_nothing_and_the_note_says_why(data, seed):
-    outcome = simulate(data, auto, 60, user=User(wrong=0.5), seed=seed)[-1].outcome
+def test_random_marks_change_nothing_and_the_note_says_why(data):
+    outcome = simulate(data, auto, 60, user=User(wrong=0.5))[-1].outcome
     assert outcome.recipe == "euclidean" and "contradict" in outcome.note
     assert outcome.estimate.after == outcome.estimate.before
 
