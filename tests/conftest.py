@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import shutil
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+import sqlalchemy as sa
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
@@ -37,6 +39,27 @@ pytest_plugins = ["tests.skips", "tests.tiers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would walk all the loaded modules, which takes a fifth of a second.
+
+
+class CompiledStatements(dict):
+    """One cache for all engines of a kind. Each test opens a library, and would compile its SQL anew."""
+
+    def get(self, key):
+        return super().get(self._shared(key))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__(self._shared(key), compiled)
+
+    def _shared(self, key):
+        return tuple(type(part) if isinstance(part, sa.Dialect) else part for part in key)
+
+
+_COMPILED = CompiledStatements()
+sa.event.listen(sa.Engine, "engine_connect", lambda conn: conn.execution_options(compiled_cache=_COMPILED))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -113,15 +136,23 @@ def empty_database(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def template_database(empty_database, tmp_path_factory):
+    """What each test's library begins as: opened once, so that its lens is fitted."""
+    copy = shutil.copy(empty_database, folder := tmp_path_factory.mktemp("opened"))
+    with open_library(Settings(folder, decoders=1)):
+        return copy
+
+
 @pytest.fixture
-def new_library(library_settings, opening, empty_database, monkeypatch):
+def new_library(library_settings, opening, template_database, monkeypatch):
     """Opens an empty library in a folder. Its jobs run only when a test says `library.jobs.finish()`."""
     monkeypatch.setattr(scheduling, "_DEBOUNCE", timedelta(0))
 
     def open_in(folder):
         if not library_settings.database_url and not folder.exists():
             folder.mkdir()
-            with closing(sqlite3.connect(shutil.copy(empty_database, folder))) as database, database:
+            with closing(sqlite3.connect(shutil.copy(template_database, folder))) as database, database:
                 database.execute("UPDATE library SET library_id = ?", [uuid.uuid4().hex])
         return opening(replace(library_settings, data_dir=folder))
 
