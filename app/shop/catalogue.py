@@ -1,9 +1,10 @@
 """Describes the library's images from a table: a shop's product by product, and any other row by row."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
@@ -15,17 +16,16 @@ from likewise.app.common.text import clean
 from likewise.app.images.catalogue import LONGEST_ID, OWN_FIELDS, check, with_changes
 from likewise.app.images.matching import PathIndex
 from likewise.app.shop.feeds.addresses import pictures_in
-from likewise.app.shop.feeds.compression import unpacked
 from likewise.app.shop.feeds.feed import read_feed
 from likewise.app.shop.feeds.fields import FieldWriter
+from likewise.app.shop.feeds.formats import unpacked
 from likewise.app.shop.feeds.layouts import FILE, OWN_ID, Layout, open_feed
 from likewise.app.shop.schemas import MOST_PROBLEMS, TableAnswer, TableOptions
 from likewise.storage.db.base import Database
 from likewise.storage.records import catalogue
 from likewise.storage.records.catalogue import CatalogueFields
 
-_ROWS_AT_ONCE, _CHARACTERS_AT_ONCE = 500, 200_000
-_CELL_CHARACTERS = 20  # what a cell counts for, beside its text
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 500, 7_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ class CatalogueImport:
         def rows() -> Iterator[Row]:
             return open_feed(content, options)[1].rows
 
-        if type(layout) is Layout and not (options.column or options.decimal) and _is_plain(table, rows):
+        asks_for_products = options.decimal or (options.column and layout.has_pictures)
+        if type(layout) is Layout and not asks_for_products and _is_plain(table, rows):
             return _RowWriter(self.database, table).run(rows)
         with read_feed(content, options, with_unpublished=True) as feed:
             unknown = feed.find_by_name(self.database, list(feed.mentions))
@@ -139,8 +140,8 @@ class _RowWriter:
                 self._write_all((row for row in rows() if row.line in lines), index)
         return self.answer
 
-    def _write_all(self, rows: Iterable[Row], index: PathIndex) -> None:
-        for some in _batches(rows):
+    def _write_all(self, rows: Iterator[Row], index: PathIndex) -> None:
+        while some := list(islice(rows, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(self.table.columns)))):
             if some[-1].is_cut:
                 self._skip(f"Line {some.pop().line}: the file ends in the middle of this row.")
             if by_image := self._match(some, index):
@@ -212,15 +213,3 @@ class _RowWriter:
     def _skip(self, problem: str) -> None:
         self.answer.skipped += 1
         self._report(problem)
-
-
-def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    batch, size = list[Row](), 0
-    for row in rows:
-        batch.append(row)
-        size += sum(map(len, row.cells.values())) + _CELL_CHARACTERS * len(row.cells)
-        if len(batch) == _ROWS_AT_ONCE or size > _CHARACTERS_AT_ONCE:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

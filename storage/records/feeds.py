@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch, now, replace_rows
+from likewise.storage.db.base import execute_among, fetch, now, replace_rows
 from likewise.storage.db.tables import feed_images, feed_pictures, feeds, images, price_changes
 from likewise.storage.records import collections, revisions
 
@@ -75,16 +75,15 @@ def put_members(tx: sa.Connection, feed: str, by_image: Mapping[int, Member]) ->
         {"image_id": i, "feed": feed, "product": m.product, "digest": m.digest} for i, m in by_image.items()
     ]
     replace_rows(tx, feed_images.c.image_id, by_image, rows)
-    for some in chunks(list(by_image)):
-        returned = images.update().where(images.c.id.in_(some), images.c.dropped).values(dropped=False)
-        if tx.execute(returned).rowcount:
-            collections.outdate_estimates(tx)
+    returned = images.update().where(images.c.dropped).values(dropped=False).returning(images.c.id)
+    if execute_among(tx, returned, images.c.id, by_image):
+        collections.outdate_estimates(tx)
 
 
 def drop(tx: sa.Connection, ids: Sequence[int]) -> None:
-    for some in chunks(ids):
+    if ids:
         revisions.relabel(tx)
-        tx.execute(images.update().where(images.c.id.in_(some)).values(dropped=True))
+        execute_among(tx, images.update().values(dropped=True), images.c.id, ids)
         collections.outdate_estimates(tx)
 
 

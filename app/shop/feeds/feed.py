@@ -1,9 +1,11 @@
 """Reads a whole feed, and says what each image is to carry. Its fields wait in a temporary database."""
 
 import sqlite3
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -11,13 +13,12 @@ from urllib.parse import unquote
 
 from pydantic_core import from_json, to_json
 
-from likewise.app.common.csv_files import Table
+from likewise.app.common.csv_files import Row, Table
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean
 from likewise.app.images.catalogue import LONGEST_ID, with_changes
 from likewise.app.images.matching import PathIndex, is_address
 from likewise.app.shop.feeds.addresses import without_password
-from likewise.app.shop.feeds.endings import Ending
 from likewise.app.shop.feeds.layouts import Layout, Problem, Product, Variant, open_feed
 from likewise.app.shop.feeds.sales import prices_from
 from likewise.app.shop.schemas import TableOptions
@@ -30,6 +31,34 @@ NO_PICTURE = ""
 """Stands for the picture of a product that names none."""
 
 _BY_PRODUCT = "SELECT id_of(product) AS owner, line, cells FROM rows ORDER BY owner, line, rowid"
+
+
+@dataclass
+class Ending:
+    """How a table and its rows end. By it, the next sync tells a cut last cell from a missing line break."""
+
+    is_open: bool = False  # No line break follows the last row.
+    product: str = ""  # of the last row
+    last_cell: str = ""  # of the last row
+    last_cells: dict[str, list[int]] = field(default_factory=dict)  # of each product's rows, as checksums
+
+    def note(self, product: str, row: Row) -> None:
+        self.is_open, self.product, self.last_cell = row.is_open, product, without_password(row.last_cell)
+        self.last_cells.setdefault(product, []).append(zlib.crc32(row.last_cell.encode()))
+
+    def looks_cut(self, earlier: "Ending | None", *, loses_products: bool) -> bool:
+        """Compares with the last sync. Each sign of a cut also has a harmless cause, so it takes two."""
+        if not self.is_open:
+            return False
+        cell = self.last_cells[self.product][-1]
+        is_unique = sum(cells.count(cell) for cells in self.last_cells.values()) == 1
+        if earlier is None:
+            return loses_products and is_unique
+        known = earlier.last_cells.get(self.product)
+        has_other_cell = cell not in known if known else loses_products and is_unique
+        lacks_the_end = loses_products and earlier.product not in self.last_cells
+        is_shortened = bool(self.last_cell) and earlier.last_cell[:-1].startswith(self.last_cell)
+        return has_other_cell + lacks_the_end + (not earlier.is_open or (is_shortened and is_unique)) >= 2
 
 
 class Showing(NamedTuple):

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
@@ -20,7 +20,7 @@ from likewise.app.common.errors import InvalidRequest, ServiceError
 from likewise.app.common.text import clean
 from likewise.app.images.matching import is_address
 from likewise.app.shop.feeds.addresses import escaped, without_password
-from likewise.app.shop.feeds.compression import unpacked
+from likewise.app.shop.feeds.formats import unpacked
 from likewise.storage.records.feeds import Source
 
 AT_ONCE = 8
@@ -196,7 +196,10 @@ class Fetcher:
                 if known and reply.status_code == 304:
                     reply.read()  # which keeps the connection
                     return None
-                _require_success(reply.status_code, reply.headers)
+                if (status := reply.status_code) in (408, 429) or status >= 500:
+                    raise _Passing(f"answered {status}", _pause_asked(reply))
+                if status != 200:
+                    raise Unfetchable(f"answered {status}")
                 # Some servers ignore conditions.
                 if known and (etag or modified) and (etag, modified) == (known.etag, known.modified):
                     return None
@@ -240,20 +243,12 @@ def _file_in(folder: Path, name: str) -> str | None:
         return None
 
 
-def _require_success(status: int, headers: Mapping[str, str]) -> None:
-    if status in (408, 429) or status >= 500:
-        pause = _pause_asked(headers)
-        raise _Passing(f"answered {status}", 0 if pause is None and status == 429 else pause)
-    if status != 200:
-        raise Unfetchable(f"answered {status}")
-
-
-def _pause_asked(headers: Mapping[str, str]) -> float | None:
+def _pause_asked(reply: httpx.Response) -> float | None:
     """Reads `Retry-After`, in seconds or as a date. The date is by the server's clock, not ours."""
-    asked = headers.get("retry-after", "")
+    asked = reply.headers.get("retry-after", "")
     with suppress(ValueError, OverflowError):
         if until := parsedate_tz(asked):
-            sent = parsedate_tz(headers.get("date", ""))
+            sent = parsedate_tz(reply.headers.get("date", ""))
             return max(0, mktime_tz(until) - (mktime_tz(sent) if sent else time.time()))
         return max(0, float(asked))
-    return None
+    return 0 if reply.status_code == 429 else None

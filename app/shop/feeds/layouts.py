@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 from functools import cached_property, lru_cache
 from itertools import product as pairs_of
@@ -13,7 +13,7 @@ from likewise.app.common.csv_files import NoHeader, Table, column_name, read_tab
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean, listed
 from likewise.app.shop.feeds.addresses import pictures_in, without_password
-from likewise.app.shop.feeds.google_xml import REQUIRED, is_xml, read_items
+from likewise.app.shop.feeds.formats import REQUIRED, is_xml, read_items
 from likewise.app.shop.feeds.sales import Period, read_moment
 from likewise.app.shop.schemas import TableOptions
 from likewise.storage.db.base import now
@@ -92,6 +92,15 @@ class Layout:
                 cells[name] = f"{cells[name]}\n{text}" if name in cells else text
         return cells
 
+    def by_external_id(self, table: Table) -> Table:
+        """Renames the columns of a table without pictures. Empty cells stay, since they clear a field."""
+
+        def renamed(row: Cells) -> Cells:
+            return {self._names[column]: "" for column in row if column in self._names} | self.cells(row)
+
+        rows = (replace(row, cells=renamed(row.cells)) for row in table.rows)
+        return Table(list(dict.fromkeys(self._names.values())), rows, (OWN_ID,))
+
     def product_of(self, cells: Cells) -> str:
         """Gives the name by which a row refers to its product, or nothing. It is told of every row."""
         name = cells.get("group") or cells.get(OWN_ID) or cells.get("sku")
@@ -103,7 +112,10 @@ class Layout:
 
     def product(self, name: str, rows: Sequence[tuple[int, Cells]]) -> Product:
         first = rows[0][1]
-        product, shared = Product(first.get("group")), _only_in_first(rows, but=("sku", OWN_ID, FILE))
+        # Exports write what a product's variants share only once, in its first row.
+        not_shared = {"sku", OWN_ID, FILE}.union(*(cells for _, cells in rows[1:]))
+        shared = {key: text for key, text in first.items() if key not in not_shared}
+        product = Product(first.get("group"))
         for place, (line, cells) in enumerate(rows):
             pictures = product.take_pictures(line, cells.get(FILE, ""))
             if not place or cells.keys() - {FILE, "group"}:
@@ -322,7 +334,8 @@ def open_feed(content: bytes, options: TableOptions) -> tuple[Layout, Table]:
             shops, table = {}, read_table(content, [column for _, column in named], encoding)
         else:
             repeatable = {header: shop.repeatable for header, shop in shops.items()}
-            table = read_table(content, (FILE,), encoding, [*shops, (OWN_ID,)], repeatable)
+            own_id = (dict(named).get(OWN_ID, OWN_ID),)
+            table = read_table(content, (FILE,), encoding, [*shops, own_id], repeatable)
     except NoHeader as error:
         raise NoHeader(
             f"{error} It is no export of {listed(shop.title for shop in _SHOPS)} either. Name its columns, "
@@ -330,7 +343,8 @@ def open_feed(content: bytes, options: TableOptions) -> tuple[Layout, Table]:
         ) from None
     if unknown := [column for _, column in named if column not in table.columns]:
         raise InvalidRequest(f"The table has no column `{unknown[0]}`. It has {listed(table.columns, 50)}.")
-    return shops.get(tuple(table.required), Layout)(table.columns, named), table
+    layout = shops.get(tuple(table.required), Layout)(table.columns, named)
+    return layout, layout.by_external_id(table) if named and not layout.has_pictures else table
 
 
 def _named_column(given: str) -> tuple[str, str]:
@@ -338,12 +352,6 @@ def _named_column(given: str) -> tuple[str, str]:
     if not name or not column:
         raise InvalidRequest(f"Name a column as in `file=Photo URL` or `price=Preis`, not {given[:100]!r}.")
     return name, column
-
-
-def _only_in_first(rows: Sequence[tuple[int, Cells]], but: Collection[str]) -> Cells:
-    """Gives the cells that a product's first row has and no other: exports write those only once."""
-    later = set(but).union(*(cells for _, cells in rows[1:]))
-    return {key: text for key, text in rows[0][1].items() if key not in later}
 
 
 def _has_price(cells: Cells) -> bool:

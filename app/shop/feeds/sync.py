@@ -16,12 +16,10 @@ from likewise.app.ingest.uploads import Upload, Uploads
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.lenses import Lenses
 from likewise.app.shop.feeds import fetching
-from likewise.app.shop.feeds.endings import Ending
-from likewise.app.shop.feeds.feed import NO_PICTURE, Feed, read_feed
+from likewise.app.shop.feeds.feed import NO_PICTURE, Ending, Feed, read_feed
 from likewise.app.shop.feeds.fetching import Fetched, Fetcher, Unfetchable
 from likewise.app.shop.feeds.fields import FieldWriter
-from likewise.app.shop.feeds.old_pictures import OldPictures
-from likewise.app.shop.feeds.placeholders import Placeholders, named_for_most, shown_for_most
+from likewise.app.shop.feeds.old_pictures import OldPictures, Placeholders
 from likewise.app.shop.schemas import SyncOptions, SyncSummary
 from likewise.features.errors import UndecodableImage
 from likewise.storage.db.base import Database, chunks
@@ -97,7 +95,7 @@ class _Sync:
             self._refuse_a_loss()
         wanted = self._sort_pictures()
         self._old.match(self._hints(wanted))
-        if not options.force and (placeholder := named_for_most(feed.showings, self._old.in_place_of)):
+        if not options.force and (placeholder := self._old.named_for_most()):
             feed.report(placeholder, _PLACEHOLDER)
             feed.settle(placeholder, None)
             wanted = [one for one in wanted if one.picture != placeholder]
@@ -185,7 +183,7 @@ class _Sync:
 
     def _distrust_a_picture_of_most(self) -> None:
         """Forgets where most products' first picture came from, so that the next sync asks there again."""
-        feed, image_id = self._feed, shown_for_most(self._feed)
+        feed, image_id = self._feed, self._old.shown_for_most()
         if self._options.force:
             self._placeholders.accepted = image_id
         elif image_id and image_id != self._placeholders.accepted:
@@ -275,7 +273,8 @@ class _Sync:
             elif one in changed and fetched.sha256 in self._placeholders.doubted:
                 report(one.picture, "is left for the next sync, as many other pictures are placeholders.")
             else:
-                upload = Upload(_name_of(one.address), files.enter_context(fetched.path.open("rb")))
+                path = Path(path_in(one.address) if is_address(one.address) else one.address)
+                upload = Upload(path.name, files.enter_context(fetched.path.open("rb")))
                 try:
                     upload.size()
                     if image_id := known.get(fetched.sha256) or self._replace(one, upload, kept):
@@ -316,7 +315,3 @@ class _Sync:
         summary.problems = list(map(str, sorted(self._feed.problems)))
         summary.is_complete = all(problem.is_harmless for problem in self._feed.problems)
         return summary
-
-
-def _name_of(address: str) -> str:
-    return path_in(address).rpartition("/")[2] if is_address(address) else Path(address).name

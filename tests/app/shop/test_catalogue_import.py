@@ -132,3 +132,13 @@ def test_the_command_takes_a_table_that_names_images_by_their_own_ids(api, comma
     assert done.stdout == "Updated 1 image; skipped 2 rows.\n"
     assert "line 2 names the same image" in done.stderr and "is no image's external id" in done.stderr
     assert fields(api, 2) == ("sku-1", None, {"sizes": ["S"], "price": 1, "note": "new"})
+
+
+@with_products
+def test_a_named_column_of_own_ids_needs_no_column_of_files(api):
+    text = "Code,Modell,Preis,external_id\nsku-1,mugs,,other\nsku-2,cups\nnone,a,1,\n"
+    answer = table(api, text, column=["external_id=Code", "group=Modell", "price=Preis"])
+    assert (answer["updated"], answer["skipped"]) == (2, 1) and "ends before `price`" in str(answer)
+    assert fields(api, 2) == ("sku-1", "mugs", {"sizes": ["S"]})
+    assert fields(api, 3) == ("sku-2", "cups", {"sizes": ["S"], "price": 2})
+    assert table(api, "Code,note\nsku-3,new\n", column="external_id=Code")["updated"] == 1

@@ -14,8 +14,8 @@ import pytest
 from likewise.app.common.errors import InvalidRequest, TooLarge
 from likewise.app.shop.feeds import feed as feed_module
 from likewise.app.shop.feeds.addresses import pictures_in
-from likewise.app.shop.feeds.compression import unpacked
 from likewise.app.shop.feeds.feed import read_feed
+from likewise.app.shop.feeds.formats import unpacked
 from likewise.app.shop.schemas import TableOptions
 from likewise.storage.records import variants
 

@@ -1,8 +1,13 @@
-"""Reads Google Merchant's XML, as RSS or Atom, into the table that its text format would be."""
+"""Reads the forms that a feed may have beside a plain table: compressed, or as Google's RSS or Atom."""
 
+import bz2
+import gzip
+import io
 import re
+import zipfile
+import zlib
 from collections.abc import Iterator
-from typing import cast
+from typing import IO, cast
 from xml.sax import ContentHandler, SAXParseException
 from xml.sax.xmlreader import AttributesImpl, IncrementalParser, Locator
 
@@ -11,7 +16,7 @@ from defusedxml.sax import make_parser
 
 from likewise.app.common import limits
 from likewise.app.common.csv_files import Row, Table, column_name
-from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.errors import InvalidRequest, TooLarge
 from likewise.app.common.text_files import lines_of
 
 REQUIRED = ("id", "image_link")
@@ -24,12 +29,41 @@ _PIECE = 65_536
 _DEEPEST = 50
 
 
+def unpacked(file: IO[bytes], most: int, too_large: str) -> bytes:
+    """Reads up to `most` bytes, packed or not. It goes by the content, as a name need not end in `.gz`."""
+    if len(content := file.read(most + 1)) > most:
+        raise TooLarge(too_large)
+    try:
+        if (packed := _opened(content)) is None:
+            return content
+        with packed:
+            content = packed.read(most + 1)
+    except (EOFError, OSError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        raise InvalidRequest(f"The compressed file is cut off or damaged ({error}).") from error
+    if len(content) > most:
+        raise TooLarge(f"Unpacked, the file is larger than {most // 10**6} MB.")
+    return content
+
+
+def _opened(content: bytes) -> IO[bytes] | io.BufferedIOBase | None:
+    if content.startswith(b"\x1f\x8b"):
+        return gzip.open(io.BytesIO(content))
+    if re.match(rb"BZh[1-9]1AY&SY", content):
+        return bz2.open(io.BytesIO(content))
+    if content.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        if len(files := [name for name in names if not name.endswith("/")]) == 1:
+            return archive.open(files[0])
+    return None
+
+
 def is_xml(content: bytes) -> bool:
     return _START.match(content[:1000].replace(b"\0", b"")) is not None
 
 
 def read_items(content: bytes, encoding: str | None) -> Table:
-    """Opens the items as rows. It reads them once for their columns, so a malformed file raises here."""
+    """Opens XML as the table that its text format would be. A first pass finds the columns and any fault."""
     columns: dict[str, str] = {}
     for row in _rows(content, encoding):
         columns |= row.cells
@@ -48,7 +82,8 @@ def _rows(content: bytes, encoding: str | None) -> Iterator[Row]:
     try:
         for piece in lines_of(content[start:], encoding, _PIECE) if encoding else pieces:
             parser.feed(piece)
-            yield from items.take()
+            yield from items.rows
+            items.rows.clear()
         parser.close()
     except SAXParseException as error:
         cause = f"the XML is malformed or cut off ({error.getMessage()})"
@@ -57,7 +92,7 @@ def _rows(content: bytes, encoding: str | None) -> Iterator[Row]:
         raise InvalidRequest("The XML defines entities or refers to other files, as no feed may.") from error
     except (LookupError, ValueError) as error:
         raise InvalidRequest("Name the XML's encoding with the option `encoding`.") from error
-    yield from items.take()
+    yield from items.rows
 
 
 class _Items(ContentHandler):
@@ -65,16 +100,12 @@ class _Items(ContentHandler):
 
     def __init__(self, place: Locator) -> None:
         super().__init__()
-        self._place, self._rows = place, list[Row]()
+        self._place, self.rows = place, list[Row]()
         self._prefixes = {"g"}  # of Google's namespace, which not every feed declares
         self._depth = self._item_depth = self._line = self._length = 0
         self._text: list[str] = []
         self._parts: list[str] = []
         self._values: dict[tuple[bool, str], list[str]] = {}  # by whether it is Google's, and by column
-
-    def take(self) -> list[Row]:
-        rows, self._rows = self._rows, []
-        return rows
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
         self._depth += 1
@@ -100,7 +131,7 @@ class _Items(ContentHandler):
     def endElement(self, name: str) -> None:
         if self._depth == self._item_depth:
             cells = {column: "\n".join(texts) for (_, column), texts in sorted(self._values.items())}
-            self._rows.append(Row(self._line, cells))
+            self.rows.append(Row(self._line, cells))
             self._item_depth = 0
         elif self._item_depth:
             self._parts.append("".join(self._text).strip())
