@@ -43,10 +43,11 @@ def catalogue(
     with users_file(file, "rb") as table, opened_library(data) as library:
         summary = library.catalogue_import.run(table, options)
     if as_json:
-        return print_json(summary)
+        print_json(summary)
+        return
     for problem in summary.problems:
         typer.echo(problem, err=True)
-    return print(f"Updated {counted(summary.updated, 'image')}; skipped {counted(summary.skipped, 'row')}.")
+    print(f"Updated {counted(summary.updated, 'image')}; skipped {counted(summary.skipped, 'row')}.")
 
 
 @lens.command("traffic")

@@ -1,6 +1,6 @@
-"""Takes the clicks on a storefront's searches: they teach its lens, and decide its experiment."""
+"""Takes a storefront's clicks: they teach its lens, within each visitor's bounds, and decide experiments."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -9,15 +9,17 @@ from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.lookups import ids_by_own_id, require_images, stored_query
 from likewise.app.common.text import listed
 from likewise.app.search.queries import without_pixels
-from likewise.app.shop import experiments, visitors
 from likewise.app.shop.schemas import Event
 from likewise.app.shop.tickets import Signer, Ticket
-from likewise.app.shop.traffic import Traffic
+from likewise.app.shop.traffic import Counted, Traffic, vote
 from likewise.learning.ranking.interleaving import BOTH, outcome
 from likewise.storage.db.base import Database
-from likewise.storage.records import clicks, feedback, lenses, products, traffic
-from likewise.storage.records.clicks import Clicks
+from likewise.storage.records import clicks, feedback, lenses, products, queries, traffic
+from likewise.storage.records.clicks import AsStored, Clicks
 from likewise.storage.records.traffic import Visit
+
+MOST_RECORDS = 10  # of one visitor in one lens: so many with a click, and so many without
+MOST_CLICKS = 5  # in one record
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Events:
                 traffic.put_visit(tx, ticket.key, ticket.expires, after)
                 _credit(tx, ticket, before, after)
         if clicked and not before.clicked:
-            self.traffic.count_click(ticket.lens_id)
+            self.traffic.count(Counted(ticket.lens_id, is_click=True))
 
 
 def _results_named(tx: sa.Connection, shown: list[int], named: Sequence[int | str]) -> dict[int | str, int]:
@@ -78,7 +80,7 @@ def _teach(
     if sender is None:
         said, visitor = Clicks.of(ticket.shown, clicked.union(had.clicked), chosen.union(had.chosen)), None
     else:
-        said = visitors.within_bounds(had, clicked, chosen)
+        said = _within_bounds(had, clicked, chosen)
         visitor = record.visitor if record and had.clicked else sender
     if record and (not clicked or (said, visitor) == (had, record.visitor)):
         return
@@ -91,7 +93,7 @@ def _teach(
         record_id = feedback.new_id(tx, lens_id)
         clicks.add(tx, record_id, lens_id, key, *_query_of(tx, ticket), said, revision, visitor)
     # What only takes the place of the visitor's own clicks brings no adaptation nearer.
-    if visitor is not None and (replaced := visitors.make_room(tx, lens_id, visitor, record_id)):
+    if visitor is not None and (replaced := _make_room(tx, lens_id, visitor, record_id)):
         lenses.advance_clicks(tx, lens_id, -replaced)
 
 
@@ -109,6 +111,44 @@ def _credit(tx: sa.Connection, ticket: Ticket, before: Visit, after: Visit) -> N
         side_of = dict(zip(ticket.shown[::-1], ticket.sides[::-1], strict=True))
         was, now = (outcome(side_of[image_id] for image_id in visit.clicked) for visit in (before, after))
         if before.visitor != after.visitor:
-            experiments.vote(tx, ticket.experiment_id, before.visitor, was, BOTH)
+            vote(tx, ticket.experiment_id, before.visitor, was, BOTH)
             was = BOTH
-        experiments.vote(tx, ticket.experiment_id, after.visitor, was, now)
+        vote(tx, ticket.experiment_id, after.visitor, was, now)
+
+
+def _within_bounds(had: Clicks, clicked: Collection[int], chosen: Collection[int]) -> Clicks:
+    """Adds a visitor's clicks to a record as far as it has room, the chosen results first."""
+    new = [image_id for ids in (chosen, clicked) for image_id in had.shown if image_id in ids]
+    kept = list(dict.fromkeys([*had.clicked, *new]))[: max(MOST_CLICKS, len(had.clicked))]
+    return Clicks.of(had.shown, kept, {*had.chosen, *chosen}.intersection(kept))
+
+
+def _make_room(tx: sa.Connection, lens_id: int, visitor: int, record_id: int) -> int:
+    """Deletes the visitor's records that this one repeats, and their oldest beyond `MOST_RECORDS`.
+
+    Returns how many of those had a click that no adaptation has seen.
+    """
+    held = clicks.of_visitor(tx, lens_id, visitor)
+    new = next(one for one in held if one.id == record_id)
+    others = [one for one in held if one is not new and bool(one.clicked) == bool(new.clicked)]
+    repeated = list(_repeated(tx, new, others))
+    if not (gone := repeated + [one for one in others if one not in repeated][MOST_RECORDS - 1 :]):
+        return 0
+    if bought := {image_id for one in repeated for image_id in one.chosen}.intersection(new.clicked):
+        clicks.choose(tx, record_id, [i for i in new.clicked if i in bought or i in new.chosen])
+    clicks.delete(tx, [one.id for one in gone])
+    lens = lenses.by_id(tx, lens_id)
+    assert lens
+    return sum(bool(one.clicked) and one.revision > lens.adapted_revision for one in gone)
+
+
+def _repeated(tx: sa.Connection, new: AsStored, others: Collection[AsStored]) -> Iterator[AsStored]:
+    """Yields the records that ask the same and share a click. Learners take a repeat for a second opinion."""
+
+    def asked(record: AsStored) -> queries.Content:
+        stored = queries.by_ids(tx, [record.query_id]).get(record.query_id) if record.query_id else None
+        if stored:
+            return queries.content_of(tx, stored)
+        return queries.Content(queries.NO_WORDS, frozenset([record.image_id or 0]))
+
+    return (one for one in others if set(one.clicked) & set(new.clicked) and asked(one) == asked(new))

@@ -19,7 +19,7 @@ from likewise.app.search.search import Hit, Ranking, Search
 from likewise.app.shop.public_key import PublicKey
 from likewise.app.shop.tickets import LIFETIME_SECONDS, Signer, Ticket
 from likewise.app.shop.tiles import Tiles
-from likewise.app.shop.traffic import Searcher, Traffic
+from likewise.app.shop.traffic import Counted, Traffic
 from likewise.learning.ranking.interleaving import team_draft
 from likewise.storage.db.base import Database
 from likewise.storage.records import images, products, traffic
@@ -53,7 +53,7 @@ class Storefront:
         tiles = Tiles(self.database, body)
         ranking, sides = self._rank(body, tiles, served)
         visitor = self.signer.visitor(address) if served.experiment_id else 0
-        self.traffic.count_search(Searcher(served.lens_id, served.experiment_id, visitor))
+        self.traffic.count(Counted(served.lens_id, served.experiment_id, visitor))
         query, shown = ranking.query, [hit.id for hit in ranking.items]
         asked = query.image_id if isinstance(query, ImageQuery) else query.public_id
         name, expires = secrets.token_hex(8), int(time.time()) + LIFETIME_SECONDS

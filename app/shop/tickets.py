@@ -1,9 +1,11 @@
-"""Signs what a storefront was shown, so that a search need store nothing to be believed later."""
+"""Signs what a storefront showed, and to whom, so that a search need store nothing to be believed later."""
 
 import base64
 import hashlib
 import hmac
+import ipaddress
 import json
+import re
 import time
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,10 +13,10 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from likewise.app.common.errors import NotFound
-from likewise.app.shop.visitors import network_of
 
 LIFETIME_SECONDS = 24 * 3600  # that of a stored query
 _SIGNATURE_LENGTH = 32
+_WITH_PORT = re.compile(r"\[(.*)\](?::\d+)?|([\d.]+):\d+")
 
 
 class Ticket(NamedTuple):
@@ -72,6 +74,19 @@ class Signer:
     def _signature(self, purpose: str, text: str) -> str:
         message = f"{purpose} {text}".encode(errors="replace")
         return hmac.digest(self.secret.encode(), message, "sha256").hex()[:_SIGNATURE_LENGTH]
+
+
+def network_of(address: str) -> str:
+    """Names what one customer of a provider has: an IPv4 address or an IPv6 /64. All else is one name."""
+    if found := _WITH_PORT.fullmatch(address):
+        address = found[1] or found[2] or ""
+    try:
+        ip = ipaddress.ip_address(address)
+    except ValueError:
+        return ""
+    if isinstance(ip, ipaddress.IPv4Address):
+        return str(ip)
+    return str(ip.ipv4_mapped or ip.sixtofour or ipaddress.IPv6Network((int(ip), 64), strict=False))
 
 
 def _is_same(signature: str, given: str) -> bool:

@@ -1,21 +1,37 @@
 """Turns the nearest images into a shop's tiles. A tile is one variant of one product, with a picture."""
 
 import json
+import operator
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.search import Nearest
-from likewise.app.shop import variant_filter
 from likewise.storage.db.base import Database
+from likewise.storage.numbers import as_number
 from likewise.storage.records import products
-from likewise.storage.records.expressions import AllOf, Exists, Expression
+from likewise.storage.records.catalogue import texts_of
+from likewise.storage.records.expressions import (
+    METADATA,
+    AllOf,
+    AnyOf,
+    Contains,
+    Exists,
+    Expression,
+    Not,
+    OneOf,
+    OneVariant,
+    Range,
+)
 from likewise.storage.records.images import Brief
 from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.products import Picture, Product
 from likewise.storage.records.variants import WholeVariant
+
+_BOUNDS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
 class Tiles:
@@ -31,7 +47,7 @@ class Tiles:
         With `one_per_group`, the products of the `excluded` images are left out whole.
         """
         k, one_per_product = self._body.k, self._body.one_per_group
-        among, test = variant_filter.for_images(wanted), AllOf(tuple(wanted.parts))
+        among, test = ImageFilter(AllOf(tuple(map(_widened, wanted.parts)))), AllOf(tuple(wanted.parts))
         taken = self._products_on(excluded, test) if one_per_product else set()
         chosen, left_out, reach = dict[Brief, float](), set(excluded), 3 if one_per_product else 1
         while True:
@@ -90,7 +106,7 @@ def _shown(picture: Picture, test: Expression, taken: Collection[Product] = ()) 
     first = dict[Product, WholeVariant]()
     for variant in picture.variants:
         product = picture.product_of(variant)
-        if product not in first and product not in taken and variant_filter.passes(test, picture, variant):
+        if product not in first and product not in taken and _passes(test, picture, variant):
             first[product] = variant
     main = picture.products_named(picture.names)
     return [variant for product, variant in first.items() if product in main] or [*first.values()][:1]
@@ -103,3 +119,51 @@ def _tile(picture: Picture, variant: WholeVariant) -> Brief:
     name = variant.external_id or (variant.group if variant.group in picture.names else None)
     metadata = json.dumps(variant.metadata)
     return picture.image._replace(group=variant.group, external_id=name, metadata_json=metadata)
+
+
+def _widened(expression: Expression) -> Expression:
+    """Widens a filter to pictures that products share: an image has the ids of its first product alone."""
+    match expression:
+        case AllOf(parts) | AnyOf(parts):
+            return type(expression)(tuple(map(_widened, parts)))
+        case OneVariant(part):
+            return OneVariant(_widened(part))
+        case OneOf("group", names):
+            return AnyOf((expression, OneOf("external_id", names)))
+        case Not(OneOf("group" | "external_id")):
+            return AllOf(())
+    return expression
+
+
+def _passes(expression: Expression, picture: Picture, variant: WholeVariant) -> bool:
+    """Tests a variant by its ids and its metadata. SQL finds the images, and not which variant passed."""
+    match expression:
+        case AllOf(parts):
+            return all(_passes(part, picture, variant) for part in parts)
+        case AnyOf(parts):
+            return any(_passes(part, picture, variant) for part in parts)
+        case Not(part):
+            return not _passes(part, picture, variant)
+        case OneVariant(part):
+            return _passes(part, picture, variant)
+        case OneOf("external_id", names):
+            return not {variant.group, variant.external_id, *picture.shared_names}.isdisjoint(names)
+        case OneOf(field, wanted):
+            return any(value in wanted for value in _values(field, picture, variant))
+        case Range(field, bounds):
+            numbers = (value for value in _values(field, picture, variant) if not isinstance(value, str))
+            return any(all(_BOUNDS[bound](number, limit) for bound, limit in bounds) for number in numbers)
+        case Contains(field, text):
+            return any(text.casefold() in value.casefold() for value in _values(field, picture, variant))
+        case Exists(field):
+            return bool(_values(field, picture, variant))
+    raise ValueError(f"A variant has no field for {expression}.")
+
+
+def _values(field: str, picture: Picture, variant: WholeVariant) -> Collection[Any]:
+    """Lists a field's values. One of the metadata counts as its text, and as the number that this may be."""
+    if not field.startswith(METADATA):
+        own = {"id": picture.image.id, "group": variant.group, "external_id": variant.external_id}[field]
+        return [] if own is None else [own]
+    texts = texts_of(variant.metadata.get(key := field.removeprefix(METADATA), []))
+    return [*texts, *(number for text in texts if (number := as_number(key, text)) is not None)]

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 
-from likewise.app.shop import experiments
+from likewise.app.shop import traffic as traffic_module
 from tests.visitors import TOKEN, twelve_products
 
 PAIRS = list(permutations(range(1, 13), 2))
@@ -84,8 +84,8 @@ def test_many_visitors_decide_against_a_busy_one(api, contest, visitor):
 
 @pytest.mark.slow
 def test_one_visitor_cannot_use_up_an_experiments_searches(api, contest, visitor, monkeypatch):
-    monkeypatch.setattr(experiments, "MOST_SEARCHES", 6)
-    monkeypatch.setattr(experiments, "_MOST_OF_A_VISITOR", 2, raising=False)
+    monkeypatch.setattr(traffic_module, "MOST_SEARCHES", 6)
+    monkeypatch.setattr(traffic_module, "_MOST_OF_A_VISITOR", 2, raising=False)
 
     def state_after(*addresses):
         for address in addresses:
@@ -131,7 +131,7 @@ def test_a_lens_keeps_a_visitors_newest_ten_searches_and_does_not_adapt_for_more
 
 @pytest.mark.slow
 def test_regular_visitors_go_on_teaching(api, library, visitor, monkeypatch):
-    monkeypatch.setattr("likewise.app.shop.visitors.MOST_RECORDS", 1)
+    monkeypatch.setattr("likewise.app.shop.events.MOST_RECORDS", 1)
     api.put_lens("default", adapt_after=1)
     library.jobs.finish()
     for pair in PAIRS[:4]:
