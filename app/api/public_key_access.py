@@ -15,7 +15,7 @@ from likewise.app.api.errors import problem, refused
 from likewise.app.api.policy import POLICY, Policies
 from likewise.app.common.statuses import STATUSES
 from likewise.app.shop.public_key import PublicKey
-from likewise.app.shop.visitors import network_of
+from likewise.app.shop.tickets import network_of
 
 _log = logging.getLogger(__name__)
 

@@ -4,13 +4,12 @@ from likewise.storage.db.migrations.format_3 import (
     caches,
     copies,
     feedback,
-    feeds,
     folders,
     labels,
     lenses,
     photos,
+    shop,
     vectors,
-    visitors,
 )
 
 revision = "3"
@@ -18,8 +17,7 @@ down_revision = "2"
 
 
 def upgrade() -> None:
-    feeds.upgrade()
-    visitors.upgrade()
+    shop.upgrade()
     copies.upgrade()
     folders.upgrade()
     photos.upgrade()
