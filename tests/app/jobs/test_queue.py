@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from likewise.app.cli import console
+from likewise.app.jobs.queue import _Interrupted
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Task
 from likewise.storage.records import jobs
@@ -111,3 +112,13 @@ def test_a_job_that_another_process_starts_meanwhile_gets_no_twin(library, count
     library.jobs._attend_to(count)
     with database.reading() as tx:
         assert [job.state for job in jobs.pending(tx)] == ["running"]
+
+
+def test_waiting_for_a_task_ends_when_the_library_closes(library, count):
+    def close(run):
+        library.jobs.stop()
+        run.progress(0)
+
+    count.run = close
+    with pytest.raises(_Interrupted):
+        library.jobs.finish("count")

@@ -210,12 +210,12 @@ def files_of_a_folder_are_found_deleted_and_admitted(opened, tmp_path):
     assert list(opened.deleted_files()) == ["photos/b.png"] * in_place and opened.admit().added == in_place
     first, second, *_ = opened.images()
     opened.delete([first])
-    assert opened.restore_all() == 1
+    assert opened.restore_all() == (1 if in_place else 2)  # `admit` took no upload out of the trash.
     opened.delete([first])
     opened.empty_trash([first])
     opened.delete([second], for_good=True)
     opened.empty_trash()
-    assert (opened.status().images, opened.trash()) == (in_place, [])
+    assert (opened.status().images, opened.trash()) == (1, [])
 
 
 @story
