@@ -1,6 +1,7 @@
 """Pictures with enough detail for local features, and what happens to their copies."""
 
 import io
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -8,6 +9,11 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 def scene(seed, size=(384, 288)):
     """Overlapping shapes of all sizes, which have about the statistics of a photo."""
+    return _drawn(seed, size).copy()
+
+
+@cache
+def _drawn(seed, size):
     rng, picture = np.random.default_rng(seed), Image.new("RGB", size, "grey")
     draw = ImageDraw.Draw(picture)
     for radius in np.sort(5 / rng.uniform(0.004, 1, 900) ** 0.5)[::-1]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from likewise.app.copies.originals.originals import Originals
+from likewise.app.copies.originals import Originals
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
 from likewise.storage.records.jobs import Job

@@ -1,6 +1,7 @@
-"""Reads all that a file holds beyond the one picture that is shown of it. For decoder processes."""
+"""Reads and compares all that files hold beyond the one picture that is shown. For decoder processes."""
 
 import io
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,12 +15,13 @@ from likewise.features.decoding.decode import SIDE, Pixels, decode
 from likewise.features.decoding.formats import format_of
 from likewise.features.decoding.memory import MAX_MEMORY, DecodeRequest, bytes_to_load
 from likewise.features.duplicates.unseen import unseen
-from likewise.features.errors import UndecodableImage
+from likewise.features.errors import NeedsMemory, UndecodableImage
 
 _ANIMATIONS = ("GIF", "PNG", "WEBP", "AVIF")
 _OPAQUE = ("JPEG", "RAW")
 _GROUND = (128, 128, 128, 255)  # unlike the white that a flattened copy has
 _FRAME_BYTES = 24  # a pixel: the frame, those that it is drawn over, and the one before it
+_COMPARING_BYTES = 48  # a pixel
 _OUTLINE_SIDE = 128
 
 
@@ -42,16 +44,39 @@ def contents_of(content: bytes, memory: int = MAX_MEMORY) -> Contents:
     """Sums up a file. Raises `UndecodableImage`, also for damage after the first frame."""
     request, file_format = DecodeRequest(SIDE, None, memory), format_of(content)
     total, count = np.zeros((_OUTLINE_SIDE, _OUTLINE_SIDE), np.int64), 0
-    with parsing():
+    with _parsing():
         is_cut_out = file_format.name not in _OPAQUE and _is_cut_out(file_format.read(content, request).image)
-        for frame in frames_of(content, request):
+        for frame in _frames_of(content, request):
             total += np.asarray(Image.fromarray(frame.pixels).convert("L").resize(total.shape))
             count += 1
         outline = (total // max(count, 1)).astype(np.uint8)
         return Contents(unseen(content, request), is_cut_out, max(count, 1), outline)
 
 
-def frames_of(content: bytes, request: DecodeRequest) -> Iterator[Frame]:
+def have_same_frames(contents: list[bytes], memory: int = MAX_MEMORY) -> bool:
+    """Compares two animations or files of pages that have as many frames, up to the first that differs."""
+    from likewise.features.duplicates import comparison  # SciPy is slow to load, and few files have frames.
+
+    def are_alike(a: Frame, b: Frame) -> bool:
+        # A GIF counts in hundredths of a second.
+        if not math.isclose(a.milliseconds, b.milliseconds, rel_tol=0.1, abs_tol=10):
+            return False
+        if np.array_equal(a.pixels, b.pixels):
+            return True
+        request.afford(_COMPARING_BYTES * min(a.pixels.size, b.pixels.size) / 3 / 2)
+        shapes = [frame.pixels.shape[0] / frame.pixels.shape[1] for frame in (a, b)]
+        return math.isclose(*shapes, rel_tol=0.03) and comparison.are_copies(a.pixels, b.pixels)
+
+    request = DecodeRequest(comparison.SIDE, None, memory // 2)
+    try:
+        with _parsing():
+            pairs = zip(*(_frames_of(content, request) for content in contents), strict=True)
+            return all(are_alike(a, b) for a, b in pairs)
+    except NeedsMemory as error:
+        raise NeedsMemory(2 * error.byte_count) from None
+
+
+def _frames_of(content: bytes, request: DecodeRequest) -> Iterator[Frame]:
     """Yields an animation's frames or a TIFF's pages. For a file of one picture, it may yield none."""
     if (name := format_of(content).name) == "TIFF":
         return _pages(content, request)
@@ -59,7 +84,7 @@ def frames_of(content: bytes, request: DecodeRequest) -> Iterator[Frame]:
 
 
 @contextmanager
-def parsing() -> Iterator[None]:
+def _parsing() -> Iterator[None]:
     try:
         yield
     except UndecodableImage:

@@ -7,7 +7,6 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from likewise.features.decoding.decode import Pixels
 from likewise.features.originals.alignment import Overlap, mirroring, overlap_of, pose_of
 from likewise.features.originals.points import Floats, Grey, Points, extent
 from likewise.features.originals.vocabulary import Coded, Vocabulary
@@ -28,10 +27,6 @@ class Effort:
 
 FOR_A_QUERY = Effort(6, 16, 0.0)
 FOR_EVERY_IMAGE = Effort(2, 6, 0.6)
-
-
-def grey(pixels: Pixels) -> Grey:
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@ import io
 
 import pytest
 from PIL import Image, ImageDraw
+from skimage import data
 
 from likewise.app.common.schemas import Paging
-from likewise.app.copies.duplicates import review
-from likewise.app.copies.duplicates.verification import TRIES
+from likewise.app.copies import duplicates
+from likewise.app.copies.verification import TRIES
 from likewise.features.duplicates import comparison
 from tests.look_alikes import encoded, invoice, stars
 from tests.pictures import picture, pictures, write_pictures
@@ -21,9 +22,9 @@ def groups(api, **params):
     return [[image["id"] for image in group["images"]] for group in api.get("/duplicates", **params)["items"]]
 
 
-def test_copies_are_grouped_with_the_best_first_and_other_variants_are_not(api, demo_folder):
+def test_copies_are_grouped_with_the_best_first_and_other_variants_are_not(api):
     assert api.get("/duplicates") == {"total": 0, "pending": 0, "next_cursor": None, "items": []}
-    with Image.open(demo_folder / "cat" / "cat-gold-1.jpg") as cat:
+    with Image.fromarray(data.chelsea()).resize((320, 320)) as cat:
         copies = [saved(cat, 0.25, 30), saved(cat, 1, 50), saved(cat), saved(cat, 0.7, 100)]
         recoloured, scribbled = Image.merge("RGB", cat.split()[::-1]), cat.copy()
         ImageDraw.Draw(scribbled).rectangle((150, 150, 165, 165), "white")
@@ -43,7 +44,7 @@ def test_a_dismissal_lasts_and_a_further_copy_is_still_offered(api, library):
     assert groups(api) == [[1, 3]]
     api.post("/duplicates/dismiss", ids=[1, 2, 3])
     assert groups(api) == []
-    assert review.Duplicates(library.files).page(Paging()).total == 0
+    assert duplicates.Duplicates(library.files).page(Paging()).total == 0
     api.upload([picture(1, size=(90, 90))])
     assert groups(api) == [[1, 4]]
 
@@ -79,7 +80,7 @@ def test_only_the_true_copies_among_look_alikes_are_offered_and_verdicts_are_kep
     assert [set(group) for group in groups(api)] == [{ids[4], copy}]
     assert 0 < len(compared) <= TRIES * 12
     compared.clear()
-    restarted = review.Duplicates(library.files)
+    restarted = duplicates.Duplicates(library.files)
     assert restarted.page(Paging()).total == 1 and not compared
     api.call("PUT", f"/images/{ids[4]}/file", files={"file": ("a.png", encoded(invoice("44.00")))})
     assert groups(api) == []
@@ -93,8 +94,8 @@ def test_a_slow_fade_does_not_chain_into_one_group(api):
 def test_a_request_stops_in_time_and_the_next_goes_on_and_a_cursor_holds_while_groups_are_settled(
     api, monkeypatch, compared
 ):
-    monkeypatch.setattr(review, "_SECONDS", 0)
-    monkeypatch.setattr(review, "_FEW", 0)
+    monkeypatch.setattr(duplicates, "_SECONDS", 0)
+    monkeypatch.setattr(duplicates, "_FEW", 0)
     api.upload([picture(seed, size=(side, side)) for seed in range(3) for side in (120, 100)])
     answers = [api.get("/duplicates") for _ in range(7)]
     pending = [answer["pending"] for answer in answers]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from likewise.app.copies.originals import index
+from likewise.app.copies import originals_index
 from likewise.app.jobs.task import Postponed, Run
 from likewise.features.originals.vocabulary import Vocabulary
 from likewise.storage.records import originals
@@ -15,12 +15,15 @@ WHOLE, MIDDLE = (0, 0, 1, 1), (0.25, 0.25, 0.75, 0.75)
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    return Vocabulary.fit([])
+    with pytest.MonkeyPatch.context() as patch:
+        photos = {("scikit-image", "skimage/data"): ("astronaut.png", "camera.png")}
+        patch.setattr("likewise.features.originals.vocabulary._PHOTOS", photos)
+        return Vocabulary.fit([])
 
 
 @pytest.fixture
 def fitted_once(vocabulary, monkeypatch):
-    """Shares the vocabulary of an empty library, since fitting one takes longer than most tests."""
+    """Shares one small vocabulary, since fitting one takes longer than most tests."""
     monkeypatch.setattr(Vocabulary, "fit", lambda _: vocabulary)
 
 
@@ -161,7 +164,7 @@ def test_the_index_follows_the_library_in_every_process(api, library, fitted_onc
 
 
 def test_a_build_gives_way_to_arrivals_and_resumes(api, library, fitted_once, monkeypatch):
-    monkeypatch.setattr(index, "_BATCH", 2)
+    monkeypatch.setattr(originals_index, "_BATCH", 2)
     ids = api.upload([jpeg(scene(n)) for n in range(3)])
     api.call("PUT", "/originals", json={"enabled": True})
     library.jobs.finish()  # as a command does that waits for a lens

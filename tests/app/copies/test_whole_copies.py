@@ -8,8 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from likewise.features.duplicates.contents import contents_of
-from likewise.features.duplicates.sequences import have_same_frames
+from likewise.features.duplicates.contents import contents_of, have_same_frames
 from likewise.storage.records import duplicates
 from tests.features.decoding.test_other_formats import jxl, psd
 from tests.features.decoding.test_raw import dng

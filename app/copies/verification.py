@@ -14,8 +14,7 @@ from likewise.app.common.errors import NotFound
 from likewise.features.decoding.decode import Pixels
 from likewise.features.duplicates import comparison
 from likewise.features.duplicates.candidates import look_alike
-from likewise.features.duplicates.contents import Contents, contents_of
-from likewise.features.duplicates.sequences import have_same_frames
+from likewise.features.duplicates.contents import Contents, contents_of, have_same_frames
 from likewise.features.errors import UndecodableImage
 from likewise.storage.errors import StorageError, Unavailable
 from likewise.storage.records import duplicates

@@ -15,7 +15,7 @@ from likewise.app.search.queries import Queries
 from likewise.storage.records import jobs, originals, revisions, settings
 
 if TYPE_CHECKING:
-    from likewise.app.copies.originals.index import OriginalsIndex
+    from likewise.app.copies.originals_index import OriginalsIndex
 
 
 class Originals:
@@ -79,14 +79,11 @@ class Originals:
                 "The index of originals is off. Turn it on in the Duplicates view, with "
                 '`likewise originals on`, or by PUT /originals with {"enabled": true}.'
             )
-        index = self.index()
-        from likewise.app.copies.originals.search import matches
-
-        return schemas.Matches(items=matches(index, content), pending=state.total - state.done)
+        return schemas.Matches(items=self.index().matches(content), pending=state.total - state.done)
 
     def index(self) -> "OriginalsIndex":
         _require_opencv()
-        from likewise.app.copies.originals.index import OriginalsIndex
+        from likewise.app.copies.originals_index import OriginalsIndex
 
         with self._lock:
             self._index = index = self._index or OriginalsIndex(self._files)

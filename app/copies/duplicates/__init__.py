@@ -1,1 +1,0 @@
-"""Finds copies among the images, for the user to review."""

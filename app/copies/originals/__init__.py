@@ -1,1 +1,0 @@
-"""Finds the library images that a picture is a copy of. Only `originals` loads without OpenCV."""
