@@ -22,8 +22,12 @@ _MOST_FAULTS = 20
 
 
 def database_faults(tx: sa.Connection) -> list[str]:
-    if tx.dialect.name == "sqlite" and (faults := _faults_of_the_file(tx)):
-        return faults
+    if tx.dialect.name == "sqlite":
+        structure = tx.exec_driver_sql(f"PRAGMA integrity_check({_MOST_FAULTS})").scalars()
+        if faults := [f"The database is damaged: {fault}." for fault in structure if fault != "ok"]:
+            return faults
+        if dangling := {(row[0], row[2]) for row in tx.exec_driver_sql("PRAGMA foreign_key_check")}:
+            return [f"Rows of {table} refer to {target} that are gone." for table, target in sorted(dangling)]
     counted = row_count(tx, images)
     recorded = revisions.state(tx).image_count
     return [] if counted == recorded else [f"The library records {recorded:,} images and holds {counted:,}."]
@@ -80,11 +84,3 @@ def _plain(value: object) -> str:
 def _batches(tx: sa.Connection, select: sa.Select[Any], table: sa.Table) -> Iterator[Sequence[sa.Row[Any]]]:
     size = {tables.metrics: _ROWS_OF_MODELS, tables.descriptors: 1}.get(table, _ROWS)
     return tx.execute(select.execution_options(yield_per=size)).partitions()
-
-
-def _faults_of_the_file(tx: sa.Connection) -> list[str]:
-    structure = tx.exec_driver_sql(f"PRAGMA integrity_check({_MOST_FAULTS})").scalars()
-    if faults := [f"The database is damaged: {fault}." for fault in structure if fault != "ok"]:
-        return faults
-    dangling = {(row[0], row[2]) for row in tx.exec_driver_sql("PRAGMA foreign_key_check")}
-    return [f"Rows of {table} refer to {target} that are gone." for table, target in sorted(dangling)]

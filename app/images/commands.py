@@ -48,15 +48,17 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a set of images, or else all, to a file or a folder. Nothing is overwritten."""
+    from likewise.app.images.sets.on_disk import save
+
     if to is None and kind != "csv":
         raise typer.BadParameter(f"Name the {'file' if kind == 'zip' else 'folder'} to write to.")
     chosen = _set_of(ids, where, collection)
     with opened_library(data) as library:
         if to is None:
-            sys.stdout.buffer.writelines(library.exports.table(chosen, with_files=True))
+            sys.stdout.buffer.writelines(library.export(chosen).as_table(with_files=True))
             return
         with counting("Exporting", "images") as progress:
-            summary = library.exports.save(chosen, kind, to, progress)
+            summary = save(library.export(chosen, progress), kind, to)
     print_json(summary) if as_json else _print_summary(kind, summary)
     if summary.left_out:
         raise typer.Exit(1)

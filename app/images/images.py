@@ -13,9 +13,10 @@ from likewise.app.common.schemas import Id, Items, Jpeg, Page, thumbnail_path
 from likewise.app.common.text import clean
 from likewise.app.images import catalogue
 from likewise.app.images.cursors import cursor_after, position_in
+from likewise.app.images.filters import filter_of
 from likewise.app.images.records import erase
 from likewise.app.images.schemas import Census, Description, Image, Label, Listing, Photo, Tagging
-from likewise.app.images.selection import filter_of, ids_in, ids_of
+from likewise.app.images.selection import ids_in, ids_of
 from likewise.storage.records import images, listing, photos, revisions, tags, variants
 from likewise.storage.records.catalogue import CatalogueFields
 from likewise.storage.records.expressions import OneOf
@@ -24,12 +25,10 @@ _MOST_LABELS = 5_000
 _LANDMARK_EVERY = 5_000
 _LONG_ONE_IN = 50  # If one image in so many passes a filter, a page is soon found along the sort order.
 
-_SortName = Annotated[str, AfterValidator(lambda name: images.sort_name(clean(name)))]
-# By sort order: the attribute that it goes by, and what a cursor holds.
-_SORTS: Mapping[str, tuple[str, TypeAdapter[Any]]] = {
-    "added": ("id", TypeAdapter(tuple[Literal["added"], Id, Id])),
-    "date": ("dated_at", TypeAdapter(tuple[Literal["date"], NaiveDatetime, Id])),
-    "name": ("name", TypeAdapter(tuple[Literal["name"], _SortName, Id])),
+_CURSORS: Mapping[str, TypeAdapter[Any]] = {
+    "added": TypeAdapter(tuple[Literal["added"], Id, Id]),
+    "date": TypeAdapter(tuple[Literal["date"], NaiveDatetime, Id]),
+    "name": TypeAdapter(tuple[Literal["name"], Annotated[str, AfterValidator(clean)], Id]),
 }
 
 
@@ -73,8 +72,7 @@ class Images:
             return read_image(tx, image_id)
 
     def page(self, asked: Listing) -> Page[Image]:
-        key, kind = _SORTS[asked.sort]
-        after = position[1:] if (position := position_in(asked.cursor, kind)) else None
+        after = position[1:] if (position := position_in(asked.cursor, _CURSORS[asked.sort])) else None
         descending, offset = asked.order == "desc" if asked.order else asked.sort != "name", asked.offset
         with self._database.reading() as tx:
             library, wanted = revisions.state(tx), filter_of(tx, asked)
@@ -85,7 +83,7 @@ class Images:
                 after = self._landmark(tx, library, order, number)
             found = listing.page(tx, order, asked.limit + 1, after, offset) if offset < total else []
             items = presented(tx, found[: asked.limit])
-        positions = [(asked.sort, getattr(image, key), image.id) for image in found]
+        positions = [(asked.sort, *order.position_of(image)) for image in found]
         return Page(items=items, total=total, next_cursor=cursor_after(positions, asked.limit))
 
     def thumbnail(self, image_id: int) -> Jpeg:
@@ -134,12 +132,13 @@ class Images:
 
     def _landmark(
         self, tx: sa.Connection, library: revisions.LibraryState, order: listing.Order, number: int
-    ) -> listing.Position | None:
+    ) -> listing.Position:
         """Finds a landmark from the nearest known one, so that scrolling costs the same anywhere."""
-        known = self._cache.get_or_compute(library, order, dict[int, listing.Position | None])
+        known = self._cache.get_or_compute(library, order, dict[int, listing.Position])
         start = max((earlier for earlier in list(known) if earlier <= number), default=0)
         if start < number:
-            known[number] = listing.position(tx, order, known.get(start), (number - start) * _LANDMARK_EVERY)
+            [image] = listing.page(tx, order, 1, known.get(start), (number - start) * _LANDMARK_EVERY - 1)
+            known[number] = order.position_of(image)
         return known[number]
 
     def _labels(self, count: Callable[[sa.Connection], Mapping[str, int]]) -> Items[Label]:

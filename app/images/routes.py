@@ -126,13 +126,13 @@ class DownloadedSet(schemas.ImageSet):
 @router.post("/images/zip", openapi_extra=READ, **gives("application/zip"))
 def download_zip(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Streams the originals of a set as a zip. Its `MISSING.csv` lists any that cannot be read."""
-    return _attachment(library.exports.zip(chosen), "likewise.zip", "application/zip")
+    return _attachment(library.export(chosen).as_zip(), "likewise.zip", "application/zip")
 
 
 @router.post("/images/csv", openapi_extra=READ, **gives("text/csv"))
 def download_csv(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Lists a set as a table, with the columns `id`, `path`, `tags`, `external_id` and `missing`."""
-    return _attachment(library.exports.table(chosen), "likewise.csv", "text/csv")
+    return _attachment(library.export(chosen).as_table(), "likewise.csv", "text/csv")
 
 
 def _attachment(pieces: Iterator[bytes], name: str, media_type: str) -> Response:

@@ -1,7 +1,7 @@
 """Deletes images in a way that can be undone, and merges copies into the one that is kept."""
 
 from collections import ChainMap
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -12,19 +12,20 @@ from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.common.lookups import require_images
 from likewise.app.common.schemas import Id, Jpeg, Page, Paging, TextCursor
 from likewise.app.common.text import counted, listed
-from likewise.app.images import catalogue
+from likewise.app.images.catalogue import check as check_fields
 from likewise.app.images.cursors import cursor_after, position_in
 from likewise.app.images.images import read_image
 from likewise.app.images.photos import left_by, renew_facts
-from likewise.app.images.records import erase
-from likewise.app.images.restoring import restore
+from likewise.app.images.records import erase, note_copies
 from likewise.app.images.schemas import Image, Restored, TrashedImage
 from likewise.app.images.selection import ids_of
+from likewise.app.lenses.scheduling import schedule_builds
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.decoding.decode import turned_jpeg
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.turns import in_turns
-from likewise.storage.records import images, merging, trash
+from likewise.storage.records import catalogue, images, merging, trash
+from likewise.storage.records.trash import Trashed
 
 _POSITION = TypeAdapter(tuple[NaiveDatetime, Id])
 _MOST_TOLD = 20
@@ -108,8 +109,9 @@ class Trash:
     def thumbnail(self, image_id: int) -> Jpeg:
         """Reads the image's thumbnail, which is made again if the cache has lost it."""
         with self._database.reading() as tx:
-            _require([image_id], trash.keepers_by_id(tx, [image_id]))
-            [entry], places = trash.by_ids(tx, [image_id]), trash.locations_of(tx, image_id)
+            found, places = trash.by_ids(tx, [image_id]), trash.locations_of(tx, image_id)
+        if (entry := next(iter(found), None)) is None:
+            raise NotFound(f"There is no image with id {image_id} in the trash.")
         stored = self._files.cached_thumbnail(entry.sha256, lambda: self._files.open_among(entry, places))
         content = turned_jpeg(stored, entry.image["turn"])
         return Jpeg(content, content_hash(content))
@@ -117,13 +119,62 @@ class Trash:
     def _keepers(self, ids: Collection[int] | None, before: datetime | None = None) -> dict[int, int | None]:
         with self._database.reading() as tx:
             found = trash.keepers_by_id(tx, ids, before)
-        _require(ids or (), found)
+        if unknown := sorted(set(ids or ()) - found.keys()):
+            raise NotFound(f"There is no image with id {listed(unknown)} in the trash.")
         return found
 
 
-def _require(ids: Collection[int], found: Collection[int]) -> None:
-    if unknown := sorted(set(ids).difference(found)):
-        raise NotFound(f"There is no image with id {listed(unknown)} in the trash.")
+def restore(tx: sa.Connection, entries: Iterable[Trashed]) -> tuple[list[Trashed], dict[int, str]]:
+    """Brings images back, and gives a sentence for each that must stay. Of rivals the last deleted wins."""
+    free = sorted(entries, key=lambda entry: (entry.trashed_at, entry.id), reverse=True)
+    obstacles: dict[int, str] = {}
+    # A merged copy that stays leaves its external id with the keeper, so the others are looked at again.
+    while found := _obstacles(tx, free):
+        obstacles |= found
+        free = [entry for entry in free if entry.id not in found]
+    if free:
+        _bring_back(tx, free)
+    return free, obstacles
+
+
+def _bring_back(tx: sa.Connection, entries: Sequence[Trashed]) -> None:
+    """Takes the images out of the trash, and undoes their merges."""
+    ids, keepers = [entry.id for entry in entries], trash.keepers_of(tx, entries)
+    if copies := [entry for entry in entries if entry.merged_into]:
+        trash.restore(tx, copies)
+        merging.take_back(tx, {copy.id for copy in copies}, keepers)
+    # Read again, since a keeper among them has just given back its copies' fields.
+    if others := trash.by_ids(tx, ids):
+        trash.restore(tx, others)
+    note_copies(tx, ids)
+    renew_facts(tx, [*ids, *keepers])
+    images_changed(tx, ids)
+    schedule_builds(tx, trash.fingerprints_of(tx, ids))
+
+
+def _obstacles(tx: sa.Connection, entries: Sequence[Trashed]) -> dict[int, str]:
+    external_ids = merging.external_ids_after(tx, entries)
+    by_hash = images.ids_by_hash(tx, (entry.sha256 for entry in entries))
+    held = catalogue.ids_by_external_id(tx, filter(None, external_ids.values()))
+    by_own_id = {own_id: i for own_id, i in held.items() if external_ids.get(i, own_id) == own_id}
+    names = {i: image.name for i, image in images.by_ids(tx, {*by_hash.values(), *held.values()}).items()}
+    names |= {entry.id: entry.image["name"] for entry in entries}
+    found = {}
+    for entry in entries:
+        own_id = external_ids[entry.id]
+        if other := by_hash.get(entry.sha256):
+            taken = "the same bytes"
+        elif other := by_own_id.get(own_id or ""):
+            taken = f"its external id {own_id!r}"
+        else:
+            by_hash[entry.sha256] = entry.id
+            by_own_id |= {own_id: entry.id} if own_id else {}
+            continue
+        found[entry.id] = (
+            f"Image {entry.id}, “{names[entry.id]}”, stays in the trash, "
+            f"because image {other}, “{names[other]}”, has {taken}."
+        )
+    return found
 
 
 def _check_merge(tx: sa.Connection, keep: int, copies: Sequence[int]) -> None:
@@ -136,11 +187,11 @@ def _check_merge(tx: sa.Connection, keep: int, copies: Sequence[int]) -> None:
         )
     together = ChainMap(*(found[i].metadata or {} for i in (keep, *sorted(copies))))
     try:
-        catalogue.check({"metadata": dict(together)})
+        check_fields({"metadata": dict(together)})
     except InvalidRequest as error:
         raise Conflict(f"These images have too much metadata together. {error}") from None
 
 
-def _presented(entry: trash.Trashed) -> TrashedImage:
+def _presented(entry: Trashed) -> TrashedImage:
     thumbnail, expires_at = f"api/v1/trash/{entry.id}/thumbnail", entry.trashed_at + trash.LIFETIME
     return TrashedImage(**entry.image | vars(entry), thumbnail=thumbnail, expires_at=expires_at)

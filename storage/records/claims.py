@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from likewise.storage.db import tables
-from likewise.storage.db.base import chunks, execute_among
+from likewise.storage.db.base import chunks, execute_among, replace_rows
 from likewise.storage.db.tables import claims, library, trash
 
 _ENDS = (claims.c.image_id, claims.c.other_id)
@@ -54,15 +54,14 @@ def about(tx: sa.Connection, image_ids: Collection[int], kinds: Collection[str])
 
 def replace(tx: sa.Connection, old: Iterable[Claim], new: Iterable[Claim]) -> None:
     """Writes the difference."""
-    gone, changed = {claim.id: claim for claim in old}, list[Claim]()
+    gone, rows = {claim.id: claim for claim in old}, list[dict[str, Any]]()
     for claim in new:
         if gone.get(claim.id) == claim:
             del gone[claim.id]
         else:
-            changed.append(claim)
-    execute_among(tx, claims.delete(), claims.c.id, gone)
-    if changed:
-        tx.execute(claims.insert(), list(map(_row, changed)))
+            said = {"content": claim.row, "moves": claim.moves, "overruled_at": claim.overruled_at}
+            rows.append(claim.slot._asdict() | said)
+    replace_rows(tx, claims.c.id, gone, rows)
 
 
 def overrule(tx: sa.Connection, kind: str, image_ids: Sequence[int], keys: Collection[str]) -> None:
@@ -98,7 +97,3 @@ def prune(tx: sa.Connection, image_ids: Collection[int]) -> None:
 def _claim(row: sa.Row[Any]) -> Claim:
     slot = Slot(row.kind, row.key, row.image_id, row.other_id)
     return Claim(slot, row.content, tuple(map(Move._make, row.moves)), row.overruled_at, row.id)
-
-
-def _row(claim: Claim) -> dict[str, Any]:
-    return dict(claim.slot._asdict(), content=claim.row, moves=claim.moves, overruled_at=claim.overruled_at)

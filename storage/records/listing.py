@@ -17,7 +17,7 @@ from likewise.storage.db.tables import images
 from likewise.storage.records import copy_folders, revisions
 from likewise.storage.records.conditions import Condition, conditions_of
 from likewise.storage.records.expressions import AllOf, Expression, OneOf, comparisons, operands
-from likewise.storage.records.images import SELECT_IMAGES, Image
+from likewise.storage.records.images import SELECT_IMAGES, Image, sort_name
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _each_once(ascending: Ids) -> Ids:
 
 
 Sort = Literal["added", "date", "name"]
-Position = tuple[int | datetime | str, int]  # an image's sort key and id
+Position = tuple[int | datetime | str, int]  # an image's id, date or name, and its id
 
 _SORT_COLUMNS: Mapping[Sort, sa.Column[Any]] = {
     "added": images.c.id,
@@ -105,38 +105,26 @@ class Order:
     descending: bool
     is_long: bool = False  # whether many images pass the filter
 
-    def columns(self) -> list[sa.UnaryExpression[Any]]:
-        return [part.desc() if self.descending else part.asc() for part in self._key()]
-
-    def select(self, *columns: sa.ColumnElement[Any], after: Position | None) -> sa.Select[Any]:
-        conditions = self.wanted.conditions(row_by_row=self.is_long)
-        if self.is_long and conditions:
-            # Inside CASE, no condition can tempt the planner away from the sort order's index.
-            conditions = [sa.case((sa.and_(*conditions), 1)) == 1]
-        if after:
-            key, bound = (images.c.id, after[1]) if self.sort == "added" else (sa.tuple_(*self._key()), after)
-            conditions.append(key < bound if self.descending else key > bound)
-        return sa.select(*columns).where(*conditions).order_by(*self.columns())
-
-    def _key(self) -> list[sa.Column[Any]]:
-        return list(dict.fromkeys([_SORT_COLUMNS[self.sort], images.c.id]))
+    def position_of(self, image: Image) -> Position:
+        return getattr(image, {"added": "id", "date": "dated_at", "name": "name"}[self.sort]), image.id
 
 
-def page(
-    tx: sa.Connection, order: Order, limit: int, after: Position | None = None, offset: int = 0
-) -> list[Image]:
+def page(tx: sa.Connection, order: Order, limit: int, after: Position | None, offset: int) -> list[Image]:
     """Reads a page. With `after`, the previous page's last position, a deep one costs no more."""
+    key = list(dict.fromkeys([_SORT_COLUMNS[order.sort], images.c.id]))
+    columns = [part.desc() if order.descending else part.asc() for part in key]
+    conditions = order.wanted.conditions(row_by_row=order.is_long)
+    if order.is_long and conditions:
+        # Inside CASE, no condition can tempt the planner away from the sort order's index.
+        conditions = [sa.case((sa.and_(*conditions), 1)) == 1]
+    if after:
+        after = (sort_name(after[0]), after[1]) if isinstance(after[0], str) else after
+        own, bound = (images.c.id, after[1]) if order.sort == "added" else (sa.tuple_(*key), after)
+        conditions.append(own < bound if order.descending else own > bound)
     # Ids alone are skipped along the sort order's index, without reading the rows.
-    chosen = order.select(images.c.id, after=after).limit(limit).offset(offset).correlate(None)
-    rows = tx.execute(SELECT_IMAGES.where(images.c.id.in_(chosen)).order_by(*order.columns()))
+    chosen = sa.select(images.c.id).where(*conditions).order_by(*columns).limit(limit).offset(offset)
+    rows = tx.execute(SELECT_IMAGES.where(images.c.id.in_(chosen.correlate(None))).order_by(*columns))
     return [Image(*row) for row in rows]
-
-
-def position(tx: sa.Connection, order: Order, after: Position | None, steps: int) -> Position | None:
-    """Finds the position of the image that lies so many `steps` further on."""
-    select = order.select(_SORT_COLUMNS[order.sort].label("key"), images.c.id, after=after)
-    row = tx.execute(select.limit(1).offset(steps - 1)).first()
-    return (row.key, row.id) if row else None
 
 
 def count(tx: sa.Connection, wanted: ImageFilter) -> int:

@@ -113,7 +113,8 @@ def _write_fields(tx: sa.Connection, image_ids: Collection[int], rows: Sequence[
             else:
                 own["metadata"][row["key"]] = row["value"]
     for entry in trash.by_ids(tx, image_ids):
-        trash.change_image(tx, entry, fields.pop(entry.id))
+        this = tables.trash.update().where(tables.trash.c.id == entry.id)
+        tx.execute(this.values(image=entry.image | fields.pop(entry.id)))
     catalogue.move_external_ids(tx, dict.fromkeys(fields))
     catalogue.put_many(tx, {i: fields[i] for i in catalogue.fields_of(tx, fields)})
 

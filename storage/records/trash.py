@@ -51,8 +51,9 @@ def put(tx: sa.Connection, ids: Collection[int], merged_into: int | None = None)
             for row in rows_where(tx, tables.images.c.id, some)
         ]
         tx.execute(trash.insert(), [entry | common for entry in entries])
-        kept = {_identity(table, row): (table, row, owner) for table, row, owner in _belongings(tx, some)}
-        _hold(tx, kept.values())
+        places = rows_where(tx, tables.locations.c.image_id, some)
+        dependants = _dependants(tx, tables.images, {image_id: image_id for image_id in some})
+        _hold(tx, [*dependants, *((tables.locations, row, row["image_id"]) for row in places)])
         images.delete(tx, images.by_ids(tx, some).values())
 
 
@@ -104,10 +105,6 @@ def release_marks(tx: sa.Connection, feedback_ids: Collection[int]) -> None:
     """Puts back the marks of judgements that have left the trash without their image."""
     held = _held(tx, tables.marks, trashed_rows.c.row_id, feedback_ids)
     place(tx, tables.marks, take_out(tx, tables.marks, [row["id"] for row in held]))
-
-
-def change_image(tx: sa.Connection, entry: Trashed, values: Row) -> None:
-    tx.execute(trash.update().where(trash.c.id == entry.id).values(image=entry.image | values))
 
 
 def forget_marks(tx: sa.Connection, feedback_id: int) -> None:
@@ -225,12 +222,6 @@ def _held(tx: sa.Connection, table: sa.Table, by: sa.ColumnElement[Any], values:
     return [row._asdict() for row in execute_among(tx, select, by, values)]
 
 
-def _belongings(tx: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[sa.Table, Row, int]]:
-    yield from _dependants(tx, tables.images, {image_id: image_id for image_id in ids})
-    for row in rows_where(tx, tables.locations.c.image_id, ids):
-        yield tables.locations, row, row["image_id"]
-
-
 def _dependants(
     tx: sa.Connection, parent: sa.Table, owners: Mapping[int, int]
 ) -> Iterator[tuple[sa.Table, Row, int]]:
@@ -245,12 +236,13 @@ def _dependants(
 
 
 def _hold(tx: sa.Connection, rows: Iterable[tuple[sa.Table, Row, int]]) -> None:
-    """Keeps each row with an image in the trash."""
-    held = [
-        {"trash_id": owner, "table_name": table.name, "row_id": _row_id(table, row), "content": as_json(row)}
-        for table, row, owner in rows
-    ]
-    _insert(tx, trashed_rows, held)
+    """Keeps each row with an image in the trash, and once even if it belongs to two."""
+    held = {}
+    for table, row, owner in rows:
+        key = tuple(row[column.name] for column in table.primary_key)
+        ids = {"trash_id": owner, "row_id": key[0] if isinstance(key[0], int) else None}
+        held[table.name, key] = ids | {"table_name": table.name, "content": as_json(row)}
+    _insert(tx, trashed_rows, list(held.values()))
 
 
 def _insert(tx: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
@@ -291,22 +283,11 @@ def _location(row: Row) -> locations.Location:
 
 def _restore_locations(tx: sa.Connection, rows: Sequence[Row]) -> None:
     """Puts paths back. Where an import has seen the file since, what it saw holds."""
-    table, places = tables.locations, list(map(_location, rows))
     locations.reattach(tx, {row["image_id"] for row in rows})
-    for place, row in zip(places, rows, strict=True):
-        at_path = (table.c.directory == place.directory) & (table.c.file_name == place.file_name)
-        if tx.scalar(sa.select(table.c.image_id).where(at_path)) is None:
+    for row in rows:
+        if locations.image_at(tx, place := _location(row)) is None:
             locations.delete(tx, [place])
-            tx.execute(table.insert(), row)
-        elif not locations.of_image(tx, place.image_id or 0):
-            this = tables.images.update().where(tables.images.c.id == place.image_id)
+            tx.execute(tables.locations.insert(), row)
+        elif not locations.of_image(tx, row["image_id"]):
+            this = tables.images.update().where(tables.images.c.id == row["image_id"])
             tx.execute(this.values(missing=~tables.images.c.uploaded))
-
-
-def _identity(table: sa.Table, row: Row) -> tuple[Any, ...]:
-    return table.name, *(row[column.name] for column in table.primary_key)
-
-
-def _row_id(table: sa.Table, row: Row) -> int | None:
-    first = _identity(table, row)[1]
-    return first if isinstance(first, int) else None

@@ -1,19 +1,35 @@
-"""One export of a set: it reads the members, names their files and notes what is left out."""
+"""One export of a set: it reads the members, names their files, and streams them as a zip or a table."""
 
+import csv
+import io
+import shutil
+import stat
+import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+from tempfile import SpooledTemporaryFile
 from typing import BinaryIO
 
 from likewise.app.analysis.files import ImageFiles
-from likewise.app.common.errors import NotFound
+from likewise.app.common import limits
+from likewise.app.common.counting import Counting
+from likewise.app.common.csv_files import table_pieces, write_table
+from likewise.app.common.errors import NotFound, TooLarge
+from likewise.app.common.text import clean
 from likewise.app.images.schemas import ImageSet, LeftOut, SetSummary
 from likewise.app.images.selection import ids_in, images_as_in
-from likewise.app.images.sets.names import folded, names_for
+from likewise.app.images.sets.names import date_of, folded, names_for
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import StorageError, Unavailable
 from likewise.storage.records import tags
 from likewise.storage.records.images import Image
 from likewise.storage.records.locations import Location
+
+_COLUMNS = ("id", "path", "tags", "external_id", "missing")
+_ROWS_IN_A_PIECE = 2_000  # Each piece costs a server a change of threads.
+_PIECE_BYTES = 1 << 18
+_MOST_HELD_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -29,19 +45,17 @@ class Member:
 
 
 class Export:
-    def __init__(
-        self, files: ImageFiles, chosen: ImageSet, progress: Callable[[int, int], None] = lambda *_: None
-    ) -> None:
+    def __init__(self, files: ImageFiles, chosen: ImageSet, progress: Counting = lambda *_: None) -> None:
         self._files, self._progress, self._names = files, progress, set[str]()
-        self.summary = SetSummary()
-        with files.stores.database.reading() as tx:
+        self.database, self.summary = files.stores.database, SetSummary()
+        with self.database.reading() as tx:
             self.ids, self._folders = ids_in(tx, chosen)
 
     def members(self) -> Iterator[Member]:
         """Reads the images in batches, so that no transaction waits for a slow consumer."""
         done = 0
         for some in chunks(self.ids):
-            with self._files.stores.database.reading() as tx:
+            with self.database.reading() as tx:
                 found, tags_of = images_as_in(tx, some, self._folders), tags.of_images(tx, some)
             for i in some:
                 self._progress(done := done + 1, len(self.ids))
@@ -65,3 +79,80 @@ class Export:
         name = next(name for name in names_for(image) if folded(name) not in self._names and is_usable(name))
         self._names.add(folded(name))
         return name
+
+    def as_table(self, *, with_files: bool = False) -> Iterator[bytes]:
+        """Lists the images as CSV. `with_files` adds where they lie on this machine, which no route shows."""
+        rows = (_row(member, with_files) for member in self.members())
+        lines = table_pieces((*_COLUMNS, "file") if with_files else _COLUMNS, rows)
+        while piece := b"".join(islice(lines, _ROWS_IN_A_PIECE)):
+            yield piece
+
+    def as_zip(self) -> Iterator[bytes]:
+        """Packs the originals side by side, followed by a list of any that cannot be read.
+
+        After an error the zip's directory is not yielded, so that no part passes for the whole.
+        """
+        if len(self.ids) > limits.ZIP_IMAGES:
+            raise TooLarge(
+                f"A zip holds at most {limits.ZIP_IMAGES:,} images, and this set has {len(self.ids):,}. "
+                "Narrow it, or use `likewise export copy`."
+            )
+        with _Unsent(_MOST_HELD_BYTES) as unsent:
+            with zipfile.ZipFile(unsent, "w") as archive:
+                for member in self.members():
+                    if file := self.original(member):
+                        entry = _entry(self.name_for(member.image), member.image)
+                        with file, archive.open(entry, "w") as packed:
+                            shutil.copyfileobj(file, packed)
+                    if unsent.tell() - unsent.start >= _PIECE_BYTES:
+                        yield from unsent.take()
+                if rows := [vars(one) | {"id": str(one.id)} for one in self.summary.left_out]:
+                    archive.writestr("MISSING.csv", write_table(("id", "path", "reason"), rows))
+            yield from unsent.take()
+
+
+class _Unsent(SpooledTemporaryFile[bytes]):
+    """The end of a zip, in which zipfile can still seek.
+
+    It goes back to put an entry's checksum and size in front of its bytes. Readers of a stream, such as
+    Java's, cannot find the end of an uncompressed entry without them.
+    """
+
+    start = 0  # how many bytes have been taken
+
+    def tell(self) -> int:
+        return self.start + super().tell()
+
+    def seek(self, position: int, whence: int = 0) -> int:
+        return self.start + super().seek(position - self.start, whence)
+
+    def take(self) -> Iterator[bytes]:
+        self.start = self.tell()
+        super().seek(0)
+        try:
+            while piece := self.read(_PIECE_BYTES):
+                yield piece
+        finally:
+            super().seek(0)
+            self.truncate()
+
+
+def _entry(name: str, image: Image) -> zipfile.ZipInfo:
+    """Describes an image's file. It is not compressed: pictures are already."""
+    entry = zipfile.ZipInfo(name, date_of(image).timetuple()[:6])
+    entry.file_size = image.byte_size
+    entry.external_attr = (stat.S_IFREG | 0o644) << 16
+    return entry
+
+
+def _row(member: Member, with_file: bool) -> dict[str, str]:
+    # A tag may hold a comma, so the cell is a line of CSV itself.
+    csv.writer(tags := io.StringIO(), lineterminator="").writerow(member.tags)
+    row = {
+        "id": str(member.image.id),
+        "path": member.path,
+        "tags": tags.getvalue(),
+        "external_id": member.image.external_id or "",
+        "missing": "yes" if member.image.missing else "no",
+    }
+    return row | {"file": clean(str(member.place.path))} if with_file and member.place else row

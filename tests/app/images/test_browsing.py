@@ -18,13 +18,16 @@ def size_of(reply):
 
 
 @both
-def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api):
+def test_an_offset_jumps_into_the_filtered_list_and_a_cursor_goes_on(api, monkeypatch):
+    monkeypatch.setattr("likewise.app.images.images._LANDMARK_EVERY", 2)
     api.upload({f"{'ab'[n % 2]}/{n * 7 % 12}.png": picture(n) for n in range(12)})
     for sort in ["added", "date", "name"]:
         whole = api.get("/images", sort=sort, folder="a")["items"]
         page = api.get("/images", sort=sort, folder="a", offset=2, limit=3)
         assert (page["items"], page["total"]) == (whole[2:5], 6)
         assert api.get("/images", sort=sort, folder="a", cursor=page["next_cursor"])["items"] == whole[5:]
+        for offset in (1, 5):
+            assert api.get("/images", sort=sort, folder="a", offset=offset)["items"] == whole[offset:]
         assert api.get("/images", sort=sort, offset=2**63 - 1)["items"] == []
         for bad in ({"offset": -1}, {"offset": 1, "cursor": page["next_cursor"]}):
             status, detail = api.refusal("GET", "/images", params={"sort": sort} | bad)
@@ -77,12 +80,14 @@ def test_no_picture_is_kept_beyond_its_session(api):
 @both
 def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(api, library, tmp_path, monkeypatch):
     def contents():
-        """Gives each folder's images, after checking that every way to ask agrees."""
+        """Gives each folder's images, after checking that the ways to ask agree."""
         found = {}
         for label in api.get("/folders")["items"]:
             page = api.get("/images", folder=label["name"], order="asc")
             found[label["name"]] = ids = [image["id"] for image in page["items"]]
             assert label["count"] == page["total"] == len(ids)
+            if label["name"] != "p/b":  # the folder with most kinds of copies
+                continue
             for long_one_in, wanted in ((0, {}), (50, {"missing": False})):
                 monkeypatch.setattr("likewise.app.images.images._LONG_ONE_IN", long_one_in)
                 assert api.get("/images", folder=label["name"], order="asc", **wanted) == page

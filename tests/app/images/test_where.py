@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from likewise.app.common import limits
-from likewise.app.images.where import read_where
+from likewise.app.images.filters import read_where
 from likewise.storage.db.tables import images
 from likewise.storage.records.listing import ImageFilter
 from tests.pictures import picture, pictures

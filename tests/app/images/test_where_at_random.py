@@ -9,8 +9,8 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from likewise.app.images.filters import parse_filter
 from likewise.app.images.schemas import Filter
-from likewise.app.images.selection import parse_filter
 from likewise.app.search import search
 from likewise.storage.db import tables
 from likewise.storage.db.base import now
@@ -206,7 +206,7 @@ def test_random_filters_agree_with_a_plain_reading(api, library, monkeypatch):
         wanted = parse_filter(Filter(where=where))
         with library.stores.database.reading() as tx:
             order = listing.Order(wanted, "added", False, is_long=number % 2 == 0)
-            assert [image.id for image in listing.page(tx, order, 100)] == expected, where
+            assert [image.id for image in listing.page(tx, order, 100, None, 0)] == expected, where
             assert listing.count(tx, wanted) == len(expected), where
             assert listing.matching(tx, wanted).tolist() == expected, where
             assert ids[listing.passing(tx, wanted, ids)].tolist() == expected, where

@@ -1,71 +1,76 @@
-"""Takes a set out of the library. It replaces no file, and writes nothing into an imported folder."""
+"""Writes a set to disk. It replaces no file, and writes nothing into an imported folder."""
 
 import hashlib
 import os
+import re
 import shutil
-from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
+from xml.sax.saxutils import escape
 
-from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.drafts import drafted, scratch_in
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.text import clean
-from likewise.app.images.schemas import ImageSet, LeftOut, SetSummary
+from likewise.app.images.schemas import LeftOut, SetSummary
 from likewise.app.images.sets.export import Export, Member
 from likewise.app.images.sets.names import date_of
-from likewise.app.images.sets.streams import as_table, as_zip
-from likewise.app.images.sets.xmp import sidecar_with
 from likewise.storage.records import locations
 from likewise.storage.records.images import Image
 
 # There are no hard links: each would be the original itself, which no program could tell from a copy.
 Kind = Literal["zip", "csv", "copy", "link", "xmp"]
 
+# Photo programs read `dc:subject` as keywords.
+_SIDECAR = """\
+<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
+<x:xmpmeta xmlns:x="adobe:ns:meta/">
+ <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+  <rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/">
+   <dc:subject>
+    <rdf:Bag>
+{items}
+    </rdf:Bag>
+   </dc:subject>
+  </rdf:Description>
+ </rdf:RDF>
+</x:xmpmeta>
+<?xpacket end="w"?>
+"""
+_NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
-@dataclass(frozen=True)
-class Exports:
-    files: ImageFiles
 
-    def zip(self, chosen: ImageSet) -> Iterator[bytes]:
-        return as_zip(Export(self.files, chosen))
+def save(export: Export, kind: Kind, to: Path) -> SetSummary:
+    """Writes a set as a new zip or table, or into a folder as copies, symbolic links or sidecars."""
+    failure = f"Cannot write to {clean(str(to))}"
+    if kind not in ("zip", "csv"):
+        with scratch_in(folder := _outside_imports(export, to), failure, create=True) as scratch:
+            _fill(export, kind, folder, scratch)
+        return export.summary
+    pieces = export.as_zip() if kind == "zip" else export.as_table(with_files=True)
+    if os.path.lexists(path := _outside_imports(export, to.parent) / to.name):
+        raise Conflict(f"The file {clean(str(to))} exists, and is not overwritten.")
+    with scratch_in(path.parent, failure) as scratch, drafted(path, scratch, replace=False) as output:
+        output.writelines(pieces)
+    return replace(export.summary, written=len(export.ids) - len(export.summary.left_out))
 
-    def table(self, chosen: ImageSet, *, with_files: bool = False) -> Iterator[bytes]:
-        return as_table(Export(self.files, chosen), with_files=with_files)
 
-    def save(
-        self, chosen: ImageSet, kind: Kind, to: Path, progress: Callable[[int, int], None]
-    ) -> SetSummary:
-        """Writes a set as a new zip or table, or into a folder as copies, symbolic links or sidecars."""
-        export, failure = Export(self.files, chosen, progress), f"Cannot write to {clean(str(to))}"
-        if kind not in ("zip", "csv"):
-            with scratch_in(folder := self._outside_imports(to), failure, create=True) as scratch:
-                _fill(export, kind, folder, scratch)
-            return export.summary
-        pieces = as_zip(export) if kind == "zip" else as_table(export, with_files=True)
-        if os.path.lexists(path := self._outside_imports(to.parent) / to.name):
-            raise Conflict(f"The file {clean(str(to))} exists, and is not overwritten.")
-        with scratch_in(path.parent, failure) as scratch, drafted(path, scratch, replace=False) as output:
-            output.writelines(pieces)
-        return replace(export.summary, written=len(export.ids) - len(export.summary.left_out))
-
-    def _outside_imports(self, folder: Path) -> Path:
-        """Resolves a folder's links, and refuses it if it is an imported folder or lies in one."""
-        target = Path(os.path.realpath(folder))
-        with self.files.stores.database.reading() as tx:
-            roots = locations.roots(tx)
-        # By path for a folder that is offline, and by identity for one with two names, as in other case.
-        above = {mark for part in (target, *target.parents) for mark in _marks_of(part)}
-        for root in sorted(roots):
-            if above & _marks_of(root):
-                raise InvalidRequest(
-                    f"Nothing is written to {clean(str(folder))}: it lies in the imported folder "
-                    f"{clean(str(root))}. Choose a place outside it."
-                )
-        return target
+def _outside_imports(export: Export, folder: Path) -> Path:
+    """Resolves a folder's links, and refuses it if it is an imported folder or lies in one."""
+    target = Path(os.path.realpath(folder))
+    with export.database.reading() as tx:
+        roots = locations.roots(tx)
+    # By path for a folder that is offline, and by identity for one with two names, as in other case.
+    above = {mark for part in (target, *target.parents) for mark in _marks_of(part)}
+    for root in sorted(roots):
+        if above & _marks_of(root):
+            raise InvalidRequest(
+                f"Nothing is written to {clean(str(folder))}: it lies in the imported folder "
+                f"{clean(str(root))}. Choose a place outside it."
+            )
+    return target
 
 
 def _marks_of(folder: Path) -> set[str | tuple[int, int]]:
@@ -115,7 +120,8 @@ def _write_sidecar(member: Member, path: Path, scratch: Path, summary: SetSummar
     if not member.tags:
         summary.untagged += 1
         return
-    content = sidecar_with(member.tags)
+    texts = (escape(_NOT_IN_XML.sub("\ufffd", tag)) for tag in member.tags)
+    content = _SIDECAR.format(items="\n".join(f"     <rdf:li>{text}</rdf:li>" for text in texts)).encode()
     if not os.path.lexists(path):
         with drafted(path, scratch, replace=False) as file:
             file.write(content)

@@ -1,18 +1,23 @@
-"""Reads a filter's `where`, whose operators are those of Chroma and Pinecone, or says what is wrong."""
+"""Reads a filter, or says what is wrong. The operators of its `where` are those of Chroma and Pinecone."""
 
 import calendar
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from typing import Any, NoReturn
 
+import sqlalchemy as sa
+
 from likewise.app.common import limits
 from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.lookups import collection_with_id
 from likewise.app.common.text import clean
+from likewise.app.images.schemas import Filter
+from likewise.storage.records import catalogue, variants
 from likewise.storage.records.expressions import (
     METADATA,
     AllOf,
@@ -24,13 +29,79 @@ from likewise.storage.records.expressions import (
     Near,
     Not,
     OneOf,
+    OneVariant,
     Range,
     Value,
+    comparisons,
+    operands,
 )
+from likewise.storage.records.listing import ImageFilter
 
 _EQUALITY = ("$eq", "$ne", "$in", "$nin")
 _BOUNDS: tuple[Bound, ...] = ("$gt", "$gte", "$lt", "$lte")
 _PERIOD = re.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?")
+_OPERATORS = "eq|ne|neq|gt|gte|ge|lt|lte|le|in|nin|not|like|contains"
+_IN_KEY = re.compile(rf"[<>≤≥≠]|^$|^[\s!]|[\s!~^*?:|+\-/\]]$|\S\$$(?<!_\$)|(__|[.:$ ])({_OPERATORS})$")
+_BEFORE_VALUE = re.compile(rf"[=<>≤≥≠~!\s]|\$?({_OPERATORS})[:.(]")
+
+
+def parse_filter(given: Filter) -> ImageFilter:
+    """Joins all of a filter's fields into one expression, without a look at the library."""
+    lists: dict[str, Sequence[int | str]] = {"id": given.id, "group": given.group}
+    lists["external_id"] = given.external_id
+    parts: list[Expression] = [OneOf(field, tuple(values)) for field, values in lists.items() if values]
+    if given.date_from or given.date_to:  # One range, since either bound alone may pass half the library.
+        first = datetime.combine(given.date_from or date.min, time.min)
+        last = datetime.combine(given.date_to or date.max, time.max)
+        parts.append(Range("date", (("$gte", first), ("$lte", last))))
+    equalities = [
+        ("missing", given.missing),
+        ("folder", (given.folder or "").strip("/") or None),
+        *(("tag", tag) for tag in given.tag),
+        *(f"{METADATA}{condition}".partition("=")[::2] for condition in given.metadata),
+        ("collection", given.collection),
+    ]
+    parts += [OneOf(field, (value,)) for field, value in equalities if value is not None]
+    parts += operands(read_where(given.where), AllOf)
+    return ImageFilter(AllOf(tuple(parts)) if parts else None)
+
+
+def filter_of(tx: sa.Connection, given: Filter | None) -> ImageFilter:
+    """Reads a filter as it applies to this library, or refuses it."""
+    if given is None:
+        return ImageFilter()
+    if given.collection is not None:
+        collection_with_id(tx, given.collection)
+    wanted = parse_filter(given)
+    for condition in given.metadata:
+        _refuse_operators(tx, *condition.split("=", 1))
+    return _for_one_variant(tx, wanted)
+
+
+def _refuse_operators(tx: sa.Connection, key: str, value: str) -> None:
+    """Signs are plain text where the library has such a key, or under it a value that begins alike."""
+    operator = _BEFORE_VALUE.match(value)
+    if not operator and not _IN_KEY.search(key):
+        return
+    if not catalogue.has_attribute(tx, key, operator[0] if operator else "", value):
+        raise InvalidRequest(
+            f"The filter {f'{key}={value}'[:100]!r} is not understood. `metadata` tests only for "
+            "equality: write it as `key=value`, with no other operator and no spaces around `=`. "
+            'To compare, use `where`: {"metadata.price": {"$lte": 50}}.'
+        )
+
+
+def _for_one_variant(tx: sa.Connection, wanted: ImageFilter) -> ImageFilter:
+    """Adds that one variant must meet all the conditions on metadata, where that could make a difference."""
+    # For each part, how often each of its comparisons of metadata is negated.
+    negations = {p: [n for one, n in comparisons(p) if one.field.startswith(METADATA)] for p in wanted.parts}
+    every = [count for counts in negations.values() for count in counts]
+    if not (len(every) > 1 or any(every)) or not variants.are_in_use(tx):
+        return wanted
+    joint = AllOf(tuple(part for part, counts in negations.items() if counts))
+    # These hold of the image if they do of a variant, and have indexes.
+    implied = (part for part, counts in negations.items() if not any(counts))
+    return ImageFilter(AllOf((*implied, OneVariant(joint))))
 
 
 def read_where(given: object) -> Expression:
