@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.analysis.files import ImageFiles
@@ -16,15 +17,15 @@ from likewise.app.common.cache import RevisionCache
 from likewise.app.common.descriptors import Describers
 from likewise.app.common.settings import Settings
 from likewise.app.common.stores import open_stores
-from likewise.app.copies.duplicates.review import Duplicates
-from likewise.app.copies.originals.originals import Originals
+from likewise.app.copies.duplicates import Duplicates
+from likewise.app.copies.originals import Originals
 from likewise.app.copies.tasks import IndexOriginals
 from likewise.app.feedback.judgements import Judgements
 from likewise.app.feedback.marks import MarksByQuery
 from likewise.app.feedback.pairs import Pairs
 from likewise.app.feedback.transfer import FeedbackFiles
 from likewise.app.images.images import Images
-from likewise.app.images.sets.exports import Exports
+from likewise.app.images.sets.export import Export
 from likewise.app.images.tasks import ExpireTrash
 from likewise.app.images.trash import Trash
 from likewise.app.ingest.folders.known_files import KnownFiles
@@ -89,7 +90,7 @@ class Library:
         with database.reading() as tx:
             self.id = revisions.state(tx).library_id
         self.images = Images(files, cache)
-        self.exports = Exports(files)
+        self.export = partial(Export, files)
         self.trash = Trash(files, lambda ids: self.known_files.follow(ids))
         jobs.add(ExpireTrash(self.trash))
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from likewise.app.common.text import split_path
 from likewise.app.images.photos import renew_facts
-from likewise.app.images.restoring import restore
+from likewise.app.images.trash import restore
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.facts.names import date_in_name

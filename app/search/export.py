@@ -15,8 +15,9 @@ from likewise.app.common.csv_files import table_pieces
 from likewise.app.common.descriptors import computed_among, descriptors_named
 from likewise.app.common.drafts import drafted, scratch_in
 from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.images.filters import filter_of
 from likewise.app.images.schemas import Filter
-from likewise.app.images.selection import filter_of, images_as_in
+from likewise.app.images.selection import images_as_in
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.model import load_raw

@@ -10,7 +10,8 @@ import numpy as np
 from likewise.app.common.cache import RevisionCache
 from likewise.app.common.lookups import require_consistent
 from likewise.app.common.schemas import thumbnail_path
-from likewise.app.images.selection import filter_of, ids_of
+from likewise.app.images.filters import filter_of
+from likewise.app.images.selection import ids_of
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.views import View, Views
 from likewise.app.search.queries import Queries, Query, StoredQuery

@@ -12,7 +12,7 @@ from likewise.app.common import limits
 from likewise.app.common.errors import Forbidden, NotFound
 from likewise.app.common.lookups import ids_by_own_id, stored_query
 from likewise.app.common.text import listed
-from likewise.app.images.selection import parse_filter
+from likewise.app.images.filters import parse_filter
 from likewise.app.search.queries import ImageQuery
 from likewise.app.search.schemas import PictureSearch, SearchBody
 from likewise.app.search.search import Hit, Ranking, Search

@@ -25,7 +25,7 @@ from benchmarks.originals.library import add_mosaics, add_photos
 from benchmarks.originals.pictures import ALTERATIONS, jpeg, read
 from benchmarks.tables import print_header, print_row
 from likewise.app.common.settings import Settings
-from likewise.app.copies.originals.index import OriginalsIndex
+from likewise.app.copies.originals_index import OriginalsIndex
 from likewise.app.library import Library, open_library
 from likewise.storage.records import images
 

@@ -42,7 +42,7 @@ def test_killed_commands_leave_no_cut_file_and_the_next_clears_up(out):
     (out / "near.csv").write_text("earlier")
     for function, *arguments in (
         ("shutil.copyfileobj", "export", "copy", out),
-        ("likewise.app.images.sets.streams._entry", "export", "zip", out / "all.zip"),
+        ("likewise.app.images.sets.export._entry", "export", "zip", out / "all.zip"),
         ("likewise.app.search.commands._listed", "neighbours", out / "near.csv"),
         ("likewise.app.maintenance.backup._add", "backup", out / "all.tar"),
     ):
