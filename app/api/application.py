@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from importlib import import_module
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -17,12 +16,11 @@ from likewise.app.api.page import serve_page
 from likewise.app.api.policy import API, Policies
 from likewise.app.api.request_limits import RequestLimits
 from likewise.app.api.timeouts import call_with_timeouts
+from likewise.app.capabilities import mounted
 from likewise.app.library import Library
 
 _SEARCHES_AT_ONCE = 32
 _EVENTS_AT_ONCE = 4
-# The folders with a `routes.py`. Routes are tried in order, so the frequent ones lead.
-_CAPABILITIES = "search shop images ingest feedback lenses collections copies jobs status"
 
 
 def create_routes(library: Library) -> FastAPI:
@@ -39,8 +37,7 @@ def create_routes(library: Library) -> FastAPI:
     # Apart, as events wait for the write lock.
     app.state.reporters = ThreadPoolExecutor(_EVENTS_AT_ONCE, thread_name_prefix="event")
     handle_errors(app)
-    capabilities = [import_module(f"likewise.app.{name}.routes") for name in _CAPABILITIES.split()]
-    for routes in (*capabilities, session_routes):
+    for routes in (*mounted("routes"), session_routes):
         app.include_router(routes.router, prefix=API, responses=PROBLEMS)
     return app
 

@@ -3,25 +3,21 @@
 import os
 import signal
 import sys
-from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+from likewise.app.capabilities import mounted
 from likewise.app.cli import serve
 from likewise.app.common.text import sentence
 from likewise.features.telemetry import SWITCHES
 
-# The folders with a `commands.py`, in the order of `--help`.
-_CAPABILITIES = "ingest search feedback lenses collections images copies shop evaluation status maintenance"
-
 cli = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-cli.add_typer(serve.cli)
-for _name in _CAPABILITIES.split():
-    cli.add_typer(import_module(f"likewise.app.{_name}.commands").cli)
+for _commands in (serve, *mounted("commands")):
+    cli.add_typer(_commands.cli)
 
 
 def _show_version(asked: bool) -> None:
