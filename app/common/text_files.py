@@ -13,6 +13,7 @@ _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # Left to choose among all code pages, a detector misreads short tables.
 _RECOGNISED = ("ascii", "utf-8", "utf-8-sig", "cp1252", *_WIDE)
 _detect = partial(detect, include_encodings=_RECOGNISED, compat_names=False)
+_HEADER_BYTES = 32
 _ADVICE = "Save it as UTF-8, or name its encoding with the option `encoding`, such as windows-1251."
 
 # What other code pages look like as Windows-1252: words of accented letters alone, and signs within words.
@@ -25,7 +26,10 @@ def lines_of(content: bytes, encoding: str | None = None, longest: int = -1) -> 
     """Yields lines that end in a line feed alone. One of more than `longest` characters comes in pieces."""
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InvalidRequest("The file is a workbook or an archive. Save it as CSV.")
-    codec = encoding or _detect(content, max_bytes=len(content) + 1)["encoding"] or "utf-8"
+    # UTF-16 and UTF-32 without a byte order mark are told by their ASCII, of which a header has the most.
+    sample = content[:_HEADER_BYTES] if b"\x00" in content[:2] else content
+    # A control character, such as the Ctrl-Z of DOS, makes short text look binary, unless it is UTF-8.
+    codec = encoding or _detect(sample, max_bytes=len(sample) + 1)["encoding"] or "cp1252"
     try:
         text = io.TextIOWrapper(io.BytesIO(content), codec)
     except (LookupError, ValueError):

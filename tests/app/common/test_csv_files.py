@@ -136,11 +136,15 @@ def test_an_accent_far_down_a_long_table_is_read(encoding):
     assert read(text.encode(encoding), ["file"])[-1].text("colour") == "café"
 
 
-def test_wide_text_that_cannot_be_told_is_refused_until_it_is_named():
-    content = f"file\n{'😀' * 1500}".encode("utf-16-le")
-    with pytest.raises(InvalidRequest, match="option `encoding`"):
-        read(content, ["file"])
-    assert len(read(content, ["file"], "utf-16-le")) == len(read(b"\xff\xfe" + content, ["file"])) == 1
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_wide_text_with_little_ascii_needs_no_byte_order_mark(encoding):
+    [row] = read(f"file,colour\na.jpg,{'赤いドレス' * 300}".encode(encoding), ["file"])
+    assert row.text("colour") == "赤いドレス" * 300
+
+
+def test_a_short_table_from_dos_may_end_in_ctrl_z():
+    [row] = read(PLAIN.encode("cp1252") + b"\x1a")
+    assert row.text("file_name") == "café.png"
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "zlib", "a\0", "ascii", "utf-16"])
