@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from watchfiles import Change, watch
-
 from likewise.app.common.text import clean
 from likewise.app.ingest.folders.exclusions import MARKERS, Exclusions, kind_of
 from likewise.app.ingest.folders.scan import Listing, Scope, Signature, signature_of
@@ -81,9 +79,11 @@ class FolderEvents:
 
     def _events(self) -> Iterator[set[Path]]:
         """Yields the paths that the system reports, and an empty set at each tick without any."""
+        from watchfiles import watch  # Most commands watch nothing, and need not wait for it to load.
+
         for changes in watch(
             self.exclusions.root,
-            watch_filter=self._matters,
+            watch_filter=lambda change, path: self._matters(change.name, Path(path)),
             rust_timeout=_TICK_MILLISECONDS,
             yield_on_timeout=True,
             step=_TICK_MILLISECONDS,
@@ -93,16 +93,16 @@ class FolderEvents:
         ):
             yield {Path(path) for _, path in changes}
 
-    def _matters(self, change: Change, given: str) -> bool:
-        path, root = Path(given), self.exclusions.root
-        if path == root:
-            return change == Change.deleted
-        if not path.is_relative_to(root):
+    def _matters(self, change: str, path: Path) -> bool:
+        self.heed_stop()  # No tick comes while changes that do not matter keep coming.
+        if path == self.exclusions.root:
+            return change == "deleted"
+        if not path.is_relative_to(self.exclusions.root):
             return False
         if path.name.lower() in MARKERS:
-            return change != Change.modified
+            return change != "modified"
         is_read = kind_of(path.name) == "candidate" or is_sidecar(path.name)
-        if change == Change.modified and (not is_read or os.path.isdir(path)):  # noqa: PTH112
+        if change == "modified" and (not is_read or os.path.isdir(path)):  # noqa: PTH112
             return False
         return not path.name.startswith(".")
 

@@ -1,6 +1,8 @@
 import logging
 import os
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -119,6 +121,22 @@ def test_changes_that_send_no_event_are_found(without_events, becomes, folder):
     becomes({3: "two/c.png"})
     folder.with_name("away").replace(folder / "one")
     becomes({1: "one/a.png", 2: "one/b.png", 3: "two/c.png"})
+
+
+@pytest.mark.slow
+def test_the_watch_stops_while_a_video_is_being_copied(becomes, folder, library):
+    with ThreadPoolExecutor(1) as thread, (folder / "film.mp4").open("wb", buffering=0) as film:
+
+        def copy_while(goes_on):
+            deadline = time.monotonic() + 30
+            while goes_on() and time.monotonic() < deadline:
+                film.write(b"frame")
+                time.sleep(0.005)
+
+        copy_while(lambda: film.tell() < 2_500)  # past the event of the new file
+        stopped = thread.submit(library.jobs.stop)
+        copy_while(lambda: not stopped.done())
+        assert stopped.done()
 
 
 def test_an_emptied_file_is_missing_and_a_link_is_reported(becomes, folder, library):
