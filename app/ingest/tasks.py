@@ -20,7 +20,7 @@ from likewise.app.ingest.schemas import ImportSummary
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
 from likewise.app.lenses.views import Views
-from likewise.storage.records import photos
+from likewise.storage.records import photos, revisions
 from likewise.storage.records.jobs import Job
 
 _log = logging.getLogger(__name__)
@@ -125,13 +125,18 @@ class Reread(_LocalTask):
 
     rereader: Rereader
     _left: list[int] = field(default_factory=list)  # images that the last run could not read
+    _seen: revisions.LibraryState | None = None  # the last in which just those were waiting
     _again_at: float = 0.0
     kind, title = "reread", "Reading files again"
     interval = 5  # for images that are back from the trash, or with their drive
 
     def is_due(self, tx: sa.Connection) -> bool:
-        waiting = _waiting(tx)
-        return bool(waiting) and (waiting != self._left or time.monotonic() >= self._again_at)
+        if time.monotonic() >= self._again_at:
+            return True
+        # A whole library may wait for its drive, and an idle server must not list that at every look.
+        if (state := revisions.state(tx)) != self._seen and _waiting(tx) == self._left:
+            self._seen = state
+        return state != self._seen
 
     def run(self, run: Run) -> None:
         self.rereader.read_sidecars(lambda: run.progress(0))
