@@ -28,24 +28,22 @@ class Analysis:
     pixels: Pixels | None = None  # only on request, for a network that would have them decoded again
 
 
-def decode_or_analyse(
-    content: bytes | list[bytes],
-    analyse_with: Collection[str] | None = None,
-    with_pixels: bool = False,
-    **options: Any,
-) -> Picture | Analysis | list[Analysis | None]:
-    """Decodes, and analyses too if `analyse_with` names descriptors. In a list, a refusal gives None."""
-    if not isinstance(content, list):
-        picture = decode(content, **options)
-        if analyse_with is None:
-            return picture
-        return replace(_analyses([picture], analyse_with)[0], pixels=picture.pixels if with_pixels else None)
+def analyse(
+    content: bytes, descriptors: Collection[str], with_pixels: bool = False, **options: Any
+) -> Analysis:
+    """Decodes a file with these `options`, and analyses it."""
+    picture = decode(content, **options)
+    return replace(_analyses([picture], descriptors)[0], pixels=picture.pixels if with_pixels else None)
+
+
+def analyse_all(contents: list[bytes], descriptors: Collection[str], memory: int) -> list[Analysis | None]:
+    """Analyses several files. One that is refused gives None."""
     pictures = {}
-    for place, each in enumerate(content):
+    for place, content in enumerate(contents):
         with suppress(UndecodableImage):
-            pictures[place] = decode(each, **options)
-    analyses = dict(zip(pictures, _analyses(list(pictures.values()), analyse_with or ()), strict=True))
-    return [analyses.get(place) for place in range(len(content))]
+            pictures[place] = decode(content, memory=memory)
+    analyses = dict(zip(pictures, _analyses(list(pictures.values()), descriptors), strict=True))
+    return [analyses.get(place) for place in range(len(contents))]
 
 
 def _analyses(pictures: list[Picture], descriptors: Collection[str]) -> list[Analysis]:
@@ -56,7 +54,7 @@ def _analyses(pictures: list[Picture], descriptors: Collection[str]) -> list[Ana
     vectors = {DESCRIPTORS[name].fingerprint: DESCRIPTORS[name].describe(pixels) for name in descriptors}
     return [
         Analysis(
-            **dict(vars(picture), pixels=None),
+            **{**vars(picture), "pixels": None},
             thumbnail=thumbnails[row],
             sketch=sketches[row],
             vectors={fingerprint: rows[row] for fingerprint, rows in vectors.items()},

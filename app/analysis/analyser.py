@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import filterfalse
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from likewise.app.analysis.decoders import Budget, Decoders
-from likewise.features.analyse import Analysis
+from likewise.features.analyse import Analysis, analyse, analyse_all
 from likewise.features.decoding.decode import SIDE, Pixels, encode_jpeg
 from likewise.features.descriptors.base import ClassicalDescriptor, Descriptor
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS, descriptor_named
@@ -39,19 +39,15 @@ class Analyser:
         # Two threads a decoder: one reads and stores files while the other waits for it.
         self._threads = ThreadPoolExecutor(2 * decoders, thread_name_prefix="analysis")
         self._look_ahead = 8 * decoders
-        self._files = Budget(_FILE_BYTES_IN_FLIGHT)
-
-    def holding(self, byte_count: int) -> AbstractContextManager[None]:
-        """Waits until a file of this size may be read into memory. A thread holds one at a time."""
-        return self._files.holding(byte_count)
+        # Waits until a file of a given size may be read into memory. A thread holds one at a time.
+        self.holding = Budget(_FILE_BYTES_IN_FLIGHT).holding
 
     def analyse(self, content: bytes, descriptors: Collection[str], **options: Any) -> Analysis:
         """Analyses a file, or raises `UndecodableImage`. A descriptor without its model is left out."""
         networks = list(filterfalse(is_for_decoders, descriptors))
         with_pixels = any(self._named(name).side == SIDE for name in networks)
-        names = list(filter(is_for_decoders, descriptors))
-        analysis = self.decoders.decode(content, analyse_with=names, with_pixels=with_pixels, **options)
-        analysis = _as_stored(analysis)
+        wanted = {"descriptors": list(filter(is_for_decoders, descriptors)), "with_pixels": with_pixels}
+        analysis = _as_stored(self.decoders.decode(content, work=analyse, **wanted, **options))
         decoded = {} if analysis.pixels is None else {SIDE: analysis.pixels}
         for name in networks:
             with suppress(ModelUnavailable):
@@ -62,7 +58,7 @@ class Analyser:
         """Analyses small files in one request. For one that gives None, `analyse` tells what is wrong."""
         if len(contents) > 1 and all(map(is_for_decoders, descriptors)):
             with suppress(UndecodableImage, OSError):
-                analyses = self.decoders.decode(contents, analyse_with=list(descriptors))
+                analyses = self.decoders.decode(contents, work=analyse_all, descriptors=list(descriptors))
                 return [analysis and _as_stored(analysis) for analysis in analyses]
         return [None] * len(contents)
 

@@ -2,14 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, TypeVar, overload
 
 from likewise.app.analysis.children import Channel, Child
-from likewise.features.analyse import Analysis, decode_or_analyse
 from likewise.features.decoding.decode import Picture
+from likewise.features.decoding.decode import decode as decode_here
 from likewise.features.decoding.memory import MAX_MEMORY
 from likewise.features.errors import NeedsMemory, UndecodableImage
 
@@ -22,9 +21,6 @@ _IDLE_SECONDS = 3.0
 
 T = TypeVar("T")
 Content = bytes | list[bytes]
-Decoded = Picture | Analysis | list[Analysis | None]
-Answer = Decoded | UndecodableImage
-Decode = Callable[..., Decoded]
 
 
 class Decoders:
@@ -33,8 +29,7 @@ class Decoders:
     They start when they are needed, and all but one stop when they have been idle for a few seconds.
     """
 
-    def __init__(self, count: int, work: Decode = decode_or_analyse) -> None:
-        self._work = work
+    def __init__(self, count: int) -> None:
         self._places = threading.Semaphore(count)
         self._budget = Budget(POOL_BYTES)
         self._idle: dict[Child, float] = {}  # since when, the longest first
@@ -42,21 +37,17 @@ class Decoders:
         self._idle_timer: threading.Timer | None = None
 
     @overload
-    def decode(self, content: bytes, *, analyse_with: Collection[str], **options: Any) -> Analysis: ...
-    @overload
-    def decode(self, content: list[bytes], *, analyse_with: Collection[str]) -> list[Analysis | None]: ...
-    @overload
-    def decode(self, content: Content, *, work: Callable[..., T]) -> T: ...
+    def decode(self, content: Content, *, work: Callable[..., T], **options: Any) -> T: ...
     @overload
     def decode(self, content: bytes, **options: Any) -> Picture: ...
-    def decode(self, content: Content, **options: Any) -> Any:
-        """Runs `decode_or_analyse` or other `work`, once a decoder and the memory for it are free."""
+    def decode(self, content: Content, *, work: Callable[..., Any] = decode_here, **options: Any) -> Any:
+        """Decodes, or runs other `work` that takes `memory`, once a decoder and that memory are free."""
         byte_count = sum(map(len, content)) if isinstance(content, list) else len(content)
         overhead = PROCESS_BYTES + 2 * byte_count  # Both processes hold the file.
         memory = ORDINARY_BYTES
         while True:
             with self._places, self._budget.holding(overhead + memory):
-                answer = self._ask(content, options | {"memory": memory})
+                answer = self._ask(work, content, options | {"memory": memory})
             if not isinstance(answer, UndecodableImage):
                 return answer
             # A heavy file queues again, so that nothing waits for memory while it holds some.
@@ -67,12 +58,12 @@ class Decoders:
                     del answer  # or its traceback would keep the file until the next garbage collection
             memory = answer.byte_count
 
-    def _ask(self, content: Content, options: dict[str, Any]) -> Answer:
+    def _ask(self, work: Callable[..., T], content: Content, options: dict[str, Any]) -> T | UndecodableImage:
         # A decoder may have been killed for a reason that is not this file, so it gets a second, new one.
         for waiting in (self._take_idle(), None):
-            decoder, is_sound = waiting or Child(partial(_serve, self._work)), False
+            decoder, is_sound = waiting or Child(_serve), False
             try:
-                answer: Answer = decoder.channel.ask((options, content), _TIMEOUT_SECONDS)
+                answer: T | UndecodableImage = decoder.channel.ask((work, content, options), _TIMEOUT_SECONDS)
                 is_sound = options["memory"] <= HEAVY_BYTES
                 return answer
             except TimeoutError:
@@ -148,12 +139,11 @@ class Budget:
                 self._changed.notify()
 
 
-def _serve(work: Decode, channel: Channel) -> None:
+def _serve(channel: Channel) -> None:
     while True:
-        options, content = channel.receive()
-        answer: Answer
+        work, content, options = channel.receive()
         try:
-            answer = options.pop("work", work)(content, **options)
+            answer = work(content, **options)
         except UndecodableImage as refusal:
             answer = type(refusal)(*refusal.args)  # without the traceback, which holds pixels
         del content  # before the answer, on which the parent gives this memory to another

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.features.decoding.facts.names import date_in_name
+from likewise.features.decoding.facts.outside import date_in_name
 from likewise.features.decoding.facts.values import Facts
-from likewise.features.decoding.orientation import UPRIGHT, turn_between
+from likewise.features.decoding.geometry import UPRIGHT, turn_between
 from likewise.storage.db.base import chunks
 from likewise.storage.records import images, photos, tags
 from likewise.storage.records.images import DateSource, Image

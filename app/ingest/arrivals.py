@@ -12,7 +12,7 @@ from likewise.app.images.photos import renew_facts
 from likewise.app.images.trash import restore
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.analyse import Analysis
-from likewise.features.decoding.facts.names import date_in_name
+from likewise.features.decoding.facts.outside import date_in_name
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors

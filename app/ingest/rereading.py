@@ -18,7 +18,7 @@ from likewise.app.ingest.folders.sidecars import sync_sidecars
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.facts.values import Facts
-from likewise.features.decoding.orientation import UPRIGHT, swaps_axes
+from likewise.features.decoding.geometry import UPRIGHT, swaps_axes
 from likewise.features.errors import MissingDecoder, UndecodableImage
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.errors import BlobMissing, StorageError

@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from likewise.features.decoding.aspect import stretched
 from likewise.features.decoding.colour import ground_for, to_srgb
 from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.formats import format_of
+from likewise.features.decoding.frames import Frame
+from likewise.features.decoding.geometry import TURNS, UPRIGHT, composed, stretched, swaps_axes, turned
 from likewise.features.decoding.memory import MAX_MEMORY, MAX_PIXELS, REDUCING_GAP, DecodeRequest
-from likewise.features.decoding.orientation import TURNS, UPRIGHT, composed, swaps_axes, turned
-from likewise.features.decoding.pillow import Frame
 from likewise.features.errors import UndecodableImage, UnsupportedImage
 from likewise.features.regions import Region
 

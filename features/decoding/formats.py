@@ -15,13 +15,12 @@ from PIL.QoiImagePlugin import QoiImageFile
 from PIL.SgiImagePlugin import SgiImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
+from likewise.features.decoding.frames import Frame, read_with
 from likewise.features.decoding.memory import DecodeRequest
-from likewise.features.decoding.pillow import Frame, read_avif, read_ico, read_tga, read_with
-from likewise.features.decoding.readers.heic import read_heic
+from likewise.features.decoding.readers.heif import read_avif, read_heic
 from likewise.features.decoding.readers.jpeg import read_jpeg
 from likewise.features.decoding.readers.jxl import read_jxl
-from likewise.features.decoding.readers.png import read_png
-from likewise.features.decoding.readers.psd import read_psd
+from likewise.features.decoding.readers.pillow import read_ico, read_png, read_psd, read_tga
 from likewise.features.decoding.readers.raw import is_raw_in_tiff, read_raw
 from likewise.features.decoding.readers.tiff import read_tiff
 from likewise.features.errors import UndecodableImage, UnsupportedImage
@@ -33,9 +32,6 @@ class FileFormat:
     media_type: str
     signature: bytes
     read: Callable[[bytes, DecodeRequest], Frame]
-
-    def matches(self, head: bytes) -> bool:
-        return bool(re.match(self.signature, head, re.DOTALL))
 
 
 _RAW_SIGNATURES = (
@@ -136,15 +132,15 @@ def looks_like_image(head: bytes) -> bool:
 
     TGA and a bare JPEG XL stream are left out: other binary files start as they do.
     """
-    is_doubtful = head.startswith(b"\xff\x0a")
-    return not is_doubtful and any(each.matches(head) for each in FORMATS if each is not _TGA)
+    signatures = (each.signature for each in FORMATS if each is not _TGA)
+    return not head.startswith(b"\xff\x0a") and any(re.match(each, head, re.DOTALL) for each in signatures)
 
 
 def format_of(content: bytes) -> FileFormat:
     if not content:
         raise UndecodableImage("empty file")
     for file_format in FORMATS:
-        if file_format.matches(content):
+        if re.match(file_format.signature, content, re.DOTALL):
             return _RAW if file_format is _TIFF and is_raw_in_tiff(content) else file_format
     for name, signature in _UNSUPPORTED.items():
         if re.match(signature, content[:8192], re.DOTALL):

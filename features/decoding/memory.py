@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from PIL import Image
 from PIL.ExifTags import Base
-from PIL.JpegImagePlugin import JpegImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
 from likewise.features.errors import NeedsMemory, UndecodableImage
@@ -88,20 +87,6 @@ def bytes_to_load(image: Image.Image) -> float:
         is_turned = image.tag_v2.get(Base.Orientation, 1) != 1
         total += _strip_bytes(image) + is_turned * stored * image.width * image.height
     return total
-
-
-def coefficient_bytes(image: JpegImageFile, content: bytes) -> float:
-    """Estimates what libjpeg holds of a freshly opened image.
-
-    A JPEG of several scans is kept at full size, two bytes a sample, however small it is drawn.
-    """
-    assert image.fp
-    channels_in_first_scan = content[content.rindex(b"\xff\xda", 0, image.fp.tell()) + 4]
-    if not image.info.get("progressive") and channels_in_first_scan >= len(image.layer):
-        return 0
-    samples = sum(across * down for _, across, down, _ in image.layer)
-    pixels = max(layer[1] for layer in image.layer) * max(layer[2] for layer in image.layer)
-    return 2 * image.width * image.height * samples / pixels
 
 
 def _strip_bytes(image: TiffImageFile) -> int:

@@ -1,6 +1,12 @@
-"""Reads and analyses the files that an import has found, small ones in groups."""
+"""Reads and analyses the files that an import has found, small ones in groups.
 
+A file may be read while it is still being copied. A copy either grows, or gets its whole length first and
+reads as zeros where nothing is written yet. Many such files decode, so only the finished file tells.
+"""
+
+import heapq
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -12,7 +18,6 @@ from likewise.app.common.stores import Stores
 from likewise.app.common.text import sentence
 from likewise.app.ingest.arrivals import Arrival
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, label_of
-from likewise.app.ingest.folders.unfinished import gaps_in, hash_as_begun
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.formats import PICTURE_EXTENSIONS, looks_like_image
 from likewise.features.errors import MissingDecoder, UndecodableImage
@@ -24,6 +29,10 @@ _MOST_FILES = 24
 _MOST_BYTES = 2_000_000
 _HEAD_BYTES = 4096
 _EPOCH = datetime.fromisoformat("1970-01-01")
+
+_LEAST_GAP = bytes(512)
+_ZEROS = re.compile(b"\0*")
+_MOST_GAPS = 16  # A download in several streams leaves one for each.
 
 
 @dataclass(frozen=True)
@@ -83,8 +92,8 @@ class FolderReader:
             return file.refused(error), b""
         if content is None:
             return file, b""
-        begun = hash_as_begun(content, earlier) if earlier else ""
-        return replace(file, sha256=content_hash(content), gaps=gaps_in(content), completes=begun), content
+        begun = _hash_as_begun(content, earlier) if earlier else ""
+        return replace(file, sha256=content_hash(content), gaps=_gaps_in(content), completes=begun), content
 
     def _arrived(self, file: ReadFile, content: bytes, analysis: Analysis | None) -> ReadFile:
         try:
@@ -143,3 +152,23 @@ def content_of(found: FoundFile) -> bytes | None:
     if FoundFile.at(found.path) != found:
         raise UndecodableImage("the file is still being written")
     return content
+
+
+def _gaps_in(content: bytes) -> str | None:
+    """Lists the longest runs of zeros, as in "4096-8192 9000-12000"."""
+    runs, end = [], 0
+    while (start := content.find(_LEAST_GAP, end)) >= 0 and (zeros := _ZEROS.match(content, start)):
+        runs.append((start, end := zeros.end()))
+    longest = heapq.nlargest(_MOST_GAPS, runs, key=lambda run: run[1] - run[0])
+    return " ".join(f"{start}-{end}" for start, end in longest) or None
+
+
+def _hash_as_begun(content: bytes, earlier: Location) -> str:
+    """Returns the hash that the file had at the earlier look, if it was on its way to this content."""
+    if len(content) < earlier.byte_size or (len(content) == earlier.byte_size and not earlier.gaps):
+        return ""
+    begun = bytearray(memoryview(content)[: earlier.byte_size])
+    for gap in (earlier.gaps or "").split():
+        start, end = map(int, gap.split("-"))
+        begun[start:end] = bytes(end - start)
+    return content_hash(bytes(begun))

@@ -115,8 +115,7 @@ class FolderChanges:
     errors: dict[Path, str] = field(default_factory=dict)  # why files and directories cannot be read
     altered: dict[FoundFile, Location] = field(default_factory=dict)
     vanished: list[Location] = field(default_factory=list)
-    returned: set[int] = field(default_factory=set)
-    unlisted: set[int] = field(default_factory=set)  # images in directories that cannot be read
+    unsure: set[int] = field(default_factory=set)  # images that may have gone missing, or have returned
     # Directories whose sidecars may have changed: those of some pictures, or with None, of any.
     stale_sidecars: dict[Path, list[str] | None] = field(default_factory=dict)
     _listed: set[Path] = field(default_factory=set)
@@ -192,7 +191,7 @@ class FolderChanges:
             stamp = None  # A file that is read again gets a new location, which knows of no sidecar.
             if place and place.image_id and file.is_as_known(place):
                 self.summary.unchanged += 1
-                self.returned |= {place.image_id} & missing
+                self.unsure |= {place.image_id} & missing
                 stamp = place.sidecar_stamp
             elif place and place.image_id:
                 self.altered[file] = place
@@ -219,7 +218,7 @@ class FolderChanges:
                     for place in places:
                         self._note_absent(place, is_excluded=not is_gone)
                 else:
-                    self.unlisted.update(place.image_id for place in places if place.image_id)
+                    self.unsure.update(place.image_id for place in places if place.image_id)
 
     def _note_absent(self, place: Location, *, is_excluded: bool) -> None:
         """Notes a known file that the scan did not meet. An excluded one keeps its image while it exists."""

@@ -15,7 +15,7 @@ from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text_files import lines_of
 from likewise.app.images.photos import renew_facts
 from likewise.app.ingest.folders.exclusions import Exclusions
-from likewise.features.decoding.facts.takeout import from_takeout
+from likewise.features.decoding.facts.outside import from_takeout
 from likewise.features.decoding.facts.values import MOST_METADATA_BYTES, NO_FACTS, Facts
 from likewise.features.decoding.facts.xmp import from_xmp
 from likewise.features.decoding.formats import RAW_EXTENSIONS

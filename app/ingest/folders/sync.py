@@ -135,7 +135,6 @@ class _Run:
         self.reader = FolderReader(folders.stores, folders.analyser, changes, at_once)
         self.needs_stand_in = at_once != needed  # without which no search finds the new images
         self.copies = Counter[int]()  # new paths of known images
-        self.unreconciled = set[int]()
         self.replaced = set[int]()
         # Images of half-copied files, each with the finished file's image, unless that is deleted.
         self.unfinished: dict[int, int | None] = {}
@@ -165,7 +164,7 @@ class _Run:
         self._reconcile()
         changes.record_refusals()
         is_whole = changes.exclusions.root in changes.scope.paths
-        if is_whole or changes.returned or self.copies or self.unreconciled:
+        if is_whole or changes.unsure or self.copies:
             self._renew_provisional()
         if is_whole or summary.duplicates:
             with self.database.reading() as tx:
@@ -275,7 +274,7 @@ class _Run:
         # Images come back from the trash with the paths and the state that they went with.
         reconcile(tx, [entry.id for entry in trashed])
         note_copies(tx, [*ids.values(), *earlier])
-        self.unreconciled |= earlier
+        self.changes.unsure |= earlier
         return unknown
 
     def _refuse(self, file: ReadFile) -> None:
@@ -313,8 +312,7 @@ class _Run:
 
     def _reconcile(self) -> None:
         vanished = set(self.changes.vanished)
-        ids = {place.image_id for place in vanished if place.image_id}
-        ids.update(self.unreconciled, self.changes.returned, self.changes.unlisted, self.copies)
+        ids = {place.image_id for place in vanished if place.image_id}.union(self.changes.unsure, self.copies)
         for paths in chunks([place.path for place in vanished if not place.image_id]):
             with self.database.writing() as tx:
                 locations.forget_deleted(tx, paths)

@@ -1,5 +1,6 @@
 """Gathers the facts that a file holds, from its EXIF, XMP and IPTC."""
 
+import io
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -9,17 +10,17 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.ImageFile import ImageFile
 from PIL.IptcImagePlugin import getiptcinfo
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from likewise.features.decoding.facts import values
-from likewise.features.decoding.facts.keywords import keywords_of
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
-from likewise.features.decoding.facts.xmp import from_xmp
+from likewise.features.decoding.facts.xmp import from_xmp, keywords_of
 
 _KEYWORDS, _DATE_CREATED, _TIME_CREATED, _CAPTION = 25, 55, 60, 120  # IPTC's datasets
+_SUBDIRECTORIES = (IFD.Exif, IFD.GPSInfo)
+_SETTINGS = ('{"', "<?xml", "<OME", "ImageJ=")  # what scientific programs keep in a TIFF's description
 
 Tags = Mapping[int, Any]
-Directory = Callable[[], Tags]
-"""Reads one directory of EXIF, and may raise."""
 
 
 def facts_of(image: Image.Image) -> Facts:
@@ -27,16 +28,51 @@ def facts_of(image: Image.Image) -> Facts:
     exif = iptc = NO_FACTS
     with suppress(Exception):  # The parsers raise nearly every built-in type on damaged input.
         if first := image.getexif():
-            exif = exif_facts(
-                lambda: first, lambda: first.get_ifd(IFD.Exif), lambda: first.get_ifd(IFD.GPSInfo)
-            )
+            exif = _from_exif(first, *(_or_empty(first.get_ifd, ifd) for ifd in _SUBDIRECTORIES))
     with suppress(Exception):
         if image.format == "TIFF" or "photoshop" in image.info:
             iptc = _from_iptc(getiptcinfo(cast("ImageFile", image)) or {})
-    return gathered(exif, image.info.get("xmp") or image.info.get("XML:com.adobe.xmp"), iptc)
+    return _gathered(exif, image.info.get("xmp") or image.info.get("XML:com.adobe.xmp"), iptc)
 
 
-def gathered(exif: Facts, packet: Any, iptc: Facts = NO_FACTS) -> Facts:
+def tiff_facts(content: bytes) -> Facts:
+    """Reads a file that is laid out as a TIFF, and that Pillow does not open. It never raises."""
+    with suppress(Exception):
+        first = tiff_directory(content)
+        others = (_or_empty(lambda tag: tiff_directory(content, first[tag]), ifd) for ifd in _SUBDIRECTORIES)
+        return _gathered(_from_exif(first, *others), first.get(Base.XMLPacket))
+    return NO_FACTS
+
+
+def cr3_facts(content: bytes) -> Facts:
+    """Reads a CR3, which keeps each directory as a small TIFF in a box. It never raises."""
+
+    def boxed(name: bytes) -> Tags:
+        start = content.index(name, 0, 262_144) + 4
+        return tiff_directory(content[start : start + 65536])
+
+    with suppress(Exception):
+        return _from_exif(*(_or_empty(boxed, name) for name in (b"CMT1", b"CMT2", b"CMT4")))
+    return NO_FACTS
+
+
+def tiff_directory(content: bytes, offset: int | None = None) -> Tags:
+    """Reads a directory, by default the first. Olympus and Panasonic differ only in the magic number."""
+    header = b"II+\0" + content[4:16] if b"+" in content[2:4] else b"II*\0" + content[4:8]
+    tags, stream = ImageFileDirectory_v2(header, prefix=content[:2]), io.BytesIO(content)
+    stream.seek(tags.next if offset is None else offset)
+    tags.load(stream)
+    return tags
+
+
+def _or_empty(read: Callable[[Any], Tags], key: object) -> Tags:
+    """Reads one directory of EXIF, so that a damaged one does not cost the others."""
+    with suppress(Exception):
+        return read(key)
+    return {}
+
+
+def _gathered(exif: Facts, packet: Any, iptc: Facts = NO_FACTS) -> Facts:
     """Combines the sources. The camera knows best when, where and with what, and editors what it shows."""
     if isinstance(packet, tuple) and len(packet) == 1:  # A TIFF tag of no stated type
         [packet] = packet
@@ -58,23 +94,17 @@ def gathered(exif: Facts, packet: Any, iptc: Facts = NO_FACTS) -> Facts:
     )
 
 
-def exif_facts(first: Directory, details: Directory, gps: Directory) -> Facts:
-    """Reads EXIF's directories. A damaged one does not cost the others."""
-    with suppress(Exception):
-        return _from_exif(*map(_or_empty, (first, details, gps)))
-    return NO_FACTS
-
-
 def _from_exif(first: Tags, details: Tags, gps: Tags) -> Facts:
     """Reads the tags, except the plain `DateTime`: it dates the last edit."""
 
     def text(tag: int) -> str | None:
         return _text(details.get(tag) or first.get(tag))  # Some RAW files have all in the first directory.
 
+    description = text(Base.ImageDescription) or ""
     return Facts(
         taken_at=values.moment(text(Base.DateTimeOriginal)) or values.moment(text(Base.DateTimeDigitized)),
         keywords=values.keywords(_windows_text(first.get(Base.XPKeywords)).split(";")),
-        caption=values.caption(_description(text(Base.ImageDescription)))
+        caption=values.caption(None if description.startswith(_SETTINGS) else description)
         or values.caption(_windows_text(first.get(Base.XPTitle))),
         rating=values.rating(first.get(Base.Rating)),
         camera=values.camera(text(Base.Make), text(Base.Model)),
@@ -86,12 +116,6 @@ def _from_exif(first: Tags, details: Tags, gps: Tags) -> Facts:
     )
 
 
-def _or_empty(directory: Directory) -> Tags:
-    with suppress(Exception):
-        return directory()
-    return {}
-
-
 def _text(value: object) -> str | None:
     """Decodes a tag anew: Pillow takes every text for Latin-1, and most programs write UTF-8."""
     if isinstance(value, str) and max(value, default="") <= "\xff":
@@ -99,11 +123,6 @@ def _text(value: object) -> str | None:
     if isinstance(value, bytes):
         return values.decoded(value.partition(b"\0")[0])
     return value if isinstance(value, str) else None
-
-
-def _description(text: str | None) -> str | None:
-    """Passes over the JSON, XML and settings that scientific programs keep in a TIFF's description."""
-    return None if text and text.startswith(('{"', "<?xml", "<OME", "ImageJ=")) else text
 
 
 def _windows_text(value: object) -> str:

@@ -1,5 +1,6 @@
 """The facts of a photo, and the checks that turn metadata into them. What is malformed counts as absent."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -52,13 +53,8 @@ class Facts:
 
     def as_json(self) -> dict[str, Any]:
         """Gives the facts that are known, as plain values. Libraries store this form."""
-
-        def plain(value: object) -> object:
-            if isinstance(value, datetime):
-                return value.isoformat()
-            return list(value) if isinstance(value, tuple) else value
-
-        return {name: plain(value) for name, value in vars(self).items() if value not in (None, ())}
+        known = {name: value for name, value in vars(self).items() if value not in (None, ())}
+        return dict(json.loads(json.dumps(known, default=datetime.isoformat)))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any] | None) -> Self:

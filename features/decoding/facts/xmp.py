@@ -1,11 +1,12 @@
-"""Reads a photo's facts from XMP, embedded or in a sidecar."""
+"""Reads a photo's facts from XMP, embedded or in a sidecar, and tags from its hierarchies of keywords."""
 
+import re
+from collections.abc import Collection, Iterable, Sequence
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml.ElementTree import fromstring
 
 from likewise.features.decoding.facts import values
-from likewise.features.decoding.facts.keywords import keywords_of
 from likewise.features.decoding.facts.values import MOST_METADATA_BYTES, NO_FACTS, Facts
 
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
@@ -27,6 +28,13 @@ _HIERARCHIES = {
     "{http://ns.microsoft.com/photo/1.0/}LastKeywordXMP": "/",
     "{http://ns.microsoft.com/photo/1.0}LastKeywordXMP": "/",
 }
+
+_INTERNAL_ROOTS = ("darktable", "_Digikam_Internal_Tags_")
+_NAMELESS_ROOT = "_Digikam_root_tag_"
+_DARKTABLES_STATES = {"format", "changed", "exported", "printed", "local-copy"}
+_DARKTABLES_FORMAT = re.compile(
+    "jpe?g|tiff?|png|webp|avif|heic|jxl|dng|cr[23w]|n(ef|rw)|[as]rw|(or|pe|ra)f|rw2"
+)
 
 
 def from_xmp(packet: str, extension: str | None = None) -> Facts:
@@ -81,3 +89,36 @@ def _degrees(text: str, direction: str) -> float | None:
     if text[-1:].isalpha():
         text, direction = text[:-1], text[-1]
     return values.degrees(text.split(","), direction)
+
+
+def keywords_of(plain: Sequence[str], paths: Iterable[tuple[str, str]] = ()) -> tuple[str, ...]:
+    """Returns the plain keywords and each level of the `paths`, without the bookkeeping of photo programs.
+
+    A path comes with its separator. Some programs write paths, or their levels, among the plain keywords.
+    """
+    words = dict.fromkeys(word.strip() for word in plain)
+    stated = [*paths, *((word, "|") for word in words if "|" in word and " | " not in word)]
+    # A slash may be part of a name, as in "Music|AC/DC", which digiKam repeats as "Music/AC/DC".
+    barred = {text.replace("|", "/") for text, mark in stated if mark == "|"}
+    own, left_out = list[str](), set() if stated else _darktables_among(words)
+    for text, mark in stated:
+        if mark == "|" or text not in barred:
+            levels = _levels(text, mark, words)
+            is_internal = len(levels) > 1 and levels[0] in _INTERNAL_ROOTS
+            left_out.update([text, *levels] if is_internal else [text] if len(levels) > 1 else [])
+            own += [] if is_internal else levels
+    return values.keywords([*(word for word in words if word not in left_out), *own])
+
+
+def _levels(path: str, mark: str, words: Collection[str]) -> list[str]:
+    levels = path.split(mark)
+    if mark == "/" and len(levels) > 2 and (name := "/".join(levels[-2:])) in words:
+        levels[-2:] = [name]
+    return [level.strip() for level in levels if level != _NAMELESS_ROOT]
+
+
+def _darktables_among(words: Collection[str]) -> set[str]:
+    """Picks darktable's bookkeeping from keywords that have lost their hierarchy."""
+    if "darktable" not in words or _DARKTABLES_STATES.isdisjoint(words):
+        return set()
+    return {"darktable", *_DARKTABLES_STATES, *filter(_DARKTABLES_FORMAT.fullmatch, words)}

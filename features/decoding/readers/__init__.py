@@ -1,1 +1,1 @@
-"""One reader for each format that needs more than a plugin of Pillow."""
+"""The readers of the formats that need more than a plugin of Pillow."""

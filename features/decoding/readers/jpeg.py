@@ -15,16 +15,10 @@ import simplejpeg
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from likewise.features.decoding.aspect import pixel_aspect, stretched
 from likewise.features.decoding.facts.embedded import facts_of
-from likewise.features.decoding.memory import (
-    DecodeRequest,
-    bytes_to_load,
-    check_pixel_count,
-    coefficient_bytes,
-)
-from likewise.features.decoding.orientation import orientation_of
-from likewise.features.decoding.pillow import Frame
+from likewise.features.decoding.frames import Frame
+from likewise.features.decoding.geometry import orientation_of, pixel_aspect, stretched
+from likewise.features.decoding.memory import DecodeRequest, bytes_to_load, check_pixel_count
 from likewise.features.errors import UnsupportedImage
 
 SCAN, END, RESTART_INTERVAL = 0xDA, 0xD9, 0xDD
@@ -56,7 +50,7 @@ def read_jpeg(content: bytes, request: DecodeRequest) -> Frame:
     with JpegImageFile(io.BytesIO(content)) as header:
         size, turn, aspect = header.size, orientation_of(header), pixel_aspect(header)
         check_pixel_count(*size)
-        held = coefficient_bytes(header, content)
+        held = _coefficient_bytes(header, content)
         # libjpeg cannot reduce a lossless file.
         least_size = None if coding == LOSSLESS else request.least_size(*stretched(size, aspect))
         draft = header.draft(None, least_size) if least_size else None
@@ -222,3 +216,17 @@ def bare(content: bytes) -> bytes:
             following = _MARKER.search(content, segment.end)
             pieces.append(view[segment.end : following.start() if following else None])
     return b"".join(pieces).rstrip(b"\xff")
+
+
+def _coefficient_bytes(image: JpegImageFile, content: bytes) -> float:
+    """Estimates what libjpeg holds of a freshly opened image.
+
+    A JPEG of several scans is kept at full size, two bytes a sample, however small it is drawn.
+    """
+    assert image.fp
+    channels_in_first_scan = content[content.rindex(b"\xff\xda", 0, image.fp.tell()) + 4]
+    if not image.info.get("progressive") and channels_in_first_scan >= len(image.layer):
+        return 0
+    samples = sum(across * down for _, across, down, _ in image.layer)
+    pixels = max(layer[1] for layer in image.layer) * max(layer[2] for layer in image.layer)
+    return 2 * image.width * image.height * samples / pixels

@@ -3,12 +3,12 @@
 import numpy as np
 from PIL import Image
 
-from likewise.features.decoding.boxes import boxes
+from likewise.features.decoding.colour import to_8_bits
 from likewise.features.decoding.facts.embedded import facts_of
-from likewise.features.decoding.levels import to_8_bits
+from likewise.features.decoding.frames import Frame
+from likewise.features.decoding.geometry import UPRIGHT, orientation_of
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
-from likewise.features.decoding.orientation import UPRIGHT, orientation_of
-from likewise.features.decoding.pillow import Frame
+from likewise.features.decoding.readers.heif import boxes
 from likewise.features.decoding.readers.jpeg import read_jpeg
 from likewise.features.errors import UnsupportedImage, optional_module
 

@@ -6,16 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from PIL import Image
-from PIL.ExifTags import IFD, Base
-from PIL.TiffImagePlugin import ImageFileDirectory_v2
+from PIL.ExifTags import Base
 
-from likewise.features.decoding.aspect import plausible_aspect, stretched
-from likewise.features.decoding.boxes import is_cut_short
-from likewise.features.decoding.facts.embedded import Directory, Tags, exif_facts, gathered
+from likewise.features.decoding.facts.embedded import Tags, cr3_facts, tiff_directory, tiff_facts
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
+from likewise.features.decoding.frames import Frame
+from likewise.features.decoding.geometry import UPRIGHT, plausible_aspect, stretched, swaps_axes
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
-from likewise.features.decoding.orientation import UPRIGHT, swaps_axes
-from likewise.features.decoding.pillow import Frame
+from likewise.features.decoding.readers.heif import is_cut_short
 from likewise.features.decoding.readers.jpeg import read_jpeg
 from likewise.features.errors import NeedsMemory, UndecodableImage, optional_module
 
@@ -49,7 +47,8 @@ def read_raw(content: bytes, request: DecodeRequest) -> Frame:
                 frame = _developed(raw, request)
     except rawpy.LibRawFileUnsupportedError as error:
         raise UndecodableImage("unsupported or damaged RAW file: rawpy does not know its kind") from error
-    facts = Facts.combined([raw_facts(content), preview.facts if preview else NO_FACTS])
+    own = cr3_facts(content) if content[4:8] == b"ftyp" else tiff_facts(content)
+    facts = Facts.combined([own, preview.facts if preview else NO_FACTS])
     return replace(
         frame, size=(width, height), turn=turn, facts=facts, box=None, pixel_aspect=1, applied=applied
     )
@@ -58,7 +57,7 @@ def read_raw(content: bytes, request: DecodeRequest) -> Frame:
 def is_raw_in_tiff(content: bytes) -> bool:
     """Whether a TIFF has sensor data. A camera's name proves nothing: developed photos carry one too."""
     with suppress(Exception):
-        first = _directory(content)
+        first = tiff_directory(content)
         is_dng_preview = Base.DNGVersion in first and first.get(Base.NewSubfileType) == 1
         return is_dng_preview or bool(_sensor_directories(content))
     return False
@@ -76,46 +75,16 @@ def may_lack_sensor_data(content: bytes) -> bool:
     return False
 
 
-def raw_facts(content: bytes) -> Facts:
-    """Reads the facts outside the preview, of a CR3 or of a file that is laid out as a TIFF."""
-
-    def boxed(name: bytes) -> Directory:  # A CR3 keeps each directory as a small TIFF in a box.
-        return lambda: _directory(content[(start := content.index(name, 0, 262_144) + 4) : start + 65536])
-
-    if content[4:8] == b"ftyp":
-        return exif_facts(boxed(b"CMT1"), boxed(b"CMT2"), boxed(b"CMT4"))
-    with suppress(Exception):
-        first = _directory(content)
-        exif = exif_facts(
-            lambda: first,
-            lambda: _directory(content, first[IFD.Exif]),
-            lambda: _directory(content, first[IFD.GPSInfo]),
-        )
-        return gathered(exif, first.get(Base.XMLPacket))
-    return NO_FACTS
-
-
 def _sensor_directories(content: bytes) -> list[Tags]:
-    first = _directory(content)
+    first = tiff_directory(content)
     offsets = first.get(Base.SubIFDs, ())
     offsets = offsets[:_MOST_SUBDIRECTORIES] if isinstance(offsets, tuple) else [offsets]
     return [
         tags
-        for tags in [first, *(_directory(content, offset) for offset in offsets)]
+        for tags in [first, *(tiff_directory(content, offset) for offset in offsets)]
         if tags.get(Base.PhotometricInterpretation) in _SENSOR_LAYOUTS
         or tags.get(Base.Compression) in _MAKERS_COMPRESSIONS
     ]
-
-
-def _directory(content: bytes, offset: int | None = None) -> Tags:
-    """Reads a directory, by default the first. Olympus and Panasonic differ only in the magic number."""
-    if b"+" in content[2:4]:
-        return {}  # No camera writes BigTIFF.
-    tags = ImageFileDirectory_v2({b"II": b"II*\0", b"MM": b"MM\0*"}[content[:2]] + content[4:8])
-    stream = io.BytesIO(content)
-    stream.seek(tags.next if offset is None else offset)
-    tags.load(stream)
-    return tags
 
 
 def _picture_size(sizes: Any) -> tuple[int, int]:

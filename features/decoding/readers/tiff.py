@@ -9,18 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
-from PIL.ExifTags import GPS, Base
+from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import TiffImageFile
 
-from likewise.features.decoding.aspect import aspect_of_density
-from likewise.features.decoding.colour import to_resizable
-from likewise.features.decoding.facts.embedded import exif_facts, gathered
-from likewise.features.decoding.facts.values import Facts
-from likewise.features.decoding.frames import MOST_FRAMES, PREVIEW_OR_MASK, is_blank, shown_frame
-from likewise.features.decoding.levels import to_8_bits
+from likewise.features.decoding.colour import to_8_bits, to_resizable
+from likewise.features.decoding.facts.embedded import tiff_facts
+from likewise.features.decoding.frames import (
+    MOST_FRAMES,
+    PREVIEW_OR_MASK,
+    Frame,
+    is_blank,
+    read_with,
+    shown_frame,
+)
+from likewise.features.decoding.geometry import as_orientation, aspect_of_density
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
-from likewise.features.decoding.orientation import as_orientation
-from likewise.features.decoding.pillow import Frame, read_with
 from likewise.features.errors import UnsupportedImage
 
 _GDAL_NO_DATA = 42113
@@ -28,7 +31,6 @@ _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
 _CHANNELS = {_WHITE_IS_ZERO: 1, _BLACK_IS_ZERO: 1, _RGB: 3, _PALETTE: 1, _CMYK: 4}
 _PREMULTIPLIED_ALPHA, _PLAIN_ALPHA = 1, 2
 _UNSIGNED, _SIGNED = 1, 2
-_TAGS_OF_FACTS = (Base.Make, Base.Model, Base.ImageDescription, Base.Rating)
 # None, Deflate (two codes), PackBits and LZMA. Pillow adds fax, LZW, JPEG, ThunderScan and Zstandard.
 _TIFFFILE_COMPRESSIONS = {1, 8, 32946, 32773, 34925}
 _PILLOW_COMPRESSIONS = _TIFFFILE_COMPRESSIONS | {2, 3, 4, 32771, 5, 6, 7, 32809, 50000}
@@ -40,7 +42,7 @@ def read_tiff(content: bytes, request: DecodeRequest) -> Frame:
         suits_pillow = _suits_pillow(image)
     if suits_pillow:
         return read_with(TiffImageFile, content, request, _resizable)
-    return _read_with_tifffile(content, request)
+    return replace(_read_with_tifffile(content, request), facts=tiff_facts(content))
 
 
 def _suits_pillow(image: TiffImageFile) -> bool:
@@ -87,9 +89,8 @@ def _read_with_tifffile(content: bytes, request: DecodeRequest) -> Frame:
         pages: Any = enumerate(islice(file.pages, 1, MOST_FRAMES), 1)
         pages = ((number, page) for number, page in pages if not page.subfiletype & PREVIEW_OR_MASK)
         pictures = ((number, _read_page(page, content, request).image) for number, page in pages)
-        if number := shown_frame(pictures, are_pages=True):
-            return replace(_read_page(file.pages[number], content, request), facts=first.facts)
-        return first
+        number = shown_frame(pictures, are_pages=True)
+        return _read_page(file.pages[number], content, request) if number else first
 
 
 def _read_page(page: Any, content: bytes, request: DecodeRequest) -> Frame:
@@ -110,27 +111,9 @@ def _read_page(page: Any, content: bytes, request: DecodeRequest) -> Frame:
         _image_of(samples, page),
         size,
         as_orientation(page.tags.valueof("Orientation")),
-        _facts(page.tags),
-        page.tags.valueof("InterColorProfile"),
+        icc_profile=page.tags.valueof("InterColorProfile"),
         pixel_aspect=aspect_of_density(page.resolution, size),
     )
-
-
-def _facts(tags: Any) -> Facts:
-    """Reads tifffile's tags. It keys a subdirectory by name, and gives fractions as runs of pairs."""
-
-    def position() -> dict[int, Any]:
-        found: dict[int, Any] = {tag: tags.valueof("GPSTag").get(tag.name) for tag in GPS}
-        for tag in (GPS.GPSLatitude, GPS.GPSLongitude):
-            found[tag] = [a / b for a, b in zip(found[tag][::2], found[tag][1::2], strict=True)]
-        return found
-
-    exif = exif_facts(
-        lambda: {tag: tags.valueof(int(tag)) for tag in _TAGS_OF_FACTS},
-        lambda: {tag: tags.valueof("ExifTag").get(tag.name) for tag in Base},
-        position,
-    )
-    return gathered(exif, tags.valueof("XMP"))
 
 
 def _check_layout(page: Any) -> None:

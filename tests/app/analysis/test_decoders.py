@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,9 +18,9 @@ HEAVY = POOL_BYTES - PROCESS_BYTES - 1_000
 ORPHANING = """
 from likewise.app.analysis.decoders import Decoders
 from tests.app.analysis.test_decoders import act
-decoders = Decoders(1, act)
-print(decoders.decode(b"pid"), flush=True)
-decoders.decode(b"hang") if input() == "busy" else input()
+decoders = Decoders(1)
+print(decoders.decode(b"pid", work=act), flush=True)
+decoders.decode(b"hang", work=act) if input() == "busy" else input()
 """
 
 
@@ -53,7 +54,8 @@ def act(content, memory, need=0, folder=None):
 
 @pytest.fixture
 def pool():
-    with closing(Decoders(2, act)) as decoders:
+    with closing(Decoders(2)) as decoders:
+        decoders.decode = partial(decoders.decode, work=act)
         yield decoders
 
 
@@ -82,8 +84,8 @@ def test_a_failure_refuses_only_its_file_and_frees_the_budget(pool, need):
 
 
 def test_a_decoder_that_cannot_start_frees_the_budget(pool, monkeypatch):
-    monkeypatch.setattr(pool, "_work", lambda: "not picklable")
-    with pytest.raises(Exception, match="local object"):
+    monkeypatch.setattr(sys, "executable", "/no/such/python")
+    with pytest.raises(FileNotFoundError):
         pool.decode(b"pid")
     assert pool._budget.free == POOL_BYTES
 

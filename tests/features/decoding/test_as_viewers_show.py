@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from PIL.ExifTags import Base
 
 from likewise.features.decoding.decode import decode
-from likewise.features.decoding.orientation import turn_between
+from likewise.features.decoding.geometry import turn_between
 from likewise.features.regions import Region
 from tests.features.hdr import HLG, PQ, as_hdr, hdr_png
 from tests.features.pictures import STORED, blotches, encoded, heic, mean_error, quadrants, red_for_blue

@@ -8,8 +8,7 @@ from PIL.ExifTags import GPS, Base
 from PIL.PngImagePlugin import PngInfo
 
 from likewise.features.decoding.decode import decode
-from likewise.features.decoding.facts.names import date_in_name
-from likewise.features.decoding.facts.takeout import from_takeout
+from likewise.features.decoding.facts.outside import date_in_name, from_takeout
 from likewise.features.decoding.facts.values import NO_FACTS, Facts, moment
 from likewise.features.decoding.facts.xmp import from_xmp
 from tests.metadata import bag, exif, takeout, with_iptc, xmp

@@ -9,8 +9,8 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from likewise.features.decoding.decode import decode
+from likewise.features.decoding.facts.embedded import cr3_facts, tiff_facts
 from likewise.features.decoding.formats import format_of, looks_like_image
-from likewise.features.decoding.readers.raw import raw_facts
 from likewise.features.errors import MissingDecoder, UndecodableImage
 from tests.features.pictures import STORED, encoded, mean_error, quadrants
 
@@ -110,8 +110,8 @@ def test_videos_and_sidecars_do_not_look_like_images(head):
 def test_the_capture_time_is_found_in_each_kind_of_container():
     nested, flat = Image.Exif(), Image.Exif()
     nested.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = flat[Base.DateTimeOriginal] = TAKEN
-    assert raw_facts(b"MMOR" + nested.tobytes()[10:]).taken_at == TAKEN_AT
-    assert raw_facts(b"\0\0\0\x0cftypcrx \0\0\0\x40CMT2" + flat.tobytes()[6:]).taken_at == TAKEN_AT
+    assert tiff_facts(b"MMOR" + nested.tobytes()[10:]).taken_at == TAKEN_AT
+    assert cr3_facts(b"\0\0\0\x0cftypcrx \0\0\0\x40CMT2" + flat.tobytes()[6:]).taken_at == TAKEN_AT
 
 
 def test_without_the_extra_it_is_refused_with_the_command_until_that_has_run(monkeypatch):
