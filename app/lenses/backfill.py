@@ -16,7 +16,7 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.descriptors import computed_among
 from likewise.app.common.errors import NotFound
 from likewise.app.lenses.scheduling import networks_among
-from likewise.features.decoding.orientation import UPRIGHT
+from likewise.features.decoding.geometry import UPRIGHT
 from likewise.features.errors import UndecodableImage
 from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Vectors
