@@ -29,7 +29,8 @@ import pathlib, pickle, sys
 if pathlib.Path("features/digest.py").exists():
     from features.digest import decode_or_digest as analyse
 else:
-    from likewise.features.analyse import decode_or_analyse as analyse
+    from likewise.features import analyse as module
+    analyse = getattr(module, "analyse", None) or module.decode_or_analyse
 paths, names = pickle.load(sys.stdin.buffer)
 analyses = (analyse(path.read_bytes(), names) for path in paths)
 pickle.dump([(each.vectors, *each.sketch) for each in analyses], sys.stdout.buffer)
