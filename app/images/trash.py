@@ -2,7 +2,9 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import ExitStack
 from datetime import datetime
+from typing import BinaryIO
 
 import sqlalchemy as sa
 from pydantic import NaiveDatetime, TypeAdapter
@@ -112,7 +114,13 @@ class Trash:
             found, places = trash.by_ids(tx, [image_id]), trash.locations_of(tx, image_id)
         if (entry := next(iter(found), None)) is None:
             raise NotFound(f"There is no image with id {image_id} in the trash.")
-        stored = self._files.cached_thumbnail(entry.sha256, lambda: self._files.open_among(entry, places))
+
+        def open_original() -> BinaryIO:
+            held.enter_context(self._files.analyser.holding(entry.byte_size))
+            return self._files.open_among(entry, places)
+
+        with ExitStack() as held:  # After a backup is restored, a page asks for many lost ones at once.
+            stored = self._files.cached_thumbnail(entry.sha256, open_original)
         content = turned_jpeg(stored, entry.image["turn"])
         return Jpeg(content, content_hash(content))
 
