@@ -3,7 +3,7 @@
 import logging
 import secrets
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Set
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -18,10 +18,8 @@ from likewise.app.jobs.process import run_in_subprocess
 from likewise.app.jobs.task import Postponed
 from likewise.app.lenses import scheduling, training_data
 from likewise.app.lenses.backfill import Backfill
-from likewise.app.lenses.model import Model, active_recipe, words_descriptor
-from likewise.app.lenses.snapshots import open_snapshots
-from likewise.app.lenses.snapshots.base import Snapshots
-from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
+from likewise.app.lenses.model import Model, active_recipe
+from likewise.app.lenses.snapshots import Snapshots, open_snapshots
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.errors import FeatureError
 from likewise.learning.learners.base import NO_LEARNING, Progress, part_of
@@ -51,22 +49,6 @@ class Adaptation:
     backfill: Backfill
     _refitting: threading.Lock = field(default_factory=threading.Lock)
 
-    def build(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> None:
-        """Syncs the lens with the library and with its own descriptors."""
-        if (lens := self._prepare(lens_id, part_of(progress, 0, 0.8), give_way)) is None:
-            return
-        with self.stores.database.reading() as tx:
-            must_relearn = scheduling.learned_is_stale(tx, lens)
-        if must_relearn:
-            self._learn(lens, part_of(progress, 0.8, 1))
-        # Last, so that a text model that cannot load leaves searches by picture working.
-        if reader := words_descriptor(lens.descriptors):
-            TEXT_TOWERS[reader].get()
-
-    def adapt(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> None:
-        if lens := self._prepare(lens_id, part_of(progress, 0, 0.05), give_way):
-            self._learn(lens, part_of(progress, 0.05, 1))
-
     def refit_outgrown(self) -> None:
         """Fits version 0 of the lenses that a small library has outgrown, before a write is acknowledged.
 
@@ -82,7 +64,7 @@ class Adaptation:
         except (StorageError, FeatureError, LearningError) as error:
             _log.warning("A lens keeps its metric for now. %s", error)
 
-    def _prepare(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> Lens | None:
+    def prepare(self, lens_id: int, progress: Progress, give_way: Callable[[], None]) -> Lens | None:
         """Backfills the lens's descriptors, refits its version 0, and returns it unless it was deleted.
 
         Raises `Postponed` when networks must wait, or if the lens takes other descriptors meanwhile.
@@ -102,28 +84,30 @@ class Adaptation:
 
         if is_waiting:  # That may take hours, and searches need a metric meanwhile.
             self._refit_unlearned(lens_id, lambda _: progress(0))
-        self.backfill.complete(wanted, part_of(progress, 0, 0.9), go_on)
-        self._refit_unlearned(lens_id, part_of(progress, 0.9, 1), wanted)
+        unreadable = self.backfill.complete(wanted, part_of(progress, 0, 0.9), go_on)
+        self._refit_unlearned(lens_id, part_of(progress, 0.9, 1), unreadable)
         with self.stores.database.reading() as tx:
             lens = lenses.by_id(tx, lens_id)
         if lens and not set(lens.descriptors) <= set(wanted):
             raise Postponed
         return lens
 
-    def _refit_unlearned(self, lens_id: int, progress: Progress, described: Collection[str] = ()) -> None:
-        """Fits version 0 if it is stale. The `described` descriptors count as covering the library."""
+    def _refit_unlearned(self, lens_id: int, progress: Progress, unreadable: Set[int] = frozenset()) -> None:
+        """Fits version 0 if it is stale. It does not wait for the vectors of `unreadable` images."""
         with self._refitting:
             with self.stores.database.reading() as tx:
                 lens = lenses.by_id(tx, lens_id)
-                if lens is None or not (usable := _descriptors_to_fit(tx, lens, described)):
+                if lens is None or not (choice := _choose_unlearned(tx, lens, unreadable)):
                     return
+            usable, basis = choice
             fitted = self._fitted(replace(lens, descriptors=usable), progress, taught=False)
             with self.stores.database.writing() as tx:
                 if fitted.packed and lenses.by_id(tx, lens_id):
-                    versions.put(tx, fitted.version, fitted.packed)
+                    versions.put(tx, replace(fitted.version, basis=basis), fitted.packed)
             self.snapshots.tidy()
 
-    def _learn(self, lens: Lens, progress: Progress) -> None:
+    def learn(self, lens: Lens, progress: Progress) -> None:
+        """Learns from the lens's feedback and publishes the result, unless a reset came between."""
         with self.stores.database.reading() as tx:
             is_learned = _is_learned_already(tx, lens)
         fitted = None if is_learned else self._fitted(lens, progress, taught=True)
@@ -151,24 +135,28 @@ class Adaptation:
         return fitted
 
 
-def _descriptors_to_fit(tx: sa.Connection, lens: Lens, described: Collection[str]) -> list[str]:
-    """Picks the descriptors of the next version 0, or none if the present one is to stay.
+def _choose_unlearned(
+    tx: sa.Connection, lens: Lens, unreadable: Set[int]
+) -> tuple[list[str], str | None] | None:
+    """Picks the descriptors and the basis of the next version 0, or None if the present one is to stay.
 
     They are the lens's own, once those cover the library. Until then it keeps its earlier ones, and is
     fitted again only when outgrown. If those leave images out too, it takes the default ones, which all have.
     """
 
     def cover(names: Collection[str]) -> bool:
-        doubtful = computed_among(tx, set(names).difference(described))
-        return not any(IMAGE_VECTORS.lacking(tx, key) for key in doubtful.values())
+        keys = computed_among(tx, names).values()
+        return all(set(IMAGE_VECTORS.lacking(tx, key)) <= unreadable for key in keys)
 
     if not scheduling.unlearned_is_stale(tx, lens):
-        return []
+        return None
     if cover(lens.descriptors):
-        return lens.descriptors
+        return lens.descriptors, None
     if (earlier := versions.get(tx, lens.id, 0)) is None or not scheduling.unlearned_is_outgrown(tx, lens):
-        return []
-    return list(earlier.fingerprints if cover(earlier.fingerprints) else DEFAULT_DESCRIPTORS)
+        return None
+    if cover(earlier.fingerprints):
+        return list(earlier.fingerprints), earlier.basis
+    return list(DEFAULT_DESCRIPTORS), versions.FALLBACK
 
 
 def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:

@@ -15,6 +15,7 @@ from likewise.app.analysis.analyser import Analyser
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.descriptors import computed_among
 from likewise.app.common.errors import NotFound
+from likewise.app.lenses.model import indexed_fingerprints
 from likewise.app.lenses.scheduling import networks_among
 from likewise.features.decoding.geometry import UPRIGHT
 from likewise.features.errors import UndecodableImage
@@ -22,7 +23,7 @@ from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import Database, chunks
-from likewise.storage.records import images, queries, revisions, versions
+from likewise.storage.records import images, queries, revisions
 from likewise.storage.records import vectors as provisional
 from likewise.storage.records.vectors import (
     EXAMPLE_VECTORS,
@@ -48,20 +49,22 @@ class Backfill:
 
     def complete(
         self, descriptors: Collection[str], progress: Progress, give_way: Callable[[], None] = lambda: None
-    ) -> None:
+    ) -> set[int]:
         """Computes the missing vectors, those of the newest images first, and then those of judged queries.
 
         It commits batch by batch, so an interrupted run resumes where it stopped. `give_way` is called
-        before each image that needs a network, and may raise.
+        before each image that needs a network, and may raise. Returns the images that could not be read.
         """
         with self.database.reading() as tx:
             revision = revisions.state(tx).revision
         size = _NEURAL_BATCH if networks_among(descriptors) else _BATCH
         backlog, done, logged = sorted(self._lacks(descriptors)), 0, time.monotonic()
+        unreadable = set[int]()
         while batch := backlog[-size:]:
             with self._turn:  # The jobs of two lenses take turns, so that no image is described twice.
                 self._describe(batch, descriptors, partial(progress, done / (done + len(backlog))), give_way)
             done += len(batch)
+            unreadable.update(self._lacks(descriptors, batch))
             # What has arrived meanwhile goes ahead of the rest.
             with self.database.reading() as tx:
                 backlog[-size:] = [i for i in revisions.changes_since(tx, revision)[0] if i not in batch]
@@ -74,6 +77,7 @@ class Backfill:
         for some in chunks(examples, size):
             progress(1)
             self.complete_examples(some, descriptors)
+        return unreadable
 
     def complete_examples(self, ids: Sequence[int], descriptors: Collection[str]) -> None:
         """Describes the small copies that are kept of queries' pictures."""
@@ -162,7 +166,7 @@ def store_for_images(
 
     `hashes` are of the bytes that were described. Vectors of another turn than the image has are dropped.
     """
-    indexed = versions.fingerprints_in_use(tx)
+    indexed = indexed_fingerprints(tx)
     found = images.by_ids(tx, hashes)
     described = {i: described[i] for i, image in found.items() if image.turn == (turns or {}).get(i, UPRIGHT)}
     final = {i for i in described if found[i].sha256 == hashes[i]}

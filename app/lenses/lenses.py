@@ -1,4 +1,4 @@
-"""Creates, changes and describes lenses."""
+"""Creates, changes and describes lenses, and chooses among their metric versions."""
 
 import re
 from collections.abc import Callable
@@ -16,17 +16,18 @@ from likewise.app.common.text import sentence
 from likewise.app.jobs.queue import Jobs
 from likewise.app.jobs.schemas import JobStarted
 from likewise.app.lenses import scheduling
-from likewise.app.lenses.model import active_recipe, words_descriptor
-from likewise.app.lenses.schemas import Lens, LensBody
+from likewise.app.lenses.model import active_reader, active_recipe, fits_this_release, words_descriptor
+from likewise.app.lenses.schemas import Lens, LensBody, Version
 from likewise.app.lenses.summary import summary_of
 from likewise.app.lenses.trigger import new_pairs, schedule_adaptation
-from likewise.app.lenses.views import Views
+from likewise.app.lenses.views import Views, learned_version
 from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL_LENS
 from likewise.learning.learners.registry import check_parameters
 from likewise.storage.db.base import Database
 from likewise.storage.records import clicks, collections, feedback, jobs, lenses, revisions, traffic, versions
+from likewise.storage.records.trash import forget_feedback
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 _ADAPT_AFTER = 40  # two pages of marks
@@ -73,7 +74,7 @@ class Lenses:
     def load_text_model(self) -> None:
         """Starts loading the text model if a lens searches by words. Such a lens is `building` meanwhile."""
         with self.database.reading() as tx:
-            readers = {_words_descriptor_in_use(tx, lens) for lens in lenses.every(tx)}
+            readers = {active_reader(tx, lens) for lens in lenses.every(tx)}
         for reader in filter(None, readers):
             TEXT_TOWERS[reader].load_in_background()
 
@@ -133,10 +134,49 @@ class Lenses:
         with self.database.writing() as tx:
             return JobStarted(job_id=jobs.enqueue(tx, "adapt", lens_named(tx, name).id))
 
+    def versions(self, name: str) -> Items[Version]:
+        """Lists the versions, oldest first. Version 0 is there even before it is built."""
+        with self.database.reading() as tx:
+            lens = lens_named(tx, name)
+            stored = [
+                Version(
+                    **vars(version),
+                    metric_version=version.version,
+                    active=version.version == lens.active_version,
+                    usable=version.version == 0 or (not version.pruned and fits_this_release(version)),
+                    descriptors=list(version.fingerprints),
+                )
+                for version in versions.of_lens(tx, lens.id)
+            ]
+        return Items[Version](items=stored or [Version(descriptors=lens.descriptors)])
+
+    def pin(self, name: str, number: int) -> Lens:
+        with self.database.writing() as tx:
+            pin(tx, lens_named(tx, name), number)
+        return self.get(name)
+
+    def release(self, name: str) -> Lens:
+        with self.database.writing() as tx:
+            lens = lens_named(tx, name)
+            lenses.update(tx, lens.id, active_version=lens.adapted_version, pinned=False)
+            versions.prune(tx, lens.id, lens.adapted_version)
+        return self.get(name)
+
+    def reset(self, name: str) -> Lens:
+        """Forgets all feedback and learning. The lens's settings stay, and its count of version numbers."""
+        with self.database.writing() as tx:
+            lens = lenses.reset(tx, lens_named(tx, name).id)
+            feedback.delete_all(tx, lens.id)
+            clicks.delete_all(tx, lens.id)
+            forget_feedback(tx, lens.id)
+            traffic.delete_experiment(tx, lens.id)
+            versions.delete_learned(tx, lens.id)
+        return self.get(name)
+
     def _presented(self, tx: sa.Connection, lens: lenses.Lens) -> Lens:
         job = next((job for job in jobs.pending(tx) if job.lens_id == lens.id), None)
         similar, dissimilar = feedback.count_pairs(tx, lens.id)
-        reader = _words_descriptor_in_use(tx, lens)
+        reader = active_reader(tx, lens)
         text_is_loading = reader is not None and TEXT_TOWERS[reader].is_loading
         text_failure = TEXT_TOWERS[reader].failure if reader else None
         is_building = job.kind == "build" if job else text_is_loading
@@ -169,6 +209,16 @@ class Lenses:
         return library.image_count - having
 
 
+def pin(tx: sa.Connection, lens: lenses.Lens, number: int) -> None:
+    """Holds searches to a version, and ends an experiment that would show them another."""
+    # Images that came since lack a descriptor that the lens has given up.
+    if number and learned_version(tx, lens, number).fingerprints.keys() - scheduling.needed_by_any(tx):
+        jobs.enqueue(tx, "build", lens.id)
+    traffic.end_experiment(tx, lens.id)
+    lenses.update(tx, lens.id, active_version=number, pinned=True)
+    versions.prune(tx, lens.id, number)
+
+
 def _create(tx: sa.Connection, name: str) -> lenses.Lens:
     if not re.fullmatch(LENS_NAME, name) or len(name) > LONGEST_LENS_NAME:
         raise InvalidRequest(
@@ -178,8 +228,3 @@ def _create(tx: sa.Connection, name: str) -> lenses.Lens:
         raise InvalidRequest(f"A library has at most {limits.LENSES} lenses. Delete one first.")
     learning = {"learner": "auto", "parameters": {}, "adapt_after": _ADAPT_AFTER, "learns_early": True}
     return lenses.create(tx, name, descriptors=list(DEFAULT_DESCRIPTORS), **learning)
-
-
-def _words_descriptor_in_use(tx: sa.Connection, lens: lenses.Lens) -> str | None:
-    active = versions.get(tx, lens.id, lens.active_version)
-    return words_descriptor(active.fingerprints) if active else None

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from likewise.app.common.descriptors import descriptors_named
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
-from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.projection import Projection
 from likewise.learning.learners.base import NO_LEARNING, Progress
 from likewise.learning.metric.metric import Metric
@@ -18,10 +18,10 @@ from likewise.storage.arrays import Arrays, Ids, Vectors, pack, unpack
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import NewerFormat
 from likewise.storage.index.base import Geometry
-from likewise.storage.records import versions
+from likewise.storage.records import lenses, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import IMAGE_VECTORS, VectorRow, VectorTable, matrices
-from likewise.storage.records.versions import MetricVersion
+from likewise.storage.records.versions import FALLBACK, MetricVersion
 
 _FORMAT = 1
 _ROWS_AT_ONCE = 256  # whose raw vectors stay in the processor's cache
@@ -118,6 +118,31 @@ WORDS_MODEL_IDS = {name: f"words-{DESCRIPTORS[name].fingerprint}" for name in TE
 def words_descriptor(descriptors: Collection[str]) -> str | None:
     """Picks the descriptor that reads words, if there is one among these."""
     return next((name for name in TEXT_TOWERS if name in descriptors), None)
+
+
+def words_reader(lens: Lens, version: MetricVersion | None) -> str | None:
+    """Picks the descriptor that a version reads words with. Words need no metric, so a fallback keeps it."""
+    if version is None:
+        return None
+    return words_descriptor(lens.descriptors if version.basis == FALLBACK else version.fingerprints)
+
+
+def active_reader(tx: sa.Connection, lens: Lens) -> str | None:
+    return words_reader(lens, versions.get(tx, lens.id, lens.active_version))
+
+
+def indexed_fingerprints(tx: sa.Connection) -> set[str]:
+    """Lists those of the vectors that an index may hold."""
+    readers = (active_reader(tx, lens) for lens in lenses.every(tx))
+    return versions.fingerprints_in_use(tx) | {DESCRIPTORS[name].fingerprint for name in readers if name}
+
+
+def unfitted_model() -> Model:
+    """Makes the model of the default descriptors for a library without images."""
+    nothing = {name: np.empty((0, DESCRIPTORS[name].size), np.float32) for name in DEFAULT_DESCRIPTORS}
+    return Model(
+        {name: DESCRIPTORS[name].fingerprint for name in nothing}, Projection.fit(nothing), Metric(())
+    )
 
 
 @cache

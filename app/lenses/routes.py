@@ -61,25 +61,25 @@ def adapt_lens(name: LensName, library: TheLibrary) -> JobStarted:
 @router.get("/lenses/{name}/versions", openapi_extra=READ)
 def list_versions(name: LensName, library: TheLibrary) -> Items[schemas.Version]:
     """Lists a lens's metric versions, oldest first. Version 0 is the lens without learning."""
-    return library.versions.of_lens(name)
+    return library.lenses.versions(name)
 
 
 @router.put("/lenses/{name}/pin", openapi_extra=WRITE)
 def pin_version(name: LensName, pin: schemas.Pin, library: TheLibrary) -> schemas.Lens:
     """Holds searches to one metric version. Adaptation goes on making new ones, and activates none."""
-    return library.versions.pin(name, pin.metric_version)
+    return library.lenses.pin(name, pin.metric_version)
 
 
 @router.delete("/lenses/{name}/pin", openapi_extra=WRITE)
 def release_pin(name: LensName, library: TheLibrary) -> schemas.Lens:
     """Releases the pin, so that searches use the result of the newest adaptation."""
-    return library.versions.release(name)
+    return library.lenses.release(name)
 
 
 @router.post("/lenses/{name}/reset", openapi_extra=WRITE)
 def reset_lens(name: LensName, library: TheLibrary) -> schemas.Lens:
     """Withdraws all feedback and pairs, and drops the learned versions and the pin. The settings stay."""
-    return library.versions.reset(name)
+    return library.lenses.reset(name)
 
 
 _IDS = TypeAdapter[list[int | str]](Annotated[list[int | str], Field(fail_fast=True)])

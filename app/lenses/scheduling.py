@@ -1,16 +1,19 @@
 """Decides which descriptors the lenses need, and when a lens must be built."""
 
+import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 import sqlalchemy as sa
 
 from likewise.app.common.descriptors import computed_among, descriptors_named
+from likewise.app.lenses.model import unfitted_model
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL
 from likewise.storage.records import descriptors, jobs, lenses, revisions, settings, versions
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import IMAGE_VECTORS
-from likewise.storage.records.versions import MetricVersion
+from likewise.storage.records.versions import FALLBACK, MetricVersion
 
 # Up to this size a lens is fitted in about a second, so it can follow the library closely.
 SMALL_LIBRARY = 5_000
@@ -101,6 +104,12 @@ def schedule_build(tx: sa.Connection, lens: Lens, arrived: Sequence[Collection[s
     some_lack = any(key not in described for described in arrived for key in needed)
     if some_lack or unlearned_is_stale(tx, lens) or learned_is_stale(tx, lens):
         jobs.enqueue(tx, "build", lens.id, _DEBOUNCE)
+    blank = versions.get(tx, lens.id, 0) if some_lack else None
+    if blank and not blank.image_count and networks_among(blank.fingerprints):
+        # In the transaction of a library's first pictures, so that no search finds them all waiting.
+        model, model_id = unfitted_model(), secrets.token_hex(16)
+        fallback = replace(blank, model_id=model_id, fingerprints=model.fingerprints, basis=FALLBACK)
+        versions.put(tx, fallback, model.packed())
 
 
 def retry_build(tx: sa.Connection, *chosen: Lens) -> None:

@@ -10,10 +10,12 @@ from likewise.app.common.cache import RevisionCache
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
 from likewise.app.lenses.adaptation import Adaptation
-from likewise.app.lenses.scheduling import schedule_build, waiting_images, wanted_by
+from likewise.app.lenses.model import words_descriptor
+from likewise.app.lenses.scheduling import learned_is_stale, schedule_build, waiting_images, wanted_by
 from likewise.app.lenses.trigger import schedule_adaptation
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import NEURAL
+from likewise.learning.learners.base import part_of
 from likewise.storage.records import jobs, lenses, revisions
 from likewise.storage.records.jobs import Job
 
@@ -37,7 +39,8 @@ class Adapt(_LensTask):
     kind, title = "adapt", "Learning"
 
     def run(self, run: Run) -> None:
-        self.adaptation.adapt(run.lens_id, run.progress, run.give_way)
+        if lens := self.adaptation.prepare(run.lens_id, part_of(run.progress, 0, 0.05), run.give_way):
+            self.adaptation.learn(lens, part_of(run.progress, 0.05, 1))
 
 
 @dataclass
@@ -46,7 +49,16 @@ class Build(_LensTask):
     _counts: RevisionCache = field(default_factory=RevisionCache)
 
     def run(self, run: Run) -> None:
-        self.adaptation.build(run.lens_id, run.progress, run.give_way)
+        """Syncs the lens with the library and with its own descriptors."""
+        if not (lens := self.adaptation.prepare(run.lens_id, part_of(run.progress, 0, 0.8), run.give_way)):
+            return
+        with self.adaptation.stores.database.reading() as tx:
+            must_relearn = learned_is_stale(tx, lens)
+        if must_relearn:
+            self.adaptation.learn(lens, part_of(run.progress, 0.8, 1))
+        # Last, so that a text model that cannot load leaves searches by picture working.
+        if reader := words_descriptor(lens.descriptors):
+            TEXT_TOWERS[reader].get()
 
     def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
         """Tells how far the networks are, or else the builds, and whether a text model is loading."""

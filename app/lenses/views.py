@@ -10,7 +10,7 @@ from likewise.app.common.errors import Conflict, NotFound
 from likewise.app.common.lookups import build_failure, lens_named
 from likewise.app.lenses.model import Model, fits_this_release
 from likewise.app.lenses.scheduling import SMALL_LIBRARY, networks_among, waiting_images
-from likewise.app.lenses.snapshots.base import Snapshot, Snapshots
+from likewise.app.lenses.snapshots import Snapshot, Snapshots
 from likewise.storage.db.base import Database
 from likewise.storage.index.base import Index
 from likewise.storage.records import jobs, lenses, revisions, versions
@@ -31,6 +31,7 @@ class View:
     library: revisions.LibraryState
     snapshots: Snapshots
     database: Database
+    _waiting: dict[tuple[str, ...], int] = field(default_factory=dict)
 
     def snapshot(self) -> Snapshot[Index]:
         return self.snapshots.of(self.version.model_id, self.model, self.library.revision)
@@ -41,13 +42,13 @@ class View:
         is_earlier = self.version.fingerprints.keys() != set(self.lens.descriptors)
         return is_earlier and _is_kept_current(self.lens, self.version.version)
 
-    @cached_property
-    def waiting(self) -> int:
-        """How many images the index lacks until a network has described them."""
-        if not networks_among(self.version.fingerprints):
-            return 0
-        with self.database.reading() as tx:
-            return len(waiting_images(tx, self.lens, self.version.fingerprints))
+    def waiting(self, model: Model) -> int:
+        """Counts the images that a model's index lacks until a network has described them."""
+        networks = tuple(networks_among(model.fingerprints))
+        if networks and networks not in self._waiting:
+            with self.database.reading() as tx:
+                self._waiting[networks] = len(waiting_images(tx, self.lens, networks))
+        return self._waiting.get(networks, 0)
 
 
 @dataclass(frozen=True)

@@ -36,11 +36,10 @@ def onnx(
 
     if file.suffix != ".onnx":
         raise InvalidRequest("Name a file that ends in .onnx.")
+    request = EmbeddingRequest(metric_version=version, width=width)
     with opened_library(data) as library:
         library.lenses.wait_until_searchable()
-        number, model = library.embedding.onnx(
-            clean(lens), EmbeddingRequest(metric_version=version, width=width)
-        )
+        number, model = library.search_exports.onnx(clean(lens), request)
     with replacing(file) as output:
         output.write(model)
     print(f"Exported version {number} of {clean(lens)} to {clean(str(file))}.")

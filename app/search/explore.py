@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from likewise.app.common.errors import Conflict
-from likewise.app.common.lookups import require_images
 from likewise.app.common.schemas import Items, thumbnail_path
 from likewise.app.lenses.views import Views
 from likewise.app.search.schemas import Map, MapRequest, Place, SuggestedImage, Suggestion, SuggestionRequest
+from likewise.app.search.scoring import not_described
 from likewise.learning.constraints.pairs import Marks
 from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
 from likewise.learning.ranking.tsne import layouts, pairwise
@@ -50,7 +49,6 @@ class Explorer:
         view, image_id, results = self.views.current(lens_name), request.image_id, request.results
         index, metric = view.snapshot().index, view.model.metric
         with view.database.reading() as tx:
-            require_images(tx, [] if image_id is None else [image_id])
             edges = feedback.newest_edges(tx, view.lens.id, _MOST_MARKS)
         ends = np.array([edge[:2] for edge in edges], np.int64).reshape(-1, 2)
         taught = Taught.by(Marks(ends, np.array([edge[2] for edge in edges], np.float64)))
@@ -59,9 +57,7 @@ class Explorer:
 
         def results_for(query: int) -> list[int]:
             if not len(seeds := index.lookup(np.array([query]))[1]):
-                raise Conflict(
-                    f"The lens {lens_name!r} has not described image {query} yet. Try again later."
-                )
+                raise not_described(view, [query])
             # Nor does it hold the query's neighbours, which may be the only right results.
             measure = Measure(partial(metric.distances, seeds[0]), seeds, is_euclidean=metric.is_euclidean)
             ids, vectors = _joined(index, pool, np.append(index.search(measure, _NEIGHBOURS)[0], query))

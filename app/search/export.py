@@ -1,4 +1,4 @@
-"""Exports every image's neighbours, or its vector."""
+"""Exports what a search goes by: neighbours, vectors, and the model that gives a lens's vectors."""
 
 import os
 import tempfile
@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from likewise.app.analysis.analyser import Analyser
 from likewise.app.common.csv_files import table_pieces
 from likewise.app.common.descriptors import computed_among, descriptors_named
 from likewise.app.common.drafts import drafted, scratch_in
@@ -18,14 +19,17 @@ from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.images.filters import filter_of
 from likewise.app.images.schemas import Filter
 from likewise.app.images.selection import images_as_in
+from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.model import load_raw
 from likewise.app.lenses.scheduling import needed_by_any, networks_among
-from likewise.app.search.queries import ImageQuery
-from likewise.app.search.schemas import SearchBody
+from likewise.app.lenses.views import View
+from likewise.app.search.queries import Given, checked_vectors
+from likewise.app.search.schemas import Embedded, EmbeddingRequest, SearchBody
 from likewise.app.search.scoring import LacksVector
 from likewise.app.search.search import Hit, Search
+from likewise.features.descriptors.base import Scaling
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database, chunks
@@ -49,11 +53,24 @@ class VectorSummary:
 
 
 @dataclass(frozen=True)
+class _Fitting:
+    """Brings vectors to a width: onto `axes` if they are too wide, and then padded with zeros."""
+
+    width: int
+    axes: Vectors | None = None
+
+    def apply(self, vectors: Vectors) -> Vectors:
+        kept = vectors if self.axes is None else vectors @ self.axes
+        return np.pad(kept, [(0, 0), (0, self.width - kept.shape[1])])
+
+
+@dataclass(frozen=True)
 class SearchExports:
     database: Database
     lenses: Lenses
     search: Search
     backfill: Backfill
+    analyser: Analyser
 
     def neighbours(
         self, body: SearchBody, progress: Callable[[int, int], None]
@@ -71,12 +88,55 @@ class SearchExports:
             for image_id, (image, _) in sorted(found.items()):
                 try:
                     with suppress(LacksVector):
-                        yield image, self.search.run(body, query=ImageQuery(image_id)).items
+                        yield image, self.search.run(body, query=image_id).items
                 except NotFound:
                     with self.database.reading() as tx:
                         if not images.unknown(tx, [image_id]):
                             raise
                 progress(done := done + 1, len(ids))
+
+    def onnx(self, lens: str, request: EmbeddingRequest) -> tuple[int, bytes]:
+        """Returns the version's number, and the model from raw vectors to their embedding."""
+        from likewise.learning.metric.onnx_graph import Graph, embedded  # slow to import
+
+        view, fitting = self._fitted(lens, request)
+        graph, blocks = Graph(), []
+        for name, block in view.model.projection.blocks.items():
+            raw = graph.input(name, len(block.mean))
+            rooted = raw.then("Sqrt") if block.scaling is Scaling.SQUARE_ROOT else raw
+            centred = rooted - block.mean
+            blocks.append(centred * block.matrix if block.matrix.ndim == 1 else centred @ block.matrix)
+        result = embedded(view.model.metric, graph.apply("Concat", *blocks, axis=1))
+        version = view.version
+        facts = {"lens": view.lens.name, "metric_version": str(version.version), "recipe": version.recipe}
+        facts |= {f"fingerprint.{name}": key for name, key in version.fingerprints.items()}
+        spare = fitting.width - view.model.width
+        if fitting.axes is not None:
+            result, spare = result @ fitting.axes, fitting.width - fitting.axes.shape[1]
+            facts["principal_axes"] = f"{fitting.axes.shape[1]} of {view.model.width}"
+        padded = result.then("Pad", [0, 0, 0, spare]) if spare else result
+        return version.version, graph.finished(padded, fitting.width, facts)
+
+    def embed(self, lens: str, request: EmbeddingRequest, file: BinaryIO, given: Given) -> Embedded:
+        """Embeds a picture from outside. It stores nothing."""
+        view, fitting = self._fitted(lens, request)
+        with self.database.reading() as tx:
+            raw = checked_vectors(tx, given, view.model.fingerprints, has_picture=True)
+        with self.analyser.holding((upload := Upload("", file)).size()):
+            raw |= self.analyser.describe(upload.content(), view.model.fingerprints.keys() - given.keys())
+        [vector] = fitting.apply(view.model.embed_raw({key: row[None] for key, row in raw.items()}))
+        return Embedded(lens=lens, metric_version=view.version.version, vector=vector.tolist())
+
+    def lens_records(self, lens: str, request: EmbeddingRequest) -> tuple[int, BinaryIO]:
+        """Returns the version's number, and an open .npy file of each image's `id` and `vector`."""
+        view, fitting = self._fitted(lens, request)
+        index = view.snapshot().index
+
+        def read(ids: Ids) -> tuple[Ids, Vectors]:
+            found, vectors = index.lookup(ids)
+            return found, fitting.apply(vectors)
+
+        return view.version.version, self._records(read)
 
     def raw_records(self, descriptor: str) -> BinaryIO:
         """Returns an open .npy file of each image's raw vector. A reader may ask, so the work is bounded."""
@@ -89,7 +149,7 @@ class SearchExports:
                 f"{lacking:,} of the images lack a vector of {descriptor}. Give a lens that descriptor "
                 f"and wait until it is ready, or run `likewise vectors FILE.npy --raw {descriptor}`."
             )
-        return records_file(self.database, self._raw(descriptor, lambda _: None))
+        return self._records(self._raw(descriptor, lambda _: None))
 
     def vectors(
         self, target: Path, lens: str, raw: str | None, among: Filter, progress: Progress
@@ -149,20 +209,36 @@ class SearchExports:
 
         return read, metric.is_euclidean
 
+    def _fitted(self, lens: str, request: EmbeddingRequest) -> tuple[View, _Fitting]:
+        """Finds the version, and what brings its vectors to the width that is asked for."""
+        view = self.search.views.current(lens, request.metric_version)
+        which = f"Version {view.version.version} of the lens {view.lens.name!r}"
+        if view.is_stand_in and not view.version.version:
+            raise Conflict(f"The lens {view.lens.name!r} is still being built. Try again when it is ready.")
+        if not view.model.metric.is_euclidean:
+            raise Conflict(
+                f"{which} was learned by {view.version.recipe}, whose distance is not the Euclidean one of "
+                "any vectors. Ask for another version, or give the lens a learner such as weights+blend."
+            )
+        if (width := request.width or view.model.width) >= view.model.width:
+            return view, _Fitting(width)
+        if view.model.axes is None:
+            raise Conflict(f"{which} has vectors of {view.model.width} numbers. Ask for at least that width.")
+        return view, _Fitting(width, view.model.axes[:, :width])
 
-def records_file(database: Database, read: Read) -> BinaryIO:
-    """Returns an open, temporary .npy file of records with each image's `id` and `vector`."""
-    with database.reading() as tx:
-        ids = images.all_ids(tx)
-    kind = np.dtype([("id", "<i8"), ("vector", "<f4", read(NO_IDS)[1].shape[1:])])
-    with ExitStack() as on_failure:
-        file = on_failure.enter_context(tempfile.TemporaryFile())
-        records = _NpyWriter(file, np.empty(0, kind))
-        for some in chunks(ids):
-            records.add(np.rec.fromarrays(read(np.array(some, np.int64)), kind))
-        file.seek(0)
-        on_failure.pop_all()
-    return file
+    def _records(self, read: Read) -> BinaryIO:
+        """Returns an open, temporary .npy file of records with each image's `id` and `vector`."""
+        with self.database.reading() as tx:
+            ids = images.all_ids(tx)
+        kind = np.dtype([("id", "<i8"), ("vector", "<f4", read(NO_IDS)[1].shape[1:])])
+        with ExitStack() as on_failure:
+            file = on_failure.enter_context(tempfile.TemporaryFile())
+            records = _NpyWriter(file, np.empty(0, kind))
+            for some in chunks(ids):
+                records.add(np.rec.fromarrays(read(np.array(some, np.int64)), kind))
+            file.seek(0)
+            on_failure.pop_all()
+        return file
 
 
 class _NpyWriter:

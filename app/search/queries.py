@@ -1,6 +1,6 @@
 """What a search can ask with, and the making of queries that are not one library image."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,42 +9,32 @@ from PIL import Image, ImageDraw
 
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.analysis.files import ImageFiles
-from likewise.app.common.descriptors import computed_among
+from likewise.app.common.descriptors import computed_among, descriptors_named, supplied_among
 from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.lookups import lens_named, require_images, stored_query
 from likewise.app.common.schemas import Jpeg
-from likewise.app.common.text import counted, plain_words
+from likewise.app.common.text import counted, listed, plain_words
+from likewise.app.common.vector_files import Matrix
 from likewise.app.images.selection import ids_of
 from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses.scheduling import needed_by
 from likewise.app.search import schemas
-from likewise.app.search.raw_vectors import checked_vectors
 from likewise.features.decoding.decode import encode_jpeg
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
+from likewise.features.descriptors.base import Scaling
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.regions import Region
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import Database
 from likewise.storage.records import queries
 from likewise.storage.records.queries import NO_WORDS, Words
-from likewise.storage.records.vectors import EXAMPLE_VECTORS
+from likewise.storage.records.vectors import EXAMPLE_VECTORS, as_stored
 
+Query = int | str
+"""The id of one library image, or the public id of a stored query: words, an outside picture or examples."""
 
-@dataclass(frozen=True)
-class ImageQuery:
-    """A query by one library image."""
-
-    image_id: int
-
-
-@dataclass(frozen=True)
-class StoredQuery:
-    """A query with words, an outside picture or several examples, which the library keeps for a while."""
-
-    public_id: str
-
-
-Query = ImageQuery | StoredQuery
+Given = Mapping[str, Sequence[float]]
+"""Raw vectors by the name of their descriptor."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +58,7 @@ class Queries:
             with self.analyser.holding(upload.size()):
                 query = self._of_picture(upload.content(), body, keep_pixels=keep_pixels)
         else:
-            query = self._of_vectors(body) if body.vectors else self.named(body)
+            query = self._of_vectors(body.vectors, body.lens) if body.vectors else self.named(body)
             query = self._cropped(query, body) if body.crop else query
         return self.of_examples([query], words) if any(words) else query
 
@@ -76,28 +66,28 @@ class Queries:
         """Finds the one image or earlier query that a request names."""
         if given.external_id:
             with self.database.statements() as connection:
-                return ImageQuery(*ids_of(connection, [given.external_id]))
-        return StoredQuery(given.query_id) if given.query_id else ImageQuery(given.image_id or 0)
+                return ids_of(connection, [given.external_id])[0]
+        return given.query_id or given.image_id or 0
 
-    def of_text(self, words: Words, lens_name: str) -> StoredQuery:
+    def of_text(self, words: Words, lens_name: str) -> str:
         with self.database.writing() as tx:
             lens_named(tx, lens_name)
-            return StoredQuery(queries.create(tx, words)[1])
+            return queries.create(tx, words)[1]
 
-    def of_examples(self, parts: Sequence[Query], words: Words = NO_WORDS) -> StoredQuery:
+    def of_examples(self, parts: Sequence[Query], words: Words = NO_WORDS) -> str:
         """Stores a query by library images and other queries' examples, with its own `words` alone.
 
         It outlives those queries.
         """
         with self.database.writing() as tx:
             query_id, public_id = queries.create(tx, words)
-            require_images(tx, (part.image_id for part in parts if isinstance(part, ImageQuery)))
+            require_images(tx, (part for part in parts if isinstance(part, int)))
             copied_from: dict[int | bytes, int | None] = {}
             for part in parts:
-                if isinstance(part, ImageQuery):
-                    copied_from[part.image_id] = None
+                if isinstance(part, int):
+                    copied_from[part] = None
                     continue
-                for example in examples_of(tx, part.public_id):
+                for example in examples_of(tx, part):
                     copied_from[example.image_id or queries.picture(tx, example.id) or b""] = example.id
             if len(copied_from) > schemas.MOST_EXAMPLES:
                 raise InvalidRequest(
@@ -107,7 +97,7 @@ class Queries:
                 example_id = queries.add_example(tx, query_id, source)
                 if original:
                     EXAMPLE_VECTORS.copy(tx, original, example_id)
-        return StoredQuery(public_id)
+        return public_id
 
     def get(self, public_id: str) -> schemas.QueryParts:
         with self.database.reading() as tx:
@@ -149,10 +139,9 @@ class Queries:
         analysis = self.analyser.analyse(content, descriptors, region=region, turn=turn)
         return self._stored(analysis.vectors | vectors, analysis.thumbnail if keep_pixels else None)
 
-    def _of_vectors(self, body: schemas.SearchBody) -> Query:
+    def _of_vectors(self, given: Given, lens_name: str) -> Query:
         with self.database.reading() as tx:
-            needed = lens_named(tx, body.lens).descriptors
-            vectors = checked_vectors(tx, body.vectors or {}, needed, has_picture=False)
+            vectors = checked_vectors(tx, given, lens_named(tx, lens_name).descriptors, has_picture=False)
         return self._stored(vectors)
 
     def _stored(self, vectors: dict[str, Vectors], picture: bytes | None = None) -> Query:
@@ -160,13 +149,13 @@ class Queries:
         with self.database.writing() as tx:
             query_id, public_id = queries.create(tx)
             EXAMPLE_VECTORS.put(tx, {queries.add_example(tx, query_id, picture): vectors})
-        return StoredQuery(public_id)
+        return public_id
 
     def _cropped(self, query: Query, body: schemas.SearchBody) -> Query:
         """Stores a query by a part of a library image, or of another query's only example."""
-        if isinstance(query, StoredQuery):
+        if isinstance(query, str):
             with self.database.reading() as tx:
-                first, *others = examples_of(tx, query.public_id)
+                first, *others = examples_of(tx, query)
                 picture = queries.picture(tx, first.id)
             if picture and picture.startswith(queries.NO_PICTURE):
                 raise InvalidRequest("A query by vectors, or by a shopper's photo, has no picture to crop.")
@@ -174,10 +163,8 @@ class Queries:
                 raise InvalidRequest(f"A crop needs a query of one example, and this has {len(others) + 1}.")
             if picture:
                 return self._of_picture(picture, body)
-            query = ImageQuery(first.image_id or 0)
-        return self._of_picture(
-            self.files.best_available(query.image_id), body, self.files.turn_of(query.image_id)
-        )
+            query = first.image_id or 0
+        return self._of_picture(self.files.best_available(query), body, self.files.turn_of(query))
 
 
 def marker_of(vectors: dict[str, Vectors]) -> bytes:
@@ -214,6 +201,32 @@ def checked_words(given: Words) -> Words:
         if text is not None and len(plain_words(text)) > schemas.LONGEST_TEXT:
             raise InvalidRequest(f"{name} has more than {schemas.LONGEST_TEXT} characters.")
     return Words(*(text and plain_words(text) for text in given))
+
+
+def checked_vectors(
+    tx: sa.Connection, given: Given, needed: Collection[str], *, has_picture: bool
+) -> dict[str, Vectors]:
+    """Returns them by fingerprint. They must cover the `needed` descriptors, but for what a picture gives."""
+    if lacking := [
+        name for name in (supplied_among(tx, needed) if has_picture else needed) if name not in given
+    ]:
+        cause = "You supply this lens's" if has_picture else "The lens also needs"
+        raise InvalidRequest(f"{cause} vectors of {listed(lacking, 20)}. Give the query's in `vectors`.")
+    vectors = {}
+    for name, descriptor in descriptors_named(tx, given).items():
+        if len(row := np.array(given[name], np.float64)) != descriptor.size:
+            raise InvalidRequest(
+                f"The query's vector has {counted(len(row), 'number')}, and {name} has {descriptor.size:,}."
+            )
+        for _, fault in Matrix.of_array(row[None]).faults():
+            raise InvalidRequest(f"The query's vector of {name} {fault}.")
+        if name in DESCRIPTORS and abs(row).max() > np.finfo(np.float16).max:
+            raise InvalidRequest(f"The query's vector has a larger number than {name} ever has.")
+        if descriptor.scaling is Scaling.SQUARE_ROOT and row.min() < 0:
+            raise InvalidRequest(f"The query's vector has a negative number, which {name} never has.")
+        vector = row.astype(np.float32)
+        vectors[descriptor.fingerprint] = as_stored(vector) if name in DESCRIPTORS else vector
+    return vectors
 
 
 def examples_of(tx: sa.Connection, public_id: str) -> tuple[queries.Example, ...]:

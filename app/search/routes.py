@@ -143,14 +143,14 @@ class EmbedForm(schemas.EmbeddingRequest):
 @router.get("/lenses/{name}/onnx", openapi_extra=READ, **_FILE)
 def export_onnx(name: LensName, request: EmbeddingQuery, library: TheLibrary) -> Response:
     """Exports an ONNX model from each descriptor's raw vectors to vectors with the lens's distances."""
-    version, model = library.embedding.onnx(name, request)
+    version, model = library.search_exports.onnx(name, request)
     return Response(model, media_type=_BYTES, headers=_headers(name, version, "onnx"))
 
 
 @router.get("/lenses/{name}/vectors", openapi_extra=READ, **_FILE)
 def read_vectors(name: LensName, request: EmbeddingQuery, library: TheLibrary) -> Response:
     """Exports every image's vector under the lens, as an .npy of records with `id` and `vector`."""
-    version, file = library.embedding.of_library(name, request)
+    version, file = library.search_exports.lens_records(name, request)
     return StreamingResponse(pieces_of(file), media_type=_BYTES, headers=_headers(name, version, "npy"))
 
 
@@ -166,7 +166,7 @@ def read_raw_vectors(name: DescriptorName, library: TheLibrary) -> Response:
 @router.post("/embed", openapi_extra=READ | FILES)
 def embed_picture(form: Annotated[EmbedForm, File()], library: TheLibrary) -> schemas.Embedded:
     """Gives the vector of a picture from outside under a lens. Nothing is stored."""
-    return library.embedding.of_picture(form.lens, form, form.file.file, raw_vectors(form.vectors) or {})
+    return library.search_exports.embed(form.lens, form, form.file.file, raw_vectors(form.vectors) or {})
 
 
 def _headers(lens: str, version: int, suffix: str) -> dict[str, str]:

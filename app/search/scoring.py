@@ -1,6 +1,6 @@
 """Turns a search's query and marks into a measure over embedded vectors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,17 +10,20 @@ from likewise.app.common.errors import Conflict
 from likewise.app.common.lookups import require_images, stored_query
 from likewise.app.common.text import listed
 from likewise.app.lenses.backfill import Backfill
-from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor, words_model
-from likewise.app.lenses.snapshots.base import Snapshot
+from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor, words_model, words_reader
+from likewise.app.lenses.scheduling import is_paused, networks_among
+from likewise.app.lenses.snapshots import Snapshot
 from likewise.app.lenses.views import View
-from likewise.app.search.queries import ImageQuery, Query
+from likewise.app.search.queries import Query
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.learning.ranking.composition import BEST_FIT, Composition, refine_composition
 from likewise.learning.ranking.refinement import Relevance, refine, roughly
 from likewise.storage.arrays import Vectors
 from likewise.storage.index.base import Index, Measure
-from likewise.storage.records import feedback, queries
+from likewise.storage.records import feedback, jobs, queries
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
+
+_RESUME = "That work is paused: resume it on the page, or with `likewise objects resume`."
 
 Verdicts = dict[int, bool]
 """Whether each marked image is relevant."""
@@ -41,11 +44,12 @@ class Scorer:
 def scorer_for(view: View, query: Query, marks: Verdicts, backfill: Backfill, *, remembering: bool) -> Scorer:
     """Makes the scorer. With `remembering`, the lens's marks on the same query with words count too."""
     if marks:
-        _require_images(view, marks)
-    if isinstance(query, ImageQuery):
-        return _by_examples(view, [query.image_id], None, marks)
+        with view.database.statements() as connection:
+            require_images(connection, marks)
+    if isinstance(query, int):
+        return _by_examples(view, [query], None, marks)
     with view.database.statements() as connection:
-        stored = stored_query(connection, query.public_id, view.model.fingerprints.values())
+        stored = stored_query(connection, query, view.model.fingerprints.values())
         if any(stored.words) and remembering:
             judged = queries.judged_with(connection, queries.content_of(connection, stored))
             marks = feedback.verdicts(feedback.of_queries(connection, view.lens.id, None, judged)) | marks
@@ -67,10 +71,7 @@ def _outside(view: View, model: Model, query: queries.Query, backfill: Backfill)
         embedded = model.embed(connection, EXAMPLE_VECTORS, examples)[1]
     if len(embedded) == len(examples):
         return embedded
-    _require_supplied(view, "This query")
-    raise Conflict(
-        "The query lacks a descriptor of this lens, and its picture cannot be read. Send it again."
-    )
+    raise not_described(view, [])
 
 
 def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside: Vectors | None) -> Vectors:
@@ -78,9 +79,7 @@ def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside:
     if outside is not None:
         examples = np.concatenate([examples, outside])
     if not len(examples):
-        _require_images(view, inside)
-        _require_supplied(view, f"Image {listed(inside)}")
-        raise Conflict(f"The lens {view.lens.name!r} has not described this query yet. Try again later.")
+        raise not_described(view, inside)
     return examples
 
 
@@ -117,7 +116,7 @@ def _with_words(view: View, query: queries.Query, marks: Verdicts, backfill: Bac
 
 def _require_words(view: View) -> str:
     """Returns the descriptor with which the view's version reads words, or says how it gets one."""
-    if reader := words_descriptor(view.version.fingerprints):
+    if reader := words_reader(view.lens, view.version):
         return reader
     name, wanted = view.lens.name, ",".join([*view.lens.descriptors, "siglip"])
     advice = f"Give it one: likewise lens set {name} --descriptors {wanted}"
@@ -126,19 +125,26 @@ def _require_words(view: View) -> str:
     raise Conflict(f"Words need the descriptor siglip or siglip2, which the lens {name!r} lacks. {advice}")
 
 
-def _require_supplied(view: View, subject: str) -> None:
-    """Raises for an undescribed query if the cause may be a vector that only the user can give."""
-    with view.database.statements() as connection:
-        if supplied := supplied_among(connection, view.version.fingerprints):
-            raise LacksVector(
-                f"{subject} lacks a vector of {listed(supplied)}, so the lens {view.lens.name!r} cannot "
-                "search with it. Supply that first."
-            )
-
-
-def _require_images(view: View, ids: Iterable[int]) -> None:
-    with view.database.statements() as connection:
-        require_images(connection, ids)
+def not_described(view: View, ids: Sequence[int]) -> Conflict:
+    """Words why the lens has no vector of these library images, or without any, of a picture from outside."""
+    lens, subject = view.lens, f"Image {listed(ids)}" if ids else "This query"
+    with view.database.reading() as tx:
+        require_images(tx, ids)
+        supplied, error = supplied_among(tx, view.version.fingerprints), jobs.last_error(tx, lens.id, "build")
+        advice = _RESUME if is_paused(tx, lens) else error or "Try again in a moment."
+    if supplied:
+        return LacksVector(
+            f"{subject} lacks a vector of {listed(supplied)}, so the lens {lens.name!r} cannot "
+            "search with it. Supply that first."
+        )
+    if not ids:
+        return Conflict(
+            "The query lacks a descriptor of this lens, and its picture cannot be read. Send it again."
+        )
+    awaited = listed(networks_among(lens.descriptors) or view.version.fingerprints)
+    return Conflict(
+        f"The lens {lens.name!r} has not described this query yet. {subject} waits for {awaited}. {advice}"
+    )
 
 
 def _marked(snapshot: Snapshot[Index], marks: Verdicts) -> tuple[Vectors, Vectors]:

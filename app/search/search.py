@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from likewise.app.images.filters import filter_of
 from likewise.app.images.selection import ids_of
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.views import View, Views
-from likewise.app.search.queries import Queries, Query, StoredQuery
+from likewise.app.search.queries import Queries, Query
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.scoring import Scorer, scorer_for
 from likewise.storage.arrays import Ids
@@ -71,7 +72,7 @@ class Ranking:
         return {
             "lens": self.lens,
             "metric_version": self.metric_version,
-            "query_id": self.query.public_id if isinstance(self.query, StoredQuery) else None,
+            "query_id": self.query if isinstance(self.query, str) else None,
             "stand_in": self.stand_in,
             "waiting": self.waiting,
             "search_id": None,
@@ -101,7 +102,7 @@ class Search:
                 relevant, irrelevant = ids_of(connection, body.relevant), ids_of(connection, body.irrelevant)
             require_consistent(relevant, irrelevant)
             marks = dict.fromkeys(relevant, True) | dict.fromkeys(irrelevant, False)
-        query = query or self.queries.of(body)
+        query = self.queries.of(body) if query is None else query
         # Threads that all run at once spend half their time passing on the interpreter's lock. So they
         # take turns, but none waits long behind a slow search.
         has_turn = self.turns.acquire(timeout=_TURN_SECONDS)
@@ -111,11 +112,7 @@ class Search:
             measure = replace(scorer.measure, exact=True) if body.exact else scorer.measure
             nearest = _Candidates(view, scorer.snapshot.index, measure, self.cache).nearest
             excluded = [*scorer.own_ids, *exclude]
-            found = (
-                choose(nearest, wanted, excluded)
-                if choose
-                else _choose(view, body, nearest, wanted, excluded)
-            )
+            found = (choose or partial(_choose, view, body))(nearest, wanted, excluded)
             hits = [
                 Hit(image.id, found[image], closeness, image)
                 for image, closeness in zip(found, _closeness(scorer, found.values()), strict=True)
@@ -124,7 +121,8 @@ class Search:
         finally:
             if has_turn:
                 self.turns.release()
-        return Ranking(view.lens.name, view.version.version, query, hits, view.is_stand_in, view.waiting)
+        waiting = view.waiting(scorer.snapshot.model)
+        return Ranking(view.lens.name, view.version.version, query, hits, view.is_stand_in, waiting)
 
 
 @dataclass(frozen=True)

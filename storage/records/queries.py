@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, fetch, now
+from likewise.storage.db.base import execute_among, fetch, now
 from likewise.storage.db.tables import clicks, collections, examples, feedback, queries
 from likewise.storage.records import settings
 from likewise.storage.records.vectors import VectorRow
@@ -113,11 +113,10 @@ def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:
     found = defaultdict[tuple[int, str, Words], list[Example]](list)
     facts = queries.c.id, queries.c.public_id, examples.c.id, examples.c.image_id, *WORD_COLUMNS
     select = sa.select(*facts).outerjoin_from(queries, examples).order_by(examples.c.id)
-    for some in chunks(sorted(set(ids))):
-        rows = tx.execute(select.where(queries.c.id.in_(some)))
-        for query_id, public_id, example_id, image_id, *texts in rows:
-            if (words := Words(*texts)).text or example_id:
-                found[query_id, public_id, words] += [Example(example_id, image_id)] if example_id else []
+    rows = execute_among(tx, select, queries.c.id, sorted(set(ids)))
+    for query_id, public_id, example_id, image_id, *texts in rows:
+        if (words := Words(*texts)).text or example_id:
+            found[query_id, public_id, words] += [Example(example_id, image_id)] if example_id else []
     return {key[0]: Query(*key, tuple(parts)) for key, parts in found.items()}
 
 

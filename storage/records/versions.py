@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from likewise.storage.db.tables import experiments, lenses, metrics
 
 KEPT_MODELS = 10
+FALLBACK = "fallback"  # the basis of a version 0 that has the default descriptors in place of a network
 
 
 @dataclass(frozen=True)

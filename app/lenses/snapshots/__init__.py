@@ -1,17 +1,108 @@
-"""The library as embedded by each metric version."""
+"""A metric version's model and index, kept in sync with the database."""
 
-from typing import cast
+import threading
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
 
 from likewise.app.common.stores import Stores
-from likewise.app.lenses.snapshots.base import Snapshots
-from likewise.app.lenses.snapshots.local import LocalSnapshots
-from likewise.storage.index.cache import IndexCache
+from likewise.app.lenses.model import (
+    WORDS_MODEL_IDS,
+    Model,
+    indexed_fingerprints,
+    words_descriptor,
+    words_model,
+)
+from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.learning.learners.base import Progress
+from likewise.storage.arrays import Vectors
+from likewise.storage.index.base import Index
+from likewise.storage.records import versions
+
+_BACKGROUND_SIZE = 256
+_SPARE_SNAPSHOTS = 2  # earlier versions that someone is comparing with
+
+AnyIndex = TypeVar("AnyIndex", bound=Index, covariant=True)
+
+
+@dataclass(frozen=True)
+class Snapshot(Generic[AnyIndex]):
+    model: Model
+    index: AnyIndex
+    revision: int
+
+    @cached_property
+    def background(self) -> Vectors:
+        """Images at random, which show what an ordinary distance is."""
+        return self.index.sample(_BACKGROUND_SIZE)[1]
+
+
+class Snapshots(ABC):
+    """Holds the library as embedded by each metric version, which its model_id names."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, Snapshot[Any]] = {}
+        self._guard = threading.Lock()
+
+    def model(self, tx: sa.Connection, model_id: str) -> Model:
+        """Returns a version's model, which is unpacked only if no snapshot holds it."""
+        held = self._held.get(model_id)
+        return held.model if held else Model.unpacked(versions.model(tx, model_id))
+
+    def of(self, model_id: str, model: Model, revision: int) -> Snapshot[Index]:
+        """Returns a snapshot with at least every change up to `revision`."""
+        held = self._held.get(model_id)
+        return held if held and held.revision >= revision else self._newer(model_id, model, revision)
+
+    def prepare_with_words(self, model_id: str, model: Model) -> None:
+        """Prepares a version's snapshot, and that which words rank if it reads them."""
+        self.prepare(model_id, model)
+        if reader := words_descriptor(model.fingerprints):
+            self.prepare(WORDS_MODEL_IDS[reader], words_model(reader))
+
+    @abstractmethod
+    def build(self, model_id: str, model: Model, progress: Progress) -> None:
+        """Embeds the whole library, for every process to find."""
+
+    @abstractmethod
+    def prepare(self, model_id: str, model: Model) -> None:
+        """Takes up what was built, or builds it, and syncs it, so that no search need wait for it."""
+
+    @abstractmethod
+    def tidy(self) -> None:
+        """Drops what was built for versions that are no longer in use."""
+
+    def close(self) -> None:  # noqa: B027
+        """Saves what only this process holds."""
+
+    @abstractmethod
+    def _newer(self, model_id: str, model: Model, revision: int) -> Snapshot[Index]:
+        """Syncs a snapshot that is missing or behind `revision`, for a search that waits."""
+
+    def _hold(self, model_id: str, snapshot: Snapshot[Index], in_use: set[str] | None) -> list[str]:
+        """Keeps a snapshot. Given the models `in_use`, it drops the oldest of the others, and names them."""
+        with self._guard:
+            self._held[model_id] = snapshot
+            spares = [held for held in self._held if in_use is not None and held not in in_use]
+            for spare in (dropped := spares[:-_SPARE_SNAPSHOTS]):
+                del self._held[spare]
+        return dropped
+
+
+def model_ids_in_use(tx: sa.Connection) -> set[str]:
+    used = indexed_fingerprints(tx)
+    for_words = {key for name, key in WORDS_MODEL_IDS.items() if DESCRIPTORS[name].fingerprint in used}
+    return versions.model_ids_in_use(tx) | for_words
 
 
 def open_snapshots(stores: Stores) -> Snapshots:
     if not stores.settings.database_url:
-        return LocalSnapshots(stores.database, IndexCache(stores.settings.data_dir / "indexes"))
-    from likewise.app.lenses.snapshots.pgvector import PgvectorSnapshots  # needs the extra `cluster`
-    from likewise.storage.db.postgres import PostgresDatabase
+        from likewise.app.lenses.snapshots.local import LocalSnapshots  # imports this module
 
-    return PgvectorSnapshots(cast(PostgresDatabase, stores.database))
+        return LocalSnapshots(stores)
+    from likewise.app.lenses.snapshots.pgvector import PgvectorSnapshots  # needs the extra `cluster`
+
+    return PgvectorSnapshots(stores)

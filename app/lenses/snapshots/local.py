@@ -8,28 +8,26 @@ from dataclasses import replace
 import numpy as np
 import sqlalchemy as sa
 
+from likewise.app.common.stores import Stores
 from likewise.app.lenses.model import Model
-from likewise.app.lenses.snapshots.base import Snapshot, Snapshots, model_ids_in_use
+from likewise.app.lenses.snapshots import Snapshot, Snapshots, model_ids_in_use
 from likewise.learning.learners.base import Progress, part_of
-from likewise.storage.db.base import Database
 from likewise.storage.index.cache import IndexCache
 from likewise.storage.index.local import LocalIndex
 from likewise.storage.records import images, revisions
 
 _log = logging.getLogger(__name__)
-_SPARE_SNAPSHOTS = 2  # earlier versions that someone is comparing with
 
 Held = Snapshot[LocalIndex]
 
 
 class LocalSnapshots(Snapshots):
-    def __init__(self, database: Database, cache: IndexCache) -> None:
-        self._database, self._cache = database, cache
-        self._held: dict[str, Held] = {}
+    def __init__(self, stores: Stores) -> None:
+        super().__init__()
+        self._database, self._cache = stores.database, IndexCache(stores.settings.data_dir / "indexes")
         self._unsaved: set[str] = set()
         self._compacting: set[str] = set()
         self._compactor = ThreadPoolExecutor(1, thread_name_prefix="compact")
-        self._guard = threading.Lock()
         # Loading one metric's snapshot must not hold up the searches of another.
         self._locks = dict[str, threading.Lock]()
 
@@ -56,9 +54,15 @@ class LocalSnapshots(Snapshots):
             revision = revisions.state(tx).revision
             held = self._held.get(model_id) or self._loaded(tx, model_id, model)
             if held.revision < revision:
-                held = _synced(tx, held, revision)
+                changed, removed = revisions.changes_since(tx, held.revision)
+                ids, vectors = model.embed_many(tx, changed, lambda _: None)
+                index = held.index.changed(np.array(removed + changed, np.int64), ids, vectors)
+                held = Snapshot(held.model, index, revision)
                 self._unsaved.add(model_id)
-            self._hold(tx, model_id, held)
+            in_use = None if model_id in self._held else model_ids_in_use(tx)
+            for dropped in self._hold(model_id, held, in_use):
+                self._locks.pop(dropped, None)
+                self._unsaved.discard(dropped)
             if held.index.needs_compaction and model_id not in self._compacting:
                 self._compacting.add(model_id)
                 self._compactor.submit(self._compact, model_id, held)
@@ -91,25 +95,7 @@ class LocalSnapshots(Snapshots):
         else:
             self._compacting.discard(model_id)
 
-    def _hold(self, tx: sa.Connection, model_id: str, snapshot: Held) -> None:
-        is_new = model_id not in self._held
-        in_use = model_ids_in_use(tx) if is_new else set()
-        with self._guard:
-            self._held[model_id] = snapshot
-            if is_new:
-                for spare in [held for held in self._held if held not in in_use][:-_SPARE_SNAPSHOTS]:
-                    del self._held[spare]
-                    self._locks.pop(spare, None)
-                    self._unsaved.discard(spare)
-
 
 def _indexed(tx: sa.Connection, model: Model, progress: Progress = lambda _: None) -> LocalIndex:
     ids, vectors = model.embed_many(tx, images.all_ids(tx), part_of(progress, 0, 0.75))
     return LocalIndex.build(ids, vectors, model.geometry, part_of(progress, 0.75, 1))
-
-
-def _synced(tx: sa.Connection, snapshot: Held, revision: int) -> Held:
-    changed, removed = revisions.changes_since(tx, snapshot.revision)
-    ids, vectors = snapshot.model.embed_many(tx, changed, lambda _: None)
-    index = snapshot.index.changed(np.array(removed + changed, np.int64), ids, vectors)
-    return Snapshot(snapshot.model, index, revision)

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from datetime import timedelta
 from functools import partial
+from typing import cast
 
 import numpy as np
 import sqlalchemy as sa
 
+from likewise.app.common.stores import Stores
 from likewise.app.lenses.model import Model
-from likewise.app.lenses.snapshots.base import Snapshot, Snapshots, model_ids_in_use
+from likewise.app.lenses.snapshots import Snapshot, Snapshots, model_ids_in_use
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import chunks
@@ -26,17 +28,15 @@ _log = logging.getLogger(__name__)
 _PIECE = 10_000
 # Another process may have just built the table of a metric that it has yet to publish.
 _GRACE = timedelta(seconds=60)
-_MOST_HELD = 8
 _TIMEOUT_SECONDS = 15
 
 Held = Snapshot[PgvectorIndex]
 
 
 class PgvectorSnapshots(Snapshots):
-    def __init__(self, database: PostgresDatabase) -> None:
-        self._database = database
-        self._held: dict[str, Held] = {}
-        self._guard = threading.Lock()
+    def __init__(self, stores: Stores) -> None:
+        super().__init__()
+        self._database = cast(PostgresDatabase, stores.database)
         self._runs: dict[str, tuple[Future[Held], float]] = {}
 
     def _newer(self, model_id: str, model: Model, revision: int) -> Held:
@@ -45,11 +45,7 @@ class PgvectorSnapshots(Snapshots):
         return held if held.revision >= revision else self._awaited_sync(model_id, model)
 
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
-        """Creates the table in one transaction, so that one which exists is whole."""
-        with self._database.reading() as tx, self._database.index_transaction() as index_tx:
-            pgvector.lock(index_tx, model_id)
-            if pgvector.revision(index_tx, model_id) is None:
-                self._create(tx, index_tx, model_id, model, progress)
+        self._sync(model_id, model, progress)
 
     def prepare(self, model_id: str, model: Model) -> None:
         self._sync(model_id, model)
@@ -84,52 +80,42 @@ class PgvectorSnapshots(Snapshots):
         except TimeoutError:
             raise Unavailable("The index of this metric version is being built. Try again later.") from None
 
-    def _sync(self, model_id: str, model: Model) -> Held:
-        """Adds the latest changes to the table, unless another process has."""
-        table = _table(model_id, model)
+    def _sync(self, model_id: str, model: Model, progress: Progress = lambda _: None) -> Held:
+        """Creates or updates the table, unless another process has. One transaction keeps it whole."""
+        axes = model.geometry.axes if model.geometry else np.ones(model.width, np.float32)
+        table, rebuild = EmbeddedTable(model_id, axes), partial(self._awaited_sync, model_id, model)
         with self._database.index_transaction() as index_tx:
             library, reached = revisions.state(index_tx), pgvector.revision(index_tx, model_id)
             if reached is None or reached < library.revision:
                 pgvector.lock(index_tx, model_id)
                 # Read only now, so that it is no older than what the last holder of the lock wrote.
                 with self._database.reading_for_index() as tx:
-                    reached = self._update(tx, index_tx, table, model)
-            in_use = model_ids_in_use(index_tx) if len(self._held) >= _MOST_HELD else None
-        rebuild = partial(self._awaited_sync, model_id, model)
+                    reached = _update(tx, index_tx, table, model, progress)
+            in_use = None if model_id in self._held else model_ids_in_use(index_tx)
         held = Snapshot(model, PgvectorIndex(self._database, table, library.image_count, rebuild), reached)
-        with self._guard:
-            self._held = {key: other for key, other in self._held.items() if in_use is None or key in in_use}
-            self._held[model_id] = held
+        self._hold(model_id, held, in_use)
         return held
 
-    def _update(self, tx: sa.Connection, index_tx: sa.Connection, table: EmbeddedTable, model: Model) -> int:
-        reached, library = pgvector.revision(index_tx, table.model_id), revisions.state(tx)
-        changed, removed = revisions.changes_since(tx, reached) if reached is not None else ([], [])
-        # A row costs several times as much to add to the graph as to build it with.
-        if reached is None or len(changed) > max(_PIECE, library.image_count // 4):
-            self._create(tx, index_tx, table.model_id, model, lambda _: None)
-        elif reached < library.revision:
-            for some in chunks(removed + changed, _PIECE):
-                table.remove(index_tx, some)
-            for some in chunks(changed, _PIECE):
-                table.add(index_tx, *model.embed_many(tx, some, lambda _: None))
-            pgvector.enter(index_tx, table.model_id, library.revision)
-        return library.revision
 
-    def _create(
-        self, tx: sa.Connection, index_tx: sa.Connection, model_id: str, model: Model, progress: Progress
-    ) -> None:
-        library = revisions.state(tx)
+def _update(
+    tx: sa.Connection, index_tx: sa.Connection, table: EmbeddedTable, model: Model, progress: Progress
+) -> int:
+    """Brings the table to the revision that `tx` sees, and returns that."""
+    reached, library = pgvector.revision(index_tx, table.model_id), revisions.state(tx)
+    changed, removed = revisions.changes_since(tx, reached) if reached is not None else ([], [])
 
-        def pieces() -> Iterator[tuple[Ids, Vectors]]:
-            for done, ids in enumerate(images.ids_in_pieces(tx, _PIECE)):
-                fractions = (0.3 * min(n * _PIECE / library.image_count, 1) for n in (done, done + 1))
-                yield model.embed_many(tx, ids, part_of(progress, *fractions))
+    def pieces() -> Iterator[tuple[Ids, Vectors]]:
+        for done, ids in enumerate(images.ids_in_pieces(tx, _PIECE)):
+            fractions = (0.3 * min(n * _PIECE / library.image_count, 1) for n in (done, done + 1))
+            yield model.embed_many(tx, ids, part_of(progress, *fractions))
 
-        _table(model_id, model).create(index_tx, pieces())
-        pgvector.enter(index_tx, model_id, library.revision)
-
-
-def _table(model_id: str, model: Model) -> EmbeddedTable:
-    axes = model.geometry.axes if model.geometry else np.ones(model.width, np.float32)
-    return EmbeddedTable(model_id, axes)
+    # A row costs several times as much to add to the graph as to build it with.
+    if reached is None or len(changed) > max(_PIECE, library.image_count // 4):
+        table.create(index_tx, pieces())
+    else:
+        for some in chunks(removed + changed, _PIECE):
+            table.remove(index_tx, some)
+        for some in chunks(changed, _PIECE):
+            table.add(index_tx, *model.embed_many(tx, some, lambda _: None))
+    pgvector.enter(index_tx, table.model_id, library.revision)
+    return library.revision

@@ -31,7 +31,7 @@ def test_enough_new_pairs_trigger_adaptation(api, library):
 def test_a_new_lens_has_the_trigger_on_and_null_turns_it_off(api):
     assert api.put_lens("other")["adapt_after"] == 40
     assert api.put_lens("default", adapt_after=None)["learner"] == "rma"
-    for query in range(1, 5):
+    for query in range(1, 4):
         api.post("/feedback", image_id=query, relevant=list(range(5, 21)))
     assert api.get("/lenses/default")["status"] == "ready"
 

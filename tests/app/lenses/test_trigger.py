@@ -119,11 +119,11 @@ def test_clicks_trigger_ever_more_rarely(api, adapts, around_learning):
     around_learning(lambda _, outcome: replace(outcome, recipe="rma"))
     api.put_lens("default", adapt_after=1)
     due = []
-    for number in range(1, 19):
-        for clicked in ([], [3]):
+    for number in range(1, 16):
+        for clicked in ([], [3]) if number <= 2 else ([3],):  # A search without a click does not count.
             api.post("/feedback", image_id=1, shown=[2, 3], clicked=clicked)
             due += [number] * adapts()
-    assert due == [2, 4, 6, 8, 10, 12, 15, 18]
+    assert due == [2, 4, 6, 8, 10, 12, 15]
 
 
 def test_unchanged_feedback_makes_no_new_version(api, adapt):

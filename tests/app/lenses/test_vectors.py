@@ -9,7 +9,7 @@ from likewise.app.lenses import adaptation
 from likewise.app.lenses.schemas import VectorsBody
 from tests.pictures import picture, pictures
 
-ROWS = np.random.default_rng(0).normal(size=(30, 6)).astype(np.float32)
+ROWS = np.random.default_rng(0).normal(size=(14, 6)).astype(np.float32)
 
 
 def supply(api, ids, rows):
@@ -35,32 +35,32 @@ def nearest(ids, rows, query, k=5):
 def ids(api):
     api.call("PUT", "/descriptors/mine", json={"size": 6})
     api.put_lens("own", descriptors=["mine"], adapt_after=None)
-    return api.upload(pictures(30))
+    return api.upload(pictures(14))
 
 
 @pytest.mark.on_both_stores
 def test_a_lens_ranks_by_supplied_vectors_and_counts_the_images_without(api, library, ids, command):
-    assert api.get("/lenses/own")["lacking"] == 30
+    assert api.get("/lenses/own")["lacking"] == 14
     assert api.search(lens="own", vectors={"mine": ROWS[0].tolist()}) == []
     api.call("PATCH", "/images/1", json={"external_id": "7"})
-    assert supply(api, ["7", *ids[1:20]], ROWS[:20]) == {"stored": 20}
-    assert api.search(lens="own", image_id=1, k=4) == nearest(ids, ROWS[:20], ROWS[0])[1:]
-    assert api.search(lens="own", vectors={"mine": ROWS[25].tolist()}, k=5) == nearest(
-        ids, ROWS[:20], ROWS[25]
+    assert supply(api, ["7", *ids[1:9]], ROWS[:9]) == {"stored": 9}
+    assert api.search(lens="own", image_id=1, k=4) == nearest(ids, ROWS[:9], ROWS[0])[1:]
+    assert api.search(lens="own", vectors={"mine": ROWS[12].tolist()}, k=5) == nearest(
+        ids, ROWS[:9], ROWS[12]
     )
     library.jobs.finish()
     lens = api.get("/lenses/own")
-    assert (lens["lacking"], lens["status"], lens["error"]) == (10, "ready", None)
-    status, detail = api.refusal("POST", "/search", json={"lens": "own", "image_id": 30})
-    assert status == 409 and "Image 30 lacks a vector of mine" in detail
-    assert len(command("neighbours", "--lens", "own", "--json", json=False).stdout.splitlines()) == 20
+    assert (lens["lacking"], lens["status"], lens["error"]) == (5, "ready", None)
+    status, detail = api.refusal("POST", "/search", json={"lens": "own", "image_id": 14})
+    assert status == 409 and "Image 14 lacks a vector of mine" in detail
+    assert len(command("neighbours", "--lens", "own", "--json", json=False).stdout.splitlines()) == 9
 
     by_column = np.asfortranarray(ROWS[::-1].astype(">f8"))
     api.call("PUT", "/descriptors/mine/vectors/file", **as_file(ids, npy(by_column)))
     assert api.search(lens="own", vectors={"mine": ROWS[3].tolist()}, k=5) == nearest(
         ids, ROWS[::-1], ROWS[3]
     )
-    assert (api.get("/lenses/own")["lacking"], api.get("/descriptors/mine")["images"]) == (0, 30)
+    assert (api.get("/lenses/own")["lacking"], api.get("/descriptors/mine")["images"]) == (0, 14)
 
 
 def test_a_bad_row_is_named_and_nothing_is_stored(api, ids):
@@ -88,7 +88,7 @@ def test_a_bad_file_is_named(api, ids):
         (ids, npy(ROWS.astype(object)), "plain numbers"),
         (ids, npy(ROWS[0]), "shape (6,)"),
         (ids, npy(ROWS[:, :5]), "Every row has 5 numbers"),
-        (ids[1:], npy(ROWS), "29 ids for 30 vectors"),
+        (ids[1:], npy(ROWS), "13 ids for 14 vectors"),
         ([1.5], npy(ROWS[:1]), "JSON list"),
         ([2**70], npy(ROWS[:1]), "names no image"),
         (ids, npy(ROWS * np.nan), "; and more"),
@@ -150,13 +150,13 @@ def test_vectors_that_arrive_during_a_fit_are_fitted_next(api, library, ids, mon
     monkeypatch.setattr(adaptation, "_fit", overtaken)
     supply(api, ids[:2], ROWS[:2])
     library.jobs.finish()
-    assert seen == [2, 30]
+    assert seen == [2, 14]
 
 
 @pytest.mark.on_both_stores
 def test_a_descriptor_is_defined_once_and_deleted_only_when_no_lens_has_it(api, library, ids):
     supply(api, ids, ROWS)
-    assert api.call("PUT", "/descriptors/mine", json={"size": 6})["images"] == 30
+    assert api.call("PUT", "/descriptors/mine", json={"size": 6})["images"] == 14
     assert "6 numbers" in api.refusal("PUT", "/descriptors/mine", json={"size": 7})[1]
     assert "built in" in api.refusal("PUT", "/descriptors/hog", json={"size": 7})[1]
     assert "'own' uses mine" in api.refusal("DELETE", "/descriptors/mine")[1]

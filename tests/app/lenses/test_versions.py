@@ -49,18 +49,9 @@ def test_each_version_keeps_its_estimate_and_what_it_saw(api, teach, around_lear
     assert (lens["metric_version"], lens["note"], lens["estimate"]["after"]) == (0, "No gain.", 0.7)
 
 
-def test_the_learner_is_told_the_recipe_in_use(api, teach, around_learning):
-    told = []
+def test_earlier_versions_answer_as_they_did_and_a_pin_holds_until_released(api, teach, around_learning):
+    told, answers = [], [api.post("/search", image_id=1)]
     around_learning(lambda evidence, _: told.append(evidence.recipe_in_use))
-    teach(2)
-    teach(3)
-    pin(api, 0)
-    teach(4)
-    assert told == ["euclidean", "rma", "euclidean"]
-
-
-def test_earlier_versions_answer_as_they_did(api, teach):
-    answers = [api.post("/search", image_id=1)]
     for marked in (2, 3):
         teach(marked)
         answers.append(api.post("/search", image_id=1))
@@ -68,14 +59,12 @@ def test_earlier_versions_answer_as_they_did(api, teach):
     assert api.search_by(picture(50), metric_version=1)["metric_version"] == 1
     assert api.refusal("POST", "/search", json={"image_id": 1, "metric_version": 3})[0] == 404
 
-
-def test_a_pin_holds_until_it_is_released(api, teach):
-    teach(2)
-    assert pin(api, 1)["pinned"]
-    assert (teach(3)["metric_version"], versions(api, "metric_version")) == (1, [0, 1, 2])
-    assert api.post("/search", image_id=1)["metric_version"] == 1
+    assert pin(api, 0)["pinned"]
+    assert (teach(4)["metric_version"], versions(api, "metric_version")) == (0, [0, 1, 2, 3])
+    assert api.post("/search", image_id=1) == answers[0]
     lens = api.call("DELETE", PIN)
-    assert (lens["pinned"], lens["metric_version"]) == (False, 2)
+    assert (lens["pinned"], lens["metric_version"]) == (False, 3)
+    assert told == ["euclidean", "rma", "euclidean"]  # A learner knows the recipe that searches use.
 
 
 def test_a_release_goes_to_no_learning_if_the_last_adaptation_did(api, teach, adapt):
@@ -89,7 +78,7 @@ def test_a_release_goes_to_no_learning_if_the_last_adaptation_did(api, teach, ad
 def test_an_outdated_pinned_version_causes_no_endless_work(api, library, teach, around_learning):
     teach(2)
     pin(api, 1)
-    api.upload(pictures(25, start=20))
+    api.upload(pictures(20, start=20))
     runs = []
     around_learning(lambda *_: runs.append(1) if len(runs) < 3 else pytest.fail("adapts for ever"))
     api.put_lens("default", descriptors=["hog"], adapt_after=40)

@@ -10,7 +10,8 @@ from likewise.app.jobs import queue as jobs
 from likewise.app.lenses import backfill
 from likewise.app.lenses.adaptation import Adaptation
 from likewise.features.descriptors.neural.descriptor import NeuralDescriptor
-from likewise.features.descriptors.registry import OBJECTS_LENS
+from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
+from likewise.features.descriptors.registry import NEURAL, OBJECTS_LENS
 from likewise.features.errors import ModelUnavailable
 from tests.client import wait_for
 from tests.pictures import picture, pictures, write_pictures
@@ -69,6 +70,37 @@ def test_a_watched_folder_is_searched_before_the_network_has_seen_it(api, librar
     assert (len(hits), shortfall, len(described), progress(api)) == (19, [False, 0], 20, None)
 
 
+def test_the_very_first_pictures_are_found_before_any_metric_is_fitted(api, arrive, monkeypatch):
+    change(api, objects=True)
+    monkeypatch.setattr(Adaptation, "_refit_unlearned", lambda *_: None)
+    arrive(range(4))
+    hits, *shortfall = search(api, image_id=1)
+    assert (sorted(hits), shortfall) == ([2, 3, 4], [True, 0])
+
+
+def test_words_go_on_while_the_default_descriptors_stand_in(api, library, arrive, monkeypatch):
+    vector = np.resize(np.float32([1, 0]), NEURAL["siglip"].size)
+    monkeypatch.setattr(TEXT_TOWERS["siglip"], "get", lambda: lambda words: vector)
+    api.put_lens("default", descriptors=["siglip"])
+    arrive(range(3))
+    library.jobs.finish()
+    arrive(range(3, 8))
+    assert search(api, image_id=8)[1:] == (True, 0) and api.get("/lenses/default")["searches_words"]
+    hits, _, waiting = search(api, text="a cat")
+    assert (sorted(hits), waiting) == ([1, 2, 3], 5)
+    library.jobs.finish()
+    assert sorted(search(api, text="a cat")[0]) == list(range(1, 9))
+
+
+def test_pictures_that_arrive_as_a_backfill_ends_do_not_count_as_described(api, library, arrive, monkeypatch):
+    change(api, objects=True)
+    complete = backfill.Backfill.complete
+    monkeypatch.setattr(backfill.Backfill, "complete", lambda *given: (complete(*given), arrive(range(4)))[0])
+    arrive([0])
+    library.jobs.run_next()
+    assert search(api, image_id=4)[1:] == (True, 0)
+
+
 def test_the_first_pictures_are_ranked_as_the_default_descriptors_rank_them(api, arrive):
     change(api, objects=True)
     api.put_lens("plain")
@@ -102,16 +134,19 @@ def test_a_lens_ranks_by_its_earlier_descriptors_until_the_new_cover_the_library
 
 def test_a_search_leaves_out_the_pictures_that_wait_and_describes_none(api, library, arrive, described):
     change(api, objects=True)
-    arrive(range(12))
+    arrive(range(4))
     library.jobs.finish()
-    arrive(range(12, 15))
+    arrive(range(4, 7))
     hits, *shortfall = search(api, image_id=1)
-    assert (len(hits), shortfall) == (11, [False, 3])
-    status, detail = api.refusal("POST", "/search", json={"image_id": 15})
-    assert status == 409 and "not described this query yet" in detail
-    assert (len(described), progress(api)) == (12, ("describing", 12, 15))
+    assert (len(hits), shortfall) == (3, [False, 3])
+    status, detail = api.refusal("POST", "/search", json={"image_id": 7})
+    assert status == 409 and "Image 7 waits for dinov2-fast. Try again" in detail
+    assert (len(described), progress(api)) == (4, ("describing", 4, 7))
+    change(api, paused=True)
+    assert "likewise objects resume" in api.refusal("POST", "/search", json={"image_id": 7})[1]
+    change(api, paused=False)
     library.jobs.finish()
-    assert len(search(api, image_id=15)[0]) == 14
+    assert len(search(api, image_id=7)[0]) == 6
 
 
 def test_new_pictures_are_described_ahead_of_the_backlog(api, library, arrive, monkeypatch):

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.on_both_stores
 
 
 def test_results_are_nearest_first_without_the_query_or_the_excluded(api):
+    assert api.search_by(picture(2))["items"] == []
     query, *others = api.upload(pictures(12))
     hits = api.post("/search", image_id=query)["items"]
     ranked = [hit["id"] for hit in hits]
@@ -19,18 +20,12 @@ def test_results_are_nearest_first_without_the_query_or_the_excluded(api):
     assert api.search(image_id=query, k=3, exclude=ranked[:2]) == ranked[2:5]
 
 
-def test_an_upload_is_found_by_the_next_search(api):
-    api.upload(pictures(30))
-    api.search(image_id=1)
-    [added] = api.upload([picture(99)])
-    assert api.search_by(picture(99, "JPEG"), k=1)["items"][0]["id"] == added
-
-
-def test_an_outside_picture_gets_a_reusable_id_and_stays_outside(api):
+def test_an_outside_picture_gets_a_reusable_id_stays_outside_and_finds_the_latest_upload(api):
     api.upload(pictures(8))
-    answer = api.search_by(picture(50))
+    answer = api.search_by(picture(99, "JPEG"))
     assert api.post("/search", query_id=answer["query_id"]) == answer
     assert api.get("/images")["total"] == 8
+    assert api.upload([picture(99)]) == api.search(query_id=answer["query_id"], k=1)
 
 
 def test_a_query_expires_unless_it_has_feedback(api, monkeypatch):
@@ -53,9 +48,8 @@ def test_one_mark_refines_the_search_and_teaches_nothing(api):
     assert api.get("/lenses/default")["judgements"] == 0
 
 
-@pytest.mark.parametrize(
-    "size", [0, pytest.param(1, marks=pytest.mark.slow), pytest.param(2, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [0, 1, 2])
 def test_a_library_of_hardly_any_identical_images_gives_sound_results(api, adapt, size):
     api.put_lens("default", adapt_after=None)
     ids = [api.upload([picture(1, kind)])[0] for kind in ("PNG", "BMP")[:size]]

@@ -16,15 +16,15 @@ def example_of(api, answer):
         return np.asarray(shown, float)
 
 
-@pytest.mark.parametrize("marks", [{}, {"relevant": [2], "irrelevant": [3]}])
-def test_filters_apply_before_the_cut(api, marks):
-    api.upload({f"{'ab'[n % 2]}/{n}.png": picture(n) for n in range(20)})
-    far = api.search(image_id=1, **marks)[-8:]
-    api.post("/images/tag", ids=far, add=["far"])
-    assert api.search(image_id=1, k=3, filter={"tag": ["far"]}, **marks) == far[:3]
-    both = {"tag": ["far"], "folder": "b", "date_from": "2000-01-01"}
-    assert api.search(image_id=1, filter=both, **marks) == [i for i in far if i % 2 == 0]
-    assert api.search(image_id=1, filter={"date_to": "2000-01-01"}, **marks) == []
+def test_filters_apply_before_the_cut(api):
+    api.upload({f"{'ab'[n % 2]}/{n}.png": picture(n) for n in range(14)})
+    for tag, marks in {"plain": {}, "refined": {"relevant": [2], "irrelevant": [3]}}.items():
+        far = api.search(image_id=1, **marks)[-8:]
+        api.post("/images/tag", ids=far, add=[tag])
+        assert api.search(image_id=1, k=3, filter={"tag": [tag]}, **marks) == far[:3]
+        both = {"tag": [tag], "folder": "b", "date_from": "2000-01-01"}
+        assert api.search(image_id=1, filter=both, **marks) == [i for i in far if i % 2 == 0]
+        assert api.search(image_id=1, filter={"date_to": "2000-01-01"}, **marks) == []
 
 
 def test_an_upload_is_filtered_by_form_fields(api):
