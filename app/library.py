@@ -41,10 +41,8 @@ from likewise.app.lenses.objects import Objects
 from likewise.app.lenses.own_descriptors import OwnDescriptors
 from likewise.app.lenses.snapshots import open_snapshots
 from likewise.app.lenses.tasks import Adapt, Build
-from likewise.app.lenses.versions import Versions
 from likewise.app.lenses.views import Views
 from likewise.app.maintenance.check import Check
-from likewise.app.search.embedding import Embedding
 from likewise.app.search.explore import Explorer
 from likewise.app.search.export import SearchExports
 from likewise.app.search.queries import Queries
@@ -82,7 +80,6 @@ class Library:
         self.lenses = Lenses(database, jobs, views, cache, adaptation.refit_outgrown)
         self.lenses.prepare()
         self.objects = Objects(database, self.lenses)
-        self.versions = Versions(database, self.lenses)
         self.descriptors = OwnDescriptors(database, adaptation.refit_outgrown)
         jobs.add(Build(adaptation), Adapt(adaptation))
 
@@ -107,8 +104,7 @@ class Library:
         turns = threading.Semaphore(6 if settings.database_url else 2)
         self.search = Search(self.queries, views, backfill, cache, turns)
         self.explorer = Explorer(views)
-        self.search_exports = SearchExports(database, self.lenses, self.search, backfill)
-        self.embedding = Embedding(views, analyser)
+        self.search_exports = SearchExports(database, self.lenses, self.search, backfill, analyser)
 
         # Feedback
         self.judgements = Judgements(database, self.queries, self.search)

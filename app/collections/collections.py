@@ -14,7 +14,6 @@ from likewise.app.common.text import clean, listed
 from likewise.app.feedback.corrections import Changes
 from likewise.app.feedback.marks import verdicts_of
 from likewise.app.feedback.schemas import MoreMarks, QueryMarks
-from likewise.app.search.queries import StoredQuery
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.search import Search
 from likewise.learning.collections.estimate import DEFAULT_THRESHOLD
@@ -41,7 +40,7 @@ class Collections:
             examples = collections.tagged(tx, body.tag, limits.COLLECTION_MARKS + 1) if body.tag else []
             if body.tag and not examples:
                 raise NotFound(f"No image has the tag {body.tag!r}.")
-            asked = stored_query(tx, query.public_id) if isinstance(query, StoredQuery) else None
+            asked = stored_query(tx, query) if isinstance(query, str) else None
             if asked and not any(asked.words):  # With words, the examples are not quite what is wanted.
                 examples += asked.image_ids
             new_id = collections.create(

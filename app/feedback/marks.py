@@ -12,7 +12,7 @@ from likewise.app.feedback.corrections import amend, corrected, note_marks
 from likewise.app.feedback.schemas import GivenMarks, MarkChanges, MarkedQuery, QueryMarks
 from likewise.app.images.selection import ids_of
 from likewise.app.lenses.trigger import FeedbackChange
-from likewise.app.search.queries import ImageQuery, Queries, Query, StoredQuery, checked_words, examples_of
+from likewise.app.search.queries import Queries, Query, checked_words, examples_of
 from likewise.storage.db.base import Database
 from likewise.storage.records import feedback, images, queries
 from likewise.storage.records.feedback import Feedback, Marks, QueryIds
@@ -60,7 +60,7 @@ class MarksByQuery:
 
     def _query(self, asked: MarkedQuery) -> Query:
         """Gives the query for a first judgement. One that stays unused expires."""
-        parts: list[Query] = [*map(ImageQuery, asked.image_id), *map(StoredQuery, asked.query_id)]
+        parts: list[Query] = [*asked.image_id, *asked.query_id]
         if not parts:
             return self.queries.of_text(_words(asked), asked.lens)
         is_whole = len(set(parts)) == 1 and not any(_words(asked))
@@ -69,9 +69,9 @@ class MarksByQuery:
 
 def find_query(tx: sa.Connection, query: Query) -> tuple[QueryIds, list[int]]:
     """Gives a query's ids, and the library images among its examples."""
-    if isinstance(query, ImageQuery):
-        return (query.image_id, None), [query.image_id]
-    stored = stored_query(tx, query.public_id)
+    if isinstance(query, int):
+        return (query, None), [query]
+    stored = stored_query(tx, query)
     return (None, stored.id), stored.image_ids
 
 

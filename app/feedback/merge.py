@@ -32,8 +32,7 @@ from likewise.app.feedback.searches import (
 )
 from likewise.app.images.matching import Reference
 from likewise.app.lenses.trigger import FeedbackChange
-from likewise.app.search.queries import marker_of
-from likewise.app.search.raw_vectors import checked_vectors
+from likewise.app.search.queries import checked_vectors, marker_of
 from likewise.features.analyse import Analysis
 from likewise.features.errors import UnknownDescriptor
 from likewise.storage.arrays import Vectors

@@ -13,7 +13,7 @@ from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import Model
 from likewise.app.lenses.scheduling import needed_by_any
-from likewise.app.lenses.snapshots.base import Snapshots
+from likewise.app.lenses.snapshots import Snapshots
 from likewise.features.errors import UndecodableImage
 from likewise.learning.types import LearningError
 from likewise.storage import maintenance

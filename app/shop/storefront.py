@@ -13,7 +13,6 @@ from likewise.app.common.errors import Forbidden, NotFound
 from likewise.app.common.lookups import ids_by_own_id, stored_query
 from likewise.app.common.text import listed
 from likewise.app.images.filters import parse_filter
-from likewise.app.search.queries import ImageQuery
 from likewise.app.search.schemas import PictureSearch, SearchBody
 from likewise.app.search.search import Hit, Ranking, Search
 from likewise.app.shop.public_key import PublicKey
@@ -54,8 +53,7 @@ class Storefront:
         ranking, sides = self._rank(body, tiles, served)
         visitor = self.signer.visitor(address) if served.experiment_id else 0
         self.traffic.count(Counted(served.lens_id, served.experiment_id, visitor))
-        query, shown = ranking.query, [hit.id for hit in ranking.items]
-        asked = query.image_id if isinstance(query, ImageQuery) else query.public_id
+        asked, shown = ranking.query, [hit.id for hit in ranking.items]
         name, expires = secrets.token_hex(8), int(time.time()) + LIFETIME_SECONDS
         ticket = Ticket(name, expires, served.lens_id, asked, shown, served.experiment_id, sides)
         results, skus = ranking.plain(), tiles.skus([hit.image for hit in ranking.items])

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.lookups import lens_named
 from likewise.app.common.text import counted, sentence
+from likewise.app.lenses.lenses import pin
 from likewise.app.lenses.trigger import schedule_adaptation
-from likewise.app.lenses.versions import pin
 from likewise.app.lenses.views import Views, learned_version
 from likewise.app.shop import schemas
 from likewise.learning.ranking.interleaving import FIRST, SECOND, outcome, preference_interval, winner

@@ -45,7 +45,7 @@ def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False
             progress(start + len(ids), size)
         _give_prices(library)
         if not keep_lens:
-            library.versions.reset("default")
+            library.lenses.reset("default")
         library.jobs.finish()
         library.views.sync()
 
