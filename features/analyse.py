@@ -54,7 +54,7 @@ def _analyses(pictures: list[Picture], descriptors: Collection[str]) -> list[Ana
     vectors = {DESCRIPTORS[name].fingerprint: DESCRIPTORS[name].describe(pixels) for name in descriptors}
     return [
         Analysis(
-            **{**vars(picture), "pixels": None},
+            **dict[str, Any](vars(picture), pixels=None),
             thumbnail=thumbnails[row],
             sketch=sketches[row],
             vectors={fingerprint: rows[row] for fingerprint, rows in vectors.items()},
