@@ -44,7 +44,7 @@ _OUTAGES = (
 
 
 class PostgresDatabase:
-    """Writers take turns, as in SQLite: revisions then commit in order, and indexes can catch up by them."""
+    """Writers take turns, as in SQLite: revisions then commit in order, and indexes can sync by them."""
 
     def __init__(self, url: str, application_name: str | None = None) -> None:
         address = _address(url).update_query_dict(
@@ -58,7 +58,7 @@ class PostgresDatabase:
             max_overflow=-1,
             pool_use_lifo=True,
         )
-        sa.event.listen(self._engine, "connect", lambda connection, _: _configure(connection))
+        sa.event.listen(self._engine, "connect", _configure)
         self._is_closed = False
         sa.event.listen(self._engine, "checkin", lambda _, entry: entry.close() if self._is_closed else None)
         self._kept = KeptConnections(self._engine, _READERS_AT_ONCE)
@@ -201,7 +201,7 @@ def _lock_timeout(seconds: float) -> str:
     return f"SET LOCAL lock_timeout = {seconds * 1000:.0f}"
 
 
-def _configure(connection: psycopg.Connection[Any]) -> None:
+def _configure(connection: psycopg.Connection[Any], _record: object) -> None:
     """Lets the server notice within half a minute that this machine has gone, and free its locks."""
     probes = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3"
     connection.execute(f"{probes}; SET tcp_user_timeout = 25000")

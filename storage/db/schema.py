@@ -1,6 +1,5 @@
 """Brings a database to the current format."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -22,14 +21,6 @@ def needs_upgrade(connection: sa.Connection) -> bool:
             f"{FORMAT_VERSION}. Upgrade likewise; the library was left as it is."
         )
     return stored < FORMAT_VERSION
-
-
-def refuse_newer(path: Path) -> None:
-    """Looks without writing: an ordinary connection folds a crash's log into the database as it closes."""
-    url = sa.URL.create("sqlite", database=path.absolute().as_uri(), query={"mode": "ro", "uri": "true"})
-    # Any other fault is left for the ordinary connection to report.
-    with suppress(sa.exc.DatabaseError), sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
-        needs_upgrade(connection)
 
 
 def upgrade(connection: sa.Connection) -> None:

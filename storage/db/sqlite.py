@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from likewise.storage.db import write_lock
 from likewise.storage.db.base import KeptConnections, run
-from likewise.storage.db.schema import needs_upgrade, refuse_newer, upgrade
+from likewise.storage.db.schema import needs_upgrade, upgrade
 from likewise.storage.errors import Busy, DiskFull, StorageError
 
 _OLDEST_SQLITE = (3, 35)  # for RETURNING
@@ -46,7 +46,7 @@ class SqliteDatabase:
         self._heartbeat = path.with_suffix(".heartbeat")
         self._log = path.with_name(f"{path.name}-wal")
         self._cut_log_at = _LONGEST_LOG
-        self._reserve = Reserve(path.with_suffix(".reserve"), self._log)
+        self._reserve = path.with_suffix(".reserve")  # keeps room on the disk, as even deleting needs some
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
             connect_args={"timeout": _TIMEOUT_MS / 1000, "isolation_level": None},
@@ -84,7 +84,7 @@ class SqliteDatabase:
             connection.commit()
             if _size(self._log) > self._cut_log_at:
                 self._cut_log(connection)
-            self._reserve.fill()
+            self._fill_reserve()
 
     queueing = writing
 
@@ -99,7 +99,8 @@ class SqliteDatabase:
     @contextmanager
     def _without_reserve(self) -> Iterator[sa.Connection]:
         """Lends a connection the reserve's room, and takes it back before any other write can fill it."""
-        self._reserve.release()
+        with suppress(OSError):
+            os.truncate(self._reserve, 0)
         try:
             with self._connection() as connection:
                 try:
@@ -108,7 +109,17 @@ class SqliteDatabase:
                     connection.rollback()
                     self._cut_log(connection)
         finally:
-            self._reserve.fill()
+            self._fill_reserve()
+
+    def _fill_reserve(self) -> None:
+        """Takes room to copy the log into the database and for a short transaction, or what the disk has."""
+        wanted = (1 + round(_size(self._log) / _UNIT)) * _UNIT
+        if (size := _size(self._reserve)) != wanted:
+            with suppress(OSError), self._reserve.open("ab", buffering=0) as file:
+                file.truncate(min(size, wanted))
+                # Zeros would take no room on a file system that compresses.
+                while size < wanted:
+                    size += file.write(os.urandom(min(wanted - size, _UNIT)))
 
     def stop_waiting(self) -> None:
         self._write_lock.stop_waiting()
@@ -132,13 +143,17 @@ class SqliteDatabase:
 
     def _prepare(self) -> None:
         if self._log.exists():
-            refuse_newer(self._path)
+            # It is read only: an ordinary connection folds a crash's log into the database as it closes.
+            uri = self._path.absolute().as_uri()
+            url = sa.URL.create("sqlite", database=uri, query={"mode": "ro", "uri": "true"})
+            with suppress(sa.exc.DatabaseError), sa.create_engine(url, poolclass=sa.NullPool).connect() as tx:
+                needs_upgrade(tx)  # refuses a newer format, and leaves other faults to the next connection
         with self._write_lock.held(self._locked):
             try:
                 self._upgrade(self._connection)
             except DiskFull:  # Even reading needs some room, and the trash cannot be emptied without it.
                 self._upgrade(self._without_reserve)
-            self._reserve.fill()
+            self._fill_reserve()
 
     def _upgrade(self, connect: Callable[[], AbstractContextManager[sa.Connection]]) -> None:
         with connect() as connection:
@@ -208,27 +223,6 @@ class SqliteDatabase:
         with suppress(OSError):
             return shutil.disk_usage(self._path.parent).free < _LEAST_FREE_BYTES
         return False
-
-
-class Reserve:
-    """A file that keeps room on the disk, since even deleting needs some. Use it under the write lock."""
-
-    def __init__(self, path: Path, log: Path) -> None:
-        self._path, self._log = path, log
-
-    def fill(self) -> None:
-        """Takes room to copy the log into the database and for a short transaction, or what the disk has."""
-        wanted = (1 + round(_size(self._log) / _UNIT)) * _UNIT
-        if (size := _size(self._path)) != wanted:
-            with suppress(OSError), self._path.open("ab", buffering=0) as file:
-                file.truncate(min(size, wanted))
-                # Zeros would take no room on a file system that compresses.
-                while size < wanted:
-                    size += file.write(os.urandom(min(wanted - size, _UNIT)))
-
-    def release(self) -> None:
-        with suppress(OSError):
-            os.truncate(self._path, 0)
 
 
 def _size(path: Path) -> int:

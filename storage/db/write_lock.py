@@ -46,7 +46,9 @@ class WriteLock:
                     taken = holding.enter_context(attempt())
                     break
                 except Busy:
-                    self._note_refusal()
+                    self._refused_at = monotonic()
+                if (sign := self._sign_of_life()) != self._sign:
+                    self._sign, self._silent_since = sign, monotonic()
                 self._give_up_if_due()
             self._waiting_since, self._silent_since, self._refused_at = monotonic(), math.inf, -math.inf
             self.is_held = True
@@ -55,11 +57,6 @@ class WriteLock:
 
     def stop_waiting(self) -> None:
         self._is_closing = True
-
-    def _note_refusal(self) -> None:
-        self._refused_at = monotonic()
-        if (sign := self._sign_of_life()) != self._sign:
-            self._sign, self._silent_since = sign, monotonic()
 
     def _give_up_if_due(self) -> None:
         if monotonic() - self._silent_since > PAUSED_SECONDS:

@@ -125,16 +125,11 @@ class LocalIndex:
 
     @classmethod
     def build(
-        cls,
-        ids: Ids,
-        vectors: Vectors,
-        geometry: Geometry | None = None,
-        progress: Progress = lambda _: None,
-        exact_up_to: int | None = None,
+        cls, ids: Ids, vectors: Vectors, geometry: Geometry | None = None, progress: Progress = lambda _: None
     ) -> Self:
         """Indexes the vectors. Without a `geometry`, the index is exact at any size."""
         nothing = Segment.of(NO_IDS, vectors[:0].copy())
-        if geometry is None or len(ids) <= (EXACT_UP_TO if exact_up_to is None else exact_up_to):
+        if geometry is None or len(ids) <= EXACT_UP_TO:
             return cls(Segment.of(ids, vectors), nothing)
         centres = find_centres(vectors, geometry.axes, lambda done: progress(0.2 * done))
         owners = nearest_centres(vectors, centres, geometry.axes, lambda done: progress(0.2 + 0.7 * done))

@@ -2,6 +2,7 @@ from collections import namedtuple
 from contextlib import closing
 from functools import partial
 from itertools import count
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -30,6 +31,11 @@ ON_A_LINE = Geometry(lambda query, vectors: np.abs(vectors[:, 0] - query[0]), np
 from_zero = Measure(partial(ON_A_LINE.between, [0]), column([0]))
 
 
+def in_cells(ids, vectors):
+    with patch("likewise.storage.index.local.EXACT_UP_TO", 0):
+        return LocalIndex.build(ids, vectors, ON_A_LINE)
+
+
 def changed_in_place(index, removed, new, vectors):
     with index.database.index_transaction() as tx:
         index.table.remove(tx, [*removed.tolist(), *new.tolist()])
@@ -47,8 +53,8 @@ def postgres(cluster):
 def kind(request):
     """How an index is built, changed and compacted."""
     if request.param != "pgvector":
-        options = {"geometry": ON_A_LINE, "exact_up_to": 0} if request.param == "cells" else {}
-        return Kind(partial(LocalIndex.build, **options), LocalIndex.changed, LocalIndex.compacted)
+        local = in_cells if request.param == "cells" else LocalIndex.build
+        return Kind(local, LocalIndex.changed, LocalIndex.compacted)
     database, names = request.getfixturevalue("postgres"), count()
 
     def build(first, vectors):
@@ -106,9 +112,9 @@ class TestEveryIndex:
         assert kind.build(ids([]), column([])).sample(5)[1].shape == (0, 1)
 
 
-@pytest.mark.parametrize("options", [{}, {"geometry": ON_A_LINE, "exact_up_to": 0}], ids=["exact", "cells"])
-def test_a_change_leaves_the_earlier_local_index_as_it_was(options):
-    earlier = LocalIndex.build(ids([1, 2]), column([1, 2]), **options)
+@pytest.mark.parametrize("build", [LocalIndex.build, in_cells], ids=["exact", "cells"])
+def test_a_change_leaves_the_earlier_local_index_as_it_was(build):
+    earlier = build(ids([1, 2]), column([1, 2]))
     later = earlier.changed(ids([1]), ids(range(2, 50_000)), column(range(50_000, 2, -1)))
     assert earlier.search(from_zero, 5)[0].tolist() == [1, 2]
     assert later.search(from_zero, 2)[0].tolist() == [49_999, 49_998]

@@ -106,9 +106,10 @@ def test_a_mapped_index_answers_as_the_one_that_was_saved(built, tmp_path, monke
         assert np.array_equal(loaded.search(measure, K), index.search(measure, K))
 
 
-def test_a_library_of_one_repeated_picture_still_answers_by_id():
+def test_a_library_of_one_repeated_picture_still_answers_by_id(monkeypatch):
+    monkeypatch.setattr("likewise.storage.index.local.EXACT_UP_TO", 0)
     geometry = Geometry(EuclideanDistance().between, np.ones(WIDTH, np.float32))
-    index = LocalIndex.build(IDS[:5_000], np.ones((5_000, WIDTH), np.float32), geometry, exact_up_to=0)
+    index = LocalIndex.build(IDS[:5_000], np.ones((5_000, WIDTH), np.float32), geometry)
     assert index.search(measures(geometry)[0], 3)[0].tolist() == [1, 4, 7]
 
 
