@@ -134,7 +134,7 @@ def store(
     if record:
         clicks.delete(tx, [record.id])
     if page:
-        clicks.add(tx, entry_id, lens.id, key, *query, page, (is_kept and oldest) or change.revision)
+        clicks.add(tx, entry_id, lens.id, key, query, page, (is_kept and oldest) or change.revision)
     elif record:
         note(tx, lens.id, CLICKS + click_name(record, origin_of(tx)), {WHOLE: None})
     change.finish(clicked_searches=int(bool(has and not had)), withdrawn_clicks=None if is_kept else oldest)

@@ -186,7 +186,11 @@ class Merge:
                 tally.already_present += 1
             else:
                 self._decide(name, offered, earlier)
-                self._put_clicks(name, search, page, earlier)
+                record_id = earlier.id if earlier else feedback.new_id(self.tx, self.lens.id)
+                key = earlier.key if earlier else IMPORTED + name
+                query = earlier.query if earlier else self._stored(search)
+                clicks.add(self.tx, record_id, self.lens.id, key, query, page, self._revision)
+                self.clicked_searches += bool(page.clicked and not (earlier and earlier.clicks.clicked))
                 tally.imported += 1
         for name, at in self.document.withdrawn_clicks.items():
             held = standing_clicks(earlier := self._click_record(name), self._decisions[CLICKS + name])
@@ -253,15 +257,6 @@ class Merge:
         if own and own.lens_id == self.lens.id:
             return own
         return clicks.by_key(self.tx, self.lens.id, IMPORTED + name)
-
-    def _put_clicks(
-        self, name: str, search: Search, page: Clicks, earlier: clicks.ClickRecord | None
-    ) -> None:
-        record_id = earlier.id if earlier else feedback.new_id(self.tx, self.lens.id)
-        key = earlier.key if earlier else IMPORTED + name
-        query = earlier.query if earlier else self._stored(search)
-        clicks.add(self.tx, record_id, self.lens.id, key, *query, page, self._revision)
-        self.clicked_searches += bool(page.clicked and not (earlier and earlier.clicks.clicked))
 
     def _decide(self, name: str, decision: Decision, earlier: clicks.ClickRecord | None) -> None:
         """Stores the file's word on a click record, which ends the `earlier` one."""

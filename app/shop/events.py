@@ -13,7 +13,7 @@ from likewise.app.shop.schemas import Event
 from likewise.app.shop.tickets import Signer, Ticket
 from likewise.app.shop.traffic import Counted, Traffic, vote
 from likewise.learning.ranking.interleaving import BOTH, outcome
-from likewise.storage.db.base import Database
+from likewise.storage.db.base import Database, now
 from likewise.storage.records import clicks, feedback, lenses, products, queries, traffic
 from likewise.storage.records.clicks import AsStored, Clicks
 from likewise.storage.records.traffic import Visit
@@ -75,7 +75,7 @@ def _teach(
 ) -> None:
     """Adds to the search's one click record."""
     lens_id, key = ticket.lens_id, f"storefront-{ticket.key}"
-    record = clicks.as_stored(tx, lens_id, key)
+    record = next(iter(clicks.as_stored(tx, lens_id, "key", key)), None)
     had = Clicks.of(ticket.shown, record.clicked if record else [], record.chosen if record else [])
     if sender is None:
         said, visitor = Clicks.of(ticket.shown, clicked.union(had.clicked), chosen.union(had.chosen)), None
@@ -87,11 +87,12 @@ def _teach(
     if (revision := lenses.advance_clicks(tx, lens_id, int(bool(said.clicked and not had.clicked)))) is None:
         raise NotFound("The lens of this search was deleted.")
     if record:
-        # The revision is that of the oldest click.
-        clicks.extend(tx, record_id := record.id, said, record.revision if had.clicked else revision, visitor)
+        record_id, revision = record.id, record.revision if had.clicked else revision  # of the oldest click
+        more = {"clicked": said.clicked, "chosen": said.chosen, "has_click": True, "updated_at": now()}
+        clicks.update(tx, record_id, **more, revision=revision, visitor=visitor)
     else:
         record_id = feedback.new_id(tx, lens_id)
-        clicks.add(tx, record_id, lens_id, key, *_query_of(tx, ticket), said, revision, visitor)
+        clicks.add(tx, record_id, lens_id, key, _query_of(tx, ticket), said, revision, visitor)
     # What only takes the place of the visitor's own clicks brings no adaptation nearer.
     if visitor is not None and (replaced := _make_room(tx, lens_id, visitor, record_id)):
         lenses.advance_clicks(tx, lens_id, -replaced)
@@ -109,11 +110,11 @@ def _credit(tx: sa.Connection, ticket: Ticket, before: Visit, after: Visit) -> N
     if ticket.experiment_id:
         # A picture that products share counts for the side of its first tile.
         side_of = dict(zip(ticket.shown[::-1], ticket.sides[::-1], strict=True))
-        was, now = (outcome(side_of[image_id] for image_id in visit.clicked) for visit in (before, after))
+        old, new = (outcome(side_of[image_id] for image_id in visit.clicked) for visit in (before, after))
         if before.visitor != after.visitor:
-            vote(tx, ticket.experiment_id, before.visitor, was, BOTH)
-            was = BOTH
-        vote(tx, ticket.experiment_id, after.visitor, was, now)
+            vote(tx, ticket.experiment_id, before.visitor, old, BOTH)
+            old = BOTH
+        vote(tx, ticket.experiment_id, after.visitor, old, new)
 
 
 def _within_bounds(had: Clicks, clicked: Collection[int], chosen: Collection[int]) -> Clicks:
@@ -128,14 +129,14 @@ def _make_room(tx: sa.Connection, lens_id: int, visitor: int, record_id: int) ->
 
     Returns how many of those had a click that no adaptation has seen.
     """
-    held = clicks.of_visitor(tx, lens_id, visitor)
+    held = clicks.as_stored(tx, lens_id, "visitor", visitor)
     new = next(one for one in held if one.id == record_id)
     others = [one for one in held if one is not new and bool(one.clicked) == bool(new.clicked)]
     repeated = list(_repeated(tx, new, others))
     if not (gone := repeated + [one for one in others if one not in repeated][MOST_RECORDS - 1 :]):
         return 0
     if bought := {image_id for one in repeated for image_id in one.chosen}.intersection(new.clicked):
-        clicks.choose(tx, record_id, [i for i in new.clicked if i in bought or i in new.chosen])
+        clicks.update(tx, record_id, chosen=[i for i in new.clicked if i in bought or i in new.chosen])
     clicks.delete(tx, [one.id for one in gone])
     lens = lenses.by_id(tx, lens_id)
     assert lens

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch, fetch_among, now
 from likewise.storage.db.tables import clicks, lenses, queries
-from likewise.storage.records.feedback import HEADER_COLUMNS, Header
+from likewise.storage.records.feedback import HEADER_COLUMNS, Header, QueryIds
 from likewise.storage.records.queries import LIFETIME
 
 MOST_KEPT = 1_000_000  # for each lens
@@ -68,17 +68,16 @@ def add(
     record_id: int,
     lens_id: int,
     key: str | None,
-    image_id: int | None,
-    query_id: int | None,
+    query: QueryIds,
     new: Clicks,
     revision: int,
     visitor: int | None = None,
 ) -> None:
     """Adds a record, and drops the lens's oldest beyond `MOST_KEPT`."""
-    owners = {"id": record_id, "lens_id": lens_id, "key": key, "image_id": image_id, "query_id": query_id}
+    owners = {"id": record_id, "lens_id": lens_id, "key": key, "image_id": query[0], "query_id": query[1]}
     facts = {"has_click": bool(new.clicked), "revision": revision, "visitor": visitor, "updated_at": now()}
     tx.execute(_INSERT, owners | vars(new) | facts)
-    if query_id:
+    if query_id := query[1]:
         # Otherwise each new query would look at all of these to see whether they can go.
         tx.execute(queries.update().where(queries.c.id == query_id).values(expires_at=_NEVER))
     if (excess := _count(tx, lens_id, 1) - MOST_KEPT) > 0:
@@ -86,16 +85,8 @@ def add(
         delete(tx, tx.scalars(oldest.limit(excess)).all())
 
 
-def extend(tx: sa.Connection, record_id: int, said: Clicks, revision: int, visitor: int | None) -> None:
-    """Gives a record further clicks."""
-    more = {"clicked": said.clicked, "chosen": said.chosen, "has_click": True, "updated_at": now()}
-    tx.execute(
-        clicks.update().where(clicks.c.id == record_id), more | {"revision": revision, "visitor": visitor}
-    )
-
-
-def choose(tx: sa.Connection, record_id: int, chosen: Sequence[int]) -> None:
-    tx.execute(clicks.update().where(clicks.c.id == record_id), {"chosen": chosen})
+def update(tx: sa.Connection, record_id: int, **values: Any) -> None:
+    tx.execute(clicks.update().where(clicks.c.id == record_id), values)
 
 
 def delete(tx: sa.Connection, ids: Sequence[int]) -> None:
@@ -138,13 +129,10 @@ def by_key(tx: sa.Connection, lens_id: int, key: str) -> ClickRecord | None:
     return next(iter(_read(tx, _SELECT.where(clicks.c.lens_id == lens_id, clicks.c.key == key))), None)
 
 
-def as_stored(tx: sa.Connection, lens_id: int, key: str) -> AsStored | None:
-    return next(iter(_as_stored(tx, lens_id, "key", key)), None)
-
-
-def of_visitor(tx: sa.Connection, lens_id: int, visitor: int) -> list[AsStored]:
-    """Reads a visitor's records, newest first."""
-    return sorted(_as_stored(tx, lens_id, "visitor", visitor), reverse=True)
+def as_stored(tx: sa.Connection, lens_id: int, by: Literal["key", "visitor"], what: object) -> list[AsStored]:
+    """Reads the record with a key, or a visitor's records, newest first."""
+    rows = sorted(fetch(tx, _AS_STORED.format(by), lens_id, what), reverse=True)
+    return [AsStored._make([*row[:-2], *map(json.loads, row[-2:])]) for row in rows]
 
 
 def newest_first(
@@ -159,11 +147,6 @@ def newest_first(
     while page := _read(tx, select if before is None else select.where(clicks.c.id < before)):
         yield from page
         before = page[-1].id
-
-
-def _as_stored(tx: sa.Connection, lens_id: int, column: str, value: object) -> list[AsStored]:
-    rows = fetch(tx, _AS_STORED.format(column), lens_id, value)
-    return [AsStored._make([*row[:-2], *map(json.loads, row[-2:])]) for row in rows]
 
 
 def _count(tx: sa.Connection, lens_id: int, more: int) -> int:
