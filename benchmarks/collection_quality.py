@@ -22,7 +22,7 @@ from likewise.learning.collections.classifier import (
     certainty,
     most_informative,
 )
-from likewise.learning.collections.estimate import DEFAULT_THRESHOLD, Calibration, Share
+from likewise.learning.collections.estimate import DEFAULT_THRESHOLD, Calibration
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.learning.learners.registry import learn
 from likewise.learning.types import Floats
@@ -56,8 +56,8 @@ def trial(vectors: Floats, wanted: Mask, later: Floats, later_wanted: Mask, exam
     return [
         _f1(members, wanted),
         _f1(classifier.scores(later) >= cut, later_wanted),
-        *_judged(estimate.precision, wanted[members].mean()),
-        *_judged(estimate.recall, members[wanted].mean()),
+        *_judged(estimate.precision, estimate.precision_interval, wanted[members].mean()),
+        *_judged(estimate.recall, estimate.recall_interval, members[wanted].mean()),
     ]
 
 
@@ -65,11 +65,12 @@ def _f1(got: Mask, wanted: Mask) -> float:
     return float(2 * (got & wanted).sum() / max(got.sum() + wanted.sum(), 1))
 
 
-def _judged(share: Share | None, truth: float) -> tuple[float, float, float, float]:
+def _judged(share: float | None, interval: tuple[float, float] | None, truth: float) -> tuple[float, ...]:
     """Gives the error, whether the interval holds, its width, and whether there is an estimate at all."""
-    if share is None:
+    if share is None or interval is None:
         return np.nan, np.nan, np.nan, 0
-    return abs(share.value - truth), share.low <= round(truth, 3) <= share.high, share.high - share.low, 1
+    low, high = interval
+    return abs(share - truth), low <= round(truth, 3) <= high, high - low, 1
 
 
 def main() -> None:

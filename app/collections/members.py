@@ -108,7 +108,7 @@ def decide(
     ids, marks = plan.ids, plan.marks
     right = ids[np.isin(ids, [image_id for image_id in marks if marks[image_id]])]
     if (classifier := classifier_for(index, model, marks)) is None:
-        return right, Estimate(None, None, NO_MEMBER)
+        return right, Estimate(note=NO_MEMBER)
     unmarked = ids[~np.isin(ids, list(marks))]
     found, parts = [NO_IDS], [np.empty(0, np.float32)]
     for start in range(0, len(unmarked), BATCH):

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -12,7 +11,6 @@ from likewise.app.common.errors import Conflict, NotFound
 from likewise.app.common.lookups import collection_with_id
 from likewise.app.jobs.task import Run, Task
 from likewise.app.lenses.views import View, Views
-from likewise.learning.collections.estimate import Estimate
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.records import collections, revisions
@@ -64,7 +62,7 @@ class UpdateMembers(Task):
                 sorted_revision=collection.revision,
                 sorted_library_revision=library.revision,
                 sorted_model_id=model_id,
-                estimate=_as_json(estimate) if estimate else collection.estimate,
+                estimate=estimate._asdict() if estimate else collection.estimate,
                 may_gain=False,
                 may_lose=False,
             )
@@ -73,11 +71,3 @@ class UpdateMembers(Task):
 def _require_unchanged(tx: sa.Connection, collection: collections.Collection) -> None:
     if collection_with_id(tx, collection.id).revision != collection.revision:
         raise Conflict(f"The collection {collection.name!r} was changed meanwhile.")
-
-
-def _as_json(estimate: Estimate) -> dict[str, Any]:
-    stored: dict[str, Any] = {"note": estimate.note or None}
-    for name, share in (("precision", estimate.precision), ("recall", estimate.recall)):
-        if share:
-            stored |= {name: share.value, f"{name}_interval": [share.low, share.high]}
-    return stored

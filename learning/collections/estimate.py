@@ -32,19 +32,14 @@ _CENTRES, _WIDTHS = (
 )
 
 
-class Share(NamedTuple):
-    """An estimate, and the interval that is meant to hold the truth nine times in ten."""
+class Estimate(NamedTuple):
+    """Each interval is meant to hold the truth nine times in ten."""
 
-    value: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Estimate:
-    precision: Share | None
-    recall: Share | None
-    note: str = ""  # why one of them is missing
+    precision: float | None = None
+    precision_interval: tuple[float, float] | None = None
+    recall: float | None = None
+    recall_interval: tuple[float, float] | None = None
+    note: str | None = None  # why a figure is missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +71,11 @@ class Calibration:
         Marks count as true.
         """
         if not right_count and not is_member.any():
-            return Estimate(None, None, NO_MEMBER)
+            return Estimate(note=NO_MEMBER)
         if len(scores) and (lacking := FEWEST_MARKS - self.right_count - self.wrong_count) > 0:
-            return Estimate(None, None, f"Mark {lacking} more to get an estimate.")
+            return Estimate(note=f"Mark {lacking} more to get an estimate.")
         if len(scores) and not self.wrong_count:
-            return Estimate(None, None, "Mark some wrong images too, to get an estimate.")
+            return Estimate(note="Mark some wrong images too, to get an estimate.")
         rng = np.random.default_rng(0)
         drawn = rng.choice(len(self.posterior), _DRAWS, p=self.posterior)
         widths = _WIDTHS[drawn] * np.exp(rng.normal(STRETCH, STRETCH_DEVIATION, _DRAWS))
@@ -90,10 +85,10 @@ class Calibration:
         found, missed = (rng.binomial(counts, chances).sum(axis=1) for counts in (inside, outside))
         found += right_count
         precision = _share(found / (right_count + inside.sum()))
-        recall = _share(found / np.maximum(found + missed, 1))
-        if recall.high - recall.low > WIDEST_INTERVAL:
-            return Estimate(precision, None, "The marks do not tell yet how many it misses.")
-        return Estimate(precision, recall)
+        recall, (low, high) = _share(found / np.maximum(found + missed, 1))
+        if high - low > WIDEST_INTERVAL:
+            return Estimate(*precision, note="The marks do not tell yet how many it misses.")
+        return Estimate(*precision, recall, (low, high))
 
 
 def _curves(scores: Doubles, centres: Doubles, widths: Doubles) -> Doubles:
@@ -108,5 +103,6 @@ def _histogram(scores: Floats) -> NDArray[np.int64]:
     return np.bincount(places.astype(np.int64), minlength=len(_SCORES))
 
 
-def _share(draws: Doubles) -> Share:
-    return Share(*np.quantile(draws, [0.5, 0.05, 0.95]).round(3).tolist())
+def _share(draws: Doubles) -> tuple[float, tuple[float, float]]:
+    median, low, high = np.quantile(draws, [0.5, 0.05, 0.95]).round(3).tolist()
+    return median, (low, high)

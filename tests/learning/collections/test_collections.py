@@ -36,22 +36,26 @@ def outcome(seed, spread, threshold=DEFAULT_THRESHOLD, pages=3):
 
 def test_three_pages_gather_a_distinct_class_and_the_estimate_knows_it():
     estimate, precision, recall = outcome(0, 0.5)
-    assert min(precision, recall, estimate.precision.low, estimate.recall.value) > 0.9
+    assert min(precision, recall, estimate.precision_interval[0], estimate.recall) > 0.9
 
 
 def test_the_intervals_usually_hold_for_overlapping_classes():
     found = [outcome(seed, 1.5) for seed in range(10)]
     assert np.mean([precision for _, precision, _ in found]) < 0.92
-    assert sum(e.precision.low <= precision <= e.precision.high for e, precision, _ in found) >= 7
-    assert sum(e.recall.low <= recall <= e.recall.high for e, _, recall in found if e.recall) >= 7
-    assert np.mean([abs(e.precision.value - precision) for e, precision, _ in found]) < 0.1
+    assert (
+        sum(e.precision_interval[0] <= precision <= e.precision_interval[1] for e, precision, _ in found) >= 7
+    )
+    assert (
+        sum(e.recall_interval[0] <= r <= e.recall_interval[1] for e, _, r in found if e.recall_interval) >= 7
+    )
+    assert np.mean([abs(e.precision - precision) for e, precision, _ in found]) < 0.1
 
 
 def test_the_threshold_trades_recall_for_precision_in_truth_and_in_the_estimate():
     (wide, *generous), (narrow, *strict) = (outcome(1, 1.5, threshold) for threshold in (0.1, 0.9))
     assert strict[0] > generous[0]
     assert strict[1] < generous[1]
-    assert narrow.precision.value > wide.precision.value
+    assert narrow.precision > wide.precision
 
 
 def test_it_says_when_it_cannot_estimate():
