@@ -5,7 +5,7 @@ import os
 import random
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.common import limits
 from likewise.app.common.class_folders import without_splits
+from likewise.app.common.counting import Counting
 from likewise.app.common.csv_files import EmptyTable, NoHeader, Table, column_name, read_table
 from likewise.app.common.errors import InvalidRequest, TooLarge
 from likewise.app.common.text import clean, counted, listed, sentence
@@ -152,11 +153,7 @@ def from_table(
 
 
 def collect(
-    listing: Listing,
-    plan: Plan,
-    analyser: Analyser,
-    progress: Callable[[int, int], None],
-    supplied: Path | None = None,
+    listing: Listing, plan: Plan, analyser: Analyser, progress: Counting, supplied: Path | None
 ) -> Collection:
     files, left_out = sample(listing.files, plan.max_images, plan.seed), list(listing.left_out)
     not_sampled, own = len(listing.files) - len(files), {}

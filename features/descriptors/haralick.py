@@ -3,8 +3,6 @@
 Haralick, Shanmugam and Dinstein, "Textural features for image classification", IEEE Trans. SMC 3(6), 1973.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +11,7 @@ from likewise.features.descriptors.base import ClassicalDescriptor, Scaling
 from likewise.features.descriptors.channels import grey_levels
 from likewise.features.descriptors.jit import kernel
 
-Doubles: TypeAlias = NDArray[np.float64]
+Doubles = NDArray[np.float64]
 
 LEVELS = 32
 DISTANCES = (1, 3, 5, 7, 11)

@@ -156,5 +156,4 @@ def _unsuspected(others: Floats, marked: Floats, verdicts: Doubles) -> Floats:
     weights = np.linalg.solve(_kernel(marked, marked) + MARK_NOISE * np.eye(len(marked)), verdicts)
     scores = _kernel(others, marked) @ weights
     share = np.interp((verdicts == 0).sum(), AT_WRONG_MARKS, SUSPECT_SHARES)
-    kept: Floats = others[scores <= max(SUSPECT_SCORE, np.quantile(scores, 1 - share))]
-    return kept
+    return others[scores <= max(SUSPECT_SCORE, np.quantile(scores, 1 - share))]

@@ -129,10 +129,8 @@ def _trials(recipes: Mapping[str, Learner], task: Task, folds: Folds) -> dict[Ca
         settings = learner.settings({**candidate.parameters, **candidate.in_folds})
         return learner.fit(Task(start, fold.training, np.random.default_rng(0)), settings).metric
 
-    unlearned, weighted = (
-        unlearned_metric(task.base, task.evidence),
-        cache(partial(fitted, WEIGHTS, task.base)),
-    )
+    unlearned = unlearned_metric(task.base, task.evidence)
+    weighted = cache(partial(fitted, WEIGHTS, task.base))
 
     def scores(candidate: Candidate, fold: Fold) -> Scores:
         if candidate in (UNLEARNED, WEIGHTS):
@@ -166,12 +164,9 @@ def _cannot_win(candidate: Candidate, first_fold: Scores, trials: Mapping[Candid
 
 def is_random(trials: Mapping[Candidate, Trial]) -> bool:
     """Whether it is clear that nothing learned can tell held-out right results from wrong ones."""
-
-    def at_best(trial: Trial) -> float:
-        marked = trial.taught.marked[~np.isnan(trial.taught.marked)]
-        return float(marked.mean() + 1.5 * marked.std() / len(marked) ** 0.5) if len(marked) >= 20 else 1.0
-
-    return at_best(trials[BLEND]) < _LEAST_SIGNAL
+    marked = trials[BLEND].taught.marked
+    marked = marked[~np.isnan(marked)]
+    return len(marked) >= 20 and bool(marked.mean() + 1.5 * marked.std() / len(marked) ** 0.5 < _LEAST_SIGNAL)
 
 
 def choose(trials: Mapping[Candidate, Trial], recipe_in_use: str, library_size: int) -> Candidate:

@@ -122,8 +122,7 @@ def roughly(relevance: Relevance) -> Callable[[Floats], Floats]:
 
 def as_distance(relevance: Doubles) -> Doubles:
     """Turn relevance into a positive distance: about 0.1 at relevance 1, and 2 at relevance 0."""
-    distances: Doubles = np.logaddexp(0, 2 - 4 * relevance)
-    return distances
+    return np.logaddexp(0, 2 - 4 * relevance)
 
 
 def thinned(rows: Floats, limit: int) -> Floats:

@@ -56,8 +56,7 @@ class Taught:
         own = self.groups[self.ids == query]
         opposed = self.groups[self.ids.searchsorted(self.marks.ends[self.marks.weight < 0])]
         known = np.append(opposed[np.isin(opposed, own).any(axis=1)], own)
-        implied: Rows = self.ids[np.isin(self.groups, known)]
-        return implied
+        return self.ids[np.isin(self.groups, known)]
 
 
 def suggest_queries(

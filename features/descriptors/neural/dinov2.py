@@ -60,8 +60,7 @@ def _resampled(grid: Floats, across: int) -> Floats:
     weights = np.where(gaps <= 1, ((a + 2) * gaps - a - 3) * gaps**2 + 1, a * (gaps - 1) * (gaps - 2) ** 2)
     matrix = np.zeros((across, trained))
     np.add.at(matrix, (np.arange(across)[:, None], taps.clip(0, trained - 1)), weights)
-    resampled: Floats = (np.kron(matrix, matrix) @ grid).astype(np.float32)
-    return resampled
+    return (np.kron(matrix, matrix) @ grid).astype(np.float32)
 
 
 def for_torch(folder: Path) -> Any:
