@@ -64,7 +64,7 @@ def questions(
 ) -> None:
     """List the images most worth marking next."""
     with opened_library(data) as library:
-        asked = library.questions.next(library.collections.id_of(name), k).items
+        asked = library.collections.questions(library.collections.id_of(name), k).items
         found = [{"id": one.id, "name": one.name, "path": library.files.path_of(one.id)} for one in asked]
     if as_json:
         return print_json(found)

@@ -51,7 +51,7 @@ def ask_questions(
     collection_id: IdInPath, request: Annotated[schemas.QuestionRequest, Query()], library: TheLibrary
 ) -> schemas.Listed[schemas.Question]:
     """Picks the unmarked images that are most worth marking next, the best first."""
-    return library.questions.next(collection_id, request.k)
+    return library.collections.questions(collection_id, request.k)
 
 
 @router.get("/{collection_id}/marks", openapi_extra=READ)
