@@ -1,5 +1,6 @@
-"""Adds the times of marks, and folds each search that an import doubled into the one that was there."""
+"""Adds the times of marks, mends the marks and pairs that were stored wrongly, and sorts collections anew."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from hashlib import sha256
@@ -8,8 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import ID, TRASHED_ROWS, owner
-from likewise.storage.db.migrations.format_3.jobs import queue
+from likewise.storage.db.migrations.format_3.common import ID, TRASHED_ROWS, owner, queue
 
 _MARK = ("feedback_id", "image_id", "relevant", "position", "guessed_position", "revision")
 _marks = sa.table("marks", *(sa.column(name, sa.Boolean if name == "relevant" else None) for name in _MARK))
@@ -18,6 +18,7 @@ _JUDGEMENTS = """SELECT f.id, f.lens_id, f.image_id, f.query_id, q.text, q.but, 
     FROM feedback f JOIN marks m ON m.feedback_id = f.id LEFT JOIN queries q ON q.id = f.query_id
     WHERE f.lens_id IN (SELECT lens_id FROM feedback WHERE key LIKE 'import-%')
     GROUP BY f.id, q.id HAVING COUNT(m.relevant) > 0 ORDER BY f.id"""
+_SPLIT = re.compile(r"(?<![a-z])(train(ing)?|test(ing)?|val(id(ation)?)?|eval|dev)(set|data)?(?![a-z])")
 _RELEARN = """UPDATE lenses SET feedback_revision = feedback_revision + 1,
     withdrawn_revision = feedback_revision + 1 WHERE id = :id RETURNING adapt_after, adapted_version"""
 
@@ -32,7 +33,17 @@ def upgrade() -> None:
         sa.Column("decided_at", sa.DateTime),
         sa.PrimaryKeyConstraint("lens_id", "subject", "image_id", name=op.f("pk_decisions")),
     )
-    tx, searches, mended = op.get_bind(), defaultdict[Hashable, list[Any]](list), set()
+    for name in ("may_gain", "may_lose"):
+        op.add_column("collections", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.true()))
+    # In format 2, a first wrong mark let more wrong images in.
+    op.execute("UPDATE collections SET revision = revision + 1")
+    _fold_doubled_searches(op.get_bind())
+    _regrade_splits(op.get_bind())
+
+
+def _fold_doubled_searches(tx: sa.Connection) -> None:
+    """Folds each search that an import doubled into the one that was there."""
+    searches, mended = defaultdict[Hashable, list[Any]](list), set()
     for row in tx.execute(sa.text(_JUDGEMENTS)).all():
         searches[row.lens_id, row.text, row.but, row.without, _examples(tx, row)].append(row)
     for rows in searches.values():
@@ -106,3 +117,32 @@ def _move_trashed_marks(tx: sa.Connection, double: int, kept: int) -> None:
     for row_id, content in tx.execute(select).all():
         moved = content | {"feedback_id": kept, "position": None}
         tx.execute(TRASHED_ROWS.update().where(t.id == row_id).values(row_id=kept, content=moved))
+
+
+def _regrade_splits(tx: sa.Connection) -> None:
+    """Corrects the pairs from folders which said that a class differs from itself."""
+    changed_lenses = set()
+    unlike = """SELECT pairs.id, pairs.lens_id, one.folder, other.folder FROM pairs
+        JOIN images one ON one.id = pairs.a JOIN images other ON other.id = pairs.b
+        WHERE pairs.source = 'folders' AND pairs.similarity = 0"""
+    for pair_id, lens_id, *folders in tx.execute(sa.text(unlike)).all():
+        one, other = (folder.casefold().split("/") for folder in folders)
+        if _differ_only_in_splits(one, other):
+            tx.execute(sa.text("UPDATE pairs SET similarity = 1 WHERE id = :id"), {"id": pair_id})
+            changed_lenses.add(lens_id)
+    for lens_id in changed_lenses:
+        tx.execute(sa.text(_RELEARN), {"id": lens_id}).one()
+        # Even a build that finds nothing to do ends by queueing the adaptation that is due.
+        queue(tx, "build", lens_id)
+
+
+def _differ_only_in_splits(one: list[str], other: list[str]) -> bool:
+    """Whether they are like `train/cat` and `test/cat`, or like `set/cat/train` and `set/cat/test`."""
+    different = [names for names in zip(one, other, strict=False) if names[0] != names[1]]
+    are_splits = all(_SPLIT.search(name) for names in different for name in names)
+    return (
+        len(one) == len(other) > 1
+        and bool(different)
+        and are_splits
+        and (one[-1] == other[-1] or len(one) > 2)
+    )

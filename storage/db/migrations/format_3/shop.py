@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import TRASHED_ROWS, add_in_the_trash, index, owner
+from likewise.storage.db.migrations.format_3.common import TRASHED_ROWS, add_in_the_trash, index, owner
 
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
 _ADDRESSES = {"feed_pictures": "address", "feed_images": "product"}
@@ -25,6 +25,7 @@ _UNUSED = " AND ".join(
 
 def upgrade() -> None:
     _upgrade_feeds(op.get_bind())
+    _add_visitors()
     _upgrade_storefront(op.get_bind())
 
 
@@ -45,21 +46,18 @@ def _upgrade_feeds(tx: sa.Connection) -> None:
         op.execute("UPDATE library SET label_revision = label_revision + 1")
     for table, column in _ADDRESSES.items():
         _remove_passwords(tx, table, column)
-        _remove_passwords_in_trash(tx, table, column)
     if tx.scalar(sa.text("SELECT 1 FROM feeds LIMIT 1")):
         _wipe(tx, *_ADDRESSES, "trashed_rows")
 
 
 def _remove_passwords(tx: sa.Connection, name: str, column: str) -> None:
+    """Takes the logins out of a column of addresses, also in the trash."""
     table = sa.table(name, sa.column("image_id"), text := sa.column(column, sa.Text))
     for image_id, stored in tx.execute(sa.select(table).where(text.like("%//%@%"))).all():
         if (bare := _LOGIN.sub("", stored)) != stored:
             of_image = table.c.image_id == image_id
             tx.execute(table.delete().where(of_image, text == bare))  # from before a change of password
             tx.execute(table.update().where(of_image, text == stored).values({column: bare}))
-
-
-def _remove_passwords_in_trash(tx: sa.Connection, name: str, column: str) -> None:
     rows, seen = TRASHED_ROWS, set()
     for row_id, *_, content in tx.execute(sa.select(rows).where(rows.c.table_name == name)).all():
         bare = _LOGIN.sub("", content[column])
@@ -71,8 +69,7 @@ def _remove_passwords_in_trash(tx: sa.Connection, name: str, column: str) -> Non
 
 
 def _upgrade_storefront(tx: sa.Connection) -> None:
-    """Adds visitors, restarts running experiments, and drops the pixels of shoppers' photos."""
-    _add_visitors()
+    """Restarts running experiments, and drops the pixels of shoppers' photos."""
     # These counted searches, which may all be one visitor's.
     tx.execute(sa.text("UPDATE experiments SET searches = 0, wins = 0, losses = 0 WHERE ended_at IS NULL"))
     add_in_the_trash(tx, "clicks", "visitor")
