@@ -10,7 +10,6 @@ from functools import partial
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.collections.collections import Collections
-from likewise.app.collections.questions import Questions
 from likewise.app.collections.tasks import UpdateMembers
 from likewise.app.collections.transfer import MarksTransfer
 from likewise.app.common.cache import RevisionCache
@@ -114,7 +113,6 @@ class Library:
 
         # Collections
         self.collections = Collections(database, self.search)
-        self.questions = Questions(database, self.search)
         self.marks_transfer = MarksTransfer(database)
         jobs.add(UpdateMembers(database, views))
 

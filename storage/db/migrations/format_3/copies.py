@@ -1,4 +1,4 @@
-"""Turns the record of each merge in the trash, which could be undone only in reverse order, into claims."""
+"""Turns the record of each merge in the trash into claims, and has the originals indexed again."""
 
 import json
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import ID, TRASHED_ROWS, index
+from likewise.storage.db.migrations.format_3.common import ID, TRASHED_ROWS, index
 
 Row = dict[str, Any]
 Slot = tuple[str, str, int, int]
@@ -56,6 +56,9 @@ def upgrade() -> None:
     op.bulk_insert(claims, _claims(op.get_bind()))
     op.drop_column("trash", "merge")
     index("trash", "merged_into")
+    # The index of originals missed edits that are a framed crop, and listed second shots.
+    op.execute("DELETE FROM edits")
+    op.execute("DELETE FROM local_features")
 
 
 def _claims(tx: sa.Connection) -> list[Row]:

@@ -1,12 +1,11 @@
 """Upgrades what is stored about folders."""
 
 import base64
-from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import TRASH, TRASHED_ROWS, add_in_the_trash
+from likewise.storage.db.migrations.format_3.common import TRASH, TRASHED_ROWS, add_in_the_trash
 
 _NEW_COLUMNS = {"gaps": sa.Text(), "deleted_sha256": sa.String(64)}
 
@@ -34,20 +33,16 @@ def upgrade() -> None:
     # With a time that fits no file, the next import hashes the files of deleted images once.
     tx.execute(_locations.update().where(_locations.c.image_id.is_(None)).values(modified_ns=-1))
     add_in_the_trash(tx, "locations", *_NEW_COLUMNS)
-    awaited = _let_missing_files_return(tx)
-    for row in tx.execute(sa.select(TRASHED_ROWS).where(TRASHED_ROWS.c.table_name == "locations")).all():
-        if row.trash_id in awaited:
-            tx.execute(_locations.delete().where(_locations.c.image_id.is_(None), *_at_path(row.content)))
+    _let_missing_files_return(tx)
 
 
-def _let_missing_files_return(tx: sa.Connection) -> set[int]:
-    """Stops keeping out the bytes of images that went to the trash as missing, and returns their ids."""
+def _let_missing_files_return(tx: sa.Connection) -> None:
+    """Stops keeping out the bytes and the paths of images that went to the trash as missing."""
     unmerged = tx.execute(sa.select(TRASH).where(TRASH.c.merged_into.is_(None)))
     missing = {entry.id: entry.sha256 for entry in unmerged if entry.image["missing"]}
     for sha256 in missing.values():
         tx.execute(_unwanted.delete().where(_unwanted.c.sha256 == sha256))
-    return set(missing)
-
-
-def _at_path(content: dict[str, Any]) -> list[sa.ColumnElement[bool]]:
-    return [_locations.c[name] == base64.b64decode(content[name]) for name in ("directory", "file_name")]
+    for row in tx.execute(sa.select(TRASHED_ROWS).where(TRASHED_ROWS.c.table_name == "locations")).all():
+        if row.trash_id in missing:
+            path = [_locations.c[k] == base64.b64decode(row.content[k]) for k in ("directory", "file_name")]
+            tx.execute(_locations.delete().where(_locations.c.image_id.is_(None), *path))

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from likewise.storage.db.migrations.format_3.columns import TRASH, TRASHED_ROWS, owner
+from likewise.storage.db.migrations.format_3.common import TRASH, TRASHED_ROWS, owner
 
 _NEW_COLUMNS = {"turn": 1, "redrawn": 0}
 _BATCH = 500

@@ -1,16 +1,6 @@
 """Mends what format 2 stored wrongly, or marks it to be read again. The steps are in `../format_3/`."""
 
-from likewise.storage.db.migrations.format_3 import (
-    caches,
-    copies,
-    feedback,
-    folders,
-    labels,
-    lenses,
-    photos,
-    shop,
-    vectors,
-)
+from likewise.storage.db.migrations.format_3 import copies, feedback, folders, lenses, photos, shop
 
 revision = "3"
 down_revision = "2"
@@ -21,8 +11,5 @@ def upgrade() -> None:
     copies.upgrade()
     folders.upgrade()
     photos.upgrade()
-    caches.upgrade()
     feedback.upgrade()
-    labels.upgrade()
-    vectors.upgrade()
     lenses.upgrade()
