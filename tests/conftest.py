@@ -7,12 +7,14 @@ import uuid
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 from json import loads
 from types import SimpleNamespace
 
 import httpx
 import pytest
 import sqlalchemy as sa
+import typer.main
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
@@ -60,6 +62,14 @@ class CompiledStatements(dict):
 
 _COMPILED = CompiledStatements()
 sa.event.listen(sa.Engine, "engine_connect", lambda conn: conn.execution_options(compiled_cache=_COMPILED))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_built_once():
+    """The runner builds every command from its function anew for each call, which outlasts most calls."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(typer.main, "get_group", cache(typer.main.get_group))
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,7 +4,14 @@ import re
 
 import pytest
 
-_SLOW = re.compile(r"tests/(benchmarks|browser|e2e|robustness)/|\[.*(cluster|dinov2|pgvector|s3|siglip)")
+_SLOW_FOLDERS = r"tests/(benchmarks|browser|e2e|robustness)\b"
+_SLOW = re.compile(rf"{_SLOW_FOLDERS}|\[.*(cluster|dinov2|pgvector|s3|siglip)")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Spares the quick tier the imports of the slow folders."""
+    is_quick = config.getoption("markexpr") == "not slow"
+    return (is_quick and re.search(f"{_SLOW_FOLDERS}$", collection_path.as_posix()) is not None) or None
 
 
 @pytest.hookimpl(tryfirst=True)

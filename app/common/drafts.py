@@ -82,6 +82,3 @@ def _remove_abandoned(parent: Path) -> None:
             with _lock_of(notice.parent):
                 pass
             shutil.rmtree(notice.parent)
-    # Backups of format 2 were drafted in hidden folders.
-    for draft in list(parent.glob(".likewise-????????/draft")):
-        shutil.rmtree(draft.parent, ignore_errors=True)

@@ -1,11 +1,22 @@
 """Carries requests to an application in this process, with no socket."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import anyio
 import httpx
 from anyio.from_thread import BlockingPortal
 from starlette.types import ASGIApp, Message
+
+
+class _Body(httpx.SyncByteStream):
+    def __init__(self, messages: Generator[Message, None, None]) -> None:
+        self._messages = messages
+
+    def __iter__(self) -> Iterator[bytes]:
+        return (message["body"] for message in self._messages)
+
+    def close(self) -> None:
+        self._messages.close()
 
 
 class InProcess(httpx.BaseTransport):
@@ -37,7 +48,7 @@ class InProcess(httpx.BaseTransport):
             with outgoing:
                 await self._app(scope, receive, outgoing.send)
 
-        def messages() -> Iterator[Message]:
+        def messages() -> Generator[Message, None, None]:
             served = self._portal.start_task_soon(serve)
             try:
                 while (message := self._portal.call(anext, answer, None)) is not None:
@@ -50,5 +61,4 @@ class InProcess(httpx.BaseTransport):
                 answer.close()
 
         start = next(sent := messages())
-        body = (message["body"] for message in sent)
-        return httpx.Response(start["status"], headers=start["headers"], content=body)
+        return httpx.Response(start["status"], headers=start["headers"], stream=_Body(sent))

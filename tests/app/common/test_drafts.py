@@ -8,7 +8,7 @@ from likewise.storage.errors import StorageError
 
 
 def test_only_abandoned_drafts_are_cleared_away(tmp_path):
-    for name in (".likewise-k1ll3d_0/draft", ".likewise-archives/notes", "likewise-unfinished-ideas/notes"):
+    for name in (".likewise-archives/notes", "likewise-unfinished-ideas/notes"):
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).touch()
     with replacing(tmp_path / "slow") as slow:

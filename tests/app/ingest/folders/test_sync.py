@@ -120,9 +120,7 @@ def test_a_moved_file_keeps_its_id_tags_and_feedback(sync, library, folder):
 
 def test_an_edited_file_keeps_its_id_and_gets_new_vectors_and_a_new_thumbnail(sync, library, folder):
     before = library.files.thumbnail(1)[1]
-    query = SearchBody(
-        query_id=library.queries.of(PictureSearch(picture=io.BytesIO(edited(1)))).public_id, k=1
-    )
+    query = SearchBody(query_id=library.queries.of(PictureSearch(picture=io.BytesIO(edited(1)))), k=1)
     assert library.search.run(query).items[0].closeness < 0.9
     (folder / "a.png").write_bytes(edited(1))
     assert sync() == {"updated": 1, "unchanged": 1}
