@@ -87,7 +87,7 @@ def test_writes_and_commands_are_told_of_a_paused_holder_and_jobs_go_on_afterwar
             assert "write lock and seems to be paused" in reply.json()["detail"]
         with pytest.raises(SystemExit, match="seems to be paused"):
             main.main()
-        wait_for(lambda: "Jobs must wait" in caplog.text)
+        wait_for(lambda: "(jobs) must wait" in caplog.text)
         monkeypatch.setattr(write_lock, "PAUSED_SECONDS", 60)
     assert api.wait_ready()["error"] is None
     assert api.upload([picture(9)]) == [4]
