@@ -137,7 +137,9 @@ def _signature(function: Any) -> str:
     """Gives a function's parameters and result, without the types of the parameters."""
     signature = inspect.signature(function)
     parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]
-    text = str(signature.replace(parameters=parameters)).removesuffix(" -> None")
+    text = re.sub(
+        "<function .*? at 0x.*?>", "...", str(signature.replace(parameters=parameters))
+    ).removesuffix(" -> None")
     return re.sub(
         r"\b(?:[a-z_]+\.)+(?=[A-Za-z])", "", re.sub(r"numpy\.ndarray\[.*?(\w+)\]\]", r"array of \1", text)
     )

@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from likewise.app.api.dependencies import address_of, bearer_token
 from likewise.app.api.errors import problem, refused
-from likewise.app.api.policy import POLICY, Policies
+from likewise.app.api.policy import API, POLICY, Policies
 from likewise.app.common.statuses import STATUSES
 from likewise.app.shop.public_key import PublicKey
 from likewise.app.shop.tickets import network_of
@@ -56,7 +56,7 @@ class PublicKeyAccess:
         if origin is not None and not is_allowed:
             return problem(403, "The public key is not for this website. See --allow-origin."), shared
         if not policy.storefront_cost:
-            return problem(403, "The public key can search and report clicks, and nothing else."), shared
+            return problem(403, f"The public key can search and report clicks below {API}, no more."), shared
         return self._beyond_rate(request, policy.storefront_cost), shared
 
     def _signed_image(self, request: Request) -> int | None:

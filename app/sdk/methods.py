@@ -261,6 +261,8 @@ class Methods(ABC):
         further = given(filter=wanted or None, exclude=ids_of(exclude))
         if examples is not None:
             asked["examples"] = [self._example(one, lens) for one in arguments.list_of(examples)]
+        if isinstance(query, list | tuple):
+            raise InvalidRequest("Several examples go in `examples=[...]`.")
         if not isinstance(query, arguments.PICTURE_TYPES):
             sides = crop and dict(zip(("left", "top", "right", "bottom"), crop, strict=False))
             asked |= given(image_id=None if query is None else number_of(query), crop=sides)

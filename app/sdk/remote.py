@@ -49,6 +49,9 @@ class Client(Methods):
         paths = [file.path for _, files in walk(root, unreadable) for file in files if is_picture(file.path)]
         named: Iterator[tuple[str, Picture, Json]] = ((label_of(path, root), path, {}) for path in paths)
         results = self._add(named)
+        for lens in self.lenses():
+            with suppress(Conflict):  # The pictures are in, even if a lens is paused or has failed.
+                self._ready(lens.name)
         refused |= {
             clean(str(path)): one.error for path, one in zip(paths, results, strict=True) if one.error
         }

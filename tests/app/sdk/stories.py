@@ -66,6 +66,7 @@ def a_folder_is_imported_filtered_tagged_and_exported(opened, tmp_path):
     (folder / "cut.png").write_bytes(picture(5)[:80])
     imported = opened.import_folder(folder)
     assert (imported.added, list(imported.refused)) == (3, [str(folder / "cut.png")])
+    assert opened.lens().status == "ready"
     write_pictures(folder, {"b/again.png": 3})
     again = opened.import_folder(folder)
     assert (again.added, again.repeats) == (0, 1)
@@ -145,6 +146,7 @@ def mistakes_raise_the_same_errors(opened, tmp_path):
         (lambda: opened.search(1, k=0), likewise.InvalidRequest, "`k` must be at least 1"),
         (lambda: opened.search(), likewise.InvalidRequest, "exactly one"),
         (lambda: opened.search(1.5), likewise.InvalidRequest, "whole number"),
+        (lambda: opened.search([1, 2]), likewise.InvalidRequest, "examples="),
         (lambda: opened.search(b"words"), likewise.InvalidRequest, "(?i)format|picture"),
         (lambda: opened.search(1, where={"colour": 1}), likewise.InvalidRequest, "colour"),
         (lambda: opened.delete("12"), likewise.InvalidRequest, "list of images"),
