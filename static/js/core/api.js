@@ -11,6 +11,8 @@ export const MOST_IDS = 10_000;
 /** `status` is 0 when the server did not answer. A proxy answers 502 to 504 for a server that does not. */
 function failure(message, status, answer) {
   const error = Object.assign(new Error(message), { status, answer, isOutage: [0, 502, 503, 504].includes(status) });
+  // The other conflicts do not pass by themselves.
+  error.isEarly = status === 409 && /Try again (later|when it is ready)\.$/.test(message);
   if (error.isOutage) tell("outage");
   return error;
 }

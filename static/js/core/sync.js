@@ -59,10 +59,14 @@ function poll() {
 export function follow(topics, load, signal) {
   let isUnfinished = false;
   const refresh = inTurn(async () => {
-    isUnfinished = !signal?.aborted && (await load()) === true;
+    try {
+      isUnfinished = !signal?.aborted && (await load()) === true;
+    } catch (error) {
+      isUnfinished = error.isOutage;
+      throw error;
+    }
   });
   function onFailure(error) {
-    isUnfinished = error.isOutage;
     // The page tells by itself of an outage, of a lost session, and of what was deleted elsewhere.
     if (!error.isOutage && ![401, 404].includes(error.status) && !signal?.aborted) report(error);
   }

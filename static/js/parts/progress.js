@@ -1,6 +1,7 @@
 /** How far the server's background work is. Every task's words and bar are drawn here. */
 
-import { h } from "../core/dom.js";
+import { nextChange } from "../core/changes.js";
+import { h, update } from "../core/dom.js";
 import { libraryFacts } from "../core/sync.js";
 import { counted, percent, timeLeft } from "../core/words.js";
 
@@ -28,3 +29,17 @@ export const progressBar = (task, label) => h("progress", { "aria-label": label,
 
 /** A sentence and a bar, or nothing without a task. `{}` is work that is not queued yet. `doing` names the work, and `sentence` replaces the usual one. */
 export const progressOf = (task, doing, sentence) => task && [h("p", {}, sentence ?? inWords(task, doing)), progressBar(task, doing)];
+
+/** Resolves as `search()` does. While the lens has yet to read the query, `root` says so, and each tick tries again. */
+export async function onceDescribed(root, search, signal) {
+  try {
+    return await search();
+  } catch (error) {
+    if (!error.isEarly) throw error;
+    const until = networkBacklog()?.stage === "paused" ? "once recognising objects is resumed" : "by themselves";
+    update(root, h("p", { class: "quiet waiting", role: "status" }, `The lens has not read this picture yet. The results appear ${until}.`));
+    await nextChange("tick");
+    signal.throwIfAborted();
+    return onceDescribed(root, search, signal);
+  }
+}

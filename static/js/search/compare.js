@@ -9,6 +9,7 @@ import { counted, versionName } from "../core/words.js";
 import { offerWords } from "../lens/adding_words.js";
 import { currentLens, refreshLenses } from "../lens/current.js";
 import { filterIn } from "../parts/filters.js";
+import { onceDescribed } from "../parts/progress.js";
 import { flush } from "./outbox.js";
 import { addressOf, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
 
@@ -51,8 +52,8 @@ function toolbar({ examples, modifiers, filter }, summary, ...controls) {
 }
 
 /** A query with words is ranked by the marks on that very query, whichever version the lens has. */
-async function compareWords(root, query) {
-  const [before, after] = await beforeAndAfter(query);
+async function compareWords(root, query, signal) {
+  const [before, after] = await onceDescribed(root, () => beforeAndAfter(query), signal);
   const fresh = onlyIn(after, before).length;
   const effect = fresh ? `brought ${counted(fresh, "new picture")} into the top ${after.length}` : "changed the order";
   const isText = wordsOf(query.examples) && !query.modifiers.without;
@@ -66,7 +67,7 @@ export async function compareView(root, parameters, signal) {
   const query = queryIn(parameters);
   await flush();
   if (usesWords(query.examples, query.modifiers)) {
-    return currentLens().searches_words ? compareWords(root, query) : offerWords(root, queryInWords(wordsOf(query.examples), query.modifiers), signal);
+    return currentLens().searches_words ? compareWords(root, query, signal) : offerWords(root, queryInWords(wordsOf(query.examples), query.modifiers), signal);
   }
   await refreshLenses();
   const { name: lens, metric_version: active, status } = currentLens();
@@ -79,7 +80,7 @@ export async function compareView(root, parameters, signal) {
     const teach = h("a", { class: "button primary", href: link("teach") }, "Teach it");
     return show(root, toolbar(query, ""), emptyState("This lens has not learned yet", "Mark the results of a few searches, then come back.", teach));
   }
-  const [before, after] = await beforeAndAfter(query, version);
+  const [before, after] = await onceDescribed(root, () => beforeAndAfter(query, version), signal);
   const options = numbers.map((n) => [n, versionName(n) + (n === active ? " (in use)" : "")]);
   const onchange = (event) => change({ version: event.target.value });
   show(

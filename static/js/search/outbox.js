@@ -5,7 +5,7 @@
  */
 
 import { call, get, stillThere } from "../core/api.js";
-import { broadcast, tell } from "../core/changes.js";
+import { broadcast, onChange, tell } from "../core/changes.js";
 import { h, update } from "../core/dom.js";
 import { lasting, libraryId, randomKey } from "../core/memory.js";
 import { report } from "../core/notices.js";
@@ -76,24 +76,26 @@ async function deliver(change) {
   }
 }
 
+/** A target that fails keeps its changes, and does not hold up the others. */
 async function sendAll() {
-  try {
-    for (const change of unsent().values()) {
-      await deliver(change).catch((error) => {
-        if (!isFinal(error)) throw error;
-        report(`The marks of one ${change.collection ? "collection" : "search"} could not be saved. ${error.message}`);
-      });
-      change.names.forEach(lasting.forget);
-      // Also where the change was refused, every tab must show what the server has.
-      broadcast("write");
+  let failure;
+  for (const change of unsent().values()) {
+    const error = await deliver(change).catch((refusal) => refusal);
+    if (error && !isFinal(error)) {
+      failure = error;
+      continue;
     }
-    warning.remove();
-  } catch (error) {
-    update(warning, h("p", {}, `Your latest marks are not saved yet. ${error.message} This browser keeps them, and tries again.`));
-    if (!warning.isConnected) document.getElementById("problems")?.append(warning);
-    clearTimeout(timer);
-    timer = setTimeout(flush, RETRY_MS);
+    if (error) report(`The marks of one ${change.collection ? "collection" : "search"} could not be saved. ${error.message}`);
+    change.names.forEach(lasting.forget);
+    // Also where the change was refused, every tab must show what the server has.
+    broadcast("write");
   }
+  clearTimeout(timer);
+  if (failure) {
+    update(warning, h("p", {}, `Your latest marks are not saved yet. ${failure.message} This browser keeps them, and tries again.`));
+    if (!warning.isConnected) document.getElementById("problems")?.append(warning);
+    timer = setTimeout(flush, RETRY_MS);
+  } else warning.remove();
   tell("marks");
 }
 
@@ -109,5 +111,7 @@ export function startOutbox() {
     if (savingState() === "sending") for (const change of unsent().values()) send(change).catch(() => {});
   });
   addEventListener("beforeunload", (event) => savingState() === "failing" && event.preventDefault());
+  // A tab that was closed may have left changes.
+  onChange("tick", () => savingState() === "sending" && flush());
   return flush();
 }

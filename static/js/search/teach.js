@@ -5,6 +5,7 @@ import { emptyState, h, show, titles } from "../core/dom.js";
 import { keyHint, shortcuts } from "../core/keys.js";
 import { go, libraryLink, link } from "../core/router.js";
 import { currentLens } from "../lens/current.js";
+import { onceDescribed } from "../parts/progress.js";
 import { layOut, marking } from "./marking.js";
 import { flush } from "./outbox.js";
 import { TeachSession } from "./session.js";
@@ -28,7 +29,7 @@ export async function teachView(root, parameters, signal) {
   if (!parameters.has("image")) return goToSuggestion(root, lens, seen);
   const image = Number(parameters.get("image"));
   const session = new TeachSession(lens, [image], {}, {}, signal);
-  await session.start();
+  await onceDescribed(root, () => session.start(), signal);
   const { controls, extras, results } = await marking(root, session);
   const next = () => go("teach", { lens, seen: [...seen, image].slice(-MOST_REMEMBERED).join(".") });
   const task = h("p", { class: "quiet" }, "Which of these belong with the picture? Mark the wrong ones too.");

@@ -9,6 +9,7 @@ import { offerWords } from "../lens/adding_words.js";
 import { currentLens } from "../lens/current.js";
 import { filterControls, filterIn } from "../parts/filters.js";
 import { icon, iconButton } from "../parts/icons.js";
+import { onceDescribed } from "../parts/progress.js";
 import { askForCrop } from "./cropper.js";
 import { layOut, marking } from "./marking.js";
 import { originalSection } from "./original.js";
@@ -52,7 +53,7 @@ export async function searchView(root, parameters, signal) {
   // The first search by words waits some seconds for the server to load its model.
   if (words) show(root, h("p", { class: "quiet waiting", role: "status" }, `Searching for ${words}…`));
   const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal, cutoffIn(parameters));
-  const [filters] = await Promise.all([filterControls(parameters, signal), session.start()]);
+  const [filters] = await Promise.all([filterControls(parameters, signal), onceDescribed(root, () => session.start(), signal)]);
   const address = addressOf(examples, { ...modifiers, ...session.filter });
   const { controls, extras, results, selectionBar } = await marking(root, session);
   const add = reported(async () => {
