@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import after_search, glance, hold, mark, marks, results, saved
+from tests.browser.steps import after_search, glance, hold, mark, marks, results, saved, second_tab
 from tests.client import wait_for
 from tests.pictures import pictures
 
@@ -27,6 +27,28 @@ def test_marks_made_without_a_connection_are_announced_and_sent_later(open_page,
     assert demo.get("/feedback")["total"] == 0
     page.goto(demo.url)
     saved(demo, [(1, 1)])
+
+
+def test_failing_marks_hold_up_no_others_and_another_tab_sends_them(open_page, demo):
+    page = open_page(demo, "#/search?image=1", tolerate=["500"])
+    results(page)
+    page.route("**/marks?*image_id=1", lambda route: route.fulfill(status=500, json={"detail": "Broken."}))
+    mark(page, 0, "Right")
+    page.goto(f"{demo.url}/#/search?image=2")
+    expect(page.locator(".examples img[src*='/2/']")).to_be_visible()
+    mark(page, 0, "Wrong")
+    saved(demo, [(0, 1)])
+
+    tab = second_tab(page, "#/trash")
+    saved(demo, [(0, 1), (1, 0)])
+    page.close()
+    # What a tab leaves that is closed before its mark is acknowledged.
+    tab.evaluate(
+        """(id) => localStorage.setItem(`likewise/${id}/unsent/write/1`,
+            JSON.stringify({ query: "?image_id=3", verdicts: [[4, true], [5, true]], shown: [] }))""",
+        demo.get("/library")["id"],
+    )
+    saved(demo, [(0, 1), (1, 0), (2, 0)])
 
 
 def test_a_collections_marks_outlast_a_lost_connection_and_a_reload(open_page, demo):

@@ -40,6 +40,17 @@ def test_one_click_finds_the_same_subject_and_can_be_paused_and_undone(
     server.wait_ready()
     assert before < 4 <= cats_among_the_first()
 
+    server.library.jobs.set_paused(True)
+    shutil.copy(next(demo_folder.glob("*/cat-gold-2.jpg")), folder)
+    wait_for(lambda: server.get("/library")["images"] == 61)
+    late = max(image["id"] for image in server.get("/images")["items"])
+    waiting = open_page(server, f"#/search?image={late}", tolerate=["409"])
+    expect(waiting.locator(".waiting")).to_contain_text("once recognising objects is resumed")
+    waiting.get_by_role("button", name="Resume").click()
+    assert results(waiting)[0].startswith("cat-")
+    waiting.context.close()
+    server.call("DELETE", f"/images/{late}")
+
     page.get_by_role("link", name="Learning").click()
     page.get_by_role("button", name="Do without objects").click()
     expect(page.get_by_role("button", name="Recognise objects (88 MB)")).to_be_visible()
