@@ -7,19 +7,17 @@ import { startRouter } from "./core/router.js";
 import { libraryFacts, refreshFacts } from "./core/sync.js";
 import { refreshLenses, underItsLens } from "./lens/current.js";
 import { mapView } from "./lens/map.js";
-import { drawObjectsBanner } from "./lens/objects.js";
+import { drawObjectsBanner } from "./lens/networks.js";
 import { lensView } from "./lens/view.js";
 import { duplicatesView } from "./library/duplicates.js";
 import { trashView } from "./library/trash.js";
+import { acceptDropsAndPastes } from "./library/uploads.js";
 import { libraryView } from "./library/view.js";
-import { acceptDropsAndPastes } from "./parts/dropping.js";
-import { drawHeader } from "./parts/header.js";
+import { drawHeader, startTour } from "./parts/header.js";
 import { signIn } from "./parts/sign_in.js";
-import { startTour } from "./parts/tour.js";
 import { announceLearning, compareView } from "./search/compare.js";
 import { startOutbox } from "./search/outbox.js";
-import { teachView } from "./search/teach.js";
-import { searchView } from "./search/view.js";
+import { searchView, teachView } from "./search/view.js";
 
 const VIEWS = {
   library: libraryView,

@@ -1,10 +1,9 @@
 /** One collection as a view shows it: its facts, its marks, and one list of pictures. */
 
-import { call, firstItems, get, idsOf, imagesWith } from "../core/api.js";
+import { notify } from "../core/actions.js";
+import { call, firstItems, get, idsOf, imagesWith, isReadOnly } from "../core/api.js";
 import { nextChange, tell } from "../core/changes.js";
-import { notify } from "../core/notices.js";
 import { go, here, record } from "../core/router.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { MarkedList } from "../search/marks.js";
 import { flush } from "../search/outbox.js";
 

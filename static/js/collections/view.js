@@ -1,22 +1,20 @@
-/** A collection: its questions, members and marks, beside its estimate and its threshold. */
+/** The list of collections, and one collection: its questions, members and marks, beside its estimate. */
 
-import { actionButton, reported } from "../core/actions.js";
-import { idsOf } from "../core/api.js";
+import { actionButton, reported, writeButton } from "../core/actions.js";
+import { get, idsOf, isReadOnly } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
-import { emptyState, h, show } from "../core/dom.js";
+import { emptyState, h, icon, show, titles, update } from "../core/dom.js";
 import { keyHint, shortcuts } from "../core/keys.js";
 import { go, link } from "../core/router.js";
-import { inTurn } from "../core/sync.js";
-import { percent } from "../core/words.js";
+import { follow, inTurn } from "../core/sync.js";
+import { counted, percent } from "../core/words.js";
 import { setActions } from "../parts/set_actions.js";
-import { isReadOnly } from "../parts/sign_in.js";
-import { markingButtons } from "../search/marking.js";
 import { savingState } from "../search/outbox.js";
-import { markingGrid } from "../search/results.js";
-import { collectionList, estimateOf, sizeOf, stateOf } from "./list.js";
+import { markingButtons, markingGrid } from "../search/results.js";
 import { CollectionSession } from "./session.js";
-import { collectionUpkeep } from "./upkeep.js";
+import { collectionUpkeep, collectTagOrWords } from "./upkeep.js";
 
+const STATES = { sorting: "Sorting the library…", waiting: "Waiting until its lens has seen every picture…" };
 const LISTS = {
   questions: { label: "Questions", task: "Which of these belong in it? Mark the wrong ones too.", none: "Every picture is marked." },
   members: { label: "Members", task: "Last added first. Mark any that are wrong, and it learns from those too.", none: "Mark a picture that belongs in it." },
@@ -25,27 +23,65 @@ const LISTS = {
 };
 const KEYS = "Y right, N wrong, Shift N the rest are wrong, R next questions, M members, U undo, V enlarge";
 
+const sizeOf = (collection) => `${counted(collection.count, "picture")}${collection.new ? `, ${collection.new.toLocaleString("en")} new` : ""}`;
+
+const stateOf = ({ status, error }) => error ?? STATES[status] ?? "Up to date.";
+
+function estimateOf({ estimate }) {
+  const line = (name, meaning) => {
+    const range = estimate[`${name}_interval`]?.map(percent);
+    const spread = range && range[0] !== range[1] && h("span", { class: "quiet whole" }, `(${range.join(" to ")})`);
+    return range && h("p", {}, ...meaning(h("b", {}, percent(estimate[name]))), " ", spread);
+  };
+  return [
+    line("precision", (share) => ["About ", share, " are right"]),
+    line("recall", (share) => ["It has about ", share, " of all that belong"]),
+    estimate.note && h("p", { class: "quiet" }, estimate.note),
+  ];
+}
+
+function card(collection) {
+  const { id, name, thumbnail, status } = collection;
+  const href = link("collections", { id, show: collection.estimate.precision === null ? null : "members" });
+  return h(
+    "li",
+    { class: "card" },
+    h("div", { class: "picture" }, thumbnail && h("img", { src: thumbnail, alt: "" })),
+    h("div", {}, h("h2", {}, h("a", { id: `collection-${id}`, href }, name)), h("p", { class: collection.new ? "has-new" : null }, sizeOf(collection)), estimateOf(collection), status !== "ready" && h("p", { class: "quiet" }, stateOf(collection))),
+  );
+}
+
+async function collectionList(root, signal) {
+  const list = h("ul", { class: "collection-list" });
+  const none = emptyState("No collections yet", "A collection is a set of pictures that fills itself, such as “My dog”. Search with a picture, and choose “Make a collection”.");
+  const create = writeButton([icon("plus"), "New collection"], collectTagOrWords, { class: "primary" });
+  async function load() {
+    const { items } = await get("/collections");
+    update(list, items.map(card));
+    none.hidden = items.length > 0;
+  }
+  await follow("activity", load, signal)();
+  show(root, h("div", { class: "toolbar" }, titles("Collections"), create), list, none);
+}
+
 function thresholdControl(session) {
   const input = h("input", { type: "range", id: "threshold", min: 0.05, max: 0.95, step: 0.05, disabled: isReadOnly() });
   const words = h("label", { for: "threshold" });
   // While it is dragged or saved, the server's value is the older one.
   let moved = null;
-  function draw() {
+  function draw(threshold) {
+    moved = threshold;
     input.value = moved ?? session.facts.threshold;
     words.textContent = `Takes pictures that are at least ${percent(input.valueAsNumber)} likely`;
-  }
-  function move(threshold) {
-    moved = threshold;
-    draw();
   }
   async function save() {
     const threshold = input.valueAsNumber;
     await reported(() => session.change({ threshold }))();
-    if (moved === threshold) move(null);
+    if (moved === threshold) draw(null);
   }
-  input.addEventListener("input", () => move(input.valueAsNumber));
+  input.addEventListener("input", () => draw(input.valueAsNumber));
   input.addEventListener("change", inTurn(save));
-  keepDrawn("marks", draw, session.signal);
+  keepDrawn("marks", () => draw(moved), session.signal);
   return h("div", { class: "threshold" }, words, input, h("p", { class: "quiet", "aria-hidden": true }, h("span", {}, "Miss none"), h("span", {}, "Only sure ones")));
 }
 

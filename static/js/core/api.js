@@ -8,6 +8,11 @@ export const LONGEST_PAGE = 1000;
 /** The most ids that the server takes in one change. */
 export const MOST_IDS = 10_000;
 
+/** The answer of `GET /session`. */
+export const user = {};
+
+export const isReadOnly = () => user.role === "read";
+
 /** `status` is 0 when the server did not answer. A proxy answers 502 to 504 for a server that does not. */
 function failure(message, status, answer) {
   const error = Object.assign(new Error(message), { status, answer, isOutage: [0, 502, 503, 504].includes(status) });

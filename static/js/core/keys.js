@@ -20,12 +20,12 @@ export function shortcuts(actions, signal) {
 
 export const keyHint = (key) => h("kbd", { "aria-hidden": true }, key);
 
-/** Where a key leads from `index` in a grid, or null if it is not a key that moves. */
-export function stepInGrid(event, index, columns, count) {
+/** Calls `focus` with the index to which a key leads in a grid, if it is a key that moves. */
+export function stepInGrid(event, index, columns, count, focus) {
   const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -count, End: count };
-  if (!(event.key in steps) || event.altKey || event.metaKey) return null;
+  if (!(event.key in steps) || event.altKey || event.metaKey) return;
   event.preventDefault();
-  return Math.max(0, Math.min(count - 1, index + steps[event.key]));
+  focus(Math.max(0, Math.min(count - 1, index + steps[event.key])));
 }
 
 /** Tab visits only one tile of a grid; the arrow keys reach the others. */

@@ -1,8 +1,8 @@
 /** Keeps the page in step with the server. One poller asks what has changed, and each view then loads its own data. */
 
+import { report } from "./actions.js";
 import { get } from "./api.js";
 import { nextChange, onChange, tell } from "./changes.js";
-import { report } from "./notices.js";
 
 const BUSY_MS = 600;
 const IDLE_MS = 3000;

@@ -1,8 +1,8 @@
 /** The lenses as the server last described them, and the one that the address names. */
 
+import { notify } from "../core/actions.js";
 import { get } from "../core/api.js";
 import { tell } from "../core/changes.js";
-import { notify } from "../core/notices.js";
 import { change, here, redraw } from "../core/router.js";
 import { follow } from "../core/sync.js";
 

@@ -1,13 +1,11 @@
 /** A lens's searches with marks or with clicks, newest first. Each can be withdrawn, and each mark corrected. */
 
 import { reported } from "../core/actions.js";
-import { call, exampleUrl, imagesWith, imageUrl } from "../core/api.js";
-import { h, show } from "../core/dom.js";
+import { call, exampleUrl, imagesWith, imageUrl, isReadOnly } from "../core/api.js";
+import { h, icon, iconButton, show } from "../core/dom.js";
 import { counted, moment } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
-import { icon, iconButton } from "../parts/icons.js";
 import { pagedList } from "../parts/paged_list.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { openViewer } from "../parts/viewer.js";
 import { flush, saveMarks, verdictsIn } from "../search/outbox.js";
 import { markedQuery, modifiersOf, phraseOf, queryInWords, searchLink } from "../search/query.js";
@@ -30,7 +28,7 @@ async function enlarge(entry, id) {
     saveMarks(markedQuery(entry.lens, examplesOf(entry), modifiersOf(entry)), [[image.id, verdict]]);
   };
   const buttons = (image) => !isReadOnly() && verdictButtons(image.name, () => verdicts.get(image.id), correct(image));
-  const last = await openViewer((n) => images[n], images.length, images.findIndex((image) => image.id === id), undefined, buttons);
+  const last = await openViewer(images, images.findIndex((image) => image.id === id), undefined, buttons);
   document.getElementById(`mark-${entry.id}-${images[last].id}`)?.focus();
 }
 

@@ -74,12 +74,13 @@ function zoomablePlane(signal) {
 /** The slider from before learning to after, with a button for each end. */
 function learningSlider(sheet, signal) {
   let frame;
+  /** Also ends a glide. */
   const place = (share) => {
+    cancelAnimationFrame(frame);
     slider.value = share * 100;
     sheet.style.setProperty("--learned", share);
   };
   function glide(target) {
-    cancelAnimationFrame(frame);
     const [from, started] = [slider.value / 100, performance.now()];
     const isInstant = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const step = () => {
@@ -89,11 +90,7 @@ function learningSlider(sheet, signal) {
     };
     step();
   }
-  const oninput = () => {
-    cancelAnimationFrame(frame);
-    place(slider.value / 100);
-  };
-  const slider = h("input", { type: "range", min: 0, max: 100, "aria-label": "From before learning to after", oninput });
+  const slider = h("input", { type: "range", min: 0, max: 100, "aria-label": "From before learning to after", oninput: () => place(slider.value / 100) });
   const end = (label, target) => h("button", { onclick: () => glide(target) }, label);
   place(0);
   return { element: h("div", { class: "row slider" }, end("Before", 0), slider, end("After", 1)), glide };

@@ -1,32 +1,56 @@
-/** What a lens has been taught, and what it has made of that. */
+/** What a lens has been taught, what it has made of that, and how it does in a shop. */
 
-import { actionButton } from "../core/actions.js";
-import { get, lensPath, post } from "../core/api.js";
+import { actionButton, writeButton } from "../core/actions.js";
+import { call, get, isReadOnly, lensPath, post } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
 import { h, show, titles, update } from "../core/dom.js";
 import { link } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
-import { counted } from "../core/words.js";
+import { counted, percent, versionName } from "../core/words.js";
 import { progressBar } from "../parts/progress.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { flush } from "../search/outbox.js";
-import { qualityChart } from "./chart.js";
 import { currentLens, refreshLenses } from "./current.js";
 import { feedbackHistory } from "./history.js";
-import { objectsControls } from "./objects.js";
-import { figure, trafficCard } from "./traffic.js";
+import { objectsControls } from "./networks.js";
 import { lensUpkeep } from "./upkeep.js";
-import { versionInUse, versionTable } from "./versions.js";
+import { qualityChart, versionInUse, versionTable } from "./versions.js";
 
-const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
+/** One large number with its name, for a `dl` of the class "figures". */
+const figure = (value, name) => h("div", {}, h("dt", {}, name), h("dd", {}, value.toLocaleString("en")));
 
-function progress(lens) {
-  return [
-    h("dl", { class: "figures" }, figure(lens.judgements, "Searches marked"), figure(lens.similar_pairs, "Right"), figure(lens.dissimilar_pairs, "Wrong"), figure(lens.clicks, "Click records")),
-    h("p", {}, lens.summary),
-    lens.lacking > 0 && h("p", {}, `It leaves out ${counted(lens.lacking, "picture")} whose vectors you have not supplied.`),
-    lens.status !== "ready" && progressBar(libraryFacts().tasks.find((task) => task.lens === lens.name), "The lens is at work"),
-  ];
+/** Resolves with a card of a shop's searches, clicks and experiment. It is hidden while the lens has no traffic. */
+async function trafficCard(name, signal) {
+  const [figures, verdict, buttons] = [h("dl", { class: "figures" }), h("p", { role: "status", tabindex: -1 }), h("div", { class: "row" })];
+  const rollBack = h("input", { type: "checkbox", checked: true });
+  const choice = h("label", { class: "choice" }, rollBack, "Roll back by itself if it clearly loses");
+  const card = h("section", { class: "card traffic" }, h("h2", {}, "Shop traffic"), figures, verdict, choice, buttons);
+
+  const act = (label, method, body) =>
+    writeButton(label, async () => {
+      await call(method, `${lensPath(name)}/experiment`, body && { ...body, roll_back: rollBack.checked });
+      verdict.focus({ preventScroll: true });
+      await refresh();
+    });
+
+  async function load() {
+    const { searches, click_rate, experiment } = await get(`${lensPath(name)}/traffic`);
+    const version = currentLens().metric_version;
+    const isRunning = Boolean(experiment && !experiment.ended_at);
+    card.hidden = !searches && !experiment;
+    show(figures, figure(searches, "Searches in 30 days"), figure(click_rate === null ? "–" : percent(click_rate), "With a click"), experiment && figure(experiment.searches, "In the comparison"));
+    const idle = version ? `Mix the results of ${versionName(version)} with another’s, and shoppers’ clicks will show which they prefer.` : "Once the lens has learned, shoppers’ clicks can show whether that helped.";
+    update(verdict, experiment ? `${isRunning ? "Comparing. " : ""}${experiment.summary}` : idle);
+    const starts = [act("Compare with no learning", "PUT", { baseline: 0 }), act("Compare with the version before", "PUT", {})].slice(0, version);
+    update(buttons, isRunning ? act("Stop comparing", "DELETE") : starts);
+    buttons.hidden = !buttons.children.length;
+    choice.hidden = buttons.hidden || isRunning;
+    // A shopper's search changes nothing that the poller sees.
+    return !card.hidden;
+  }
+
+  const refresh = follow("activity", load, signal);
+  await refresh();
+  return card;
 }
 
 export async function lensView(root, _parameters, signal) {
@@ -39,8 +63,12 @@ export async function lensView(root, _parameters, signal) {
   const learnNow = actionButton("Learn now", () => post(`${lensPath(name)}/adapt`).then(refreshLenses));
 
   function drawProgress() {
-    update(state, progress(currentLens()));
-    learnNow.ariaDisabled = currentLens().status === "adapting";
+    const lens = currentLens();
+    const figures = h("dl", { class: "figures" }, figure(lens.judgements, "Searches marked"), figure(lens.similar_pairs, "Right"), figure(lens.dissimilar_pairs, "Wrong"), figure(lens.clicks, "Click records"));
+    const lacking = lens.lacking > 0 && h("p", {}, `It leaves out ${counted(lens.lacking, "picture")} whose vectors you have not supplied.`);
+    const bar = lens.status !== "ready" && progressBar(libraryFacts().tasks.find((task) => task.lens === name), "The lens is at work");
+    update(state, figures, h("p", {}, lens.summary), lacking, bar);
+    learnNow.ariaDisabled = lens.status === "adapting";
   }
 
   async function loadVersions() {
@@ -54,6 +82,7 @@ export async function lensView(root, _parameters, signal) {
 
   keepDrawn(["lenses", "tick"], drawProgress, signal);
   const [history, clicks, traffic] = await Promise.all([feedbackHistory(name, "marks", signal), feedbackHistory(name, "clicks", signal), trafficCard(name, signal), follow("lenses", loadVersions, signal)()]);
+  const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
   const { buttons, outcome } = lensUpkeep(name);
   show(
     root,

@@ -1,12 +1,10 @@
 /** One group of copies: choosing the keeper, merging or dismissing, and undoing either. */
 
-import { byId, idsOf, imagesWith, post, stillThere } from "../core/api.js";
-import { h, show, update } from "../core/dom.js";
+import { byId, idsOf, imagesWith, isReadOnly, post, stillThere } from "../core/api.js";
+import { h, icon, show, update } from "../core/dom.js";
 import { counted, day, fileSize, inList, moment } from "../core/words.js";
-import { icon } from "../parts/icons.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { catalogueFacts, enlargeButton, factList } from "../parts/viewer.js";
-import { restoreImages } from "./deleting.js";
+import { restoreImages } from "./trash.js";
 
 const namesOf = (images) => inList(images.map((image) => `“${image.name}”`));
 const copiesOf = (images) => (images.length === 1 ? namesOf(images) : counted(images.length, "copy", "copies"));

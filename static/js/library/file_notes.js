@@ -1,17 +1,16 @@
 /** What the library says about the files of imported folders: those being read, missing, refused, passed over or repeated. */
 
-import { during, reported, writeButton } from "../core/actions.js";
+import { during, notify, reported, writeButton } from "../core/actions.js";
 import { firstItems, get, MOST_IDS, post } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
 import { h, update } from "../core/dom.js";
-import { notify } from "../core/notices.js";
 import { change } from "../core/router.js";
 import { libraryFacts } from "../core/sync.js";
 import { counted } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
 import { pagedList } from "../parts/paged_list.js";
 import { progressOf, taskOf } from "../parts/progress.js";
-import { askToTrash } from "./deleting.js";
+import { askToTrash } from "./trash.js";
 
 const PAGE = 100;
 // Each file is read again, so that one request for thousands would outlast a proxy's patience.

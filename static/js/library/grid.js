@@ -1,15 +1,48 @@
-/** A grid of any length that keeps only the tiles near the screen in the document. */
+/** A grid of any length that keeps only the tiles near the screen, and only the latest pages of images. */
 
+import { report } from "../core/actions.js";
+import { get } from "../core/api.js";
 import { nextChange } from "../core/changes.js";
 import { arrange, h, show } from "../core/dom.js";
 import { setTabbable, stepInGrid } from "../core/keys.js";
-import { report } from "../core/notices.js";
 
+const PAGE = 200;
+const MOST_PAGES = 20;
 const SPARE_ROWS = 3;
 // Browsers limit an element's height. Beyond this, a pixel of scrolling moves the grid by more than one.
 const TALLEST = 8e6;
 // Dragging the scrollbar passes many pages that nobody will look at.
 const SETTLE_MS = 80;
+
+/** Any place in a long list of images. A page that is kept is not fetched again, so a change calls for a new list. */
+export async function imageList(parameters) {
+  const pages = new Map();
+
+  function page(number) {
+    if (!pages.has(number)) {
+      const request = get("/images", { ...parameters, limit: PAGE, offset: number * PAGE });
+      const entry = { request, items: [] };
+      pages.set(number, entry);
+      request.then(({ items }) => (entry.items = items), () => pages.delete(number));
+    }
+    if (pages.size > MOST_PAGES) pages.delete(pages.keys().next().value);
+    return pages.get(number).request;
+  }
+
+  return {
+    total: (await page(0)).total,
+    has: (index) => pages.has(Math.floor(index / PAGE)),
+    /** Undefined if the library has shrunk since. */
+    at: async (index) => (await page(Math.floor(index / PAGE))).items[index % PAGE],
+    /** The `{ image, index }` of an id, if it is on a page that has arrived. */
+    find(id) {
+      for (const [number, { items }] of pages) {
+        const place = items.findIndex((image) => image.id === id);
+        if (place >= 0) return { image: items[place], index: number * PAGE + place };
+      }
+    },
+  };
+}
 
 const placeOf = (tile) => tile.ariaPosInSet - 1;
 const looksOf = ({ name, thumbnail, missing }) => JSON.stringify([name, thumbnail, missing]);
@@ -187,10 +220,7 @@ export function virtualGrid(contentOf, signal) {
   }
 
   element.addEventListener("focusin", (event) => makeCurrent(placeOf(event.target.closest("li"))));
-  element.addEventListener("keydown", (event) => {
-    const target = stepInGrid(event, current, columns, list.total);
-    if (target !== null) focus(target);
-  });
+  element.addEventListener("keydown", (event) => stepInGrid(event, current, columns, list.total, focus));
   for (const name of ["scroll", "resize"]) addEventListener(name, draw, { signal, passive: true });
   return { element, draw, showList, focus, focusInSight, list: () => list, current: () => current };
 }

@@ -1,24 +1,11 @@
 /** Selecting several pictures, and the bar with what can be done with them. */
 
-import { collectChosen } from "../collections/create.js";
-import { during, oneAtATime, reported, writeButton } from "../core/actions.js";
-import { byId, idsOf, imagesWith, MOST_IDS } from "../core/api.js";
-import { h, update } from "../core/dom.js";
+import { during, notify, oneAtATime, reported } from "../core/actions.js";
+import { byId, MOST_IDS } from "../core/api.js";
+import { h, iconButton, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
-import { notify } from "../core/notices.js";
 import { follow } from "../core/sync.js";
 import { counted } from "../core/words.js";
-import { iconButton, labelled } from "../parts/icons.js";
-import { askForTags, setActions } from "../parts/set_actions.js";
-import { isReadOnly } from "../parts/sign_in.js";
-import { MOST_EXAMPLES, searchLink } from "../search/query.js";
-import { askToTrash } from "./deleting.js";
-
-/** The box that selects an image. `toggle` is told whether to extend the selection to it. */
-export function selectBox(image, checked, toggle) {
-  const box = h("input", { type: "checkbox", class: "select", value: image.id, "aria-label": `Select ${image.name}`, onclick: (event) => toggle(event.shiftKey) });
-  return Object.assign(box, { checked });
-}
 
 /** Presents some images as `imageList` presents the library. They may be the first of a larger `total`. */
 export function listOf(images, total = images.length) {
@@ -31,9 +18,9 @@ export function listOf(images, total = images.length) {
  *
  * - `everything()` gives what “Select all” takes, and `remaining(ids)` those of the ids that are still in the list.
  * - `buttons(images)` gives the bar's buttons, where `images()` are those selected at the time.
- * - `onCleared` is called when the bar has gone, and with it perhaps the focus.
+ * - `onCleared` is called when the bar has gone, and with it perhaps the focus, and `onToggled` with each picture's toggle.
  */
-export function selection({ root, list, everything, remaining, topics, buttons, onCleared }, signal) {
+export function selection({ root, list, everything, remaining, topics, buttons, onCleared, onToggled }, signal) {
   const chosen = new Map();
   const count = h("b", { role: "status" });
   const bar = h("div", { class: "selection", role: "group", "aria-label": "Selection", hidden: true });
@@ -42,7 +29,7 @@ export function selection({ root, list, everything, remaining, topics, buttons, 
   let clearings = 0;
 
   function draw() {
-    for (const box of root.querySelectorAll("input.select")) box.checked = chosen.has(Number(box.value));
+    for (const input of root.querySelectorAll("input.select")) input.checked = chosen.has(Number(input.value));
     root.classList.toggle("selecting", chosen.size > 0);
     update(count, `${chosen.size.toLocaleString("en")} selected`);
     update(bar, iconButton("close", "Clear the selection", clear), count, buttons(images)).hidden = !chosen.size;
@@ -76,6 +63,7 @@ export function selection({ root, list, everything, remaining, topics, buttons, 
 
   /** With `extend`, everything from the last toggled picture to this one follows it. */
   const toggle = reported(async (index, extend = false) => {
+    onToggled?.();
     const listed = list();
     const image = await listed.at(index);
     if (!image) return;
@@ -95,29 +83,23 @@ export function selection({ root, list, everything, remaining, topics, buttons, 
     else draw();
   }
 
+  /** The box that selects an image, whose place in the list `place()` gives. */
+  function box(image, place) {
+    const input = h("input", { type: "checkbox", class: "select", value: image.id, "aria-label": `Select ${image.name}`, onclick: (event) => toggle(place(), event.shiftKey) });
+    return Object.assign(input, { checked: chosen.has(image.id) });
+  }
+
+  /** While anything is selected, a click on a picture selects too. Tells whether it did. */
+  function takesClick(event, index) {
+    if (!chosen.size) return false;
+    event.preventDefault();
+    toggle(index, event.shiftKey);
+    return true;
+  }
+
   const all = oneAtATime()(() => apply(everything(), true));
   follow(topics, dropWhatLeft, signal);
   shortcuts({ "ctrl+a": all, escape: clear }, signal);
   draw();
-  return { bar, toggle, all, clear, images, has: (id) => chosen.has(id), isEmpty: () => !chosen.size };
-}
-
-/** A selection of the library's images that pass `listing`: to search with, collect, tag, download or delete. */
-export function imageSelection({ listing = {}, ...options }, signal) {
-  const asking = (question) =>
-    oneAtATime()(async () => {
-      if (!isReadOnly() && !chosen.isEmpty() && (await question(chosen.images()))) chosen.clear();
-    });
-  // The results of a search come without their tags.
-  const tag = asking(async (images) => askForTags(images.every((image) => image.tags) ? images : await imagesWith(idsOf(images))));
-  const remove = asking(askToTrash);
-  const buttons = (images) => [
-    images().length <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink(idsOf(images())) }, labelled("search", "Search with these")),
-    collectChosen(() => idsOf(images())),
-    setActions(() => ({ ids: idsOf(images()) }), { tag }),
-    writeButton(labelled("trash", "Delete"), remove),
-  ];
-  const chosen = selection({ ...options, remaining: (ids) => imagesWith(ids, listing), topics: "images", buttons }, signal);
-  shortcuts({ t: tag, delete: remove }, signal);
-  return chosen;
+  return { bar, box, takesClick, toggle, all, clear, images };
 }

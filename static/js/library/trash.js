@@ -1,16 +1,62 @@
-/** Deleted pictures, to restore or to delete for good. */
+/** The trash: moving pictures into it, restoring them, and deleting them for good. Each question shows what goes. */
 
-import { during, oneAtATime, reported } from "../core/actions.js";
-import { call, firstItems, get, idsOf, MOST_IDS, postForAll } from "../core/api.js";
-import { emptyState, h, show, titles, update } from "../core/dom.js";
+import { during, notify, offerUndo, oneAtATime, reported } from "../core/actions.js";
+import { call, firstItems, get, idsOf, imagesWith, isReadOnly, LONGEST_PAGE, MOST_IDS, post, postForAll } from "../core/api.js";
+import { emptyState, h, icon, iconButton, labelled, show, titles, update } from "../core/dom.js";
 import { counted, day, fileSize } from "../core/words.js";
-import { icon, iconButton, labelled } from "../parts/icons.js";
+import { ask } from "../parts/dialogs.js";
 import { pagedList } from "../parts/paged_list.js";
-import { isReadOnly } from "../parts/sign_in.js";
-import { askToErase, MOST_PREVIEWED, restore, trashedAmong } from "./deleting.js";
-import { listOf, selectBox, selection } from "./selection.js";
+import { listOf, selection } from "./selection.js";
 
 const PAGE = 100;
+
+const MOST_PREVIEWED = 12;
+
+/** The entries of the trash with these ids. */
+async function trashedAmong(ids) {
+  const wanted = new Set(ids);
+  const found = [];
+  for (let page; wanted.size && page?.next_cursor !== null; ) {
+    page = await get("/trash", { limit: LONGEST_PAGE, cursor: page?.next_cursor });
+    found.push(...page.items.filter((item) => wanted.delete(item.id)));
+  }
+  return found;
+}
+
+/** `images` are the first of the `total` that go, and `texts` tell what that means. */
+function askToDelete({ images, total, texts, ...question }) {
+  const shown = images.slice(0, MOST_PREVIEWED);
+  const tile = ({ thumbnail, name }) => h("li", { title: name }, h("div", { class: "picture" }, h("img", { src: thumbnail, alt: "" })), h("span", {}, name));
+  const sentences = [total > shown.length && `And ${counted(total - shown.length, "more", "more")}.`, ...texts].filter(Boolean);
+  const content = [h("ul", { class: "going", tabindex: 0, "aria-label": "What goes" }, shown.map(tile)), sentences.map((text) => h("p", {}, text))];
+  return ask({ ...question, content, working: "Deleting…", dangerous: true });
+}
+
+/** Moves the images to the trash if the user agrees, and offers to undo that. Resolves with whether they went. */
+export async function askToTrash(images) {
+  const text = "What you delete stays in the trash for 30 days, and can be restored with its tags, fields and marks. Files in imported folders stay on disk.";
+  const warning = "If a missing file returns, as with its drive, its picture comes back: from the trash with its tags and marks, or later as a new one.";
+  const [total, texts] = [images.length, [text, images.some((image) => image.missing) && warning]];
+  const moved = await askToDelete({ images, total, texts, title: `Delete ${counted(total, "picture")}?`, confirm: "Delete", act: () => postForAll("/trash", idsOf(images), imagesWith) });
+  if (moved.length) offerUndo(`Moved ${counted(moved.length, "picture")} to the trash.`, () => restore(moved));
+  else if (moved) notify("That was already deleted elsewhere.");
+  return Boolean(moved);
+}
+
+/** `images` are the first of the `total` that `act` erases. */
+function askToErase(images, total, act) {
+  const texts = ["This cannot be undone. Their tags, fields and marks go too, and uploaded files are erased. Files in imported folders stay on disk."];
+  return askToDelete({ images, total, texts, title: `Delete ${counted(total, "picture")} for good?`, confirm: "Delete for good", act });
+}
+
+export const restoreImages = (ids) => postForAll("/trash/restore", ids, trashedAmong);
+
+/** Brings back those of the ids that are still in the trash, or without ids all of it, and says how many they were. */
+async function restore(ids) {
+  const count = ids ? (await during("Restoring…", restoreImages(ids))).length : (await during("Restoring…", post("/trash/restore-all"))).restored;
+  const others = count < ids?.length ? ` ${counted(ids.length - count, "was", "were")} no longer in the trash.` : "";
+  notify(`Restored ${counted(count, "picture")}.${others}`);
+}
 
 const erase = (items) => askToErase(items, items.length, () => postForAll("/trash/delete", idsOf(items), trashedAmong));
 
@@ -49,7 +95,7 @@ export async function trashView(root, _parameters, signal) {
       "li",
       {},
       h("div", { class: "picture" }, h("img", { src: item.thumbnail, alt: "", loading: "lazy" })),
-      chosen && selectBox(item, chosen.has(item.id), (extend) => chosen.toggle(listed.find(item.id).index, extend)),
+      chosen?.box(item, () => listed.find(item.id).index),
       h("b", {}, item.name),
       h("span", { class: "quiet" }, item.folder),
       h("span", { class: "quiet" }, `${item.width} × ${item.height}, ${fileSize(item.byte_size)}`),
@@ -72,17 +118,17 @@ export async function trashView(root, _parameters, signal) {
     h("button", { onclick: step(() => erase(images())) }, labelled("trash", "Delete for good")),
   ];
   const everything = async () => (await firstItems("/trash", {}, MOST_IDS)).items;
-  const chosen = !isReadOnly() && selection({ root, list: () => listed, everything, remaining: trashedAmong, topics: "activity", buttons, onCleared: keepFocus }, signal);
+  const chosen = isReadOnly() ? null : selection({ root, list: () => listed, everything, remaining: trashedAmong, topics: "activity", buttons, onCleared: keepFocus }, signal);
   const { list, more, refresh } = pagedList({ route: "/trash", page: PAGE, attributes: { class: "trashed", "aria-label": "Deleted pictures" }, row, label: "More pictures", onLoad }, signal);
   const summary = h("p", { class: "quiet", role: "status", tabindex: -1 });
   const actions = h(
     "div",
     { class: "row", hidden: true },
-    h("button", { onclick: chosen.all }, "Select all"),
+    h("button", { onclick: chosen?.all }, "Select all"),
     h("button", { onclick: step(restore) }, icon("undo"), "Restore all"),
     h("button", { onclick: step(empty) }, icon("trash"), "Empty the trash"),
   );
   const none = Object.assign(emptyState("The trash is empty", "Pictures that are deleted on this page stay here for 30 days."), { hidden: true });
-  show(root, h("div", { class: "toolbar" }, titles("Trash", summary), chosen && actions), list, h("div", { class: "row centre" }, more), none, chosen.bar);
+  show(root, h("div", { class: "toolbar" }, titles("Trash", summary), chosen && actions), list, h("div", { class: "row centre" }, more), none, chosen?.bar);
   await refresh();
 }

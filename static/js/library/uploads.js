@@ -1,11 +1,11 @@
-/** Sends files in batches, and shows what became of each. */
+/** Takes files that are chosen, dropped or pasted, sends them in batches, and shows what became of each. */
 
-import { post } from "../core/api.js";
-import { chooseFiles, h, show } from "../core/dom.js";
-import { notify } from "../core/notices.js";
+import { during, notify, reported } from "../core/actions.js";
+import { isReadOnly, post } from "../core/api.js";
+import { chooseFiles, h, icon, iconButton, show } from "../core/dom.js";
 import { counted } from "../core/words.js";
-import { iconButton } from "../parts/icons.js";
 import { progressBar } from "../parts/progress.js";
+import { searchByFile } from "../search/query.js";
 
 const BATCH_FILES = 24;
 const BATCH_BYTES = 32e6;
@@ -22,7 +22,7 @@ export const pickFolder = async () => addFiles(withPaths(await chooseFiles({ web
 addEventListener("beforeunload", (event) => run && event.preventDefault());
 
 /** Takes `{file, path}` entries. More can be added while earlier ones are still being sent. */
-export async function addFiles(entries) {
+async function addFiles(entries) {
   const wanted = entries.filter(({ path }) => !CLUTTER.test(path));
   if (!entries.length) return;
   if (!wanted.length) return notify("Nothing was added: hidden files and sidecars are left out.");
@@ -38,14 +38,6 @@ async function sendAll(state) {
   }
   run = null;
   draw(state);
-}
-
-/** Sends the unsent files into the same report, which so keeps what became of the others. */
-function sendAgain(state) {
-  state.waiting = state.unsent.splice(0).map(({ file, path }) => ({ file, path }));
-  // The button is about to go.
-  state.panel.firstChild.focus();
-  return sendAll(state);
 }
 
 function nextBatch(waiting) {
@@ -94,13 +86,76 @@ function draw(state) {
     status.textContent = `Adding pictures: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
     return show(body, progressBar({ done, total }, "Files sent"));
   }
+  // They go into the same report, which so keeps what became of the others.
+  function sendAgain() {
+    state.waiting = unsent.splice(0);
+    // The button is about to go.
+    status.focus();
+    sendAll(state);
+  }
   status.textContent = `Added ${counted(created.length, "picture")}.`;
   show(
     body,
     fileList("already in the library", duplicate, false),
     fileList("refused", rejected, true),
     fileList("not sent", unsent, true),
-    unsent.length > 0 && h("button", { onclick: () => sendAgain(state) }, "Send them again"),
+    unsent.length > 0 && h("button", { onclick: sendAgain }, "Send them again"),
     iconButton("close", "Close this report", () => panel.remove(), { class: "round close" }),
   );
+}
+
+async function* filesOf(entry) {
+  const path = entry.fullPath.replace(/^\//, "");
+  if (entry.isFile) {
+    yield await new Promise((resolve) => entry.file((file) => resolve({ file, path }), () => resolve({ path })));
+    return;
+  }
+  const reader = entry.createReader();
+  const nextBatch = () => new Promise((resolve) => reader.readEntries(resolve, () => resolve(null)));
+  // A folder's entries come in batches, until an empty one.
+  let batch;
+  while ((batch = await nextBatch())?.length) {
+    for (const child of batch) yield* filesOf(child);
+  }
+  // An entry without a file is reported as unreadable, and the other folders are still added.
+  if (!batch) yield { path };
+}
+
+async function* filesAmong(dropped) {
+  for (const [entry, file] of dropped) yield* entry ? filesOf(entry) : withPaths([file]);
+}
+
+async function addDropped({ items }) {
+  // The browser empties the list at the first await.
+  const dropped = [...items].filter((item) => item.kind === "file").map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  const found = await during("Looking through what was dropped…", Array.fromAsync(filesAmong(dropped)));
+  if (found.length) await addFiles(found);
+  else notify("Nothing was added: what was dropped holds no files.");
+}
+
+export function acceptDropsAndPastes() {
+  const zone = (name, text) => h("div", { class: `zone ${name}` }, icon(name), text);
+  const searchZone = zone("search", "Search with this picture");
+  const overlay = h("div", { id: "drop", hidden: true }, !isReadOnly() && zone("plus", "Add to the library"), searchZone);
+  document.body.append(overlay);
+  const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
+  addEventListener("dragstart", (event) => event.target.closest?.("a, img") && event.preventDefault());
+  addEventListener("dragenter", (event) => (overlay.hidden = !hasFiles(event)));
+  overlay.addEventListener("dragleave", (event) => (overlay.hidden = !event.relatedTarget));
+  addEventListener("dragover", (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    for (const each of overlay.children) each.classList.toggle("under", each.contains(event.target));
+  });
+  addEventListener("drop", (event) => {
+    overlay.hidden = true;
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    if (isReadOnly() || searchZone.contains(event.target)) reported(searchByFile)(event.dataTransfer.files[0]);
+    else reported(addDropped)(event.dataTransfer);
+  });
+  addEventListener("paste", (event) => {
+    const [file] = event.clipboardData.files;
+    if (file) reported(searchByFile)(file);
+  });
 }

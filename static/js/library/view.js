@@ -1,23 +1,19 @@
 /** All the pictures. The view is built once and then follows the server, so scroll, focus and selection last. */
 
 import { reported } from "../core/actions.js";
-import { firstItems, MOST_IDS } from "../core/api.js";
+import { firstItems, isReadOnly, MOST_IDS } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
-import { emptyState, field, h, select, show, titles, update } from "../core/dom.js";
+import { emptyState, field, h, iconButton, select, show, titles, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { change } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
 import { counted } from "../core/words.js";
 import { clearFiltersButton, filterControls, filterIn, isFiltered } from "../parts/filters.js";
-import { iconButton } from "../parts/icons.js";
-import { setActions } from "../parts/set_actions.js";
-import { isReadOnly } from "../parts/sign_in.js";
+import { imageSelection, setActions } from "../parts/set_actions.js";
 import { openViewer } from "../parts/viewer.js";
 import { searchLink } from "../search/query.js";
 import { countMissing, fileNotes, missingNote } from "./file_notes.js";
-import { virtualGrid } from "./grid.js";
-import { imageList } from "./pages.js";
-import { imageSelection, selectBox } from "./selection.js";
+import { imageList, virtualGrid } from "./grid.js";
 import { pickFiles, pickFolder } from "./uploads.js";
 
 const ORDERS = {
@@ -62,23 +58,18 @@ export async function libraryView(root, parameters, signal) {
     // The viewer keeps this state of the list, so that no picture changes under the eye.
     const list = grid.list();
     if (!list.total) return;
-    const last = await openViewer(list.at, list.total, index);
+    const last = await openViewer({ at: list.at, length: list.total }, index);
     const image = await list.at(last);
     if (signal.aborted || !grid.list().total) return;
     grid.focus(grid.list().find(image?.id)?.index ?? Math.min(last, grid.list().total - 1));
   });
 
   function contentOf(image, place) {
-    function onclick(event) {
-      if (chosen.isEmpty()) return;
-      event.preventDefault();
-      chosen.toggle(place(), event.shiftKey);
-    }
     const picture = h("img", { src: image.thumbnail, alt: image.name, decoding: "async" });
     const badge = image.missing && h("span", { class: "badge missing" }, "Missing");
     return [
-      h("a", { class: "picture", href: searchLink([image.id], filter), title: image.name, onclick }, picture, badge),
-      selectBox(image, chosen.has(image.id), (extend) => chosen.toggle(place(), extend)),
+      h("a", { class: "picture", href: searchLink([image.id], filter), title: image.name, onclick: (event) => chosen.takesClick(event, place()) }, picture, badge),
+      chosen.box(image, place),
       h("div", { class: "tools" }, iconButton("enlarge", `Enlarge ${image.name}`, () => enlarge(place()))),
     ];
   }
@@ -100,7 +91,7 @@ export async function libraryView(root, parameters, signal) {
   const grid = virtualGrid(contentOf, signal);
   const focusGrid = () => grid.focusInSight(isFocusFree);
   const everything = async () => (await firstItems("/images", listing, MOST_IDS)).items;
-  const chosen = imageSelection({ root, list: grid.list, listing, everything, onCleared: focusGrid }, signal);
+  const chosen = imageSelection({ root, list: grid.list, current: grid.current, listing, everything, onCleared: focusGrid }, signal);
   const [notes, missing] = [fileNotes(signal), h("p", { class: "note-line" })];
   const summary = h("p", { class: "quiet" });
   const orders = Object.entries(ORDERS).map(([value, [label]]) => [value, label]);
@@ -119,8 +110,7 @@ export async function libraryView(root, parameters, signal) {
   toolbar.hidden = false;
   grid.draw();
   new ResizeObserver(grid.draw).observe(head);
-  const selectCurrent = (extend) => () => chosen.toggle(grid.current(), extend);
-  shortcuts({ v: () => enlarge(grid.current()), x: selectCurrent(false), "shift+x": selectCurrent(true) }, signal);
+  shortcuts({ v: () => enlarge(grid.current()) }, signal);
   // The router restores the scroll position and the focus once the view is drawn.
   setTimeout(focusGrid);
 }

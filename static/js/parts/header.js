@@ -1,20 +1,27 @@
-/** The bar above every view: where to go, what to search for, which lens, and how to bring pictures. */
+/** What is above every view: the bar with its places and controls, the lens's summary, and the demo's tour. */
 
 import { reported } from "../core/actions.js";
+import { get, isReadOnly } from "../core/api.js";
 import { keepDrawn, onChange } from "../core/changes.js";
-import { h, offer, show } from "../core/dom.js";
+import { h, icon, iconButton, labelled, offer, show, update } from "../core/dom.js";
 import { change, here, link } from "../core/router.js";
-import { createLens } from "../lens/create.js";
 import { currentLens, knownLenses } from "../lens/current.js";
+import { createLens } from "../lens/upkeep.js";
 import { pickFiles, pickFolder } from "../library/uploads.js";
+import { searchBox } from "../search/forms.js";
 import { flush } from "../search/outbox.js";
-import { pickQueryPicture } from "../search/query.js";
-import { searchBox } from "../search/word_forms.js";
-import { icon, iconButton, labelled } from "./icons.js";
-import { isReadOnly, signOutButton } from "./sign_in.js";
+import { examplesIn, searchByFile, searchLink } from "../search/query.js";
+import { signOutButton } from "./sign_in.js";
 
 const PLACES = { library: "Library", collections: "Collections", teach: "Teach", lens: "Learning", map: "Map", duplicates: "Duplicates", trash: "Trash" };
 const WITH_SUMMARY = ["library", "search", "compare", "teach"];
+const TOUR = [
+  { file: "cat-gold-3.jpg", subject: "cat", remark: "You want cats, but most of these only share the colour." },
+  { file: "coffee-green-1.jpg", subject: "cup", remark: "The same mistake." },
+  { file: "photographer-blue-3.jpg", subject: "photographer", remark: "Two to go." },
+  { file: "pagoda-red-2.jpg", subject: "pagoda", remark: "The last one." },
+];
+const UNMARKED = "astronaut-teal-5.jpg";
 
 function lensControls() {
   const switchTo = (lens) => change({ lens, refined: null });
@@ -57,10 +64,44 @@ export function drawHeader() {
     brand,
     h("nav", { "aria-label": "Views" }, links),
     searchBox(),
-    h("button", { class: "by-picture", title: "Search by picture", onclick: reported(pickQueryPicture) }, labelled("picture", "Search by picture")),
+    h("button", { class: "by-picture", title: "Search by picture", onclick: reported(() => searchByFile()) }, labelled("picture", "Search by picture")),
     lensControls(),
     !isReadOnly() && addMenu(),
     signOutButton(flush),
   );
   onChange(["lenses", "navigated"], drawSummary);
+}
+
+/** Leads a newcomer through the demo: four searches that go wrong, and then one that was never marked. */
+export async function startTour() {
+  const { items } = await get("/images", { order: "asc", limit: 300 });
+  const ids = [...TOUR.map((step) => step.file), UNMARKED].map((file) => items.find((image) => image.name === file)?.id);
+  if (!ids.every(Boolean)) return;
+  const banner = document.getElementById("tour");
+
+  /** A sentence, and the words and address of the way on. */
+  function advice() {
+    const { view, parameters } = here();
+    const { metric_version: hasLearned, judgements, status } = currentLens();
+    const place = ids.findIndex((id) => examplesIn(parameters).join() === String(id));
+    const outcome = ["See what it learned", link("compare", { image: ids.at(-1) })];
+    if (view === "search" && TOUR[place]) {
+      const next = TOUR[place + 1] ? ["Next search", searchLink([ids[place + 1]])] : outcome;
+      return [`${place + 1} of ${TOUR.length}. ${TOUR[place].remark} Press Right under every ${TOUR[place].subject}.`, ...next];
+    }
+    if (view === "compare" && place === TOUR.length) {
+      if (hasLearned) return ["This search had no marks of its own. What you taught carries over to every search.", "Try any picture", link("library")];
+      if (status !== "ready") return ["In a moment, this shows a search that you have not marked."];
+      return ["It needs more marks: all the right results of four searches.", "Go through them again", searchLink([ids[0]])];
+    }
+    if (view !== "library") return [];
+    if (hasLearned) return ["The lens has learned from your marks. Click any picture to search with it.", ...outcome];
+    const start = searchLink([ids[judgements % TOUR.length]]);
+    return ["This demo has ten subjects in six tints, and does not know yet which of the two you mean by “similar”.", "Show me a search that goes wrong", start];
+  }
+
+  onChange(["lenses", "navigated"], () => {
+    const [sentence, action, href] = advice();
+    update(banner, h("p", {}, sentence), action && h("a", { class: "button primary", href }, action)).hidden = !sentence;
+  });
 }

@@ -1,14 +1,16 @@
-/** Tagging and downloading any set of pictures: results, a collection, a filtered list or a selection. */
+/** What can be done with any set of pictures: results, a collection, a filtered list or a selection. */
 
-import { actionButton } from "../core/actions.js";
-import { get, idsOf, imagesWith, post, postForAll } from "../core/api.js";
-import { field, h } from "../core/dom.js";
-import { notify } from "../core/notices.js";
+import { collectChosen } from "../collections/upkeep.js";
+import { actionButton, notify, oneAtATime, writeButton } from "../core/actions.js";
+import { get, idsOf, imagesWith, isReadOnly, post, postForAll } from "../core/api.js";
+import { field, h, labelled } from "../core/dom.js";
+import { shortcuts } from "../core/keys.js";
 import { counted } from "../core/words.js";
 import { countMissing } from "../library/file_notes.js";
+import { selection } from "../library/selection.js";
+import { askToTrash } from "../library/trash.js";
+import { MOST_EXAMPLES, searchLink } from "../search/query.js";
 import { ask } from "./dialogs.js";
-import { labelled } from "./icons.js";
-import { isReadOnly } from "./sign_in.js";
 
 const MOST_IN_A_ZIP = 100_000;
 const LONGEST_TAG = 100;
@@ -26,36 +28,22 @@ const tagsField = (name) => field(`Tags to ${name}, separated by commas`, h("inp
 // Pasted text can hold tabs, which no tag may.
 const typed = (text) => text.replace(/\p{Cc}/gu, " ").split(",").map((tag) => tag.trim()).filter(Boolean);
 
-/** `removing` are the controls for the tags to remove, and `removed` reads them from the form. */
-function askAndSave(total, removing, removed, save) {
-  return ask({
-    title: `Tag ${counted(total, "picture")}`,
-    content: [tagsField("add"), removing],
-    confirm: "Save tags",
-    working: "Saving…",
-    async act(form) {
-      const [add, remove] = [typed(form.get("add")), removed(form)];
-      check(add, remove);
-      await save(add, remove);
-      notify("The tags are saved.");
-    },
-  });
-}
-
-/** Resolves with whether the tags were saved. */
-export function askForTags(images) {
-  const present = [...new Set(images.flatMap((image) => image.tags))].sort();
+/** Tags the `images`, or else the `total` pictures that pass the filter of `set`. Resolves with whether it did. */
+function askForTags({ images, set, total = images.length }) {
+  const present = [...new Set(images?.flatMap((image) => image.tags))].sort();
   const removable = (tag) => h("label", { class: "choice" }, h("input", { type: "checkbox", name: "remove", value: tag }), tag);
-  const removing = present.length > 0 && h("fieldset", {}, h("legend", {}, "Tags to remove"), present.map(removable));
-  return askAndSave(images.length, removing, (form) => form.getAll("remove"), async (add, remove) => {
-    const tagged = await postForAll("/images/tag", idsOf(images), imagesWith, { add, remove });
-    if (!tagged.length) throw new Error("What you selected was deleted elsewhere, so no tag was saved.");
-  });
+  const choices = present.length > 0 && h("fieldset", {}, h("legend", {}, "Tags to remove"), present.map(removable));
+  async function act(form) {
+    const [add, remove] = [typed(form.get("add")), images ? form.getAll("remove") : typed(form.get("remove"))];
+    check(add, remove);
+    const tagged = await (images ? postForAll("/images/tag", idsOf(images), imagesWith, { add, remove }) : post("/images/tag", { ...set, add, remove }));
+    if (images && !tagged.length) throw new Error("What you selected was deleted elsewhere, so no tag was saved.");
+    notify("The tags are saved.");
+  }
+  // The pictures of a filter are not loaded, so the tags to remove are typed too.
+  const content = [tagsField("add"), images ? choices : tagsField("remove")];
+  return ask({ title: `Tag ${counted(total, "picture")}`, content, confirm: "Save tags", working: "Saving…", act });
 }
-
-/** The same for the `total` pictures that pass a filter. They are not loaded, so the tags to remove are typed too. */
-const askForTagsByFilter = (filter, total) =>
-  askAndSave(total, tagsField("remove"), (form) => typed(form.get("remove")), (add, remove) => post("/images/tag", { filter, add, remove }));
 
 /** Asks the server what the set holds now. Only a set of ids has `images`. */
 async function lookUp({ ids, filter }) {
@@ -91,11 +79,30 @@ async function downloadZip({ set, images, total }) {
  */
 export function setActions(describe, { tag } = {}) {
   const withSet = (action) => async () => action(await lookUp(await describe()));
-  const askToTag = ({ set, images, total }) => (images ? askForTags(images) : askForTagsByFilter(set.filter, total));
   const button = (name, label, action) => actionButton(labelled(name, label), action, { class: "set-action", title: label });
   return [
-    !isReadOnly() && button("tag", "Tag", tag ?? withSet(askToTag)),
+    !isReadOnly() && button("tag", "Tag", tag ?? withSet(askForTags)),
     button("download", "Download", withSet(downloadZip)),
     button("table", "List as CSV", withSet(({ set }) => download("csv", set))),
   ];
+}
+
+/** A selection of the library's images that pass `listing`: to search with, collect, tag, download or delete. `current()` is the place of the tile that keys act on. */
+export function imageSelection({ listing = {}, current, ...options }, signal) {
+  const asking = (question) =>
+    oneAtATime()(async () => {
+      if (!isReadOnly() && chosen.images().length && (await question(chosen.images()))) chosen.clear();
+    });
+  // The results of a search come without their tags.
+  const tag = asking(async (images) => askForTags({ images: images.every((image) => image.tags) ? images : await imagesWith(idsOf(images)) }));
+  const remove = asking(askToTrash);
+  const buttons = (images) => [
+    images().length <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink(idsOf(images())) }, labelled("search", "Search with these")),
+    collectChosen(() => idsOf(images())),
+    setActions(() => ({ ids: idsOf(images()) }), { tag }),
+    writeButton(labelled("trash", "Delete"), remove),
+  ];
+  const chosen = selection({ ...options, remaining: (ids) => imagesWith(ids, listing), topics: "images", buttons }, signal);
+  shortcuts({ t: tag, delete: remove, x: () => chosen.toggle(current()), "shift+x": () => chosen.toggle(current(), true) }, signal);
+  return chosen;
 }

@@ -1,28 +1,23 @@
 /** Signing in and out, where the server has a token. */
 
 import { reported } from "../core/actions.js";
-import { call, get, post } from "../core/api.js";
+import { call, get, post, user } from "../core/api.js";
 import { onChange } from "../core/changes.js";
-import { field, h, show } from "../core/dom.js";
-import { iconButton } from "./icons.js";
-
-let session;
-
-export const isReadOnly = () => session.role === "read";
+import { field, h, iconButton, show } from "../core/dom.js";
 
 /** Starts the page again if its user is another by now: nothing of the last one may stay in view. */
 async function followSession() {
-  const now = await get("/session").catch(() => session);
-  if (now.role === session.role) return;
+  const now = await get("/session").catch(() => user);
+  if (now.role === user.role) return;
   document.body.hidden = true;
   location.reload();
 }
 
 /** Resolves once the user may use the library. */
 export async function signIn() {
-  session = await get("/session");
+  Object.assign(user, await get("/session"));
   onChange("session", followSession);
-  if (session.role) return;
+  if (user.role) return;
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const problem = h("p", { class: "problem", role: "alert" });
   const { promise: signedIn, resolve } = Promise.withResolvers();
@@ -38,9 +33,9 @@ export async function signIn() {
   );
   show(document.getElementById("view"), form);
   token.focus();
-  session = await signedIn;
+  Object.assign(user, await signedIn);
 }
 
 /** `before()` is waited for while the user is still signed in. */
 export const signOutButton = (before) =>
-  session.needs_token && iconButton("leave", "Sign out", reported(() => before().then(() => call("DELETE", "/session"))));
+  user.needs_token && iconButton("leave", "Sign out", reported(() => before().then(() => call("DELETE", "/session"))));

@@ -1,18 +1,21 @@
-/** One picture, large, with its details. */
+/** One picture, large and zoomable, with its details. */
 
-import { oneAtATime } from "../core/actions.js";
+import { oneAtATime, report } from "../core/actions.js";
 import { get, imageUrl } from "../core/api.js";
 import { onChange } from "../core/changes.js";
-import { h, show, update } from "../core/dom.js";
+import { h, icon, iconButton, show, update } from "../core/dom.js";
 import { link } from "../core/router.js";
 import { inTurn } from "../core/sync.js";
 import { day, fileSize, moment } from "../core/words.js";
 import { searchLink } from "../search/query.js";
-import { closeOnBack } from "./back_button.js";
-import { openDialog } from "./dialogs.js";
-import { icon, iconButton } from "./icons.js";
-import { pictureStage } from "./stage.js";
+import { closeOnBack, openDialog } from "./dialogs.js";
+import { zoomable } from "./zoom.js";
 
+const LONG_RATIO = 3;
+const READABLE_PX = 800;
+const PIXELS_PER_PIXEL = 2;
+const LEAST_ZOOM = 4;
+const MOST_ORIGINAL_PIXELS = 60e6;
 const DATE_SOURCES = {
   sidecar: "From its XMP sidecar",
   taken: "When it was taken",
@@ -22,6 +25,95 @@ const DATE_SOURCES = {
   file: "The file's date",
   added: "When it was added",
 };
+
+/** Ever sharper copies of a picture, which can be zoomed. `onSwipe(step)` asks for the next picture or the previous one. */
+function pictureStage(onSwipe, signal) {
+  const element = h("div", { class: "stage" });
+  const waiting = h("progress", { "aria-label": "Loading the large picture", hidden: true });
+  let size = { width: 1, height: 1 };
+  let shown;
+  const sides = () => [size.width, size.height].sort((a, b) => a - b);
+  const fit = () => Math.min(element.clientWidth / size.width, element.clientHeight / size.height);
+  const isLong = () => sides()[1] > LONG_RATIO * sides()[0];
+
+  /** The scale at which a long picture fills the frame across, as far as its preview allows. */
+  function readableScale() {
+    const across = size.width > size.height ? element.clientHeight : element.clientWidth;
+    return Math.min(across, READABLE_PX, sides()[0]) / (sides()[0] * fit());
+  }
+
+  const measure = () => ({
+    width: size.width * fit(),
+    height: size.height * fit(),
+    largest: Math.max(LEAST_ZOOM, PIXELS_PER_PIXEL / fit()),
+    scrolls: isLong(),
+  });
+  const zoom = zoomable(element, { measure, onSwipe, signal });
+
+  function setSize({ width, height }) {
+    size = { width, height };
+    zoom.showAt(isLong() ? readableScale() : 1, 0, 0);
+  }
+
+  /** Puts a sharper copy in place once it has loaded, unless the user has moved on. `failure` is reported if it does not load. */
+  function sharpen(src, failure) {
+    const wanted = Object.assign(shown, { hasFailed: false });
+    const onload = () => {
+      if (wanted !== shown) return;
+      waiting.hidden = true;
+      if (copy.naturalWidth < element.firstChild.naturalWidth) return;
+      // A browser takes all pixels for square.
+      if (wanted.item.width && src.endsWith("/file") && copy.naturalWidth * copy.naturalHeight !== size.width * size.height) return;
+      show(element, copy);
+      if (!wanted.item.width) setSize({ width: copy.naturalWidth, height: copy.naturalHeight });
+    };
+    const onerror = () => {
+      if (wanted !== shown) return;
+      waiting.hidden = true;
+      shown.hasFailed = Boolean(failure);
+      if (failure) report(failure);
+    };
+    const copy = h("img", { src, alt: wanted.item.name ?? "", onload, onerror });
+    waiting.hidden = false;
+  }
+
+  const sharpenWithPreview = () => sharpen(imageUrl(shown.item.id, "preview"), { message: "The large picture could not be loaded.", isOutage: true });
+  onChange("reconnect", () => shown?.hasFailed && sharpenWithPreview(), signal);
+
+  // Other formats may look different in a browser, or not show at all. Nor does a browser know of sidecars.
+  function sharpenWithOriginal() {
+    const image = shown?.original;
+    if (image?.format !== "JPEG" || image.missing || image.turned || image.width * image.height > MOST_ORIGINAL_PIXELS) return;
+    const { width, naturalWidth } = element.firstChild;
+    if (!element.classList.contains("zoomed") || isLong() || Math.min(image.width, width * devicePixelRatio) <= naturalWidth) return;
+    shown.original = null;
+    sharpen(imageUrl(image.id, "file"));
+  }
+  new MutationObserver(sharpenWithOriginal).observe(element, { attributeFilter: ["style"] });
+
+  return {
+    element,
+    waiting,
+    zoom,
+    clear() {
+      shown = null;
+      waiting.hidden = true;
+      show(element);
+    },
+    /** The thumbnail is cached, so it fills the wait for the preview. */
+    show(item) {
+      shown = { item };
+      show(element, h("img", { src: item.thumbnail ?? imageUrl(item.id), alt: item.name ?? "" }));
+      setSize(item.width ? item : { width: 1, height: 1 });
+      sharpenWithPreview();
+    },
+    /** Tells of the shown picture's file, which is loaded if the user zooms beyond the preview. */
+    offerOriginal(image) {
+      shown.original = image;
+      sharpenWithOriginal();
+    },
+  };
+}
 
 /** Midnight sharp is a day without a time, as in the names that WhatsApp gives. */
 const dateOf = (image) => (image.date.endsWith("T00:00:00") ? day(image.date) : moment(image.date));
@@ -40,36 +132,26 @@ export const catalogueFacts = (image) => [
 /** Pairs of a name and a value. Those without a value are left out. */
 export const factList = (facts) => h("dl", {}, facts.map(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : null)));
 
-/** Throws unless the server can send the file. A browser tells of a failed download only in its own list. */
-async function checkFile(url) {
-  const reply = await fetch(url).catch(() => {
-    throw new Error("The server cannot be reached, so the file cannot be downloaded.");
-  });
-  if (reply.ok) return reply.body.cancel();
-  const reason = (await reply.json().catch(() => null))?.detail ?? "";
-  throw new Error(`${reply.status === 404 ? "The file is missing, so it" : "The file"} cannot be downloaded. ${reason}`);
-}
-
+/** Asks for the file first: a browser tells of a failed download only in its own list. */
 function downloadLink(image, onUse) {
   const href = `${imageUrl(image.id, "file")}?download=true`;
   const download = oneAtATime()(async () => {
     anchor.ariaBusy = true;
-    try {
-      await checkFile(href);
-    } catch (error) {
-      // The user may have moved on to another picture.
-      throw anchor.isConnected ? error : new Error(`${image.name}: ${error.message}`);
-    } finally {
-      anchor.ariaBusy = null;
+    const reply = await fetch(href).catch(() => null);
+    anchor.ariaBusy = null;
+    // The user may have moved on to another picture.
+    const refusal = (text) => new Error(anchor.isConnected ? text : `${image.name}: ${text}`);
+    if (!reply) throw refusal("The server cannot be reached, so the file cannot be downloaded.");
+    if (!reply.ok) {
+      const reason = (await reply.json().catch(() => null))?.detail ?? "";
+      throw refusal(`${reply.status === 404 ? "The file is missing, so it" : "The file"} cannot be downloaded. ${reason}`);
     }
+    await reply.body.cancel();
     h("a", { href, download: true }).click();
     onUse(image.id, "downloaded");
   });
-  const onclick = (event) => {
-    event.preventDefault();
-    download();
-  };
-  const anchor = h("a", { class: "button", href, download: true, onclick }, icon("download"), "Download");
+  const anchor = h("a", { class: "button", href, download: true, onclick: download }, icon("download"), "Download");
+  anchor.addEventListener("click", (event) => event.preventDefault());
   return anchor;
 }
 
@@ -96,11 +178,11 @@ function details(image, onUse) {
 /**
  * Opens the viewer. Resolves with the last place shown, once the viewer and its history entry are gone.
  *
- * - `itemAt(n)` gives the n-th of `count` pictures, or a promise of it.
+ * - `items` is an array of pictures, or has a `length` and an `at(n)` that gives the promise of one.
  * - `onUse(id, how)` hears of each picture that is "searched" with or "downloaded".
  * - `extra(item)` gives elements to show beside a picture's details.
  */
-export async function openViewer(itemAt, count, start, onUse = () => {}, extra = () => null) {
+export async function openViewer(items, start, onUse = () => {}, extra = () => null) {
   const listening = new AbortController();
   let place = start;
   /** Loads the details of the picture in view. Each picture has its own, so that none waits for the one before. */
@@ -117,15 +199,15 @@ export async function openViewer(itemAt, count, start, onUse = () => {}, extra =
   /** Shows the picture at `place`. Nothing of the previous one stays, whatever fails. */
   function load() {
     stage.clear();
-    show(position, `${(place + 1).toLocaleString("en")} of ${count.toLocaleString("en")}`);
+    show(position, `${(place + 1).toLocaleString("en")} of ${items.length.toLocaleString("en")}`);
     for (const part of [name, added, dialog.querySelector(":scope > .problem")]) update(part);
     update(facts, h("progress", { "aria-label": "Loading the details" }));
     previous.ariaDisabled = place === 0;
-    next.ariaDisabled = place === count - 1;
+    next.ariaDisabled = place === items.length - 1;
     let item;
     async function loadDetails() {
       if (!item) {
-        item = await itemAt(place);
+        item = await items.at(place);
         if (own !== refresh) return;
         if (!item) throw new Error("This picture is no longer in the list.");
         stage.show(item);
@@ -143,7 +225,7 @@ export async function openViewer(itemAt, count, start, onUse = () => {}, extra =
   }
 
   function move(step) {
-    if (place + step < 0 || place + step >= count) return;
+    if (place + step < 0 || place + step >= items.length) return;
     place += step;
     load();
   }
@@ -154,8 +236,8 @@ export async function openViewer(itemAt, count, start, onUse = () => {}, extra =
     else stage.zoom.onKey(event);
   }
 
-  const previous = iconButton("previous", "Previous picture", () => move(-1), { class: "round previous", hidden: count === 1, "data-repeats": true });
-  const next = iconButton("next", "Next picture", () => move(1), { class: "round next", hidden: count === 1, "data-repeats": true });
+  const previous = iconButton("previous", "Previous picture", () => move(-1), { class: "round previous", hidden: items.length === 1, "data-repeats": true });
+  const next = iconButton("next", "Next picture", () => move(1), { class: "round next", hidden: items.length === 1, "data-repeats": true });
   const closeButton = iconButton("close", "Close", () => close(), { class: "round close", autofocus: true });
   stage.element.tabIndex = -1;
   const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, stage.element, stage.waiting, previous, next, stage.zoom.controls, closeButton), side);
@@ -170,9 +252,6 @@ export async function openViewer(itemAt, count, start, onUse = () => {}, extra =
 
 /** A thumbnail that opens the viewer on its image, among those that `among()` gives. */
 export function enlargeButton(image, among = () => [image]) {
-  function onclick() {
-    const images = among();
-    openViewer((n) => images[n], images.length, images.indexOf(image));
-  }
+  const onclick = () => openViewer(among(), among().indexOf(image));
   return h("button", { class: "picture", onclick }, h("img", { src: image.thumbnail, alt: `Enlarge ${image.name}`, loading: "lazy" }));
 }

@@ -1,7 +1,6 @@
 /** Zooming and panning by mouse, touch and keyboard. */
 
-import { h } from "../core/dom.js";
-import { iconButton } from "./icons.js";
+import { h, iconButton } from "../core/dom.js";
 
 const STEP = 1.6;
 const DOUBLE_TAP_STEP = 2.5;

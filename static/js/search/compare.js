@@ -1,13 +1,13 @@
 /** What learning changes for one query: its results without and with it, side by side or in a message. */
 
+import { notify } from "../core/actions.js";
 import { get, lensPath, post } from "../core/api.js";
 import { onChange } from "../core/changes.js";
 import { emptyState, field, h, select, show, titles } from "../core/dom.js";
-import { notify } from "../core/notices.js";
 import { change, here, link, redraw } from "../core/router.js";
 import { counted, versionName } from "../core/words.js";
-import { offerWords } from "../lens/adding_words.js";
 import { currentLens, refreshLenses } from "../lens/current.js";
+import { offerWords } from "../lens/networks.js";
 import { filterIn } from "../parts/filters.js";
 import { onceDescribed } from "../parts/progress.js";
 import { flush } from "./outbox.js";

@@ -1,17 +1,18 @@
 /** The results of a search with the controls for teaching: what the search and teach views share. */
 
 import { reported } from "../core/actions.js";
-import { keepDrawn } from "../core/changes.js";
+import { byId, idsOf, imagesWith } from "../core/api.js";
+import { keepDrawn, onChange } from "../core/changes.js";
 import { emptyState, h, show, update } from "../core/dom.js";
 import { isTyping, keyHint, shortcuts } from "../core/keys.js";
-import { change } from "../core/router.js";
+import { change, go, link } from "../core/router.js";
 import { counted } from "../core/words.js";
 import { currentLens } from "../lens/current.js";
-import { labelled } from "../parts/icons.js";
+import { listOf } from "../library/selection.js";
 import { networkBacklog } from "../parts/progress.js";
-import { foundPictures, markedEarlier } from "./found.js";
+import { imageSelection, setActions } from "../parts/set_actions.js";
 import { savingState } from "./outbox.js";
-import { markingGrid } from "./results.js";
+import { markingButtons, markingGrid } from "./results.js";
 
 const SAVING = { saved: "Saved", sending: "Saving…", failing: "Not saved yet", unkept: "Read-only: marks only refine" };
 const KEYS = [
@@ -29,21 +30,57 @@ const KEYS = [
   ["/", "search by words"],
 ];
 
-/** The buttons `undo` and `restWrong` of any marked list, with their keys. Undo leads back to its picture in the `grids`. */
-export function markingButtons(session, ...grids) {
-  function takeBack() {
-    const id = session.undo();
-    for (const grid of grids) grid.focusOn(id);
-  }
-  const undo = h("button", { onclick: takeBack }, labelled("undo", "Undo"), keyHint("U"));
-  const restWrong = h("button", { onclick: () => session.mark(session.unmarked, false) }, "The rest are wrong");
+/** The marked pictures that are not among the results, so that every mark can be corrected. `load` draws them. */
+function markedEarlier(session, chosen) {
+  // One whose mark is taken back keeps its place, or the next would slide under the pointer.
+  const known = new Map();
+  const isResult = (id) => session.hits.some((hit) => hit.id === id);
+  const pictures = () => [...known.values()].filter((image) => image && !isResult(image.id));
+  const grid = markingGrid(session, pictures, { class: "marking earlier", "aria-labelledby": "marked-earlier" }, false, chosen);
+  const element = h("section", { class: "stack", hidden: true }, h("h2", { id: "marked-earlier" }, "Marked earlier"), grid.parts);
+  let results = [];
+
   function draw() {
-    undo.ariaDisabled = !session.steps.length && session.working !== "refine";
-    restWrong.ariaDisabled = !session.unmarked.length;
+    grid.draw();
+    element.hidden = !pictures().length;
+    chosen?.draw();
   }
-  keepDrawn("marks", draw, session.signal);
-  shortcuts({ u: takeBack, "ctrl+z": takeBack, "shift+n": () => restWrong.isConnected && restWrong.click() }, session.signal);
-  return { undo, restWrong };
+
+  async function load() {
+    const ids = session.marked.filter((id) => !isResult(id));
+    if (results[0]?.id !== session.hits[0]?.id) for (const id of known.keys()) ids.includes(id) || known.delete(id);
+    // What has just left the results need not be asked for.
+    for (const hit of results) if (ids.includes(hit.id) && !known.has(hit.id)) known.set(hit.id, hit);
+    results = session.hits;
+    const unknown = ids.filter((id) => !known.has(id));
+    draw();
+    if (!unknown.length) return;
+    const images = byId(await imagesWith(unknown));
+    for (const id of unknown) known.set(id, images.get(id));
+    draw();
+  }
+  onChange("marks", () => load().catch(() => {}), session.signal);
+  return { ...grid, element, pictures, load };
+}
+
+/**
+ * `shown()` gives the results and then the pictures marked earlier. The set is those that are not marked wrong.
+ * The selection outlasts a refinement, so that it can gather from several.
+ */
+function foundPictures(session, { root, shown, currentId, onCleared }) {
+  const found = () => shown().filter(({ id }) => session.verdictOn(id) ?? session.hits.some((hit) => hit.id === id));
+  const placeOf = (id) => idsOf(shown()).indexOf(id);
+  const chosen = imageSelection({ root, list: () => listOf(shown()), current: () => placeOf(currentId()), everything: async () => found(), onCleared, onToggled: () => session.keep() }, session.signal);
+  const words = h("span", { class: "quiet" });
+  const actions = [h("button", { onclick: chosen.all }, "Select all"), setActions(() => ({ ids: idsOf(found()) }))];
+  const element = h("div", { class: "row centre whole-set", role: "group", "aria-label": "All that was found" }, words, h("span", { class: "row" }, actions));
+
+  function draw() {
+    const count = found().length;
+    element.hidden = !count;
+    words.textContent = `${counted(count, "picture")}${count < shown().length ? ", without the wrong ones" : ""}:`;
+  }
+  return { ...chosen, element, draw, placeOf };
 }
 
 /** Says so when the results were found while pictures waited for a network. */
@@ -55,12 +92,16 @@ function shortfallOf({ standIn, waiting }) {
 
 const searchAgain = (label) => h("button", { onclick: () => change({ refined: null }) }, label);
 
-/** Returns the parts for the view to place. */
-export async function marking(root, session) {
+/**
+ * Draws the results with the view's own parts: the `query`, which stays in sight, a button `next`, the `toolbar`, and
+ * what goes `above` the results. `compared` is the query's address in “Before and after”. The first result gets the focus.
+ */
+export async function marking(root, session, { query, next, toolbar, above, compared }) {
   const { isRanking, signal } = session;
   const shown = () => [...session.hits, ...earlier.pictures()];
   const onCleared = () => document.activeElement.closest(".tile") || grid.focus(0, false);
-  const found = isRanking ? foundPictures(session, { root, shown, onCleared }) : null;
+  const inUse = () => (earlier.hasFocus() ? earlier : grid);
+  const found = isRanking ? foundPictures(session, { root, shown, currentId: () => inUse().currentId(), onCleared }) : null;
   const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": isRanking ? "Results, closest first" : "Pictures to mark" }, true, found);
   const earlier = markedEarlier(session, found);
   await earlier.load();
@@ -95,22 +136,15 @@ export async function marking(root, session) {
     update(tally, session.marked.length || state !== "saved" ? counts : "Mark results right or wrong.");
   }
   keepDrawn(["marks", "lenses", "tick"], draw, signal);
-  const inGrid = Object.keys(grid.keys).map((key) => [key, () => (earlier.hasFocus() ? earlier : grid).keys[key]()]);
-  shortcuts({ ...Object.fromEntries(inGrid), r, m }, signal);
+  const inGrid = Object.keys(grid.keys).map((key) => [key, () => inUse().keys[key]()]);
+  const compare = h("a", { class: "button", href: link("compare", compared) }, "Before and after", keyHint("B"));
+  shortcuts({ ...Object.fromEntries(inGrid), r, m, b: () => go("compare", compared) }, signal);
 
   const keys = KEYS.filter(([key]) => (key !== "A" || !session.text) && (isRanking || !["R", "M", "X"].includes(key)));
   const legend = h("dl", {}, keys.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]));
-  return {
-    controls: [tally, h("div", { class: "row" }, refine, undo)],
-    extras: h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend),
-    results: h("div", { class: "stack" }, shortfall, grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, found?.element, earlier.element),
-    selectionBar: found?.bar,
-  };
-}
-
-/** The query stays in view beside the results, or above them on a phone. The first result gets the focus. */
-export function layOut(root, { query, controls, extras, toolbar, results, selectionBar }) {
-  const panel = h("section", { class: "query", "aria-label": "Your query" }, query, h("div", { class: "controls" }, controls), extras);
-  show(root, h("div", { class: "searching" }, panel, h("div", { class: "answer" }, h("div", { class: "toolbar" }, toolbar), results)), selectionBar);
+  const controls = h("div", { class: "controls" }, tally, h("div", { class: "row" }, refine, undo), next);
+  const panel = h("section", { class: "query", "aria-label": "Your query" }, query, controls, h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend));
+  const results = h("div", { class: "stack" }, shortfall, grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, found?.element, earlier.element);
+  show(root, h("div", { class: "searching" }, panel, h("div", { class: "answer" }, h("div", { class: "toolbar" }, toolbar, compare), above, results)), found?.bar);
   if (!isTyping(document.activeElement)) root.querySelector(".results .picture")?.focus({ preventScroll: true });
 }

@@ -1,12 +1,11 @@
 /** The original of an outside picture, shown above the similar ones with the common part outlined. */
 
 import { actionButton, reported } from "../core/actions.js";
-import { call, get, postForm } from "../core/api.js";
+import { call, get, isReadOnly, postForm } from "../core/api.js";
 import { h, svg, update } from "../core/dom.js";
 import { follow, libraryFacts } from "../core/sync.js";
 import { inList, percent } from "../core/words.js";
 import { progressOf, taskOf } from "../parts/progress.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { openViewer } from "../parts/viewer.js";
 import { fileOf, pictureOf } from "./query.js";
 
@@ -34,7 +33,7 @@ const matchCard = (example) => (match) =>
     "li",
     { class: "card" },
     outlined(pictureOf(example), "Your picture, with the common part outlined", match.query_outline),
-    h("button", { onclick: reported(() => openViewer(() => match, 1, 0)) }, outlined(match.thumbnail, `Enlarge ${match.name}`, match.image_outline)),
+    h("button", { onclick: reported(() => openViewer([match], 0)) }, outlined(match.thumbnail, `Enlarge ${match.name}`, match.image_outline)),
     h("div", {}, h("b", {}, match.name), h("p", {}, relation(match)), h("p", { class: "quiet" }, `${percent(match.confidence)} of the detail agrees.`)),
   );
 

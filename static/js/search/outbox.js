@@ -4,13 +4,12 @@
  * A change's target is `{query}`, with the query string that `/marks` takes, or `{collection}`, with an id.
  */
 
-import { call, get, stillThere } from "../core/api.js";
+import { report } from "../core/actions.js";
+import { call, get, isReadOnly, stillThere } from "../core/api.js";
 import { broadcast, onChange, tell } from "../core/changes.js";
 import { h, update } from "../core/dom.js";
 import { lasting, libraryId, randomKey } from "../core/memory.js";
-import { report } from "../core/notices.js";
 import { inTurn } from "../core/sync.js";
-import { isReadOnly } from "../parts/sign_in.js";
 
 const [OWNER, GUEST] = ["unsent/write/", "unsent/read/"];
 const RETRY_MS = 2000;

@@ -80,22 +80,17 @@ async function uploaded(file, fields) {
   return (await postForm("/search/upload", { file, k: 1, lens: currentLens().name, ...fields })).query_id;
 }
 
-async function exampleOf(file) {
+/** The file as an example. Without one it asks for a file, and resolves with nothing if none is chosen. */
+export async function exampleOf(given) {
+  const [file] = given ? [given] : await chooseFiles({});
+  if (!file) return;
   const example = await during("Reading the picture…", uploaded(file));
   files.set(example, file);
   return example;
 }
 
-export const searchByFile = async (file) => searchWith([await exampleOf(file)]);
-
-/** Asks for a file, and resolves with it as an example, or with nothing. */
-export async function pickExample() {
-  const [file] = await chooseFiles({});
-  return file && exampleOf(file);
-}
-
-export async function pickQueryPicture() {
-  const example = await pickExample();
+export async function searchByFile(file) {
+  const example = await exampleOf(file);
   if (example) await searchWith([example]);
 }
 

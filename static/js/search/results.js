@@ -2,11 +2,9 @@
 
 import { reported } from "../core/actions.js";
 import { keepDrawn } from "../core/changes.js";
-import { arrange, h } from "../core/dom.js";
-import { setTabbable, stepInGrid } from "../core/keys.js";
+import { arrange, h, icon, iconButton, labelled } from "../core/dom.js";
+import { keyHint, setTabbable, shortcuts, stepInGrid } from "../core/keys.js";
 import { percent } from "../core/words.js";
-import { selectBox } from "../library/selection.js";
-import { icon, iconButton } from "../parts/icons.js";
 import { openViewer } from "../parts/viewer.js";
 import { MOST_EXAMPLES, searchLink } from "./query.js";
 
@@ -46,7 +44,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   const enlarge = reported(async (index) => {
     const shown = hits;
     use(shown[index].id);
-    const last = await openViewer((n) => shown[n], shown.length, index, (id, how) => use(id, how === "downloaded"), buttonsOf);
+    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), buttonsOf);
     session.keep();
     focusOn(shown[last].id);
   });
@@ -56,11 +54,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   const placeOf = (id) => hits.findIndex((hit) => hit.id === id);
 
   function tileOf(hit) {
-    function onclick(event) {
-      if (!chosen || chosen.isEmpty()) return use(hit.id);
-      event.preventDefault();
-      chosen.toggle(hit.id, event.shiftKey);
-    }
+    const onclick = (event) => chosen?.takesClick(event, chosen.placeOf(hit.id)) || use(hit.id);
     const onauxclick = (event) => event.button === MIDDLE_BUTTON && use(hit.id);
     const closeness = areResults && session.isRanking && h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
     const picture = h("img", { src: hit.thumbnail, alt: hit.name, loading: areResults ? null : "lazy" });
@@ -70,7 +64,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
       h("a", { class: "picture", href: searchLink([hit.id], session.filter), title: hit.name, onclick, onauxclick }, picture, closeness, hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing")),
       h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit)), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(placeOf(hit.id)))),
       buttonsOf(hit),
-      chosen && selectBox(hit, chosen.has(hit.id), (extend) => chosen.toggle(hit.id, extend)),
+      chosen?.box(hit, () => chosen.placeOf(hit.id)),
     );
   }
 
@@ -107,26 +101,39 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
     focus(Math.min(current + 1, hits.length - 1));
   }
 
-  element.addEventListener("keydown", (event) => {
-    const columns = getComputedStyle(element).gridTemplateColumns.split(" ").length;
-    const target = stepInGrid(event, current, columns, hits.length);
-    if (target !== null) focus(target);
-  });
+  const columns = () => getComputedStyle(element).gridTemplateColumns.split(" ").length;
+  element.addEventListener("keydown", (event) => stepInGrid(event, current, columns(), hits.length, focus));
   keepDrawn("marks", draw, session.signal);
 
-  const withCurrent = (action) => () => hits.length && action(current);
   return {
     parts: [element, announcer],
     hasFocus,
+    currentId: () => hits[current]?.id,
     draw,
     focus,
     focusOn,
     keys: {
       y: () => markAndAdvance(true),
       n: () => markAndAdvance(false),
-      v: withCurrent(enlarge),
-      a: withCurrent((index) => addExample(hits[index])),
-      ...(chosen && { x: withCurrent((index) => chosen.toggle(hits[index].id, false)), "shift+x": withCurrent((index) => chosen.toggle(hits[index].id, true)) }),
+      v: () => hits.length && enlarge(current),
+      a: () => hits.length && addExample(hits[current]),
     },
   };
+}
+
+/** The buttons `undo` and `restWrong` of any marked list, with their keys. Undo leads back to its picture in the `grids`. */
+export function markingButtons(session, ...grids) {
+  function takeBack() {
+    const id = session.undo();
+    for (const grid of grids) grid.focusOn(id);
+  }
+  const undo = h("button", { onclick: takeBack }, labelled("undo", "Undo"), keyHint("U"));
+  const restWrong = h("button", { onclick: () => session.mark(session.unmarked, false) }, "The rest are wrong");
+  function draw() {
+    undo.ariaDisabled = !session.steps.length && session.working !== "refine";
+    restWrong.ariaDisabled = !session.unmarked.length;
+  }
+  keepDrawn("marks", draw, session.signal);
+  shortcuts({ u: takeBack, "ctrl+z": takeBack, "shift+n": () => restWrong.isConnected && restWrong.click() }, session.signal);
+  return { undo, restWrong };
 }

@@ -3,12 +3,11 @@
  * address holds their list, since marks and learning would make the same search find another.
  */
 
-import { byId, call, get, idsOf, imagesWith, lensPath, post, stillThere } from "../core/api.js";
+import { byId, call, get, idsOf, imagesWith, isReadOnly, lensPath, post, stillThere } from "../core/api.js";
 import { tell } from "../core/changes.js";
 import { lasting, randomKey } from "../core/memory.js";
 import { here, record } from "../core/router.js";
 import { follow } from "../core/sync.js";
-import { isReadOnly } from "../parts/sign_in.js";
 import { MarkedList } from "./marks.js";
 import { flush } from "./outbox.js";
 import { inRequest, markedQuery, named, searchWith, storedQuery, usesWords, wordsOf } from "./query.js";

@@ -1,23 +1,24 @@
-/** Searching by example, by words, or by both. */
+/** The views that search: by example, by words or by both, and to teach the lens. */
 
-import { collectSearch } from "../collections/create.js";
+import { collectSearch } from "../collections/upkeep.js";
 import { reported } from "../core/actions.js";
-import { field, h, select, show, titles } from "../core/dom.js";
+import { get, imageUrl, lensPath } from "../core/api.js";
+import { emptyState, field, h, icon, iconButton, select, show, titles } from "../core/dom.js";
 import { keyHint, shortcuts } from "../core/keys.js";
-import { change, go, link } from "../core/router.js";
-import { offerWords } from "../lens/adding_words.js";
+import { change, go, libraryLink, link } from "../core/router.js";
 import { currentLens } from "../lens/current.js";
+import { offerWords } from "../lens/networks.js";
 import { filterControls, filterIn } from "../parts/filters.js";
-import { icon, iconButton } from "../parts/icons.js";
 import { onceDescribed } from "../parts/progress.js";
-import { askForCrop } from "./cropper.js";
-import { layOut, marking } from "./marking.js";
+import { askForCrop, modifierForm } from "./forms.js";
+import { marking } from "./marking.js";
 import { originalSection } from "./original.js";
-import { addressOf, examplesIn, modifiersIn, phraseOf, pickExample, pictureOf, queryInWords, usesWords, wordsOf } from "./query.js";
-import { Session } from "./session.js";
-import { modifierForm } from "./word_forms.js";
+import { flush } from "./outbox.js";
+import { addressOf, exampleOf, examplesIn, modifiersIn, phraseOf, pictureOf, queryInWords, usesWords, wordsOf } from "./query.js";
+import { Session, TeachSession } from "./session.js";
 
 const CUTOFFS = [90, 80, 70, 60, 50, 40, 30, 20, 10];
+const MOST_REMEMBERED = 300;
 
 /** The least closeness that results must have, in percent. It is 0 if the address has none that makes sense. */
 const cutoffIn = (parameters) => (/^(100|\d\d?)$/.test(parameters.get("closeness")) ? Number(parameters.get("closeness")) : 0);
@@ -54,21 +55,45 @@ export async function searchView(root, parameters, signal) {
   if (words) show(root, h("p", { class: "quiet waiting", role: "status" }, `Searching for ${words}…`));
   const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal, cutoffIn(parameters));
   const [filters] = await Promise.all([filterControls(parameters, signal), onceDescribed(root, () => session.start(), signal)]);
-  const address = addressOf(examples, { ...modifiers, ...session.filter });
-  const { controls, extras, results, selectionBar } = await marking(root, session);
   const add = reported(async () => {
-    const example = await pickExample();
+    const example = await exampleOf();
     if (example) await session.carryOnWith([...examples, example]);
   });
   const another = !text && h("button", { onclick: add }, icon("plus"), h("span", {}, h("span", { class: "wide" }, "Add an "), "example"));
-  const compare = h("a", { class: "button", href: link("compare", address) }, "Before and after", keyHint("B"));
-  layOut(root, {
+  await marking(root, session, {
     query: [text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session), currentLens().searches_words && modifierForm(session)],
-    controls,
-    extras,
-    toolbar: [titles(text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", ")), filters, cutoffControl(session.cutoff), another, collectSearch(session), compare],
-    results: [originalSection(examples, signal), results],
-    selectionBar,
+    toolbar: [titles(text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", ")), filters, cutoffControl(session.cutoff), another, collectSearch(session)],
+    above: originalSection(examples, signal),
+    compared: addressOf(examples, { ...modifiers, ...session.filter }),
   });
-  shortcuts({ b: () => go("compare", address) }, signal);
+}
+
+async function goToSuggestion(root, lens, seen) {
+  await flush();
+  const [image] = (await get(`${lensPath(lens)}/suggestions`, { k: 1, exclude: seen })).items;
+  if (!root.isConnected) return;
+  if (image) return go("teach", { image: image.id, lens, seen: seen.join(".") }, { replace: true });
+  const state = seen.length
+    ? emptyState("You have seen them all", "Every picture has had its turn.", h("a", { class: "button", href: link("teach") }, "Start over"))
+    : emptyState("Nothing to teach with", "Add some pictures first.", libraryLink());
+  show(root, h("h1", {}, "Teach"), state);
+}
+
+/** Walks through the pictures that the lens expects to learn most from. The address lists those that had their turn. */
+export async function teachView(root, parameters, signal) {
+  const lens = currentLens().name;
+  const seen = parameters.get("seen")?.match(/\d+/g) ?? [];
+  if (!parameters.has("image")) return goToSuggestion(root, lens, seen);
+  const image = Number(parameters.get("image"));
+  const session = new TeachSession(lens, [image], {}, {}, signal);
+  await onceDescribed(root, () => session.start(), signal);
+  const next = () => go("teach", { lens, seen: [...seen, image].slice(-MOST_REMEMBERED).join(".") });
+  const task = h("p", { class: "quiet" }, "Which of these belong with the picture? Mark the wrong ones too.");
+  await marking(root, session, {
+    query: h("ul", { class: "examples" }, h("li", {}, h("img", { src: imageUrl(image), alt: "Picture of the query" }))),
+    next: h("button", { class: "primary", onclick: next }, "Next picture", keyHint("P")),
+    toolbar: titles("Teach", task),
+    compared: { image },
+  });
+  shortcuts({ p: next }, signal);
 }

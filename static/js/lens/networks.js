@@ -1,0 +1,125 @@
+/** The offers to add a network to a lens, for objects or for words, and how far that is. */
+
+import { actionButton, writeButton } from "../core/actions.js";
+import { call, isReadOnly, lensPath } from "../core/api.js";
+import { keepDrawn } from "../core/changes.js";
+import { emptyState, h, show, update } from "../core/dom.js";
+import { here, libraryLink, link, redraw } from "../core/router.js";
+import { libraryFacts, refreshFacts } from "../core/sync.js";
+import { amountOf, networkBacklog, progressOf, taskOf } from "../parts/progress.js";
+import { currentLens, knownLenses, refreshLenses } from "./current.js";
+
+const WITH_PROGRESS = ["library", "search", "compare", "teach", "map"];
+const OFFER = "Find pictures by what they show, too.";
+const OBJECTS_COST = "It downloads a model once, and reads every picture again in the background. Your pictures stay on the server, and your marks are kept.";
+const AT_REST = {
+  offered: `${OFFER} ${OBJECTS_COST}`,
+  declined: `${OFFER} ${OBJECTS_COST}`,
+  on: "The default lens recognises objects.",
+  other_network: "The default lens recognises objects with a larger model.",
+  unavailable: "Recognising objects needs ONNX Runtime, which the server lacks.",
+};
+const BUTTONS = {
+  accept: ["Recognise objects (88 MB)", { objects: true }, "primary"],
+  decline: ["No thanks", { objects: false }],
+  pause: ["Pause", { paused: true }],
+  resume: ["Resume", { paused: false }, "primary"],
+  retry: ["Try again", { paused: false }, "primary"],
+  undo: ["Do without objects", { objects: false }],
+};
+const WORDS_DESCRIPTOR = "siglip";
+const readsWords = (descriptor) => [WORDS_DESCRIPTOR, "siglip2"].includes(descriptor);
+const WORDS_COST =
+  "Adding that downloads a model of about 800 MB once, and reads every picture again, which can take hours in a large library. " +
+  "Your marks are kept, and searching by picture goes on meanwhile. Afterwards the lens also compares pictures by what they show.";
+
+function atWork(task) {
+  const count = amountOf(task);
+  const sentence = {
+    waiting: `Objects are recognised in ${count}. The rest follow once the folder is read.`,
+    paused: `Paused: objects are recognised in ${count}.`,
+    failed: `Recognising objects has stopped at ${count}. ${task.error}`,
+  }[task.stage];
+  const next = { paused: "resume", failed: "retry" }[task.stage] ?? "pause";
+  return [progressOf(task, "Recognising objects", sentence), libraryFacts().objects === "on" ? [next, "undo"] : [next]];
+}
+
+function buttonFor(name) {
+  const [label, fields, kind] = BUTTONS[name];
+  return actionButton(label, () => call("PATCH", "/library", fields).then(refreshFacts), { class: kind });
+}
+
+/** Shows some content and the buttons with these names. A focus on those that go passes to the new ones. */
+function drawInto(root, content, names = []) {
+  const hadFocus = root.contains(document.activeElement);
+  update(root, content, !isReadOnly() && names.length > 0 && h("div", { class: "row" }, names.map(buttonFor))).hidden = !content;
+  if (hadFocus && !root.contains(document.activeElement)) (root.querySelector("button") ?? document.getElementById("view")).focus({ preventScroll: true });
+}
+
+/** The line under the header: the offer above the library, and the progress wherever results depend on it. */
+export function drawObjectsBanner() {
+  const [root, { view }, { objects, images, demo }] = [document.getElementById("objects"), here(), libraryFacts()];
+  const isOffered = objects === "offered" && images > 0 && !demo && !isReadOnly();
+  if (networkBacklog() && WITH_PROGRESS.includes(view)) drawInto(root, ...atWork(networkBacklog()));
+  else if (isOffered && view === "library") drawInto(root, h("p", {}, OFFER), ["accept", "decline"]);
+  else drawInto(root);
+}
+
+/** The same in the Learning view, where it can always be turned on and off. */
+export function objectsControls(signal) {
+  const root = h("div", { class: "stack objects" });
+  const atRest = ({ objects }) => [h("p", {}, AT_REST[objects]), { offered: ["accept"], declined: ["accept"], on: ["undo"] }[objects]];
+  keepDrawn("tick", () => drawInto(root, ...(networkBacklog() ? atWork(networkBacklog()) : atRest(libraryFacts()))), signal);
+  return root;
+}
+
+function changeButton(label, withWords = true) {
+  async function changeLens() {
+    const { name, descriptors } = currentLens();
+    const others = descriptors.filter((descriptor) => !readsWords(descriptor));
+    const wanted = descriptors.some(readsWords) ? descriptors : [...descriptors, WORDS_DESCRIPTOR];
+    await call("PUT", lensPath(name), { descriptors: withWords ? wanted : others });
+    await refreshLenses();
+  }
+  return writeButton(label, changeLens, { class: withWords && "primary" });
+}
+
+function offerFor(lens) {
+  const cannot = `The lens “${lens.name}” cannot search by words yet`;
+  if (!lens.descriptors.some(readsWords)) {
+    const text = isReadOnly() ? "Someone who may change this library can add that." : WORDS_COST;
+    return emptyState(cannot, text, changeButton("Add words to this lens"));
+  }
+  if (lens.status !== "ready") {
+    const text = "The results appear here when it is done. You can leave this page meanwhile.";
+    return emptyState(`Preparing “${lens.name}” for words`, text);
+  }
+  if (lens.error) {
+    const giveUp = !lens.descriptors.every(readsWords) && changeButton("Do without words", false);
+    return emptyState("Adding words failed", "Your pictures and marks are kept.", changeButton("Try again"), giveUp);
+  }
+  if (lens.pinned) {
+    const versions = h("a", { class: "button", href: link("lens", { lens: lens.name }) }, "See its versions");
+    return emptyState(cannot, "It is rolled back to a version from before it knew words.", versions);
+  }
+  return emptyState("Nothing to search yet", "Add some pictures first.", libraryLink());
+}
+
+/** Draws the view anew as soon as the lens can search by words. `asked` is the query as a phrase. */
+export function offerWords(root, asked, signal) {
+  const [state, progress] = [h("div", { tabindex: -1, "aria-live": "polite" }), h("div", { class: "stack" })];
+  const [problem, others] = [h("p", { class: "problem", role: "alert" }), h("div", { class: "row centre" })];
+  const useOther = ({ name }) => h("a", { class: "button", href: link(here().view, { ...here().all, lens: name }) }, `Search with “${name}”`);
+  function draw() {
+    const lens = currentLens();
+    if (lens.searches_words) return redraw();
+    const [isWanted, isBusy] = [lens.descriptors.some(readsWords), lens.status !== "ready"];
+    const task = networkBacklog() ?? taskOf("build", (one) => one.lens === lens.name) ?? {};
+    update(state, offerFor(lens));
+    update(progress, isWanted && isBusy && progressOf(task, "Reading the pictures"));
+    update(problem, isWanted && !isBusy && lens.error);
+    update(others, knownLenses().filter((other) => other.searches_words).slice(0, 3).map(useOther));
+  }
+  keepDrawn(["lenses", "tick"], draw, signal);
+  show(root, h("h1", {}, `Search for ${asked}`), h("div", { class: "stack offer" }, state, progress, problem, others));
+}
