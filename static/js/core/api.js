@@ -17,7 +17,7 @@ export const isReadOnly = () => user.role === "read";
 function failure(message, status, answer) {
   const error = Object.assign(new Error(message), { status, answer, isOutage: [0, 502, 503, 504].includes(status) });
   // The other conflicts do not pass by themselves.
-  error.isEarly = status === 409 && /Try again (later|when it is ready)\.$/.test(message);
+  error.isEarly = status === 409 && /has not described this query yet|is still being built/.test(message);
   if (error.isOutage) tell("outage");
   return error;
 }
