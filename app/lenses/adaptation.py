@@ -164,9 +164,8 @@ def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:
     learned = scheduling.last_learned(tx, lens)
     if learned is None or scheduling.learned_is_stale(tx, lens):
         return False
-    if scheduling.growth(tx, learned) >= _MUCH_GROWTH:
-        return False
-    if revisions.state(tx).image_count <= learned.image_count * (1 - _MUCH_GROWTH):
+    has_shrunk = revisions.state(tx).image_count <= learned.image_count * (1 - _MUCH_GROWTH)
+    if has_shrunk or scheduling.growth(tx, learned) >= _MUCH_GROWTH:
         return False
     return learned.basis == training_data.basis_of(tx, lens, training_data.read_feedback(tx, lens.id))
 

@@ -23,14 +23,8 @@ from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import Database, chunks
-from likewise.storage.records import images, queries, revisions
-from likewise.storage.records import vectors as provisional
-from likewise.storage.records.vectors import (
-    EXAMPLE_VECTORS,
-    IMAGE_VECTORS,
-    JUDGED_EXAMPLE_VECTORS,
-    VectorTable,
-)
+from likewise.storage.records import images, queries, revisions, vectors
+from likewise.storage.records.vectors import EXAMPLE_VECTORS, IMAGE_VECTORS, VectorTable
 
 _log = logging.getLogger(__name__)
 _BATCH = 64
@@ -73,7 +67,7 @@ class Backfill:
                 logged = time.monotonic()
                 _log.info("Described %d of %d images", done, done + len(backlog))
         with self.database.reading() as tx:
-            examples = sorted(_lacking(tx, JUDGED_EXAMPLE_VECTORS, descriptors))
+            examples = sorted(_lacking(tx, vectors.JUDGED_EXAMPLE_VECTORS, descriptors))
         for some in chunks(examples, size):
             progress(1)
             self.complete_examples(some, descriptors)
@@ -126,7 +120,7 @@ class Backfill:
         """Lists what each image lacks. A thumbnail's vector is lacking again once the original is back."""
         with self.database.reading() as tx:
             lacks, keys = _lacking(tx, IMAGE_VECTORS, descriptors, among), computed_among(tx, descriptors)
-            renewable = {name: provisional.renewable(tx, key, among) for name, key in keys.items()}
+            renewable = {name: vectors.renewable(tx, key, among) for name, key in keys.items()}
         for name, ids in renewable.items():
             for image_id in filter(self._has_original, ids):
                 lacks[image_id].append(name)
@@ -149,7 +143,7 @@ def _lacking(
 
 
 def _fingerprints(described: Described) -> set[str]:
-    return {key for vectors in described.values() for key in vectors}
+    return {key for by_key in described.values() for key in by_key}
 
 
 def _store(tx: sa.Connection, table: VectorTable, key: str, described: Described) -> list[int]:
@@ -171,9 +165,9 @@ def store_for_images(
     described = {i: described[i] for i, image in found.items() if image.turn == (turns or {}).get(i, UPRIGHT)}
     final = {i for i in described if found[i].sha256 == hashes[i]}
     for key in _fingerprints(described):
-        provisional.discard(tx, key, [owner for owner in final if key in described[owner]])
+        vectors.discard_provisional(tx, key, [owner for owner in final if key in described[owner]])
         owners = _store(tx, IMAGE_VECTORS, key, described)
-        provisional.mark(tx, key, [owner for owner in owners if owner not in final])
+        vectors.mark_provisional(tx, key, [owner for owner in owners if owner not in final])
         # An index that was built without these vectors must catch up with them.
         if owners and key in indexed:
             images.touch(tx, owners)

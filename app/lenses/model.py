@@ -72,6 +72,11 @@ class Model:
             found[rows], vectors[rows] = some_ids, some_vectors
         return found[:count], vectors[:count]
 
+    def resized(self, vectors: Vectors, width: int) -> Vectors:
+        """Brings embeddings to a width: onto `axes` if they are too wide, and then padded with zeros."""
+        kept = vectors @ self.axes[:, :width] if width < self.width and self.axes is not None else vectors
+        return np.pad(kept, [(0, 0), (0, width - kept.shape[1])])
+
     @cached_property
     def width(self) -> int:
         return int(self.metric.embed(np.empty((0, sum(self.projection.sizes.values())), np.float32)).shape[1])
@@ -120,21 +125,26 @@ def words_descriptor(descriptors: Collection[str]) -> str | None:
     return next((name for name in TEXT_TOWERS if name in descriptors), None)
 
 
-def words_reader(lens: Lens, version: MetricVersion | None) -> str | None:
+def words_reader(lens: Lens, version: MetricVersion) -> str | None:
     """Picks the descriptor that a version reads words with. Words need no metric, so a fallback keeps it."""
-    if version is None:
-        return None
     return words_descriptor(lens.descriptors if version.basis == FALLBACK else version.fingerprints)
 
 
 def active_reader(tx: sa.Connection, lens: Lens) -> str | None:
-    return words_reader(lens, versions.get(tx, lens.id, lens.active_version))
+    active = versions.get(tx, lens.id, lens.active_version)
+    return words_reader(lens, active) if active else None
 
 
 def indexed_fingerprints(tx: sa.Connection) -> set[str]:
     """Lists those of the vectors that an index may hold."""
     readers = (active_reader(tx, lens) for lens in lenses.every(tx))
     return versions.fingerprints_in_use(tx) | {DESCRIPTORS[name].fingerprint for name in readers if name}
+
+
+def model_ids_in_use(tx: sa.Connection) -> set[str]:
+    used = indexed_fingerprints(tx)
+    for_words = {key for name, key in WORDS_MODEL_IDS.items() if DESCRIPTORS[name].fingerprint in used}
+    return versions.model_ids_in_use(tx) | for_words
 
 
 def unfitted_model() -> Model:

@@ -4,16 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from likewise.app.common.schemas import (
-    DEFAULT_LENS,
-    MOST_IDS,
-    AnyIds,
-    Id,
-    Moment,
-    Numbers,
-    StrictModel,
-    Token,
-)
+from likewise.app.common.schemas import MOST_IDS, AnyIds, Id, Moment, Numbers, StrictModel, Token
 
 DESCRIPTOR_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 LARGEST_SIZE = 4096  # of a vector
@@ -55,7 +46,7 @@ class Estimate(BaseModel):
 
 
 class Lens(BaseModel):
-    name: str = Field(examples=[DEFAULT_LENS])
+    name: str = Field(examples=["default"])
     descriptors: list[str] = Field(examples=[["ccv", "hog"]])
     learner: str = Field(examples=["auto"])
     parameters: dict[str, Any] = Field(examples=[{}])

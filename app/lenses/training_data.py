@@ -128,7 +128,6 @@ def gather(
     recipe_in_use: str,
 ) -> Evidence:
     """Gathers what a learner learns from."""
-    asked = said.asked
     points = [np.empty((0, sum(projection.sizes.values())), np.float32)]
 
     def place(table: VectorTable, owners: Iterable[int]) -> dict[int, int]:
@@ -153,9 +152,9 @@ def gather(
         points.append(point[None])
 
     def query_rows(entry: feedback.Feedback | clicks.ClickRecord) -> tuple[int, ...]:
-        if entry.query_id is None or entry.query_id not in asked:
+        if entry.query_id is None or entry.query_id not in said.asked:
             return rows([entry.image_id])
-        parts = asked[entry.query_id].examples
+        parts = said.asked[entry.query_id].examples
         outside = tuple(outside_row[part.id] for part in parts if part.id in outside_row)
         return rows(part.image_id for part in parts) + outside
 
@@ -185,11 +184,10 @@ def gather(
         )
         return Clicks(query[0], shown, clicked, chosen) if query and shown else None
 
-    matrix: Vectors = np.concatenate(points)
     return Evidence(
-        points=matrix,
+        points=np.concatenate(points),
         blocks=blocks_of(projection),
-        in_library=np.arange(len(matrix)) < len(image_row),
+        in_library=np.arange(sum(map(len, points))) < len(image_row),
         library_size=revisions.state(tx).image_count,
         judgements=tuple(filter(None, map(judgement, said.judged))),
         pairs=tuple(

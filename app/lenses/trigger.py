@@ -41,7 +41,8 @@ class FeedbackChange:
         schedule_adaptation(self._tx, lens)
 
     def _seen_pairs(self) -> int:
-        return _pairs_after(self._tx, self._lens, 0) - _pairs_after(self._tx, self._lens, self._seen)
+        unseen = sum(feedback.count_pairs(self._tx, self._lens.id, self._seen))
+        return sum(feedback.count_pairs(self._tx, self._lens.id, 0)) - unseen
 
 
 def images_changed(tx: sa.Connection, image_ids: Sequence[int]) -> None:
@@ -83,11 +84,7 @@ def has_tried(lens: Lens) -> bool:
 
 
 def new_pairs(tx: sa.Connection, lens: Lens) -> int:
-    return _pairs_after(tx, lens, lens.adapted_revision)
-
-
-def _pairs_after(tx: sa.Connection, lens: Lens, revision: int) -> int:
-    return sum(feedback.count_pairs(tx, lens.id, revision))
+    return sum(feedback.count_pairs(tx, lens.id, lens.adapted_revision))
 
 
 def _running_job(tx: sa.Connection, lens: Lens) -> str | None:

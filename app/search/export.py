@@ -53,18 +53,6 @@ class VectorSummary:
 
 
 @dataclass(frozen=True)
-class _Fitting:
-    """Brings vectors to a width: onto `axes` if they are too wide, and then padded with zeros."""
-
-    width: int
-    axes: Vectors | None = None
-
-    def apply(self, vectors: Vectors) -> Vectors:
-        kept = vectors if self.axes is None else vectors @ self.axes
-        return np.pad(kept, [(0, 0), (0, self.width - kept.shape[1])])
-
-
-@dataclass(frozen=True)
 class SearchExports:
     database: Database
     lenses: Lenses
@@ -99,7 +87,7 @@ class SearchExports:
         """Returns the version's number, and the model from raw vectors to their embedding."""
         from likewise.learning.metric.onnx_graph import Graph, embedded  # slow to import
 
-        view, fitting = self._fitted(lens, request)
+        view, width = self._exportable(lens, request)
         graph, blocks = Graph(), []
         for name, block in view.model.projection.blocks.items():
             raw = graph.input(name, len(block.mean))
@@ -110,31 +98,33 @@ class SearchExports:
         version = view.version
         facts = {"lens": view.lens.name, "metric_version": str(version.version), "recipe": version.recipe}
         facts |= {f"fingerprint.{name}": key for name, key in version.fingerprints.items()}
-        spare = fitting.width - view.model.width
-        if fitting.axes is not None:
-            result, spare = result @ fitting.axes, fitting.width - fitting.axes.shape[1]
-            facts["principal_axes"] = f"{fitting.axes.shape[1]} of {view.model.width}"
+        spare = width - view.model.width
+        if spare < 0 and view.model.axes is not None:
+            axes = view.model.axes[:, :width]
+            result, spare = result @ axes, width - axes.shape[1]
+            facts["principal_axes"] = f"{axes.shape[1]} of {view.model.width}"
         padded = result.then("Pad", [0, 0, 0, spare]) if spare else result
-        return version.version, graph.finished(padded, fitting.width, facts)
+        return version.version, graph.finished(padded, width, facts)
 
     def embed(self, lens: str, request: EmbeddingRequest, file: BinaryIO, given: Given) -> Embedded:
         """Embeds a picture from outside. It stores nothing."""
-        view, fitting = self._fitted(lens, request)
+        view, width = self._exportable(lens, request)
         with self.database.reading() as tx:
             raw = checked_vectors(tx, given, view.model.fingerprints, has_picture=True)
         with self.analyser.holding((upload := Upload("", file)).size()):
             raw |= self.analyser.describe(upload.content(), view.model.fingerprints.keys() - given.keys())
-        [vector] = fitting.apply(view.model.embed_raw({key: row[None] for key, row in raw.items()}))
+        embedded = view.model.embed_raw({key: row[None] for key, row in raw.items()})
+        [vector] = view.model.resized(embedded, width)
         return Embedded(lens=lens, metric_version=view.version.version, vector=vector.tolist())
 
     def lens_records(self, lens: str, request: EmbeddingRequest) -> tuple[int, BinaryIO]:
         """Returns the version's number, and an open .npy file of each image's `id` and `vector`."""
-        view, fitting = self._fitted(lens, request)
+        view, width = self._exportable(lens, request)
         index = view.snapshot().index
 
         def read(ids: Ids) -> tuple[Ids, Vectors]:
             found, vectors = index.lookup(ids)
-            return found, fitting.apply(vectors)
+            return found, view.model.resized(vectors, width)
 
         return view.version.version, self._records(read)
 
@@ -209,8 +199,8 @@ class SearchExports:
 
         return read, metric.is_euclidean
 
-    def _fitted(self, lens: str, request: EmbeddingRequest) -> tuple[View, _Fitting]:
-        """Finds the version, and what brings its vectors to the width that is asked for."""
+    def _exportable(self, lens: str, request: EmbeddingRequest) -> tuple[View, int]:
+        """Finds the version and the width that are asked for, or says why no vectors can stand for them."""
         view = self.search.views.current(lens, request.metric_version)
         which = f"Version {view.version.version} of the lens {view.lens.name!r}"
         if view.is_stand_in and not view.version.version:
@@ -220,11 +210,9 @@ class SearchExports:
                 f"{which} was learned by {view.version.recipe}, whose distance is not the Euclidean one of "
                 "any vectors. Ask for another version, or give the lens a learner such as weights+blend."
             )
-        if (width := request.width or view.model.width) >= view.model.width:
-            return view, _Fitting(width)
-        if view.model.axes is None:
+        if (width := request.width or view.model.width) < view.model.width and view.model.axes is None:
             raise Conflict(f"{which} has vectors of {view.model.width} numbers. Ask for at least that width.")
-        return view, _Fitting(width, view.model.axes[:, :width])
+        return view, width
 
     def _records(self, read: Read) -> BinaryIO:
         """Returns an open, temporary .npy file of records with each image's `id` and `vector`."""

@@ -110,7 +110,7 @@ class Search:
             view = self.views.current(body.lens, body.metric_version)
             scorer = scorer_for(view, query, marks, self.backfill, remembering=body.metric_version != 0)
             measure = replace(scorer.measure, exact=True) if body.exact else scorer.measure
-            nearest = _Candidates(view, scorer.snapshot.index, measure, self.cache).nearest
+            nearest = partial(self._nearest, view, scorer.snapshot.index, measure)
             excluded = [*scorer.own_ids, *exclude]
             found = (choose or partial(_choose, view, body))(nearest, wanted, excluded)
             hits = [
@@ -124,53 +124,47 @@ class Search:
         waiting = view.waiting(scorer.snapshot.model)
         return Ranking(view.lens.name, view.version.version, query, hits, view.is_stand_in, waiting)
 
-
-@dataclass(frozen=True)
-class _Candidates:
-    """Finds the nearest images that pass a filter, in the way that suits how many do."""
-
-    view: View
-    index: Index
-    measure: Measure
-    cache: RevisionCache
-
-    def nearest(self, wanted: ImageFilter, k: int, exclude: Ids) -> Found:
+    def _nearest(
+        self, view: View, index: Index, measure: Measure, wanted: ImageFilter, k: int, exclude: Ids
+    ) -> Found:
+        """Finds the nearest images that pass a filter, in the way that suits how many do."""
         if wanted.is_empty:
-            return self.index.search(self.measure, k, exclude=exclude)
-        library, key = self.view.library, ("matching", wanted)
+            return index.search(measure, k, exclude=exclude)
+        library, key = view.library, ("matching", wanted)
         if (among := self.cache.get(library, key)) is None:
-            with self.view.database.statements() as connection:
+            with view.database.statements() as connection:
                 among = listing.matching_if_few(connection, wanted, _FEW)
         if among is not None:
             # Without an index, as for a part of a name, even a few took a pass over the library.
             self.cache.get_or_compute(library, key, lambda: among)
-            return self.index.search(self.measure, k, exclude=exclude, among=among)
+            return index.search(measure, k, exclude=exclude, among=among)
+
+        def among_the_nearest(count: int) -> Found:
+            """Returns those that pass among the `count` nearest, or none if that is too many to check."""
+            if count > _MOST_CANDIDATES:
+                return NO_IDS, np.empty(0, np.float32)
+            ids, distances = index.search(measure, count, exclude=exclude)
+            with view.database.statements() as connection:
+                passes = listing.passing(connection, wanted, ids)
+            return ids[passes], distances[passes]
+
         # Many pass, and usually enough of them lie near the query.
-        ids, distances = self._among_the_nearest(wanted, 2 * k, exclude)
+        ids, distances = among_the_nearest(2 * k)
         # Reading them all pays only for a filter that is used again.
         if len(ids) < k and not self.cache.get(library, ("tried", wanted)):
             self.cache.get_or_compute(library, ("tried", wanted), lambda: True)
-            ids, distances = self._among_the_nearest(wanted, count := 16 * k, exclude)
+            ids, distances = among_the_nearest(count := 16 * k)
             if k / 2 <= len(ids) < k:  # a near miss: half as many again as that rate calls for
-                ids, distances = self._among_the_nearest(wanted, int(1.5 * count * k / len(ids)), exclude)
+                ids, distances = among_the_nearest(int(1.5 * count * k / len(ids)))
         if len(ids) >= k:
             return ids[:k], distances[:k]
 
         def matching() -> Ids:
-            with self.view.database.reading() as tx:
+            with view.database.reading() as tx:
                 return listing.matching(tx, wanted)
 
         subset = Subset(wanted, lambda: self.cache.get_or_compute(library, key, matching))
-        return self.index.search_where(self.measure, k, exclude, subset)
-
-    def _among_the_nearest(self, wanted: ImageFilter, count: int, exclude: Ids) -> Found:
-        """Returns those that pass among the `count` nearest, or none if that is too many to check."""
-        if count > _MOST_CANDIDATES:
-            return NO_IDS, np.empty(0, np.float32)
-        ids, distances = self.index.search(self.measure, count, exclude=exclude)
-        with self.view.database.statements() as connection:
-            passes = listing.passing(connection, wanted, ids)
-        return ids[passes], distances[passes]
+        return index.search_where(measure, k, exclude, subset)
 
 
 def _choose(

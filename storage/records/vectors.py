@@ -145,7 +145,7 @@ EXAMPLE_VECTORS = VectorTable(tables.example_vectors, tables.example_vectors.c.e
 JUDGED_EXAMPLE_VECTORS = replace(EXAMPLE_VECTORS, _owners=_OUTSIDE.where(_JUDGED))
 
 
-def mark(tx: sa.Connection, fingerprint: str, ids: Sequence[int]) -> None:
+def mark_provisional(tx: sa.Connection, fingerprint: str, ids: Sequence[int]) -> None:
     if ids:
         tx.execute(provisional_vectors.insert(), [{"image_id": i, "fingerprint": fingerprint} for i in ids])
 
@@ -157,7 +157,7 @@ def renewable(tx: sa.Connection, fingerprint: str, among: Sequence[int] | None =
     return sorted(tx.scalars(select if among is None else select.where(images.c.id.in_(among))))
 
 
-def discard(tx: sa.Connection, fingerprint: str, ids: Sequence[int]) -> None:
+def discard_provisional(tx: sa.Connection, fingerprint: str, ids: Sequence[int]) -> None:
     """Deletes those of these images' vectors that are provisional."""
     marked = (provisional_vectors.c.fingerprint == fingerprint) & provisional_vectors.c.image_id.in_(ids)
     owners = sa.select(provisional_vectors.c.image_id).where(marked)

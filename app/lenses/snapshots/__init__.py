@@ -9,14 +9,7 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 
 from likewise.app.common.stores import Stores
-from likewise.app.lenses.model import (
-    WORDS_MODEL_IDS,
-    Model,
-    indexed_fingerprints,
-    words_descriptor,
-    words_model,
-)
-from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor, words_model
 from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Vectors
 from likewise.storage.index.base import Index
@@ -67,9 +60,9 @@ class Snapshots(ABC):
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
         """Embeds the whole library, for every process to find."""
 
-    @abstractmethod
     def prepare(self, model_id: str, model: Model) -> None:
         """Takes up what was built, or builds it, and syncs it, so that no search need wait for it."""
+        self._newer(model_id, model, 0)
 
     @abstractmethod
     def tidy(self) -> None:
@@ -90,12 +83,6 @@ class Snapshots(ABC):
             for spare in (dropped := spares[:-_SPARE_SNAPSHOTS]):
                 del self._held[spare]
         return dropped
-
-
-def model_ids_in_use(tx: sa.Connection) -> set[str]:
-    used = indexed_fingerprints(tx)
-    for_words = {key for name, key in WORDS_MODEL_IDS.items() if DESCRIPTORS[name].fingerprint in used}
-    return versions.model_ids_in_use(tx) | for_words
 
 
 def open_snapshots(stores: Stores) -> Snapshots:

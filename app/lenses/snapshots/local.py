@@ -9,8 +9,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.common.stores import Stores
-from likewise.app.lenses.model import Model
-from likewise.app.lenses.snapshots import Snapshot, Snapshots, model_ids_in_use
+from likewise.app.lenses.model import Model, model_ids_in_use
+from likewise.app.lenses.snapshots import Snapshot, Snapshots
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.index.cache import IndexCache
 from likewise.storage.index.local import LocalIndex
@@ -35,9 +35,6 @@ class LocalSnapshots(Snapshots):
         with self._database.reading() as tx:
             self._cache.save(model_id, revisions.state(tx).revision, _indexed(tx, model, progress))
 
-    def prepare(self, model_id: str, model: Model) -> None:
-        self._newer(model_id, model)
-
     def tidy(self) -> None:
         with self._database.reading() as tx:
             self._cache.keep_only(model_ids_in_use(tx))
@@ -49,7 +46,7 @@ class LocalSnapshots(Snapshots):
             if model_id in self._unsaved and snapshot.index.main.cells is None:
                 self._cache.save(model_id, snapshot.revision, snapshot.index)
 
-    def _newer(self, model_id: str, model: Model, revision: int = 0) -> Held:
+    def _newer(self, model_id: str, model: Model, revision: int) -> Held:
         with self._locks.setdefault(model_id, threading.Lock()), self._database.reading() as tx:
             revision = revisions.state(tx).revision
             held = self._held.get(model_id) or self._loaded(tx, model_id, model)

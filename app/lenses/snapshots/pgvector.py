@@ -13,8 +13,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.common.stores import Stores
-from likewise.app.lenses.model import Model
-from likewise.app.lenses.snapshots import Snapshot, Snapshots, model_ids_in_use
+from likewise.app.lenses.model import Model, model_ids_in_use
+from likewise.app.lenses.snapshots import Snapshot, Snapshots
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import chunks

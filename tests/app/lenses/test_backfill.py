@@ -5,7 +5,7 @@ import pytest
 from likewise.app.ingest import uploads
 from likewise.app.lenses import backfill
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
-from likewise.storage.records import vectors as provisional
+from likewise.storage.records import vectors as stored_vectors
 from likewise.storage.records.vectors import IMAGE_VECTORS
 from tests.pictures import picture, pictures, write_pictures
 
@@ -111,11 +111,11 @@ def test_vectors_of_a_thumbnail_are_made_again_when_the_original_is_back(api, li
     library.jobs.finish()
     assert distance_to_its_original() < stand_in / 10
     with library.stores.database.reading() as tx:
-        assert provisional.renewable(tx, DESCRIPTORS["facet"].fingerprint) == []
+        assert stored_vectors.renewable(tx, DESCRIPTORS["facet"].fingerprint) == []
 
 
 def test_forgotten_vectors_are_no_longer_provisional(library, ids):
     with library.stores.database.writing() as tx:
-        provisional.mark(tx, "any", ids)
+        stored_vectors.mark_provisional(tx, "any", ids)
         IMAGE_VECTORS.forget(tx, ids[1:])
-        assert provisional.renewable(tx, "any") == ids[:1]
+        assert stored_vectors.renewable(tx, "any") == ids[:1]

@@ -44,7 +44,7 @@ def test_a_search_fits_nothing_even_after_a_write_could_not(api, library, monkey
 
 def test_results_that_are_deleted_during_a_search_make_way_for_the_next(api, library, monkeypatch):
     api.upload(pictures(12))
-    ranking, nearest = api.search(image_id=1), search._Candidates.nearest
+    ranking, nearest = api.search(image_id=1), search.Search._nearest
     doomed = ranking[1:3]
 
     def then_delete(*arguments):
@@ -53,7 +53,7 @@ def test_results_that_are_deleted_during_a_search_make_way_for_the_next(api, lib
             api.call("DELETE", f"/images/{doomed.pop()}")
         return found
 
-    monkeypatch.setattr(search._Candidates, "nearest", then_delete)
+    monkeypatch.setattr(search.Search, "_nearest", then_delete)
     assert api.search(image_id=1, k=5) == [ranking[0], *ranking[3:7]]
 
 
