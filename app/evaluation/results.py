@@ -71,7 +71,7 @@ class LearnerFigures:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """The results of an evaluation. Its fields are those of the report's JSON."""
+    """The results of an evaluation. It has the fields of the report's JSON, a `verdict` and `cautions`."""
 
     format: str = FORMAT
     version: int = 1

@@ -9,7 +9,7 @@ import httpx
 from likewise.app.common.text import clean, sentence
 from likewise.app.sdk.arguments import File, Picture
 from likewise.app.sdk.connection import Connection, Json
-from likewise.app.sdk.errors import InvalidRequest
+from likewise.app.sdk.errors import Conflict, InvalidRequest
 from likewise.app.sdk.methods import Methods
 from likewise.app.sdk.results import Imported
 
