@@ -59,8 +59,11 @@ class Decoders:
             memory = answer.byte_count
 
     def _ask(self, work: Callable[..., T], content: Content, options: dict[str, Any]) -> T | UndecodableImage:
+        with self._lock:
+            last_used = self._idle.popitem()[0] if self._idle else None
+            self._keep_idle(self._budget.free // PROCESS_BYTES)  # The others no longer fit the budget.
         # A decoder may have been killed for a reason that is not this file, so it gets a second, new one.
-        for waiting in (self._take_idle(), None):
+        for waiting in (last_used, None):
             decoder, is_sound = waiting or Child(_serve), False
             try:
                 answer: T | UndecodableImage = decoder.channel.ask((work, content, options), _TIMEOUT_SECONDS)
@@ -78,13 +81,6 @@ class Decoders:
                 else:
                     decoder.stop()
         return UndecodableImage("the decoder crashed on this file, or ran out of memory")
-
-    def _take_idle(self) -> Child | None:
-        """Takes the decoder that was used last, and stops the idle ones that no longer fit the budget."""
-        with self._lock:
-            taken = self._idle.popitem()[0] if self._idle else None
-            self._keep_idle(self._budget.free // PROCESS_BYTES)
-            return taken
 
     def _watch_idle(self) -> None:
         """Schedules `_stop_idle`. The caller holds the lock."""
@@ -116,26 +112,21 @@ class Budget:
     """Admits a claim once it fits. One that can never fit is admitted alone."""
 
     def __init__(self, total: int) -> None:
-        self._total = total
-        self._held = 0
+        self.free = self._total = total
         self._changed = threading.Condition()
         # Only the head of the queue waits, so that small claims do not starve a large one.
         self._head = threading.Lock()
 
-    @property
-    def free(self) -> int:
-        return self._total - self._held
-
     @contextmanager
     def holding(self, amount: int) -> Iterator[None]:
         with self._head, self._changed:
-            self._changed.wait_for(lambda: not self._held or self._held + amount <= self._total)
-            self._held += amount
+            self._changed.wait_for(lambda: self.free >= min(amount, self._total))
+            self.free -= amount
         try:
             yield
         finally:
             with self._changed:
-                self._held -= amount
+                self.free += amount
                 self._changed.notify()
 
 

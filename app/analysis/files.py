@@ -85,10 +85,13 @@ class ImageFiles:
             image, file = self.open_original(image_id)
         except NotFound:
             return None
+        # A panorama or a long screenshot gets a longer side, so that it can be read.
+        short, long = sorted((image.width, image.height))
+        side = min(max(_PREVIEW_SIDE, round(_PREVIEW_SHORT_SIDE * long / short)), _LONGEST_PREVIEW)
         with file, self.analyser.holding(image.byte_size):
             content = file.read()
             try:
-                picture = self.analyser.decoders.decode(content, side=_preview_side(image), turn=image.turn)
+                picture = self.analyser.decoders.decode(content, side=side, turn=image.turn)
             except NeedsMemory:
                 picture = self.analyser.decoders.decode(content, side=_PREVIEW_SIDE, turn=image.turn)
             return encode_jpeg(picture.pixels)
@@ -111,9 +114,3 @@ class ImageFiles:
         with suppress(StorageError):
             self.stores.thumbnails.put(sha256, made)
         return made
-
-
-def _preview_side(image: Image) -> int:
-    """Chooses a preview's long side. A panorama or a long screenshot gets more, so that it can be read."""
-    short, long = sorted((image.width, image.height))
-    return min(max(_PREVIEW_SIDE, round(_PREVIEW_SHORT_SIDE * long / short)), _LONGEST_PREVIEW)

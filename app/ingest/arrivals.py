@@ -50,10 +50,6 @@ class Arrival:
         )
         return cls(facts, analysis.sketch, analysis.vectors, analysis.facts)
 
-    def says_anything(self) -> bool:
-        """Tells whether a new image needs `renew_facts`. Most without metadata do not."""
-        return self.embedded != NO_FACTS or date_in_name(self.facts.name) is not None
-
 
 def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int], set[str]]:
     """Adds those whose bytes the library lacks. Returns every arrival's id by hash, and the new hashes."""
@@ -62,13 +58,15 @@ def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int
         first.setdefault(arrival.facts.sha256, arrival)
     returned = recover(tx, first)
     known = images.ids_by_hash(tx, first)
-    new = [sha256 for sha256 in first if sha256 not in known]
-    added = dict(zip(new, images.add(tx, [first[sha256].facts for sha256 in new]), strict=True))
-    IMAGE_VECTORS.put(tx, {image_id: first[sha256].vectors for sha256, image_id in added.items()})
-    duplicates.put_sketches(tx, {image_id: first[sha256].sketch for sha256, image_id in added.items()})
-    saying = {i: first[sha256].embedded for sha256, i in added.items() if first[sha256].says_anything()}
+    new = [arrival for sha256, arrival in first.items() if sha256 not in known]
+    added = dict(zip(images.add(tx, [arrival.facts for arrival in new]), new, strict=True))
+    IMAGE_VECTORS.put(tx, {image_id: arrival.vectors for image_id, arrival in added.items()})
+    duplicates.put_sketches(tx, {image_id: arrival.sketch for image_id, arrival in added.items()})
+    # Most images without metadata have no facts to renew.
+    saying = {i: a.embedded for i, a in added.items() if a.embedded != NO_FACTS or date_in_name(a.facts.name)}
     renew_facts(tx, saying, saying)
-    return known | added, {*added, *returned}
+    ids = {arrival.facts.sha256: image_id for image_id, arrival in added.items()}
+    return known | ids, {*ids, *returned}
 
 
 def recover(tx: sa.Connection, hashes: Collection[str]) -> set[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from likewise.app.cli.console import counting, print_json
-from likewise.app.cli.options import AsJson, DataDir, Exclude, Neural, Objects, group, opened_library
+from likewise.app.cli.options import AsJson, DataDir, Exclude, Neural, Objects, flag, group, opened_library
 from likewise.app.common.text import counted
 from likewise.app.lenses.commands import OFFER
 
@@ -52,12 +52,7 @@ def admit_deleted(
 @cli.command("import")
 def import_folder(
     folder: Annotated[Path, typer.Argument(help="Searched with all its subfolders, and never written to.")],
-    with_deleted: Annotated[
-        bool,
-        typer.Option(
-            "--with-deleted", envvar="LIKEWISE_WITH_DELETED", help="Bring back images that you deleted."
-        ),
-    ] = False,
+    with_deleted: Annotated[bool, flag("with-deleted", None, "Bring back images that you deleted.")] = False,
     objects: Objects = False,
     neural: Neural = False,
     data: DataDir = None,

@@ -51,7 +51,11 @@ class ColourCodes(NamedTuple):
 def to_resizable(image: Image.Image) -> Image.Image:
     """Returns the same picture in a mode that Pillow can average: L, LA, RGB, RGBA, CMYK or LAB."""
     if image.mode.startswith(("I", "F")):
-        return _from_deep_grey(image)
+        values = np.asarray(image)
+        grey = Image.fromarray(to_8_bits(values))
+        if "transparency" in image.info:
+            grey.putalpha(Image.fromarray(values != image.info["transparency"]))
+        return grey
     if image.mode == "LAB":
         return image.convert("RGB")
     if image.mode == "CMYK":
@@ -151,19 +155,9 @@ def _light(signal: NDArray[np.float64], transfer: int) -> NDArray[np.float64]:
 @lru_cache(maxsize=8)
 def _transform_to_srgb(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
     """Builds a transform. That takes longer than decoding, and all photos of a camera share one."""
-    source = ImageCms.ImageCmsProfile(io.BytesIO(icc_profile))
+    source, srgb = ImageCms.ImageCmsProfile(io.BytesIO(icc_profile)), ImageCms.createProfile("sRGB")
     # Without its one-pixel cache, threads can share the transform.
-    return ImageCms.buildTransform(
-        source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE
-    )
-
-
-def _from_deep_grey(image: Image.Image) -> Image.Image:
-    values = np.asarray(image)
-    grey = Image.fromarray(to_8_bits(values))
-    if "transparency" in image.info:
-        grey.putalpha(Image.fromarray(values != image.info["transparency"]))
-    return grey
+    return ImageCms.buildTransform(source, srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
 
 
 def to_8_bits(values: NDArray[Any], no_data: float | None = None) -> NDArray[np.uint8]:

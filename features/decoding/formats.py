@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.DdsImagePlugin import DdsImageFile
@@ -26,8 +26,7 @@ from likewise.features.decoding.readers.tiff import read_tiff
 from likewise.features.errors import UndecodableImage, UnsupportedImage
 
 
-@dataclass(frozen=True)
-class FileFormat:
+class FileFormat(NamedTuple):
     name: str
     media_type: str
     signature: bytes
@@ -44,10 +43,7 @@ _RAW_SIGNATURES = (
     rb"\x00MRM",  # MRW
     rb"II\*\x00....IIII.waR",  # IIQ
 )
-# The AVIF brand is either the major one, or listed after a generic brand that HEIC uses too.
-_AVIF_SIGNATURE = rb"....ftyp(m[is]f1(....){1,8})?avi[fs]"
 _JPEG_2000_SIGNATURE = rb"\x00\x00\x00\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51"
-_JPEG_XL_SIGNATURE = rb"\x00\x00\x00\x0cJXL \r\n\x87\n|\xff\x0a"
 # These have a short signature or none, so the rest of the header must be plausible too.
 _ICO_SIGNATURE = (
     rb"\x00\x00\x01\x00[^\x00]\x00...[\x00\xff][\x00\x01]\x00[\x00-\x20]\x00(?!\x00{4}).{4}(?!\x00{4})"
@@ -72,13 +68,14 @@ FORMATS = (
     FileFormat("PNG", "image/png", rb"\x89PNG\r\n\x1a\n", read_png),
     FileFormat("GIF", "image/gif", rb"GIF8[79]a", partial(read_with, GifImageFile)),
     FileFormat("WEBP", "image/webp", rb"RIFF....WEBP", partial(read_with, WebPImageFile)),
-    FileFormat("AVIF", "image/avif", _AVIF_SIGNATURE, read_avif),
+    # The AVIF brand is either the major one, or listed after a generic brand that HEIC uses too.
+    FileFormat("AVIF", "image/avif", rb"....ftyp(m[is]f1(....){1,8})?avi[fs]", read_avif),
     FileFormat("HEIC", "image/heic", rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)", read_heic),
     _RAW,
     _TIFF,
     FileFormat("BMP", "image/bmp", rb"BM.{13}\x00\x00\x00", partial(read_with, BmpImageFile)),
     FileFormat("JPEG2000", "image/jp2", _JPEG_2000_SIGNATURE, partial(read_with, Jpeg2KImageFile)),
-    FileFormat("JXL", "image/jxl", _JPEG_XL_SIGNATURE, read_jxl),
+    FileFormat("JXL", "image/jxl", rb"\x00\x00\x00\x0cJXL \r\n\x87\n|\xff\x0a", read_jxl),
     FileFormat("PSD", "image/vnd.adobe.photoshop", rb"8BPS\x00[\x01\x02]", read_psd),
     FileFormat("ICO", "image/vnd.microsoft.icon", _ICO_SIGNATURE, read_ico),
     FileFormat("PNM", "image/x-portable-anymap", _PNM_SIGNATURE, partial(read_with, PpmImageFile)),

@@ -84,10 +84,8 @@ def deleted(tx: sa.Connection, labels: Sequence[str] | None) -> list[Location]:
 
 
 def deleted_labels(tx: sa.Connection, limit: int, after: str) -> list[str]:
-    label = locations.c.label
-    return list(
-        tx.scalars(sa.select(label).where(_IS_DELETED, label > after).distinct().order_by(label).limit(limit))
-    )
+    select = sa.select(locations.c.label).where(_IS_DELETED, locations.c.label > after).distinct()
+    return list(tx.scalars(select.order_by(locations.c.label).limit(limit)))
 
 
 def count_deleted(tx: sa.Connection) -> int:
@@ -109,18 +107,14 @@ def repeats(tx: sa.Connection, root: Path | None = None) -> int:
 
 
 def image_at(tx: sa.Connection, place: Location) -> int | None:
-    found: int | None = tx.scalar(sa.select(locations.c.image_id).where(_AT_PATH), _at(place))
-    return found
+    return tx.execute(sa.select(locations.c.image_id).where(_AT_PATH), _at(place)).scalar()
 
 
 def displaced(tx: sa.Connection, folder: str, name: str) -> int | None:
     """Returns the latest missing image of this name whose every path another picture has taken."""
     has_path = sa.exists().where(locations.c.image_id == images.c.id)
     named = (images.c.name == name) & (images.c.folder == folder)
-    found: int | None = tx.scalar(
-        sa.select(sa.func.max(images.c.id)).where(named, images.c.missing, ~has_path)
-    )
-    return found
+    return tx.execute(sa.select(sa.func.max(images.c.id)).where(named, images.c.missing, ~has_path)).scalar()
 
 
 def in_directory(tx: sa.Connection, path: Path, names: Sequence[str] | None = None) -> dict[str, Location]:

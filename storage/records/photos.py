@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import execute_among, fetch_ids
+from likewise.storage.db.base import execute_among, fetch_ids, replace_rows
 from likewise.storage.db.tables import (
     comparisons,
     images,
@@ -70,14 +70,12 @@ def put(tx: sa.Connection, photos: Mapping[int, Photo]) -> None:
     if not photos:
         return
     revisions.relabel(tx)
-    execute_among(tx, photo_facts.delete(), photo_facts.c.image_id, photos)
     rows = [
         dict(zip(("image_id", *_COLUMNS), (image_id, *photo.facts, *photo[1:]), strict=True))
         for image_id, photo in photos.items()
         if photo != Photo()
     ]
-    if rows:
-        tx.execute(photo_facts.insert(), rows)
+    replace_rows(tx, photo_facts.c.image_id, photos, rows)
 
 
 def put_dates(tx: sa.Connection, dates: Mapping[int, Dates]) -> None:
@@ -111,15 +109,7 @@ class Backlog:
     _table: sa.Table
 
     def add(self, tx: sa.Connection, ids: Sequence[int]) -> None:
-        if ids:
-            self.remove(tx, ids)
-            tx.execute(self._table.insert(), [{"image_id": image_id} for image_id in ids])
-
-    def remove(self, tx: sa.Connection, ids: Sequence[int]) -> list[int]:
-        """Takes images off, and returns those that were waiting."""
-        column = self._table.c.image_id
-        delete = self._table.delete().returning(column)
-        return [image_id for (image_id,) in execute_among(tx, delete, column, ids)]
+        replace_rows(tx, self._table.c.image_id, ids, [{"image_id": image_id} for image_id in ids])
 
     def ids(self, tx: sa.Connection, under: Path | None = None) -> list[int]:
         """Lists the images: of the library, or with a file `under` a directory."""
@@ -144,7 +134,10 @@ def unread_with_sidecars(tx: sa.Connection) -> list[Path]:
 
 def mark_read(tx: sa.Connection, ids: Sequence[int]) -> set[int]:
     """Takes images off both backlogs, and returns those that were on one."""
-    return {*UNREAD.remove(tx, ids), *UNTURNED.remove(tx, ids)}
+    removed = []
+    for table in (unread_photos, unturned_photos):
+        removed += execute_among(tx, table.delete().returning(table.c.image_id), table.c.image_id, ids)
+    return {row.image_id for row in removed}
 
 
 def _rows(

@@ -62,9 +62,8 @@ class Exclusions:
             try:
                 GitIgnoreSpec.from_lines([line])
             except (ValueError, re.error) as error:
-                raise InvalidRequest(
-                    f"Cannot exclude {clean(line)!r}: it is no gitignore pattern."
-                ) from error
+                fault = f"Cannot exclude {clean(line)!r}: it is no gitignore pattern."
+                raise InvalidRequest(fault) from error
         self._patterns = GitIgnoreSpec.from_lines(lines) if lines else None
 
     def has_file(self, directory: Path, name: str) -> bool:

@@ -74,8 +74,10 @@ class FolderReader:
     def read(self, group: Sequence[FoundFile]) -> list[ReadFile]:
         with self.analyser.holding(bytes_to_hold(group)):
             loaded = [self._load(found) for found in group]
-            wanted = self._unknown({file.sha256 for file, _ in loaded if file.sha256})
-            new = {file.sha256: content for file, content in loaded if file.sha256 in wanted}
+            is_known = images.by_hash if self.changes.with_deleted else images.has_seen
+            new = {file.sha256: content for file, content in loaded if file.sha256}
+            with self.stores.database.reading() as tx:
+                new = {sha256: content for sha256, content in new.items() if not is_known(tx, sha256)}
             done = self.analyser.analyse_together(list(new.values()), self.descriptors)
             analyses = dict(zip(new, done, strict=True))
             return [
@@ -104,11 +106,6 @@ class FolderReader:
         modified = _EPOCH + timedelta(microseconds=min(max(file.found.modified_ns, 0), 2**63) // 1000)
         arrival = Arrival.of(analysis, file.label, file.sha256, len(content), modified, uploaded=False)
         return replace(file, arrival=arrival)
-
-    def _unknown(self, hashes: set[str]) -> set[str]:
-        is_known = images.by_hash if self.changes.with_deleted else images.has_seen
-        with self.stores.database.reading() as tx:
-            return {sha256 for sha256 in hashes if not is_known(tx, sha256)}
 
 
 def in_groups(files: Iterable[FoundFile], descriptors: Collection[str]) -> Iterator[list[FoundFile]]:

@@ -159,10 +159,9 @@ def _takeout_names(stem: str, extension: str) -> Iterator[str]:
     edited, number = _without_number(stem)
     if number:
         yield from _spellings(edited, [extension], number)
+    found = _WITH_WORDS.fullmatch(edited)
     # In a long name, the word is cut short.
-    if (found := _WITH_WORDS.fullmatch(edited)) and (
-        _EDITED.search(found[2]) or len(edited) >= _TAKEOUT_STEM
-    ):
+    if found and (_EDITED.search(found[2]) or len(edited) >= _TAKEOUT_STEM):
         extensions = list(dict.fromkeys([extension, *_ORIGINALS_EXTENSIONS]))
         yield from _spellings(found[1], extensions, number)
         original, own_number = _without_number(found[1])

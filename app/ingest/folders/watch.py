@@ -60,8 +60,10 @@ class FolderEvents:
         for paths in events:
             self.heed_stop()
             unreported, suspects = suspects, {}
+            pairs = ((self._signatures[directory], now) for directory, now in unreported.items())
+            has_another_drive = any(known and now and known.device != now.device for known, now in pairs)
             # Events do not pass to a directory that has taken the place of a watched one.
-            if root in paths or _identity(root) != identity or self._has_another_drive(unreported):
+            if root in paths or _identity(root) != identity or has_another_drive:
                 return
             if identity is None:  # offline
                 continue
@@ -121,10 +123,6 @@ class FolderEvents:
         for directory in gone:
             del self._signatures[directory]
         return Scope(gone, directories.keys() - gone, self._signatures, self._note)
-
-    def _has_another_drive(self, directories: Signatures) -> bool:
-        pairs = ((self._signatures[directory], now) for directory, now in directories.items())
-        return any(known and now and known.device != now.device for known, now in pairs)
 
     def _note(self, listing: Listing) -> None:
         self.heed_stop()

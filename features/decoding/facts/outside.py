@@ -25,6 +25,7 @@ _FORMS = [
         rf"(?:(?:[-_ T]|\s[^\d_]{{1,8}}\s?){_CLOCK}(?:\s?(?P<half>[AP])\.?M\b)?)?",
     )
 ]
+_UNITS = ("year", "month", "day", "hour", "minute", "second")
 _MILLISECONDS = re.compile(r"(?:FB_IMG_|mmexport|wx_camera_)(1\d{12})(?!\d)")
 
 
@@ -39,19 +40,15 @@ def _found_in(name: str) -> datetime | None:
         return values.local_time(int(found[1]) // 1000)
     for form in _FORMS:
         if found := form.search(name):
+            parts = found.groupdict()
+            year, month, day, hour, minute, second = (int(parts.get(unit) or 0) for unit in _UNITS)
+            if half := parts.get("half"):
+                hour = hour % 12 + (12 if half in "Pp" else 0)
             with suppress(ValueError):
-                when = _time_of(found.groupdict())
+                when = datetime(year, month, day, hour, minute, second)  # noqa: DTZ001
                 is_utc = name.startswith("PXL_")  # Google's phones
                 return values.local_time(when.replace(tzinfo=UTC).timestamp()) if is_utc else when
     return None
-
-
-def _time_of(parts: dict[str, str | None]) -> datetime:
-    names = ("year", "month", "day", "hour", "minute", "second")
-    year, month, day, hour, minute, second = (int(parts.get(name) or 0) for name in names)
-    if half := parts.get("half"):
-        hour = hour % 12 + (12 if half in "Pp" else 0)
-    return datetime(year, month, day, hour, minute, second)  # noqa: DTZ001
 
 
 def from_takeout(text: str) -> Facts:

@@ -17,12 +17,11 @@ _EXIF = "{http://ns.adobe.com/exif/1.0/}"
 _EXIF_EX = "{http://cipa.jp/exif/1.0/}"
 _AUX = "{http://ns.adobe.com/exif/1.0/aux/}"
 _PHOTOSHOP = "{http://ns.adobe.com/photoshop/1.0/}"
-_LIGHTROOM = "{http://ns.adobe.com/lightroom/1.0/}"
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _ORIENTATIONS = {str(number): number for number in range(1, 9)}
 # Where programs keep a keyword's whole path, and what parts its levels.
 _HIERARCHIES = {
-    f"{_LIGHTROOM}hierarchicalSubject": "|",
+    "{http://ns.adobe.com/lightroom/1.0/}hierarchicalSubject": "|",
     "{http://ns.iview-multimedia.com/mediapro/1.0/}CatalogSets": "|",
     "{http://www.digikam.org/ns/1.0/}TagsList": "/",
     "{http://ns.microsoft.com/photo/1.0/}LastKeywordXMP": "/",

@@ -4,22 +4,16 @@ import math
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 
+from likewise.features.decoding import geometry
 from likewise.features.decoding.colour import ColourCodes
 from likewise.features.decoding.facts.embedded import facts_of
 from likewise.features.decoding.frames import Frame, read_with
-from likewise.features.decoding.geometry import (
-    UPRIGHT,
-    composed,
-    orientation_of,
-    plausible_aspect,
-    swaps_axes,
-)
 from likewise.features.decoding.memory import REDUCING_GAP, DecodeRequest, check_pixel_count
 from likewise.features.errors import optional_module
 
@@ -34,19 +28,11 @@ _TO_SAMPLE_ENTRIES = (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd")
 _SAMPLE_ENTRY_BYTES = 78
 
 
-@dataclass(frozen=True)
-class _Properties:
-    """How the primary picture is to be shown. Its pixels are stretched before they are turned."""
-
-    colour_codes: ColourCodes | None = None
-    pixel_aspect: float = 1
-    orientation: int = UPRIGHT
-
-
 def read_avif(content: bytes, request: DecodeRequest) -> Frame:
     """Reads the picture, and the properties that Pillow passes over."""
-    frame, stated = read_with(AvifImageFile, content, request), _properties_of(content)
-    return replace(frame, colour_codes=stated.colour_codes, pixel_aspect=stated.pixel_aspect)
+    frame = read_with(AvifImageFile, content, request)
+    codes, aspect, _ = _properties_of(content)
+    return replace(frame, colour_codes=codes, pixel_aspect=aspect)
 
 
 def read_heic(content: bytes, request: DecodeRequest) -> Frame:
@@ -66,18 +52,18 @@ def read_heic(content: bytes, request: DecodeRequest) -> Frame:
     image = _reduced(primary, factor)
     image.info.update(exif=primary.info["exif"], xmp=primary.info.get("xmp"))
     width, height = primary.size
-    stated, codes = _properties_of(content), primary.info.get("nclx_profile")
+    codes, aspect, orientation = _properties_of(content)
+    if nclx := primary.info.get("nclx_profile"):
+        codes = ColourCodes(nclx["color_primaries"], nclx["transfer_characteristics"])
     return Frame(
         image,
         (width, height),
         facts=facts_of(image),
         icc_profile=primary.info.get("icc_profile"),
         box=(0, 0, width / factor, height / factor),
-        colour_codes=ColourCodes(codes["color_primaries"], codes["transfer_characteristics"])
-        if codes
-        else stated.colour_codes,
-        pixel_aspect=stated.pixel_aspect ** (-1 if swaps_axes(stated.orientation) else 1),
-        applied=orientation_of(image, stated.orientation),  # A sidecar repeats the EXIF tag, if there is one.
+        colour_codes=codes,
+        pixel_aspect=aspect ** (-1 if geometry.swaps_axes(orientation) else 1),
+        applied=geometry.orientation_of(image, orientation),  # A sidecar repeats the EXIF tag, if any.
     )
 
 
@@ -107,19 +93,22 @@ def _reduced(image: Any, factor: int) -> Image.Image:
     return whole
 
 
-def _properties_of(content: bytes) -> _Properties:
-    """Reads the primary picture's own properties. A gain map has others. A malformed one counts as absent."""
-    found = _Properties()
+def _properties_of(content: bytes) -> tuple[ColourCodes | None, float, int]:
+    """Reads the primary picture's colour codes, pixel aspect (before it is turned) and orientation.
+
+    A gain map has other properties. A malformed one counts as absent.
+    """
+    codes, aspect, orientation = None, 1.0, geometry.UPRIGHT
     with suppress(LookupError, struct.error):
         for kind, body, _ in _property_boxes(memoryview(content)):
             if kind == b"colr" and bytes(body[:4]) == b"nclx":
-                found = replace(found, colour_codes=ColourCodes(*struct.unpack_from(">HH", body, 4)))
+                codes = ColourCodes(*struct.unpack_from(">HH", body, 4))
             elif kind == b"pasp":
-                found = replace(found, pixel_aspect=plausible_aspect(*struct.unpack_from(">II", body)))
+                aspect = geometry.plausible_aspect(*struct.unpack_from(">II", body))
             elif kind in (b"irot", b"imir"):
                 turn = (1, 8, 3, 6)[body[0] & 3] if kind == b"irot" else (4, 2)[body[0] & 1]
-                found = replace(found, orientation=composed(found.orientation, turn))
-    return found
+                orientation = geometry.composed(orientation, turn)
+    return codes, aspect, orientation
 
 
 def is_cut_short(content: bytes) -> bool:

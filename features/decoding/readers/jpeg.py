@@ -9,7 +9,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import simplejpeg
 from PIL import Image
@@ -38,15 +38,21 @@ _SPARE_DATA = "extraneous bytes before marker 0xd9"
 _FILLER = hashlib.shake_128().digest(256).replace(b"\xff", b"\x7f")
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     marker: int
     body: bytes
     end: int  # in the file
 
 
 def read_jpeg(content: bytes, request: DecodeRequest) -> Frame:
-    coding = _checked_coding(content)
+    coding, body, _ = frame_header(content)
+    precision, height, channels = body[0], int.from_bytes(body[1:3]), body[5]
+    if coding not in _CODINGS:
+        raise UnsupportedImage("JPEG", "JPEG-LS, hierarchical, or lossless with arithmetic coding")
+    if precision != 8 or channels not in (1, 3, 4):
+        raise UnsupportedImage("JPEG", f"{channels} channels of {precision} bits")
+    if not height:
+        raise UnsupportedImage("JPEG", "no height in its header")
     with JpegImageFile(io.BytesIO(content)) as header:
         size, turn, aspect = header.size, orientation_of(header), pixel_aspect(header)
         check_pixel_count(*size)
@@ -67,18 +73,6 @@ def read_jpeg(content: bytes, request: DecodeRequest) -> Frame:
             image = _despite_flaws(content + _END_MARKER, least_size)
         facts, profile = facts_of(header), header.info.get("icc_profile")
         return Frame(image, size, turn, facts, profile, box=draft and draft[1], pixel_aspect=aspect)
-
-
-def _checked_coding(content: bytes) -> int:
-    frame = frame_header(content)
-    precision, height, channels = frame.body[0], int.from_bytes(frame.body[1:3]), frame.body[5]
-    if frame.marker not in _CODINGS:
-        raise UnsupportedImage("JPEG", "JPEG-LS, hierarchical, or lossless with arithmetic coding")
-    if precision != 8 or channels not in (1, 3, 4):
-        raise UnsupportedImage("JPEG", f"{channels} channels of {precision} bits")
-    if not height:
-        raise UnsupportedImage("JPEG", "no height in its header")
-    return frame.marker
 
 
 def _flawless(content: bytes, header: JpegImageFile, *, is_reduced: bool) -> Image.Image | None:
@@ -205,16 +199,15 @@ def bare(content: bytes) -> bytes:
     is_sequential = frame_header(content).marker not in (*PROGRESSIVE, LOSSLESS)
     view = memoryview(content)
     pieces: list[bytes | memoryview] = [b"\xff\xd8"]
-    for segment in segments(content):
-        if segment.marker == END or segment.marker >= 0xE0:
+    for marker, body, end in segments(content):
+        if marker == END or marker >= 0xE0:
             continue
-        body = segment.body
-        if segment.marker == SCAN and is_sequential:
+        if marker == SCAN and is_sequential:
             body = body[:-3] + b"\0\x3f\0"  # Some phones write zeros for these, which no decoder reads.
-        pieces.append(bytes([0xFF, segment.marker]) + (len(body) + 2).to_bytes(2) + body)
-        if segment.marker == SCAN:
-            following = _MARKER.search(content, segment.end)
-            pieces.append(view[segment.end : following.start() if following else None])
+        pieces.append(bytes([0xFF, marker]) + (len(body) + 2).to_bytes(2) + body)
+        if marker == SCAN:
+            following = _MARKER.search(content, end)
+            pieces.append(view[end : following.start() if following else None])
     return b"".join(pieces).rstrip(b"\xff")
 
 

@@ -24,9 +24,8 @@ def read_jxl(content: bytes, request: DecodeRequest) -> Frame:
     # The decoder tells the size only after it has spent the memory.
     width, height, orientation, _ = _header(content)
     check_pixel_count(width, height)
-    request.afford(
-        _BYTES_PER_PIXEL * width * height + _WORKING_BYTES + request.bytes_to_reduce(width, height)
-    )
+    decoding = _BYTES_PER_PIXEL * width * height + _WORKING_BYTES
+    request.afford(decoding + request.bytes_to_reduce(width, height))
     is_jpeg, facts, data, profile, metadata = pillow_jxl.Decoder(num_threads=0)(content)
     if is_jpeg:
         return read_jpeg(bytes(data), request)

@@ -22,7 +22,6 @@ _PQ_PROFILE_NAME = b"ITUR_2100_PQ_FULL\0"  # By this name alone, HDR was marked 
 _PSD_MODES = {1: "grey", 2: "indexed", 3: "RGB", 4: "CMYK", 8: "duotone"}
 _PSD_VERSION_INFO = 1057
 _PSD_FACTS = {1058: "exif", 1060: "xmp"}
-_RUN_LENGTH = b"\0\1"
 
 
 def read_png(content: bytes, request: DecodeRequest) -> Frame:
@@ -89,7 +88,7 @@ def read_psd(content: bytes, request: DecodeRequest) -> Frame:
     with PsdImageFile(io.BytesIO(content)) as image:
         if any(key == _PSD_VERSION_INFO and data[4:5] == b"\0" for key, _, data in image.resources):
             raise UnsupportedImage("PSD", "saved without “Maximize Compatibility”")
-        if compression == _RUN_LENGTH:
+        if compression == b"\0\1":  # run lengths
             # The pixels follow the row lengths of all channels. Pillow counts only those that it reads.
             shift = merged + 2 + 2 * channels * height - image.tile[0].offset
             image.tile = [tile._replace(offset=tile.offset + shift) for tile in image.tile]

@@ -32,8 +32,11 @@ def read_raw(content: bytes, request: DecodeRequest) -> Frame:
         with rawpy.imread(io.BytesIO(content)) as raw:
             sizes = raw.sizes
             check_pixel_count(sizes.raw_width, sizes.raw_height)
+            size = sizes.width, sizes.height
+            if 0 < sizes.crop_width <= sizes.width and 0 < sizes.crop_height <= sizes.height:
+                size = sizes.crop_width, sizes.crop_height  # without the sensor's margins
             # LibRaw and the camera have made the pixels of what they give square.
-            width, height = stretched(_picture_size(sizes), plausible_aspect(sizes.pixel_aspect, 1))
+            width, height = stretched(size, plausible_aspect(sizes.pixel_aspect, 1))
             turn, applied = _ORIENTATION_BY_FLIP[sizes.flip & 7], UPRIGHT
             # The preview comes first in a file, so it survives when the rest is cut off.
             preview = None if may_lack_sensor_data(content) else _preview(raw, request)
@@ -85,13 +88,6 @@ def _sensor_directories(content: bytes) -> list[Tags]:
         if tags.get(Base.PhotometricInterpretation) in _SENSOR_LAYOUTS
         or tags.get(Base.Compression) in _MAKERS_COMPRESSIONS
     ]
-
-
-def _picture_size(sizes: Any) -> tuple[int, int]:
-    """Returns the size without the sensor's margins, where the file states them."""
-    if 0 < sizes.crop_width <= sizes.width and 0 < sizes.crop_height <= sizes.height:
-        return sizes.crop_width, sizes.crop_height
-    return sizes.width, sizes.height
 
 
 def _preview(raw: Any, request: DecodeRequest) -> Frame | None:

@@ -12,16 +12,10 @@ from PIL import Image, ImageOps
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import TiffImageFile
 
+from likewise.features.decoding import frames
 from likewise.features.decoding.colour import to_8_bits, to_resizable
 from likewise.features.decoding.facts.embedded import tiff_facts
-from likewise.features.decoding.frames import (
-    MOST_FRAMES,
-    PREVIEW_OR_MASK,
-    Frame,
-    is_blank,
-    read_with,
-    shown_frame,
-)
+from likewise.features.decoding.frames import Frame
 from likewise.features.decoding.geometry import as_orientation, aspect_of_density
 from likewise.features.decoding.memory import DecodeRequest, check_pixel_count
 from likewise.features.errors import UnsupportedImage
@@ -41,7 +35,7 @@ def read_tiff(content: bytes, request: DecodeRequest) -> Frame:
     with suppress(SyntaxError, OSError, ValueError), TiffImageFile(io.BytesIO(content)) as image:
         suits_pillow = _suits_pillow(image)
     if suits_pillow:
-        return read_with(TiffImageFile, content, request, _resizable)
+        return frames.read_with(TiffImageFile, content, request, _resizable)
     return replace(_read_with_tifffile(content, request), facts=tiff_facts(content))
 
 
@@ -84,12 +78,12 @@ def _read_with_tifffile(content: bytes, request: DecodeRequest) -> Frame:
 
     with tifffile.TiffFile(io.BytesIO(content)) as file:
         first = _read_page(file.pages.first, content, request)
-        if not is_blank(first.image, is_page=True):
+        if not frames.is_blank(first.image, is_page=True):
             return first
-        pages: Any = enumerate(islice(file.pages, 1, MOST_FRAMES), 1)
-        pages = ((number, page) for number, page in pages if not page.subfiletype & PREVIEW_OR_MASK)
+        pages: Any = enumerate(islice(file.pages, 1, frames.MOST_FRAMES), 1)
+        pages = ((number, page) for number, page in pages if not page.subfiletype & frames.PREVIEW_OR_MASK)
         pictures = ((number, _read_page(page, content, request).image) for number, page in pages)
-        number = shown_frame(pictures, are_pages=True)
+        number = frames.shown_frame(pictures, are_pages=True)
         return _read_page(file.pages[number], content, request) if number else first
 
 
@@ -117,9 +111,8 @@ def _read_page(page: Any, content: bytes, request: DecodeRequest) -> Frame:
 
 
 def _check_layout(page: Any) -> None:
-    is_plain = (
-        page.dtype is not None and page.dtype.kind in "buif" and page.bitspersample in (1, 8, 16, 32, 64)
-    )
+    is_number = page.dtype is not None and page.dtype.kind in "buif"
+    is_plain = is_number and page.bitspersample in (1, 8, 16, 32, 64)
     is_unpackable = page.compression in _TIFFFILE_COMPRESSIONS and page.predictor in (1, 2)
     if not (is_plain and is_unpackable and page.photometric in _CHANNELS):
         colours, compression = (getattr(code, "name", code) for code in (page.photometric, page.compression))
@@ -133,9 +126,8 @@ def _image_of(samples: NDArray[Any], page: Any) -> Image.Image:
     count = _CHANNELS[page.photometric]
     colours = samples[..., :count] if count > 1 else samples[..., 0]
     if page.photometric == _PALETTE:
-        levels = (page.colormap.T >> 8).astype(np.uint8)[
-            colours.view(np.uint8) if colours.dtype == bool else colours
-        ]
+        places = colours.view(np.uint8) if colours.dtype == bool else colours
+        levels = (page.colormap.T >> 8).astype(np.uint8)[places]
     else:
         levels = to_8_bits(colours, _number(page.tags.valueof(_GDAL_NO_DATA)))
     if page.photometric == _WHITE_IS_ZERO:
