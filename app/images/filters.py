@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import sqlalchemy as sa
 
@@ -81,9 +81,8 @@ def filter_of(tx: sa.Connection, given: Filter | None) -> ImageFilter:
 def _refuse_operators(tx: sa.Connection, key: str, value: str) -> None:
     """Signs are plain text where the library has such a key, or under it a value that begins alike."""
     operator = _BEFORE_VALUE.match(value)
-    if not operator and not _IN_KEY.search(key):
-        return
-    if not catalogue.has_attribute(tx, key, operator[0] if operator else "", value):
+    has_sign = operator or _IN_KEY.search(key)
+    if has_sign and not catalogue.has_attribute(tx, key, operator[0] if operator else "", value):
         raise InvalidRequest(
             f"The filter {f'{key}={value}'[:100]!r} is not understood. `metadata` tests only for "
             "equality: write it as `key=value`, with no other operator and no spaces around `=`. "
@@ -205,8 +204,7 @@ def _place(given: object, path: str) -> Near:
 # Fields
 
 
-@dataclass(frozen=True)
-class _Kind:
+class _Kind(NamedTuple):
     operators: tuple[str, ...]  # beside `$exists` and `$not`
     value: Callable[[object, str], Value] = _text
 

@@ -97,8 +97,7 @@ class Trash:
     def page(self, paging: Paging[TextCursor]) -> Page[TrashedImage]:
         """Lists the trash, newest first."""
         with self._database.reading() as tx:
-            found = trash.newest_first(tx, paging.limit + 1, position_in(paging.cursor, _POSITION))
-            total = trash.count(tx)
+            found, total = trash.page(tx, paging.limit + 1, position_in(paging.cursor, _POSITION))
         cursor = cursor_after([(entry.trashed_at, entry.id) for entry in found], paging.limit)
         return Page(items=list(map(_presented, found[: paging.limit])), total=total, next_cursor=cursor)
 

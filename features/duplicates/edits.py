@@ -214,8 +214,7 @@ def _detail(plane: Plane) -> Plane:
     """Returns fine structure at an even contrast, so that no single edge or painted patch decides."""
     fine = ndimage.gaussian_filter(plane, 0.7) - ndimage.gaussian_filter(plane, 1.6)
     energy = ndimage.gaussian_filter(fine**2, 3)
-    even: Plane = fine / np.sqrt(energy + 0.05 * energy.mean() + 0.01)
-    return even
+    return np.asarray(fine / np.sqrt(energy + 0.05 * energy.mean() + 0.01))
 
 
 def _correlation(one: Plane, other: Plane) -> float:
@@ -224,8 +223,7 @@ def _correlation(one: Plane, other: Plane) -> float:
 
 def _normalised(rows: Plane) -> Plane:
     centred = rows - rows.mean(axis=-1, keepdims=True)
-    unit: Plane = centred / np.sqrt(np.einsum("...i,...i", centred, centred)[..., None] + 1)
-    return unit
+    return np.asarray(centred / np.sqrt(np.einsum("...i,...i", centred, centred)[..., None] + 1))
 
 
 def _grey(pixels: Pixels) -> Plane:
@@ -255,5 +253,4 @@ def _points(rows: int, columns: int, over: tuple[int, ...] | None = None) -> NDA
 
 def _sampled(plane: Plane, at: NDArray[np.complex128]) -> Plane:
     coordinates = [at.imag + (plane.shape[0] - 1) / 2, at.real + (plane.shape[1] - 1) / 2]
-    values: Plane = ndimage.map_coordinates(plane, coordinates, order=1, mode="nearest")
-    return values
+    return np.asarray(ndimage.map_coordinates(plane, coordinates, order=1, mode="nearest"))

@@ -78,12 +78,6 @@ def is_flat(image: Grey) -> bool:
     return not itself.has_detail(itself.whole)
 
 
-def overlap_of(query: Grey, image: Grey, pose: Pose) -> Overlap | None:
-    """Tells what the two share, if the fine detail there is that of one picture."""
-    agreement, pose, part = _agreement(query, image, pose)
-    return outlined(query, image, pose, agreement, part) if agreement >= LEAST_AGREEMENT else None
-
-
 def outlined(
     query: Grey, image: Grey, pose: Pose, confidence: float, part: Floats = _SQUARE
 ) -> Overlap | None:
@@ -101,27 +95,27 @@ def outlined(
     return Overlap(next(shares), next(shares), is_mirrored, rotation, round(confidence, 3))
 
 
-def _agreement(query: Grey, image: Grey, pose: Pose) -> tuple[float, Pose, Floats]:
-    """Gives the share of the detail that agrees, a finer pose, and the corners of the image's shared part."""
+def overlap_of(query: Grey, image: Grey, pose: Pose) -> Overlap | None:
+    """Tells what the two share, if the fine detail there is that of one picture."""
     scale = float(np.sqrt(abs(np.linalg.det(pose[:, :2]))))
     # Both are seen as sharp as the blurrier one is.
     side = min(max(image.shape), max(query.shape) / scale, SIDE)
     theirs, ours = resized(image, side), resized(query, side * scale)
     if min(*theirs.shape, *ours.shape) <= WINDOW:
-        return 0.0, pose, _SQUARE
+        return None
     to_image, to_query = _to_pixels(image, theirs), _to_pixels(query, ours)
     back = to_query @ np.linalg.inv(np.vstack([pose, (0, 0, 1)])) @ np.linalg.inv(to_image)
     layers = Layer.of(theirs), Layer.of(ours)
     best = Comparison.of(*layers, back)
     if not best.has_detail(part := best.agreeing_part()):
-        return 0.0, pose, _SQUARE
+        return None
     with suppress(cv2.error):  # It did not converge.
         finer = _refined(*layers, back, part)
         if (other := Comparison.of(*layers, finer)).agrees.sum() > best.agrees.sum():
             best, pose = other, (np.linalg.inv(to_image) @ np.linalg.inv(finer) @ to_query)[:2]
-    box = best.shared_part()
-    corners = np.where(_SQUARE, box[2:], box[:2]) / theirs.shape[::-1]
-    return best.agreement(box), pose, corners.astype(np.float32)
+    agreement = best.agreement(box := best.shared_part())
+    corners = (np.where(_SQUARE, box[2:], box[:2]) / theirs.shape[::-1]).astype(np.float32)
+    return outlined(query, image, pose, agreement, corners) if agreement >= LEAST_AGREEMENT else None
 
 
 def _refined(image: Layer, query: Layer, back: NDArray[np.float64], part: Box) -> NDArray[np.float64]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,8 +18,7 @@ _WHOLE = 0.94  # of the area
 _PLAIN = 0.9  # of a frame's pixels lie near its usual brightness
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(NamedTuple):
     probes: int  # words looked up for a point
     candidates: int
     least_vote: float
@@ -69,21 +68,18 @@ def changes_of(query: Grey, image: Grey, overlap: Overlap) -> tuple[bool | None,
     in_query, in_image = (cv2.contourArea(outline) for outline in (overlap.in_query, overlap.in_image))
     if min(in_query, in_image) >= _WHOLE:
         return None, changes
+    # The blank corners of a slightly turned picture are no frame.
+    framed: list[Change] = [] if 2 <= overlap.rotation % 90 <= 88 else ["framed"]
     if max(in_query, in_image) < _WHOLE:
         # Each has more than they share, and the one with a plain frame around that part is the edit.
         is_framed = _is_plain_outside(query, overlap.in_query)
         if is_framed != _is_plain_outside(image, overlap.in_image):
-            return is_framed, [*changes, "cropped", *_frame_of(overlap)]
+            return is_framed, [*changes, "cropped", *framed]
     query_has_more = in_query < in_image
     larger, outline = (query, overlap.in_query) if query_has_more else (image, overlap.in_image)
     if max(in_query, in_image) >= _WHOLE and _is_plain_outside(larger, outline):
-        return query_has_more, [*changes, *_frame_of(overlap)]
+        return query_has_more, [*changes, *framed]
     return not query_has_more, [*changes, "cropped"]
-
-
-def _frame_of(overlap: Overlap) -> list[Change]:
-    # The blank corners of a slightly turned picture are no frame.
-    return [] if 2 <= overlap.rotation % 90 <= 88 else ["framed"]
 
 
 def _is_plain_outside(picture: Grey, outline: Floats) -> bool:

@@ -68,8 +68,7 @@ def differing_bits(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.uint8]:
 
 def _gaps(rows: Floats, centres: Floats) -> Floats:
     """Gives squared distances, less each row's own squared length."""
-    gaps: Floats = np.square(centres).sum(axis=1) - 2 * rows @ centres.T
-    return gaps
+    return np.asarray(np.square(centres).sum(axis=1) - 2 * rows @ centres.T)
 
 
 def _k_means(rows: Floats, rng: np.random.Generator) -> Floats:

@@ -112,13 +112,6 @@ def _in_folder(folder: str) -> Condition:
     return Condition(images.c.id, is_shown | has_copy, (is_shown, images.c.id.in_(copies) & ~is_shown))
 
 
-def _named(names: Sequence[Value]) -> Condition:
-    """Passes the images with one of these as their external id, or as an alias."""
-    own = images.c.external_id.in_(names) & images.c.external_id.is_not(None)
-    by_alias = Condition(aliases.c.image_id, aliases.c.name.in_(names), is_wide=len(names) > 1)
-    return _any_of([Condition(images.c.id, own), by_alias])
-
-
 def _condition(expression: Expression) -> Condition:
     # Operators go row by row: PostgreSQL takes quadratic time for a long `IN (SELECT …)` under NOT or OR.
     match expression:
@@ -132,7 +125,9 @@ def _condition(expression: Expression) -> Condition:
         case OneVariant(part):
             return _of_one_variant(part)
         case OneOf("external_id", names):
-            return _named(names)
+            own = images.c.external_id.in_(names) & images.c.external_id.is_not(None)
+            by_alias = Condition(aliases.c.image_id, aliases.c.name.in_(names), is_wide=len(names) > 1)
+            return _any_of([Condition(images.c.id, own), by_alias])
         case Near():
             return _near(expression)
         case OneOf("folder", folders):

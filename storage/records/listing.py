@@ -49,7 +49,7 @@ def matching(tx: sa.Connection, wanted: ImageFilter) -> Ids:
     """Fetches the ids that pass, ascending."""
     if not (parts := conditions_of(wanted.parts)):
         return fetch_ids(tx, sa.select(images.c.id))
-    each = (_ids_of(tx, part) for part in parts)
+    each = (_distinct_ids(tx, part.ids()) for part in parts)
     return reduce(lambda some, others: some[np.isin(some, others, assume_unique=True)], each)
 
 
@@ -58,7 +58,7 @@ def matching_if_few(tx: sa.Connection, wanted: ImageFilter, few: int) -> Ids | N
     parts = conditions_of(wanted.parts)
     for part in parts:
         if tx.execute(part.ids().offset(few).limit(1)).first() is None:
-            return _passing(tx, [other for other in parts if other is not part], _ids_of(tx, part))
+            return _passing(tx, [each for each in parts if each is not part], _distinct_ids(tx, part.ids()))
     return None
 
 
@@ -73,17 +73,13 @@ def _passing(tx: sa.Connection, parts: list[Condition], ids: Ids) -> Ids:
         asked = verdict if part.owner.table is images or part.is_wide else part.ids()
         # The ids go into the statement after it is compiled, so that the compiled one is used again.
         among: Any = sa.bindparam("among", ids.tolist(), expanding=True, literal_execute=True)
-        ids = fetch_ids(tx, asked.where(part.owner.in_(among)))
-    return _each_once(ids)
+        ids = _distinct_ids(tx, asked.where(part.owner.in_(among)))
+    return ids
 
 
-def _ids_of(tx: sa.Connection, part: Condition) -> Ids:
-    return _each_once(fetch_ids(tx, part.ids()))
-
-
-def _each_once(ascending: Ids) -> Ids:
-    distinct: Ids = ascending[np.diff(ascending, prepend=-1) != 0]
-    return distinct
+def _distinct_ids(tx: sa.Connection, select: sa.Select[Any]) -> Ids:
+    ascending = fetch_ids(tx, select)
+    return np.asarray(ascending[np.diff(ascending, prepend=-1) != 0])
 
 
 Sort = Literal["added", "date", "name"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import fetch, fetch_among, fetch_ids
+from likewise.storage.db.base import execute_among, fetch, fetch_among, fetch_ids
 from likewise.storage.db.tables import dismissals, edits, images, local_features, sketches, vocabularies
 
 _OTHER = dismissals.alias()
@@ -51,8 +51,7 @@ def unindexed(tx: sa.Connection, among: Collection[int] | None = None) -> list[i
 
 
 def sketch_hashes(tx: sa.Connection, ids: Collection[int]) -> dict[int, int]:
-    select = sa.select(sketches.c.image_id, sketches.c.hash).where(sketches.c.image_id.in_(ids))
-    return {row.image_id: row.hash for row in tx.execute(select)}
+    return dict(execute_among(tx, sa.select(sketches.c.image_id, sketches.c.hash), sketches.c.image_id, ids))
 
 
 def put_points(tx: sa.Connection, by_image: Mapping[int, tuple[int, bytes]]) -> None:

@@ -160,11 +160,13 @@ def by_hashes(tx: sa.Connection, hashes: Iterable[str]) -> list[Trashed]:
     return [Trashed(**row) for row in rows_where(tx, trash.c.sha256, set(hashes))]
 
 
-def newest_first(tx: sa.Connection, limit: int, before: tuple[datetime, int] | None) -> list[Trashed]:
+def page(tx: sa.Connection, limit: int, before: tuple[datetime, int] | None) -> tuple[list[Trashed], int]:
+    """Reads images, the last deleted first, and counts all."""
+    total = tx.execute(sa.select(sa.func.count()).select_from(trash)).scalar_one()
     select = sa.select(trash).order_by(trash.c.trashed_at.desc(), trash.c.id.desc()).limit(limit)
     if before:
         select = select.where(sa.tuple_(trash.c.trashed_at, trash.c.id) < before)
-    return [Trashed(**row._asdict()) for row in tx.execute(select)]
+    return [Trashed(**row._asdict()) for row in tx.execute(select)], total
 
 
 def keepers_by_id(
@@ -175,10 +177,6 @@ def keepers_by_id(
     select = select.where(trash.c.trashed_at < before) if before else select
     rows = tx.execute(select) if among is None else execute_among(tx, select, trash.c.id, set(among))
     return {row.id: row.merged_into for row in sorted(rows, reverse=True)}
-
-
-def count(tx: sa.Connection) -> int:
-    return tx.execute(sa.select(sa.func.count()).select_from(trash)).scalar_one()
 
 
 def locations_of(tx: sa.Connection, image_id: int) -> list[locations.Location]:

@@ -6,10 +6,9 @@ import shutil
 import stat
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from tempfile import SpooledTemporaryFile
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common import limits
@@ -32,8 +31,7 @@ _PIECE_BYTES = 1 << 18
 _MOST_HELD_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     image: Image
     tags: list[str]
     place: Location | None  # None unless it was imported

@@ -159,7 +159,7 @@ def test_many_images_change_in_short_transactions_with_a_pause_between(api, libr
 
     def note_what_others_see(_seconds):
         with library.stores.database.writing() as tx:
-            counts.append(trash.count(tx))
+            counts.append(trash.page(tx, 1, None)[1])
 
     monkeypatch.setattr(turns, "STEP", 3)
     monkeypatch.setattr(turns, "sleep", note_what_others_see)
