@@ -30,7 +30,7 @@ Ids = Annotated[
         "ids", "1,2,…", "These images. `-` reads ids, or the output of `search --json`, from standard input."
     ),
 ]
-Collection = Annotated[int | None, flag("collection", "ID", "Its members.", min=1, max=_LARGEST_ID)]
+Collection = Annotated[str | None, flag("collection", "NAME", "The members of this one, by name or id.")]
 
 
 @cli.command()
@@ -52,8 +52,8 @@ def export(
 
     if to is None and kind != "csv":
         raise typer.BadParameter(f"Name the {'file' if kind == 'zip' else 'folder'} to write to.")
-    chosen = _set_of(ids, where, collection)
     with opened_library(data) as library:
+        chosen = _set_of(library, ids, where, collection)
         if to is None:
             sys.stdout.buffer.writelines(library.export(chosen).as_table(with_files=True))
             return
@@ -89,11 +89,11 @@ def tag(
         fault = error.errors()[0]
         raise typer.BadParameter(describe_fault(fault, [f"--{fault['loc'][0]}"])) from None
     with opened_library(data) as library:
-        count = library.images.tag(tagging.model_copy(update=vars(_set_of(ids, where, collection))))
+        count = library.images.tag(tagging.model_copy(update=vars(_set_of(library, ids, where, collection))))
     print_json({"images": count}) if as_json else print(f"Saved the tags of {counted(count, 'image')}.")
 
 
-def _set_of(ids: str | None, where: str | None, collection: int | None) -> "ImageSet":
+def _set_of(library: "Library", ids: str | None, where: str | None, collection: str | None) -> "ImageSet":
     """Turns the flags into a set. Unlike a request's, its ids may be none, or many."""
     from likewise.app.images.schemas import Filter, ImageSet
 
@@ -101,7 +101,8 @@ def _set_of(ids: str | None, where: str | None, collection: int | None) -> "Imag
     if where is not None and not where.strip():
         raise typer.BadParameter("--where is empty. Write {} for all images.")
     if ids is None:
-        return ImageSet(filter=Filter(where=where, collection=collection))
+        collection_id = None if collection is None else library.collections.id_of(collection)
+        return ImageSet(filter=Filter(where=where, collection=collection_id))
     if where is not None or collection is not None:
         raise typer.BadParameter("Give either --ids, or --where and --collection.")
     text = sys.stdin.buffer.read() if ids == "-" else ids.encode(errors="replace")

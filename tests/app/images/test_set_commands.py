@@ -14,7 +14,7 @@ from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.images.schemas import ImageSet
 from likewise.app.images.sets.on_disk import save
 from likewise.storage.errors import StorageError
-from tests.pictures import picture, write_pictures
+from tests.pictures import picture, pictures, write_pictures
 
 
 @pytest.fixture
@@ -163,3 +163,10 @@ def test_files_links_and_vectors_of_a_folder_are_those_in_that_folder(library, c
     assert (tmp_path / "out/copy.png").readlink() == photos / "z/copy.png"
     command("vectors", tmp_path / "z.npy", "--raw", "ccv", *in_z)
     assert ",photos/z,copy.png," in (tmp_path / "z.rows.csv").read_text()
+
+
+def test_a_collection_is_named_by_its_name_or_its_id(api, command):
+    [member] = api.upload(pictures(1))
+    made = api.post("/collections", name="Horses", relevant=[member])
+    for name in ("Horses", made["id"]):
+        assert command("export", "csv", "--collection", name).stdout.splitlines()[1].startswith(f"{member},")
