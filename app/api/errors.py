@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
+from likewise.app.common.errors import NotYet
 from likewise.app.common.statuses import STATUSES, status_of
 from likewise.app.common.text import clean, sentence
 from likewise.app.common.validation import describe_fault
@@ -15,11 +16,12 @@ from likewise.features.errors import UndecodableImage
 
 _MOST_PROBLEMS = 5
 _RETRY = {"Retry-After": "5"}
+_CAUSES = {UndecodableImage: "picture", NotYet: "wait"}
 
 
 class Problem(BaseModel):
     detail: str = Field(examples=["There is no image with id 7."])
-    cause: Literal["picture"] | None = Field(None, description="Only where a picture cannot be read.")
+    cause: Literal["picture", "wait"] | None = Field(None, description="A bad picture, or worth a retry.")
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -38,9 +40,9 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 
 def problem(
-    status: int, detail: object, headers: Mapping[str, str] | None = None, **further: str
+    status: int, detail: object, headers: Mapping[str, str] | None = None, cause: str | None = None
 ) -> JSONResponse:
-    body = {"detail": clean(str(detail))} | further
+    body = {"detail": clean(str(detail))} | ({"cause": cause} if cause else {})
     return JSONResponse(body, status, _RETRY if status == 503 else headers)
 
 
@@ -52,8 +54,8 @@ def handle_errors(app: FastAPI) -> None:
 
 
 async def refused(_request: Request, error: Exception) -> JSONResponse:
-    further = {"cause": "picture"} if isinstance(error, UndecodableImage) else {}
-    return problem(status_of(error), sentence(error), None, **further)
+    cause = next((cause for kind, cause in _CAUSES.items() if isinstance(error, kind)), None)
+    return problem(status_of(error), sentence(error), cause=cause)
 
 
 async def _unreadable(_request: Request, error: Exception) -> JSONResponse:

@@ -17,6 +17,10 @@ class Conflict(ServiceError):
     """The request is sound, but does not fit the library's present state."""
 
 
+class NotYet(Conflict):
+    """The request will succeed once the background work has got further."""
+
+
 class TooLarge(ServiceError):
     pass
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from likewise.app.cli.console import counting, fraction_of, print_json, print_table
-from likewise.app.cli.options import AsJson
+from likewise.app.cli.options import AsJson, flag
 from likewise.app.common.text import clean
 
 cli = typer.Typer()
@@ -15,7 +15,7 @@ cli = typer.Typer()
 def _flag(name: str, metavar: str, meaning: str, **options: Any) -> Any:
     """Makes a flag whose variable has its own prefix: LIKEWISE_DESCRIPTORS, for one, changes a lens."""
     variable = f"LIKEWISE_EVALUATE_{name.upper().replace('-', '_')}"
-    return typer.Option(f"--{name}", envvar=variable, metavar=metavar, help=meaning, **options)
+    return flag(name, metavar, meaning, envvar=variable, **options)
 
 
 @cli.command()

@@ -46,6 +46,8 @@ class Estimate(BaseModel):
 
 
 class Lens(BaseModel):
+    """One meaning of "similar", with its settings, its feedback's counts and what it has learned."""
+
     name: str = Field(examples=["default"])
     descriptors: list[str] = Field(examples=[["ccv", "hog"]])
     learner: str = Field(examples=["auto"])

@@ -6,7 +6,7 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from likewise.app.common.cache import RevisionCache
-from likewise.app.common.errors import Conflict, NotFound
+from likewise.app.common.errors import Conflict, NotFound, NotYet
 from likewise.app.common.lookups import build_failure, lens_named
 from likewise.app.lenses.model import Model, fits_this_release
 from likewise.app.lenses.scheduling import SMALL_LIBRARY, networks_among, waiting_images
@@ -95,7 +95,7 @@ def usable_version(
         return version
     if error := jobs.last_error(tx, lens.id, "build"):
         raise build_failure(lens.name, error)
-    raise Conflict(f"The lens {lens.name!r} is still being built. Try again when it is ready.")
+    raise NotYet(f"The lens {lens.name!r} is still being built. Try again when it is ready.")
 
 
 def learned_version(tx: sa.Connection, lens: Lens, number: int) -> MetricVersion:

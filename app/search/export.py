@@ -15,7 +15,7 @@ from likewise.app.analysis.analyser import Analyser
 from likewise.app.common.csv_files import table_pieces
 from likewise.app.common.descriptors import computed_among, descriptors_named
 from likewise.app.common.drafts import drafted, scratch_in
-from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.common.errors import Conflict, InvalidRequest, NotFound, NotYet
 from likewise.app.images.filters import filter_of
 from likewise.app.images.schemas import Filter
 from likewise.app.images.selection import images_as_in
@@ -204,7 +204,7 @@ class SearchExports:
         view = self.search.views.current(lens, request.metric_version)
         which = f"Version {view.version.version} of the lens {view.lens.name!r}"
         if view.is_stand_in and not view.version.version:
-            raise Conflict(f"The lens {view.lens.name!r} is still being built. Try again when it is ready.")
+            raise NotYet(f"The lens {view.lens.name!r} is still being built. Try again when it is ready.")
         if not view.model.metric.is_euclidean:
             raise Conflict(
                 f"{which} was learned by {view.version.recipe}, whose distance is not the Euclidean one of "

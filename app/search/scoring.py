@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likewise.app.common.descriptors import supplied_among
-from likewise.app.common.errors import Conflict
+from likewise.app.common.errors import Conflict, NotYet
 from likewise.app.common.lookups import require_images, stored_query
 from likewise.app.common.text import listed
 from likewise.app.lenses.backfill import Backfill
@@ -142,7 +142,7 @@ def not_described(view: View, ids: Sequence[int]) -> Conflict:
             "The query lacks a descriptor of this lens, and its picture cannot be read. Send it again."
         )
     awaited = listed(networks_among(lens.descriptors) or view.version.fingerprints)
-    return Conflict(
+    return NotYet(
         f"The lens {lens.name!r} has not described this query yet. {subject} waits for {awaited}. {advice}"
     )
 

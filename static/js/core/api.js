@@ -16,8 +16,7 @@ export const isReadOnly = () => user.role === "read";
 /** `status` is 0 when the server did not answer. A proxy answers 502 to 504 for a server that does not. */
 function failure(message, status, answer) {
   const error = Object.assign(new Error(message), { status, answer, isOutage: [0, 502, 503, 504].includes(status) });
-  // The other conflicts do not pass by themselves.
-  error.isEarly = status === 409 && /has not described this query yet|is still being built/.test(message);
+  error.isEarly = answer?.cause === "wait";
   if (error.isOutage) tell("outage");
   return error;
 }

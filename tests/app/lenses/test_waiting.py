@@ -141,6 +141,7 @@ def test_a_search_leaves_out_the_pictures_that_wait_and_describes_none(api, libr
     assert (len(hits), shortfall) == (3, [False, 3])
     status, detail = api.refusal("POST", "/search", json={"image_id": 7})
     assert status == 409 and "Image 7 waits for dinov2-fast. Try again" in detail
+    assert api.request("POST", "/search", json={"image_id": 7}).json()["cause"] == "wait"
     assert (len(described), progress(api)) == (4, ("describing", 4, 7))
     change(api, paused=True)
     assert "likewise objects resume" in api.refusal("POST", "/search", json={"image_id": 7})[1]
