@@ -63,7 +63,7 @@ def test_a_model_is_tried_kept_and_known_by_its_hash(library_settings, tmp_path)
             assert [hit.id for hit in found] == [later.id, earlier[1].id, earlier[0].id]
         with pytest.raises(likewise.Conflict, match="another model"):
             library.add_vectors("colour", [later], [[1, 2, 3]])
-        assert digest[:16] in library._facade.read_descriptor("colour").fingerprint
+        assert digest[:16] in next(one.fingerprint for one in library.descriptors() if one.name == "colour")
 
 
 def test_the_commands_load_vectors_add_a_model_and_a_backup_carries_both(tmp_path):
