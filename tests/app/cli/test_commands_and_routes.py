@@ -1,4 +1,4 @@
-"""Commands and routes call one facade, and so give the same answers."""
+"""Commands and routes call the same services, and so give the same answers."""
 
 import subprocess
 import sys
