@@ -75,6 +75,7 @@ def test_an_ordinary_file_is_sent_once_to_a_decoder_that_stays(pool):
 
 
 @pytest.mark.parametrize("need", [0, pytest.param(HEAVY, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_failure_refuses_only_its_file_and_frees_the_budget(pool, need):
     for content, cause in ((b"refuse", "no picture"), (b"die", "crashed")):
         with pytest.raises(UndecodableImage, match=cause):

@@ -1,5 +1,6 @@
 import io
 
+import pytest
 from PIL import Image
 
 from likewise.features.errors import NeedsMemory
@@ -12,6 +13,7 @@ def preview_size(api, size):
         return preview.size
 
 
+@pytest.mark.slow
 def test_a_long_picture_keeps_a_readable_short_side_in_its_preview(api):
     previews = {
         (1800, 1350): (1600, 1200),

@@ -46,6 +46,7 @@ def test_a_second_run_writes_the_same_bytes(paths, tmp_path):
 
 
 @pytest.mark.parametrize("notion", [SUBJECT, TINT], ids=["subject", "tint"])
+@pytest.mark.slow
 def test_each_notion_is_unsolved_at_first_and_can_be_learned(paths, vectors, notion):
     labels = np.array([path.stem.split("-")[notion] for path in paths])
     learned = LinearDiscriminantAnalysis().fit(vectors[::2], labels[::2])

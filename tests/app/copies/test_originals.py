@@ -84,6 +84,7 @@ def test_every_kind_of_altered_copy_finds_its_original_and_says_which_part_is_wh
     assert [match["id"] for match in by_query["items"]] == [ids[2]]
 
 
+@pytest.mark.slow
 def test_a_shared_caption_or_a_shared_part_is_no_copy(api, library, fitted_once):
     other = scene(1)
     other.paste(scene(0).crop((0, 0, 384, 110)))
@@ -163,6 +164,7 @@ def test_the_index_follows_the_library_in_every_process(api, library, fitted_onc
         assert everywhere(scene(5)) == [second]
 
 
+@pytest.mark.slow
 def test_a_build_gives_way_to_arrivals_and_resumes(api, library, fitted_once, monkeypatch):
     monkeypatch.setattr(originals_index, "_BATCH", 2)
     ids = api.upload([jpeg(scene(n)) for n in range(3)])
@@ -177,6 +179,7 @@ def test_a_build_gives_way_to_arrivals_and_resumes(api, library, fitted_once, mo
 
 
 @pytest.mark.on_both_stores
+@pytest.mark.slow
 def test_edited_versions_are_listed_apart_from_copies_until_they_are_dismissed(api, library, fitted_once):
     crop, framed = api.upload([jpeg(scene(0).crop((50, 40, 300, 250))), jpeg(ImageOps.expand(scene(1), 40))])
     [early] = api.upload([jpeg(ImageOps.expand(scene(5).crop((60, 40, 320, 240)), 40, "white"))])

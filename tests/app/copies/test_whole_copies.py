@@ -45,6 +45,7 @@ STILL = encoded(PIXELS, "PNG")
 CLIP = b"\0\0\0\x18ftypmp42" + bytes(100)
 
 
+@pytest.mark.slow
 def test_among_files_with_one_opening_only_those_with_all_frames_alike_are_copies(api):
     api.upload([sequence("GIF", 1, seed, 9) for seed in range(2, 7)])
     api.upload([sequence("PNG", 1, 6, 9, size=(72, 48)), STILL, encoded(PIXELS, "BMP")])

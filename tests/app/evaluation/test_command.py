@@ -58,6 +58,7 @@ def test_the_seed_and_wrong_marks_change_the_scores_and_names_do_not(folder, eva
     ("user", "marks", "has_negatives"),
     [("careful", 20, True), ("hurried", 3, True), ("right-only", 20, False), ("shopper", 0, False)],
 )
+@pytest.mark.slow
 def test_each_user_gives_its_feedback_and_is_named(folder, evaluate, monkeypatch, user, marks, has_negatives):
     seen = []
     monkeypatch.setattr(run, "learn", lambda *a, **options: seen.append(a[1]) or learn(*a, **options))

@@ -125,6 +125,7 @@ def export(api, file_format="json"):
 
 @pytest.mark.parametrize(("file_format", "held"), [("json", 5), ("csv", 4)])
 @pytest.mark.on_both_stores
+@pytest.mark.slow
 def test_clicks_survive_a_round_trip_and_count_once(api, file_format, held):
     api.post("/feedback", image_id=1, relevant=[2], shown=[3, 2])
     assert b"click" not in export(api, file_format).content

@@ -46,6 +46,7 @@ def clicks(api, lens="there"):
 
 
 @FORMATS
+@pytest.mark.slow
 def test_exports_give_the_latest_state_in_any_order_and_any_number_of_times(api, file_format):
     mark(api, 1, relevant=[2, 3, 4], shown=[2, 3, 4])
     mark(api, 5, relevant=[6])

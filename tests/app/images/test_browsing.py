@@ -78,6 +78,7 @@ def test_no_picture_is_kept_beyond_its_session(api):
 
 
 @both
+@pytest.mark.slow
 def test_a_folder_of_copies_can_be_browsed_while_they_lie_there(api, library, tmp_path, monkeypatch):
     def contents():
         """Gives each folder's images, after checking that the ways to ask agree."""

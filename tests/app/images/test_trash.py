@@ -242,6 +242,7 @@ def test_a_backup_and_a_move_carry_the_trash(api, library, stocked, cluster, tmp
 
 
 @both
+@pytest.mark.slow
 def test_a_dismissal_can_be_undone_and_one_in_the_trash_does_not_join_a_later_one(api):
     ids = api.upload([picture(seed, size=(width, width)) for seed in (1, 2) for width in (120, 100)])
     api.post("/duplicates/dismiss", ids=ids[:2])

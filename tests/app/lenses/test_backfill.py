@@ -57,6 +57,7 @@ def test_an_image_described_before_the_lens_existed_still_reaches_it(api, librar
     assert api.search(image_id=1, lens="surface")[0] == late
 
 
+@pytest.mark.slow
 def test_a_pinned_version_gets_back_the_descriptor_that_the_lens_gave_up(api, library, ids):
     api.put_lens("default", descriptors=["facet"], learner="rma")
     api.post("/feedback", image_id=1, relevant=[2], irrelevant=[3])
@@ -92,6 +93,7 @@ def test_an_interrupted_description_began_with_the_newest_and_resumes(api, libra
 
 @pytest.mark.on_both_stores
 @pytest.mark.parametrize("noticed", [True, False])
+@pytest.mark.slow
 def test_vectors_of_a_thumbnail_are_made_again_when_the_original_is_back(api, library, tmp_path, noticed):
     folder = write_pictures(tmp_path / "photos", {f"{n}.png": n for n in range(4)})
     library.folders.run(folder)

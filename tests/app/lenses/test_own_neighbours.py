@@ -44,6 +44,7 @@ def test_a_new_lens_ranks_by_euclid_whatever_the_origin_and_the_unit(api, librar
             assert api.search(lens=name, vectors={name: rows[n].tolist()}, k=11) == true, name
 
 
+@pytest.mark.slow
 def test_a_smaller_width_gives_the_leading_principal_axes_in_every_export(twenty_images, api, library):
     flat = PLAIN[:20, :8] @ np.random.default_rng(1).normal(size=(8, 300))
     supply(api, "mine", rows := (1000 + flat).astype(np.float32))

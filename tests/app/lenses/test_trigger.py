@@ -67,6 +67,7 @@ def test_after_an_attempt_that_keeps_nothing_it_waits_as_long_again(api, adapt, 
     assert due == [False, False, True]
 
 
+@pytest.mark.slow
 def test_a_withdrawal_by_any_route_is_learned_unasked(api, library, adapt):
     mark(api, 17, 18)  # This one stays, so that there is always something to learn.
     mark(api, 1, 2, 3, 4, 9, 19, key="k")
@@ -115,6 +116,7 @@ def test_a_withdrawal_during_an_adaptation_is_learned_after_it(api, adapt, aroun
     assert adapt()["metric_version"] == 0
 
 
+@pytest.mark.slow
 def test_clicks_trigger_ever_more_rarely(api, adapts, around_learning):
     around_learning(lambda _, outcome: replace(outcome, recipe="rma"))
     api.put_lens("default", adapt_after=1)

@@ -32,6 +32,7 @@ def pin(api, number):
     return api.call("PUT", PIN, json={"metric_version": number})
 
 
+@pytest.mark.slow
 def test_each_version_keeps_its_estimate_and_what_it_saw(api, teach, around_learning):
     around_learning(
         lambda e, outcome: replace(outcome, estimate=Estimate(0.5, len(e.judgements) / 4, 0.3, 0.4))
@@ -103,6 +104,7 @@ def test_old_versions_are_pruned_but_not_a_pinned_one(api, teach, monkeypatch, t
     assert versions(api, "usable") == [True, False, False, True, True]
 
 
+@pytest.mark.slow
 def test_withdrawals_and_corrections_do_not_push_out_the_versions_before_them(api, teach, adapt, monkeypatch):
     monkeypatch.setattr(metrics, "KEPT_MODELS", 2)
     for marked in (2, 3, 4, 5, 6):

@@ -47,6 +47,7 @@ def taught(library):
     library.jobs.finish()
 
 
+@pytest.mark.slow
 def test_a_backup_made_amid_writes_restores_to_one_moment(library, taught, tmp_path):
     def write_meanwhile(done, total):
         if (done, total) == (1, 8):

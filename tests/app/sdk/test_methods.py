@@ -111,6 +111,7 @@ def test_a_fault_in_a_route_is_raised_and_a_download_may_be_left(opened, library
     assert opened.image(1).id == 1
 
 
+@pytest.mark.slow
 def test_a_client_loads_no_server():
     probe = "import sys, likewise; likewise.Client; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout

@@ -69,6 +69,7 @@ def test_the_model_alone_gives_the_lens_own_top_ten_for_every_recipe(api, librar
         assert np.mean(shared) >= 9.9, learner
 
 
+@pytest.mark.slow
 def test_the_model_the_route_and_the_librarys_vectors_agree_at_any_width(api, library, raw):
     learn(api, library, "weights+blend", {})
     for options in ({}, {"width": 256}, {"metric_version": 0, "width": 256}):

@@ -68,6 +68,7 @@ def test_what_is_remembered_of_a_filter_ends_with_any_change(api, ids, monkeypat
     assert counts() == [30, 11, 30, 30]
 
 
+@pytest.mark.slow
 def test_a_deep_page_by_landmarks_is_that_part_of_the_whole_list(api, ids, monkeypatch):
     monkeypatch.setattr("likewise.app.images.images._LANDMARK_EVERY", 7)
     orders = {"order": "asc"}, {"order": "desc"}, {"tag": ["even"]}

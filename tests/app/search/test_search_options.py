@@ -36,6 +36,7 @@ def test_an_upload_is_filtered_by_form_fields(api):
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
+@pytest.mark.slow
 def test_a_crop_is_cut_from_the_original_as_displayed(api, kind):
     for orientation in range(1, 9):
         exif = Image.Exif()

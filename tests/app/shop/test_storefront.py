@@ -165,6 +165,7 @@ def test_the_commands_start_stop_and_show_an_experiment(command, visitor, learne
 
 @pytest.mark.on_both_stores
 @pytest.mark.parametrize(("favourite", "winner"), [(1, "challenger"), (0, "baseline")])
+@pytest.mark.slow
 def test_an_experiment_names_the_version_whose_results_get_the_clicks(
     api, visitor, learned, favourite, winner
 ):
@@ -186,6 +187,7 @@ def test_an_experiment_names_the_version_whose_results_get_the_clicks(
     assert visitor.search(image_id=query) == api.search(image_id=query)
 
 
+@pytest.mark.slow
 def test_a_later_click_moves_a_search_to_the_other_side_and_a_pin_ends_it(api, visitor, learned):
     api.call("PUT", "/lenses/default/experiment", json={"baseline": 0})
     tops = {n: [api.search(image_id=n, metric_version=v)[0] for v in (1, 0)] for n in range(1, 13)}

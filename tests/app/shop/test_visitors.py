@@ -56,6 +56,7 @@ def test_a_visitor_has_one_vote_in_any_guise_on_any_day_and_replica(
     assert votes(api) == (0, 1, None)
 
 
+@pytest.mark.slow
 def test_the_vote_follows_most_of_a_visitors_searches_and_a_search_counts_for_one_visitor(
     api, contest, visitor
 ):

@@ -118,6 +118,7 @@ def test_a_folder_that_cannot_be_listed_is_refused_and_one_that_is_gone_is_not(
     assert refused(api) == {}
 
 
+@pytest.mark.slow
 def test_a_backup_carries_refusals_and_the_folders_of_copies(tmp_path):
     folder = write_pictures(tmp_path / "photos", {"a.png": 1, "copies/a.png": 1})
     (folder / "cut.png").write_bytes(CUT)

@@ -39,6 +39,7 @@ def spread(levels, dtype):
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "i1", "i2", "i4", "f2", "f4", "f8"])
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_every_layout_gives_the_same_picture(layout, dtype):
     levels, photometric, extras = LAYOUTS[layout]
     expected = np.repeat(GREY, 3, axis=2) if photometric.startswith("min") else RGB

@@ -59,6 +59,7 @@ def test_a_smaller_copy_of_a_look_alike_is_not_a_copy(kind):
 
 
 @pytest.mark.parametrize("original", [CAT, invoice("13.30"), stars(1), shirt("red", "blue"), with_grain(1)])
+@pytest.mark.slow
 def test_resized_and_recompressed_copies_are_copies(original):
     def resized(scale, method):
         return original.resize([round(side * scale) for side in original.size], Image.Resampling[method])

@@ -56,6 +56,7 @@ def carton(label, colour="#c03020"):
 @pytest.mark.parametrize(
     "other", [carton(2), carton(1, "#2050c0"), carton(1, "#c02060")], ids=["label", "blue", "crimson"]
 )
+@pytest.mark.slow
 def test_a_like_product_is_no_edit(other):
     assert not is_edit(np.asarray(carton(1)), np.asarray(other))
 
@@ -68,6 +69,7 @@ def test_a_product_may_be_toned_retouched_and_cropped():
         assert is_edit(np.asarray(blue), np.asarray(edit))
 
 
+@pytest.mark.slow
 def test_a_small_product_is_not_outweighed_by_its_ground():
     first, second = (Image.new("RGB", (256, 256), "white") for _ in range(2))
     for seed, image in enumerate((first, second)):

@@ -107,6 +107,7 @@ def test_learning_improves_the_neighbours_of_unseen_points(estimator, teach):
     ],
     ids=["singular covariance", "constant columns", "more dimensions than points", "offset", "tiny unit"],
 )
+@pytest.mark.slow
 def test_awkward_data_gives_sound_distances(estimator, awkward):
     assert np.isfinite(estimator.fit_transform(awkward, LABELS)).all()
     assert_sound(estimator.pairwise_distances(awkward))

@@ -63,6 +63,7 @@ def test_graded_pairs_alone_teach(data):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_imperfect_marks_or_clicks_alone_teach(data, user, searches, least):
     assert gain(data, simulate(data, auto, searches, user=user)[-1].outcome) > least
 

@@ -64,6 +64,7 @@ def test_distances_are_finite_symmetric_and_least_to_oneself(metric, unseen):
 
 
 @pytest.mark.parametrize("case", DEGENERATE)
+@pytest.mark.slow
 def test_degenerate_evidence_gives_a_sound_metric(learner, case, evidence_of, unseen):
     outcome = learn(learner, evidence_of(*DEGENERATE[case]), BRIEF.get(learner))
     assert_sound(distance_table(outcome.metric, unseen[0][:12]))
@@ -80,6 +81,7 @@ def test_without_feedback_the_recipe_is_euclidean(learner, evidence):
     assert outcome.recipe == "euclidean" and outcome.metric.is_euclidean
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_metric(learner, metric, evidence, unseen):
     again = learn(learner, evidence, BRIEF.get(learner)).metric
     np.testing.assert_array_equal(again.embed(unseen[0]), metric.embed(unseen[0]))
@@ -93,6 +95,7 @@ def test_a_stored_metric_measures_the_same(metric, unseen, tmp_path):
     np.testing.assert_array_equal(distance_table(restored, unseen[0]), distance_table(metric, unseen[0]))
 
 
+@pytest.mark.slow
 def test_a_point_lands_alike_alone_and_in_a_batch(metric, library):
     points = library[0][:30]
     alone = np.vstack([metric.embed(point[None]) for point in points])

@@ -21,6 +21,7 @@ def purity(points, labels):
 
 
 @pytest.mark.parametrize("distance", [EuclideanDistance(), BED])
+@pytest.mark.slow
 def test_each_layout_gathers_the_groups_of_its_own_metric(distance):
     before = pairwise(PLAIN, grouped(COLOURS, 0))
     after = pairwise(Metric((), distance), grouped(SHAPES, 1))

@@ -74,6 +74,7 @@ class TestEveryIndex:
         k=st.integers(1, 12),
         compact_after=st.integers(0, 5),
     )
+    @pytest.mark.slow
     def test_it_agrees_with_a_sorted_dict_after_any_changes(
         self, kind, changes, exclude, among, k, compact_after
     ):

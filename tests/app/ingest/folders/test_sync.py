@@ -97,6 +97,7 @@ def test_links_are_reported_and_not_followed(sync, folder, tmp_path):
 
 
 @pytest.mark.parametrize("inside", [".", "data"])
+@pytest.mark.slow
 def test_a_data_directory_inside_the_folder_is_not_imported(folder, inside, opening):
     with opening(Settings(folder / inside, decoders=1)) as library:
         library.folders.run(folder)
