@@ -73,7 +73,7 @@ def import_folder(
         print_json(summary) if as_json else _print_summary(summary)
         if was_empty and summary.added and not as_json and library.status.read().objects == "offered":
             typer.echo(OFFER, err=True)
-        library.lenses.wait_until_searchable(check=True)
+        library.lenses.require_built()
 
 
 def _print_summary(summary: "ImportSummary") -> None:

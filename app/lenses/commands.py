@@ -60,7 +60,8 @@ def set_lens(
     with opened_library(data) as library:
         name = library.lenses.put(clean(name), LensBody.model_construct(**settings)).name
         library.jobs.finish()
-        library.lenses.wait_until_searchable(name, check=True)
+        library.lenses.wait_until_searchable(name)
+        library.lenses.require_built(name)
         state = library.lenses.get(name)
     print_json(state) if as_json else print_lenses([state])
 
@@ -231,7 +232,8 @@ def objects(
     with opened_library(data) as library:
         if action in ("on", "off"):
             library.status.change(LibraryChange(objects=action == "on", paused=None))
-            library.lenses.wait_until_searchable("default", check=True)
+            library.lenses.wait_until_searchable("default")
+            library.lenses.require_built("default")
         elif action:
             library.status.change(LibraryChange(objects=None, paused=action == "pause"))
         facts = library.status.read()

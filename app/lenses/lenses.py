@@ -54,15 +54,10 @@ class Lenses:
         with self.database.writing() as tx:
             scheduling.retry_build(tx, *lenses.every(tx))
 
-    def wait_until_searchable(self, name: str | None = None, *, check: bool = False) -> None:
-        """Finishes the pending builds, and syncs the index of one lens, or of all.
-
-        With `check`, it raises `Conflict` if the last build of such a lens failed.
-        """
+    def wait_until_searchable(self, name: str | None = None) -> None:
+        """Finishes the pending builds, and syncs the index of one lens, or of all."""
         self.jobs.finish("build")
         self.views.sync(name)
-        if check:
-            self.require_built(name)
 
     def require_built(self, name: str | None = None) -> None:
         """Raises `Conflict` if the last build of this lens failed, or that of any. It waits for nothing."""

@@ -58,7 +58,7 @@ class Library(Methods):
     def import_folder(self, folder: File) -> Imported:
         with self._services() as library:
             summary = library.folders.import_folder(Path(folder).expanduser())
-            library.lenses.wait_until_searchable(check=True)
+            library.lenses.require_built()
         return Imported(
             added=summary.added,
             refused={one.path: one.reason for one in summary.refused},

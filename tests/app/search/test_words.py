@@ -163,7 +163,7 @@ def test_a_text_model_that_cannot_load_fails_the_build(api, library, photos, res
     api.put_lens("default", descriptors=["siglip"])
     library.jobs.finish()
     with pytest.raises(Conflict, match="no enable_truncation"):
-        library.lenses.wait_until_searchable(check=True)
+        library.lenses.require_built()
     assert_only_words_fail(api)
 
 
