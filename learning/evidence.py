@@ -18,6 +18,7 @@ class Block:
     joint_components: int = 60  # a joint PCA that includes it keeps at least so many
     is_neural: bool = False
     is_own: bool = False  # the user's vectors
+    aspect: str | None = None
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,8 @@ def blocks_of(projection: Projection) -> tuple[Block, ...]:
         descriptor = treatment_of(name, projection.raw_sizes[name])
         is_neural = descriptor.is_embedding if isinstance(descriptor, OwnDescriptor) else name in NEURAL
         size, is_own = projection.sizes[name], isinstance(descriptor, OwnDescriptor)
-        return Block(name, size, descriptor.weight, descriptor.joint_components, is_neural, is_own)
+        components = descriptor.joint_components
+        return Block(name, size, descriptor.weight, components, is_neural, is_own, descriptor.aspect)
 
     return tuple(map(block, projection.blocks))
 

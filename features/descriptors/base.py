@@ -6,11 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from likewise.features.decoding.decode import SIDE, Pixels, checked_pixels
+
+Aspect = Literal["subject", "colour", "pattern", "shape"]
+"""One way in which pictures can be alike."""
 
 
 class Scaling(IntEnum):
@@ -32,6 +36,7 @@ class Descriptor(ABC):
     components: int  # how many dimensions its own PCA keeps
     weight: float  # how much its block counts beside others before any learning
     joint_components: int = 60  # how many dimensions the joint PCA of a lens with it keeps at least
+    aspect: Aspect | None = None  # what it mostly sees, if that is one thing
     scaling: Scaling = Scaling.NONE
     side: int = SIDE  # the longest side, in pixels, of the pictures that it reads
 

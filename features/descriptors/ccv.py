@@ -104,6 +104,7 @@ CCV = ClassicalDescriptor(
     size=2 * COLOURS,
     components=120,
     weight=1.0,
+    aspect="colour",
     scaling=Scaling.SQUARE_ROOT,
     function=colour_coherence,
     settings=(LEVELS, COHERENT_PERCENT),

@@ -47,6 +47,7 @@ HISTOGRAM = ClassicalDescriptor(
     size=SIZE,
     components=32,
     weight=0.5,
+    aspect="colour",
     scaling=Scaling.SQUARE_ROOT,
     function=hsv_histogram,
     settings=(HUES, TONES, GREYS, LEVELS),

@@ -60,6 +60,7 @@ HOG = ClassicalDescriptor(
     size=(CELLS - 1) ** 2 * 4 * ORIENTATIONS,
     components=120,
     weight=0.8,
+    aspect="shape",
     function=oriented_gradients,
     settings=(SIDE, CELL, ORIENTATIONS, CLIP),
 )

@@ -34,6 +34,7 @@ class Outcome:
     recipe: str
     note: str
     estimate: Estimate | None = None
+    mix: Mapping[str, float] | None = None  # each block's share by its name, if those were learned
 
 
 @dataclass(frozen=True, eq=False)

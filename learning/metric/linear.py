@@ -89,6 +89,19 @@ class Sphere:
         return moved
 
 
+@dataclass(frozen=True)
+class UnitBlocks:
+    """Scales each block of centred columns nearly to length 1, as `Sphere` does with a whole point."""
+
+    sizes: list[int]
+    softness: float = _SOFTNESS  # for blocks of variance 1
+
+    def apply(self, points: Floats) -> Floats:
+        squares = np.add.reduceat(np.square(points), np.cumsum([0, *self.sizes[:-1]]), axis=1)
+        moved: Floats = points / np.sqrt(squares + np.float32(self.softness)).repeat(self.sizes, axis=1)
+        return moved
+
+
 def joint_projection(points: Floats, blocks: Sequence[Block], components: int | None = None) -> LinearMap:
     """Weigh the blocks of `points` (n, D) and keep min(`components`, D) principal axes, for any n.
 

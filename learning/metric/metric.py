@@ -9,7 +9,13 @@ import numpy as np
 
 from likewise.learning.metric.distboost import BoostedDistance, MixturePlaces
 from likewise.learning.metric.kernel import KernelMap
-from likewise.learning.metric.linear import BayesEnsembleDistance, EuclideanDistance, LinearMap, Sphere
+from likewise.learning.metric.linear import (
+    BayesEnsembleDistance,
+    EuclideanDistance,
+    LinearMap,
+    Sphere,
+    UnitBlocks,
+)
 from likewise.learning.metric.rma import Replay
 from likewise.learning.types import Doubles, Floats, LearningError, in_batches
 
@@ -36,6 +42,7 @@ class Distance(Protocol):
 STAGES: Mapping[str, type[Stage]] = {
     "linear": LinearMap,
     "sphere": Sphere,
+    "unit_blocks": UnitBlocks,
     "rma": Replay,
     "kernel": KernelMap,
     "mixtures": MixturePlaces,

@@ -9,7 +9,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from likewise.learning.metric import kernel, rma
-from likewise.learning.metric.linear import LinearMap, Sphere
+from likewise.learning.metric.linear import LinearMap, Sphere, UnitBlocks
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Floats, LearningError
 
@@ -79,6 +79,9 @@ def embedded(metric: Metric, points: Value) -> Value:
             case Sphere():
                 points -= stage.centre
                 points /= ((points * points).row_sums() + stage.softness).then("Sqrt")
+            case UnitBlocks():
+                in_block = np.eye(len(stage.sizes)).repeat(stage.sizes, axis=0)
+                points /= ((points * points) @ in_block + stage.softness).then("Sqrt") @ in_block.T
             case kernel.KernelMap():
                 points = _mapped(stage, points)
             case rma.Replay():

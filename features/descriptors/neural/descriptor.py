@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from likewise.features.decoding.decode import Pixels, checked_pixels
-from likewise.features.descriptors.base import Descriptor
+from likewise.features.descriptors.base import Aspect, Descriptor
 from likewise.features.descriptors.neural.checkpoints import Checkpoint
 from likewise.features.descriptors.neural.graph import Floats
 from likewise.features.descriptors.neural.lazy import Lazy
@@ -40,6 +40,7 @@ class NeuralDescriptor(Descriptor):
     components: int = 192
     joint_components: int = 128
     weight: float = 3.0
+    aspect: Aspect | None = "subject"
     side: int = 512  # leaves the networks' 256 pixels on the short side of an ordinary picture
     _network: Lazy[Network] = field(init=False, repr=False, compare=False)
 
