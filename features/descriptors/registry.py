@@ -1,9 +1,9 @@
 """The table of descriptors."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
 
-from likewise.features.descriptors.base import Descriptor
+from likewise.features.descriptors.base import Aspect, Descriptor
 from likewise.features.descriptors.ccv import CCV
 from likewise.features.descriptors.facet import FACET
 from likewise.features.descriptors.haralick import HARALICK
@@ -23,6 +23,21 @@ DEFAULT_DESCRIPTORS = ("ccv", "histogram", "haralick", "hog")
 # The networks are nearly blind to colour, which the classical two bring.
 NEURAL_LENS = ("dinov2", "siglip", "ccv", "histogram")
 OBJECTS_LENS = ("dinov2-fast", "ccv", "histogram")
+# The descriptors that can search by each aspect, best first.
+ASPECTS: Mapping[Aspect, tuple[str, ...]] = MappingProxyType(
+    {
+        "subject": ("dinov2", "siglip2", "siglip", "dinov2-fast"),
+        "colour": ("ccv", "histogram"),
+        "pattern": (),
+        "shape": ("hog",),
+    }
+)
+
+
+def aspects_among(descriptors: Collection[str]) -> dict[Aspect, str]:
+    """Picks the best of these descriptors for each aspect, and leaves out the aspects that none can see."""
+    usable = {aspect: [name for name in names if name in descriptors] for aspect, names in ASPECTS.items()}
+    return {aspect: names[0] for aspect, names in usable.items() if names}
 
 
 def descriptor_named(name: str) -> Descriptor:
