@@ -60,6 +60,10 @@ Columns = Annotated[
         "column", "NAME=HEADING", "Reads a column as file, external_id, group or a key of the metadata"
     ),
 ]
+Aspects = Annotated[
+    list[str] | None,
+    repeatable("aspect", "NAME[=WEIGHT]", "Go by subject, colour, pattern or shape, such as colour=2"),
+]
 Decimal = Annotated[str | None, flag("decimal", ".|,", "The decimal sign of prices.")]
 Yes = Annotated[bool, flag("yes", None, "Do not ask.")]
 
@@ -76,6 +80,18 @@ Exclude = Annotated[
     list[str] | None,
     repeatable("exclude", "PATTERN", "Leave out this gitignore pattern", "EXCLUDE", callback=_patterns),
 ]
+
+
+def weights_of(aspects: list[str] | None) -> dict[str, float] | None:
+    """Reads `--aspect`. A name without a weight has 1."""
+    from likewise.app.common.validation import checked_aspects
+
+    parts = (part.partition("=") for given in aspects or () for part in given.split(","))
+    try:
+        weights = {name.strip(): float(weight if has_weight else 1) for name, has_weight, weight in parts}
+    except ValueError:
+        raise typer.BadParameter("--aspect is a name, or a name and a number, such as colour=2.") from None
+    return checked_aspects(weights) if weights else None
 
 
 def data_dir(given: Path | None) -> Path:

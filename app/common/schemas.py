@@ -41,6 +41,7 @@ class StrictModel(BaseModel):
 
 LARGEST_ID = 2**63 - 1
 MOST_IDS = 10_000
+ASPECT_NAMES = ("subject", "colour", "pattern", "shape")
 DEFAULT_LENS = "default"
 # A name is a path segment of the routes, so it has no slash and is not dots alone.
 LENS_NAME = r"^[^\x00-\x20\x7f/.][^\x00-\x1f\x7f/]*$"
@@ -80,6 +81,24 @@ AnyIds = Annotated[list[AnyId], Field(max_length=MOST_IDS, fail_fast=True)]
 Numbers = Annotated[list[Annotated[float, Field(strict=True, allow_inf_nan=True)]], Field(fail_fast=True)]
 RawVectors = Annotated[
     dict[Token, Numbers], Field(min_length=1, max_length=20, examples=[{"clip": [0.1, -0.4, 0.2]}])
+]
+
+
+def _as_aspects(weights: dict[str, float]) -> dict[str, float]:
+    if unknown := [name for name in weights if name not in ASPECT_NAMES]:
+        raise ValueError(f"{unknown[0][:100]!r} is no aspect; choose from {', '.join(ASPECT_NAMES)}")
+    if not any(weights.values()):
+        raise ValueError("give at least one aspect a weight above 0")
+    return weights
+
+
+AspectWeights = Annotated[
+    dict[
+        str,
+        Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)],
+    ],
+    Field(max_length=20, examples=[{"colour": 2, "shape": 1}]),
+    AfterValidator(_as_aspects),
 ]
 KeyAndValue = Annotated[str, StringConstraints(max_length=1000, pattern="=")]
 # `read_where` checks it: its faults name the operator, where a recursive model's would list every branch.

@@ -1,7 +1,6 @@
 """Fits a lens's next metric in the background, and swaps it in."""
 
 import logging
-import secrets
 import threading
 from collections.abc import Callable, Collection, Set
 from contextlib import closing
@@ -17,13 +16,15 @@ from likewise.app.common.stores import Stores, open_stores
 from likewise.app.jobs.process import run_in_subprocess
 from likewise.app.jobs.task import Postponed
 from likewise.app.lenses import scheduling, training_data
+from likewise.app.lenses.aspects import starting_shares
 from likewise.app.lenses.backfill import Backfill
-from likewise.app.lenses.model import Model, active_recipe
+from likewise.app.lenses.model import AspectModel, Model, active_recipe, new_model_id
 from likewise.app.lenses.snapshots import Snapshots, open_snapshots
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.errors import FeatureError
 from likewise.learning.learners.base import NO_LEARNING, Progress, part_of
 from likewise.learning.learners.registry import learn
+from likewise.learning.metric.aspects import mixing_metric
 from likewise.learning.types import LearningError
 from likewise.storage.db.base import Database, now
 from likewise.storage.errors import StorageError
@@ -130,7 +131,10 @@ class Adaptation:
         else:
             fitted = run_in_subprocess(partial(_open_and_fit, self.stores.settings, lens, taught), progress)
         if fitted.packed:
-            self.snapshots.prepare_with_words(fitted.version.model_id, Model.unpacked(fitted.packed))
+            model_id, model = fitted.version.model_id, Model.unpacked(fitted.packed)
+            self.snapshots.prepare_with_words(model_id, model)
+            if not taught and (aspects := AspectModel.of(model_id, model)):
+                self.snapshots.prepare(aspects.model_id, aspects.model)
         progress(1)
         return fitted
 
@@ -141,7 +145,7 @@ def _choose_unlearned(
     """Picks the descriptors and the basis of the next version 0, or None if the present one is to stay.
 
     They are the lens's own, once those cover the library. Until then it keeps its earlier ones, and is
-    fitted again only when outgrown. If those leave images out too, it takes the default ones, which all have.
+    fitted again only when outgrown. If those leave images out too, it takes the default ones that all have.
     """
 
     def cover(names: Collection[str]) -> bool:
@@ -156,7 +160,7 @@ def _choose_unlearned(
         return None
     if cover(earlier.fingerprints):
         return list(earlier.fingerprints), earlier.basis
-    return list(DEFAULT_DESCRIPTORS), versions.FALLBACK
+    return [n for n in DEFAULT_DESCRIPTORS if cover([n])] or list(DEFAULT_DESCRIPTORS), versions.FALLBACK
 
 
 def _is_learned_already(tx: sa.Connection, lens: Lens) -> bool:
@@ -186,7 +190,8 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
         projection = training_data.fit_projection(tx, sample, fingerprints)
         said = training_data.read_feedback(tx, lens.id) if taught else training_data.LensFeedback()
         basis = training_data.basis_of(tx, lens, said) if taught else None
-        known = training_data.gather(tx, sample, fingerprints, projection, said, active_recipe(tx, lens))
+        recipe = active_recipe(tx, lens)
+        known = training_data.gather(tx, sample, fingerprints, projection, said, recipe, lens.aspects)
         judgements = feedback.count(tx, lens.id) if taught else 0
         pairs = sum(feedback.count_pairs(tx, lens.id)) if taught else 0
     learner, parameters = (lens.learner, lens.parameters) if taught else (NO_LEARNING, {})
@@ -195,10 +200,13 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
     outcome = learn(
         learner, replace(known, library_size=count), parameters, progress=part_of(progress, 0, learning)
     )
+    is_kept_mix = not taught and starting_shares(fingerprints, lens.aspects)
+    metric = mixing_metric(known.blocks) if is_kept_mix else outcome.metric
+    model = own or Model(fingerprints, projection, metric)
     version = versions.MetricVersion(
         lens_id=lens.id,
         version=0,
-        model_id=secrets.token_hex(16),
+        model_id=new_model_id(model),
         fingerprints=fingerprints,
         recipe=outcome.recipe,
         note=outcome.note,
@@ -210,10 +218,14 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
         created_at=now(),
         clicks=len(known.clicks),
         basis=basis,
+        aspects=lens.aspects,
+        mix={name: float(share) for name, share in outcome.mix.items()} if outcome.mix else None,
     )
     if taught and outcome.recipe == NO_LEARNING:
         return Fitted(version, None)
-    model = own or Model(fingerprints, projection, outcome.metric)
+    if not taught and (aspects := AspectModel.of(version.model_id, model)):
+        snapshots.build_if_missing(aspects.model_id, aspects.model, part_of(progress, learning, 0.5))
+        learning = 0.5
     snapshots.build(version.model_id, model, part_of(progress, learning, 1))
     return Fitted(version, model.packed())
 

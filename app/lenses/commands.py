@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from likewise.app.cli.console import fraction_of, print_json, print_table, users_file
-from likewise.app.cli.options import AsJson, DataDir, Encoding, Yes, flag, group, opened_library
+from likewise.app.cli.options import (
+    AsJson,
+    DataDir,
+    Encoding,
+    Yes,
+    flag,
+    group,
+    opened_library,
+    repeatable,
+    weights_of,
+)
 from likewise.app.common.errors import Conflict, InvalidRequest
 from likewise.app.common.text import clean, counted
 
@@ -39,6 +49,12 @@ def set_lens(
     adapt_after: Annotated[
         int | None, flag("adapt-after", "N", "New pairs; 0: only on request.", min=0, max=10**9)
     ] = None,
+    aspects: Annotated[
+        list[str] | None,
+        repeatable(
+            "aspect", "NAME[=WEIGHT]", "Where learning starts, such as colour=2, or `usual`", "LENS_ASPECTS"
+        ),
+    ] = None,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
@@ -57,6 +73,8 @@ def set_lens(
             raise InvalidRequest('--parameters must be a JSON object, such as {"sigma": 0.1}.') from None
     if adapt_after is not None:
         settings["adapt_after"] = adapt_after or None
+    if aspects:
+        settings["aspects"] = None if aspects == ["usual"] else weights_of(aspects)
     with opened_library(data) as library:
         name = library.lenses.put(clean(name), LensBody.model_construct(**settings)).name
         library.jobs.finish()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
@@ -16,6 +16,7 @@ from likewise.app.common.text import sentence
 from likewise.app.jobs.queue import Jobs
 from likewise.app.jobs.schemas import JobStarted
 from likewise.app.lenses import scheduling
+from likewise.app.lenses.aspects import require_aspects, rounded, shares_in_use
 from likewise.app.lenses.model import active_reader, active_recipe, fits_this_release, words_descriptor
 from likewise.app.lenses.schemas import Lens, LensBody, Version
 from likewise.app.lenses.summary import summary_of
@@ -25,6 +26,7 @@ from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, NEURAL_LENS
 from likewise.learning.learners.registry import check_parameters
+from likewise.learning.metric.aspects import mix_of
 from likewise.storage.db.base import Database
 from likewise.storage.records import clicks, collections, feedback, jobs, lenses, revisions, traffic, versions
 from likewise.storage.records.trash import forget_feedback
@@ -40,6 +42,7 @@ class Lenses:
     views: Views
     cache: RevisionCache
     after_write: Callable[[], None]
+    _known_shares: RevisionCache = field(default_factory=RevisionCache)
 
     def prepare(self) -> None:
         """Creates the default lens, and queues whatever a new release or an interrupted run left to do."""
@@ -83,6 +86,8 @@ class Lenses:
         changes = body.model_dump(exclude_unset=True)
         if "adapt_after" in changes:
             changes["learns_early"] = False
+        if body.aspects:
+            changes["aspects"] = mix_of(changes["aspects"])
         for network in scheduling.networks_among(body.descriptors):
             require_extra(network)
         with self.database.writing() as tx:
@@ -93,7 +98,9 @@ class Lenses:
             kept = before.parameters if learner == before.learner else {}
             check_parameters(learner, changes.setdefault("parameters", kept))
             lens = lenses.update(tx, before.id, **changes)
+            require_aspects(lens, changes.get("aspects") or ())
             if lens.descriptors != before.descriptors:
+                lens = lenses.update(tx, lens.id, gained_descriptors=None)
                 traffic.end_experiment(tx, lens.id)
             scheduling.schedule_build(tx, lens)
             scheduling.retry_build(tx, lens)
@@ -176,8 +183,9 @@ class Lenses:
         text_failure = TEXT_TOWERS[reader].failure if reader else None
         is_building = job.kind == "build" if job else text_is_loading
         presented = Lens(
-            **vars(lens),
+            **vars(lens) | {"aspects": self._shares(tx, lens)},
             status="building" if is_building else "adapting" if job else "ready",
+            start=lens.aspects and rounded(lens.aspects),
             paused=scheduling.is_paused(tx, lens),
             job_id=job.id if job else None,
             error=jobs.last_error(tx, lens.id) or (sentence(text_failure) if text_failure else None),
@@ -194,6 +202,11 @@ class Lenses:
         )
         presented.summary = summary_of(tx, lens, presented)
         return presented
+
+    def _shares(self, tx: sa.Connection, lens: lenses.Lens) -> dict[str, float]:
+        # Reading them may unpack a model, and the page asks every few seconds.
+        state = (lens.active_version, *lens.descriptors, str(lens.aspects))
+        return self._known_shares.get_or_compute(state, lens.id, lambda: shares_in_use(tx, lens))
 
     def _lacking(self, tx: sa.Connection, lens: lenses.Lens) -> int:
         """Counts the images that the lens leaves out, for want of a vector that the user supplies."""

@@ -1,5 +1,6 @@
 """What a metric version holds: the way from raw vectors to the vectors that a search compares."""
 
+import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -10,17 +11,20 @@ import sqlalchemy as sa
 
 from likewise.app.common.descriptors import descriptors_named
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS, aspects_among
 from likewise.features.projection import Projection
 from likewise.learning.learners.base import NO_LEARNING, Progress
+from likewise.learning.metric.aspects import AspectBlocks
+from likewise.learning.metric.linear import UnitBlocks
 from likewise.learning.metric.metric import Metric
 from likewise.storage.arrays import Arrays, Ids, Vectors, pack, unpack
+from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import NewerFormat
 from likewise.storage.index.base import Geometry
 from likewise.storage.records import lenses, versions
 from likewise.storage.records.lenses import Lens
-from likewise.storage.records.vectors import IMAGE_VECTORS, VectorRow, VectorTable, matrices
+from likewise.storage.records.vectors import IMAGE_VECTORS, VectorRow, VectorTable, decode, matrices
 from likewise.storage.records.versions import FALLBACK, MetricVersion
 
 _FORMAT = 1
@@ -43,6 +47,7 @@ class Model:
     metric: Metric
     # The leading principal axes (width, n) of an embedding that was left as wide as the user's vectors.
     axes: Vectors | None = None
+    is_mixed_by_searches: bool = False  # whether each search weighs its blocks anew
 
     def embed(self, tx: sa.Connection, table: VectorTable, owners: Sequence[int]) -> tuple[Ids, Vectors]:
         ids, raw = table.load(tx, owners, self._sizes)
@@ -51,6 +56,14 @@ class Model:
     def embed_rows(self, rows: Iterable[VectorRow], owners: list[int]) -> Vectors:
         """Embeds those of the `owners` that have all their vectors among rows that were read already."""
         return self.embed_raw(matrices(rows, owners, self._sizes)[1])
+
+    def partial_raw(self, rows: Sequence[VectorRow], owners: list[int]) -> dict[str, Vectors]:
+        """Decodes the owners' raw vectors by fingerprint, with NaN for those that are not among the rows."""
+        raw = {key: np.full((len(owners), size), np.nan, np.float32) for key, size in self._sizes.items()}
+        for owner, key, data in rows:
+            if key in raw:
+                raw[key][owners.index(owner)] = decode([data], self._sizes[key])
+        return raw
 
     def embed_raw(self, raw: Mapping[str, Vectors]) -> Vectors:
         """Embeds matrices of raw vectors, given by fingerprint."""
@@ -86,9 +99,9 @@ class Model:
         """None for the raw vectors that words rank: a text lies far from them all, and in no cell."""
         if not self.metric.stages and words_descriptor(self.fingerprints):
             return None
-        return Geometry(
-            self.metric.distances, self.metric.distance.axis_weights(self.width).astype(np.float32)
-        )
+        axes, sizes = self.metric.distance.axis_weights(self.width), tuple(self.projection.sizes.values())
+        blocks = sizes if self.is_mixed_by_searches and len(sizes) > 1 else ()
+        return Geometry(self.metric.distances, axes.astype(np.float32), blocks)
 
     def packed(self) -> bytes:
         metric, metric_arrays = self.metric.state()
@@ -114,6 +127,48 @@ class Model:
             Metric.from_state(description["metric"], part("metric/")),
             arrays.get("principal/axes"),
         )
+
+
+@dataclass(frozen=True)
+class AspectModel:
+    """Lays the best descriptor of each aspect side by side, as a lens's version 0 projects them."""
+
+    model_id: str
+    model: Model
+
+    @classmethod
+    def of(cls, unlearned_id: str, unlearned: Model) -> Self | None:
+        """Derives it from version 0. A model that is derived already stays as it is."""
+        model = _aspects_of(unlearned)
+        return cls(aspect_model_id(unlearned_id), model) if model else None
+
+    @cached_property
+    def blocks(self) -> AspectBlocks:
+        best, sizes = aspects_among(self.model.fingerprints), self.model.projection.sizes
+        return AspectBlocks({aspect: sizes[name] for aspect, name in best.items()})
+
+
+def _aspects_of(model: Model) -> Model | None:
+    if model.is_mixed_by_searches:
+        return model
+    if not (names := aspects_among(model.fingerprints).values()):
+        return None
+    projection = Projection({name: model.projection.blocks[name] for name in names})
+    metric = Metric((UnitBlocks(list(projection.sizes.values())),))
+    fingerprints = {name: model.fingerprints[name] for name in names}
+    return Model(fingerprints, projection, metric, is_mixed_by_searches=True)
+
+
+def new_model_id(model: Model) -> str:
+    """Names a model. The end digests its aspects, so that models with equal ones share that index."""
+    if (aspects := _aspects_of(model)) is None:
+        return secrets.token_hex(16)
+    arrays = b"".join(array.tobytes() for array in aspects.projection.arrays().values())
+    return f"{secrets.token_hex(16)}-{content_hash(repr(aspects.fingerprints).encode() + arrays)[:32]}"
+
+
+def aspect_model_id(unlearned_id: str) -> str:
+    return f"aspects-{unlearned_id.rpartition('-')[2]}"
 
 
 # By descriptor: the ids of the models that leave its raw vectors as they are, for words to rank.
@@ -144,7 +199,8 @@ def indexed_fingerprints(tx: sa.Connection) -> set[str]:
 def model_ids_in_use(tx: sa.Connection) -> set[str]:
     used = indexed_fingerprints(tx)
     for_words = {key for name, key in WORDS_MODEL_IDS.items() if DESCRIPTORS[name].fingerprint in used}
-    return versions.model_ids_in_use(tx) | for_words
+    for_aspects = set(map(aspect_model_id, versions.unlearned_model_ids(tx)))
+    return versions.model_ids_in_use(tx) | for_words | for_aspects
 
 
 def unfitted_model() -> Model:

@@ -78,6 +78,8 @@ def unlearned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
     unlearned = versions.get(tx, lens.id, 0)
     if unlearned is None or unlearned.fingerprints != fingerprints_of(tx, lens):
         return True
+    if unlearned.aspects != lens.aspects:
+        return True
     return growth(tx, unlearned) >= (0.05 if is_small(tx) else 0.25)
 
 
@@ -93,9 +95,12 @@ def last_learned(tx: sa.Connection, lens: Lens) -> MetricVersion | None:
 
 
 def learned_is_stale(tx: sa.Connection, lens: Lens) -> bool:
-    """Whether the lens last learned with other descriptors than its own."""
-    learned = last_learned(tx, lens)
-    return learned is not None and learned.fingerprints != fingerprints_of(tx, lens)
+    """Whether the lens last learned with other descriptors or aspects than the user has since given it."""
+    if (learned := last_learned(tx, lens)) is None:
+        return False
+    own = fingerprints_of(tx, lens)
+    gained = {name: own[name] for name in lens.gained_descriptors or ()}
+    return gained | learned.fingerprints != own or learned.aspects != lens.aspects
 
 
 def schedule_build(tx: sa.Connection, lens: Lens, arrived: Sequence[Collection[str]] = ()) -> None:

@@ -4,7 +4,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from likewise.app.common.schemas import MOST_IDS, AnyIds, Id, Moment, Numbers, StrictModel, Token
+from likewise.app.common.schemas import (
+    MOST_IDS,
+    AnyIds,
+    AspectWeights,
+    Id,
+    Moment,
+    Numbers,
+    StrictModel,
+    Token,
+)
 
 DESCRIPTOR_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 LARGEST_SIZE = 4096  # of a vector
@@ -31,6 +40,9 @@ class LensBody(StrictModel):
         le=10**9,
         description="New pairs that trigger adaptation; null: only on request. Until it is set, it is 40, "
         "and the first few searches are learned sooner.",
+    )
+    aspects: AspectWeights | None = Field(
+        default=None, description="The weights that its learning starts from; null: the usual start."
     )
 
 
@@ -61,7 +73,14 @@ class Lens(BaseModel):
     pinned: bool = Field(description="Whether that version is held against adaptation.")
     recipe: str = Field(examples=["rma"], description="How that version was learned.")
     searches_words: bool = Field(description="Whether that version has `siglip` or `siglip2`, for words.")
-    summary: str = Field(description="One plain sentence on what it has learned, or what it needs next.")
+    aspects: dict[str, float] = Field(
+        examples=[{"colour": 0.7, "shape": 0.3}],
+        description="The share of each that it has, in that version.",
+    )
+    start: dict[str, float] | None = Field(
+        examples=[None], description="The shares that `aspects` was set to, which its learning starts from."
+    )
+    summary: str = Field(description="What it has learned, or what it needs next, in plain words.")
     note: str = Field(description="What the last adaptation did.")
     estimate: Estimate | None = Field(description="Of the last adaptation, if it could make one.")
     stale: bool = Field(description="Whether the feedback has changed since the last adaptation.")

@@ -1,6 +1,7 @@
-"""Tells in one plain sentence what a lens has learned, or what it needs next."""
+"""Tells in plain words what a lens has learned, or what it needs next."""
 
 import re
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 
@@ -12,8 +13,22 @@ from likewise.learning.learners.base import NO_LEARNING
 from likewise.storage.records import feedback, jobs, versions
 from likewise.storage.records.lenses import Lens
 
+_WORTH_NAMING = 0.15  # of an aspect's share
+
 
 def summary_of(tx: sa.Connection, lens: Lens, shown: schemas.Lens) -> str:
+    active, state = versions.get(tx, lens.id, lens.active_version), _state(tx, lens, shown)
+    has_learned_a_mix = lens.active_version and active and active.mix and len(shown.aspects) > 1
+    return f"{mix_sentence(shown.aspects)} {state}" if has_learned_a_mix else state
+
+
+def mix_sentence(shares: Mapping[str, float]) -> str:
+    first, *others = sorted(shares, key=lambda name: -shares[name])
+    *most, last = f"{first} ({shares[first]:.0%})", *(n for n in others if shares[n] >= _WORTH_NAMING)
+    return f"You seem to go by {', '.join(most)}{' and ' if most else ''}{last}."
+
+
+def _state(tx: sa.Connection, lens: Lens, shown: schemas.Lens) -> str:
     if shown.paused:
         return "Paused while getting the library's images ready; it learns once that is done."
     if shown.status == "building":

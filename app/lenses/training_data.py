@@ -10,12 +10,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.common.descriptors import supplied_among
+from likewise.app.lenses.aspects import starting_shares
 from likewise.app.lenses.model import Model, load_raw
 from likewise.app.lenses.scheduling import fingerprints_of
 from likewise.features.descriptors.own import OwnDescriptor
 from likewise.features.descriptors.registry import NEURAL, treatment_of
 from likewise.features.projection import Projection, principal_axes
 from likewise.learning.evidence import Block, Clicks, Evidence, GradedPair, Judgement
+from likewise.learning.metric.aspects import Mix
 from likewise.learning.metric.metric import Metric
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
@@ -88,13 +90,16 @@ def own_model(tx: sa.Connection, sample: list[int], fingerprints: dict[str, str]
     return Model(fingerprints, projection, Metric(()), axes.astype(np.float32))
 
 
-def blocks_of(projection: Projection) -> tuple[Block, ...]:
+def blocks_of(projection: Projection, aspects: Mix | None = None) -> tuple[Block, ...]:
+    """Describes the blocks. Given `aspects`, only the best descriptor of each has any weight."""
+    shares = starting_shares(projection.blocks, aspects)
+
     def block(name: str) -> Block:
         descriptor = treatment_of(name, projection.raw_sizes[name])
         is_neural = descriptor.is_embedding if isinstance(descriptor, OwnDescriptor) else name in NEURAL
         size, is_own = projection.sizes[name], isinstance(descriptor, OwnDescriptor)
-        components = descriptor.joint_components
-        return Block(name, size, descriptor.weight, components, is_neural, is_own, descriptor.aspect)
+        weight = shares.get(name, 0) ** 0.5 if shares else descriptor.weight
+        return Block(name, size, weight, descriptor.joint_components, is_neural, is_own, descriptor.aspect)
 
     return tuple(map(block, projection.blocks))
 
@@ -109,7 +114,7 @@ def read_feedback(tx: sa.Connection, lens_id: int) -> LensFeedback:
 
 def basis_of(tx: sa.Connection, lens: Lens, said: LensFeedback) -> str:
     """Digests all that an adaptation depends on, but for the images that the feedback does not name."""
-    settings = [version("likewise"), lens.learner, lens.parameters, fingerprints_of(tx, lens)]
+    settings = [version("likewise"), lens.learner, lens.parameters, fingerprints_of(tx, lens), lens.aspects]
     content = [
         [(one.image_id, one.query_id, vars(one.marks)) for one in said.judged],
         [(one.image_id, one.query_id, vars(one.clicks)) for one in said.clicked],
@@ -127,6 +132,7 @@ def gather(
     projection: Projection,
     said: LensFeedback,
     recipe_in_use: str,
+    aspects: Mix | None = None,
 ) -> Evidence:
     """Gathers what a learner learns from."""
     points = [np.empty((0, sum(projection.sizes.values())), np.float32)]
@@ -187,7 +193,7 @@ def gather(
 
     return Evidence(
         points=np.concatenate(points),
-        blocks=blocks_of(projection),
+        blocks=blocks_of(projection, aspects),
         in_library=np.arange(sum(map(len, points))) < len(image_row),
         library_size=revisions.state(tx).image_count,
         judgements=tuple(filter(None, map(judgement, said.judged))),

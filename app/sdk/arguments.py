@@ -31,6 +31,7 @@ Picture: TypeAlias = File | bytes | BinaryIO | PIL.Image.Image
 Named: TypeAlias = SupportsIndex | str | HasId
 """An image: our id, the user's own as text, or a result that has an id."""
 Vectors: TypeAlias = Mapping[str, ArrayLike]
+Aspects: TypeAlias = str | Mapping[str, float]
 Where: TypeAlias = Mapping[str, Any]
 Numbered: TypeAlias = SupportsIndex | HasId
 
@@ -101,6 +102,19 @@ def part(name: str) -> str:
 
 def texts(given: str | Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
+
+
+def weights_of(aspects: Aspects | None) -> dict[str, float] | None:
+    """Reads the weights of aspects. A name alone has all the weight."""
+    if aspects is None:
+        return None
+    try:
+        return {aspects: 1} if isinstance(aspects, str) else {k: float(v) for k, v in aspects.items()}
+    except (AttributeError, TypeError, ValueError):
+        example = '{"colour": 2, "shape": 1}'
+        raise InvalidRequest(
+            f"`aspects` is a name, or weights such as {example}, not {aspects!r:.100}."
+        ) from None
 
 
 def suffix_of(file: File, *allowed: str) -> str:

@@ -24,6 +24,7 @@ from likewise.app.jobs.schemas import Job
 from likewise.app.lenses.schemas import Descriptor, Lens, Version
 from likewise.app.sdk import arguments
 from likewise.app.sdk.arguments import (
+    Aspects,
     File,
     Named,
     Numbered,
@@ -38,6 +39,7 @@ from likewise.app.sdk.arguments import (
     part,
     suffix_of,
     texts,
+    weights_of,
 )
 from likewise.app.sdk.connection import Connection, Json, as_json, given
 from likewise.app.sdk.errors import Conflict, Forbidden, InvalidRequest, NotFound
@@ -238,7 +240,9 @@ class Methods(ABC):
         examples: Iterable[Named | Picture] | None = None,
         external_id: str | None = None,
         text: str | None = None,
+        colour: str | None = None,
         vectors: Vectors | None = None,
+        aspects: Aspects | None = None,
         but: str | None = None,
         without: str | None = None,
         crop: tuple[float, float, float, float] | None = None,
@@ -252,11 +256,13 @@ class Methods(ABC):
     ) -> Hits:
         """Finds the images nearest to an id, a result, a path, bytes or a PIL image, or to `examples`.
 
-        `crop` is a part of the query: left, top, right and bottom, as shares from 0 to 1.
+        `crop` is a part of the query: left, top, right and bottom, as shares from 0 to 1. `aspects` says what
+        to go by, such as `"shape"` or `{"colour": 2, "shape": 1}`. A `colour` such as `"#aa3311"` is a query.
         """
         asked = given(external_id=external_id, text=text, vectors=lists_of(vectors), but=but, without=without)
         options = given(lens=lens, k=k, one_per_group=one_per_group, metric_version=metric_version)
-        options |= {"min_closeness": min_closeness, "exact": exact}
+        asked |= given(colour=colour)
+        options |= given(min_closeness=min_closeness, exact=exact, aspects=weights_of(aspects))
         wanted = {"where": dict(where)} if where else {}
         further = given(filter=wanted or None, exclude=ids_of(exclude))
         if examples is not None:
@@ -267,7 +273,7 @@ class Methods(ABC):
             sides = crop and dict(zip(("left", "top", "right", "bottom"), crop, strict=False))
             asked |= given(image_id=None if query is None else number_of(query), crop=sides)
             return self._search(asked, options | further)
-        if asked.keys() & {"external_id", "text", "examples"}:
+        if asked.keys() & {"external_id", "text", "colour", "examples"}:
             raise InvalidRequest("Give one query. Words beside a picture go in `but`.")
         form = asked | options | wanted | {"crop": crop and ",".join(map(str, crop))}
         hits = Hits(self._search_by(query, form), {}, options | further, self._api)
@@ -399,11 +405,16 @@ class Methods(ABC):
         learner: str | None = None,
         parameters: Mapping[str, Any] | None = None,
         adapt_after: int | None = None,
+        aspects: Aspects | None = None,
     ) -> Lens:
-        """Creates or changes a lens. With `adapt_after=0` it learns only on request."""
+        """Creates or changes a lens. With `adapt_after=0` it learns only on request.
+
+        Its learning starts from `aspects`, and `{}` is the usual start.
+        """
         names = None if descriptors is None else texts(descriptors)
         body = given(descriptors=names, learner=learner, parameters=parameters and dict(parameters))
         body |= {} if adapt_after is None else {"adapt_after": adapt_after or None}
+        body |= {} if aspects is None else {"aspects": weights_of(aspects) or None}
         self._api.do("PUT", _lens(name), body=body)
         return self._ready(name)
 

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from likewise.app.cli.console import counting, fraction_of, print_json, print_table, users_file
-from likewise.app.cli.options import AsJson, DataDir, LensName, Where, flag, opened_library
+from likewise.app.cli.options import (
+    AsJson,
+    Aspects,
+    DataDir,
+    LensName,
+    Where,
+    flag,
+    opened_library,
+    weights_of,
+)
 from likewise.app.common.drafts import replacing
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean, counted
@@ -54,6 +63,8 @@ _NAMING = ("id", "name", "external_id", "group")
 def search(
     picture: Annotated[Path | None, typer.Argument(help="Any picture; it does not join the library.")] = None,
     text: Annotated[str | None, flag("text", "WORDS", "Instead of a picture.")] = None,
+    colour: Annotated[str | None, flag("colour", "HEX", "Instead of a picture, such as aa3311.")] = None,
+    aspects: Aspects = None,
     but: Annotated[str | None, flag("but", "WORDS", "Like the picture, but so: red, at night.")] = None,
     without: Annotated[str | None, flag("without", "WORDS", "What not to show: people.")] = None,
     k: K = 20,
@@ -65,38 +76,58 @@ def search(
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the images most like a picture, or that fit some words best, or both."""
+    """List the images most like a picture or a colour, or that fit some words best, or both."""
     from likewise.app.images.schemas import Filter
-    from likewise.app.search.schemas import PictureSearch, SearchBody
+    from likewise.app.search.schemas import PictureSearch, SearchBody, as_hex
 
-    if (picture is None) == (text is None):
-        raise typer.BadParameter("Give either a picture or --text. Words beside a picture go in --but.")
+    if sum(query is not None for query in (picture, text, colour)) != 1:
+        raise typer.BadParameter(
+            "Give either a picture or --text or --colour. Words beside a picture go in --but."
+        )
+    if colour is not None and (but is not None or without is not None):
+        raise typer.BadParameter("--colour is a query of its own, without --but or --without.")
+    try:
+        colour = None if colour is None else as_hex(colour)
+    except ValueError as error:
+        raise typer.BadParameter(f"For --colour, {error}.") from None
     if but is not None and picture is None:
         raise typer.BadParameter("--but needs a picture. Add its words to --text instead.")
     if not 0 <= min_closeness <= 1:
         raise typer.BadParameter("--min-closeness is a number from 0 to 1, such as 0.6 for 60%.")
     asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
-    asked |= {"text": text, "but": but, "without": without}
+    asked |= {"text": text, "but": but, "without": without, "colour": colour, "aspects": weights_of(aspects)}
     asked |= {"min_closeness": min_closeness, "filter": Filter(where=where)}
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
         if not library.jobs.is_paused():
             library.lenses.wait_until_searchable(clean(lens))
         asked["picture"] = file
         body = (PictureSearch if file else SearchBody).model_construct(**asked)
-        found = [(hit, library.files.path_of(hit.id)) for hit in library.search.run(body).items]
+        ranking = library.search.run(body)
+        paths = [library.files.path_of(hit.id) for hit in ranking.items]
+        found = list(zip(ranking.items, ranking.aspects_of_hits(), paths, strict=True))
         if (work := library.status.read().describing) and work.stage == "paused":
             waiting = f"{work.total - work.done:,} of {work.total:,} images wait for a paused network"
             typer.echo(f"{waiting}, so these results may be rough or incomplete.", err=True)
     if as_json:
-        print_json([_listed(hit) | {"path": path} for hit, path in found])
+        print_json([_listed(hit) | {"aspects": close, "path": path} for hit, close, path in found])
     else:
-        rows = [(hit.id, f"{hit.closeness:.0%}", path or hit.image.name) for hit, path in found]
-        print_table(("id", "close", "file"), rows)
+        names = list(ranking.mix or ()) if len(ranking.mix or ()) > 1 else []
+        rows = [
+            (
+                hit.id,
+                f"{hit.closeness:.0%}",
+                *(f"{close.get(n, 0):.0%}" for n in names),
+                path or hit.image.name,
+            )
+            for hit, close, path in found
+        ]
+        print_table(("id", "close", *names, "file"), rows)
 
 
 @cli.command()
 def neighbours(
     file: Annotated[Path | None, typer.Argument(help="Default: standard output.")] = None,
+    aspects: Aspects = None,
     k: K = 20,
     one_per_group: OnePerGroup = False,
     where: Where = None,
@@ -110,7 +141,9 @@ def neighbours(
     from likewise.app.search.schemas import SearchBody
 
     among = Filter(where=where)
-    body = SearchBody.model_construct(lens=clean(lens), k=k, one_per_group=one_per_group, filter=among)
+    body = SearchBody.model_construct(
+        lens=clean(lens), k=k, one_per_group=one_per_group, filter=among, aspects=weights_of(aspects)
+    )
     with opened_library(data) as library, counting("Searching", "images") as progress:
         nearest = library.search_exports.neighbours(body, progress)
         found = ((_naming(image), list(map(_listed, hits))) for image, hits in nearest)

@@ -1,5 +1,6 @@
 """What a search can ask with, and the making of queries that are not one library image."""
 
+import io
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,9 +18,10 @@ from likewise.app.common.text import counted, listed, plain_words
 from likewise.app.common.vector_files import Matrix
 from likewise.app.images.selection import ids_of
 from likewise.app.ingest.uploads import Upload
+from likewise.app.lenses.aspects import require_aspects
 from likewise.app.lenses.scheduling import needed_by
 from likewise.app.search import schemas
-from likewise.features.decoding.decode import encode_jpeg
+from likewise.features.decoding.decode import SIDE, encode_jpeg
 from likewise.features.descriptors.base import Scaling
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.regions import Region
@@ -31,7 +33,7 @@ from likewise.storage.records.queries import NO_WORDS, Words
 from likewise.storage.records.vectors import EXAMPLE_VECTORS, as_stored
 
 Query = int | str
-"""The id of one library image, or the public id of a stored query: words, an outside picture or examples."""
+"""The id of one library image, or the public id of a stored query: words, a colour or examples."""
 
 Given = Mapping[str, Sequence[float]]
 """Raw vectors by the name of their descriptor."""
@@ -51,6 +53,8 @@ class Queries:
         words = checked_words(Words(body.text, body.but, body.without))
         if words.text:
             return self.of_text(words, body.lens)
+        if body.colour:
+            return self._of_colour(body.colour, body.lens)
         if body.examples:
             return self.of_examples(list(map(self.named, body.examples)), words)
         if isinstance(body, schemas.PictureSearch):
@@ -103,7 +107,9 @@ class Queries:
         with self.database.reading() as tx:
             query = stored_query(tx, public_id)
         examples = [schemas.QueryExample(image_id=example.image_id) for example in query.examples]
-        return schemas.QueryParts(query_id=public_id, examples=examples, **query.words._asdict())
+        return schemas.QueryParts(
+            query_id=public_id, examples=examples, colour=query.colour, **query.words._asdict()
+        )
 
     def thumbnail(self, public_id: str, position: int) -> Jpeg:
         content = self._picture(public_id, position) or _placeholder()
@@ -139,15 +145,25 @@ class Queries:
         analysis = self.analyser.analyse(content, descriptors, region=region, turn=turn)
         return self._stored(analysis.vectors | vectors, analysis.thumbnail if keep_pixels else None)
 
+    def _of_colour(self, colour: str, lens_name: str) -> Query:
+        """Stores a swatch as the query's example, so that marks and exports take it as they take any."""
+        with self.database.reading() as tx:
+            require_aspects(lens_named(tx, lens_name), ["colour"])
+        Image.new("RGB", (SIDE, SIDE), colour).save(swatch := io.BytesIO(), "PNG", compress_level=1)
+        analysis = self.analyser.analyse(swatch.getvalue(), DEFAULT_DESCRIPTORS)
+        return self._stored(analysis.vectors, analysis.thumbnail, colour)
+
     def _of_vectors(self, given: Given, lens_name: str) -> Query:
         with self.database.reading() as tx:
             vectors = checked_vectors(tx, given, lens_named(tx, lens_name).descriptors, has_picture=False)
         return self._stored(vectors)
 
-    def _stored(self, vectors: dict[str, Vectors], picture: bytes | None = None) -> Query:
+    def _stored(
+        self, vectors: dict[str, Vectors], picture: bytes | None = None, colour: str | None = None
+    ) -> Query:
         picture = picture or marker_of(vectors)
         with self.database.writing() as tx:
-            query_id, public_id = queries.create(tx)
+            query_id, public_id = queries.create(tx, colour=colour)
             EXAMPLE_VECTORS.put(tx, {queries.add_example(tx, query_id, picture): vectors})
         return public_id
 
@@ -176,7 +192,9 @@ def marker_of(vectors: dict[str, Vectors]) -> bytes:
 def without_pixels(tx: sa.Connection, query: queries.Query) -> int:
     """Gives the id of the query, or if that holds pixels, of a copy that has only their vectors."""
     pictures = {example: queries.picture(tx, example.id) for example in query.examples}
-    if all(picture is None or picture.startswith(queries.NO_PICTURE) for picture in pictures.values()):
+    if query.colour or all(
+        picture is None or picture.startswith(queries.NO_PICTURE) for picture in pictures.values()
+    ):
         return query.id
     query_id, _ = queries.create(tx, query.words)
     for example in query.examples:
@@ -230,8 +248,9 @@ def checked_vectors(
 
 
 def examples_of(tx: sa.Connection, public_id: str) -> tuple[queries.Example, ...]:
-    if (query := stored_query(tx, public_id)).words.text:
+    if (query := stored_query(tx, public_id)).words.text or query.colour:
+        kind = "colour" if query.colour else "words"
         raise InvalidRequest(
-            "A query by words has no examples to crop, or to join with others or with more words."
+            f"A query by {kind} has no examples to crop, or to join with others or with more words."
         )
     return query.examples

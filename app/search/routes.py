@@ -14,7 +14,15 @@ from likewise.app.api.dependencies import IdInPath, TheLibrary, VectorsInForm, a
 from likewise.app.api.policy import FILES, FROM_STOREFRONT, READ, storefront
 from likewise.app.api.responses import IfNoneMatch, cacheable, gives, named, pieces_of
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.schemas import DEFAULT_LENS, LARGEST_ID, VERSION_HELP, Items, LensName, Token
+from likewise.app.common.schemas import (
+    DEFAULT_LENS,
+    LARGEST_ID,
+    VERSION_HELP,
+    Items,
+    LensName,
+    Token,
+)
+from likewise.app.common.validation import checked_aspects
 from likewise.app.images.schemas import Filter
 from likewise.app.lenses.schemas import DescriptorName
 from likewise.app.library import Library
@@ -25,6 +33,8 @@ router = APIRouter(tags=["search"])
 _EXAMPLES = {
     "by a library image": Example(value={"image_id": 12, "k": 20}),
     "by words": Example(value={"text": "a dog on a beach"}),
+    "by colour and shape": Example(value={"image_id": 12, "aspects": {"colour": 2, "shape": 1}}),
+    "by a colour": Example(value={"colour": "#aa3311"}),
     "like this, but red": Example(value={"image_id": 12, "but": "red", "without": "stripes"}),
     "by several examples": Example(value={"examples": [{"image_id": 12}, {"image_id": 31}]}),
     "the next page, refined by marks": Example(
@@ -44,6 +54,7 @@ class SearchForm(Filter):
     crop: str | None = Field(None, description="`left,top,right,bottom`, as shares from 0 to 1.")
     but: str | None = Field(None, max_length=schemas.LONGEST_TEXT, description=schemas.BUT_HELP)
     without: str | None = Field(None, max_length=schemas.LONGEST_TEXT, description=schemas.WITHOUT_HELP)
+    aspects: str | None = Field(None, max_length=1000, description=f"{schemas.ASPECTS_HELP} As JSON.")
     vectors: VectorsInForm = None
 
     def search(self) -> schemas.PictureSearch:
@@ -51,6 +62,7 @@ class SearchForm(Filter):
         options = self.model_dump(include=shared)
         options |= {"but": self.but or None, "without": self.without or None}  # A form sends empty fields.
         options["vectors"] = raw_vectors(self.vectors)
+        options["aspects"] = checked_aspects(self.aspects) if self.aspects else None
         return schemas.PictureSearch(picture=self.file.file, filter=self, crop=_crop(self.crop), **options)
 
 
@@ -58,12 +70,12 @@ class SearchForm(Filter):
 async def search(
     body: Annotated[schemas.SearchBody, Body(openapi_examples=_EXAMPLES)], request: Request
 ) -> Response:
-    """Finds the images most like a library image, several examples, vectors or words.
+    """Finds the images most like a library image, several examples, vectors, words or a colour.
 
     It teaches the lens nothing: `POST /feedback` does.
     """
     # FastAPI's own way to a thread and to a dependency would add a fifth to the time.
-    if body.text or body.but or body.without or body.examples or body.crop or body.vectors:
+    if body.text or body.but or body.without or body.colour or body.examples or body.crop or body.vectors:
         # These store their query, and must not hold up the other searches while they wait to.
         return await run_in_threadpool(_answer, request, body)
     searchers = request.app.state.searchers

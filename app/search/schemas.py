@@ -1,14 +1,16 @@
 """The requests and results of searches, and exports of vectors."""
 
+import re
 from typing import Annotated, BinaryIO, Self
 
-from pydantic import BaseModel, Field, SkipValidation, model_validator
+from pydantic import AfterValidator, BaseModel, Field, SkipValidation, model_validator
 
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
     LARGEST_ID,
     VERSION_HELP,
     AnyIds,
+    AspectWeights,
     Id,
     LensName,
     OwnId,
@@ -23,13 +25,24 @@ from likewise.app.lenses.schemas import LARGEST_SIZE
 MOST_RESULTS = 1000
 MOST_EXAMPLES = 50
 LONGEST_TEXT = 500
-_WAYS_TO_ASK = ("image_id", "external_id", "query_id", "text", "examples", "vectors", "picture")
+_WAYS_TO_ASK = ("image_id", "external_id", "query_id", "text", "colour", "examples", "vectors", "picture")
 
 PER_GROUP_HELP = "Each group's nearest image only, without the groups of the query and of `exclude`."
 EXACT_HELP = "Measure every image, even in a library that is large enough for an approximate index."
 BUT_HELP = "Words for how the results should differ from the examples, such as `red`."
 WITHOUT_HELP = "Words for what the results should not show, such as `people`."
+ASPECTS_HELP = "Rank by these weights of `subject`, `colour`, `pattern` and `shape`, whatever was learned."
 CLOSENESS_HELP = "Leave out the results whose `closeness` is lower, so that there may be fewer than `k`."
+
+
+def as_hex(colour: str) -> str:
+    """Writes a colour as #rrggbb, or raises `ValueError`."""
+    if not (found := re.fullmatch(r"#?([0-9a-f]{3}|[0-9a-f]{6})", colour.strip().lower())):
+        raise ValueError("give 6 or 3 hexadecimal digits, such as #aa3311")
+    return "#" + (found[1] if len(found[1]) == 6 else "".join(2 * digit for digit in found[1]))
+
+
+Colour = Annotated[str, AfterValidator(as_hex), Field(examples=["#aa3311"])]
 
 
 class OneQuery(StrictModel):
@@ -65,6 +78,8 @@ class SearchBody(AboutAQuery):
     text: str | None = Field(
         None, max_length=LONGEST_TEXT, description="Words as the query, for a lens that `searches_words`."
     )
+    colour: Colour | None = Field(None, description="A colour as the query, which ranks by colour alone.")
+    aspects: AspectWeights | None = Field(None, description=ASPECTS_HELP)
     but: str | None = Field(None, max_length=LONGEST_TEXT, description=BUT_HELP)
     without: str | None = Field(None, max_length=LONGEST_TEXT, description=WITHOUT_HELP)
     one_per_group: bool = Field(False, description=PER_GROUP_HELP)
@@ -86,6 +101,8 @@ class SearchBody(AboutAQuery):
     def _fits_together(self) -> Self:
         if self.crop and (self.examples or self.text is not None):
             raise ValueError("a crop needs image_id or query_id, not examples or text")
+        if self.colour and (self.crop or self.but is not None or self.without is not None):
+            raise ValueError("a colour is a query of its own, without `crop`, `but` or `without`")
         if self.but is not None and self.text is not None:
             raise ValueError("`but` needs examples; add its words to `text` instead")
         return self
@@ -110,6 +127,10 @@ class Hit(SuggestedImage, CatalogueFields):
     closeness: float = Field(
         examples=[0.41], description="1 is the query itself; 0 is no closer than half of the library."
     )
+    aspects: dict[str, float] = Field(
+        examples=[{"colour": 0.62, "shape": 0.08}],
+        description="Its closeness in each of the lens's aspects, from 0 to 1. Empty for a query by `text`.",
+    )
     folder: str = Field(default="", examples=["catalogue/dresses"], description="Not with the public key.")
     missing: bool = Field(description="Its file is gone.")
 
@@ -122,6 +143,9 @@ class Results(BaseModel):
         False, description="Ranked by earlier descriptors, until the new cover the library."
     )
     waiting: int = Field(0, description="Images that were left out, as they wait for a network.")
+    aspects: dict[str, float] | None = Field(
+        None, examples=[None], description="The shares that it was ranked by, if by a mix of aspects."
+    )
     search_id: str | None = Field(None, description="Only with the public key: what `POST /events` takes.")
     items: list[Hit] = Field(description="Nearest first, ties by id, without the query's own images.")
 
@@ -135,6 +159,7 @@ class QueryParts(BaseModel):
     text: str | None = Field(examples=[None], description="Of a query by words, which has no examples.")
     but: str | None = Field(examples=["red"], description=BUT_HELP)
     without: str | None = Field(examples=[None], description=WITHOUT_HELP)
+    colour: str | None = Field(examples=[None], description="Of a query by colour. Its example is a swatch.")
     examples: list[QueryExample]
 
 

@@ -1,7 +1,7 @@
 """Turns a search's query and marks into a measure over embedded vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,19 +11,20 @@ from likewise.app.common.lookups import require_images, stored_query
 from likewise.app.common.text import listed
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor, words_model, words_reader
-from likewise.app.lenses.scheduling import is_paused, networks_among
+from likewise.app.lenses.scheduling import networks_among
 from likewise.app.lenses.snapshots import Snapshot
 from likewise.app.lenses.views import View
+from likewise.app.search.aspects import model_for, named_mix, outside_vectors
 from likewise.app.search.queries import Query
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
+from likewise.learning.metric.aspects import Mix
+from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.composition import BEST_FIT, Composition, refine_composition
 from likewise.learning.ranking.refinement import Relevance, refine, roughly
 from likewise.storage.arrays import Vectors
 from likewise.storage.index.base import Index, Measure
-from likewise.storage.records import feedback, jobs, queries
+from likewise.storage.records import feedback, queries
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
-
-_RESUME = "That work is paused: resume it on the page, or with `likewise objects resume`."
 
 Verdicts = dict[int, bool]
 """Whether each marked image is relevant."""
@@ -39,28 +40,60 @@ class Scorer:
     measure: Measure
     best_distance: float  # that of a perfect result, which need not be 0
     own_ids: Sequence[int] = ()  # the library images that the query consists of
+    stored: queries.Query | None = None  # unless the query is one library image
+    mix: Mix | None = None  # if it ranks by aspects
 
 
-def scorer_for(view: View, query: Query, marks: Verdicts, backfill: Backfill, *, remembering: bool) -> Scorer:
+def scorer_for(
+    view: View, query: Query, marks: Verdicts, aspects: Mix | None, backfill: Backfill, *, remembering: bool
+) -> Scorer:
     """Makes the scorer. With `remembering`, the lens's marks on the same query with words count too."""
     if marks:
         with view.database.statements() as connection:
             require_images(connection, marks)
     if isinstance(query, int):
-        return _by_examples(view, [query], None, marks)
-    with view.database.statements() as connection:
-        stored = stored_query(connection, query, view.model.fingerprints.values())
-        if any(stored.words) and remembering:
-            judged = queries.judged_with(connection, queries.content_of(connection, stored))
-            marks = feedback.verdicts(feedback.of_queries(connection, view.lens.id, None, judged)) | marks
-    if any(stored.words):
+        inside, stored = [query], None
+    else:
+        with view.database.statements() as connection:
+            stored = stored_query(connection, query, view.fingerprints)
+            if any(stored.words) and remembering:
+                judged = queries.judged_with(connection, queries.content_of(connection, stored))
+                marks = feedback.verdicts(feedback.of_queries(connection, view.lens.id, None, judged)) | marks
+        inside = stored.image_ids
+    if mix := named_mix(aspects, stored):
+        return _by_aspects(view, inside, stored, marks, mix, backfill)
+    if stored and any(stored.words):
         return _with_words(view, stored, marks, backfill)
-    return _by_examples(view, stored.image_ids, _outside(view, view.model, stored, backfill), marks)
+    outside = _outside(view, view.model, stored, backfill) if stored else None
+    snapshot = view.snapshot()
+    measure, best = _measure(
+        snapshot, snapshot.model.metric, _examples(view, snapshot, inside, outside), marks
+    )
+    return Scorer(snapshot, measure, best, inside, stored)
+
+
+def _by_aspects(
+    view: View, inside: list[int], stored: queries.Query | None, marks: Verdicts, mix: Mix, backfill: Backfill
+) -> Scorer:
+    """Ranks by a mix of aspects, which owes nothing to what the lens has learned."""
+    aspects = model_for(view, mix)
+    outside, lacking = outside_vectors(aspects, stored)
+    if stored and lacking.intersection(mix):  # It was sent to a lens with other descriptors.
+        backfill.complete_examples(stored.outside_ids, list(aspects.model.fingerprints))
+        with view.database.statements() as connection:
+            stored = stored_query(connection, stored.public_id, view.fingerprints)
+        outside, lacking = outside_vectors(aspects, stored)
+    if lacking := lacking.intersection(mix):
+        raise Conflict(f"The query has no vector of its {listed(sorted(lacking))}. Send its picture.")
+    snapshot = view.snapshots.of(aspects.model_id, aspects.model, view.library.revision)
+    examples = _examples(view, snapshot, inside, outside)
+    measure, best = _measure(snapshot, aspects.blocks.metric(mix), examples, marks)
+    return Scorer(snapshot, replace(measure, shares=aspects.blocks.shares(mix)), best, inside, stored, mix)
 
 
 def _outside(view: View, model: Model, query: queries.Query, backfill: Backfill) -> Vectors | None:
     """Embeds the query's pictures from outside, if it has any."""
-    if not (examples := [example.id for example in query.examples if not example.image_id]):
+    if not (examples := query.outside_ids):
         return None
     rows = [row for row in query.vectors if row[1] in model.fingerprints.values()]
     if len(embedded := model.embed_rows(rows, examples)) == len(examples):
@@ -83,18 +116,19 @@ def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside:
     return examples
 
 
-def _by_examples(view: View, inside: list[int], outside: Vectors | None, marks: Verdicts) -> Scorer:
-    snapshot = view.snapshot()
-    examples = _examples(view, snapshot, inside, outside)
+def _measure(
+    snapshot: Snapshot[Index], metric: Metric, examples: Vectors, marks: Verdicts
+) -> tuple[Measure, float]:
+    """Returns what ranks by examples and marks under a metric, and the distance of a perfect result."""
     relevant, irrelevant = _marked(snapshot, marks)
-    distances = refine(snapshot.model.metric, examples, relevant, irrelevant, snapshot.background)
+    distances = refine(metric, examples, relevant, irrelevant, snapshot.background)
     if isinstance(distances, Relevance):
         measure = Measure(
             distances, np.concatenate([examples, relevant]), is_plain=False, rough=roughly(distances)
         )
     else:
-        measure = Measure(distances, examples, is_euclidean=snapshot.model.metric.is_euclidean)
-    return Scorer(snapshot, measure, float(distances(examples).min()), inside)
+        measure = Measure(distances, examples, is_euclidean=metric.is_euclidean)
+    return measure, float(distances(examples).min())
 
 
 def _with_words(view: View, query: queries.Query, marks: Verdicts, backfill: Backfill) -> Scorer:
@@ -111,7 +145,7 @@ def _with_words(view: View, query: queries.Query, marks: Verdicts, backfill: Bac
     distances = refine_composition(wish, relevant, irrelevant, snapshot.background)
     is_plain = text is not None and without is None and not marks
     measure = Measure(distances, np.vstack([wish.seeds, relevant]), is_plain)
-    return Scorer(snapshot, measure, BEST_FIT, query.image_ids)
+    return Scorer(snapshot, measure, BEST_FIT, query.image_ids, query)
 
 
 def _require_words(view: View) -> str:
@@ -130,8 +164,7 @@ def not_described(view: View, ids: Sequence[int]) -> Conflict:
     lens, subject = view.lens, f"Image {listed(ids)}" if ids else "This query"
     with view.database.reading() as tx:
         require_images(tx, ids)
-        supplied, error = supplied_among(tx, view.version.fingerprints), jobs.last_error(tx, lens.id, "build")
-        advice = _RESUME if is_paused(tx, lens) else error or "Try again in a moment."
+        supplied = supplied_among(tx, view.version.fingerprints)
     if supplied:
         return LacksVector(
             f"{subject} lacks a vector of {listed(supplied)}, so the lens {lens.name!r} cannot "
@@ -141,7 +174,7 @@ def not_described(view: View, ids: Sequence[int]) -> Conflict:
         return Conflict(
             "The query lacks a descriptor of this lens, and its picture cannot be read. Send it again."
         )
-    awaited = listed(networks_among(lens.descriptors) or view.version.fingerprints)
+    awaited, advice = listed(networks_among(lens.descriptors) or view.version.fingerprints), view.when_built()
     return NotYet(
         f"The lens {lens.name!r} has not described this query yet. {subject} waits for {awaited}. {advice}"
     )

@@ -1,7 +1,7 @@
 """Ranks the library for a query: vector, candidates, filter, hits."""
 
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,11 +13,14 @@ from likewise.app.common.lookups import require_consistent
 from likewise.app.common.schemas import thumbnail_path
 from likewise.app.images.filters import filter_of
 from likewise.app.images.selection import ids_of
+from likewise.app.lenses.aspects import rounded
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.views import View, Views
+from likewise.app.search.aspects import closeness_by_aspect
 from likewise.app.search.queries import Queries, Query
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.scoring import Scorer, scorer_for
+from likewise.learning.metric.aspects import Mix
 from likewise.storage.arrays import Ids
 from likewise.storage.index.base import NO_IDS, Found, Index, Measure, Subset
 from likewise.storage.records import catalogue, images, listing
@@ -49,6 +52,12 @@ class Ranking:
     items: list[Hit]
     stand_in: bool
     waiting: int
+    mix: Mix | None
+    rate_aspects: Callable[[Sequence[int]], list[dict[str, float]]]
+
+    def aspects_of_hits(self) -> list[dict[str, float]]:
+        """Tells how close each hit is in each aspect. Callers that need only the order spare that work."""
+        return self.rate_aspects([hit.id for hit in self.items])
 
     def plain(self) -> dict[str, Any]:
         """Gives the fields of `Results`. A model for each of 1,000 hits would cost more than the search."""
@@ -57,6 +66,7 @@ class Ranking:
                 "id": image_id,
                 "distance": distance,
                 "closeness": closeness,
+                "aspects": aspects,
                 "name": image.name,
                 "folder": image.folder,
                 "width": image.width,
@@ -67,7 +77,9 @@ class Ranking:
                 "metadata": image.metadata,
                 "missing": bool(image.missing),
             }
-            for image_id, distance, closeness, image in self.items
+            for (image_id, distance, closeness, image), aspects in zip(
+                self.items, self.aspects_of_hits(), strict=True
+            )
         ]
         return {
             "lens": self.lens,
@@ -75,6 +87,7 @@ class Ranking:
             "query_id": self.query if isinstance(self.query, str) else None,
             "stand_in": self.stand_in,
             "waiting": self.waiting,
+            "aspects": self.mix and rounded(self.mix),
             "search_id": None,
             "items": items,
         }
@@ -108,7 +121,9 @@ class Search:
         has_turn = self.turns.acquire(timeout=_TURN_SECONDS)
         try:
             view = self.views.current(body.lens, body.metric_version)
-            scorer = scorer_for(view, query, marks, self.backfill, remembering=body.metric_version != 0)
+            scorer = scorer_for(
+                view, query, marks, body.aspects, self.backfill, remembering=body.metric_version != 0
+            )
             measure = replace(scorer.measure, exact=True) if body.exact else scorer.measure
             nearest = partial(self._nearest, view, scorer.snapshot.index, measure)
             excluded = [*scorer.own_ids, *exclude]
@@ -122,7 +137,9 @@ class Search:
             if has_turn:
                 self.turns.release()
         waiting = view.waiting(scorer.snapshot.model)
-        return Ranking(view.lens.name, view.version.version, query, hits, view.is_stand_in, waiting)
+        stand_in = view.aspects_stand_in if scorer.mix else view.is_stand_in
+        rate = partial(closeness_by_aspect, view, scorer.own_ids, scorer.stored)
+        return Ranking(view.lens.name, view.version.version, query, hits, stand_in, waiting, scorer.mix, rate)
 
     def _nearest(
         self, view: View, index: Index, measure: Measure, wanted: ImageFilter, k: int, exclude: Ids

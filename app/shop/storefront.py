@@ -27,9 +27,9 @@ from likewise.storage.records.traffic import Served
 
 # What is added to a search or to a hit later stays closed to the public until it is named here.
 _OPTIONS = {"image_id", "external_id", "query_id", "examples", "picture", "text", "but", "without"}
-_OPTIONS |= {"lens", "k", "min_closeness", "one_per_group", "exclude", "filter"}
+_OPTIONS |= {"lens", "k", "min_closeness", "one_per_group", "exclude", "filter", "aspects", "colour"}
 _IDS = ("id", "external_id", "group")
-_SHOWN = (*_IDS, "distance", "closeness", "width", "height", "missing")
+_SHOWN = (*_IDS, "distance", "closeness", "aspects", "width", "height", "missing")
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,11 @@ class Storefront:
         with self.database.statements() as connection:
             _require_products(connection, body)
             served = traffic.served(connection, body.lens)
+            is_by_colour = body.colour or (body.query_id and stored_query(connection, body.query_id).colour)
         if served is None:
             raise NotFound(f"There is no lens named {body.lens!r}.")
+        if body.aspects or is_by_colour:  # No version ranks these, so their clicks must favour none.
+            served = served._replace(experiment_id=None)
         tiles = Tiles(self.database, body)
         ranking, sides = self._rank(body, tiles, served)
         visitor = self.signer.visitor(address) if served.experiment_id else 0

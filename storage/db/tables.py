@@ -344,6 +344,7 @@ queries = _numbered(
     sa.Column("text", sa.Text, index=True),  # A query by words has no examples.
     sa.Column("but", sa.Text),  # words for how the results should differ from the examples
     sa.Column("without", sa.Text),  # words for what they should not show
+    sa.Column("colour", sa.Text),  # as #rrggbb; the only example is then a swatch of it
     sa.UniqueConstraint("public_id", name="uq_queries_token"),
 )
 
@@ -383,6 +384,8 @@ lenses = _numbered(
     _counter("clicks"),
     _counter("clicked_searches"),
     _counter("adapted_clicked_searches"),
+    sa.Column("aspects", sa.JSON(none_as_null=True)),
+    sa.Column("gained_descriptors", sa.JSON(none_as_null=True)),
 )
 
 # Version 0 is the lens without learning, and is replaced as the library grows. The others never change,
@@ -405,6 +408,8 @@ metrics = _numbered(
     sa.Column("model", sa.LargeBinary),
     _counter("clicks"),
     sa.Column("basis", sa.Text),
+    sa.Column("aspects", sa.JSON(none_as_null=True)),
+    sa.Column("mix", sa.JSON(none_as_null=True)),
     sa.UniqueConstraint("lens_id", "version"),
 )
 

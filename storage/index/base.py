@@ -23,6 +23,7 @@ class Geometry:
 
     between: Callable[[Vectors, Vectors], Vectors]  # from one vector to many
     axes: Vectors  # factors for the axes, after which a Euclidean distance stands in for `between`
+    blocks: tuple[int, ...] = ()  # the widths of blocks of columns that each search weighs anew
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Measure:
     is_euclidean: bool = False  # whether it orders as the Euclidean distance does from that seed
     rough: Distances | None = None  # faster, and in nearly the same order among the nearest
     exact: bool = False
+    shares: Vectors | None = None  # of the geometry's `blocks` in the squared distance
 
 
 @dataclass(frozen=True)

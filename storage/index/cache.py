@@ -50,6 +50,9 @@ class IndexCache:
             return False
         return True
 
+    def has(self, model_id: str) -> bool:
+        return (self._directory / model_id).is_file()
+
     def load(self, model_id: str) -> tuple[int, LocalIndex] | None:
         """Loads the library revision that the index reflects, and the index."""
         try:

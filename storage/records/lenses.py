@@ -32,12 +32,15 @@ class Lens:
     clicks: int  # how many click records it has
     clicked_searches: int  # how many with a click it was given, dropped ones included
     adapted_clicked_searches: int  # that number when the last adaptation began
+    aspects: dict[str, float] | None  # the shares that its learning starts from, if the user has set them
+    gained_descriptors: list[str] | None  # from an upgrade, which is no reason to learn again
 
 
 _UNTAUGHT = {"active_version": 0, "adapted_version": 0, "pinned": False, "note": "", "estimate": None}
 _BY_NAME = sa.select(lenses).where(lenses.c.name == sa.bindparam("name"))
 _CACHE_KEY = """SELECT l.id, l.active_version, l.pinned, CAST(l.descriptors AS TEXT), m.model_id, m.pruned,
-    library.* FROM library CROSS JOIN lenses l
+    unlearned.model_id, library.* FROM library CROSS JOIN lenses l
+    LEFT JOIN metrics unlearned ON unlearned.lens_id = l.id AND unlearned.version = 0
     LEFT JOIN metrics m ON m.lens_id = l.id AND m.version = COALESCE(?, l.active_version) WHERE l.name = ?"""
 
 

@@ -23,7 +23,7 @@ NO_PICTURE = b"vectors:"
 _LONGEST_GAP = 100  # between ids, which failed transactions use up
 _USERS = (feedback, clicks, collections)
 _UNUSED = sa.and_(*(~sa.exists().where(table.c.query_id == queries.c.id) for table in _USERS))
-_BY_PUBLIC_ID = """SELECT q.id, e.id, e.image_id, v.fingerprint, v.data, q.text, q.but, q.without
+_BY_PUBLIC_ID = """SELECT q.id, e.id, e.image_id, v.fingerprint, v.data, q.colour, q.text, q.but, q.without
     FROM queries q LEFT JOIN examples e ON e.query_id = q.id
     LEFT JOIN example_vectors v ON v.example_id = e.id AND v.fingerprint IN ({}) WHERE q.public_id = ?
     AND (q.expires_at >= ? OR EXISTS (SELECT 1 FROM feedback f WHERE f.query_id = q.id)
@@ -55,10 +55,15 @@ class Query:
     words: Words
     examples: tuple[Example, ...]
     vectors: tuple[VectorRow, ...] = ()  # of the pictures from outside, as far as they were asked for
+    colour: str | None = None  # of which its only example is a swatch
 
     @property
     def image_ids(self) -> list[int]:
         return [example.image_id for example in self.examples if example.image_id]
+
+    @property
+    def outside_ids(self) -> list[int]:
+        return [example.id for example in self.examples if not example.image_id]
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,11 @@ class Content:
     pictures: frozenset[bytes] = frozenset()
 
 
-def create(tx: sa.Connection, words: Words = NO_WORDS) -> tuple[int, str]:
+def create(tx: sa.Connection, words: Words = NO_WORDS, colour: str | None = None) -> tuple[int, str]:
     """Creates a query, and returns its id and public_id. Expired queries make way for it."""
     public_id = secrets.token_hex(16)
     insert = queries.insert().values(public_id=public_id, expires_at=now() + LIFETIME, **words._asdict())
-    query_id: int = tx.execute(insert.returning(queries.c.id)).scalar_one()
+    query_id: int = tx.execute(insert.values(colour=colour).returning(queries.c.id)).scalar_one()
     too_old = query_id - MOST_KEPT
     tx.execute(queries.delete().where(queries.c.id.between(too_old - _LONGEST_GAP, too_old), _UNUSED))
     delete_expired(tx)
@@ -104,8 +109,8 @@ def by_public_id(tx: sa.Connection, public_id: str, fingerprints: Collection[str
     rows = fetch(tx, select, *fingerprints, public_id, now().isoformat(" ", "microseconds"))
     parts = tuple(Example(*both) for both in dict.fromkeys(row[1:3] for row in rows if row[1]))
     vectors = tuple((row[1], row[3], row[4]) for row in rows if row[3])
-    words = Words(*rows[0][5:]) if rows else NO_WORDS
-    return Query(rows[0][0], public_id, words, parts, vectors) if parts or words.text else None
+    words = Words(*rows[0][6:]) if rows else NO_WORDS
+    return Query(rows[0][0], public_id, words, parts, vectors, rows[0][5]) if parts or words.text else None
 
 
 def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:

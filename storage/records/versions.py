@@ -28,6 +28,8 @@ class MetricVersion:
     pruned: bool = False
     clicks: int = 0
     basis: str | None = None  # a digest of the feedback and the settings that it was learned from
+    aspects: dict[str, float] | None = None  # the lens's setting when it was fitted
+    mix: dict[str, float] | None = None  # each descriptor's share, if the learner has learned those
 
 
 _SELECT = sa.select(*(metrics.c[field.name] for field in fields(MetricVersion)))
@@ -96,6 +98,10 @@ def model_ids_in_use(tx: sa.Connection) -> set[str]:
     """Lists those of each lens's active and newest version, version 0 and experiment."""
     in_use = metrics.c.version.in_([lenses.c.active_version, lenses.c.adapted_version, 0])
     return set(tx.scalars(sa.select(metrics.c.model_id).join(lenses).where(in_use | _ON_TRIAL)))
+
+
+def unlearned_model_ids(tx: sa.Connection) -> set[str]:
+    return set(tx.scalars(sa.select(metrics.c.model_id).where(metrics.c.version == 0)))
 
 
 def fingerprints_in_use(tx: sa.Connection) -> set[str]:

@@ -35,11 +35,16 @@ class LocalSnapshots(Snapshots):
         with self._database.reading() as tx:
             self._cache.save(model_id, revisions.state(tx).revision, _indexed(tx, model, progress))
 
+    def build_if_missing(self, model_id: str, model: Model, progress: Progress) -> None:
+        if not self._cache.has(model_id):
+            self.build(model_id, model, progress)
+
     def tidy(self) -> None:
         with self._database.reading() as tx:
             self._cache.keep_only(model_ids_in_use(tx))
 
     def close(self) -> None:
+        super().close()
         self._compactor.shutdown()
         for model_id, snapshot in list(self._held.items()):
             # A start catches up with a few changes sooner than a large index is written.

@@ -1,6 +1,6 @@
 """Mends what format 2 stored wrongly, or marks it to be read again. The steps are in `../format_3/`."""
 
-from likewise.storage.db.migrations.format_3 import copies, feedback, folders, lenses, photos, shop
+from likewise.storage.db.migrations.format_3 import aspects, copies, feedback, folders, lenses, photos, shop
 
 revision = "3"
 down_revision = "2"
@@ -13,3 +13,4 @@ def upgrade() -> None:
     photos.upgrade()
     feedback.upgrade()
     lenses.upgrade()
+    aspects.upgrade()
