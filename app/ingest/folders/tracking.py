@@ -37,11 +37,15 @@ def reconcile(
             missing.add(image.id)
             continue
         # A path whose file has changed stays, for the import of its own folder to read.
-        gone += (p for p in places if p in vanished or (p not in present and not file_at(p)))
-        labels = [split_path(place.label) for place in present]
-        if not image.uploaded and (image.folder, image.name) not in labels:
+        gone += (lost := [p for p in places if p in vanished or (p not in present and not file_at(p))])
+        if image.uploaded:
+            continue
+        shown, labels = (image.folder, image.name), [split_path(place.label) for place in present]
+        if shown not in labels:
             folder, name = labels[0]
             images.update(tx, image.id, folder=folder, name=name, sort_name=images.sort_name(name))
+        # If the imported folder itself has moved, the new path has the label of the old one.
+        if shown not in labels or any(split_path(place.label) == shown for place in lost):
             moved.add(image.id)
     locations.delete(tx, gone)
     # Every scan comes here again, and must raise the library's revision only for a change.

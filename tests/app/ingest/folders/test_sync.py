@@ -119,6 +119,14 @@ def test_a_moved_file_keeps_its_id_tags_and_feedback(sync, library, folder):
     assert library.files.original(1) == picture(1)
 
 
+def test_a_folder_that_moves_whole_counts_as_moved_and_a_copy_of_it_does_not(library, sync, folder):
+    (elsewhere := folder.with_name("elsewhere")).mkdir()
+    summary = library.folders.run(moved := folder.rename(elsewhere / folder.name))
+    assert summary.model_dump(exclude_defaults=True) == {"moved": 2}
+    summary = library.folders.run(shutil.copytree(moved, folder))
+    assert summary.model_dump(exclude_defaults=True) == {"duplicates": 2}
+
+
 def test_an_edited_file_keeps_its_id_and_gets_new_vectors_and_a_new_thumbnail(sync, library, folder):
     before = library.files.thumbnail(1)[1]
     query = SearchBody(query_id=library.queries.of(PictureSearch(picture=io.BytesIO(edited(1)))), k=1)
