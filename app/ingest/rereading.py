@@ -1,5 +1,6 @@
 """Reads again the files of images that a migration has marked, or that a sidecar has turned."""
 
+import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.geometry import UPRIGHT, swaps_axes
 from likewise.features.errors import MissingDecoder, UndecodableImage
 from likewise.storage.blobs.base import content_hash
+from likewise.storage.db.base import chunks
 from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import duplicates, images, photos
 from likewise.storage.records.images import Image
@@ -42,17 +44,24 @@ class Rereader:
             directories = photos.unread_with_sidecars(tx)
         for directory in directories:
             on_batch()
-            sync_sidecars(database, Exclusions(directory), directory, None, on_batch)
+            if _names_in(os.fsencode(directory)):
+                sync_sidecars(database, Exclusions(directory), directory, None, on_batch)
 
-    def run(self, backlogs: Iterable[photos.Backlog], progress: Counting, under: Path | None = None) -> int:
+    def run(
+        self,
+        backlogs: Iterable[photos.Backlog],
+        progress: Counting,
+        under: Path | None = None,
+        on_batch: Callable[[], None] = lambda: None,
+    ) -> int:
         """Reads the waiting images: of the library, or on all cores those `under` an imported folder.
 
         Returns how many could be read. It commits batch by batch, and an offline image goes on waiting.
+        `on_batch` is called while it looks which files are there, before it has a count for `progress`.
         """
         database, read = self.files.stores.database, 0
         for backlog in backlogs:
-            with database.reading() as tx:
-                waiting = backlog.ids(tx, under)
+            waiting = sorted(self._online(backlog, under, on_batch))
             for start in range(0, len(waiting), _BATCH):
                 found: dict[int, Facts | None] = {}
                 ids = waiting[start : start + _BATCH]
@@ -65,6 +74,23 @@ class Rereader:
                         renew_facts(tx, photos.mark_read(tx, list(found)), found)
                 read += len(found)
         return read
+
+    def _online(self, backlog: photos.Backlog, under: Path | None, on_batch: Callable[[], None]) -> set[int]:
+        """Finds the waiting images whose files are there. A directory that is away costs one look."""
+        stores, found = self.files.stores, set[int]()
+        with stores.database.reading() as tx:
+            directories, uploads = backlog.directories(tx, under), backlog.uploads(tx, under)
+        for directory in directories:
+            on_batch()
+            if names := _names_in(directory):
+                with stores.database.reading() as tx:
+                    files = backlog.files_in(tx, directory, under)
+                found.update(files[name] for name in names if name in files)
+        with suppress(StorageError, OSError):  # A store that is down is asked no further.
+            for hashes in chunks(list(uploads), _BATCH):
+                on_batch()
+                found.update(uploads[key] for key in set(hashes) - stores.originals.absent(hashes))
+        return found
 
     def _read(self, image_id: int) -> dict[int, Facts | None]:
         """Returns the file's facts, and redraws the image if need be. Nothing if a later try may succeed."""
@@ -121,6 +147,13 @@ class Rereader:
             images.touch(tx, [image.id])
             schedule_builds(tx, [analysis.vectors])
         return True
+
+
+def _names_in(directory: bytes) -> list[bytes]:
+    """Lists a directory. One whose drive is away is gone, or is left as an empty mount point."""
+    with suppress(OSError):
+        return os.listdir(directory)  # noqa: PTH208 - No paths are needed.
+    return []
 
 
 def _differ(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> bool:

@@ -17,6 +17,7 @@ from likewise.app.ingest.folders.sync import FolderImport, Undecodable
 from likewise.app.ingest.folders.watch import FolderEvents
 from likewise.app.ingest.rereading import Rereader
 from likewise.app.ingest.schemas import ImportSummary
+from likewise.app.ingest.throttle import Throttle
 from likewise.app.jobs.schemas import TaskState
 from likewise.app.jobs.task import Run, Task
 from likewise.app.lenses.views import Views
@@ -121,7 +122,7 @@ class Watch(_LocalTask):
 
 @dataclass
 class Reread(_LocalTask):
-    """Reads the files that are marked for it, one at a time, so that it takes one core at most."""
+    """Reads the files that are marked for it, one at a time, and slowly while the server is busy."""
 
     rereader: Rereader
     _left: list[int] = field(default_factory=list)  # images that the last run could not read
@@ -139,12 +140,26 @@ class Reread(_LocalTask):
         return state != self._seen
 
     def run(self, run: Run) -> None:
-        self.rereader.read_sidecars(lambda: run.progress(0))
+        database, throttle = self.rereader.files.stores.database, Throttle()
+
+        def on_batch() -> None:
+            run.progress(0)
+            throttle.pause()
+
+        def on_file(done: int, total: int) -> None:
+            count(done, total)
+            throttle.pause()
+
+        self.rereader.read_sidecars(on_batch)
+        with database.reading() as tx:
+            tried = set(_waiting(tx))
         with self.counting(run) as count:
-            if read := self.rereader.run(photos.BACKLOGS, count):
+            if read := self.rereader.run(photos.BACKLOGS, on_file, on_batch=on_batch):
                 _log.info("Read the files of %d images again", read)
-        with self.rereader.files.stores.database.reading() as tx:
-            self._left, self._again_at = _waiting(tx), time.monotonic() + _REREAD_AGAIN_SECONDS
+        with database.reading() as tx:
+            # Those that came during the run, as from the trash, are due at once.
+            self._left = [image_id for image_id in _waiting(tx) if image_id in tried]
+        self._again_at = time.monotonic() + _REREAD_AGAIN_SECONDS
 
 
 def _waiting(tx: sa.Connection) -> list[int]:

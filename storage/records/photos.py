@@ -47,6 +47,7 @@ class Photo(NamedTuple):
 
 
 _COLUMNS = (*PhotoFacts._fields, *Photo._fields[1:])
+_OF_THE_IMAGE = locations.c.image_id == images.c.id
 
 
 class Dates(NamedTuple):
@@ -111,15 +112,30 @@ class Backlog:
     def add(self, tx: sa.Connection, ids: Sequence[int]) -> None:
         replace_rows(tx, self._table.c.image_id, ids, [{"image_id": image_id} for image_id in ids])
 
-    def ids(self, tx: sa.Connection, under: Path | None = None) -> list[int]:
-        """Lists the images: of the library, or with a file `under` a directory."""
-        column = self._table.c.image_id
-        is_present = sa.exists().where(images.c.id == column, ~images.c.missing)
-        select = sa.select(column.label("id")).where(is_present)
-        if under:
-            select = select.where(sa.exists().where(locations.c.image_id == column, is_under(under)))
-        found: list[int] = fetch_ids(tx, select).tolist()
+    def ids(self, tx: sa.Connection) -> list[int]:
+        found: list[int] = fetch_ids(tx, self._select(None, images.c.id)).tolist()
         return found
+
+    def directories(self, tx: sa.Connection, under: Path | None = None) -> list[bytes]:
+        """Lists the directories of the images: of all, or of those with a file `under` a directory."""
+        select = self._select(under, locations.c.directory).join(locations, _OF_THE_IMAGE)
+        return list(tx.scalars(select.distinct()))
+
+    def files_in(self, tx: sa.Connection, directory: bytes, under: Path | None = None) -> dict[bytes, int]:
+        """Returns those with a file in a directory, by its name."""
+        select = self._select(under, locations.c.file_name, images.c.id).join(locations, _OF_THE_IMAGE)
+        return dict(tx.execute(select.where(locations.c.directory == directory)).all())
+
+    def uploads(self, tx: sa.Connection, under: Path | None = None) -> dict[str, int]:
+        """Returns those that were uploaded, by their hash."""
+        select = self._select(under, images.c.sha256, images.c.id).where(images.c.uploaded)
+        return dict(tx.execute(select).all())
+
+    def _select(self, under: Path | None, *columns: sa.Column[Any]) -> sa.Select[Any]:
+        select = sa.select(*columns).join_from(self._table, images).where(~images.c.missing)
+        if under:
+            return select.where(sa.exists().where(_OF_THE_IMAGE, is_under(under)).correlate(images))
+        return select
 
 
 BACKLOGS = UNREAD, UNTURNED = Backlog(unread_photos), Backlog(unturned_photos)

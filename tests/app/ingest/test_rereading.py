@@ -2,19 +2,27 @@
 
 import io
 import os
+import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 from PIL.ExifTags import Base
 
+from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.settings import Settings
+from likewise.app.ingest import throttle
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.scan import Scope
+from likewise.storage.blobs.base import content_hash
 from likewise.storage.db import tables
+from likewise.storage.errors import StorageError
+from likewise.storage.records.photos import UNREAD
 from tests.app.ingest.misread_library import ARCHIVE, MODIFIED
 from tests.features.pictures import blotches, encoded, mean_error, quadrants
 from tests.metadata import exif, xmp
@@ -104,6 +112,59 @@ def test_a_sidecar_takes_the_place_of_the_orientation_of_its_own_file_alone(api,
         "pair": (96, False),
     }
     assert found == as_in_the_file | {"undone": (96, True)}
+
+
+@pytest.fixture
+def tried(api, library, sync, tmp_path, monkeypatch):
+    """Leaves five imported images and two uploads unread, and lists those whose originals are asked for."""
+    names = ["a.png", "b.png", "drive/c.png", "drive/d.png", "mount/e.png"]
+    for directory in ("drive", "mount"):
+        (tmp_path / "photos" / directory).mkdir()
+    sync({name: encoded(blotches(seed), "PNG") for seed, name in enumerate(names)})
+    api.upload({"f.png": encoded(blotches(5), "PNG"), "g.png": encoded(blotches(6), "PNG")})
+    name_of = {image["id"]: name for name, image in by_name(api).items()}
+    with library.stores.database.writing() as tx:
+        UNREAD.add(tx, list(name_of))
+    tried, open_original = [], ImageFiles.open_original
+    monkeypatch.setattr(
+        ImageFiles, "open_original", lambda files, i: tried.append(name_of[i]) or open_original(files, i)
+    )
+    return tried
+
+
+@pytest.mark.on_both_stores
+def test_no_file_that_is_away_is_tried_and_its_image_goes_on_waiting(api, library, tried, tmp_path):
+    folder = tmp_path / "photos"
+    shutil.rmtree(folder / "drive")
+    for name in ("b.png", "mount/e.png"):
+        (folder / name).unlink()
+    library.stores.originals.delete(content_hash(encoded(blotches(6), "PNG")))
+    library.jobs.finish("reread")
+    assert tried == ["a.png", "f.png"]
+    with library.stores.database.reading() as tx:
+        assert len(UNREAD.ids(tx)) == 5
+
+
+def test_a_store_that_is_down_is_asked_once_and_holds_up_no_folder(library, tried, monkeypatch):
+    def fail(_, keys):
+        tried.append("the store")
+        raise StorageError("The store does not answer.")
+
+    monkeypatch.setattr(type(library.stores.originals), "absent", fail)
+    monkeypatch.setattr("likewise.app.ingest.rereading._BATCH", 1)
+    library.jobs.finish("reread")
+    assert sorted(tried) == ["a.png", "b.png", "c.png", "d.png", "e.png", "the store"]
+
+
+@pytest.mark.parametrize(("others", "pause"), [(0, 0), (1, 19), (50, 38)])
+def test_rereading_pauses_after_each_file_only_beside_other_work(library, tried, monkeypatch, others, pause):
+    clocks = SimpleNamespace(
+        thread_time=count(0, 2).__next__, process_time=count(0, 2 + others).__next__, sleep=tried.append
+    )
+    monkeypatch.setattr(throttle, "time", clocks)
+    monkeypatch.setattr(throttle, "_LONGEST_PAUSE_SECONDS", 100)
+    library.jobs.finish("reread")
+    assert tried[-14:][1::2] == [pause] * 7
 
 
 @pytest.fixture
