@@ -88,7 +88,10 @@ def _by_aspects(
     snapshot = view.snapshots.of(aspects.model_id, aspects.model, view.library.revision)
     examples = _examples(view, snapshot, inside, outside)
     measure, best = _measure(snapshot, aspects.blocks.metric(mix), examples, marks)
-    return Scorer(snapshot, replace(measure, shares=aspects.blocks.shares(mix)), best, inside, stored, mix)
+    measure = replace(measure, shares=aspects.blocks.shares(mix))
+    if len(aspects.blocks.sizes) == 1:  # There is nothing to weigh.
+        measure = replace(measure, is_euclidean=measure.is_plain)
+    return Scorer(snapshot, measure, best, inside, stored, mix)
 
 
 def _outside(view: View, model: Model, query: queries.Query, backfill: Backfill) -> Vectors | None:

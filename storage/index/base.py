@@ -1,7 +1,8 @@
 """Nearest-neighbour search over embedded vectors, under whatever distance the caller brings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -37,6 +38,16 @@ class Measure:
     rough: Distances | None = None  # faster, and in nearly the same order among the nearest
     exact: bool = False
     shares: Vectors | None = None  # of the geometry's `blocks` in the squared distance
+
+    def products(self, blocks: Sequence[int]) -> tuple[Vectors, Vectors | None] | None:
+        """Gives a vector and `shares` if it orders as half of the squared lengths less products with that."""
+        if blocks and self.shares is not None and self.is_plain:
+            return self.seeds[0] * self.shares.repeat(blocks), self.shares
+        return (
+            (self.seeds[0], np.ones(len(blocks), np.float32) if blocks else None)
+            if self.is_euclidean
+            else None
+        )
 
 
 @dataclass(frozen=True)
@@ -76,6 +87,18 @@ def nearest_first(ids: Ids, distances: Vectors, k: int, exclude: Ids = NO_IDS) -
     if len(exclude):
         order = order[~places_in(np.sort(exclude), ids[order])[0]]
     return ids[order[:k]], distances[order[:k]]
+
+
+def columns_of(blocks: Sequence[int]) -> list[slice]:
+    return [slice(end - size, end) for size, end in zip(blocks, accumulate(blocks), strict=True)]
+
+
+def half_squares_of(vectors: Vectors, blocks: Sequence[int]) -> Vectors:
+    """Halves each row's squared length: in a column for each of the `blocks`, if there are any."""
+    if blocks:
+        return np.column_stack([half_squares_of(vectors[:, part], ()) for part in columns_of(blocks)])
+    halves: Vectors = np.einsum("ij,ij->i", vectors, vectors) / 2
+    return halves
 
 
 def id_hashes(ids: Ids) -> Ids:

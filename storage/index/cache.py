@@ -5,7 +5,7 @@ import logging
 import mmap
 import time
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ _MAPPED_FROM_BYTES = 16_000_000
 _GRACE_SECONDS = 60
 _LAYOUT = 2
 _MAIN = ("ids", "vectors", "half_squares", "ascending_ids", "rows_by_id")
+_CELLS = ("centres", "starts", "members", "budgets")
 
 
 class IndexCache:
@@ -39,10 +40,10 @@ class IndexCache:
     def save(self, model_id: str, revision: int, index: LocalIndex) -> bool:
         arrays = {name: getattr(index.main, name) for name in _MAIN}
         arrays |= {"recent_ids": index.recent.ids, "recent_vectors": index.recent.vectors, "dead": index.dead}
-        description = {"layout": _LAYOUT, "revision": revision}
-        if cells := index.main.cells:
-            arrays |= {"centres": cells.centres, "starts": cells.starts}
-            description |= {"budget": cells.budget, "fitted_to": cells.fitted_to}
+        description: dict[str, Any] = {"layout": _LAYOUT, "revision": revision, "blocks": index.main.blocks}
+        for suffix, cells in zip(_suffixes(index.main.blocks), index.main.sortings, strict=False):
+            arrays |= {name + suffix: array for name in _CELLS if (array := getattr(cells, name)) is not None}
+            description |= {f"budget{suffix}": cells.budget, "fitted_to": cells.fitted_to}
         try:
             write_atomically(self._directory / model_id, _pieces(description, arrays), durable=False)
         except StorageError as error:
@@ -64,10 +65,13 @@ class IndexCache:
             return None
         if facts.get("layout") != _LAYOUT:
             return None
-        cells = None
-        if "centres" in arrays:
-            cells = Cells(arrays["centres"], arrays["starts"], facts["budget"], facts["fitted_to"])
-        main = Segment(**{name: arrays[name] for name in _MAIN}, cells=cells)
+        blocks, sortings = tuple(facts.get("blocks", ())), []
+        for suffix in _suffixes(blocks) if "centres" in arrays else ():
+            own = {name: arrays[name + suffix] for name in _CELLS if name + suffix in arrays}
+            sortings.append(
+                Cells(**own, budget=facts[f"budget{suffix}"], fitted_to=facts["fitted_to"], blocks=blocks)
+            )
+        main = Segment(**{name: arrays[name] for name in _MAIN}, sortings=sortings, blocks=blocks)
         recent = Segment.of(arrays["recent_ids"], arrays["recent_vectors"])
         return facts["revision"], LocalIndex(main, recent, arrays["dead"])
 
@@ -76,6 +80,11 @@ class IndexCache:
             with suppress(OSError):
                 if path.name not in model_ids and abs(time.time() - path.stat().st_mtime) > _GRACE_SECONDS:
                     path.unlink()
+
+
+def _suffixes(blocks: Sequence[int]) -> list[str]:
+    """Tells apart the names of the sortings' arrays."""
+    return ["", *(f".{n}" for n in range(len(blocks)))]
 
 
 def _pieces(description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Iterator[memoryview]:

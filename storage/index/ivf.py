@@ -5,13 +5,14 @@ by its own distance. Cells are ranked by any distance: it is simply applied to t
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
 from likewise.storage.arrays import Ids, Vectors
-from likewise.storage.index.base import Geometry, Measure
+from likewise.storage.index.base import Geometry, Measure, half_squares_of
 
 _CELL_SIZE = 256
 _MOST_CELLS = 4_096
@@ -21,7 +22,7 @@ _BLOCK_ROWS = 256
 _TRIAL_QUERIES = 256
 _TRIAL_NEIGHBOURS = 40
 _TRIAL_RECALL = 0.99
-_LEAST_BUDGET = 2_000
+LEAST_BUDGET = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,9 @@ class Cells:
     starts: Ids  # the first row of each cell, and the end of the last
     budget: int  # how many rows an ordinary search must measure
     fitted_to: int  # how many vectors there were when the centres were found
+    members: Ids | None = None  # the rows, cell by cell, unless they lie in that order
+    blocks: tuple[int, ...] = ()  # of the geometry
+    budgets: Vectors = field(default_factory=lambda: np.empty(0, np.float32))  # under trial mixes of those
 
     @cached_property
     def _sizes(self) -> Ids:
@@ -37,13 +41,25 @@ class Cells:
 
     @cached_property
     def _half_squares(self) -> Vectors:
-        halves: Vectors = np.einsum("ij,ij->i", self.centres, self.centres) / 2
-        return halves
+        return half_squares_of(self.centres, self.blocks)
+
+    def owners(self) -> Ids:
+        """Gives the cell of each row."""
+        owners = np.repeat(np.arange(len(self.centres)), self._sizes)
+        return owners if self.members is None else owners[np.argsort(self.members)]
+
+    def holding(self, owners: Ids) -> Self:
+        """Returns the cells for rows with these `owners`. The budgets grow as the rows do."""
+        growth = max(len(owners) / int(self.starts[-1]), 1)
+        starts, budget = starts_of(owners, len(self.centres)), int(self.budget * growth)
+        return replace(self, starts=starts, budget=budget, budgets=self.budgets * growth)
 
     def by_nearness(self, measure: Measure, rows: int | None = None) -> tuple[Ids, Ids]:
         """Orders the cells, or the nearest that hold so many `rows`, and counts the rows up to each end."""
-        if measure.is_euclidean:
-            scores = self._half_squares - self.centres.dot(measure.seeds[0])
+        if products := measure.products(self.blocks):
+            query, shares = products
+            scores = self._half_squares if shares is None else self._half_squares @ shares
+            scores = scores - self.centres.dot(query)
         else:
             scores = (measure.rough or measure.distances)(self.centres)
         # Sorting them all would take a fifth of the search.
@@ -60,6 +76,8 @@ class Cells:
     def spans(self, cells: Ids) -> list[tuple[int, int]]:
         """Gives the rows of ascending cells as ranges, with those of adjacent cells joined."""
         spans: list[tuple[int, int]] = []
+        if self.members is not None:
+            return spans
         for start, end in zip(self.starts[cells].tolist(), self.starts[cells + 1].tolist(), strict=True):
             spans.append((spans.pop()[0] if spans and spans[-1][1] == start else start, end))
         return spans
@@ -68,7 +86,11 @@ class Cells:
         sizes = self._sizes[cells]
         rows: Ids = (self.starts[cells + 1] - sizes.cumsum()).repeat(sizes)
         rows += np.arange(len(rows))
-        return rows
+        return rows if self.members is None else self.members[rows]
+
+
+def starts_of(owners: Ids, count: int) -> Ids:
+    return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=count))])
 
 
 def find_centres(vectors: Vectors, axes: Vectors, progress: Callable[[float], None]) -> Vectors:
@@ -120,7 +142,7 @@ def calibrated(cells: Cells, vectors: Vectors, geometry: Geometry) -> Cells:
         needs = np.concatenate([_rows_needed(cells, vectors, geometry, query, depth) for query in queries])
         if (budget := int(np.quantile(needs, _TRIAL_RECALL))) < depth / 2:
             break
-    return replace(cells, budget=max(budget, _LEAST_BUDGET))
+    return replace(cells, budget=max(budget, LEAST_BUDGET))
 
 
 def _rows_needed(cells: Cells, vectors: Vectors, geometry: Geometry, query: Vectors, depth: int) -> Ids:

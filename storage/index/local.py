@@ -1,7 +1,7 @@
 """The index that a process holds itself: exact while it is small, and sorted into cells beyond that."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likewise.storage.arrays import Ids, Vectors
+from likewise.storage.index import mixes
 from likewise.storage.index.base import (
     NO_IDS,
     Distances,
@@ -16,11 +17,12 @@ from likewise.storage.index.base import (
     Geometry,
     Measure,
     Subset,
+    half_squares_of,
     nearest_first,
     places_in,
     sampled,
 )
-from likewise.storage.index.ivf import Cells, calibrated, find_centres, nearest_centres
+from likewise.storage.index.ivf import Cells, calibrated, find_centres, nearest_centres, starts_of
 
 EXACT_UP_TO = 30_000
 _FEWEST_CHANGES_TO_COMPACT = 1_000
@@ -38,15 +40,22 @@ Progress = Callable[[float], None]
 class Segment:
     ids: Ids  # by row
     vectors: Vectors
-    half_squares: Vectors  # half of each row's squared length
+    half_squares: Vectors  # half of each row's squared length, by block if there are any
     ascending_ids: Ids
     rows_by_id: Ids  # the row of each of `ascending_ids`
-    cells: Cells | None = None
+    sortings: Sequence[Cells] = ()  # the cells that the rows lie in, and then those of each block
+    blocks: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, ids: Ids, vectors: Vectors, cells: Cells | None = None) -> Self:
+    def of(
+        cls, ids: Ids, vectors: Vectors, sortings: Sequence[Cells] = (), blocks: tuple[int, ...] = ()
+    ) -> Self:
         order = np.argsort(ids)
-        return cls(ids, vectors, np.einsum("ij,ij->i", vectors, vectors) / 2, ids[order], order, cells)
+        return cls(ids, vectors, half_squares_of(vectors, blocks), ids[order], order, sortings, blocks)
+
+    @property
+    def cells(self) -> Cells | None:
+        return self.sortings[0] if self.sortings else None
 
     @cached_property
     def sample_stock(self) -> Ids:
@@ -59,47 +68,54 @@ class Segment:
 
     def scan(self, measure: Measure, k: int, among: Ids | None) -> Found:
         """Finds the nearest ids and their distances: at least 2 `k` if there are so many, in no order."""
-        budget, count = self._budget(measure, k), 2 * k + 16
+        (cells, budget), count = self._plan(measure, k), 2 * k + 16
         spans: Sequence[tuple[int, int]] = ()
         if among is not None and len(among) <= min(2 * budget, len(self.ids)):
             rows = self.find(among)[1]
-        elif among is not None and self.cells and budget < len(self.ids):
-            rows = self._nearest_passing(self.cells, measure, budget, among)
+        elif among is not None and cells and budget < len(self.ids):
+            rows = self._nearest_passing(cells, measure, budget, among)
         elif among is not None:
             rows = np.flatnonzero(places_in(among, self.ids)[0])
-        elif self.cells and budget < len(self.ids):
-            nearest = np.sort(self.cells.by_nearness(measure, budget)[0])
-            rows, spans = self.cells.rows(nearest), self.cells.spans(nearest)
+        elif cells and budget < len(self.ids):
+            nearest = np.sort(cells.by_nearness(measure, budget)[0])
+            rows, spans = cells.rows(nearest), cells.spans(nearest)
         else:
             rows, spans = np.arange(len(self.ids)), [(0, len(self.ids))]
-        if len(rows) > count and measure.is_euclidean:
-            rows = rows[self._euclidean_shortlist(measure.seeds[0], rows, spans, count)]
+        if len(rows) > count and (products := measure.products(self.blocks)):
+            rows = rows[self._euclidean_shortlist(*products, rows, spans, count)]
         elif len(rows) > 2 * count and measure.rough and budget < len(self.ids):
             kept = 2 * count
             rows = rows[np.argpartition(self._measured(measure.rough, rows), kept)[:kept]]
         return self.ids[rows], self._measured(measure.distances, rows)
 
-    def _budget(self, measure: Measure, k: int) -> int:
+    def _plan(self, measure: Measure, k: int) -> tuple[Cells | None, int]:
+        """Picks the cells to search, and how many rows to measure."""
         if self.cells is None or measure.exact:
-            return len(self.ids)
+            return None, len(self.ids)
+        cells, budget = self.cells, self.cells.budget
+        if self.blocks and measure.shares is not None:
+            cells, budget = mixes.cheapest(self.sortings, measure.shares)
         reach = max(k / _USUAL_K, 1) ** 0.4 * (1 if measure.is_plain else _REFINEMENT_REACH)
-        return max(int(self.cells.budget * reach), 4 * k)
+        return cells, max(int(budget * reach), 4 * k)
 
     def _measured(self, distances: Distances, rows: Ids) -> Vectors:
         blocks = [rows[start : start + _BLOCK_ROWS] for start in range(0, max(len(rows), 1), _BLOCK_ROWS)]
         return np.concatenate([distances(self.vectors.take(block, axis=0)) for block in blocks])
 
     def _euclidean_shortlist(
-        self, query: Vectors, rows: Ids, spans: Sequence[tuple[int, int]], count: int
+        self, query: Vectors, shares: Vectors | None, rows: Ids, spans: Sequence[tuple[int, int]], count: int
     ) -> Ids:
         """Picks the nearest rows by products, and all that rounding might have put behind the cut."""
         if spans:
             products = np.concatenate([self.vectors[start:end].dot(query) for start, end in spans])
         else:
             products = self._measured(lambda vectors: vectors.dot(query), rows)
-        scores = self.half_squares.take(rows) - products
+        halves = self.half_squares.take(rows, axis=0)
+        scores = (halves if shares is None else halves @ shares) - products
+        # With shares, the blocks have unit length.
+        length = float(query @ query) if shares is None else 1.0
         cut = float(np.partition(scores, count)[count])
-        return np.flatnonzero(scores <= cut + _ROUNDING * (float(query @ query) + abs(cut)))
+        return np.flatnonzero(scores <= cut + _ROUNDING * (length + abs(cut)))
 
     def _nearest_passing(self, cells: Cells, measure: Measure, budget: int, among: Ids) -> Ids:
         """Rows of the nearest cells, until `budget` of them have passed the filter."""
@@ -129,13 +145,21 @@ class LocalIndex:
     ) -> Self:
         """Indexes the vectors. Without a `geometry`, the index is exact at any size."""
         nothing = Segment.of(NO_IDS, vectors[:0].copy())
+        blocks = geometry.blocks if geometry else ()
         if geometry is None or len(ids) <= EXACT_UP_TO:
-            return cls(Segment.of(ids, vectors), nothing)
-        centres = find_centres(vectors, geometry.axes, lambda done: progress(0.2 * done))
-        owners = nearest_centres(vectors, centres, geometry.axes, lambda done: progress(0.2 + 0.7 * done))
+            return cls(Segment.of(ids, vectors, (), blocks), nothing)
+        step = 0.1 if blocks else 0.2
+        centres = find_centres(vectors, geometry.axes, lambda done: progress(step * done))
+        owners = nearest_centres(
+            vectors, centres, geometry.axes, lambda done: progress(step * (1 + 3.5 * done))
+        )
         order = np.argsort(owners, kind="stable")
-        cells, vectors = Cells(centres, _starts(owners, len(centres)), 0, len(ids)), vectors[order]
-        return cls(Segment.of(ids[order], vectors, calibrated(cells, vectors, geometry)), nothing)
+        cells, vectors = Cells(centres, starts_of(owners, len(centres)), 0, len(ids)), vectors[order]
+        if blocks:
+            sortings = mixes.sortings_for(cells, vectors, blocks, lambda done: progress(0.45 + 0.45 * done))
+        else:
+            sortings = [calibrated(cells, vectors, geometry)]
+        return cls(Segment.of(ids[order], vectors, sortings, blocks), nothing)
 
     def search(self, measure: Measure, k: int, *, exclude: Ids = NO_IDS, among: Ids | None = None) -> Found:
         wanted = k + len(exclude)
@@ -196,13 +220,12 @@ class LocalIndex:
         ids = np.concatenate([self.main.ids[alive], self.recent.ids])
         if geometry is None or cells is None or not cells.fitted_to / 2 < len(ids) < 2 * cells.fitted_to:
             return self.build(ids, self._arranged(alive, np.arange(len(ids))), geometry)
-        earlier = np.repeat(np.arange(len(cells.centres)), np.diff(cells.starts))[alive]
-        owners = np.concatenate([earlier, nearest_centres(self.recent.vectors, cells.centres, geometry.axes)])
-        order, budget = np.argsort(owners, kind="stable"), cells.budget * len(ids) / len(self.main.ids)
-        cells = replace(
-            cells, starts=_starts(owners, len(cells.centres)), budget=max(cells.budget, int(budget))
-        )
-        main = Segment.of(ids[order], self._arranged(alive, order), cells)
+        added = nearest_centres(self.recent.vectors, cells.centres, geometry.axes)
+        order = np.argsort(owners := np.concatenate([cells.owners()[alive], added]), kind="stable")
+        sortings = [cells.holding(owners)]
+        for block, one in enumerate(self.main.sortings[1:]):
+            sortings.append(mixes.with_changes(one, block, alive, self.recent.vectors, order))
+        main = Segment.of(ids[order], self._arranged(alive, order), sortings, self.main.blocks)
         return type(self)(main, Segment.of(NO_IDS, self.recent.vectors[:0].copy()))
 
     def _arranged(self, alive: Ids, order: Ids) -> Vectors:
@@ -212,10 +235,6 @@ class LocalIndex:
         vectors, is_recent = self.main.vectors[alive.take(order, mode="clip")], order >= len(alive)
         vectors[is_recent] = self.recent.vectors[order[is_recent] - len(alive)]
         return vectors
-
-
-def _starts(owners: Ids, count: int) -> Ids:
-    return np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=count))])
 
 
 def _alive(ids: Ids, dead: Ids) -> Ids:

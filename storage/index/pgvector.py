@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property, partial
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,16 @@ from likewise.storage.db.base import fetch, fetch_among, listed, now, run
 from likewise.storage.db.postgres import PostgresDatabase
 from likewise.storage.db.tables import images, indexes
 from likewise.storage.errors import Unavailable
-from likewise.storage.index.base import NO_IDS, Found, Measure, Subset, id_hashes, nearest_first, places_in
+from likewise.storage.index.base import (
+    NO_IDS,
+    Found,
+    Measure,
+    Subset,
+    columns_of,
+    id_hashes,
+    nearest_first,
+    places_in,
+)
 
 EXACT_UP_TO = 5_000
 LEAST_EF_SEARCH = 80
@@ -27,6 +37,8 @@ _TIES = 8
 _STAND_IN_CANDIDATES = 1_000
 _REFINEMENT_CANDIDATES = 2_400
 _MOST_SEEDS = 8
+_LEADING_SHARE = 0.2  # from which a block's own graph adds candidates to a mix
+_WHOLE = slice(None)
 _SCAN_ROWS = 20_000
 _MOST_DIMENSIONS = 2_000  # of HNSW
 
@@ -43,6 +55,7 @@ class EmbeddedTable:
 
     model_id: str
     axes: Vectors
+    blocks: tuple[int, ...] = ()  # Each has a graph too, as that of the whole serves only an even mix.
 
     @cached_property
     def name(self) -> str:
@@ -65,6 +78,20 @@ class EmbeddedTable:
     def _kept(self) -> Ids:
         return np.sort(np.argsort(-self.axes, kind="stable")[: min((self.axes > 0).sum(), _MOST_DIMENSIONS)])
 
+    def part(self, columns: slice) -> str:
+        """Writes the SQL for some columns of `point`, as their graph knows them."""
+        if columns == _WHOLE:
+            return "point"
+        size = columns.stop - columns.start
+        return f"CAST(subvector(point, {columns.start + 1:d}, {size:d}) AS vector({size:d}))"
+
+    def graphs_for(self, shares: Vectors | None) -> list[slice]:
+        """Picks the graphs to search, by their columns."""
+        if shares is None or not self.blocks:
+            return [_WHOLE]
+        leading = list(compress(columns_of(self.blocks), shares >= _LEADING_SHARE))
+        return leading if np.count_nonzero(shares) == 1 else [_WHOLE, *leading]
+
     def points(self, vectors: Vectors) -> Vectors:
         return (vectors * self.axes)[..., self._kept] if self.stands_in else vectors
 
@@ -80,7 +107,9 @@ class EmbeddedTable:
         for ids, vectors in pieces:
             draft.add(tx, ids, vectors)
         run(tx, f"ALTER TABLE {draft.name} ADD PRIMARY KEY (image_id); CREATE INDEX ON {draft.name} (hash)")
-        run(tx, f"CREATE INDEX ON {draft.name} USING hnsw (point vector_l2_ops); ANALYZE {draft.name}")
+        for part in map(self.part, (_WHOLE, *columns_of(self.blocks))):
+            run(tx, f"CREATE INDEX ON {draft.name} USING hnsw (({part}) vector_l2_ops)")
+        run(tx, f"ANALYZE {draft.name}")
         run(tx, f"DROP TABLE IF EXISTS {self.name}; ALTER TABLE {draft.name} RENAME TO {self.name}")
 
     def remove(self, tx: sa.Connection, ids: Sequence[int]) -> None:
@@ -130,7 +159,9 @@ class PgvectorIndex:
 
     def _search(self, measure: Measure, k: int, exclude: Ids, where: "_Where", most: int) -> Found:
         wanted, exact = k + len(exclude), measure.exact or most <= EXACT_UP_TO
-        is_pgvectors_own = measure.is_euclidean and not self.table.stands_in
+        graphs = self.table.graphs_for(measure.shares)
+        is_one_block = measure.shares is not None and measure.is_plain and len(graphs) == 1
+        is_pgvectors_own = (measure.is_euclidean or is_one_block) and not self.table.stands_in
         if exact and not is_pgvectors_own:
             pieces = self._all(where)
         else:
@@ -139,27 +170,31 @@ class PgvectorIndex:
             # The graph is less sure of its way among the images that pass a filter.
             ties = _TIES if where.clause is None else max(_TIES, 3 * k)
             count = wanted + (ties if is_pgvectors_own else max(extra, 3 * k))
-            pieces = (self._read(partial(self._nearest, seed, count, where, exact)) for seed in seeds)
+            asked = product(seeds, graphs)
+            pieces = (self._read(partial(self._nearest, *one, count, where, exact)) for one in asked)
         best = [nearest_first(ids, measure.distances(vectors), wanted) for ids, vectors in pieces]
         ids, distances = map(np.concatenate, zip(*best, strict=True))
         ids, first = np.unique(ids, return_index=True)  # Several seeds may find one image.
         return nearest_first(ids, distances[first], k, exclude)
 
     def _nearest(
-        self, seed: Vectors, count: int, where: "_Where", exact: bool, connection: sa.Connection
+        self, seed: Vectors, graph: slice, count: int, where: "_Where", exact: bool, connection: sa.Connection
     ) -> Rows:
-        values = self.table.points(seed).tolist()
+        values, distance = (
+            self.table.points(seed)[graph].tolist(),
+            f"{self.table.part(graph)} <-> CAST(? AS vector)",
+        )
         point = f"[{','.join(['%.9g'] * len(values))}]" % tuple(values)
         if not exact:
             ef_search = min(max(2 * count, LEAST_EF_SEARCH), _MOST_EF_SEARCH)
             if connection.info.get("ef_search") != ef_search:
                 run(connection, f"SET hnsw.ef_search = {ef_search}; SET hnsw.iterative_scan = relaxed_order")
                 connection.info["ef_search"] = ef_search
-            rows = where.rows(self.table, "point <-> CAST(? AS vector)", point, count, connection)
+            rows = where.rows(self.table, distance, point, count, connection)
             # An iterative scan gives up after so many rows, perhaps before enough have passed the filter.
             if len(rows) == count:
                 return rows
-        by_distance_and_id = "(point <-> CAST(? AS vector)) + 0, image_id"  # which no index can serve
+        by_distance_and_id = f"({distance}) + 0, image_id"  # which no index can serve
         return where.rows(self.table, by_distance_and_id, point, count, connection)
 
     def _all(self, where: "_Where") -> Iterator[Found]:

@@ -83,7 +83,8 @@ class PgvectorSnapshots(Snapshots):
     def _sync(self, model_id: str, model: Model, progress: Progress = lambda _: None) -> Held:
         """Creates or updates the table, unless another process has. One transaction keeps it whole."""
         axes = model.geometry.axes if model.geometry else np.ones(model.width, np.float32)
-        table, rebuild = EmbeddedTable(model_id, axes), partial(self._awaited_sync, model_id, model)
+        table = EmbeddedTable(model_id, axes, model.geometry.blocks if model.geometry else ())
+        rebuild = partial(self._awaited_sync, model_id, model)
         with self._database.index_transaction() as index_tx:
             library, reached = revisions.state(index_tx), pgvector.revision(index_tx, model_id)
             if reached is None or reached < library.revision:

@@ -15,6 +15,7 @@ from likewise.storage.index import pgvector
 from likewise.storage.index.base import Measure
 from likewise.storage.index.local import LocalIndex
 from likewise.storage.index.pgvector import EmbeddedTable, PgvectorIndex
+from tests.storage.index import test_mixes
 from tests.storage.index.test_ivf import DISTANCES, IDS, QUERIES, VECTORS, WIDTH, K
 
 COUNT = 3_000
@@ -63,6 +64,17 @@ def test_the_graph_finds_nearly_all_and_never_too_few(built, k, among, monkeypat
     found = [(index.search(m, k, among=among)[0], REFERENCE.search(m, k, among=among)[0]) for m in measures]
     assert {len(ids) for ids, _ in found} == {k}
     assert np.mean([np.isin(expected, ids).mean() for ids, expected in found]) >= 0.98
+
+
+def test_the_graphs_serve_any_mix_of_blocks(postgres, monkeypatch):
+    monkeypatch.setattr(pgvector, "_STAND_IN_CANDIDATES", 200)
+    ids, vectors = test_mixes.IDS[:COUNT], test_mixes.VECTORS[:COUNT]
+    table = EmbeddedTable("mixed", test_mixes.GEOMETRY.axes, test_mixes.GEOMETRY.blocks)
+    with postgres.index_transaction() as tx:
+        table.create(tx, [(ids, vectors)])
+    for mix in test_mixes.MIXES:
+        assert test_mixes.recall(PgvectorIndex(postgres, table, 10**6), mix, ids, vectors) >= 0.95, mix
+        assert test_mixes.recall(PgvectorIndex(postgres, table, COUNT), mix, ids, vectors) == 1
 
 
 def test_a_vector_too_long_for_the_graph_is_still_indexed(postgres):
