@@ -154,7 +154,7 @@ def _read_choices(table: Path, names: list[str], in_library: Flags) -> Choices:
             by_anchor[anchor].append(library_rows[pair])
 
     def pairs_of(anchors: Flags) -> list[Rows]:
-        return [np.array(by_anchor[anchor], np.intp).reshape(-1, 2) for anchor in np.flatnonzero(anchors)]
+        return [np.array(by_anchor[n], np.intp).reshape(-1, 2) for n in np.flatnonzero(anchors).tolist()]
 
     return Choices(pairs_of(in_library), pairs_of(~in_library))
 
