@@ -78,13 +78,15 @@ class Backfill:
         with self.database.reading() as tx:
             lacks = _lacking(tx, EXAMPLE_VECTORS, descriptors, ids)
             pictures = {example: queries.picture(tx, example) or b"" for example in lacks}
+        if not (readable := [e for e in lacks if not pictures[e].startswith(queries.NO_PICTURE)]):
+            return
 
         def describe(example: int) -> dict[str, Vectors]:
             with suppress(UndecodableImage):
                 return self.analyser.describe(pictures[example], lacks[example])
             return {}
 
-        described = dict(zip(lacks, self.analyser.map(describe, lacks), strict=True))
+        described = dict(zip(readable, self.analyser.map(describe, readable), strict=True))
         with self.database.writing() as tx:
             for key in _fingerprints(described):
                 _store(tx, EXAMPLE_VECTORS, key, described)

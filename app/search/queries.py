@@ -21,9 +21,10 @@ from likewise.app.ingest.uploads import Upload
 from likewise.app.lenses.aspects import require_aspects
 from likewise.app.lenses.scheduling import needed_by
 from likewise.app.search import schemas
+from likewise.app.search.estimates import ESTIMABLE
 from likewise.features.decoding.decode import SIDE, encode_jpeg
 from likewise.features.descriptors.base import Scaling
-from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS, aspects_among
 from likewise.features.regions import Region
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
@@ -148,9 +149,10 @@ class Queries:
     def _of_colour(self, colour: str, lens_name: str) -> Query:
         """Stores a swatch as the query's example, so that marks and exports take it as they take any."""
         with self.database.reading() as tx:
-            require_aspects(lens_named(tx, lens_name), ["colour"])
+            require_aspects(lens := lens_named(tx, lens_name), ["colour"])
+        descriptors = {*DEFAULT_DESCRIPTORS, aspects_among(lens.descriptors)["colour"]}
         Image.new("RGB", (SIDE, SIDE), colour).save(swatch := io.BytesIO(), "PNG", compress_level=1)
-        analysis = self.analyser.analyse(swatch.getvalue(), DEFAULT_DESCRIPTORS)
+        analysis = self.analyser.analyse(swatch.getvalue(), descriptors)
         return self._stored(analysis.vectors, analysis.thumbnail, colour)
 
     def _of_vectors(self, given: Given, lens_name: str) -> Query:
@@ -224,7 +226,9 @@ def checked_words(given: Words) -> Words:
 def checked_vectors(
     tx: sa.Connection, given: Given, needed: Collection[str], *, has_picture: bool
 ) -> dict[str, Vectors]:
-    """Returns them by fingerprint. They must cover the `needed` descriptors, but for what a picture gives."""
+    """Returns them by fingerprint. They must cover what is `needed` and cannot be described or estimated."""
+    if others := [name for name in needed if name not in ESTIMABLE]:
+        needed = others
     if lacking := [
         name for name in (supplied_among(tx, needed) if has_picture else needed) if name not in given
     ]:

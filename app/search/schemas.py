@@ -86,7 +86,9 @@ class SearchBody(AboutAQuery):
     examples: list[OneQuery] | None = Field(
         None, min_length=1, max_length=MOST_EXAMPLES, description="Several as one query."
     )
-    vectors: RawVectors | None = Field(None, description="A raw vector for each of the lens's descriptors.")
+    vectors: RawVectors | None = Field(
+        None, description="A raw vector for each of the lens's descriptors. Aspects may be left out."
+    )
     metric_version: Id | None = Field(None, description=VERSION_HELP)
     k: int = Field(20, strict=True, ge=1, le=MOST_RESULTS, description="How many results.")
     min_closeness: float = Field(0, strict=True, ge=0, le=1, description=CLOSENESS_HELP)

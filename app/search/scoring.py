@@ -15,6 +15,7 @@ from likewise.app.lenses.scheduling import networks_among
 from likewise.app.lenses.snapshots import Snapshot
 from likewise.app.lenses.views import View
 from likewise.app.search.aspects import model_for, named_mix, outside_vectors
+from likewise.app.search.estimates import estimated
 from likewise.app.search.queries import Query
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.learning.metric.aspects import Mix
@@ -24,7 +25,6 @@ from likewise.learning.ranking.refinement import Relevance, refine, roughly
 from likewise.storage.arrays import Vectors
 from likewise.storage.index.base import Index, Measure
 from likewise.storage.records import feedback, queries
-from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
 Verdicts = dict[int, bool]
 """Whether each marked image is relevant."""
@@ -64,8 +64,8 @@ def scorer_for(
         return _by_aspects(view, inside, stored, marks, mix, backfill)
     if stored and any(stored.words):
         return _with_words(view, stored, marks, backfill)
-    outside = _outside(view, view.model, stored, backfill) if stored else None
     snapshot = view.snapshot()
+    outside = _outside(view, snapshot, stored, backfill) if stored else None
     measure, best = _measure(
         snapshot, snapshot.model.metric, _examples(view, snapshot, inside, outside), marks
     )
@@ -78,10 +78,8 @@ def _by_aspects(
     """Ranks by a mix of aspects, which owes nothing to what the lens has learned."""
     aspects = model_for(view, mix)
     outside, lacking = outside_vectors(aspects, stored)
-    if stored and lacking.intersection(mix):  # It was sent to a lens with other descriptors.
-        backfill.complete_examples(stored.outside_ids, list(aspects.model.fingerprints))
-        with view.database.statements() as connection:
-            stored = stored_query(connection, stored.public_id, view.fingerprints)
+    if stored and lacking.intersection(mix):
+        stored = _described(view, aspects.model, stored, backfill)
         outside, lacking = outside_vectors(aspects, stored)
     if lacking := lacking.intersection(mix):
         raise Conflict(f"The query has no vector of its {listed(sorted(lacking))}. Send its picture.")
@@ -94,20 +92,31 @@ def _by_aspects(
     return Scorer(snapshot, measure, best, inside, stored, mix)
 
 
-def _outside(view: View, model: Model, query: queries.Query, backfill: Backfill) -> Vectors | None:
+def _outside(
+    view: View, snapshot: Snapshot[Index], query: queries.Query, backfill: Backfill
+) -> Vectors | None:
     """Embeds the query's pictures from outside, if it has any."""
     if not (examples := query.outside_ids):
         return None
+    model = snapshot.model
     rows = [row for row in query.vectors if row[1] in model.fingerprints.values()]
     if len(embedded := model.embed_rows(rows, examples)) == len(examples):
         return embedded
-    # They were sent to a lens with other descriptors.
-    backfill.complete_examples(examples, list(model.fingerprints))
+    raw, parts = model.partial_raw(_described(view, model, query, backfill).vectors, examples), []
+    for n in range(len(examples)):
+        own = {key: matrix[n, None] for key, matrix in raw.items()}
+        is_whole = not any(np.isnan(row).any() for row in own.values())
+        if not (whole := own if is_whole else estimated(view.database, snapshot, own)):
+            raise not_described(view, [])
+        parts.append(model.embed_raw(whole))
+    return np.concatenate(parts)
+
+
+def _described(view: View, model: Model, query: queries.Query, backfill: Backfill) -> queries.Query:
+    """Describes the pictures of a query that was sent to a lens with other descriptors, and rereads it."""
+    backfill.complete_examples(query.outside_ids, list(model.fingerprints))
     with view.database.statements() as connection:
-        embedded = model.embed(connection, EXAMPLE_VECTORS, examples)[1]
-    if len(embedded) == len(examples):
-        return embedded
-    raise not_described(view, [])
+        return stored_query(connection, query.public_id, {*view.fingerprints, *model.fingerprints.values()})
 
 
 def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside: Vectors | None) -> Vectors:
@@ -143,7 +152,7 @@ def _with_words(view: View, query: queries.Query, marks: Verdicts, backfill: Bac
     relevant, irrelevant = _marked(snapshot, marks)
     examples = _vectors(snapshot, [])
     if query.examples:
-        examples = _examples(view, snapshot, query.image_ids, _outside(view, model, query, backfill))
+        examples = _examples(view, snapshot, query.image_ids, _outside(view, snapshot, query, backfill))
     wish = Composition.of(examples, but if text is None else text, without, snapshot.background)
     distances = refine_composition(wish, relevant, irrelevant, snapshot.background)
     is_plain = text is not None and without is None and not marks
