@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 import psycopg
 
-from benchmarks.descriptions import cache_directory
 from benchmarks.scale import client
 from benchmarks.scale.client import Body, search, timed
 from benchmarks.scale.library import TAGS, fill
@@ -139,7 +138,7 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     stock, size = stock_of(arguments.folders), arguments.size
-    home = cache_directory() / f"library-{len(stock.classes)}-{size}"
+    home = stock.library(size)
     with nullcontext() if arguments.moved else moved_to_scratch_servers(home, stock, size):
         settings, pictures = Settings.from_environment(home), stock.queries(QUERIES)
         url = os.environ["LIKEWISE_DATABASE_URL"]

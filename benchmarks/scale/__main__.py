@@ -11,12 +11,13 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.descriptions import cache_directory
+from benchmarks.scale.aspects import measure_aspects
 from benchmarks.scale.library import fill
 from benchmarks.scale.rows import measure, measure_beside, measure_plain, measure_ranges
 from benchmarks.scale.stock import stock_of
 from benchmarks.tables import print_header, print_row
 from likewise.app.common.settings import DATABASE_FILE, Settings
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, OBJECTS_LENS
 
 
 def main() -> None:
@@ -30,6 +31,8 @@ def main() -> None:
         "--plain", action="store_true", help="only the plain searches, with the lens of the last such run"
     )
     parser.add_argument("--ranges", action="store_true", help="as --plain, but with range filters")
+    parser.add_argument("--aspects", action="store_true", help="only one adaptation, and searches by mixes")
+    parser.add_argument("--objects", action="store_true", help="with the lens that recognises objects")
     parser.add_argument(
         "--beside",
         nargs=2,
@@ -38,13 +41,16 @@ def main() -> None:
         help="race the plain searches of another build, on its own copy of the library; give one size",
     )
     arguments = parser.parse_args()
-    stock, table = stock_of(arguments.folders), defaultdict[str, list[str]](list)
+    descriptors = list(dict.fromkeys([*DEFAULT_DESCRIPTORS, *(OBJECTS_LENS if arguments.objects else ())]))
+    stock, table = stock_of(arguments.folders, descriptors), defaultdict[str, list[str]](list)
     for size in arguments.sizes:
-        settings = Settings(cache_directory() / f"library-{len(stock.classes)}-{size}")
+        settings = Settings(stock.library(size))
         fill(settings, stock, size, keep_lens=arguments.plain or arguments.ranges)
         data = ["--data", str(settings.data_dir)]
         if arguments.beside:
             rows = measure_beside(data, arguments.beside[0], arguments.beside[1], stock, size)
+        elif arguments.aspects:
+            rows = measure_aspects(data, stock, size)
         elif arguments.plain:
             rows = measure_plain(settings, data, stock, size)
         elif arguments.ranges:

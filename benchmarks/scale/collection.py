@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.descriptions import cache_directory
 from benchmarks.scale.library import fill
 from benchmarks.scale.stock import stock_of
 from benchmarks.server import Server, running_server
@@ -65,7 +64,7 @@ def main() -> None:
         "images", "questions: median; slowest", "members: slowest", "new threshold: slowest", "members"
     )
     for size in arguments.sizes:
-        settings = Settings(cache_directory() / f"library-{len(stock.classes)}-{size}")
+        settings = Settings(stock.library(size))
         fill(settings, stock, size, keep_lens=True)
         with running_server("--data", str(settings.data_dir)) as server:
             server.call("POST", "/search", json={"image_id": 1, "metric_version": 0})  # loads the index

@@ -10,7 +10,7 @@ from likewise.app.common.settings import Settings
 from likewise.app.ingest.arrivals import Arrival, admit
 from likewise.app.lenses.scheduling import schedule_builds
 from likewise.app.library import Library, open_library
-from likewise.features.descriptors.registry import DESCRIPTORS
+from likewise.features.descriptors.registry import DESCRIPTORS, OBJECTS_LENS
 from likewise.features.duplicates.candidates import MINIATURE_BYTES, Sketch
 from likewise.storage.db.base import chunks, now
 from likewise.storage.records import catalogue, images, tags
@@ -25,6 +25,8 @@ _BATCH = 5_000
 def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False) -> None:
     """Adds images, going on where an earlier run stopped. Folders are classes; tags and prices are random."""
     with open_library(settings) as library, counting("Filling", "images") as progress:
+        if stock.raw.keys() >= set(OBJECTS_LENS):
+            library.objects.turn_on()
         for start in range(library.images.census().images, size, _BATCH):
             rng = np.random.default_rng(start)
             classes, raw = stock.mixed(min(_BATCH, size - start), rng)

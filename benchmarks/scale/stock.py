@@ -5,6 +5,7 @@ import random
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,11 @@ class Stock:
     classes: NDArray[np.str_]
     held_out: list[Path]
 
+    def library(self, size: int) -> Path:
+        """Names the directory in which a library of so many images of this stock is kept."""
+        digest = hashlib.sha256(repr([DESCRIPTORS[name].fingerprint for name in self.raw]).encode())
+        return cache_directory() / f"library-{len(self.classes)}-{digest.hexdigest()[:8]}-{size}"
+
     def queries(self, count: int) -> list[Path]:
         return [self.held_out[n] for n in np.linspace(0, len(self.held_out) - 1, count).astype(int)]
 
@@ -48,27 +54,27 @@ def class_of(path: Path) -> str:
     return f"{path.parent.parent.name}/{path.parent.name}"
 
 
-def stock_of(folders: Sequence[Path]) -> Stock:
+def stock_of(folders: Sequence[Path], descriptors: Sequence[str] = DEFAULT_DESCRIPTORS) -> Stock:
     paths = [path for folder in folders for path in pictures_in_class_folders(folder.resolve())]
     sources = [path for n, path in enumerate(paths) if n % QUERY_EVERY]
-    recipe = sources, VARIANTS, [DESCRIPTORS[name].fingerprint for name in DEFAULT_DESCRIPTORS]
+    recipe = sources, VARIANTS, [DESCRIPTORS[name].fingerprint for name in descriptors]
     cached = cache_directory() / f"stock-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}.npz"
     if not cached.exists():
         with ThreadPoolExecutor(usable_cores()) as pool:
-            described = list(pool.map(_variants, range(len(sources)), sources))
+            described = list(pool.map(partial(_variants, descriptors), range(len(sources)), sources))
         cached.parent.mkdir(parents=True, exist_ok=True)
         np.savez(draft := cached.with_suffix(".draft.npz"), *map(np.vstack, zip(*described, strict=True)))
         draft.replace(cached)
     with np.load(cached) as arrays:
-        raw = dict(zip(DEFAULT_DESCRIPTORS, arrays.values(), strict=True))
+        raw = dict(zip(descriptors, arrays.values(), strict=True))
     return Stock(raw, np.repeat([class_of(path) for path in sources], VARIANTS), paths[::QUERY_EVERY])
 
 
-def _variants(seed: int, path: Path) -> list[Floats]:
+def _variants(descriptors: Sequence[str], seed: int, path: Path) -> list[Floats]:
     picture, chance = Image.fromarray(decode(path.read_bytes(), side=2 * SIDE).pixels), random.Random(seed)
     variants = [picture, *(_altered(picture, chance) for _ in range(VARIANTS - 1))]
     pixels = [np.array(ImageOps.contain(variant, (SIDE, SIDE))) for variant in variants]
-    return [DESCRIPTORS[name].describe(pixels) for name in DEFAULT_DESCRIPTORS]
+    return [DESCRIPTORS[name].describe(pixels) for name in descriptors]
 
 
 def _altered(picture: Image.Image, chance: random.Random) -> Image.Image:
