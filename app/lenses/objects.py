@@ -18,7 +18,7 @@ from likewise.storage.records import settings
 
 ObjectsState = Literal["offered", "declined", "on", "other_network", "unavailable"]
 
-[_NETWORK] = networks_among(OBJECTS_LENS)
+_NETWORK = networks_among(OBJECTS_LENS)[0]  # The others read the same one.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from likewise.app.common.errors import NotFound
 from likewise.app.common.stores import Stores
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.backfill import Backfill
-from likewise.app.lenses.model import Model
+from likewise.app.lenses.model import AspectModel, Model
 from likewise.app.lenses.scheduling import needed_by_any
 from likewise.app.lenses.snapshots import Snapshots
 from likewise.features.errors import UndecodableImage
@@ -103,6 +103,7 @@ class Check:
 
     def _rebuild_indexes(self, findings: Findings) -> None:
         with self.files.stores.database.reading() as tx:
+            unlearned = versions.unlearned_model_ids(tx)
             for model_id in sorted(versions.model_ids_in_use(tx)):
                 try:
                     model = Model.unpacked(versions.model(tx, model_id))
@@ -112,6 +113,8 @@ class Check:
                 # An index in PostgreSQL is whole if it exists. It is then kept, and no progress is reported.
                 steps: list[float] = []
                 self.snapshots.build(model_id, model, steps.append)
+                if model_id in unlearned and (aspects := AspectModel.of(model_id, model)):
+                    self.snapshots.build(aspects.model_id, aspects.model, steps.append)
                 findings.indexes_rebuilt += bool(steps)
 
 

@@ -108,6 +108,21 @@ def marks_refine_teach_and_fill_a_collection(opened, tmp_path):
 
 
 @story
+def aspects_are_named_and_kept(opened, tmp_path):
+    first, *_ = opened.add(pictures(8))
+    hits = opened.search(first, aspects={"colour": np.float32(3), "shape": 1})
+    assert hits.aspects == {"colour": 0.75, "shape": 0.25} and set(hits[0].aspects) == set(hits.aspects)
+    assert opened.refine(hits, relevant=hits[-1:]).aspects == hits.aspects
+    assert opened.search(picture(0), aspects="shape").aspects == {"shape": 1}
+    assert opened.query(opened.search(colour="#a31").query_id).colour == "#aa3311"
+    assert opened.set_lens("kept", aspects=hits.aspects).aspects == hits.aspects
+    assert ids_of(opened.search(first, lens="kept")) == ids_of(hits)
+    assert opened.set_lens("kept", aspects={}).start is None
+    with pytest.raises(likewise.InvalidRequest, match="is a name, or weights"):
+        opened.search(first, aspects=["colour"])
+
+
+@story
 def vectors_go_in_and_the_metric_comes_out(opened, tmp_path):
     added, rows = opened.add(pictures(12)), np.random.default_rng(0).normal(size=(12, 4)).astype(np.float32)
     opened.add_vectors("mine", added[:10], rows[:10])

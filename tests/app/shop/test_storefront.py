@@ -154,6 +154,21 @@ def learned(api, adapt):
     assert adapt()["metric_version"] == 1
 
 
+def test_shoppers_search_by_aspects_and_colours_outside_an_experiment(api, visitor, learned):
+    api.call("PUT", "/lenses/default/experiment", json={"baseline": 0})
+    for body in ({"image_id": 1, "aspects": {"shape": 1}}, {"colour": "#aa3311"}):
+        found, owners = visitor.post("/search", **body), api.post("/search", **body)
+        assert found["aspects"] == owners["aspects"] is not None
+        assert [hit["id"] for hit in found["items"]] == [hit["id"] for hit in owners["items"]]
+        assert found["items"][0]["aspects"]["colour"] == pytest.approx(
+            owners["items"][0]["aspects"]["colour"], abs=2e-3
+        )
+        visitor.post("/events", search_id=found["search_id"], clicked=[found["items"][0]["id"]])
+    assert api.get("/lenses/default/traffic")["experiment"]["searches"] == 0
+    [latest, _] = api.get("/feedback", kind="clicks")["items"]
+    assert api.get(f"/queries/{latest['query_id']}")["colour"] == "#aa3311"
+
+
 def test_the_commands_start_stop_and_show_an_experiment(command, visitor, learned):
     started = command("lens", "experiment", "--baseline", 0, "--roll-back")["experiment"]
     assert (started["challenger"], started["roll_back"], started["ended_at"]) == (1, True, None)
