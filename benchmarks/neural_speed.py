@@ -20,7 +20,7 @@ from benchmarks.tables import print_header, print_row
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.common.settings import usable_cores
 from likewise.features.descriptors.neural.descriptor import NeuralDescriptor
-from likewise.features.descriptors.registry import NEURAL
+from likewise.features.descriptors.registry import MODELS
 from likewise.learning.types import Floats, unit_rows
 
 BATCH = 16
@@ -72,14 +72,14 @@ def race(sides: Sequence[Describe], paths: Sequence[Path]) -> list[tuple[float, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path, help="folders of class folders")
-    parser.add_argument("--descriptors", nargs="+", choices=list(NEURAL), default=list(NEURAL))
+    parser.add_argument("--descriptors", nargs="+", choices=list(MODELS), default=list(MODELS))
     parser.add_argument("--images", type=int, default=96)
     arguments = parser.parse_args()
     found = [path for folder in arguments.folders for path in pictures_in_class_folders(folder)]
     paths = [found[n * len(found) // arguments.images] for n in range(arguments.images)]
     print_header("descriptor", "transformers, images/s", "likewise", "ratio", "mean cosine", "least")
     with closing(Analyser(usable_cores())) as analyser:
-        for descriptor in (NEURAL[name] for name in arguments.descriptors):
+        for descriptor in (MODELS[name] for name in arguments.descriptors):
             sides = plain_transformers(descriptor), ours(descriptor, analyser)
             (peer_rate, expected), (rate, vectors) = race(sides, paths)
             cosines = (expected * vectors).sum(axis=1)

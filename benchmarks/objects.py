@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.import_speed import FEW, copy_into, pictures_in
 from benchmarks.server import LIKEWISE, Server, running_server, watching_memory
-from likewise.features.descriptors.registry import OBJECTS_LENS
+from likewise.features.descriptors.registry import NEURAL, OBJECTS_LENS
 
 _POLL_SECONDS = 0.2
 
@@ -37,7 +37,7 @@ def compare_imports(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as few:
         copy_into(Path(few), paths[:FEW])
         for network in ("dinov2-fast", "dinov2"):
-            descriptors = [network if name == "dinov2-fast" else name for name in OBJECTS_LENS]
+            descriptors = [network, *(name for name in OBJECTS_LENS if name not in NEURAL)]
             start_up = seconds_to_import(Path(few), descriptors)
             speeds.append((len(paths) - FEW) / (seconds_to_import(folder, descriptors) - start_up))
             print(f"{network}: {speeds[-1]:.1f} pictures a second; the first {FEW} take {start_up:.1f} s")

@@ -9,27 +9,32 @@ from likewise.features.descriptors.facet import FACET
 from likewise.features.descriptors.haralick import HARALICK
 from likewise.features.descriptors.histogram import HISTOGRAM
 from likewise.features.descriptors.hog import HOG
-from likewise.features.descriptors.neural.dinov2 import DINOV2, DINOV2_FAST
+from likewise.features.descriptors.neural.aspects import COLOUR, DINOV2_FAST, PATTERN, SHAPE, SUBJECT
+from likewise.features.descriptors.neural.dinov2 import DINOV2
 from likewise.features.descriptors.neural.siglip import SIGLIP, SIGLIP2
+from likewise.features.descriptors.outline import OUTLINE
 from likewise.features.descriptors.own import OwnDescriptor
+from likewise.features.descriptors.palette import PALETTE
 from likewise.features.errors import UnknownDescriptor
 
-NEURAL = MappingProxyType({model.name: model for model in (DINOV2, DINOV2_FAST, SIGLIP, SIGLIP2)})
-DESCRIPTORS: Mapping[str, Descriptor] = MappingProxyType(
-    {"ccv": CCV, "histogram": HISTOGRAM, "haralick": HARALICK, "hog": HOG, **NEURAL, "facet": FACET}
-)
+MODELS = MappingProxyType({model.name: model for model in (DINOV2, DINOV2_FAST, SIGLIP, SIGLIP2)})
+# These read the network of dinov2-fast.
+_BY_NETWORK = {one.name: one for one in (SUBJECT, COLOUR, PATTERN, SHAPE)}
+NEURAL = MappingProxyType({**MODELS, **_BY_NETWORK})
+_CLASSICAL = {one.name: one for one in (CCV, HISTOGRAM, HARALICK, HOG, PALETTE, OUTLINE)}
+DESCRIPTORS: Mapping[str, Descriptor] = MappingProxyType({**_CLASSICAL, **NEURAL, "facet": FACET})
 
-DEFAULT_DESCRIPTORS = ("ccv", "histogram", "haralick", "hog")
-# The networks are nearly blind to colour, which the classical two bring.
-NEURAL_LENS = ("dinov2", "siglip", "ccv", "histogram")
-OBJECTS_LENS = ("dinov2-fast", "ccv", "histogram")
+DEFAULT_DESCRIPTORS = tuple(_CLASSICAL)
+# CCV and the histogram bring the colours of the whole picture, with its background.
+NEURAL_LENS = ("dinov2", "siglip", *_BY_NETWORK, "ccv", "histogram")
+OBJECTS_LENS = ("dinov2-fast", *_BY_NETWORK, "ccv", "histogram")
 # The descriptors that can search by each aspect, best first.
 ASPECTS: Mapping[Aspect, tuple[str, ...]] = MappingProxyType(
     {
-        "subject": ("dinov2", "siglip2", "siglip", "dinov2-fast"),
-        "colour": ("ccv", "histogram"),
-        "pattern": (),
-        "shape": ("hog",),
+        "subject": ("subject", "dinov2", "siglip2", "siglip", "dinov2-fast"),
+        "colour": ("colour", "palette", "ccv", "histogram"),
+        "pattern": ("pattern",),
+        "shape": ("shape", "outline", "hog"),
     }
 )
 

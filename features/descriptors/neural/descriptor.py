@@ -25,7 +25,11 @@ _log = logging.getLogger(__name__)
 _LARGEST_BATCH = 64
 
 Network = Callable[[Floats], Floats]
-"""From one prepared picture (3, height, width) to its vector. Threads may call it at once."""
+"""From one prepared picture (3, height, width) to its output. Threads may call it at once."""
+
+
+def pooled_output(model: Any, batch: Any) -> Any:
+    return model(batch).pooler_output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +39,10 @@ class NeuralDescriptor(Descriptor):
     checkpoint: Checkpoint
     prepare: Callable[[Pixels], Floats]
     for_cpu: Callable[[Path], Network]
-    for_torch: Callable[[Path], Any]  # a model of transformers, whose `pooler_output` is the vector
+    for_torch: Callable[[Path], Any]  # a model of transformers
+    torch_output: Callable[[Any, Any], Any] = pooled_output  # what it gives for a batch, like `for_cpu`
+    read: Callable[[Network, Pixels], Floats] | None = None  # for a vector that is not just the output
+    host: "NeuralDescriptor | None" = None  # a descriptor whose loaded network this one shares
     revision: int = 1  # Raise it when the code changes the vector.
     components: int = 192
     joint_components: int = 128
@@ -45,7 +52,8 @@ class NeuralDescriptor(Descriptor):
     _network: Lazy[Network] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_network", Lazy(self._load, f"the model of {self.name}"))
+        network = self.host._network if self.host else Lazy(self._load, f"the model of {self.name}")
+        object.__setattr__(self, "_network", network)
 
     @property
     def fingerprint(self) -> str:
@@ -55,15 +63,16 @@ class NeuralDescriptor(Descriptor):
     def describe(self, pictures: Sequence[Pixels]) -> Floats:
         """Returns one unit vector for each picture. Raises `ModelUnavailable`."""
         network, vectors = self._network.get(), np.empty((len(pictures), self.size), np.float32)
-        for row, pixels in enumerate(pictures):
-            vectors[row] = unit_vector(network(self.prepare(checked_pixels(pixels))))
+        for row, pixels in enumerate(map(checked_pixels, pictures)):
+            vector = self.read(network, pixels) if self.read else network(self.prepare(pixels))
+            vectors[row] = unit_vector(vector)
         return vectors
 
     def _load(self) -> Network:
         folder = self.checkpoint.folder()
 
         def for_gpu() -> Network | None:
-            return on_device(self.for_torch(folder), device) if (device := gpu()) else None
+            return on_device(self.for_torch(folder), device, self.torch_output) if (device := gpu()) else None
 
         return Fallback(for_gpu, Lazy(partial(self.for_cpu, folder), f"the model of {self.name}"))
 
@@ -78,17 +87,18 @@ def gpu() -> str | None:
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 
 
-def on_device(model: Any, device: str) -> Network:
+def on_device(model: Any, device: str, output: Callable[[Any, Any], Any] = pooled_output) -> Network:
     import torch
 
     model = model.to(device).eval()
 
     def run(batch: Floats) -> Floats:
         with torch.inference_mode():
-            vectors: Floats = model(torch.from_numpy(batch).to(device)).pooler_output.cpu().numpy()
+            vectors: Floats = output(model, torch.from_numpy(batch).to(device)).cpu().numpy()
             return vectors
 
-    return Batcher(run)
+    by_shape: dict[tuple[int, ...], Batcher] = {}
+    return lambda picture: by_shape.setdefault(picture.shape, Batcher(run))(picture)
 
 
 class Fallback:

@@ -1,20 +1,18 @@
-"""DINOv2-small's class token: what a picture shows, nearly blind to its colour."""
+"""DINOv2-small. Its class token tells what a picture shows, and is nearly blind to its colour."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from likewise.features.decoding.decode import SIDE, Pixels
+from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors.neural.checkpoints import WEIGHTS, Checkpoint
 from likewise.features.descriptors.neural.descriptor import Network, NeuralDescriptor, patches, square
-from likewise.features.descriptors.neural.graph import Affine, Floats, Graph, Layer, Weights
+from likewise.features.descriptors.neural.graph import Floats, Graph, Layer, Value, Weights
 
-_WIDTH, _LAYERS, _HEADS, _PATCH = 384, 12, 6, 14
+WIDTH, _LAYERS, _HEADS, PATCH = 384, 12, 6, 14
 _SHORT_SIDE, _SIDE = 256, 224
-_FAST_SIDE = 112  # a quarter of the tokens
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 
 
@@ -25,18 +23,60 @@ def prepare(pixels: Pixels, side: int = _SIDE, short_side: int | None = _SHORT_S
     return standard
 
 
-def for_cpu(folder: Path, side: int = _SIDE) -> Network:
-    weights, graph, across = Weights(folder), Graph(_HEADS, "Gelu"), side // _PATCH
-    own_position, grid = np.split(weights["embeddings.position_embeddings"][0], [1])
-    convolution = weights.affine("embeddings.patch_embeddings.projection")
-    embedding = Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias + _resampled(grid, across))
-    x = graph.linear(graph.input, embedding, quantised=False)
-    x = graph.apply("Concat", weights["embeddings.cls_token"] + own_position, x, axis=1)
-    for number in range(_LAYERS):
-        x = graph.encoded(x, _layer(weights, number), only=0 if number == _LAYERS - 1 else None)
-    output = graph.normalised(x, weights.affine("layernorm"))
-    run = graph.compiled(output, (across**2, 3 * _PATCH**2), one_core=side < _SIDE)
-    return lambda picture: run(patches(picture, _PATCH))
+def for_cpu(folder: Path) -> Network:
+    weights, graph, across = Weights(folder), Graph(_HEADS, "Gelu"), _SIDE // PATCH
+    x = _before_last_layer(graph, weights, _positions(weights, across))
+    x = graph.encoded(x, _layer(weights, _LAYERS - 1), only=0)
+    run = graph.compiled(graph.normalised(x, weights.affine("layernorm")), (across**2, 3 * PATCH**2))
+    return lambda picture: run(patches(picture, PATCH))
+
+
+def tokens_for_cpu(folder: Path, sides: Sequence[int]) -> Network:
+    """Makes a network for squares of these sides that gives a row for each token, the class token first.
+
+    A row has the token, and then the attention that each head of the last layer pays it from the class token.
+    """
+    weights, graph, layer = Weights(folder), Graph(_HEADS, "Gelu"), _layer(Weights(folder), _LAYERS - 1)
+    # All sizes share one copy of the weights, so each patch brings its position along.
+    squares, places = graph.apply("Split", graph.input, np.array([3 * PATCH**2, WIDTH]), outputs=2, axis=2)
+    x = _before_last_layer(graph, weights, places, squares)
+    queries, keys, values = graph.projected(x, layer)
+
+    def parted(tokens: Value) -> list[Value]:
+        return [graph.apply("Slice", tokens, *np.array([*span, 1])[:, None]) for span in ((0, 1), (1, 2**31))]
+
+    # The class token gets a range of 8 bits to itself, so that it is as if no patch were asked for.
+    parts = list(zip(parted(x), parted(queries), strict=True))
+    x = graph.apply("Concat", *(graph.attended(x, layer, own, keys, values) for x, own in parts), axis=1)
+    by_head = np.repeat(np.eye(_HEADS, dtype=np.float32), WIDTH // _HEADS, axis=0) / (WIDTH / _HEADS) ** 0.5
+    logits = graph.apply("MatMul", graph.apply("Mul", keys, parts[0][1]), by_head)
+    outputs = graph.normalised(x, weights.affine("layernorm")), graph.apply("Softmax", logits, axis=1)
+    run = graph.compiled(graph.apply("Concat", *outputs, axis=2), (None, 3 * PATCH**2 + WIDTH), one_core=True)
+    positions = {side: _positions(weights, side // PATCH) for side in sides}
+
+    def network(picture: Floats) -> Floats:
+        rows = np.hstack([patches(picture, PATCH), positions[picture.shape[1]]])
+        return run(rows).reshape(-1, WIDTH + _HEADS)
+
+    return network
+
+
+def _before_last_layer(
+    graph: Graph, weights: Weights, positions: Value | Floats, squares: Value = Graph.input
+) -> Any:
+    projection = weights["embeddings.patch_embeddings.projection.weight"].reshape(WIDTH, -1)
+    x = graph.apply("Add", graph.apply("MatMul", squares, projection.T), positions)
+    first = weights["embeddings.cls_token"] + weights["embeddings.position_embeddings"][0, :1]
+    x = graph.apply("Concat", first, x, axis=1)
+    for number in range(_LAYERS - 1):
+        x = graph.encoded(x, _layer(weights, number))
+    return x
+
+
+def _positions(weights: Weights, across: int) -> Floats:
+    """Returns what is added to each projected patch: its position, and the projection's bias."""
+    grid = weights["embeddings.position_embeddings"][0, 1:]
+    return weights["embeddings.patch_embeddings.projection.bias"] + _resampled(grid, across)
 
 
 def _layer(weights: Weights, number: int) -> Layer:
@@ -63,10 +103,22 @@ def _resampled(grid: Floats, across: int) -> Floats:
     return (np.kron(matrix, matrix) @ grid).astype(np.float32)
 
 
-def for_torch(folder: Path) -> Any:
+def for_torch(folder: Path, **options: Any) -> Any:
     from transformers import Dinov2Model
 
-    return Dinov2Model.from_pretrained(folder, use_safetensors=True, local_files_only=True)
+    return Dinov2Model.from_pretrained(folder, use_safetensors=True, local_files_only=True, **options)
+
+
+def tokens_for_torch(folder: Path) -> Any:
+    return for_torch(folder, attn_implementation="eager")  # The others do not tell their attention.
+
+
+def torch_tokens(model: Any, batch: Any) -> Any:
+    """Gives for each picture the rows of `tokens_for_cpu`."""
+    import torch
+
+    output = model(batch, output_attentions=True)
+    return torch.cat([output.last_hidden_state, output.attentions[-1][:, :, 0].transpose(1, 2)], dim=2)
 
 
 DINOV2 = NeuralDescriptor(
@@ -80,17 +132,8 @@ DINOV2 = NeuralDescriptor(
             WEIGHTS: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
         },
     ),
-    size=_WIDTH,
+    size=WIDTH,
     prepare=prepare,
     for_cpu=for_cpu,
     for_torch=for_torch,
-)
-
-DINOV2_FAST = replace(
-    DINOV2,
-    name="dinov2-fast",
-    checkpoint=replace(DINOV2.checkpoint, descriptor="dinov2-fast"),
-    prepare=partial(prepare, side=_FAST_SIDE, short_side=None),
-    for_cpu=partial(for_cpu, side=_FAST_SIDE),
-    side=SIDE,
 )

@@ -112,12 +112,20 @@ class Graph:
 
     def encoded(self, x: Value, layer: Layer, only: int | None = None) -> Any:
         """Adds an encoder layer. With `only`, it computes that one token, as a last layer may."""
-        linear = partial(self.linear, quantised=layer.quantised)
-        stacked = Affine(*map(np.concatenate, zip(*layer.queries_keys_values, strict=True)))
-        mixed = linear(*self._balanced(x, layer.attention_norm, stacked))
-        queries, keys, values = self.apply("Split", mixed, outputs=3, axis=2, num_outputs=3)
+        queries, keys, values = self.projected(x, layer)
         if only is not None:
             queries, x = (self.apply("Gather", part, np.array([only]), axis=1) for part in (queries, x))
+        return self.attended(x, layer, queries, keys, values)
+
+    def projected(self, x: Value, layer: Layer) -> Any:
+        """Adds the first half of an encoder layer, and returns its queries, keys and values."""
+        stacked = Affine(*map(np.concatenate, zip(*layer.queries_keys_values, strict=True)))
+        mixed = self.linear(*self._balanced(x, layer.attention_norm, stacked), quantised=layer.quantised)
+        return self.apply("Split", mixed, outputs=3, axis=2, num_outputs=3)
+
+    def attended(self, x: Value, layer: Layer, queries: Value, keys: Value, values: Value) -> Any:
+        """Adds the second half, for the tokens `x` and their `queries`."""
+        linear = partial(self.linear, quantised=layer.quantised)
         x = self.apply("Add", x, linear(self.attention(queries, keys, values), layer.attention_output))
         wide = self.apply(self._activation, linear(*self._balanced(x, layer.perceptron_norm, layer.widening)))
         by_token = self._outlier_tokens and layer.quantised
@@ -135,7 +143,7 @@ class Graph:
         return self.apply("Add", self.apply("Mul", narrow, peaks), layer.bias)
 
     def compiled(
-        self, output: Value, shape: tuple[int, int], *, one_core: bool = False
+        self, output: Value, shape: tuple[int | None, int], *, one_core: bool = False
     ) -> Callable[[Floats], Floats]:
         """Returns a function from tokens of this shape to one vector, which threads may call at once.
 

@@ -1,0 +1,70 @@
+"""The descriptors that share DINOv2's quick look at a picture: its class token, and the four aspects."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from likewise.features.decoding.decode import SIDE, Pixels
+from likewise.features.descriptors import outline, palette
+from likewise.features.descriptors.neural.descriptor import Network
+from likewise.features.descriptors.neural.dinov2 import (
+    DINOV2,
+    WIDTH,
+    prepare,
+    tokens_for_cpu,
+    tokens_for_torch,
+    torch_tokens,
+)
+from likewise.features.descriptors.neural.graph import Floats
+from likewise.features.descriptors.neural.sight import CROP_SIDE, WHOLE_SIDE, Sight
+
+# A thread describes a picture by one descriptor after another, so it keeps its last sight.
+_last = threading.local()
+
+
+def _reading(part: Callable[[Sight], Floats]) -> Callable[[Network, Pixels], Floats]:
+    def read(network: Network, pixels: Pixels) -> Floats:
+        sight: Sight | None = getattr(_last, "sight", None)
+        if not (sight and sight.network is network and np.array_equal(sight.pixels, pixels)):
+            sight = _last.sight = Sight(network, pixels.copy())
+        return part(sight)
+
+    return read
+
+
+DINOV2_FAST = replace(
+    DINOV2,
+    name="dinov2-fast",
+    checkpoint=replace(DINOV2.checkpoint, descriptor="dinov2-fast"),
+    prepare=partial(prepare, side=WHOLE_SIDE, short_side=None),
+    for_cpu=partial(tokens_for_cpu, sides=(WHOLE_SIDE, CROP_SIDE)),
+    for_torch=tokens_for_torch,
+    torch_output=torch_tokens,
+    read=_reading(lambda sight: sight.tokens.whole),
+    side=SIDE,
+)
+_guest = partial(replace, DINOV2_FAST, host=DINOV2_FAST)
+
+SUBJECT = _guest(
+    name="subject", aspect="subject", size=2 * WIDTH, components=64, weight=3.0, read=_reading(Sight.subject)
+)
+PATTERN = _guest(name="pattern", aspect="pattern", components=32, weight=0.7, read=_reading(Sight.pattern))
+COLOUR = _guest(
+    name="colour",
+    aspect="colour",
+    size=palette.SIZE,
+    components=palette.PALETTE.components,
+    weight=1.0,
+    read=_reading(lambda sight: palette.colours_under(sight.pixels, sight.mask)),
+)
+SHAPE = _guest(
+    name="shape",
+    aspect="shape",
+    size=outline.SIZE,
+    components=outline.OUTLINE.components,
+    weight=1.0,
+    read=_reading(lambda sight: outline.outline_of(sight.pixels, sight.mask)),
+)
