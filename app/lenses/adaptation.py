@@ -22,6 +22,7 @@ from likewise.app.lenses.model import AspectModel, Model, active_recipe, new_mod
 from likewise.app.lenses.snapshots import Snapshots, open_snapshots
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.errors import FeatureError
+from likewise.features.projection import Projection
 from likewise.learning.learners.base import NO_LEARNING, Progress, part_of
 from likewise.learning.learners.registry import learn
 from likewise.learning.metric.aspects import mixing_metric
@@ -74,7 +75,12 @@ class Adaptation:
             if (lens := lenses.by_id(tx, lens_id)) is None:
                 return None
             wanted = scheduling.wanted_by(tx, lens)
-            is_waiting = bool(scheduling.waiting_images(tx, lens, lens.descriptors))
+            # Looking for missing vectors takes seconds in a large library.
+            is_built = scheduling.is_large(tx) and scheduling.is_built(tx, lens)
+            is_waiting = not is_built and bool(scheduling.waiting_images(tx, lens, lens.descriptors))
+        if is_built:
+            self.backfill.complete_judged(wanted, progress)
+            return lens
 
         def go_on() -> None:
             give_way()
@@ -187,7 +193,8 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
         is_plain = not taught and DESCRIPTORS.keys().isdisjoint(fingerprints)
         own = training_data.own_model(tx, sample, fingerprints) if is_plain else None
         sample = [] if own else sample  # Nothing is left to fit.
-        projection = training_data.fit_projection(tx, sample, fingerprints)
+        kept = _kept_projection(tx, lens, fingerprints) if taught else None
+        projection = kept or training_data.fit_projection(tx, sample, fingerprints)
         said = training_data.read_feedback(tx, lens.id) if taught else training_data.LensFeedback()
         basis = training_data.basis_of(tx, lens, said) if taught else None
         recipe = active_recipe(tx, lens)
@@ -228,6 +235,15 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
         learning = 0.5
     snapshots.build(version.model_id, model, part_of(progress, learning, 1))
     return Fitted(version, model.packed())
+
+
+def _kept_projection(tx: sa.Connection, lens: Lens, fingerprints: dict[str, str]) -> Projection | None:
+    """Gives a large library the projection of version 0, whose points are cached."""
+    unlearned = versions.get(tx, lens.id, 0) if scheduling.is_large(tx) else None
+    if unlearned is None or unlearned.fingerprints != fingerprints:
+        return None
+    model = Model.unpacked(versions.model(tx, unlearned.model_id))
+    return model.projection if model.axes is None else None
 
 
 def _publish(tx: sa.Connection, lens: Lens, fitted: Fitted) -> None:

@@ -66,12 +66,15 @@ class Backfill:
             if time.monotonic() > logged + _LOG_SECONDS:
                 logged = time.monotonic()
                 _log.info("Described %d of %d images", done, done + len(backlog))
+        self.complete_judged(descriptors, progress)
+        return unreadable
+
+    def complete_judged(self, descriptors: Collection[str], progress: Progress) -> None:
         with self.database.reading() as tx:
             examples = sorted(_lacking(tx, vectors.JUDGED_EXAMPLE_VECTORS, descriptors))
-        for some in chunks(examples, size):
+        for some in chunks(examples, _NEURAL_BATCH):
             progress(1)
             self.complete_examples(some, descriptors)
-        return unreadable
 
     def complete_examples(self, ids: Sequence[int], descriptors: Collection[str]) -> None:
         """Describes the small copies that are kept of queries' pictures."""

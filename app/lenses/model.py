@@ -101,7 +101,13 @@ class Model:
             return None
         axes, sizes = self.metric.distance.axis_weights(self.width), tuple(self.projection.sizes.values())
         blocks = sizes if self.is_mixed_by_searches and len(sizes) > 1 else ()
-        return Geometry(self.metric.distances, axes.astype(np.float32), blocks)
+        return Geometry(self.metric.distances, axes.astype(np.float32), blocks, self.metric.is_euclidean)
+
+    @property
+    def projection_digest(self) -> str:
+        """It is equal for models whose metrics start from the same points."""
+        arrays = b"".join(array.tobytes() for array in self.projection.arrays().values())
+        return content_hash(repr(sorted(self.fingerprints.items())).encode() + arrays)[:24]
 
     def packed(self) -> bytes:
         metric, metric_arrays = self.metric.state()
@@ -160,11 +166,13 @@ def _aspects_of(model: Model) -> Model | None:
 
 
 def new_model_id(model: Model) -> str:
-    """Names a model. The end digests its aspects, so that models with equal ones share that index."""
-    if (aspects := _aspects_of(model)) is None:
-        return secrets.token_hex(16)
-    arrays = b"".join(array.tobytes() for array in aspects.projection.arrays().values())
-    return f"{secrets.token_hex(16)}-{content_hash(repr(aspects.fingerprints).encode() + arrays)[:32]}"
+    """Names a model, with digests of its projection and its aspects, by which it shares their caches."""
+    digests = (one.projection_digest for one in (model, _aspects_of(model) or model))
+    return "-".join([secrets.token_hex(16), *digests])
+
+
+def points_id(model_id: str) -> str:
+    return f"points-{model_id.rsplit('-', 2)[-2:][0]}"
 
 
 def aspect_model_id(unlearned_id: str) -> str:
@@ -199,8 +207,8 @@ def indexed_fingerprints(tx: sa.Connection) -> set[str]:
 def model_ids_in_use(tx: sa.Connection) -> set[str]:
     used = indexed_fingerprints(tx)
     for_words = {key for name, key in WORDS_MODEL_IDS.items() if DESCRIPTORS[name].fingerprint in used}
-    for_aspects = set(map(aspect_model_id, versions.unlearned_model_ids(tx)))
-    return versions.model_ids_in_use(tx) | for_words | for_aspects
+    derived = {name(one) for one in versions.unlearned_model_ids(tx) for name in (aspect_model_id, points_id)}
+    return versions.model_ids_in_use(tx) | for_words | derived
 
 
 def unfitted_model() -> Model:

@@ -17,11 +17,17 @@ from likewise.storage.records.versions import FALLBACK, MetricVersion
 
 # Up to this size a lens is fitted in about a second, so it can follow the library closely.
 SMALL_LIBRARY = 5_000
+# Beyond this size, most of an adaptation would go into reading raw vectors again.
+_LARGE_LIBRARY = 50_000
 _DEBOUNCE = timedelta(seconds=0.5)
 
 
 def is_small(tx: sa.Connection) -> bool:
     return revisions.state(tx).image_count <= SMALL_LIBRARY
+
+
+def is_large(tx: sa.Connection) -> bool:
+    return revisions.state(tx).image_count > _LARGE_LIBRARY
 
 
 def networks_among(descriptors: Iterable[str]) -> list[str]:
@@ -87,6 +93,12 @@ def unlearned_is_outgrown(tx: sa.Connection, lens: Lens) -> bool:
     """Whether version 0 is missing, or has seen too little of the library to wait for a build."""
     unlearned = versions.get(tx, lens.id, 0)
     return unlearned is None or not revisions.state(tx).image_count or growth(tx, unlearned) >= 1
+
+
+def is_built(tx: sa.Connection, lens: Lens) -> bool:
+    """Whether no build is due. An image that arrives without a vector queues one."""
+    is_queued = any((job.lens_id, job.kind) == (lens.id, "build") for job in jobs.pending(tx))
+    return not (is_queued or jobs.last_error(tx, lens.id, "build") or unlearned_is_stale(tx, lens))
 
 
 def last_learned(tx: sa.Connection, lens: Lens) -> MetricVersion | None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -53,7 +53,7 @@ class Ranking:
     stand_in: bool
     waiting: int
     mix: Mix | None
-    rate_aspects: Callable[[Sequence[int]], list[dict[str, float]]]
+    rate_aspects: Callable[[Sequence[int]], list[dict[str, float]]] = field(compare=False, repr=False)
 
     def aspects_of_hits(self) -> list[dict[str, float]]:
         """Tells how close each hit is in each aspect. Callers that need only the order spare that work."""

@@ -25,6 +25,7 @@ class Geometry:
     between: Callable[[Vectors, Vectors], Vectors]  # from one vector to many
     axes: Vectors  # factors for the axes, after which a Euclidean distance stands in for `between`
     blocks: tuple[int, ...] = ()  # the widths of blocks of columns that each search weighs anew
+    is_euclidean: bool = False
 
 
 @dataclass(frozen=True)

@@ -138,18 +138,25 @@ def calibrated(cells: Cells, vectors: Vectors, geometry: Geometry) -> Cells:
     """Sets the budget that finds nearly all true neighbours of trial queries, under this very metric."""
     queries = vectors[np.random.default_rng(0).permutation(len(vectors))[:_TRIAL_QUERIES]]
     # A part of the rows tells the truth well enough, unless the neighbours are spread that far.
-    for depth in (len(vectors) // 16, len(vectors)):
-        needs = np.concatenate([_rows_needed(cells, vectors, geometry, query, depth) for query in queries])
+    halves = half_squares_of(vectors, ()) if geometry.is_euclidean else None
+    for depth in (len(vectors) // 16, len(vectors) // 4, len(vectors)):
+        needs = np.concatenate([_rows_needed(cells, vectors, halves, geometry, q, depth) for q in queries])
         if (budget := int(np.quantile(needs, _TRIAL_RECALL))) < depth / 2:
             break
     return replace(cells, budget=max(budget, LEAST_BUDGET))
 
 
-def _rows_needed(cells: Cells, vectors: Vectors, geometry: Geometry, query: Vectors, depth: int) -> Ids:
+def _rows_needed(
+    cells: Cells, vectors: Vectors, halves: Vectors | None, geometry: Geometry, query: Vectors, depth: int
+) -> Ids:
     """For each true neighbour, how many rows a search measures before it reaches that one's cell."""
-    order, ends = cells.by_nearness(Measure(partial(geometry.between, query), query[None]), depth)
-    pieces = (vectors[cells.starts[cell] : cells.starts[cell + 1]] for cell in order)
-    distances = np.concatenate([geometry.between(query, piece) for piece in pieces])
+    measure = Measure(partial(geometry.between, query), query[None], is_euclidean=geometry.is_euclidean)
+    order, ends = cells.by_nearness(measure, depth)
+    pieces = map(slice, cells.starts[order].tolist(), cells.starts[order + 1].tolist())
+    if halves is None:
+        distances = np.concatenate([geometry.between(query, vectors[piece]) for piece in pieces])
+    else:
+        distances = np.concatenate([halves[piece] - vectors[piece].dot(query) for piece in pieces])
     count = min(_TRIAL_NEIGHBOURS, len(distances))
     nearest = np.argpartition(distances, count - 1)[:count]
     needed: Ids = np.concatenate([[0], ends])[ends.searchsorted(nearest, "right")] + 1

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from likewise.app.common.stores import Stores
 from likewise.app.lenses.model import Model, model_ids_in_use
 from likewise.app.lenses.snapshots import Snapshot, Snapshots
+from likewise.app.lenses.snapshots.points import embed_library
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.index.cache import IndexCache
 from likewise.storage.index.local import LocalIndex
@@ -33,7 +34,9 @@ class LocalSnapshots(Snapshots):
 
     def build(self, model_id: str, model: Model, progress: Progress) -> None:
         with self._database.reading() as tx:
-            self._cache.save(model_id, revisions.state(tx).revision, _indexed(tx, model, progress))
+            ids, vectors = embed_library(tx, self._cache, model_id, model, part_of(progress, 0, 0.6))
+            index = LocalIndex.build(ids, vectors, model.geometry, part_of(progress, 0.6, 1))
+            self._cache.save(model_id, revisions.state(tx).revision, index)
 
     def build_if_missing(self, model_id: str, model: Model, progress: Progress) -> None:
         if not self._cache.has(model_id):
@@ -76,7 +79,8 @@ class LocalSnapshots(Snapshots):
                 # Otherwise the database was put back to an earlier state beside a newer cache.
                 if cached[0] <= revisions.state(latest).revision:
                     return Snapshot(model, cached[1], cached[0])
-        return self._saved(model_id, Snapshot(model, _indexed(tx, model), revisions.state(tx).revision))
+        index = LocalIndex.build(*model.embed_many(tx, images.all_ids(tx), lambda _: None), model.geometry)
+        return self._saved(model_id, Snapshot(model, index, revisions.state(tx).revision))
 
     def _saved(self, model_id: str, snapshot: Held) -> Held:
         """Saves the snapshot, and returns it from the file, so that its memory is given back."""
@@ -96,8 +100,3 @@ class LocalSnapshots(Snapshots):
             _log.exception("An index keeps its changes apart, and gets slower")
         else:
             self._compacting.discard(model_id)
-
-
-def _indexed(tx: sa.Connection, model: Model, progress: Progress = lambda _: None) -> LocalIndex:
-    ids, vectors = model.embed_many(tx, images.all_ids(tx), part_of(progress, 0, 0.75))
-    return LocalIndex.build(ids, vectors, model.geometry, part_of(progress, 0.75, 1))

@@ -110,7 +110,7 @@ def test_a_check_rebuilds_caches_and_names_what_it_cannot(library, taught, tmp_p
     assert (findings.images_described_again, findings.indexes_rebuilt) == (0, 2)
     assert findings.faults == ["The original of image 3 (3.png) is damaged or gone. Upload the file again."]
     assert thumbnail.read_bytes() == sound
-    assert len(list((tmp_path / "library" / "indexes").iterdir())) == 2
+    assert len(list((tmp_path / "library" / "indexes").iterdir())) == 3  # with that of the aspects
     upload(library, 3)
     assert library.check.run().faults == []
 
