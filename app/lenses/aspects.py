@@ -25,9 +25,12 @@ _DIGITS = 4
 
 def require_aspects(lens: Lens, wanted: Iterable[str]) -> None:
     """Raises `Conflict` for an aspect that none of the lens's descriptors sees, and says how to get it."""
-    own, usual = aspects_among(lens.descriptors), aspects_among({*DEFAULT_DESCRIPTORS, *OBJECTS_LENS})
+    own, usual = (
+        aspects_among(lens.descriptors),
+        aspects_among(OBJECTS_LENS) | aspects_among(DEFAULT_DESCRIPTORS),
+    )
     for aspect in (aspect for aspect in ASPECTS if aspect in wanted and aspect not in own):
-        added = [usual[aspect]] if aspect in usual else []
+        added = [usual[aspect]]
         command = f"lens set {lens.name} --descriptors {','.join([*lens.descriptors, *added])}"
         if lens.name == DEFAULT_LENS and networks_among(added) and not networks_among(lens.descriptors):
             command = "objects on"

@@ -120,12 +120,12 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """Download the neural descriptors' models if they are missing, verify them, and say where they lie."""
-    from likewise.features.descriptors.registry import NEURAL
+    from likewise.features.descriptors.registry import MODELS
 
-    if unknown := sorted(set(names or ()) - NEURAL.keys()):
-        raise InvalidRequest(f"There is no model {unknown[0]!r}. Choose from {', '.join(NEURAL)}.")
-    usual = [name for name in NEURAL if name != "siglip2"]  # Its 1.5 GB come only by name.
-    folders = {name: str(NEURAL[name].checkpoint.folder()) for name in names or usual}
+    if unknown := sorted(set(names or ()) - MODELS.keys()):
+        raise InvalidRequest(f"There is no model {unknown[0]!r}. Choose from {', '.join(MODELS)}.")
+    usual = [name for name in MODELS if name != "siglip2"]  # Its 1.5 GB come only by name.
+    folders = {name: str(MODELS[name].checkpoint.folder()) for name in names or usual}
     print_json(folders) if as_json else print_table(("model", "folder"), list(folders.items()))
 
 

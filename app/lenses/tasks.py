@@ -14,7 +14,7 @@ from likewise.app.lenses.model import words_descriptor
 from likewise.app.lenses.scheduling import learned_is_stale, schedule_build, waiting_images, wanted_by
 from likewise.app.lenses.trigger import schedule_adaptation
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
-from likewise.features.descriptors.registry import NEURAL
+from likewise.features.descriptors.registry import MODELS
 from likewise.learning.learners.base import part_of
 from likewise.storage.records import jobs, lenses, revisions
 from likewise.storage.records.jobs import Job
@@ -86,7 +86,7 @@ class Build(_LensTask):
             unit="images",
             error=error,
         )
-        if download := next(filter(None, (n.checkpoint.download.bytes for n in NEURAL.values())), None):
+        if download := next(filter(None, (n.checkpoint.download.bytes for n in MODELS.values())), None):
             state.stage, state.unit, (state.done, state.total) = "downloading", "bytes", download
         return [state]
 
