@@ -25,6 +25,7 @@ _CLUTTER = 2.5  # how many times the background's own barriers the thing must st
 _TRACE = 1e-4  # of every cell, so that a picture in which nothing stands out is its own foreground
 _SURELY_OUTSIDE, _SURELY_INSIDE, _CORE = 0.3, 0.8, 7
 SETTINGS = GRID, _SAMPLES, _SCANS, _VISIBLE, _CLUTTER, _TRACE
+GUIDED_SETTINGS = *SETTINGS, _SURELY_OUTSIDE, _SURELY_INSIDE, _CORE
 
 _FAR = np.float32(1e3)
 _DEPTH = np.minimum.outer(*[np.minimum(np.arange(GRID), np.arange(GRID)[::-1])] * 2).ravel()

@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from likewise.features.decoding.decode import SIDE, Pixels
-from likewise.features.descriptors import outline, palette
-from likewise.features.descriptors.neural.descriptor import Network
+from likewise.features.descriptors.base import Aspect, ClassicalDescriptor
+from likewise.features.descriptors.foreground import GUIDED_SETTINGS, Mask
+from likewise.features.descriptors.neural.descriptor import Network, NeuralDescriptor
 from likewise.features.descriptors.neural.dinov2 import (
     DINOV2,
     WIDTH,
@@ -20,6 +21,8 @@ from likewise.features.descriptors.neural.dinov2 import (
 )
 from likewise.features.descriptors.neural.graph import Floats
 from likewise.features.descriptors.neural.sight import CROP_SIDE, WHOLE_SIDE, Sight
+from likewise.features.descriptors.outline import OUTLINE, outline_of
+from likewise.features.descriptors.palette import PALETTE, colours_under
 
 # A thread describes a picture by one descriptor after another, so it keeps its last sight.
 _last = threading.local()
@@ -46,25 +49,26 @@ DINOV2_FAST = replace(
     read=_reading(lambda sight: sight.tokens.whole),
     side=SIDE,
 )
-_guest = partial(replace, DINOV2_FAST, host=DINOV2_FAST)
+_guest = partial(replace, DINOV2_FAST, host=DINOV2_FAST, settings=GUIDED_SETTINGS)
 
-SUBJECT = _guest(
-    name="subject", aspect="subject", size=2 * WIDTH, components=64, weight=3.0, read=_reading(Sight.subject)
-)
-PATTERN = _guest(name="pattern", aspect="pattern", components=32, weight=0.7, read=_reading(Sight.pattern))
-COLOUR = _guest(
-    name="colour",
-    aspect="colour",
-    size=palette.SIZE,
-    components=palette.PALETTE.components,
-    weight=1.0,
-    read=_reading(lambda sight: palette.colours_under(sight.pixels, sight.mask)),
-)
-SHAPE = _guest(
-    name="shape",
-    aspect="shape",
-    size=outline.SIZE,
-    components=outline.OUTLINE.components,
-    weight=1.0,
-    read=_reading(lambda sight: outline.outline_of(sight.pixels, sight.mask)),
-)
+SUBJECT = _guest(name="subject", size=2 * WIDTH, components=64, read=_reading(Sight.subject))
+PATTERN = _guest(name="pattern", aspect="pattern", components=24, weight=1.2, read=_reading(Sight.pattern))
+
+
+def _masked(
+    aspect: Aspect, like: ClassicalDescriptor, weight: float, under: Callable[[Pixels, Mask], Floats]
+) -> NeuralDescriptor:
+    """Makes a descriptor that computes what a classical one does, under the network's mask."""
+    return _guest(
+        name=aspect,
+        aspect=aspect,
+        size=like.size,
+        components=like.components,
+        weight=weight,
+        settings=(GUIDED_SETTINGS, like.fingerprint),
+        read=_reading(lambda sight: under(sight.pixels, sight.mask)),
+    )
+
+
+COLOUR = _masked("colour", PALETTE, 1.4, colours_under)
+SHAPE = _masked("shape", OUTLINE, 1.0, outline_of)

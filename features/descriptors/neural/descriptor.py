@@ -44,6 +44,7 @@ class NeuralDescriptor(Descriptor):
     read: Callable[[Network, Pixels], Floats] | None = None  # for a vector that is not just the output
     host: "NeuralDescriptor | None" = None  # a descriptor whose loaded network this one shares
     revision: int = 1  # Raise it when the code changes the vector.
+    settings: tuple[object, ...] = ()  # those of other code that shapes the vector
     components: int = 192
     joint_components: int = 128
     weight: float = 3.0
@@ -57,7 +58,7 @@ class NeuralDescriptor(Descriptor):
 
     @property
     def fingerprint(self) -> str:
-        settings = self.checkpoint.revision, self.side, self.revision
+        settings = self.checkpoint.revision, self.side, self.revision, *self.settings
         return f"{self.name}-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}"
 
     def describe(self, pictures: Sequence[Pixels]) -> Floats:

@@ -43,12 +43,13 @@ class Sight:
         return guided_foreground(self.pixels, _coarse_mask(self.tokens))
 
     def subject(self) -> Floats:
-        """Joins what the network attends to in the picture with a closer look at that, in grey."""
+        """Joins what the network attends to with a closer look at it, without its colour and surroundings."""
         tokens, closer = self.tokens, self._tokens_of(_grey(_framed(self.pixels, self.mask)), CROP_SIDE)
         attended = unit_vector(tokens.attention.mean(axis=1) @ tokens.patches)
+        seen = attended + 0.4 * unit_vector(tokens.whole) + 0.6 * unit_vector(closer.whole)
         upper, lower = closer.patches.reshape(2, -1, WIDTH).mean(axis=1)
         layout = (upper - lower) / np.linalg.norm(upper + lower)  # which parts lie above which
-        return np.concatenate([attended + unit_vector(closer.whole), 2 * layout])
+        return np.concatenate([seen, 2 * layout])
 
     def pattern(self) -> Floats:
         """Averages the patches of a swatch, in which neither the outline nor the mean colour shows."""
