@@ -1,6 +1,6 @@
 /**
- * Two elements for a shop's pages: <likewise-similar> and <likewise-photo-search>. It is a classic script with no
- * imports, since other websites may load this one file alone. It uses nothing that Safari 16.0 lacks.
+ * Three elements for a shop's pages: <likewise-similar>, <likewise-photo-search> and <likewise-colour-search>. It is a
+ * classic script with no imports, since other websites may load this one file alone. It uses nothing that Safari 16.0 lacks.
  */
 
 (() => {
@@ -9,6 +9,7 @@
   const LONGEST_SIDE = 1024;
   const CLICKS = "likewise/clicks";
   const MOST_CLICKS = 30;
+  const ASPECTS = ["colour", "pattern", "shape", "subject"];
   const STYLES = `
     :host { display: block; }
     :host([hidden]), [hidden] { display: none !important; }
@@ -16,6 +17,12 @@
     a { display: grid; gap: 0.25rem; color: inherit; text-decoration: none; overflow-wrap: anywhere; }
     img { width: 100%; aspect-ratio: 1; object-fit: contain; }
     button { min-height: 2.75rem; margin-bottom: 1rem; padding: 0 1rem; font: inherit; cursor: pointer; }
+    [part="choices"], form { display: flex; flex-wrap: wrap; align-items: center; gap: 0.5rem; margin-bottom: 1rem; }
+    [part="choices"]:empty { display: none; }
+    [part="choices"] button { margin: 0; }
+    [aria-pressed="true"] { box-shadow: inset 0 0 0 2px; font-weight: 700; }
+    label { display: flex; align-items: center; gap: 0.5rem; }
+    input { box-sizing: border-box; height: 2.75rem; font: inherit; }
     ul:not(:empty) { margin-bottom: 1rem; }
     p:empty { display: none; }
   `;
@@ -115,6 +122,19 @@
     }
   }
 
+  /** Reads `colour=2, shape`, or JSON, as weights by name. The server refuses those that make no sense. */
+  function weightsOf(text) {
+    if (text.trim().startsWith("{")) return JSON.parse(text);
+    const parts = text.replace(/\s*=\s*/g, "=").split(/[\s,]+/).filter(Boolean);
+    return Object.fromEntries(parts.map((part) => part.split("=")).map(([name, weight = 1]) => [name, Number(weight)]));
+  }
+
+  /** Gives `#aa3311` for 3 or 6 hex digits with or without their `#`, and nothing for any other text. */
+  function colourOf(text) {
+    const digits = text.trim().toLowerCase().match(/^#?([\da-f]{3}|[\da-f]{6})$/)?.[1];
+    return digits && `#${digits.length === 3 ? digits.replace(/./g, "$&$&") : digits}`;
+  }
+
   class Products extends HTMLElement {
     #latest;
     #due;
@@ -165,6 +185,30 @@
       return JSON.stringify(this.constructor.observedAttributes.map((name) => this.getAttribute(name)));
     }
 
+    /** Goes back to how it was before any search, and gives up one that is under way. */
+    clear() {
+      this.#latest = this.#searchedWith = undefined;
+      this.list.replaceChildren();
+      this.removeAttribute("empty");
+      this.say();
+    }
+
+    /** Shows the message of this name, in the shop's words if it has its own. No name clears it. */
+    say(name, text) {
+      this.status.textContent = name ? (this.getAttribute(`${name}-label`) ?? text) : "";
+    }
+
+    /** Like `show`, for a search that the shopper waits for, and so is told about. */
+    async answer(search) {
+      this.say("busy", "Searching\u2026");
+      const found = await this.show(search);
+      if (!found) return;
+      if (!found.error) this.say(!found.items.length && "none", "Nothing like it was found.");
+      else if (found.error.status === 413 || found.error.cause === "picture") this.say("unreadable", "This photo cannot be read. Try another.");
+      else if (found.error.cause === "colour") this.say("invalid", found.error.message);
+      else this.say("error", "The search is not available now. Try again in a moment.");
+    }
+
     /** Shows what `search` finds, and resolves with that, or with nothing if a later search has begun. */
     async show(search) {
       this.#searchedWith = this.#settings;
@@ -197,8 +241,62 @@
 
   const SETTINGS = ["key", "lens", "k", "where", "min-price", "max-price"];
 
-  class Similar extends Products {
-    static observedAttributes = ["product", ...SETTINGS];
+  /** Products like a picture, by the attribute `aspects`, or by those of the `choices` that the shopper has pressed. */
+  class Alike extends Products {
+    #choices = element("div", { part: "choices" });
+    /** The shopper's weights. Until they press a button, the attribute's hold. */
+    #chosen;
+
+    constructor() {
+      super();
+      this.#choices.setAttribute("role", "group");
+      this.status.before(this.#choices);
+      // A hit has the aspects that the lens has.
+      this.addEventListener("likewise-results", ({ target, detail }) => target === this && detail.items.length && this.#offer(detail.items[0].aspects));
+    }
+
+    attributeChangedCallback(name, before, now) {
+      if (name === "aspects" && before !== now) this.#chosen = undefined;
+      super.attributeChangedCallback();
+    }
+
+    get #weights() {
+      return this.#chosen ?? weightsOf(this.getAttribute("aspects") ?? "");
+    }
+
+    get options() {
+      return { ...super.options, ...(Object.keys(this.#weights).length && { aspects: this.#weights }) };
+    }
+
+    #offer(available) {
+      const listed = this.getAttribute("choices");
+      const names = (listed === null ? [] : (listed.match(/[a-z]+/g) ?? ASPECTS)).filter((name) => name in available);
+      const button = (name) => element("button", { type: "button", name, onclick: () => this.#toggle(name) }, this.getAttribute(`${name}-label`) ?? `Same ${name}`);
+      // New buttons would lose the focus.
+      if (names.join() !== [...this.#choices.children].map(({ name }) => name).join()) this.#choices.replaceChildren(...names.map(button));
+      this.#showPressed();
+    }
+
+    #showPressed() {
+      for (const button of this.#choices.children) {
+        const isPressed = this.#weights[button.name] > 0;
+        button.setAttribute("aria-pressed", isPressed);
+        button.part = isPressed ? "choice chosen" : "choice";
+      }
+    }
+
+    /** An aspect that has no button would count unseen, so it is dropped. */
+    #toggle(name) {
+      const weights = { ...this.#weights, [name]: this.#weights[name] > 0 ? 0 : 1 };
+      const pressed = [...this.#choices.children].filter((button) => weights[button.name] > 0);
+      this.#chosen = Object.fromEntries(pressed.map((button) => [button.name, weights[button.name]]));
+      this.#showPressed();
+      this.refresh();
+    }
+  }
+
+  class Similar extends Alike {
+    static observedAttributes = ["product", "aspects", "choices", ...SETTINGS];
 
     refresh() {
       const external_id = this.getAttribute("product");
@@ -206,8 +304,8 @@
     }
   }
 
-  class PhotoSearch extends Products {
-    static observedAttributes = SETTINGS;
+  class PhotoSearch extends Alike {
+    static observedAttributes = ["aspects", "choices", ...SETTINGS];
     #photo;
 
     constructor() {
@@ -228,23 +326,44 @@
 
     async refresh() {
       if (!this.#photo) return;
-      const say = (name, text) => (this.status.textContent = name ? (this.getAttribute(`${name}-label`) ?? text) : "");
-      say("busy", "Searching\u2026");
-      const found = await this.show(async () => {
+      await this.answer(async () => {
         const form = new FormData();
-        for (const [name, value] of Object.entries({ file: await this.#photo, ...this.options, where: JSON.stringify(this.where) })) form.append(name, value);
+        form.append("file", await this.#photo);
+        for (const [name, value] of Object.entries({ ...this.options, where: this.where })) form.append(name, typeof value === "object" ? JSON.stringify(value) : value);
         return post(this.key, "search/upload", form);
       });
-      if (!found) return;
-      if (!found.error) say(!found.items.length && "none", "Nothing like it was found.");
-      else if (found.error.status === 413 || found.error.cause === "picture") say("unreadable", "This photo cannot be read. Try another.");
-      else say("error", "The search is not available now. Try again in a moment.");
+    }
+  }
+
+  class ColourSearch extends Products {
+    static observedAttributes = ["colour", ...SETTINGS];
+    // A picker tells only of a change, so it starts on a colour that nobody means.
+    #picker = element("input", { part: "picker", type: "color", value: "#7f8081", onchange: () => this.setAttribute("colour", this.#picker.value) });
+    #hex = element("input", { part: "hex", size: 8, placeholder: "#aa3311", autocomplete: "off", spellcheck: false, onchange: () => this.setAttribute("colour", this.#hex.value) });
+
+    constructor() {
+      super();
+      const name = element("span", { id: "name" }, element("slot", {}, "Search by colour"));
+      this.#hex.setAttribute("aria-labelledby", "name");
+      this.shadowRoot.prepend(element("form", { onsubmit: (event) => event.preventDefault() }, element("label", {}, name, this.#picker), this.#hex));
+    }
+
+    async refresh() {
+      const text = this.getAttribute("colour") ?? "";
+      if (!text.trim()) return this.clear();
+      await this.answer(async () => {
+        const colour = colourOf(text);
+        if (!colour) throw Object.assign(new Error("A colour is 3 or 6 hex digits, such as #aa3311."), { cause: "colour" });
+        this.#picker.value = this.#hex.value = colour;
+        return post(this.key, "search", { colour, ...this.options, filter: { where: this.where } });
+      });
     }
   }
 
   if (customElements.get("likewise-similar")) return;
   customElements.define("likewise-similar", Similar);
   customElements.define("likewise-photo-search", PhotoSearch);
+  customElements.define("likewise-colour-search", ColourSearch);
 
   /** `likewise.chosen(product)` reports a purchase by a product's id or any of its SKUs, if this tab clicked on it. */
   globalThis.likewise = {

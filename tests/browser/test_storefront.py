@@ -163,6 +163,43 @@ def test_each_kind_of_feed_has_a_link_and_it_goes_with_the_title_and_the_price(s
         assert list(tiles(f'min-price="999" link="{link}"').values()) == [""]
 
 
+def test_the_shop_or_the_shopper_chooses_the_aspects_and_a_colour_is_a_query(shop, visit, tmp_path):
+    page = visit(
+        shop.snippet.partition("\n")[0]
+        + '<likewise-similar product="p1" aspects="colour = 2, shape" choices shape-label="Gleiche Form">'
+        + '</likewise-similar><likewise-photo-search aspects="shape"></likewise-photo-search>'
+        + "<likewise-colour-search></likewise-colour-search>"
+    )
+
+    def shows(element, **query):
+        body = {"k": 8, "one_per_group": True, **query}
+        hits = shop.server.call("POST", "/search", json=body, headers={"Authorization": "Bearer shop-front"})
+        titles = [hit["metadata"]["title"] for hit in hits["items"]]
+        expect(page.locator(f"likewise-{element} [part=title]")).to_have_text(titles)
+        return tuple(titles)
+
+    rankings = {shows("similar", external_id="p1", aspects={"colour": 2, "shape": 1})}
+    expect(page.locator("[part~=choice]")).to_have_text(["Same colour", "Gleiche Form"])
+    for button, aspects in (("Same colour", {"shape": 1}), ("Gleiche Form", None)):
+        page.get_by_role("button", name=button, pressed=True).click()
+        rankings.add(shows("similar", external_id="p1", aspects=aspects))
+    assert len(rankings) == 3
+
+    with page.expect_response("**/search/upload") as upload:
+        search_by(page, picture(1), tmp_path)
+    assert upload.value.json()["aspects"]["shape"] == 1
+
+    typed = page.locator("[part=hex]")
+    typed.fill("red")
+    typed.press("Enter")
+    expect(page.locator("likewise-colour-search").get_by_role("status")).to_contain_text("3 or 6 hex digits")
+    typed.fill(" A31 ")
+    typed.press("Enter")
+    red = shows("colour-search", colour="#aa3311")
+    page.locator("[part=picker]").fill("#2244cc")
+    assert shows("colour-search", colour="#2244cc") != red
+
+
 def test_prices_follow_any_spelling_of_the_language(shop, visit):
     american, german, browsers = "$1,234.50", "1.234,50\xa0$", "US$1,234.50"
     expected = {"en_US": american, "de_DE.UTF-8": german, " de-DE-x ": german, "de_DE@euro": german}
