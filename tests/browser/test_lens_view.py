@@ -76,7 +76,7 @@ def test_the_version_in_use_is_described_also_after_a_rollback_in_another_tab(op
         expect(in_use.locator("details p")).to_have_text(f"Recipe: {version['recipe']}. {version['note']}")
         expect(descriptors(page)).to_have_text(version["descriptors"])
 
-    assert (len(first["descriptors"]), newest["descriptors"]) == (4, COLOUR)
+    assert (len(first["descriptors"]), newest["descriptors"]) == (6, COLOUR)
     expect_described(newest)
     other = page.context.new_page()
     other.goto(page.url)

@@ -59,3 +59,9 @@ def test_one_click_finds_the_same_subject_and_can_be_paused_and_undone(
     page.get_by_role("link", name="Library").click()
     expect(page.locator(".library")).to_be_visible()
     expect(banner).to_be_hidden()
+
+    asking = open_page(server, f"#/search?image={cat}", tolerate=["409"])
+    asking.get_by_role("button", name="Same subject").click()
+    asking.get_by_role("button", name="Recognise objects (88 MB)").click()
+    expect(asking.get_by_role("button", name="Keep as a lens")).to_be_visible()
+    assert sum(name.startswith("cat-") for name in results(asking)[:5]) >= 4

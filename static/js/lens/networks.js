@@ -1,4 +1,4 @@
-/** The offers to add a network to a lens, for objects or for words, and how far that is. */
+/** The offers to add a network to a lens, for objects, for an aspect or for words, and how far that is. */
 
 import { actionButton, writeButton } from "../core/actions.js";
 import { call, isReadOnly, lensPath } from "../core/api.js";
@@ -6,6 +6,7 @@ import { keepDrawn } from "../core/changes.js";
 import { emptyState, h, show, update } from "../core/dom.js";
 import { here, libraryLink, link, redraw } from "../core/router.js";
 import { libraryFacts, refreshFacts } from "../core/sync.js";
+import { inList } from "../core/words.js";
 import { amountOf, networkBacklog, progressOf, taskOf } from "../parts/progress.js";
 import { currentLens, knownLenses, refreshLenses } from "./current.js";
 
@@ -27,6 +28,8 @@ const BUTTONS = {
   retry: ["Try again", { paused: false }, "primary"],
   undo: ["Do without objects", { objects: false }],
 };
+// What a lens needs for each aspect, and whether that takes the network.
+const SEEN_BY = { colour: ["palette"], pattern: ["pattern", true], shape: ["outline"], subject: ["subject", true] };
 const WORDS_DESCRIPTOR = "siglip";
 const readsWords = (descriptor) => [WORDS_DESCRIPTOR, "siglip2"].includes(descriptor);
 const WORDS_COST =
@@ -71,6 +74,38 @@ export function objectsControls(signal) {
   const atRest = ({ objects }) => [h("p", {}, AT_REST[objects]), { offered: ["accept"], declined: ["accept"], on: ["undo"] }[objects]];
   keepDrawn("tick", () => drawInto(root, ...(networkBacklog() ? atWork(networkBacklog()) : atRest(libraryFacts()))), signal);
   return root;
+}
+
+/** Why a lens lacks these aspects, and the button or link that mends it. */
+function wayToAspects(lens, names) {
+  const lacking = names.filter((name) => !(name in lens.aspects));
+  const wanted = lacking.map((name) => SEEN_BY[name][0]);
+  const needsNetwork = lacking.some((name) => SEEN_BY[name][1]);
+  const { objects } = libraryFacts();
+  const put = (body) => () => call("PUT", lensPath(lens.name), body).then(refreshLenses);
+  if (!lacking.length) {
+    if (lens.status === "ready" && lens.error) return [lens.error, writeButton("Try again", put({}))];
+    return [lens.paused ? "It can once recognising objects is resumed." : "It is reading the pictures, and the results will then change by themselves."];
+  }
+  if (needsNetwork && objects === "unavailable") return [AT_REST.unavailable];
+  if (isReadOnly()) return ["Someone who may change this library can add that."];
+  if (needsNetwork && lens.name === "default" && ["offered", "declined"].includes(objects)) return [`It can once it recognises objects. ${OBJECTS_COST}`, buttonFor("accept")];
+  const cost = needsNetwork && objects !== "on" ? "downloads a model of 88 MB once, and reads" : "may read";
+  return [`Adding that ${cost} every picture again in the background. Your marks are kept.`, writeButton("Add it to this lens", put({ descriptors: [...lens.descriptors, ...wanted] }), { class: "primary" })];
+}
+
+/** A line on how the current lens gets the aspects that it lacks or still prepares. `meanwhile` says what the results go by until then. */
+export function offerAspects(names, meanwhile, signal) {
+  const line = h("div", { class: "note-line", role: "status", tabindex: -1 });
+  function draw() {
+    const lens = currentLens();
+    const [how, action] = wayToAspects(lens, names);
+    const other = knownLenses().find((one) => one !== lens && one.status === "ready" && names.every((name) => name in one.aspects));
+    const useOther = other && h("a", { class: "button", href: link("search", { ...here().all, lens: other.name, list: null, refined: null }) }, `Search with “${other.name}”`);
+    update(line, h("p", {}, h("b", {}, `This lens cannot search by ${inList(names)} yet.`), ` ${how} ${meanwhile}`), action, useOther);
+  }
+  keepDrawn(["lenses", "tick"], draw, signal);
+  return line;
 }
 
 function changeButton(label, withWords = true) {

@@ -4,46 +4,57 @@ import { actionButton } from "../core/actions.js";
 import { call, isReadOnly, lensPath, post, postForm } from "../core/api.js";
 import { chooseFiles, field, h, iconButton, show } from "../core/dom.js";
 import { go } from "../core/router.js";
-import { counted } from "../core/words.js";
+import { counted, inList } from "../core/words.js";
+import { largestFirst, mixInWords } from "../parts/aspects.js";
 import { ask } from "../parts/dialogs.js";
-import { knownLenses, refreshLenses } from "./current.js";
+import { currentLens, knownLenses, refreshLenses } from "./current.js";
 
 const STARTS = [
   ["Everything: it finds out what matters", {}],
-  ["Colour only", { descriptors: ["ccv", "histogram"] }],
-  ["Shape and texture only", { descriptors: ["haralick", "hog"] }],
+  ["Colour only", { descriptors: ["palette", "ccv", "histogram"] }],
+  ["Shape and texture only", { descriptors: ["outline", "haralick", "hog"] }],
   [
     "What it shows, and words",
-    { descriptors: ["dinov2", "siglip", "ccv", "histogram"] },
+    { descriptors: ["dinov2", "siglip", "subject", "colour", "pattern", "shape", "ccv", "histogram"] },
     "Downloads two models of about 900 MB together, once, and reads every picture again.",
   ],
   ["Words in many languages", { descriptors: ["siglip2", "ccv", "histogram"] }, "Downloads a model of 1.5 GB, once, and reads every picture again."],
 ];
 
-export async function createLens(then) {
+/** Asks for a name that no lens has, makes the lens that `settingsIn(form)` describes, and gives `then` its name. */
+async function askForLens({ title, about, name, choices, settingsIn }, then) {
+  const created = await ask({
+    title,
+    content: [h("p", {}, about), field("Name", h("input", { name: "name", value: name, required: true, maxlength: 64, autocomplete: "off", onfocus: ({ target }) => target.select() })), choices],
+    confirm: "Create",
+    working: "Creating the lens…",
+    async act(form) {
+      const chosen = form.get("name").trim().normalize();
+      if (!/^[^./][^/]*$/.test(chosen)) throw new Error("A name cannot be empty, begin with a dot or contain a slash.");
+      await refreshLenses();
+      if (knownLenses().some((lens) => lens.name === chosen)) throw new Error("There is a lens of that name already.");
+      await call("PUT", lensPath(chosen), settingsIn(form));
+      return chosen;
+    },
+  });
+  if (created) then(created);
+}
+
+/** Makes a lens like the current one that starts from these weights. */
+export function keepAsLens(aspects, then) {
+  const { name, descriptors } = currentLens();
+  const about = `The new lens starts from ${mixInWords(aspects)}, and learns from its own marks. Those made so far stay with “${name}”.`;
+  return askForLens({ title: "Keep as a lens", about, name: inList(largestFirst(aspects)), settingsIn: () => ({ descriptors, aspects }) }, then);
+}
+
+export function createLens(then) {
   const start = ([label, , note], n) => [
     h("label", { class: "choice" }, h("input", { type: "radio", name: "start", value: n, checked: !n, "aria-describedby": note && `start-${n}` }), label),
     note && h("p", { class: "quiet note", id: `start-${n}` }, note),
   ];
-  const created = await ask({
-    title: "New lens",
-    content: [
-      h("p", {}, "A lens is one meaning of “similar”, such as same colour or same cut. Each learns from its own marks."),
-      field("Name", h("input", { name: "name", required: true, maxlength: 64, autocomplete: "off" })),
-      h("fieldset", {}, h("legend", {}, "What it looks at"), STARTS.map(start)),
-    ],
-    confirm: "Create",
-    working: "Creating the lens…",
-    async act(form) {
-      const name = form.get("name").trim().normalize();
-      if (!/^[^./][^/]*$/.test(name)) throw new Error("A name cannot be empty, begin with a dot or contain a slash.");
-      await refreshLenses();
-      if (knownLenses().some((lens) => lens.name === name)) throw new Error("There is a lens of that name already.");
-      await call("PUT", lensPath(name), STARTS[form.get("start")][1]);
-      return name;
-    },
-  });
-  if (created) then(created);
+  const about = "A lens is one meaning of “similar”, such as same colour or same cut. Each learns from its own marks.";
+  const choices = h("fieldset", {}, h("legend", {}, "What it looks at"), STARTS.map(start));
+  return askForLens({ title: "New lens", about, choices, settingsIn: (form) => STARTS[form.get("start")][1] }, then);
 }
 
 const listFormat = new Intl.ListFormat("en-GB");

@@ -7,6 +7,8 @@ import { h, show, titles, update } from "../core/dom.js";
 import { link } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
 import { counted, percent, versionName } from "../core/words.js";
+import { aspectBars, aspectSliders, byName, mixInWords, namesIn, weightsIn } from "../parts/aspects.js";
+import { ask } from "../parts/dialogs.js";
 import { progressBar } from "../parts/progress.js";
 import { flush } from "../search/outbox.js";
 import { currentLens, refreshLenses } from "./current.js";
@@ -53,6 +55,29 @@ async function trafficCard(name, signal) {
   return card;
 }
 
+/** A card of the shares that the lens gives the aspects now, and of where its learning starts. It is hidden if the lens has none. */
+function mixCard(name, signal) {
+  const content = h("div", { class: "stack", tabindex: -1 });
+  const card = h("section", { class: "card" }, h("h2", {}, "What it goes by"), content);
+  const startFrom = (aspects) => call("PUT", lensPath(name), { aspects }).then(refreshLenses);
+
+  function askForStart() {
+    const { aspects, start } = currentLens();
+    const sliders = aspectSliders(byName(namesIn(aspects), (aspect) => (start ?? aspects)[aspect] ?? 0));
+    const about = h("p", {}, "The lens starts from these shares, and moves away from them as far as your marks say.");
+    return ask({ title: "Where learning starts", content: [about, sliders], confirm: "Save", working: "Saving…", act: (form) => startFrom(weightsIn(form)) });
+  }
+
+  function draw() {
+    const { aspects, start } = currentLens();
+    card.hidden = !namesIn(aspects).length;
+    const buttons = [writeButton("Set where it starts", askForStart, { id: "set-start" }), start && writeButton("Use the usual start", () => startFrom(null))];
+    update(content, aspectBars(aspects, "Shares in use"), start && h("p", {}, `Its learning starts from ${mixInWords(start)}.`), !isReadOnly() && h("div", { class: "row" }, buttons));
+  }
+  keepDrawn("lenses", draw, signal);
+  return card;
+}
+
 export async function lensView(root, _parameters, signal) {
   await flush();
   await refreshLenses();
@@ -91,7 +116,7 @@ export async function lensView(root, _parameters, signal) {
     h(
       "div",
       { class: "sides" },
-      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), card("The version in use", inUse), name === "default" && card("Objects", objectsControls(signal))),
+      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), mixCard(name, signal), card("The version in use", inUse), name === "default" && card("Objects", objectsControls(signal))),
       h("div", { class: "stack" }, traffic, card("Estimated quality", chart), card("Versions", table)),
       card("Your marks", history),
       card("Clicks", clicks),

@@ -11,7 +11,7 @@ import { offerWords } from "../lens/networks.js";
 import { filterIn } from "../parts/filters.js";
 import { onceDescribed } from "../parts/progress.js";
 import { flush } from "./outbox.js";
-import { addressOf, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
+import { addressOf, carriedOver, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
 
 const MOST_ANNOUNCED = 3;
 
@@ -38,7 +38,7 @@ function column(title, hits, others, word) {
 
 const sides = (before, after, left, right) => h("div", { class: "sides" }, column(left, before, after, "gone"), column(right, after, before, "new"));
 
-function toolbar({ examples, modifiers, filter }, summary, ...controls) {
+function toolbar({ examples, modifiers }, summary, ...controls) {
   const picture = (example) => h("img", { class: "small-query", src: pictureOf(example), alt: "Picture of the query" });
   return h(
     "div",
@@ -47,7 +47,7 @@ function toolbar({ examples, modifiers, filter }, summary, ...controls) {
     phraseOf(modifiers) && h("p", { class: "words" }, phraseOf(modifiers)),
     titles("Before and after", h("p", { class: "quiet" }, summary)),
     controls,
-    h("a", { class: "button", href: searchLink(examples, { ...modifiers, ...filter }) }, "Back to the search"),
+    h("a", { class: "button", href: searchLink(examples, { ...modifiers, ...carriedOver() }) }, "Back to the search"),
   );
 }
 

@@ -6,8 +6,10 @@ import { onChange } from "../core/changes.js";
 import { field, h, icon, labelled } from "../core/dom.js";
 import { keyHint, shortcuts } from "../core/keys.js";
 import { here } from "../core/router.js";
+import { currentLens } from "../lens/current.js";
 import { ask } from "../parts/dialogs.js";
-import { cropped, fileOf, LONGEST_TEXT, phraseOf, pictureOf, searchWith, storedQuery } from "./query.js";
+import { colourPicker, digitsIn, HEX_ADVICE, inFull, readsAsWords } from "./colour.js";
+import { cropped, fileOf, LONGEST_TEXT, phraseOf, pictureOf, searchByColour, searchByWords, searchWith, storedQuery } from "./query.js";
 
 const SMALLEST = 0.04;
 const OPPOSITE = { left: "right", right: "left", top: "bottom", bottom: "top" };
@@ -23,25 +25,40 @@ function wordsInput(attributes) {
   return h("input", { type: "search", maxlength: LONGEST_TEXT, autocomplete: "off", enterkeyhint: "search", oninput, onkeydown, ...attributes });
 }
 
+function refuse(input, advice) {
+  input.setCustomValidity(advice);
+  input.reportValidity();
+}
+
 /** Gives the inputs' words by name, and leaves them. If one has no words, it shows the `advice` there and gives nothing. */
 function takeWords(inputs, advice) {
   const wordless = inputs.find((input) => !hasWords(input.value));
-  if (wordless) {
-    wordless.setCustomValidity(advice);
-    return void wordless.reportValidity();
-  }
+  if (wordless) return refuse(wordless, advice);
   leave();
   return Object.fromEntries(inputs.map((input) => [input.name, input.value.trim()]));
 }
 
 export function searchBox() {
-  const input = wordsInput({ name: "text", placeholder: "Search by words", "aria-label": "Search by words", "aria-keyshortcuts": "/" });
+  const input = wordsInput({ name: "text", placeholder: "Words or #colour", "aria-label": "Search by words or by a colour in hex", "aria-keyshortcuts": "/" });
+  function byColour(digits) {
+    leave();
+    searchByColour(digits);
+  }
+  // Safari gives a picker no focus, and a narrow box would close under the press.
+  const picker = colourPicker(byColour, { "aria-label": "Pick a colour to search by", title: "Search by colour", onmousedown: (event) => event.preventDefault() });
   function onsubmit() {
+    const [text, { searches_words }] = [input.value.trim(), currentLens()];
+    if (digitsIn(text) && !(searches_words && readsAsWords(text))) return byColour(digitsIn(text));
+    if (searches_words ? /^#[\da-f]*$/i.test(text) : text.startsWith("#")) return refuse(input, HEX_ADVICE);
     const words = takeWords([input], "Type what the picture shows, such as “a dog on a beach”.");
-    if (words) searchWith([words]);
+    if (words) searchByWords(words.text);
   }
   function showAddress() {
-    input.value = here().parameters.get("text") ?? "";
+    const { parameters } = here();
+    const digits = digitsIn(parameters.get("colour") ?? "");
+    input.value = digits ? inFull(digits) : (parameters.get("text") ?? "");
+    // A picker tells only of a change, so it rests on a colour that nobody means.
+    picker.value = digits ? inFull(digits) : "#7f8081";
     input.setCustomValidity("");
   }
   // A view that redraws itself must not wipe what is being typed.
@@ -53,7 +70,7 @@ export function searchBox() {
   }
   // Many keyboard layouts need Shift for a slash.
   shortcuts({ "/": enter, "shift+/": enter });
-  return h("form", { class: "search-box", role: "search", onsubmit }, icon("search"), input, keyHint("/"));
+  return h("form", { class: "search-box", role: "search", onsubmit }, icon("search"), input, keyHint("/"), picker);
 }
 
 /** A query from the history has words of its own, which would return once the address has none. */

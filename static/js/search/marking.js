@@ -27,7 +27,7 @@ const KEYS = [
   ["X", "select"],
   ["B", "before and after"],
   ["Arrows", "move"],
-  ["/", "search by words"],
+  ["/", "words or a colour"],
 ];
 
 /** The marked pictures that are not among the results, so that every mark can be corrected. `load` draws them. */
@@ -94,7 +94,8 @@ const searchAgain = (label) => h("button", { onclick: () => change({ refined: nu
 
 /**
  * Draws the results with the view's own parts: the `query`, which stays in sight, a button `next`, the `toolbar`, and
- * what goes `above` the results. `compared` is the query's address in “Before and after”. The first result gets the focus.
+ * what goes `above` the results. `compared` is the query's address in “Before and after”, if it has one.
+ * The first result gets the focus.
  */
 export async function marking(root, session, { query, next, toolbar, above, compared }) {
   const { isRanking, signal } = session;
@@ -128,7 +129,7 @@ export async function marking(root, session, { query, next, toolbar, above, comp
     more.ariaBusy = session.working === "more";
     more.hidden = !isRanking || !session.list.hasMore;
     nothing.hidden = session.hits.length > 0;
-    outdated.hidden = !isRanking || session.list.version === currentLens().metric_version;
+    outdated.hidden = !session.isByLens || session.list.version === currentLens().metric_version;
     update(shortfall, shortfallOf(session.list));
     const state = savingState();
     const count = (verdict, word) => h("span", { class: "whole" }, `${session.given(verdict).length} ${word}`);
@@ -137,10 +138,10 @@ export async function marking(root, session, { query, next, toolbar, above, comp
   }
   keepDrawn(["marks", "lenses", "tick"], draw, signal);
   const inGrid = Object.keys(grid.keys).map((key) => [key, () => inUse().keys[key]()]);
-  const compare = h("a", { class: "button", href: link("compare", compared) }, "Before and after", keyHint("B"));
-  shortcuts({ ...Object.fromEntries(inGrid), r, m, b: () => go("compare", compared) }, signal);
+  const compare = compared && h("a", { class: "button", href: link("compare", compared) }, "Before and after", keyHint("B"));
+  shortcuts({ ...Object.fromEntries(inGrid), r, m, b: () => compared && go("compare", compared) }, signal);
 
-  const keys = KEYS.filter(([key]) => (key !== "A" || !session.text) && (isRanking || !["R", "M", "X"].includes(key)));
+  const keys = KEYS.filter(([key]) => (key !== "A" || !(session.text || session.colour)) && (key !== "B" || compared) && (isRanking || !["R", "M", "X"].includes(key)));
   const legend = h("dl", {}, keys.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]));
   const controls = h("div", { class: "controls" }, tally, h("div", { class: "row" }, refine, undo), next);
   const panel = h("section", { class: "query", "aria-label": "Your query" }, query, controls, h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend));

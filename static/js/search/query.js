@@ -52,7 +52,15 @@ export const addressOf = (examples, filter = {}) => ({
 
 export const searchLink = (examples, filter) => link("search", addressOf(examples, filter));
 
-export const searchWith = (examples, extra) => go("search", { ...addressOf([...new Set(examples)], filterIn(here().parameters)), ...extra });
+/** What a search from this one keeps of its address: the filter and the aspects. */
+export const carriedOver = () => ({ ...filterIn(here().parameters), aspect: here().all.aspect });
+
+export const searchWith = (examples, extra) => go("search", { ...addressOf([...new Set(examples)], carriedOver()), ...extra });
+
+export const searchByWords = (text) => searchWith([{ text }], { aspect: null });
+
+/** `digits` are a colour in hex, without its `#`. */
+export const searchByColour = (digits) => searchWith([], { colour: digits, aspect: null });
 
 /** The query as the outbox takes it. The same words and examples give the same target. */
 export function markedQuery(lens, examples, { but, without }) {

@@ -5,8 +5,9 @@ import { keepDrawn } from "../core/changes.js";
 import { arrange, h, icon, iconButton, labelled } from "../core/dom.js";
 import { keyHint, setTabbable, shortcuts, stepInGrid } from "../core/keys.js";
 import { percent } from "../core/words.js";
+import { closenessByAspect, closestAspect } from "../parts/aspects.js";
 import { openViewer } from "../parts/viewer.js";
-import { MOST_EXAMPLES, searchLink } from "./query.js";
+import { carriedOver, MOST_EXAMPLES, searchLink } from "./query.js";
 
 const MIDDLE_BUTTON = 1;
 
@@ -37,18 +38,19 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   let hits = [];
   let tiles = new Map();
   let current = 0;
-  const scale = `100% is ${session.usesWords ? "a perfect fit to the words" : "the same picture"}, 0% no closer than a random picture`;
+  const scale = `100% is ${session.usesWords ? "a perfect fit to the words" : session.colour ? "nothing but this colour" : "the same picture"}, 0% no closer than a random picture`;
+  const isRanked = areResults && session.isRanking;
   const use = (id, isTaken) => (areResults ? session.click(id, isTaken) : session.keep());
   const buttonsOf = (hit) => verdictButtons(hit.name, () => session.verdictOn(hit.id), (verdict) => session.mark([hit.id], verdict));
 
   const enlarge = reported(async (index) => {
     const shown = hits;
     use(shown[index].id);
-    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), buttonsOf);
+    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), (hit) => [buttonsOf(hit), isRanked && closenessByAspect(hit)]);
     session.keep();
     focusOn(shown[last].id);
   });
-  const takesExamples = session.examples && !session.text;
+  const takesExamples = session.examples && !session.text && !session.colour;
   const addExample = (hit) => takesExamples && session.examples.length < MOST_EXAMPLES && session.carryOnWith([...session.examples, hit.id]);
   const hasFocus = () => element.contains(document.activeElement);
   const placeOf = (id) => hits.findIndex((hit) => hit.id === id);
@@ -56,12 +58,12 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   function tileOf(hit) {
     const onclick = (event) => chosen?.takesClick(event, chosen.placeOf(hit.id)) || use(hit.id);
     const onauxclick = (event) => event.button === MIDDLE_BUTTON && use(hit.id);
-    const closeness = areResults && session.isRanking && h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
+    const closeness = isRanked && h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
     const picture = h("img", { src: hit.thumbnail, alt: hit.name, loading: areResults ? null : "lazy" });
     return h(
       "li",
       { class: "tile", "data-id": hit.id, onfocusin: () => makeCurrent(placeOf(hit.id)) },
-      h("a", { class: "picture", href: searchLink([hit.id], session.filter), title: hit.name, onclick, onauxclick }, picture, closeness, hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing")),
+      h("a", { class: "picture", href: searchLink([hit.id], session.isRanking && carriedOver()), title: hit.name, onclick, onauxclick }, picture, closeness, isRanked && !hit.missing && !session.colour && closestAspect(hit), hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing")),
       h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit)), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(placeOf(hit.id)))),
       buttonsOf(hit),
       chosen?.box(hit, () => chosen.placeOf(hit.id)),
@@ -71,7 +73,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   function draw() {
     const [hadFocus, currentId] = [hasFocus(), hits[current]?.id];
     hits = picturesOf();
-    const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness)]);
+    const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness), hit.aspects]);
     tiles = new Map(hits.map((hit) => [looks(hit), tiles.get(looks(hit)) ?? tileOf(hit)]));
     arrange(element, new Set(tiles.values()));
     for (const [n, tile] of [...element.children].entries()) {

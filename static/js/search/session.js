@@ -8,6 +8,7 @@ import { tell } from "../core/changes.js";
 import { lasting, randomKey } from "../core/memory.js";
 import { here, record } from "../core/router.js";
 import { follow } from "../core/sync.js";
+import { ASPECTS, byName, namesIn } from "../parts/aspects.js";
 import { MarkedList } from "./marks.js";
 import { flush } from "./outbox.js";
 import { inRequest, markedQuery, named, searchWith, storedQuery, usesWords, wordsOf } from "./query.js";
@@ -23,31 +24,42 @@ const removedClicks = () => lasting.read("removed-clicks") ?? [];
 
 export const rememberRemoved = (key) => lasting.write("removed-clicks", [...removedClicks(), key].slice(-MOST_REMOVED));
 
-/** Writes a list as `v3.31-41.7-39`: the version that ranked it, and each result's id and closeness. */
-const written = ({ version, hits }) => [`v${version}`, ...hits.map((hit) => `${hit.id}-${Math.round(100 * (hit.closeness ?? 0))}`)].join(".");
+const inPercent = (share) => Math.round(100 * share);
+
+/** A percentage for each aspect in turn, such as `-60--40`. The place of one that is absent stays empty. */
+const writtenAspects = (shares) => ASPECTS.map((name) => `-${shares?.[name] === undefined ? "" : inPercent(shares[name])}`).join("").replace(/-+$/, "");
+
+const restoredAspects = (percents) => byName(ASPECTS.filter((_, n) => percents[n]), (name) => percents[ASPECTS.indexOf(name)] / 100);
+
+/** Writes a list as `v3.31-41.7-39`: the version that ranked it, and each result's id and closeness. Each is followed by its aspects. */
+function written({ version, mix, hits }) {
+  return [`v${version}${writtenAspects(mix)}`, ...hits.map((hit) => `${hit.id}-${inPercent(hit.closeness ?? 0)}${writtenAspects(hit.aspects)}`)].join(".");
+}
 
 async function restored(text, page) {
-  if (!/^v\d{1,9}(\.\d{1,15}-\d{1,3})+$/.test(text)) return null;
-  const [version, ...results] = text.slice(1).split(".");
-  const percents = new Map(results.map((result) => result.split("-").map(Number)));
-  const hits = (await imagesWith([...percents.keys()])).map((image) => ({ ...image, closeness: percents.get(image.id) / 100 }));
-  return { version: Number(version), hits, hasMore: results.length >= page };
+  if (!/^v\d{1,9}(-\d{0,3}){0,4}(\.\d{1,15}-\d{1,3}(-\d{0,3}){0,4})+$/.test(text)) return null;
+  const [[version, ...mix], ...results] = text.slice(1).split(".").map((part) => part.split("-"));
+  const scores = new Map(results.map(([id, closeness, ...aspects]) => [Number(id), { closeness: closeness / 100, aspects: restoredAspects(aspects) }]));
+  const hits = (await imagesWith([...scores.keys()])).map((image) => ({ ...image, ...scores.get(image.id) }));
+  return { version: Number(version), mix: mix.some(Number) ? restoredAspects(mix) : null, hits, hasMore: results.length >= page };
 }
 
 export class Session extends MarkedList {
   isRanking = true;
   /** "refine" or "more" while that is under way. */
   working = null;
-  /** The `hits`, the metric `version` that ranked them, whether it `hasMore`, and the server's `standIn` and `waiting`. */
+  /** The `hits`, the metric `version` and any `mix` that ranked them, whether it `hasMore`, and the server's `standIn` and `waiting`. */
   list = { hits: [] };
+  /** The weights that the user named, if the results go by those. */
+  aspects = null;
   #request = 0;
   #page;
   #reporting = Promise.resolve();
 
-  /** `cutoff` is the least closeness of a result, in percent. */
-  constructor(lens, examples, modifiers, filter, signal, cutoff = 0) {
+  /** `cutoff` is the least closeness of a result, in percent. `colour` is set if the one example is a stored query by that. */
+  constructor(lens, examples, modifiers, filter, signal, { cutoff = 0, colour = null } = {}) {
     super(markedQuery(lens, examples, modifiers), signal);
-    Object.assign(this, { lens, examples, modifiers, filter, cutoff, text: wordsOf(examples), usesWords: usesWords(examples, modifiers) });
+    Object.assign(this, { lens, examples, modifiers, filter, cutoff, colour, text: wordsOf(examples), usesWords: usesWords(examples, modifiers) });
     this.#page = cutoff ? CUT_OFF_PAGE : PAGE;
     follow("images", () => this.#followImages(), signal);
   }
@@ -56,12 +68,19 @@ export class Session extends MarkedList {
     return this.list.hits;
   }
 
+  /** Whether the results depend on what the lens has learned. */
+  get isByLens() {
+    return this.isRanking && !this.aspects && !this.colour;
+  }
+
   async start() {
     const { parameters } = here();
     const refined = parameters.has("refined");
     const loading = this.refresh();
     const search = () => (refined ? loading.then(() => this.search(this.marked)) : this.search([]));
-    const listing = restored(parameters.get("list"), this.#page).then((list) => list ?? search());
+    // A list that stood in for an aspect which was not ready is no answer once it is.
+    const fits = (list) => list && (!this.aspects || namesIn(list.mix).join() === namesIn(this.aspects).join());
+    const listing = restored(parameters.get("list"), this.#page).then((list) => (fits(list) ? list : search()));
     const [list] = await Promise.all([listing, loading]);
     this.list = { ...list, refined, clicks: parameters.has("list") ? history.state?.clicks : undefined };
     if (!this.isRanking) this.keep();
@@ -79,7 +98,8 @@ export class Session extends MarkedList {
     const clicks = { key, clicked: [...new Set([...clicked, id])], taken: [...new Set(chosen ? [...taken, id] : taken)] };
     const list = Object.assign(this.list, { clicks });
     this.keep();
-    if (!this.isRanking || isReadOnly()) return;
+    // A click among results of the same colour does not say that colour is what the lens should go by.
+    if (!this.isByLens || isReadOnly()) return;
     const shown = idsOf(list.hits);
     const report = async () => {
       const query = inRequest(this.examples);
@@ -107,7 +127,7 @@ export class Session extends MarkedList {
   }
 
   more() {
-    return this.#work("more", this.hits, (found) => ({ ...this.list, hits: [...this.hits, ...found.hits], hasMore: found.hasMore }));
+    return this.#work("more", this.hits, (found) => ({ ...this.list, hits: [...this.hits, ...found.hits], hasMore: found.hasMore, mix: found.mix }));
   }
 
   /** A refinement is a step from when it arrives, and one that is under way is given up. */
@@ -124,8 +144,8 @@ export class Session extends MarkedList {
     const request = async (ids) => {
       const [relevant, irrelevant] = [true, false].map((verdict) => ids.filter((id) => this.verdictOn(id) === verdict));
       const exclude = [...idsOf(earlier), ...ids];
-      const { items, query_id, metric_version, stand_in, waiting } = await post("/search", { ...inRequest(this.examples), ...this.modifiers, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
-      return { hits: items, hasMore: items.length === this.#page, version: metric_version, queryId: query_id, standIn: stand_in, waiting };
+      const { items, query_id, metric_version, stand_in, waiting, aspects } = await post("/search", { ...inRequest(this.examples), ...this.modifiers, aspects: this.aspects ?? undefined, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
+      return { hits: items, hasMore: items.length === this.#page, version: metric_version, mix: aspects, queryId: query_id, standIn: stand_in, waiting };
     };
     return request(marked).catch(async (error) => {
       if (error.status !== 404 || !marked.length) throw error;

@@ -1,4 +1,4 @@
-/** The views that search: by example, by words or by both, and to teach the lens. */
+/** The views that search: by example, by words, by both or by a colour, and to teach the lens. */
 
 import { collectSearch } from "../collections/upkeep.js";
 import { reported } from "../core/actions.js";
@@ -10,11 +10,13 @@ import { currentLens } from "../lens/current.js";
 import { offerWords } from "../lens/networks.js";
 import { filterControls, filterIn } from "../parts/filters.js";
 import { onceDescribed } from "../parts/progress.js";
+import { colourPicker, digitsIn, HEX_ADVICE, inFull, readsAsWords } from "./colour.js";
 import { askForCrop, modifierForm } from "./forms.js";
 import { marking } from "./marking.js";
+import { inAddress, mixControls, mixIn, startBy } from "./mix.js";
 import { originalSection } from "./original.js";
 import { flush } from "./outbox.js";
-import { addressOf, exampleOf, examplesIn, modifiersIn, phraseOf, pictureOf, queryInWords, usesWords, wordsOf } from "./query.js";
+import { addressOf, exampleOf, examplesIn, modifiersIn, phraseOf, pictureOf, queryInWords, searchByColour, searchByWords, storedQuery, usesWords, wordsOf } from "./query.js";
 import { Session, TeachSession } from "./session.js";
 
 const CUTOFFS = [90, 80, 70, 60, 50, 40, 30, 20, 10];
@@ -45,26 +47,54 @@ function exampleTiles(session) {
   return h("ul", { class: "examples" }, examples.map(tile));
 }
 
+/** For what was typed and may have been meant the other way. */
+const otherReading = (label, onclick) => h("p", { class: "other-reading" }, h("button", { class: "plain", onclick }, label));
+
+async function colourView(root, parameters, signal) {
+  const digits = digitsIn(parameters.get("colour"));
+  if (!digits) throw new Error(`“${parameters.get("colour")}” is no colour. ${HEX_ADVICE}`);
+  const colour = inFull(digits);
+  async function start() {
+    const session = new Session(currentLens().name, [await onceDescribed(root, () => storedQuery({ colour }), signal)], {}, filterIn(parameters), signal, { cutoff: cutoffIn(parameters), colour });
+    await session.start();
+    return session;
+  }
+  const [filters, session] = await Promise.all([filterControls(parameters, signal), start()]);
+  const swatch = colourPicker((picked) => change({ colour: picked, refined: null }), { id: "swatch", class: "swatch", value: colour, "aria-label": "Change the colour" });
+  await marking(root, session, {
+    query: swatch,
+    toolbar: [titles(`Pictures in ${colour}`), filters, cutoffControl(session.cutoff), collectSearch(session)],
+    above: readsAsWords(digits) && otherReading(`Search for the word “${digits}” instead`, () => searchByWords(digits)),
+  });
+}
+
 export async function searchView(root, parameters, signal) {
+  if (parameters.get("colour")) return colourView(root, parameters, signal);
   const examples = examplesIn(parameters);
   if (!examples.length) return go("library", {}, { replace: true });
+  // The history knows a colour only as a stored query.
+  const { colour } = examples.length === 1 && typeof examples[0] === "string" ? await get(`/queries/${encodeURIComponent(examples[0])}`) : {};
+  if (colour) return signal.aborted || change({ query: null, colour: colour.slice(1) }, { replace: true });
   const [text, modifiers] = [wordsOf(examples), modifiersIn(parameters)];
   const words = usesWords(examples, modifiers) && queryInWords(text, modifiers);
   if (words && !currentLens().searches_words) return offerWords(root, words, signal);
   // The first search by words waits some seconds for the server to load its model.
   if (words) show(root, h("p", { class: "quiet waiting", role: "status" }, `Searching for ${words}…`));
-  const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal, cutoffIn(parameters));
-  const [filters] = await Promise.all([filterControls(parameters, signal), onceDescribed(root, () => session.start(), signal)]);
+  // Words have no colour or shape to compare with.
+  const mix = words ? { weights: {} } : mixIn(parameters);
+  const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal, { cutoff: cutoffIn(parameters) });
+  const [filters] = await Promise.all([filterControls(parameters, signal), onceDescribed(root, () => startBy(mix.weights, session), signal)]);
   const add = reported(async () => {
     const example = await exampleOf();
     if (example) await session.carryOnWith([...examples, example]);
   });
+  const digits = text && digitsIn(text);
   const another = !text && h("button", { onclick: add }, icon("plus"), h("span", {}, h("span", { class: "wide" }, "Add an "), "example"));
   await marking(root, session, {
     query: [text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session), currentLens().searches_words && modifierForm(session)],
     toolbar: [titles(text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", ")), filters, cutoffControl(session.cutoff), another, collectSearch(session)],
-    above: originalSection(examples, signal),
-    compared: addressOf(examples, { ...modifiers, ...session.filter }),
+    above: [originalSection(examples, signal), !words && mixControls(session, mix), digits && otherReading(`Search for the colour ${inFull(digits)} instead`, () => searchByColour(digits))],
+    compared: addressOf(examples, { ...modifiers, ...session.filter, ...inAddress(mix.weights) }),
   });
 }
 
