@@ -84,7 +84,7 @@ Exclude = Annotated[
 
 def weights_of(aspects: list[str] | None) -> dict[str, float] | None:
     """Reads `--aspect`. A name without a weight has 1."""
-    from likewise.app.common.validation import checked_aspects
+    from likewise.app.common.schemas import checked_aspects
 
     parts = (part.partition("=") for given in aspects or () for part in given.split(","))
     try:

@@ -12,11 +12,14 @@ from pydantic import (
     PlainValidator,
     StringConstraints,
     TypeAdapter,
+    ValidationError,
     WithJsonSchema,
     model_validator,
 )
 
+from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean
+from likewise.app.common.validation import describe_fault
 
 _MOST_UNKNOWN = 3
 
@@ -100,6 +103,7 @@ AspectWeights = Annotated[
     Field(max_length=20, examples=[{"colour": 2, "shape": 1}]),
     AfterValidator(_as_aspects),
 ]
+_AS_ASPECTS = TypeAdapter[dict[str, float]](AspectWeights)
 KeyAndValue = Annotated[str, StringConstraints(max_length=1000, pattern="=")]
 # `read_where` checks it: its faults name the operator, where a recursive model's would list every branch.
 Where = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}, {"type": "null"}]})]
@@ -118,6 +122,17 @@ ThumbnailPath = Annotated[
     str,
     Field(examples=["api/v1/images/12/thumbnail?v=9f86d081884c"], description="From the server's root."),
 ]
+
+
+def checked_aspects(given: str | dict[str, float]) -> dict[str, float]:
+    """Checks the weights of aspects, which may come as JSON text."""
+    try:
+        return (
+            _AS_ASPECTS.validate_json(given) if isinstance(given, str) else _AS_ASPECTS.validate_python(given)
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InvalidRequest(describe_fault(fault, ("aspects", *fault["loc"]))) from None
 
 
 def thumbnail_path(image_id: int, version: str) -> str:

@@ -3,13 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.schemas import AspectWeights
 from likewise.app.common.text import counted, sentence
-
-_ASPECTS = TypeAdapter[dict[str, float]](AspectWeights)
 
 # By pydantic's type of error, or by its first word. The gaps are filled from the error's context.
 _RULES = {
@@ -33,15 +27,6 @@ _RULES = {
     "dict": "must be a JSON object",
     "model": "must be a JSON object",
 }
-
-
-def checked_aspects(given: str | Mapping[str, float]) -> dict[str, float]:
-    """Checks the weights of aspects, which may come as JSON text."""
-    try:
-        return _ASPECTS.validate_json(given) if isinstance(given, str) else _ASPECTS.validate_python(given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InvalidRequest(describe_fault(fault, ("aspects", *fault["loc"]))) from None
 
 
 def describe_fault(fault: Mapping[str, Any], location: Sequence[object]) -> str:

@@ -21,8 +21,8 @@ from likewise.app.common.schemas import (
     Items,
     LensName,
     Token,
+    checked_aspects,
 )
-from likewise.app.common.validation import checked_aspects
 from likewise.app.images.schemas import Filter
 from likewise.app.lenses.schemas import DescriptorName
 from likewise.app.library import Library

@@ -78,9 +78,13 @@ def test_an_import_tells_of_other_descriptors(api):
     assert (plain.json()["version"], "descriptors" in plain.json()) == (1, False)
     assert (colour.json()["version"], colour.json()["descriptors"]) == (2, ["histogram"])
     [told] = send(api, colour.content)["differences"]
-    assert told.endswith("other descriptors: histogram. This lens has ccv, histogram, haralick, hog.")
+    assert told.endswith(
+        "other descriptors: histogram. This lens has ccv, histogram, haralick, hog, palette, outline."
+    )
     [told] = send(api, plain.content, "colour")["differences"]
-    assert told.endswith("default descriptors: ccv, histogram, haralick, hog. This lens has histogram.")
+    assert told.endswith(
+        "default descriptors: ccv, histogram, haralick, hog, palette, outline. This lens has histogram."
+    )
     table = HEADER + "b.png,café.png,yes"
     for content, lens in ((plain.content, "default"), (colour.content, "colour"), (table, "colour")):
         assert send(api, content, lens)["differences"] == []

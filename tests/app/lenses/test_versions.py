@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS
 from likewise.learning.learners.base import Estimate
 from likewise.storage.records import versions as metrics
 from tests.pictures import picture, pictures
@@ -176,4 +177,4 @@ def test_a_version_names_its_descriptors_even_before_it_is_built(api, library, t
     teach(2, 3)
     api.put_lens("default", descriptors=["hog", "ccv"])
     library.jobs.finish()
-    assert descriptors("default") == [["hog", "ccv"], ["ccv", "histogram", "haralick", "hog"], ["hog", "ccv"]]
+    assert descriptors("default") == [["hog", "ccv"], list(DEFAULT_DESCRIPTORS), ["hog", "ccv"]]

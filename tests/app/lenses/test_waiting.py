@@ -11,7 +11,7 @@ from likewise.app.lenses import backfill
 from likewise.app.lenses.adaptation import Adaptation
 from likewise.features.descriptors.neural.descriptor import NeuralDescriptor
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
-from likewise.features.descriptors.registry import NEURAL, OBJECTS_LENS
+from likewise.features.descriptors.registry import MODELS, NEURAL, OBJECTS_LENS
 from likewise.features.errors import ModelUnavailable
 from tests.client import wait_for
 from tests.pictures import picture, pictures, write_pictures
@@ -23,7 +23,7 @@ def described(monkeypatch):
     seen = []
 
     def describe(self, some):
-        seen.extend(some)
+        seen.extend(some if self.name in MODELS else ())  # The aspects read the same pass.
         return np.array([np.resize(pixels[::4, ::4] / 255, self.size) for pixels in some], np.float32)
 
     monkeypatch.setattr(NeuralDescriptor, "describe", describe)

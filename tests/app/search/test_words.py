@@ -115,7 +115,11 @@ def test_siglip2_reads_other_languages(api, library, photos):
 def test_words_that_cannot_be_searched_for_are_refused_with_the_cause(api):
     api.upload(pictures(2))
     for body, status, cause in [
-        ({"text": "a cat"}, 409, "lens set default --descriptors ccv,histogram,haralick,hog,siglip"),
+        (
+            {"text": "a cat"},
+            409,
+            "lens set default --descriptors ccv,histogram,haralick,hog,palette,outline,siglip",
+        ),
         ({"text": ""}, 422, "no words"),
         ({"text": " ?! "}, 422, "no words"),
         ({"text": "a" * 501}, 422, "500"),
