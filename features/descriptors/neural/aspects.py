@@ -9,7 +9,7 @@ import numpy as np
 
 from likewise.features.decoding.decode import SIDE, Pixels
 from likewise.features.descriptors.base import Aspect, ClassicalDescriptor
-from likewise.features.descriptors.foreground import GUIDED_SETTINGS, Mask
+from likewise.features.descriptors.foreground import Mask
 from likewise.features.descriptors.neural.descriptor import Network, NeuralDescriptor
 from likewise.features.descriptors.neural.dinov2 import (
     DINOV2,
@@ -20,7 +20,7 @@ from likewise.features.descriptors.neural.dinov2 import (
     torch_tokens,
 )
 from likewise.features.descriptors.neural.graph import Floats
-from likewise.features.descriptors.neural.sight import CROP_SIDE, WHOLE_SIDE, Sight
+from likewise.features.descriptors.neural.sight import CROP_SIDE, SETTINGS, WHOLE_SIDE, Sight
 from likewise.features.descriptors.outline import OUTLINE, outline_of
 from likewise.features.descriptors.palette import PALETTE, colours_under
 
@@ -49,7 +49,7 @@ DINOV2_FAST = replace(
     read=_reading(lambda sight: sight.tokens.whole),
     side=SIDE,
 )
-_guest = partial(replace, DINOV2_FAST, host=DINOV2_FAST, settings=GUIDED_SETTINGS)
+_guest = partial(replace, DINOV2_FAST, host=DINOV2_FAST, settings=SETTINGS)
 
 SUBJECT = _guest(name="subject", size=2 * WIDTH, components=64, read=_reading(Sight.subject))
 PATTERN = _guest(name="pattern", aspect="pattern", components=24, weight=1.2, read=_reading(Sight.pattern))
@@ -65,7 +65,7 @@ def _masked(
         size=like.size,
         components=like.components,
         weight=weight,
-        settings=(GUIDED_SETTINGS, like.fingerprint),
+        settings=(SETTINGS, like.fingerprint),
         read=_reading(lambda sight: under(sight.pixels, sight.mask)),
     )
 

@@ -36,7 +36,8 @@ def tokens_for_cpu(folder: Path, sides: Sequence[int]) -> Network:
 
     A row has the token, and then the attention that each head of the last layer pays it from the class token.
     """
-    weights, graph, layer = Weights(folder), Graph(_HEADS, "Gelu"), _layer(Weights(folder), _LAYERS - 1)
+    weights, graph = Weights(folder), Graph(_HEADS, "Gelu")
+    layer = _layer(weights, _LAYERS - 1)
     # All sizes share one copy of the weights, so each patch brings its position along.
     squares, places = graph.apply("Split", graph.input, np.array([3 * PATCH**2, WIDTH]), outputs=2, axis=2)
     x = _before_last_layer(graph, weights, places, squares)
@@ -46,10 +47,11 @@ def tokens_for_cpu(folder: Path, sides: Sequence[int]) -> Network:
         return [graph.apply("Slice", tokens, *np.array([*span, 1])[:, None]) for span in ((0, 1), (1, 2**31))]
 
     # The class token gets a range of 8 bits to itself, so that it is as if no patch were asked for.
-    parts = list(zip(parted(x), parted(queries), strict=True))
-    x = graph.apply("Concat", *(graph.attended(x, layer, own, keys, values) for x, own in parts), axis=1)
+    queries = parted(queries)
+    parts = [graph.attended(x, layer, own, keys, values) for x, own in zip(parted(x), queries, strict=True)]
+    x = graph.apply("Concat", *parts, axis=1)
     by_head = np.repeat(np.eye(_HEADS, dtype=np.float32), WIDTH // _HEADS, axis=0) / (WIDTH / _HEADS) ** 0.5
-    logits = graph.apply("MatMul", graph.apply("Mul", keys, parts[0][1]), by_head)
+    logits = graph.apply("MatMul", graph.apply("Mul", keys, queries[0]), by_head)
     outputs = graph.normalised(x, weights.affine("layernorm")), graph.apply("Softmax", logits, axis=1)
     run = graph.compiled(graph.apply("Concat", *outputs, axis=2), (None, 3 * PATCH**2 + WIDTH), one_core=True)
     positions = {side: _positions(weights, side // PATCH) for side in sides}

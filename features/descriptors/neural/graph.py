@@ -145,7 +145,7 @@ class Graph:
     def compiled(
         self, output: Value, shape: tuple[int | None, int], *, one_core: bool = False
     ) -> Callable[[Floats], Floats]:
-        """Returns a function from tokens of this shape to one vector, which threads may call at once.
+        """Returns a function from tokens of this shape to the flat output. Threads may call it at once.
 
         It takes no batch: the range of the 8 bits is found for all tokens together, so a picture's vector
         would depend on the others. With `one_core`, each call keeps to one core and calls run side by side,

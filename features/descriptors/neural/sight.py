@@ -7,7 +7,7 @@ import numpy as np
 
 from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors.channels import grey_levels
-from likewise.features.descriptors.foreground import GRID, Mask, extent, guided_foreground
+from likewise.features.descriptors.foreground import GRID, GUIDED_SETTINGS, Mask, extent, guided_foreground
 from likewise.features.descriptors.neural.descriptor import Network, unit_vector
 from likewise.features.descriptors.neural.dinov2 import PATCH, WIDTH, prepare
 from likewise.features.descriptors.neural.graph import Floats
@@ -16,6 +16,8 @@ WHOLE_SIDE, CROP_SIDE = 112, 84  # 64 and 36 patches, where the makers use 256
 _LEFT_OUT, _MARGIN = 0.005, 0.05  # the share of the mask beyond each edge of its box, and the room around it
 _INSIDE = 0.8  # a swatch's side, as a fraction of the widest circle in the subject
 _LEAST_SWATCH = 0.1  # as a fraction of the picture's short side
+_SMOOTHING = 1.5  # of the mask, in cells, before a swatch is placed
+SETTINGS = GUIDED_SETTINGS, CROP_SIDE, _LEFT_OUT, _MARGIN, _INSIDE, _LEAST_SWATCH, _SMOOTHING
 
 _PLACES = (np.arange(WHOLE_SIDE // PATCH) + 0.5) * PATCH / WHOLE_SIDE - 0.5
 _CENTRAL = np.exp(-4 * np.add.outer(_PLACES**2, _PLACES**2)).ravel()
@@ -86,11 +88,12 @@ def _framed(pixels: Pixels, mask: Mask) -> Pixels:
 
 def _swatch(pixels: Pixels, mask: Mask) -> Pixels:
     """Cuts the square around the point that lies deepest in the mask."""
-    from scipy.ndimage import distance_transform_edt, grey_closing
+    from scipy.ndimage import distance_transform_edt, gaussian_filter, grey_closing
 
     size = np.array(pixels.shape[:2])
-    # Closed, since stripes of the background's colour cut the mask apart.
-    is_inside = np.pad(grey_closing(mask, 3) > mask.max() / 2, 1)
+    # Stripes of the background's colour cut the mask apart, and one small hole would move the swatch far.
+    mask = gaussian_filter(grey_closing(mask, 3), _SMOOTHING)
+    is_inside = np.pad(mask > mask.max() / 2, 1)
     depths = distance_transform_edt(is_inside, size / GRID)[1:-1, 1:-1]
     # The middle of the deepest part, which moves less with the mask's edge than its deepest cell does.
     deep = np.argwhere(depths >= 0.95 * depths.max())

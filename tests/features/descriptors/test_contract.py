@@ -72,6 +72,7 @@ def test_the_fingerprints_of_stored_vectors_stay():
         "haralick-ab496d69",
         "ccv-038f2a33",
     }
+    assert DESCRIPTORS["dinov2-fast"].fingerprint == "dinov2-fast-d57880c5"
 
 
 def test_an_unknown_name_is_answered_with_the_known_ones():

@@ -10,9 +10,9 @@ from PIL import Image
 
 from likewise.features.descriptors.neural import checkpoints, lazy
 from likewise.features.descriptors.neural import descriptor as neural_descriptor
-from likewise.features.descriptors.neural.descriptor import Batcher, on_device
+from likewise.features.descriptors.neural.descriptor import Batcher
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
-from likewise.features.descriptors.registry import NEURAL
+from likewise.features.descriptors.registry import MODELS, NEURAL
 from likewise.features.errors import ModelUnavailable
 from tests.models import needs_transformers, require_model
 
@@ -24,7 +24,7 @@ def photos(demo_folder):
     return [np.asarray(Image.open(demo_folder / s / f"{s}-gold-{n}.jpg")) for n in (1, 2) for s in SUBJECTS]
 
 
-@pytest.fixture(params=NEURAL)
+@pytest.fixture(params=MODELS)
 def descriptor(request):
     require_model(request.param)
     return NEURAL[request.param]
@@ -36,11 +36,16 @@ def test_two_crops_of_one_subject_are_each_others_nearest(descriptor, photos):
 
 
 @needs_transformers
-def test_the_eight_bit_graph_agrees_with_the_makers_model_as_a_gpu_would_run_it(descriptor, photos):
-    makers = on_device(descriptor.for_torch(descriptor.checkpoint.folder()), "cpu")
-    expected = np.array([makers(descriptor.prepare(photo)) for photo in photos[:4]])
-    cosines = (descriptor.describe(photos[:4]) * expected).sum(axis=1) / np.linalg.norm(expected, axis=1)
-    assert cosines.min() > 0.97
+@pytest.mark.parametrize("name", NEURAL)
+def test_the_eight_bit_graph_agrees_with_the_makers_model_as_a_gpu_would_run_it(name, photos, monkeypatch):
+    require_model(name)
+    monkeypatch.setattr(neural_descriptor, "gpu", lambda: "cpu")
+    makers = replace(NEURAL[name], host=None, for_cpu=out_of_memory)
+    photos = photos[:4]
+    if NEURAL[name].host:  # Without a clear subject, a slightly other token moves the mask and the crops.
+        photos = [np.pad(photo, ((50, 50), (50, 50), (0, 0)), constant_values=255) for photo in photos]
+    cosines = (NEURAL[name].describe(photos) * makers.describe(photos)).sum(axis=1)
+    assert cosines.min() > (0.9 if NEURAL[name].host else 0.97)
 
 
 @needs_transformers
