@@ -11,13 +11,13 @@ from likewise.app.common.lookups import require_images, stored_query
 from likewise.app.common.text import listed
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor, words_model, words_reader
-from likewise.app.lenses.scheduling import networks_among
 from likewise.app.lenses.snapshots import Snapshot
 from likewise.app.lenses.views import View
 from likewise.app.search.aspects import model_for, named_mix, outside_vectors
 from likewise.app.search.estimates import estimated
 from likewise.app.search.queries import Query
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
+from likewise.features.descriptors.registry import MODELS
 from likewise.learning.metric.aspects import Mix
 from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.composition import BEST_FIT, Composition, refine_composition
@@ -186,7 +186,8 @@ def not_described(view: View, ids: Sequence[int]) -> Conflict:
         return Conflict(
             "The query lacks a descriptor of this lens, and its picture cannot be read. Send it again."
         )
-    awaited, advice = listed(networks_among(lens.descriptors) or view.version.fingerprints), view.when_built()
+    models = [name for name in lens.descriptors if name in MODELS]
+    awaited, advice = listed(models or view.version.fingerprints), view.when_built()
     return NotYet(
         f"The lens {lens.name!r} has not described this query yet. {subject} waits for {awaited}. {advice}"
     )

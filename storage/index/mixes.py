@@ -71,7 +71,7 @@ def _sorted_by(vectors: Vectors, part: slice, progress: Callable[[float], None])
 @cache
 def _trial_mixes(blocks: int) -> Vectors:
     steps = [one for one in product(range(_STEPS + 1), repeat=blocks) if sum(one) == _STEPS]
-    return np.array(steps, np.float32) / _STEPS
+    return np.divide(steps, _STEPS).astype(np.float32)
 
 
 def _rows_needed(sortings: Sequence[Cells], vectors: Vectors, blocks: Sequence[int]) -> Vectors:

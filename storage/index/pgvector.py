@@ -171,7 +171,7 @@ class PgvectorIndex:
             ties = _TIES if where.clause is None else max(_TIES, 3 * k)
             count = wanted + (ties if is_pgvectors_own else max(extra, 3 * k))
             asked = product(seeds, graphs)
-            pieces = (self._read(partial(self._nearest, *one, count, where, exact)) for one in asked)
+            pieces = (self._read(partial(self._nearest, s, g, count, where, exact)) for s, g in asked)
         best = [nearest_first(ids, measure.distances(vectors), wanted) for ids, vectors in pieces]
         ids, distances = map(np.concatenate, zip(*best, strict=True))
         ids, first = np.unique(ids, return_index=True)  # Several seeds may find one image.
