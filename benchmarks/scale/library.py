@@ -16,6 +16,7 @@ from likewise.storage.db.base import chunks, now
 from likewise.storage.records import catalogue, images, tags
 from likewise.storage.records.catalogue import CatalogueFields
 from likewise.storage.records.images import ImageFacts
+from likewise.storage.records.vectors import as_stored
 
 TAGS = {"0.1%": 0.001, "10%": 0.1, "90%": 0.9}
 DAYS, HIGHEST_PRICE = 7_000, 1_000
@@ -30,7 +31,7 @@ def fill(settings: Settings, stock: Stock, size: int, *, keep_lens: bool = False
         for start in range(library.images.census().images, size, _BATCH):
             rng = np.random.default_rng(start)
             classes, raw = stock.mixed(min(_BATCH, size - start), rng)
-            by_key = {DESCRIPTORS[name].fingerprint: vectors for name, vectors in raw.items()}
+            by_key = {DESCRIPTORS[name].fingerprint: as_stored(vectors) for name, vectors in raw.items()}
             arrivals = [
                 Arrival(
                     _facts(folder, rng),
