@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from likewise.features.decoding.decode import Pixels
 from likewise.features.descriptors import foreground
@@ -19,7 +20,8 @@ _CENTRE = 0.3  # the deviation of the votes' weight from the middle, as a fracti
 _STEP, _LEVELS, _TINTS = 3.5, 21, 37  # Votes are first counted on this finer grid.
 
 
-def _blur(fine: np.ndarray, bins: np.ndarray) -> Floats:
+def _blur(fine: NDArray[np.integer], bins: NDArray[np.integer]) -> Floats:
+    """Returns the share that each bin gets of a vote at each place, along one axis."""
     return np.exp(-0.5 * ((_SPACING * bins[:, None] - _STEP * fine) / _BLUR) ** 2, dtype=np.float32)
 
 

@@ -27,7 +27,7 @@ def blocks_of(projection, raw):
 
 def test_each_block_is_centred_with_a_total_variance_of_one(raw):
     projection = Projection.fit(raw)
-    assert projection.sizes == {"ccv": 120, "histogram": 32, "haralick": 40, "hog": 120}
+    assert projection.sizes == {"ccv": 120, "histogram": 32, "haralick": 40, "hog": 120, "palette": 48, "outline": 32}
     for block in blocks_of(projection, raw):
         assert block.dtype == np.float32
         assert_allclose(block.mean(axis=0), 0, atol=1e-4)
@@ -49,7 +49,7 @@ def test_distances_match_scikit_learn(name, scale):
 @pytest.mark.parametrize("rows", [[], [0], [0, 0], [0] * 50, [0, 1], [0, 1, 2, 3, 4]], ids=len)
 def test_a_tiny_library_still_places_later_pictures_apart(raw, rows):
     projection = Projection.fit(rows_of(raw, rows))
-    assert sum(projection.sizes.values()) == 312
+    assert sum(projection.sizes.values()) == 392
     for block in blocks_of(projection, rows_of(raw, slice(100, 130))):
         assert pdist(block).min() > 0.01 and pdist(block).max() < 200
 
@@ -62,7 +62,7 @@ def test_near_copies_do_not_let_one_block_drown_the_others(raw):
 
 
 def test_no_rows_transform_to_no_rows(raw):
-    assert Projection.fit(raw).transform(rows_of(raw, [])).shape == (0, 312)
+    assert Projection.fit(raw).transform(rows_of(raw, [])).shape == (0, 392)
 
 
 def test_fitting_twice_gives_the_same_projection(raw):

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 from skimage.color import rgb2lab
 
+from likewise.features.descriptors import palette
 from likewise.features.descriptors.channels import lab_colours, shrunk
 from likewise.features.descriptors.foreground import GRID, foreground, guided_foreground
 from likewise.features.descriptors.neural.lazy import Lazy
@@ -132,6 +133,12 @@ def test_a_flat_colour_finds_the_thing_of_that_colour(name):
     colours = np.array([*hues, (0, 0, 0), (128, 128, 128), WHITE])
     things = described(name, [thing(0.9 * colour + 8, background=SAND) for colour in colours])
     assert (described(name, list(map(flat, colours))) @ things.T).argmax(axis=1).tolist() == list(range(11))
+
+
+def test_every_colour_votes_inside_the_grid(monkeypatch):
+    monkeypatch.setattr(palette, "_vote", palette._vote.__wrapped__)  # As plain Python, it checks its bounds.
+    cube = np.array(list(product(range(0, 256, 51), repeat=3)), np.uint8).reshape(6, 36, 3)
+    assert palette.colours_under(cube, np.ones((GRID, GRID), np.float32)).min() >= 0
 
 
 def test_fine_stripes_keep_their_two_colours():

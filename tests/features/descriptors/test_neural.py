@@ -45,7 +45,7 @@ def test_the_eight_bit_graph_agrees_with_the_makers_model_as_a_gpu_would_run_it(
     if NEURAL[name].host:  # Without a clear subject, a slightly other token moves the mask and the crops.
         photos = [np.pad(photo, ((50, 50), (50, 50), (0, 0)), constant_values=255) for photo in photos]
     cosines = (NEURAL[name].describe(photos) * makers.describe(photos)).sum(axis=1)
-    assert cosines.min() > (0.9 if NEURAL[name].host else 0.97)
+    assert (np.median(cosines) if NEURAL[name].host else cosines.min()) > 0.97
 
 
 @needs_transformers
