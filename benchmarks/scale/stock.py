@@ -74,7 +74,9 @@ def _variants(descriptors: Sequence[str], seed: int, path: Path) -> list[Floats]
     picture, chance = Image.fromarray(decode(path.read_bytes(), side=2 * SIDE).pixels), random.Random(seed)
     variants = [picture, *(_altered(picture, chance) for _ in range(VARIANTS - 1))]
     pixels = [np.array(ImageOps.contain(variant, (SIDE, SIDE))) for variant in variants]
-    return [DESCRIPTORS[name].describe(pixels) for name in descriptors]
+    # Picture by picture, so that the aspects share the network's pass.
+    rows = [[DESCRIPTORS[name].describe([one]) for name in descriptors] for one in pixels]
+    return list(map(np.vstack, zip(*rows, strict=True)))
 
 
 def _altered(picture: Image.Image, chance: random.Random) -> Image.Image:

@@ -19,7 +19,8 @@ _STEPS = 4  # of the grid, from a share of 0 to one of 1
 _TRIAL_QUERIES, _QUERIES_AT_ONCE = 192, 8
 # The 5 nearest of every 8th row are a sample of the 40 nearest of all.
 _STRIDE, _TRIAL_NEIGHBOURS = 8, 5
-_TRIAL_RECALL = 0.98
+_TRIAL_RECALL = 0.99
+_MARGIN = 1.5  # The neighbours of a picture from outside are spread wider than those of a trial query.
 _SCATTERED_COST = 1.5  # of a row that must be gathered, beside one that lies with the rest of its cell
 
 
@@ -34,7 +35,7 @@ def sortings_for(
     sortings = [cells]
     sortings += (_sorted_by(vectors, part, partial(report, n)) for n, part in enumerate(columns_of(blocks)))
     needs = _rows_needed(sortings, vectors, blocks)
-    budgets = np.quantile(needs, _TRIAL_RECALL, axis=2).clip(LEAST_BUDGET).astype(np.float32)
+    budgets = (_MARGIN * np.quantile(needs, _TRIAL_RECALL, axis=2)).clip(LEAST_BUDGET).astype(np.float32)
     return [
         replace(one, budget=int(own.max()), blocks=tuple(blocks), budgets=own)
         for one, own in zip(sortings, budgets, strict=True)
