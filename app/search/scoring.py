@@ -1,6 +1,7 @@
 """Turns a search's query and marks into a measure over embedded vectors."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +12,11 @@ from likewise.app.common.lookups import require_images, stored_query
 from likewise.app.common.text import listed
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import WORDS_MODEL_IDS, Model, words_descriptor, words_model, words_reader
+from likewise.app.lenses.scheduling import SMALL_LIBRARY
 from likewise.app.lenses.snapshots import Snapshot
 from likewise.app.lenses.views import View
 from likewise.app.search.aspects import model_for, named_mix, outside_vectors
+from likewise.app.search.blending import BlendedIndex
 from likewise.app.search.estimates import estimated
 from likewise.app.search.queries import Query
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
@@ -21,8 +24,10 @@ from likewise.features.descriptors.registry import MODELS
 from likewise.learning.metric.aspects import Mix
 from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.composition import BEST_FIT, Composition, refine_composition
+from likewise.learning.ranking.marked_mix import Marked, mix_of_marks
 from likewise.learning.ranking.refinement import Relevance, refine, roughly
 from likewise.storage.arrays import Vectors
+from likewise.storage.errors import Unavailable
 from likewise.storage.index.base import Index, Measure
 from likewise.storage.records import feedback, queries
 
@@ -41,7 +46,7 @@ class Scorer:
     best_distance: float  # that of a perfect result, which need not be 0
     own_ids: Sequence[int] = ()  # the library images that the query consists of
     stored: queries.Query | None = None  # unless the query is one library image
-    mix: Mix | None = None  # if it ranks by aspects
+    mix: Mix | None = None  # if it ranks by aspects, wholly or for the most part
 
 
 def scorer_for(
@@ -66,10 +71,46 @@ def scorer_for(
         return _with_words(view, stored, marks, backfill)
     snapshot = view.snapshot()
     outside = _outside(view, snapshot, stored, backfill) if stored else None
-    measure, best = _measure(
-        snapshot, snapshot.model.metric, _examples(view, snapshot, inside, outside), marks
+    marked = _marked(snapshot, _examples(view, snapshot, inside, outside), marks)
+    by_lens = Scorer(snapshot, *_measure(snapshot.model.metric, marked), inside, stored)
+    has_marks = len(marked.relevant) or len(marked.irrelevant)
+    return _with_their_mix(view, by_lens, marked, marks) if has_marks else by_lens
+
+
+def aspects_at_hand(view: View) -> Snapshot[Index] | None:
+    """Returns the index of the aspects, unless it lacks some of the lens's images or would take a wait."""
+    if not (aspects := view.aspects):
+        return None
+    sees_more = not aspects.model.fingerprints.items() <= view.model.fingerprints.items()
+    if sees_more and view.waiting(aspects.model):
+        return None
+    find = view.snapshots.of if view.library.image_count <= SMALL_LIBRARY else view.snapshots.if_current
+    with suppress(Unavailable):
+        return find(aspects.model_id, aspects.model, view.library.revision)
+    return None
+
+
+def _with_their_mix(view: View, by_lens: Scorer, in_lens: Marked, marks: Verdicts) -> Scorer:
+    """Blends the lens's ranking with that by the mix of aspects that the marks go by, if they show one."""
+    if not (view.aspects and (snapshot := aspects_at_hand(view))):
+        return by_lens
+    blocks, (outside, lacking) = view.aspects.blocks, outside_vectors(view.aspects, by_lens.stored)
+    in_aspects = _marked(snapshot, np.concatenate([_vectors(snapshot, by_lens.own_ids), outside]), marks)
+    if lacking or [*map(len, in_lens[:3])] != [*map(len, in_aspects[:3])]:
+        return by_lens
+    if not (found := mix_of_marks(view.model.metric, in_lens, blocks, in_aspects)):
+        return by_lens
+    by_mix = replace(_measure(blocks.metric(found.mix), in_aspects)[0], shares=blocks.shares(found.mix))
+    indexes, size = (by_lens.snapshot.index, snapshot.index), view.library.image_count
+    index = BlendedIndex(indexes, (by_lens.measure, by_mix), found.blend, size, size <= SMALL_LIBRARY)
+    measure, examples = index.measure, np.hstack([in_lens.examples, in_aspects.examples])
+    return replace(
+        by_lens,
+        snapshot=replace(by_lens.snapshot, index=index),
+        measure=measure,
+        best_distance=float(measure.distances(examples).min()),
+        mix=found.mix if found.leads else None,
     )
-    return Scorer(snapshot, measure, best, inside, stored)
 
 
 def _by_aspects(
@@ -84,8 +125,8 @@ def _by_aspects(
     if lacking := lacking.intersection(mix):
         raise Conflict(f"The query has no vector of its {listed(sorted(lacking))}. Send its picture.")
     snapshot = view.snapshots.of(aspects.model_id, aspects.model, view.library.revision)
-    examples = _examples(view, snapshot, inside, outside)
-    measure, best = _measure(snapshot, aspects.blocks.metric(mix), examples, marks)
+    marked = _marked(snapshot, _examples(view, snapshot, inside, outside), marks)
+    measure, best = _measure(aspects.blocks.metric(mix), marked)
     measure = replace(measure, shares=aspects.blocks.shares(mix))
     if len(aspects.blocks.sizes) == 1:  # There is nothing to weigh.
         measure = replace(measure, is_euclidean=measure.is_plain)
@@ -128,15 +169,12 @@ def _examples(view: View, snapshot: Snapshot[Index], inside: list[int], outside:
     return examples
 
 
-def _measure(
-    snapshot: Snapshot[Index], metric: Metric, examples: Vectors, marks: Verdicts
-) -> tuple[Measure, float]:
+def _measure(metric: Metric, marked: Marked) -> tuple[Measure, float]:
     """Returns what ranks by examples and marks under a metric, and the distance of a perfect result."""
-    relevant, irrelevant = _marked(snapshot, marks)
-    distances = refine(metric, examples, relevant, irrelevant, snapshot.background)
+    distances, examples = refine(metric, *marked), marked.examples
     if isinstance(distances, Relevance):
         measure = Measure(
-            distances, np.concatenate([examples, relevant]), is_plain=False, rough=roughly(distances)
+            distances, np.concatenate([examples, marked.relevant]), is_plain=False, rough=roughly(distances)
         )
     else:
         measure = Measure(distances, examples, is_euclidean=metric.is_euclidean)
@@ -149,12 +187,12 @@ def _with_words(view: View, query: queries.Query, marks: Verdicts, backfill: Bac
     model = words_model(reader)
     snapshot = view.snapshots.of(WORDS_MODEL_IDS[reader], model, view.library.revision)
     text, but, without = (TEXT_TOWERS[reader].get()(words) if words else None for words in query.words)
-    relevant, irrelevant = _marked(snapshot, marks)
     examples = _vectors(snapshot, [])
     if query.examples:
         examples = _examples(view, snapshot, query.image_ids, _outside(view, snapshot, query, backfill))
     wish = Composition.of(examples, but if text is None else text, without, snapshot.background)
-    distances = refine_composition(wish, relevant, irrelevant, snapshot.background)
+    _, relevant, irrelevant, background = _marked(snapshot, examples, marks)
+    distances = refine_composition(wish, relevant, irrelevant, background)
     is_plain = text is not None and without is None and not marks
     measure = Measure(distances, np.vstack([wish.seeds, relevant]), is_plain)
     return Scorer(snapshot, measure, BEST_FIT, query.image_ids, query)
@@ -193,9 +231,9 @@ def not_described(view: View, ids: Sequence[int]) -> Conflict:
     )
 
 
-def _marked(snapshot: Snapshot[Index], marks: Verdicts) -> tuple[Vectors, Vectors]:
+def _marked(snapshot: Snapshot[Index], examples: Vectors, marks: Verdicts) -> Marked:
     relevant, irrelevant = (sorted(i for i in marks if marks[i] == verdict) for verdict in (True, False))
-    return _vectors(snapshot, relevant), _vectors(snapshot, irrelevant)
+    return Marked(examples, _vectors(snapshot, relevant), _vectors(snapshot, irrelevant), snapshot.background)
 
 
 def _vectors(snapshot: Snapshot[Index], ids: Sequence[int]) -> Vectors:
