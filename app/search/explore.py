@@ -1,5 +1,6 @@
 """Maps a sample of the library, and suggests what to mark."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -8,14 +9,21 @@ from typing import Any
 import numpy as np
 
 from likewise.app.common.schemas import Items, thumbnail_path
-from likewise.app.lenses.views import Views
+from likewise.app.lenses.training_data import blocks_of
+from likewise.app.lenses.views import View, Views
 from likewise.app.search.schemas import Map, MapRequest, Place, SuggestedImage, Suggestion, SuggestionRequest
-from likewise.app.search.scoring import not_described
+from likewise.app.search.scoring import aspects_at_hand, not_described
 from likewise.learning.constraints.pairs import Marks
-from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
+from likewise.learning.ranking.suggestions import (
+    MARKS_FOR_THE_MIX,
+    Doubt,
+    Taught,
+    suggest_queries,
+    suggest_results,
+)
 from likewise.learning.ranking.tsne import layouts, pairwise
 from likewise.storage.arrays import Ids
-from likewise.storage.index.base import Found, Index, Measure
+from likewise.storage.index.base import NO_IDS, Found, Index, Measure
 from likewise.storage.records import feedback, images
 
 _SAMPLE_SIZE = 4_000
@@ -54,6 +62,7 @@ class Explorer:
         taught = Taught.by(Marks(ends, np.array([edge[2] for edge in edges], np.float64)))
         # A sample of a large library holds few of the marked images.
         pool = _joined(index, index.sample(_SAMPLE_SIZE), taught.ids[taught.ids > 0])
+        disputed = _disputes(view, taught, pool[0], results)
 
         def results_for(query: int) -> list[int]:
             if not len(seeds := index.lookup(np.array([query]))[1]):
@@ -61,8 +70,8 @@ class Explorer:
             # Nor does it hold the query's neighbours, which may be the only right results.
             measure = Measure(partial(metric.distances, seeds[0]), seeds, is_euclidean=metric.is_euclidean)
             ids, vectors = _joined(index, pool, np.append(index.search(measure, _NEIGHBOURS)[0], query))
-            chosen: list[int] = suggest_results(metric, ids, vectors, taught, query, results).tolist()
-            return chosen
+            chosen = suggest_results(metric, ids, vectors, taught, query, results, disputed(query))
+            return list(chosen.tolist())
 
         if image_id is None:
             queries = islice(suggest_queries(metric, *pool, taught, request.exclude), request.k)
@@ -79,6 +88,19 @@ class Explorer:
             if query in shown
         ]
         return Items[Suggestion](items=items)
+
+
+def _disputes(view: View, taught: Taught, pool: Ids, count: int) -> Callable[[int], Ids]:
+    """Makes the function that picks, for a query, those of the pool on which the likely mixes disagree."""
+    if not (count and len(view.aspect_names) > 1 and (snapshot := aspects_at_hand(view))):
+        return lambda _: NO_IDS
+    index, blocks = snapshot.index, blocks_of(snapshot.model.projection, view.lens.aspects)
+    newest = Marks(taught.marks.ends[:MARKS_FOR_THE_MIX], taught.marks.weight[:MARKS_FOR_THE_MIX])
+    doubt = Doubt.after(newest, blocks, *index.lookup(np.unique(newest.ends)))
+    if not doubt.places(count):
+        return lambda _: NO_IDS
+    found = index.lookup(pool)
+    return lambda query: doubt.disputed(*_joined(index, found, np.array([query])), taught, query, count)
 
 
 def _shown(image: images.Brief) -> dict[str, Any]:

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from likewise.learning.constraints.pairs import Marks
+from likewise.learning.evidence import Block
 from likewise.learning.metric.metric import Metric
-from likewise.learning.ranking.suggestions import Taught, suggest_queries, suggest_results
+from likewise.learning.ranking.suggestions import Doubt, Taught, suggest_queries, suggest_results
 
 PLAIN = Metric(())
 CLUSTERS = np.arange(4).repeat(40)  # each fills one region
@@ -69,3 +70,26 @@ def test_a_small_library_of_copies_is_offered_once_each(size):
     copies = np.ones((size, 6), np.float32)
     assert sorted(queries(10, taught(), vectors=copies)) == list(range(size))
     assert not size or results(12, taught(), copies) == list(range(1, size))
+
+
+# Each image has one of six colours and one of six shapes.
+VALUES = np.random.default_rng(0).integers(6, size=(200, 2))
+ASPECTS = (np.eye(6, dtype=np.float32)[VALUES] - 1 / 6).reshape(200, 12)
+IDS = np.arange(200)
+
+
+def doubt(known):
+    return Doubt.after(known.marks, [Block("colour", 6, 1.0), Block("shape", 6, 1.0)], IDS, ASPECTS)
+
+
+def test_results_that_are_alike_in_one_aspect_only_are_asked_about_until_the_mix_is_known():
+    unsure = doubt(taught([(-7, 1)]))
+    disputed = unsure.disputed(IDS, ASPECTS, taught(), 0, 12)
+    alike = VALUES[disputed] == VALUES[0]
+    assert len(set(disputed)) >= 3 and (alike.sum(axis=1) == 1).all() and alike.any(axis=0).all()
+    assert set(disputed) < set(suggest_results(PLAIN, IDS, ASPECTS, taught(), 0, 12, disputed))
+    assert disputed[0] not in unsure.disputed(IDS, ASPECTS, taught(apart=[(0, disputed[0])]), 0, 12)
+    pairs = list(combinations(range(25), 2))
+    same = [pair for pair in pairs if VALUES[pair[0], 1] == VALUES[pair[1], 1]]
+    sure = doubt(taught(same, sorted({*pairs} - {*same})))
+    assert sure.mixes.mean[1] > 0.9 and not len(sure.disputed(IDS, ASPECTS, taught(), 0, 12))
