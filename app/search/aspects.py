@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def closeness_by_aspect(
         own = len(set(inside).intersection(ids[: len(inside)].tolist()))
         if names and len(examples := np.concatenate([vectors[:own], outside])):
             table = np.column_stack([aspects.blocks.closeness(name, examples, vectors) for name in names])
-            rows = (dict(zip(names, row, strict=True)) for row in table.round(3).tolist())
+            rows = map(dict, map(partial(zip, names), table.round(3).tolist()))
             rated = dict(zip(ids.tolist(), rows, strict=True))
     return [rated.get(hit, {}) for hit in hits]
 

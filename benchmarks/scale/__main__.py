@@ -1,7 +1,7 @@
 """Search, adaptation, start and memory at several sizes of library, beside faiss's IndexFlatL2.
 
 A search's cell holds its mean time through HTTP, how many times faster that is than the peer in process, and
-recall at 20. A million images take about 6 GB of disk, and stay in the benchmarks' cache for the next run.
+recall at 20. A million images take about 10 GB of disk, and stay in the benchmarks' cache for the next run.
 
     python -m benchmarks.scale PATH [PATH ...]
 """
