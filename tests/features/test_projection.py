@@ -27,7 +27,7 @@ def blocks_of(projection, raw):
 
 def test_each_block_is_centred_with_a_total_variance_of_one(raw):
     projection = Projection.fit(raw)
-    assert projection.sizes == {"ccv": 120, "histogram": 32, "haralick": 40, "hog": 120, "palette": 48, "outline": 32}
+    assert projection.sizes == dict(zip(DEFAULT_DESCRIPTORS, (120, 32, 40, 120, 48, 32), strict=True))
     for block in blocks_of(projection, raw):
         assert block.dtype == np.float32
         assert_allclose(block.mean(axis=0), 0, atol=1e-4)
