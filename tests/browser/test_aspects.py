@@ -12,6 +12,7 @@ from tests.browser.steps import (
     serious_violations,
     settle,
 )
+from tests.client import wait_for
 
 
 def found(server, **body):
@@ -93,6 +94,24 @@ def test_a_mix_is_kept_as_a_lens_whose_start_can_be_changed(open_page, demo):
     page.get_by_role("button", name="Use the usual start").click()
     usual = demo.get("/lenses/default")["aspects"]
     expect(shares).to_have_text([f"{name}{usual[name]:.0%}" for name in ("colour", "shape")])
+
+
+def test_the_mix_that_marks_find_is_told_and_can_be_kept(open_page, demo):
+    demo.put_lens("default", adapt_after=None)
+    subject = demo.get("/images/1")["name"].split("-")[0]
+    page = open_page(demo, "#/search?image=1&aspect=shape")
+    for place in [n for n, name in enumerate(results(page)) if name.startswith(subject)][:4]:
+        mark(page, place, "Right")
+    for place in [n for n, name in enumerate(press(page, "Overall")) if not name.startswith(subject)][:6]:
+        mark(page, place, "Wrong")
+    expect(page.locator(".found-mix")).to_be_empty()
+    for action in (page.get_by_role("button", name="Refine").click, page.reload):
+        action()
+        expect(page.locator(".found-mix")).to_contain_text("Your marks here go by shape")
+    page.get_by_role("button", name="Keep this as a lens").click()
+    page.keyboard.type("cut\n")
+    expect(page.get_by_label("Lens", exact=True)).to_have_value("cut")
+    wait_for(lambda: demo.get("/lenses/cut")["aspects"]["shape"] > 0.5)
 
 
 def test_an_aspect_that_is_lacking_or_makes_no_sense_is_explained(open_page, demo):
