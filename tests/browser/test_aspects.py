@@ -97,9 +97,10 @@ def test_a_mix_is_kept_as_a_lens_whose_start_can_be_changed(open_page, demo):
 
 
 def test_the_mix_that_marks_find_is_told_and_can_be_kept(open_page, demo):
-    demo.put_lens("default", adapt_after=None)
-    subject = demo.get("/images/1")["name"].split("-")[0]
-    page = open_page(demo, "#/search?image=1&aspect=shape")
+    demo.put_lens("default", aspects={"colour": 1}, adapt_after=None)
+    demo.wait_ready()
+    subject = demo.get("/images/38")["name"].split("-")[0]
+    page = open_page(demo, "#/search?image=38&aspect=shape")
     for place in [n for n, name in enumerate(results(page)) if name.startswith(subject)][:4]:
         mark(page, place, "Right")
     for place in [n for n, name in enumerate(press(page, "Overall")) if not name.startswith(subject)][:6]:
