@@ -158,7 +158,7 @@ def main() -> None:
         return
     fit, user, marks = partial(learn, arguments.learner), User(arguments.wrong), arguments.searches * PAGE
     fewer = marks * 2 // 3
-    arms = (random_search, marks), (random_search, fewer), (teach_page, fewer)
+    arms: list[tuple[Ask, int]] = [(random_search, marks), (random_search, fewer), (teach_page, fewer)]
 
     def report(name: str, scores: Floats) -> None:
         cells = (f"{arm.mean():.3f} ({arm.min():.3f}–{arm.max():.3f})" for arm in scores)
