@@ -20,21 +20,29 @@ def measure_aspects(arguments: Sequence[str], stock: Stock, size: int) -> Iterat
     with running_server(*arguments) as server:
         plain: list[Body] = [{"query_id": client.register(server, path)} for path in stock.queries(_QUERIES)]
         client.teach(server, size, 200)
-        yield "adaptation by `auto`", f"{_adapt(server):.0f} s"
+        for learner in ("auto", "rca"):  # If the pages were all right, `auto` builds no index.
+            seconds, has_learned = _adapt(server, learner)
+            yield (
+                f"adaptation by `{learner}`",
+                f"{seconds:.0f} s" + ("" if has_learned else ", learning nothing"),
+            )
+            if has_learned:
+                break
         yield "plain search", f"{timed(partial(search, server), plain * 3)[_QUERIES:].mean():.1f} ms"
         for mix in _mixes(list(server.call("GET", "/lenses/default")["aspects"])):
             name = " + ".join(f"{weight} {name}" if weight > 1 else name for name, weight in mix.items())
             yield f"search by {name}", _beside(server, [body | {"aspects": mix} for body in plain], plain)
 
 
-def _adapt(server: Server) -> float:
-    """The seconds until an idle server uses the result."""
+def _adapt(server: Server, learner: str) -> tuple[float, bool]:
+    """Gives the seconds until an idle server uses the result, and whether that is a learned version."""
+    server.call("PUT", "/lenses/default", json={"learner": learner})
     started, job = time.perf_counter(), server.call("POST", "/lenses/default/adapt")["job_id"]
     while (state := server.call("GET", f"/jobs/{job}"))["state"] in ("queued", "running"):
         time.sleep(0.2)
-    if not server.call("GET", "/lenses/default")["metric_version"]:
-        raise SystemExit(f"auto learned nothing. {state['error'] or ''}")
-    return time.perf_counter() - started
+    if state["error"]:
+        raise SystemExit(state["error"])
+    return time.perf_counter() - started, server.call("GET", "/lenses/default")["metric_version"] > 0
 
 
 def _mixes(aspects: Sequence[str]) -> list[dict[str, int]]:
