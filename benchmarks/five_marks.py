@@ -1,7 +1,8 @@
 """Precision of an unseen query's next page, after five simulated marks on its first page of 20.
 
-The marks fall at random places, or on the first five. They refine the search under the lens alone, or find
-the mix as well, as the service does. The last column sets their gain against that of naming the aspect.
+The marks fall at random places, on the first five, or on up to five right results. They refine the search
+under the lens alone, or find the mix as well, as the service does. The last column sets their gain against
+that of naming the aspect.
 
     python -m benchmarks.five_marks --objects PATH:COLUMN=ASPECT [PATH=ASPECT ...]
 """
@@ -26,9 +27,10 @@ from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.marked_mix import Marked, mix_of_marks
 from likewise.learning.ranking.refinement import refine
 from likewise.learning.simulation import PAGE, ranking, unlearned_metric
-from likewise.learning.types import Doubles, Floats
+from likewise.learning.types import Doubles, Floats, Rows
 
 MARKS = 5
+PLACES = "at random", "first five", "right ones"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Aspects:
         return cls(blocks, list(best.values()), embed(data.points), embed(data.queries))
 
 
-def next_pages(data: LabelledSet, metric: Metric, aspect: str, searches: int, *, anywhere: bool) -> Doubles:
+def next_pages(data: LabelledSet, metric: Metric, aspect: str, searches: int, places: str) -> Doubles:
     """Gives the mean precision without marks, with the aspect named, refined, and refined with the mix."""
     rng, aspects, scores = np.random.default_rng(0), Aspects.of(data), []
     points, queries, named = (
@@ -63,15 +65,21 @@ def next_pages(data: LabelledSet, metric: Metric, aspect: str, searches: int, *,
         aspects.blocks.metric({aspect: 1}),
     )
     background = rng.permutation(len(points))[:BACKGROUND]
+
+    def in_both_spaces(rows: Rows) -> tuple[Floats, Floats]:
+        return points[rows], aspects.points[rows]
+
     for query in np.resize(rng.permutation(len(queries)), searches):
         plain, is_right = metric.distances(queries[query], points), data.labels == data.query_labels[query]
         page = ranking(plain)[:PAGE]
-        marked = (rng.permutation(page) if anywhere else page)[:MARKS]
+        open_to_marks = page[is_right[page]] if places == "right ones" else page
+        marked = (page if places == "first five" else rng.permutation(open_to_marks))[:MARKS]
         rows = marked[is_right[marked]], marked[~is_right[marked]], background
         in_lens = Marked(queries[query, None], *(points[some] for some in rows))
         in_aspects = Marked(aspects.queries[query, None], *(aspects.points[some] for some in rows))
         mixed = refined = refine(metric, *in_lens)(points)
-        if found := mix_of_marks(metric, in_lens, aspects.blocks, in_aspects):
+        unmarked = partial(in_both_spaces, np.setdiff1d(page, marked))
+        if len(marked) and (found := mix_of_marks(metric, in_lens, aspects.blocks, in_aspects, unmarked)):
             mixed = found.blend(
                 refined, refine(aspects.blocks.metric(found.mix), *in_aspects)(aspects.points)
             )
@@ -103,10 +111,8 @@ def main() -> None:
             metric = simulate(data, partial(learn, "auto"), arguments.taught)[-1].outcome.metric
         else:
             metric = unlearned_metric(data)
-        for places, anywhere in (("at random", True), ("first five", False)):
-            scores = plain, named, _, mixed = next_pages(
-                data, metric, aspect, arguments.searches, anywhere=anywhere
-            )
+        for places in PLACES:
+            scores = plain, named, _, mixed = next_pages(data, metric, aspect, arguments.searches, places)
             part = f"{(mixed - plain) / (named - plain):.0%}" if named > plain + 0.05 else "–"
             print_row(data.name, aspect, places, *(f"{score:.3f}" for score in scores), part)
 

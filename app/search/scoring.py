@@ -24,7 +24,7 @@ from likewise.features.descriptors.registry import MODELS
 from likewise.learning.metric.aspects import Mix
 from likewise.learning.metric.metric import Metric
 from likewise.learning.ranking.composition import BEST_FIT, Composition, refine_composition
-from likewise.learning.ranking.marked_mix import Marked, mix_of_marks
+from likewise.learning.ranking.marked_mix import FIRST_PAGE, Marked, mix_of_marks
 from likewise.learning.ranking.refinement import Relevance, refine, roughly
 from likewise.storage.arrays import Vectors
 from likewise.storage.errors import Unavailable
@@ -98,10 +98,18 @@ def _with_their_mix(view: View, by_lens: Scorer, in_lens: Marked, marks: Verdict
     in_aspects = _marked(snapshot, np.concatenate([_vectors(snapshot, by_lens.own_ids), outside]), marks)
     if lacking or [*map(len, in_lens[:3])] != [*map(len, in_aspects[:3])]:
         return by_lens
-    if not (found := mix_of_marks(view.model.metric, in_lens, blocks, in_aspects)):
+    indexes, size = (by_lens.snapshot.index, snapshot.index), view.library.image_count
+
+    def unmarked() -> tuple[Vectors, Vectors]:
+        plain = _measure(view.model.metric, _marked(by_lens.snapshot, in_lens.examples, {}))[0]
+        page = indexes[0].search(plain, FIRST_PAGE, exclude=np.array(by_lens.own_ids, np.int64))[0]
+        ids, seen = indexes[1].lookup(np.setdiff1d(page, list(marks)))
+        kept, own = indexes[0].lookup(ids)  # An image may have been deleted between the reads.
+        return own, seen[np.isin(ids, kept)]
+
+    if not (found := mix_of_marks(view.model.metric, in_lens, blocks, in_aspects, unmarked)):
         return by_lens
     by_mix = replace(_measure(blocks.metric(found.mix), in_aspects)[0], shares=blocks.shares(found.mix))
-    indexes, size = (by_lens.snapshot.index, snapshot.index), view.library.image_count
     index = BlendedIndex(indexes, (by_lens.measure, by_mix), found.blend, size, size <= SMALL_LIBRARY)
     measure, examples = index.measure, np.hstack([in_lens.examples, in_aspects.examples])
     return replace(

@@ -4,7 +4,8 @@ The lens's own distance competes with the aspects to explain the marks. A few ma
 the search is refined under both, and each ranking counts by its chance.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from likewise.learning.mix import likely_mixes
 from likewise.learning.ranking.refinement import MAX_OF_A_KIND, thinned
 from likewise.learning.types import Doubles, Floats
 
+FIRST_PAGE = 20
+_MARKED_PART = 0.5  # of the right results there, by a user who marks no wrong ones
 # Within one search, the log-odds fall so many times faster than `mix.SLOPE` expects over all searches.
 _STEEPNESS = 3.0
 _LEAST_CHANCE = 0.2  # just above the prior: a mix that the marks do not favour is not worth a second search
@@ -46,17 +49,29 @@ class MarkedMix:
 
 
 def mix_of_marks(
-    metric: Metric, in_lens: Marked, blocks: AspectBlocks, in_aspects: Marked
+    metric: Metric,
+    in_lens: Marked,
+    blocks: AspectBlocks,
+    in_aspects: Marked,
+    unmarked: Callable[[], tuple[Floats, Floats]],
 ) -> MarkedMix | None:
-    """Infers the mix from the same images in both spaces. None if the lens explains the marks well enough."""
+    """Infers the mix from the same images in both spaces. None if the lens explains the marks well enough.
+
+    `unmarked` gives the rest of the lens's `FIRST_PAGE` in both spaces. If no result is marked wrong, the
+    right ones are set against those.
+    """
     axes = metric.distance.axis_weights(in_lens.examples.shape[1]) ** 2
     # As in an aspect's block, two random images are to lie a squared distance of 2 apart.
     if not len(in_lens.background) or not (variance := in_lens.background.var(axis=0) @ axes):
         return None
     starts = [part.start for part in blocks.columns.values()]
-    (own, said), (seen, _) = _squares(in_lens), _squares(in_aspects)
+    others = (in_lens.irrelevant, in_aspects.irrelevant) if len(in_lens.irrelevant) else unmarked()
+    (own, said), (seen, _) = map(_squares, (in_lens, in_aspects), others)
     squares = np.column_stack([own @ axes / variance, np.add.reduceat(seen, starts, axis=1)])
     statements = Statements.of_marks(0, np.arange(1, len(said) + 1), said)
+    if not len(in_lens.irrelevant):
+        if_wrong, if_right = _MARKED_PART * statements.if_wrong, _MARKED_PART * statements.if_right
+        statements = replace(statements, if_wrong=if_wrong, if_right=if_right)
     mixes = likely_mixes(statements, _STEEPNESS * squares, start=np.eye(squares.shape[1])[0])
     # The first two mixes are the lens's. The statements tell only how the marked results differ from each
     # other. But the lens chose them all, so each wrong one also speaks against it, and each right one for it.
@@ -69,9 +84,10 @@ def mix_of_marks(
     return MarkedMix(mix_of(dict(zip(blocks.sizes, shares.tolist(), strict=True))), chance)
 
 
-def _squares(marked: Marked) -> tuple[Doubles, Doubles]:
-    """Gives each mark's mean squared differences from the other wanted images, by axis, and its verdict."""
-    examples, right, wrong = (thinned(rows, MAX_OF_A_KIND).astype(np.float64) for rows in marked[:3])
+def _squares(marked: Marked, others: Floats) -> tuple[Doubles, Doubles]:
+    """Gives each result's mean squared differences from the other wanted images, and whether it is right."""
+    kinds = marked.examples, marked.relevant, others
+    examples, right, wrong = (thinned(rows, MAX_OF_A_KIND).astype(np.float64) for rows in kinds)
     wanted, said = np.vstack([examples, right]), np.repeat([1.0, 0.0], [len(right), len(wrong)])
     summed = len(wanted) * ((np.vstack([right, wrong]) - wanted.mean(axis=0)) ** 2 + wanted.var(axis=0))
     return summed / (len(wanted) - said)[:, None], said

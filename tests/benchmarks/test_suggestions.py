@@ -47,6 +47,6 @@ def test_teach_finds_the_mix_sooner_than_random_searches(by_shape):
 
 def test_five_marks_give_half_of_what_naming_the_aspect_does(by_shape):
     plain, named, refined, mixed = next_pages(
-        by_shape, mixing_metric(by_shape.blocks), "shape", 20, anywhere=True
+        by_shape, mixing_metric(by_shape.blocks), "shape", 20, "at random"
     )
     assert mixed > (plain + named) / 2 > refined

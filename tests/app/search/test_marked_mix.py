@@ -51,6 +51,7 @@ def test_the_marks_of_a_search_find_its_mix_at_once(api):
         assert mix["shape"] > 0.8 and set(ids) == set(SAME_SHAPE[3:])
     best = api.post("/search", query_id=sent, **BY_SHAPE)["items"][0]
     assert best["id"] in (1, *SAME_SHAPE) and best["closeness"] > 0.9
+    assert api.search(image_id=1, relevant=SAME_SHAPE[:4], exclude=SAME_SHAPE[:4], k=1) == SAME_SHAPE[4:]
     by_colour = {"relevant": SAME_COLOUR[:3], "irrelevant": SAME_SHAPE[:3]}
     assert answer(api, image_id=1, **by_colour, exclude=seen["exclude"], k=1) == (None, SAME_COLOUR[3:])
     assert answer(api, image_id=1, aspects={"colour": 1}, **BY_SHAPE)[0] == {"colour": 1}

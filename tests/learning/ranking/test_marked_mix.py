@@ -12,10 +12,11 @@ POINTS = (np.eye(6, dtype=np.float32)[VALUES] - 1 / 6).reshape(600, 18)
 COLOUR, SHAPE, LENS = (VALUES[0] == VALUES).T
 
 
-def found(right, wrong, count=8, scale=1.0, examples=(0,)):
+def found(right, wrong, count=8, scale=1.0, examples=(0,), page=()):
     rows = list(examples), np.flatnonzero(right)[1 : count + 1], np.flatnonzero(wrong)[:count], slice(None)
     in_lens = Marked(*(scale * POINTS[some, 12:] for some in rows))
-    return mix_of_marks(Metric(()), in_lens, BLOCKS, Marked(*(POINTS[some, :12] for some in rows)))
+    in_aspects, rest = Marked(*(POINTS[some, :12] for some in rows)), POINTS[list(page)]
+    return mix_of_marks(Metric(()), in_lens, BLOCKS, in_aspects, lambda: (rest[:, 12:], rest[:, :12]))
 
 
 @pytest.mark.parametrize(("name", "alike"), [("colour", COLOUR), ("shape", SHAPE)])
@@ -29,6 +30,12 @@ def test_the_lens_stands_if_it_explains_the_marks_or_all_are_right():
     assert found(LENS, ~LENS) is None
     assert found(LENS & COLOUR, ~LENS & ~COLOUR) is None
     assert found(LENS & COLOUR, np.zeros(600, bool)) is None
+
+
+def test_right_marks_alone_are_set_against_the_rest_of_the_page():
+    marks = LENS & SHAPE, np.zeros(600, bool)
+    assert found(*marks, count=5, page=np.flatnonzero(LENS & ~SHAPE)[:15]).mix["shape"] > 0.8
+    assert found(*marks, count=5, page=np.flatnonzero(~LENS & ~SHAPE)[:15]) is None
 
 
 def test_the_unit_of_the_lens_does_not_matter_and_a_library_of_copies_has_no_mix():
