@@ -1,11 +1,13 @@
 """Everything that a learner may look at. Images are named by their row in `Evidence.points`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.learning.types import Floats, Rows
+from likewise.learning.types import Doubles, Floats, Rows
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,20 @@ class Evidence:
     library_size: int
     judgements: tuple[Judgement, ...] = ()
     pairs: tuple[GradedPair, ...] = ()
-    recipe_in_use: str = "euclidean"
     clicks: tuple[Clicks, ...] = ()
 
     @property
     def library_rows(self) -> Rows:
         return np.flatnonzero(self.in_library)
+
+    @property
+    def shares(self) -> Doubles:
+        """The mix that the blocks' weights make."""
+        squares = np.square([block.weight for block in self.blocks], dtype=np.float64)
+        return squares / float(squares.sum())
+
+    def with_mix(self, mix: Mapping[str, float]) -> Self:
+        return replace(self, blocks=tuple(replace(b, weight=mix[b.name] ** 0.5) for b in self.blocks))
 
     @property
     def is_own(self) -> bool:

@@ -36,14 +36,12 @@ class LabelledSet:
     queries: Floats
     query_labels: NDArray[np.str_]
 
-    def evidence(
-        self, feedback: Sequence[Judgement | Clicks] = (), recipe_in_use: str = "euclidean"
-    ) -> Evidence:
+    def evidence(self, feedback: Sequence[Judgement | Clicks] = ()) -> Evidence:
         count = len(self.points)
         everything = np.ones(count, np.bool_)
         judgements = tuple(entry for entry in feedback if isinstance(entry, Judgement))
         clicks = tuple(entry for entry in feedback if isinstance(entry, Clicks))
-        return Evidence(self.points, self.blocks, everything, count, judgements, (), recipe_in_use, clicks)
+        return Evidence(self.points, self.blocks, everything, count, judgements, (), clicks)
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ def adaptations(
     """Search, mark and fit in rounds. `fit` is, for example, `partial(learn, "rma")`."""
     # Two streams, so that careful and careless users make the same searches.
     choosing, marking = np.random.default_rng(seed).spawn(2)
-    metric, recipe = unlearned_metric(data), "euclidean"
+    metric = unlearned_metric(data)
     judgements: list[Judgement | Clicks] = []
     for batch in np.array_split(np.arange(searches), rounds):
         vectors = metric.embed(data.points)
@@ -124,9 +122,9 @@ def adaptations(
             results = ranking(metric.distances(vectors[query], vectors))
             if judgement := user.judge(data, query, results[results != query][:PAGE], marking):
                 judgements.append(judgement)
-        evidence = data.evidence(judgements, recipe)
+        evidence = data.evidence(judgements)
         outcome = fit(evidence)
-        metric, recipe = outcome.metric, outcome.recipe
+        metric = outcome.metric
         yield evidence, outcome
 
 

@@ -18,7 +18,7 @@ from likewise.app.jobs.task import Postponed
 from likewise.app.lenses import scheduling, training_data
 from likewise.app.lenses.aspects import starting_shares
 from likewise.app.lenses.backfill import Backfill
-from likewise.app.lenses.model import AspectModel, Model, active_recipe, new_model_id
+from likewise.app.lenses.model import AspectModel, Model, new_model_id
 from likewise.app.lenses.snapshots import Snapshots, open_snapshots
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS
 from likewise.features.errors import FeatureError
@@ -197,8 +197,7 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
         projection = kept or training_data.fit_projection(tx, sample, fingerprints)
         said = training_data.read_feedback(tx, lens.id) if taught else training_data.LensFeedback()
         basis = training_data.basis_of(tx, lens, said) if taught else None
-        recipe = active_recipe(tx, lens)
-        known = training_data.gather(tx, sample, fingerprints, projection, said, recipe, lens.aspects)
+        known = training_data.gather(tx, sample, fingerprints, projection, said, lens.aspects)
         judgements = feedback.count(tx, lens.id) if taught else 0
         pairs = sum(feedback.count_pairs(tx, lens.id)) if taught else 0
     learner, parameters = (lens.learner, lens.parameters) if taught else (NO_LEARNING, {})

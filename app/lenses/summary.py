@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from likewise.app.common.text import counted
 from likewise.app.lenses import schemas
 from likewise.app.lenses.trigger import FIRST_EARLY_SEARCH, clicks_awaited, has_tried, marks_awaited
-from likewise.learning.learners.auto import FEWEST_SEARCHES
 from likewise.learning.learners.base import NO_LEARNING
 from likewise.storage.records import feedback, jobs, versions
 from likewise.storage.records.lenses import Lens
@@ -70,9 +69,8 @@ def _when(tx: sa.Connection, lens: Lens) -> str:
     if lens.clicks:
         clicks = _more_searches(clicks_awaited(lens, lens.adapt_after))
         return f"after {counted(marks, 'more mark')} or clicks in {clicks}"
-    # Fewer are tried, in case that pairs make up for the rest, but only so many are sure to be enough.
     if lens.learns_early and (marked := feedback.count(tx, lens.id)) < FIRST_EARLY_SEARCH:
-        return f"after marks in {_more_searches(FEWEST_SEARCHES - marked)}"
+        return f"after marks in {_more_searches(FIRST_EARLY_SEARCH - marked)}"
     return f"after {counted(marks, 'more mark')}"
 
 

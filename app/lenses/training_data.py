@@ -131,7 +131,6 @@ def gather(
     fingerprints: Mapping[str, str],
     projection: Projection,
     said: LensFeedback,
-    recipe_in_use: str,
     aspects: Mix | None = None,
 ) -> Evidence:
     """Gathers what a learner learns from."""
@@ -200,7 +199,6 @@ def gather(
         pairs=tuple(
             GradedPair(e[0], e[1], p.similarity) for p in said.graded if len(e := rows([p.a, p.b])) == 2
         ),
-        recipe_in_use=recipe_in_use,
         clicks=tuple(filter(None, map(clicks_of, said.clicked))),
     )
 

@@ -1,6 +1,5 @@
-"""Reads marks, unmarked results and clicks as pairs, as a signed graph and as test cases."""
+"""Reads marks, unmarked results and clicks as pairs and as a signed graph."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -24,8 +23,6 @@ _STOP_CHANCE = 0.4  # that a casual user stops after a mark
 _HABIT_PRIOR = np.array([0.3, 0.1, 0.2, 0.1, 0.3])
 _PRIOR_SEARCHES = 4.0
 _ROUNDS = 20
-_MOST_LINKS = 10_000
-_FAIR_DEPTH = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +77,6 @@ class Marks:
         return cls(table[:, :2].astype(np.int64), table[:, 2])
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
-    query: int
-    relevant: Rows
-    irrelevant: Rows
-
-
 def stated_pairs(evidence: Evidence) -> Pairs:
     """Each pair that the feedback names, once, lower row first, with the mean of what was said about it.
 
@@ -120,12 +110,6 @@ def read_pairs(evidence: Evidence) -> Pairs:
 def signed_marks(evidence: Evidence) -> Marks:
     """Builds the graph that groups are found in. It has no clicks: a few stray ones would fuse the groups."""
     return Marks.of(_marked(evidence))
-
-
-def similar_links(evidence: Evidence, rng: np.random.Generator) -> Marks:
-    """Samples the marks and clicks that speak for two points belonging together."""
-    said = [(query, row, weight) for query, row, weight in _marked_and_clicked(evidence) if weight > 0]
-    return Marks.of([said[n] for n in np.sort(rng.permutation(len(said))[:_MOST_LINKS])])
 
 
 def _marked(evidence: Evidence) -> list[Edge]:
@@ -185,62 +169,6 @@ def thoroughness(judgements: Sequence[Judgement]) -> Doubles:
         usual_total /= usual_total.sum()
     thorough: Doubles = chances[:, :2].sum(axis=1)
     return thorough
-
-
-def click_rates(evidence: Evidence) -> Doubles:
-    """Estimates how often each place is clicked, whatever it holds: a power law, fitted to the clicks."""
-    depth = max((len(clicks.shown) for clicks in evidence.clicks), default=0)
-    shown, clicked = np.zeros(depth), np.zeros(depth)
-    for clicks in evidence.clicks:
-        shown[: len(clicks.shown)] += 1
-        clicked[[place for place, row in enumerate(clicks.shown) if row in clicks.clicked]] += 1
-    logs = np.log(np.arange(1, depth + 1))
-    if not clicked.any():
-        return np.ones(depth)
-    curves = np.exp(-np.linspace(0, 2, 41)[:, None] * logs)
-    likelihoods = np.log(curves) @ clicked - clicked.sum() * np.log(curves @ shown)
-    rates: Doubles = curves[likelihoods.argmax()]
-    return rates
-
-
-def cases_of(evidence: Evidence) -> list[Case]:
-    """One case for each query, however often it was judged. A graded pair makes a query of both its ends."""
-    verdicts: defaultdict[int, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
-    for judgement, skipped in zip(evidence.judgements, passed_over(evidence.judgements), strict=True):
-        said = dict.fromkeys(judgement.relevant, 1) | dict.fromkeys(judgement.irrelevant, -1)
-        if skipped:
-            # The last mark lies behind every skipped result by definition, so it tests nothing.
-            last = said.pop(next(row for row in reversed(judgement.shown) if row in said))
-            said |= dict.fromkeys(skipped, -last)
-        for row, verdict in said.items():
-            verdicts[judgement.query][row] += verdict
-    for pair in evidence.pairs:
-        verdicts[pair.a][pair.b] += 2 * pair.similarity - 1
-        verdicts[pair.b][pair.a] += 2 * pair.similarity - 1
-    return [
-        Case(
-            query,
-            np.array([row for row, net in nets.items() if net > 0 and row != query], np.int64),
-            np.array([row for row, net in nets.items() if net < 0 and row != query], np.int64),
-        )
-        for query, nets in verdicts.items()
-    ]
-
-
-def cases_of_clicks(evidence: Evidence, rng: np.random.Generator) -> list[Case]:
-    """One case for each search with a click, of the clicked results against the others.
-
-    Clicks are thinned until the first places have no more than the later ones. Otherwise they would favour
-    whichever metric chose the order, even if they were made at random.
-    """
-    rates, cases = click_rates(evidence), []
-    for clicks in evidence.clicks:
-        shown = np.array(clicks.shown, np.int64)
-        if len(shown):
-            is_clicked, own = np.isin(shown, clicks.clicked), rates[: len(shown)]
-            is_kept = rng.random(len(shown)) * own < own[min(len(own), _FAIR_DEPTH) - 1]
-            cases.append(Case(clicks.query, shown[is_clicked & is_kept], shown[~is_clicked]))
-    return [case for case in cases if len(case.relevant)]
 
 
 def pair_keys(ends: Rows) -> Rows:

@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from likewise.learning.constraints.pairs import Marks, passed_over
+from likewise.learning.constraints.groups import NOISE_PER_ERROR, Grouping, robust_groups
+from likewise.learning.constraints.pairs import Marks, passed_over, signed_marks
 from likewise.learning.evidence import Evidence
 from likewise.learning.types import Doubles, Rows
 
@@ -70,6 +71,21 @@ class Statements:
         weight = (2 * self.said - 1) * (self.if_right - self.if_wrong) / (self.if_right + self.if_wrong)
         kept = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(weight > 0))[:_MOST_LINKS])
         return Marks(np.column_stack([self.query, self.result])[kept], weight[kept])
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Some feedback as groups, and as statements whose marks err as often as the groups suggest."""
+
+    evidence: Evidence
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return robust_groups(len(self.evidence.points), signed_marks(self.evidence))
+
+    @cached_property
+    def statements(self) -> Statements:
+        return statements_of(self.evidence, self.grouping.noise / NOISE_PER_ERROR)
 
 
 def statements_of(evidence: Evidence, error: float = MARK_ERROR) -> Statements:

@@ -77,11 +77,13 @@ class Learner:
 
         def fit(task: Task, parameters: Parameters) -> Outcome:
             start = self.fit(replace(task, progress=part_of(task.progress, 0, 0.3)), self.parameters())
-            rest = replace(task, base=start.metric, progress=part_of(task.progress, 0.3, 1))
+            evidence = task.evidence.with_mix(start.mix) if start.mix else task.evidence
+            rest = Task(start.metric, evidence, task.rng, part_of(task.progress, 0.3, 1))
             end = last.fit(rest, parameters)
             if not (steps := [step for step in (start, end) if step.recipe != NO_LEARNING]):
                 return end
-            return Outcome(end.metric, "+".join(s.recipe for s in steps), " ".join(s.note for s in steps))
+            recipe, note = "+".join(s.recipe for s in steps), " ".join(s.note for s in steps)
+            return Outcome(end.metric, recipe, note, mix=start.mix)
 
         return Learner(fit, last.parameters)
 

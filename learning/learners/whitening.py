@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from likewise.learning.constraints.pairs import similar_links
+from likewise.learning.constraints.statements import statements_of
 from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.learners.kernel import NOTHING_GROUPED
 from likewise.learning.metric.linear import LinearMap, Sphere
@@ -20,7 +20,7 @@ class WhiteningParameters(Parameters):
 
 
 def learn_whitening(task: Task, parameters: WhiteningParameters) -> Outcome:
-    points, links = task.points(), similar_links(task.evidence, task.rng)
+    points, links = task.points(), statements_of(task.evidence).links()
     before = Sphere.around(points[task.evidence.in_library])
     points = before.apply(points)
     differences = (points[links.ends[:, 0]] - points[links.ends[:, 1]]).astype(np.float64)

@@ -1,11 +1,11 @@
 """The stage of the kernel learners: a point's Gaussian similarities to landmarks, combined linearly."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from likewise.learning.types import Floats, squared_distances, unit_rows
+from likewise.learning.types import Floats, squared_distances
 
 # Beyond this, exp gives subnormal numbers, which are slow to multiply and count for nothing.
 LOWEST_EXPONENT = -60.0
@@ -23,6 +23,7 @@ class Part(TypedDict):
     columns: int
     length: float
     sharpness: float
+    softness: NotRequired[float]  # a squared length below which they are left short
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class KernelMap:
             piece = mapped[:, start : start + part["columns"]]
             if part["sharpness"] != 1:
                 piece = np.copysign(np.abs(piece) ** part["sharpness"], piece)
-            pieces.append(part["length"] * unit_rows(piece))
+            squares = np.einsum("ij,ij->i", piece, piece)[:, None] + part.get("softness", 0)
+            pieces.append(part["length"] * piece / np.maximum(np.sqrt(squares), np.float32(1e-20)))
             start += part["columns"]
         return np.hstack([*pieces, self.carried * points] if self.carried else pieces)

@@ -13,6 +13,7 @@ import numpy as np
 from likewise.learning.evidence import Block
 from likewise.learning.types import Doubles, Floats
 
+MOST_ODD = 4.0  # squared length, so that an outlier stays within reach
 _SOFTNESS = 0.05  # as a fraction of the mean squared distance from the centre
 
 
@@ -97,9 +98,23 @@ class UnitBlocks:
     softness: float = _SOFTNESS  # for blocks of variance 1
 
     def apply(self, points: Floats) -> Floats:
-        squares = np.add.reduceat(np.square(points), np.cumsum([0, *self.sizes[:-1]]), axis=1)
+        squares = np.square(points) @ np.eye(len(self.sizes), dtype=np.float32).repeat(self.sizes, axis=0)
         moved: Floats = points / np.sqrt(squares + np.float32(self.softness)).repeat(self.sizes, axis=1)
         return moved
+
+
+@dataclass(frozen=True, eq=False)
+class Oddness:
+    """Lengthens the vector of a centred point with its distance from the centre, along some of its axes."""
+
+    weights: Floats  # of the squared coordinates
+    constant: float
+
+    def lengths(self, points: Floats) -> Floats:
+        """Gives the factors (n, 1) for the vectors of points (n, D)."""
+        squares = np.square(points) @ self.weights[:, None] + np.float32(self.constant)
+        factors: Floats = np.sqrt(np.clip(squares, 1 / MOST_ODD, MOST_ODD))
+        return factors
 
 
 def joint_projection(points: Floats, blocks: Sequence[Block], components: int | None = None) -> LinearMap:

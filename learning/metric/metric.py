@@ -13,6 +13,7 @@ from likewise.learning.metric.linear import (
     BayesEnsembleDistance,
     EuclideanDistance,
     LinearMap,
+    Oddness,
     Sphere,
     UnitBlocks,
 )
@@ -52,12 +53,14 @@ DISTANCES: Mapping[str, type[Distance]] = {
     "bed": BayesEnsembleDistance,
     "distboost": BoostedDistance,
 }
+SCALES: Mapping[str, type[Oddness]] = {"oddness": Oddness}
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
     stages: tuple[Stage, ...]
     distance: Distance = EUCLIDEAN
+    oddness: Oddness | None = None  # scales what the stages give, by the point that they were given
 
     @property
     def is_euclidean(self) -> bool:
@@ -84,7 +87,8 @@ class Metric:
         arrays: dict[str, Any] = {}
         stages = [_store(stage, STAGES, f"stage{n}.", arrays) for n, stage in enumerate(self.stages)]
         distance = _store(self.distance, DISTANCES, "distance.", arrays)
-        return {"format": FORMAT, "stages": stages, "distance": distance}, arrays
+        scale = {"scale": _store(self.oddness, SCALES, "scale.", arrays)} if self.oddness else {}
+        return {"format": FORMAT, "stages": stages, "distance": distance, **scale}, arrays
 
     @classmethod
     def from_state(cls, description: Mapping[str, Any], arrays: Mapping[str, Any]) -> Self:
@@ -92,15 +96,18 @@ class Metric:
             raise LearningError(f"The stored metric has format {found}; this version reads format {FORMAT}.")
         try:
             stages = [_restore(s, STAGES, f"stage{n}.", arrays) for n, s in enumerate(description["stages"])]
-            return cls(tuple(stages), _restore(description["distance"], DISTANCES, "distance.", arrays))
+            scale = description.get("scale") and _restore(description["scale"], SCALES, "scale.", arrays)
+            return cls(
+                tuple(stages), _restore(description["distance"], DISTANCES, "distance.", arrays), scale
+            )
         except KeyError as missing:
             raise LearningError(f"The stored metric lacks {missing}.") from missing
 
     def _through_stages(self, points: Floats) -> Floats:
-        points = np.asarray(points, np.float32)
+        vectors = points = np.asarray(points, np.float32)
         for stage in self.stages:
-            points = stage.apply(points)
-        return points
+            vectors = stage.apply(vectors)
+        return vectors * self.oddness.lengths(points) if self.oddness else vectors
 
 
 def _store(part: Any, table: Mapping[str, type], prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from likewise.learning.metric import kernel, rma
-from likewise.learning.metric.linear import LinearMap, Sphere, UnitBlocks
+from likewise.learning.metric.linear import MOST_ODD, LinearMap, Sphere, UnitBlocks
 from likewise.learning.metric.metric import Metric
 from likewise.learning.types import Floats, LearningError
 
@@ -72,6 +72,7 @@ class Value(NDArrayOperatorsMixin):
 
 def embedded(metric: Metric, points: Value) -> Value:
     """Adds the metric's stages to the graph."""
+    given = points
     for stage in metric.stages:
         match stage:
             case LinearMap():
@@ -91,6 +92,9 @@ def embedded(metric: Metric, points: Value) -> Value:
                 points += stage.centre
             case _:
                 raise LearningError(f"The stage {type(stage).__name__} has no form in ONNX.")
+    if oddness := metric.oddness:
+        squares = (given * given) @ oddness.weights[:, None] + oddness.constant
+        points = points * squares.then("Clip", 1 / MOST_ODD, MOST_ODD).then("Sqrt")
     return points
 
 
@@ -107,7 +111,8 @@ def _mapped(stage: kernel.KernelMap, points: Value) -> Value:
         piece = mapped.then("Slice", [start], [start := start + part["columns"]], [1])
         if part["sharpness"] != 1:
             piece = piece.then("Abs").then("Pow", part["sharpness"]) * piece.then("Sign")
-        pieces.append(piece / (piece * piece).row_sums().then("Sqrt").then("Max", 1e-20) * part["length"])
+        squares = (piece * piece).row_sums() + part.get("softness", 0)
+        pieces.append(piece / squares.then("Sqrt").then("Max", 1e-20) * part["length"])
     if stage.carried:
         pieces.append(points * stage.carried)
     return points.graph.apply("Concat", *pieces, axis=1)
