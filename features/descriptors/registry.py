@@ -31,10 +31,10 @@ OBJECTS_LENS = ("dinov2-fast", *_BY_NETWORK, "ccv", "histogram")
 # The descriptors that can search by each aspect, best first.
 ASPECTS: Mapping[Aspect, tuple[str, ...]] = MappingProxyType(
     {
-        "subject": ("subject", "dinov2", "siglip2", "siglip", "dinov2-fast"),
-        "colour": ("colour", "palette", "ccv", "histogram"),
-        "pattern": ("pattern",),
-        "shape": ("shape", "outline", "hog"),
+        "subject": ("dinov2-subject", "dinov2", "siglip2", "siglip", "dinov2-fast"),
+        "colour": ("dinov2-colour", "palette", "ccv", "histogram"),
+        "pattern": ("dinov2-pattern",),
+        "shape": ("dinov2-shape", "outline", "hog"),
     }
 )
 

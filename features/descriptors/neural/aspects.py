@@ -51,8 +51,10 @@ DINOV2_FAST = replace(
 )
 _guest = partial(replace, DINOV2_FAST, host=DINOV2_FAST, settings=SETTINGS)
 
-SUBJECT = _guest(name="subject", size=2 * WIDTH, components=64, read=_reading(Sight.subject))
-PATTERN = _guest(name="pattern", aspect="pattern", components=24, weight=1.2, read=_reading(Sight.pattern))
+SUBJECT = _guest(name="dinov2-subject", size=2 * WIDTH, components=64, read=_reading(Sight.subject))
+PATTERN = _guest(
+    name="dinov2-pattern", aspect="pattern", components=24, weight=1.2, read=_reading(Sight.pattern)
+)
 
 
 def _masked(
@@ -60,7 +62,7 @@ def _masked(
 ) -> NeuralDescriptor:
     """Makes a descriptor that computes what a classical one does, under the network's mask."""
     return _guest(
-        name=aspect,
+        name=f"dinov2-{aspect}",
         aspect=aspect,
         size=like.size,
         components=like.components,

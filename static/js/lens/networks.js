@@ -29,7 +29,7 @@ const BUTTONS = {
   undo: ["Do without objects", { objects: false }],
 };
 // What a lens needs for each aspect, and whether that takes the network.
-const SEEN_BY = { colour: ["palette"], pattern: ["pattern", true], shape: ["outline"], subject: ["subject", true] };
+const SEEN_BY = { colour: ["palette"], pattern: ["dinov2-pattern", true], shape: ["outline"], subject: ["dinov2-subject", true] };
 const WORDS_DESCRIPTOR = "siglip";
 const readsWords = (descriptor) => [WORDS_DESCRIPTOR, "siglip2"].includes(descriptor);
 const WORDS_COST =

@@ -15,7 +15,7 @@ const STARTS = [
   ["Shape and texture only", { descriptors: ["outline", "haralick", "hog"] }],
   [
     "What it shows, and words",
-    { descriptors: ["dinov2", "siglip", "subject", "colour", "pattern", "shape", "ccv", "histogram"] },
+    { descriptors: ["dinov2", "siglip", "dinov2-subject", "dinov2-colour", "dinov2-pattern", "dinov2-shape", "ccv", "histogram"] },
     "Downloads two models of about 900 MB together, once, and reads every picture again.",
   ],
   ["Words in many languages", { descriptors: ["siglip2", "ccv", "histogram"] }, "Downloads a model of 1.5 GB, once, and reads every picture again."],

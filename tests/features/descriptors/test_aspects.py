@@ -101,7 +101,7 @@ def test_a_coarse_guess_picks_one_of_two_things_and_gets_its_edges():
     [
         "palette",
         "outline",
-        *(pytest.param(n, marks=pytest.mark.slow) for n in ("colour", "pattern", "shape")),
+        *(pytest.param(f"dinov2-{n}", marks=pytest.mark.slow) for n in ("colour", "pattern", "shape")),
     ],
 )
 def test_things_that_agree_in_the_aspect_are_nearer_than_any_that_differ_in_it(name):
@@ -127,7 +127,7 @@ def test_an_outline_is_the_same_in_any_place_and_size_and_in_a_wider_picture():
     assert max(moved, widened) < triangle / 4
 
 
-@pytest.mark.parametrize("name", ["palette", pytest.param("colour", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["palette", pytest.param("dinov2-colour", marks=pytest.mark.slow)])
 def test_a_flat_colour_finds_the_thing_of_that_colour(name):
     hues = [np.multiply(colorsys.hsv_to_rgb(hue / 8, 1, 1), 255) for hue in range(8)]
     colours = np.array([*hues, (0, 0, 0), (128, 128, 128), WHITE])
@@ -167,4 +167,4 @@ def test_the_objects_lens_looks_at_a_picture_once_and_at_two_crops(monkeypatch):
 def test_the_usual_lenses_have_their_aspects():
     assert aspects_among(DEFAULT_DESCRIPTORS) == {"colour": "palette", "shape": "outline"}
     for lens in (OBJECTS_LENS, NEURAL_LENS):
-        assert aspects_among(lens) == {name: name for name in ("subject", "colour", "pattern", "shape")}
+        assert aspects_among(lens) == {n: f"dinov2-{n}" for n in ("subject", "colour", "pattern", "shape")}

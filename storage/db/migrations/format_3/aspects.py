@@ -12,7 +12,8 @@ from alembic import op
 from likewise.storage.arrays import pack, unpack
 
 _log = logging.getLogger(__name__)
-_CLASSICAL, _NEURAL = ["palette", "outline"], ["subject", "colour", "pattern", "shape"]
+_CLASSICAL = ["palette", "outline"]
+_NEURAL = ["dinov2-subject", "dinov2-colour", "dinov2-pattern", "dinov2-shape"]
 # By the descriptors that format 2 gave a lens, or that its manual suggested.
 _GAINS = {
     frozenset({"ccv", "histogram", "haralick", "hog"}): _CLASSICAL,
