@@ -125,7 +125,7 @@ def session(
     """Gives exactly `marks` marks, and returns them with the final mAP."""
     data = shuffled(data, rng := np.random.default_rng(seed))
     aspects = Aspects.of(data)
-    metric, recipe, judgements, given = unlearned_metric(data), "euclidean", list[Judgement](), 0
+    metric, judgements, given = unlearned_metric(data), list[Judgement](), 0
     for done in range(1, rounds + 1):
         vectors = metric.embed(data.points)
         while given < marks * done / rounds:
@@ -135,8 +135,7 @@ def session(
                 raise SystemExit(f"{data.name} has too few images for {marks} marks.")
             judgements.append(judgement)
             given += len(judgement.relevant) + len(judgement.irrelevant)
-        outcome = fit(data.evidence(judgements, recipe))
-        metric, recipe = outcome.metric, outcome.recipe
+        metric = fit(data.evidence(judgements)).metric
     return judgements, quality(data, metric).mean_average_precision
 
 

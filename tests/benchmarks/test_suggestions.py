@@ -17,7 +17,7 @@ def by_shape():
     rng = np.random.default_rng(0)
     points, labels = rng.normal(size=(620, 18)).astype(np.float32) / 6**0.5, np.arange(620) % 6
     points[:, 12:] = np.eye(6)[labels] - 1 / 6 + points[:, 12:] / 4
-    blocks = Block("subject", 6, 1.0), Block("colour", 6, 0.3), Block("shape", 6, 0.2)
+    blocks = Block("dinov2", 6, 1.0), Block("palette", 6, 0.3), Block("outline", 6, 0.2)
     return LabelledSet("", blocks, points[20:], labels[20:].astype(str), points[:20], labels[:20].astype(str))
 
 
