@@ -33,16 +33,19 @@ class Statements:
     said: Doubles  # 1 for yes and 0 for no, or a pair's grade
     if_wrong: Doubles  # the chance of a yes if the result is wrong
     if_right: Doubles
+    # False for the mark that tells how far a user looked: it lies behind all that was passed over.
+    is_a_test: NDArray[np.bool_]
 
     @classmethod
     def of_marks(cls, query: ArrayLike, result: ArrayLike, said: ArrayLike) -> Self:
         """Makes the statements of a careful user's marks."""
-        return cls._of(np.column_stack(np.broadcast_arrays(query, result, said, MARK_ERROR, 1 - MARK_ERROR)))
+        columns = np.broadcast_arrays(query, result, said, MARK_ERROR, 1 - MARK_ERROR, True)
+        return cls._of(np.column_stack(columns))
 
     @classmethod
     def _of(cls, table: ArrayLike) -> Self:
-        query, result, said, if_wrong, if_right = np.asarray(table, np.float64).reshape(-1, 5).T
-        return cls(query.astype(np.int64), result.astype(np.int64), said, if_wrong, if_right)
+        query, result, said, if_wrong, if_right, tests = np.asarray(table, np.float64).reshape(-1, 6).T
+        return cls(query.astype(np.int64), result.astype(np.int64), said, if_wrong, if_right, tests > 0)
 
     def __len__(self) -> int:
         return len(self.said)
@@ -94,23 +97,24 @@ def statements_of(evidence: Evidence, error: float = MARK_ERROR) -> Statements:
     A mark overrules the clicks on the same pair. Past a limit, clicks and then the oldest marks are left out.
     """
     marked, implied = ((e, 1 - e) for e in (max(error, MARK_ERROR), max(error, _IMPLIED_ERROR)))
-    marks = [(pair.a, pair.b, pair.similarity, *marked) for pair in evidence.pairs]
+    marks = [(pair.a, pair.b, pair.similarity, *marked, True) for pair in evidence.pairs]
     for one, skipped in zip(evidence.judgements, passed_over(evidence.judgements), strict=True):
-        marks += [(one.query, row, 1.0, *marked) for row in one.relevant]
-        marks += [(one.query, row, 0.0, *marked) for row in one.irrelevant]
-        marks += [(one.query, row, float(bool(one.irrelevant)), *implied) for row in skipped]
+        said = dict.fromkeys(one.relevant, 1.0) | dict.fromkeys(one.irrelevant, 0.0)
+        last = next(row for row in reversed(one.shown) if row in said) if skipped else None
+        marks += [(one.query, row, verdict, *marked, row != last) for row, verdict in said.items()]
+        marks += [(one.query, row, float(bool(one.irrelevant)), *implied, True) for row in skipped]
     known, clicks = {frozenset(mark[:2]) for mark in marks}, []
     rates = np.minimum(click_rates(evidence), 0.9 / _CLICK_LIFT).tolist()
     for page in evidence.clicks if rates else ():
         for row, rate in zip(page.shown, rates, strict=False):
             if frozenset((page.query, row)) not in known:
                 chances = implied if row in page.chosen else (_STRAY_LIFT * rate, _CLICK_LIFT * rate)
-                clicks.append((page.query, row, float(row in page.clicked), *chances))
-    return Statements._of([said for said in clicks + marks if said[0] != said[1]][-_MOST_STATEMENTS:])
+                clicks.append((page.query, row, float(row in page.clicked), *chances, True))
+    return Statements._of([row for row in clicks + marks if row[0] != row[1]][-_MOST_STATEMENTS:])
 
 
 def click_rates(evidence: Evidence) -> Doubles:
-    """Estimates how often each place is clicked, whatever it holds, by a power law. None without a click."""
+    """Estimates how often each place is clicked, whatever it holds, by a power law. Empty without clicks."""
     depth = max((len(clicks.shown) for clicks in evidence.clicks), default=0)
     shown, clicked = np.zeros(depth), np.zeros(depth)
     for clicks in evidence.clicks:

@@ -40,15 +40,10 @@ def bilinear_map(points: Floats, statements: Statements, strength: float) -> Lin
         offsets = QUERY_SPREAD * values[entries:-1][search] + _OFFSET_UNIT * values[-1]
         gains = np.einsum("ij,ij->i", (leading @ form(values))[query], results)
         value, slopes, _ = statements.likelihood(before + offsets + gains)
-        pulls = leading.T @ (
-            csr_array((slopes.astype(np.float32), (query, result)), (len(rows),) * 2) @ leading
-        )
-        parts = (
-            form(pulls.ravel()).ravel(),
-            QUERY_SPREAD * np.bincount(search, slopes),
-            [_OFFSET_UNIT * slopes.sum()],
-        )
-        return values[:-1] @ values[:-1] / 2 - value, np.append(values[:-1], 0) - np.concatenate(parts)
+        pulls = csr_array((slopes.astype(np.float32), (query, result)), (len(rows),) * 2)
+        by_form, by_search = form((leading.T @ (pulls @ leading)).ravel()), np.bincount(search, slopes)
+        gradient = np.concatenate([by_form.ravel(), QUERY_SPREAD * by_search, [_OFFSET_UNIT * slopes.sum()]])
+        return values[:-1] @ values[:-1] / 2 - value, np.append(values[:-1], 0) - gradient
 
     start, options = np.zeros(entries + search.max() + 2), {"maxiter": _STEPS, "maxcor": 5}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
@@ -56,7 +51,7 @@ def bilinear_map(points: Floats, statements: Statements, strength: float) -> Lin
     stretches, directions = np.linalg.eigh(np.eye(axes) + strength * form(best) / (2 * SLOPE))
     matrix = np.eye(points.shape[1], dtype=np.float32)
     matrix[:axes, :axes] = directions * np.sqrt(np.maximum(stretches, _LEAST_STRETCH)) @ directions.T
-    return LinearMap(np.zeros_like(matrix[0]), matrix)
+    return LinearMap(np.zeros(len(matrix), np.float32), matrix)
 
 
 def taught_fraction(points: Floats, evidence: Evidence, statements: Statements) -> float:

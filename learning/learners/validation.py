@@ -64,6 +64,7 @@ def quality(statements: Statements, squares: Doubles) -> float | None:
 
     A click counts the more, the less its place is looked at, or the order that was shown would look right.
     """
+    statements, squares = statements[statements.is_a_test], squares[statements.is_a_test]
     order, scores = np.argsort(statements.search, kind="stable"), []
     for rows in np.split(order, np.cumsum(np.bincount(statements.search))[:-1]):
         yes, no = (

@@ -21,7 +21,7 @@ def test_simulated_feedback_improves_unseen_queries(demo):
     first, last = simulate(demo, partial(learn, "rma"), 41, rounds=2)
     assert last.quality.mean_average_precision > before.mean_average_precision + 0.1
     assert len({judgement.query for judgement in last.evidence.judgements}) == 41
-    assert (first.evidence.recipe_in_use, last.evidence.recipe_in_use) == ("euclidean", "rma")
+    assert len(first.evidence.judgements) == 21
 
 
 def test_a_user_without_negatives_marks_the_right_results_and_reports_the_page(demo):

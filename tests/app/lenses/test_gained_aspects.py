@@ -111,19 +111,19 @@ def test_the_lenses_with_networks_gain_theirs_and_objects_can_be_turned_off(stor
 
 
 @pytest.fixture
-def own_colour(stored):
+def own_palette(stored):
     ids = [row[0] for row in stored.execute("SELECT id FROM images ORDER BY id")]
     rows = np.arange(3 * len(ids), dtype="<f4").reshape(-1, 3) ** 2
-    stored.execute("INSERT INTO descriptors (name, size, fingerprint) VALUES ('colour', 3, 'colour-0')")
+    stored.execute("INSERT INTO descriptors (name, size, fingerprint) VALUES ('palette', 3, 'palette-0')")
     stored.executemany(
-        "INSERT INTO vectors VALUES (?, 'colour-0', ?)", zip(ids, map(bytes, rows), strict=True)
+        "INSERT INTO vectors VALUES (?, 'palette-0', ?)", zip(ids, map(bytes, rows), strict=True)
     )
-    give_default_lens(stored, {"colour": "colour-0"}, {"colour": 3})
+    give_default_lens(stored, {"palette": "palette-0"}, {"palette": 3})
 
 
-def test_a_descriptor_of_the_users_makes_way_for_a_built_in_name(own_colour, api, library):
+def test_a_descriptor_of_the_users_makes_way_for_a_built_in_name(own_palette, api, library):
     library.jobs.finish()
     lens = api.get("/lenses/default")
-    assert (lens["descriptors"], lens["metric_version"], lens["aspects"]) == (["my-colour"], 2, {})
+    assert (lens["descriptors"], lens["metric_version"], lens["aspects"]) == (["my-palette"], 2, {})
     assert api.search(image_id=1, k=3) == [2, 3, 4]
-    assert api.search_by(picture(0), vectors='{"my-colour": [0, 1, 4]}')["items"][0]["id"] == 1
+    assert api.search_by(picture(0), vectors='{"my-palette": [0, 1, 4]}')["items"][0]["id"] == 1

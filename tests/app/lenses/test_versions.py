@@ -51,9 +51,8 @@ def test_each_version_keeps_its_estimate_and_what_it_saw(api, teach, around_lear
     assert (lens["metric_version"], lens["note"], lens["estimate"]["after"]) == (0, "No gain.", 0.7)
 
 
-def test_earlier_versions_answer_as_they_did_and_a_pin_holds_until_released(api, teach, around_learning):
-    told, answers = [], [api.post("/search", image_id=1)]
-    around_learning(lambda evidence, _: told.append(evidence.recipe_in_use))
+def test_earlier_versions_answer_as_they_did_and_a_pin_holds_until_released(api, teach):
+    answers = [api.post("/search", image_id=1)]
     for marked in (2, 3):
         teach(marked)
         answers.append(api.post("/search", image_id=1))
@@ -66,7 +65,6 @@ def test_earlier_versions_answer_as_they_did_and_a_pin_holds_until_released(api,
     assert api.post("/search", image_id=1) == answers[0]
     lens = api.call("DELETE", PIN)
     assert (lens["pinned"], lens["metric_version"]) == (False, 3)
-    assert told == ["euclidean", "rma", "euclidean"]  # A learner knows the recipe that searches use.
 
 
 def test_a_release_goes_to_no_learning_if_the_last_adaptation_did(api, teach, adapt):

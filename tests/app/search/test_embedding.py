@@ -5,15 +5,15 @@ import onnx
 import onnxruntime
 import pytest
 
-from likewise.learning.learners.auto import CANDIDATES
 from tests.pictures import picture, pictures
 
 COUNT = 150
 KINDS = np.arange(COUNT) % 5
-CHOICES = [(recipe, {}) for recipe in dict.fromkeys(c.recipe for c in CANDIDATES)]
+CHOICES = [(recipe, {}) for recipe in ("euclidean", "weights+blend", "weights+rma")]  # what auto may apply
 OTHERS = [
     ("rma", {"neighbourhood": "full"}),
     ("rma", {"max_weight": None, "learning_rate": 0.002}),
+    ("weights+whitening", {}),
     ("kernel", {}),
     ("xing", {}),
     ("fisherfaces", {}),

@@ -5,13 +5,9 @@ import pytest
 
 from likewise.learning.constraints.groups import find_groups
 from likewise.learning.constraints.pairs import (
-    cases_of,
-    cases_of_clicks,
-    click_rates,
     passed_over,
     read_pairs,
     signed_marks,
-    similar_links,
     thoroughness,
 )
 from likewise.learning.evidence import Clicks, GradedPair, Judgement
@@ -64,35 +60,8 @@ def test_passed_over_results_keep_groups_apart_without_any_negative_mark(evidenc
 def test_a_mark_counts_more_than_a_choice_and_that_more_than_a_click(evidence_of):
     clicks = (Clicks(0, PAGE, (1, 2, 3, 4, 5), (2,)), *[Clicks(0, PAGE, (5,))] * 9)
     evidence = replace(evidence_of(POINTS, [Judgement(0, (3,), (4,))]), clicks=clicks)
-    links = weights(similar_links(evidence, np.random.default_rng(0)))
-    assert links == pytest.approx({(0, 1): 0.5, (0, 2): 0.7, (0, 5): 0.9, (0, 3): 1})
     assert weights(signed_marks(evidence)) == {(0, 3): 1, (0, 4): -1}
     pairs = read_pairs(evidence)
     assert dict(zip(pairs.ends[:, 1].tolist(), pairs.similarity.tolist(), strict=True)) == pytest.approx(
         {1: 0.75, 2: 0.85, 3: 1, 4: 0, 5: 0.95}
     )
-
-
-def test_the_cases_of_clicks_do_not_favour_the_first_places(evidence_of):
-    rng, chances = np.random.default_rng(0), 0.5 * np.arange(1, 21) ** -0.8
-    clicks = tuple(Clicks(0, PAGE, tuple(np.flatnonzero(rng.random(20) < chances) + 1)) for _ in range(2000))
-    evidence = replace(evidence_of(POINTS), clicks=clicks)
-    assert click_rates(evidence) == pytest.approx(chances / chances[0], rel=0.2)
-    places = np.concatenate([case.relevant for case in cases_of_clicks(evidence, rng)])
-    assert places.mean() == pytest.approx(10.5, abs=0.7)
-
-
-def listed(cases):
-    return [(case.query, case.relevant.tolist(), case.irrelevant.tolist()) for case in cases]
-
-
-def test_the_mark_that_defines_what_was_passed_over_is_no_test_of_it(evidence_of):
-    assert listed(cases_of(evidence_of(POINTS, [Judgement(0, MANY, (), PAGE)]))) == [
-        (0, list(MANY[:-1]), [3, 8])
-    ]
-
-
-def test_all_that_was_said_of_a_query_makes_one_case(evidence_of):
-    judgements = [Judgement(0, (1, 2), (3,)), Judgement(0, (), (2,))]
-    cases = cases_of(evidence_of(POINTS, judgements, [GradedPair(4, 0, 0.9)]))
-    assert listed(cases) == [(0, [1, 4], [3]), (4, [0], [])]

@@ -7,6 +7,7 @@ from benchmarks.labelled_set import LabelledSet
 from benchmarks.simulation import quality, simulate
 from likewise.learning.evidence import GradedPair
 from likewise.learning.learners import rma
+from likewise.learning.learners.auto import CANDIDATES
 from likewise.learning.learners.registry import learn
 from likewise.learning.simulation import Shopper, User, unlearned_metric
 
@@ -31,20 +32,18 @@ def test_random_marks_change_nothing_and_the_note_says_why(data):
     assert outcome.estimate.after == outcome.estimate.before
 
 
-def test_three_searches_are_too_few_to_test(evidence):
-    mixed = [judgement for judgement in evidence.judgements if judgement.irrelevant]
-    outcome = auto(replace(evidence, judgements=tuple(mixed[:3])))
-    assert (outcome.recipe, outcome.estimate) == ("euclidean", None)
-    assert "1 more search." in outcome.note
+def test_one_search_is_learned_from_and_changes_little(data, evidence):
+    outcome = auto(replace(evidence, judgements=(next(j for j in evidence.judgements if j.irrelevant),)))
+    assert outcome.note == "It has learned from 1 marked search." and outcome.estimate.untaught_after is None
+    assert gain(data, outcome) > -0.01
 
 
-def test_a_choice_comes_with_an_estimate_and_then_holds(evidence):
-    first = auto(evidence)
-    assert 0.5 < first.estimate.before < first.estimate.after - 0.05 and first.estimate.after <= 1
-    assert first.estimate.untaught_before <= first.estimate.untaught_after + 0.05
-    assert "learned from 40 marked searches" in first.note
-    second = auto(replace(evidence, recipe_in_use=first.recipe))
-    assert second.recipe == first.recipe
+def test_a_version_comes_with_its_mix_and_an_estimate(evidence):
+    outcome = auto(evidence)
+    assert 0.5 < outcome.estimate.before < outcome.estimate.after - 0.05 and outcome.estimate.after <= 1
+    assert outcome.estimate.untaught_before <= outcome.estimate.untaught_after + 0.05
+    assert "learned from 40 marked searches" in outcome.note
+    assert outcome.mix["signal"] > 0.9 and sum(outcome.mix.values()) == pytest.approx(1)
 
 
 def test_graded_pairs_alone_teach(data):
@@ -81,8 +80,17 @@ def test_clicks_by_place_alone_change_nothing(data):
 
 @pytest.mark.parametrize(("library_size", "tried"), [(100_000, True), (100_001, False)])
 @pytest.mark.slow
-def test_rma_is_left_out_for_a_huge_library_even_if_in_use(evidence, monkeypatch, library_size, tried):
+def test_rma_is_a_candidate_but_for_a_huge_library(evidence, monkeypatch, library_size, tried):
     fits, fit = [], rma.fit_rma
     monkeypatch.setattr(rma, "fit_rma", lambda *arguments: fits.append(1) or fit(*arguments))
-    auto(replace(evidence, library_size=library_size, recipe_in_use="weights+rma"))
+    auto(replace(evidence, library_size=library_size))
     assert bool(fits) == tried
+
+
+@pytest.mark.parametrize("name", CANDIDATES)
+@pytest.mark.slow
+def test_a_candidate_that_wins_is_applied_and_gives_euclidean_vectors(data, evidence, monkeypatch, name):
+    monkeypatch.setattr("likewise.learning.learners.auto.CANDIDATES", (name,))
+    monkeypatch.setattr("likewise.learning.learners.auto._AGAINST_A_CANDIDATE", -np.inf)
+    outcome = auto(evidence)
+    assert outcome.recipe == name and outcome.metric.is_euclidean and gain(data, outcome) > 0.1

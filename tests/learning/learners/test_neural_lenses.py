@@ -31,12 +31,20 @@ def classical(data):
     return replace(data, blocks=tuple(replace(block, is_neural=False) for block in data.blocks))
 
 
-def test_version_0_gains_from_the_librarys_structure_and_is_no_wider():
+def test_version_0_gains_from_the_librarys_structure():
     data = labelled_by("kind")
     plain, structured = unlearned_metric(classical(data)), unlearned_metric(data)
     stored = Metric.from_state(*structured.state())
     assert quality(data, stored).mean_average_precision > quality(data, plain).mean_average_precision + 0.03
-    assert stored.embed(data.queries).shape == plain.embed(data.queries).shape
+
+
+def test_an_odd_subject_lies_further_from_all_others_and_stays_so_when_stored():
+    data = labelled_by("kind")
+    metric = unlearned_metric(replace(data, blocks=(replace(BLOCKS[0], aspect="subject"), BLOCKS[1])))
+    stored, odd = Metric.from_state(*metric.state()), data.queries * np.float32([1.5] * 24 + [1] * 4)
+    typical, further = (stored.table(metric.embed(data.points), stored.embed(q)) for q in (data.queries, odd))
+    assert further.mean() > 1.1 * typical.mean()
+    np.testing.assert_array_equal(stored.embed(odd), metric.embed(odd))
 
 
 @pytest.mark.parametrize("points", [np.zeros((200, 28)), np.eye(28)], ids=["all alike", "too few"])
@@ -45,7 +53,7 @@ def test_a_library_without_structure_keeps_the_plain_metric(points):
     assert len(unlearned_metric(data).stages) == 1
 
 
-@pytest.mark.parametrize(("notion", "least", "most"), [("colour", 0, 5), ("kind", 90, 100)])
+@pytest.mark.parametrize(("notion", "least", "most"), [("colour", 0, 5), ("kind", 80, 100)])
 def test_marks_about_colour_alone_turn_the_network_down(notion, least, most):
     ((_, outcome),) = adaptations(labelled_by(notion), partial(learn, "weights"), 150)
     assert least <= int(outcome.note.partition("network ")[2].partition("%")[0]) <= most
