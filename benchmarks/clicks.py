@@ -71,7 +71,7 @@ def gather(services: Library) -> int:
         sample, _ = training_data.sample_for(tx, lens := lens_named(tx, "default"))
         projection = training_data.fit_projection(tx, sample, fingerprints := fingerprints_of(tx, lens))
         said = training_data.read_feedback(tx, lens.id)
-        return len(training_data.gather(tx, sample, fingerprints, projection, said, "euclidean").clicks)
+        return len(training_data.gather(tx, sample, fingerprints, projection, said).clicks)
 
 
 def measure(services: Library) -> tuple[int, list[float]]:

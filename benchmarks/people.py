@@ -105,7 +105,7 @@ class Study:
         """Scores the lens at first, and then after adapting at each of the `totals` of searches."""
         chance, searches = random.Random(seed), self.answers.searches()
         chance.shuffle(searches)
-        metric, recipe, judgements = unlearned_metric(self.data), "euclidean", []
+        metric, judgements = unlearned_metric(self.data), []
         scores = [self.agreement(metric)]
         for done, total in pairwise([0, *totals]):
             vectors = metric.embed(self.data.points)
@@ -114,8 +114,7 @@ class Study:
                 judgement = self.answers.judge(search, results[results != search[0]], chance)
                 if judgement.relevant or judgement.irrelevant:
                     judgements.append(judgement)
-            outcome = learn(learner, self.data.evidence(judgements, recipe))
-            metric, recipe = outcome.metric, outcome.recipe
+            metric = learn(learner, self.data.evidence(judgements)).metric
             scores.append(self.agreement(metric))
         return scores
 

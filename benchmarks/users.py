@@ -13,6 +13,7 @@ from statistics import fmean
 from benchmarks.labelled_set import ARGUMENT_HELP, LabelledSet, load_set
 from benchmarks.simulation import Quality, quality, simulate
 from benchmarks.tables import print_header, print_row
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, OBJECTS_LENS
 from likewise.learning.evidence import GradedPair
 from likewise.learning.learners.registry import learn
 from likewise.learning.simulation import USERS, User, unlearned_metric
@@ -33,7 +34,8 @@ def without_feedback(data: LabelledSet) -> Quality:
     """Scores the blend's neighbour graph alone. It needs a pair to start, and gets one that says nothing."""
     twin = len(data.points)
     evidence = replace(data, points=data.points[[*range(twin), 0]]).evidence()
-    return quality(data, learn("blend", replace(evidence, pairs=(GradedPair(0, twin, 1.0),))).metric)
+    evidence = replace(evidence, pairs=(GradedPair(0, twin, 1.0),))
+    return quality(data, learn("blend", evidence, {"caution": 0.33}).metric)
 
 
 def cell(results: list[Quality]) -> str:
@@ -48,11 +50,14 @@ def main() -> None:
     parser.add_argument(
         "--rows", type=int, default=len(ROWS), help="only the first so many kinds of feedback"
     )
+    parser.add_argument("--objects", action="store_true", help="with the lens that recognises objects")
     arguments = parser.parse_args()
-    sets = [load_set(argument) for argument in arguments.sets]
+    descriptors = OBJECTS_LENS if arguments.objects else DEFAULT_DESCRIPTORS
+    sets = [load_set(argument, descriptors) for argument in arguments.sets]
     print_header("feedback", *(data.name for data in sets))
     print_row("none", *(cell([quality(data, unlearned_metric(data))]) for data in sets))
-    print_row("none, with the neighbour graph", *(cell([without_feedback(data)]) for data in sets))
+    if not arguments.objects:  # That lens has the graph from the start.
+        print_row("none, with the neighbour graph", *(cell([without_feedback(data)]) for data in sets))
     for name, (user, searches, rounds) in list(ROWS.items())[: arguments.rows]:
         run = partial(simulate, fit=partial(learn, "auto"), searches=searches, rounds=rounds, user=user)
         seeds = range(arguments.seeds)

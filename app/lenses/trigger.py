@@ -13,7 +13,7 @@ from likewise.app.lenses import scheduling
 from likewise.storage.records import collections, feedback, jobs, lenses
 from likewise.storage.records.lenses import Lens
 
-FIRST_EARLY_SEARCH, _LAST_EARLY_SEARCH = 3, 10
+FIRST_EARLY_SEARCH, _LAST_EARLY_SEARCH = 4, 10
 _LAST_EARLY_SEARCH_IF_LARGE = 4  # Adapting a large library takes minutes.
 
 

@@ -69,7 +69,7 @@ def extent(mask: Mask, left_out: float) -> NDArray[np.float64]:
     totals[0, 1:], totals[1, 1:] = mask.sum(axis=1), mask.sum(axis=0)
     totals = totals.cumsum(axis=1)
     shares = totals[0, -1] * left_out, totals[0, -1] * (1 - left_out)
-    return np.array([np.interp(shares, running, np.arange(GRID + 1)) for running in totals]) / GRID
+    return np.array([np.interp(shares, running, np.arange(GRID + 1)) / GRID for running in totals])
 
 
 def _threshold(barriers: Floats) -> float:

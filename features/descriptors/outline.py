@@ -43,7 +43,7 @@ def _sampling(start: float, end: float, room: float) -> Floats:
     length = (end - start) * _ROOM * room
     blur = max(_BLUR * length / _SIDE, 0.6 / GRID)
     gaps = np.subtract.outer((start + end) / 2 + length * _PLACES, _CENTRES) / blur
-    weights: Floats = np.exp(-0.5 * np.minimum(gaps * gaps, 36)) / blur
+    weights: Floats = np.divide(np.exp(-0.5 * np.minimum(gaps * gaps, 36)), blur)
     return weights
 
 

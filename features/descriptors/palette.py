@@ -22,7 +22,8 @@ _STEP, _LEVELS, _TINTS = 3.5, 21, 37  # Votes are first counted on this finer gr
 
 def _blur(fine: NDArray[np.integer], bins: NDArray[np.integer]) -> Floats:
     """Returns the share that each bin gets of a vote at each place, along one axis."""
-    return np.exp(-0.5 * ((_SPACING * bins[:, None] - _STEP * fine) / _BLUR) ** 2, dtype=np.float32)
+    shares: Floats = np.exp(-0.5 * ((_SPACING * bins[:, None] - _STEP * fine) / _BLUR) ** 2, dtype=np.float32)
+    return shares
 
 
 _AXIS = np.arange(-4, 5)

@@ -43,7 +43,7 @@ def bilinear_map(points: Floats, statements: Statements, strength: float) -> Lin
         pulls = csr_array((slopes.astype(np.float32), (query, result)), (len(rows),) * 2)
         by_form, by_search = form((leading.T @ (pulls @ leading)).ravel()), np.bincount(search, slopes)
         gradient = np.concatenate([by_form.ravel(), QUERY_SPREAD * by_search, [_OFFSET_UNIT * slopes.sum()]])
-        return values[:-1] @ values[:-1] / 2 - value, np.append(values[:-1], 0) - gradient
+        return float(values[:-1] @ values[:-1]) / 2 - value, np.append(values[:-1], 0) - gradient
 
     start, options = np.zeros(entries + search.max() + 2), {"maxiter": _STEPS, "maxcor": 5}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x

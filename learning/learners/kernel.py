@@ -1,7 +1,7 @@
 """The `kernel` learner: directions that keep neighbours and linked images together, and spread the rest."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -60,8 +60,9 @@ class KernelSpace:
         deviations = within_group_deviations(self.features(points[grouped]), groups[grouped])
         linked, ends = np.unique(links.ends, return_inverse=True)
         across = _scatter(self.features(points[linked]), ends.reshape(-1, 2), links.weight)
-        within: Floats = deviations.T @ deviations / (len(deviations) + _HALF_WEIGHT_LINKS)
-        return _LINK_WEIGHT * (within + across / (float(links.weight.sum()) + _HALF_WEIGHT_LINKS))
+        within = deviations.T @ deviations / (len(deviations) + _HALF_WEIGHT_LINKS)
+        scatter: Floats = within + across / np.float32(links.weight.sum() + _HALF_WEIGHT_LINKS)
+        return np.float32(_LINK_WEIGHT) * scatter
 
     def smooth_directions(self, within: Floats | float, dimensions: int) -> Floats:
         """Finds the leading solutions of variance × v = λ (roughness + `within`) v."""
@@ -114,7 +115,8 @@ def kernel_space(
     if len(sample) < 3 or (spread := float(sample.var(axis=0).sum())) < 1e-9:
         return None
     landmarks, gamma = sample[: parameters.landmarks], parameters.gamma / (2 * spread)
-    precise, identity = landmarks.astype(np.float64), np.eye(len(landmarks), dtype=np.float32)
+    precise: Any = landmarks.astype(np.float64)
+    identity = np.eye(len(landmarks), dtype=np.float32)
     factor = np.linalg.cholesky(similarities(precise, precise, gamma) + _JITTER * identity)
     whitening = np.ascontiguousarray(solve_triangular(factor, identity, lower=True).T, np.float32)
     features = similarities(sample, landmarks, gamma) @ whitening

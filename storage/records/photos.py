@@ -124,12 +124,12 @@ class Backlog:
     def files_in(self, tx: sa.Connection, directory: bytes, under: Path | None = None) -> dict[bytes, int]:
         """Returns those with a file in a directory, by its name."""
         select = self._select(under, locations.c.file_name, images.c.id).join(locations, _OF_THE_IMAGE)
-        return dict(tx.execute(select.where(locations.c.directory == directory)).all())
+        return {row.file_name: row.id for row in tx.execute(select.where(locations.c.directory == directory))}
 
     def uploads(self, tx: sa.Connection, under: Path | None = None) -> dict[str, int]:
         """Returns those that were uploaded, by their hash."""
         select = self._select(under, images.c.sha256, images.c.id).where(images.c.uploaded)
-        return dict(tx.execute(select).all())
+        return {row.sha256: row.id for row in tx.execute(select)}
 
     def _select(self, under: Path | None, *columns: sa.Column[Any]) -> sa.Select[Any]:
         select = sa.select(*columns).join_from(self._table, images).where(~images.c.missing)

@@ -43,7 +43,8 @@ def test_labels_that_say_nothing_about_the_pictures_give_no_winner(folder, evalu
     result = evaluate(
         folder, "--learners", "kernel", "--repeats", "3", "--descriptors", "ccv,histogram,haralick,hog"
     )
-    assert "No learner did clearly better" in result.stdout and "feedback is simulated" in result.report
+    assert "no clear difference" in result.stdout and "suits these pictures" not in result.stdout
+    assert "feedback is simulated" in result.report
 
 
 def test_the_seed_and_wrong_marks_change_the_scores_and_names_do_not(folder, evaluate):

@@ -44,7 +44,7 @@ def test_a_newcomers_first_searches_are_learned_unasked(api, adapts, monkeypatch
         if query == 1:
             assert summary(api) == "Nothing learned yet: it learns after marks in 3 more searches."
         due += [query] * adapts()
-    assert due == list(range(3, last + 1))
+    assert due == list(range(4, last + 1))
     assert summary(api) == f"Learned from {2 * last} marks; it learns again after 38 more marks."
 
 
