@@ -6,13 +6,15 @@ import numpy as np
 
 from likewise.app.lenses.snapshots import Snapshot
 from likewise.features.descriptors.base import Scaling
-from likewise.features.descriptors.registry import ASPECTS
+from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, OBJECTS_LENS, aspects_among
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import Database
 from likewise.storage.index.base import Index, Measure
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
-ESTIMABLE = frozenset({"palette", "outline", *ASPECTS})
+ESTIMABLE = frozenset(
+    name for lens in (DEFAULT_DESCRIPTORS, OBJECTS_LENS) for name in aspects_among(lens).values()
+)
 """The descriptors that a query by vectors may leave out."""
 
 _CANDIDATES, _NEIGHBOURS, _ROUNDS = 200, 10, 2
