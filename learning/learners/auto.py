@@ -84,13 +84,14 @@ def _views(training: Evidence, tested: Statements) -> Doubles:
 
 
 def _supported(shares: Doubles, statements: Statements, untaught: Doubles) -> Doubles:
-    """Gives the position the share that it earns beside the smooth directions, where nothing was taught."""
-    others, position = shares[:-1], shares[-1]
-    if not (smooth := others[:2].sum()):
+    """Divides what the groups leave between the smooth directions and the position, by untaught topics."""
+    smooth, groups, position = shares[:2], shares[2], shares[3]
+    if not smooth.any():
         return shares
-    squares = np.column_stack([untaught[:, :2] @ others[:2] / smooth, untaught[:, -1]])
-    rest, position = fit_shares(statements, squares, np.array([1 - position, position]), _SHARE_SPREAD).shares
-    return np.append(rest * others / others.sum(), position)
+    smooth = smooth / smooth.sum()
+    squares, expected = np.column_stack([untaught[:, :2] @ smooth, untaught[:, 3]]), [1 - position, position]
+    rest, position = (1 - groups) * fit_shares(statements, squares, np.array(expected), _SHARE_SPREAD).shares
+    return np.array([*rest * smooth, groups, position])
 
 
 def _if_better(

@@ -111,7 +111,8 @@ def fit_blend(base: Metric, mix: Doubles, reading: Reading, parameters: BlendPar
     if space:
         within = (1 - grouping.noise) * space.scatter_within(points, statements.links(), grouping.groups)
         by_neighbours, by_links = (space.smooth_directions(w, parameters.dimensions) for w in (0, within))
-        directions = by_neighbours, by_links, space.memberships(points, grouping.groups)
+        apart = np.column_stack([statements.query, statements.result])[statements.said < 0.5]
+        directions = by_neighbours, by_links, space.memberships(points, grouping.groups, apart)
         shares = _expected_shares(reading, taught, parameters.caution)
     return Blend(evidence, Metric(tuple(stages)), space, directions, shares, _oddness(evidence, mix), taught)
 

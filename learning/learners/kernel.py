@@ -10,7 +10,7 @@ from likewise.learning.constraints.pairs import Marks
 from likewise.learning.constraints.statements import statements_of
 from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.metric.kernel import KernelMap, Part, similarities
-from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows, squared_distances
+from likewise.learning.types import Between, Doubles, Floats, Parameters, Rows, squared_distances, unit_rows
 
 MOST_IN_GRAPH = 4000
 _MOST_GROUPED = 8000
@@ -76,14 +76,25 @@ class KernelSpace:
         stressed: Floats = directions * (np.maximum(ratios, 0) / max(ratios[-1], 1e-12)) ** _EMPHASIS
         return stressed
 
-    def memberships(self, points: Floats, groups: Rows) -> Floats:
-        """Finds a direction for each of the largest groups, by ridge regression on who belongs to it."""
+    def memberships(self, points: Floats, groups: Rows, apart: Rows) -> Floats:
+        """Finds a direction for each of the largest groups, by ridge regression on who belongs to it.
+
+        Groups that are predicted for the same images may be parts of one class. Their directions are mixed,
+        unless a pair (p, 2) of their members is said to belong `apart`.
+        """
         sizes, grouped = np.bincount(groups), _grouped_rows(groups)
         largest = np.argsort(-sizes, kind="stable")[: min(_MOST_GROUPS, (sizes > 1).sum())]
         features, library = self.features(points[grouped]), self.library
         scatter = (1 - _UNGROUPED_WEIGHT) * features.T @ features + _UNGROUPED_WEIGHT * library.T @ library
         scatter += _GROUP_RIDGE * max(len(grouped), 1) * np.eye(len(scatter), dtype=np.float32)
-        return np.linalg.solve(scatter, features.T @ (groups[grouped, None] == largest)).astype(np.float32)
+        directions = np.linalg.solve(scatter, features.T @ (groups[grouped, None] == largest))
+        profiles = unit_rows(np.maximum(library @ directions, 0).T)
+        kinship, places = profiles @ profiles.T, np.full(len(sizes), -1)
+        places[largest] = np.arange(len(largest))
+        first, second = (sides := places[groups[apart]])[(sides >= 0).all(axis=1)].T
+        kinship[first, second] = kinship[second, first] = 0
+        np.fill_diagonal(kinship, 1)
+        return np.asarray(directions @ unit_rows(kinship), np.float32)
 
 
 def learn_kernel(task: Task, parameters: KernelParameters) -> Outcome:

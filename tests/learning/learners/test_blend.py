@@ -3,6 +3,7 @@ import pytest
 
 from likewise.learning.constraints.statements import Statements
 from likewise.learning.learners.bilinear import bilinear_map, taught_fraction
+from likewise.learning.learners.kernel import KernelSpaceParameters, kernel_space
 from likewise.learning.types import unit_rows
 
 
@@ -26,3 +27,14 @@ def test_the_correction_stretches_the_axis_that_marks_go_by_as_far_as_they_outwe
 
     assert stretch(5) < 1.2 < stretch(200) < stretch(2000)
     assert stretch(2000, strength=0) == pytest.approx(1)
+
+
+def test_two_groups_of_one_class_are_mixed_unless_a_mark_separates_them(library):
+    points, groups = library[0][:, :3], np.arange(240) % 6  # Groups 0 and 3 are the halves of a class.
+    space = kernel_space(points, KernelSpaceParameters(), np.random.default_rng(0))
+
+    def difference(apart):
+        scores = space.library @ space.memberships(points, groups, np.array(apart))
+        return np.abs(scores[:, 0] - scores[:, 3]).mean()
+
+    assert difference([[0, 1]]) < difference([[0, 3]]) / 3
