@@ -1,10 +1,12 @@
 """The answers that several routes give: pictures and streamed files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, BinaryIO
 from urllib.parse import quote
 
 from fastapi import Header, Response
+from fastapi.responses import StreamingResponse
+from starlette.background import BackgroundTask
 
 from likewise.app.common.schemas import Jpeg
 
@@ -35,7 +37,12 @@ def cacheable(jpeg: Jpeg, cached: str | None, policy: str = REVALIDATE) -> Respo
     return Response(jpeg.content, media_type="image/jpeg", headers=headers)
 
 
-def pieces_of(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        while piece := file.read(1 << 20):
-            yield piece
+def streamed(file: BinaryIO, media_type: str, headers: Mapping[str, str] | None = None) -> Response:
+    """Answers with a file, and closes it, also if the client leaves before the first piece."""
+
+    def pieces() -> Iterator[bytes]:
+        with file:
+            while piece := file.read(1 << 20):
+                yield piece
+
+    return StreamingResponse(pieces(), 200, headers, media_type, BackgroundTask(file.close))

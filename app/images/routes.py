@@ -21,7 +21,7 @@ from likewise.app.api.responses import (
     cacheable,
     gives,
     named,
-    pieces_of,
+    streamed,
 )
 from likewise.app.common.schemas import THUMBNAIL_VERSION_LENGTH, Items, OwnId, Page, Paging, TextCursor
 from likewise.app.images import schemas
@@ -63,7 +63,7 @@ def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -
         "Content-Security-Policy": "default-src 'none'; sandbox",
         "X-Content-Type-Options": "nosniff",
     }
-    return StreamingResponse(pieces_of(file), media_type=image.media_type, headers=headers)
+    return streamed(file, image.media_type, headers)
 
 
 @router.get("/images", openapi_extra=READ)

@@ -5,14 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, File, Query, Request, Response, UploadFile
 from fastapi.openapi.models import Example
-from fastapi.responses import StreamingResponse
 from pydantic import Field
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from likewise.app.api.dependencies import IdInPath, TheLibrary, VectorsInForm, address_of, raw_vectors
 from likewise.app.api.policy import FILES, FROM_STOREFRONT, READ, storefront
-from likewise.app.api.responses import IfNoneMatch, cacheable, gives, named, pieces_of
+from likewise.app.api.responses import IfNoneMatch, cacheable, gives, named, streamed
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
@@ -163,7 +162,7 @@ def export_onnx(name: LensName, request: EmbeddingQuery, library: TheLibrary) ->
 def read_vectors(name: LensName, request: EmbeddingQuery, library: TheLibrary) -> Response:
     """Exports every image's vector under the lens, as an .npy of records with `id` and `vector`."""
     version, file = library.search_exports.lens_records(name, request)
-    return StreamingResponse(pieces_of(file), media_type=_BYTES, headers=_headers(name, version, "npy"))
+    return streamed(file, _BYTES, _headers(name, version, "npy"))
 
 
 @router.get("/descriptors/{name}/vectors", openapi_extra=READ, **gives(_BYTES))
@@ -172,7 +171,7 @@ def read_raw_vectors(name: DescriptorName, library: TheLibrary) -> Response:
 
     It computes up to 1,000 that are lacking, but starts no network that no lens has: that gives 409.
     """
-    return StreamingResponse(pieces_of(library.search_exports.raw_records(name)), media_type=_BYTES)
+    return streamed(library.search_exports.raw_records(name), _BYTES)
 
 
 @router.post("/embed", openapi_extra=READ | FILES)

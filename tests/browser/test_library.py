@@ -115,7 +115,7 @@ def test_arrow_keys_work_at_once_but_a_field_keeps_the_focus(open_page, empty):
     expect(page.get_by_text("The trash is empty")).to_be_visible()
     listing = hold(page, "/images?*", "GET")
     page.get_by_role("link", name="Library").click()
-    box = page.locator(".search-box input")
+    box = page.locator(".search-box input[type=search]")
     box.press_sequentially("red")
     listing.release()
     settle(page)

@@ -76,7 +76,7 @@ def test_the_model_the_route_and_the_librarys_vectors_agree_at_any_width(api, li
         reply = api.request("GET", "/lenses/default/onnx", params=options)
         assert reply.headers["Likewise-Metric-Version"] == str(options.get("metric_version", 1))
         vectors = run(reply, raw)
-        assert vectors.shape[1] == options.get("width", 64)
+        assert vectors.shape[1] == options.get("width", 120)
         records = np.load(io.BytesIO(api.request("GET", "/lenses/default/vectors", params=options).content))
         np.testing.assert_allclose(records["vector"], vectors[records["id"] - 1], atol=1e-3)
         form = options | {"vectors": f'{{"mine": {raw["mine"][7].tolist()}}}'}

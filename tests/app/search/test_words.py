@@ -39,6 +39,7 @@ def test_words_find_their_pictures_and_are_a_query_like_any_other(api, with_word
     assert api.get(f"/queries/{query}") == {
         "query_id": query,
         "text": "a cat",
+        "colour": None,
         "examples": [],
     } | dict.fromkeys(["but", "without"])
     assert api.search(query_id=query, exclude=[1], k=1) == [2]
