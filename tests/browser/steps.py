@@ -94,13 +94,14 @@ def drop(page, zone, name, content):
     page.get_by_text(zone, exact=True).dispatch_event("drop", carried)
 
 
-def saved(server, expected):
+def saved(server, expected, routed=None):
     """Waits until the judgements hold so many right and wrong marks, oldest first."""
 
     def counts():
         return [(len(e["relevant"]), len(e["irrelevant"])) for e in server.get("/feedback")["items"][::-1]]
 
-    wait_for(lambda: counts() == expected, 30)
+    # Playwright answers a page's intercepted requests only during a call to it.
+    wait_for(lambda: (not routed or routed.title()) and counts() == expected, 30)
 
 
 def tint(name):

@@ -37,10 +37,10 @@ def test_failing_marks_hold_up_no_others_and_another_tab_sends_them(open_page, d
     page.goto(f"{demo.url}/#/search?image=2")
     expect(page.locator(".examples img[src*='/2/']")).to_be_visible()
     mark(page, 0, "Wrong")
-    saved(demo, [(0, 1)])
+    saved(demo, [(0, 1)], routed=page)
 
     tab = second_tab(page, "#/trash")
-    saved(demo, [(0, 1), (1, 0)])
+    saved(demo, [(0, 1), (1, 0)], routed=page)
     page.close()
     # What a tab leaves that is closed before its mark is acknowledged.
     tab.evaluate(
