@@ -52,16 +52,17 @@ def learn_auto(recipes: Mapping[str, Learner], task: Task, parameters: Parameter
         blend = replace(blend, shares=_supported(blend.shares, statements, views[1]))
     tested = [squares @ blend.shares for squares in views]
     unlearned = squares_under(unlearned_metric(task.base, evidence), evidence, statements)
+    before = quality(statements, unlearned)
 
     def estimate(after: Iterable[Doubles]) -> Estimate | None:
-        scores = [quality(statements, squares) for own in after for squares in (unlearned, own)]
+        scores = [score for own in after for score in (before, quality(statements, own))]
         return Estimate(*known) if (known := [score for score in scores if score is not None]) else None
 
     bar = log_evidence(statements, tested[0])
     reason = (
         "marks contradict each other too often" if evidence.judgements else "feedback shows no pattern yet"
     )
-    unchanged = estimate(unlearned for _ in splits)
+    unchanged = None if before is None else Estimate(*[before] * 2 * len(splits))
     if log_evidence(statements, 0 * unlearned) > bar + _AGAINST_RANDOM * (1 - 2 * reading.grouping.noise):
         return task.unlearned(f"Nothing was learned, because the {reason}.", unchanged)
     if log_evidence(statements, unlearned) > bar + _AGAINST_NO_LEARNING:
