@@ -67,6 +67,7 @@ class Evidence:
     judgements: tuple[Judgement, ...] = ()
     pairs: tuple[GradedPair, ...] = ()
     clicks: tuple[Clicks, ...] = ()
+    is_mix_named: bool = False  # whether the user set the blocks' weights
 
     @property
     def library_rows(self) -> Rows:

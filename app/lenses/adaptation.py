@@ -16,7 +16,6 @@ from likewise.app.common.stores import Stores, open_stores
 from likewise.app.jobs.process import run_in_subprocess
 from likewise.app.jobs.task import Postponed
 from likewise.app.lenses import scheduling, training_data
-from likewise.app.lenses.aspects import starting_shares
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import AspectModel, Model, new_model_id
 from likewise.app.lenses.snapshots import Snapshots, open_snapshots
@@ -25,7 +24,6 @@ from likewise.features.errors import FeatureError
 from likewise.features.projection import Projection
 from likewise.learning.learners.base import NO_LEARNING, Progress, part_of
 from likewise.learning.learners.registry import learn
-from likewise.learning.metric.aspects import mixing_metric
 from likewise.learning.types import LearningError
 from likewise.storage.db.base import Database, now
 from likewise.storage.errors import StorageError
@@ -206,9 +204,7 @@ def _fit(database: Database, snapshots: Snapshots, lens: Lens, taught: bool, pro
     outcome = learn(
         learner, replace(known, library_size=count), parameters, progress=part_of(progress, 0, learning)
     )
-    is_kept_mix = not taught and starting_shares(fingerprints, lens.aspects)
-    metric = mixing_metric(known.blocks) if is_kept_mix else outcome.metric
-    model = own or Model(fingerprints, projection, metric)
+    model = own or Model(fingerprints, projection, outcome.metric)
     version = versions.MetricVersion(
         lens_id=lens.id,
         version=0,

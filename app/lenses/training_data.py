@@ -200,6 +200,7 @@ def gather(
             GradedPair(e[0], e[1], p.similarity) for p in said.graded if len(e := rows([p.a, p.b])) == 2
         ),
         clicks=tuple(filter(None, map(clicks_of, said.clicked))),
+        is_mix_named=bool(starting_shares(projection.blocks, aspects)),
     )
 
 

@@ -15,6 +15,7 @@ from likewise.learning.learners.base import Outcome, Task
 from likewise.learning.learners.bilinear import bilinear_map, taught_fraction
 from likewise.learning.learners.kernel import MOST_IN_GRAPH, KernelSpace, KernelSpaceParameters, kernel_space
 from likewise.learning.learners.weights import mixed
+from likewise.learning.metric.aspects import mixing_metric
 from likewise.learning.metric.kernel import KernelMap, Part
 from likewise.learning.metric.linear import Oddness, Sphere, principal_projection
 from likewise.learning.metric.metric import Metric
@@ -86,7 +87,12 @@ def learn_blend(task: Task, parameters: BlendParameters) -> Outcome:
 
 
 def unlearned_metric(base: Metric, evidence: Evidence) -> Metric:
-    """Gives the metric without feedback: the blend where neighbours can be trusted, or else `base`."""
+    """Gives the metric without feedback.
+
+    It is the mix that the user named, or the blend where neighbours can be trusted, or else `base`.
+    """
+    if evidence.is_mix_named:
+        return mixing_metric(evidence.blocks)
     if not _trusts_neighbours(evidence):
         return base
     reading = Reading(replace(evidence, judgements=(), pairs=(), clicks=()))

@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 
 from benchmarks.simulation import quality
-from likewise.learning.evidence import Block
+from likewise.learning.constraints.statements import Reading
+from likewise.learning.evidence import Block, Judgement
+from likewise.learning.learners import validation
 from likewise.learning.learners.registry import learn
+from likewise.learning.metric.aspects import mixing_metric
 from likewise.learning.metric.metric import Metric
 from likewise.learning.simulation import LabelledSet, adaptations, unlearned_metric
 
@@ -45,6 +48,25 @@ def test_an_odd_subject_lies_further_from_all_others_and_stays_so_when_stored():
     typical, further = (stored.table(metric.embed(data.points), stored.embed(q)) for q in (data.queries, odd))
     assert further.mean() > 1.1 * typical.mean()
     np.testing.assert_array_equal(stored.embed(odd), metric.embed(odd))
+
+
+def test_a_lens_that_starts_from_a_named_mix_is_estimated_against_that_mix():
+    data = labelled_by("kind")
+    pages = [(query, range(100 + 10 * query, 110 + 10 * query)) for query in range(10)]
+    marks = [
+        Judgement(
+            query,
+            *(
+                tuple(n for n in page if (data.labels[n] == data.labels[query]) == fits)
+                for fits in (True, False)
+            ),
+        )
+        for query, page in pages
+    ]
+    evidence = replace(data.evidence(marks), is_mix_named=True)
+    statements = Reading(evidence).statements
+    squares = validation.squares_under(mixing_metric(BLOCKS), evidence, statements)
+    assert learn("auto", evidence).estimate.before == validation.quality(statements, squares)
 
 
 @pytest.mark.parametrize("points", [np.zeros((200, 28)), np.eye(28)], ids=["all alike", "too few"])
