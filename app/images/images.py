@@ -1,6 +1,7 @@
 """Lists, shows, tags and deletes the library's images."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any, Literal, cast
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ from likewise.app.images import catalogue
 from likewise.app.images.cursors import cursor_after, position_in
 from likewise.app.images.filters import filter_of
 from likewise.app.images.records import erase
-from likewise.app.images.schemas import Census, Description, Image, Label, Listing, Photo, Tagging
+from likewise.app.images.schemas import Census, Description, Image, Label, Listing, Partner, Photo, Tagging
 from likewise.app.images.selection import ids_in, ids_of
 from likewise.storage.records import images, listing, photos, revisions, tags, variants
 from likewise.storage.records.catalogue import CatalogueFields
@@ -32,11 +33,18 @@ _CURSORS: Mapping[str, TypeAdapter[Any]] = {
 }
 
 
+def partners_of(tx: sa.Connection, rows: Iterable[images.Image | images.Brief]) -> dict[int, Partner]:
+    """Reads the partner of each of these images that has one."""
+    ids = {row.id: row.partner_id for row in rows if row.partner_id}
+    found = images.by_ids(tx, ids.values())
+    return {i: Partner.model_validate(found[p], from_attributes=True) for i, p in ids.items() if p in found}
+
+
 def presented(tx: sa.Connection, rows: Collection[images.Image]) -> list[Image]:
     """Turns rows into results, each with its tags, its variants and what the photo says of itself."""
     ids = [row.id for row in rows]
     tags_of, facts_of = tags.of_images(tx, ids), photos.facts_of(tx, ids)
-    variants_of = variants.of_images(tx, ids)
+    variants_of, partner_of = variants.of_images(tx, ids), partners_of(tx, rows)
     return [
         Image(
             **vars(row) | {"metadata": row.metadata or {}},
@@ -46,6 +54,7 @@ def presented(tx: sa.Connection, rows: Collection[images.Image]) -> list[Image]:
             thumbnail=thumbnail_path(row.id, row.version),
             tags=tags_of[row.id],
             photo=Photo.model_validate(facts_of[row.id]),
+            partner=partner_of.get(row.id),
             variants=variants_of.get(row.id, []),
         )
         for row in rows
@@ -77,7 +86,11 @@ class Images:
         with self._database.reading() as tx:
             library, wanted = revisions.state(tx), filter_of(tx, asked)
             total = self._count(tx, library, wanted)
-            order = listing.Order(wanted, asked.sort, descending, total * _LONG_ONE_IN > library.image_count)
+            is_long = total * _LONG_ONE_IN > library.image_count
+            order = listing.Order(wanted, asked.sort, descending, is_long, asked.fold_raw)
+            if asked.fold_raw:
+                folded = partial(listing.count_folded, tx, wanted, is_long=is_long)
+                total -= self._cache.get_or_compute(library, ("folded", wanted), folded)
             if _LANDMARK_EVERY <= offset < total:
                 number, offset = divmod(offset, _LANDMARK_EVERY)
                 after = self._landmark(tx, library, order, number)

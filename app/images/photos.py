@@ -14,7 +14,7 @@ from likewise.features.decoding.facts.outside import date_in_name
 from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.geometry import UPRIGHT, turn_between
 from likewise.storage.db.base import chunks
-from likewise.storage.records import images, photos, tags
+from likewise.storage.records import images, partners, photos, tags
 from likewise.storage.records.images import DateSource, Image
 from likewise.storage.records.photos import Dates, Json, Photo, PhotoFacts
 
@@ -69,6 +69,7 @@ def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Fa
         photos.UNTURNED.add(tx, unturned)
         photos.put(tx, rows)
         photos.put_dates(tx, dates)
+        partners.renew(tx, some)
         tags.change_keywords(tx, given, withdrawn)
         changed += len({*rows, *dates, *unturned})
     return changed

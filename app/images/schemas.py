@@ -42,6 +42,15 @@ class Photo(Presented):
     longitude: float | None = Field(examples=[11.8851], description="Degrees east.")
 
 
+class Partner(BaseModel):
+    """The other file of a shot that was saved twice: a RAW file's JPEG, or a JPEG's RAW file."""
+
+    id: int = Field(examples=[13])
+    name: str = Field(examples=["red-dress.cr2"])
+    format: str = Field(examples=["RAW"])
+    byte_size: int = Field(examples=[24_184_230])
+
+
 class Image(CatalogueFields):
     id: int = Field(examples=[12])
     name: str = Field(examples=["red-dress.jpg"])
@@ -55,6 +64,7 @@ class Image(CatalogueFields):
     thumbnail: ThumbnailPath
     tags: list[str] = Field(examples=[["summer"]])
     photo: Photo
+    partner: Partner | None
     added_at: Moment
     taken_at: LocalTime | None = Field(description="From the file's own metadata, in the camera's own time.")
     date: LocalTime = Field(description="What filters and `sort=date` go by. Local time, without a zone.")
@@ -104,6 +114,7 @@ class Listing(Paging[TextCursor], Filter):
         None, description="Default: newest first, names from A to Z."
     )
     offset: int = Field(0, ge=0, le=LARGEST_ID, description="Images to skip, instead of a `cursor`.")
+    fold_raw: bool = Field(False, description="Leave out each RAW file whose `partner` is listed.")
 
     @model_validator(mode="after")
     def _has_one_start(self) -> Self:

@@ -19,7 +19,7 @@ from likewise.app.common.schemas import (
     ThumbnailPath,
     Token,
 )
-from likewise.app.images.schemas import CatalogueFields, Filter
+from likewise.app.images.schemas import CatalogueFields, Filter, Partner
 from likewise.app.lenses.schemas import LARGEST_SIZE
 
 MOST_RESULTS = 1000
@@ -135,6 +135,7 @@ class Hit(SuggestedImage, CatalogueFields):
     )
     folder: str = Field(default="", examples=["catalogue/dresses"], description="Not with the public key.")
     missing: bool = Field(description="Its file is gone.")
+    partner: Partner | None = Field(default=None, description="Not with the public key.")
 
 
 class Results(BaseModel):

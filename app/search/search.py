@@ -12,6 +12,8 @@ from likewise.app.common.cache import RevisionCache
 from likewise.app.common.lookups import require_consistent
 from likewise.app.common.schemas import thumbnail_path
 from likewise.app.images.filters import filter_of
+from likewise.app.images.images import partners_of
+from likewise.app.images.schemas import Partner
 from likewise.app.images.selection import ids_of
 from likewise.app.lenses.aspects import rounded
 from likewise.app.lenses.backfill import Backfill
@@ -54,6 +56,7 @@ class Ranking:
     waiting: int
     mix: Mix | None
     rate_aspects: Callable[[Sequence[int]], list[dict[str, float]]] = field(compare=False, repr=False)
+    read_partners: Callable[[list[images.Brief]], dict[int, Partner]] = field(compare=False, repr=False)
 
     def aspects_of_hits(self) -> list[dict[str, float]]:
         """Tells how close each hit is in each aspect. Callers that need only the order spare that work."""
@@ -61,6 +64,7 @@ class Ranking:
 
     def plain(self) -> dict[str, Any]:
         """Gives the fields of `Results`. A model for each of 1,000 hits would cost more than the search."""
+        partners = self.read_partners([hit.image for hit in self.items])
         items = [
             {
                 "id": image_id,
@@ -76,6 +80,7 @@ class Ranking:
                 "group": image.group,
                 "metadata": image.metadata,
                 "missing": bool(image.missing),
+                "partner": partners[image_id].model_dump() if image_id in partners else None,
             }
             for (image_id, distance, closeness, image), aspects in zip(
                 self.items, self.aspects_of_hits(), strict=True
@@ -139,7 +144,23 @@ class Search:
         waiting = view.waiting(scorer.snapshot.model)
         stand_in = view.aspects_stand_in if scorer.mix else view.is_stand_in
         rate = partial(closeness_by_aspect, view, scorer.own_ids, scorer.stored)
-        return Ranking(view.lens.name, view.version.version, query, hits, stand_in, waiting, scorer.mix, rate)
+        return Ranking(
+            view.lens.name,
+            view.version.version,
+            query,
+            hits,
+            stand_in,
+            waiting,
+            scorer.mix,
+            rate,
+            self._partners,
+        )
+
+    def _partners(self, found: list[images.Brief]) -> dict[int, Partner]:
+        if not any(image.partner_id for image in found):  # Most searches spare the read.
+            return {}
+        with self.views.database.statements() as connection:
+            return partners_of(connection, found)
 
     def _nearest(
         self, view: View, index: Index, measure: Measure, wanted: ImageFilter, k: int, exclude: Ids

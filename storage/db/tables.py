@@ -69,6 +69,8 @@ indexes = _table(
     _required("built_at", sa.DateTime),
 )
 
+# As a literal, so that a planner sees that the partial index serves it.
+IS_RAW = sa.text("format = 'RAW'")
 images = _numbered(
     "images",
     _required("sha256", sa.String(64), unique=True),
@@ -95,7 +97,10 @@ images = _numbered(
     # The EXIF orientation that a sidecar adds to the file's own. The size and the vectors are of the result.
     _required("turn", sa.Integer, server_default="1"),
     _required("redrawn", sa.Integer, server_default="0"),  # how often the same bytes got another look
+    sa.Column("partner_id", _ID),  # a RAW file's JPEG, or the reverse; derived, and renewed on a restore
     sa.Index(None, "sort_name", "id"),
+    sa.Index(None, "folder", "sort_name"),
+    sa.Index(None, "folder", "partner_id", sqlite_where=IS_RAW, postgresql_where=IS_RAW),
     sa.Index(None, "dated_at", "id"),
 )
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, execute_among, fetch_among, fetch_ids, now, replace_rows
 from likewise.storage.db.tables import images, merged_copies, removals, trash, unwanted
-from likewise.storage.records import clicks, locations, revisions
+from likewise.storage.records import clicks, locations, partners, revisions
 
 DateSource = Literal["sidecar", "taken", "takeout", "name", "copy", "file", "added"]
 
@@ -46,6 +46,7 @@ class Image(ImageFacts):
     dropped: bool
     turn: int  # the EXIF orientation that a sidecar adds to the file's own
     redrawn: int = field(compare=False)  # for caches alone
+    partner_id: int | None = field(compare=False)
 
     @property
     def version(self) -> str:
@@ -69,6 +70,7 @@ class Brief(NamedTuple):
     dropped: bool | int
     redrawn: int
     folder: str
+    partner_id: int | None
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -86,7 +88,7 @@ def _version(image: Image | Brief) -> str:
 
 SELECT_IMAGES = sa.select(*(images.c[each.name] for each in fields(Image)))
 _BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT), missing,
-    dropped, redrawn, folder FROM images WHERE id"""
+    dropped, redrawn, folder, partner_id FROM images WHERE id"""
 _BY_HASH = SELECT_IMAGES.where(images.c.sha256 == sa.bindparam("sha256"))
 _SEEN = sa.union_all(
     *(sa.select(t.c.sha256).where(t.c.sha256 == sa.bindparam("sha256")) for t in (images, unwanted))
@@ -99,6 +101,7 @@ def add(tx: sa.Connection, new: Sequence[ImageFacts]) -> list[int]:
     common = {"revision": revisions.advance(tx, added=len(new)), "added_at": now()}
     insert = images.insert().returning(images.c.sha256, images.c.id)
     ids = {row.sha256: row.id for row in tx.execute(insert, [_columns(facts) | common for facts in new])}
+    partners.renew(tx, ids.values())
     return [ids[facts.sha256] for facts in new]
 
 
@@ -133,6 +136,7 @@ def touch(tx: sa.Connection, ids: Sequence[int]) -> None:
 def update(tx: sa.Connection, image_id: int, **values: Any) -> None:
     revisions.relabel(tx)
     tx.execute(images.update().where(images.c.id == image_id), values)
+    partners.renew(tx, [image_id])
 
 
 def delete(tx: sa.Connection, doomed: Collection[Image]) -> None:
@@ -149,7 +153,9 @@ def delete(tx: sa.Connection, doomed: Collection[Image]) -> None:
         awaited = sa.select(images.c.sha256).where(images.c.id.in_(ids), is_awaited)
         tx.execute(unwanted.delete().where(unwanted.c.sha256.in_(awaited)))
         locations.detach(tx, ids)
+        left_alone = partners.of_images(tx, ids).values()
         tx.execute(images.delete().where(images.c.id.in_(ids)))
+        partners.renew(tx, left_alone)
 
 
 def keep_out(tx: sa.Connection, hashes: Sequence[str]) -> None:

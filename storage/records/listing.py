@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import fetch_ids
-from likewise.storage.db.tables import images
+from likewise.storage.db.tables import IS_RAW, images
 from likewise.storage.records import copy_folders, revisions
 from likewise.storage.records.conditions import Condition, conditions_of
 from likewise.storage.records.expressions import AllOf, Expression, OneOf, comparisons, operands
@@ -100,6 +100,7 @@ class Order:
     sort: Sort
     descending: bool
     is_long: bool = False  # whether many images pass the filter
+    folds_raw: bool = False  # whether a RAW file is left out where its partner passes too
 
     def position_of(self, image: Image) -> Position:
         return getattr(image, {"added": "id", "date": "dated_at", "name": "name"}[self.sort]), image.id
@@ -110,6 +111,8 @@ def page(tx: sa.Connection, order: Order, limit: int, after: Position | None, of
     key = list(dict.fromkeys([_SORT_COLUMNS[order.sort], images.c.id]))
     columns = [part.desc() if order.descending else part.asc() for part in key]
     conditions = order.wanted.conditions(row_by_row=order.is_long)
+    if order.folds_raw:
+        conditions.append(~_is_folded(order.wanted))
     if order.is_long and conditions:
         # Inside CASE, no condition can tempt the planner away from the sort order's index.
         conditions = [sa.case((sa.and_(*conditions), 1)) == 1]
@@ -132,6 +135,22 @@ def count(tx: sa.Connection, wanted: ImageFilter) -> int:
     select = select.where(*(part.on_images(row_by_row=False) for part in parts if part is not split))
     cases = split.cases or [split.on_images(row_by_row=False)]
     return sum(tx.execute(select.where(case)).scalar_one() for case in cases)
+
+
+def count_folded(tx: sa.Connection, wanted: ImageFilter, *, is_long: bool) -> int:
+    """Counts the RAW files that pass together with their partners."""
+    select = sa.select(sa.func.count()).select_from(images).where(_is_folded(wanted))
+    return tx.execute(select.where(*wanted.conditions(row_by_row=is_long))).scalar_one()
+
+
+def _is_folded(wanted: ImageFilter) -> sa.ColumnElement[bool]:
+    is_paired_raw = sa.and_(IS_RAW, images.c.partner_id.is_not(None))
+    if wanted.is_empty:
+        return is_paired_raw
+    # Conditions speak of `images`. Inside, that name stands for the partner, so the RAW file needs another.
+    raw = images.alias()
+    partner = sa.exists().where(images.c.id == raw.c.partner_id, *wanted.conditions(row_by_row=True))
+    return is_paired_raw & sa.exists().where(raw.c.id == images.c.id, partner.correlate(raw))
 
 
 def folder_counts(tx: sa.Connection) -> Counter[str]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks
 from likewise.storage.db.tables import images, locations, refusals
-from likewise.storage.records import revisions
+from likewise.storage.records import partners, revisions
 
 _AT_PATH = (locations.c.directory == sa.bindparam("in_directory")) & (
     locations.c.file_name == sa.bindparam("named")
@@ -130,6 +130,7 @@ def missing_in_directory(tx: sa.Connection, path: Path, names: Sequence[str] | N
 
 def toggle_missing(tx: sa.Connection, ids: Sequence[int]) -> None:
     tx.execute(images.update().where(images.c.id.in_(ids)).values(missing=~images.c.missing))
+    partners.renew(tx, ids)
 
 
 def directories_under(tx: sa.Connection, root: Path) -> list[bytes]:

@@ -1,6 +1,15 @@
 """Mends what format 2 stored wrongly, or marks it to be read again. The steps are in `../format_3/`."""
 
-from likewise.storage.db.migrations.format_3 import aspects, copies, feedback, folders, lenses, photos, shop
+from likewise.storage.db.migrations.format_3 import (
+    aspects,
+    copies,
+    feedback,
+    folders,
+    lenses,
+    partners,
+    photos,
+    shop,
+)
 
 revision = "3"
 down_revision = "2"
@@ -14,3 +23,4 @@ def upgrade() -> None:
     feedback.upgrade()
     lenses.upgrade()
     aspects.upgrade()
+    partners.upgrade()
