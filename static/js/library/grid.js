@@ -45,7 +45,7 @@ export async function imageList(parameters) {
 }
 
 const placeOf = (tile) => tile.ariaPosInSet - 1;
-const looksOf = ({ name, thumbnail, missing }) => JSON.stringify([name, thumbnail, missing]);
+const looksOf = ({ name, thumbnail, missing, partner }) => JSON.stringify([name, thumbnail, missing, partner]);
 const controlsOf = (tile) => [...tile.querySelectorAll("a, button, input")];
 
 /**

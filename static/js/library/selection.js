@@ -6,6 +6,7 @@ import { h, iconButton, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { follow } from "../core/sync.js";
 import { counted } from "../core/words.js";
+import { fileIds } from "./partners.js";
 
 /** Presents some images as `imageList` presents the library. They may be the first of a larger `total`. */
 export function listOf(images, total = images.length) {
@@ -17,11 +18,12 @@ export function listOf(images, total = images.length) {
  * The selection among the images of `list()`, within `root`.
  *
  * - `everything()` gives what “Select all” takes, and `remaining(ids)` those of the ids that are still in the list.
+ * - `first` are selected from the start.
  * - `buttons(images)` gives the bar's buttons, where `images()` are those selected at the time.
  * - `onCleared` is called when the bar has gone, and with it perhaps the focus, and `onToggled` with each picture's toggle.
  */
-export function selection({ root, list, everything, remaining, topics, buttons, onCleared, onToggled }, signal) {
-  const chosen = new Map();
+export function selection({ root, list, everything, remaining, topics, buttons, onCleared, onToggled, first = [] }, signal) {
+  const chosen = byId(first);
   const count = h("b", { role: "status" });
   const bar = h("div", { class: "selection", role: "group", "aria-label": "Selection", hidden: true });
   const images = () => [...chosen.values()];
@@ -31,7 +33,8 @@ export function selection({ root, list, everything, remaining, topics, buttons, 
   function draw() {
     for (const input of root.querySelectorAll("input.select")) input.checked = chosen.has(Number(input.value));
     root.classList.toggle("selecting", chosen.size > 0);
-    update(count, `${chosen.size.toLocaleString("en")} selected`);
+    const files = fileIds(images()).length;
+    update(count, `${chosen.size.toLocaleString("en")} selected${files > chosen.size ? `, ${counted(files, "file")}` : ""}`);
     update(bar, iconButton("close", "Clear the selection", clear), count, buttons(images)).hidden = !chosen.size;
   }
 
@@ -47,11 +50,16 @@ export function selection({ root, list, everything, remaining, topics, buttons, 
     const started = clearings;
     const found = await during("Selecting…", finding);
     if (started !== clearings) return;
+    let files = fileIds(images()).length;
     for (const image of found) {
       if (!adding) chosen.delete(image.id);
-      else if (chosen.size < MOST_IDS) chosen.set(image.id, image);
+      else if (!chosen.has(image.id)) {
+        files += fileIds([image]).length;
+        if (files <= MOST_IDS) chosen.set(image.id, image);
+      }
     }
-    if (chosen.size === MOST_IDS && list().total > MOST_IDS) notify(`At most ${counted(MOST_IDS, "picture")} can be selected at once.`);
+    const limit = counted(MOST_IDS, chosen.size < MOST_IDS ? "file" : "picture");
+    if (adding && files >= MOST_IDS && list().total > chosen.size) notify(`At most ${limit} can be selected at once.`);
     draw();
   }
 

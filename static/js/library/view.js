@@ -5,7 +5,7 @@ import { firstItems, isReadOnly, MOST_IDS } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
 import { emptyState, field, h, iconButton, select, show, titles, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
-import { change } from "../core/router.js";
+import { change, here } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
 import { counted } from "../core/words.js";
 import { clearFiltersButton, filterControls, filterIn, isFiltered } from "../parts/filters.js";
@@ -14,6 +14,7 @@ import { openViewer } from "../parts/viewer.js";
 import { searchLink } from "../search/query.js";
 import { countMissing, fileNotes, missingNote } from "./file_notes.js";
 import { imageList, virtualGrid } from "./grid.js";
+import { rawBadge } from "./partners.js";
 import { pickFiles, pickFolder } from "./uploads.js";
 
 const ORDERS = {
@@ -22,6 +23,15 @@ const ORDERS = {
   oldest: ["Oldest first", { sort: "date", order: "asc" }],
   name: ["Name", { sort: "name" }],
 };
+
+// Another order is another address, and so another view. The selection is handed from one to the next.
+let beforeSorting = [];
+
+/** Whether the address now names the same pictures as `parameters` did, in another order. */
+function isSortedAnew(parameters) {
+  const { view, parameters: now } = here();
+  return view === "library" && now.get("sort") !== parameters.get("sort") && JSON.stringify(filterIn(now)) === JSON.stringify(filterIn(parameters));
+}
 
 function summaryOf(total, missing) {
   if (!total) return "";
@@ -52,7 +62,7 @@ function isFocusFree() {
 export async function libraryView(root, parameters, signal) {
   const order = Object.hasOwn(ORDERS, parameters.get("sort")) ? parameters.get("sort") : "added";
   const filter = filterIn(parameters);
-  const listing = { ...filter, ...ORDERS[order][1] };
+  const listing = { ...filter, ...ORDERS[order][1], fold_raw: true };
 
   const enlarge = reported(async (index) => {
     // The viewer keeps this state of the list, so that no picture changes under the eye.
@@ -68,17 +78,17 @@ export async function libraryView(root, parameters, signal) {
     const picture = h("img", { src: image.thumbnail, alt: image.name, decoding: "async" });
     const badge = image.missing && h("span", { class: "badge missing" }, "Missing");
     return [
-      h("a", { class: "picture", href: searchLink([image.id], filter), title: image.name, onclick: (event) => chosen.takesClick(event, place()) }, picture, badge),
+      h("a", { class: "picture", href: searchLink([image.id], filter), title: image.name, onclick: (event) => chosen.takesClick(event, place()) }, picture, badge, rawBadge(image)),
       chosen.box(image, place),
       h("div", { class: "tools" }, iconButton("enlarge", `Enlarge ${image.name}`, () => enlarge(place()))),
     ];
   }
 
   async function load() {
-    const [list, missingCount] = await Promise.all([imageList(listing), countMissing(filter)]);
+    const [list, missingFiles, missingTiles] = await Promise.all([imageList(listing), countMissing(filter), countMissing({ ...filter, fold_raw: true })]);
     await grid.showList(list);
-    summary.textContent = summaryOf(list.total, missingCount);
-    update(missing, missingNote(filter, missingCount, focusGrid));
+    summary.textContent = summaryOf(list.total, missingTiles);
+    update(missing, missingNote(filter, missingFiles, focusGrid));
     const hadNone = !nothing.hidden;
     nothing.hidden = list.total > 0;
     selectAll.hidden = !list.total;
@@ -91,7 +101,9 @@ export async function libraryView(root, parameters, signal) {
   const grid = virtualGrid(contentOf, signal);
   const focusGrid = () => grid.focusInSight(isFocusFree);
   const everything = async () => (await firstItems("/images", listing, MOST_IDS)).items;
-  const chosen = imageSelection({ root, list: grid.list, current: grid.current, listing, everything, onCleared: focusGrid }, signal);
+  const first = beforeSorting.splice(0);
+  const chosen = imageSelection({ root, list: grid.list, current: grid.current, listing, everything, onCleared: focusGrid, first }, signal);
+  signal.addEventListener("abort", () => (beforeSorting = isSortedAnew(parameters) ? chosen.images() : []));
   const [notes, missing] = [fileNotes(signal), h("p", { class: "note-line" })];
   const summary = h("p", { class: "quiet" });
   const orders = Object.entries(ORDERS).map(([value, [label]]) => [value, label]);

@@ -7,6 +7,7 @@ import { field, h, labelled } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { counted } from "../core/words.js";
 import { countMissing } from "../library/file_notes.js";
+import { fileIds, filesOf } from "../library/partners.js";
 import { selection } from "../library/selection.js";
 import { askToTrash } from "../library/trash.js";
 import { MOST_EXAMPLES, searchLink } from "../search/query.js";
@@ -93,13 +94,12 @@ export function imageSelection({ listing = {}, current, ...options }, signal) {
     oneAtATime()(async () => {
       if (!isReadOnly() && chosen.images().length && (await question(chosen.images()))) chosen.clear();
     });
-  // The results of a search come without their tags.
-  const tag = asking(async (images) => askForTags({ images: images.every((image) => image.tags) ? images : await imagesWith(idsOf(images)) }));
-  const remove = asking(askToTrash);
+  const tag = asking(async (images) => askForTags({ images: await filesOf(images) }));
+  const remove = asking(async (images) => askToTrash(images.some((image) => image.partner) ? await filesOf(images) : images));
   const buttons = (images) => [
     images().length <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink(idsOf(images())) }, labelled("search", "Search with these")),
     collectChosen(() => idsOf(images())),
-    setActions(() => ({ ids: idsOf(images()) }), { tag }),
+    setActions(() => ({ ids: fileIds(images()) }), { tag }),
     writeButton(labelled("trash", "Delete"), remove),
   ];
   const chosen = selection({ ...options, remaining: (ids) => imagesWith(ids, listing), topics: "images", buttons }, signal);
