@@ -147,7 +147,7 @@ def list_trash(data: DataDir = None, as_json: AsJson = False) -> None:
         entries = _everything(library)
     if not as_json:
         return _print(entries)
-    shown = ("id", "folder", "name", "merged_into", "trashed_at", "expires_at")
+    shown = ("id", "folder", "name", "merged_into", "merged_into_path", "trashed_at", "expires_at")
     dumped = (entry.model_dump(mode="json") for entry in entries)
     return print_json([{name: fields[name] for name in shown} for fields in dumped])
 
@@ -193,5 +193,5 @@ def _everything(library: "Library") -> list["TrashedImage"]:
 
 
 def _print(entries: list["TrashedImage"]) -> None:
-    rows = [(entry.id, f"{entry.expires_at:%Y-%m-%d}", entry.folder, entry.name) for entry in entries]
-    print_table(("id", "kept until", "folder", "name"), rows)
+    rows = [(e.id, f"{e.expires_at:%Y-%m-%d}", e.folder, e.name, e.merged_into_path or "") for e in entries]
+    print_table(("id", "kept until", "folder", "name", "merged into"), rows)

@@ -168,6 +168,9 @@ photo_facts = _by_image(
     sa.Column("own_date", sa.DateTime),  # what `images.dated_at` was before another source replaced it
 )
 
+# What the sidecars that were uploaded with an image say, in the form of `locations.sidecar_facts`.
+uploaded_sidecars = _by_image("uploaded_sidecars", _required("facts", sa.JSON))
+
 # Images of an earlier format, whose files are still to be read again.
 unread_photos = _by_image("unread_photos")
 

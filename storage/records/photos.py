@@ -19,6 +19,7 @@ from likewise.storage.db.tables import (
     photo_facts,
     unread_photos,
     unturned_photos,
+    uploaded_sidecars,
 )
 from likewise.storage.records import revisions
 from likewise.storage.records.images import Image, update
@@ -87,8 +88,21 @@ def put_dates(tx: sa.Connection, dates: Mapping[int, Dates]) -> None:
 
 
 def of_sidecars(tx: sa.Connection, ids: Sequence[int]) -> dict[int, list[Json]]:
-    """Reads what the sidecars at each image's paths say, in the order of the paths."""
-    return _listed(_rows(tx, locations, ("label", "sidecar_facts"), ids))
+    """Reads what the sidecars at each image's paths say, in the order of the paths, then uploaded ones."""
+    found = _listed(_rows(tx, locations, ("label", "sidecar_facts"), ids))
+    for image_id, facts in of_uploaded_sidecars(tx, ids).items():
+        found[image_id].append(facts)
+    return found
+
+
+def of_uploaded_sidecars(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Json]:
+    return {row[0]: row[1] for row in _rows(tx, uploaded_sidecars, ["facts"], ids)}
+
+
+def put_uploaded_sidecars(tx: sa.Connection, said: Mapping[int, Json | None]) -> None:
+    """Stores what each image's uploaded sidecars say, in place of what earlier ones did."""
+    rows = [{"image_id": image_id, "facts": facts} for image_id, facts in said.items() if facts]
+    replace_rows(tx, uploaded_sidecars.c.image_id, said, rows)
 
 
 def of_merged_copies(tx: sa.Connection, ids: Sequence[int]) -> dict[int, list[Json]]:

@@ -9,6 +9,7 @@ from likewise.storage.db.migrations.format_3 import (
     partners,
     photos,
     shop,
+    uploads,
 )
 
 revision = "3"
@@ -24,3 +25,4 @@ def upgrade() -> None:
     lenses.upgrade()
     aspects.upgrade()
     partners.upgrade()
+    uploads.upgrade()
