@@ -16,16 +16,21 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @pytest.fixture(scope="package")
-def browser():
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="package")
+def browser(playwright):
     # The first needs no windows, which cost more than most tests.
     found = map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"))
-    with sync_playwright() as playwright:
-        try:
-            chromium = playwright.chromium.launch(executable_path=next(filter(None, found), None), args=QUIET)
-        except Error as error:
-            pytest.skip(f"put Chromium on PATH, or run `.venv/bin/playwright install chromium`: {error}")
-        yield chromium
-        chromium.close()
+    try:
+        chromium = playwright.chromium.launch(executable_path=next(filter(None, found), None), args=QUIET)
+    except Error as error:
+        pytest.skip(f"put Chromium on PATH, or run `.venv/bin/playwright install chromium`: {error}")
+    yield chromium
+    chromium.close()
 
 
 @pytest.fixture
