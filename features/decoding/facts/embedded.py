@@ -81,7 +81,7 @@ def _gathered(exif: Facts, packet: Any, iptc: Facts = NO_FACTS) -> Facts:
     if exif is xmp is iptc is NO_FACTS:
         return NO_FACTS
     # IPTC repeats XMP's keywords, but cut short, in an unknown encoding, or as they were before an edit.
-    iptc = replace(iptc, keywords=()) if xmp.keywords else iptc
+    iptc = replace(iptc, keywords=(), hierarchies=()) if xmp.keywords else iptc
     shot, edited = Facts.combined([exif, xmp, iptc]), Facts.combined([xmp, iptc, exif])
     taken_at = shot.taken_at or shot.created_at
     return replace(
@@ -137,8 +137,10 @@ def _from_iptc(records: Mapping[tuple[int, int], bytes | list[bytes]]) -> Facts:
         return [values.decoded(data) for data in (found if isinstance(found, list) else [found]) if data]
 
     day, time, caption = (next(iter(texts(n)), "") for n in (_DATE_CREATED, _TIME_CREATED, _CAPTION))
+    keywords, hierarchies = keywords_of(texts(_KEYWORDS))
     return Facts(
         taken_at=values.moment(f"{day} {time}") or values.moment(day),
-        keywords=keywords_of(texts(_KEYWORDS)),
+        keywords=keywords,
+        hierarchies=hierarchies,
         caption=values.caption(caption),
     )

@@ -38,6 +38,7 @@ class Facts:
     place: tuple[float, float] | None = None  # degrees north and east
     orientation: int | None = None  # as in EXIF
     only_in_iptc: tuple[str, ...] | None = field(default=None, compare=False)  # of the keywords
+    hierarchies: tuple[str, ...] = field(default=(), compare=False)  # their paths, as in `Birds|Heron`
 
     @classmethod
     def combined(cls, sources: Iterable["Facts"]) -> "Facts":
@@ -48,7 +49,8 @@ class Facts:
             each.name: next((v for source in given if (v := getattr(source, each.name)) is not None), None)
             for each in fields(cls)
         }
-        first["keywords"] = tuple(dict.fromkeys(word for source in given for word in source.keywords))
+        for name in ("keywords", "hierarchies"):
+            first[name] = tuple(dict.fromkeys(word for source in given for word in getattr(source, name)))
         return cls(**first)
 
     def as_json(self) -> dict[str, Any]:
@@ -98,6 +100,11 @@ def keywords(texts: Iterable[object]) -> tuple[str, ...]:
     """Keeps the distinct keywords that can be tags."""
     words = (word for word in map(_line, texts) if 0 < len(word) <= _LONGEST_NAME)
     return tuple(dict.fromkeys(words))[:_MOST_KEYWORDS]
+
+
+def hierarchies(paths: Iterable[list[str]]) -> tuple[str, ...]:
+    """Keeps the distinct paths of several levels that can be given as a tag, joined by bars."""
+    return keywords("|".join(levels) for levels in paths if len(levels) > 1 and all(levels))
 
 
 def caption(text: object) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml.ElementTree import fromstring
@@ -52,12 +53,14 @@ def from_xmp(packet: str, extension: str | None = None) -> Facts:
         return next(iter(found.get(name, ())), "").strip()
 
     paths = [(path, mark) for name, mark in _HIERARCHIES.items() for path in found.get(name, ())]
+    keywords, hierarchies = keywords_of(found.get(f"{_DC}subject", ()), paths)
     is_own = extension is None or text(f"{_PHOTOSHOP}SidecarForExtension").lower() in ("", extension.lower())
     return Facts(
         taken_at=values.moment(text(f"{_EXIF}DateTimeOriginal"))
         or values.moment(text(f"{_PHOTOSHOP}DateCreated")),
         created_at=values.moment(text(f"{_XMP}CreateDate")),
-        keywords=keywords_of(found.get(f"{_DC}subject", ()), paths),
+        keywords=keywords,
+        hierarchies=hierarchies,
         caption=values.caption(text(f"{_DC}description")) or values.caption(text(f"{_DC}title")),
         rating=values.rating(text(f"{_XMP}Rating")),
         camera=values.camera(text(f"{_TIFF}Make"), text(f"{_TIFF}Model")),
@@ -90,8 +93,10 @@ def _degrees(text: str, direction: str) -> float | None:
     return values.degrees(text.split(","), direction)
 
 
-def keywords_of(plain: Sequence[str], paths: Iterable[tuple[str, str]] = ()) -> tuple[str, ...]:
-    """Returns the plain keywords and each level of the `paths`, without the bookkeeping of photo programs.
+def keywords_of(
+    plain: Sequence[str], paths: Iterable[tuple[str, str]] = ()
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Returns the keywords, with each level of the `paths`, and the paths, less photo programs' bookkeeping.
 
     A path comes with its separator. Some programs write paths, or their levels, among the plain keywords.
     """
@@ -99,14 +104,15 @@ def keywords_of(plain: Sequence[str], paths: Iterable[tuple[str, str]] = ()) -> 
     stated = [*paths, *((word, "|") for word in words if "|" in word and " | " not in word)]
     # A slash may be part of a name, as in "Music|AC/DC", which digiKam repeats as "Music/AC/DC".
     barred = {text.replace("|", "/") for text, mark in stated if mark == "|"}
-    own, left_out = list[str](), set() if stated else _darktables_among(words)
+    own, left_out = list[list[str]](), set() if stated else _darktables_among(words)
     for text, mark in stated:
         if mark == "|" or text not in barred:
             levels = _levels(text, mark, words)
             is_internal = len(levels) > 1 and levels[0] in _INTERNAL_ROOTS
             left_out.update([text, *levels] if is_internal else [text] if len(levels) > 1 else [])
-            own += [] if is_internal else levels
-    return values.keywords([*(word for word in words if word not in left_out), *own])
+            own += [] if is_internal else [levels]
+    kept = (word for word in words if word not in left_out)
+    return values.keywords(chain(kept, *own)), values.hierarchies(own)
 
 
 def _levels(path: str, mark: str, words: Collection[str]) -> list[str]:
