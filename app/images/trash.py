@@ -1,5 +1,6 @@
 """Deletes images in a way that can be undone, and merges copies into the one that is kept."""
 
+import posixpath
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack
@@ -98,8 +99,10 @@ class Trash:
         """Lists the trash, newest first."""
         with self._database.reading() as tx:
             found, total = trash.page(tx, paging.limit + 1, position_in(paging.cursor, _POSITION))
+            kept = _paths(tx, {entry.merged_into for entry in found if entry.merged_into})
         cursor = cursor_after([(entry.trashed_at, entry.id) for entry in found], paging.limit)
-        return Page(items=list(map(_presented, found[: paging.limit])), total=total, next_cursor=cursor)
+        items = [_presented(entry, kept.get(entry.merged_into or 0)) for entry in found[: paging.limit]]
+        return Page(items=items, total=total, next_cursor=cursor)
 
     def delete(self, ids: Collection[int] | None = None, before: datetime | None = None) -> None:
         """Deletes for good some images in the trash, or all, or those that went there `before` a time."""
@@ -199,6 +202,14 @@ def _check_merge(tx: sa.Connection, keep: int, copies: Sequence[int]) -> None:
         raise Conflict(f"These images have too much metadata together. {error}") from None
 
 
-def _presented(entry: Trashed) -> TrashedImage:
+def _paths(tx: sa.Connection, ids: Collection[int]) -> dict[int, str]:
+    """Gives the folder and name of images, whether they are in the library or in its trash."""
+    rows = {i: vars(image) for i, image in images.by_ids(tx, ids).items()}
+    rows |= {entry.id: entry.image for entry in trash.by_ids(tx, ids)}
+    return {i: posixpath.join(row["folder"], row["name"]) for i, row in rows.items()}
+
+
+def _presented(entry: Trashed, kept: str | None) -> TrashedImage:
     thumbnail, expires_at = f"api/v1/trash/{entry.id}/thumbnail", entry.trashed_at + trash.LIFETIME
-    return TrashedImage(**entry.image | vars(entry), thumbnail=thumbnail, expires_at=expires_at)
+    fields = entry.image | vars(entry) | {"merged_into_path": kept}
+    return TrashedImage(**fields, thumbnail=thumbnail, expires_at=expires_at)

@@ -99,7 +99,7 @@ export async function trashView(root, _parameters, signal) {
       h("b", {}, item.name),
       h("span", { class: "quiet" }, item.folder),
       h("span", { class: "quiet" }, `${item.width} × ${item.height}, ${fileSize(item.byte_size)}`),
-      item.merged_into != null && h("span", { class: "quiet" }, "Merged into a copy"),
+      item.merged_into_path && h("span", {}, "Merged into ", h("b", {}, item.merged_into_path)),
       h("span", {}, "Here until ", h("time", { class: "whole", datetime: item.expires_at }, day(item.expires_at))),
       chosen && h("div", { class: "row" }, restoring, iconButton("trash", `Delete ${item.name} for good`, step(() => erase([item])))),
     );
