@@ -89,6 +89,18 @@ class Duplicates:
         items = [Edit(original=shown[a], edit=shown[b], changes=list(changes)) for a, b, changes in pairs]
         return Page(items=items, total=total, next_cursor=cursor_after(list(found), paging.limit))
 
+    def dismissed(self, paging: Paging[TextCursor]) -> Page[Copies]:
+        """Lists the groups and the pairs of edits that were dismissed. The one dismissed last leads."""
+        before = position_in(paging.cursor, _ID)
+        with self._database.reading() as tx:
+            groups = duplicates.dismissed_groups(tx)
+            rest = sorted((number for number in groups if before is None or number < before), reverse=True)
+            found = images.by_ids(tx, {i for number in rest[: paging.limit] for i in groups[number]})
+            shown = _by_id(tx, found.values())
+        ordered = (_best_first([found[i] for i in groups[number]]) for number in rest[: paging.limit])
+        items = [Copies(images=[shown[image.id] for image in group]) for group in ordered]
+        return Page(items=items, total=len(groups), next_cursor=cursor_after(rest, paging.limit))
+
     def dismiss(self, ids: Collection[int]) -> None:
         if len(set(ids)) < 2:
             raise InvalidRequest("Give the ids of at least two different images.")
@@ -96,9 +108,10 @@ class Duplicates:
             require_images(tx, ids)
             duplicates.dismiss(tx, ids)
 
-    def undismiss(self, ids: Collection[int]) -> None:
+    def undismiss(self, ids: Collection[int]) -> bool:
+        """Withdraws the dismissals of just these images, and tells whether there was one."""
         with self._database.writing() as tx:
-            duplicates.undismiss(tx, ids)
+            return duplicates.undismiss(tx, ids)
 
     def _verify(self, seconds: float) -> int:
         """Takes in the library's changes, verifies candidates for about that long, and counts those left."""

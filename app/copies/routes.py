@@ -34,6 +34,12 @@ def dismiss_duplicates(selection: Selection, library: TheLibrary) -> None:
     library.duplicates.dismiss(selection.ids)
 
 
+@router.get("/duplicates/dismissed", openapi_extra=READ)
+def list_dismissed(paging: Paged, library: TheLibrary) -> Page[schemas.Copies]:
+    """Lists the dismissed groups, the latest first. `POST /duplicates/undismiss` brings one back."""
+    return library.duplicates.dismissed(paging)
+
+
 class CopyForm(StrictModel):
     file: UploadFile | None = None
     query_id: Token | None = Field(None, description="Or an earlier search's picture, at 256 pixels.")
@@ -72,7 +78,7 @@ def list_edits(paging: Paged, library: TheLibrary) -> Page[schemas.Edit]:
 @router.post("/duplicates/merge", openapi_extra=WRITE)
 def merge_duplicates(merge: schemas.Merge, library: TheLibrary) -> Image:
     """Gives one image the tags, marks and catalogue fields of its copies, which go to the trash."""
-    return library.trash.merge(merge.keep, merge.remove)
+    return library.trash.merge(merge.keep, merge.remove, merge.leave)
 
 
 @router.post("/duplicates/undismiss", openapi_extra=WRITE, status_code=204)

@@ -26,6 +26,7 @@ class IdenticalFiles(BaseModel):
 class Merge(StrictModel):
     keep: Id = Field(examples=[12])
     remove: Ids = Field(min_length=1, max_length=1000, examples=[[13]])
+    leave: Ids = Field([], description="The rest of the group, which is dismissed with the kept image.")
 
 
 _OUTLINE = Field(

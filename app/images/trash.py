@@ -27,7 +27,7 @@ from likewise.app.lenses.trigger import images_changed
 from likewise.features.decoding.decode import turned_jpeg
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.turns import in_turns
-from likewise.storage.records import catalogue, images, merging, trash
+from likewise.storage.records import catalogue, duplicates, images, merging, trash
 from likewise.storage.records.trash import Trashed
 
 _POSITION = TypeAdapter(tuple[NaiveDatetime, Id])
@@ -51,11 +51,17 @@ class Trash:
             require_images(tx, ids := ids_of(tx, named, exactly=True))
         in_turns(self._database, sorted(set(ids)), put)
 
-    def merge(self, keep: int, remove: Sequence[int]) -> Image:
-        """Gives `keep` the others' tags, feedback, facts and catalogue fields, and trashes those."""
+    def merge(self, keep: int, remove: Sequence[int], leave: Sequence[int] = ()) -> Image:
+        """Gives `keep` the tags, feedback, facts and catalogue fields of those to `remove`, and trashes them.
+
+        Those to `leave` are no longer offered with it, nor is what a removed one was dismissed with.
+        """
 
         def merge(tx: sa.Connection, copies: Sequence[int]) -> None:
             _check_merge(tx, keep, copies)
+            duplicates.pass_on_dismissals(tx, keep, copies)
+            if left := list(images.briefs(tx, leave)):
+                duplicates.dismiss(tx, [keep, *left])
             images_changed(tx, copies)
             merging.give(tx, keep, copies)
             renew_facts(tx, copies)  # which leaves them only their own
@@ -64,7 +70,10 @@ class Trash:
 
         if keep in remove:
             raise InvalidRequest(f"Image {keep} cannot be both kept and removed.")
+        if twice := sorted({keep, *remove}.intersection(leave)):
+            raise InvalidRequest(f"Image {listed(twice)} cannot be both merged and left as it is.")
         with self._database.reading() as tx:
+            require_images(tx, leave)
             _check_merge(tx, keep, remove)
         in_turns(self._database, sorted(set(remove)), merge)
         with self._database.reading() as tx:

@@ -85,11 +85,38 @@ def dismiss(tx: sa.Connection, ids: Collection[int]) -> None:
     tx.execute(dismissals.insert(), [{"number": number, "image_id": image_id} for image_id in set(ids)])
 
 
-def undismiss(tx: sa.Connection, ids: Collection[int]) -> None:
-    """Withdraws every dismissal that speaks of none but these images."""
+def undismiss(tx: sa.Connection, ids: Collection[int]) -> bool:
+    """Withdraws every dismissal that speaks of none but these images, and tells whether there was one."""
     by_image = dismissals_by_image(tx)
     numbers = set[int]().union(*(by_image.pop(image_id, ()) for image_id in ids))
-    execute_among(tx, dismissals.delete(), dismissals.c.number, numbers.difference(*by_image.values()))
+    numbers.difference_update(*by_image.values())
+    execute_among(tx, dismissals.delete(), dismissals.c.number, numbers)
+    return bool(numbers)
+
+
+def pass_on_dismissals(tx: sa.Connection, keep: int, copies: Collection[int]) -> None:
+    """Records that `keep` is no duplicate of what its copies were dismissed with."""
+    numbers = {row[0] for row in execute_among(tx, sa.select(dismissals), dismissals.c.image_id, copies)}
+    members = defaultdict[int, set[int]](set)
+    for number, image_id in execute_among(tx, sa.select(dismissals), dismissals.c.number, numbers):
+        members[number].add(image_id)
+    # Under new numbers, or a copy that is restored would count as dismissed with `keep`.
+    for ids in members.values():
+        if keep not in ids and (others := ids.difference(copies)):
+            dismiss(tx, {keep, *others})
+
+
+def dismissed_groups(tx: sa.Connection) -> dict[int, list[int]]:
+    """Returns the images of each dismissal by its number, except of those that another one covers."""
+    by_image, members = dismissals_by_image(tx), defaultdict[int, list[int]](list)
+    for image_id, numbers in by_image.items():
+        for number in numbers:
+            members[number].append(image_id)
+
+    def widest(ids: list[int]) -> int:
+        return max(set.intersection(*(by_image[i] for i in ids)), key=lambda n: (len(members[n]), n))
+
+    return {number: ids for number, ids in members.items() if len(ids) > 1 and widest(ids) == number}
 
 
 def dismissals_by_image(tx: sa.Connection) -> defaultdict[int, set[int]]:

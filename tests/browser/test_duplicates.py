@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.library_steps import hold
-from tests.browser.steps import glance, names_in, upload_copies
+from tests.browser.steps import glance, names_in, settle, upload_copies
 
 
 def group(page, number):
@@ -158,3 +158,42 @@ def test_the_open_groups_follow_what_is_done_elsewhere(open_page, empty):
     expect(group(page, 1)).to_contain_text("no longer offered as copies")
     expect(group(page, 2).locator(".fate")).to_have_text(["Deleted elsewhere", "Stays"])
     expect(page.get_by_text("1 group of copies")).to_be_visible()
+
+
+def test_what_is_left_as_it_is_stays_left_and_can_be_brought_back(open_page, empty):
+    upload_copies(empty, 2, ("large", "medium", "small"))
+    page = open_page(empty, "#/duplicates")
+    for name in ("medium-0", "medium-1", "small-1"):
+        page.get_by_label(f"Leave as it is {name}").check()
+    for name in ("Merge", "Undo", "Merge"):
+        button(group(page, 0), name).click()
+    button(group(page, 1), "Leave all as they are").click()
+    page.get_by_text("2 dismissed groups").click()
+    button(page, "Bring back the group of large-0.png").click()
+    expect(page.get_by_text("1 group of copies")).to_be_visible()
+    expect(group(page, 0).last.locator(".fate")).to_have_text(["Stays", "To the trash"])
+    page.locator("#notices").get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("2 dismissed groups")).to_be_visible()
+
+    page.reload()
+    expect(page.get_by_text("No duplicates")).to_be_visible()
+    page.get_by_text("2 dismissed groups").click()
+    button(page, "Bring back the group of large-1.png").click()
+    expect(group(page, 1).locator(".fate")).to_have_count(3)
+    expect(page.get_by_text("1 dismissed group")).to_be_visible()
+    page.get_by_role("link", name="Trash").click()
+    expect(page.locator(".trashed li")).to_contain_text("Merged into large-0.png")
+
+
+def test_an_outage_is_told_once_and_goes_with_it(open_page, empty):
+    upload_copies(empty, 1)
+    page = open_page(empty, "#/duplicates", tolerate=["ERR_FAILED"])
+    settle(page)
+    page.route("**/api/v1/**", lambda route: route.abort())
+    button(page, "Merge").click()
+    expect(button(page, "Merge")).to_be_enabled()
+    glance(page)
+    expect(page.get_by_text("The server cannot be reached")).to_have_count(1)
+    page.unroute_all()
+    glance(page)
+    expect(page.get_by_text("The server cannot be reached")).to_have_count(0)

@@ -1,5 +1,6 @@
 /** One group of copies: choosing the keeper, merging or dismissing, and undoing either. */
 
+import { report } from "../core/actions.js";
 import { byId, idsOf, imagesWith, isReadOnly, post, stillThere } from "../core/api.js";
 import { h, icon, show, update } from "../core/dom.js";
 import { counted, day, fileSize, inList, moment } from "../core/words.js";
@@ -40,6 +41,8 @@ export function copiesCard(images, onSettled) {
   const present = () => images.filter((image) => !gone.has(image));
   const going = () => present().filter((image) => image !== keeper && !spared.has(image));
 
+  const isAllOf = (ids) => ids.length === present().length && present().every((image) => ids.includes(image.id));
+
   function settle(next) {
     outcome = next;
     onSettled(next ? 1 : -1);
@@ -74,12 +77,18 @@ export function copiesCard(images, onSettled) {
     const shares = (ids) => images.filter((image) => ids.includes(image.id)).length;
     if (outcome?.undo) {
       const isRestored = outcome.trashed.length > 0 && outcome.trashed.every((image) => existing.has(image.id));
-      if (!isRestored && !offered.some((ids) => ids.length === images.length && shares(ids) === ids.length)) return;
+      if (!isRestored && !offered.some(isAllOf)) return;
     }
     keepOnly(existing);
     const isWithdrawn = (isComplete || outcome === SETTLED_ELSEWHERE) && !offered.some((ids) => shares(ids) > 1);
     outcome = present().length < 2 ? NONE_LEFT : isWithdrawn ? SETTLED_ELSEWHERE : null;
     draw();
+  }
+
+  /** The page tells of an outage in one place, and takes that back when it is over. */
+  function tellOf(error) {
+    if (error.isOutage) report(error);
+    else problem.textContent = error.message;
   }
 
   const step = (text, action) => async () => {
@@ -89,21 +98,23 @@ export function copiesCard(images, onSettled) {
     if (element.contains(document.activeElement)) sentence.focus({ preventScroll: true });
     doing = text;
     draw();
-    await action().catch(explain).catch((error) => (problem.textContent = error.message));
+    await action().catch(explain).catch(tellOf);
     [doing, actedAt] = [null, performance.now()];
     draw();
   };
   const merge = step("Merging…", async () => {
     const [kept, trashed] = [keeper, going()];
+    const left = present().filter((image) => image !== kept && !trashed.includes(image));
     const ids = idsOf(trashed);
-    await post("/duplicates/merge", { keep: kept.id, remove: ids });
+    await post("/duplicates/merge", { keep: kept.id, remove: ids, leave: idsOf(left) });
     async function undo() {
       await restoreImages(ids);
       const back = await stillThere(ids);
       if (!back.length) throw new Error("What went to the trash was deleted for good, so this cannot be undone.");
+      if (left.length) await post("/duplicates/undismiss", { ids: idsOf([kept, ...left]) });
       for (const image of trashed) if (!back.includes(image.id)) gone.add(image);
     }
-    settle({ text: `Kept “${kept.name}”, and moved ${copiesOf(trashed)} to the trash.`, trashed, undo });
+    settle({ text: `Kept “${kept.name}”, and moved ${copiesOf(trashed)} to the trash.${left.length ? ` Left ${copiesOf(left)} alone.` : ""}`, trashed, undo });
   });
   const dismiss = step("Saving…", async () => {
     const ids = idsOf(present());
@@ -137,7 +148,7 @@ export function copiesCard(images, onSettled) {
   }
 
   function plan() {
-    if (!going().length) return "All stay.";
+    if (!going().length) return "Nothing is chosen to merge. Leave all, and they will not be offered together again.";
     const warning = keeper.missing && going().some((image) => !image.missing) ? " The file of the one that stays is missing." : "";
     return `“${keeper.name}” stays, and takes over the tags, marks and fields of ${copiesOf(going())}.${warning}`;
   }
@@ -149,6 +160,7 @@ export function copiesCard(images, onSettled) {
     undoButton.hidden = !outcome?.undo;
     undoButton.disabled = Boolean(doing);
     mergeButton.disabled = Boolean(outcome || doing) || !going().length;
+    dismissButton.textContent = going().length || !spared.size ? "Not duplicates" : "Leave all as they are";
     dismissButton.disabled = Boolean(outcome || doing);
   }
 
@@ -157,8 +169,12 @@ export function copiesCard(images, onSettled) {
   const problem = h("p", { class: "problem", role: "alert" });
   const undoButton = h("button", { onclick: undo }, icon("undo"), "Undo");
   const mergeButton = h("button", { class: "primary", onclick: merge }, "Merge");
-  const dismissButton = h("button", { onclick: dismiss }, "Not duplicates");
-  const element = h("li", { class: "card", onchange: draw });
+  const dismissButton = h("button", { onclick: dismiss });
+  function onchange() {
+    problem.textContent = "";
+    draw();
+  }
+  const element = h("li", { class: "card", onchange });
   element.style.setProperty("--copies", images.length);
   show(
     element,
@@ -166,5 +182,5 @@ export function copiesCard(images, onSettled) {
     !isReadOnly() && h("div", {}, h("div", { class: "outcome" }, sentence, undoButton), h("div", { class: "row" }, mergeButton, dismissButton), problem),
   );
   draw();
-  return { element, takeOver, isOpen: () => !outcome };
+  return { element, takeOver, isAllOf, isOpen: () => !outcome };
 }

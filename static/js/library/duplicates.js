@@ -1,4 +1,4 @@
-/** Groups of resized or recompressed copies, to review, edited versions, and identical files. */
+/** Groups of resized or recompressed copies, to review, edited versions, identical files, and what was dismissed. */
 
 import { actionButton, during, offerUndo, writeButton } from "../core/actions.js";
 import { byId, call, firstItems, get, idsOf, imagesWith, isReadOnly, post } from "../core/api.js";
@@ -65,6 +65,31 @@ async function identicalFiles(signal) {
   return section;
 }
 
+/** Groups and pairs that are no longer offered. `onBack` is called when the user has brought one back. */
+async function dismissedGroups(onBack, signal) {
+  function row({ images }) {
+    const ids = idsOf(images);
+    async function bringBack() {
+      await post("/duplicates/undismiss", { ids });
+      await Promise.all([refresh(), onBack()]);
+      offerUndo(`Brought back a group of ${counted(ids.length, "picture")}.`, () => post("/duplicates/dismiss", { ids }));
+    }
+    const copy = (image) => h("li", {}, enlargeButton(image, () => images), h("b", {}, image.name), h("span", { class: "quiet" }, image.folder));
+    const back = writeButton("Bring back", bringBack, { "aria-label": `Bring back the group of ${images[0].name}` });
+    return h("li", { class: "card", "data-ids": ids.join() }, h("ul", { class: "copies" }, images.map(copy)), back && h("div", { class: "row" }, back));
+  }
+  function onLoad({ total }) {
+    section.hidden = !total;
+    title.textContent = counted(total, "dismissed group");
+  }
+  const { list, more, refresh } = pagedList({ route: "/duplicates/dismissed", page: PAGE, attributes: { class: "pairs" }, row, label: "More dismissed groups", onLoad }, signal);
+  const title = h("summary");
+  const text = h("p", { class: "quiet" }, "These were left as they are, and are not offered together again.");
+  const section = h("details", { class: "dismissed" }, title, h("div", { class: "stack" }, text, list, h("div", { class: "row centre" }, more)));
+  await refresh();
+  return section;
+}
+
 /** Cards are only ever added, never drawn anew, so that the choices in them last. */
 export async function duplicatesView(root, _parameters, signal) {
   const cards = [];
@@ -72,8 +97,8 @@ export async function duplicatesView(root, _parameters, signal) {
   let [total, pending, wanted] = [0, 0, PAGE];
   let hasMore = false;
 
-  /** The card that shows all of these images, if one does. */
-  const cardWith = (ids) => (ids.every((id) => cardOf.get(id) === cardOf.get(ids[0])) ? cardOf.get(ids[0]) : undefined);
+  /** The card that shows just these images, if one does. */
+  const cardWith = (ids) => (cardOf.get(ids[0])?.isAllOf(ids) ? cardOf.get(ids[0]) : undefined);
 
   function add(images) {
     const ids = idsOf(images);
@@ -107,7 +132,7 @@ export async function duplicatesView(root, _parameters, signal) {
     for (const card of cards) card.takeOver(state);
     hasMore = Boolean(page.next_cursor);
     offered.forEach(add);
-    // The server offers again what a merge has left as it is, but the user has just settled that.
+    // The answer may be older than what the user has just settled.
     total = page.total - state.offered.filter((ids) => cardWith(ids)?.isOpen() === false).length;
     pending = page.pending;
     draw();
@@ -127,6 +152,6 @@ export async function duplicatesView(root, _parameters, signal) {
   const more = actionButton("More groups", showMore, { hidden: true });
   const none = Object.assign(emptyState("No duplicates", "Resized or recompressed copies of a picture would show up here."), { hidden: true });
   show(root, titles("Duplicates", summary), groups, h("div", { class: "row centre" }, more), none);
-  const [edited, identical] = await Promise.all([editedVersions(signal), identicalFiles(signal), refresh()]);
-  root.append(edited, identical);
+  const [dismissed, edited, identical] = await Promise.all([dismissedGroups(refresh, signal), editedVersions(signal), identicalFiles(signal), refresh()]);
+  root.append(dismissed, edited, identical);
 }
