@@ -16,6 +16,7 @@ from likewise.features.decoding.facts.outside import date_in_name
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
+from likewise.storage.db.base import now
 from likewise.storage.records import duplicates, images, originals, photos, trash
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
@@ -29,9 +30,16 @@ class Arrival:
 
     @classmethod
     def of(
-        cls, analysis: Analysis, path: str, sha256: str, byte_size: int, date: datetime, *, uploaded: bool
+        cls,
+        analysis: Analysis,
+        path: str,
+        sha256: str,
+        byte_size: int,
+        modified: datetime | None,
+        *,
+        uploaded: bool,
     ) -> Self:
-        """Gathers what is stored of a file. `date`, in UTC, stands in for a missing capture time."""
+        """Gathers what is stored of a file. `modified`, in UTC, or else now stands in for a capture time."""
         folder, name = split_path(path)
         taken_at = analysis.facts.taken_at
         facts = images.ImageFacts(
@@ -45,8 +53,8 @@ class Arrival:
             byte_size=byte_size,
             uploaded=uploaded,
             taken_at=taken_at,
-            dated_at=taken_at or date.replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
-            dated_by_file=not (taken_at or uploaded),
+            dated_at=taken_at or (modified or now()).replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
+            dated_by_file=bool(modified and not taken_at),
         )
         return cls(facts, analysis.sketch, analysis.vectors, analysis.facts)
 

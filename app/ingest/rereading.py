@@ -59,7 +59,7 @@ class Rereader:
         Returns how many could be read. It commits batch by batch, and an offline image goes on waiting.
         `on_batch` is called while it looks which files are there, before it has a count for `progress`.
         """
-        database, read = self.files.stores.database, 0
+        read = 0
         for backlog in backlogs:
             waiting = sorted(self._online(backlog, under, on_batch))
             for start in range(0, len(waiting), _BATCH):
@@ -68,12 +68,24 @@ class Rereader:
                 for done, result in enumerate((self.files.analyser.map if under else map)(self._read, ids)):
                     found |= result
                     progress(start + done + 1, len(waiting))
-                if found:
-                    with database.writing() as tx:
-                        # Those whose picture was replaced meanwhile no longer wait.
-                        renew_facts(tx, photos.mark_read(tx, list(found)), found)
+                self._record(found)
                 read += len(found)
         return read
+
+    def turn(self, ids: Iterable[int]) -> None:
+        """Redraws at once those of these images that a sidecar has turned."""
+        database = self.files.stores.database
+        with database.reading() as tx:
+            waiting = sorted(set(ids).intersection(photos.UNTURNED.ids(tx)))
+        self._record(
+            {i: facts for one in self.files.analyser.map(self._read, waiting) for i, facts in one.items()}
+        )
+
+    def _record(self, found: dict[int, Facts | None]) -> None:
+        if found:
+            with self.files.stores.database.writing() as tx:
+                # Those whose picture was replaced meanwhile no longer wait.
+                renew_facts(tx, photos.mark_read(tx, list(found)), found)
 
     def _online(self, backlog: photos.Backlog, under: Path | None, on_batch: Callable[[], None]) -> set[int]:
         """Finds the waiting images whose files are there. A directory that is away costs one look."""

@@ -13,13 +13,25 @@ Label = Annotated[TextCursor, AfterValidator(clean)]
 
 class UploadItem(BaseModel):
     filename: str = Field(examples=["red-dress.jpg"])
-    status: Literal["created", "duplicate", "rejected"]
-    id: int | None = Field(examples=[12], description="For a duplicate, the id that its bytes have.")
+    status: Literal["created", "duplicate", "sidecar", "rejected"] = Field(
+        description="`sidecar`: it was used. One that was not is `rejected`."
+    )
+    id: int | None = Field(
+        examples=[12], description="For a duplicate, the image with its bytes. For a sidecar, its picture's."
+    )
     error: str | None = Field(examples=[None])
 
 
 class UploadAnswer(BaseModel):
     items: list[UploadItem]
+
+
+class Filenames(StrictModel):
+    filenames: list[str] = Field(fail_fast=True, examples=[["a.jpg", "b.jpg", "a.xmp"]])
+
+
+class FileGroups(BaseModel):
+    groups: list[list[int]] = Field(examples=[[[0, 2], [1]]], description="Positions among the names.")
 
 
 class NothingAccepted(BaseModel):

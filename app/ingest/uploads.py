@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from typing import BinaryIO, Literal
 
 import sqlalchemy as sa
 
 from likewise.app.analysis.analyser import Analyser
+from likewise.app.analysis.files import ImageFiles
 from likewise.app.common import limits
 from likewise.app.common.errors import Conflict, InvalidRequest, TooLarge
 from likewise.app.common.lookups import image_with_id
@@ -21,14 +23,15 @@ from likewise.app.images.photos import renew_facts
 from likewise.app.images.records import discard_unused, note_copies
 from likewise.app.images.schemas import Image
 from likewise.app.ingest.arrivals import Arrival, admit, put_in_place, recover
+from likewise.app.ingest.rereading import Rereader
 from likewise.app.ingest.schemas import UploadItem
+from likewise.app.ingest.uploaded_sidecars import UploadedSidecars
 from likewise.app.lenses.backfill import store_for_images
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.errors import UndecodableImage
 from likewise.storage.blobs.base import content_hash, read_verified
-from likewise.storage.db.base import now
 from likewise.storage.errors import StorageError
-from likewise.storage.records import images, locations, tags
+from likewise.storage.records import images, locations, photos, tags
 from likewise.storage.records.catalogue import CatalogueFields, put
 
 
@@ -37,6 +40,8 @@ class Upload:
     filename: str
     file: BinaryIO
     fields: CatalogueFields = field(default_factory=CatalogueFields)
+    modified: datetime | None = None  # in UTC
+    sidecar_facts: photos.Json | None = None
 
     def size(self) -> int:
         if (size := self.file.seek(0, os.SEEK_END)) > limits.FILE_BYTES:
@@ -47,7 +52,7 @@ class Upload:
         self.file.seek(0)
         return self.file.read()
 
-    def accepted(self, image_id: int, status: Literal["created", "duplicate"]) -> UploadItem:
+    def accepted(self, image_id: int, status: Literal["created", "duplicate", "sidecar"]) -> UploadItem:
         return UploadItem(filename=clean(self.filename), status=status, id=image_id, error=None)
 
     def rejected(self, cause: object) -> UploadItem:
@@ -59,6 +64,21 @@ class Uploads:
     stores: Stores
     analyser: Analyser
     after_write: Callable[[], None]
+
+    def add_with_sidecars(self, uploads: Sequence[Upload]) -> list[UploadItem]:
+        """Adds the pictures among the files, each with what its sidecars among them say."""
+        sidecars = UploadedSidecars([one.filename for one in uploads], [one.file for one in uploads])
+        pictures = {
+            n: replace(one, sidecar_facts=sidecars.said_of(n))
+            for n, one in enumerate(uploads)
+            if n not in sidecars.positions
+        }
+        outcomes = dict(zip(pictures, self.add(list(pictures.values())), strict=True))
+        ids = {n: outcome.id for n, outcome in outcomes.items()}
+        for n in sidecars.positions:
+            fate, one = sidecars.fate(n, ids), uploads[n]
+            outcomes[n] = one.accepted(fate, "sidecar") if isinstance(fate, int) else one.rejected(fate)
+        return [outcomes[n] for n in range(len(uploads))]
 
     def add(self, uploads: Sequence[Upload]) -> list[UploadItem]:
         """Adds the files, and returns an outcome for each. They are on disk before their rows are."""
@@ -75,6 +95,9 @@ class Uploads:
                 self._keep_originals({a.facts.sha256: one for one, a in pairs if isinstance(a, Arrival)})
                 outcomes = [self._record(tx, one, a) if isinstance(a, Arrival) else a for one, a in pairs]
                 schedule_builds(tx, [item.vectors for item in prepared if isinstance(item, Arrival)])
+                described = _record_sidecars(tx, uploads, outcomes)
+        if described:
+            Rereader(ImageFiles(self.stores, self.analyser)).turn(described)
         if any(outcome.id is None for outcome in outcomes):
             discard_unused(self.stores, stored)
         self.after_write()
@@ -115,6 +138,7 @@ class Uploads:
                 tags.adopt_keywords(tx, image_id)
                 if not twin:
                     locations.detach(tx, [image_id])
+                    photos.put_uploaded_sidecars(tx, {image_id: None})
                 put_in_place(tx, image, arrival)
                 schedule_builds(tx, [arrival.vectors])
                 if not twin:
@@ -160,7 +184,7 @@ class Uploads:
         stored.add(sha256)
         self.stores.originals.put(sha256, content)
         self.stores.thumbnails.put(sha256, analysis.thumbnail)
-        return Arrival.of(analysis, upload.filename, sha256, len(content), now(), uploaded=True)
+        return Arrival.of(analysis, upload.filename, sha256, len(content), upload.modified, uploaded=True)
 
     def _record(self, tx: sa.Connection, upload: Upload, item: Arrival) -> UploadItem:
         sha256, wanted = item.facts.sha256, upload.fields.get("external_id")
@@ -183,3 +207,19 @@ class Uploads:
         """Stores again, under the write lock, the bytes that a deletion or a sweep has taken since."""
         for sha256 in self.stores.originals.absent(by_hash):
             self.stores.originals.put(sha256, by_hash[sha256].content())
+
+
+def _record_sidecars(
+    tx: sa.Connection, uploads: Sequence[Upload], outcomes: Sequence[UploadItem]
+) -> list[int]:
+    """Stores what the uploads' sidecars say, and returns their images. Each replaces one of its kind."""
+    given = [(item.id, one.sidecar_facts) for one, item in zip(uploads, outcomes, strict=True) if item.id]
+    # A repeat's image may have been deleted since it was recognised.
+    ids = list(images.briefs(tx, [image_id for image_id, facts in given if facts]))
+    said = dict.fromkeys(ids, photos.Json()) | photos.of_uploaded_sidecars(tx, ids)
+    for image_id, facts in given:
+        if facts and image_id in said:
+            said[image_id] = said[image_id] | facts
+    photos.put_uploaded_sidecars(tx, said)
+    renew_facts(tx, ids)
+    return ids

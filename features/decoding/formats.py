@@ -119,13 +119,14 @@ _RAW_EXTENSIONS = """
     3fr ari arw bay cr2 cr3 crw dcr dng eip erf fff gpr iiq k25 kdc mef mos mrw nef nrw orf ori pef
     raf rw2 rwl sr2 srf srw x3f
 """
+HEAD_BYTES = 4096
 RAW_EXTENSIONS = frozenset(f".{extension}" for extension in _RAW_EXTENSIONS.split())
 PICTURE_EXTENSIONS = RAW_EXTENSIONS | {f".{extension}" for extension in _EXTENSIONS.split()}
 """A file with one of these is expected to be a picture, whether or not we can read it."""
 
 
 def looks_like_image(head: bytes) -> bool:
-    """Whether a file that starts with these 4,096 bytes is in one of our formats, installed or not.
+    """Whether a file that starts with these `HEAD_BYTES` is in one of our formats, installed or not.
 
     TGA and a bare JPEG XL stream are left out: other binary files start as they do.
     """

@@ -19,7 +19,7 @@ from likewise.app.common.text import sentence
 from likewise.app.ingest.arrivals import Arrival
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, label_of
 from likewise.features.analyse import Analysis
-from likewise.features.decoding.formats import PICTURE_EXTENSIONS, looks_like_image
+from likewise.features.decoding.formats import HEAD_BYTES, PICTURE_EXTENSIONS, looks_like_image
 from likewise.features.errors import MissingDecoder, UndecodableImage
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.records import images
@@ -27,7 +27,6 @@ from likewise.storage.records.locations import Location
 
 _MOST_FILES = 24
 _MOST_BYTES = 2_000_000
-_HEAD_BYTES = 4096
 _EPOCH = datetime.fromisoformat("1970-01-01")
 
 _LEAST_GAP = bytes(512)
@@ -134,7 +133,7 @@ def is_picture(path: Path) -> bool:
         return True
     try:
         with path.open("rb") as file:
-            return looks_like_image(file.read(_HEAD_BYTES))
+            return looks_like_image(file.read(HEAD_BYTES))
     except OSError:
         return True
 

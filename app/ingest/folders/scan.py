@@ -17,8 +17,9 @@ from typing import NamedTuple
 
 from likewise.app.common.text import clean, sentence
 from likewise.app.ingest.folders.exclusions import Exclusions, Kind, kind_of
-from likewise.app.ingest.folders.sidecars import Sidecars, is_sidecar
+from likewise.app.ingest.folders.sidecars import Sidecars
 from likewise.app.ingest.schemas import ImportSummary, Refusal
+from likewise.app.ingest.sidecars import is_sidecar
 from likewise.storage.db.base import Database
 from likewise.storage.records import locations, refusals
 from likewise.storage.records.locations import Location

@@ -11,7 +11,7 @@ from pathlib import Path
 from likewise.app.common.text import clean
 from likewise.app.ingest.folders.exclusions import MARKERS, Exclusions, kind_of
 from likewise.app.ingest.folders.scan import Listing, Scope, Signature, signature_of
-from likewise.app.ingest.folders.sidecars import is_sidecar
+from likewise.app.ingest.sidecars import is_sidecar
 
 _log = logging.getLogger(__name__)
 # A file that is rewritten in place leaves no trace on its directory. Where it sends no event either, as on

@@ -37,16 +37,27 @@ _DARKTABLES_FORMAT = re.compile(
 )
 
 
+def parse_xmp(packet: str) -> Element:
+    """Parses a packet, or raises `ValueError`. XMP never has a DTD, which entities need."""
+    if len(packet) > MOST_METADATA_BYTES:
+        raise ValueError("it is too long")
+    try:
+        root: Element = fromstring(packet.strip("\ufeff\0 \t\r\n"), forbid_dtd=True)
+    except ParseError as error:
+        raise ValueError(str(error)) from None
+    except ValueError:
+        raise ValueError("it has a document type declaration") from None
+    return root
+
+
 def from_xmp(packet: str, extension: str | None = None) -> Facts:
-    """Reads a packet. One with a DTD, which XMP never has and entities need, counts as malformed.
+    """Reads a packet. A malformed one says nothing.
 
     A sidecar that says it was written for a file with another `extension` gives no orientation.
     """
-    if len(packet) > MOST_METADATA_BYTES:
-        return NO_FACTS
     try:
-        found = _properties(fromstring(packet.strip("\ufeff\0 \t\r\n"), forbid_dtd=True))
-    except (ParseError, ValueError):
+        found = _properties(parse_xmp(packet))
+    except ValueError:
         return NO_FACTS
 
     def text(name: str) -> str:

@@ -1,17 +1,20 @@
 /** Takes files that are chosen, dropped or pasted, sends them in batches, and shows what became of each. */
 
-import { during, notify, reported } from "../core/actions.js";
-import { isReadOnly, post } from "../core/api.js";
+import { during, notify, report, reported } from "../core/actions.js";
+import { byId, idsOf, imagesWith, isReadOnly, post } from "../core/api.js";
 import { chooseFiles, h, icon, iconButton, show } from "../core/dom.js";
 import { counted } from "../core/words.js";
 import { progressBar } from "../parts/progress.js";
+import { enlargeButton } from "../parts/viewer.js";
 import { searchByFile } from "../search/query.js";
 
 const BATCH_FILES = 24;
 const BATCH_BYTES = 32e6;
 const MOST_LISTED = 200;
 // What systems and photo tools leave in folders.
-const CLUTTER = /(^|\/)(\.[^/]*|@eaDir|Thumbs\.db|desktop\.ini)(\/|$)|\.(xmp|aae)$/i;
+const CLUTTER = /(^|\/)(\.[^/]*|@eaDir|Thumbs\.db|desktop\.ini)(\/|$)/i;
+const SIDECAR = /\.(xmp|json|aae)$/i;
+const SMALL_SCREEN = matchMedia("(width < 760px), (height < 500px)");
 
 let run = null;
 
@@ -25,80 +28,143 @@ addEventListener("beforeunload", (event) => run && event.preventDefault());
 async function addFiles(entries) {
   const wanted = entries.filter(({ path }) => !CLUTTER.test(path));
   if (!entries.length) return;
-  if (!wanted.length) return notify("Nothing was added: hidden files and sidecars are left out.");
-  if (run) return void (run.waiting = run.waiting.concat(wanted));
-  await sendAll({ waiting: wanted, created: [], duplicate: [], rejected: [], unsent: [], panel: newPanel() });
+  if (!wanted.length) return notify("Nothing was added: hidden files are left out.");
+  await sendAll(wanted, run ?? { total: 0, waiting: [], created: [], duplicate: [], sidecar: [], unused: [], rejected: [], unsent: [], panel: newPanel() });
 }
 
-async function sendAll(state) {
+async function sendAll(entries, state) {
+  state.total += entries.length;
+  state.waiting.push(entries);
+  draw(state);
+  if (run === state) return;
   run = state;
   while (state.waiting.length) {
-    draw(state);
-    await send(nextBatch(state.waiting), state);
+    for await (const batch of batchesOf(groupsOf(sendable(state.waiting[0], state), state))) {
+      await send(batch, state);
+      draw(state);
+    }
+    if (state.waiting.length === 1) await findMatches(state.duplicate);
+    state.waiting.shift();
   }
   run = null;
   draw(state);
 }
 
-function nextBatch(waiting) {
-  let [count, bytes] = [0, 0];
-  while (count < Math.min(waiting.length, BATCH_FILES)) {
-    bytes += waiting[count].file?.size ?? 0;
-    if (count && bytes > BATCH_BYTES) break;
-    count += 1;
+const refuse = (state, { path }, error) => state[SIDECAR.test(path) ? "unused" : "rejected"].push({ path, error });
+
+function sendable(entries, state) {
+  const obstacle = ({ file, path }) => (!file ? "It cannot be read." : /\.aae$/i.test(path) && "Only sidecars in XMP and from Google Takeout are read.");
+  for (const entry of entries.filter(obstacle)) refuse(state, entry, obstacle(entry));
+  return entries.filter((entry) => !obstacle(entry));
+}
+
+/** Keeps the entries for another try. The page tells of an outage in one place. */
+function putAside(entries, error, state) {
+  if (error.isOutage) report(error);
+  for (const entry of entries) state.unsent.push({ ...entry, error: error.isOutage ? null : error.message });
+}
+
+/** Yields the entries in groups that must share a request: pictures with their sidecars. */
+async function* groupsOf(entries, state) {
+  for (const [folder, files] of Map.groupBy(entries, ({ path }) => path.slice(0, path.lastIndexOf("/") + 1))) {
+    if (!files.some(({ path }) => SIDECAR.test(path))) {
+      yield* files.map((entry) => [entry]);
+      continue;
+    }
+    const filenames = files.map(({ path }) => path.slice(folder.length).toWellFormed());
+    const answer = await post("/images/upload-groups", { filenames }).catch((error) => putAside(files, error, state));
+    for (const group of answer?.groups ?? []) yield group.map((n) => files[n]);
   }
-  return waiting.splice(0, count);
+}
+
+async function* batchesOf(groups) {
+  const bytesOf = (entries) => entries.reduce((sum, { file }) => sum + file.size, 0);
+  let batch = [];
+  for await (const group of groups) {
+    if (batch.length && (batch.length + group.length > BATCH_FILES || bytesOf(batch) + bytesOf(group) > BATCH_BYTES)) {
+      yield batch;
+      batch = [];
+    }
+    batch = batch.concat(group);
+  }
+  if (batch.length) yield batch;
 }
 
 async function send(batch, state) {
-  const readable = batch.filter(({ file }) => file);
-  state.rejected.push(...batch.filter(({ file }) => !file).map(({ path }) => ({ path, error: "It cannot be read." })));
-  if (!readable.length) return;
   const form = new FormData();
-  for (const { file, path } of readable) form.append("files", file, path);
-  const answer = await post("/images", form).catch((error) => {
-    if (error.answer?.items?.length) return error.answer;
-    state.unsent.push(...readable.map((entry) => ({ ...entry, error: error.message })));
-    return { items: [] };
-  });
-  for (const [n, { status, error }] of answer.items.entries()) state[status].push({ path: readable[n].path, error });
+  for (const { file, path } of batch) {
+    form.append("files", file, path);
+    form.append("modified", file.lastModified / 1000);
+  }
+  const answer = await post("/images", form).catch((error) => (error.answer?.items?.length ? error.answer : putAside(batch, error, state)));
+  for (const [n, { status, id, error }] of (answer?.items ?? []).entries()) {
+    if (status === "rejected") refuse(state, batch[n], error);
+    else state[status].push({ path: batch[n].path, id });
+  }
+}
+
+/** Gives each repeat that is listed the image that it matches. If that fails, the report has its id. */
+async function findMatches(repeats) {
+  const listed = repeats.slice(0, MOST_LISTED);
+  const images = byId(await imagesWith(idsOf(listed)).catch(() => []));
+  for (const repeat of listed) repeat.image ??= images.get(repeat.id);
 }
 
 function newPanel() {
   document.getElementById("uploads")?.remove();
   const panel = h("section", { id: "uploads", class: "notice", "aria-label": "Adding pictures" }, h("p", { role: "status", tabindex: -1 }), h("div"));
-  document.getElementById("corner").prepend(panel);
+  placePanel(panel);
+  panel.scrollIntoView({ block: "nearest" });
   return panel;
 }
 
-function fileList(title, entries, open) {
-  const items = entries.slice(0, MOST_LISTED).map(({ path, error }) => h("li", {}, h("b", {}, path), error && ` ${error}`));
-  if (entries.length > MOST_LISTED) items.push(h("li", {}, `and ${counted(entries.length - MOST_LISTED, "more", "more")}`));
-  return entries.length > 0 && h("details", { open }, h("summary", {}, counted(entries.length, title, title)), h("ul", { tabindex: 0 }, items));
+/** A small screen has no corner to spare, so there the panel lies above the view. */
+function placePanel(panel) {
+  if (SMALL_SCREEN.matches) document.getElementById("view").before(panel);
+  else document.getElementById("corner").prepend(panel);
+}
+
+SMALL_SCREEN.addEventListener("change", () => document.querySelectorAll("#uploads").forEach(placePanel));
+
+/** Files with the same error share a row, which names it once. */
+const byCause = (entries) =>
+  [...Map.groupBy(entries, ({ error }) => error)].map(([error, alike]) => h("li", {}, h("b", {}, alike.map(({ path }) => path).join(", ")), error && ` ${error}`));
+
+function repeatRow({ path, id, image }) {
+  const match = image ? [image.folder, image.name].filter(Boolean).join("/") : `image ${id}`;
+  return h("li", { class: "repeat" }, image && enlargeButton(image), h("span", {}, h("b", {}, path), ` is the same file as ${match}.`));
+}
+
+/** `titles` are those for one file and for several. */
+function fileList(entries, titles, open, rows = byCause) {
+  const more = entries.length > MOST_LISTED && h("li", {}, `and ${counted(entries.length - MOST_LISTED, "more", "more")}`);
+  const list = h("ul", { tabindex: 0 }, rows(entries.slice(0, MOST_LISTED)), more);
+  return entries.length > 0 && h("details", { open }, h("summary", {}, counted(entries.length, titles[0], titles.at(-1))), list);
 }
 
 function draw(state) {
-  const { waiting, created, duplicate, rejected, unsent, panel } = state;
-  const done = created.length + duplicate.length + rejected.length + unsent.length;
-  const total = done + waiting.length;
+  const { total, waiting, created, duplicate, sidecar, unused, rejected, unsent, panel } = state;
   const [status, body] = panel.children;
   if (waiting.length) {
-    status.textContent = `Adding pictures: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
+    const done = [created, duplicate, sidecar, unused, rejected, unsent].reduce((sum, { length }) => sum + length, 0);
+    status.textContent = `Adding files: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
     return show(body, progressBar({ done, total }, "Files sent"));
   }
   // They go into the same report, which so keeps what became of the others.
   function sendAgain() {
-    state.waiting = unsent.splice(0);
     // The button is about to go.
     status.focus();
-    sendAll(state);
+    state.total -= unsent.length;
+    sendAll(unsent.splice(0), state);
   }
   status.textContent = `Added ${counted(created.length, "picture")}.`;
   show(
     body,
-    fileList("already in the library", duplicate, false),
-    fileList("refused", rejected, true),
-    fileList("not sent", unsent, true),
+    fileList(duplicate, ["already in the library"], true, (listed) => listed.map(repeatRow)),
+    fileList(sidecar, ["sidecar used", "sidecars used"], false),
+    fileList(unused, ["sidecar not used", "sidecars not used"], true),
+    fileList(rejected, ["refused"], true),
+    fileList(unsent, ["not sent"], true),
     unsent.length > 0 && h("button", { onclick: sendAgain }, "Send them again"),
     iconButton("close", "Close this report", () => panel.remove(), { class: "round close" }),
   );

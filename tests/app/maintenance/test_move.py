@@ -1,12 +1,17 @@
+import io
 import shutil
 import zipfile
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from likewise.app.common.errors import Conflict
+from likewise.app.common.schemas import Paging
 from likewise.app.common.settings import Settings
+from likewise.app.images.photos import renew_facts
+from likewise.app.ingest.uploads import Upload
 from likewise.app.library import open_library
 from likewise.app.maintenance import backup
 from likewise.app.maintenance.check import sweep
@@ -22,6 +27,7 @@ from tests.pictures import picture, pictures, write_pictures
 from tests.servers import run_likewise, serving
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "format_1.zip"
+DATE = datetime.fromisoformat("2020-06-07")
 
 
 @pytest.fixture
@@ -110,6 +116,9 @@ def test_what_photos_say_survives_a_backup_and_a_move(cluster, tmp_path):
     sidecar.write_bytes(xmp("sea", xmp_Rating=4, exif_GPSLatitude="33,51.7S", exif_GPSLongitude="0W"))
     with open_library(Settings(tmp_path / "first", decoders=1)) as library:
         library.folders.run(folder)
+        files = {"a.png": picture(2), "a.xmp": xmp("sent")}
+        library.uploads.add_with_sidecars([Upload(n, io.BytesIO(c), modified=DATE) for n, c in files.items()])
+        library.duplicates.dismiss([1, 2])
         before = library.images.read(1)
         backup.back_up(library.stores, tmp_path / "backup.tar", lambda done, total: None)
     backup.restore(tmp_path / "backup.tar", Settings(tmp_path / "second"))
@@ -117,6 +126,11 @@ def test_what_photos_say_survives_a_backup_and_a_move(cluster, tmp_path):
     move(settings, lambda done, total: None)
     with open_library(settings) as library:
         assert library.images.read(1) == before and (before.tags, before.photo.rating) == (["sea"], 4)
+        with library.stores.database.writing() as tx:
+            renew_facts(tx, [2])
+        [dismissed] = library.duplicates.dismissed(Paging()).items
+        sent = max(dismissed.images, key=lambda image: image.id)
+        assert (sent.tags, sent.date_source, sent.date.year) == (["sent"], "file", 2020)
         sidecar.unlink()
         library.folders.run(folder)
         assert library.images.read(1).tags == []
