@@ -16,6 +16,7 @@ from likewise.app.common.text import clean, listed
 from likewise.app.feedback.corrections import Changes
 from likewise.app.feedback.marks import verdicts_of
 from likewise.app.feedback.schemas import MoreMarks, QueryMarks
+from likewise.app.images.sets.export import Chances
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.search import Search
 from likewise.learning.collections.classifier import CANDIDATES_A_QUESTION, certainty, most_informative
@@ -139,6 +140,16 @@ class Collections:
         found = (briefs[i] for i in ids if i in briefs)  # An image may have been deleted between the reads.
         items = [Question(**one._asdict(), thumbnail=thumbnail_path(one.id, one.version)) for one in found]
         return schemas.Listed(items=items)
+
+    def chances(self, collection_id: int) -> Chances:
+        """Gives what tells the members' chances. While the lens is being built, only marks tell any."""
+        with self.database.reading() as tx:
+            lens, marks = collection_with_id(tx, collection_id).lens, collections.marks(tx, collection_id)
+        try:
+            view = self.search.views.current(lens, members.VERSION)
+            return members.chances_by(view.snapshot().index, view.model, marks)
+        except Conflict:
+            return lambda ids: {i: float(marks[i]) for i in ids if i in marks}
 
     def _not_dropped(self) -> Ids:
         with self.database.reading() as tx:

@@ -6,7 +6,7 @@ An image that was decided on moves only the way that the user has pushed: a wron
 right one puts none out. The classifier cannot promise that, as each mark shifts all scores and their cut.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from likewise.app.collections.schemas import Status
 from likewise.app.common.errors import Conflict
 from likewise.app.common.lookups import lens_named
+from likewise.app.images.sets.export import Chances
 from likewise.app.lenses.model import Model
 from likewise.app.lenses.scheduling import SMALL_LIBRARY
 from likewise.app.lenses.views import usable_version
@@ -31,6 +32,7 @@ from likewise.storage.records.revisions import LibraryState
 # Version 0 has seen no marks. A version that a collection has taught would make its estimate flatter it.
 VERSION = 0
 _MOST_OF_A_KIND = 500
+_CHANCES = np.linspace(0.01, 0.99, 50)  # Only a mark makes sure.
 BATCH = 20_000  # images scored, or members written, between two looks at the collection
 
 
@@ -99,6 +101,24 @@ def classifier_for(index: Index, model: Model, marks: Mapping[int, bool]) -> Cla
     """Fits to the marks, unless none is right. That takes a moment, so no classifier is stored."""
     right, wrong = (marked_vectors(index, marks, relevant=verdict) for verdict in (True, False))
     return Classifier.fit(right, wrong, index.sample(BACKGROUND_SIZE)[1], model.axes) if len(right) else None
+
+
+def chances_by(index: Index, model: Model, marks: Mapping[int, bool]) -> Chances:
+    """Gives what tells how likely images are to belong. Marks count as true."""
+    classifier = classifier_for(index, model, marks)
+    # The inverse of the cut, so that a member's chance is at least the threshold that let it in.
+    calibration = classifier and Calibration.of(classifier)
+    cuts = [calibration.cut(chance) for chance in _CHANCES] if calibration else []
+
+    def chances(ids: Sequence[int]) -> dict[int, float]:
+        marked = {i: float(marks[i]) for i in ids if i in marks}
+        found, vectors = index.lookup(np.array(ids, np.int64))
+        if classifier is None or not len(found):
+            return marked
+        rated = np.interp(classifier.scores(vectors), cuts, _CHANCES).round(2)
+        return dict(zip(found.tolist(), rated.tolist(), strict=True)) | marked
+
+    return chances
 
 
 def decide(

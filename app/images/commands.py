@@ -11,16 +11,17 @@ import typer
 
 from likewise.app.cli.console import counting, print_json, print_table
 from likewise.app.cli.options import AsJson, DataDir, Where, Yes, flag, group, opened_library
-from likewise.app.common.text import counted
+from likewise.app.common.text import clean, counted
 from likewise.app.common.validation import describe_fault
 
 if TYPE_CHECKING:
-    from likewise.app.images.schemas import ImageSet, SetSummary, TrashedImage
+    from likewise.app.images.schemas import ExportedSet, SetSummary, TrashedImage
     from likewise.app.library import Library
 
 cli = typer.Typer()
 
-Kind = Literal["zip", "csv", "copy", "link", "xmp"]
+Kind = Literal["zip", "csv", "html", "copy", "link", "xmp"]
+FILE_KINDS: tuple[Kind, ...] = ("zip", "csv", "html")
 
 _LARGEST_ID = 2**63 - 1
 
@@ -31,12 +32,13 @@ Ids = Annotated[
     ),
 ]
 Collection = Annotated[str | None, flag("collection", "NAME", "The members of this one, by name or id.")]
+WithPartners = Annotated[bool, flag("with-partners", None, "Add each JPEG's RAW file, and the reverse.")]
 
 
 @cli.command()
 def export(
     kind: Annotated[
-        Kind, typer.Argument(help="A zip or a table; or copies, symbolic links or XMP sidecars.")
+        Kind, typer.Argument(help="A zip, a table or a contact sheet; or copies, symbolic links or sidecars.")
     ],
     to: Annotated[
         Path | None, typer.Argument(help="A new file, or a folder. Without one, a table is printed.")
@@ -44,22 +46,38 @@ def export(
     ids: Ids = None,
     where: Where = None,
     collection: Collection = None,
+    with_partners: WithPartners = False,
+    keep_folders: Annotated[bool, flag("keep-folders", None, "Put each file into its folder.")] = False,
+    title: Annotated[
+        str | None, flag("title", "TEXT", "Heads a sheet, and names a file in a folder.")
+    ] = None,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a set of images, or else all, to a file or a folder. Nothing is overwritten."""
+    if to is None and kind != "csv":
+        raise typer.BadParameter(f"Name the {'file' if kind in FILE_KINDS else 'folder'} to write to.")
+    with opened_library(data) as library:
+        options = {
+            "with_partners": with_partners,
+            "keep_folders": keep_folders,
+            "title": title and clean(title),
+        }
+        chosen = _set_of(library, ids, where, collection).model_copy(update=options)
+        if to is None:
+            table = library.export(chosen, chances_in=library.collections.chances).as_table(with_files=True)
+            sys.stdout.buffer.writelines(table)
+        else:
+            write_set(library, chosen, kind, to, as_json=as_json)
+
+
+def write_set(library: "Library", chosen: "ExportedSet", kind: Kind, to: Path, *, as_json: bool) -> None:
+    """Exports a set and says how that went. It exits with 1 if any image was left out."""
     from likewise.app.images.sets.on_disk import save
 
-    if to is None and kind != "csv":
-        raise typer.BadParameter(f"Name the {'file' if kind == 'zip' else 'folder'} to write to.")
-    with opened_library(data) as library:
-        chosen = _set_of(library, ids, where, collection)
-        if to is None:
-            sys.stdout.buffer.writelines(library.export(chosen).as_table(with_files=True))
-            return
-        with counting("Exporting", "images") as progress:
-            summary = save(library.export(chosen, progress), kind, to)
-    print_json(summary) if as_json else _print_summary(kind, summary)
+    with counting("Exporting", "images") as progress:
+        summary = save(library.export(chosen, progress, library.collections.chances), kind, to)
+    print_json(summary) if as_json else _print_summary(kind, summary, to)
     if summary.left_out:
         raise typer.Exit(1)
 
@@ -71,10 +89,11 @@ def tag(
     ids: Ids = None,
     where: Where = None,
     collection: Collection = None,
+    with_partners: WithPartners = False,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add tags to a set of images, or remove some."""
+    """Add tags to a set of images, or remove some, whatever their case."""
     from pydantic import ValidationError
 
     from likewise.app.images.schemas import Filter, Tagging
@@ -84,48 +103,63 @@ def tag(
     if ids is None and where is None and collection is None:
         raise typer.BadParameter("Name the images with --ids, --where or --collection. --where {} is all.")
     try:
-        tagging = Tagging(filter=Filter(), add=add or [], remove=remove or [])
+        tagging = Tagging(filter=Filter(), add=add or [], remove=remove or [], with_partners=with_partners)
     except ValidationError as error:
         fault = error.errors()[0]
         raise typer.BadParameter(describe_fault(fault, [f"--{fault['loc'][0]}"])) from None
     with opened_library(data) as library:
-        count = library.images.tag(tagging.model_copy(update=vars(_set_of(library, ids, where, collection))))
-    print_json({"images": count}) if as_json else print(f"Saved the tags of {counted(count, 'image')}.")
+        chosen = _set_of(library, ids, where, collection)
+        done = library.images.tag(tagging.model_copy(update={"ids": chosen.ids, "filter": chosen.filter}))
+    if as_json:
+        return print_json(done)
+    for name in done.not_found:
+        hint = " For several tags, repeat --remove." if "," in name else ""
+        typer.echo(f"No image of the set has the tag {name!r}.{hint}", err=True)
+    whole = counted(done.images, "image")
+    part = "" if done.changed == done.images else f"{done.changed:,} of "
+    return print(f"Changed the tags of {part}{whole}." if done.changed else f"Nothing changed in {whole}.")
 
 
-def _set_of(library: "Library", ids: str | None, where: str | None, collection: str | None) -> "ImageSet":
+def _set_of(library: "Library", ids: str | None, where: str | None, collection: str | None) -> "ExportedSet":
     """Turns the flags into a set. Unlike a request's, its ids may be none, or many."""
-    from likewise.app.images.schemas import Filter, ImageSet
+    from likewise.app.images.schemas import ExportedSet, Filter
 
     # A shell variable that is unset must not stand for the whole library.
     if where is not None and not where.strip():
         raise typer.BadParameter("--where is empty. Write {} for all images.")
     if ids is None:
         collection_id = None if collection is None else library.collections.id_of(collection)
-        return ImageSet(filter=Filter(where=where, collection=collection_id))
+        return ExportedSet(filter=Filter(where=where, collection=collection_id))
     if where is not None or collection is not None:
         raise typer.BadParameter("Give either --ids, or --where and --collection.")
-    text = sys.stdin.buffer.read() if ids == "-" else ids.encode(errors="replace")
-    return ImageSet.model_construct(ids=_ids_in(text))
+    found, closeness = _ids_in(sys.stdin.buffer.read() if ids == "-" else ids.encode(errors="replace"))
+    return ExportedSet.model_construct(ids=found, closeness=closeness)
 
 
-def _ids_in(text: bytes) -> list[int | str]:
-    """Reads whole numbers between commas or spaces, or a JSON list of objects that each have an `id`."""
+def _ids_in(text: bytes) -> tuple[list[int | str], list[float | None] | None]:
+    """Reads whole numbers between commas or spaces, or a JSON list of objects that each have an `id`.
+
+    Also gives the objects' `closeness`, if they have that.
+    """
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         if text.lstrip().startswith(b"["):
-            ids = [hit["id"] for hit in json.loads(text)]
+            hits = json.loads(text)
         else:
-            ids = [int(word) for word in re.findall(rb"[^\s,]+", text)]
+            hits = [{"id": int(word)} for word in re.findall(rb"[^\s,]+", text)]
+        ids, closeness = [hit["id"] for hit in hits], [hit.get("closeness") for hit in hits]
         if all(type(one) is int and 0 <= one <= _LARGEST_ID for one in ids):
-            return ids
+            is_scored = all(type(one) in (int, float) and 0 <= one <= 1 for one in closeness)
+            return ids, closeness if is_scored else None
     raise typer.BadParameter("--ids takes ids such as 12,31,7, or the output of `likewise search --json`.")
 
 
-def _print_summary(kind: Kind, summary: "SetSummary") -> None:
+def _print_summary(kind: Kind, summary: "SetSummary", to: Path) -> None:
     for one in summary.left_out:
         typer.echo(f"Left out {one.path or one.id}: {one.reason}", err=True)
     written = counted(summary.written, "sidecar" if kind == "xmp" else "image")
     done = f"Linked {counted(summary.linked, 'image')}" if kind == "link" else f"Exported {written}"
+    if summary.file not in (None, clean(str(to))):
+        done += f" to {summary.file}"
     others = {
         "uploaded and so copied": summary.written if kind == "link" else 0,
         "already there": summary.already_there,

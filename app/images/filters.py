@@ -4,10 +4,11 @@ import calendar
 import json
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import sqlalchemy as sa
@@ -17,12 +18,14 @@ from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.lookups import collection_with_id
 from likewise.app.common.text import clean
 from likewise.app.images.schemas import Filter
-from likewise.storage.records import catalogue, variants
+from likewise.storage.records import catalogue, spellings, variants
 from likewise.storage.records.expressions import (
+    BOUNDS,
     METADATA,
     AllOf,
     AnyOf,
     Bound,
+    Comparison,
     Contains,
     Exists,
     Expression,
@@ -34,11 +37,12 @@ from likewise.storage.records.expressions import (
     Value,
     comparisons,
     operands,
+    rewritten,
 )
 from likewise.storage.records.listing import ImageFilter
 
 _EQUALITY = ("$eq", "$ne", "$in", "$nin")
-_BOUNDS: tuple[Bound, ...] = ("$gt", "$gte", "$lt", "$lte")
+_UNRATED = Not(Exists("rating"))
 _PERIOD = re.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?")
 _OPERATORS = "eq|ne|neq|gt|gte|ge|lt|lte|le|in|nin|not|like|contains"
 _IN_KEY = re.compile(rf"[<>≤≥≠]|^$|^[\s!]|[\s!~^*?:|+\-/\]]$|\S\$$(?<!_\$)|(__|[.:$ ])({_OPERATORS})$")
@@ -51,12 +55,13 @@ def parse_filter(given: Filter) -> ImageFilter:
     lists["external_id"] = given.external_id
     parts: list[Expression] = [OneOf(field, tuple(values)) for field, values in lists.items() if values]
     if given.date_from or given.date_to:  # One range, since either bound alone may pass half the library.
-        first = datetime.combine(given.date_from or date.min, time.min)
-        last = datetime.combine(given.date_to or date.max, time.max)
+        early, late = sorted((given.date_from or date.min, given.date_to or date.max))
+        first, last = datetime.combine(early, time.min), datetime.combine(late, time.max)
         parts.append(Range("date", (("$gte", first), ("$lte", last))))
     equalities = [
         ("missing", given.missing),
         ("folder", (given.folder or "").strip("/") or None),
+        ("camera", given.camera),
         *(("tag", tag) for tag in given.tag),
         *(f"{METADATA}{condition}".partition("=")[::2] for condition in given.metadata),
         ("collection", given.collection),
@@ -75,7 +80,21 @@ def filter_of(tx: sa.Connection, given: Filter | None) -> ImageFilter:
     wanted = parse_filter(given)
     for condition in given.metadata:
         _refuse_operators(tx, *condition.split("=", 1))
-    return _for_one_variant(tx, wanted)
+    where = wanted.where and rewritten(wanted.where, partial(_as_stored, tx))
+    return _for_one_variant(tx, ImageFilter(where))
+
+
+def _as_stored(tx: sa.Connection, comparison: Comparison) -> Expression:
+    """Lets a tag, a camera or a lens match whatever its case, and a tag be the path of a keyword."""
+    if not (isinstance(comparison, OneOf) and comparison.field in spellings.COLUMNS):
+        return comparison
+    texts = [str(value) for value in comparison.values]
+    found = spellings.stored(tx, spellings.COLUMNS[comparison.field], texts)
+    equal = OneOf(comparison.field, tuple(found or texts))
+    barred = [text for text in texts if "|" in text and comparison.field == "tag"]
+    if paths := spellings.stored(tx, spellings.COLUMNS["hierarchy"], barred):
+        return AnyOf((OneOf("hierarchy", tuple(paths)), *([equal] if found else [])))
+    return equal
 
 
 def _refuse_operators(tx: sa.Connection, key: str, value: str) -> None:
@@ -210,9 +229,9 @@ class _Kind(NamedTuple):
 
 
 _TEXT = _Kind((*_EQUALITY, "$contains"))
-_NUMBER = _Kind((*_EQUALITY, *_BOUNDS), _number)
-_DATE = _Kind((*_EQUALITY, *_BOUNDS))
-_OF_METADATA = _Kind((*_EQUALITY, *_BOUNDS), _metadata)
+_NUMBER = _Kind((*_EQUALITY, *BOUNDS), _number)
+_DATE = _Kind((*_EQUALITY, *BOUNDS))
+_OF_METADATA = _Kind((*_EQUALITY, *BOUNDS), _metadata)
 _FOLDER = _Kind(_EQUALITY, lambda given, path: _text(given, path).strip("/"))
 _FIELDS: Mapping[str, _Kind] = {
     "tag": _TEXT,
@@ -222,7 +241,7 @@ _FIELDS: Mapping[str, _Kind] = {
     **dict.fromkeys(["date", "taken_at", "added_at"], _DATE),
     **dict.fromkeys(["width", "height", "pixels", "byte_size", "rating", "latitude", "longitude"], _NUMBER),
     "place": _Kind(("$near",)),
-    "id": _Kind((*_EQUALITY, *_BOUNDS), _id),
+    "id": _Kind((*_EQUALITY, *BOUNDS), _id),
     **dict.fromkeys(["missing", "dropped"], _Kind(("$eq", "$ne"), _truth)),
 }
 
@@ -272,12 +291,11 @@ class _Reader:
         for name in tests:
             if name not in known:
                 _refuse(path, f"has no operator `{str(name)[:100]}`. It takes {', '.join(known)}")
-        others = [name for name in tests if name not in _BOUNDS]
+        others = [name for name in tests if name not in BOUNDS]
         parts = [self._test(field, kind, name, tests[name], f"{path}.{name}", depth) for name in others]
-        if bounds := [bound for bound in _BOUNDS if bound in tests]:
+        if bounds := [bound for bound in BOUNDS if bound in tests]:
             self._count()
-            ends = ((bound, _end(field, kind, bound, tests[bound], f"{path}.{bound}")) for bound in bounds)
-            parts.append(Range(field, tuple(ends)))
+            parts.append(_range(field, kind, {bound: tests[bound] for bound in bounds}, path))
         return AllOf(tuple(parts))
 
     def _test(self, field: str, kind: _Kind, name: str, given: object, path: str, depth: int) -> Expression:
@@ -302,7 +320,8 @@ class _Reader:
 
     def _one_of(self, field: str, kind: _Kind, given: Mapping[str, object]) -> Expression:
         if kind is not _DATE:
-            return OneOf(field, tuple(kind.value(value, path) for path, value in given.items()))
+            equal = OneOf(field, tuple(kind.value(value, path) for path, value in given.items()))
+            return AnyOf((equal, _UNRATED)) if field == "rating" and 0 in equal.values else equal
         periods = (_period(value, path, in_utc=field == "added_at") for path, value in given.items())
         return AnyOf(tuple(Range(field, (("$gte", first), ("$lte", last))) for first, last in periods))
 
@@ -318,6 +337,24 @@ class _Reader:
         if depth == limits.WHERE_DEPTH:
             _refuse("where", f"may nest `$and`, `$or` and `$not` at most {limits.WHERE_DEPTH} deep")
         return depth + 1
+
+
+def _range(field: str, kind: _Kind, given: Mapping[Bound, object], path: str) -> Expression:
+    """Reads bounds. Reversed dates are swapped, and no rating counts as 0 where 0 is named."""
+
+    def ends_of(values: Iterable[object]) -> dict[Bound, Value]:
+        return {b: _end(field, kind, b, value, f"{path}.{b}") for b, value in zip(given, values, strict=True)}
+
+    ends = ends_of(given.values())
+    if kind is _DATE and [bound[:3] for bound in given] == ["$gt", "$lt"]:
+        start, end = (_period(value, path, in_utc=field == "added_at") for value in given.values())
+        ends = ends_of(reversed(list(given.values()))) if end[1] < start[0] else ends
+    within = Range(field, tuple(ends.items()))
+    if field != "rating" or 0 not in (ends.get("$gte"), ends.get("$lte")):
+        return within
+    if len(ends) == 1 and "$gte" in ends:  # "At least no stars" is how a choice of stars is turned off.
+        return AllOf(())
+    return AnyOf((within, _UNRATED)) if all(BOUNDS[b](0, end) for b, end in ends.items()) else within
 
 
 def _end(field: str, kind: _Kind, bound: Bound, given: object, path: str) -> Value:

@@ -1,6 +1,7 @@
 """Lists, shows, tags and deletes the library's images."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, cast
 
@@ -16,7 +17,18 @@ from likewise.app.images import catalogue
 from likewise.app.images.cursors import cursor_after, position_in
 from likewise.app.images.filters import filter_of
 from likewise.app.images.records import erase
-from likewise.app.images.schemas import Census, Description, Image, Label, Listing, Partner, Photo, Tagging
+from likewise.app.images.schemas import (
+    Census,
+    Description,
+    Filter,
+    Image,
+    Label,
+    Listing,
+    Partner,
+    Photo,
+    Tagged,
+    Tagging,
+)
 from likewise.app.images.selection import ids_in, ids_of
 from likewise.storage.records import images, listing, photos, revisions, tags, variants
 from likewise.storage.records.catalogue import CatalogueFields
@@ -114,18 +126,25 @@ class Images:
         content = self._files.preview(image_id)
         return preview._replace(content=content) if content else self.thumbnail(image_id)
 
-    def tags(self) -> Items[Label]:
-        return self._labels(tags.counts)
+    def tags(self, among: Filter | None = None) -> Items[Label]:
+        with self._database.reading() as tx:
+            wanted = filter_of(tx, among)
+        return self._labels(("tags", wanted), lambda tx: tags.counts(tx, *wanted.conditions()))
 
     def folders(self) -> Items[Label]:
-        return self._labels(listing.folder_counts)
+        return self._labels("folders", listing.folder_counts)
 
-    def tag(self, tagging: Tagging) -> int:
-        """Changes the tags of a set, and returns how many images it has."""
+    def hierarchies(self) -> Items[Label]:
+        return self._labels("hierarchies", tags.hierarchy_counts)
+
+    def cameras(self) -> Items[Label]:
+        return self._labels("cameras", photos.camera_counts)
+
+    def tag(self, tagging: Tagging) -> Tagged:
         with self._database.writing() as tx:
             ids, _ = ids_in(tx, tagging)
-            tags.change(tx, ids, tagging.add, tagging.remove)
-        return len(ids)
+            changed, not_found = tags.change(tx, ids, tagging.add, tagging.remove)
+        return Tagged(images=len(ids), changed=changed, not_found=sorted(not_found))
 
     def describe(self, image: int | str, description: Description) -> Image:
         fields = description.model_dump(exclude_unset=True, exclude={"metadata_changes"})
@@ -154,10 +173,10 @@ class Images:
             known[number] = order.position_of(image)
         return known[number]
 
-    def _labels(self, count: Callable[[sa.Connection], Mapping[str, int]]) -> Items[Label]:
+    def _labels(self, key: Hashable, count: Callable[[sa.Connection], Mapping[str, int]]) -> Items[Label]:
         """Lists the most used ones. A folder counts no less than one below it, so none loses its parent."""
         with self._database.reading() as tx:
-            counts = self._cache.get_or_compute(revisions.state(tx), count, lambda: count(tx))
+            counts = self._cache.get_or_compute(revisions.state(tx), key, lambda: count(tx))
         names = sorted(counts, key=lambda name: (-counts[name], name))[:_MOST_LABELS]
-        names.sort(key=lambda name: [(part.casefold(), part) for part in name.split("/")])
+        names.sort(key=lambda name: [(part.casefold(), part) for part in re.split("[/|]", name)])
         return Items(items=[Label(name=name, count=counts[name]) for name in names])

@@ -46,7 +46,7 @@ def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Fa
         sidecars, copies = photos.of_sidecars(tx, some), photos.of_merged_copies(tx, some)
         rows, dates = dict[int, Photo](), dict[int, Dates]()
         given, withdrawn = list[tuple[int, str]](), list[tuple[int, str]]()
-        unturned = []
+        unturned, paths = [], dict[int, set[str]]()
         for i, image in images.by_ids(tx, some).items():
             sources = _Sources(
                 _combined(place.get("xmp") for place in sidecars[i]),
@@ -55,6 +55,7 @@ def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Fa
                 _combined(copies[i]),
             )
             photo, dated, keywords = _derived(image, stored[i], sources, tagged[i])
+            paths[i] = _with_starts(path for source in sources for path in source.hierarchies)
             known = {*tagged[i], *(stored[i].offered_keywords or ())}
             given += [(i, word) for word in keywords if word not in known]
             withdrawn += [
@@ -71,6 +72,7 @@ def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Fa
         photos.put_dates(tx, dates)
         partners.renew(tx, some)
         tags.change_keywords(tx, given, withdrawn)
+        tags.put_hierarchies(tx, paths)
         changed += len({*rows, *dates, *unturned})
     return changed
 
@@ -85,6 +87,12 @@ def left_by(tx: sa.Connection, image_id: int) -> Json:
     return (
         left if image.date_source in ("file", "added") else replace(left, taken_at=image.dated_at)
     ).as_json()
+
+
+def _with_starts(paths: Iterable[str]) -> set[str]:
+    """Adds `a|b` for `a|b|c`. A single level is a tag already."""
+    split = (path.split("|") for path in paths)
+    return {"|".join(levels[:depth]) for levels in split for depth in range(2, len(levels) + 1)}
 
 
 def _combined(stored: Iterable[Json | None]) -> Facts:

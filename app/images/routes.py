@@ -1,10 +1,11 @@
 """The routes of images, their tags, sets and trash."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated, Any
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
@@ -25,6 +26,7 @@ from likewise.app.api.responses import (
 )
 from likewise.app.common.schemas import THUMBNAIL_VERSION_LENGTH, Items, OwnId, Page, Paging, TextCursor
 from likewise.app.images import schemas
+from likewise.app.images.sets.sheet import as_sheet
 
 router = APIRouter(tags=["images"])
 
@@ -72,10 +74,10 @@ def list_images(listing: Annotated[schemas.Listing, Query()], library: TheLibrar
     return library.images.page(listing)
 
 
-@router.post("/images/tag", openapi_extra=WRITE, status_code=204)
-def tag_images(tagging: schemas.Tagging, library: TheLibrary) -> None:
+@router.post("/images/tag", openapi_extra=WRITE)
+def tag_images(tagging: schemas.Tagging, library: TheLibrary) -> schemas.Tagged:
     """Adds and removes tags: of all the `ids` or none, or of every image that passes a `filter`."""
-    library.images.tag(tagging)
+    return library.images.tag(tagging)
 
 
 @router.post("/images/delete", openapi_extra=WRITE, status_code=204)
@@ -97,9 +99,21 @@ def delete_image(image_id: IdInPath, library: TheLibrary) -> None:
 
 
 @router.get("/tags", openapi_extra=READ)
-def list_tags(library: TheLibrary) -> Items[schemas.Label]:
-    """Lists the tags by name, or the 5,000 most used."""
-    return library.images.tags()
+def list_tags(among: Annotated[schemas.Filter, Query()], library: TheLibrary) -> Items[schemas.Label]:
+    """Lists the tags by name, or the 5,000 most used. With a filter, those of the images that pass."""
+    return library.images.tags(among)
+
+
+@router.get("/hierarchies", openapi_extra=READ)
+def list_hierarchies(library: TheLibrary) -> Items[schemas.Label]:
+    """Lists the paths of keywords, such as `Animals|Birds`, or the 5,000 most used. Each filters as a tag."""
+    return library.images.hierarchies()
+
+
+@router.get("/cameras", openapi_extra=READ)
+def list_cameras(library: TheLibrary) -> Items[schemas.Label]:
+    """Lists the cameras that photos name, or the 5,000 most used."""
+    return library.images.cameras()
 
 
 @router.get("/folders", openapi_extra=READ)
@@ -108,7 +122,7 @@ def list_folders(library: TheLibrary) -> Items[schemas.Label]:
     return library.images.folders()
 
 
-class DownloadedSet(schemas.ImageSet):
+class DownloadedSet(schemas.ExportedSet):
     """Either `ids` or a `filter`. A URL-encoded form may hold the same JSON in its one field, `set`."""
 
     @model_validator(mode="before")
@@ -126,19 +140,34 @@ class DownloadedSet(schemas.ImageSet):
 @router.post("/images/zip", openapi_extra=READ, **gives("application/zip"))
 def download_zip(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Streams the originals of a set as a zip. Its `MISSING.csv` lists any that cannot be read."""
-    return _attachment(library.export(chosen).as_zip(), "likewise.zip", "application/zip")
+    export = library.export(chosen)
+    return _attachment(export.as_zip(), export.file_name("zip"), "application/zip")
 
 
 @router.post("/images/csv", openapi_extra=READ, **gives("text/csv"))
 def download_csv(chosen: DownloadedSet, library: TheLibrary) -> Response:
-    """Lists a set as a table, with the columns `id`, `path`, `tags`, `external_id` and `missing`."""
-    return _attachment(library.export(chosen).as_table(), "likewise.csv", "text/csv")
+    """Lists a set as a table, with the columns `id`, `path`, `tags`, `external_id` and `missing`.
+
+    A set with `closeness` also has `rank` and `closeness`, and a collection each member's `chance`.
+    """
+    export = library.export(chosen, chances_in=library.collections.chances)
+    return _attachment(export.as_table(), export.file_name("csv"), "text/csv")
+
+
+@router.post("/images/html", openapi_extra=READ, **gives("text/html"))
+def download_sheet(chosen: DownloadedSet, library: TheLibrary) -> Response:
+    """Gives a contact sheet of up to 1,000 pictures: one file that holds them, and prints well."""
+    export = library.export(chosen, chances_in=library.collections.chances)
+    return _attachment(iter([as_sheet(export)]), export.file_name("html"), "text/html")
 
 
 def _attachment(pieces: Iterator[bytes], name: str, media_type: str) -> Response:
     # The first piece is made before the status is sent, so that a store that is down gives a 503.
     pieces = chain([next(pieces)], pieces)
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    # `curl -J` knows only the plain form of a name.
+    plain = re.sub(r"[^\w .,()#+-]", "_", name, flags=re.ASCII)
+    exact = "" if plain == name else f"; filename*=UTF-8''{quote(name, safe='')}"
+    headers = {"Content-Disposition": f'attachment; filename="{plain}"{exact}', "Cache-Control": "no-store"}
     return StreamingResponse(pieces, media_type=media_type, headers=headers)
 
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
 from likewise.app.common.schemas import (
     LARGEST_ID,
+    MOST_IDS,
+    AnyId,
     AnyIds,
     Folder,
     Ids,
@@ -21,8 +23,12 @@ from likewise.app.common.schemas import (
     Tag,
     TextCursor,
     ThumbnailPath,
+    Token,
     Where,
 )
+from likewise.app.common.text import clean
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500), AfterValidator(clean)]
 
 
 class CatalogueFields(BaseModel):
@@ -89,10 +95,13 @@ class Filter(StrictModel):
     id: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field(
         [], max_length=400, description="Any of these images. An id that no image has matches nothing."
     )
-    tag: list[Tag] = Field([], max_length=20, description="Images that have all of these tags.")
+    tag: list[Tag] = Field([], max_length=20, description="Images with all of these tags, in any case.")
+    camera: Tag | None = Field(None, description="Photos from this camera, in any case.")
     folder: Folder | None = Field(None, description="Images in this folder or below it.")
     date_from: date | None = Field(None, description="By capture date, else file date, else upload date.")
-    date_to: date | None = Field(None, description="The last day, which is included.")
+    date_to: date | None = Field(
+        None, description="The last day, which is included. Reversed ones are swapped."
+    )
     external_id: list[OwnId] = Field([], max_length=400, description="Images with any of these.")
     group: list[OwnId] = Field([], max_length=400, description="Images in any of these groups.")
     metadata: list[KeyAndValue] = Field([], max_length=20, description="`key=value`; all must hold.")
@@ -138,6 +147,7 @@ class ImageSet(StrictModel):
 
     ids: AnyIds | None = Field(None, min_length=1, examples=[[12, 13]])
     filter: Filter | None = Field(None, examples=[None], description="An empty one is the whole library.")
+    with_partners: bool = Field(False, description="Add each image's `partner`: its RAW file or its JPEG.")
 
     @model_validator(mode="after")
     def _is_named_once(self) -> Self:
@@ -146,9 +156,44 @@ class ImageSet(StrictModel):
         return self
 
 
+class SetQuery(StrictModel):
+    """What a search asked for. A part that no longer exists is passed over."""
+
+    image_ids: list[AnyId] = Field([], max_length=50, examples=[[7]], description="Its library images.")
+    query_ids: list[Token] = Field([], max_length=50, examples=[[]], description="As searches gave them.")
+    text: Words | None = Field(None, examples=[None])
+    but: Words | None = Field(None, examples=[None])
+    without: Words | None = Field(None, examples=[None])
+
+
+class ExportedSet(ImageSet):
+    """Either `ids` or a `filter`. The `ids` may be a search's results, in their order."""
+
+    closeness: list[Annotated[float, Field(ge=0, le=1)] | None] | None = Field(
+        None, max_length=MOST_IDS, fail_fast=True, examples=[[0.9, 0.7]], description="One for each id."
+    )
+    query: SetQuery | None = None
+    title: Words | None = Field(
+        None, examples=[None], description="Names the file. Default: after the query or the collection."
+    )
+    keep_folders: bool = Field(False, description="In a zip, put each file into its folder.")
+
+    @model_validator(mode="after")
+    def _scores_each_id(self) -> Self:
+        if self.closeness is not None and len(self.closeness) != len(self.ids or ()):
+            raise ValueError("give one closeness for each of the ids")
+        return self
+
+
 class Tagging(ImageSet):
     add: list[Tag] = Field([], max_length=100, examples=[["summer"]])
-    remove: list[Tag] = Field([], max_length=100)
+    remove: list[Tag] = Field([], max_length=100, description="Whatever their case.")
+
+
+class Tagged(BaseModel):
+    images: int = Field(examples=[30], description="How many the set has.")
+    changed: int = Field(examples=[12], description="How many of them have other tags than before.")
+    not_found: list[str] = Field(examples=[[]], description="The tags to remove that none of them had.")
 
 
 class Label(BaseModel):
@@ -185,6 +230,7 @@ class SetSummary:
     already_there: int = 0
     untagged: int = 0  # and so without a sidecar
     left_out: list[LeftOut] = field(default_factory=list)
+    file: str | None = None  # the zip, table or sheet
 
 
 class TrashedImage(BaseModel):

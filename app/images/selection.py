@@ -10,8 +10,9 @@ from likewise.app.common.lookups import ids_by_own_id, require_images
 from likewise.app.common.text import listed, split_path
 from likewise.app.images.filters import filter_of
 from likewise.app.images.schemas import ImageSet
-from likewise.storage.records import catalogue, images, listing, locations
+from likewise.storage.records import catalogue, images, listing, locations, partners
 from likewise.storage.records.copy_folders import with_ancestors
+from likewise.storage.records.listing import ImageFilter
 
 
 def ids_of(
@@ -25,13 +26,17 @@ def ids_of(
     return [found[name] if isinstance(name, str) else name for name in named if name not in unknown]
 
 
-def ids_in(tx: sa.Connection, chosen: ImageSet) -> tuple[list[int], frozenset[str]]:
-    """Lists each image of a set once, and the folders that it asks for. Those of a filter ascend."""
+def ids_in(tx: sa.Connection, chosen: ImageSet) -> tuple[list[int], ImageFilter]:
+    """Lists each image of a set once, and gives its filter. Those of a filter ascend, partners apart."""
+    wanted = filter_of(tx, chosen.filter)
     if chosen.ids is None:
-        wanted = filter_of(tx, chosen.filter)
-        return listing.matching(tx, wanted).tolist(), wanted.folders
-    require_images(tx, ids := ids_of(tx, chosen.ids))
-    return list(dict.fromkeys(ids)), frozenset()
+        ids = listing.matching(tx, wanted).tolist()
+    else:
+        require_images(tx, ids := ids_of(tx, chosen.ids))
+        ids = list(dict.fromkeys(ids))
+    if chosen.with_partners and (partner_of := partners.of_images(tx, ids)):
+        ids = list(dict.fromkeys(each for i in ids for each in (i, partner_of.get(i, i))))
+    return ids, wanted
 
 
 def images_as_in(

@@ -3,6 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from email.message import Message
+from email.utils import collapse_rfc2231_value
+from pathlib import PureWindowsPath
 from typing import IO, Any, TypeVar
 
 import httpx
@@ -60,6 +63,16 @@ class Connection:
     def download(self, target: IO[bytes], method: str, path: str, **request: Any) -> None:
         with self._reply(method, path, **request) as reply:
             target.writelines(reply.iter_bytes())
+
+    @contextmanager
+    def attachment(self, method: str, path: str, **request: Any) -> Iterator[tuple[str, Iterator[bytes]]]:
+        """Gives the name that the server suggests for a file, without any folder, and its content."""
+        with self._reply(method, path, **request) as reply:
+            header = Message()
+            header["Content-Disposition"] = reply.headers.get("Content-Disposition", "")
+            # The exact name follows the plain one.
+            *_, (_, name) = header.get_params([("", "")], "Content-Disposition")
+            yield PureWindowsPath(collapse_rfc2231_value(name)).name or "likewise", reply.iter_bytes()
 
     @contextmanager
     def _reply(

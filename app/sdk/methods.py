@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import islice
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO, Literal, NamedTuple, Self, TypeVar
 
@@ -18,7 +19,7 @@ from likewise.app.common.schemas import Items, Page
 from likewise.app.common.text import sentence
 from likewise.app.copies.schemas import CopiesList, Edit, IdenticalFiles, Originals
 from likewise.app.feedback.schemas import Feedback, ImportAnswer, LabelAnswer, QueryMarks, Source, StoredPair
-from likewise.app.images.schemas import Label, Restored, TrashedImage
+from likewise.app.images.schemas import Label, Restored, Tagged, TrashedImage
 from likewise.app.ingest.schemas import Admitted, DeletedFile, RefusedFile
 from likewise.app.jobs.schemas import Job
 from likewise.app.lenses.schemas import Descriptor, Lens, Version
@@ -61,6 +62,7 @@ from likewise.app.status.schemas import LibraryFacts
 
 _FILES_AT_ONCE = 64
 _POLL_SECONDS = 0.02
+_EXPORTS = ("zip", "csv", "html")
 
 Located = TypeVar("Located", Hit, Image)
 State = TypeVar("State", Lens, Collection, Originals)
@@ -187,26 +189,69 @@ class Methods(ABC):
         body = fields | given(metadata_changes=metadata_changes and dict(metadata_changes))
         return self._image("PATCH", f"images/{self._id(image)}", body=body)
 
-    def tag(self, images: Iterable[Named], *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
-        """Adds tags to images, and removes others."""
-        if ids := ids_of(images):
-            self._api.do("POST", "images/tag", body={"ids": ids, "add": texts(add), "remove": texts(remove)})
+    def tag(
+        self,
+        images: Iterable[Named],
+        *,
+        add: Sequence[str] = (),
+        remove: Sequence[str] = (),
+        with_partners: bool = False,
+    ) -> Tagged:
+        """Adds tags to images, and removes others whatever their case. Tells how many images `changed`."""
+        if not (ids := ids_of(images)):
+            return Tagged(images=0, changed=0, not_found=texts(remove))
+        body = {"ids": ids, "add": texts(add), "remove": texts(remove), "with_partners": with_partners}
+        return self._api.call("POST", "images/tag", Tagged, body=body)
 
-    def tags(self) -> dict[str, int]:
-        """Counts the images of each tag."""
-        return {tag.name: tag.count for tag in self._api.call("GET", "tags", Items[Label]).items}
+    def tags(self, *, where: Where | None = None) -> dict[str, int]:
+        """Counts the images of each tag: all, or those that pass a filter."""
+        return self._counts("tags", where=where and dict(where))
 
     def folders(self) -> dict[str, int]:
         """Counts the images in each folder and below it."""
-        return {folder.name: folder.count for folder in self._api.call("GET", "folders", Items[Label]).items}
+        return self._counts("folders")
+
+    def hierarchies(self) -> dict[str, int]:
+        """Counts the photos under each path of keywords, such as `Animals|Birds`. Each filters as a tag."""
+        return self._counts("hierarchies")
+
+    def cameras(self) -> dict[str, int]:
+        """Counts the photos of each camera."""
+        return self._counts("cameras")
 
     def export_images(
-        self, file: File, images: Iterable[Named] | None = None, *, where: Where | None = None
-    ) -> None:
-        """Writes some images, or all, as a .zip of the originals or a .csv that lists them."""
+        self,
+        file: File,
+        images: Iterable[Named] | None = None,
+        *,
+        where: Where | None = None,
+        kind: Literal["zip", "csv", "html"] | None = None,
+        title: str | None = None,
+        keep_folders: bool = False,
+        with_partners: bool = False,
+    ) -> Path:
+        """Writes some images, or all, as a .zip, a .csv that lists them or an .html contact sheet.
+
+        A search's hits bring their rank and closeness, and `where={"collection": ID}` each member's chance.
+        If `file` is a folder, give the `kind`: the file is named after the set. Returns its path.
+        """
+        listed = None if images is None else arguments.list_of(images)
         wanted = {"where": where and dict(where)} if where or images is None else None
-        body = given(ids=None if images is None else ids_of(images), filter=wanted)
-        self._save(file, "POST", f"images/{suffix_of(file, 'zip', 'csv')}", body=body)
+        body = given(ids=None if listed is None else ids_of(listed), filter=wanted, title=title)
+        body |= {"keep_folders": keep_folders, "with_partners": with_partners}
+        if listed and len(hits := [one for one in listed if isinstance(one, Hit)]) == len(listed):
+            body["closeness"] = [hit.closeness for hit in hits]
+        if isinstance(images, Hits):
+            body["query"] = images._as_set_query()
+        if kind not in (None, *_EXPORTS):
+            raise InvalidRequest(f"`kind` is zip, csv or html, not {kind!r:.100}.")
+        route, path = f"images/{kind or suffix_of(file, *_EXPORTS)}", Path(file).expanduser()
+        with self._api.attachment("POST", route, body=body) as (name, pieces):
+            if os.path.isdir(path) and os.path.lexists(path := path / name):  # noqa: PTH112 (it never raises)
+                raise Conflict(f"The file {path} exists, and is not overwritten.")
+            with arguments.written(path) as target:
+                target.writelines(pieces)
+        return path
 
     # The trash
 
@@ -761,6 +806,9 @@ class Methods(ABC):
             file.seek(0)
             records = np.load(file)
         return np.ascontiguousarray(records["id"]), np.ascontiguousarray(records["vector"])
+
+    def _counts(self, path: str, **query: Any) -> dict[str, int]:
+        return {one.name: one.count for one in self._api.call("GET", path, Items[Label], query=query).items}
 
     def _save(self, file: File, method: str, path: str, **request: Any) -> None:
         """Writes an answer to a file, which a refusal or a broken connection leaves as it was."""

@@ -141,3 +141,11 @@ class Hits(Gallery[Hit]):
         self.aspects = results.aspects
         self._query = {"query_id": results.query_id} if results.query_id else query
         self._options = options
+
+    def _as_set_query(self) -> Json:
+        """Names the query for an export. A stored one has its words and examples."""
+        if self.query_id:
+            return {"query_ids": [self.query_id]}
+        return {
+            "image_ids": [self._query[name] for name in ("image_id", "external_id") if name in self._query]
+        }

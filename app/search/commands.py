@@ -1,6 +1,7 @@
 """The commands of searches, and exports of vectors."""
 
 import json
+import os
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -22,6 +23,7 @@ from likewise.app.cli.options import (
 from likewise.app.common.drafts import replacing
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean, counted
+from likewise.app.images.commands import FILE_KINDS, Kind, write_set
 
 if TYPE_CHECKING:
     from likewise.app.search.search import Hit
@@ -71,13 +73,17 @@ def search(
     min_closeness: Annotated[float, flag("min-closeness", "0..1", "Leave out what is less close.")] = 0,
     one_per_group: OnePerGroup = False,
     exact: Annotated[bool, flag("exact", "", "Measure every image of a large library.")] = False,
+    export: Annotated[
+        Path | None,
+        flag("export", "FILE", "Write the results as .html, .csv or .zip. A folder gets a contact sheet."),
+    ] = None,
     where: Where = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """List the images most like a picture or a colour, or that fit some words best, or both."""
-    from likewise.app.images.schemas import Filter
+    from likewise.app.images.schemas import ExportedSet, Filter, SetQuery
     from likewise.app.search.schemas import PictureSearch, SearchBody, as_hex
 
     if sum(query is not None for query in (picture, text, colour)) != 1:
@@ -94,6 +100,7 @@ def search(
         raise typer.BadParameter("--but needs a picture. Add its words to --text instead.")
     if not 0 <= min_closeness <= 1:
         raise typer.BadParameter("--min-closeness is a number from 0 to 1, such as 0.6 for 60%.")
+    kind = export and _kind_of(export)
     asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
     asked |= {"text": text, "but": but, "without": without, "colour": colour, "aspects": weights_of(aspects)}
     asked |= {"min_closeness": min_closeness, "filter": Filter(where=where)}
@@ -103,6 +110,14 @@ def search(
         asked["picture"] = file
         body = (PictureSearch if file else SearchBody).model_construct(**asked)
         ranking = library.search.run(body)
+        if export and kind:
+            chosen = ExportedSet.model_construct(
+                ids=[hit.id for hit in ranking.items],
+                closeness=[hit.closeness for hit in ranking.items],
+                query=SetQuery(query_ids=[str(ranking.query)]),
+                title=clean(f"Like {picture.stem}") if picture else None,
+            )
+            return write_set(library, chosen, kind, export, as_json=as_json)
         paths = [library.files.path_of(hit.id) for hit in ranking.items]
         found = list(zip(ranking.items, ranking.aspects_of_hits(), paths, strict=True))
         if (work := library.status.read().describing) and work.stage == "paused":
@@ -122,6 +137,14 @@ def search(
             for hit, close, path in found
         ]
         print_table(("id", "close", *names, "file"), rows)
+    return None
+
+
+def _kind_of(target: Path) -> Kind:
+    suffix = "html" if os.path.isdir(target) else target.suffix[1:].lower()  # noqa: PTH112 (it never raises)
+    if kind := next((kind for kind in FILE_KINDS if kind == suffix), None):
+        return kind
+    raise typer.BadParameter("--export takes a folder, or a file that ends in .html, .csv or .zip.")
 
 
 @cli.command()

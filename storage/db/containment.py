@@ -16,14 +16,14 @@ _CASED_BELOW = 0x1F000
 
 
 def contains(column: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
-    spellings = [_spellings().get(character.casefold(), character) for character in part]
+    spellings = [cased_characters().get(character.casefold(), character) for character in part]
     glob = "".join(f"[{some}]" if len(some) > 1 or some in "*?[" else some for some in spellings)
     regex = "".join(f"[{some}]" if len(some) > 1 else f"\\U{ord(some):08x}" for some in spellings)
     return _Matches(column, f"*{glob}*", regex)
 
 
 @cache
-def _spellings() -> dict[str, str]:
+def cased_characters() -> dict[str, str]:
     """Gives, by their case folding, the characters that differ only in case, such as σ, ς and Σ."""
     found = defaultdict[str, str](str)
     for character in map(chr, range(_CASED_BELOW)):

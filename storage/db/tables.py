@@ -152,6 +152,13 @@ tags = _by_image(
     sa.Index(None, "tag", "image_id"),
 )
 
+# The paths of a photo's keywords, such as `Animals|Birds|Heron`, and each start of one with several levels.
+hierarchies = _by_image(
+    "hierarchies",
+    sa.Column("path", _ORDERED_TEXT, primary_key=True),
+    sa.Index(None, "path", "image_id"),
+)
+
 # What a photo says of itself, for those that say anything. The last four columns are what the others, the
 # keywords and the date are derived from again when a sidecar changes.
 photo_facts = _by_image(

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import chunks, execute_among, fetch, fetch_ids, listed, now, run
 from likewise.storage.db.tables import collection_marks, collection_members, collections, images, lenses, tags
-from likewise.storage.records import revisions
+from likewise.storage.records import revisions, spellings
 
 
 @dataclass(frozen=True)
@@ -172,4 +172,5 @@ def last_image_id(tx: sa.Connection) -> int:
 
 
 def tagged(tx: sa.Connection, tag: str, most: int) -> list[int]:
-    return list(tx.scalars(sa.select(tags.c.image_id).where(tags.c.tag == tag).limit(most)))
+    has_it = tags.c.tag.in_(spellings.stored(tx, tags.c.tag, [tag]))
+    return list(tx.scalars(sa.select(tags.c.image_id).where(has_it).distinct().limit(most)))

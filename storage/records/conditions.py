@@ -1,8 +1,7 @@
 """Words the conditions of a filter in SQL, alike for SQLite and PostgreSQL."""
 
 import math
-import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from likewise.storage.db.tables import (
     attributes,
     copy_folders,
     feed_images,
+    hierarchies,
     images,
     photo_facts,
     tags,
@@ -22,10 +22,10 @@ from likewise.storage.db.tables import (
 from likewise.storage.records.catalogue import indexable
 from likewise.storage.records.collections import MEMBERS
 from likewise.storage.records.expressions import (
+    BOUNDS,
     METADATA,
     AllOf,
     AnyOf,
-    Bound,
     Contains,
     Exists,
     Expression,
@@ -41,12 +41,6 @@ from likewise.storage.records.expressions import (
 Test = sa.ColumnElement[bool]
 
 _EARTH_RADIUS_KM = 6371.0088
-_BOUNDS: Mapping[Bound, Callable[[Any, Any], Test]] = {
-    "$gt": operator.gt,
-    "$gte": operator.ge,
-    "$lt": operator.lt,
-    "$lte": operator.le,
-}
 _OF_IMAGES = "id name format width height byte_size taken_at added_at missing dropped external_id group"
 _OF_PHOTOS = "caption rating camera lens latitude longitude"
 # By field: the column with the image's id, and the value beside it.
@@ -58,6 +52,7 @@ _COLUMNS: Mapping[str, tuple[sa.ColumnElement[int], sa.ColumnElement[Any]]] = {
     "place": (photo_facts.c.image_id, photo_facts.c.latitude),
     "feed": (feed_images.c.image_id, feed_images.c.feed),
     "tag": (tags.c.image_id, tags.c.tag),
+    "hierarchy": (hierarchies.c.image_id, hierarchies.c.path),
     "collection": (MEMBERS.c.image_id, MEMBERS.c.collection_id),
 }
 
@@ -160,7 +155,7 @@ def _test(column: sa.ColumnElement[Any], comparison: OneOf | Range | Contains | 
             floats_first = sorted(values, key=lambda value: not isinstance(value, float))
             return _typed_for(column, values).in_(floats_first)
         case Range(_, bounds):
-            return sa.and_(*(_BOUNDS[bound](_typed_for(column, [value]), value) for bound, value in bounds))
+            return sa.and_(*(BOUNDS[bound](_typed_for(column, [value]), value) for bound, value in bounds))
         case Contains(_, part):
             return contains(column, part)
         case Exists():

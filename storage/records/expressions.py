@@ -3,15 +3,22 @@
 An image may have no value in a field, or several. A comparison holds if any one of them passes.
 """
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 METADATA = "metadata."  # A field that begins so names a key of the metadata.
 
 Value = str | int | float | bool | datetime
 Bound = Literal["$gt", "$gte", "$lt", "$lte"]
+BOUNDS: Mapping[Bound, Callable[[Any, Any], Any]] = {
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,17 @@ def comparisons(expression: Expression, negations: int = 0) -> Iterator[tuple[Co
             yield from comparisons(part, negations + isinstance(expression, Not))
         case _:
             yield expression, negations
+
+
+def rewritten(expression: Expression, change: Callable[[Comparison], Expression]) -> Expression:
+    """Puts what `change` makes of each comparison in its place."""
+    match expression:
+        case AllOf(parts) | AnyOf(parts):
+            return type(expression)(tuple(rewritten(part, change) for part in parts))
+        case Not(part) | OneVariant(part):
+            return type(expression)(rewritten(part, change))
+        case _:
+            return change(expression)
 
 
 def fields_in(expression: Expression) -> set[str]:

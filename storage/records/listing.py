@@ -40,6 +40,12 @@ class ImageFilter:
         named = (one for one in asked if isinstance(one, OneOf) and one.field == "folder")
         return frozenset(str(folder) for one in named for folder in one.values)
 
+    @property
+    def collection(self) -> int | None:
+        """The collection that all who pass are in, if it names one."""
+        named = (part for part in self.parts if isinstance(part, OneOf) and part.field == "collection")
+        return next((int(str(one.values[0])) for one in named if len(one.values) == 1), None)
+
     def conditions(self, *, row_by_row: bool = False) -> list[sa.ColumnElement[bool]]:
         """Words it on `images`. `row_by_row` is faster where few rows are asked about, or most pass."""
         return [part.on_images(row_by_row=row_by_row) for part in conditions_of(self.parts)]

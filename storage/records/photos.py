@@ -21,7 +21,7 @@ from likewise.storage.db.tables import (
     unturned_photos,
     uploaded_sidecars,
 )
-from likewise.storage.records import revisions
+from likewise.storage.records import revisions, spellings
 from likewise.storage.records.images import Image, update
 from likewise.storage.records.locations import is_under
 
@@ -60,6 +60,10 @@ class Dates(NamedTuple):
 def facts_of(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, PhotoFacts]:
     rows = _rows(tx, photo_facts, PhotoFacts._fields, ids)
     return defaultdict(PhotoFacts, {image_id: PhotoFacts(*values) for image_id, *values in rows})
+
+
+def camera_counts(tx: sa.Connection) -> dict[str, int]:
+    return spellings.counts(tx, photo_facts.c.camera)
 
 
 def by_ids(tx: sa.Connection, ids: Sequence[int]) -> defaultdict[int, Photo]:

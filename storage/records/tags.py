@@ -1,13 +1,13 @@
 """Stores the tags on images: the users' own, and those that a photo's keywords gave it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import chunks, execute_among
-from likewise.storage.db.tables import tags
-from likewise.storage.records import claims, revisions
+from likewise.storage.db.base import chunks, execute_among, replace_rows
+from likewise.storage.db.tables import hierarchies, images, tags
+from likewise.storage.records import claims, revisions, spellings
 
 
 def of_images(tx: sa.Connection, ids: Sequence[int] | None = None) -> defaultdict[int, list[str]]:
@@ -40,20 +40,52 @@ def change_keywords(
         revisions.relabel(tx)
 
 
+def put_hierarchies(tx: sa.Connection, paths: Mapping[int, set[str]]) -> None:
+    """Gives each image these paths of keywords in place of those that it has."""
+    stored = defaultdict[int, set[str]](set)
+    for image_id, path in execute_among(tx, sa.select(hierarchies), hierarchies.c.image_id, paths):
+        stored[image_id].add(path)
+    if changed := [image_id for image_id in paths if paths[image_id] != stored[image_id]]:
+        rows = [{"image_id": image_id, "path": path} for image_id in changed for path in paths[image_id]]
+        replace_rows(tx, hierarchies.c.image_id, changed, rows)
+        revisions.relabel(tx)
+
+
+def hierarchy_counts(tx: sa.Connection) -> dict[str, int]:
+    return spellings.counts(tx, hierarchies.c.path)
+
+
 def adopt_keywords(tx: sa.Connection, image_id: int) -> None:
     """Makes all of an image's tags the user's own, so that they outlast the file that gave them."""
     tx.execute(tags.update().where(tags.c.image_id == image_id).values(is_keyword=False))
 
 
-def counts(tx: sa.Connection) -> dict[str, int]:
-    select = sa.select(tags.c.tag, sa.func.count()).group_by(tags.c.tag)
-    return {row[0]: row[1] for row in tx.execute(select)}
+def counts(tx: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[str, int]:
+    """Counts the images of each tag: all, or those that meet the conditions."""
+    among = [tags.c.image_id.in_(sa.select(images.c.id).where(*conditions))] if conditions else []
+    return spellings.counts(tx, tags.c.tag, *among)
 
 
-def change(tx: sa.Connection, ids: Collection[int], add: Collection[str], remove: Collection[str]) -> None:
-    revisions.relabel(tx)
+def change(
+    tx: sa.Connection, ids: Collection[int], add: Collection[str], remove: Collection[str]
+) -> tuple[int, set[str]]:
+    """Removes tags, whatever their case, and then adds others.
+
+    Returns how many images have other tags than before, and those to remove that none had.
+    """
+    named = list({*add, *remove, *spellings.stored(tx, tags.c.tag, remove)})
+    changed, found, added = 0, set[str](), set(add)
     for some in chunks(list(set(ids))):
-        tx.execute(tags.delete().where(tags.c.image_id.in_(some), tags.c.tag.in_([*add, *remove])))
-        claims.overrule(tx, tags.name, some, [claims.key_of(tag) for tag in (*add, *remove)])
+        before = defaultdict[int, set[str]](set)
+        taken = tags.delete().where(tags.c.image_id.in_(some)).returning(tags.c.image_id, tags.c.tag)
+        for image_id, tag in execute_among(tx, taken, tags.c.tag, named):
+            before[image_id].add(tag)
+        claims.overrule(tx, tags.name, some, [claims.key_of(tag) for tag in named])
         if add:
-            tx.execute(tags.insert(), [{"image_id": i, "tag": tag} for i in some for tag in set(add)])
+            tx.execute(tags.insert(), [{"image_id": i, "tag": tag} for i in some for tag in added])
+        changed += sum(before[image_id] != added for image_id in some)
+        found.update(*before.values())
+    if changed:
+        revisions.relabel(tx)
+    folded = {tag.casefold() for tag in found}
+    return changed, {tag for tag in remove if tag.casefold() not in folded}

@@ -1,1 +1,1 @@
-"""Takes a set of images out of the library: as a zip, a table, or files in a folder."""
+"""Takes a set of images out of the library: as a zip, a table, a contact sheet, or files in a folder."""

@@ -5,7 +5,7 @@ import io
 import shutil
 import stat
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, NamedTuple
@@ -16,12 +16,13 @@ from likewise.app.common.counting import Counting
 from likewise.app.common.csv_files import table_pieces, write_table
 from likewise.app.common.errors import NotFound, TooLarge
 from likewise.app.common.text import clean
-from likewise.app.images.schemas import ImageSet, LeftOut, SetSummary
-from likewise.app.images.selection import ids_in, images_as_in
-from likewise.app.images.sets.names import date_of, folded, names_for
+from likewise.app.images.schemas import ExportedSet, LeftOut, SetSummary
+from likewise.app.images.selection import ids_in, ids_of, images_as_in
+from likewise.app.images.sets.names import date_of, folded, folder_for, names_for, safe
+from likewise.app.images.sets.subject import subject_of
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import StorageError, Unavailable
-from likewise.storage.records import tags
+from likewise.storage.records import collections, tags
 from likewise.storage.records.images import Image
 from likewise.storage.records.locations import Location
 
@@ -31,10 +32,17 @@ _PIECE_BYTES = 1 << 18
 _MOST_HELD_BYTES = 1 << 20
 
 
+Chances = Callable[[Sequence[int]], Mapping[int, float]]
+"""Tells how likely some members of a collection are to belong, as far as that is known."""
+
+
 class Member(NamedTuple):
     image: Image
     tags: list[str]
     place: Location | None  # None unless it was imported
+    rank: int | None = None
+    closeness: float | None = None
+    chance: float | None = None
 
     @property
     def path(self) -> str:
@@ -43,29 +51,59 @@ class Member(NamedTuple):
 
 
 class Export:
-    def __init__(self, files: ImageFiles, chosen: ImageSet, progress: Counting = lambda *_: None) -> None:
-        self._files, self._progress, self._names = files, progress, set[str]()
+    def __init__(
+        self,
+        files: ImageFiles,
+        chosen: ExportedSet,
+        progress: Counting = lambda *_: None,
+        chances_in: Callable[[int], Chances] | None = None,
+    ) -> None:
+        self.files, self._progress, self._chances_in, self._names = files, progress, chances_in, set[str]()
         self.database, self.summary = files.stores.database, SetSummary()
+        self._keeps_folders = chosen.keep_folders
+        self.ranks = dict[int, tuple[int, float | None]]()  # of a search's results, each with its closeness
         with self.database.reading() as tx:
-            self.ids, self._folders = ids_in(tx, chosen)
+            self.ids, wanted = ids_in(tx, chosen)
+            self._folders = wanted.folders
+            self.collection = next(
+                (one for one in collections.every(tx) if one.id == wanted.collection), None
+            )
+            title = chosen.title or (self.collection.name if self.collection else None)
+            self.subject = subject_of(tx, title, chosen.query)
+            for image_id, closeness in zip(
+                ids_of(tx, chosen.ids or ()), chosen.closeness or (), strict=False
+            ):
+                self.ranks.setdefault(image_id, (len(self.ranks) + 1, closeness))
 
-    def members(self) -> Iterator[Member]:
-        """Reads the images in batches, so that no transaction waits for a slow consumer."""
-        done = 0
-        for some in chunks(self.ids):
+    def file_name(self, kind: str) -> str:
+        return f"{safe(self.subject.title or 'likewise').rstrip('. ')}.{kind}"
+
+    def members(self, ids: Sequence[int] | None = None, *, scored: bool = False) -> Iterator[Member]:
+        """Reads the images, or some, in batches, so that no transaction waits for a slow consumer.
+
+        `scored` adds their chances. A partner that was added to a search's results has its image's rank.
+        """
+        ids, done = self.ids if ids is None else ids, 0
+        chances = (
+            self._chances_in(self.collection.id) if scored and self.collection and self._chances_in else None
+        )
+        for some in chunks(ids):
             with self.database.reading() as tx:
                 found, tags_of = images_as_in(tx, some, self._folders), tags.of_images(tx, some)
+            chance_of = chances(some) if chances else {}
             for i in some:
-                self._progress(done := done + 1, len(self.ids))
+                self._progress(done := done + 1, len(ids))
                 if i in found:
-                    yield Member(found[i][0], tags_of[i], found[i][1])
+                    image, place = found[i]
+                    ranked = self.ranks.get(i) or self.ranks.get(image.partner_id or 0) or (None, None)
+                    yield Member(image, tags_of[i], place, *ranked, chance_of.get(i))
                 else:
                     self.summary.left_out.append(LeftOut(i, "", f"Image {i} was deleted meanwhile."))
 
     def original(self, member: Member) -> BinaryIO | None:
         """Opens a member's file, or notes why it cannot. An outage is raised: the file may well be there."""
         try:
-            return self._files.open_original(member.image.id, member.place)[1]
+            return self.files.open_original(member.image.id, member.place)[1]
         except Unavailable:
             raise
         except (NotFound, StorageError) as error:
@@ -74,19 +112,22 @@ class Export:
 
     def name_for(self, image: Image, is_usable: Callable[[str], bool] = lambda _: True) -> str:
         """Takes the image's first name that is free. Those that differ only in case count as one."""
-        name = next(name for name in names_for(image) if folded(name) not in self._names and is_usable(name))
+        folder = folder_for(image) if self._keeps_folders else ""
+        names = (folder + name for name in names_for(image))
+        name = next(name for name in names if folded(name) not in self._names and is_usable(name))
         self._names.add(folded(name))
         return name
 
     def as_table(self, *, with_files: bool = False) -> Iterator[bytes]:
         """Lists the images as CSV. `with_files` adds where they lie on this machine, which no route shows."""
-        rows = (_row(member, with_files) for member in self.members())
-        lines = table_pieces((*_COLUMNS, "file") if with_files else _COLUMNS, rows)
+        rows = (_row(member, with_files) for member in self.members(scored=True))
+        wanted = {"file": with_files, "rank": self.ranks, "closeness": self.ranks, "chance": self.collection}
+        lines = table_pieces([*_COLUMNS, *filter(wanted.get, wanted)], rows)
         while piece := b"".join(islice(lines, _ROWS_IN_A_PIECE)):
             yield piece
 
     def as_zip(self) -> Iterator[bytes]:
-        """Packs the originals side by side, followed by a list of any that cannot be read.
+        """Packs the originals, followed by a list of any that cannot be read.
 
         After an error the zip's directory is not yielded, so that no part passes for the whole.
         """
@@ -153,4 +194,6 @@ def _row(member: Member, with_file: bool) -> dict[str, str]:
         "external_id": member.image.external_id or "",
         "missing": "yes" if member.image.missing else "no",
     }
+    scores = {"rank": member.rank, "closeness": member.closeness, "chance": member.chance}
+    row |= {name: str(round(score, 4)) for name, score in scores.items() if score is not None}
     return row | {"file": clean(str(member.place.path))} if with_file and member.place else row

@@ -18,6 +18,7 @@ _PICTURE_EXTENSIONS = """apng avif bmp dds dib gif heic heif hif ico j2c j2k jfi
     mpo pbm pcx pfm pgm png pnm ppm psb psd qoi rgb sgi tga tif tiff webp
     3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw"""
 _PICTURES = frozenset(_PICTURE_EXTENSIONS.split())
+_ENDS_AS_A_FILE = re.compile(rf"\.({'|'.join(sorted(_PICTURES))}|xmp|csv)$", re.IGNORECASE)
 _EXTENSION_OF_FORMAT = {"JPEG": "jpg", "JPEG2000": "jp2"}
 _ZIP_YEARS = range(1980, 2108)
 
@@ -29,12 +30,22 @@ def names_for(image: Image) -> Iterator[str]:
     # A picture may be uploaded as `page.html` or `run.bat`, and may be valid as that too.
     if not dot or extension.lower() not in _PICTURES:
         stem, extension = name, _EXTENSION_OF_FORMAT.get(image.format, image.format.lower())
-    stem = stem.lstrip(". ").encode()[:_MOST_STEM_BYTES].decode(errors="ignore") or "unnamed"
-    if _DEVICE.match(stem):
-        stem = f"_{stem}"
+    stem = safe(stem)
     yield f"{stem}.{extension}"
     yield f"{stem} ({image.id}).{extension}"
     yield from (f"{stem} ({image.id}-{n}).{extension}" for n in count(2))
+
+
+def folder_for(image: Image) -> str:
+    """Gives the start of a path that keeps the image's folder. No part of it can be a file's name too."""
+    parts = (safe(part).rstrip(". ") for part in image.folder.split("/") if part)
+    return "".join(f"{part}_/" if _ENDS_AS_A_FILE.search(part) else f"{part}/" for part in parts)
+
+
+def safe(text: str) -> str:
+    """Makes any text the start of a name."""
+    stem = _UNSAFE.sub("_", clean(text)).lstrip(". ").encode()[:_MOST_STEM_BYTES].decode(errors="ignore")
+    return f"_{stem}" if _DEVICE.match(stem) else stem or "unnamed"
 
 
 def date_of(image: Image) -> datetime:

@@ -4,9 +4,10 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 from xml.sax.saxutils import escape
@@ -17,11 +18,13 @@ from likewise.app.common.text import clean
 from likewise.app.images.schemas import LeftOut, SetSummary
 from likewise.app.images.sets.export import Export, Member
 from likewise.app.images.sets.names import date_of
+from likewise.app.images.sets.sheet import as_sheet
 from likewise.storage.records import locations
 from likewise.storage.records.images import Image
 
 # There are no hard links: each would be the original itself, which no program could tell from a copy.
-Kind = Literal["zip", "csv", "copy", "link", "xmp"]
+Kind = Literal["zip", "csv", "html", "copy", "link", "xmp"]
+Mark = str | tuple[int, int]
 
 # Photo programs read `dc:subject` as keywords.
 _SIDECAR = """\
@@ -43,29 +46,38 @@ _NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def save(export: Export, kind: Kind, to: Path) -> SetSummary:
-    """Writes a set as a new zip or table, or into a folder as copies, symbolic links or sidecars."""
+    """Writes a set as a new zip, table or sheet, or into a folder as copies, symbolic links or sidecars.
+
+    A file for which `to` names only a folder is named after the set.
+    """
     failure = f"Cannot write to {clean(str(to))}"
-    if kind not in ("zip", "csv"):
-        with scratch_in(folder := _outside_imports(export, to), failure, create=True) as scratch:
-            _fill(export, kind, folder, scratch)
+    with export.database.reading() as tx:
+        roots = {root: _marks_of(root) for root in sorted(locations.roots(tx))}
+    checked = cache(partial(_outside_imports, roots))
+    if kind not in ("zip", "csv", "html"):
+        with scratch_in(folder := checked(to), failure, create=True) as scratch:
+            _fill(export, kind, folder, scratch, checked)
         return export.summary
-    pieces = export.as_zip() if kind == "zip" else export.as_table(with_files=True)
-    if os.path.lexists(path := _outside_imports(export, to.parent) / to.name):
+    to = to / export.file_name(kind) if os.path.isdir(to) else to  # noqa: PTH112 (it never raises)
+    if os.path.lexists(path := checked(to.parent) / to.name):
         raise Conflict(f"The file {clean(str(to))} exists, and is not overwritten.")
     with scratch_in(path.parent, failure) as scratch, drafted(path, scratch, replace=False) as output:
-        output.writelines(pieces)
-    return replace(export.summary, written=len(export.ids) - len(export.summary.left_out))
+        if kind == "html":
+            output.write(as_sheet(export))
+        else:
+            output.writelines(export.as_zip() if kind == "zip" else export.as_table(with_files=True))
+    return replace(
+        export.summary, written=len(export.ids) - len(export.summary.left_out), file=clean(str(to))
+    )
 
 
-def _outside_imports(export: Export, folder: Path) -> Path:
+def _outside_imports(roots: Mapping[Path, set[Mark]], folder: Path) -> Path:
     """Resolves a folder's links, and refuses it if it is an imported folder or lies in one."""
     target = Path(os.path.realpath(folder))
-    with export.database.reading() as tx:
-        roots = locations.roots(tx)
     # By path for a folder that is offline, and by identity for one with two names, as in other case.
     above = {mark for part in (target, *target.parents) for mark in _marks_of(part)}
-    for root in sorted(roots):
-        if above & _marks_of(root):
+    for root, marks in roots.items():
+        if above & marks:
             raise InvalidRequest(
                 f"Nothing is written to {clean(str(folder))}: it lies in the imported folder "
                 f"{clean(str(root))}. Choose a place outside it."
@@ -73,20 +85,23 @@ def _outside_imports(export: Export, folder: Path) -> Path:
     return target
 
 
-def _marks_of(folder: Path) -> set[str | tuple[int, int]]:
+def _marks_of(folder: Path) -> set[Mark]:
     """Gives what a folder is known by: its resolved path, and its device and inode if it has those."""
-    marks: set[str | tuple[int, int]] = {os.path.realpath(folder)}
+    marks: set[Mark] = {os.path.realpath(folder)}
     with suppress(OSError):
         if (status := folder.stat()).st_ino:
             marks.add((status.st_dev, status.st_ino))
     return marks
 
 
-def _fill(export: Export, kind: Kind, folder: Path, scratch: Path) -> None:
+def _fill(export: Export, kind: Kind, folder: Path, scratch: Path, checked: Callable[[Path], Path]) -> None:
     """Adds what the folder lacks, so that a repeat writes only what is new."""
     summary = export.summary
     for member in export.members():
         path = folder / export.name_for(member.image, partial(_is_free_or_holds, folder, member.image))
+        # A kept folder may be an imported one itself, as in a copy to the place that it was imported from.
+        if path.parent != folder and (kind != "xmp" or member.tags):
+            checked(path.parent).mkdir(parents=True, exist_ok=True)
         if kind == "xmp":
             _write_sidecar(member, path.with_name(f"{path.name}.xmp"), scratch, summary)
         elif os.path.lexists(path):

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from likewise.app.common.errors import Conflict, InvalidRequest
-from likewise.app.images.schemas import ImageSet
+from likewise.app.images.schemas import ExportedSet
 from likewise.app.images.sets.on_disk import save
 from likewise.storage.errors import StorageError
 from tests.pictures import picture, pictures, write_pictures
@@ -85,7 +85,7 @@ def test_nothing_is_written_into_an_imported_folder(library, command, photos, tm
     for place in ("photos/new", "photos/x/new/newer", "door/new", "door/../new", "absent/../photos/new"):
         for kind in ("copy", "link", "xmp", "zip", "csv"):
             with pytest.raises(InvalidRequest, match="lies in the imported folder"):
-                save(library.export(ImageSet(ids=[1])), kind, tmp_path / place)
+                save(library.export(ExportedSet(ids=[1])), kind, tmp_path / place)
     with pytest.raises(InvalidRequest, match="lies in the imported folder"):
         command("export", "copy", photos)
     assert files_in(photos) == before

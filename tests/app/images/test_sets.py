@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from likewise.app.common import limits
-from likewise.app.images.schemas import ImageSet
+from likewise.app.images.schemas import ExportedSet
 from likewise.storage.errors import Unavailable
 from tests.pictures import picture, pictures, write_pictures
 
@@ -110,7 +110,7 @@ def test_a_zip_names_the_files_that_it_lacks(api, library, tmp_path):
 
 def test_an_image_that_is_deleted_during_a_download_is_named_too(api, library):
     ids = api.upload(pictures(2))
-    pieces = library.export(ImageSet(ids=ids)).as_zip()
+    pieces = library.export(ExportedSet(ids=ids)).as_zip()
     api.post("/trash", ids=ids[1:])
     with zipfile.ZipFile(io.BytesIO(b"".join(pieces))) as archive:
         assert [row["id"] for row in rows_of(archive.read("MISSING.csv"))] == [str(ids[1])]
@@ -136,7 +136,7 @@ def test_a_zip_is_made_in_less_memory_than_one_of_its_files(api, library):
     ids = api.upload([content + bytes(6_000_000) for content in pictures(2)])
     tracemalloc.start()
     try:
-        size = sum(map(len, library.export(ImageSet(ids=ids)).as_zip()))
+        size = sum(map(len, library.export(ExportedSet(ids=ids)).as_zip()))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -71,6 +71,15 @@ def a_folder_is_imported_filtered_tagged_and_exported(opened, tmp_path):
     again = opened.import_folder(folder)
     assert (again.added, again.repeats) == (0, 1)
     opened.tag(opened.images(where={"folder": "photos/a"}), add="summer")
+    assert opened.tag(opened.images(), remove="winter").changed == 0
+    assert opened.tags(where={"folder": "photos/b"}) == opened.cameras() == opened.hierarchies() == {}
+    hits = opened.search(opened.describe(next(opened.images()), external_id="first"))
+    sheet = opened.export_images(tmp_path, hits, kind="html")
+    assert sheet.name.startswith("Like ") and sheet.read_text().count("% close</span>") == len(hits)
+    assert opened.export_images(tmp_path, hits, kind="csv", title="Größe 1%") == tmp_path / "Größe 1%.csv"
+    assert "rank,closeness" in (tmp_path / "Größe 1%.csv").read_text()
+    with zipfile.ZipFile(opened.export_images(tmp_path, kind="zip", keep_folders=True)) as archive:
+        assert "photos/a/1.png" in archive.namelist()
     opened.export_images(tmp_path / "set.zip", where={"tag": "summer"})
     with zipfile.ZipFile(tmp_path / "set.zip") as archive:
         assert sorted(archive.namelist()) == ["1.png", "2.png"]

@@ -5,6 +5,7 @@ from likewise.storage.db.migrations.format_3 import (
     copies,
     feedback,
     folders,
+    hierarchies,
     lenses,
     partners,
     photos,
@@ -26,3 +27,4 @@ def upgrade() -> None:
     aspects.upgrade()
     partners.upgrade()
     uploads.upgrade()
+    hierarchies.upgrade()
