@@ -2,7 +2,9 @@ from playwright.sync_api import expect
 
 from tests.browser.gestures import PHONE, too_small_for_a_finger
 from tests.browser.steps import results, settle
+from tests.metadata import bag, xmp
 from tests.pictures import picture
+from tests.shots import jpeg
 
 
 def shown(page, names):
@@ -55,6 +57,7 @@ def test_conditions_are_put_together_without_json_and_last_into_a_search(open_pa
 
     # A part that no control can show is kept.
     page = open_page(empty, '#/library?where={"id":{"$ne":2}}', **PHONE)
+    page.get_by_role("button", name="Filters 1").tap()
     page.get_by_role("button", name="More filters").tap()
     page.get_by_role("button", name="Add a condition").tap()
     tag = condition(page, 1, "Tag", "is not")
@@ -73,3 +76,51 @@ def test_conditions_are_put_together_without_json_and_last_into_a_search(open_pa
     settle(page)
     shown(page, ["beach hut.png", "dog.png"])
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_filters_offer_their_values_and_forgive_case_reversed_dates_and_no_stars(open_page, empty):
+    heron = picture(
+        3, "JPEG", xmp=xmp(body=bag("lr:hierarchicalSubject", "Animals|Birds|Heron"), xmp_Rating=4)
+    )
+    old, new = (jpeg(n, f"202{n}:06:15 12:00:00", camera=f"Nikon D{n}") for n in (1, 2))
+    empty.post(
+        "/images/tag", ids=empty.upload({"old.jpg": old, "new.jpg": new, "heron.jpg": heron})[:1], add=["Été"]
+    )
+    page = open_page(empty, "#/library?tag=éTÉ", viewport={"width": 1440, "height": 900})
+    shown(page, ["old.jpg"])
+    tag = page.locator("#filter-tag")
+    expect(tag).to_have_value("Été")
+    tag.select_option(label="Animals › Birds (1)")  # noqa: RUF001
+    shown(page, ["heron.jpg"])
+    page.get_by_role("button", name="Clear filters").click()
+    page.get_by_label("Camera").select_option(label="Nikon D2 (1)")
+    shown(page, ["new.jpg"])
+
+    page.goto(f"{empty.url}/#/library?date_from=2021-12-31&date_to=2021-01-01")
+    shown(page, ["old.jpg"])
+    expect(page.locator("#filter-date_from")).to_have_value("2021-01-01")
+    page.get_by_role("button", name="Clear filters").click()
+    shown(page, ["old.jpg", "new.jpg", "heron.jpg"])
+    page.get_by_role("button", name="More filters").click()
+    condition(page, 0, "Rating", "is at least").get_by_label("Value 1").fill("0")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Rating is at least 0")).to_be_visible()
+    shown(page, ["old.jpg", "new.jpg", "heron.jpg"])
+
+
+def test_on_a_phone_the_filters_leave_the_pictures_in_sight(open_page, empty):
+    empty.post(
+        "/images/tag", ids=empty.upload({f"a/{n}.jpg": jpeg(n, camera="X1") for n in range(2)}), add=["sea"]
+    )
+    page = open_page(empty, "#/library?tag=sea&folder=a", **PHONE)
+    panel, first = page.get_by_role("group", name="Filters"), page.locator(".virtual .picture").first
+    expect(first).to_be_in_viewport(ratio=1)
+    expect(panel).to_be_hidden()
+    page.get_by_role("button", name="Filters 2").tap()
+    page.get_by_label("Camera").select_option("X1")
+    expect(page.get_by_role("button", name="Filters 3")).to_have_attribute("aria-expanded", "true")
+    expect(first).to_be_in_viewport(ratio=1)
+    assert panel.bounding_box()["height"] < 90
+    first.tap()
+    results(page, 1)
+    expect(panel).to_be_hidden()

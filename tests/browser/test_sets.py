@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from likewise.app.api.access import Access
 from tests.browser.steps import mark, results, settle
+from tests.pictures import picture
 
 TOKEN = "a-token-that-writes"
 
@@ -51,7 +52,42 @@ def test_results_a_selection_and_a_filter_are_tagged_and_downloaded(open_page, s
     assert [name for name in close if name in table] == close[1:3]
     page.get_by_role("button", name="Tag", exact=True).click()
     page.get_by_label("Tags to add").fill("done")
-    page.get_by_label("Tags to remove").fill("kept")
+    page.get_by_role("group", name="Tags to remove").get_by_label("kept").check()
     page.keyboard.press("Enter")
     expect(page.get_by_text("No picture matches")).to_be_visible()
     assert server.get("/tags")["items"] == [{"name": "done", "count": 2}]
+
+
+def test_tagging_offers_a_filtered_sets_own_tags_and_says_what_changed(open_page, empty):
+    ids = empty.upload({f"a/{n}.png": picture(n) for n in range(3)} | {"b.png": picture(3)})
+    empty.post("/images/tag", ids=ids[:2], add=["Red, dark"])
+    empty.post("/images/tag", ids=ids[3:], add=["elsewhere"])
+    empty.post("/images/tag", ids=ids, add=["sea"])
+    page = open_page(empty, "#/library?folder=a")
+    page.get_by_role("button", name="Tag", exact=True).click()
+    expect(page.get_by_role("group", name="Tags to remove").locator("label")).to_have_text(
+        ["Red, dark", "sea"]
+    )
+    page.get_by_label("Red, dark", exact=True).check()
+    page.get_by_role("button", name="Save tags").click()
+    expect(page.get_by_text("Changed the tags of 2 of 3 pictures.")).to_be_visible()
+    page.get_by_role("button", name="Tag", exact=True).click()
+    page.get_by_label("Tags to add").fill("sea")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Nothing changed. All have “sea” already.")).to_be_visible()
+
+
+def test_a_filtered_set_becomes_a_contact_sheet_that_needs_no_server(open_page, empty, tmp_path):
+    empty.upload({f"trip/{n}.png": picture(n) for n in range(3)})
+    page = open_page(empty, "#/library?folder=trip")
+    downloaded(page, "All that match", "Download")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Again, with folders").click()
+    assert names_in(download.value.path())[0] == "trip/0.png"
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Contact sheet").click()
+    assert download.value.suggested_filename == "trip.html"
+    download.value.save_as(sheet := tmp_path / "trip.html")
+    page.goto(sheet.as_uri())
+    expect(page.get_by_role("heading")).to_have_text("trip")
+    assert page.evaluate("[...document.images].map((image) => image.naturalWidth)") == [48] * 3

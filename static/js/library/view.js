@@ -62,6 +62,8 @@ function isFocusFree() {
 export async function libraryView(root, parameters, signal) {
   const order = Object.hasOwn(ORDERS, parameters.get("sort")) ? parameters.get("sort") : "added";
   const filter = filterIn(parameters);
+  // A collection names its download itself.
+  const title = filter.collection ? null : [filter.folder?.split("/").at(-1), ...(filter.tag ?? []), filter.camera].filter(Boolean).join(", ").slice(0, 200).toWellFormed();
   const listing = { ...filter, ...ORDERS[order][1], fold_raw: true };
 
   const enlarge = reported(async (index) => {
@@ -102,14 +104,14 @@ export async function libraryView(root, parameters, signal) {
   const focusGrid = () => grid.focusInSight(isFocusFree);
   const everything = async () => (await firstItems("/images", listing, MOST_IDS)).items;
   const first = beforeSorting.splice(0);
-  const chosen = imageSelection({ root, list: grid.list, current: grid.current, listing, everything, onCleared: focusGrid, first }, signal);
+  const chosen = imageSelection({ root, list: grid.list, current: grid.current, listing, title: () => title, everything, onCleared: focusGrid, first }, signal);
   signal.addEventListener("abort", () => (beforeSorting = isSortedAnew(parameters) ? chosen.images() : []));
   const [notes, missing] = [fileNotes(signal), h("p", { class: "note-line" })];
   const summary = h("p", { class: "quiet" });
   const orders = Object.entries(ORDERS).map(([value, [label]]) => [value, label]);
   const sorting = field("Sort", select(orders, order, { id: "sort", onchange: (event) => change({ sort: event.target.value }) }));
   const selectAll = h("button", { hidden: true, onclick: chosen.all }, "Select all");
-  const matching = h("div", { class: "row whole-set", role: "group", "aria-label": "All that match", hidden: true }, setActions(() => ({ filter })));
+  const matching = h("div", { class: "row whole-set", role: "group", "aria-label": "All that match", hidden: true }, setActions(() => ({ filter, title })));
   const toolbar = h("div", { class: "toolbar", hidden: true }, titles("Library", summary), sorting, selectAll, matching);
   const head = h("div", { class: "head" }, toolbar, notes.reading, missing, notes.rest);
   const nothing = h("div", { hidden: true });

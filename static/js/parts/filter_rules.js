@@ -47,6 +47,13 @@ export const operatorOf = ({ field, operator }) => ({ ...OPERATORS[operator], la
 /** The type of a rule's inputs. A catalogue field equals text, and is ordered as a number. */
 export const typeOf = ({ field, operator }) => (field === "metadata" && RANGES.includes(operator) ? "number" : FIELDS[field].type);
 
+/** The values that a rule was given. The ends of a range come with the lower first. */
+export function inOrder(rule) {
+  const values = rule.values.filter(Boolean);
+  if (!["between", "outside"].includes(rule.operator)) return values;
+  return values.sort(typeOf(rule) === "number" ? (a, b) => a - b : undefined);
+}
+
 function clauseOf(rule) {
   if ("clause" in rule) return rule.clause;
   const { scale } = FIELDS[rule.field];

@@ -3,21 +3,30 @@
 import { reported } from "../core/actions.js";
 import { get } from "../core/api.js";
 import { field, h, icon, iconButton, offer, select, show } from "../core/dom.js";
-import { change } from "../core/router.js";
+import { change, here } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
 import { ask } from "./dialogs.js";
-import { FIELDS, inWords, operatorOf, rulesIn, typeOf, whereOf } from "./filter_rules.js";
+import { FIELDS, inOrder, inWords, operatorOf, rulesIn, typeOf, whereOf } from "./filter_rules.js";
+import { folded, onceEach } from "./spellings.js";
 
 const MATCHES = [["all", "all of these conditions"], ["any", "any of these conditions"]];
-const NONE = { tag: null, folder: null, missing: null, date_from: null, date_to: null, collection: null, where: null };
+const NONE = { tag: null, camera: null, folder: null, missing: null, date_from: null, date_to: null, collection: null, where: null };
 const FILES = [["", "Present or missing"], ["true", "Missing"], ["false", "Present"]];
+
+// The fields whose values the library lists.
+const OFFERED = ["tag", "folder", "camera"];
+// As in filters.css.
+const narrow = matchMedia("(width < 760px), (height < 500px)");
+
+// Each change of a filter draws the view anew. This keeps the panel as the user had it: `{view, scrollLeft}`.
+let leftOpen = null;
 
 const blank = (name) => ({ field: name, key: "", operator: FIELDS[name].operators[0], values: [] });
 
 function valueControl(rule, n, collections) {
   const { joins, more } = operatorOf(rule);
   const common = { required: true, "aria-label": joins[n] && joins.length > 2 ? joins[n] : `Value ${n + 1}` };
-  let control = h("input", { ...common, type: typeOf(rule), step: "any", value: rule.values[n], list: ["tag", "folder"].includes(rule.field) && `known-${rule.field}` });
+  let control = h("input", { ...common, type: typeOf(rule), step: "any", value: rule.values[n], list: OFFERED.includes(rule.field) && `known-${rule.field}` });
   if (rule.field === "collection") control = select([["", "Choose…"], ...collections], rule.values[n], common);
   // A value after the first of a list is dropped by emptying it.
   control.required = n < joins.length;
@@ -69,7 +78,7 @@ function ruleControls(rule, collections) {
 
 /**
  * Lets the user change the rules. Resolves with `{where}`, which is null for no rules, or with false if cancelled.
- * `known` has the library's `tag` and `folder` names, and its `collections`.
+ * `known` has the library's `tag`, `folder` and `camera` names, and its `collections`.
  */
 function askForRules(given, known) {
   const rules = new Set();
@@ -90,11 +99,11 @@ function askForRules(given, known) {
 
   const another = h("button", { type: "button", onclick: () => add(blank("name")).querySelector("select").focus() }, icon("plus"), "Add a condition");
   const match = select(MATCHES, given.any ? "any" : "all");
-  const suggestions = ["tag", "folder"].map((name) => h("datalist", { id: `known-${name}` }, known[name].map((value) => h("option", { value }))));
+  const suggestions = OFFERED.map((name) => h("datalist", { id: `known-${name}` }, known[name].map((value) => h("option", { value }))));
   (given.rules.length ? structuredClone(given.rules) : [blank("name")]).forEach(add);
 
   async function act() {
-    const filled = [...rules].map((rule) => ("clause" in rule ? rule : { ...rule, values: rule.values.filter(Boolean) }));
+    const filled = [...rules].map((rule) => ("clause" in rule ? rule : { ...rule, values: inOrder(rule) }));
     const where = whereOf({ any: match.value === "any", rules: filled });
     // A refusal is shown here, where it can be mended.
     await get("/images", { where, limit: 1 });
@@ -112,12 +121,15 @@ const validDate = (text) => h("input", { type: "date", value: text }).value || n
  * `where` stays JSON text, which a body, a form and a query string all take.
  */
 export function filterIn(parameters) {
+  const days = [validDate(parameters.get("date_from")), validDate(parameters.get("date_to"))];
+  const [date_from, date_to] = days.includes(null) ? days : days.sort();
   const filter = {
     tag: parameters.get("tag") ? parameters.getAll("tag") : null,
+    camera: parameters.get("camera") || null,
     folder: parameters.get("folder") || null,
     missing: ["true", "false"].includes(parameters.get("missing")) ? parameters.get("missing") === "true" : null,
-    date_from: validDate(parameters.get("date_from")),
-    date_to: validDate(parameters.get("date_to")),
+    date_from,
+    date_to,
     collection: /^\d{1,15}$/.test(parameters.get("collection")) ? Number(parameters.get("collection")) : null,
     where: whereOf(rulesIn(parameters.get("where"))),
   };
@@ -128,18 +140,19 @@ export const isFiltered = (parameters) => Object.keys(filterIn(parameters)).leng
 
 export const clearFiltersButton = () => h("button", { onclick: () => change(NONE) }, "Clear filters");
 
-/** A list that is hidden while it has only its first option. `offer` replaces the options. */
+/** A list that is hidden while it has only its first option. `offer` replaces the options, and picks one whatever its case. */
 function choice(name, label, chosen) {
   const control = h("select", { id: `filter-${name}`, onchange: () => change({ [name]: control.value }) });
   const element = field(label, control);
-  return { element, offer: (options) => (element.hidden = offer(control, options, chosen).length < 2) };
+  function fill(options) {
+    const [value] = options.find(([value]) => (name === "folder" ? value === chosen : folded(value) === folded(chosen))) ?? [];
+    const all = value === undefined && chosen ? [...options, [chosen, chosen]] : options;
+    element.hidden = offer(control, all, value ?? chosen).length < 2;
+  }
+  return { element, offer: fill };
 }
 
-function labelOptions(any, { items }, chosen) {
-  const options = items.map((item) => [item.name, `${item.name} (${item.count.toLocaleString("en")})`]);
-  if (chosen && !items.some((item) => item.name === chosen)) options.push([chosen, chosen]);
-  return [["", any], ...options];
-}
+const labelOptions = (any, items) => [["", any], ...items.map(({ name, count }) => [name, `${name.replaceAll("|", " › ")} (${count.toLocaleString("en")})`])];
 
 const collectionNames = async () => new Map((await get("/collections")).items.map(({ id, name }) => [String(id), name]));
 
@@ -161,15 +174,17 @@ async function ruleChips({ any, rules }, collection) {
 /** Resolves with the controls. Their tags, folders and counts follow the library until `signal` fires. */
 export async function filterControls(parameters, signal) {
   const filter = filterIn(parameters);
-  const [tag, folder, missing] = [filter.tag?.[0], filter.folder, filter.missing].map((value) => String(value ?? ""));
-  const lists = [choice("tag", "Tag", tag), choice("folder", "Folder", folder), choice("missing", "File", missing)];
+  const [tag, folder, camera, missing] = [filter.tag?.[0], filter.folder, filter.camera, filter.missing].map((value) => String(value ?? ""));
+  const lists = [choice("tag", "Tag", tag), choice("folder", "Folder", folder), choice("camera", "Camera", camera), choice("missing", "File", missing)];
   const [where, known] = [rulesIn(filter.where), {}];
   async function load() {
-    const [tags, folders] = await Promise.all([get("/tags"), get("/folders")]);
-    [known.tag, known.folder] = [tags, folders].map(({ items }) => items.map((item) => item.name));
-    lists[0].offer(labelOptions("Any tag", tags, tag));
-    lists[1].offer(labelOptions("Any folder", folders, folder));
-    lists[2].offer(missing || libraryFacts().missing ? FILES : []);
+    const [words, paths, folders, cameras] = await Promise.all(["/tags", "/hierarchies", "/folders", "/cameras"].map(async (route) => (await get(route)).items));
+    const offered = [[...onceEach(words), ...onceEach(paths)], folders, onceEach(cameras)];
+    OFFERED.forEach((name, n) => {
+      known[name] = offered[n].map((item) => item.name);
+      lists[n].offer(labelOptions(`Any ${name}`, offered[n]));
+    });
+    lists[3].offer(missing || libraryFacts().missing ? FILES : []);
   }
   const [chips] = await Promise.all([ruleChips(where, filter.collection), follow("images", load, signal)()]);
   const more = reported(async () => {
@@ -183,7 +198,7 @@ export async function filterControls(parameters, signal) {
     const input = h("input", { type: "date", id: `filter-${name}`, value: filter[name], max: "9999-12-31" });
     // A date is complete at every keystroke of its year, so typing takes effect only when it ends.
     let typing = false;
-    const apply = () => input.value !== (filter[name] ?? "") && change({ [name]: input.value });
+    const apply = () => input.value !== (filter[name] ?? "") && change({ date_from: filter.date_from, date_to: filter.date_to, [name]: input.value });
     input.addEventListener("keydown", (event) => (event.key === "Enter" ? apply() : (typing = true)));
     input.addEventListener("pointerdown", () => (typing = false));
     input.addEventListener("change", () => typing || apply());
@@ -198,7 +213,24 @@ export async function filterControls(parameters, signal) {
     isFiltered(parameters) && clearFiltersButton(),
     chips,
   ];
-  const toggle = h("button", { class: "filter-toggle", "aria-expanded": isFiltered(parameters) }, "Filters");
+  return panelOf(controls, Object.keys(filter).length + Math.max(where.rules.length - 1, 0), signal);
+}
+
+/** The button that shows the controls, with the `count` of filters, and their panel. That opens by itself only where there is room. */
+function panelOf(controls, count, signal) {
+  const { view } = here();
+  const kept = leftOpen?.view === view ? leftOpen : null;
+  const label = ["Filters", count > 0 && h("span", { class: "count" }, " ", count)];
+  const toggle = h("button", { class: "filter-toggle", "aria-expanded": narrow.matches ? Boolean(kept) : count > 0 }, label);
   toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true"));
-  return [toggle, h("div", { class: "filters", role: "group", "aria-label": "Filters" }, controls)];
+  const panel = h("div", { class: "filters", role: "group", "aria-label": "Filters" }, controls);
+  // It can be scrolled only once it has a size.
+  const sized = new ResizeObserver(() => {
+    panel.scrollLeft = kept?.scrollLeft ?? 0;
+    sized.disconnect();
+  });
+  sized.observe(panel);
+  leftOpen = null;
+  signal.addEventListener("abort", () => (leftOpen = toggle.ariaExpanded === "true" && here().view === view ? { view, scrollLeft: panel.scrollLeft } : null));
+  return [toggle, panel];
 }

@@ -2,56 +2,32 @@
 
 import { collectChosen } from "../collections/upkeep.js";
 import { actionButton, notify, oneAtATime, writeButton } from "../core/actions.js";
-import { get, idsOf, imagesWith, isReadOnly, post, postForAll } from "../core/api.js";
-import { field, h, labelled } from "../core/dom.js";
+import { get, idsOf, imagesWith, isReadOnly } from "../core/api.js";
+import { h, labelled } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { counted } from "../core/words.js";
 import { countMissing } from "../library/file_notes.js";
-import { fileIds, filesOf } from "../library/partners.js";
+import { filesOf } from "../library/partners.js";
 import { selection } from "../library/selection.js";
 import { askToTrash } from "../library/trash.js";
 import { MOST_EXAMPLES, searchLink } from "../search/query.js";
-import { ask } from "./dialogs.js";
+import { askForTags } from "./tagging.js";
 
 const MOST_IN_A_ZIP = 100_000;
-const LONGEST_TAG = 100;
-const MOST_TAGS = 100;
+const MOST_ON_A_SHEET = 1000;
 
-/** Throws a sentence for what the server would refuse by the name of a field. */
-function check(add, remove) {
-  if (!add.length && !remove.length) throw new Error("Type a tag to add, or choose one to remove.");
-  if ([...add, ...remove].some((tag) => [...tag].length > LONGEST_TAG)) throw new Error(`A tag can have at most ${LONGEST_TAG} characters.`);
-  if (Math.max(add.length, remove.length) > MOST_TAGS) throw new Error(`At most ${MOST_TAGS} tags can be added or removed at once.`);
-}
-
-const tagsField = (name) => field(`Tags to ${name}, separated by commas`, h("input", { name, autocomplete: "off" }));
-
-// Pasted text can hold tabs, which no tag may.
-const typed = (text) => text.replace(/\p{Cc}/gu, " ").split(",").map((tag) => tag.trim()).filter(Boolean);
-
-/** Tags the `images`, or else the `total` pictures that pass the filter of `set`. Resolves with whether it did. */
-function askForTags({ images, set, total = images.length }) {
-  const present = [...new Set(images?.flatMap((image) => image.tags))].sort();
-  const removable = (tag) => h("label", { class: "choice" }, h("input", { type: "checkbox", name: "remove", value: tag }), tag);
-  const choices = present.length > 0 && h("fieldset", {}, h("legend", {}, "Tags to remove"), present.map(removable));
-  async function act(form) {
-    const [add, remove] = [typed(form.get("add")), images ? form.getAll("remove") : typed(form.get("remove"))];
-    check(add, remove);
-    const tagged = await (images ? postForAll("/images/tag", idsOf(images), imagesWith, { add, remove }) : post("/images/tag", { ...set, add, remove }));
-    if (images && !tagged.length) throw new Error("What you selected was deleted elsewhere, so no tag was saved.");
-    notify("The tags are saved.");
-  }
-  // The pictures of a filter are not loaded, so the tags to remove are typed too.
-  const content = [tagsField("add"), images ? choices : tagsField("remove")];
-  return ask({ title: `Tag ${counted(total, "picture")}`, content, confirm: "Save tags", working: "Saving…", act });
-}
-
-/** Asks the server what the set holds now. Only a set of ids has `images`. */
-async function lookUp({ ids, filter }) {
-  const images = ids && (await imagesWith(ids));
-  const total = images ? images.length : (await get("/images", { ...filter, limit: 1 })).total;
+/**
+ * Asks the server what the set holds now. Gives the `set` as a request names it, the `total` of its tiles, and
+ * the `files` of a list of images, or else the `first` that passes the filter.
+ */
+async function lookUp({ ids, images = ids?.map((id) => ({ id })), filter, ...naming }) {
+  const files = images && (await filesOf(images));
+  const present = new Set(files && idsOf(files));
+  const left = images?.filter(({ id }) => present.has(id));
+  const { total, items } = left ? { total: left.length } : await get("/images", { ...filter, fold_raw: true, limit: 1 });
   if (!total) throw new Error("There is no picture to do that with.");
-  return { set: images ? { ids: idsOf(images) } : { filter }, images, total };
+  const closeness = left?.some((image) => "closeness" in image) ? left.map((image) => image.closeness ?? null) : null;
+  return { set: { ...(left ? { ids: idsOf(left), closeness } : { filter }), ...naming, with_partners: true }, total, files, first: items?.[0] };
 }
 
 /**
@@ -66,40 +42,62 @@ function download(kind, set) {
   form.remove();
 }
 
-async function downloadZip({ set, images, total }) {
-  if (total > MOST_IN_A_ZIP) throw new Error(`A zip holds at most ${counted(MOST_IN_A_ZIP, "picture")}. Narrow the set, or use “likewise export copy”.`);
-  const missing = images ? images.filter((image) => image.missing).length : await countMissing(set.filter);
+/** The most files that a filter's zip can have. Where only one file of a tile passes, its partner comes too. */
+async function mostFiles(filter, tiles) {
+  if (2 * tiles <= MOST_IN_A_ZIP) return 2 * tiles;
+  const { total: raw } = await get("/images", { where: JSON.stringify({ format: "RAW" }), limit: 1 });
+  return Math.max((await get("/images", { ...filter, limit: 1 })).total, tiles + Math.min(raw, tiles));
+}
+
+async function downloadZip({ set, files, first, total }, offerFolders) {
+  if (!files && (await mostFiles(set.filter, total)) > MOST_IN_A_ZIP) throw new Error(`A zip holds at most ${counted(MOST_IN_A_ZIP, "file")}. Narrow the set, or use “likewise export copy”.`);
+  const missing = files ? files.filter((image) => image.missing) : await countMissing(set.filter);
+  const missingTiles = files ? missing.filter(({ id }) => set.ids.includes(id)).length : await countMissing({ ...set.filter, fold_raw: true });
   download("zip", set);
-  const lacking = missing ? ` ${counted(missing, "file is", "files are")} missing: see MISSING.csv in it.` : "";
-  notify(`Downloading a zip of ${counted(total - missing, "picture")}.${lacking}`);
+  const lacking = missingTiles ? ` ${counted(missing.length ?? missing, "file is", "files are")} missing: see MISSING.csv in it.` : "";
+  const hasFolders = (files ?? [first]).some((image) => image.folder);
+  const again = !set.keep_folders && hasFolders && actionButton("Again, with folders", offerFolders);
+  notify(`Downloading a zip of ${counted(total - missingTiles, "picture")}${set.keep_folders ? " in their folders" : ""}.${lacking}`, again, 15);
+}
+
+function downloadSheet({ set, total }) {
+  if (total > MOST_ON_A_SHEET) throw new Error(`A contact sheet holds at most ${counted(MOST_ON_A_SHEET, "picture")}. Narrow the set, or list it as CSV.`);
+  download("html", set);
+  notify(`Downloading a contact sheet of ${counted(total, "picture")}: one file to send or print.`);
 }
 
 /**
- * The buttons Tag, Download and List as CSV. `describe()` gives the set as it is when one is pressed: `{ids}` or `{filter}`.
- * `tag` replaces what the first one does.
+ * The buttons Tag, Download, Contact sheet and List as CSV. `describe()` gives the set as it is when one is pressed:
+ * a `filter`, or `images` in order, each with its `closeness` if it has one. Its `query` or `title`, as the API takes
+ * them, names the download. `tag` replaces what the first button does.
  */
 export function setActions(describe, { tag } = {}) {
   const withSet = (action) => async () => action(await lookUp(await describe()));
   const button = (name, label, action) => actionButton(labelled(name, label), action, { class: "set-action", title: label });
+  async function zip() {
+    const described = await describe();
+    await downloadZip(await lookUp(described), async () => downloadZip(await lookUp({ ...described, keep_folders: true })));
+  }
   return [
-    !isReadOnly() && button("tag", "Tag", tag ?? withSet(askForTags)),
-    button("download", "Download", withSet(downloadZip)),
+    !isReadOnly() && button("tag", "Tag", tag ?? withSet(({ set, files, total }) => askForTags({ filter: set.filter, files, total }))),
+    button("download", "Download", zip),
+    button("library", "Contact sheet", withSet(downloadSheet)),
     button("table", "List as CSV", withSet(({ set }) => download("csv", set))),
   ];
 }
 
-/** A selection of the library's images that pass `listing`: to search with, collect, tag, download or delete. `current()` is the place of the tile that keys act on. */
-export function imageSelection({ listing = {}, current, ...options }, signal) {
+/** A selection of the library's images that pass `listing`: to search with, collect, tag, download or delete. `current()` is the place of the tile that keys act on, and `title()` names a download. */
+export function imageSelection({ listing = {}, current, title, ...options }, signal) {
   const asking = (question) =>
     oneAtATime()(async () => {
       if (!isReadOnly() && chosen.images().length && (await question(chosen.images()))) chosen.clear();
     });
-  const tag = asking(async (images) => askForTags({ images: await filesOf(images) }));
+  const tag = asking(async (images) => askForTags({ files: await filesOf(images), total: images.length }));
   const remove = asking(async (images) => askToTrash(images.some((image) => image.partner) ? await filesOf(images) : images));
   const buttons = (images) => [
     images().length <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink(idsOf(images())) }, labelled("search", "Search with these")),
     collectChosen(() => idsOf(images())),
-    setActions(() => ({ ids: fileIds(images()) }), { tag }),
+    setActions(() => ({ images: images().map(({ id, partner }) => ({ id, partner })), title: title?.() }), { tag }),
     writeButton(labelled("trash", "Delete"), remove),
   ];
   const chosen = selection({ ...options, remaining: (ids) => imagesWith(ids, listing), topics: "images", buttons }, signal);
