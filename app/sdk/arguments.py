@@ -3,8 +3,9 @@
 import io
 import operator
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol, SupportsIndex, TypeAlias, TypeVar
 from urllib.parse import quote
@@ -187,6 +188,26 @@ def file_of(picture: Picture) -> Iterator[BinaryIO]:
         raise InvalidRequest(
             f"A picture is a path, bytes, a binary file or a PIL image, not {type(picture).__name__}."
         )
+
+
+def modified_of(picture: Picture) -> str | None:
+    """Gives the Unix time at which a picture's file was last changed, if it has a file."""
+    with suppress(OSError, ValueError):
+        if isinstance(picture, str | os.PathLike):
+            return str(Path(picture).expanduser().stat().st_mtime)
+        if isinstance(picture, io.IOBase):
+            return str(os.fstat(picture.fileno()).st_mtime)
+    return None
+
+
+def by_directory(pictures: Sequence[Picture]) -> list[tuple[list[int], bool]]:
+    """Parts the pictures' positions into those of each directory that has sidecars, and all others."""
+    paths = {n: Path(one) for n, one in enumerate(pictures) if isinstance(one, str | os.PathLike)}
+    with_sidecars = {path.parent for path in paths.values() if path.suffix.lower() in (".xmp", ".json")}
+    parts = defaultdict[Path | None, list[int]](list)
+    for n in range(len(pictures)):
+        parts[paths[n].parent if n in paths and paths[n].parent in with_sidecars else None].append(n)
+    return [(positions, directory is not None) for directory, positions in parts.items()]
 
 
 def filename_of(picture: Picture) -> str:

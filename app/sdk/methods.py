@@ -20,7 +20,7 @@ from likewise.app.common.text import sentence
 from likewise.app.copies.schemas import CopiesList, Edit, IdenticalFiles, Originals
 from likewise.app.feedback.schemas import Feedback, ImportAnswer, LabelAnswer, QueryMarks, Source, StoredPair
 from likewise.app.images.schemas import Label, Restored, Tagged, TrashedImage
-from likewise.app.ingest.schemas import Admitted, DeletedFile, RefusedFile
+from likewise.app.ingest.schemas import Admitted, DeletedFile, FileGroups, RefusedFile
 from likewise.app.jobs.schemas import Job
 from likewise.app.lenses.schemas import Descriptor, Lens, Version
 from likewise.app.sdk import arguments
@@ -108,7 +108,10 @@ class Methods(ABC):
         groups: Iterable[str | None] | None = None,
         metadata: Iterable[Mapping[str, Any] | None] | None = None,
     ) -> list[Added]:
-        """Copies pictures into the library, with one result for each. A bad one does not stop the others."""
+        """Copies pictures into the library, with one result for each. A bad one does not stop the others.
+
+        Paths of sidecars may be among them, and are used for the pictures beside them.
+        """
         listed: list[Any] = [pictures] if isinstance(pictures, arguments.PICTURE_TYPES) else list(pictures)
         fields = arguments.fields_of(len(listed), external_id=external_ids, group=groups, metadata=metadata)
         return self._add(zip(map(arguments.filename_of, listed), listed, fields, strict=True))
@@ -118,14 +121,16 @@ class Methods(ABC):
     ) -> Image:
         """Adds a picture under your own id, or makes it the picture of the image that has that id."""
         form = {"external_id": external_id, "group": group, "metadata": metadata and dict(metadata)}
+        form["modified"] = arguments.modified_of(picture)
         with file_of(picture) as file:
             files = {"file": (arguments.filename_of(picture), file)}
             return self._image("PUT", "images", form=form, files=files)
 
     def replace(self, image: Named, picture: Picture) -> Image:
         """Gives an image another picture. It keeps its id, name, tags, fields and marks."""
+        form = {"modified": arguments.modified_of(picture)}
         with file_of(picture) as file:
-            return self._image("PUT", f"images/{self._id(image)}/file", files={"file": file})
+            return self._image("PUT", f"images/{self._id(image)}/file", form=form, files={"file": file})
 
     @abstractmethod
     def import_folder(self, folder: File) -> Imported:
@@ -594,14 +599,22 @@ class Methods(ABC):
         """Yields the pairs of an original and its edit that the index of originals has found."""
         return self._api.pages("duplicates/edited", Page[Edit])
 
-    def merge(self, keep: Numbered, remove: Iterable[Numbered]) -> Image:
-        """Gives one image the tags, marks and fields of its copies, which go to the trash."""
-        body = {"keep": number_of(keep), "remove": ids_of(remove)}
+    def merge(self, keep: Numbered, remove: Iterable[Numbered], leave: Iterable[Numbered] = ()) -> Image:
+        """Gives one image the tags, marks and fields of its copies, which go to the trash.
+
+        The images to `leave` as they are will not be offered with it again.
+        """
+        body = {"keep": number_of(keep), "remove": ids_of(remove), "leave": ids_of(leave)}
         return self._image("POST", "duplicates/merge", body=body)
 
     def dismiss(self, images: Iterable[Numbered], dismissed: bool = True) -> None:
         """Says that images are no copies of each other, or takes that back."""
         self._act_on(images, "duplicates/dismiss" if dismissed else "duplicates/undismiss")
+
+    def dismissed(self) -> list[Gallery[Image]]:
+        """Lists the groups that were dismissed, the latest first. `dismiss(group, False)` brings one back."""
+        groups = self._api.pages("duplicates/dismissed", Page[Copies])
+        return [Gallery(self._located(group.images), self._api) for group in groups]
 
     def index_originals(self, enabled: bool = True) -> None:
         """Builds the index of originals, or deletes it."""
@@ -754,14 +767,26 @@ class Methods(ABC):
             self._api.do("POST", path, body={"ids": ids})
 
     def _add(self, named: Iterator[tuple[str, Picture, Json]]) -> list[Added]:
-        results: list[Added] = []
-        while batch := list(islice(named, _FILES_AT_ONCE)):
+        files, results = list(named), dict[int, Added]()
+        for groups in self._batches([picture for _, picture, _ in files]):
             with ExitStack() as on_close:
-                entries = [_opened(*one, on_close) for one in batch]
-                uploads = [one for one in entries if isinstance(one, _Upload)]
-                answers = (added for some in _within_limit(uploads) for added in self._upload(some))
-                results += [next(answers) if isinstance(one, _Upload) else one for one in entries]
-        return results
+                entries = {n: _opened(*files[n], on_close) for group in groups for n in group}
+                results |= {n: one for n, one in entries.items() if isinstance(one, Added)}
+                uploads = {n: one for n, one in entries.items() if isinstance(one, _Upload)}
+                for some in _within_limit(groups, uploads):
+                    results.update(zip(some, self._upload([uploads[n] for n in some]), strict=True))
+        return [results[n] for n in range(len(files))]
+
+    def _batches(self, pictures: list[Picture]) -> Iterator[list[list[int]]]:
+        """Yields the positions of the files to send at once, in groups that must not be parted."""
+        for positions, has_sidecars in arguments.by_directory(pictures):
+            groups = ([n] for n in positions)
+            if has_sidecars:
+                body = {"filenames": [arguments.filename_of(pictures[n]) for n in positions]}
+                answer = self._api.call("POST", "images/upload-groups", FileGroups, body=body)
+                groups = ([positions[n] for n in group] for group in answer.groups)
+            while batch := list(islice(groups, _FILES_AT_ONCE)):
+                yield batch
 
     def _upload(self, uploads: list[_Upload]) -> list[Added]:
         names = {name for upload in uploads for name in upload.fields}
@@ -854,9 +879,9 @@ def _opened(filename: str, picture: Picture, fields: Json, on_close: ExitStack) 
             raise InvalidRequest(sentence(limits.FILE_TOO_LARGE))
     except InvalidRequest as error:
         return Added(filename=filename, status="rejected", id=None, error=str(error))
-    return _Upload(filename, file, fields)
+    return _Upload(filename, file, fields | given(modified=arguments.modified_of(picture)))
 
 
-def _within_limit(uploads: list[_Upload]) -> Iterator[list[_Upload]]:
-    is_large = sum(upload.file.seek(0, os.SEEK_END) for upload in uploads) > limits.UPLOAD_BYTES // 2
-    yield from ([upload] for upload in uploads) if is_large else filter(None, [uploads])
+def _within_limit(groups: list[list[int]], uploads: Mapping[int, _Upload]) -> Iterator[list[int]]:
+    is_large = sum(one.file.seek(0, os.SEEK_END) for one in uploads.values()) > limits.UPLOAD_BYTES // 2
+    yield from filter(None, ([n for n in g if n in uploads] for g in groups) if is_large else [list(uploads)])

@@ -38,6 +38,7 @@ class Client(Methods):
         # These load the decoders, which nothing else here needs.
         from likewise.app.ingest.folders.read import is_picture
         from likewise.app.ingest.folders.scan import label_of, walk
+        from likewise.app.ingest.sidecars import is_sidecar
 
         if not (root := Path(folder).expanduser().resolve()).is_dir():
             raise InvalidRequest(f"There is no folder at {clean(str(folder))}.")
@@ -46,15 +47,22 @@ class Client(Methods):
         def unreadable(path: Path, error: OSError) -> None:
             refused[clean(str(path))] = sentence(error.strerror or error)
 
-        paths = [file.path for _, files in walk(root, unreadable) for file in files if is_picture(file.path)]
+        paths: list[Path] = []
+        for directory, files in walk(root, unreadable):
+            if pictures := [file.path for file in files if is_picture(file.path)]:
+                beside = (path for path in sorted(directory.glob("[!.]*")) if is_sidecar(path.name))
+                paths += [*pictures, *(path for path in beside if path.is_file() and not path.is_symlink())]
         named: Iterator[tuple[str, Picture, Json]] = ((label_of(path, root), path, {}) for path in paths)
         results = self._add(named)
         for lens in self.lenses():
             with suppress(Conflict):  # The pictures are in, even if a lens is paused or has failed.
                 self._ready(lens.name)
-        refused |= {
-            clean(str(path)): one.error for path, one in zip(paths, results, strict=True) if one.error
-        }
-        ids = [one.id for one in results if one.id]
+        unused: dict[str, str] = {}
+        for path, one in zip(paths, results, strict=True):
+            if one.error:
+                (unused if is_sidecar(path.name) else refused)[clean(str(path))] = one.error
+        ids = [one.id for one in results if one.status in ("created", "duplicate")]
         added = sum(one.status == "created" for one in results)
-        return Imported(added=added, refused=refused, repeats=len(ids) - len(set(ids)))
+        return Imported(
+            added=added, refused=refused, repeats=len(ids) - len(set(ids)), unused_sidecars=unused
+        )

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any, Protocol, Self, SupportsIndex, TypeVar, overload
@@ -28,12 +28,15 @@ class Added(UploadItem):
 
 @dataclass(frozen=True, kw_only=True)
 class Imported:
-    """What an import did: `added`, `refused`, `repeats` and `deleted_earlier`."""
+    """What an import did: `added`, `refused`, `repeats`, `deleted_earlier` and `unused_sidecars`."""
 
     added: int
     refused: dict[str, str]  # reasons by path
     repeats: int = 0  # files with the same bytes as another in the folder
     deleted_earlier: int = 0  # files that were passed over. `Client` uploads those too.
+    unused_sidecars: dict[str, str] = field(
+        default_factory=dict
+    )  # reasons by path, of what `Client` uploaded
 
 
 class Image(images.Image):

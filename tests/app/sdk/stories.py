@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -11,6 +12,7 @@ import PIL.ImageOps
 import pytest
 
 import likewise
+from tests.metadata import xmp
 from tests.photos import jpeg, scene
 from tests.pictures import picture, pictures, write_pictures
 
@@ -304,13 +306,30 @@ def a_collection_shows_its_questions_and_travels(opened, tmp_path):
 
 
 @story
+def files_bring_their_dates_and_sidecars(opened, tmp_path):
+    paths = {}
+    for n, folder in enumerate(("one", "two", "three")):
+        (tmp_path / folder).mkdir()
+        for name, content in (("a.xmp", xmp(folder)), ("a.png", picture(n)), ("lost.xmp", xmp("lost"))):
+            (path := paths.setdefault((folder, name), tmp_path / folder / name)).write_bytes(content)
+            os.utime(path, (1e9, 1e9))
+    added = opened.add(list(paths.values())[:6])
+    assert [one.status for one in added] == ["sidecar", "created", "rejected"] * 2
+    assert opened.import_folder(tmp_path / "three").refused == {}
+    assert [image.tags for image in opened.images()] == [["one"], ["two"], ["three"]]
+    assert {(image.date_source, image.date.timestamp()) for image in opened.images()} == {("file", 1e9)}
+
+
+@story
 def duplicates_are_dismissed_and_merged(opened, tmp_path):
     large, small, _ = opened.add([jpeg(scene(0)), scene(0).reduce(2), jpeg(scene(1))])
     [group] = opened.duplicates()
     assert ids_of(group) == [large.id, small.id]
     opened.dismiss(group)
     assert opened.duplicates() == []
+    assert list(map(ids_of, opened.dismissed())) == [ids_of(group)]
     opened.dismiss(group, False)
+    assert opened.dismissed() == []
     opened.tag([small], add="summer")
     assert opened.merge(group[0], opened.duplicates()[0][1:]).tags == ["summer"]
     assert list(opened.edits()) == []
