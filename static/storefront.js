@@ -10,6 +10,8 @@
   const CLICKS = "likewise/clicks";
   const MOST_CLICKS = 30;
   const ASPECTS = ["colour", "pattern", "shape", "subject"];
+  // A picker tells only of a change, so it starts on a colour that nobody means.
+  const NO_COLOUR = "#7f8081";
   const STYLES = `
     :host { display: block; }
     :host([hidden]), [hidden] { display: none !important; }
@@ -20,9 +22,10 @@
     [part="choices"], form { display: flex; flex-wrap: wrap; align-items: center; gap: 0.5rem; margin-bottom: 1rem; }
     [part="choices"]:empty { display: none; }
     [part="choices"] button { margin: 0; }
-    [aria-pressed="true"] { box-shadow: inset 0 0 0 2px; font-weight: 700; }
+    [aria-pressed="true"] { box-shadow: inset 0 0 0 2px; text-decoration: underline; text-underline-offset: 0.25em; }
     label { display: flex; align-items: center; gap: 0.5rem; }
-    input { box-sizing: border-box; height: 2.75rem; font: inherit; }
+    input { box-sizing: border-box; height: 2.75rem; font: inherit; font-size: max(1em, 16px); } /* Phones zoom in on smaller text. */
+    ::placeholder { color: inherit; opacity: 0.7; }
     ul:not(:empty) { margin-bottom: 1rem; }
     p:empty { display: none; }
   `;
@@ -203,6 +206,8 @@
       this.say("busy", "Searching\u2026");
       const found = await this.show(search);
       if (!found) return;
+      // The same search may be asked for again.
+      if (found.error) this.#searchedWith = undefined;
       if (!found.error) this.say(!found.items.length && "none", "Nothing like it was found.");
       else if (found.error.status === 413 || found.error.cause === "picture") this.say("unreadable", "This photo cannot be read. Try another.");
       else if (found.error.cause === "colour") this.say("invalid", found.error.message);
@@ -291,16 +296,19 @@
       const pressed = [...this.#choices.children].filter((button) => weights[button.name] > 0);
       this.#chosen = Object.fromEntries(pressed.map((button) => [button.name, weights[button.name]]));
       this.#showPressed();
-      this.refresh();
+      this.refresh({ isAwaited: true });
     }
   }
 
   class Similar extends Alike {
     static observedAttributes = ["product", "aspects", "choices", ...SETTINGS];
 
-    refresh() {
+    /** It fails in silence, unless the shopper has pressed a button and so waits for it. */
+    refresh({ isAwaited = false } = {}) {
       const external_id = this.getAttribute("product");
-      if (external_id) this.show(async () => post(this.key, "search", { external_id, ...this.options, filter: { where: this.where } }));
+      const search = async () => post(this.key, "search", { external_id, ...this.options, filter: { where: this.where } });
+      this.say();
+      if (external_id) isAwaited ? this.answer(search) : this.show(search);
     }
   }
 
@@ -337,20 +345,26 @@
 
   class ColourSearch extends Products {
     static observedAttributes = ["colour", ...SETTINGS];
-    // A picker tells only of a change, so it starts on a colour that nobody means.
-    #picker = element("input", { part: "picker", type: "color", value: "#7f8081", onchange: () => this.setAttribute("colour", this.#picker.value) });
-    #hex = element("input", { part: "hex", size: 8, placeholder: "#aa3311", autocomplete: "off", spellcheck: false, onchange: () => this.setAttribute("colour", this.#hex.value) });
+    #picker = element("input", { part: "picker", type: "color", value: NO_COLOUR, onchange: () => this.setAttribute("colour", this.#picker.value) });
+    #hex = element("input", { part: "hex", size: 8, placeholder: "#rrggbb", autocomplete: "off", autocapitalize: "off", spellcheck: false, onchange: () => this.setAttribute("colour", this.#hex.value) });
 
     constructor() {
       super();
       const name = element("span", { id: "name" }, element("slot", {}, "Search by colour"));
       this.#hex.setAttribute("aria-labelledby", "name");
-      this.shadowRoot.prepend(element("form", { onsubmit: (event) => event.preventDefault() }, element("label", {}, name, this.#picker), this.#hex));
+      const onsubmit = (event) => {
+        event.preventDefault();
+        this.setAttribute("colour", this.#hex.value);
+      };
+      this.shadowRoot.prepend(element("form", { onsubmit }, element("label", {}, name, this.#picker), this.#hex));
     }
 
     async refresh() {
       const text = this.getAttribute("colour") ?? "";
-      if (!text.trim()) return this.clear();
+      if (!text.trim()) {
+        [this.#picker.value, this.#hex.value] = [NO_COLOUR, ""];
+        return this.clear();
+      }
       await this.answer(async () => {
         const colour = colourOf(text);
         if (!colour) throw Object.assign(new Error("A colour is 3 or 6 hex digits, such as #aa3311."), { cause: "colour" });

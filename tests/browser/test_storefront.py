@@ -200,6 +200,26 @@ def test_the_shop_or_the_shopper_chooses_the_aspects_and_a_colour_is_a_query(sho
     assert shows("colour-search", colour="#2244cc") != red
 
 
+def test_a_shopper_is_told_of_a_search_that_fails_and_can_try_again(shop, visit):
+    elements = '<likewise-similar product="p1" choices></likewise-similar><likewise-colour-search>'
+    page = visit(shop.snippet.partition("\n")[0] + elements)
+    choice, typed = page.get_by_role("button", name="Same colour"), page.locator("[part=hex]")
+    width, failures = choice.bounding_box()["width"], page.get_by_text("The search is not available")
+    page.route("**/v1/search", lambda route: route.abort())
+    choice.click()
+    typed.fill("#aa3311")
+    typed.press("Enter")
+    expect(failures).to_have_count(2)
+    assert choice.bounding_box()["width"] == width
+    page.unroute_all()
+    typed.press("Enter")
+    choice.click()
+    expect(page.locator("li")).to_have_count(16)
+    expect(failures).to_have_count(0)
+    page.locator("likewise-colour-search").evaluate("(search) => search.removeAttribute('colour')")
+    expect(typed).to_have_value("")
+
+
 def test_prices_follow_any_spelling_of_the_language(shop, visit):
     american, german, browsers = "$1,234.50", "1.234,50\xa0$", "US$1,234.50"
     expected = {"en_US": american, "de_DE.UTF-8": german, " de-DE-x ": german, "de_DE@euro": german}
