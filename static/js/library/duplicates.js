@@ -76,7 +76,7 @@ async function dismissedGroups(onBack, signal) {
     }
     const copy = (image) => h("li", {}, enlargeButton(image, () => images), h("b", {}, image.name), h("span", { class: "quiet" }, image.folder));
     const back = writeButton("Bring back", bringBack, { "aria-label": `Bring back the group of ${images[0].name}` });
-    return h("li", { class: "card", "data-ids": ids.join() }, h("ul", { class: "copies" }, images.map(copy)), back && h("div", { class: "row" }, back));
+    return h("li", { class: "card" }, h("ul", { class: "copies" }, images.map(copy)), back && h("div", { class: "row" }, back));
   }
   function onLoad({ total }) {
     section.hidden = !total;
