@@ -99,10 +99,10 @@ class Images:
             library, wanted = revisions.state(tx), filter_of(tx, asked)
             total = self._count(tx, library, wanted)
             is_long = total * _LONG_ONE_IN > library.image_count
-            order = listing.Order(wanted, asked.sort, descending, is_long, asked.fold_raw)
-            if asked.fold_raw:
-                folded = partial(listing.count_folded, tx, wanted, is_long=is_long)
-                total -= self._cache.get_or_compute(library, ("folded", wanted), folded)
+            count_folded = partial(listing.count_folded, tx, wanted, is_long=is_long)
+            folded = asked.fold_raw and self._cache.get_or_compute(library, ("folded", wanted), count_folded)
+            # Folding reads each row that an offset skips, which a list without pairs is spared.
+            order, total = listing.Order(wanted, asked.sort, descending, is_long, folded > 0), total - folded
             if _LANDMARK_EVERY <= offset < total:
                 number, offset = divmod(offset, _LANDMARK_EVERY)
                 after = self._landmark(tx, library, order, number)

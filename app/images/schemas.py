@@ -246,7 +246,7 @@ class TrashedImage(BaseModel):
     expires_at: Moment
     merged_into: int | None = Field(examples=[12], description="The image that took over its tags and marks.")
     merged_into_path: str | None = Field(
-        default=None, examples=["catalogue/red-dress.jpg"], description="That image's folder and name."
+        examples=["catalogue/red-dress.jpg"], description="That image's folder and name."
     )
 
 

@@ -9,7 +9,7 @@ def test_a_raw_file_and_its_jpeg_take_one_tile_that_stands_for_both(open_page, e
     empty.upload({"a.dng": raw(1), "A.JPG": jpeg(1), "b.jpg": jpeg(2)})
     page = open_page(empty)
     expect(tile(page, "A.JPG")).to_have_text("+RAW")
-    expect(page.get_by_text("2 pictures.")).to_be_visible()
+    expect(page.get_by_text("2 pictures (3 files).")).to_be_visible()
     assert tile_names(page) == ["b.jpg", "A.JPG"]
 
     page.get_by_label("Select A.JPG").check()

@@ -1,7 +1,7 @@
 /** All the pictures. The view is built once and then follows the server, so scroll, focus and selection last. */
 
 import { reported } from "../core/actions.js";
-import { firstItems, isReadOnly, MOST_IDS } from "../core/api.js";
+import { firstItems, get, isReadOnly, MOST_IDS } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
 import { emptyState, field, h, iconButton, select, show, titles, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
@@ -33,11 +33,13 @@ function isSortedAnew(parameters) {
   return view === "library" && now.get("sort") !== parameters.get("sort") && JSON.stringify(filterIn(now)) === JSON.stringify(filterIn(parameters));
 }
 
-function summaryOf(total, missing) {
+/** The filters count `files`, which are more than the pictures if some are pairs. */
+function summaryOf(total, missing, files) {
   if (!total) return "";
   if (missing >= total) return `${counted(total, "missing picture")}. Choose one to search.`;
   const apart = missing ? `, and ${missing.toLocaleString("en")} missing` : "";
-  return `${counted(total - missing, "picture")}${apart}. Choose one to search.`;
+  const paired = files > total ? ` (${counted(files, "file")})` : "";
+  return `${counted(total - missing, "picture")}${apart}${paired}. Choose one to search.`;
 }
 
 /** How to add pictures, or that the folder is being watched. */
@@ -87,9 +89,10 @@ export async function libraryView(root, parameters, signal) {
   }
 
   async function load() {
-    const [list, missingFiles, missingTiles] = await Promise.all([imageList(listing), countMissing(filter), countMissing({ ...filter, fold_raw: true })]);
+    const counts = [countMissing(filter), countMissing({ ...filter, fold_raw: true }), get("/images", { ...filter, limit: 1 })];
+    const [list, missingFiles, missingTiles, files] = await Promise.all([imageList(listing), ...counts]);
     await grid.showList(list);
-    summary.textContent = summaryOf(list.total, missingTiles);
+    summary.textContent = summaryOf(list.total, missingTiles, files.total);
     update(missing, missingNote(filter, missingFiles, focusGrid));
     const hadNone = !nothing.hidden;
     nothing.hidden = list.total > 0;
