@@ -36,7 +36,7 @@ def stored(tx: sa.Connection, column: sa.Column[str], texts: Collection[str]) ->
 
 def _candidates(tx: sa.Connection, column: sa.Column[str], folded: str) -> Iterator[str]:
     """Descends the index one character at a time, for as long as several values begin alike."""
-    within = column.between(sa.bindparam("start"), sa.bindparam("end"))
+    within = (column >= sa.bindparam("start")) & (column <= sa.bindparam("end"))
     ends = sa.select(
         *(sa.select(f(column)).where(within).scalar_subquery() for f in (sa.func.min, sa.func.max))
     )

@@ -74,3 +74,16 @@ def test_tagging_says_what_it_changed(api):
     assert tag(remove=["RED, Dark", "blue"]) == (3, 2, ["blue"])
     assert tag(add=["Été"]) == (3, 1, []) and tag(add=["Été"]) == (3, 0, [])
     assert tag(add=["été"], remove=["ÉTÉ"]) == (3, 3, []) and counts(api, "/tags") == {"été": 3}
+
+
+def test_the_command_says_how_many_images_changed(api, command):
+    def said(*flags):
+        result = command("tag", "--where", "{}", *flags, json=False)
+        return result.stderr + result.stdout
+
+    api.post("/images/tag", ids=api.upload([picture(0), picture(1)])[:1], add=["Sea"])
+    assert said("--remove", "sea,sky") == (
+        "No image of the set has the tag 'sea,sky'. For several tags, repeat --remove.\n"
+        "Nothing changed in 2 images.\n"
+    )
+    assert said("--remove", "SEA") == "Changed the tags of 1 of 2 images.\n"

@@ -170,16 +170,3 @@ def test_a_collection_is_named_by_its_name_or_its_id(api, command):
     made = api.post("/collections", name="Horses", relevant=[member])
     for name in ("Horses", made["id"]):
         assert command("export", "csv", "--collection", name).stdout.splitlines()[1].startswith(f"{member},")
-
-
-def test_tagging_says_how_many_images_changed(api, command):
-    def said(*flags):
-        result = command("tag", "--where", "{}", *flags, json=False)
-        return result.stderr + result.stdout
-
-    api.post("/images/tag", ids=api.upload([picture(0), picture(1)])[:1], add=["Sea"])
-    assert said("--remove", "sea,sky") == (
-        "No image of the set has the tag 'sea,sky'. For several tags, repeat --remove.\n"
-        "Nothing changed in 2 images.\n"
-    )
-    assert said("--remove", "SEA") == "Changed the tags of 1 of 2 images.\n"

@@ -154,13 +154,22 @@ def field_passes(field, tests, values):
             case "$eq" | "$ne" | "$in" | "$nin":
                 wanted = given if isinstance(given, list) else [given]
                 return any(equals(field, v, w) for v in values for w in wanted) == (name in ("$eq", "$in"))
-        ends = [(BOUNDS[bound], end) for bound, end in tests.items()]
+        ends = [(BOUNDS[bound], end) for bound, end in unreversed(field, tests).items()]
         return any(all(compare(read(field, v, end), end) for compare, end in ends) for v in values)
 
     return all(holds(*test) for test in tests.items())
 
 
+def unreversed(field, tests):
+    if FIELDS[field][0] is not PERIODS or sorted(bound[:3] for bound in tests) != ["$gt", "$lt"]:
+        return tests
+    (lower, start), (upper, end) = sorted(tests.items())
+    return {lower: end, upper: start} if start[: len(end)] > end[: len(start)] else tests
+
+
 def equals(field, value, wanted):
+    if field in ("tag", "camera", "lens"):
+        return value.casefold() == wanted.casefold()
     if field == "folder":
         return not wanted or f"{value}/".startswith(f"{wanted.strip('/')}/")
     if field.startswith("metadata.") and isinstance(wanted, str | bool):
