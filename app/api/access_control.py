@@ -55,7 +55,9 @@ class AccessControl:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(headers)
+                (sent := MutableHeaders(scope=message)).update(headers)
+                if self._access.token and _must_not_be_kept(request, sent):
+                    sent["Cache-Control"] = "no-store"
             await send(message)
 
         await (answer or self._app)(scope, receive, send_with_headers)
@@ -122,6 +124,15 @@ def _for_another(request: Request) -> Response | None:
     if meant is not None and meant != request.app.state.library.id:
         return problem(409, "The server now holds another library. Reload the page.")
     return None
+
+
+def _must_not_be_kept(request: Request, sent: MutableHeaders) -> bool:
+    """Whether Back could show this answer after signing out: it takes a copy without asking the server.
+
+    That holds for whatever a tab itself shows, and for any answer that does not say how it may be cached.
+    """
+    is_for_a_tab = "text/html" in request.headers.get("accept", "")
+    return "cookie" in request.headers and (is_for_a_tab or "cache-control" not in sent)
 
 
 def _host_name(authority: str) -> str:

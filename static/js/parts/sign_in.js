@@ -3,7 +3,7 @@
 import { reported } from "../core/actions.js";
 import { call, get, post, user } from "../core/api.js";
 import { onChange } from "../core/changes.js";
-import { field, h, iconButton, show } from "../core/dom.js";
+import { field, h, labelled, show } from "../core/dom.js";
 
 /** Starts the page again if its user is another by now: nothing of the last one may stay in view. */
 async function followSession() {
@@ -13,10 +13,17 @@ async function followSession() {
   location.reload();
 }
 
+/** A browser may keep this very page for Back. It is put away blank, and starts again when it returns. */
+function guardHistory() {
+  addEventListener("pagehide", ({ persisted }) => (document.body.hidden ||= persisted));
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+}
+
 /** Resolves once the user may use the library. */
 export async function signIn() {
   Object.assign(user, await get("/session"));
   onChange("session", followSession);
+  if (user.needs_token) guardHistory();
   if (user.role) return;
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const problem = h("p", { class: "problem", role: "alert" });
@@ -37,5 +44,15 @@ export async function signIn() {
 }
 
 /** `before()` is waited for while the user is still signed in. */
-export const signOutButton = (before) =>
-  user.needs_token && iconButton("leave", "Sign out", reported(() => before().then(() => call("DELETE", "/session"))));
+export function signOutButton(before) {
+  async function signOut() {
+    try {
+      await before();
+      await call("DELETE", "/session");
+    } catch (error) {
+      // It stays when the server is back, since that signs nobody out.
+      throw { message: `You are still signed in. ${error.isOutage ? "The request did not reach the server." : error.message} Press “Sign out” again.`, lasts: true };
+    }
+  }
+  return user.needs_token && h("button", { "aria-label": "Sign out", title: "Sign out", onclick: reported(signOut) }, labelled("leave", "Sign out"));
+}
