@@ -38,12 +38,12 @@ def _state(tx: sa.Connection, lens: Lens, shown: schemas.Lens) -> str:
         return f"The lens could not be made ready: {_clause(error)}."
     if lens.pinned:
         held = f"version {lens.active_version}" if lens.active_version else "no learning"
-        return f"Pinned to {held}: what it learns is not used until you release the pin."
+        return f"Rolled back to {held}: searches ignore what it learns until you use the latest again."
     if shown.status == "adapting":
         return "Learning from your feedback now."
     if lens.learner == NO_LEARNING:
         return "Set not to learn: it compares images by their descriptors alone."
-    if not (shown.similar_pairs or shown.dissimilar_pairs or lens.clicks or lens.adapted_version):
+    if not (shown.similar_pairs or shown.dissimilar_pairs or has_tried(lens) or _is_led_by_clicks(lens)):
         return "Nothing taught yet: mark the right results of a few searches."
     if not has_tried(lens):
         return f"Nothing learned yet: it learns {_when(tx, lens)}."
@@ -61,14 +61,20 @@ def _result(tx: sa.Connection, lens: Lens) -> str:
     return f"Learned from {' and '.join(counted(*amount) for amount in amounts if amount[0])}"
 
 
+def _is_led_by_clicks(lens: Lens) -> bool:
+    """Whether clicks are halfway to the next adaptation, as in a shop. A few change nothing that is said."""
+    wait = lens.adapt_after
+    return wait is not None and clicks_awaited(lens, wait) <= wait
+
+
 def _when(tx: sa.Connection, lens: Lens) -> str:
+    """Names one target for the next adaptation."""
     if lens.adapt_after is None:
         return "when you ask"
     if (marks := marks_awaited(tx, lens, lens.adapt_after)) <= 1:
         return "after the next mark"
-    if lens.clicks:
-        clicks = _more_searches(clicks_awaited(lens, lens.adapt_after))
-        return f"after {counted(marks, 'more mark')} or clicks in {clicks}"
+    if _is_led_by_clicks(lens):
+        return f"after clicks in {_more_searches(clicks_awaited(lens, lens.adapt_after))}"
     if lens.learns_early and (marked := feedback.count(tx, lens.id)) < FIRST_EARLY_SEARCH:
         return f"after marks in {_more_searches(FIRST_EARLY_SEARCH - marked)}"
     return f"after {counted(marks, 'more mark')}"

@@ -48,6 +48,20 @@ def test_a_newcomers_first_searches_are_learned_unasked(api, adapts, monkeypatch
     assert summary(api) == f"Learned from {2 * last} marks; it learns again after 38 more marks."
 
 
+def test_the_summary_names_one_target_which_only_many_clicks_change(api):
+    def click(query):
+        api.post("/feedback", image_id=query, shown=[19, 20], clicked=[20])
+        return summary(api)
+
+    before = summary(api)
+    assert click(1) == before
+    mark(api, 1, 12)
+    assert click(2) == "Nothing learned yet: it learns after marks in 3 more searches."
+    api.put_lens("default", adapt_after=4)
+    assert click(3) == "Nothing learned yet: it learns after 3 more marks."
+    assert click(4) == "Nothing learned yet: it learns after clicks in 4 more searches."
+
+
 def test_a_users_own_wait_holds_from_the_start(api, adapts):
     api.put_lens("default", adapt_after=40)
     for query in range(1, 5):
@@ -138,4 +152,6 @@ def test_unchanged_feedback_makes_no_new_version(api, adapt):
     assert adapt()["metric_version"] == 2
     api.put_lens("default", learner="bed")
     assert adapt()["metric_version"] == 3
-    assert api.call("PUT", "/lenses/default/pin", json={"metric_version": 1})["summary"].startswith("Pinned")
+    assert api.call("PUT", "/lenses/default/pin", json={"metric_version": 1})["summary"].startswith(
+        "Rolled back"
+    )
