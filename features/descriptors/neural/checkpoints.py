@@ -107,11 +107,11 @@ class Checkpoint:
                 )
             )
         except Exception as error:  # Its HTTP client's errors share no base with its own.
-            cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+            _log.warning("The download failed: %r", error)
             raise ModelMissing(
-                f"the file {name} of {self.repository} is not in {self._own_folder() or 'the model cache'}, "
-                f"and cannot be downloaded ({cause}). Run `likewise models {self.descriptor}` with a "
-                f"network, or set {FOLDER_VARIABLE} to a folder that holds it"
+                f"the model {self.repository} cannot be downloaded, because {_cause_of(error)}. Try again "
+                f"once that is mended, or run `likewise models {self.descriptor}`. Without a network, set "
+                f"{FOLDER_VARIABLE} to a folder that holds its {name}"
             ) from error
         finally:
             self.download.bytes = None
@@ -125,3 +125,15 @@ class Checkpoint:
             f"{path.resolve()} is unreadable, damaged or not of revision {self.revision[:8]}. Delete it, and "
             f"run `likewise models {self.descriptor}`"
         )
+
+
+def _cause_of(error: Exception) -> str:
+    """Words why a download failed."""
+    from huggingface_hub.errors import HfHubHTTPError
+
+    for failure in (error, error.__cause__):
+        if isinstance(failure, HfHubHTTPError):
+            return f"Hugging Face answered with status {failure.response.status_code}"
+    if isinstance(error, OSError) and error.strerror:
+        return f"it cannot be stored ({error.strerror})"
+    return "the server has no connection to Hugging Face"
