@@ -46,6 +46,8 @@ class SearchForm(Filter):
     file: UploadFile
     k: int = Field(20, ge=1, le=schemas.MOST_RESULTS)
     min_closeness: float = Field(0, ge=0, le=1, description=schemas.CLOSENESS_HELP)
+    sort: schemas.Sort = Field("closeness", description=schemas.SORT_HELP)
+    order: schemas.Order = Field("desc", description=schemas.ORDER_HELP)
     lens: LensName = DEFAULT_LENS
     metric_version: int | None = Field(None, ge=0, le=LARGEST_ID, description=VERSION_HELP)
     one_per_group: bool = Field(False, description=schemas.PER_GROUP_HELP)
@@ -57,7 +59,7 @@ class SearchForm(Filter):
     vectors: VectorsInForm = None
 
     def search(self) -> schemas.PictureSearch:
-        shared = {"k", "min_closeness", "lens", "metric_version", "one_per_group", "exact"}
+        shared = {"k", "min_closeness", "sort", "order", "lens", "metric_version", "one_per_group", "exact"}
         options = self.model_dump(include=shared)
         options |= {"but": self.but or None, "without": self.without or None}  # A form sends empty fields.
         options["vectors"] = raw_vectors(self.vectors)

@@ -1,7 +1,7 @@
 """The requests and results of searches, and exports of vectors."""
 
 import re
-from typing import Annotated, BinaryIO, Self
+from typing import Annotated, BinaryIO, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, SkipValidation, model_validator
 
@@ -13,6 +13,7 @@ from likewise.app.common.schemas import (
     AspectWeights,
     Id,
     LensName,
+    LocalTime,
     OwnId,
     RawVectors,
     StrictModel,
@@ -33,6 +34,11 @@ BUT_HELP = "Words for how the results should differ from the examples, such as `
 WITHOUT_HELP = "Words for what the results should not show, such as `people`."
 ASPECTS_HELP = "Rank by these weights of `subject`, `colour`, `pattern` and `shape`, whatever was learned."
 CLOSENESS_HELP = "Leave out the results whose `closeness` is lower, so that there may be fewer than `k`."
+SORT_HELP = "`date` orders all within `min_closeness` (the nearest 1,000 at most), or else the nearest `k`."
+ORDER_HELP = "Of the dates: `desc` is newest first."
+
+Sort = Literal["closeness", "date"]
+Order = Literal["desc", "asc"]
 
 
 def as_hex(colour: str) -> str:
@@ -92,6 +98,8 @@ class SearchBody(AboutAQuery):
     metric_version: Id | None = Field(None, description=VERSION_HELP)
     k: int = Field(20, strict=True, ge=1, le=MOST_RESULTS, description="How many results.")
     min_closeness: float = Field(0, strict=True, ge=0, le=1, description=CLOSENESS_HELP)
+    sort: Sort = Field("closeness", description=SORT_HELP)
+    order: Order = Field("desc", description=ORDER_HELP)
     exclude: AnyIds = Field([], description="Images to leave out, such as those of earlier pages.")
     relevant: AnyIds = Field([], description="Results marked right so far. They refine this search only.")
     irrelevant: AnyIds = Field([], description="Results marked wrong so far.")
@@ -107,6 +115,8 @@ class SearchBody(AboutAQuery):
             raise ValueError("a colour is a query of its own, without `crop`, `but` or `without`")
         if self.but is not None and self.text is not None:
             raise ValueError("`but` needs examples; add its words to `text` instead")
+        if self.order == "asc" and self.sort != "date":
+            raise ValueError("`order` is for `sort` by `date`; by closeness, the nearest always come first")
         return self
 
 
@@ -135,6 +145,7 @@ class Hit(SuggestedImage, CatalogueFields):
     )
     folder: str = Field(default="", examples=["catalogue/dresses"], description="Not with the public key.")
     missing: bool = Field(description="Its file is gone.")
+    date: LocalTime | None = Field(default=None, description="Only in results that are sorted by it.")
     partner: Partner | None = Field(default=None, description="Not with the public key.")
 
 
@@ -150,7 +161,10 @@ class Results(BaseModel):
         None, examples=[None], description="The shares that it was ranked by, if by a mix of aspects."
     )
     search_id: str | None = Field(None, description="Only with the public key: what `POST /events` takes.")
-    items: list[Hit] = Field(description="Nearest first, ties by id, without the query's own images.")
+    total: int | None = Field(None, description="With `sort` by `date`: how many were put in order.")
+    items: list[Hit] = Field(
+        description="Nearest first unless sorted by date, ties by id, without the query's own images."
+    )
 
 
 class QueryExample(BaseModel):

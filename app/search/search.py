@@ -19,8 +19,9 @@ from likewise.app.lenses.aspects import rounded
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.views import View, Views
 from likewise.app.search.aspects import closeness_by_aspect
+from likewise.app.search.dates import by_date
 from likewise.app.search.queries import Queries, Query
-from likewise.app.search.schemas import SearchBody
+from likewise.app.search.schemas import MOST_RESULTS, SearchBody
 from likewise.app.search.scoring import Scorer, scorer_for
 from likewise.learning.metric.aspects import Mix
 from likewise.storage.arrays import Ids
@@ -44,6 +45,7 @@ class Hit(NamedTuple):
     distance: float
     closeness: float
     image: images.Brief
+    date: str | None = None  # if the hits are sorted by it
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Ranking:
     mix: Mix | None
     rate_aspects: Callable[[Sequence[int]], list[dict[str, float]]] = field(compare=False, repr=False)
     read_partners: Callable[[list[images.Brief]], dict[int, Partner]] = field(compare=False, repr=False)
+    total: int | None = None  # of the hits that were sorted by date
 
     def aspects_of_hits(self) -> list[dict[str, float]]:
         """Tells how close each hit is in each aspect. Callers that need only the order spare that work."""
@@ -80,9 +83,10 @@ class Ranking:
                 "group": image.group,
                 "metadata": image.metadata,
                 "missing": bool(image.missing),
+                "date": date,
                 "partner": partners[image_id].model_dump() if image_id in partners else None,
             }
-            for (image_id, distance, closeness, image), aspects in zip(
+            for (image_id, distance, closeness, image, date), aspects in zip(
                 self.items, self.aspects_of_hits(), strict=True
             )
         ]
@@ -94,6 +98,7 @@ class Ranking:
             "waiting": self.waiting,
             "aspects": self.mix and rounded(self.mix),
             "search_id": None,
+            "total": self.total,
             "items": items,
         }
 
@@ -112,6 +117,8 @@ class Search:
         `choose` picks the hits in a way of the caller's own. A caller that has the body's `query` already
         passes it, so that it is not stored again.
         """
+        if body.sort == "date":
+            return self._run_by_date(body, query)
         wanted, exclude, marks = ImageFilter(), list[int](), dict[int, bool]()
         if body.filter or body.exclude or body.relevant or body.irrelevant:  # Most searches spare the reads.
             with self.views.database.statements() as connection:
@@ -154,6 +161,17 @@ class Search:
             scorer.mix,
             rate,
             self._partners,
+        )
+
+    def _run_by_date(self, body: SearchBody, query: Query | None) -> Ranking:
+        # All pages are cut from one pool. If `exclude` made room in it, a later page could hold newer hits.
+        pool = {"k": MOST_RESULTS, "exclude": []} if body.min_closeness else {}
+        ranking = self.run(body.model_copy(update=pool | {"sort": "closeness"}), query=query)
+        hits = {hit.id: hit for hit in ranking.items}
+        with self.views.database.statements() as connection:
+            dates = by_date(connection, list(hits), body, ids_of(connection, body.exclude, if_known=True))
+        return replace(
+            ranking, items=[hits[i]._replace(date=date) for i, date in dates.items()], total=len(hits)
         )
 
     def _partners(self, found: list[images.Brief]) -> dict[int, Partner]:
