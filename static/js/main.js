@@ -1,5 +1,6 @@
 import { collectionsView } from "./collections/view.js";
 import { ignoreDoubleClicks } from "./core/actions.js";
+import { isReadOnly } from "./core/api.js";
 import { onChange } from "./core/changes.js";
 import { emptyState, h, show } from "./core/dom.js";
 import { belongTo } from "./core/memory.js";
@@ -40,9 +41,9 @@ try {
   ignoreDoubleClicks();
   acceptDropsAndPastes();
   startOutbox();
-  onChange("learned", announceLearning);
+  if (!isReadOnly()) onChange("learned", announceLearning);
   onChange(["tick", "navigated"], drawObjectsBanner);
-  if (libraryFacts().demo) await startTour();
+  if (libraryFacts().demo && !isReadOnly()) await startTour();
   startRouter(Object.fromEntries(Object.entries(VIEWS).map(([name, view]) => [name, underItsLens(view)])));
 } catch (error) {
   const retry = h("button", { onclick: () => location.reload() }, "Try again");

@@ -103,7 +103,7 @@ def test_every_action_goes_to_the_lens_that_the_header_names(open_page, small):
     page.go_back()
     expect(header).to_have_value("default")
     page.get_by_label("Roll back to no learning").click()
-    expect(page.get_by_text("Rolled back to no learning")).to_be_visible()
+    expect(page.locator(".banner")).to_contain_text("Rolled back to no learning")
     assert [small.get(f"/lenses/{name}")["pinned"] for name in ("default", "colour")] == [True, False]
 
     other.get_by_role("button", name="Reset this lens").click()
@@ -164,7 +164,7 @@ def test_a_button_shows_its_work_and_does_it_once(open_page, small):
     assert [route.request.method for route in held] == ["POST", "PUT"]
     for route in held:
         route.continue_()
-    expect(page.get_by_text("Rolled back to no learning")).to_be_visible()
+    expect(page.locator(".banner")).to_contain_text("Rolled back to no learning")
     expect(page.locator("button[aria-busy]")).to_have_count(0)
 
 

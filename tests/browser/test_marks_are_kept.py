@@ -21,7 +21,9 @@ def test_marks_made_without_a_connection_are_announced_and_sent_later(open_page,
     page.context.set_offline(True)
     mark(page, 0, "Right")
     mark(page, 1, "Wrong")
-    expect(page.locator("#problems")).to_contain_text("not saved yet. The server cannot be reached.")
+    expect(page.locator("#problems")).to_contain_text("Your latest marks are not saved yet.")
+    glance(page)
+    expect(page.get_by_text("The server cannot be reached.")).to_have_count(1)
     page.goto("about:blank")
     page.context.set_offline(False)
     assert demo.get("/feedback")["total"] == 0

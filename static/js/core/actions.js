@@ -28,17 +28,35 @@ export function offerUndo(text, undo) {
   const item = notify(text, h("button", { onclick }, "Undo"), 30);
 }
 
-/** A problem stays until it is closed, or, for an outage, until the server is back. */
-export function report(error) {
-  const text = error.message ?? String(error);
+/** The problem in view for each subject. */
+const problems = new Map();
+
+/** Takes the subject's problem away, since it is mended or is being tried again. */
+export function withdraw(subject) {
+  const { element, text } = problems.get(subject) ?? {};
+  problems.delete(subject);
+  if (element?.matches(".notice")) element.remove();
+  else if (element?.textContent === text) element?.replaceChildren();
+}
+
+/**
+ * Shows a problem, in place of the last one with the same `subject`. It goes when that is withdrawn or the view is left,
+ * unless the error `lasts` beyond the view. An outage goes when the server is back.
+ */
+export function report(error, subject = Symbol()) {
+  const [text, own] = [error.message ?? String(error), error.isOutage ? "outage" : (error.subject ?? subject)];
+  withdraw(own);
   // An open dialog makes the rest of the page unreachable, so the sentence goes inside it.
   const inDialog = [...document.querySelectorAll("dialog[open] .problem")].at(-1);
   if (inDialog) inDialog.textContent = text;
-  (inDialog ?? addNotice("problems", text)).classList.toggle("outage", Boolean(error.isOutage));
+  const element = inDialog ?? addNotice("problems", text);
+  element.classList.toggle("outage", own === "outage");
+  problems.set(own, { element, text, lasts: error.lasts || error.isOutage });
 }
 
-onChange("reconnect", () => {
-  for (const item of document.querySelectorAll(".outage")) item.matches(".notice") ? item.remove() : item.replaceChildren();
+onChange("reconnect", () => withdraw("outage"));
+onChange("navigated", () => {
+  for (const [subject, { lasts }] of problems) if (!lasts) withdraw(subject);
 });
 
 /**
@@ -54,12 +72,13 @@ export function ignoreDoubleClicks() {
   addEventListener("click", listener, { capture: true });
 }
 
-/** Wraps a handler so that its failure is shown. */
+/** Wraps a handler so that its failure is shown until its next run. */
 export const reported = (action) => async (...given) => {
+  withdraw(action);
   try {
     return await action(...given);
   } catch (error) {
-    report(error);
+    report(error, action);
   }
 };
 

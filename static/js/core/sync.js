@@ -1,6 +1,6 @@
 /** Keeps the page in step with the server. One poller asks what has changed, and each view then loads its own data. */
 
-import { report } from "./actions.js";
+import { report, withdraw } from "./actions.js";
 import { get } from "./api.js";
 import { nextChange, onChange, tell } from "./changes.js";
 
@@ -34,6 +34,7 @@ export const refreshFacts = inTurn(async () => {
     const before = facts;
     facts = await get("/library");
     reportedFailure = undefined;
+    withdraw(poll);
     if (before && before.revision !== facts.revision) due.add("images").add("activity");
     if (before && before.activity !== facts.activity) due.add("activity");
     for (const topic of due.add("tick")) tell(topic);
@@ -47,7 +48,7 @@ export const refreshFacts = inTurn(async () => {
 function poll() {
   if (document.hidden || !facts) return;
   refreshFacts().catch((error) => {
-    if (error.message !== reportedFailure) report(error);
+    if (error.message !== reportedFailure) report(Object.assign(error, { lasts: true }), poll);
     reportedFailure = error.message;
   });
 }
@@ -61,6 +62,7 @@ export function follow(topics, load, signal) {
   const refresh = inTurn(async () => {
     try {
       isUnfinished = !signal?.aborted && (await load()) === true;
+      withdraw(load);
     } catch (error) {
       isUnfinished = error.isOutage;
       throw error;
@@ -68,7 +70,7 @@ export function follow(topics, load, signal) {
   });
   function onFailure(error) {
     // The page tells by itself of an outage, of a lost session, and of what was deleted elsewhere.
-    if (!error.isOutage && ![401, 404].includes(error.status) && !signal?.aborted) report(error);
+    if (!error.isOutage && ![401, 404].includes(error.status) && !signal?.aborted) report(error, load);
   }
   onChange(topics, () => refresh().catch(onFailure), signal);
   onChange("tick", () => isUnfinished && refresh().catch(onFailure), signal);

@@ -27,7 +27,7 @@ async function enlarge(entry, id) {
     verdicts.set(image.id, verdict);
     saveMarks(markedQuery(entry.lens, examplesOf(entry), modifiersOf(entry)), [[image.id, verdict]]);
   };
-  const buttons = (image) => !isReadOnly() && verdictButtons(image.name, () => verdicts.get(image.id), correct(image));
+  const buttons = (image) => !isReadOnly() && verdictButtons(image.name, () => verdicts.get(image.id), correct(image), true);
   const last = await openViewer(images, images.findIndex((image) => image.id === id), undefined, buttons);
   document.getElementById(`mark-${entry.id}-${images[last].id}`)?.focus();
 }
@@ -89,7 +89,7 @@ function entryOf(entry, kind, unfolded) {
 
 /** `kind` is "marks" or "clicks". */
 export async function feedbackHistory(lens, kind, signal) {
-  const none = h("p", { class: "quiet" }, kind === "marks" ? "No search has been marked yet." : "None yet. A result that you enlarge, search with or download counts as a click.");
+  const none = h("p", { class: "quiet" }, kind === "marks" ? "No search has been marked yet." : `None yet.${isReadOnly() ? "" : " A result that you enlarge, search with or download counts as a click."}`);
   const unfolded = new Set();
   const onLoad = ({ total }) => void (none.hidden = total > 0);
   const options = { route: "/feedback", parameters: { lens, kind }, page: PAGE, attributes: { class: kind === "marks" ? "history" : "click-history" } };

@@ -10,9 +10,10 @@ import { inList } from "../core/words.js";
 import { amountOf, networkBacklog, progressOf, taskOf } from "../parts/progress.js";
 import { currentLens, knownLenses, refreshLenses } from "./current.js";
 
-const WITH_PROGRESS = ["library", "search", "compare", "teach", "map"];
+const WITH_PROGRESS = ["library", "search", "compare", "teach", "lens", "map"];
 const OFFER = "Find pictures by what they show, too.";
 const OBJECTS_COST = "It downloads a model once, and reads every picture again in the background. Your pictures stay on the server, and your marks are kept.";
+const SEE_ABOVE = "The line at the top of the page tells what went wrong.";
 const AT_REST = {
   offered: `${OFFER} ${OBJECTS_COST}`,
   declined: `${OFFER} ${OBJECTS_COST}`,
@@ -41,7 +42,7 @@ function atWork(task) {
   const sentence = {
     waiting: `Objects are recognised in ${count}. The rest follow once the folder is read.`,
     paused: `Paused: objects are recognised in ${count}.`,
-    failed: `Recognising objects has stopped at ${count}. ${task.error}`,
+    failed: `Recognising objects has stopped. ${task.error}`,
   }[task.stage];
   const next = { paused: "resume", failed: "retry" }[task.stage] ?? "pause";
   return [progressOf(task, "Recognising objects", sentence), libraryFacts().objects === "on" ? [next, "undo"] : [next]];
@@ -59,7 +60,7 @@ function drawInto(root, content, names = []) {
   if (hadFocus && !root.contains(document.activeElement)) (root.querySelector("button") ?? document.getElementById("view")).focus({ preventScroll: true });
 }
 
-/** The line under the header: the offer above the library, and the progress wherever results depend on it. */
+/** The line under the header: the offer above the library, and the progress wherever results depend on it. Nothing else shows that progress or its error. */
 export function drawObjectsBanner() {
   const [root, { view }, { objects, images, demo }] = [document.getElementById("objects"), here(), libraryFacts()];
   const isOffered = objects === "offered" && images > 0 && !demo && !isReadOnly();
@@ -68,11 +69,11 @@ export function drawObjectsBanner() {
   else drawInto(root);
 }
 
-/** The same in the Learning view, where it can always be turned on and off. */
+/** The offer in the Learning view, where it can always be turned on and off. */
 export function objectsControls(signal) {
   const root = h("div", { class: "stack objects" });
   const atRest = ({ objects }) => [h("p", {}, AT_REST[objects]), { offered: ["accept"], declined: ["accept"], on: ["undo"] }[objects]];
-  keepDrawn("tick", () => drawInto(root, ...(networkBacklog() ? atWork(networkBacklog()) : atRest(libraryFacts()))), signal);
+  keepDrawn("tick", () => drawInto(root, ...(networkBacklog() ? [h("p", {}, "The line at the top of the page tells how far this is.")] : atRest(libraryFacts()))), signal);
   return root;
 }
 
@@ -84,7 +85,7 @@ function wayToAspects(lens, names) {
   const { objects } = libraryFacts();
   const put = (body) => () => call("PUT", lensPath(lens.name), body).then(refreshLenses);
   if (!lacking.length) {
-    if (lens.status === "ready" && lens.error) return [lens.error, writeButton("Try again", put({}))];
+    if (lens.status === "ready" && lens.error) return [SEE_ABOVE, !networkBacklog() && writeButton("Try again", put({}))];
     return [lens.paused ? "It can once recognising objects is resumed." : "It is reading the pictures, and the results will then change by themselves."];
   }
   if (needsNetwork && objects === "unavailable") return [AT_REST.unavailable];
@@ -131,7 +132,7 @@ function offerFor(lens) {
   }
   if (lens.error) {
     const giveUp = !lens.descriptors.every(readsWords) && changeButton("Do without words", false);
-    return emptyState("Adding words failed", "Your pictures and marks are kept.", changeButton("Try again"), giveUp);
+    return emptyState("Adding words failed", `${SEE_ABOVE} Your pictures and marks are kept.`, !networkBacklog() && changeButton("Try again"), giveUp);
   }
   if (lens.pinned) {
     const versions = h("a", { class: "button", href: link("lens", { lens: lens.name }) }, "See its versions");
@@ -142,19 +143,16 @@ function offerFor(lens) {
 
 /** Draws the view anew as soon as the lens can search by words. `asked` is the query as a phrase. */
 export function offerWords(root, asked, signal) {
-  const [state, progress] = [h("div", { tabindex: -1, "aria-live": "polite" }), h("div", { class: "stack" })];
-  const [problem, others] = [h("p", { class: "problem", role: "alert" }), h("div", { class: "row centre" })];
+  const [state, progress, others] = [h("div", { tabindex: -1, "aria-live": "polite" }), h("div", { class: "stack" }), h("div", { class: "row centre" })];
   const useOther = ({ name }) => h("a", { class: "button", href: link(here().view, { ...here().all, lens: name }) }, `Search with “${name}”`);
   function draw() {
     const lens = currentLens();
     if (lens.searches_words) return redraw();
-    const [isWanted, isBusy] = [lens.descriptors.some(readsWords), lens.status !== "ready"];
-    const task = networkBacklog() ?? taskOf("build", (one) => one.lens === lens.name) ?? {};
+    const isPreparing = lens.descriptors.some(readsWords) && lens.status !== "ready" && !networkBacklog();
     update(state, offerFor(lens));
-    update(progress, isWanted && isBusy && progressOf(task, "Reading the pictures"));
-    update(problem, isWanted && !isBusy && lens.error);
+    update(progress, isPreparing && progressOf(taskOf("build", (one) => one.lens === lens.name) ?? {}, "Reading the pictures"));
     update(others, knownLenses().filter((other) => other.searches_words).slice(0, 3).map(useOther));
   }
   keepDrawn(["lenses", "tick"], draw, signal);
-  show(root, h("h1", {}, `Search for ${asked}`), h("div", { class: "stack offer" }, state, progress, problem, others));
+  show(root, h("h1", {}, `Search for ${asked}`), h("div", { class: "stack offer" }, state, progress, others));
 }

@@ -33,6 +33,15 @@ const descriptorList = (names) =>
 const heading = (name, attributes) => h("th", { scope: "col", ...attributes }, name);
 const table = (headings, rows, attributes) => h("table", attributes, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, rows));
 
+/** Says what a test's table shows. It compares the rounded numbers, as the reader does. */
+function verdictOn({ before, after, untaught_before, untaught_after }) {
+  const change = (without, learned) => Math.round(100 * learned) - Math.round(100 * without);
+  const [taught, untaught] = [change(before, after), untaught_after === null ? 0 : change(untaught_before, untaught_after)];
+  const first = `In this test, learning did ${taught > 0 ? "better" : taught < 0 ? "worse" : "no better"} on taught topics`;
+  const caution = taught < 0 || untaught < 0 ? " With few marked searches the test is rough. If results got worse, roll back." : "";
+  return `${first}${untaught < 0 ? `, ${taught > 0 ? "but" : "and"} worse on untaught ones` : ""}.${caution}`;
+}
+
 /** The answers of a test: on topics that the lens was taught, and on others. */
 function estimateTable(title, { before, after, untaught_before, untaught_after }) {
   const row = (name, ...scores) => h("tr", {}, h("th", { scope: "row" }, name), scores.map((score) => h("td", {}, score === null ? "–" : percent(score))));
@@ -53,17 +62,23 @@ export function versionInUse(lens, version, isNewest) {
     h("p", {}, metric_version ? learned() : "Searches use no learning.", " They compare pictures by:"),
     descriptorList(descriptors),
     differs && [h("p", {}, "The lens is now set to:"), descriptorList(lens.descriptors)],
-    estimate && estimateTable("Tested on", estimate),
+    estimate && [h("p", {}, verdictOn(estimate)), estimateTable("Tested on", estimate)],
     !metric_version && isNewest && lens.estimate && estimateTable("Last attempt, not in use", lens.estimate),
     metric_version > 0 && h("details", {}, h("summary", {}, "Technical details"), h("p", {}, `Recipe: ${recipe}. ${note}`)),
   ];
 }
 
+const pin = (lens, method, body) => () => call(method, `${lensPath(lens.name)}/pin`, body).then(refreshLenses);
+
+/** Says so if the lens is rolled back, with the way out. It stands in every view that shows what learning does. */
+export const rollbackNote = (lens) =>
+  lens.pinned &&
+  h("p", { class: "row banner" }, `Rolled back to ${versionName(lens.metric_version)}. New marks are kept, but searches do not use them.`, writeButton("Use the latest again", pin(lens, "DELETE")));
+
 export function versionTable(lens, versions) {
-  const pin = (method, body) => () => call(method, `${lensPath(lens.name)}/pin`, body).then(refreshLenses);
   const withClicks = versions.some((version) => version.clicks);
   const row = ({ metric_version, active, estimate, pairs, clicks, created_at }) => {
-    const rollBack = writeButton("Roll back", pin("PUT", { metric_version }), { "aria-label": `Roll back to ${versionName(metric_version)}` });
+    const rollBack = writeButton("Roll back", pin(lens, "PUT", { metric_version }), { "aria-label": `Roll back to ${versionName(metric_version)}` });
     return h(
       "tr",
       {},
@@ -76,11 +91,7 @@ export function versionTable(lens, versions) {
     );
   };
   const headings = [heading("Version"), heading("Learned", { class: "wide-only" }), heading("Marks"), withClicks && heading("Click records", { class: "wide-only" }), heading("Quality"), heading(h("span", { class: "unseen" }, "Action"))];
-  return [
-    lens.pinned &&
-      h("p", { class: "row banner" }, `Rolled back to ${versionName(lens.metric_version)}. New marks are kept, but searches do not use them.`, writeButton("Use the latest again", pin("DELETE"))),
-    table(headings, versions.filter((version) => version.usable).reverse().map(row)),
-  ];
+  return [rollbackNote(lens), table(headings, versions.filter((version) => version.usable).reverse().map(row))];
 }
 
 /** Estimated quality by version, beside that of no learning on the same searches. */

@@ -9,7 +9,7 @@ import { follow, libraryFacts } from "../core/sync.js";
 import { counted, percent, versionName } from "../core/words.js";
 import { aspectBars, aspectSliders, byName, mixInWords, namesIn, weightsIn } from "../parts/aspects.js";
 import { ask } from "../parts/dialogs.js";
-import { progressBar } from "../parts/progress.js";
+import { networkBacklog, progressBar, stateOf } from "../parts/progress.js";
 import { flush } from "../search/outbox.js";
 import { currentLens, refreshLenses } from "./current.js";
 import { feedbackHistory } from "./history.js";
@@ -91,8 +91,8 @@ export async function lensView(root, _parameters, signal) {
     const lens = currentLens();
     const figures = h("dl", { class: "figures" }, figure(lens.judgements, "Searches marked"), figure(lens.similar_pairs, "Right"), figure(lens.dissimilar_pairs, "Wrong"), figure(lens.clicks, "Click records"));
     const lacking = lens.lacking > 0 && h("p", {}, `It leaves out ${counted(lens.lacking, "picture")} whose vectors you have not supplied.`);
-    const bar = lens.status !== "ready" && progressBar(libraryFacts().tasks.find((task) => task.lens === name), "The lens is at work");
-    update(state, figures, h("p", {}, lens.summary), lacking, bar);
+    const bar = lens.status !== "ready" && !(lens.status === "building" && networkBacklog()) && progressBar(libraryFacts().tasks.find((task) => task.lens === name), "The lens is at work");
+    update(state, figures, stateOf(lens) && h("p", {}, stateOf(lens)), lacking, bar);
     learnNow.ariaDisabled = lens.status === "adapting";
   }
 
@@ -116,9 +116,9 @@ export async function lensView(root, _parameters, signal) {
     h(
       "div",
       { class: "sides" },
-      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), mixCard(name, signal), card("The version in use", inUse), name === "default" && card("Objects", objectsControls(signal))),
+      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), mixCard(name, signal), card("The version in use", inUse), name === "default" && !isReadOnly() && card("Objects", objectsControls(signal))),
       h("div", { class: "stack" }, traffic, card("Estimated quality", chart), card("Versions", table)),
-      card("Your marks", history),
+      card(isReadOnly() ? "Marks" : "Your marks", history),
       card("Clicks", clicks),
     ),
   );

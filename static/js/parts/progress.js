@@ -1,5 +1,6 @@
 /** How far the server's background work is. Every task's words and bar are drawn here. */
 
+import { isReadOnly } from "../core/api.js";
 import { nextChange } from "../core/changes.js";
 import { h, update } from "../core/dom.js";
 import { libraryFacts } from "../core/sync.js";
@@ -10,6 +11,12 @@ export const taskOf = (kind, isMeant = () => true) => libraryFacts().tasks.find(
 
 /** The task of the images that wait for a network, if any do. */
 export const networkBacklog = () => taskOf("build", (task) => task.unit !== "percent");
+
+/** The lens's state in a sentence. There is none while the line of the backlog tells it, or for a guest who would be asked to teach. */
+export function stateOf(lens) {
+  const isToldAbove = networkBacklog() && (lens.status === "building" || (lens.error && lens.error === networkBacklog().error));
+  return !isToldAbove && (!isReadOnly() || lens.status === "building" || lens.error) ? lens.summary : null;
+}
 
 export function amountOf({ done, total, unit }) {
   if (unit === "bytes") return `${Math.floor(done / 1e6)} of ${Math.round(total / 1e6)} MB`;
@@ -28,7 +35,7 @@ function inWords(task, doing) {
 export const progressBar = (task, label) => h("progress", { "aria-label": label, ...(task?.total && { max: task.total, value: task.done }) });
 
 /** A sentence and a bar, or nothing without a task. `{}` is work that is not queued yet. `doing` names the work, and `sentence` replaces the usual one. */
-export const progressOf = (task, doing, sentence) => task && [h("p", {}, sentence ?? inWords(task, doing)), progressBar(task, doing)];
+export const progressOf = (task, doing, sentence) => task && [h("p", {}, sentence ?? inWords(task, doing)), task.stage !== "failed" && progressBar(task, doing)];
 
 /** Resolves as `search()` does. While the lens has yet to read the query, `root` says so, and each tick tries again. */
 export async function onceDescribed(root, search, signal) {

@@ -84,14 +84,15 @@ async function sendAll() {
       failure = error;
       continue;
     }
-    if (error) report(`The marks of one ${change.collection ? "collection" : "search"} could not be saved. ${error.message}`);
+    if (error) report({ message: `The marks of one ${change.collection ? "collection" : "search"} could not be saved. ${error.message}`, lasts: true });
     change.names.forEach(lasting.forget);
     // Also where the change was refused, every tab must show what the server has.
     broadcast("write");
   }
   clearTimeout(timer);
   if (failure) {
-    update(warning, h("p", {}, `Your latest marks are not saved yet. ${failure.message} This browser keeps them, and tries again.`));
+    // An outage has a message of its own.
+    update(warning, h("p", {}, `Your latest marks are not saved yet. ${failure.isOutage ? "" : failure.message} This browser keeps them, and tries again.`));
     if (!warning.isConnected) document.getElementById("problems")?.append(warning);
     timer = setTimeout(flush, RETRY_MS);
   } else warning.remove();

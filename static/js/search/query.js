@@ -3,7 +3,7 @@
  * Words are `{text}`, and always alone in their list. Beside the list, a query may have modifiers: `{but, without}`.
  */
 
-import { during } from "../core/actions.js";
+import { during, withdraw } from "../core/actions.js";
 import { encoded, exampleUrl, imageUrl, post, postForm } from "../core/api.js";
 import { chooseFiles } from "../core/dom.js";
 import { go, here, link } from "../core/router.js";
@@ -24,6 +24,13 @@ export const wordsOf = (examples) => examples[0]?.text;
 export function examplesIn(parameters) {
   const text = parameters.get("text");
   return text ? [{ text }] : [...parameters.getAll("image").map(Number), ...parameters.getAll("query")];
+}
+
+/** The same for a view, which throws a sentence if the address is mistyped. */
+export function checkedExamplesIn(parameters) {
+  const mistyped = parameters.getAll("image").find((id) => !/^\d{1,15}$/.test(id));
+  if (mistyped !== undefined) throw new Error(`The address asks for the picture “${mistyped}”, but a picture’s id is a number.`);
+  return examplesIn(parameters);
 }
 
 /** Those that an address or a judgement has. Only examples take a `but`. */
@@ -92,7 +99,10 @@ async function uploaded(file, fields) {
 export async function exampleOf(given) {
   const [file] = given ? [given] : await chooseFiles({});
   if (!file) return;
-  const example = await during("Reading the picture…", uploaded(file));
+  withdraw(exampleOf);
+  const example = await during("Reading the picture…", uploaded(file)).catch((error) => {
+    throw error.isOutage ? error : { message: `“${file.name}” cannot be searched with. ${error.message}`, subject: exampleOf };
+  });
   files.set(example, file);
   return example;
 }
