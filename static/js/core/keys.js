@@ -3,19 +3,24 @@
 import { h } from "./dom.js";
 
 /** Whether the element takes the keys itself. */
-export const isTyping = (element) => Boolean(element.closest?.("input:not([type=checkbox]), select, textarea"));
+export const isTyping = (element) => Boolean(element.closest?.("input:not([type=checkbox], [type=range], [type=color]), select, textarea"));
+
+/** Hears the keys that are meant for the view, wherever its focus is, until `signal` fires. Fields and dialogs take their own. */
+export function onViewKey(listener, signal) {
+  const isTaken = ({ target, key }) => isTyping(target) || (target.type === "range" && /^(Arrow|Page|Home|End)/.test(key));
+  addEventListener("keydown", (event) => event.altKey || isTaken(event) || document.querySelector("dialog[open]") || listener(event), { signal });
+}
 
 /** `actions` maps names such as "y", "shift+n" and "ctrl+z" to functions, until `signal` fires. */
 export function shortcuts(actions, signal) {
   const listener = (event) => {
-    if (event.altKey || isTyping(event.target) || document.querySelector("dialog[open]")) return;
     const held = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.shiftKey ? "shift+" : ""}`;
     const action = actions[held + event.key?.toLowerCase()];
     if (!action) return;
     event.preventDefault();
     action();
   };
-  addEventListener("keydown", listener, { signal });
+  onViewKey(listener, signal);
 }
 
 export const keyHint = (key) => h("kbd", { "aria-hidden": true }, key);

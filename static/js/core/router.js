@@ -28,11 +28,31 @@ export function go(view, parameters, { replace = false } = {}) {
 /** The same view with some parameters changed. A `list` of results was the answer to the old ones, so it goes. */
 export const change = (parameters, options) => go(here().view, { ...here().all, list: null, ...parameters }, options);
 
-/** Writes into the address, and into its entry of the history, what the view already shows. */
-export function record(parameters, state = {}) {
-  const [address, merged] = [link(here().view, { ...here().all, ...parameters }), { ...history.state, ...state }];
+function remember(state, address = location.hash) {
+  const merged = { ...history.state, ...state };
   // Safari refuses more than a few changes a second.
   if (address !== location.hash || JSON.stringify(merged) !== JSON.stringify(history.state ?? {})) history.replaceState(merged, "", address);
+}
+
+/** Writes into the address, and into its entry of the history, what the view already shows. */
+export const record = (parameters, state) => remember(state, link(here().view, { ...here().all, ...parameters }));
+
+/**
+ * Keeps what `read()` gives in the entry of the history, so that Back and reload find the view as it was left.
+ * It is read once the user's hand rests, and before a click can lead away.
+ */
+export function keepInHistory(read, signal) {
+  let timer;
+  const drawn = main.firstChild;
+  const keep = () => drawn.isConnected && !drawn.ariaBusy && remember(read());
+  function keepSoon() {
+    clearTimeout(timer);
+    // The address changes a moment before its view is drawn.
+    const address = location.hash;
+    timer = setTimeout(() => location.hash === address && keep(), 100);
+  }
+  for (const type of ["scroll", "wheel", "pointerup", "keyup"]) addEventListener(type, keepSoon, { signal, passive: true });
+  addEventListener("click", keep, { signal, capture: true });
 }
 
 /** Draws the view anew. A view gets its element, its parameters, and a signal that fires when it is left. */
@@ -46,11 +66,12 @@ export async function redraw() {
   show(main, root);
   for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
   tell("navigated");
+  keepInHistory(() => ({ scroll: scrollY }), signal);
   try {
     await views[view](root, parameters, signal);
   } catch (error) {
     const retry = h("button", { onclick: redraw }, "Try again");
-    show(root, h("div", { role: "alert" }, emptyState("This cannot be shown", error.message, retry, libraryLink())));
+    show(root, h("div", { role: "alert", class: error.isOutage && "unreachable" }, emptyState("This cannot be shown", error.message, retry, libraryLink())));
     if (error.isOutage) onChange("reconnect", redraw, signal);
   }
   if (signal.aborted) return;
@@ -64,13 +85,6 @@ export async function redraw() {
 export function startRouter(table) {
   views = table;
   history.scrollRestoration = "manual";
-  let timer;
-  addEventListener("scroll", () => {
-    clearTimeout(timer);
-    const drawn = main.firstChild;
-    const remember = () => drawn.isConnected && !drawn.ariaBusy && history.replaceState({ ...history.state, scroll: scrollY }, "");
-    timer = setTimeout(remember, 100);
-  });
   addEventListener("hashchange", redraw);
   return redraw();
 }

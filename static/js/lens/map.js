@@ -1,15 +1,17 @@
 /** A sample of the library on a plane, moving between where it lay without learning and where it lies now. */
 
 import { reported } from "../core/actions.js";
-import { get, lensPath } from "../core/api.js";
-import { onChange } from "../core/changes.js";
-import { emptyState, h, show, titles } from "../core/dom.js";
-import { libraryLink } from "../core/router.js";
+import { get, isReadOnly, lensPath } from "../core/api.js";
+import { keepDrawn, onChange } from "../core/changes.js";
+import { emptyState, h, show, titles, update } from "../core/dom.js";
+import { onViewKey } from "../core/keys.js";
+import { keepInHistory, libraryLink } from "../core/router.js";
 import { follow } from "../core/sync.js";
-import { counted } from "../core/words.js";
+import { counted, versionName } from "../core/words.js";
 import { zoomable } from "../parts/zoom.js";
 import { searchLink } from "../search/query.js";
 import { currentLens } from "./current.js";
+import { rollbackNote } from "./versions.js";
 
 const GLIDE_MS = 1400;
 const REFRESH_MS = 2000;
@@ -63,12 +65,12 @@ function zoomablePlane(signal) {
     target.focus({ preventScroll: true });
     zoom.reveal(target);
   }
-  const onkeydown = (event) => {
-    const step = !event.ctrlKey && !event.metaKey && !event.altKey && { n: 1, p: -1 }[event.key.toLowerCase()];
-    if (step) walk(step);
+  onViewKey((event) => {
+    const step = !event.ctrlKey && !event.metaKey && { n: 1, p: -1 }[event.key.toLowerCase()];
+    if (step && sheet.firstChild) walk(step);
     else zoom.onKey(event);
-  };
-  return { sheet, element: h("div", { class: "atlas", onkeydown }, plane, zoom.controls) };
+  }, signal);
+  return { sheet, zoom, element: h("div", { class: "atlas" }, plane, zoom.controls) };
 }
 
 /** The slider from before learning to after, with a button for each end. */
@@ -93,7 +95,12 @@ function learningSlider(sheet, signal) {
   const slider = h("input", { type: "range", min: 0, max: 100, "aria-label": "From before learning to after", oninput: () => place(slider.value / 100) });
   const end = (label, target) => h("button", { onclick: () => glide(target) }, label);
   place(0);
-  return { element: h("div", { class: "row slider" }, end("Before", 0), slider, end("After", 1)), glide };
+  return { element: h("div", { class: "row slider" }, end("Before", 0), slider, end("After", 1)), glide, place, share: () => slider.value / 100 };
+}
+
+function hintFor({ metric_version, pinned }) {
+  if (metric_version) return `Slide to see how ${pinned ? versionName(metric_version) : "learning"} has moved them.`;
+  return pinned || isReadOnly() ? "" : "Teach the lens, and they will move.";
 }
 
 export async function mapView(root, _parameters, signal) {
@@ -105,7 +112,8 @@ export async function mapView(root, _parameters, signal) {
   const keys = h("p", { class: "keys quiet", id: "map-keys" }, "Scroll or press ", key("+"), " ", key("-"), " to zoom, and drag or use the arrow keys to move. ", key("N"), " ", key("P"), " go from picture to picture, and ", key("Enter"), " searches with it.");
   const empty = emptyState("Nothing to map", "Add some pictures first.", libraryLink());
   for (const element of [slider.element, plane.element, keys, empty]) element.hidden = true;
-  show(root, h("div", { class: "toolbar" }, titles("Map", summary), slider.element), plane.element, keys, empty);
+  const rollback = h("div", { tabindex: -1 });
+  show(root, h("div", { class: "toolbar" }, titles("Map", summary), slider.element), rollback, plane.element, keys, empty);
 
   let drawn;
   async function draw() {
@@ -117,11 +125,19 @@ export async function mapView(root, _parameters, signal) {
     empty.hidden = items.length > 0;
     summary.hidden = plane.element.hidden = keys.hidden = !items.length;
     slider.element.hidden = !items.length || !metric_version;
-    const hint = metric_version ? "Slide to see how your marks have moved them." : "Teach the lens, and they will move.";
-    summary.textContent = `${counted(items.length, "picture")}; similar ones lie close together. ${hint}`;
-    if (metric_version && metric_version !== drawn?.metric_version) slider.glide(1);
+    const left = !drawn && history.state?.map;
+    if (left) plane.zoom.showAt(...left.zoom);
+    if (left?.version === metric_version) slider.place(left.share);
+    else if (metric_version && metric_version !== drawn?.metric_version) slider.glide(1);
     drawn = map;
+    drawWords();
   }
+
+  function drawWords() {
+    update(rollback, rollbackNote(currentLens()));
+    if (drawn) summary.textContent = `${counted(drawn.items.length, "picture")}; similar ones lie close together. ${hintFor(currentLens())}`;
+  }
+  keepDrawn("lenses", drawWords, signal);
 
   const refresh = follow([], draw, signal);
   // A layout takes the server a while, and an import changes the library every second.
@@ -132,5 +148,6 @@ export async function mapView(root, _parameters, signal) {
   };
   onChange("images", drawSoon, signal);
   await refresh();
+  keepInHistory(() => ({ map: { zoom: plane.zoom.position(), share: slider.share(), version: drawn.metric_version } }), signal);
   onChange("lenses", reported(() => currentLens().metric_version !== drawn.metric_version && refresh()), signal);
 }

@@ -133,7 +133,7 @@ export const catalogueFacts = (image) => [
 export const factList = (facts) => h("dl", {}, facts.map(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : null)));
 
 /** Asks for the file first: a browser tells of a failed download only in its own list. */
-function downloadLink(image, onUse) {
+function downloadLink(image, label, onDownload) {
   const href = `${imageUrl(image.id, "file")}?download=true`;
   const download = oneAtATime()(async () => {
     anchor.ariaBusy = true;
@@ -148,9 +148,9 @@ function downloadLink(image, onUse) {
     }
     await reply.body.cancel();
     h("a", { href, download: true }).click();
-    onUse(image.id, "downloaded");
+    onDownload();
   });
-  const anchor = h("a", { class: "button", href, download: true, onclick: download }, icon("download"), "Download");
+  const anchor = h("a", { class: "button", href, download: true, onclick: download }, icon("download"), label);
   anchor.addEventListener("click", (event) => event.preventDefault());
   return anchor;
 }
@@ -167,12 +167,15 @@ function details(image, onUse) {
     ["Place", latitude !== null && [unbroken(`${degrees(latitude, "N", "S")},`), " ", unbroken(degrees(longitude, "E", "W"))]],
     ["Camera", (camera || lens) && [camera, lens && h("p", { class: "quiet" }, lens)]],
     ["Size", [unbroken(`${image.width} × ${image.height},`), " ", unbroken(`${fileSize(image.byte_size)},`), " ", image.format]],
+    ["Other file", image.partner && [`${image.partner.name}, `, unbroken(fileSize(image.partner.byte_size))]],
     ["Folder", image.folder && filterLink("folder", image.folder)],
     ["Tags", image.tags.length && h("span", { class: "row" }, image.tags.map((tag) => filterLink("tag", tag)))],
     ...catalogueFacts(image),
   ];
   const findSimilar = h("a", { class: "button primary", href: searchLink([image.id]), onclick: () => onUse(image.id, "searched") }, icon("search"), "Find similar");
-  return [h("div", { class: "row uses" }, findSimilar, downloadLink(image, onUse)), caption && h("p", { class: "photo-caption", dir: "auto" }, caption), factList(facts)];
+  const { partner } = image;
+  const downloads = (partner ? [image, partner] : [image]).map((file) => downloadLink(file, partner ? `Download ${file.format}` : "Download", () => onUse(image.id, "downloaded")));
+  return [h("div", { class: "row uses" }, findSimilar, downloads), caption && h("p", { class: "photo-caption", dir: "auto" }, caption), factList(facts)];
 }
 
 /**
@@ -180,7 +183,7 @@ function details(image, onUse) {
  *
  * - `items` is an array of pictures, or has a `length` and an `at(n)` that gives the promise of one.
  * - `onUse(id, how)` hears of each picture that is "searched" with or "downloaded".
- * - `extra(item)` gives elements to show beside a picture's details.
+ * - `extra(item)` gives elements to show beside a picture's details. A button's `aria-keyshortcuts` presses it, and moves on.
  */
 export async function openViewer(items, start, onUse = () => {}, extra = () => null) {
   const listening = new AbortController();
@@ -232,8 +235,15 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
 
   function onKey(event) {
     const step = !event.shiftKey && !event.altKey && !event.metaKey && { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const verdict = !event.shiftKey && !event.altKey && !event.metaKey && !event.ctrlKey && [...added.querySelectorAll("[aria-keyshortcuts]")].find((button) => button.ariaKeyShortcuts === event.key.toUpperCase());
     if (step) move(step);
+    else if (verdict) markAndAdvance(verdict);
     else stage.zoom.onKey(event);
+  }
+
+  function markAndAdvance(button) {
+    if (button.ariaPressed !== "true") button.click();
+    move(1);
   }
 
   const previous = iconButton("previous", "Previous picture", () => move(-1), { class: "round previous", hidden: items.length === 1, "data-repeats": true });

@@ -171,6 +171,8 @@ export function zoomable(frame, { measure, onSwipe, landmarks = () => [], signal
     /** Handles +, -, 0 and the arrow keys. */
     onKey,
     showAt,
+    /** The arguments with which `showAt` returns here. */
+    position: () => [scale, centre.x, centre.y],
     /** Pans to an element of the content. */
     reveal(element) {
       const { x, y } = middleOf(element);
