@@ -69,8 +69,8 @@ def test_teach_shows_the_suggested_results_keeps_them_and_reports_no_clicks(open
     page.reload()
     assert (results(page, 12), marks(page)) == (names, [f"Right: {names[1]}", f"Wrong: {names[2]}"])
     page.get_by_role("link", name="Before and after").click()
-    page.get_by_role("link", name="Back to the search").click()
-    expect(page.locator(".tally")).to_contain_text("1 right, 1 wrong")
+    page.get_by_role("link", name="Back to Teach").click()
+    assert (results(page, 12), marks(page)) == (names, [f"Right: {names[1]}", f"Wrong: {names[2]}"])
     assert demo.get("/feedback")["items"][0]["shown"] == [image["id"] for image in offered["results"]]
     assert demo.get("/lenses/default")["clicks"] == 0
 
@@ -135,7 +135,7 @@ def test_adaptation_shows_in_the_comparison_the_map_and_the_versions(open_page, 
 
     page.get_by_role("link", name="Learning", exact=True).click()
     page.get_by_label("Roll back to no learning").click()
-    expect(page.get_by_text("Rolled back to no learning")).to_be_visible()
+    expect(page.locator(".banner")).to_contain_text("Rolled back to no learning")
     assert demo.post("/search", image_id=5)["metric_version"] == 0
     page.get_by_role("button", name="Use the latest again").click()
     expect(page.get_by_text("Rolled back to no learning")).to_have_count(0)

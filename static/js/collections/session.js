@@ -4,7 +4,8 @@ import { notify } from "../core/actions.js";
 import { call, firstItems, get, idsOf, imagesWith, isReadOnly } from "../core/api.js";
 import { nextChange, tell } from "../core/changes.js";
 import { go, here, record } from "../core/router.js";
-import { MarkedList } from "../search/marks.js";
+import { fileIds } from "../library/partners.js";
+import { MarkedList, oneTileEach } from "../search/marks.js";
 import { flush } from "../search/outbox.js";
 
 const QUESTIONS = 20;
@@ -21,6 +22,7 @@ function inPlace(shown, items, total) {
 export class CollectionSession extends MarkedList {
   hits = [];
   total = 0;
+  takesMarks = !isReadOnly();
   /** Whether the pictures keep their places. After a mark they do, or they would move under the pointer. */
   isHeld = false;
   #wanted = PAGE;
@@ -54,9 +56,9 @@ export class CollectionSession extends MarkedList {
     }
   }
 
+  /** A tile's mark is on both its files, or the other would stay a member. */
   mark(ids, verdict) {
-    if (isReadOnly()) notify("This sign-in can look at collections, but not mark.");
-    else super.mark(ids, verdict);
+    super.mark(fileIds(this.hits.filter((image) => ids.includes(image.id))), verdict);
   }
 
   save(verdicts) {
@@ -66,7 +68,7 @@ export class CollectionSession extends MarkedList {
 
   async nextQuestions() {
     await flush();
-    const { items } = await get(`${this.path}/questions`, { k: QUESTIONS });
+    const items = oneTileEach(await imagesWith(idsOf((await get(`${this.path}/questions`, { k: QUESTIONS })).items)));
     if (this.signal.aborted) return;
     [this.hits, this.steps] = [items, []];
     record({ asked: idsOf(items).join(".") });
@@ -93,13 +95,14 @@ export class CollectionSession extends MarkedList {
 
   async #loadList() {
     if (this.list === "members") {
-      const { items, total } = await firstItems("/images", { collection: this.id }, this.#wanted);
+      const { items, total } = await firstItems("/images", { collection: this.id, fold_raw: true }, this.#wanted);
       const members = items.map((image) => ({ ...image, isNew: image.id > this.facts.seen_image_id && !this.verdictOn(image.id) }));
       [this.hits, this.total] = [this.isHeld ? inPlace(this.hits, members, total) : members, total];
     } else if (this.list !== "questions" && !this.isHeld) {
       const ids = this.given(this.list === "right").reverse();
       const images = await imagesWith(ids.slice(0, this.#wanted));
-      if (!this.isHeld) [this.hits, this.total] = [images, ids.length];
+      const tiles = oneTileEach(images);
+      if (!this.isHeld) [this.hits, this.total] = [tiles, ids.length - (images.length - tiles.length)];
     }
   }
 }

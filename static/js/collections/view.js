@@ -5,11 +5,12 @@ import { get, idsOf, isReadOnly } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
 import { emptyState, h, icon, show, titles, update } from "../core/dom.js";
 import { keyHint, shortcuts } from "../core/keys.js";
-import { go, link } from "../core/router.js";
+import { link } from "../core/router.js";
 import { follow, inTurn } from "../core/sync.js";
 import { counted, percent } from "../core/words.js";
 import { setActions } from "../parts/set_actions.js";
 import { savingState } from "../search/outbox.js";
+import { listCaption } from "../search/outdated.js";
 import { markingButtons, markingGrid } from "../search/results.js";
 import { CollectionSession } from "./session.js";
 import { collectionUpkeep, collectTagOrWords } from "./upkeep.js";
@@ -21,11 +22,18 @@ const LISTS = {
   right: { label: "Right", task: "The pictures that you marked right.", none: "No picture is marked right." },
   wrong: { label: "Wrong", task: "The pictures that you marked wrong.", none: "No picture is marked wrong." },
 };
-const KEYS = "Y right, N wrong, Shift N the rest are wrong, R next questions, M members, U undo, V enlarge";
+const FOR_GUESTS = { members: "Last added first.", right: "The pictures that were marked right.", wrong: "The pictures that were marked wrong." };
+
+const listNames = () => Object.keys(isReadOnly() ? FOR_GUESTS : LISTS);
+
+function keysOf(list) {
+  if (isReadOnly()) return "M members, V enlarge";
+  return `Y right, N wrong, ${list === "questions" ? "Shift N the rest are wrong, R next questions" : "R questions"}, M members, U undo, V enlarge`;
+}
 
 const sizeOf = (collection) => `${counted(collection.count, "picture")}${collection.new ? `, ${collection.new.toLocaleString("en")} new` : ""}`;
 
-const stateOf = ({ status, error }) => error ?? STATES[status] ?? "Up to date.";
+const stateOf = ({ status, error }) => error ?? STATES[status] ?? "Every mark is counted.";
 
 function estimateOf({ estimate }) {
   const line = (name, meaning) => {
@@ -53,7 +61,8 @@ function card(collection) {
 
 async function collectionList(root, signal) {
   const list = h("ul", { class: "collection-list" });
-  const none = emptyState("No collections yet", "A collection is a set of pictures that fills itself, such as “My dog”. Search with a picture, and choose “Make a collection”.");
+  const advice = isReadOnly() ? "Someone who may change this library can make one." : "Search with a picture, and choose “Make a collection”.";
+  const none = emptyState("No collections yet", `A collection is a set of pictures that fills itself, such as “My dog”. ${advice}`);
   const create = writeButton([icon("plus"), "New collection"], collectTagOrWords, { class: "primary" });
   async function load() {
     const { items } = await get("/collections");
@@ -86,7 +95,7 @@ function thresholdControl(session) {
 }
 
 function factsPanel(session) {
-  const [figures, state] = [h("div", { class: "figures" }), h("p", { class: "quiet state" })];
+  const [figures, state] = [h("div", { class: "figures", tabindex: 0, role: "group", "aria-label": "Estimate" }), h("p", { class: "quiet state" })];
   function draw() {
     show(figures, h("h2", {}, sizeOf(session.facts)), estimateOf(session.facts));
     state.textContent = { sending: "Saving…", failing: "Not saved yet." }[savingState()] ?? stateOf(session.facts);
@@ -117,42 +126,40 @@ async function collectionView(root, id, list, signal) {
     grid.focus(0, false);
   }
   const seen = actionButton("Mark the new ones as seen", acknowledge);
-  const nothing = emptyState("Nothing to show", LISTS[list].none);
+  const describe = () => ({ words: isReadOnly() ? FOR_GUESTS[list] : LISTS[list].task, before: !isAsking && session.isHeld && "your latest marks" });
+  const nothing = emptyState("Nothing to show", isReadOnly() ? "This list is empty." : LISTS[list].none);
   const title = h("h1");
-  const tabs = Object.keys(LISTS).map((name) => h("a", { class: "button", href: link("collections", { id, show: name }), "aria-current": name === list ? "true" : null }));
+  const tabs = new Map(listNames().map((name) => [name, h("a", { class: "button", href: link("collections", { id, show: name }), "aria-current": name === list ? "true" : null })]));
 
   function draw() {
     const { name, count, relevant, irrelevant } = session.facts;
     title.textContent = name;
-    Object.values(LISTS).forEach(({ label }, n) => {
-      show(tabs[n], label, n > 0 && [" ", h("span", { class: "quiet" }, [count, relevant, irrelevant][n - 1].toLocaleString("en"))]);
-    });
+    const sizes = { members: count, right: relevant, wrong: irrelevant };
+    for (const [one, tab] of tabs) update(tab, LISTS[one].label, one in sizes && [" ", h("span", { class: "quiet" }, sizes[one].toLocaleString("en"))]);
     nothing.hidden = session.hits.length > 0;
     more.hidden = session.hits.filter((image) => !image.hasLeft).length >= session.total;
-    renew.hidden = !session.isHeld;
-    seen.hidden = isReadOnly() || !session.hits.some((image) => image.isNew);
+    seen.hidden = isReadOnly() || session.isHeld || !session.hits.some((image) => image.isNew);
   }
   keepDrawn("marks", draw, session.signal);
 
-  const buttons = isAsking ? [!isReadOnly() && [restWrong, undo], next] : [more, renew, !isReadOnly() && undo];
+  const buttons = isAsking ? [restWrong, undo, next] : [more, !isReadOnly() && undo];
   const pictures = h(
     "div",
     { class: "stack" },
-    h("div", { class: "row lists", role: "group", "aria-label": "Lists" }, tabs),
-    h("div", { class: "row task" }, h("p", { class: "quiet" }, LISTS[list].task), seen),
+    h("div", { class: "row lists", role: "group", "aria-label": "Lists" }, [...tabs.values()]),
+    listCaption(describe, renew, signal, seen),
     grid.parts,
     nothing,
     h("div", { class: "row centre" }, buttons),
-    h("p", { class: "keys" }, `Keys: ${KEYS}.`),
+    h("p", { class: "keys" }, `Keys: ${keysOf(list)}.`),
   );
-  show(root, h("div", { class: "titles" }, title), h("div", { class: "collection" }, pictures, factsPanel(session)));
+  show(root, h("div", { class: "titles" }, title), h("div", { class: "collection" }, factsPanel(session), pictures));
   grid.focus(0, false);
-  const { y, n, v } = grid.keys;
-  shortcuts({ y, n, v, m: () => tabs[1].click(), r: () => (isAsking ? next.click() : go("collections", { id })) }, signal);
+  shortcuts({ ...grid.keys, m: () => tabs.get("members").click(), r: () => (isAsking ? next : tabs.get("questions"))?.click() }, signal);
 }
 
 export function collectionsView(root, parameters, signal) {
   if (!/^\d{1,15}$/.test(parameters.get("id"))) return collectionList(root, signal);
-  const list = Object.hasOwn(LISTS, parameters.get("show")) ? parameters.get("show") : "questions";
+  const list = listNames().includes(parameters.get("show")) ? parameters.get("show") : listNames()[0];
   return collectionView(root, Number(parameters.get("id")), list, signal);
 }

@@ -1,19 +1,34 @@
 /** What learning changes for one query: its results without and with it, side by side or in a message. */
 
 import { notify } from "../core/actions.js";
-import { get, lensPath, post } from "../core/api.js";
+import { get, isReadOnly, lensPath, post } from "../core/api.js";
 import { onChange } from "../core/changes.js";
 import { emptyState, field, h, select, show, titles } from "../core/dom.js";
-import { change, here, link, redraw } from "../core/router.js";
+import { change, here, libraryLink, link, redraw } from "../core/router.js";
 import { counted, versionName } from "../core/words.js";
 import { currentLens, refreshLenses } from "../lens/current.js";
 import { offerWords } from "../lens/networks.js";
+import { rollbackNote } from "../lens/versions.js";
 import { filterIn } from "../parts/filters.js";
 import { onceDescribed } from "../parts/progress.js";
 import { flush } from "./outbox.js";
-import { addressOf, carriedOver, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
+import { checkedExamplesIn, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
 
 const MOST_ANNOUNCED = 3;
+
+/** A link to “Before and after” from a search or from Teach. It takes the whole address along, so that the way back leads to the same place. */
+export function compareLink(attributes, ...content) {
+  const from = here();
+  const href = ({ view, all } = here()) => link("compare", view === from.view ? { ...all, from: view === "teach" ? view : null } : from.all);
+  // Marks change the address after the link is made.
+  return h("a", { href: href(), onclick: ({ currentTarget }) => (currentTarget.href = href()), ...attributes }, content);
+}
+
+function wayBack() {
+  const { all, parameters } = here();
+  const [view, label] = parameters.get("from") === "teach" ? ["teach", "Back to Teach"] : ["search", "Back to the search"];
+  return h("a", { class: "button", href: link(view, { ...all, from: null, version: null }) }, label);
+}
 
 /** The hits that are not among the others. */
 const onlyIn = (hits, others) => hits.filter((hit) => !others.some((other) => other.id === hit.id));
@@ -47,7 +62,7 @@ function toolbar({ examples, modifiers }, summary, ...controls) {
     phraseOf(modifiers) && h("p", { class: "words" }, phraseOf(modifiers)),
     titles("Before and after", h("p", { class: "quiet" }, summary)),
     controls,
-    h("a", { class: "button", href: searchLink(examples, { ...modifiers, ...carriedOver() }) }, "Back to the search"),
+    wayBack(),
   );
 }
 
@@ -64,29 +79,34 @@ async function compareWords(root, query, signal) {
 }
 
 export async function compareView(root, parameters, signal) {
+  if (!checkedExamplesIn(parameters).length) {
+    return show(root, h("h1", {}, "Before and after"), emptyState("No search to compare", "Search with a picture first, and choose “Before and after” there.", libraryLink()));
+  }
   const query = queryIn(parameters);
   await flush();
   if (usesWords(query.examples, query.modifiers)) {
     return currentLens().searches_words ? compareWords(root, query, signal) : offerWords(root, queryInWords(wordsOf(query.examples), query.modifiers), signal);
   }
   await refreshLenses();
-  const { name: lens, metric_version: active, status } = currentLens();
-  onChange("lenses", () => (currentLens().metric_version !== active || (!active && currentLens().status !== status)) && redraw(), signal);
+  const { name: lens, metric_version: active, status, pinned } = currentLens();
+  onChange("lenses", () => (currentLens().metric_version !== active || currentLens().pinned !== pinned || (!active && currentLens().status !== status)) && redraw(), signal);
   const usable = (await get(`${lensPath(lens)}/versions`)).items.filter((v) => v.usable && v.metric_version);
   const numbers = usable.map((version) => version.metric_version);
   const version = [Number(parameters.get("version")), active, numbers.at(-1)].find((n) => numbers.includes(n));
   if (!version) {
     if (status !== "ready") return show(root, toolbar(query, ""), h("p", { class: "quiet waiting", role: "status" }, "The lens is learning…"));
-    const teach = h("a", { class: "button primary", href: link("teach") }, "Teach it");
-    return show(root, toolbar(query, ""), emptyState("This lens has not learned yet", "Mark the results of a few searches, then come back.", teach));
+    const advice = isReadOnly() ? ["Someone who may change this library can teach it."] : ["Mark the results of a few searches, then come back.", h("a", { class: "button primary", href: link("teach") }, "Teach it")];
+    return show(root, toolbar(query, ""), emptyState("This lens has not learned yet", ...advice));
   }
   const [before, after] = await onceDescribed(root, () => beforeAndAfter(query, version), signal);
   const options = numbers.map((n) => [n, versionName(n) + (n === active ? " (in use)" : "")]);
-  const onchange = (event) => change({ version: event.target.value });
+  const onchange = (event) => change({ version: event.target.value, list: parameters.get("list") });
+  const effect = `${counted(onlyIn(after, before).length, "new picture")} into the top ${after.length}.`;
   show(
     root,
-    toolbar(query, `Learning brought ${counted(onlyIn(after, before).length, "new picture")} into the top ${after.length}.`, field("After", select(options, version, { id: "version", onchange }))),
-    sides(before, after, "Before learning", "After learning"),
+    toolbar(query, version === active ? `Learning brought ${effect}` : `Version ${version} would bring ${effect}`, field("After", select(options, version, { id: "version", onchange }))),
+    rollbackNote(currentLens()),
+    sides(before, after, `Before learning${active ? "" : " (in use)"}`, `After learning${version === active ? "" : " (not in use)"}`),
   );
 }
 
@@ -96,7 +116,7 @@ export async function announceLearning() {
   if (view === "compare") return;
   const query = queryIn(parameters);
   const hasQuery = ["search", "teach"].includes(view) && query.examples.length > 0 && !usesWords(query.examples, query.modifiers);
-  const more = view !== "lens" && h("a", { href: hasQuery ? link("compare", addressOf(query.examples, query.filter)) : link("lens") }, "See how");
+  const more = hasQuery ? compareLink({}, "See how") : view !== "lens" && h("a", { href: link("lens") }, "See how");
   const notice = notify("The lens has learned from your marks.", more, 15);
   if (!hasQuery) return;
   const [before, after] = await beforeAndAfter(query).catch(() => [[], []]);

@@ -1,17 +1,18 @@
 /** The results of a search with the controls for teaching: what the search and teach views share. */
 
 import { reported } from "../core/actions.js";
-import { byId, idsOf, imagesWith } from "../core/api.js";
+import { byId, idsOf, imagesWith, isReadOnly } from "../core/api.js";
 import { keepDrawn, onChange } from "../core/changes.js";
 import { emptyState, h, show, update } from "../core/dom.js";
 import { isTyping, keyHint, shortcuts } from "../core/keys.js";
-import { change, go, link } from "../core/router.js";
+import { change } from "../core/router.js";
 import { counted } from "../core/words.js";
-import { currentLens } from "../lens/current.js";
 import { listOf } from "../library/selection.js";
-import { networkBacklog } from "../parts/progress.js";
 import { imageSelection, setActions } from "../parts/set_actions.js";
+import { compareLink } from "./compare.js";
+import { orderInWords } from "./order.js";
 import { savingState } from "./outbox.js";
+import { growthSince, listCaption, shortfallOf } from "./outdated.js";
 import { markingButtons, markingGrid } from "./results.js";
 
 const SAVING = { saved: "Saved", sending: "Saving…", failing: "Not saved yet", unkept: "Read-only: marks only refine" };
@@ -83,27 +84,23 @@ function foundPictures(session, { root, shown, currentId, onCleared }) {
   return { ...chosen, element, draw, placeOf };
 }
 
-/** Says so when the results were found while pictures waited for a network. */
-function shortfallOf({ standIn, waiting }) {
-  const lacking = waiting > 0 && `Found without ${counted(waiting, "picture")} in which objects were not yet recognised.`;
-  const words = standIn ? "Found as the lens compared before, since its new model had not yet read all pictures." : lacking;
-  return words && [h("span", {}, words), !networkBacklog() && searchAgain("Search them all")];
+function captionOf(session) {
+  const describe = () => ({ words: shortfallOf(session.list) || orderInWords(session), before: session.lensChange || growthSince(session.list) });
+  return listCaption(describe, h("button", { onclick: () => change({ refined: null }) }, "Search again"), session.signal);
 }
-
-const searchAgain = (label) => h("button", { onclick: () => change({ refined: null }) }, label);
 
 /**
  * Draws the results with the view's own parts: the `query`, which stays in sight, a button `next`, the `toolbar`, and
- * what goes `above` the results. `compared` is the query's address in “Before and after”, if it has one.
+ * what goes `above` the results. `isComparable` says whether it leads to “Before and after”.
  * The first result gets the focus.
  */
-export async function marking(root, session, { query, next, toolbar, above, compared }) {
+export async function marking(root, session, { query, next, toolbar, above, isComparable }) {
   const { isRanking, signal } = session;
   const shown = () => [...session.hits, ...earlier.pictures()];
   const onCleared = () => document.activeElement.closest(".tile") || grid.focus(0, false);
   const inUse = () => (earlier.hasFocus() ? earlier : grid);
   const found = isRanking ? foundPictures(session, { root, shown, currentId: () => inUse().currentId(), onCleared }) : null;
-  const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": isRanking ? "Results, closest first" : "Pictures to mark" }, true, found);
+  const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": isRanking ? "Results" : "Pictures to mark" }, true, found);
   const earlier = markedEarlier(session, found);
   await earlier.load();
   const r = reported(async () => {
@@ -118,10 +115,9 @@ export async function marking(root, session, { query, next, toolbar, above, comp
   const refine = h("button", { class: "primary", hidden: !isRanking, onclick: r }, "Refine", keyHint("R"));
   const more = h("button", { onclick: m }, "More results", keyHint("M"));
   const { undo, restWrong } = markingButtons(session, grid, earlier);
-  const outdated = h("p", { class: "row centre quiet" }, "The lens has changed since it found these.", searchAgain("Search again"));
   const otherCause = session.cutoff ? `, or none is at least ${session.cutoff}% close` : ", or none matches the filters";
   const nothing = emptyState("Nothing more to show", `No other picture is left${isRanking ? otherCause : " to mark against this one"}.`);
-  const [tally, shortfall] = [h("p", { class: "tally quiet" }), h("p", { class: "note-line" })];
+  const tally = h("p", { class: "tally quiet" });
 
   function draw() {
     refine.ariaDisabled = !session.marked.length;
@@ -129,23 +125,21 @@ export async function marking(root, session, { query, next, toolbar, above, comp
     more.ariaBusy = session.working === "more";
     more.hidden = !isRanking || !session.list.hasMore;
     nothing.hidden = session.hits.length > 0;
-    outdated.hidden = !session.isByLens || session.list.version === currentLens().metric_version;
-    update(shortfall, shortfallOf(session.list));
     const state = savingState();
     const count = (verdict, word) => h("span", { class: "whole" }, `${session.given(verdict).length} ${word}`);
     const counts = [count(true, "right"), ", ", count(false, "wrong"), " · ", h("span", { class: `saving ${state}` }, SAVING[state])];
-    update(tally, session.marked.length || state !== "saved" ? counts : "Mark results right or wrong.");
+    update(tally, session.marked.length || !["saved", "unkept"].includes(state) ? counts : `Mark results right or wrong${isReadOnly() ? " to refine this search" : ""}.`);
   }
-  keepDrawn(["marks", "lenses", "tick"], draw, signal);
+  keepDrawn(["marks", "tick"], draw, signal);
   const inGrid = Object.keys(grid.keys).map((key) => [key, () => inUse().keys[key]()]);
-  const compare = compared && h("a", { class: "button", href: link("compare", compared) }, "Before and after", keyHint("B"));
-  shortcuts({ ...Object.fromEntries(inGrid), r, m, b: () => compared && go("compare", compared) }, signal);
+  const compare = isComparable ? compareLink({ class: "button" }, "Before and after", keyHint("B")) : null;
+  shortcuts({ ...Object.fromEntries(inGrid), r, m, b: () => compare?.click() }, signal);
 
-  const keys = KEYS.filter(([key]) => (key !== "A" || !(session.text || session.colour)) && (key !== "B" || compared) && (isRanking || !["R", "M", "X"].includes(key)));
+  const keys = KEYS.filter(([key]) => (key !== "A" || !(session.text || session.colour)) && (key !== "B" || compare) && (isRanking || !["R", "M", "X"].includes(key)));
   const legend = h("dl", {}, keys.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]));
   const controls = h("div", { class: "controls" }, tally, h("div", { class: "row" }, refine, undo), next);
   const panel = h("section", { class: "query", "aria-label": "Your query" }, query, controls, h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend));
-  const results = h("div", { class: "stack" }, shortfall, grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), outdated, found?.element, earlier.element);
+  const results = h("div", { class: "stack" }, isRanking && captionOf(session), grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), found?.element, earlier.element);
   show(root, h("div", { class: "searching" }, panel, h("div", { class: "answer" }, h("div", { class: "toolbar" }, toolbar, compare), above, results)), found?.bar);
   if (!isTyping(document.activeElement)) root.querySelector(".results .picture")?.focus({ preventScroll: true });
 }

@@ -26,7 +26,7 @@ export function mixIn(parameters) {
   return { weights, fault: faults[0] };
 }
 
-export const inAddress = (weights) => ({ aspect: namesIn(weights).map((name) => (weights[name] === 1 ? name : `${name}*${weights[name]}`)) });
+const inAddress = (weights) => ({ aspect: namesIn(weights).map((name) => (weights[name] === 1 ? name : `${name}*${weights[name]}`)) });
 
 /** Those of the weights that the current lens can search by, or null if there are none. */
 function usable(weights) {

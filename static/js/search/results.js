@@ -4,7 +4,9 @@ import { reported } from "../core/actions.js";
 import { keepDrawn } from "../core/changes.js";
 import { arrange, h, icon, iconButton, labelled } from "../core/dom.js";
 import { keyHint, setTabbable, shortcuts, stepInGrid } from "../core/keys.js";
-import { percent } from "../core/words.js";
+import { link } from "../core/router.js";
+import { day, percent } from "../core/words.js";
+import { rawBadge } from "../library/partners.js";
 import { closenessByAspect, closestAspect } from "../parts/aspects.js";
 import { openViewer } from "../parts/viewer.js";
 import { carriedOver, MOST_EXAMPLES, searchLink } from "./query.js";
@@ -13,21 +15,23 @@ const MIDDLE_BUTTON = 1;
 
 /** Shows a verdict on the buttons within `element`. */
 function showVerdict(element, verdict) {
-  element.querySelector(".right").ariaPressed = verdict === true;
-  element.querySelector(".wrong").ariaPressed = verdict === false;
+  for (const button of element.querySelectorAll(".right, .wrong")) button.ariaPressed = verdict === button.matches(".right");
   return element;
 }
 
-/** The two buttons that mark a picture. `given()` tells its verdict, and `onMark` gets the new one, or null for none. */
-export function verdictButtons(pictureName, given, onMark) {
-  function button(verdict, label, picture) {
+/**
+ * The two buttons that mark a picture. `given()` tells its verdict, and `onMark` gets the new one, or null for none.
+ * `withKeys` is for the viewer, which presses the button that names a key.
+ */
+export function verdictButtons(pictureName, given, onMark, withKeys = false) {
+  function button(verdict, label, picture, key) {
     function onclick() {
       onMark(given() === verdict ? null : verdict);
       showVerdict(buttons, given());
     }
-    return h("button", { class: label.toLowerCase(), "aria-label": `${label}: ${pictureName}`, onclick }, icon(picture), h("span", {}, label));
+    return h("button", { class: label.toLowerCase(), "aria-label": `${label}: ${pictureName}`, "aria-keyshortcuts": withKeys ? key : null, onclick }, icon(picture), h("span", {}, label), withKeys && keyHint(key));
   }
-  const buttons = h("div", { class: "verdicts" }, button(true, "Right", "right"), button(false, "Wrong", "close"));
+  const buttons = h("div", { class: "verdicts" }, button(true, "Right", "right", "Y"), button(false, "Wrong", "close", "N"));
   return showVerdict(buttons, given());
 }
 
@@ -41,17 +45,20 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   const scale = `100% is ${session.usesWords ? "a perfect fit to the words" : session.colour ? "nothing but this colour" : "the same picture"}, 0% no closer than a random picture`;
   const isRanked = areResults && session.isRanking;
   const use = (id, isTaken) => (areResults ? session.click(id, isTaken) : session.keep());
-  const buttonsOf = (hit) => verdictButtons(hit.name, () => session.verdictOn(hit.id), (verdict) => session.mark([hit.id], verdict));
+  const buttonsOf = (hit, withKeys) => session.takesMarks && verdictButtons(hit.name, () => session.verdictOn(hit.id), (verdict) => session.mark([hit.id], verdict), withKeys);
 
   const enlarge = reported(async (index) => {
     const shown = hits;
     use(shown[index].id);
-    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), (hit) => [buttonsOf(hit), isRanked && closenessByAspect(hit)]);
+    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), (hit) => [buttonsOf(hit, true), exampleLink(hit), isRanked && closenessByAspect(hit)]);
     session.keep();
     focusOn(shown[last].id);
   });
   const takesExamples = session.examples && !session.text && !session.colour;
-  const addExample = (hit) => takesExamples && session.examples.length < MOST_EXAMPLES && session.carryOnWith([...session.examples, hit.id]);
+  const hasRoom = takesExamples && session.examples.length < MOST_EXAMPLES;
+  const addExample = (hit) => hasRoom && session.carryOnWith([...session.examples, hit.id]);
+  // A phone's tiles have no room for that button.
+  const exampleLink = (hit) => hasRoom && h("a", { class: "button", href: link("search", session.addressWith([...session.examples, hit.id])) }, icon("plus"), "Add as an example");
   const hasFocus = () => element.contains(document.activeElement);
   const placeOf = (id) => hits.findIndex((hit) => hit.id === id);
 
@@ -59,12 +66,14 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
     const onclick = (event) => chosen?.takesClick(event, chosen.placeOf(hit.id)) || use(hit.id);
     const onauxclick = (event) => event.button === MIDDLE_BUTTON && use(hit.id);
     const closeness = isRanked && h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
+    const beside = session.sort ? h("time", { class: "badge closest", datetime: hit.date }, day(hit.date)) : isRanked && !session.colour && closestAspect(hit);
+    const states = [hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing"), rawBadge(hit)];
     const picture = h("img", { src: hit.thumbnail, alt: hit.name, loading: areResults ? null : "lazy" });
     return h(
       "li",
       { class: "tile", "data-id": hit.id, onfocusin: () => makeCurrent(placeOf(hit.id)) },
-      h("a", { class: "picture", href: searchLink([hit.id], session.isRanking && carriedOver()), title: hit.name, onclick, onauxclick }, picture, closeness, isRanked && !hit.missing && !session.colour && closestAspect(hit), hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing")),
-      h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit)), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(placeOf(hit.id)))),
+      h("a", { class: "picture", href: searchLink([hit.id], session.isRanking && carriedOver()), title: hit.name, onclick, onauxclick }, picture, h("span", { class: "states" }, states), h("span", { class: "scores" }, closeness, beside)),
+      h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit), { class: "round wide-only" }), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(placeOf(hit.id)))),
       buttonsOf(hit),
       chosen?.box(hit, () => chosen.placeOf(hit.id)),
     );
@@ -73,7 +82,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   function draw() {
     const [hadFocus, currentId] = [hasFocus(), hits[current]?.id];
     hits = picturesOf();
-    const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness), hit.aspects]);
+    const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness), hit.aspects, hit.partner, session.sort && hit.date]);
     tiles = new Map(hits.map((hit) => [looks(hit), tiles.get(looks(hit)) ?? tileOf(hit)]));
     arrange(element, new Set(tiles.values()));
     for (const [n, tile] of [...element.children].entries()) {
@@ -97,7 +106,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
 
   function markAndAdvance(verdict) {
     const hit = hits[current];
-    if (!hit) return;
+    if (!hit || !session.takesMarks) return;
     session.mark([hit.id], verdict);
     announcer.textContent = `${hit.name}: ${verdict ? "right" : "wrong"}`;
     focus(Math.min(current + 1, hits.length - 1));
@@ -117,6 +126,9 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
     keys: {
       y: () => markAndAdvance(true),
       n: () => markAndAdvance(false),
+      // Up and down still scroll the page while the focus is elsewhere.
+      arrowleft: () => hasFocus() || focus(current),
+      arrowright: () => hasFocus() || focus(current),
       v: () => hits.length && enlarge(current),
       a: () => hits.length && addExample(hits[current]),
     },

@@ -6,12 +6,16 @@
 import { byId, call, get, idsOf, imagesWith, isReadOnly, lensPath, post, stillThere } from "../core/api.js";
 import { tell } from "../core/changes.js";
 import { lasting, randomKey } from "../core/memory.js";
-import { here, record } from "../core/router.js";
-import { follow } from "../core/sync.js";
+import { go, here, record } from "../core/router.js";
+import { follow, refreshFacts } from "../core/sync.js";
+import { currentLens } from "../lens/current.js";
+import { fileIds } from "../library/partners.js";
 import { ASPECTS, byName, namesIn } from "../parts/aspects.js";
-import { MarkedList } from "./marks.js";
+import { MarkedList, oneTileEach } from "./marks.js";
+import { SORTS } from "./order.js";
 import { flush } from "./outbox.js";
-import { inRequest, markedQuery, named, searchWith, storedQuery, usesWords, wordsOf } from "./query.js";
+import { basisOf, lensChangeSince } from "./outdated.js";
+import { addressOf, carriedOver, inRequest, markedQuery, named, storedQuery, usesWords, wordsOf } from "./query.js";
 
 const PAGE = 20;
 // A cut-off asks for all that is close enough, so more comes at once.
@@ -31,37 +35,45 @@ const writtenAspects = (shares) => ASPECTS.map((name) => `-${shares?.[name] === 
 
 const restoredAspects = (percents) => byName(ASPECTS.filter((_, n) => percents[n]), (name) => percents[ASPECTS.indexOf(name)] / 100);
 
-/** Writes a list as `v3.31-41.7-39`: the version that ranked it, and each result's id and closeness. Each is followed by its aspects. */
-function written({ version, mix, hits }) {
-  return [`v${version}${writtenAspects(mix)}`, ...hits.map((hit) => `${hit.id}-${inPercent(hit.closeness ?? 0)}${writtenAspects(hit.aspects)}`)].join(".");
+/**
+ * Writes a list as `v3.31-41.7-39`: the version that ranked it, and each result's id and closeness. Each is followed by
+ * its aspects. `.end` says that there are no more.
+ */
+function written({ version, mix, hits, hasMore }) {
+  const results = hits.map((hit) => `${hit.id}-${inPercent(hit.closeness ?? 0)}${writtenAspects(hit.aspects)}`);
+  return [`v${version}${writtenAspects(mix)}`, ...results].join(".") + (hasMore ? "" : ".end");
 }
 
-async function restored(text, page) {
-  if (!/^v\d{1,9}(-\d{0,3}){0,4}(\.\d{1,15}-\d{1,3}(-\d{0,3}){0,4})+$/.test(text)) return null;
-  const [[version, ...mix], ...results] = text.slice(1).split(".").map((part) => part.split("-"));
+async function restored(text) {
+  const [, listed, end] = text?.match(/^v(\d{1,9}(?:-\d{0,3}){0,4}(?:\.\d{1,15}-\d{1,3}(?:-\d{0,3}){0,4})+)(\.end)?$/) ?? [];
+  if (!listed) return null;
+  const [[version, ...mix], ...results] = listed.split(".").map((part) => part.split("-"));
   const scores = new Map(results.map(([id, closeness, ...aspects]) => [Number(id), { closeness: closeness / 100, aspects: restoredAspects(aspects) }]));
   const hits = (await imagesWith([...scores.keys()])).map((image) => ({ ...image, ...scores.get(image.id) }));
-  return { version: Number(version), mix: mix.some(Number) ? restoredAspects(mix) : null, hits, hasMore: results.length >= page };
+  return { version: Number(version), mix: mix.some(Number) ? restoredAspects(mix) : null, hits, hasMore: !end, ...history.state?.list };
 }
 
 export class Session extends MarkedList {
   isRanking = true;
   /** "refine" or "more" while that is under way. */
   working = null;
-  /** The `hits`, the metric `version` and any `mix` that ranked them, whether it `hasMore`, and the server's `standIn` and `waiting`. */
+  /** The `hits`, the metric `version` and any `mix` that ranked them, their `basis`, whether it `hasMore`, and any `total`. */
   list = { hits: [] };
   /** The weights that the user named, if the results go by those. */
   aspects = null;
   #request = 0;
   #page;
   #reporting = Promise.resolve();
+  #isKept = false;
+  #renewedFor;
 
-  /** `cutoff` is the least closeness of a result, in percent. `colour` is set if the one example is a stored query by that. */
-  constructor(lens, examples, modifiers, filter, signal, { cutoff = 0, colour = null } = {}) {
+  /** `cutoff` and `sort` are as `orderIn` gives them. `colour` is set if the one example is a stored query by that. */
+  constructor(lens, examples, modifiers, filter, signal, { cutoff = 0, sort = null, colour = null } = {}) {
     super(markedQuery(lens, examples, modifiers), signal);
-    Object.assign(this, { lens, examples, modifiers, filter, cutoff, colour, text: wordsOf(examples), usesWords: usesWords(examples, modifiers) });
+    Object.assign(this, { lens, examples, modifiers, filter, cutoff, sort, colour, text: wordsOf(examples), usesWords: usesWords(examples, modifiers) });
     this.#page = cutoff ? CUT_OFF_PAGE : PAGE;
     follow("images", () => this.#followImages(), signal);
+    follow(["lenses", "tick"], () => this.#followLens(), signal);
   }
 
   get hits() {
@@ -73,6 +85,11 @@ export class Session extends MarkedList {
     return this.isRanking && !this.aspects && !this.colour;
   }
 
+  /** What has happened to the lens since it found the list, if anything. */
+  get lensChange() {
+    return this.isRanking && "version" in this.list && lensChangeSince(this.list, this.isByLens);
+  }
+
   async start() {
     const { parameters } = here();
     const refined = parameters.has("refined");
@@ -80,15 +97,19 @@ export class Session extends MarkedList {
     const search = () => (refined ? loading.then(() => this.search(this.marked)) : this.search([]));
     // A list that stood in for an aspect which was not ready is no answer once it is.
     const fits = (list) => list && (!this.aspects || namesIn(list.mix).join() === namesIn(this.aspects).join());
-    const listing = restored(parameters.get("list"), this.#page).then((list) => (fits(list) ? list : search()));
+    const listing = restored(parameters.get("list")).then((list) => (fits(list) ? list : search()));
     const [list] = await Promise.all([listing, loading]);
-    this.list = { ...list, refined, clicks: parameters.has("list") ? history.state?.clicks : undefined };
+    [this.list, this.#isKept] = [{ ...list, refined }, parameters.has("list")];
     if (!this.isRanking) this.keep();
   }
 
-  /** Searches with other examples in place of these. That is another query, of which the marks say nothing. */
+  /** The address of a search with other examples in place of these. That is another query, of which the marks say nothing. */
+  addressWith(examples) {
+    return { ...addressOf([...new Set(examples)], carriedOver()), ...this.modifiers, closeness: this.cutoff || null, sort: this.sort };
+  }
+
   carryOnWith(examples) {
-    return searchWith(examples, { ...this.modifiers, closeness: this.cutoff || null });
+    return go("search", this.addressWith(examples));
   }
 
   /** Reports that a result was opened, or even `chosen`. The user did not ask for that, so a failure is not told. */
@@ -99,7 +120,8 @@ export class Session extends MarkedList {
     const list = Object.assign(this.list, { clicks });
     this.keep();
     // A click among results of the same colour does not say that colour is what the lens should go by.
-    if (!this.isByLens || isReadOnly()) return;
+    // Nor does one in a list by date say that the pictures above it were passed over.
+    if (!this.isByLens || this.sort || isReadOnly()) return;
     const shown = idsOf(list.hits);
     const report = async () => {
       const query = inRequest(this.examples);
@@ -113,8 +135,9 @@ export class Session extends MarkedList {
 
   /** Puts the list into the address, so that a reload or Back finds it again. */
   keep() {
-    const { hits, refined, clicks } = this.list;
-    if (!this.signal.aborted) record({ refined: refined ? 1 : null, list: hits.length ? written(this.list) : null }, { clicks });
+    const { hits, refined, clicks, basis, total } = this.list;
+    this.#isKept = true;
+    if (!this.signal.aborted) record({ refined: refined ? 1 : null, list: hits.length ? written(this.list) : null }, { list: { clicks, basis, total } });
   }
 
   /** Gets new results in place of these, in the light of the marks. Resolves with whether they came. */
@@ -142,10 +165,15 @@ export class Session extends MarkedList {
     // A result shows its closeness rounded, and one that shows 60% belongs to “60% or more”.
     const min_closeness = Math.max(0, this.cutoff - 0.5) / 100;
     const request = async (ids) => {
-      const [relevant, irrelevant] = [true, false].map((verdict) => ids.filter((id) => this.verdictOn(id) === verdict));
-      const exclude = [...idsOf(earlier), ...ids];
-      const { items, query_id, metric_version, stand_in, waiting, aspects } = await post("/search", { ...inRequest(this.examples), ...this.modifiers, aspects: this.aspects ?? undefined, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
-      return { hits: items, hasMore: items.length === this.#page, version: metric_version, mix: aspects, queryId: query_id, standIn: stand_in, waiting };
+      // Marks would let other pictures in, which belong higher up in a list by date.
+      const refining = this.sort && earlier.length && !this.list.refined ? [] : ids;
+      const [relevant, irrelevant] = [true, false].map((verdict) => refining.filter((id) => this.verdictOn(id) === verdict));
+      const exclude = [...fileIds(earlier), ...ids];
+      const order = this.sort && { sort: "date", order: SORTS[this.sort][1] };
+      const asking = post("/search", { ...inRequest(this.examples), ...this.modifiers, ...order, aspects: this.aspects ?? undefined, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
+      const [answer] = await Promise.all([asking, refreshFacts()]);
+      const { items, query_id, metric_version, aspects, total } = answer;
+      return { hits: oneTileEach(items, [...ids, ...this.examples]), hasMore: items.length === this.#page, version: metric_version, mix: aspects, queryId: query_id, total, basis: basisOf(answer) };
     };
     return request(marked).catch(async (error) => {
       if (error.status !== 404 || !marked.length) throw error;
@@ -178,6 +206,18 @@ export class Session extends MarkedList {
     tell("marks");
   }
 
+  /** Renews a list that the user has not worked on, once for each change of the lens. */
+  async #followLens() {
+    const { metric_version, descriptors } = currentLens();
+    const state = [metric_version, descriptors, this.list.basis?.waiting].join();
+    const isUntouched = () => !this.#isKept && !this.marked.length && !this.working;
+    if (!this.lensChange || !isUntouched() || state === this.#renewedFor) return;
+    this.#renewedFor = state;
+    const found = await this.search([]);
+    if (isUntouched()) this.list = found;
+    tell("marks");
+  }
+
   /** Shows a list. What is still being searched for belongs to the one before, and is given up. */
   #show(list) {
     this.#request += 1;
@@ -193,6 +233,6 @@ export class TeachSession extends Session {
 
   async search() {
     const { items } = await get(`${lensPath(this.lens)}/suggestions`, { image_id: this.examples[0], results: TEACH_PAGE });
-    return { version: 0, hits: items[0]?.results ?? [] };
+    return { version: 0, hits: oneTileEach(await imagesWith(idsOf(items[0]?.results ?? [])), this.examples) };
   }
 }
