@@ -23,6 +23,27 @@ SMALL_TARGETS = """() => [...document.querySelectorAll("button, .button, select,
     .filter((target) => target.checkVisibility() && !target.matches(".skip"))
     .filter((target) => Math.min(target.offsetWidth, target.offsetHeight) < 44)
     .map((target) => target.ariaLabel ?? target.textContent)"""
+SMALL_TEXT = """() => [...document.body.querySelectorAll("*")]
+    .filter((one) => one.checkVisibility() && [...one.childNodes].some((child) => child.data?.trim()))
+    .filter((one) => parseFloat(getComputedStyle(one).fontSize) * (one.getScreenCTM?.().a ?? 1) < 11.95)
+    .map((one) => one.textContent)"""
+# Crosses, and the tools of one picture, are named for screen readers alone.
+WORDLESS_BUTTONS = """() => [...document.querySelectorAll("button:not(.round), .button, nav a")]
+    .filter((button) => button.checkVisibility() && button.querySelector(".icon"))
+    .filter((button) => !/\\w/.test(button.innerText) || button.querySelector(".label")?.offsetWidth < 9)
+    .map((button) => button.ariaLabel ?? button.textContent)"""
+ON_A_RESULT = """() => [...document.querySelectorAll(".marking .tile")].flatMap((tile) => {
+    const { bottom } = tile.querySelector("img").getBoundingClientRect();
+    return [...tile.querySelectorAll("button, input, .scores > *")]
+        .filter((part) => part.checkVisibility() && part.getBoundingClientRect().top < bottom - 1)
+        .map((part) => part.outerHTML);
+})"""
+PHONE_FAULTS = {
+    "too small": SMALL_TARGETS,
+    "small text": SMALL_TEXT,
+    "no words": WORDLESS_BUTTONS,
+    "covers a result": ON_A_RESULT,
+}
 BROKEN_NUMBERS = """() => {
     const [texts, broken] = [document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), []];
     while (texts.nextNode()) {
@@ -61,8 +82,8 @@ def faults_of(page, url, image, is_phone):
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append((name, "wider than the screen"))
         faults.extend((name, "broken", number) for number in page.evaluate(BROKEN_NUMBERS))
-        if is_phone:
-            faults.extend((name, "too small", target) for target in page.evaluate(SMALL_TARGETS)[:3])
+        for fault, script in PHONE_FAULTS.items() if is_phone else ():
+            faults.extend((name, fault, found) for found in page.evaluate(script)[:3])
 
     for view, sign in (VIEWS | {f"search?image=5&image={image}": ".examples li + li"}).items():
         page.goto(f"{url}/#/{view}")
@@ -70,6 +91,9 @@ def faults_of(page, url, image, is_phone):
     mark(page, 0, "Right")
     mark(page, 1, "Wrong")
     inspect("marked results", ".saving.saved")
+    page.locator(".results .select").first.check()
+    inspect("a selection", ".selection")
+    page.get_by_label("Clear the selection").click()
     for button, sign in {
         "Crop example 1": ".region",
         "Enlarge": ".details h2",

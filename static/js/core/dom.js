@@ -111,8 +111,11 @@ export async function chooseFiles(attributes) {
 export const icon = (name) =>
   svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: ICONS[name] }));
 
-/** An icon with its words, which a narrow screen leaves out. */
-export const labelled = (name, label) => [icon(name), h("span", { class: "wide" }, label)];
+/** An icon with its words. A narrow screen shows only the part of them that is `short`. */
+export function labelled(name, label, short = label) {
+  const [before, after] = label.split(short).map((words) => words && h("span", { class: "wide" }, words));
+  return [icon(name), h("span", { class: "label" }, before, h("span", { class: "short" }, short), after)];
+}
 
 export const iconButton = (name, label, onclick, attributes) =>
   h("button", { type: "button", class: "round", "aria-label": label, title: label, onclick, ...attributes }, icon(name));

@@ -3,7 +3,7 @@
 import { reported } from "../core/actions.js";
 import { get, isReadOnly } from "../core/api.js";
 import { keepDrawn, onChange } from "../core/changes.js";
-import { h, icon, iconButton, labelled, offer, show, update } from "../core/dom.js";
+import { h, icon, labelled, offer, show, update } from "../core/dom.js";
 import { change, here, link } from "../core/router.js";
 import { currentLens, knownLenses } from "../lens/current.js";
 import { createLens } from "../lens/upkeep.js";
@@ -11,6 +11,7 @@ import { pickFiles, pickFolder } from "../library/uploads.js";
 import { searchBox } from "../search/forms.js";
 import { flush } from "../search/outbox.js";
 import { examplesIn, searchByFile, searchLink } from "../search/query.js";
+import { stateOf } from "./progress.js";
 import { signOutButton } from "./sign_in.js";
 
 const PLACES = { library: "Library", collections: "Collections", teach: "Teach", lens: "Learning", map: "Map", duplicates: "Duplicates", trash: "Trash" };
@@ -28,28 +29,29 @@ function lensControls() {
   const chooser = h("select", { id: "lens-choice", onchange: () => switchTo(chooser.value) });
   keepDrawn(["lenses", "navigated"], () => offer(chooser, knownLenses().map(({ name }) => [name, name]), currentLens().name));
   const label = h("label", { class: "quiet", for: "lens-choice", title: "A lens is one meaning of “similar”" }, "Lens");
-  return h("div", { class: "lens-controls" }, label, h("span", {}, chooser), !isReadOnly() && iconButton("plus", "New lens", () => createLens(switchTo)));
+  return h("div", { class: "lens-controls" }, label, h("span", {}, chooser), !isReadOnly() && h("button", { "aria-label": "New lens", title: "New lens", onclick: () => createLens(switchTo) }, labelled("plus", "New lens", "lens")));
 }
 
 /** What the lens has learned or needs next, in a line of its own: the bar has no room for a sentence. */
 function drawSummary() {
   const line = document.getElementById("summary");
   const lens = currentLens();
-  line.textContent = lens.summary;
+  const sentence = WITH_SUMMARY.includes(here().view) ? stateOf(lens) : null;
+  update(line, sentence).hidden = !sentence;
   line.classList.toggle("busy", lens.status !== "ready");
-  line.hidden = !WITH_SUMMARY.includes(here().view);
 }
 
 function addMenu() {
   const entry = (label, pick) => h("button", { popovertarget: "add-menu", onclick: reported(pick) }, label);
   return [
-    h("button", { class: "primary", popovertarget: "add-menu" }, labelled("upload", "Add pictures")),
+    h("button", { class: "primary", popovertarget: "add-menu" }, labelled("upload", "Add pictures", "Add")),
     h("div", { id: "add-menu", popover: true }, entry("Choose files", pickFiles), entry("Choose a folder", pickFolder)),
   ];
 }
 
 export function drawHeader() {
-  const links = Object.entries(PLACES).map(([view, name]) => h("a", { "data-view": view }, icon(view), name));
+  const places = Object.entries(PLACES).filter(([view]) => view !== "teach" || !isReadOnly());
+  const links = places.map(([view, name]) => h("a", { "data-view": view }, icon(view), name));
   const brand = h("a", { class: "brand" }, h("img", { src: "static/icon.svg", alt: "" }), h("span", { class: "wide" }, "likewise"));
   onChange("navigated", () => {
     brand.href = link("library");
@@ -64,12 +66,12 @@ export function drawHeader() {
     brand,
     h("nav", { "aria-label": "Views" }, links),
     searchBox(),
-    h("button", { class: "by-picture", title: "Search by picture", onclick: reported(() => searchByFile()) }, labelled("picture", "Search by picture")),
+    h("button", { class: "by-picture", title: "Search by picture", onclick: reported(() => searchByFile()) }, labelled("picture", "Search by picture", "picture")),
     lensControls(),
     !isReadOnly() && addMenu(),
     signOutButton(flush),
   );
-  onChange(["lenses", "navigated"], drawSummary);
+  onChange(["lenses", "tick", "navigated"], drawSummary);
 }
 
 /** Leads a newcomer through the demo: four searches that go wrong, and then one that was never marked. */
