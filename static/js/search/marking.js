@@ -13,6 +13,7 @@ import { compareLink } from "./compare.js";
 import { orderInWords } from "./order.js";
 import { savingState } from "./outbox.js";
 import { growthSince, listCaption, shortfallOf } from "./outdated.js";
+import { addressOf } from "./query.js";
 import { markingButtons, markingGrid } from "./results.js";
 
 const SAVING = { saved: "Saved", sending: "Saving…", failing: "Not saved yet", unkept: "Read-only: marks only refine" };
@@ -64,6 +65,12 @@ function markedEarlier(session, chosen) {
   return { ...grid, element, pictures, load };
 }
 
+/** The search as a download is headed and named by it. */
+function queryOf({ examples, text, modifiers }) {
+  const { image, query } = addressOf(examples);
+  return { image_ids: image, query_ids: query, text, ...modifiers };
+}
+
 /**
  * `shown()` gives the results and then the pictures marked earlier. The set is those that are not marked wrong.
  * The selection outlasts a refinement, so that it can gather from several.
@@ -73,7 +80,9 @@ function foundPictures(session, { root, shown, currentId, onCleared }) {
   const placeOf = (id) => idsOf(shown()).indexOf(id);
   const chosen = imageSelection({ root, list: () => listOf(shown()), current: () => placeOf(currentId()), everything: async () => found(), onCleared, onToggled: () => session.keep() }, session.signal);
   const words = h("span", { class: "quiet" });
-  const actions = [h("button", { onclick: chosen.all }, "Select all"), setActions(() => ({ ids: idsOf(found()) }))];
+  // A download counts its ranks by place.
+  const ranked = () => (session.sort ? found().sort((a, b) => (b.closeness ?? 0) - (a.closeness ?? 0)) : found());
+  const actions = [h("button", { onclick: chosen.all }, "Select all"), setActions(() => ({ images: ranked(), query: queryOf(session) }))];
   const element = h("div", { class: "row centre whole-set", role: "group", "aria-label": "All that was found" }, words, h("span", { class: "row" }, actions));
 
   function draw() {
