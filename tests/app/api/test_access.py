@@ -70,6 +70,7 @@ def test_with_a_token_every_route_needs_it_and_the_read_token_changes_nothing(gu
     assert passing({}, 401) == passing(bearer(TOKEN[:-1]), 401) == {("GET", "/healthz"), ("GET", "/readyz")}
     writes = {path for verb, path in passing(bearer(READ_TOKEN), 403) if verb != "GET"}
     only_read = ("search", "search/upload", "search/original", "embed", "images/zip", "images/csv")
+    only_read += ("images/html",)
     assert writes == {f"/api/v1/{path}" for path in only_read}
     assert passing(bearer(TOKEN), 401) == passing(bearer(TOKEN), 403) > passing(bearer(READ_TOKEN), 403)
 
