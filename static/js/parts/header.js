@@ -36,7 +36,8 @@ function lensControls() {
 function drawSummary() {
   const line = document.getElementById("summary");
   const lens = currentLens();
-  const sentence = WITH_SUMMARY.includes(here().view) ? stateOf(lens) : null;
+  // “Before and after” tells of a rollback itself, with the way out.
+  const sentence = WITH_SUMMARY.includes(here().view) && !(lens.pinned && here().view === "compare") ? stateOf(lens) : null;
   update(line, sentence).hidden = !sentence;
   line.classList.toggle("busy", lens.status !== "ready");
 }
