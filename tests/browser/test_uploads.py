@@ -55,7 +55,7 @@ def test_a_repeat_names_its_image_and_on_a_phone_the_report_covers_nothing(open_
 
 
 def test_an_upload_that_fails_names_the_cause_once_and_until_it_is_mended(open_page, empty):
-    page = open_page(empty, tolerate=["ERR_FAILED", "507"])
+    page = open_page(empty, tolerate=["ERR_FAILED", "503"])
     expect(page.get_by_text("Add your first pictures")).to_be_visible()
     page.route("**/api/v1/**", lambda route: route.abort())
     choose(page, "Choose files", {"a.png": picture(1), "b.png": picture(2)})
@@ -65,9 +65,9 @@ def test_an_upload_that_fails_names_the_cause_once_and_until_it_is_mended(open_p
     page.unroute_all()
     glance(page)
     expect(page.get_by_text("The server cannot be reached")).to_have_count(0)
-    full = {"status": 507, "json": {"detail": "The disk is full."}}
-    page.route("**/api/v1/images", lambda route: route.fulfill(**full), times=1)
-    for words in ("a.png, b.png The disk is full.", "Added 2 pictures."):
+    busy = {"status": 503, "json": {"detail": "The server is busy."}}
+    page.route("**/api/v1/images", lambda route: route.fulfill(**busy), times=1)
+    for words in ("a.png, b.png The server is busy.", "Added 2 pictures."):
         page.get_by_role("button", name="Send them again").click()
         expect(report(page)).to_contain_text(words)
-    expect(page.get_by_text("The disk is full")).to_have_count(0)
+    expect(page.get_by_text("The server is busy")).to_have_count(0)

@@ -58,10 +58,11 @@ function sendable(entries, state) {
   return entries.filter((entry) => !obstacle(entry));
 }
 
-/** Keeps the entries for another try. The page tells of an outage in one place. */
+/** Keeps the entries for another try. The page tells in one place of a server that does not answer. */
 function putAside(entries, error, state) {
-  if (error.isOutage) report(error);
-  for (const entry of entries) state.unsent.push({ ...entry, error: error.isOutage ? null : error.message });
+  const isUnanswered = error.isOutage && !error.answer;
+  if (isUnanswered) report(error);
+  for (const entry of entries) state.unsent.push({ ...entry, error: isUnanswered ? null : error.message });
 }
 
 /** Yields the entries in groups that must share a request: pictures with their sidecars. */
