@@ -14,3 +14,5 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("image_id", "path", name=op.f("pk_hierarchies")),
     )
     index("hierarchies", "path", "image_id")
+    # What is stored of a sidecar lacks its paths. No sidecar has an empty stamp, so each is read.
+    op.execute("UPDATE locations SET sidecar_stamp = '' WHERE sidecar_stamp IS NOT NULL")
