@@ -20,7 +20,7 @@ const MOST_ON_A_SHEET = 1000;
  * Asks the server what the set holds now. Gives the `set` as a request names it, the `total` of its tiles, and
  * the `files` of a list of images, or else the `first` that passes the filter.
  */
-async function lookUp({ ids, images = ids?.map((id) => ({ id })), filter, ...naming }) {
+async function lookUp({ images, filter, ...naming }) {
   const files = images && (await filesOf(images));
   const present = new Set(files && idsOf(files));
   const left = images?.filter(({ id }) => present.has(id));
@@ -42,15 +42,15 @@ function download(kind, set) {
   form.remove();
 }
 
-/** The most files that a filter's zip can have. Where only one file of a tile passes, its partner comes too. */
-async function mostFiles(filter, tiles) {
+/** The most files that so many tiles can stand for, given how many pairs the library has. */
+async function mostFiles(tiles) {
   if (2 * tiles <= MOST_IN_A_ZIP) return 2 * tiles;
-  const { total: raw } = await get("/images", { where: JSON.stringify({ format: "RAW" }), limit: 1 });
-  return Math.max((await get("/images", { ...filter, limit: 1 })).total, tiles + Math.min(raw, tiles));
+  const [files, folded] = await Promise.all([false, true].map((fold_raw) => get("/images", { fold_raw, limit: 1 })));
+  return tiles + Math.min(tiles, files.total - folded.total);
 }
 
 async function downloadZip({ set, files, first, total }, offerFolders) {
-  if (!files && (await mostFiles(set.filter, total)) > MOST_IN_A_ZIP) throw new Error(`A zip holds at most ${counted(MOST_IN_A_ZIP, "file")}. Narrow the set, or use “likewise export copy”.`);
+  if (!files && (await mostFiles(total)) > MOST_IN_A_ZIP) throw new Error(`A zip holds at most ${counted(MOST_IN_A_ZIP, "file")}. Narrow the set, or use “likewise export copy”.`);
   const missing = files ? files.filter((image) => image.missing) : await countMissing(set.filter);
   const missingTiles = files ? missing.filter(({ id }) => set.ids.includes(id)).length : await countMissing({ ...set.filter, fold_raw: true });
   download("zip", set);
@@ -73,7 +73,7 @@ function downloadSheet({ set, total }) {
  */
 export function setActions(describe, { tag } = {}) {
   const withSet = (action) => async () => action(await lookUp(await describe()));
-  const button = (name, label, action) => actionButton(labelled(name, label), action, { class: "set-action", title: label });
+  const button = (name, label, action, short) => actionButton(labelled(name, label, short), action, { class: "set-action", title: label });
   async function zip() {
     const described = await describe();
     await downloadZip(await lookUp(described), async () => downloadZip(await lookUp({ ...described, keep_folders: true })));
@@ -81,8 +81,8 @@ export function setActions(describe, { tag } = {}) {
   return [
     !isReadOnly() && button("tag", "Tag", tag ?? withSet(({ set, files, total }) => askForTags({ filter: set.filter, files, total }))),
     button("download", "Download", zip),
-    button("library", "Contact sheet", withSet(downloadSheet)),
-    button("table", "List as CSV", withSet(({ set }) => download("csv", set))),
+    button("library", "Contact sheet", withSet(downloadSheet), "sheet"),
+    button("table", "List as CSV", withSet(({ set }) => download("csv", set)), "CSV"),
   ];
 }
 
@@ -95,7 +95,7 @@ export function imageSelection({ listing = {}, current, title, ...options }, sig
   const tag = asking(async (images) => askForTags({ files: await filesOf(images), total: images.length }));
   const remove = asking(async (images) => askToTrash(images.some((image) => image.partner) ? await filesOf(images) : images));
   const buttons = (images) => [
-    images().length <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink(idsOf(images())) }, labelled("search", "Search with these")),
+    images().length <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink(idsOf(images())) }, labelled("search", "Search with these", "Search")),
     collectChosen(() => idsOf(images())),
     setActions(() => ({ images: images().map(({ id, partner }) => ({ id, partner })), title: title?.() }), { tag }),
     writeButton(labelled("trash", "Delete"), remove),
