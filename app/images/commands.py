@@ -144,6 +144,8 @@ def _ids_in(text: bytes) -> tuple[list[int | str], list[float | None] | None]:
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         if text.lstrip().startswith(b"["):
             hits = json.loads(text)
+            if all({"date", "distance"} <= set(hit) for hit in hits):  # A rank goes by closeness.
+                hits.sort(key=lambda hit: (hit["distance"], hit["id"]))
         else:
             hits = [{"id": int(word)} for word in re.findall(rb"[^\s,]+", text)]
         ids, closeness = [hit["id"] for hit in hits], [hit.get("closeness") for hit in hits]

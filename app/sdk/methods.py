@@ -242,10 +242,12 @@ class Methods(ABC):
         """
         listed = None if images is None else arguments.list_of(images)
         wanted = {"where": where and dict(where)} if where or images is None else None
-        body = given(ids=None if listed is None else ids_of(listed), filter=wanted, title=title)
-        body |= {"keep_folders": keep_folders, "with_partners": with_partners}
+        body: Json = {"keep_folders": keep_folders, "with_partners": with_partners}
         if listed and len(hits := [one for one in listed if isinstance(one, Hit)]) == len(listed):
-            body["closeness"] = [hit.closeness for hit in hits]
+            if any(hit.date for hit in hits):  # A rank goes by closeness.
+                hits.sort(key=lambda hit: (hit.distance, hit.id))
+            listed, body["closeness"] = [*hits], [hit.closeness for hit in hits]
+        body |= given(ids=None if listed is None else ids_of(listed), filter=wanted, title=title)
         if isinstance(images, Hits):
             body["query"] = images._as_set_query()
         if kind not in (None, *_EXPORTS):
@@ -301,6 +303,8 @@ class Methods(ABC):
         exclude: Iterable[Named] = (),
         one_per_group: bool = False,
         min_closeness: float = 0,
+        sort: Literal["closeness", "date"] = "closeness",
+        order: Literal["desc", "asc"] = "desc",
         exact: bool = False,
         metric_version: int | None = None,
     ) -> Hits:
@@ -308,10 +312,12 @@ class Methods(ABC):
 
         `crop` is a part of the query: left, top, right and bottom, as shares from 0 to 1. `aspects` says what
         to go by, such as `"shape"` or `{"colour": 2, "shape": 1}`. A `colour` such as `"#aa3311"` is a query.
+        `sort="date"` orders all within `min_closeness`, or else the nearest `k`; `desc` is newest first.
         """
         asked = given(external_id=external_id, text=text, vectors=lists_of(vectors), but=but, without=without)
         options = given(lens=lens, k=k, one_per_group=one_per_group, metric_version=metric_version)
         asked |= given(colour=colour)
+        options |= given(sort=sort, order=order)
         options |= given(min_closeness=min_closeness, exact=exact, aspects=weights_of(aspects))
         wanted = {"where": dict(where)} if where else {}
         further = given(filter=wanted or None, exclude=ids_of(exclude))

@@ -133,7 +133,7 @@ class Gallery(list[Shown]):
 class Hits(Gallery[Hit]):
     """A search's results, nearest first, with its `lens`, `metric_version`, `query_id` and `search_id`.
 
-    `aspects` has the shares that they were ranked by, if by a mix.
+    `aspects` has the shares that they were ranked by, if by a mix, and `total` how many were sorted by date.
     """
 
     def __init__(self, results: Results, query: Json, options: Json, api: Connection) -> None:
@@ -141,7 +141,7 @@ class Hits(Gallery[Hit]):
         self.lens, self.metric_version = results.lens, results.metric_version
         self.query_id, self.search_id = results.query_id, results.search_id
         self.stand_in, self.waiting = results.stand_in, results.waiting
-        self.aspects = results.aspects
+        self.aspects, self.total = results.aspects, results.total
         self._query = {"query_id": results.query_id} if results.query_id else query
         self._options = options
 

@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -71,6 +71,10 @@ def search(
     without: Annotated[str | None, flag("without", "WORDS", "What not to show: people.")] = None,
     k: K = 20,
     min_closeness: Annotated[float, flag("min-closeness", "0..1", "Leave out what is less close.")] = 0,
+    sort: Annotated[
+        Literal["closeness", "newest", "oldest"],
+        flag("sort", None, "A date orders all within --min-closeness, or else the nearest k."),
+    ] = "closeness",
     one_per_group: OnePerGroup = False,
     exact: Annotated[bool, flag("exact", "", "Measure every image of a large library.")] = False,
     export: Annotated[
@@ -104,6 +108,8 @@ def search(
     asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
     asked |= {"text": text, "but": but, "without": without, "colour": colour, "aspects": weights_of(aspects)}
     asked |= {"min_closeness": min_closeness, "filter": Filter(where=where)}
+    if is_dated := sort != "closeness":
+        asked |= {"sort": "date", "order": "desc" if sort == "newest" else "asc"}
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
         if not library.jobs.is_paused():
             library.lenses.wait_until_searchable(clean(lens))
@@ -111,9 +117,10 @@ def search(
         body = (PictureSearch if file else SearchBody).model_construct(**asked)
         ranking = library.search.run(body)
         if export and kind:
+            ranked = sorted(ranking.items, key=lambda hit: (hit.distance, hit.id))
             chosen = ExportedSet.model_construct(
-                ids=[hit.id for hit in ranking.items],
-                closeness=[hit.closeness for hit in ranking.items],
+                ids=[hit.id for hit in ranked],
+                closeness=[hit.closeness for hit in ranked],
                 query=SetQuery(query_ids=[str(ranking.query)]),
                 title=clean(f"Like {picture.stem}") if picture else None,
             )
@@ -124,19 +131,21 @@ def search(
             waiting = f"{work.total - work.done:,} of {work.total:,} images wait for a paused network"
             typer.echo(f"{waiting}, so these results may be rough or incomplete.", err=True)
     if as_json:
-        print_json([_listed(hit) | {"aspects": close, "path": path} for hit, close, path in found])
+        dates = {hit.id: {"date": hit.date} if is_dated else {} for hit in ranking.items}
+        print_json([_listed(hit) | dates[hit.id] | {"aspects": a, "path": path} for hit, a, path in found])
     else:
         names = list(ranking.mix or ()) if len(ranking.mix or ()) > 1 else []
         rows = [
             (
                 hit.id,
+                *([hit.date[:10]] if hit.date else []),
                 f"{hit.closeness:.0%}",
                 *(f"{close.get(n, 0):.0%}" for n in names),
                 path or hit.image.name,
             )
             for hit, close, path in found
         ]
-        print_table(("id", "close", *names, "file"), rows)
+        print_table(("id", *["date"] * is_dated, "close", *names, "file"), rows)
     return None
 
 

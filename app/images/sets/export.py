@@ -95,8 +95,9 @@ class Export:
                 self._progress(done := done + 1, len(ids))
                 if i in found:
                     image, place = found[i]
-                    ranked = self.ranks.get(i) or self.ranks.get(image.partner_id or 0) or (None, None)
-                    yield Member(image, tags_of[i], place, *ranked, chance_of.get(i))
+                    ranked = self.ranks.get(i) or self.ranks.get(image.partner_id or 0)
+                    rank, closeness = ranked or (None, None)
+                    yield Member(image, tags_of[i], place, rank, closeness, chance_of.get(i))
                 else:
                     self.summary.left_out.append(LeftOut(i, "", f"Image {i} was deleted meanwhile."))
 

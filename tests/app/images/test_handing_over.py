@@ -105,3 +105,18 @@ def test_the_command_line_hands_a_search_over(command, tmp_path):
         (int(row["rank"]), float(row["closeness"])) for row in rows_of((tmp_path / "a_b.csv").read_bytes())
     ]
     assert ranks == [(n, hit["closeness"]) for n, hit in enumerate(hits, 1)]
+
+
+def test_results_by_date_are_listed_so_and_exported_by_rank(api, command, tmp_path):
+    api.upload({f"{n}.jpg": jpeg(n, f"202{n}:06:15 12:00:00") for n in range(5)})
+    (query := tmp_path / "query.png").write_bytes(picture(3))
+    nearest, oldest = command("search", query), command("search", query, "--sort", "oldest")
+    assert [hit["date"][:4] for hit in oldest] == [f"202{n}" for n in range(5)]
+    table = command("search", query, "--sort", "newest", json=False).stdout.splitlines()
+    assert table[0].split()[1] == "date" and "2024-06-15" in table[1]
+    command("search", query, "--sort", "oldest", "--export", tmp_path / "a.csv")
+    command("export", "csv", tmp_path / "b.csv", "--ids", json.dumps(oldest))
+    for name in ("a.csv", "b.csv"):
+        assert [int(row["id"]) for row in rows_of((tmp_path / name).read_bytes())] == [
+            h["id"] for h in nearest
+        ]

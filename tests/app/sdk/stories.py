@@ -12,6 +12,7 @@ import PIL.ImageOps
 import pytest
 
 import likewise
+from tests import shots
 from tests.metadata import xmp
 from tests.photos import jpeg, scene
 from tests.pictures import picture, pictures, write_pictures
@@ -89,6 +90,18 @@ def a_folder_is_imported_filtered_tagged_and_exported(opened, tmp_path):
     opened.export_images(tmp_path / "all.csv")
     rows = csv.DictReader((tmp_path / "all.csv").read_text("utf-8-sig").splitlines())
     assert sorted(row["tags"] for row in rows) == ["", "summer"]
+
+
+@story
+def results_come_by_date_and_are_exported_by_rank(opened, tmp_path):
+    ids = [one.id for one in opened.add([shots.jpeg(n, f"202{n}:06:15 12:00:00") for n in range(5)])]
+    oldest = opened.search(picture(3), sort="date", order="asc")
+    assert [hit.id for hit in oldest] == ids and (oldest[0].date.year, oldest.total) == (2020, 5)
+    assert [hit.id for hit in opened.refine(oldest)] == ids
+    rows = csv.DictReader(
+        opened.export_images(tmp_path / "a.csv", oldest).read_text("utf-8-sig").splitlines()
+    )
+    assert [int(row["id"]) for row in rows] == [hit.id for hit in opened.search(picture(3))]
 
 
 @story
