@@ -71,7 +71,7 @@ def test_a_huge_library_keeps_few_tiles_and_reaches_its_end(open_page, empty):
     sample, total = empty.get(f"/images/{image}"), 1_000_000
 
     def many(route):
-        start = int(parse_qs(urlsplit(route.request.url).query)["offset"][0])
+        start = int(parse_qs(urlsplit(route.request.url).query).get("offset", [0])[0])
         items = [sample | {"id": n, "name": f"picture {n}"} for n in range(start, min(start + 200, total))]
         route.fulfill(json={"items": items, "total": total, "next_cursor": None})
 
