@@ -93,7 +93,10 @@ def _as_stored(tx: sa.Connection, comparison: Comparison) -> Expression:
     equal = OneOf(comparison.field, tuple(found or texts))
     barred = [text for text in texts if "|" in text and comparison.field == "tag"]
     if paths := spellings.stored(tx, spellings.COLUMNS["hierarchy"], barred):
-        return AnyOf((OneOf("hierarchy", tuple(paths)), *([equal] if found else [])))
+        # The user may have removed the tag that a path ends in.
+        ends = {path.rpartition("|")[2] for path in paths}
+        tagged = OneOf("tag", tuple(spellings.stored(tx, spellings.COLUMNS["tag"], ends) or ends))
+        return AnyOf((AllOf((OneOf("hierarchy", tuple(paths)), tagged)), *([equal] if found else [])))
     return equal
 
 

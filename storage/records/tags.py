@@ -52,7 +52,12 @@ def put_hierarchies(tx: sa.Connection, paths: Mapping[int, set[str]]) -> None:
 
 
 def hierarchy_counts(tx: sa.Connection) -> dict[str, int]:
-    return spellings.counts(tx, hierarchies.c.path)
+    """Counts the images of each path that still have the tag in which it ends."""
+    path, length = hierarchies.c.path, sa.func.length
+    is_its_end = sa.func.substr(path, length(path) - length(tags.c.tag)) == "|" + tags.c.tag
+    return spellings.counts(
+        tx, path, sa.exists().where(tags.c.image_id == hierarchies.c.image_id, is_its_end)
+    )
 
 
 def adopt_keywords(tx: sa.Connection, image_id: int) -> None:

@@ -50,6 +50,9 @@ def test_a_path_of_keywords_is_offered_and_filters_as_a_tag(api):
     assert "People|Paris" not in counts(api, "/hierarchies")
     api.post("/trash/restore", ids=[3])
     assert passing(api, tag="People|Paris") == [3]
+    api.post("/images/tag", ids=[1], remove=["Paris"])
+    assert passing(api, tag="Places|France|Paris") == [] and passing(api, tag="Places|France") == [1, 2]
+    assert "Places|France|Paris" not in counts(api, "/hierarchies")
 
 
 def test_reversed_dates_are_swapped_and_no_stars_filter_nothing(api):
