@@ -26,6 +26,7 @@ UPLOADS_AT_ONCE = 32  # fewer than the threads that serve requests, so that sear
 VECTOR_LISTS_AT_ONCE = 8  # each takes several times its size in memory
 REQUESTS_AT_ONCE = 512
 ZIP_IMAGES = 100_000  # a zip's directory stays in memory until its end
+SHEET_PICTURES = 1_000  # on a contact sheet; as many as a search finds
 LENSES = 100  # each can have two jobs waiting, so this also bounds the queue
 COLLECTIONS = 200  # each scores every new image
 COLLECTION_MARKS = 20_000

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import jinja2
 
+from likewise.app.common import limits
 from likewise.app.common.errors import NotFound, TooLarge
 from likewise.app.common.lookups import stored_query
 from likewise.app.common.text import counted
@@ -14,7 +15,6 @@ from likewise.app.images.schemas import LeftOut
 from likewise.app.images.sets.export import Export, Member
 from likewise.storage.records import images, partners, photos, queries
 
-MOST_PICTURES = 1_000  # as many as a search finds
 _MOST_TAGS = 8
 
 
@@ -27,7 +27,7 @@ class _Entry(NamedTuple):
 
 def as_sheet(export: Export) -> bytes:
     """Shows a RAW file and its JPEG once, and the members of a collection from the surest down."""
-    ids = export.ids[: 2 * MOST_PICTURES + 1]  # Even as pairs, that is too many.
+    ids = export.ids[: 2 * limits.SHEET_PICTURES + 1]  # Even as pairs, that is too many.
     with export.database.reading() as tx:
         partner_ids, facts = partners.of_images(tx, ids), photos.facts_of(tx, ids)
         paired = images.by_ids(tx, partner_ids)
@@ -39,9 +39,9 @@ def as_sheet(export: Export) -> bytes:
 
     twice = {i: other for i, other in partner_ids.items() if other in places}
     shown = [i for i in ids if i not in twice or precedence(i) < precedence(twice[i])]
-    if len(shown) > MOST_PICTURES:
+    if len(shown) > limits.SHEET_PICTURES:
         raise TooLarge(
-            f"A contact sheet holds at most {MOST_PICTURES:,} pictures, and this set has "
+            f"A contact sheet holds at most {limits.SHEET_PICTURES:,} pictures, and this set has "
             f"{len(export.ids):,} files. Narrow it, or list it as CSV."
         )
     names = {i: paired[other].name for i, other in twice.items()}

@@ -7,7 +7,6 @@ import re
 import pytest
 
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.images.sets import sheet
 from tests.app.images.test_sets import rows_of, unzipped
 from tests.pictures import picture, pictures, write_pictures
 from tests.shots import jpeg, raw
@@ -64,7 +63,7 @@ def test_a_collection_has_each_members_chance_and_its_name(twenty_images, api, l
 
 
 def test_a_sheet_has_a_limit_in_which_a_pair_counts_once(api, monkeypatch):
-    monkeypatch.setattr(sheet, "MOST_PICTURES", 2)
+    monkeypatch.setattr("likewise.app.common.limits.SHEET_PICTURES", 2)
     api.upload({"a.dng": raw(1), "a.jpg": jpeg(1), "b.dng": raw(2), "b.jpg": jpeg(2)})
     assert names_on(export(api, "html", filter={}).text) == ["a.jpg and a.dng", "b.jpg and b.dng"]
     api.upload(pictures(1))
