@@ -29,7 +29,7 @@ SMALL_TEXT = """() => [...document.body.querySelectorAll("*")]
     .map((one) => one.textContent)"""
 # Crosses, and the tools of one picture, are named for screen readers alone.
 WORDLESS_BUTTONS = """() => [...document.querySelectorAll("button:not(.round), .button, nav a")]
-    .filter((button) => button.checkVisibility() && button.querySelector(".icon"))
+    .filter((button) => button.checkVisibility({ visibilityProperty: true }) && button.querySelector(".icon"))
     .filter((button) => !/\\w/.test(button.innerText) || button.querySelector(".label")?.offsetWidth < 9)
     .map((button) => button.ariaLabel ?? button.textContent)"""
 ON_A_RESULT = """() => [...document.querySelectorAll(".marking .tile")].flatMap((tile) => {
