@@ -39,7 +39,7 @@ def uploaded(library):
 
 @pytest.fixture
 def taught(library):
-    library.lenses.put("default", LensBody(learner="rma"))
+    library.lenses.put("default", LensBody(learner="rma", aspects={"colour": 3, "shape": 1}))
     library.judgements.record(
         FeedbackBody(image_id=1, relevant=[2, 3], irrelevant=[4], shown=[2, 3, 4], clicked=[3])
     )
@@ -60,6 +60,7 @@ def test_a_backup_made_amid_writes_restores_to_one_moment(library, taught, tmp_p
     with open_library(Settings(tmp_path / "again", decoders=1)) as again:
         assert again.check.run().faults == []
         assert again.files.original(9) == picture(20)
+        assert again.lenses.get("default").start == {"colour": 0.75, "shape": 0.25}
         assert again.judgements.get(1) == library.judgements.get(1)
         assert [hit.id for hit in again.search.run(QUERY).items] == [
             h.id for h in library.search.run(QUERY).items
