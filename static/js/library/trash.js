@@ -2,7 +2,7 @@
 
 import { during, notify, offerUndo, oneAtATime, reported } from "../core/actions.js";
 import { call, firstItems, get, idsOf, imagesWith, isReadOnly, LONGEST_PAGE, MOST_IDS, post, postForAll } from "../core/api.js";
-import { emptyState, h, icon, iconButton, labelled, show, titles, update } from "../core/dom.js";
+import { emptyState, h, icon, labelled, show, titles, update } from "../core/dom.js";
 import { counted, day, fileSize } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
 import { pagedList } from "../parts/paged_list.js";
@@ -101,7 +101,7 @@ export async function trashView(root, _parameters, signal) {
       h("span", { class: "quiet" }, `${item.width} × ${item.height}, ${fileSize(item.byte_size)}`),
       item.merged_into_path && h("span", {}, "Merged into ", h("b", {}, item.merged_into_path)),
       h("span", {}, "Here until ", h("time", { class: "whole", datetime: item.expires_at }, day(item.expires_at))),
-      chosen && h("div", { class: "row" }, restoring, iconButton("trash", `Delete ${item.name} for good`, step(() => erase([item])))),
+      chosen && h("div", { class: "row" }, restoring, h("button", { "aria-label": `Delete ${item.name} for good`, onclick: step(() => erase([item])) }, "Delete")),
     );
   }
 

@@ -11,6 +11,7 @@ import { offerWords } from "../lens/networks.js";
 import { rollbackNote } from "../lens/versions.js";
 import { filterIn } from "../parts/filters.js";
 import { onceDescribed } from "../parts/progress.js";
+import { oneTileEach } from "./marks.js";
 import { flush } from "./outbox.js";
 import { checkedExamplesIn, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
 
@@ -35,7 +36,7 @@ const onlyIn = (hits, others) => hits.filter((hit) => !others.some((other) => ot
 
 /** The query's results without learning, and with the version, or else the one in use. */
 function beforeAndAfter({ examples, modifiers, filter }, version) {
-  const search = async (metric_version) => (await post("/search", { ...inRequest(examples), ...modifiers, lens: currentLens().name, filter, metric_version })).items;
+  const search = async (metric_version) => oneTileEach((await post("/search", { ...inRequest(examples), ...modifiers, lens: currentLens().name, filter, metric_version })).items, examples);
   return Promise.all([search(0), search(version)]);
 }
 
