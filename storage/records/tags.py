@@ -74,12 +74,18 @@ def counts(tx: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[str, 
 def change(
     tx: sa.Connection, ids: Collection[int], add: Collection[str], remove: Collection[str]
 ) -> tuple[int, set[str]]:
-    """Removes tags, whatever their case, and then adds others.
+    """Removes tags, whatever their case, and then adds others. An image keeps a spelling that it has.
 
     Returns how many images have other tags than before, and those to remove that none had.
     """
-    named = list({*add, *remove, *spellings.stored(tx, tags.c.tag, remove)})
-    changed, found, added = 0, set[str](), set(add)
+    named = list({*add, *remove, *spellings.stored(tx, tags.c.tag, [*add, *remove])})
+    changed, found, removed = 0, set[str](), {tag.casefold() for tag in remove}
+
+    def after(own: set[str]) -> set[str]:
+        kept = {tag for tag in own if tag.casefold() not in removed}
+        present = {tag.casefold() for tag in kept}
+        return kept | {tag for tag in add if tag.casefold() not in present}
+
     for some in chunks(list(set(ids))):
         before = defaultdict[int, set[str]](set)
         taken = tags.delete().where(tags.c.image_id.in_(some)).returning(tags.c.image_id, tags.c.tag)
@@ -87,8 +93,8 @@ def change(
             before[image_id].add(tag)
         claims.overrule(tx, tags.name, some, [claims.key_of(tag) for tag in named])
         if add:
-            tx.execute(tags.insert(), [{"image_id": i, "tag": tag} for i in some for tag in added])
-        changed += sum(before[image_id] != added for image_id in some)
+            tx.execute(tags.insert(), [{"image_id": i, "tag": tag} for i in some for tag in after(before[i])])
+        changed += sum(before[image_id] != after(before[image_id]) for image_id in some)
         found.update(*before.values())
     if changed:
         revisions.relabel(tx)

@@ -90,3 +90,12 @@ def test_the_command_says_how_many_images_changed(api, command):
         "Nothing changed in 2 images.\n"
     )
     assert said("--remove", "SEA") == "Changed the tags of 1 of 2 images.\n"
+
+
+def test_a_tag_in_another_case_is_added_only_where_the_first_is_removed(api):
+    api.upload([picture(0), picture(1)])
+    api.post("/images/tag", ids=[1], add=["Nice"])
+    assert api.post("/images/tag", ids=[1, 2], add=["NICE"])["changed"] == 1
+    assert [api.get(f"/images/{n}")["tags"] for n in (1, 2)] == [["Nice"], ["NICE"]]
+    assert api.post("/images/tag", ids=[1, 2], add=["Nice"], remove=["nice"])["changed"] == 1
+    assert [api.get(f"/images/{n}")["tags"] for n in (1, 2)] == [["Nice"], ["Nice"]]
