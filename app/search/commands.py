@@ -81,6 +81,7 @@ def search(
         Path | None,
         flag("export", "FILE", "Write the results as .html, .csv or .zip. A folder gets a contact sheet."),
     ] = None,
+    keep_folders: Annotated[bool, flag("keep-folders", None, "In a zip, keep the files' folders.")] = False,
     where: Where = None,
     lens: LensName = "default",
     data: DataDir = None,
@@ -121,6 +122,7 @@ def search(
             chosen = ExportedSet.model_construct(
                 ids=[hit.id for hit in ranked],
                 closeness=[hit.closeness for hit in ranked],
+                keep_folders=keep_folders,
                 query=SetQuery(query_ids=[str(ranking.query)]),
                 title=clean(f"Like {picture.stem}") if picture else None,
             )

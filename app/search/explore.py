@@ -41,6 +41,8 @@ class Explorer:
         sample, vectors = learned.snapshot().index.sample(request.limit)
         with learned.database.statements() as connection:
             briefs = images.briefs(connection, sample.tolist())
+        # A RAW file and its JPEG take one place.
+        briefs = {i: b for i, b in briefs.items() if b.partner_id not in briefs or i < (b.partner_id or 0)}
         version = learned.version.version
         unlearned = self.views.current(lens_name, 0) if version else learned
         # An image may have been deleted between the reads.

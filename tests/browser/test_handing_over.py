@@ -1,5 +1,5 @@
 from tests.app.images.test_sets import rows_of
-from tests.browser.steps import mark, results
+from tests.browser.steps import after_search, mark, results
 
 
 def saved(page, button):
@@ -20,6 +20,14 @@ def test_a_search_is_handed_over_as_the_user_sees_it(open_page, demo):
     assert float(rows[0]["closeness"]) > float(rows[-1]["closeness"])
     name, sheet = saved(page, "Contact sheet")
     assert name == f"{like}.html" and sheet.count(b"% close</span>") == 19
+
+    mark(page, 1, "Right")
+    refined = after_search(page, page.get_by_role("button", name="Refine").click)
+    for name in (refined[4], refined[2], names[1]):
+        page.get_by_label(f"Select {name}").check()
+    name, table = saved(page, "List as CSV")
+    rows = [(row["path"].rpartition("/")[2], bool(row["closeness"])) for row in rows_of(table)]
+    assert (name, rows) == (f"{like}.csv", [(names[1], True), (refined[2], True), (refined[4], True)])
 
 
 def test_a_collection_is_handed_over_with_its_chances(open_page, demo):

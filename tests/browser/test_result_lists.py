@@ -20,13 +20,17 @@ def test_the_results_in_view_are_put_in_order_of_date(open_page, empty):
     mark(page, 0, "Right")
     page.reload()
     assert results(page, len(close)) == newest
-    expect(page.locator(".caption")).to_contain_text(f"among the {len(close)} pictures at 1% or more")
+    expect(page.locator(".caption")).to_contain_text("Newest first, among all at 1% or more.")
 
     page.get_by_label("Closeness").select_option("Any")
     results(page)
     expect(page.get_by_label("Sort")).to_have_value("")
+    page.locator(".results .select").first.check()
     page.get_by_label("Sort").select_option("Oldest first")
     assert results(page, len(close)) == sorted(close)
+    expect(page.locator(".results .select:checked")).to_have_accessible_name(f"Select {close[0]}")
+    page.get_by_label("Sort").select_option("Closest first")
+    results(page)
 
 
 def test_a_raw_file_and_its_jpeg_are_one_result_and_one_member_with_two_downloads(open_page, empty):
@@ -41,6 +45,9 @@ def test_a_raw_file_and_its_jpeg_are_one_result_and_one_member_with_two_download
         with page.expect_download() as download:
             page.get_by_role("link", name=label).click()
         assert download.value.path().read_bytes() == files[name]
+
+    page.goto(f"{empty.url}/#/map")
+    expect(page.locator(".plane a")).to_have_count(3)
 
     empty.post("/collections", name="All", relevant=list(ids.values()))
     wait_for(lambda: empty.get("/collections/1")["status"] == "ready")

@@ -4,9 +4,15 @@ import { during, notify, oneAtATime, reported } from "../core/actions.js";
 import { byId, MOST_IDS } from "../core/api.js";
 import { h, iconButton, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
+import { here, link } from "../core/router.js";
 import { follow } from "../core/sync.js";
 import { counted } from "../core/words.js";
 import { fileIds } from "./partners.js";
+
+// Another order is another address, and so another view. The selection is handed from one to the next.
+let handedOver = [];
+
+const unsortedAddress = () => link(here().view, { ...here().all, sort: null, closeness: null, refined: null, list: null });
 
 /** Presents some images as `imageList` presents the library. They may be the first of a larger `total`. */
 export function listOf(images, total = images.length) {
@@ -18,12 +24,12 @@ export function listOf(images, total = images.length) {
  * The selection among the images of `list()`, within `root`.
  *
  * - `everything()` gives what “Select all” takes, and `remaining(ids)` those of the ids that are still in the list.
- * - `first` are selected from the start.
  * - `buttons(images)` gives the bar's buttons, where `images()` are those selected at the time.
  * - `onCleared` is called when the bar has gone, and with it perhaps the focus, and `onToggled` with each picture's toggle.
  */
-export function selection({ root, list, everything, remaining, topics, buttons, onCleared, onToggled, first = [] }, signal) {
-  const chosen = byId(first);
+export function selection({ root, list, everything, remaining, topics, buttons, onCleared, onToggled }, signal) {
+  const [chosen, own] = [byId(handedOver.splice(0)), unsortedAddress()];
+  signal.addEventListener("abort", () => (handedOver = unsortedAddress() === own ? images() : []));
   const count = h("b", { role: "status" });
   const bar = h("div", { class: "selection", role: "group", "aria-label": "Selection", hidden: true });
   const images = () => [...chosen.values()];

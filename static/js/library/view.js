@@ -5,7 +5,7 @@ import { firstItems, get, isReadOnly, MOST_IDS } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
 import { emptyState, field, h, iconButton, select, show, titles, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
-import { change, here } from "../core/router.js";
+import { change } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
 import { counted } from "../core/words.js";
 import { clearFiltersButton, filterControls, filterIn, isFiltered } from "../parts/filters.js";
@@ -23,15 +23,6 @@ const ORDERS = {
   oldest: ["Oldest first", { sort: "date", order: "asc" }],
   name: ["Name", { sort: "name" }],
 };
-
-// Another order is another address, and so another view. The selection is handed from one to the next.
-let beforeSorting = [];
-
-/** Whether the address now names the same pictures as `parameters` did, in another order. */
-function isSortedAnew(parameters) {
-  const { view, parameters: now } = here();
-  return view === "library" && now.get("sort") !== parameters.get("sort") && JSON.stringify(filterIn(now)) === JSON.stringify(filterIn(parameters));
-}
 
 /** The filters count `files`, which are more than the pictures if some are pairs. */
 function summaryOf(total, missing, files) {
@@ -106,9 +97,7 @@ export async function libraryView(root, parameters, signal) {
   const grid = virtualGrid(contentOf, signal);
   const focusGrid = () => grid.focusInSight(isFocusFree);
   const everything = async () => (await firstItems("/images", listing, MOST_IDS)).items;
-  const first = beforeSorting.splice(0);
-  const chosen = imageSelection({ root, list: grid.list, current: grid.current, listing, title: () => title, everything, onCleared: focusGrid, first }, signal);
-  signal.addEventListener("abort", () => (beforeSorting = isSortedAnew(parameters) ? chosen.images() : []));
+  const chosen = imageSelection({ root, list: grid.list, current: grid.current, listing, describe: (images) => ({ images, title }), everything, onCleared: focusGrid }, signal);
   const [notes, missing] = [fileNotes(signal), h("p", { class: "note-line" })];
   const summary = h("p", { class: "quiet" });
   const orders = Object.entries(ORDERS).map(([value, [label]]) => [value, label]);

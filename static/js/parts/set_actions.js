@@ -86,8 +86,8 @@ export function setActions(describe, { tag } = {}) {
   ];
 }
 
-/** A selection of the library's images that pass `listing`: to search with, collect, tag, download or delete. `current()` is the place of the tile that keys act on, and `title()` names a download. */
-export function imageSelection({ listing = {}, current, title, ...options }, signal) {
+/** A selection of the library's images that pass `listing`: to search with, collect, tag, download or delete. `current()` is the place of the tile that keys act on, and `describe(images)` gives the set as `setActions` takes it. */
+export function imageSelection({ listing = {}, current, describe, ...options }, signal) {
   const asking = (question) =>
     oneAtATime()(async () => {
       if (!isReadOnly() && chosen.images().length && (await question(chosen.images()))) chosen.clear();
@@ -97,7 +97,7 @@ export function imageSelection({ listing = {}, current, title, ...options }, sig
   const buttons = (images) => [
     images().length <= MOST_EXAMPLES && h("a", { class: "button", href: searchLink(idsOf(images())) }, labelled("search", "Search with these", "Search")),
     collectChosen(() => idsOf(images())),
-    setActions(() => ({ images: images().map(({ id, partner }) => ({ id, partner })), title: title?.() }), { tag }),
+    setActions(() => describe(images()), { tag }),
     writeButton(labelled("trash", "Delete"), remove),
   ];
   const chosen = selection({ ...options, remaining: (ids) => imagesWith(ids, listing), topics: "images", buttons }, signal);

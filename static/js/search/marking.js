@@ -12,7 +12,7 @@ import { imageSelection, setActions } from "../parts/set_actions.js";
 import { compareLink } from "./compare.js";
 import { orderInWords } from "./order.js";
 import { savingState } from "./outbox.js";
-import { growthSince, listCaption, shortfallOf } from "./outdated.js";
+import { listCaption, shortfallOf } from "./outdated.js";
 import { addressOf } from "./query.js";
 import { markingButtons, markingGrid } from "./results.js";
 
@@ -78,14 +78,21 @@ function queryOf({ examples, text, modifiers }) {
 function foundPictures(session, { root, shown, currentId, onCleared }) {
   const found = () => shown().filter(({ id }) => session.verdictOn(id) ?? session.hits.some((hit) => hit.id === id));
   const placeOf = (id) => idsOf(shown()).indexOf(id);
-  const chosen = imageSelection({ root, list: () => listOf(shown()), current: () => placeOf(currentId()), everything: async () => found(), onCleared, onToggled: () => session.keep() }, session.signal);
+  const closeness = new Map();
+
+  /** A download counts its ranks by place. What was marked right before a refinement comes first, and then the closest. */
+  function describe(images) {
+    const merit = ({ id, closeness }) => (session.verdictOn(id) && !session.hits.some((hit) => hit.id === id) ? 2 : 0) + (closeness ?? 0);
+    const rated = images.toSorted((a, b) => placeOf(a.id) - placeOf(b.id)).map((image) => ({ ...image, closeness: closeness.get(image.id) }));
+    return { images: rated.sort((a, b) => merit(b) - merit(a)), query: queryOf(session) };
+  }
+  const chosen = imageSelection({ root, list: () => listOf(shown()), current: () => placeOf(currentId()), describe, everything: async () => found(), onCleared, onToggled: () => session.keep() }, session.signal);
   const words = h("span", { class: "quiet" });
-  // A download counts its ranks by place.
-  const ranked = () => (session.sort ? found().sort((a, b) => (b.closeness ?? 0) - (a.closeness ?? 0)) : found());
-  const actions = [h("button", { onclick: chosen.all }, "Select all"), setActions(() => ({ images: ranked(), query: queryOf(session) }))];
+  const actions = [h("button", { onclick: chosen.all }, "Select all"), setActions(() => describe(found()))];
   const element = h("div", { class: "row centre whole-set", role: "group", "aria-label": "All that was found" }, words, h("span", { class: "row" }, actions));
 
   function draw() {
+    for (const hit of session.hits) closeness.set(hit.id, hit.closeness);
     const count = found().length;
     element.hidden = !count;
     words.textContent = `${counted(count, "picture")}${count < shown().length ? ", without the wrong ones" : ""}:`;
@@ -94,7 +101,7 @@ function foundPictures(session, { root, shown, currentId, onCleared }) {
 }
 
 function captionOf(session) {
-  const describe = () => ({ words: shortfallOf(session.list) || orderInWords(session), before: session.lensChange || growthSince(session.list) });
+  const describe = () => ({ words: shortfallOf(session.list) || orderInWords(session), before: session.lensChange || (session.list.lacksNewcomers && "the library changed") });
   return listCaption(describe, h("button", { onclick: () => change({ refined: null }) }, "Search again"), session.signal);
 }
 

@@ -2,7 +2,6 @@
 
 import { field, select } from "../core/dom.js";
 import { change } from "../core/router.js";
-import { counted } from "../core/words.js";
 
 const CUTOFFS = [90, 80, 70, 60, 50, 40, 30, 20, 10];
 const MOST_SORTED = 1000;
@@ -18,7 +17,7 @@ export function orderInWords({ cutoff, sort, list }) {
   if (!sort) return cutoff ? `Closest first, down to ${cutoff}%.` : "Closest first.";
   if (!cutoff) return `${SORTS[sort][0]}, among the closest.`;
   if (list.total >= MOST_SORTED) return `${SORTS[sort][0]}, among the ${MOST_SORTED.toLocaleString("en")} closest.`;
-  return `${SORTS[sort][0]}, among ${list.total > 0 ? `the ${counted(list.total, "picture")}` : "the pictures"} at ${cutoff}% or more.`;
+  return `${SORTS[sort][0]}, among all at ${cutoff}% or more.`;
 }
 
 export function orderControls(session) {
@@ -28,10 +27,12 @@ export function orderControls(session) {
     const closeness = Number(target.value) || null;
     change({ closeness, sort: closeness && sort });
   }
-  // Without a cut-off, the newest would be any picture at all. So the first one is where the list in view ends.
+  // Without a cut-off, the newest would be any picture at all. So one is set where the list in view ends. It is
+  // none of the usual steps, by which it is told from the user's own, and goes with the order by date.
   function sortBy({ target }) {
     const least = Math.round(100 * Math.min(1, ...session.hits.map((hit) => hit.closeness)));
-    change({ sort: target.value, closeness: cutoff || (target.value && Math.max(1, least)) });
+    const closeness = target.value ? cutoff || Math.max(1, least - CUTOFFS.includes(least)) : CUTOFFS.includes(cutoff) ? cutoff : null;
+    change({ sort: target.value, closeness });
   }
   const sorts = Object.entries(SORTS).map(([name, [label]]) => [name, label]);
   return [

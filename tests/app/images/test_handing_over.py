@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import zipfile
 
 import pytest
 
@@ -99,6 +100,9 @@ def test_the_command_line_hands_a_search_over(command, tmp_path):
     hits = command("search", folder / "2.png")
     assert command("search", folder / "2.png", "--export", tmp_path)["file"] == str(tmp_path / "Like 2.html")
     assert names_on((tmp_path / "Like 2.html").read_text()) == [hit["name"] for hit in hits]
+    command("search", folder / "2.png", "--export", tmp_path / "all.zip", "--keep-folders")
+    with zipfile.ZipFile(tmp_path / "all.zip") as archive:
+        assert "photos/2.png" in archive.namelist()
     command("export", "csv", tmp_path, "--ids", json.dumps(hits), "--title", "a/b")
     ranks = [
         (int(row["rank"]), float(row["closeness"])) for row in rows_of((tmp_path / "a_b.csv").read_bytes())
