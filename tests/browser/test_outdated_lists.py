@@ -4,7 +4,6 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import after_search, glance, mark, results, second_tab, teach_tints
 from tests.client import wait_for
-from tests.pictures import pictures
 
 
 def says_above_the_list(page, words):
@@ -59,9 +58,23 @@ def test_new_descriptors_and_new_pictures_are_told_even_after_a_reload(open_page
     says_above_the_list(page, "the lens had read the pictures anew")
     after_search(page, page.get_by_role("button", name="Search again").click)
     expect(page.locator(".caption.outdated")).to_have_count(0)
-    demo.upload(pictures(2))
+    demo.post("/images/tag", ids=[1], add=["no matter"])
+    with page.expect_response("**/api/v1/search"):
+        glance(page)
+    expect(page.locator(".caption.outdated")).to_have_count(0)
+    demo.upload({"twin.jpg": demo.library.files.original(1) + b"another file"})
     glance(page)
-    says_above_the_list(page, "2 pictures were added")
+    says_above_the_list(page, "the library changed")
+
+
+def test_a_filtered_list_follows_the_tags(open_page, demo):
+    demo.post("/images/tag", ids=[2], add=["pet"])
+    page = open_page(demo, "#/search?image=1&tag=pet")
+    results(page, 1)
+    demo.post("/images/tag", ids=[2], remove=["pet"])
+    demo.post("/images/tag", ids=[3, 4], add=["pet"])
+    glance(page)
+    assert set(results(page, 2)) == {demo.get(f"/images/{n}")["name"] for n in (3, 4)}
 
 
 def test_a_collection_says_so_after_a_mark_and_has_its_facts_first_on_a_phone(open_page, demo):

@@ -2,6 +2,7 @@
  * Changes of marks on their way to the server. Each stays in the browser's storage, under the role that made it,
  * until the server has acknowledged it, so a closed page or a stopped server only delays it. A guest's are never sent.
  * A change's target is `{query}`, with the query string that `/marks` takes, or `{collection}`, with an id.
+ * A query whose string differs from visit to visit also has a lasting `key`.
  */
 
 import { report } from "../core/actions.js";
@@ -20,6 +21,7 @@ let timer;
 const shelf = () => (isReadOnly() ? GUEST : OWNER);
 const waiting = () => lasting.names(shelf());
 const pathOf = ({ query, collection }) => (collection ? `/collections/${collection}/marks` : `/marks${query}`);
+const keyOf = (target) => target.key ?? pathOf(target);
 // Anything else may pass: the server is down, busy or another one, or the user must sign in again.
 const isFinal = (error) => [400, 404, 413, 422].includes(error.status);
 
@@ -37,14 +39,14 @@ export function saveMarks(target, verdicts, shown = []) {
   flush();
 }
 
-/** The waiting changes, merged for each target, by its path. */
+/** The waiting changes, merged for each target, by its key. */
 function unsent() {
   const merged = new Map();
   for (const name of waiting()) {
     const change = lasting.read(name);
     if (!change) continue; // Another tab has just sent it.
-    const { names = [], verdicts = [], shown = [] } = merged.get(pathOf(change)) ?? {};
-    merged.set(pathOf(change), { ...change, names: [...names, name], verdicts: new Map([...verdicts, ...change.verdicts]), shown: [...new Set([...shown, ...change.shown])] });
+    const { names = [], verdicts = [], shown = [] } = merged.get(keyOf(change)) ?? {};
+    merged.set(keyOf(change), { ...change, names: [...names, name], verdicts: new Map([...verdicts, ...change.verdicts]), shown: [...new Set([...shown, ...change.shown])] });
   }
   return merged;
 }
@@ -53,7 +55,7 @@ export const verdictsIn = ({ relevant, irrelevant }) => new Map([...relevant.map
 
 /** A target's verdicts by image id: the server's, with those that have not reached it. */
 export async function marksOf(target) {
-  const own = unsent().get(pathOf(target))?.verdicts ?? [];
+  const own = unsent().get(keyOf(target))?.verdicts ?? [];
   return new Map([...verdictsIn(await get(pathOf(target))), ...own]);
 }
 

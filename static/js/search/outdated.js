@@ -1,8 +1,9 @@
 /** Tells when the same search would find another list, and says so above a list. */
 
+import { idsOf } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
 import { h, update } from "../core/dom.js";
-import { libraryFacts } from "../core/sync.js";
+import { libraryFacts, refreshFacts } from "../core/sync.js";
 import { counted } from "../core/words.js";
 import { currentLens } from "../lens/current.js";
 import { networkBacklog } from "../parts/progress.js";
@@ -10,9 +11,9 @@ import { networkBacklog } from "../parts/progress.js";
 const isPreparing = () => currentLens().status === "building" || Boolean(networkBacklog());
 
 /** What a search's answer was found with, beside its metric version. It has no `descriptors` if those were not ready. */
-export function basisOf({ stand_in, waiting }) {
-  const isPartial = (stand_in || waiting > 0) && isPreparing();
-  return { descriptors: isPartial ? null : currentLens().descriptors.join(), images: libraryFacts().images, standIn: stand_in, waiting };
+export async function basisOf({ stand_in, waiting }) {
+  const isPartial = (stand_in || waiting > 0) && (await refreshFacts().then(isPreparing));
+  return { descriptors: isPartial ? null : currentLens().descriptors.join(), revision: libraryFacts().revision, standIn: stand_in, waiting };
 }
 
 /** What has happened to the lens since it found a list, in words that follow “before”. */
@@ -22,10 +23,11 @@ export function lensChangeSince({ version, basis }, isByLens) {
   if (basis && basis.descriptors !== descriptors.join() && !isPreparing() && !error) return "the lens had read the pictures anew";
 }
 
-/** The same for the library. */
-export function growthSince({ basis }) {
-  const added = libraryFacts().images - basis?.images;
-  return added > 0 && `${counted(added, "picture was", "pictures were")} added`;
+/** Whether the `fresh` first page of a list has a picture that the list lacks. One that only moves up from the next page is none. */
+export function hasNewcomer({ hits, hasMore }, fresh, marked) {
+  const known = new Set([...idsOf(hits), ...marked]);
+  const last = fresh.findLastIndex((hit) => known.has(hit.id));
+  return (hasMore && last >= 0 ? fresh.slice(0, last) : fresh).some((hit) => !known.has(hit.id));
 }
 
 /** Says so when a list was found while pictures waited for a network. */

@@ -7,14 +7,14 @@ import { byId, call, get, idsOf, imagesWith, isReadOnly, lensPath, post, stillTh
 import { tell } from "../core/changes.js";
 import { lasting, randomKey } from "../core/memory.js";
 import { go, here, record } from "../core/router.js";
-import { follow, refreshFacts } from "../core/sync.js";
+import { follow, libraryFacts } from "../core/sync.js";
 import { currentLens } from "../lens/current.js";
 import { fileIds } from "../library/partners.js";
 import { ASPECTS, byName, namesIn } from "../parts/aspects.js";
 import { MarkedList, oneTileEach } from "./marks.js";
 import { SORTS } from "./order.js";
 import { flush } from "./outbox.js";
-import { basisOf, lensChangeSince } from "./outdated.js";
+import { basisOf, hasNewcomer, lensChangeSince } from "./outdated.js";
 import { addressOf, carriedOver, inRequest, markedQuery, named, storedQuery, usesWords, wordsOf } from "./query.js";
 
 const PAGE = 20;
@@ -69,11 +69,11 @@ export class Session extends MarkedList {
 
   /** `cutoff` and `sort` are as `orderIn` gives them. `colour` is set if the one example is a stored query by that. */
   constructor(lens, examples, modifiers, filter, signal, { cutoff = 0, sort = null, colour = null } = {}) {
-    super(markedQuery(lens, examples, modifiers), signal);
+    super({ ...markedQuery(lens, examples, modifiers), key: colour && `${lens}/${colour}` }, signal);
     Object.assign(this, { lens, examples, modifiers, filter, cutoff, sort, colour, text: wordsOf(examples), usesWords: usesWords(examples, modifiers) });
     this.#page = cutoff ? CUT_OFF_PAGE : PAGE;
     follow("images", () => this.#followImages(), signal);
-    follow(["lenses", "tick"], () => this.#followLens(), signal);
+    follow(["lenses", "tick"], () => this.#followLens().then(() => this.#lookForNewcomers()), signal);
   }
 
   get hits() {
@@ -170,10 +170,9 @@ export class Session extends MarkedList {
       const [relevant, irrelevant] = [true, false].map((verdict) => refining.filter((id) => this.verdictOn(id) === verdict));
       const exclude = [...fileIds(earlier), ...ids];
       const order = this.sort && { sort: "date", order: SORTS[this.sort][1] };
-      const asking = post("/search", { ...inRequest(this.examples), ...this.modifiers, ...order, aspects: this.aspects ?? undefined, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
-      const [answer] = await Promise.all([asking, refreshFacts()]);
+      const answer = await post("/search", { ...inRequest(this.examples), ...this.modifiers, ...order, aspects: this.aspects ?? undefined, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
       const { items, query_id, metric_version, aspects, total } = answer;
-      return { hits: oneTileEach(items, [...ids, ...this.examples]), hasMore: items.length === this.#page, version: metric_version, mix: aspects, queryId: query_id, total, basis: basisOf(answer) };
+      return { hits: oneTileEach(items, [...ids, ...this.examples]), hasMore: items.length === this.#page, version: metric_version, mix: aspects, queryId: query_id, total, basis: await basisOf(answer) };
     };
     return request(marked).catch(async (error) => {
       if (error.status !== 404 || !marked.length) throw error;
@@ -201,7 +200,7 @@ export class Session extends MarkedList {
 
   async #followImages() {
     const { list } = this;
-    const images = byId(await imagesWith(idsOf(list.hits)));
+    const images = byId(await imagesWith(idsOf(list.hits), this.filter));
     list.hits = list.hits.filter((hit) => images.has(hit.id)).map((hit) => ({ ...hit, ...images.get(hit.id) }));
     tell("marks");
   }
@@ -210,12 +209,28 @@ export class Session extends MarkedList {
   async #followLens() {
     const { metric_version, descriptors } = currentLens();
     const state = [metric_version, descriptors, this.list.basis?.waiting].join();
-    const isUntouched = () => !this.#isKept && !this.marked.length && !this.working;
-    if (!this.lensChange || !isUntouched() || state === this.#renewedFor) return;
+    if (!this.lensChange || !this.#isUntouched || state === this.#renewedFor) return;
     this.#renewedFor = state;
     const found = await this.search([]);
-    if (isUntouched()) this.list = found;
+    if (this.#isUntouched) this.list = found;
     tell("marks");
+  }
+
+  /** Searches again when the library has changed, since only that tells whether the change concerns this list. */
+  async #lookForNewcomers() {
+    const [{ list }, { revision }] = [this, libraryFacts()];
+    if (!this.isRanking || !list.basis || list.lacksNewcomers || (list.checked ?? list.basis.revision) === revision) return;
+    list.checked = revision;
+    // The query itself may have been deleted, which leaves the list as it is.
+    const found = await this.search(list.refined ? this.marked : []).catch(() => null);
+    if (!found || list !== this.list || !hasNewcomer(list, found.hits, this.marked)) return;
+    if (this.#isUntouched) this.list = found;
+    else list.lacksNewcomers = true;
+    tell("marks");
+  }
+
+  get #isUntouched() {
+    return !this.#isKept && !this.marked.length && !this.working;
   }
 
   /** Shows a list. What is still being searched for belongs to the one before, and is given up. */
