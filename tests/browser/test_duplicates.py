@@ -197,3 +197,16 @@ def test_an_outage_is_told_once_and_goes_with_it(open_page, empty):
     page.unroute_all()
     glance(page)
     expect(page.get_by_text("The server cannot be reached")).to_have_count(0)
+
+
+def test_undoing_a_merge_leaves_one_open_card_for_its_group(open_page, empty):
+    upload_copies(empty, 1, ("large", "medium", "small"))
+    page = open_page(empty, "#/duplicates")
+    page.get_by_label("Leave as it is medium").check()
+    button(page, "Merge").click()
+    page.get_by_text("1 dismissed group").click()
+    button(page, "Bring back the group of large-0.png").click()
+    expect(page.locator(".groups > li")).to_have_count(2)
+    button(group(page, 0).first, "Undo").click()
+    expect(page.locator(".groups > li:not(.settled) .fate")).to_have_count(3)
+    expect(page.get_by_text("1 group of copies")).to_be_visible()

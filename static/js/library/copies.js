@@ -18,6 +18,7 @@ const facts = (image) =>
   factList([
     ["Size", `${image.width} × ${image.height}, ${fileSize(image.byte_size)}`],
     image.taken_at ? ["Taken", moment(image.taken_at)] : ["Added", day(image.added_at)],
+    ["Other file", image.partner?.name],
     ["Folder", image.folder],
     ["Tags", image.tags.join(", ")],
     ...catalogueFacts(image),
@@ -149,8 +150,9 @@ export function copiesCard(images, onSettled) {
 
   function plan() {
     if (!going().length) return "Nothing is chosen to merge. Leave all, and they will not be offered together again.";
+    const alone = going().map((image) => image.partner).filter((partner) => partner && !idsOf(images).includes(partner.id));
     const warning = keeper.missing && going().some((image) => !image.missing) ? " The file of the one that stays is missing." : "";
-    return `“${keeper.name}” stays, and takes over the tags, marks and fields of ${copiesOf(going())}.${warning}`;
+    return `“${keeper.name}” stays, and takes over the tags, marks and fields of ${copiesOf(going())}.${warning}${alone.length ? ` The other file of that shot stays too: ${namesOf(alone)}.` : ""}`;
   }
 
   function draw() {

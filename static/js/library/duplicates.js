@@ -129,7 +129,9 @@ export async function duplicatesView(root, _parameters, signal) {
     const offered = page.items.map((group) => group.images);
     const existing = byId(await imagesWith([...cardOf.keys()]));
     const state = { askedAt, existing, offered: offered.map(idsOf), isComplete: !page.next_cursor && !page.pending };
-    for (const card of cards) card.takeOver(state);
+    // Undo can open a card whose group another card shows a part of. That one gives way.
+    const taken = state.offered.filter((ids) => cards.some((card) => card.isOpen() && card.isAllOf(ids)));
+    for (const card of cards) card.takeOver({ ...state, offered: state.offered.filter((ids) => card.isAllOf(ids) || !taken.includes(ids)) });
     hasMore = Boolean(page.next_cursor);
     offered.forEach(add);
     // The answer may be older than what the user has just settled.

@@ -37,8 +37,9 @@ export async function askToTrash(images) {
   const text = "What you delete stays in the trash for 30 days, and can be restored with its tags, fields and marks. Files in imported folders stay on disk.";
   const warning = "If a missing file returns, as with its drive, its picture comes back: from the trash with its tags and marks, or later as a new one.";
   const [total, texts] = [images.length, [text, images.some((image) => image.missing) && warning]];
-  const moved = await askToDelete({ images, total, texts, title: `Delete ${counted(total, "picture")}?`, confirm: "Delete", act: () => postForAll("/trash", idsOf(images), imagesWith) });
-  if (moved.length) offerUndo(`Moved ${counted(moved.length, "picture")} to the trash.`, () => restore(moved));
+  const noun = images.some((image) => image.partner) ? "file" : "picture";
+  const moved = await askToDelete({ images, total, texts, title: `Delete ${counted(total, noun)}?`, confirm: "Delete", act: () => postForAll("/trash", idsOf(images), imagesWith) });
+  if (moved.length) offerUndo(`Moved ${counted(moved.length, noun)} to the trash.`, () => restore(moved));
   else if (moved) notify("That was already deleted elsewhere.");
   return Boolean(moved);
 }
