@@ -49,6 +49,7 @@ def test_a_model_has_one_bar_and_its_failure_is_told_once_in_plain_words(
     page = open_page(empty, "#/lens", tolerate=["409"])
     settle(page)
     expect(page.locator("progress")).to_have_count(1)
+    expect(page.get_by_role("heading", name="What it goes by")).to_be_hidden()
     page.get_by_role("button", name="Resume").click()
     wait_for(lambda: empty.get("/lenses/default")["error"])
     for view in ("lens", "library", "search?image=1&aspect=subject"):

@@ -169,7 +169,7 @@ def test_a_model_that_cannot_be_had_is_reported(open_page, tmp_path):
         page = open_page(server, "#/search?text=a+cat")
         page.get_by_role("button", name="Add words to this lens").click()
         expect(page.get_by_role("heading", name="Adding words failed")).to_be_visible()
-        expect(page.locator(".offer .problem")).to_have_text(server.get("/lenses/default")["error"])
+        expect(page.get_by_text("cannot be downloaded")).to_contain_text("Preparing for words has stopped.")
         page.get_by_role("button", name="Do without words").click()
         expect(page.get_by_role("button", name="Add words to this lens")).to_be_visible()
         assert "siglip" not in server.get("/lenses/default")["descriptors"]

@@ -111,7 +111,7 @@ class Checkpoint:
             raise ModelMissing(
                 f"the model {self.repository} cannot be downloaded, because {_cause_of(error)}. Try again "
                 f"once that is mended, or run `likewise models {self.descriptor}`. Without a network, set "
-                f"{FOLDER_VARIABLE} to a folder that holds its {name}"
+                f"{FOLDER_VARIABLE} to a folder that holds the model"
             ) from error
         finally:
             self.download.bytes = None

@@ -83,6 +83,9 @@ export const h = (tag, attributes, ...children) => fill(document.createElement(t
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** A sentence of the server, with what it puts in backticks as code. */
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", {}, part) : part));
+
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
 /** Gives a list its options, which are pairs of a value and a label. */

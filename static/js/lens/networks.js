@@ -39,13 +39,11 @@ const WORDS_COST =
 
 function atWork(task) {
   const count = amountOf(task);
-  const sentence = {
-    waiting: `Objects are recognised in ${count}. The rest follow once the folder is read.`,
-    paused: `Paused: objects are recognised in ${count}.`,
-    failed: `Recognising objects has stopped. ${task.error}`,
-  }[task.stage];
+  const isForWords = knownLenses().some((lens) => lens.descriptors.some(readsWords) && !lens.searches_words);
+  const [doing, done] = isForWords ? ["Preparing for words", "the model for words has read"] : ["Recognising objects", "objects are recognised in"];
+  const sentence = { waiting: `So far, ${done} ${count}. The rest follow once the folder is read.`, paused: `Paused: ${done} ${count}.` }[task.stage];
   const next = { paused: "resume", failed: "retry" }[task.stage] ?? "pause";
-  return [progressOf(task, "Recognising objects", sentence), libraryFacts().objects === "on" ? [next, "undo"] : [next]];
+  return [progressOf(task, doing, sentence), libraryFacts().objects === "on" && !isForWords ? [next, "undo"] : [next]];
 }
 
 function buttonFor(name) {

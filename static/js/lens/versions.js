@@ -52,16 +52,18 @@ function estimateTable(title, { before, after, untaught_before, untaught_after }
   ];
 }
 
+/** Whether a version has the descriptors that its lens is set to. */
+export const isAsSet = (lens, version) => version.descriptors.toSorted().join() === lens.descriptors.toSorted().join();
+
 /** Describes the version that searches use. The lens's own note and estimate are of its last attempt to learn. */
 export function versionInUse(lens, version, isNewest) {
   const { metric_version, descriptors, estimate, judgements, pairs, clicks, created_at, recipe, note } = version;
   const sources = [pairs && counted(pairs, "mark") + (judgements ? ` in ${counted(judgements, "search", "searches")}` : ""), clicks && counted(clicks, "click record")];
   const learned = () => `Searches use version ${metric_version}, learned on ${moment(created_at)} from ${sources.filter(Boolean).join(" and ") || "no feedback"}.`;
-  const differs = [...descriptors].sort().join() !== [...lens.descriptors].sort().join();
   return [
     h("p", {}, metric_version ? learned() : "Searches use no learning.", " They compare pictures by:"),
     descriptorList(descriptors),
-    differs && [h("p", {}, "The lens is now set to:"), descriptorList(lens.descriptors)],
+    !isAsSet(lens, version) && [h("p", {}, "The lens is now set to:"), descriptorList(lens.descriptors)],
     estimate && [h("p", {}, verdictOn(estimate)), estimateTable("Tested on", estimate)],
     !metric_version && isNewest && lens.estimate && estimateTable("Last attempt, not in use", lens.estimate),
     metric_version > 0 && h("details", {}, h("summary", {}, "Technical details"), h("p", {}, `Recipe: ${recipe}. ${note}`)),

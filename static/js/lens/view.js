@@ -15,7 +15,7 @@ import { currentLens, refreshLenses } from "./current.js";
 import { feedbackHistory } from "./history.js";
 import { objectsControls } from "./networks.js";
 import { lensUpkeep } from "./upkeep.js";
-import { qualityChart, versionInUse, versionTable } from "./versions.js";
+import { isAsSet, qualityChart, versionInUse, versionTable } from "./versions.js";
 
 /** One large number with its name, for a `dl` of the class "figures". */
 const figure = (value, name) => h("div", {}, h("dt", {}, name), h("dd", {}, value.toLocaleString("en")));
@@ -85,6 +85,7 @@ export async function lensView(root, _parameters, signal) {
   const { name } = currentLens();
   const [state, inUse] = [h("div", { class: "stack", role: "status" }), h("div", { class: "stack in-use", tabindex: -1 })];
   const [chart, table] = [h("div"), h("div", { tabindex: -1 })];
+  const mix = h("div", { class: "holder" }, mixCard(name, signal));
   const learnNow = actionButton("Learn now", () => post(`${lensPath(name)}/adapt`).then(refreshLenses));
 
   function drawProgress() {
@@ -101,6 +102,8 @@ export async function lensView(root, _parameters, signal) {
     const versions = (await get(`${lensPath(name)}/versions`)).items;
     const active = versions.find((version) => version.active);
     update(inUse, active && versionInUse(lens, active, active === versions.at(-1)));
+    // Until the new descriptors are ready, the lens's shares are not those that searches use.
+    mix.hidden = Boolean(active) && !active.metric_version && !isAsSet(lens, active);
     update(chart, qualityChart(versions));
     update(table, versionTable(lens, versions));
   }
@@ -116,7 +119,7 @@ export async function lensView(root, _parameters, signal) {
     h(
       "div",
       { class: "sides" },
-      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), mixCard(name, signal), card("The version in use", inUse), name === "default" && !isReadOnly() && card("Objects", objectsControls(signal))),
+      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), mix, card("The version in use", inUse), name === "default" && !isReadOnly() && card("Objects", objectsControls(signal))),
       h("div", { class: "stack" }, traffic, card("Estimated quality", chart), card("Versions", table)),
       card(isReadOnly() ? "Marks" : "Your marks", history),
       card("Clicks", clicks),

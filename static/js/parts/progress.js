@@ -2,7 +2,7 @@
 
 import { isReadOnly } from "../core/api.js";
 import { nextChange } from "../core/changes.js";
-import { h, update } from "../core/dom.js";
+import { h, update, withCode } from "../core/dom.js";
 import { libraryFacts } from "../core/sync.js";
 import { counted, percent, timeLeft } from "../core/words.js";
 
@@ -35,7 +35,7 @@ function inWords(task, doing) {
 export const progressBar = (task, label) => h("progress", { "aria-label": label, ...(task?.total && { max: task.total, value: task.done }) });
 
 /** A sentence and a bar, or nothing without a task. `{}` is work that is not queued yet. `doing` names the work, and `sentence` replaces the usual one. */
-export const progressOf = (task, doing, sentence) => task && [h("p", {}, sentence ?? inWords(task, doing)), task.stage !== "failed" && progressBar(task, doing)];
+export const progressOf = (task, doing, sentence) => task && [h("p", {}, withCode(sentence ?? inWords(task, doing))), task.stage !== "failed" && progressBar(task, doing)];
 
 /** Resolves as `search()` does. While the lens has yet to read the query, `root` says so, and each tick tries again. */
 export async function onceDescribed(root, search, signal) {

@@ -107,6 +107,7 @@ export async function compareView(root, parameters, signal) {
     root,
     toolbar(query, version === active ? `Learning brought ${effect}` : `Version ${version} would bring ${effect}`, field("After", select(options, version, { id: "version", onchange }))),
     rollbackNote(currentLens()),
+    parameters.get("aspect") ? h("p", { class: "banner" }, "Both sides go by overall likeness. Learning does not change a search by the aspects that you chose.") : null,
     sides(before, after, `Before learning${active ? "" : " (in use)"}`, `After learning${version === active ? "" : " (not in use)"}`),
   );
 }
