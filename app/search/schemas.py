@@ -115,8 +115,6 @@ class SearchBody(AboutAQuery):
             raise ValueError("a colour is a query of its own, without `crop`, `but` or `without`")
         if self.but is not None and self.text is not None:
             raise ValueError("`but` needs examples; add its words to `text` instead")
-        if self.order == "asc" and self.sort != "date":
-            raise ValueError("`order` is for `sort` by `date`; by closeness, the nearest always come first")
         return self
 
 

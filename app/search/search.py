@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from likewise.app.common.cache import RevisionCache
+from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.lookups import require_consistent
 from likewise.app.common.schemas import thumbnail_path
 from likewise.app.images.filters import filter_of
@@ -119,6 +120,8 @@ class Search:
         """
         if body.sort == "date":
             return self._run_by_date(body, query)
+        if body.order == "asc":
+            raise InvalidRequest("`order` is for `sort` by `date`. By closeness, the nearest come first.")
         wanted, exclude, marks = ImageFilter(), list[int](), dict[int, bool]()
         if body.filter or body.exclude or body.relevant or body.irrelevant:  # Most searches spare the reads.
             with self.views.database.statements() as connection:
@@ -166,7 +169,7 @@ class Search:
     def _run_by_date(self, body: SearchBody, query: Query | None) -> Ranking:
         # All pages are cut from one pool. If `exclude` made room in it, a later page could hold newer hits.
         pool = {"k": MOST_RESULTS, "exclude": []} if body.min_closeness else {}
-        ranking = self.run(body.model_copy(update=pool | {"sort": "closeness"}), query=query)
+        ranking = self.run(body.model_copy(update=pool | {"sort": "closeness", "order": "desc"}), query=query)
         hits = {hit.id: hit for hit in ranking.items}
         with self.views.database.statements() as connection:
             dates = by_date(connection, list(hits), body, ids_of(connection, body.exclude, if_known=True))

@@ -30,5 +30,8 @@ def test_without_a_cut_off_the_nearest_are_ordered_and_an_upload_is_too(api, que
     by_date = api.call("POST", "/search/upload", **form | {"data": {"k": 5, "sort": "date"}})["items"]
     assert {hit["id"] for hit in by_date} == {hit["id"] for hit in nearest}
     assert [hit["date"] for hit in by_date] == sorted((hit["date"] for hit in by_date), reverse=True)
-    refusal = api.http.post("/api/v1/search", json=query | {"order": "asc"})
-    assert refusal.status_code == 422 and "`sort` by `date`" in refusal.text
+    for refusal in (
+        api.http.post("/api/v1/search", json=query | {"order": "asc"}),
+        api.http.post("/api/v1/search/upload", **form | {"data": {"order": "asc"}}),
+    ):
+        assert refusal.status_code == 422 and "`sort` by `date`" in refusal.text
