@@ -4,8 +4,8 @@ import { notify } from "../core/actions.js";
 import { call, firstItems, get, idsOf, imagesWith, isReadOnly } from "../core/api.js";
 import { nextChange, tell } from "../core/changes.js";
 import { go, here, record } from "../core/router.js";
-import { fileIds } from "../library/partners.js";
-import { MarkedList, oneTileEach } from "../search/marks.js";
+import { fileIds, oneTileEach } from "../library/partners.js";
+import { MarkedList } from "../search/marks.js";
 import { flush } from "../search/outbox.js";
 
 const QUESTIONS = 20;

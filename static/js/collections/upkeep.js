@@ -32,7 +32,7 @@ async function askToCreate(content, start, name) {
   if (created) await go("collections", { id: created.id });
 }
 
-const button = (action) => writeButton(labelled("collections", "Make a collection", "collection"), action, { class: "collect", title: "Make a collection" });
+const button = (action) => writeButton(labelled("collections", "Make a collection", "collection"), action, { title: "Make a collection" });
 
 const explanation = (start) => h("p", { class: "quiet" }, `It starts from ${start}, asks you about some more pictures, and then fills itself.`);
 

@@ -93,11 +93,10 @@ export async function imagesWith(ids, filter = {}) {
 /** Those of the ids whose images still exist. */
 export const stillThere = async (ids) => idsOf(await imagesWith(ids));
 
-/** Posts a change for those of the ids that `among` still finds, and resolves with them. With an unknown id, the server changes none. */
+/** Posts a change for those of the ids that `among` still finds, and resolves with those `ids` and the `answer`. With an unknown id, the server changes none. */
 export async function postForAll(path, ids, among, fields) {
   try {
-    if (ids.length) await post(path, { ids, ...fields });
-    return ids;
+    return { ids, answer: ids.length ? await post(path, { ids, ...fields }) : null };
   } catch (error) {
     const left = error.status === 404 ? idsOf(await among(ids)) : ids;
     if (left.length === ids.length) throw error;

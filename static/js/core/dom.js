@@ -122,3 +122,6 @@ export function labelled(name, label, short = label) {
 
 export const iconButton = (name, label, onclick, attributes) =>
   h("button", { type: "button", class: "round", "aria-label": label, title: label, onclick, ...attributes }, icon(name));
+
+/** Whether the screen has no room for a panel beside the pictures. filters.css asks the same. */
+export const smallScreen = matchMedia("(width < 760px), (height < 500px)");

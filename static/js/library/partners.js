@@ -1,6 +1,6 @@
 /** A RAW file and its JPEG take one tile, and what is done with the tile is done with both. */
 
-import { imagesWith } from "../core/api.js";
+import { idsOf, imagesWith } from "../core/api.js";
 import { h } from "../core/dom.js";
 
 /** The ids of the files that the images' tiles stand for. */
@@ -9,12 +9,15 @@ export const fileIds = (images) => [...new Set(images.flatMap(({ id, partner }) 
 /** Those files as the server has them now. */
 export const filesOf = (images) => imagesWith(fileIds(images));
 
-/** The names of a tile's files. */
-export const namesOf = ({ name, partner }) => (partner ? `${name} and ${partner.name}` : name);
+/** Leaves out each RAW file whose JPEG is in the list too, and each picture whose other file is among the ids `shown` elsewhere. */
+export function oneTileEach(images, shown = []) {
+  const [listed, elsewhere] = [new Set(idsOf(images)), new Set(shown)];
+  return images.filter(({ partner }) => !partner || !(elsewhere.has(partner.id) || (partner.format !== "RAW" && listed.has(partner.id))));
+}
 
 /** Marks a tile that stands for two files. */
 export function rawBadge(image) {
   if (!image.partner) return null;
-  const words = `Two files: ${namesOf(image)}`;
+  const words = `Two files: ${image.name} and ${image.partner.name}`;
   return h("span", { class: "badge raw", title: words, role: "img", "aria-label": words }, image.partner.format === "RAW" ? "+RAW" : `RAW+${image.partner.format}`);
 }

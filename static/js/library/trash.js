@@ -38,7 +38,7 @@ export async function askToTrash(images) {
   const warning = "If a missing file returns, as with its drive, its picture comes back: from the trash with its tags and marks, or later as a new one.";
   const [total, texts] = [images.length, [text, images.some((image) => image.missing) && warning]];
   const noun = images.some((image) => image.partner) ? "file" : "picture";
-  const moved = await askToDelete({ images, total, texts, title: `Delete ${counted(total, noun)}?`, confirm: "Delete", act: () => postForAll("/trash", idsOf(images), imagesWith) });
+  const moved = await askToDelete({ images, total, texts, title: `Delete ${counted(total, noun)}?`, confirm: "Delete", act: async () => (await postForAll("/trash", idsOf(images), imagesWith)).ids });
   if (moved.length) offerUndo(`Moved ${counted(moved.length, noun)} to the trash.`, () => restore(moved));
   else if (moved) notify("That was already deleted elsewhere.");
   return Boolean(moved);
@@ -50,7 +50,7 @@ function askToErase(images, total, act) {
   return askToDelete({ images, total, texts, title: `Delete ${counted(total, "picture")} for good?`, confirm: "Delete for good", act });
 }
 
-export const restoreImages = (ids) => postForAll("/trash/restore", ids, trashedAmong);
+export const restoreImages = async (ids) => (await postForAll("/trash/restore", ids, trashedAmong)).ids;
 
 /** Brings back those of the ids that are still in the trash, or without ids all of it, and says how many they were. */
 async function restore(ids) {

@@ -2,7 +2,7 @@
 
 import { during, notify, report, reported } from "../core/actions.js";
 import { byId, idsOf, imagesWith, isReadOnly, post } from "../core/api.js";
-import { chooseFiles, h, icon, iconButton, show } from "../core/dom.js";
+import { chooseFiles, h, icon, iconButton, show, smallScreen } from "../core/dom.js";
 import { counted } from "../core/words.js";
 import { progressBar } from "../parts/progress.js";
 import { enlargeButton } from "../parts/viewer.js";
@@ -14,7 +14,6 @@ const MOST_LISTED = 200;
 // What systems and photo tools leave in folders.
 const CLUTTER = /(^|\/)(\.[^/]*|@eaDir|Thumbs\.db|desktop\.ini)(\/|$)/i;
 const SIDECAR = /\.(xmp|json|aae)$/i;
-const SMALL_SCREEN = matchMedia("(width < 760px), (height < 500px)");
 
 let run = null;
 
@@ -121,11 +120,11 @@ function newPanel() {
 
 /** A small screen has no corner to spare, so there the panel lies above the view. */
 function placePanel(panel) {
-  if (SMALL_SCREEN.matches) document.getElementById("view").before(panel);
+  if (smallScreen.matches) document.getElementById("view").before(panel);
   else document.getElementById("corner").prepend(panel);
 }
 
-SMALL_SCREEN.addEventListener("change", () => document.querySelectorAll("#uploads").forEach(placePanel));
+smallScreen.addEventListener("change", () => document.querySelectorAll("#uploads").forEach(placePanel));
 
 /** Files with the same error share a row, which names it once. */
 const byCause = (entries) =>

@@ -2,7 +2,7 @@
 
 import { reported } from "../core/actions.js";
 import { get } from "../core/api.js";
-import { field, h, icon, iconButton, offer, select, show } from "../core/dom.js";
+import { field, h, icon, iconButton, offer, select, show, smallScreen } from "../core/dom.js";
 import { change, here } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
 import { ask } from "./dialogs.js";
@@ -15,8 +15,6 @@ const FILES = [["", "Present or missing"], ["true", "Missing"], ["false", "Prese
 
 // The fields whose values the library lists.
 const OFFERED = ["tag", "folder", "camera"];
-// As in filters.css.
-const narrow = matchMedia("(width < 760px), (height < 500px)");
 
 // Each change of a filter draws the view anew. This keeps the panel as the user had it: `{view, scrollLeft}`.
 let leftOpen = null;
@@ -221,7 +219,7 @@ function panelOf(controls, count, signal) {
   const { view } = here();
   const kept = leftOpen?.view === view ? leftOpen : null;
   const label = ["Filters", count > 0 && h("span", { class: "count" }, " ", count)];
-  const toggle = h("button", { class: "filter-toggle", "aria-expanded": narrow.matches ? Boolean(kept) : count > 0 }, label);
+  const toggle = h("button", { class: "filter-toggle", "aria-expanded": smallScreen.matches ? Boolean(kept) : count > 0 }, label);
   toggle.addEventListener("click", () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true"));
   const panel = h("div", { class: "filters", role: "group", "aria-label": "Filters" }, controls);
   // It can be scrolled only once it has a size.

@@ -73,7 +73,7 @@ function downloadSheet({ set, total }) {
  */
 export function setActions(describe, { tag } = {}) {
   const withSet = (action) => async () => action(await lookUp(await describe()));
-  const button = (name, label, action, short) => actionButton(labelled(name, label, short), action, { class: "set-action", title: label });
+  const button = (name, label, action, short) => actionButton(labelled(name, label, short), action, { title: label });
   async function zip() {
     const described = await describe();
     await downloadZip(await lookUp(described), async () => downloadZip(await lookUp({ ...described, keep_folders: true })));

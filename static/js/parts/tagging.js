@@ -1,7 +1,7 @@
 /** The question that adds tags to a set of pictures and removes some, and says what that changed. */
 
 import { notify } from "../core/actions.js";
-import { get, idsOf, imagesWith, post } from "../core/api.js";
+import { get, idsOf, imagesWith, post, postForAll } from "../core/api.js";
 import { field, h } from "../core/dom.js";
 import { counted, inList } from "../core/words.js";
 import { ask } from "./dialogs.js";
@@ -42,18 +42,6 @@ function removalControls(present) {
   ];
 }
 
-/** Changes those of the files that still exist. With an unknown id, the server changes none. */
-async function tagFiles(ids, change) {
-  if (!ids.length) throw new Error("What you selected was deleted elsewhere, so no tag was saved.");
-  try {
-    return await post("/images/tag", { ids, ...change });
-  } catch (error) {
-    const left = error.status === 404 ? idsOf(await imagesWith(ids)) : ids;
-    if (left.length === ids.length) throw error;
-    return tagFiles(left, change);
-  }
-}
-
 /** Says what the server did. It counts files, which are more than the `tiles` if some are pairs. */
 function outcomeOf({ images, changed, not_found }, add, tiles) {
   const quoted = (tags) => inList(tags.map((tag) => `“${tag}”`));
@@ -71,7 +59,8 @@ export async function askForTags({ files, filter, total }) {
   async function act(form) {
     const [add, remove] = [typed(form.get("add"), present), [...form.getAll("remove"), ...typed(form.get("others"), present)]];
     check(add, remove);
-    const answer = await (files ? tagFiles(idsOf(files), { add, remove }) : post("/images/tag", { filter, with_partners: true, add, remove }));
+    const answer = files ? (await postForAll("/images/tag", idsOf(files), imagesWith, { add, remove })).answer : await post("/images/tag", { filter, with_partners: true, add, remove });
+    if (!answer) throw new Error("What you selected was deleted elsewhere, so no tag was saved.");
     notify(outcomeOf(answer, add, total));
   }
   const content = [field("Tags to add, separated by commas", h("input", { name: "add", autocomplete: "off" })), removalControls(present)];

@@ -9,9 +9,9 @@ import { counted, versionName } from "../core/words.js";
 import { currentLens, refreshLenses } from "../lens/current.js";
 import { offerWords } from "../lens/networks.js";
 import { rollbackNote } from "../lens/versions.js";
+import { oneTileEach } from "../library/partners.js";
 import { filterIn } from "../parts/filters.js";
 import { onceDescribed } from "../parts/progress.js";
-import { oneTileEach } from "./marks.js";
 import { flush } from "./outbox.js";
 import { checkedExamplesIn, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
 

@@ -82,9 +82,11 @@ function foundPictures(session, { root, shown, currentId, onCleared }) {
 
   /** A download counts its ranks by place. What was marked right before a refinement comes first, and then the closest. */
   function describe(images) {
-    const merit = ({ id, closeness }) => (session.verdictOn(id) && !session.hits.some((hit) => hit.id === id) ? 2 : 0) + (closeness ?? 0);
-    const rated = images.toSorted((a, b) => placeOf(a.id) - placeOf(b.id)).map((image) => ({ ...image, closeness: closeness.get(image.id) }));
-    return { images: rated.sort((a, b) => merit(b) - merit(a)), query: queryOf(session) };
+    const [results, places] = [byId(session.hits), new Map(shown().map(({ id }, place) => [id, place]))];
+    const merit = ({ id, closeness }) => (session.verdictOn(id) && !results.has(id) ? 2 : 0) + (closeness ?? 0);
+    const place = ({ id }) => places.get(id) ?? -1;
+    const rated = images.map((image) => ({ ...image, closeness: closeness.get(image.id) }));
+    return { images: rated.sort((a, b) => merit(b) - merit(a) || place(a) - place(b)), query: queryOf(session) };
   }
   const chosen = imageSelection({ root, list: () => listOf(shown()), current: () => placeOf(currentId()), describe, everything: async () => found(), onCleared, onToggled: () => session.keep() }, session.signal);
   const words = h("span", { class: "quiet" });

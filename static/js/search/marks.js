@@ -5,12 +5,6 @@ import { tell } from "../core/changes.js";
 import { follow } from "../core/sync.js";
 import { marksOf, saveMarks } from "./outbox.js";
 
-/** Leaves out each RAW file whose JPEG is in the list too, and each picture whose other file is among the ids `shown` elsewhere. */
-export function oneTileEach(images, shown = []) {
-  const [listed, elsewhere] = [new Set(idsOf(images)), new Set(shown)];
-  return images.filter(({ partner }) => !partner || !(elsewhere.has(partner.id) || (partner.format !== "RAW" && listed.has(partner.id))));
-}
-
 /** A subclass has the pictures as `hits`. The topic "marks" tells of each change. `target` is as the outbox takes it. */
 export class MarkedList {
   /** For each step, a function that takes it back, and gives the id of the picture whose mark that changes. */

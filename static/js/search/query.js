@@ -62,7 +62,10 @@ export const searchLink = (examples, filter) => link("search", addressOf(example
 /** What a search from this one keeps of its address: the filter and the aspects. */
 export const carriedOver = () => ({ ...filterIn(here().parameters), aspect: here().all.aspect });
 
-export const searchWith = (examples, extra) => go("search", { ...addressOf([...new Set(examples)], carriedOver()), ...extra });
+/** The address of a search from this one with other examples. */
+export const addressWith = (examples, extra) => ({ ...addressOf([...new Set(examples)], carriedOver()), ...extra });
+
+export const searchWith = (examples, extra) => go("search", addressWith(examples, extra));
 
 export const searchByWords = (text) => searchWith([{ text }], { aspect: null });
 

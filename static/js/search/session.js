@@ -9,13 +9,13 @@ import { lasting, randomKey } from "../core/memory.js";
 import { go, here, record } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
 import { currentLens } from "../lens/current.js";
-import { fileIds } from "../library/partners.js";
+import { fileIds, oneTileEach } from "../library/partners.js";
 import { ASPECTS, byName, namesIn } from "../parts/aspects.js";
-import { MarkedList, oneTileEach } from "./marks.js";
+import { MarkedList } from "./marks.js";
 import { SORTS } from "./order.js";
 import { flush } from "./outbox.js";
 import { basisOf, hasNewcomer, lensChangeSince } from "./outdated.js";
-import { addressOf, carriedOver, inRequest, markedQuery, named, storedQuery, usesWords, wordsOf } from "./query.js";
+import { addressWith, inRequest, markedQuery, named, storedQuery, usesWords, wordsOf } from "./query.js";
 
 const PAGE = 20;
 // A cut-off asks for all that is close enough, so more comes at once.
@@ -105,7 +105,7 @@ export class Session extends MarkedList {
 
   /** The address of a search with other examples in place of these. That is another query, of which the marks say nothing. */
   addressWith(examples) {
-    return { ...addressOf([...new Set(examples)], carriedOver()), ...this.modifiers, closeness: this.cutoff || null, sort: this.sort };
+    return addressWith(examples, { ...this.modifiers, closeness: this.cutoff || null, sort: this.sort });
   }
 
   carryOnWith(examples) {
