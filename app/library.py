@@ -86,7 +86,6 @@ class Library:
         with database.reading() as tx:
             self.id = revisions.state(tx).library_id
         self.images = Images(files, cache)
-        self.export = partial(Export, files)
         self.trash = Trash(files, lambda ids: self.known_files.follow(ids))
         jobs.add(ExpireTrash(self.trash))
 
@@ -113,6 +112,7 @@ class Library:
 
         # Collections
         self.collections = Collections(database, self.search)
+        self.export = partial(Export, files, self.collections.chances)
         self.marks_transfer = MarksTransfer(database)
         jobs.add(UpdateMembers(database, views))
 

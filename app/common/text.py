@@ -1,6 +1,7 @@
 """Turns what users and file systems call things into text that every store and page can hold."""
 
 import unicodedata
+from base64 import b64encode
 from collections.abc import Iterable
 from itertools import islice
 
@@ -41,3 +42,8 @@ def sentence(phrase: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def jpeg_url(jpeg: bytes) -> str:
+    """Writes a JPEG as an address that holds it, for a page that must stand alone."""
+    return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"

@@ -1,6 +1,5 @@
 """Writes an evaluation as one HTML page, from the template `report.html`, and lays out its charts."""
 
-import base64
 import io
 import math
 from collections import Counter
@@ -11,7 +10,7 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from likewise.app.common.text import counted
+from likewise.app.common.text import counted, jpeg_url
 from likewise.app.evaluation.dataset import Collection
 from likewise.app.evaluation.results import REASONS, Evaluation, title_of
 from likewise.app.evaluation.run import Trials
@@ -102,7 +101,7 @@ def _inlined(thumbnail: bytes) -> str:
     with Image.open(io.BytesIO(thumbnail)) as image:
         image.thumbnail((_SIDE, _SIDE))
         small = encode_jpeg(np.asarray(image), quality=70)
-    return f"data:image/jpeg;base64,{base64.b64encode(small).decode()}"
+    return jpeg_url(small)
 
 
 class Chart:

@@ -65,8 +65,7 @@ def export(
         }
         chosen = _set_of(library, ids, where, collection).model_copy(update=options)
         if to is None:
-            table = library.export(chosen, chances_in=library.collections.chances).as_table(with_files=True)
-            sys.stdout.buffer.writelines(table)
+            sys.stdout.buffer.writelines(library.export(chosen).as_table(with_files=True))
         else:
             write_set(library, chosen, kind, to, as_json=as_json)
 
@@ -76,7 +75,7 @@ def write_set(library: "Library", chosen: "ExportedSet", kind: Kind, to: Path, *
     from likewise.app.images.sets.on_disk import save
 
     with counting("Exporting", "images") as progress:
-        summary = save(library.export(chosen, progress, library.collections.chances), kind, to)
+        summary = save(library.export(chosen, progress), kind, to)
     print_json(summary) if as_json else _print_summary(kind, summary, to)
     if summary.left_out:
         raise typer.Exit(1)

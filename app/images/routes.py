@@ -150,14 +150,14 @@ def download_csv(chosen: DownloadedSet, library: TheLibrary) -> Response:
 
     A set with `closeness` also has `rank` and `closeness`, and a collection each member's `chance`.
     """
-    export = library.export(chosen, chances_in=library.collections.chances)
+    export = library.export(chosen)
     return _attachment(export.as_table(), export.file_name("csv"), "text/csv")
 
 
 @router.post("/images/html", openapi_extra=READ, **gives("text/html"))
 def download_sheet(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Gives a contact sheet of up to 1,000 pictures: one file that holds them, and prints well."""
-    export = library.export(chosen, chances_in=library.collections.chances)
+    export = library.export(chosen)
     return _attachment(iter([as_sheet(export)]), export.file_name("html"), "text/html")
 
 

@@ -36,7 +36,7 @@ class UploadedSidecars:
         self.positions = {
             n
             for n, name in enumerate(self._names)
-            if is_sidecar(name) and not looks_like_image(self._head(n))
+            if is_sidecar(name) and not looks_like_image(self._content(n, HEAD_BYTES))
         }
         self._flaws = {n: self._flaw_of(n) for n in self.positions}
         self._of_picture, self._served = (
@@ -67,13 +67,9 @@ class UploadedSidecars:
         refused = f"its picture, {self._names[served[0]]}, was refused"
         return next(filter(None, map(ids.get, served)), refused)
 
-    def _head(self, position: int) -> bytes:
+    def _content(self, position: int, most: int = MOST_METADATA_BYTES + 1) -> bytes:
         self._files[position].seek(0)
-        return self._files[position].read(HEAD_BYTES)
-
-    def _content(self, position: int) -> bytes:
-        self._files[position].seek(0)
-        return self._files[position].read(MOST_METADATA_BYTES + 1)
+        return self._files[position].read(most)
 
     def _flaw_of(self, position: int) -> str | None:
         name, content = self._names[position], self._content(position)

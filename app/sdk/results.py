@@ -1,6 +1,5 @@
 """What `Library` and `Client` return beyond the REST API's own results. Later releases may add fields."""
 
-from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from typing import Any, Protocol, Self, SupportsIndex, TypeVar, overload
 from pydantic import BaseModel, Field, field_validator
 
 from likewise.app.collections import schemas as collections
+from likewise.app.common.text import jpeg_url
 from likewise.app.copies import schemas as copies
 from likewise.app.images import schemas as images
 from likewise.app.ingest.schemas import UploadItem
@@ -122,7 +122,7 @@ class Gallery(list[Shown]):
         source, name = "", escape(image.name)
         with suppress(Error):  # The image may be gone, or the library closed.
             content = self._api.content(image.thumbnail.removeprefix("api/v1/"))
-            source = f"data:image/jpeg;base64,{b64encode(content).decode()}"
+            source = jpeg_url(content)
         closeness = f" · {image.closeness:.0%}" if isinstance(image, Hit) else ""
         return (
             f'<figure style="margin:0"><img src="{source}" alt="{name}" title="{name}" style="height:112px">'

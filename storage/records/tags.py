@@ -92,9 +92,10 @@ def change(
         for image_id, tag in execute_among(tx, taken, tags.c.tag, named):
             before[image_id].add(tag)
         claims.overrule(tx, tags.name, some, [claims.key_of(tag) for tag in named])
+        now = {image_id: after(before[image_id]) for image_id in some}
         if add:
-            tx.execute(tags.insert(), [{"image_id": i, "tag": tag} for i in some for tag in after(before[i])])
-        changed += sum(before[image_id] != after(before[image_id]) for image_id in some)
+            tx.execute(tags.insert(), [{"image_id": i, "tag": tag} for i in some for tag in now[i]])
+        changed += sum(before[image_id] != now[image_id] for image_id in some)
         found.update(*before.values())
     if changed:
         revisions.relabel(tx)

@@ -54,9 +54,9 @@ class Export:
     def __init__(
         self,
         files: ImageFiles,
+        chances_in: Callable[[int], Chances],
         chosen: ExportedSet,
         progress: Counting = lambda *_: None,
-        chances_in: Callable[[int], Chances] | None = None,
     ) -> None:
         self.files, self._progress, self._chances_in, self._names = files, progress, chances_in, set[str]()
         self.database, self.summary = files.stores.database, SetSummary()
@@ -65,9 +65,7 @@ class Export:
         with self.database.reading() as tx:
             self.ids, wanted = ids_in(tx, chosen)
             self._folders = wanted.folders
-            self.collection = next(
-                (one for one in collections.every(tx) if one.id == wanted.collection), None
-            )
+            self.collection = collections.get(tx, wanted.collection) if wanted.collection else None
             title = chosen.title or (self.collection.name if self.collection else None)
             self.subject = subject_of(tx, title, chosen.query)
             for image_id, closeness in zip(
@@ -84,9 +82,7 @@ class Export:
         `scored` adds their chances. A partner that was added to a search's results has its image's rank.
         """
         ids, done = self.ids if ids is None else ids, 0
-        chances = (
-            self._chances_in(self.collection.id) if scored and self.collection and self._chances_in else None
-        )
+        chances = self._chances_in(self.collection.id) if scored and self.collection else None
         for some in chunks(ids):
             with self.database.reading() as tx:
                 found, tags_of = images_as_in(tx, some, self._folders), tags.of_images(tx, some)

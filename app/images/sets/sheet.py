@@ -1,6 +1,5 @@
 """Writes a set as a contact sheet: one HTML page, from the template `sheet.html`, that holds its pictures."""
 
-import base64
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -10,7 +9,7 @@ import jinja2
 from likewise.app.common import limits
 from likewise.app.common.errors import NotFound, TooLarge
 from likewise.app.common.lookups import stored_query
-from likewise.app.common.text import counted
+from likewise.app.common.text import counted, jpeg_url
 from likewise.app.images.schemas import LeftOut
 from likewise.app.images.sets.export import Export, Member
 from likewise.storage.records import images, partners, photos, queries
@@ -31,13 +30,13 @@ def as_sheet(export: Export) -> bytes:
     with export.database.reading() as tx:
         partner_ids, facts = partners.of_images(tx, ids), photos.facts_of(tx, ids)
         paired = images.by_ids(tx, partner_ids)
-    places = {image_id: place for place, image_id in enumerate(ids)}
 
     def precedence(image_id: int) -> tuple[int, bool]:
         """A search's own order comes before the preference for the JPEG."""
         return export.ranks.get(image_id, (len(ids) + 1, None))[0], paired[image_id].format == "RAW"
 
-    twice = {i: other for i, other in partner_ids.items() if other in places}
+    listed = set(ids)
+    twice = {i: other for i, other in partner_ids.items() if other in listed}
     shown = [i for i in ids if i not in twice or precedence(i) < precedence(twice[i])]
     if len(shown) > limits.SHEET_PICTURES:
         raise TooLarge(
@@ -66,7 +65,7 @@ def as_sheet(export: Export) -> bytes:
 
 def _picture_of(export: Export, member: Member) -> str | None:
     try:
-        return _inlined(export.files.thumbnail(member.image.id)[1])
+        return jpeg_url(export.files.thumbnail(member.image.id)[1])
     except NotFound as error:
         export.summary.left_out.append(LeftOut(member.image.id, member.path, str(error)))
         return None
@@ -79,13 +78,9 @@ def _examples(export: Export) -> list[tuple[str, str]]:
         for public_id in export.subject.query_ids:
             with suppress(NotFound):
                 kept = (queries.picture(tx, example) for example in stored_query(tx, public_id).outside_ids)
-                found += [(_inlined(p), "") for p in kept if p and not p.startswith(queries.NO_PICTURE)]
+                found += [(jpeg_url(p), "") for p in kept if p and not p.startswith(queries.NO_PICTURE)]
     for image_id in export.subject.image_ids:
         with suppress(NotFound):
             image, jpeg = export.files.thumbnail(image_id)
-            found.append((_inlined(jpeg), image.name))
+            found.append((jpeg_url(jpeg), image.name))
     return found
-
-
-def _inlined(jpeg: bytes) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
