@@ -22,10 +22,10 @@ from likewise.app.lenses.aspects import require_aspects
 from likewise.app.lenses.scheduling import needed_by
 from likewise.app.search import schemas
 from likewise.app.search.estimates import ESTIMABLE
+from likewise.features.box import Box
 from likewise.features.decoding.decode import SIDE, encode_jpeg
 from likewise.features.descriptors.base import Scaling
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS, aspects_among
-from likewise.features.regions import Region
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import Database
@@ -138,12 +138,12 @@ class Queries:
 
         It is described for this lens. Another one describes the small copy that is kept, when it must.
         """
-        region = Region(**dict(body.crop)) if body.crop else None
+        crop = Box(**dict(body.crop)) if body.crop else None
         with self.database.reading() as tx:
             needed = needed_by(tx, lens := lens_named(tx, body.lens))
             vectors = checked_vectors(tx, body.vectors or {}, lens.descriptors, has_picture=True)
             descriptors = computed_among(tx, {*DEFAULT_DESCRIPTORS, *needed})
-        analysis = self.analyser.analyse(content, descriptors, region=region, turn=turn)
+        analysis = self.analyser.analyse(content, descriptors, crop=crop, turn=turn)
         return self._stored(analysis.vectors | vectors, analysis.thumbnail if keep_pixels else None)
 
     def _of_colour(self, colour: str, lens_name: str) -> Query:

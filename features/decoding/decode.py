@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from likewise.features.box import Box
 from likewise.features.decoding.colour import ground_for, to_srgb
 from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.formats import format_of
@@ -20,7 +21,6 @@ from likewise.features.decoding.frames import Frame
 from likewise.features.decoding.geometry import TURNS, UPRIGHT, composed, stretched, swaps_axes, turned
 from likewise.features.decoding.memory import MAX_MEMORY, MAX_PIXELS, REDUCING_GAP, DecodeRequest
 from likewise.features.errors import UndecodableImage, UnsupportedImage
-from likewise.features.regions import Region
 
 Pixels: TypeAlias = NDArray[np.uint8]
 """Height × width × 3, sRGB, C-contiguous."""
@@ -44,20 +44,20 @@ def decode(
     content: bytes,
     *,
     side: int = SIDE,
-    region: Region | None = None,
+    crop: Box | None = None,
     turn: int = UPRIGHT,
     memory: int = MAX_MEMORY,
 ) -> Picture:
-    """Returns the picture, or a `region` of it, at most `side` pixels a side.
+    """Returns the picture, or a `crop` of it, at most `side` pixels a side.
 
-    `turn` is an EXIF orientation to apply after the file's own. The region is a part of the result.
+    `turn` is an EXIF orientation to apply after the file's own. The crop is a part of the result.
 
     Raises `UndecodableImage`: as `NeedsMemory`, and before spending them, if `memory` bytes will not do.
     """
     # Pillow warns of flaws that a viewer passes over. `catch_warnings` is not safe among threads.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow has checks of its own, which refuse at twice this.
-    file_format, request = format_of(content), DecodeRequest(side, region, memory)
+    file_format, request = format_of(content), DecodeRequest(side, crop, memory)
     try:
         frame = file_format.read(content, request)
         pixels = _shown(frame, request, composed(frame.turn, turn))
@@ -101,8 +101,8 @@ def turned_jpeg(thumbnail: bytes, turn: int) -> bytes:
 
 def _shown(frame: Frame, request: DecodeRequest, turn: int) -> Pixels:
     source, box = frame.image, frame.box
-    if request.region:
-        source, box = source.crop(request.region.box(*source.size, TURNS[turn])), None
+    if request.crop:
+        source, box = source.crop(request.crop.in_pixels(*source.size, TURNS[turn])), None
     # A box marks an exact scale of the original, whose proportions are then the more precise.
     size = request.fitted_size(*stretched(frame.size if box else source.size, frame.pixel_aspect))
     reduced = source.resize(size, Image.Resampling.HAMMING, box=box, reducing_gap=REDUCING_GAP)

@@ -11,7 +11,7 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import Base
 
-from likewise.features.regions import AXIS_SWAPPING_TURNS
+from likewise.features.box import AXIS_SWAPPING_TURNS
 
 UPRIGHT = 1
 TURNS = {

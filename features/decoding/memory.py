@@ -7,8 +7,8 @@ from PIL import Image
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import TiffImageFile
 
+from likewise.features.box import Box
 from likewise.features.errors import NeedsMemory, UndecodableImage
-from likewise.features.regions import Region
 
 MAX_PIXELS = 300_000_000
 MAX_MEMORY = 1_070_000_000
@@ -35,7 +35,7 @@ class DecodeRequest:
     """Which part of a picture is wanted, how large, and how many bytes may be spent on it."""
 
     side: int
-    region: Region | None
+    crop: Box | None
     memory: int
 
     def afford(self, byte_count: float) -> None:
@@ -48,21 +48,21 @@ class DecodeRequest:
 
     def least_size(self, width: int, height: int) -> tuple[int, int]:
         """Returns the whole picture's size at which the wanted part has `side` pixels, however turned."""
-        if not self.region:
+        if not self.crop:
             return self.fitted_size(width, height)
-        across, down = self.region.right - self.region.left, self.region.bottom - self.region.top
+        across, down = self.crop.right - self.crop.left, self.crop.bottom - self.crop.top
         extent = min(max(across * width, down * height), max(across * height, down * width))
         scale = self.side / max(extent, self.side)
         return math.ceil(width * scale), math.ceil(height * scale)
 
     def bytes_to_reduce(self, width: int, height: int) -> float:
         """Estimates the bytes of the copies between a loaded picture of this size and the result."""
-        part = self.region or Region(0, 0, 1, 1)
+        part = self.crop or Box(0, 0, 1, 1)
         pixels = width * height * (part.right - part.left) * (part.bottom - part.top)
         factor = max(1, max(width, height) // (self.side * REDUCING_GAP))
-        coarse = pixels / factor**2 if factor > 1 or self.region else 0
+        coarse = pixels / factor**2 if factor > 1 or self.crop else 0
         half_resized = min(pixels, self.side * max(width, height) / factor)
-        return 4 * ((pixels if self.region else 0) + coarse + half_resized + min(pixels, 3 * self.side**2))
+        return 4 * ((pixels if self.crop else 0) + coarse + half_resized + min(pixels, 3 * self.side**2))
 
 
 def check_pixel_count(width: int, height: int) -> None:

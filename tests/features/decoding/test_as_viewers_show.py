@@ -9,9 +9,9 @@ import tifffile
 from PIL import Image, ImageDraw
 from PIL.ExifTags import Base
 
+from likewise.features.box import Box
 from likewise.features.decoding.decode import decode
 from likewise.features.decoding.geometry import turn_between
-from likewise.features.regions import Region
 from tests.features.hdr import HLG, PQ, as_hdr, hdr_png
 from tests.features.pictures import STORED, blotches, encoded, heic, mean_error, quadrants, red_for_blue
 from tests.metadata import exif
@@ -101,7 +101,7 @@ def test_pixels_are_stretched_before_they_are_turned_and_cropped(name):
         content = heic(SCENE, exif=exif(tags), pixel_aspect_ratio=(1, 2))
     else:
         content = encoded(SCENE, name, exif=exif(tags), dpi=(200, 100))
-    picture = decode(content, region=Region(0, 0, 1, 0.5))
+    picture = decode(content, crop=Box(0, 0, 1, 0.5))
     assert (picture.width, picture.height) == (128, 96)
     assert mean_error(picture.pixels, np.rot90(quadrants(96, 128), -1)[:48]) < 5
 
@@ -153,6 +153,6 @@ def test_any_orientation_can_take_the_place_of_the_files_own(name):
         stored, tags = STORED[wanted](SCENE).copy(), exif({Base.Orientation: own})
         content = heic(stored, exif=tags) if name == "HEIC" else encoded(stored, name, exif=tags)
         turn = turn_between(decode(content).facts.orientation or 1, wanted)
-        picture = decode(content, turn=turn, region=Region(0, 0, 1, 0.5))
+        picture = decode(content, turn=turn, crop=Box(0, 0, 1, 0.5))
         assert (picture.width, picture.height) == (96, 64)
         assert mean_error(picture.pixels, SCENE[:32]) < 5

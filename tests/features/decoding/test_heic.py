@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
+from likewise.features.box import Box
 from likewise.features.decoding.decode import decode
 from likewise.features.decoding.formats import looks_like_image
 from likewise.features.errors import MissingDecoder, UndecodableImage
-from likewise.features.regions import Region
 from tests.features.pictures import STORED, blotches, heic, mean_error, quadrants, red_for_blue
 
 
@@ -30,7 +30,7 @@ def test_a_heic_is_turned_upright_once(orientation):
 def test_a_large_one_is_reduced_without_seams_and_can_be_cropped():
     content = heic(quadrants(1802, 1202))
     assert mean_error(decode(content, side=96).pixels, quadrants(96, 64)) < 3
-    corner = decode(content, side=30, region=Region(0.6, 0.6, 1, 1)).pixels
+    corner = decode(content, side=30, crop=Box(0.6, 0.6, 1, 1)).pixels
     assert mean_error(corner, np.broadcast_to(quadrants()[-1, -1], (20, 30, 3))) < 3
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, PngImagePlugin
 
+from likewise.features.box import Box
 from likewise.features.decoding.decode import decode
 from likewise.features.decoding.formats import looks_like_image
 from likewise.features.decoding.readers.jxl import _header
 from likewise.features.errors import NeedsMemory, UndecodableImage, UnsupportedImage
-from likewise.features.regions import Region
 from tests.features.pictures import blotches, encoded, mean_error, quadrants, red_for_blue
 
 
@@ -145,6 +145,6 @@ def logo(fill, outline=None, mark=None):
 )
 def test_the_ground_is_white_unless_that_hides_the_picture(image, ground):
     content = encoded(image, "PNG")
-    for options in ({}, {"side": 1600}, {"region": Region(0, 0, 0.1, 0.1)}):
+    for options in ({}, {"side": 1600}, {"crop": Box(0, 0, 0.1, 0.1)}):
         assert decode(content, **options).pixels[0, 0].tolist() == [ground] * 3
     assert decode(content).pixels.std() > 10

@@ -22,7 +22,7 @@ _REVERSING_ROWS = (
 
 
 @dataclass(frozen=True)
-class Region:
+class Box:
     """A rectangle, by its edges as fractions of the picture's width and height."""
 
     left: float
@@ -36,7 +36,7 @@ class Region:
         if self.left >= self.right or self.top >= self.bottom:
             raise FeatureError("the crop is empty: left must be less than right, and top less than bottom")
 
-    def box(self, width: int, height: int, turn: Transpose | None) -> tuple[int, int, int, int]:
+    def in_pixels(self, width: int, height: int, turn: Transpose | None) -> tuple[int, int, int, int]:
         """Returns a box of at least one pixel, in a picture stored at this size and shown after `turn`."""
         across, down = (self.left, self.right), (self.top, self.bottom)
         if turn in AXIS_SWAPPING_TURNS:
