@@ -33,9 +33,9 @@ class Overlap:
     confidence: float
 
 
-def pose_of(points: Points, coded: Coded, stored: Coded) -> Pose | None:
+def pose_of(points: Points, coded: Coded, stored: Coded, fewest: int = _FEWEST_INLIERS) -> Pose | None:
     """Finds the turn, scale and shift on which most matching points agree. `coded` are the query's."""
-    if min(len(coded), len(stored)) < _FEWEST_INLIERS:
+    if min(len(coded), len(stored)) < fewest:
         return None
     bits = differing_bits(stored["signature"][:, None], coded["signature"])
     theirs = np.flatnonzero(bits.min(axis=1) <= _MOST_BITS)
@@ -45,16 +45,16 @@ def pose_of(points: Points, coded: Coded, stored: Coded) -> Pose | None:
     scales = stored["size"][theirs].astype(np.int64) - coded["size"][ours]
     turns_agree = np.abs((turns[:, None] - turns).view(np.int8).astype(np.int64)) <= 14
     is_like = turns_agree & (np.abs(scales[:, None] - scales) <= 7)
-    if len(theirs) < _FEWEST_INLIERS:
+    if len(theirs) < fewest:
         return None
     company = is_like[(is_like @ np.exp(-np.square(bits[theirs, ours] / 24))).argmax()]
     source, target = points.places[ours[company]], stored["place"][theirs[company]] + np.float32(0.5)
-    if len(source) < _FEWEST_INLIERS:
+    if len(source) < fewest:
         return None
     pose, inliers = cv2.estimateAffinePartial2D(
         source, target, ransacReprojThreshold=_TOLERANCE, maxIters=500
     )
-    if pose is None or len(np.unique(target[inliers.ravel() > 0], axis=0)) < _FEWEST_INLIERS:
+    if pose is None or len(np.unique(target[inliers.ravel() > 0], axis=0)) < fewest:
         return None
     return np.asarray(pose, np.float64) if 1 / 8 < np.hypot(*pose[0, :2]) < 12 else None
 

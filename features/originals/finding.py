@@ -8,12 +8,14 @@ import cv2
 import numpy as np
 
 from likewise.features.originals.alignment import Overlap, mirroring, overlap_of, pose_of
-from likewise.features.originals.points import Floats, Grey, Points, extent
+from likewise.features.originals.points import Floats, Grey, Points, extent, of_query
 from likewise.features.originals.vocabulary import Coded, Vocabulary
 from likewise.features.originals.voting import InvertedFile
 
 Change = Literal["mirrored", "turned", "cropped", "framed"]
 
+_SURE_INLIERS = 7  # Chance gives up to five.
+_PLACED = 48
 _WHOLE = 0.94  # of the area
 _PLAIN = 0.9  # of a frame's pixels lie near its usual brightness
 
@@ -58,6 +60,19 @@ class Finder:
             if overlap and (image_id not in found or overlap.confidence > found[image_id].confidence + 0.02):
                 found[image_id] = overlap
         return found
+
+    def places_of(self, thing: Grey) -> dict[int, Floats]:
+        """Finds the images that show a printed thing, by geometry alone. Gives its corners (4, 2) in each."""
+        points = of_query(thing)
+        coded, words = self.vocabulary.code(points, FOR_A_QUERY.probes)
+        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32) * extent(thing)
+        stored = self.points_of(list(self.index.votes(coded, words, _PLACED)))
+        poses = {image_id: pose_of(points, coded, own, _SURE_INLIERS) for image_id, own in stored.items()}
+        return {
+            i: (corners @ pose[:, :2].T + pose[:, 2]).astype(np.float32)
+            for i, pose in poses.items()
+            if pose is not None
+        }
 
 
 def changes_of(query: Grey, image: Grey, overlap: Overlap) -> tuple[bool | None, list[Change]]:

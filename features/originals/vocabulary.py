@@ -1,16 +1,15 @@
 """Turns a point's descriptor into a word to look it up by, and a signature to compare it by."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib.metadata import distribution
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 from scipy.sparse import csr_array
 
-from likewise.features.originals.points import Floats, Grey, Points, of_query
+from likewise.features.originals.points import Floats, Points, of_query
+from likewise.features.photos import PHOTOS, bundled_photo
 
 WORDS = 256 * 256
 POINT = np.dtype(
@@ -20,10 +19,6 @@ POINT = np.dtype(
 Coded = NDArray[np.void]
 
 _ROUNDS = 12
-_PHOTOS = {
-    ("scikit-image", "skimage/data"): ("astronaut.png", "chelsea.png", "coffee.png", "camera.png"),
-    ("scikit-learn", "sklearn/datasets/images"): ("china.jpg", "flower.jpg"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +32,8 @@ class Vocabulary:
     @classmethod
     def fit(cls, sample: Iterable[Points]) -> Self:
         """Fits to a library's points, and to those of a few bundled photos, as the library may be empty."""
-        rows = np.concatenate([points.descriptors for points in (*sample, *map(of_query, _bundled()))])
+        bundled = (of_query(np.asarray(bundled_photo(file, "L"))) for file in PHOTOS)
+        rows = np.concatenate([points.descriptors for points in (*sample, *bundled)])
         rng = np.random.default_rng(0)
         centres = np.stack([_k_means(half, rng) for half in np.split(rows, 2, axis=1)])
         rotation = np.linalg.qr(rng.standard_normal((128, 128))).Q.astype(np.float32)
@@ -79,10 +75,3 @@ def _k_means(rows: Floats, rng: np.random.Generator) -> Floats:
         # Counting each centre as a member of its own keeps an empty one in place.
         centres = (members @ rows + centres) / (members.sum(axis=1)[:, None] + 1)
     return centres
-
-
-def _bundled() -> Iterator[Grey]:
-    for (package, folder), files in _PHOTOS.items():
-        for file in files:
-            with Image.open(str(distribution(package).locate_file(f"{folder}/{file}"))) as photo:
-                yield np.asarray(photo.convert("L"))

@@ -20,7 +20,7 @@ from likewise.features.descriptors.neural.dinov2 import (
     torch_tokens,
 )
 from likewise.features.descriptors.neural.graph import Floats
-from likewise.features.descriptors.neural.sight import CROP_SIDE, SETTINGS, WHOLE_SIDE, Sight
+from likewise.features.descriptors.neural.sight import CROP_SIDE, REGIONS_SIDE, SETTINGS, WHOLE_SIDE, Sight
 from likewise.features.descriptors.outline import OUTLINE, outline_of
 from likewise.features.descriptors.palette import PALETTE, colours_under
 
@@ -43,7 +43,7 @@ DINOV2_FAST = replace(
     name="dinov2-fast",
     checkpoint=replace(DINOV2.checkpoint, descriptor="dinov2-fast"),
     prepare=partial(prepare, side=WHOLE_SIDE, short_side=None),
-    for_cpu=partial(tokens_for_cpu, sides=(WHOLE_SIDE, CROP_SIDE)),
+    for_cpu=partial(tokens_for_cpu, sides=(WHOLE_SIDE, CROP_SIDE, REGIONS_SIDE)),
     for_torch=tokens_for_torch,
     torch_output=torch_tokens,
     read=_reading(lambda sight: sight.tokens.whole),

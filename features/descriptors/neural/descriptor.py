@@ -61,9 +61,13 @@ class NeuralDescriptor(Descriptor):
         settings = self.checkpoint.revision, self.side, self.revision, *self.settings
         return f"{self.name}-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}"
 
+    def network(self) -> Network:
+        """Returns the network, which it loads on first use. Raises `ModelUnavailable`."""
+        return self._network.get()
+
     def describe(self, pictures: Sequence[Pixels]) -> Floats:
         """Returns one unit vector for each picture. Raises `ModelUnavailable`."""
-        network, vectors = self._network.get(), np.empty((len(pictures), self.size), np.float32)
+        network, vectors = self.network(), np.empty((len(pictures), self.size), np.float32)
         for row, pixels in enumerate(map(checked_pixels, pictures)):
             vector = self.read(network, pixels) if self.read else network(self.prepare(pixels))
             vectors[row] = unit_vector(vector)

@@ -13,6 +13,7 @@ from likewise.features.descriptors.neural.dinov2 import PATCH, WIDTH, prepare
 from likewise.features.descriptors.neural.graph import Floats
 
 WHOLE_SIDE, CROP_SIDE = 112, 84  # 64 and 36 patches, where the makers use 256
+REGIONS_SIDE = 224
 _LEFT_OUT, _MARGIN = 0.005, 0.05  # the share of the mask beyond each edge of its box, and the room around it
 _INSIDE = 0.8  # a swatch's side, as a fraction of the widest circle in the subject
 _LEAST_SWATCH = 0.1  # as a fraction of the picture's short side

@@ -16,8 +16,7 @@ WHOLE, MIDDLE = (0, 0, 1, 1), (0.25, 0.25, 0.75, 0.75)
 @pytest.fixture(scope="module")
 def vocabulary():
     with pytest.MonkeyPatch.context() as patch:
-        photos = {("scikit-image", "skimage/data"): ("astronaut.png", "camera.png")}
-        patch.setattr("likewise.features.originals.vocabulary._PHOTOS", photos)
+        patch.setattr("likewise.features.originals.vocabulary.PHOTOS", ["astronaut.png", "camera.png"])
         return Vocabulary.fit([])
 
 
