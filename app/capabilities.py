@@ -15,6 +15,7 @@ CAPABILITIES = (
     "lenses",
     "collections",
     "copies",
+    "regions",
     "evaluation",
     "jobs",
     "status",

@@ -42,6 +42,9 @@ from likewise.app.lenses.snapshots import open_snapshots
 from likewise.app.lenses.tasks import Adapt, Build
 from likewise.app.lenses.views import Views
 from likewise.app.maintenance.check import Check
+from likewise.app.regions.index import RegionsIndex
+from likewise.app.regions.tasks import IndexRegions
+from likewise.app.regions.things import Things
 from likewise.app.search.explore import Explorer
 from likewise.app.search.export import SearchExports
 from likewise.app.search.queries import Queries
@@ -97,10 +100,20 @@ class Library:
         self.watch = Watch(replace(self.folders, defers_networks=True))
         jobs.add(ImportBatch(self.folders, views), self.watch, Reread(rereader))
 
-        # Search. In PostgreSQL it spends part of its time waiting, so more may run at once.
+        # Copies
         self.queries = Queries(database, analyser, files)
+        self.duplicates = Duplicates(files)
+        self.originals = Originals(files, self.queries, jobs)
+        jobs.add(IndexOriginals(self.originals))
+
+        # Regions
+        self.regions = RegionsIndex(files, jobs)
+        self.things = Things(self.queries, self.regions, self.originals)
+        jobs.add(IndexRegions(self.regions))
+
+        # Search. In PostgreSQL it spends part of its time waiting, so more may run at once.
         turns = threading.Semaphore(6 if settings.database_url else 2)
-        self.search = Search(self.queries, views, backfill, cache, turns)
+        self.search = Search(self.queries, views, backfill, cache, turns, self.things)
         self.explorer = Explorer(views)
         self.search_exports = SearchExports(database, self.lenses, self.search, backfill, analyser)
 
@@ -111,15 +124,10 @@ class Library:
         self.feedback_files = FeedbackFiles(database, analyser)
 
         # Collections
-        self.collections = Collections(database, self.search)
+        self.collections = Collections(database, self.search, self.things)
         self.export = partial(Export, files, self.collections.chances)
         self.marks_transfer = MarksTransfer(database)
-        jobs.add(UpdateMembers(database, views))
-
-        # Copies
-        self.duplicates = Duplicates(files)
-        self.originals = Originals(files, self.queries, jobs)
-        jobs.add(IndexOriginals(self.originals))
+        jobs.add(UpdateMembers(database, views, self.things))
 
         # A shop
         self.catalogue_import = CatalogueImport(database)

@@ -18,7 +18,7 @@ from likewise.storage.errors import StorageError
 
 if TYPE_CHECKING:
     from likewise.app.jobs.queue import Jobs
-    from likewise.app.jobs.schemas import TaskState
+    from likewise.app.jobs.schemas import IndexState, TaskState
 
 _REFRESH_SECONDS = 0.5
 _LAYOUT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"
@@ -108,3 +108,8 @@ def showing_tasks(jobs: "Jobs") -> Iterator[None]:
     finally:
         over.set()
         follower.join()
+
+
+def print_index(name: str, state: "IndexState", *, as_json: bool) -> None:
+    holds = f"holds {state.done:,} of {state.total:,} images" if state.enabled else "is off"
+    print_json(state) if as_json else print(f"The index of {name} {holds}.")

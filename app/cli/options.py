@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -65,6 +65,12 @@ Aspects = Annotated[
     repeatable("aspect", "NAME[=WEIGHT]", "Go by subject, colour, pattern or shape, such as colour=2"),
 ]
 Decimal = Annotated[str | None, flag("decimal", ".|,", "The decimal sign of prices.")]
+OnOrOff = Annotated[
+    Literal["on", "off"] | None, typer.Argument(help="Without one, it tells how things stand.")
+]
+Crop = Annotated[
+    str | None, flag("crop", "L,T,R,B", "A part of the picture: its edges, as shares from 0 to 1.")
+]
 Yes = Annotated[bool, flag("yes", None, "Do not ask.")]
 
 

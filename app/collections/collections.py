@@ -8,15 +8,18 @@ import sqlalchemy as sa
 
 from likewise.app.collections import members, schemas
 from likewise.app.collections.schemas import Collection, Question
+from likewise.app.collections.sights import Matches, matches_of, sight_of
 from likewise.app.common import limits
 from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
-from likewise.app.common.lookups import collection_with_id, lens_named, require_images, stored_query
+from likewise.app.common.lookups import boxes_of, collection_with_id, lens_named, require_images, stored_query
 from likewise.app.common.schemas import thumbnail_path
 from likewise.app.common.text import clean, listed
 from likewise.app.feedback.corrections import Changes
 from likewise.app.feedback.marks import verdicts_of
 from likewise.app.feedback.schemas import MoreMarks, QueryMarks
 from likewise.app.images.sets.export import Chances
+from likewise.app.regions.index import require_on
+from likewise.app.regions.things import Things
 from likewise.app.search.schemas import SearchBody
 from likewise.app.search.search import Search
 from likewise.learning.collections.classifier import CANDIDATES_A_QUESTION, certainty, most_informative
@@ -26,6 +29,7 @@ from likewise.storage.db.base import Database
 from likewise.storage.index.base import Measure, Subset, sampled
 from likewise.storage.records import claims, collections, images, listing, queries
 from likewise.storage.records.expressions import OneOf
+from likewise.storage.records.feedback import Boxes
 from likewise.storage.records.listing import ImageFilter
 
 _NOT_DROPPED = ImageFilter(where=OneOf("dropped", (False,)))
@@ -35,13 +39,15 @@ _NOT_DROPPED = ImageFilter(where=OneOf("dropped", (False,)))
 class Collections:
     database: Database
     search: Search
+    things: Things
 
     def create(self, body: schemas.NewCollection) -> Collection:
         """Creates a collection. Images with the `tag` or in the query are right, unless `irrelevant`."""
         query = None
         if body.query_id or body.text is not None:
             # This refuses at once what the lens cannot search with, rather than at the first question.
-            query = self.search.run(SearchBody(lens=body.lens, query_id=body.query_id, text=body.text)).query
+            asking = SearchBody(lens=body.lens, query_id=body.query_id, text=body.text, inside=body.inside)
+            query = self.search.run(asking).query
         with self.database.writing() as tx:
             lens = lens_named(tx, body.lens)
             _require_free(tx, body.name)
@@ -53,10 +59,13 @@ class Collections:
             asked = stored_query(tx, query) if isinstance(query, str) else None
             if asked and not any(asked.words):  # With words, the examples are not quite what is wanted.
                 examples += asked.image_ids
-            new_id = collections.create(
-                tx, body.name, lens.id, DEFAULT_THRESHOLD, asked.id if asked else None
-            )
-            put_marks(tx, new_id, dict.fromkeys(examples, True) | verdicts_of(tx, body))
+            if inside := body.inside or bool(asked and asked.is_inside):
+                require_on(tx)
+            query_id, said = asked.id if asked else None, verdicts_of(tx, body)
+            new_id = collections.create(tx, body.name, lens.id, DEFAULT_THRESHOLD, query_id, inside=inside)
+            boxes = {i: box for _, i, box in (asked.examples if asked else ()) if i and box}
+            boxes |= boxes_of(body.boxes, said, is_inside=inside)
+            put_marks(tx, new_id, dict.fromkeys(examples, True) | said, boxes)
         return self.get(new_id)
 
     def get(self, collection_id: int) -> Collection:
@@ -102,11 +111,14 @@ class Collections:
 
     def marks(self, collection_id: int) -> QueryMarks:
         with self.database.reading() as tx:
-            return QueryMarks.of(collections.marks(tx, collection_with_id(tx, collection_id).id))
+            collection_with_id(tx, collection_id)
+            return QueryMarks.of(collections.marks(tx, collection_id), collections.boxes(tx, collection_id))
 
     def mark(self, collection_id: int, marks: MoreMarks) -> Collection:
         with self.database.writing() as tx:
-            put_marks(tx, collection_with_id(tx, collection_id).id, verdicts_of(tx, marks, marks.unmarked))
+            collection, said = collection_with_id(tx, collection_id), verdicts_of(tx, marks, marks.unmarked)
+            marked = [image_id for image_id in said if said[image_id] is not None]
+            put_marks(tx, collection_id, said, boxes_of(marks.boxes, marked, is_inside=collection.inside))
         return self.get(collection_id)
 
     def questions(self, collection_id: int, k: int) -> schemas.Listed[Question]:
@@ -118,9 +130,9 @@ class Collections:
             collection = collection_with_id(tx, collection_id)
             marks, query_id = collections.marks(tx, collection_id), collection.query_id or 0
             query = queries.by_ids(tx, [query_id]).get(query_id)
-        view = self.search.views.current(collection.lens, members.VERSION)
-        marked = np.fromiter(marks, np.int64)
-        if classifier := members.classifier_for(index := view.snapshot().index, view.model, marks):
+        sight, marked = sight_of(collection, self.search.views, self.things), np.fromiter(marks, np.int64)
+        index = sight.points
+        if classifier := members.classifier_for(sight, marks):
             seeds = members.marked_vectors(index, marks, relevant=True)
             measure = Measure(partial(certainty, classifier), seeds, is_plain=False)
             among = Subset(_NOT_DROPPED, self._not_dropped)
@@ -138,16 +150,25 @@ class Collections:
         with self.database.statements() as connection:
             briefs = images.briefs(connection, ids)
         found = (briefs[i] for i in ids if i in briefs)  # An image may have been deleted between the reads.
-        items = [Question(**one._asdict(), thumbnail=thumbnail_path(one.id, one.version)) for one in found]
+        boxes = index.boxes_in(ids) if isinstance(index, Matches) else {}
+        items = [
+            Question(**one._asdict(), thumbnail=thumbnail_path(one.id, one.version), box=boxes.get(one.id))
+            for one in found
+        ]
         return schemas.Listed(items=items)
+
+    def boxes(self, collection_id: int, ids: list[int]) -> schemas.Listed[schemas.Boxed]:
+        with self.database.reading() as tx:
+            collection = collection_with_id(tx, collection_id)
+        boxes = matches_of(self.things, collection).boxes_in(ids) if collection.inside else {}
+        return schemas.Listed(items=[schemas.Boxed(id=i, box=box) for i, box in boxes.items()])
 
     def chances(self, collection_id: int) -> Chances:
         """Gives what tells the members' chances. While the lens is being built, only marks tell any."""
         with self.database.reading() as tx:
-            lens, marks = collection_with_id(tx, collection_id).lens, collections.marks(tx, collection_id)
+            collection, marks = collection_with_id(tx, collection_id), collections.marks(tx, collection_id)
         try:
-            view = self.search.views.current(lens, members.VERSION)
-            return members.chances_by(view.snapshot().index, view.model, marks)
+            return members.chances_by(sight_of(collection, self.search.views, self.things), marks)
         except Conflict:
             return lambda ids: {i: float(marks[i]) for i in ids if i in marks}
 
@@ -156,14 +177,15 @@ class Collections:
             return listing.matching(tx, _NOT_DROPPED)
 
 
-def put_marks(tx: sa.Connection, collection_id: int, verdicts: Changes) -> int:
+def put_marks(tx: sa.Connection, collection_id: int, verdicts: Changes, boxes: Boxes) -> int:
     """Stores the marks that say something new, all of them or none, and counts those."""
     require_images(tx, verdicts)
-    earlier = collections.marks(tx, collection_id)
-    if changes := {i: verdict for i, verdict in verdicts.items() if earlier.get(i) != verdict}:
+    earlier, placed = collections.marks(tx, collection_id), collections.boxes(tx, collection_id)
+    moved = {i for i in boxes if boxes[i] != placed.get(i)}
+    if changes := {i: verdict for i, verdict in verdicts.items() if earlier.get(i) != verdict or i in moved}:
         if sum(verdict is not None for verdict in (earlier | changes).values()) > limits.COLLECTION_MARKS:
             raise InvalidRequest(f"A collection has at most {limits.COLLECTION_MARKS:,} marks.")
-        collections.put_marks(tx, collection_id, changes, earlier)
+        collections.put_marks(tx, collection_id, changes, earlier, {**placed, **boxes})
     claims.overrule(tx, "collection_marks", list(verdicts), [claims.key_of(collection_id)])
     return len(changes)
 

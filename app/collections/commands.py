@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from likewise.app.cli.console import print_json, print_table, users_file
-from likewise.app.cli.options import AsJson, DataDir, Encoding, LensName, Yes, flag, group, opened_library
+from likewise.app.cli.options import (
+    AsJson,
+    Crop,
+    DataDir,
+    Encoding,
+    LensName,
+    Yes,
+    flag,
+    group,
+    opened_library,
+)
 from likewise.app.common.text import counted
 from likewise.app.common.validation import describe_fault
 from likewise.app.feedback.commands import OutputFile, print_tally, write_export
@@ -44,15 +54,32 @@ def create(
     wrong: Wrong = None,
     tag: Annotated[str | None, flag("tag", "TAG", "Mark the images with this tag right.")] = None,
     text: Annotated[str | None, flag("text", "WORDS", "Ask first about what fits.")] = None,
+    thing: Annotated[
+        Path | None, flag("thing", "PICTURE", "Gather the pictures that show its subject.")
+    ] = None,
+    crop: Crop = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Start a collection from images, a tag or words."""
+    """Start a collection from images, a tag, words, or a thing to find inside pictures."""
     from likewise.app.collections.schemas import NewCollection
+    from likewise.app.common.schemas import Box
+    from likewise.app.search.schemas import PictureSearch
 
+    if (crop and not thing) or (thing and text):
+        raise typer.BadParameter("--crop needs --thing, and --thing takes no --text.")
     body = _checked(NewCollection, name=name, relevant=right, irrelevant=wrong, tag=tag, text=text, lens=lens)
-    _show_after(lambda collections: collections.create(body), data, as_json)
+
+    def start(collections: "Collections") -> "Collection":
+        if thing:
+            with users_file(thing, "rb") as file:
+                box = Box.from_text(crop) if crop else None
+                asked = PictureSearch.model_construct(picture=file, crop=box, inside=True)
+                body.query_id = str(collections.search.query_of(asked))
+        return collections.create(body)
+
+    _show_after(start, data, as_json)
 
 
 @collection.command("questions")
@@ -170,6 +197,8 @@ def _checked(request: type[Request], **given: object) -> Request:
 def _wait_for_members(library: "Library") -> None:
     if not library.jobs.is_paused():
         library.jobs.finish("build")
+        if any(one.inside for one in library.collections.every().items):
+            library.jobs.finish("regions")
     library.jobs.finish("collect")
 
 

@@ -54,7 +54,15 @@ def ask_questions(
     return library.collections.questions(collection_id, request.k)
 
 
-@router.get("/{collection_id}/marks", openapi_extra=READ)
+@router.get("/{collection_id}/boxes", openapi_extra=READ)
+def read_collection_boxes(
+    collection_id: IdInPath, request: Annotated[schemas.BoxRequest, Query()], library: TheLibrary
+) -> schemas.Listed[schemas.Boxed]:
+    """Tells where a collection's thing is in these images. One of whole pictures has no boxes."""
+    return library.collections.boxes(collection_id, request.id)
+
+
+@router.get("/{collection_id}/marks", openapi_extra=READ, response_model_exclude_defaults=True)
 def read_collection_marks(collection_id: IdInPath, library: TheLibrary) -> QueryMarks:
     """Reads all marks of a collection."""
     return library.collections.marks(collection_id)

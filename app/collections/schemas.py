@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
+    LARGEST_ID,
+    Box,
     Id,
     Item,
     Items,
@@ -33,11 +35,14 @@ class NewCollection(GivenMarks):
         None, examples=[None], description="A search whose results it asks about, until one is right."
     )
     text: str | None = Field(None, max_length=LONGEST_TEXT, examples=[None], description="Words for one.")
+    inside: bool = Field(False, description="It is of a thing inside pictures. A query of one implies that.")
 
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:
         if self.query_id is not None and self.text is not None:
             raise ValueError("give either query_id or text")
+        if self.inside and self.text is not None:
+            raise ValueError("a collection of a thing inside pictures begins with pictures, not with text")
         return self
 
 
@@ -64,8 +69,11 @@ class Collection(BaseModel):
     id: int = Field(examples=[3])
     name: str = Field(examples=["My dog"])
     lens: str = Field(examples=["default"])
+    inside: bool = Field(examples=[False], description="It is of a thing inside pictures.")
     created_at: Moment
-    status: Status = Field(description="`sorting` until a change is taken in, `waiting` for its lens.")
+    status: Status = Field(
+        description="`sorting` until a change is taken in, `waiting` for its lens or regions."
+    )
     error: str | None = Field(examples=[None], description="Why it does not get `ready`.")
     threshold: Threshold
     count: int = Field(examples=[99], description="Its members.")
@@ -88,6 +96,16 @@ class Question(BaseModel):
     height: int = Field(examples=[1440])
     thumbnail: ThumbnailPath
     missing: bool
+    box: Box | None = Field(description="Where the thing may be, in a collection of one.")
+
+
+class BoxRequest(StrictModel):
+    id: list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] = Field(max_length=500, description="The images.")
+
+
+class Boxed(BaseModel):
+    id: int = Field(examples=[57])
+    box: Box
 
 
 class Listed(Items[Item], Generic[Item]):

@@ -7,19 +7,22 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.app.collections import members
+from likewise.app.collections.sights import sight_of
 from likewise.app.common.errors import Conflict, NotFound
 from likewise.app.common.lookups import collection_with_id
 from likewise.app.jobs.task import Run, Task
-from likewise.app.lenses.views import View, Views
+from likewise.app.lenses.views import Views
+from likewise.app.regions.things import Things
 from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.db.base import Database, chunks
-from likewise.storage.records import collections, revisions
+from likewise.storage.records import collections
 
 
 @dataclass
 class UpdateMembers(Task):
     database: Database
     views: Views
+    things: Things
     kind, title = "collect", "Sorting collections"
 
     def is_due(self, tx: sa.Connection) -> bool:
@@ -31,22 +34,22 @@ class UpdateMembers(Task):
         for n, collection in enumerate(due):
             # It or its lens may be changed or deleted meanwhile. If it still exists, it is still due.
             with suppress(Conflict, NotFound):
-                view = self.views.current(collection.lens, members.VERSION)
-                self._update(collection.id, view, part_of(run.progress, n / len(due), (n + 1) / len(due)))
+                self._update(collection.id, part_of(run.progress, n / len(due), (n + 1) / len(due)))
 
-    def _update(self, collection_id: int, view: View, progress: Progress) -> None:
-        model_id = view.version.model_id
+    def _update(self, collection_id: int, progress: Progress) -> None:
         with self.database.reading() as tx:
-            collection, library = collection_with_id(tx, collection_id), revisions.state(tx)
-            plan = members.plan_for(tx, collection, library, model_id)
+            if not (basis := members.basis_of(tx, collection := collection_with_id(tx, collection_id))):
+                return
+            plan = members.plan_for(tx, collection, basis)
 
         def report(fraction: float) -> None:
             progress(0.9 * fraction)
             with self.database.statements() as connection:
                 _require_unchanged(connection, collection)
 
-        index = view.snapshots.of(model_id, view.model, library.revision).index
-        wanted, estimate = members.decide(index, plan, view.model, collection.threshold, report)
+        # If this is later than the basis, the collection stays due, and is decided again.
+        sight = sight_of(collection, self.views, self.things)
+        wanted, estimate = members.decide(sight, plan, collection.threshold, report)
         # Each transaction is short enough for other writers to wait.
         for batch in chunks(np.setxor1d(wanted, plan.members, assume_unique=True).tolist(), members.BATCH):
             progress(0.9)
@@ -60,8 +63,8 @@ class UpdateMembers(Task):
                 tx,
                 collection_id,
                 sorted_revision=collection.revision,
-                sorted_library_revision=library.revision,
-                sorted_model_id=model_id,
+                sorted_library_revision=basis.revision,
+                sorted_model_id=basis.model_id,
                 estimate=estimate._asdict() if estimate else collection.estimate,
                 may_gain=False,
                 may_lose=False,

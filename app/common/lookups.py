@@ -1,10 +1,11 @@
 """Finds what a request names, or says that it is not there."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import sqlalchemy as sa
 
 from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
+from likewise.app.common.schemas import Box
 from likewise.app.common.text import listed
 from likewise.storage.records import catalogue, collections, images, lenses, queries, variants
 
@@ -48,6 +49,17 @@ def stored_query(tx: sa.Connection, public_id: str, fingerprints: Collection[str
 def require_consistent(relevant: Collection[int], irrelevant: Collection[int]) -> None:
     if both := set(relevant) & set(irrelevant):
         raise InvalidRequest(f"Image {listed(sorted(both))} is marked both relevant and irrelevant.")
+
+
+def boxes_of(
+    given: Mapping[int, Box], marked: Collection[int], *, is_inside: bool
+) -> dict[int, queries.Edges]:
+    """Reads a request's `boxes`, which only the marks on a thing inside pictures can have."""
+    if given and not is_inside:
+        raise InvalidRequest("`boxes` are for marks on a thing inside pictures. These are on whole pictures.")
+    if unmarked := given.keys() - set(marked):
+        raise InvalidRequest(f"Image {listed(sorted(unmarked))} has a box, but is not marked with it.")
+    return {image_id: box.edges for image_id, box in given.items()}
 
 
 def build_failure(lens_name: str, error: str) -> Conflict:

@@ -1,8 +1,9 @@
 """The fields and base models that the capabilities' schemas share."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -50,6 +51,7 @@ DEFAULT_LENS = "default"
 LENS_NAME = r"^[^\x00-\x20\x7f/.][^\x00-\x1f\x7f/]*$"
 LONGEST_LENS_NAME = 64
 THUMBNAIL_VERSION_LENGTH = 12
+SMALLEST_BOX = 0.02
 VERSION_HELP = "An earlier version to search with, or 0 for no learning. Default: the active one."
 
 _PLAIN = r"^[^\x00-\x1f\x7f]*$"
@@ -121,6 +123,60 @@ Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo
 ThumbnailPath = Annotated[
     str,
     Field(examples=["api/v1/images/12/thumbnail?v=9f86d081884c"], description="From the server's root."),
+]
+
+
+class Box(StrictModel):
+    """A rectangle, by its edges as shares from 0 to 1 of the picture as displayed."""
+
+    left: float = Field(strict=True, examples=[0.25])
+    top: float = Field(strict=True, examples=[0])
+    right: float = Field(strict=True, examples=[0.75])
+    bottom: float = Field(strict=True, examples=[0.5])
+
+    @classmethod
+    def of(cls, edges: Iterable[float]) -> Self:
+        return cls(
+            **{name: round(float(edge), 4) for name, edge in zip(cls.model_fields, edges, strict=True)}
+        )
+
+    @classmethod
+    def from_text(cls, text: str) -> "Box":
+        """Reads `left,top,right,bottom`. Whoever uses the box checks its numbers, NaN included."""
+        try:
+            left, top, right, bottom = map(float, text.split(","))
+        except ValueError:
+            raise InvalidRequest("A crop or a box is four numbers: left,top,right,bottom.") from None
+        return cls.model_construct(left=left, top=top, right=right, bottom=bottom)
+
+    @property
+    def edges(self) -> tuple[float, float, float, float]:
+        """Rounded, so that a box is the same after any way through text."""
+        return round(self.left, 4), round(self.top, 4), round(self.right, 4), round(self.bottom, 4)
+
+
+def around_a_thing(box: Box) -> Box:
+    """Returns the box, or raises `ValueError` if it can hold no thing."""
+    left, top, right, bottom = box.edges
+    if not all(0 <= edge <= 1 for edge in box.edges):
+        raise ValueError("the edges of a box are fractions of the picture, from 0 to 1")
+    if left >= right or top >= bottom:
+        raise ValueError(
+            "the box is empty or reversed: left must be less than right, and top less than bottom"
+        )
+    if round(min(right - left, bottom - top), 4) < SMALLEST_BOX:
+        raise ValueError(
+            f"the box is too small: it needs {SMALLEST_BOX:.0%} of the picture's width and height"
+        )
+    return box
+
+
+ThingBox = Annotated[Box, AfterValidator(around_a_thing)]
+Boxes = Annotated[
+    dict[Annotated[int, Field(ge=0, le=LARGEST_ID)], ThingBox],
+    Field(
+        max_length=MOST_IDS, examples=[{}], description="Where a thing is in the marked images, by their ids."
+    ),
 ]
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from likewise.app.cli.console import counting, print_json, print_table, users_file
-from likewise.app.cli.options import AsJson, DataDir, group, opened_library
+from likewise.app.cli.console import counting, print_index, print_json, print_table, users_file
+from likewise.app.cli.options import AsJson, DataDir, OnOrOff, group, opened_library
 from likewise.app.common.errors import NotFound
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 cli = typer.Typer()
 duplicates = group(cli, "duplicates", "List groups of copies, dismiss them and bring them back.")
 
-Action = Literal["on", "off"]
 Members = Annotated[list[int], typer.Argument(min=1, max=2**63 - 1, help="The ids of the group's images.")]
 
 
@@ -81,19 +80,14 @@ def _print_groups(groups: list["Copies"], as_json: bool, if_none: str) -> None:
 
 
 @cli.command()
-def originals(
-    action: Annotated[Action | None, typer.Argument(help="Without one, it tells how things stand.")] = None,
-    data: DataDir = None,
-    as_json: AsJson = False,
-) -> None:
+def originals(action: OnOrOff = None, data: DataDir = None, as_json: AsJson = False) -> None:
     """Build the index of originals, or delete it."""
     with opened_library(data) as library:
         if action:
             library.originals.set_enabled(action == "on")
             library.originals.complete()
         state = library.originals.state()
-    holds = f"holds {state.done:,} of {state.total:,} images" if state.enabled else "is off"
-    print_json(state) if as_json else print(f"The index of originals {holds}.")
+    print_index("originals", state, as_json=as_json)
 
 
 @cli.command()

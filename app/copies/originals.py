@@ -10,7 +10,10 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.errors import Conflict
 from likewise.app.copies import schemas
 from likewise.app.ingest.uploads import Upload
+from likewise.app.jobs.indexes import index_state
 from likewise.app.jobs.queue import Jobs
+from likewise.app.jobs.schemas import IndexState
+from likewise.app.jobs.task import Run
 from likewise.app.search.queries import Queries
 from likewise.storage.records import jobs, originals, revisions, settings
 
@@ -26,18 +29,13 @@ class Originals:
         self._whole_at: int | None = None  # the revision at which the index last held every image
         self._lock = threading.Lock()
 
-    def state(self) -> schemas.Originals:
+    def state(self) -> IndexState:
         with self._database.reading() as tx:
-            total = revisions.state(tx).image_count
-            if not settings.get(tx, "originals"):
-                return schemas.Originals(enabled=False, status="off", done=0, total=total, error=None)
-            if (done := originals.count(tx)) >= total:
-                return schemas.Originals(enabled=True, status="ready", done=done, total=total, error=None)
-            is_running = any((job.kind, job.state) == ("originals", "running") for job in jobs.pending(tx))
-            error = None if is_running else jobs.last_error(tx, None, "originals")
-        return schemas.Originals(enabled=True, status="building", done=done, total=total, error=error)
+            return index_state(
+                tx, "originals", originals.count(tx) if settings.get(tx, "originals") else None
+            )
 
-    def set_enabled(self, enabled: bool) -> schemas.Originals:
+    def set_enabled(self, enabled: bool) -> IndexState:
         with self._database.writing() as tx:
             if enabled:
                 _require_opencv()
@@ -66,6 +64,9 @@ class Originals:
         if library.revision != self._whole_at and originals.count(tx) >= library.image_count:
             self._whole_at = library.revision
         return library.revision != self._whole_at
+
+    def build(self, run: Run) -> None:
+        self.index().build(run)
 
     def find(self, picture: BinaryIO | str) -> schemas.Matches:
         """Takes a file, or the id of a stored query, of whose picture only a small copy is kept."""

@@ -10,10 +10,11 @@ import numpy as np
 
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.errors import NotFound
-from likewise.app.common.schemas import thumbnail_path
-from likewise.app.copies.schemas import Box, Match
+from likewise.app.common.schemas import Box, thumbnail_path
+from likewise.app.copies.schemas import Match
 from likewise.app.jobs.task import Postponed, Run
-from likewise.features.decoding.decode import Picture
+from likewise.features.box import Box as Crop
+from likewise.features.decoding.decode import SIDE, Picture
 from likewise.features.duplicates.candidates import look_alike, sketch
 from likewise.features.errors import UndecodableImage
 from likewise.features.originals import alignment
@@ -26,6 +27,7 @@ from likewise.storage.db.base import chunks
 from likewise.storage.index.base import sampled
 from likewise.storage.records import duplicates, images, originals, revisions, settings
 from likewise.storage.records.originals import Edit
+from likewise.storage.records.queries import Edges
 
 _BATCH = 32
 _FOR_THE_VOCABULARY = 150
@@ -79,6 +81,18 @@ class OriginalsIndex:
         best_first = sorted(briefs, key=lambda image_id: (-found[image_id].confidence, image_id))
         return [_match(briefs[image_id], found[image_id]) for image_id in best_first]
 
+    def showing(self, thumbnail: bytes, box: Edges) -> dict[int, Edges]:
+        """Finds the images that surely show what is printed in a box of a thumbnail, and its box in each."""
+        if (current := self.current()) is None or (picture := _grey(thumbnail)) is None:
+            return {}
+        left, top, right, bottom = Crop(*box).in_pixels(picture.shape[1], picture.shape[0], None)
+        places = current[1].places_of(picture[top:bottom, left:right])
+        with self._database.statements() as connection:
+            briefs = images.briefs(connection, list(places))
+        sizes = {i: np.array([image.width, image.height]) for i, image in briefs.items()}
+        corners = {i: (places[i] * size.max() / (SIDE * size)).clip(0, 1) for i, size in sizes.items()}
+        return {i: Box.of([*own.min(axis=0), *own.max(axis=0)]).edges for i, own in corners.items()}
+
     def _by_sketch(self, finder: Finder, picture: Picture, query: Grey) -> dict[int, alignment.Overlap]:
         """Finds whole copies, mirrored or turned by quarters too, of a picture with too few points."""
         found = {}
@@ -115,11 +129,9 @@ class OriginalsIndex:
     def _picture(self, image_id: int) -> Grey | None:
         """Reads an image's thumbnail. None if that is lost or damaged."""
         try:
-            content = self._files.thumbnail(image_id)[1]
+            return _grey(self._files.thumbnail(image_id)[1])
         except (NotFound, UndecodableImage):
             return None
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
-        return None if pixels is None else np.asarray(pixels, np.uint8)
 
     def build(self, run: Run) -> None:
         """Commits batch by batch, so it resumes. It gives way whenever images arrive."""
@@ -165,11 +177,16 @@ class OriginalsIndex:
             return revisions.state(tx).revision
 
 
+def _grey(content: bytes) -> Grey | None:
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
+    return None if pixels is None else np.asarray(pixels, np.uint8)
+
+
 def _match(image: images.Brief, overlap: alignment.Overlap) -> Match:
     facts = image._asdict() | vars(overlap)
     for whose, outline in (("query", overlap.in_query), ("image", overlap.in_image)):
         corners = outline.astype(float).round(4)
-        box = dict(zip(Box.model_fields, [*corners.min(axis=0), *corners.max(axis=0)], strict=True))
+        box = Box.of([*corners.min(axis=0), *corners.max(axis=0)])
         facts |= {f"{whose}_box": box, f"{whose}_outline": corners.tolist()}
     return Match(**facts, metadata=image.metadata, thumbnail=thumbnail_path(image.id, image.version))
 

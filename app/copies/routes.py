@@ -10,6 +10,7 @@ from likewise.app.api.policy import FILES, READ, WRITE
 from likewise.app.common.schemas import Page, Paging, StrictModel, TextCursor, Token
 from likewise.app.copies import schemas
 from likewise.app.images.schemas import Image, Selection
+from likewise.app.jobs.schemas import IndexChange, IndexState
 
 router = APIRouter(tags=["copies"])
 
@@ -52,13 +53,13 @@ class CopyForm(StrictModel):
 
 
 @router.get("/originals", openapi_extra=READ)
-def read_originals(library: TheLibrary) -> schemas.Originals:
+def read_originals(library: TheLibrary) -> IndexState:
     """Tells whether the index of originals is on, and how many images it holds."""
     return library.originals.state()
 
 
 @router.put("/originals", openapi_extra=WRITE)
-def put_originals(change: schemas.OriginalsChange, library: TheLibrary) -> schemas.Originals:
+def put_originals(change: IndexChange, library: TheLibrary) -> IndexState:
     """Turns the index of originals on or off. It is built in the background, and follows the library."""
     return library.originals.set_enabled(change.enabled)
 

@@ -1,10 +1,8 @@
 """The requests and results of duplicates and originals."""
 
-from typing import Literal
-
 from pydantic import BaseModel, Field
 
-from likewise.app.common.schemas import Id, Ids, Page, StrictModel, ThumbnailPath
+from likewise.app.common.schemas import Box, Id, Ids, Page, StrictModel, ThumbnailPath
 from likewise.app.images.schemas import CatalogueFields, Image
 
 
@@ -32,27 +30,6 @@ class Merge(StrictModel):
 _OUTLINE = Field(
     examples=[[[0.1, 0.2], [0.9, 0.2], [0.9, 0.6], [0.1, 0.6]]], description="That part's corners."
 )
-
-
-class OriginalsChange(StrictModel):
-    enabled: bool = Field(strict=True, description="False deletes the index, which can be built again.")
-
-
-class Originals(BaseModel):
-    enabled: bool
-    status: Literal["off", "building", "ready"] = Field(description="`ready`: it holds every image.")
-    done: int = Field(examples=[300])
-    total: int = Field(examples=[1500])
-    error: str | None = Field(examples=[None], description="Why its last run failed. It tries again.")
-
-
-class Box(BaseModel):
-    """Shares from 0 to 1 of a picture as displayed."""
-
-    left: float = Field(examples=[0.1])
-    top: float = Field(examples=[0.2])
-    right: float = Field(examples=[0.9])
-    bottom: float = Field(examples=[0.6])
 
 
 class Match(CatalogueFields):

@@ -42,7 +42,9 @@ def export_feedback(
         report += f" Left out {counted(summary.clicks_left_out, 'click record')}; a backup holds them all."
     if summary.left_out:
         left_out = counted(summary.left_out, "judgement")
-        report += f" Left out {left_out} on outside pictures, vectors or words, which only JSON holds."
+        report += (
+            f" Left out {left_out} on outside pictures, things, vectors or words, which only JSON holds."
+        )
     typer.echo(summary.model_dump_json() if as_json else report, err=file is None)
 
 

@@ -15,7 +15,7 @@ from likewise.storage.db.base import now
 from likewise.storage.records import decisions, feedback
 from likewise.storage.records.clicks import ClickRecord
 from likewise.storage.records.decisions import Decision, Decisions
-from likewise.storage.records.feedback import Feedback, Marks, QueryIds
+from likewise.storage.records.feedback import Boxes, Feedback, Marks, QueryIds
 
 Changes = Mapping[int, bool | None]
 """New verdicts by image. None takes a mark back."""
@@ -84,9 +84,9 @@ def time_of(decision: Decision | None) -> datetime:
     return (decision and decision.at) or datetime.min  # noqa: DTZ901
 
 
-def corrected(marks: Marks, changes: Changes) -> Marks:
-    """Makes the changes to those images that have a mark."""
-    return marks.changed({i: changes[i] for i in marks.verdicts() if i in changes})
+def corrected(marks: Marks, changes: Changes, boxes: Boxes | None = None) -> Marks:
+    """Makes the changes, and gives the `boxes`, to those images that have a mark."""
+    return marks.changed({i: changes[i] for i in marks.verdicts() if i in changes}, boxes=boxes)
 
 
 def amend(tx: sa.Connection, judgements: Sequence[Feedback], new: Mapping[int, Marks], revision: int) -> None:

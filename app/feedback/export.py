@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.app.common.descriptors import computed_among
+from likewise.app.common.schemas import Box
 from likewise.app.feedback import formats
 from likewise.app.feedback.corrections import WHOLE, standing, standing_clicks, time_of
 from likewise.app.feedback.formats import Document, name_of, references_to
@@ -52,6 +53,8 @@ def document_of(tx: sa.Connection, lens: Lens, file_format: Format) -> tuple[Doc
     for search, marks in judged:
         lists = {"relevant": marks.relevant, "irrelevant": marks.irrelevant, "shown": marks.shown}
         document.judgements.append(judgement := formats.Judgement(**_fields(search, named, lists)))
+        judgement.query_boxes = list(map(Box.of, search.boxes))
+        judgement.boxes = {name_of(named[i]): Box.of(edges) for i, edges in marks.boxes.items()}
         for image_id, verdict in marks.verdicts().items():
             if (word := last[search.subject][image_id]).verdict == verdict and word.at:
                 judgement.times[name_of(named[image_id])] = word.at

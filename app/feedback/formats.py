@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.schemas import StrictModel
+from likewise.app.common.schemas import StrictModel, ThingBox
 from likewise.app.common.text import plain_words
 from likewise.app.common.validation import describe_fault
 from likewise.app.feedback.schemas import Source
@@ -58,7 +58,7 @@ _Vectors = dict[_Name, Annotated[Base64Bytes, AfterValidator(_whole_numbers)]]
 
 
 def name_of(image: Reference) -> str:
-    """Gives the key of an image in a judgement's `times`."""
+    """Gives the key of an image in a judgement's `times` and `boxes`."""
     return image.sha256 or image.path or image.external_id or ""
 
 
@@ -98,6 +98,9 @@ class Judgement(Searched):
     irrelevant: list[Reference] = Field([], fail_fast=True)
     shown: list[Reference] = Field([], fail_fast=True)
     times: dict[str, _Time] = Field(default={})
+    # Of a thing inside pictures: its box in each of `query` and then of `pictures`, and in the marked images.
+    query_boxes: list[ThingBox] = Field(default=[], max_length=MOST_EXAMPLES)
+    boxes: dict[str, ThingBox] = Field(default={})
 
     def verdicts(self) -> dict[Reference, bool]:
         return dict.fromkeys(self.relevant, True) | dict.fromkeys(self.irrelevant, False)
@@ -106,6 +109,12 @@ class Judgement(Searched):
     def _is_consistent(self) -> Self:
         if both := set(self.relevant) & set(self.irrelevant):
             raise ValueError(f"{min(map(str, both))} is marked both relevant and irrelevant")
+        if self.query_boxes or self.boxes:
+            is_boxed = len(self.query_boxes) == len(self.query) + len(self.pictures)
+            if not is_boxed or self.vectors or self.text or self.but or self.without:
+                raise ValueError(
+                    "a thing has no words, and one of `query_boxes` for each `query` and picture"
+                )
         return self
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.app.common.errors import InvalidRequest, NotFound, ServiceError
-from likewise.app.common.lookups import lens_named, require_consistent, require_images
-from likewise.app.common.schemas import Page
+from likewise.app.common.lookups import boxes_of, lens_named, require_consistent, require_images
+from likewise.app.common.schemas import Box, Page
 from likewise.app.common.text import listed
 from likewise.app.feedback.corrections import WHOLE, note, note_marks
 from likewise.app.feedback.marks import find_query, require_others, results_among
@@ -41,11 +41,14 @@ class Judgements:
         query = self.queries.named(body)
         ranked = self._ranking(body, query) if body.relevant and not (body.irrelevant or body.shown) else []
         with self.database.writing() as tx:
-            lens, (query_ids, examples) = lens_named(tx, body.lens), find_query(tx, query)
+            lens, (query_ids, examples, is_inside) = lens_named(tx, body.lens), find_query(tx, query)
             relevant, irrelevant = ids_of(tx, body.relevant), ids_of(tx, body.irrelevant)
             require_consistent(relevant, irrelevant)
             require_others(examples, irrelevant)
             require_images(tx, [*examples, *relevant, *irrelevant])
+            boxes = boxes_of(body.boxes, [*relevant, *irrelevant], is_inside=is_inside)
+            if is_inside and (body.clicked is not None or body.chosen):
+                raise InvalidRequest("A search inside pictures learns from marks, and takes no clicks.")
             relevant = [marked for marked in relevant if marked not in examples]
             shown = results_among(tx, body.shown, examples)
             page = _clicks(tx, body, shown, irrelevant) if body.clicked is not None or body.chosen else None
@@ -59,14 +62,16 @@ class Judgements:
             # If the marks can have come from the present ranking, it was probably seen down to the last.
             last = max(map(ranked.index, relevant), default=-1) if set(relevant) <= set(ranked) else -1
             marks = Marks(relevant, irrelevant, shown, results_among(tx, ranked[: last + 1], examples))
+            marks = marks.changed({}, boxes=boxes)
             said = marks if marks.verdicts() or not page else None  # An undo keeps its key.
-            return _presented(*_entry(tx, store(tx, lens, body.key, query_ids, said, page)))
+            return _presented(*_entry(tx, store(tx, lens, body.key, query_ids, said, page, inside=is_inside)))
 
     def _ranking(self, body: FeedbackBody, query: Query) -> list[int]:
         """Searches again, to guess what was passed over. A failure must not cost the feedback."""
         request = SearchBody.model_construct(lens=body.lens, k=_GUESS_WITHIN)
         try:
-            return [hit.id for hit in self.search.run(request, query=query).items]
+            ranking = self.search.run(request, query=query)
+            return [] if ranking.is_inside else [hit.id for hit in ranking.items]
         except ServiceError:
             return []
         except Exception:
@@ -85,11 +90,12 @@ class Judgements:
                 judged = feedback.newest_first(tx, lens_id, limit + 1, listing.cursor)
                 with_clicks = clicks.by_ids(tx, [one.id for one in judged])
                 found = [_presented(one, with_clicks.get(one.id)) for one in judged]
+                total = feedback.count(tx, lens_id) + feedback.count(tx, lens_id, inside=True)
             else:
                 records = list(islice(clicks.newest_first(tx, lens_id, listing.cursor), limit + 1))
                 with_marks = feedback.by_ids(tx, [one.id for one in records])
                 found = [_presented(with_marks.get(one.id), one) for one in records]
-            total = (feedback.count if listing.kind == "marks" else clicks.count)(tx, lens_id)
+                total = clicks.count(tx, lens_id)
         next_cursor = str(found[limit - 1].id) if len(found) > limit else None
         return Page(items=found[:limit], total=total, next_cursor=next_cursor)
 
@@ -102,11 +108,19 @@ class Judgements:
             if record:
                 note(tx, record.lens_id, CLICKS + click_name(record, origin_of(tx)), {WHOLE: None})
                 clicks.delete(tx, [record.id])
-            change.finish(withdrawn_clicks=record.revision if record and record.clicks.clicked else None)
+            oldest = record.revision if record and record.clicks.clicked else None
+            change.finish(teaches=not (judgement and judgement.inside), withdrawn_clicks=oldest)
 
 
 def store(
-    tx: sa.Connection, lens: Lens, key: str | None, query: QueryIds, marks: Marks | None, page: Clicks | None
+    tx: sa.Connection,
+    lens: Lens,
+    key: str | None,
+    query: QueryIds,
+    marks: Marks | None,
+    page: Clicks | None,
+    *,
+    inside: bool = False,
 ) -> int:
     """Stores what was said of one search, in place of what has its key. Returns its id."""
     judgement = feedback.by_key(tx, lens.id, key) if key else None
@@ -119,6 +133,7 @@ def store(
     if judgement and is_same_query and marks and (new := marks.verdicts()):
         old = judgement.marks.verdicts()
         changes = {i: new.get(i) for i in old | new if new.get(i) != old.get(i)}
+        changes |= {i: new[i] for i in new if marks.boxes.get(i) != judgement.marks.boxes.get(i)}
         note_marks(tx, lens.id, query, changes, [judgement])
         feedback.replace(tx, entry_id, marks, change.revision)
     else:
@@ -137,7 +152,12 @@ def store(
         clicks.add(tx, entry_id, lens.id, key, query, page, (is_kept and oldest) or change.revision)
     elif record:
         note(tx, lens.id, CLICKS + click_name(record, origin_of(tx)), {WHOLE: None})
-    change.finish(clicked_searches=int(bool(has and not had)), withdrawn_clicks=None if is_kept else oldest)
+    teaches = not inside or bool(record or (judgement and not judgement.inside))
+    change.finish(
+        teaches=teaches,
+        clicked_searches=int(bool(has and not had)),
+        withdrawn_clicks=None if is_kept else oldest,
+    )
     return entry_id
 
 
@@ -171,7 +191,14 @@ def _entry(tx: sa.Connection, entry_id: int) -> tuple[feedback.Feedback | None, 
 
 
 def _presented(judgement: feedback.Feedback | None, record: ClickRecord | None) -> Feedback:
-    fields: dict[str, Any] = {"relevant": [], "irrelevant": [], "clicked": None, "chosen": []}
+    fields: dict[str, Any] = {
+        "relevant": [],
+        "irrelevant": [],
+        "clicked": None,
+        "chosen": [],
+        "inside": False,
+    }
     fields |= vars(record) | vars(record.clicks) if record else {}
     fields |= vars(judgement) | vars(judgement.marks) if judgement else {}
+    fields["boxes"] = {image_id: Box.of(edges) for image_id, edges in fields.get("boxes", {}).items()}
     return Feedback.model_validate(fields | {"query_id": fields["query_public_id"]})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.lookups import lens_named, require_consistent, require_images, stored_query
+from likewise.app.common.lookups import boxes_of, lens_named, require_consistent, require_images, stored_query
 from likewise.app.common.text import listed
 from likewise.app.feedback.corrections import amend, corrected, note_marks
 from likewise.app.feedback.schemas import GivenMarks, MarkChanges, MarkedQuery, QueryMarks
@@ -27,9 +27,7 @@ class MarksByQuery:
 
     def read(self, asked: MarkedQuery) -> QueryMarks:
         with self.database.reading() as tx:
-            return QueryMarks.of(
-                feedback.verdicts(_judgements(tx, lens_named(tx, asked.lens).id, _content(tx, asked)))
-            )
+            return _presented(_judgements(tx, lens_named(tx, asked.lens).id, _content(tx, asked)))
 
     def change(self, asked: MarkedQuery, body: MarkChanges) -> QueryMarks:
         """Sets marks or takes them back, and returns all of the query's."""
@@ -43,20 +41,26 @@ class MarksByQuery:
             held = feedback.verdicts(judgements)
             added = {i: said[i] for i in said.keys() - held.keys() - examples if said[i] is not None}
             old = (mark for one in judgements for mark in one.marks.verdicts().items())
-            if not (changes := added | {i: said[i] for i, was in old if said.get(i, was) != was}):
-                return QueryMarks.of(held)
+            boxes = boxes_of(
+                body.boxes, [i for i in said if said[i] is not None], is_inside=bool(content.boxes)
+            )
+            placed = feedback.boxes(judgements)
+            moved = {i: said[i] for i in boxes.keys() & held.keys() if boxes[i] != placed.get(i)}
+            if not (changes := added | moved | {i: said[i] for i, was in old if said.get(i, was) != was}):
+                return _presented(judgements)
             change, shown = FeedbackChange(tx, lens), results_among(tx, body.shown, examples)
             query_ids = find_query(tx, query)[0] if query and not judgements else judgements[-1].query
             note_marks(tx, lens.id, query_ids, changes, judgements)
-            new = {one.id: corrected(one.marks, changes) for one in judgements}
+            new = {one.id: corrected(one.marks, changes, boxes) for one in judgements}
             if not judgements:
-                feedback.add(tx, lens.id, query_ids, Marks([], [], shown).changed(added), change.revision)
+                first = Marks([], []).changed(added, shown, boxes)
+                feedback.add(tx, lens.id, query_ids, first, change.revision)
             elif added:
                 last = judgements[-1]
-                new[last.id] = new[last.id].changed(added, [*last.marks.shown, *shown])
+                new[last.id] = new[last.id].changed(added, [*last.marks.shown, *shown], boxes)
             amend(tx, judgements, new, change.revision)
-            change.finish()
-            return QueryMarks.of(feedback.verdicts(_judgements(tx, lens.id, content)))
+            change.finish(teaches=not content.boxes)
+            return _presented(_judgements(tx, lens.id, content))
 
     def _query(self, asked: MarkedQuery) -> Query:
         """Gives the query for a first judgement. One that stays unused expires."""
@@ -67,12 +71,12 @@ class MarksByQuery:
         return parts[0] if is_whole else self.queries.of_examples(parts, _words(asked))
 
 
-def find_query(tx: sa.Connection, query: Query) -> tuple[QueryIds, list[int]]:
-    """Gives a query's ids, and the library images among its examples."""
+def find_query(tx: sa.Connection, query: Query) -> tuple[QueryIds, list[int], bool]:
+    """Gives a query's ids, the library images among its examples, and whether it looks inside pictures."""
     if isinstance(query, int):
-        return (query, None), [query]
+        return (query, None), [query], False
     stored = stored_query(tx, query)
-    return (None, stored.id), stored.image_ids
+    return (None, stored.id), stored.image_ids, stored.is_inside
 
 
 def verdicts_of(
@@ -98,6 +102,10 @@ def results_among(tx: sa.Connection, shown: Sequence[int | str], examples: Colle
     return [image_id for image_id in ids if image_id not in unusable]
 
 
+def _presented(judgements: Sequence[Feedback]) -> QueryMarks:
+    return QueryMarks.of(feedback.verdicts(judgements), feedback.boxes(judgements))
+
+
 def _words(asked: MarkedQuery) -> queries.Words:
     return checked_words(queries.Words(asked.text or None, asked.but or None, asked.without or None))
 
@@ -110,10 +118,13 @@ def _content(tx: sa.Connection, asked: MarkedQuery) -> queries.Content:
         _words(asked),
         frozenset(asked.image_id).union(one.image_id for one in held if one.image_id),
         frozenset(queries.picture(tx, one.id) or b"" for one in held if not one.image_id),
+        frozenset(one.box for one in held if one.box),
     )
 
 
 def _judgements(tx: sa.Connection, lens_id: int, content: queries.Content) -> list[Feedback]:
-    is_one_image = len(content.image_ids) == 1 and not content.pictures and not any(content.words)
+    is_one_image = len(content.image_ids) == 1 and not (
+        content.pictures or content.boxes or any(content.words)
+    )
     image_id = min(content.image_ids) if is_one_image else None
     return feedback.of_queries(tx, lens_id, image_id, queries.judged_with(tx, content))

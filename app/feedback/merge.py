@@ -40,7 +40,7 @@ from likewise.storage.blobs.base import content_hash
 from likewise.storage.records import clicks, decisions, feedback, pairs, queries
 from likewise.storage.records.clicks import Clicks
 from likewise.storage.records.decisions import Decision, Decisions
-from likewise.storage.records.feedback import Feedback, Marks, QueryIds
+from likewise.storage.records.feedback import Boxes, Feedback, Marks, QueryIds
 from likewise.storage.records.lenses import Lens
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
@@ -76,6 +76,7 @@ class Merge:
     withdrawn: int = 0  # marks and click records that the file took back
     withdrawn_clicks: list[int] = field(default_factory=list)  # the revisions of records that went or changed
     problems: list[str] = field(default_factory=list)
+    teaches: bool = False  # whether marks on whole pictures have changed, or a click record has gone
 
     def __post_init__(self) -> None:
         self._revision, self._origin = self.lens.feedback_revision + 1, origin_of(self.tx)
@@ -88,7 +89,8 @@ class Merge:
         tallies["clicks"] = self._add_clicks(other_names)
         if self.withdrawn or any(tally.imported for tally in tallies.values()):
             oldest = min(self.withdrawn_clicks, default=None)
-            change.finish(clicked_searches=self.clicked_searches, withdrawn_clicks=oldest)
+            teaches = self.teaches or bool(tallies["pairs"].imported or tallies["clicks"].imported)
+            change.finish(teaches=teaches, clicked_searches=self.clicked_searches, withdrawn_clicks=oldest)
         return tallies
 
     def _add_judgements(self) -> Tally:
@@ -108,7 +110,10 @@ class Merge:
                 offers[subject].withdraw(self.ids[gone.image], gone.at)
         judged = by_subject(judgements_of(self.tx, self.lens.id))
         for subject, offer in offers.items():
+            before = tally.imported, self.withdrawn
             self._settle(subject, offer, judged[subject], tally)
+            is_inside = any(s.boxes for s, _ in offer.entries) or any(one.inside for one in judged[subject])
+            self.teaches |= not is_inside and before != (tally.imported, self.withdrawn)
         return tally
 
     def _settle(self, subject: str, offer: _Offer, judgements: Sequence[Feedback], tally: Tally) -> None:
@@ -121,7 +126,13 @@ class Merge:
         changes = {i: word.verdict for i, word in new.items() if word.verdict != had.get(i)}
         self.withdrawn += list(changes.values()).count(None)
         if judgements:
-            self._amend(offer, judgements, changes, tally)
+            # A box belongs to its mark, so the file's holds where the file has the later word.
+            offered, placed = (
+                {i: box for _, m in offer.entries for i, box in m.boxes.items()},
+                feedback.boxes(judgements),
+            )
+            boxes = {i: box for i, box in offered.items() if new[i] != held.get(i) and box != placed.get(i)}
+            self._amend(offer, judgements, changes | {i: new[i].verdict for i in boxes}, boxes, tally)
             return
         # Searches of one query that the file holds apart stay apart, and may disagree as they did.
         last = {i: verdict for _, marks in offer.entries for i, verdict in marks.verdicts().items()}
@@ -133,16 +144,20 @@ class Merge:
             else:
                 tally.skipped += 1
 
-    def _amend(self, offer: _Offer, judgements: Sequence[Feedback], changes: Changes, tally: Tally) -> None:
+    def _amend(
+        self, offer: _Offer, judgements: Sequence[Feedback], changes: Changes, boxes: Boxes, tally: Tally
+    ) -> None:
         """Brings the changes to the judgements that a query has. It gets no further one."""
-        new = {one.id: corrected(one.marks, changes) for one in judgements}
+        new = {one.id: corrected(one.marks, changes, boxes) for one in judgements}
         added = changes.keys() - feedback.verdicts(judgements).keys()
         for n, (_, marks) in enumerate(offer.entries):
             own = judgements[n if len(judgements) == len(offer.entries) else -1].id
             has_whole_page = set(new[own].shown) < set(marks.shown)
             if has_whole_page or not changes.keys().isdisjoint(marks.verdicts()):
                 shown = marks.shown if has_whole_page else [*new[own].shown, *marks.shown]
-                new[own] = new[own].changed({i: changes[i] for i in marks.verdicts() if i in added}, shown)
+                new[own] = new[own].changed(
+                    {i: changes[i] for i in marks.verdicts() if i in added}, shown, boxes
+                )
                 tally.imported += 1
             else:
                 tally.already_present += 1
@@ -197,6 +212,7 @@ class Merge:
             if held is None or at > time_of(held):
                 self._decide(name, Decision(None, at), earlier)
                 self.withdrawn += earlier is not None
+                self.teaches |= earlier is not None
         return tally
 
     def _add_pairs(self) -> Tally:
@@ -279,7 +295,11 @@ class Merge:
         self.problems += [f"{r} {unusable[self.ids[r]]}." for r in marked if self.ids.get(r) in unusable]
         self.skipped_marks += sum(not search or r not in self.ids or self.ids[r] in unusable for r in marked)
         relevant, irrelevant = ([i for i in ids if i not in unusable] for ids in found)
-        return Marks(relevant, irrelevant, [i for i in self._found(entry.shown) if i not in inside])
+        boxes = {
+            self.ids[r]: box.edges for r in marked if r in self.ids and (box := entry.boxes.get(name_of(r)))
+        }
+        shown = [i for i in self._found(entry.shown) if i not in inside]
+        return Marks(relevant, irrelevant).changed({}, shown, boxes)
 
     def _search(self, entry: Searched) -> Search | None:
         """Gives an entry's query, unless an example is lacking: without that, it would be another query."""
@@ -289,7 +309,13 @@ class Merge:
         pictured = zip_longest(entry.pictures, map(self._vectors, entry.picture_vectors))
         outside = [Outside(self.pictures[picture].thumbnail, vectors or {}) for picture, vectors in pictured]
         outside += [Outside(None, vectors) for vectors in alone]
-        return Search(self._found(entry.query), outside, queries.Words(entry.text, entry.but, entry.without))
+        boxes = [box.edges for box in entry.query_boxes] if isinstance(entry, Judgement) else []
+        # Two references may name one image.
+        by_image = {self.ids[reference]: box for reference, box in zip(entry.query, boxes, strict=False)}
+        words = queries.Words(entry.text, entry.but, entry.without)
+        return Search(
+            self._found(entry.query), outside, words, [*by_image.values(), *boxes[len(entry.query) :]]
+        )
 
     def _vectors(self, given: Mapping[str, bytes]) -> dict[str, Vectors]:
         """Reads one example's vectors. It gives none if one of them cannot be compared with the library's."""
@@ -310,11 +336,14 @@ class Merge:
         if len(search.inside) == 1 and not search.rest:
             return search.inside[0], None
         query_id, _ = queries.create(self.tx, search.words)
+        boxes = iter(search.boxes)
         for image_id in search.inside:
-            queries.add_example(self.tx, query_id, image_id)
+            queries.add_example(self.tx, query_id, image_id, next(boxes, None))
         for picture, given in search.outside:
             vectors = {one.fingerprint: given[n] for n, one in descriptors_named(self.tx, given).items()}
-            example_id = queries.add_example(self.tx, query_id, picture or marker_of(vectors))
+            example_id = queries.add_example(
+                self.tx, query_id, picture or marker_of(vectors), next(boxes, None)
+            )
             EXAMPLE_VECTORS.put(self.tx, {example_id: self._computed.get(picture or b"", {}) | vectors})
         return None, query_id
 

@@ -59,13 +59,13 @@ def withdraw_feedback(feedback_id: IdInPath, library: TheLibrary) -> None:
     library.judgements.withdraw(feedback_id)
 
 
-@router.get("/marks", openapi_extra=READ)
+@router.get("/marks", openapi_extra=READ, response_model_exclude_defaults=True)
 def read_marks(query: Annotated[schemas.MarkedQuery, Query()], library: TheLibrary) -> schemas.QueryMarks:
     """Reads the marks of all searches with these words and examples. Where they differ, the latest counts."""
     return library.marks.read(query)
 
 
-@router.patch("/marks", openapi_extra=WRITE)
+@router.patch("/marks", openapi_extra=WRITE, response_model_exclude_defaults=True)
 def change_marks(
     query: Annotated[schemas.MarkedQuery, Query()], changes: schemas.MarkChanges, library: TheLibrary
 ) -> schemas.QueryMarks:

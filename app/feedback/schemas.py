@@ -1,5 +1,6 @@
 """The requests and results of marks, clicks, graded pairs and feedback files."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -10,6 +11,8 @@ from likewise.app.common.schemas import (
     MOST_IDS,
     AnyId,
     AnyIds,
+    Box,
+    Boxes,
     Folder,
     IdCursor,
     LensName,
@@ -30,6 +33,7 @@ class FeedbackBody(AboutAQuery):
     shown: AnyIds = Field([], description="The results in the order seen, marked or not.")
     clicked: AnyIds | None = Field(None, description="Those of `shown` that were opened; empty if none was.")
     chosen: AnyIds = Field([], description="Those that were bought or downloaded. They count as clicked too.")
+    boxes: Boxes = Field({})
     key: Token | None = Field(
         None, description="A later post with this key replaces this one, or undoes it if it says nothing."
     )
@@ -48,6 +52,8 @@ class Feedback(BaseModel):
     shown: list[int] = Field(examples=[[31, 44, 7, 9]])
     clicked: list[int] | None = Field(examples=[None], description="Null unless clicks were reported.")
     chosen: list[int] = Field(examples=[[]])
+    inside: bool = Field(examples=[False], description="Its marks are on a thing, and do not teach the lens.")
+    boxes: dict[int, Box] = Field(examples=[{}], description="Of the marks on a thing that have one.")
     key: str | None
     updated_at: Moment
 
@@ -79,6 +85,7 @@ class MarkedQuery(StrictModel):
 class GivenMarks(StrictModel):
     relevant: AnyIds = Field([], examples=[[12, 31]], description="Images to mark as right.")
     irrelevant: AnyIds = Field([], examples=[[44]], description="Images to mark as wrong.")
+    boxes: Boxes = Field({})
 
 
 class MoreMarks(GivenMarks):
@@ -92,15 +99,19 @@ class MarkChanges(MoreMarks):
 class QueryMarks(BaseModel):
     relevant: list[int] = Field(examples=[[31, 7]])
     irrelevant: list[int] = Field(examples=[[44]])
+    boxes: dict[int, Box] = Field(default={}, description="Of the marks on a thing. Absent without any.")
 
     @classmethod
-    def of(cls, verdicts: dict[int, bool]) -> Self:
+    def of(cls, verdicts: dict[int, bool], boxes: Mapping[int, Sequence[float]]) -> Self:
         wrong = [image_id for image_id, verdict in verdicts.items() if not verdict]
-        return cls(relevant=list(filter(verdicts.get, verdicts)), irrelevant=wrong)
+        placed = {image_id: Box.of(edges) for image_id, edges in boxes.items()}
+        return cls(relevant=list(filter(verdicts.get, verdicts)), irrelevant=wrong, boxes=placed)
 
 
 class ExportRequest(StrictModel):
-    format: Format = Field("json", description="CSV cannot hold judgements on outside pictures or words.")
+    format: Format = Field(
+        "json", description="CSV cannot hold judgements on outside pictures, things or words."
+    )
 
 
 class ExportSummary(BaseModel):

@@ -15,7 +15,7 @@ from likewise.storage.blobs.base import content_hash
 from likewise.storage.records import descriptors, feedback, queries, revisions
 from likewise.storage.records.clicks import ClickRecord
 from likewise.storage.records.feedback import Feedback
-from likewise.storage.records.queries import NO_WORDS, Words
+from likewise.storage.records.queries import NO_WORDS, Edges, Words
 from likewise.storage.records.vectors import EXAMPLE_VECTORS
 
 MARKS, CLICKS, PAIRS, LABELS = "marks:", "clicks:", "pairs:", "labels:"
@@ -42,6 +42,7 @@ class Search(NamedTuple):
     inside: Sequence[int] = ()  # library images
     outside: Sequence[Outside] = ()
     words: Words = NO_WORDS
+    boxes: Sequence[Edges] = ()  # of a thing inside pictures: one for each library image, and then each other
 
     @classmethod
     def of(cls, tx: sa.Connection, image_id: int | None, query_id: int | None) -> Self | None:
@@ -51,14 +52,16 @@ class Search(NamedTuple):
         if (query := queries.by_ids(tx, [query_id]).get(query_id)) is None:
             return None
         outside = [_outside(tx, part.id) for part in query.examples if not part.image_id]
-        return cls(query.image_ids, outside, query.words)
+        boxes = [part.box for part in sorted(query.examples, key=lambda part: not part.image_id) if part.box]
+        return cls(query.image_ids, outside, query.words, boxes)
 
     @property
     def rest(self) -> str:
-        """Digests the words and the outside examples, alike in every library. Empty without any."""
-        if not (self.outside or any(self.words)):
+        """Digests the words, outside examples and boxes, alike in every library. Empty without any."""
+        if not (self.outside or self.boxes or any(self.words)):
             return ""
-        return content_hash(json.dumps([self.words, sorted({one.digest for one in self.outside})]).encode())
+        parts = [self.words, sorted({one.digest for one in self.outside}), *sorted(set(self.boxes))]
+        return content_hash(json.dumps(parts).encode())
 
     @property
     def subject(self) -> str:

@@ -17,7 +17,7 @@ from likewise.features.decoding.facts.values import NO_FACTS, Facts
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import now
-from likewise.storage.records import duplicates, images, originals, photos, trash
+from likewise.storage.records import duplicates, images, originals, photos, regions, trash
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 
@@ -102,4 +102,5 @@ def replace_vectors(tx: sa.Connection, image_id: int, sketch: Sketch, vectors: d
     IMAGE_VECTORS.put(tx, {image_id: vectors})
     duplicates.put_sketches(tx, {image_id: sketch})
     originals.forget(tx, image_id)
+    regions.forget(tx, image_id)
     images_changed(tx, [image_id])

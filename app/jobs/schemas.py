@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from likewise.app.common.schemas import Presented
+from likewise.app.common.schemas import Presented, StrictModel
 
 Stage = Literal["queued", "running", "downloading", "waiting", "paused", "failed"]
 
@@ -33,3 +33,17 @@ class TaskState(BaseModel):
     unit: Literal["images", "files", "bytes", "percent"]
     seconds_left: int | None = Field(default=None, description="Of this stage, once its pace is known.")
     error: str | None = Field(default=None, description="Why it has `failed`.")
+
+
+class IndexChange(StrictModel):
+    enabled: bool = Field(strict=True, description="False deletes the index, which can be built again.")
+
+
+class IndexState(BaseModel):
+    """How far an index is that the user turns on."""
+
+    enabled: bool
+    status: Literal["off", "building", "ready"] = Field(description="`ready`: it holds every image.")
+    done: int = Field(examples=[300])
+    total: int = Field(examples=[1500])
+    error: str | None = Field(examples=[None], description="Why its last run failed. It tries again.")

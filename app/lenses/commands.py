@@ -108,9 +108,8 @@ def delete_lens(name: Name, yes: Yes = False, data: DataDir = None) -> None:
         state = library.lenses.get(clean(name))
         if not yes:
             clicks = f" and {counted(state.clicks, 'click record')}" if state.clicks else ""
-            typer.confirm(
-                f"Delete {state.name} and its {counted(state.judgements, 'judgement')}{clicks}?", abort=True
-            )
+            judgements = counted(state.judgements + state.things, "judgement")
+            typer.confirm(f"Delete {state.name} and its {judgements}{clicks}?", abort=True)
         library.lenses.delete(state.name)
 
 

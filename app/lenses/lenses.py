@@ -195,6 +195,7 @@ class Lenses:
             summary="",
             stale=lens.feedback_revision != lens.adapted_revision,
             judgements=feedback.count(tx, lens.id),
+            things=feedback.count(tx, lens.id, inside=True),
             similar_pairs=similar,
             dissimilar_pairs=dissimilar,
             new_pairs=new_pairs(tx, lens),

@@ -85,6 +85,9 @@ class Lens(BaseModel):
     estimate: Estimate | None = Field(description="Of the last adaptation, if it could make one.")
     stale: bool = Field(description="Whether the feedback has changed since the last adaptation.")
     judgements: int = Field(examples=[8], description="Searches with marks.")
+    things: int = Field(
+        examples=[2], description="Searches inside pictures with marks, which do not teach it."
+    )
     clicks: int = Field(examples=[1200], description="Click records: searches, with or without a click.")
     similar_pairs: int = Field(examples=[90])
     dissimilar_pairs: int = Field(examples=[70])

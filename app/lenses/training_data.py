@@ -105,8 +105,9 @@ def blocks_of(projection: Projection, aspects: Mix | None = None) -> tuple[Block
 
 
 def read_feedback(tx: sa.Connection, lens_id: int) -> LensFeedback:
-    """Reads all of a lens's marks and pairs, and a bounded part of its clicks."""
-    judged, clicked = feedback.newest_first(tx, lens_id)[::-1], _newest_clicks(tx, lens_id)
+    """Reads all of a lens's marks on whole pictures, its pairs, and a bounded part of its clicks."""
+    judged = [one for one in reversed(feedback.newest_first(tx, lens_id)) if not one.inside]
+    clicked = _newest_clicks(tx, lens_id)
     query_ids = {entry.query_id for entry in judged} | {entry.query_id for entry in clicked}
     asked = queries.by_ids(tx, filter(None, query_ids))
     return LensFeedback(judged, pairs.of_lens(tx, lens_id), clicked, asked)

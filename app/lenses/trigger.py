@@ -31,8 +31,16 @@ class FeedbackChange:
         self._seen = lens.feedback_revision if _running_job(tx, lens) else lens.adapted_revision
         self._pairs_before = self._seen_pairs() if of_pairs else None
 
-    def finish(self, *, clicked_searches: int = 0, withdrawn_clicks: int | None = None) -> None:
-        """Counts the change, and queues an adaptation if one is due. `withdrawn_clicks` is their revision."""
+    def finish(
+        self, *, teaches: bool = True, clicked_searches: int = 0, withdrawn_clicks: int | None = None
+    ) -> None:
+        """Counts the change, and queues an adaptation if one is due. `withdrawn_clicks` is their revision.
+
+        It `teaches` unless it is only to marks on things inside pictures.
+        """
+        if not teaches:
+            lenses.advance_things(self._tx, self._lens.id)
+            return
         lost_pairs = self._pairs_before is not None and self._seen_pairs() != self._pairs_before
         withdrawn = lost_pairs or (withdrawn_clicks is not None and withdrawn_clicks <= self._seen)
         lens = lenses.advance_feedback(

@@ -35,6 +35,8 @@ Vectors: TypeAlias = Mapping[str, ArrayLike]
 Aspects: TypeAlias = str | Mapping[str, float]
 Where: TypeAlias = Mapping[str, Any]
 Numbered: TypeAlias = SupportsIndex | HasId
+Edges: TypeAlias = tuple[float, float, float, float]
+"""A box: its left, top, right and bottom, as shares from 0 to 1."""
 
 Item = TypeVar("Item")
 
@@ -60,6 +62,13 @@ def list_of(named: Iterable[Item]) -> list[Item]:
 
 def ids_of(named: Iterable[Named]) -> list[int | str]:
     return [str(one) if isinstance(one, str) else number_of(one) for one in list_of(named)]
+
+
+def box_of(edges: Edges) -> dict[str, float]:
+    try:
+        return dict(zip(("left", "top", "right", "bottom"), map(float, edges), strict=True))
+    except (TypeError, ValueError):
+        raise InvalidRequest(f"A crop or a box is left, top, right and bottom, not {edges!r:.100}.") from None
 
 
 def pair_of(pair: tuple[Named, Named, float]) -> dict[str, Any]:

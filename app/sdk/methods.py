@@ -13,25 +13,28 @@ from typing import Any, BinaryIO, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from likewise.app.collections.schemas import MarksAnswer, Question
+from likewise.app.collections.schemas import Boxed, MarksAnswer, Question
 from likewise.app.common import limits
 from likewise.app.common.schemas import Items, Page
 from likewise.app.common.text import sentence
-from likewise.app.copies.schemas import CopiesList, Edit, IdenticalFiles, Originals
+from likewise.app.copies.schemas import CopiesList, Edit, IdenticalFiles
 from likewise.app.feedback.schemas import Feedback, ImportAnswer, LabelAnswer, QueryMarks, Source, StoredPair
 from likewise.app.images.schemas import Label, Restored, Tagged, TrashedImage
 from likewise.app.ingest.schemas import Admitted, DeletedFile, FileGroups, RefusedFile
-from likewise.app.jobs.schemas import Job
+from likewise.app.jobs.schemas import IndexState, Job
 from likewise.app.lenses.schemas import Descriptor, Lens, Version
+from likewise.app.regions.schemas import Region
 from likewise.app.sdk import arguments
 from likewise.app.sdk.arguments import (
     Aspects,
+    Edges,
     File,
     Named,
     Numbered,
     Picture,
     Vectors,
     Where,
+    box_of,
     file_of,
     ids_of,
     lists_of,
@@ -65,7 +68,7 @@ _POLL_SECONDS = 0.02
 _EXPORTS = ("zip", "csv", "html")
 
 Located = TypeVar("Located", Hit, Image)
-State = TypeVar("State", Lens, Collection, Originals)
+State = TypeVar("State", Lens, Collection, IndexState)
 IdsAndVectors = tuple[NDArray[np.int64], NDArray[np.float32]]
 
 
@@ -297,7 +300,8 @@ class Methods(ABC):
         aspects: Aspects | None = None,
         but: str | None = None,
         without: str | None = None,
-        crop: tuple[float, float, float, float] | None = None,
+        crop: Edges | None = None,
+        inside: bool = False,
         lens: str = "default",
         where: Where | None = None,
         exclude: Iterable[Named] = (),
@@ -313,10 +317,11 @@ class Methods(ABC):
         `crop` is a part of the query: left, top, right and bottom, as shares from 0 to 1. `aspects` says what
         to go by, such as `"shape"` or `{"colour": 2, "shape": 1}`. A `colour` such as `"#aa3311"` is a query.
         `sort="date"` orders all within `min_closeness`, or else the nearest `k`; `desc` is newest first.
+        `inside` looks for the crop, or else the subject, anywhere in a picture, and gives each hit a `box`.
         """
         asked = given(external_id=external_id, text=text, vectors=lists_of(vectors), but=but, without=without)
         options = given(lens=lens, k=k, one_per_group=one_per_group, metric_version=metric_version)
-        asked |= given(colour=colour)
+        asked |= given(colour=colour, inside=inside or None)
         options |= given(sort=sort, order=order)
         options |= given(min_closeness=min_closeness, exact=exact, aspects=weights_of(aspects))
         wanted = {"where": dict(where)} if where else {}
@@ -326,8 +331,7 @@ class Methods(ABC):
         if isinstance(query, list | tuple):
             raise InvalidRequest("Several examples go in `examples=[...]`.")
         if not isinstance(query, arguments.PICTURE_TYPES):
-            sides = crop and dict(zip(("left", "top", "right", "bottom"), crop, strict=False))
-            asked |= given(image_id=None if query is None else number_of(query), crop=sides)
+            asked |= given(image_id=None if query is None else number_of(query), crop=crop and box_of(crop))
             return self._search(asked, options | further)
         if asked.keys() & {"external_id", "text", "colour", "examples"}:
             raise InvalidRequest("Give one query. Words beside a picture go in `but`.")
@@ -335,9 +339,30 @@ class Methods(ABC):
         hits = Hits(self._search_by(query, form), {}, options | further, self._api)
         return self._search(hits._query, hits._options) if further["exclude"] else hits
 
-    def refine(self, hits: Hits, *, relevant: Iterable[Named] = (), irrelevant: Iterable[Named] = ()) -> Hits:
-        """Searches again with these marks, and those that `hits` was refined by. It teaches nothing."""
-        return self._search(hits._query, hits._options | self._marks(hits, relevant, irrelevant))
+    def refine(
+        self,
+        hits: Hits,
+        *,
+        relevant: Iterable[Named] = (),
+        irrelevant: Iterable[Named] = (),
+        boxes: Mapping[int, Edges] | None = None,
+    ) -> Hits:
+        """Searches again with these marks, and those that `hits` was refined by. It teaches nothing.
+
+        A mark on a hit of a search inside is on the hit's box, unless `boxes` has another for its id.
+        """
+        return self._search(hits._query, hits._options | self._marks(hits, relevant, irrelevant, boxes))
+
+    def index_regions(self, enabled: bool = True) -> None:
+        """Builds the index of regions, which searches `inside` need, or deletes it."""
+        self._api.do("PUT", "regions", body={"enabled": enabled})
+        self._wait(self._regions_state)
+
+    def regions(self, picture: Numbered | Picture) -> list[Edges]:
+        """Lists the boxes of the things in an image or a picture, smallest first. Each can be a `crop`."""
+        example = self._example(picture, "default")
+        path = f"queries/{example['query_id']}" if "query_id" in example else f"images/{example['image_id']}"
+        return [one.box.edges for one in self._api.call("GET", f"{path}/regions", Items[Region]).items]
 
     def query(self, query_id: str) -> QueryParts:
         """Reads the words and examples of a query that a search or a feedback names."""
@@ -362,10 +387,11 @@ class Methods(ABC):
         irrelevant: Iterable[Named] = (),
         clicked: Iterable[Named] | None = None,
         chosen: Iterable[Named] = (),
+        boxes: Mapping[int, Edges] | None = None,
         key: str | None = None,
     ) -> int:
         """Teaches the lens clicks, or marks with those that `hits` was refined by. Returns an id for that."""
-        body = hits._query | self._marks(hits, relevant, irrelevant)
+        body = hits._query | self._marks(hits, relevant, irrelevant, boxes)
         body |= {"lens": hits.lens, "shown": ids_of(hits), "chosen": ids_of(chosen), "key": key}
         body |= {"clicked": None if clicked is None else ids_of(clicked)}
         return self._api.call("POST", "feedback", Feedback, body=body).id
@@ -395,9 +421,13 @@ class Methods(ABC):
         relevant: Iterable[Named] = (),
         irrelevant: Iterable[Named] = (),
         unmarked: Iterable[Named] = (),
+        boxes: Mapping[int, Edges] | None = None,
     ) -> QueryMarks:
         """Changes some marks of a query wherever they are stored, and keeps its others."""
-        body = _verdicts(relevant, irrelevant, unmarked) | {"shown": ids_of(hits)}
+        body = _verdicts(relevant, irrelevant, boxes, hits) | {
+            "unmarked": ids_of(unmarked),
+            "shown": ids_of(hits),
+        }
         return self._api.call("PATCH", "marks", QueryMarks, query=self._marked_query(hits), body=body)
 
     def suggestions(
@@ -526,10 +556,15 @@ class Methods(ABC):
         tag: str | None = None,
         text: str | None = None,
         query_id: str | None = None,
+        inside: bool = False,
+        boxes: Mapping[int, Edges] | None = None,
     ) -> Collection:
-        """Starts a collection from marks, a tag, words or a search, in any combination."""
-        body = given(name=name, lens=lens, tag=tag, text=text, query_id=query_id)
-        body |= {"relevant": ids_of(relevant), "irrelevant": ids_of(irrelevant)}
+        """Starts a collection from marks, a tag, words or a search, in any combination.
+
+        With `inside`, or the `query_id` of a search inside, it is of a thing inside pictures.
+        """
+        body = given(name=name, lens=lens, tag=tag, text=text, query_id=query_id, inside=inside)
+        body |= _verdicts(relevant, irrelevant, boxes)
         return self._settled(self._api.call("POST", "collections", Collection, body=body))
 
     def change_collection(
@@ -556,14 +591,24 @@ class Methods(ABC):
         relevant: Iterable[Named] = (),
         irrelevant: Iterable[Named] = (),
         unmarked: Iterable[Named] = (),
+        boxes: Mapping[int, Edges] | None = None,
     ) -> Collection:
         """Adds to a collection's marks, and returns when its members follow them."""
-        self._api.do("POST", f"{_at(collection)}/marks", body=_verdicts(relevant, irrelevant, unmarked))
+        body = _verdicts(relevant, irrelevant, boxes) | {"unmarked": ids_of(unmarked)}
+        self._api.do("POST", f"{_at(collection)}/marks", body=body)
         return self._settled(collection)
 
     def collection_marks(self, collection: Numbered) -> QueryMarks:
         """Reads a collection's marks."""
         return self._api.call("GET", f"{_at(collection)}/marks", QueryMarks)
+
+    def collection_boxes(self, collection: Numbered, images: Iterable[Numbered]) -> dict[int, Edges]:
+        """Tells where a collection's thing is in these images, by their ids."""
+        found, remaining = dict[int, Edges](), map(number_of, arguments.list_of(images))
+        while some := list(islice(remaining, 500)):
+            answer = self._api.call("GET", f"{_at(collection)}/boxes", Items[Boxed], query={"id": some})
+            found |= {one.id: one.box.edges for one in answer.items}
+        return found
 
     def export_collection(self, file: File, collection: Numbered) -> None:
         """Writes a collection's marks as .csv."""
@@ -625,7 +670,7 @@ class Methods(ABC):
     def index_originals(self, enabled: bool = True) -> None:
         """Builds the index of originals, or deletes it."""
         self._api.do("PUT", "originals", body={"enabled": enabled})
-        self._wait(lambda: self._api.call("GET", "originals", Originals))
+        self._wait(lambda: self._api.call("GET", "originals", IndexState))
 
     def find_original(self, picture: Picture) -> Gallery[Match]:
         """Finds the images that a picture is a copy of, the surest first. Often there is none."""
@@ -765,6 +810,15 @@ class Methods(ABC):
     def _image(self, method: str, path: str, **request: Any) -> Image:
         return self._located([self._api.call(method, path, Image, **request)])[0]
 
+    def _regions_state(self) -> IndexState:
+        state = self._api.call("GET", "regions", IndexState)
+        tasks = self.status().tasks if state.status == "building" else []
+        if any((task.kind, task.stage) == ("regions", "paused") for task in tasks):
+            raise Conflict(
+                "The index of regions waits for networks that are paused. Call `pause(False)` first."
+            )
+        return state
+
     def _id(self, image: Named) -> int:
         return self.image(image).id if isinstance(image, str) else number_of(image)
 
@@ -815,12 +869,20 @@ class Methods(ABC):
             return {"query_id": self._search_by(example, {"lens": lens, "k": 1}).query_id}
         return {"image_id": number_of(example)}
 
-    def _marks(self, hits: Hits, relevant: Iterable[Named], irrelevant: Iterable[Named]) -> Json:
+    def _marks(
+        self,
+        hits: Hits,
+        relevant: Iterable[Named],
+        irrelevant: Iterable[Named],
+        boxes: Mapping[int, Edges] | None,
+    ) -> Json:
         """Adds marks to those of a refined search. A later one replaces an earlier."""
-        said = {"relevant": relevant, "irrelevant": irrelevant}
-        new = {verdict: list(map(self._id, ids_of(named))) for verdict, named in said.items()}
+        said = _verdicts(relevant, irrelevant, boxes, hits)
+        placed = hits._options.get("boxes", {}) | said.pop("boxes")
+        new = {verdict: list(map(self._id, named)) for verdict, named in said.items()}
         renewed = {*new["relevant"], *new["irrelevant"]}
-        return {key: [i for i in hits._options.get(key, ()) if i not in renewed] + new[key] for key in new}
+        marks = {key: [i for i in hits._options.get(key, ()) if i not in renewed] + new[key] for key in new}
+        return marks | {"boxes": placed}
 
     def _marked_query(self, hits: Hits) -> Json:
         """Names a search's query by its content, as the routes of marks take it."""
@@ -857,6 +919,8 @@ class Methods(ABC):
         while (state := read()).status not in ("ready", "off"):
             if state.error and not isinstance(state, Lens):  # A busy lens's error is of an earlier job.
                 break
+            if isinstance(state, Collection) and state.inside:
+                self._regions_state()
             lens = self.lens(state.lens) if state.status == "waiting" else state
             if isinstance(lens, Lens) and lens.paused:
                 raise Conflict("The lens waits for networks that are paused. Call `pause(False)` first.")
@@ -874,8 +938,21 @@ def _at(collection: Numbered) -> str:
     return f"collections/{number_of(collection)}"
 
 
-def _verdicts(relevant: Iterable[Named], irrelevant: Iterable[Named], unmarked: Iterable[Named]) -> Json:
-    return {"relevant": ids_of(relevant), "irrelevant": ids_of(irrelevant), "unmarked": ids_of(unmarked)}
+def _verdicts(
+    relevant: Iterable[Named],
+    irrelevant: Iterable[Named],
+    boxes: Mapping[int, Edges] | None,
+    hits: Iterable[Hit] = (),
+) -> Json:
+    """Gives a request's marks. One on a hit of a search inside has its box, unless `boxes` has another."""
+    right, wrong = arguments.list_of(relevant), arguments.list_of(irrelevant)
+    marked = {*ids_of(right), *ids_of(wrong)}
+    seen = {one.id: one.box for one in (*hits, *right, *wrong) if isinstance(one, Hit) and one.box}
+    placed = {i: seen[i] for i in seen if i in marked} | {
+        number_of(i): box for i, box in (boxes or {}).items()
+    }
+    named = {str(image_id): box_of(edges) for image_id, edges in placed.items()}
+    return {"relevant": ids_of(right), "irrelevant": ids_of(wrong), "boxes": named}
 
 
 def _opened(filename: str, picture: Picture, fields: Json, on_close: ExitStack) -> _Upload | Added:

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any, Protocol, Self, SupportsIndex, TypeVar, overload
+from typing import Annotated, Any, Protocol, Self, SupportsIndex, TypeVar, overload
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, Field
 
 from likewise.app.collections import schemas as collections
 from likewise.app.common.text import jpeg_url
@@ -20,6 +20,13 @@ from likewise.app.search import schemas as search
 
 _MOST_SHOWN = 100
 _PATH = "An imported image's file. Only `Library` knows it: no route shows a path of the server."
+
+
+def _edges(box: Any) -> Any:
+    return tuple(box.values()) if isinstance(box, dict) else box
+
+
+Box = Annotated[tuple[float, float, float, float], BeforeValidator(_edges)]
 
 
 class Added(UploadItem):
@@ -46,8 +53,9 @@ class Image(images.Image):
 
 
 class Hit(search.Hit):
-    """One result of a search, with its `path`."""
+    """One result of a search, with its `path`. Its `box` is a tuple of left, top, right and bottom."""
 
+    box: Box | None = None  # type: ignore[assignment]
     path: Path | None = Field(default=None, description=_PATH)
 
 
@@ -62,13 +70,8 @@ class Copies(BaseModel):
 class Match(copies.Match):
     """An image that a picture is a copy of. Its boxes are tuples of left, top, right and bottom."""
 
-    query_box: tuple[float, float, float, float]  # type: ignore[assignment]
-    image_box: tuple[float, float, float, float]  # type: ignore[assignment]
-
-    @field_validator("query_box", "image_box", mode="before")
-    @classmethod
-    def _sides(cls, box: Any) -> Any:
-        return tuple(box.values()) if isinstance(box, dict) else box
+    query_box: Box  # type: ignore[assignment]
+    image_box: Box  # type: ignore[assignment]
 
 
 class Collection(collections.Collection):
@@ -123,11 +126,22 @@ class Gallery(list[Shown]):
         with suppress(Error):  # The image may be gone, or the library closed.
             content = self._api.content(image.thumbnail.removeprefix("api/v1/"))
             source = jpeg_url(content)
-        closeness = f" · {image.closeness:.0%}" if isinstance(image, Hit) else ""
+        closeness, outline = (
+            (f" · {image.closeness:.0%}", _outline(image.box)) if isinstance(image, Hit) else ("", "")
+        )
         return (
-            f'<figure style="margin:0"><img src="{source}" alt="{name}" title="{name}" style="height:112px">'
+            '<figure style="margin:0"><div style="position:relative;width:fit-content">'
+            f'<img src="{source}" alt="{name}" title="{name}" style="height:112px;display:block">'
+            f"{outline}</div>"
             f"<figcaption>id {image.id}{closeness}</figcaption></figure>"
         )
+
+
+def _outline(box: Box | None) -> str:
+    if not box:
+        return ""
+    inset = " ".join(f"{share:.1%}" for share in (box[1], 1 - box[2], 1 - box[3], box[0]))
+    return f'<div style="position:absolute;inset:{inset};border:2px solid #fc0"></div>'
 
 
 class Hits(Gallery[Hit]):

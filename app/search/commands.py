@@ -13,6 +13,7 @@ from likewise.app.cli.console import counting, fraction_of, print_json, print_ta
 from likewise.app.cli.options import (
     AsJson,
     Aspects,
+    Crop,
     DataDir,
     LensName,
     Where,
@@ -66,6 +67,10 @@ def search(
     picture: Annotated[Path | None, typer.Argument(help="Any picture; it does not join the library.")] = None,
     text: Annotated[str | None, flag("text", "WORDS", "Instead of a picture.")] = None,
     colour: Annotated[str | None, flag("colour", "HEX", "Instead of a picture, such as aa3311.")] = None,
+    crop: Crop = None,
+    inside: Annotated[
+        bool, flag("inside", "", "Look for the crop, or the subject, inside pictures.")
+    ] = False,
     aspects: Aspects = None,
     but: Annotated[str | None, flag("but", "WORDS", "Like the picture, but so: red, at night.")] = None,
     without: Annotated[str | None, flag("without", "WORDS", "What not to show: people.")] = None,
@@ -88,6 +93,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """List the images most like a picture or a colour, or that fit some words best, or both."""
+    from likewise.app.common.schemas import Box
     from likewise.app.images.schemas import ExportedSet, Filter, SetQuery
     from likewise.app.search.schemas import PictureSearch, SearchBody, as_hex
 
@@ -103,17 +109,22 @@ def search(
         raise typer.BadParameter(f"For --colour, {error}.") from None
     if but is not None and picture is None:
         raise typer.BadParameter("--but needs a picture. Add its words to --text instead.")
+    if (crop or inside) and picture is None:
+        raise typer.BadParameter("--crop and --inside need a picture.")
     if not 0 <= min_closeness <= 1:
         raise typer.BadParameter("--min-closeness is a number from 0 to 1, such as 0.6 for 60%.")
     kind = export and _kind_of(export)
     asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
     asked |= {"text": text, "but": but, "without": without, "colour": colour, "aspects": weights_of(aspects)}
     asked |= {"min_closeness": min_closeness, "filter": Filter(where=where)}
+    asked |= {"crop": Box.from_text(crop) if crop else None, "inside": inside}
     if is_dated := sort != "closeness":
         asked |= {"sort": "date", "order": "desc" if sort == "newest" else "asc"}
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
         if not library.jobs.is_paused():
             library.lenses.wait_until_searchable(clean(lens))
+            if inside:
+                library.regions.complete()
         asked["picture"] = file
         body = (PictureSearch if file else SearchBody).model_construct(**asked)
         ranking = library.search.run(body)
@@ -129,12 +140,16 @@ def search(
             return write_set(library, chosen, kind, export, as_json=as_json)
         paths = [library.files.path_of(hit.id) for hit in ranking.items]
         found = list(zip(ranking.items, ranking.aspects_of_hits(), paths, strict=True))
-        if (work := library.status.read().describing) and work.stage == "paused":
+        if inside and ranking.waiting:
+            typer.echo(
+                f"{counted(ranking.waiting, 'image')} had no regions yet, as networks are paused.", err=True
+            )
+        elif (work := library.status.read().describing) and work.stage == "paused":
             waiting = f"{work.total - work.done:,} of {work.total:,} images wait for a paused network"
             typer.echo(f"{waiting}, so these results may be rough or incomplete.", err=True)
     if as_json:
         dates = {hit.id: {"date": hit.date} if is_dated else {} for hit in ranking.items}
-        print_json([_listed(hit) | dates[hit.id] | {"aspects": a, "path": path} for hit, a, path in found])
+        print_json([_listed(h) | dates[h.id] | _sighted(h) | {"aspects": a, "path": p} for h, a, p in found])
     else:
         names = list(ranking.mix or ()) if len(ranking.mix or ()) > 1 else []
         rows = [
@@ -143,11 +158,12 @@ def search(
                 *([hit.date[:10]] if hit.date else []),
                 f"{hit.closeness:.0%}",
                 *(f"{close.get(n, 0):.0%}" for n in names),
+                *([",".join(f"{edge:.2f}" for edge in hit.sighting.box)] if hit.sighting else []),
                 path or hit.image.name,
             )
             for hit, close, path in found
         ]
-        print_table(("id", *["date"] * is_dated, "close", *names, "file"), rows)
+        print_table(("id", *["date"] * is_dated, "close", *names, *["box"] * inside, "file"), rows)
     return None
 
 
@@ -219,3 +235,9 @@ def _naming(image: object) -> dict[str, Any]:
 
 def _listed(hit: "Hit") -> dict[str, Any]:
     return _naming(hit.image) | {"distance": hit.distance, "closeness": hit.closeness}
+
+
+def _sighted(hit: "Hit") -> dict[str, Any]:
+    from likewise.app.common.schemas import Box
+
+    return {"box": dict(Box.of(seen.box)), "verified": seen.verified} if (seen := hit.sighting) else {}

@@ -13,7 +13,7 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.descriptors import computed_among, descriptors_named, supplied_among
 from likewise.app.common.errors import InvalidRequest, NotFound
 from likewise.app.common.lookups import lens_named, require_images, stored_query
-from likewise.app.common.schemas import Jpeg
+from likewise.app.common.schemas import Box, Jpeg
 from likewise.app.common.text import counted, listed, plain_words
 from likewise.app.common.vector_files import Matrix
 from likewise.app.images.selection import ids_of
@@ -22,7 +22,7 @@ from likewise.app.lenses.aspects import require_aspects
 from likewise.app.lenses.scheduling import needed_by
 from likewise.app.search import schemas
 from likewise.app.search.estimates import ESTIMABLE
-from likewise.features.box import Box
+from likewise.features.box import Box as Crop
 from likewise.features.decoding.decode import SIDE, encode_jpeg
 from likewise.features.descriptors.base import Scaling
 from likewise.features.descriptors.registry import DEFAULT_DESCRIPTORS, DESCRIPTORS, aspects_among
@@ -87,27 +87,30 @@ class Queries:
         with self.database.writing() as tx:
             query_id, public_id = queries.create(tx, words)
             require_images(tx, (part for part in parts if isinstance(part, int)))
-            copied_from: dict[int | bytes, int | None] = {}
+            copied_from: dict[int | bytes, queries.Example | None] = {}
             for part in parts:
                 if isinstance(part, int):
                     copied_from[part] = None
                     continue
                 for example in examples_of(tx, part):
-                    copied_from[example.image_id or queries.picture(tx, example.id) or b""] = example.id
+                    copied_from[example.image_id or queries.picture(tx, example.id) or b""] = example
             if len(copied_from) > schemas.MOST_EXAMPLES:
                 raise InvalidRequest(
                     f"A query holds at most {schemas.MOST_EXAMPLES} examples, not {len(copied_from)}."
                 )
+            are_things = [bool(original and original.box) for original in copied_from.values()]
+            if any(are_things) and (any(words) or not all(are_things)):
+                raise InvalidRequest("A thing inside pictures cannot be joined with words or whole pictures.")
             for source, original in copied_from.items():
-                example_id = queries.add_example(tx, query_id, source)
+                example_id = queries.add_example(tx, query_id, source, original and original.box)
                 if original:
-                    EXAMPLE_VECTORS.copy(tx, original, example_id)
+                    EXAMPLE_VECTORS.copy(tx, original.id, example_id)
         return public_id
 
     def get(self, public_id: str) -> schemas.QueryParts:
         with self.database.reading() as tx:
             query = stored_query(tx, public_id)
-        examples = [schemas.QueryExample(image_id=example.image_id) for example in query.examples]
+        examples = [schemas.QueryExample(image_id=i, box=box and Box.of(box)) for _, i, box in query.examples]
         return schemas.QueryParts(
             query_id=public_id, examples=examples, colour=query.colour, **query.words._asdict()
         )
@@ -138,7 +141,7 @@ class Queries:
 
         It is described for this lens. Another one describes the small copy that is kept, when it must.
         """
-        crop = Box(**dict(body.crop)) if body.crop else None
+        crop = Crop(**dict(body.crop)) if body.crop else None
         with self.database.reading() as tx:
             needed = needed_by(tx, lens := lens_named(tx, body.lens))
             vectors = checked_vectors(tx, body.vectors or {}, lens.descriptors, has_picture=True)
@@ -171,18 +174,22 @@ class Queries:
 
     def _cropped(self, query: Query, body: schemas.SearchBody) -> Query:
         """Stores a query by a part of a library image, or of another query's only example."""
-        if isinstance(query, str):
-            with self.database.reading() as tx:
-                first, *others = examples_of(tx, query)
-                picture = queries.picture(tx, first.id)
-            if picture and picture.startswith(queries.NO_PICTURE):
-                raise InvalidRequest("A query by vectors, or by a shopper's photo, has no picture to crop.")
-            if others:
-                raise InvalidRequest(f"A crop needs a query of one example, and this has {len(others) + 1}.")
-            if picture:
-                return self._of_picture(picture, body)
-            query = first.image_id or 0
-        return self._of_picture(self.files.best_available(query), body, self.files.turn_of(query))
+        if isinstance(source := self.source_of(query), bytes):
+            return self._of_picture(source, body)
+        return self._of_picture(self.files.best_available(source), body, self.files.turn_of(source))
+
+    def source_of(self, query: Query) -> int | bytes:
+        """Gives the one picture that a query can be cropped from: a library image's id, or the copy kept."""
+        if isinstance(query, int):
+            return query
+        with self.database.reading() as tx:
+            first, *others = examples_of(tx, query)
+            picture = queries.picture(tx, first.id)
+        if picture and picture.startswith(queries.NO_PICTURE):
+            raise InvalidRequest("A query by vectors, or by a shopper's photo, has no picture to crop.")
+        if others:
+            raise InvalidRequest(f"A crop needs a query of one example, and this has {len(others) + 1}.")
+        return picture or first.image_id or 0
 
 
 def marker_of(vectors: dict[str, Vectors]) -> bytes:

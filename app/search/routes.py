@@ -12,11 +12,11 @@ from starlette.concurrency import run_in_threadpool
 from likewise.app.api.dependencies import IdInPath, TheLibrary, VectorsInForm, address_of, raw_vectors
 from likewise.app.api.policy import FILES, FROM_STOREFRONT, READ, storefront
 from likewise.app.api.responses import IfNoneMatch, cacheable, gives, named, streamed
-from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.schemas import (
     DEFAULT_LENS,
     LARGEST_ID,
     VERSION_HELP,
+    Box,
     Items,
     LensName,
     Token,
@@ -35,6 +35,13 @@ _EXAMPLES = {
     "by colour and shape": Example(value={"image_id": 12, "aspects": {"colour": 2, "shape": 1}}),
     "by a colour": Example(value={"colour": "#aa3311"}),
     "like this, but red": Example(value={"image_id": 12, "but": "red", "without": "stripes"}),
+    "for a thing inside pictures": Example(
+        value={
+            "image_id": 12,
+            "crop": {"left": 0.25, "top": 0.5, "right": 0.5, "bottom": 0.9},
+            "inside": True,
+        }
+    ),
     "by several examples": Example(value={"examples": [{"image_id": 12}, {"image_id": 31}]}),
     "the next page, refined by marks": Example(
         value={"image_id": 12, "relevant": [31, 7], "irrelevant": [44], "exclude": [31, 7, 44]}
@@ -53,6 +60,7 @@ class SearchForm(Filter):
     one_per_group: bool = Field(False, description=schemas.PER_GROUP_HELP)
     exact: bool = Field(False, description=schemas.EXACT_HELP)
     crop: str | None = Field(None, description="`left,top,right,bottom`, as shares from 0 to 1.")
+    inside: bool = Field(False, description=schemas.INSIDE_HELP)
     but: str | None = Field(None, max_length=schemas.LONGEST_TEXT, description=schemas.BUT_HELP)
     without: str | None = Field(None, max_length=schemas.LONGEST_TEXT, description=schemas.WITHOUT_HELP)
     aspects: str | None = Field(None, max_length=1000, description=f"{schemas.ASPECTS_HELP} As JSON.")
@@ -64,7 +72,8 @@ class SearchForm(Filter):
         options |= {"but": self.but or None, "without": self.without or None}  # A form sends empty fields.
         options["vectors"] = raw_vectors(self.vectors)
         options["aspects"] = checked_aspects(self.aspects) if self.aspects else None
-        return schemas.PictureSearch(picture=self.file.file, filter=self, crop=_crop(self.crop), **options)
+        options |= {"crop": Box.from_text(self.crop) if self.crop else None, "inside": self.inside}
+        return schemas.PictureSearch(picture=self.file.file, filter=self, **options)
 
 
 @router.post("/search", openapi_extra=READ | storefront(cost=1), response_model=schemas.Results)
@@ -76,7 +85,8 @@ async def search(
     It teaches the lens nothing: `POST /feedback` does.
     """
     # FastAPI's own way to a thread and to a dependency would add a fifth to the time.
-    if body.text or body.but or body.without or body.colour or body.examples or body.crop or body.vectors:
+    words = body.text or body.but or body.without
+    if words or body.colour or body.examples or body.crop or body.inside or body.vectors:
         # These store their query, and must not hold up the other searches while they wait to.
         return await run_in_threadpool(_answer, request, body)
     searchers = request.app.state.searchers
@@ -91,7 +101,7 @@ def search_by_upload(form: Annotated[SearchForm, File()], request: Request) -> R
     return _answer(request, form.search())
 
 
-@router.get("/queries/{query_id}", openapi_extra=READ)
+@router.get("/queries/{query_id}", openapi_extra=READ, response_model_exclude_defaults=True)
 def read_query(query_id: Token, library: TheLibrary) -> schemas.QueryParts:
     """Tells the words and the examples of a stored query."""
     return library.queries.get(query_id)
@@ -112,17 +122,6 @@ def _answer(request: Request, body: schemas.SearchBody) -> Response:
     else:
         results = library.search.run(body).plain()
     return Response(to_json(results), media_type="application/json")
-
-
-def _crop(text: str | None) -> schemas.Crop | None:
-    if not text:
-        return None
-    try:
-        left, top, right, bottom = map(float, text.split(","))
-    except ValueError:
-        raise InvalidRequest("A crop is four numbers: left,top,right,bottom.") from None
-    # The library checks the numbers, NaN included.
-    return schemas.Crop.model_construct(left=left, top=top, right=right, bottom=bottom)
 
 
 @router.get("/lenses/{name}/suggestions", openapi_extra=READ)

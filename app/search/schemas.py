@@ -11,6 +11,8 @@ from likewise.app.common.schemas import (
     VERSION_HELP,
     AnyIds,
     AspectWeights,
+    Box,
+    Boxes,
     Id,
     LensName,
     LocalTime,
@@ -35,6 +37,7 @@ WITHOUT_HELP = "Words for what the results should not show, such as `people`."
 ASPECTS_HELP = "Rank by these weights of `subject`, `colour`, `pattern` and `shape`, whatever was learned."
 CLOSENESS_HELP = "Leave out the results whose `closeness` is lower, so that there may be fewer than `k`."
 SORT_HELP = "`date` orders all within `min_closeness` (the nearest 1,000 at most), or else the nearest `k`."
+INSIDE_HELP = "Look for the query's `crop`, or else its subject, anywhere in a picture. See `PUT /regions`."
 ORDER_HELP = "Of the dates: `desc` is newest first."
 
 Sort = Literal["closeness", "date"]
@@ -71,15 +74,6 @@ class AboutAQuery(OneQuery):
     lens: LensName = DEFAULT_LENS
 
 
-class Crop(StrictModel):
-    """Shares from 0 to 1 of the picture as displayed."""
-
-    left: float = Field(strict=True, examples=[0.25])
-    top: float = Field(strict=True, examples=[0])
-    right: float = Field(strict=True, examples=[0.75])
-    bottom: float = Field(strict=True, examples=[0.5])
-
-
 class SearchBody(AboutAQuery):
     text: str | None = Field(
         None, max_length=LONGEST_TEXT, description="Words as the query, for a lens that `searches_words`."
@@ -105,7 +99,9 @@ class SearchBody(AboutAQuery):
     irrelevant: AnyIds = Field([], description="Results marked wrong so far.")
     exact: bool = Field(False, description=EXACT_HELP)
     filter: Filter | None = Field(None, description="Only these images are results.")
-    crop: Crop | None = Field(None, description="A part of the query as a new one, which gets a `query_id`.")
+    crop: Box | None = Field(None, description="A part of the query as a new one, which gets a `query_id`.")
+    inside: bool = Field(False, description=INSIDE_HELP)
+    boxes: Boxes = Field({})
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -145,6 +141,8 @@ class Hit(SuggestedImage, CatalogueFields):
     missing: bool = Field(description="Its file is gone.")
     date: LocalTime | None = Field(default=None, description="Only in results that are sorted by it.")
     partner: Partner | None = Field(default=None, description="Not with the public key.")
+    box: Box | None = Field(default=None, description="Where the thing is, in a search `inside`.")
+    verified: bool = Field(default=False, description="Its print matches the thing's, point for point.")
 
 
 class Results(BaseModel):
@@ -167,6 +165,7 @@ class Results(BaseModel):
 
 class QueryExample(BaseModel):
     image_id: int | None = Field(examples=[12], description="Null for a picture from outside.")
+    box: Box | None = Field(default=None, description="Only of a thing that is looked for inside pictures.")
 
 
 class QueryParts(BaseModel):

@@ -18,7 +18,6 @@ from likewise.app.lenses.views import View
 from likewise.app.search.aspects import model_for, named_mix, outside_vectors
 from likewise.app.search.blending import BlendedIndex
 from likewise.app.search.estimates import estimated
-from likewise.app.search.queries import Query
 from likewise.features.descriptors.neural.siglip import TEXT_TOWERS
 from likewise.features.descriptors.registry import MODELS
 from likewise.learning.metric.aspects import Mix
@@ -50,21 +49,21 @@ class Scorer:
 
 
 def scorer_for(
-    view: View, query: Query, marks: Verdicts, aspects: Mix | None, backfill: Backfill, *, remembering: bool
+    view: View,
+    query: int | queries.Query,
+    marks: Verdicts,
+    aspects: Mix | None,
+    backfill: Backfill,
+    *,
+    remembering: bool,
 ) -> Scorer:
     """Makes the scorer. With `remembering`, the lens's marks on the same query with words count too."""
-    if marks:
-        with view.database.statements() as connection:
-            require_images(connection, marks)
     if isinstance(query, int):
         inside, stored = [query], None
     else:
-        with view.database.statements() as connection:
-            stored = stored_query(connection, query, view.fingerprints)
-            if any(stored.words) and remembering:
-                judged = queries.judged_with(connection, queries.content_of(connection, stored))
-                marks = feedback.verdicts(feedback.of_queries(connection, view.lens.id, None, judged)) | marks
-        inside = stored.image_ids
+        inside, stored = query.image_ids, query
+        if any(stored.words) and remembering:
+            marks = feedback.verdicts(judgements_of(view, stored)) | marks
     if mix := named_mix(aspects, stored):
         return _by_aspects(view, inside, stored, marks, mix, backfill)
     if stored and any(stored.words):
@@ -75,6 +74,13 @@ def scorer_for(
     by_lens = Scorer(snapshot, *_measure(snapshot.model.metric, marked), inside, stored)
     has_marks = len(marked.relevant) or len(marked.irrelevant)
     return _with_their_mix(view, by_lens, marked, marks) if has_marks else by_lens
+
+
+def judgements_of(view: View, query: queries.Query) -> list[feedback.Feedback]:
+    """Reads the lens's judgements of all queries that ask the same as this one."""
+    with view.database.statements() as connection:
+        judged = queries.judged_with(connection, queries.content_of(connection, query))
+        return feedback.of_queries(connection, view.lens.id, None, judged)
 
 
 def aspects_at_hand(view: View) -> Snapshot[Index] | None:

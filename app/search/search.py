@@ -1,7 +1,7 @@
 """Ranks the library for a query: vector, candidates, filter, hits."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,8 +10,8 @@ import numpy as np
 
 from likewise.app.common.cache import RevisionCache
 from likewise.app.common.errors import InvalidRequest
-from likewise.app.common.lookups import require_consistent
-from likewise.app.common.schemas import thumbnail_path
+from likewise.app.common.lookups import boxes_of, require_consistent, require_images, stored_query
+from likewise.app.common.schemas import Box, thumbnail_path
 from likewise.app.images.filters import filter_of
 from likewise.app.images.images import partners_of
 from likewise.app.images.schemas import Partner
@@ -21,14 +21,17 @@ from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.views import View, Views
 from likewise.app.search.aspects import closeness_by_aspect
 from likewise.app.search.dates import by_date
+from likewise.app.search.inside import Inside, Sighting
 from likewise.app.search.queries import Queries, Query
 from likewise.app.search.schemas import MOST_RESULTS, SearchBody
-from likewise.app.search.scoring import Scorer, scorer_for
+from likewise.app.search.scoring import Scorer, judgements_of, scorer_for
 from likewise.learning.metric.aspects import Mix
 from likewise.storage.arrays import Ids
 from likewise.storage.index.base import NO_IDS, Found, Index, Measure, Subset
-from likewise.storage.records import catalogue, images, listing
+from likewise.storage.records import catalogue, feedback, images, listing
+from likewise.storage.records.feedback import Marks
 from likewise.storage.records.listing import ImageFilter
+from likewise.storage.records.queries import Query as StoredQuery
 
 _FEW = 5_000
 _MOST_CANDIDATES = 2_000
@@ -47,6 +50,7 @@ class Hit(NamedTuple):
     closeness: float
     image: images.Brief
     date: str | None = None  # if the hits are sorted by it
+    sighting: Sighting | None = None  # in a search inside pictures
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Ranking:
     rate_aspects: Callable[[Sequence[int]], list[dict[str, float]]] = field(compare=False, repr=False)
     read_partners: Callable[[list[images.Brief]], dict[int, Partner]] = field(compare=False, repr=False)
     total: int | None = None  # of the hits that were sorted by date
+    is_inside: bool = False
 
     def aspects_of_hits(self) -> list[dict[str, float]]:
         """Tells how close each hit is in each aspect. Callers that need only the order spare that work."""
@@ -86,8 +91,10 @@ class Ranking:
                 "missing": bool(image.missing),
                 "date": date,
                 "partner": partners[image_id].model_dump() if image_id in partners else None,
+                "box": sighting and dict(zip(Box.model_fields, sighting.box, strict=True)),
+                "verified": bool(sighting and sighting.verified),
             }
-            for (image_id, distance, closeness, image, date), aspects in zip(
+            for (image_id, distance, closeness, image, date, sighting), aspects in zip(
                 self.items, self.aspects_of_hits(), strict=True
             )
         ]
@@ -111,6 +118,11 @@ class Search:
     backfill: Backfill
     cache: RevisionCache
     turns: threading.Semaphore
+    inside: Inside
+
+    def query_of(self, body: SearchBody, *, keep_pixels: bool = True) -> Query:
+        """Finds or stores what a search asks with. Without `keep_pixels`, a picture leaves only vectors."""
+        return (self.inside.query_of if body.inside else self.queries.of)(body, keep_pixels=keep_pixels)
 
     def run(self, body: SearchBody, choose: Chooser | None = None, query: Query | None = None) -> Ranking:
         """Finds the images nearest to the body's query. It stores nothing but that query.
@@ -128,26 +140,31 @@ class Search:
                 wanted = filter_of(connection, body.filter)
                 exclude = ids_of(connection, body.exclude, if_known=True)
                 relevant, irrelevant = ids_of(connection, body.relevant), ids_of(connection, body.irrelevant)
-            require_consistent(relevant, irrelevant)
-            marks = dict.fromkeys(relevant, True) | dict.fromkeys(irrelevant, False)
-        query = self.queries.of(body) if query is None else query
+                require_consistent(relevant, irrelevant)
+                marks = dict.fromkeys(relevant, True) | dict.fromkeys(irrelevant, False)
+                require_images(connection, marks)
+        query = self.query_of(body) if query is None else query
         # Threads that all run at once spend half their time passing on the interpreter's lock. So they
         # take turns, but none waits long behind a slow search.
         has_turn = self.turns.acquire(timeout=_TURN_SECONDS)
         try:
             view = self.views.current(body.lens, body.metric_version)
+            asked = query if isinstance(query, int) else _stored(view, query)
+            choose = choose or partial(_choose, view, body)
+            is_inside = isinstance(asked, StoredQuery) and asked.is_inside
+            boxes = boxes_of(body.boxes, marks, is_inside=is_inside)
+            if isinstance(asked, StoredQuery) and is_inside:
+                said = Marks([], []).changed(marks, boxes=boxes)
+                excluded = [*asked.image_ids, *exclude]
+                return self._run_inside(view, body, asked, said, lambda near: choose(near, wanted, excluded))
             scorer = scorer_for(
-                view, query, marks, body.aspects, self.backfill, remembering=body.metric_version != 0
+                view, asked, marks, body.aspects, self.backfill, remembering=body.metric_version != 0
             )
             measure = replace(scorer.measure, exact=True) if body.exact else scorer.measure
             nearest = partial(self._nearest, view, scorer.snapshot.index, measure)
             excluded = [*scorer.own_ids, *exclude]
-            found = (choose or partial(_choose, view, body))(nearest, wanted, excluded)
-            hits = [
-                Hit(image.id, found[image], closeness, image)
-                for image, closeness in zip(found, _closeness(scorer, found.values()), strict=True)
-                if closeness >= body.min_closeness
-            ]
+            found = choose(nearest, wanted, excluded)
+            hits = _hits(found, scorer.best_distance, partial(_median_distance, scorer), body.min_closeness)
         finally:
             if has_turn:
                 self.turns.release()
@@ -164,6 +181,42 @@ class Search:
             scorer.mix,
             rate,
             self._partners,
+        )
+
+    def _run_inside(
+        self,
+        view: View,
+        body: SearchBody,
+        query: StoredQuery,
+        marks: Marks,
+        choose: Callable[[Nearest], dict[images.Brief, float]],
+    ) -> Ranking:
+        """Finds the pictures that show a thing. The lens has no part in it, but that it keeps its marks."""
+        if body.aspects:
+            raise InvalidRequest("A search inside pictures takes no `aspects`.")
+        if body.metric_version != 0:
+            earlier = judgements_of(view, query)
+            remembered = Marks([], []).changed(feedback.verdicts(earlier), boxes=feedback.boxes(earlier))
+            marks = remembered.changed(marks.verdicts(), boxes=marks.boxes)
+        matcher = self.inside.matcher(query, marks)
+
+        def nearest(wanted: ImageFilter, k: int, exclude: Ids) -> Found:
+            among = None if wanted.is_empty else self._matching(view, wanted)
+            return matcher.nearest(k, exclude, among, exact=body.exact)
+
+        hits = _hits(choose(nearest), 0, matcher.median_distance, body.min_closeness)
+        sightings = matcher.sightings([hit.id for hit in hits])
+        return Ranking(
+            view.lens.name,
+            view.version.version,
+            query.public_id,
+            [hit._replace(sighting=sightings[hit.id]) for hit in hits],
+            stand_in=False,
+            waiting=matcher.waiting,
+            mix=None,
+            rate_aspects=lambda ids: [{} for _ in ids],
+            read_partners=self._partners,
+            is_inside=True,
         )
 
     def _run_by_date(self, body: SearchBody, query: Query | None) -> Ranking:
@@ -217,13 +270,19 @@ class Search:
                 ids, distances = among_the_nearest(int(1.5 * count * k / len(ids)))
         if len(ids) >= k:
             return ids[:k], distances[:k]
+        return index.search_where(measure, k, exclude, Subset(wanted, partial(self._matching, view, wanted)))
 
-        def matching() -> Ids:
+    def _matching(self, view: View, wanted: ImageFilter) -> Ids:
+        def read() -> Ids:
             with view.database.reading() as tx:
                 return listing.matching(tx, wanted)
 
-        subset = Subset(wanted, lambda: self.cache.get_or_compute(library, key, matching))
-        return index.search_where(measure, k, exclude, subset)
+        return self.cache.get_or_compute(view.library, ("matching", wanted), read)
+
+
+def _stored(view: View, public_id: str) -> StoredQuery:
+    with view.database.statements() as connection:
+        return stored_query(connection, public_id, view.fingerprints)
 
 
 def _choose(
@@ -257,12 +316,19 @@ def _choose(
         reach *= 3  # A whole neighbourhood may be out of stock.
 
 
-def _closeness(scorer: Scorer, distances: Collection[float]) -> list[float]:
-    """Scales the distances: 1 at that of a perfect result, and 0 at that of the median image."""
-    if not distances:
-        return []
+def _hits(
+    found: dict[images.Brief, float], best: float, median: Callable[[], float], least_closeness: float
+) -> list[Hit]:
+    """Gives each distance a closeness: 1 at that of a perfect result, and 0 at that of the median image."""
+    reach = max(median() - best, 1e-6) if found else 1
+    hits = (
+        Hit(image.id, distance, round(min(max(1 - (distance - best) / reach, 0.0), 1.0), 4), image)
+        for image, distance in found.items()
+    )
+    return [hit for hit in hits if hit.closeness >= least_closeness]
+
+
+def _median_distance(scorer: Scorer) -> float:
     ordered = np.sort(scorer.measure.distances(scorer.snapshot.background))
     # numpy's own median takes ten times as long for so few.
-    median = float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
-    best, reach = scorer.best_distance, max(median - scorer.best_distance, 1e-6)
-    return [round(min(max(1 - (distance - best) / reach, 0.0), 1.0), 4) for distance in distances]
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2

@@ -73,7 +73,13 @@ def _results_named(tx: sa.Connection, shown: list[int], named: Sequence[int | st
 def _teach(
     tx: sa.Connection, ticket: Ticket, clicked: set[int], chosen: set[int], sender: int | None
 ) -> None:
-    """Adds to the search's one click record."""
+    """Adds to the search's one click record. A search inside pictures has none: it teaches no lens."""
+    if (
+        isinstance(ticket.query, str)
+        and (query := queries.by_public_id(tx, ticket.query))
+        and query.is_inside
+    ):
+        return
     lens_id, key = ticket.lens_id, f"storefront-{ticket.key}"
     record = next(iter(clicks.as_stored(tx, lens_id, "key", key)), None)
     had = Clicks.of(ticket.shown, record.clicked if record else [], record.chosen if record else [])

@@ -27,9 +27,19 @@ from likewise.storage.records.traffic import Served
 
 # What is added to a search or to a hit later stays closed to the public until it is named here.
 _OPTIONS = {"image_id", "external_id", "query_id", "examples", "picture", "text", "but", "without"}
-_OPTIONS |= {"lens", "k", "min_closeness", "one_per_group", "exclude", "filter", "aspects", "colour"}
+_OPTIONS |= {
+    "lens",
+    "k",
+    "min_closeness",
+    "one_per_group",
+    "exclude",
+    "filter",
+    "aspects",
+    "colour",
+    "inside",
+}
 _IDS = ("id", "external_id", "group")
-_SHOWN = (*_IDS, "distance", "closeness", "aspects", "width", "height", "missing")
+_SHOWN = (*_IDS, "distance", "closeness", "aspects", "width", "height", "missing", "box")
 
 
 @dataclass(frozen=True)
@@ -47,10 +57,13 @@ class Storefront:
         with self.database.statements() as connection:
             _require_products(connection, body)
             served = traffic.served(connection, body.lens)
-            is_by_colour = body.colour or (body.query_id and stored_query(connection, body.query_id).colour)
+            earlier = [
+                stored_query(connection, one.query_id) for one in body.examples or [body] if one.query_id
+            ]
         if served is None:
             raise NotFound(f"There is no lens named {body.lens!r}.")
-        if body.aspects or is_by_colour:  # No version ranks these, so their clicks must favour none.
+        # No version ranks these, so their clicks must favour none.
+        if body.aspects or body.colour or body.inside or any(one.colour or one.is_inside for one in earlier):
             served = served._replace(experiment_id=None)
         tiles = Tiles(self.database, body)
         ranking, sides = self._rank(body, tiles, served)
@@ -72,7 +85,7 @@ class Storefront:
 
     def _rank(self, body: SearchBody, tiles: Tiles, served: Served) -> tuple[Ranking, list[int]]:
         """Searches. In an experiment it interleaves two versions, and also tells which picked each hit."""
-        query = self.searching.queries.of(body, keep_pixels=False)
+        query = self.searching.query_of(body, keep_pixels=False)
         if not served.experiment_id:
             return self.searching.run(body, tiles.choose, query), []
         first, second = (

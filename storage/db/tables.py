@@ -33,6 +33,11 @@ def _owner(name: str, target: str, *, nullable: bool = False, **options: Any) ->
     return sa.Column(name, _ID, sa.ForeignKey(target, ondelete="CASCADE"), nullable=nullable, **options)
 
 
+def _box() -> sa.Column[Any]:
+    """Where a thing is in a picture: a list of its left, top, right and bottom edges, in fractions."""
+    return sa.Column("box", sa.JSON(none_as_null=True))
+
+
 def _table(name: str, *parts: sa.schema.SchemaItem, **options: Any) -> sa.Table:
     return sa.Table(name, metadata, *parts, **options)
 
@@ -302,6 +307,12 @@ edits = _numbered(
     _required("changes", sa.JSON),
 )
 
+# The index of regions, which is a cache too, and is on for as long as the settings say. `codes` is empty for
+# an image whose thumbnail cannot be read.
+regions = _numbered(
+    "regions", _owner("image_id", "images.id", unique=True), _required("codes", sa.LargeBinary)
+)
+
 # Images that can still be restored. To every other table they are deleted.
 trash = _table(
     "trash",
@@ -363,12 +374,14 @@ queries = _numbered(
     sa.UniqueConstraint("public_id", name="uq_queries_token"),
 )
 
-# One example of a query: a library image, or a small copy of a picture from outside.
+# One example of a query: a library image, or a small copy of a picture from outside. A query whose examples
+# have boxes looks for that thing inside pictures.
 examples = _numbered(
     "examples",
     _owner("query_id", "queries.id", index=True),
     _owner("image_id", "images.id", nullable=True, index=True),
     sa.Column("picture", sa.LargeBinary),
+    _box(),
 )
 
 example_vectors = _table(
@@ -401,6 +414,7 @@ lenses = _numbered(
     _counter("adapted_clicked_searches"),
     sa.Column("aspects", sa.JSON(none_as_null=True)),
     sa.Column("gained_descriptors", sa.JSON(none_as_null=True)),
+    _counter("things_revision"),
 )
 
 # Version 0 is the lens without learning, and is replaced as the library grows. The others never change,
@@ -448,6 +462,7 @@ marks = _table(
     sa.Column("position", sa.Integer),
     sa.Column("guessed_position", sa.Integer),
     _required("revision", sa.BigInteger),
+    _box(),
 )
 
 # When each mark was last set or withdrawn, which outlives the mark. `subject` names its query, or else a
@@ -556,6 +571,7 @@ collections = _numbered(
     sa.Column("estimate", sa.JSON(none_as_null=True)),
     _required("may_gain", sa.Boolean, server_default=sa.true()),
     _required("may_lose", sa.Boolean, server_default=sa.true()),
+    _required("inside", sa.Boolean, server_default=sa.false()),  # It is of a thing inside pictures.
 )
 
 collection_marks = _table(
@@ -563,6 +579,7 @@ collection_marks = _table(
     _owner("collection_id", "collections.id", primary_key=True),
     _owner("image_id", "images.id", primary_key=True, index=True),
     _required("relevant", sa.Boolean),
+    _box(),
 )
 
 # The images that are in a collection, whether by a mark or by its classifier. A dropped one keeps its row
@@ -574,7 +591,7 @@ collection_members = _table(
 )
 
 # `due_at` is when a queued job may start, and when a running job's lease runs out. A job without a lens
-# sorts the collections, indexes originals, or is a batch of an import, with a `task` and a `result`.
+# sorts the collections, builds an index, or is a batch of an import, with a `task` and a `result`.
 jobs = _numbered(
     "jobs",
     _required("kind", sa.Text),

@@ -11,6 +11,7 @@ from likewise.storage.arrays import Ids
 from likewise.storage.db.base import chunks, execute_among, fetch, fetch_ids, listed, now, run
 from likewise.storage.db.tables import collection_marks, collection_members, collections, images, lenses, tags
 from likewise.storage.records import revisions, spellings
+from likewise.storage.records.queries import Edges, edges_of
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Collection:
     estimate: dict[str, Any] | None
     may_gain: bool  # These two say which way the changes since then can move an unmarked image.
     may_lose: bool
+    inside: bool  # It is of a thing inside pictures, and follows the index of regions in place of its lens.
 
 
 _SELECT = sa.select(collections, lenses.c.name.label("lens")).join_from(collections, lenses)
@@ -44,13 +46,22 @@ MEMBERS = (
 """The members that users see: a dropped product is in no collection."""
 
 
-def create(tx: sa.Connection, name: str, lens_id: int, threshold: float, query_id: int | None) -> int:
+def create(
+    tx: sa.Connection,
+    name: str,
+    lens_id: int,
+    threshold: float,
+    query_id: int | None,
+    *,
+    inside: bool = False,
+) -> int:
     insert = collections.insert().values(
         name=name,
         lens_id=lens_id,
         created_at=now(),
         threshold=threshold,
         query_id=query_id,
+        inside=inside,
         seen_image_id=last_image_id(tx),
         revision=1,
         sorted_revision=0,
@@ -107,19 +118,32 @@ def marks(tx: sa.Connection, collection_id: int) -> dict[int, bool]:
     return {image_id: bool(relevant) for image_id, relevant in fetch(tx, select, collection_id)}
 
 
+def boxes(tx: sa.Connection, collection_id: int) -> dict[int, Edges]:
+    """Reads the boxes of those marks that have one."""
+    select = (
+        "SELECT image_id, CAST(box AS TEXT) FROM collection_marks WHERE collection_id = ? AND box IS NOT NULL"
+    )
+    return {i: box for i, stored in fetch(tx, select, collection_id) if (box := edges_of(stored))}
+
+
 def put_marks(
-    tx: sa.Connection, collection_id: int, verdicts: Mapping[int, bool | None], earlier: Mapping[int, bool]
+    tx: sa.Connection,
+    collection_id: int,
+    verdicts: Mapping[int, bool | None],
+    earlier: Mapping[int, bool],
+    placed: Mapping[int, Edges],
 ) -> None:
     """Sets marks over the `earlier`, or takes them back for None, and puts the images where they say."""
     of_it = collection_marks.delete().where(collection_marks.c.collection_id == collection_id)
     execute_among(tx, of_it, collection_marks.c.image_id, verdicts)
     given = {image_id: verdict for image_id, verdict in verdicts.items() if verdict is not None}
     if given:
-        rows = [{"collection_id": collection_id, "image_id": i, "relevant": given[i]} for i in given]
-        tx.execute(collection_marks.insert(), rows)
+        rows = [{"image_id": i, "relevant": given[i], "box": placed.get(i)} for i in given]
+        tx.execute(collection_marks.insert().values(collection_id=collection_id), rows)
     change_members(tx, collection_id, [i for i in given if given[i]], [i for i in given if not given[i]])
     steps = [_FAVOUR[verdict] - _FAVOUR[earlier.get(image_id)] for image_id, verdict in verdicts.items()]
-    advance(tx, collection_id, gain=max(steps) > 0, lose=min(steps) < 0)
+    # A mark that keeps its verdict has a new box, which may move images either way.
+    advance(tx, collection_id, gain=max(steps) > 0 or 0 in steps, lose=min(steps) < 0 or 0 in steps)
 
 
 def member_ids(tx: sa.Connection, collection_id: int) -> Ids:

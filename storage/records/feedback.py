@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -10,16 +10,24 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch, now, run
 from likewise.storage.db.tables import decisions, examples, feedback, lenses, marks, pairs, queries
-from likewise.storage.records.queries import WORD_COLUMNS
+from likewise.storage.records.queries import WORD_COLUMNS, Edges, edges_of, is_of_a_thing
 
 QueryIds = tuple[int | None, int | None]
 """The id of the one query image, or else that of a stored query."""
 
 HEADER_COLUMNS = (lenses.c.name.label("lens"), queries.c.public_id.label("query_public_id"), *WORD_COLUMNS)
-_SELECT = sa.select(feedback, *HEADER_COLUMNS).select_from(feedback.join(lenses).outerjoin(queries))
+_INSIDE = is_of_a_thing(feedback.c.query_id)
+_SELECT = sa.select(feedback, *HEADER_COLUMNS, _INSIDE.label("inside")).select_from(
+    feedback.join(lenses).outerjoin(queries)
+)
 _MARKED = marks.c.relevant.is_not(None)
 # Undo, or the deletion of images, can leave a judgement without marks. It keeps its key and says nothing.
 _HAS_MARKS = sa.exists().where(marks.c.feedback_id == feedback.c.id, _MARKED)
+# That two pictures show one thing does not make them alike.
+_TEACHES = ~_INSIDE
+
+Boxes = Mapping[int, Edges]
+"""Where the thing is in each of some images."""
 
 
 @dataclass(frozen=True)
@@ -28,19 +36,26 @@ class Marks:
     irrelevant: Sequence[int]
     shown: Sequence[int] = ()
     guessed_shown: Sequence[int] = ()  # for learning alone
+    boxes: Boxes = field(default_factory=dict)  # of those marks that have one
 
-    def changed(self, verdicts: Mapping[int, bool | None], shown: Sequence[int] | None = None) -> "Marks":
-        """Sets these marks, or takes them back where they are None, and replaces what was `shown`."""
+    def changed(
+        self,
+        verdicts: Mapping[int, bool | None],
+        shown: Sequence[int] | None = None,
+        boxes: Boxes | None = None,
+    ) -> "Marks":
+        """Sets these marks and `boxes`, takes back those that are None, and replaces what was `shown`."""
         new = {**self.verdicts(), **verdicts}
         relevant, irrelevant = ([i for i in new if new[i] is verdict] for verdict in (True, False))
-        return Marks(relevant, irrelevant, self.shown if shown is None else shown, self.guessed_shown)
+        kept = {i: box for i, box in {**self.boxes, **(boxes or {})}.items() if new.get(i) is not None}
+        return Marks(relevant, irrelevant, self.shown if shown is None else shown, self.guessed_shown, kept)
 
     def verdicts(self) -> dict[int, bool]:
         return dict.fromkeys(self.relevant, True) | dict.fromkeys(self.irrelevant, False)
 
-    def stated(self) -> tuple[dict[int, bool], list[int]]:
+    def stated(self) -> tuple[dict[int, bool], list[int], Boxes]:
         """Returns a value that is equal for marks in which the user said the same."""
-        return self.verdicts(), list(dict.fromkeys(self.shown))
+        return self.verdicts(), list(dict.fromkeys(self.shown)), self.boxes
 
 
 @dataclass(frozen=True)
@@ -67,6 +82,7 @@ class Header:
 @dataclass(frozen=True)
 class Feedback(Header):
     marks: Marks
+    inside: bool  # whether its query is of a thing inside pictures
 
 
 def add(
@@ -109,6 +125,7 @@ def _add_marks(tx: sa.Connection, feedback_id: int, new: Marks, revision: int, o
             "position": places.get(image_id),
             "guessed_position": guesses.get(image_id),
             "revision": revisions.get((image_id, verdict), revision),
+            "box": new.boxes.get(image_id),
         }
         for image_id, verdict in (dict.fromkeys(places | guesses) | new.verdicts()).items()
     ]
@@ -158,8 +175,15 @@ def verdicts(judgements: Iterable[Feedback]) -> dict[int, bool]:
     return {i: verdict for one in judgements for i, verdict in one.marks.verdicts().items()}
 
 
-def count(tx: sa.Connection, lens_id: int | None) -> int:
-    select = sa.select(sa.func.count()).select_from(feedback).where(*_of_lens(lens_id))
+def boxes(judgements: Iterable[Feedback]) -> dict[int, Edges]:
+    """Gives each marked image's last box among judgements that are ordered `by_time`."""
+    return {i: box for one in judgements for i, box in one.marks.boxes.items()}
+
+
+def count(tx: sa.Connection, lens_id: int | None, *, inside: bool = False) -> int:
+    """Counts the judgements that teach, or else those of things `inside` pictures."""
+    kind = _INSIDE if inside else _TEACHES
+    select = sa.select(sa.func.count()).select_from(feedback).where(*_of_lens(lens_id), kind)
     return tx.execute(select).scalar_one()
 
 
@@ -178,7 +202,7 @@ def count_pairs(tx: sa.Connection, lens_id: int, after_revision: int = 0) -> tup
     marked = (
         sa.select(sa.func.count().filter(marks.c.relevant), sa.func.count().filter(~marks.c.relevant))
         .select_from(marks.join(feedback))
-        .where(feedback.c.lens_id == lens_id, marks.c.revision > after_revision)
+        .where(feedback.c.lens_id == lens_id, marks.c.revision > after_revision, _TEACHES)
     )
     similar = pairs.c.similarity >= 0.5
     graded = sa.select(sa.func.count().filter(similar), sa.func.count().filter(~similar)).where(
@@ -204,13 +228,13 @@ def newest_edges(tx: sa.Connection, lens_id: int, limit: int) -> list[tuple[int,
     marked = (
         sa.select(query, marks.c.image_id, sa.case((marks.c.relevant, 1), else_=-1))
         .join_from(feedback, marks)
-        .where(feedback.c.lens_id == lens_id, _MARKED)
+        .where(feedback.c.lens_id == lens_id, _MARKED, _TEACHES)
         .order_by(feedback.c.id.desc(), marks.c.image_id)
     )
     parts = (
         sa.select(query, examples.c.image_id, sa.literal(1))
         .join_from(feedback, examples, feedback.c.query_id == examples.c.query_id)
-        .where(*_of_lens(lens_id), examples.c.image_id.is_not(None))
+        .where(*_of_lens(lens_id), examples.c.image_id.is_not(None), _TEACHES)
         .order_by(feedback.c.id.desc(), examples.c.id)
     )
     graded = (
@@ -228,11 +252,14 @@ def _of_lens(lens_id: int | None) -> list[sa.ColumnElement[bool]]:
 
 def _read(tx: sa.Connection, select: sa.Select[Any]) -> list[Feedback]:
     rows = tx.execute(select).all()
-    found: defaultdict[int, tuple[list[int], ...]] = defaultdict(lambda: ([], [], [], []))
+    found: defaultdict[int, tuple[list[int], list[int], list[int], list[int]]] = defaultdict(
+        lambda: ([], [], [], [])
+    )
+    placed = defaultdict[int, dict[int, Edges]](dict)
     order = (marks.c.position.nulls_last(), marks.c.guessed_position.nulls_last(), marks.c.image_id)
     for some in chunks([row.id for row in rows]):
         of_some = sa.select(marks).where(marks.c.feedback_id.in_(some)).order_by(*order)
-        for feedback_id, image_id, verdict, position, guessed_position, _ in tx.execute(of_some):
+        for feedback_id, image_id, verdict, position, guessed_position, _, stored in tx.execute(of_some):
             relevant, irrelevant, shown, guessed = found[feedback_id]
             if verdict is not None:
                 (relevant if verdict else irrelevant).append(image_id)
@@ -240,4 +267,6 @@ def _read(tx: sa.Connection, select: sa.Select[Any]) -> list[Feedback]:
                 shown.append(image_id)
             if guessed_position is not None:
                 guessed.append(image_id)
-    return [Feedback(**row._asdict(), marks=Marks(*found[row.id])) for row in rows]
+            if box := edges_of(stored):
+                placed[feedback_id][image_id] = box
+    return [Feedback(**row._asdict(), marks=Marks(*found[row.id], placed[row.id])) for row in rows]

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, fetch
 from likewise.storage.db.tables import examples, feedback, lenses, marks, pairs
+from likewise.storage.records.queries import is_of_a_thing
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Lens:
     adapted_clicked_searches: int  # that number when the last adaptation began
     aspects: dict[str, float] | None  # the shares that its learning starts from, if the user has set them
     gained_descriptors: list[str] | None  # from an upgrade, which is no reason to learn again
+    things_revision: int  # rises with every change to its marks on things inside pictures
 
 
 _UNTAUGHT = {"active_version": 0, "adapted_version": 0, "pinned": False, "note": "", "estimate": None}
@@ -68,6 +70,10 @@ def advance_feedback(
     )
 
 
+def advance_things(tx: sa.Connection, lens_id: int) -> None:
+    update(tx, lens_id, things_revision=lenses.c.things_revision + 1)
+
+
 def advance_clicks(tx: sa.Connection, lens_id: int, clicked_searches: int) -> int | None:
     """Does as `advance_feedback` in a fraction of its time. Returns the revision, if the lens exists."""
     change = """UPDATE lenses SET feedback_revision = feedback_revision + 1,
@@ -85,7 +91,7 @@ def advance_feedback_about(tx: sa.Connection, image_ids: Sequence[int]) -> list[
         asked = sa.select(examples.c.query_id).where(examples.c.image_id.in_(some))
         judged = feedback.c.image_id.in_(some) | feedback.c.id.in_(marked) | feedback.c.query_id.in_(asked)
         concerned = sa.union(
-            sa.select(feedback.c.lens_id).where(judged),
+            sa.select(feedback.c.lens_id).where(judged, ~is_of_a_thing(feedback.c.query_id)),
             sa.select(pairs.c.lens_id).where(pairs.c.a.in_(some) | pairs.c.b.in_(some)),
         )
         lens_ids.update(tx.scalars(concerned))

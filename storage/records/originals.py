@@ -44,6 +44,12 @@ def count(tx: sa.Connection) -> int:
     return tx.execute(sa.select(sa.func.count()).select_from(local_features)).scalar_one()
 
 
+def last_row(tx: sa.Connection) -> int | None:
+    """Gives a number that changes whenever an image is indexed. None while none is."""
+    found: int | None = fetch(tx, "SELECT MAX(id) FROM local_features")[0][0]
+    return found
+
+
 def unindexed(tx: sa.Connection, among: Collection[int] | None = None) -> list[int]:
     select = sa.select(images.c.id).where(~sa.exists().where(local_features.c.image_id == images.c.id))
     ids: list[int] = fetch_ids(tx, select if among is None else select.where(images.c.id.in_(among))).tolist()

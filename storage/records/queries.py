@@ -1,12 +1,13 @@
 """Queries that are not one library image. They expire, unless feedback or a collection refers to them."""
 
+import json
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -20,11 +21,14 @@ MOST_KEPT = 50_000  # about 1 GB
 NO_PICTURE = b"vectors:"
 """With a digest of its vectors, it takes the place of the picture of an example that has only those."""
 
+Edges = tuple[float, float, float, float]
+"""A box: its left, top, right and bottom, in fractions of a picture."""
+
 _LONGEST_GAP = 100  # between ids, which failed transactions use up
 _USERS = (feedback, clicks, collections)
 _UNUSED = sa.and_(*(~sa.exists().where(table.c.query_id == queries.c.id) for table in _USERS))
-_BY_PUBLIC_ID = """SELECT q.id, e.id, e.image_id, v.fingerprint, v.data, q.colour, q.text, q.but, q.without
-    FROM queries q LEFT JOIN examples e ON e.query_id = q.id
+_BY_PUBLIC_ID = """SELECT q.id, e.id, e.image_id, CAST(e.box AS TEXT), v.fingerprint, v.data, q.colour,
+    q.text, q.but, q.without FROM queries q LEFT JOIN examples e ON e.query_id = q.id
     LEFT JOIN example_vectors v ON v.example_id = e.id AND v.fingerprint IN ({}) WHERE q.public_id = ?
     AND (q.expires_at >= ? OR EXISTS (SELECT 1 FROM feedback f WHERE f.query_id = q.id)
         OR EXISTS (SELECT 1 FROM collections c WHERE c.query_id = q.id))
@@ -46,6 +50,7 @@ WORD_COLUMNS = tuple(queries.c[name] for name in Words._fields)
 class Example(NamedTuple):
     id: int
     image_id: int | None  # None for a picture from outside
+    box: Edges | None = None  # of the thing that is looked for
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,13 @@ class Query:
     public_id: str
     words: Words
     examples: tuple[Example, ...]
-    vectors: tuple[VectorRow, ...] = ()  # of the pictures from outside, as far as they were asked for
+    vectors: tuple[VectorRow, ...] = ()  # of outside pictures and of things, as far as they were asked for
     colour: str | None = None  # of which its only example is a swatch
+
+    @property
+    def is_inside(self) -> bool:
+        """Whether it looks for a thing inside pictures."""
+        return any(example.box for example in self.examples)
 
     @property
     def image_ids(self) -> list[int]:
@@ -73,6 +83,20 @@ class Content:
     words: Words
     image_ids: frozenset[int] = frozenset()
     pictures: frozenset[bytes] = frozenset()
+    boxes: frozenset[Edges] = frozenset()
+
+
+def edges_of(stored: Sequence[float] | str | None) -> Edges | None:
+    """Reads a column of boxes, which plain SQL gives as text."""
+    if stored is None:
+        return None
+    left, top, right, bottom = map(float, json.loads(stored) if isinstance(stored, str) else stored)
+    return left, top, right, bottom
+
+
+def is_of_a_thing(query_id: sa.ColumnElement[Any]) -> sa.Exists:
+    boxed = examples.alias()
+    return sa.exists().where(boxed.c.query_id == query_id, boxed.c.box.is_not(None))
 
 
 def create(tx: sa.Connection, words: Words = NO_WORDS, colour: str | None = None) -> tuple[int, str]:
@@ -96,32 +120,41 @@ def delete_unsorted(tx: sa.Connection) -> None:
     tx.execute(queries.delete().where(queries.c.id <= last, _UNUSED))
 
 
-def add_example(tx: sa.Connection, query_id: int, source: int | bytes) -> int:
+def add_example(tx: sa.Connection, query_id: int, source: int | bytes, box: Edges | None = None) -> int:
     """Adds a library image's id, or an encoded picture, to a query."""
     column = "image_id" if isinstance(source, int) else "picture"
     insert = examples.insert().returning(examples.c.id)
-    return int(tx.execute(insert, {"query_id": query_id, column: source}).scalar_one())
+    return int(tx.execute(insert, {"query_id": query_id, column: source, "box": box}).scalar_one())
 
 
 def by_public_id(tx: sa.Connection, public_id: str, fingerprints: Collection[str] = ()) -> Query | None:
     """Reads a query, and in the same round trip its examples' vectors with these `fingerprints`."""
     select = _BY_PUBLIC_ID.format(",".join("?" * len(fingerprints)) or "NULL")
     rows = fetch(tx, select, *fingerprints, public_id, now().isoformat(" ", "microseconds"))
-    parts = tuple(Example(*both) for both in dict.fromkeys(row[1:3] for row in rows if row[1]))
-    vectors = tuple((row[1], row[3], row[4]) for row in rows if row[3])
-    words = Words(*rows[0][6:]) if rows else NO_WORDS
-    return Query(rows[0][0], public_id, words, parts, vectors, rows[0][5]) if parts or words.text else None
+    parts = tuple(dict.fromkeys(Example(row[1], row[2], edges_of(row[3])) for row in rows if row[1]))
+    vectors = tuple((row[1], row[4], row[5]) for row in rows if row[4])
+    words = Words(*rows[0][7:]) if rows else NO_WORDS
+    return Query(rows[0][0], public_id, words, parts, vectors, rows[0][6]) if parts or words.text else None
 
 
 def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:
     """Leaves out a query whose examples were all deleted."""
     found = defaultdict[tuple[int, str, Words], list[Example]](list)
-    facts = queries.c.id, queries.c.public_id, examples.c.id, examples.c.image_id, *WORD_COLUMNS
+    facts = (
+        queries.c.id,
+        queries.c.public_id,
+        examples.c.id,
+        examples.c.image_id,
+        examples.c.box,
+        *WORD_COLUMNS,
+    )
     select = sa.select(*facts).outerjoin_from(queries, examples).order_by(examples.c.id)
     rows = execute_among(tx, select, queries.c.id, sorted(set(ids)))
-    for query_id, public_id, example_id, image_id, *texts in rows:
+    for query_id, public_id, example_id, image_id, box, *texts in rows:
         if (words := Words(*texts)).text or example_id:
-            found[query_id, public_id, words] += [Example(example_id, image_id)] if example_id else []
+            found[query_id, public_id, words] += (
+                [Example(example_id, image_id, edges_of(box))] if example_id else []
+            )
     return {key[0]: Query(*key, tuple(parts)) for key, parts in found.items()}
 
 
@@ -139,7 +172,16 @@ def in_place_of_picture(tx: sa.Connection, example_id: int) -> bytes:
 
 def content_of(tx: sa.Connection, query: Query) -> Content:
     outside = (picture(tx, one.id) or b"" for one in query.examples if not one.image_id)
-    return Content(query.words, frozenset(query.image_ids), frozenset(outside))
+    boxes = frozenset(one.box for one in query.examples if one.box)
+    return Content(query.words, frozenset(query.image_ids), frozenset(outside), boxes)
+
+
+def marked_boxes(tx: sa.Connection, source: int | bytes) -> list[Edges]:
+    """Lists the boxes of the things in a library image, or in an encoded picture, that have marks."""
+    column = "image_id" if isinstance(source, int) else "picture"
+    select = f"""SELECT CAST(e.box AS TEXT) FROM examples e WHERE e.{column} = ? AND e.box IS NOT NULL
+        AND e.query_id IN (SELECT query_id FROM feedback) ORDER BY e.id"""
+    return [box for row in fetch(tx, select, source) if (box := edges_of(row[0]))]
 
 
 def judged_with(tx: sa.Connection, content: Content) -> list[int]:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.tables import settings
 
-Choice = Literal["objects_declined", "descriptors_before_objects", "networks_paused", "originals"]
+Choice = Literal["objects_declined", "descriptors_before_objects", "networks_paused", "originals", "regions"]
 """What the user has chosen, which goes wherever the library goes."""
 
 Name = Literal["blob_store", "access_token", "storefront_secret", "last_unsorted_query", "move"] | Choice

@@ -23,7 +23,7 @@ LIFETIME = timedelta(days=30)
 
 _TABLES = tables.metadata.sorted_tables
 _KEYED = (tables.feedback, tables.clicks)
-_FOUND_AGAIN = (tables.local_features, tables.edits, tables.attributes)
+_FOUND_AGAIN = (tables.local_features, tables.edits, tables.regions, tables.attributes)
 
 Row = dict[str, Any]
 

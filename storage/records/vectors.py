@@ -139,7 +139,9 @@ class VectorTable:
 
 
 IMAGE_VECTORS = VectorTable(vectors, vectors.c.image_id, sa.select(images.c.id))
-_OUTSIDE = sa.select(tables.examples.c.id).where(tables.examples.c.picture.is_not(None))
+_OUTSIDE = sa.select(tables.examples.c.id).where(
+    tables.examples.c.picture.is_not(None), tables.examples.c.box.is_(None)
+)
 _JUDGED = sa.exists().where(tables.feedback.c.query_id == tables.examples.c.query_id)
 EXAMPLE_VECTORS = VectorTable(tables.example_vectors, tables.example_vectors.c.example_id, _OUTSIDE)
 JUDGED_EXAMPLE_VECTORS = replace(EXAMPLE_VECTORS, _owners=_OUTSIDE.where(_JUDGED))

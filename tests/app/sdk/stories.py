@@ -273,7 +273,7 @@ def several_examples_and_a_crop_are_queries(opened, tmp_path):
     for found in (hits, opened.search(added[0])):
         opened.feedback(found, relevant=found[:1])
         opened.change_marks(found, irrelevant=found[1:2])
-        assert opened.marks(found).model_dump() == {"relevant": [found[0].id], "irrelevant": [found[1].id]}
+        assert (marks := opened.marks(found)).relevant == [found[0].id] and marks.irrelevant == [found[1].id]
 
 
 @story

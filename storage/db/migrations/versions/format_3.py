@@ -9,6 +9,7 @@ from likewise.storage.db.migrations.format_3 import (
     lenses,
     partners,
     photos,
+    regions,
     shop,
     uploads,
 )
@@ -28,3 +29,4 @@ def upgrade() -> None:
     partners.upgrade()
     uploads.upgrade()
     hierarchies.upgrade()
+    regions.upgrade()
