@@ -308,7 +308,7 @@ edits = _numbered(
 )
 
 # The index of regions, which is a cache too, and is on for as long as the settings say. `codes` is empty for
-# an image whose thumbnail cannot be read.
+# an image that could not be read.
 regions = _numbered(
     "regions", _owner("image_id", "images.id", unique=True), _required("codes", sa.LargeBinary)
 )
@@ -371,11 +371,13 @@ queries = _numbered(
     sa.Column("but", sa.Text),  # words for how the results should differ from the examples
     sa.Column("without", sa.Text),  # words for what they should not show
     sa.Column("colour", sa.Text),  # as #rrggbb; the only example is then a swatch of it
+    # It looks for a thing inside pictures. That must still be known when its examples have been deleted.
+    _required("inside", sa.Boolean, server_default=sa.false()),
     sa.UniqueConstraint("public_id", name="uq_queries_token"),
 )
 
-# One example of a query: a library image, or a small copy of a picture from outside. A query whose examples
-# have boxes looks for that thing inside pictures.
+# One example of a query: a library image, or a small copy of a picture from outside. Those of a thing
+# inside pictures have boxes.
 examples = _numbered(
     "examples",
     _owner("query_id", "queries.id", index=True),

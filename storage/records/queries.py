@@ -95,8 +95,8 @@ def edges_of(stored: Sequence[float] | str | None) -> Edges | None:
 
 
 def is_of_a_thing(query_id: sa.ColumnElement[Any]) -> sa.Exists:
-    boxed = examples.alias()
-    return sa.exists().where(boxed.c.query_id == query_id, boxed.c.box.is_not(None))
+    thing = queries.alias()
+    return sa.exists().where(thing.c.id == query_id, thing.c.inside)
 
 
 def create(tx: sa.Connection, words: Words = NO_WORDS, colour: str | None = None) -> tuple[int, str]:
@@ -121,7 +121,9 @@ def delete_unsorted(tx: sa.Connection) -> None:
 
 
 def add_example(tx: sa.Connection, query_id: int, source: int | bytes, box: Edges | None = None) -> int:
-    """Adds a library image's id, or an encoded picture, to a query."""
+    """Adds a library image's id, or an encoded picture, to a query. A `box` makes that one of a thing."""
+    if box:
+        tx.execute(queries.update().where(queries.c.id == query_id).values(inside=True))
     column = "image_id" if isinstance(source, int) else "picture"
     insert = examples.insert().returning(examples.c.id)
     return int(tx.execute(insert, {"query_id": query_id, column: source, "box": box}).scalar_one())

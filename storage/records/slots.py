@@ -27,9 +27,9 @@ KINDS = {
     "feedback": Kind(("id",)),
     "clicks": Kind(("id",)),
     "examples": Kind(("query_id",)),
-    "marks": Kind(("feedback_id",), ("relevant", "revision")),
+    "marks": Kind(("feedback_id",), ("relevant", "revision", "box")),
     "pairs": Kind(("lens_id",), ("similarity", "revision"), ("a", "b")),
-    "collection_marks": Kind(("collection_id",), ("relevant",)),
+    "collection_marks": Kind(("collection_id",), ("relevant", "box")),
     "merged_copies": Kind(("copy_id",)),
 }
 """Each is named after its table, but for the catalogue fields, which lie in the image's own row."""
