@@ -5,20 +5,28 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from likewise.app.common.text import split_path
 from likewise.app.images.photos import renew_facts
 from likewise.app.images.trash import restore
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.analyse import Analysis
+from likewise.features.box import Box
 from likewise.features.decoding.facts.outside import date_in_name
 from likewise.features.decoding.facts.values import NO_FACTS, Facts
+from likewise.features.decoding.geometry import TURNS, UPRIGHT, turn_between
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import now
-from likewise.storage.records import duplicates, images, originals, photos, regions, trash
+from likewise.storage.records import boxes, duplicates, images, originals, photos, regions, trash
+from likewise.storage.records.queries import Edges
 from likewise.storage.records.vectors import IMAGE_VECTORS
+
+_CLEAR_DIFFERENCE = 1.5  # in mean levels of 255; another version of a codec stays below it
+_STEPS = 10_000  # of a stored box's edges
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,9 @@ def recover(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
 
 def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> None:
     """Gives the image the arrival's content. It keeps its id, its name and all that refers to it."""
+    turn_boxes(tx, image, UPRIGHT)
+    if was_sketched_otherwise(tx, image.id, arrival.sketch):  # A file that only got a keyword was not.
+        boxes.forget_marked(tx, image.id)
     images.replace(tx, image.id, replace(arrival.facts, name=image.name, folder=image.folder))
     replace_vectors(tx, image.id, arrival.sketch, arrival.vectors)
     photos.mark_read(tx, [image.id])
@@ -104,3 +115,25 @@ def replace_vectors(tx: sa.Connection, image_id: int, sketch: Sketch, vectors: d
     originals.forget(tx, image_id)
     regions.forget(tx, image_id)
     images_changed(tx, [image_id])
+
+
+def turn_boxes(tx: sa.Connection, image: images.Image, turn: int) -> None:
+    """Lets the boxes in an image follow it to another `turn`."""
+
+    def turned(box: Edges) -> Edges:
+        steps = Box(*box).in_pixels(_STEPS, _STEPS, TURNS[turn_between(turn, image.turn)])
+        left, top, right, bottom = (step / _STEPS for step in steps)
+        return left, top, right, bottom
+
+    if turn != image.turn:
+        boxes.move(tx, image.id, turned)
+
+
+def was_sketched_otherwise(tx: sa.Connection, image_id: int, sketch: Sketch) -> bool:
+    """Whether an image's stored sketch shows another picture than this one."""
+    stored = (np.frombuffer(row.miniature, np.uint8) for row in duplicates.sketched(tx, [image_id]))
+    return any(differ(miniature, np.frombuffer(sketch.miniature, np.uint8)) for miniature in stored)
+
+
+def differ(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> bool:
+    return a.shape != b.shape or bool(np.abs(a.astype(np.int16) - b).mean() > _CLEAR_DIFFERENCE)

@@ -6,14 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.counting import Counting
 from likewise.app.common.errors import NotFound
 from likewise.app.images.photos import renew_facts, wanted_turn
-from likewise.app.ingest.arrivals import replace_vectors
+from likewise.app.ingest.arrivals import differ, replace_vectors, turn_boxes, was_sketched_otherwise
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.sidecars import sync_sidecars
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
@@ -24,11 +21,10 @@ from likewise.features.errors import MissingDecoder, UndecodableImage
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import BlobMissing, StorageError
-from likewise.storage.records import duplicates, images, photos
+from likewise.storage.records import images, photos
 from likewise.storage.records.images import Image
 
 _BATCH = 64
-_CLEAR_DIFFERENCE = 1.5  # in mean levels of 255; another version of a codec stays below it
 
 
 @dataclass(frozen=True)
@@ -131,13 +127,11 @@ class Rereader:
         decode = self.files.analyser.decoders.decode
         with suppress(BlobMissing, OSError, UndecodableImage), stores.thumbnails.open(image.sha256) as file:
             old = file.read()
-            if old != analysis.thumbnail and _differ(decode(old).pixels, decode(analysis.thumbnail).pixels):
+            if old != analysis.thumbnail and differ(decode(old).pixels, decode(analysis.thumbnail).pixels):
                 return True
         # The sketch still tells once the thumbnail has been made again, as after a restore.
         with stores.database.reading() as tx:
-            stored = [np.frombuffer(row.miniature, np.uint8) for row in duplicates.sketched(tx, [image.id])]
-        new = np.frombuffer(analysis.sketch.miniature, np.uint8)
-        return image.turn == UPRIGHT and any(_differ(miniature, new) for miniature in stored)
+            return image.turn == UPRIGHT and was_sketched_otherwise(tx, image.id, analysis.sketch)
 
     def _redraw(self, image: Image, content: bytes, thumbnail: bytes, turn: int) -> bool:
         """Describes the file after a `turn`, and stores it all at once. False if the image changed meanwhile.
@@ -154,6 +148,7 @@ class Rereader:
             now = images.by_ids(tx, [image.id]).get(image.id)
             if now is None or now.version != image.version:
                 return False
+            turn_boxes(tx, now, turn)
             photos.put_redrawn(tx, image, analysis.width, analysis.height, turn)
             replace_vectors(tx, image.id, analysis.sketch, analysis.vectors)
             images.touch(tx, [image.id])
@@ -166,7 +161,3 @@ def _names_in(directory: bytes) -> list[bytes]:
     with suppress(OSError):
         return os.listdir(directory)  # noqa: PTH208 - No paths are needed.
     return []
-
-
-def _differ(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> bool:
-    return a.shape != b.shape or bool(np.abs(a.astype(np.int16) - b).mean() > _CLEAR_DIFFERENCE)
