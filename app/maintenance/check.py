@@ -14,6 +14,7 @@ from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import AspectModel, Model
 from likewise.app.lenses.scheduling import needed_by_any
 from likewise.app.lenses.snapshots import Snapshots
+from likewise.app.regions.index import RegionsIndex
 from likewise.features.errors import UndecodableImage
 from likewise.learning.types import LearningError
 from likewise.storage import maintenance
@@ -42,6 +43,7 @@ class Check:
     backfill: Backfill
     snapshots: Snapshots
     jobs: Jobs
+    regions: RegionsIndex
 
     def run(self, progress: Counting = lambda done, total: None) -> Findings:
         """Checks the whole library. It is safe beside a running server, and deletes no original or image."""
@@ -66,6 +68,7 @@ class Check:
                 progress(findings.images, len(ids))
         self.backfill.complete(descriptors, lambda _: None)
         self._rebuild_indexes(findings)
+        self.regions.retry_unread()
         return findings
 
     def _examine(self, image: Image) -> Findings:

@@ -47,6 +47,7 @@ class Held:
     sample_rows: Ids  # of the database
     space: Space  # fitted to that sample
     sample: Floats  # its points (n, COUNT, d)
+    row_count: int  # of the database, with the rows of images that have no regions
     waiting: int  # images that are still to be indexed
 
 
@@ -79,6 +80,16 @@ class RegionsIndex:
         self._queue.finish("regions")
         if error := self.state().error:
             raise Conflict(f"The index of regions could not be built. {error}")
+
+    def retry_unread(self) -> None:
+        """Queues again the images that could not be read when their turn came."""
+        with self._database.reading() as tx:
+            if not (unread := regions.without_codes(tx).tolist()):
+                return
+        with self._database.writing() as tx:
+            for image_id in unread:
+                regions.forget(tx, image_id)
+            jobs.enqueue(tx, "regions", None)
 
     def lacks_images(self, tx: sa.Connection) -> bool:
         """Whether the index is on and lags behind. No writer needs to know of the index."""
@@ -132,10 +143,19 @@ class RegionsIndex:
             self._held = held = _synced(tx, state, held)
             return held
 
+    def divide(self, image_id: int) -> Regions:
+        """Computes an image's regions from its thumbnail, or from its file if the thumbnail is damaged."""
+        image, thumbnail = self._files.thumbnail(image_id)
+        with suppress(UndecodableImage):
+            return regions_in(thumbnail)
+        with self._files.analyser.holding(image.byte_size):
+            picture = self._files.analyser.decoders.decode(self._files.original(image_id), turn=image.turn)
+        return regions_of(picture.pixels)
+
     def _codes_of(self, image_id: int) -> bytes:
-        """An image without a thumbnail has no regions, and must not hold up the index."""
+        """An image that cannot be read must not hold up the index. It has no regions until a `check`."""
         with suppress(NotFound, UndecodableImage):
-            return regions_in(self._files.thumbnail(image_id)[1]).tobytes()
+            return self.divide(image_id).tobytes()
         return b""
 
 
@@ -177,17 +197,21 @@ def _synced(tx: sa.Connection, state: regions.State, held: Held | None) -> Held:
     table, row_ids = (
         (held.table, held.row_ids) if held else (RegionTable.with_room(state.image_count), NO_IDS)
     )
-    last, is_current = int(row_ids.max(initial=0)), state.fingerprint == FINGERPRINT
+    last, is_current = (
+        int(row_ids.max(initial=held.state.last_row if held else 0)),
+        state.fingerprint == FINGERPRINT,
+    )
+    count, added = regions.count(tx), 0
     while is_current and (rows := regions.after(tx, last, _ROWS_AT_ONCE)):
-        last, rows = rows[-1][0], [row for row in rows if row[2]]
+        added, last, rows = added + len(rows), rows[-1][0], [row for row in rows if row[2]]
         codes = np.frombuffer(b"".join(row[2] for row in rows), REGION).reshape(-1, COUNT)
         table = table.extended([row[1] for row in rows], codes)
         row_ids = np.concatenate([row_ids, np.array([row[0] for row in rows], np.int64)])
-    if held and table.is_alive.sum() != regions.count(tx):
+    if held and held.row_count + added != count:
         table = replace(table, is_alive=places_in(regions.row_ids(tx), row_ids)[0])
     chosen = table.rows_of(sampled(table.alive_ids, _SAMPLE))
-    waiting = lacking(tx) if is_current else state.image_count
+    waiting = state.image_count - count if is_current else state.image_count
     if held and np.array_equal(held.sample_rows, row_ids[chosen]):
-        return replace(held, state=state, table=table, row_ids=row_ids, waiting=waiting)
+        return replace(held, state=state, table=table, row_ids=row_ids, row_count=count, waiting=waiting)
     space = Space.fit(sample := table.regions(chosen))
-    return Held(state, table, row_ids, row_ids[chosen], space, space.of_regions(sample), waiting)
+    return Held(state, table, row_ids, row_ids[chosen], space, space.of_regions(sample), count, waiting)

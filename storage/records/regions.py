@@ -26,8 +26,9 @@ def state(tx: sa.Connection) -> State:
     return State(*fetch(tx, _STATE)[0])
 
 
-def count(tx: sa.Connection) -> int:
-    return tx.execute(sa.select(sa.func.count()).select_from(regions)).scalar_one()
+def count(tx: sa.Connection, up_to: int | None = None) -> int:
+    rows = regions if up_to is None else sa.select(regions.c.image_id).limit(up_to).subquery()
+    return tx.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
 
 
 def row_ids(tx: sa.Connection) -> Ids:
@@ -58,6 +59,13 @@ def put(tx: sa.Connection, codes: Mapping[int, bytes]) -> None:
     """Stores the codes of each image, which has none yet."""
     if codes:
         tx.execute(regions.insert(), [{"image_id": i, "codes": own} for i, own in codes.items()])
+
+
+def without_codes(tx: sa.Connection) -> Ids:
+    """Lists the images that could not be read when their turn came. It passes over the whole table."""
+    return fetch_ids(
+        tx, sa.select(regions.c.image_id.label("id")).where(sa.func.length(regions.c.codes) == 0)
+    )
 
 
 def forget(tx: sa.Connection, image_id: int) -> None:
