@@ -81,8 +81,10 @@ def status_of(tx: sa.Connection, collection: Collection) -> tuple[Status, str | 
 def basis_of(tx: sa.Connection, collection: Collection) -> Basis | None:
     """Finds what the members are decided from now. None while that is being built, or is off."""
     if collection.inside:
-        index = regions.state(tx)
-        return Basis(FINGERPRINT, index.last_row) if index.fingerprint == FINGERPRINT else None
+        if (index := regions.state(tx)).fingerprint != FINGERPRINT:
+            return None
+        # As a lens is fitted again while its library is small, all is decided again as the index doubles.
+        return Basis(f"{FINGERPRINT}-{regions.count(tx, BACKGROUND_SIZE).bit_length()}", index.last_row)
     with suppress(Conflict):
         library = revisions.state(tx)
         version = usable_version(tx, lens_named(tx, collection.lens), VERSION, library)
@@ -98,11 +100,12 @@ def _is_due(collection: Collection, basis: Basis | None) -> bool:
 def plan_for(tx: sa.Connection, collection: Collection, basis: Basis) -> Plan:
     marks, members = collections.marks(tx, collection.id), collections.member_ids(tx, collection.id)
     if collection.sorted_model_id != basis.model_id:
-        ids = np.array(images.all_ids(tx), np.int64)
-        return Plan(ids, True, marks, members, NO_IDS, collections.dropped_ids(tx))
+        return _afresh(tx, marks, members)
     since = collection.sorted_library_revision
     arrived = regions.images_after(tx, since) if collection.inside else revisions.changes_since(tx, since)[0]
     changed = np.array(arrived, np.int64)
+    if collection.inside and not marks.keys().isdisjoint(changed):  # Only now do these marks say anything.
+        return _afresh(tx, marks, members)
     has_same_marks = collection.sorted_revision == collection.revision and marks.keys().isdisjoint(changed)
     if has_same_marks and revisions.state(tx).image_count > SMALL_LIBRARY:
         return Plan(changed, False, marks, np.intersect1d(members, changed), NO_IDS, NO_IDS)
@@ -110,6 +113,11 @@ def plan_for(tx: sa.Connection, collection: Collection, basis: Basis) -> Plan:
     may_move = np.where(np.isin(ids, members), collection.may_lose, collection.may_gain)
     settled = ids[~may_move & ~np.isin(ids, changed)]
     return Plan(ids, True, marks, members, settled, collections.dropped_ids(tx))
+
+
+def _afresh(tx: sa.Connection, marks: Mapping[int, bool], members: Ids) -> Plan:
+    ids = np.array(images.all_ids(tx), np.int64)
+    return Plan(ids, True, marks, members, NO_IDS, collections.dropped_ids(tx))
 
 
 def marked_vectors(index: Points, marks: Mapping[int, bool], *, relevant: bool) -> Vectors:
@@ -148,9 +156,11 @@ def decide(sight: Sight, plan: Plan, threshold: float, progress: Progress) -> tu
     """Picks the members among the plan's images, and rates them if those are the whole library."""
     ids, marks = plan.ids, plan.marks
     right = ids[np.isin(ids, [image_id for image_id in marks if marks[image_id]])]
-    if (classifier := classifier_for(sight, marks)) is None:
-        return right, Estimate(note=NO_MEMBER)
     unmarked = ids[~np.isin(ids, list(marks))]
+    if (classifier := classifier_for(sight, marks)) is None:
+        if sight.keeps_unseen and any(marks.values()):  # The right ones are still to be indexed.
+            return np.union1d(right, np.intersect1d(plan.members, unmarked)), None
+        return right, Estimate(note=NO_MEMBER)
     found, parts = [NO_IDS], [np.empty(0, np.float32)]
     for start in range(0, len(unmarked), BATCH):
         progress(start / len(unmarked))
