@@ -9,7 +9,7 @@ import numpy as np
 from likewise.app.common.cache import RevisionCache
 from likewise.app.common.errors import Conflict, InvalidRequest, NotFound
 from likewise.app.common.lookups import image_with_id, require_images, stored_query
-from likewise.app.common.schemas import SMALLEST_BOX, Box, Items, around_a_thing
+from likewise.app.common.schemas import Box, Items, around_a_thing
 from likewise.app.common.text import sentence
 from likewise.app.copies.originals import Originals
 from likewise.app.ingest.uploads import Upload
@@ -18,9 +18,9 @@ from likewise.app.regions.matcher import Matcher
 from likewise.app.regions.schemas import Region
 from likewise.app.search.queries import Queries, Query, marker_of
 from likewise.app.search.schemas import PictureSearch, SearchBody
-from likewise.features.decoding.decode import encode_jpeg
+from likewise.features.decoding.decode import Picture, encode_jpeg
 from likewise.features.regions.boxes import overlap, things_in
-from likewise.features.regions.codes import FINGERPRINT, SIZE, Regions
+from likewise.features.regions.codes import CELLS, FINGERPRINT, SIZE, Regions
 from likewise.features.regions.query import subject_of, thing_among, thing_in
 from likewise.storage.arrays import Vectors
 from likewise.storage.records import originals, queries
@@ -32,6 +32,7 @@ from likewise.storage.records.vectors import EXAMPLE_VECTORS, as_stored
 _SIDE, _LARGEST_SIDE = 512, 2_048
 _PIXELS_ON_A_THING = 160  # along the longer side of its box, if the file has them
 _FEWEST_PIXELS = 8
+_WHOLE = (0.0, 0.0, 1.0, 1.0)
 _SAME_BOX = 0.8  # the overlap from which a box is one that the user has drawn before
 
 
@@ -44,7 +45,7 @@ class Things:
 
     def of_image(self, image_id: int) -> Items[Region]:
         regions = self.index.of_image(image_id)
-        return _offered(regions_in(self.queries.files.thumbnail(image_id)[1]) if regions is None else regions)
+        return _offered(self.index.divide(image_id) if regions is None else regions)
 
     def of_query(self, public_id: str) -> Items[Region]:
         if isinstance(source := self.queries.source_of(public_id), int):
@@ -85,43 +86,58 @@ class Things:
                 if stored_query(connection, query).is_inside:
                     return query
         source = self.queries.source_of(query)
-        box = self._as_marked(source, box) if box else None
-        return self._stored(source, *self._described(source, box))
+        if box and (offered := self._offered_by(source, box := self._as_marked(source, box))) is not None:
+            return self._stored(source, box, offered)
+        return self._stored(source, *self._seen(self._decoded(source, box), source, box))
 
     def _of_file(self, content: bytes, box: Edges | None, *, keep_pixels: bool) -> Query:
-        copy = encode_jpeg(self.queries.analyser.decoders.decode(content).pixels) if keep_pixels else None
-        box, vector = self._seen(content, self._as_marked(copy, box) if copy and box else box)
-        return self._stored(copy or marker_of({FINGERPRINT: vector}), box, vector)
+        copy = encode_jpeg(self.queries.analyser.decoders.decode(content).pixels)
+        kept = copy if keep_pixels else None
+        box = box and self._as_marked(kept, box)
+        box, vector = self._seen(self._decoded(content, box), kept, box)
+        public_id = self._stored(kept or marker_of({FINGERPRINT: vector}), box, vector)
+        if not kept:  # Only now is there a picture to verify with.
+            with self.queries.database.statements() as connection:
+                [example] = stored_query(connection, public_id).examples
+            self._showing(example, copy)
+        return public_id
 
-    def _as_marked(self, source: int | bytes, box: Edges) -> Edges:
+    def _as_marked(self, source: int | bytes | None, box: Edges) -> Edges:
         """Nobody draws the same box twice, and the marks of the first must not be lost for that."""
         with self.queries.database.statements() as connection:
-            earlier = queries.marked_boxes(connection, source)
+            earlier = queries.marked_boxes(connection, source) if source else []
         nearest = max(earlier, key=lambda one: float(overlap(one, box)), default=box)
         return nearest if overlap(nearest, box) >= _SAME_BOX else box
 
-    def _described(self, source: int | bytes, box: Edges | None) -> tuple[Edges, Vectors]:
-        """Describes a thing in a library image or a kept copy. One that the image offers takes no network."""
+    def _offered_by(self, source: int | bytes, box: Edges) -> Vectors | None:
+        """Describes a thing without the network, if it is one that a library image offers."""
+        regions = self.index.of_image(source) if isinstance(source, int) else None
+        if regions is None or not (things_in(regions) == box).all(axis=1).any():
+            return None
+        return as_stored(thing_among(regions, box))
+
+    def _decoded(self, source: int | bytes, box: Edges | None) -> Picture:
+        """Reads a library image or a file, as large as the box calls for."""
+        share = max(box[2] - box[0], box[3] - box[1]) if box else 1
+        side, analyser = int(np.clip(_PIXELS_ON_A_THING / share, _SIDE, _LARGEST_SIDE)), self.queries.analyser
         if isinstance(source, bytes):
-            return self._seen(source, box)
-        regions = self.index.of_image(source) if box else None
-        if box and regions is not None and (things_in(regions) == box).all(axis=1).any():
-            return box, as_stored(thing_among(regions, box))
+            return analyser.decoders.decode(source, side=side)
         with self.queries.database.reading() as tx:
             image = image_with_id(tx, source)
-        with self.queries.analyser.holding(image.byte_size):
-            return self._seen(self.queries.files.best_available(source), box, image.turn)
+        with analyser.holding(image.byte_size):
+            return analyser.decoders.decode(
+                self.queries.files.best_available(source), side=side, turn=image.turn
+            )
 
-    def _seen(self, content: bytes, box: Edges | None, turn: int = 1) -> tuple[Edges, Vectors]:
-        share = max(box[2] - box[0], box[3] - box[1]) if box else 1
-        side = int(np.clip(_PIXELS_ON_A_THING / share, _SIDE, _LARGEST_SIDE))
-        picture = self.queries.analyser.decoders.decode(content, side=side, turn=turn)
-        if (
-            box
-            and min((box[2] - box[0]) * picture.width, (box[3] - box[1]) * picture.height) < _FEWEST_PIXELS
-        ):
+    def _seen(self, picture: Picture, source: int | bytes | None, box: Edges | None) -> tuple[Edges, Vectors]:
+        """Describes what is in the box, or else the picture's subject, and gives the box of that."""
+        if box is None:
+            subject = subject_of(picture.pixels)
+            return self._as_marked(source, _widened(subject)), as_stored(thing_in(picture.pixels, subject))
+        # Any box that we give is a cell wide, and is taken back however small its picture is.
+        sides, pixels = np.subtract(box[2:], box[:2]).round(4), (picture.width, picture.height)
+        if ((sides * pixels < _FEWEST_PIXELS) & (sides < 1 / CELLS)).any():
             raise InvalidRequest(f"The box is too small: it needs {_FEWEST_PIXELS} pixels each way.")
-        box = box or at_least_smallest(subject_of(picture.pixels))
         return box, as_stored(thing_in(picture.pixels, box))
 
     def _stored(self, source: int | bytes, box: Edges, vector: Vectors) -> str:
@@ -138,10 +154,14 @@ class Things:
             found, vectors = load(connection)
         if not (lacking := [one for one in examples if one.id not in found]):
             return vectors[FINGERPRINT]
-        made = np.array([self._described(self._source(one), one.box)[1] for one in lacking])
+        made = np.array([self._described(self._source(one), one.box or _WHOLE) for one in lacking])
         with self.queries.database.writing() as tx:
             EXAMPLE_VECTORS.replace(tx, FINGERPRINT, [one.id for one in lacking], made)
             return load(tx)[1][FINGERPRINT]
+
+    def _described(self, source: int | bytes, box: Edges) -> Vectors:
+        offered = self._offered_by(source, box)
+        return as_stored(thing_in(self._decoded(source, box).pixels, box)) if offered is None else offered
 
     def _source(self, example: Example) -> int | bytes:
         with self.queries.database.statements() as connection:
@@ -150,26 +170,26 @@ class Things:
             raise Conflict("No picture is kept of this query. Send it again.")
         return source
 
-    def _showing(self, example: Example) -> dict[int, Edges]:
+    def _showing(self, example: Example, picture: bytes | None = None) -> dict[int, Edges]:
         """Asks the index of originals, if that is on, which images surely show an example's thing."""
         with self.queries.database.statements() as connection:
             last_row = originals.last_row(connection)
 
         def find() -> dict[int, Edges]:
             with suppress(Conflict, NotFound):  # It has no picture, or this machine has no OpenCV.
-                source = self._source(example)
+                source = picture or self._source(example)
                 copy = self.queries.files.thumbnail(source)[1] if isinstance(source, int) else source
-                found = self.originals.index().showing(copy, example.box or (0, 0, 1, 1))
-                return {image_id: at_least_smallest(box) for image_id, box in found.items()}
+                found = self.originals.index().showing(copy, example.box or _WHOLE)
+                return {image_id: _widened(box) for image_id, box in found.items()}
             return {}
 
-        return self._verified.get_or_compute(last_row, example.id, find) if last_row else {}
+        return self._verified.get_or_compute(last_row, example, find) if last_row else {}
 
 
-def at_least_smallest(box: Edges) -> Edges:
-    """Widens a box that we have found, so that a request can name it."""
+def _widened(box: Edges) -> Edges:
+    """Widens a box that we have found to a cell of the regions' grid, so that a request can name it."""
     starts, ends = np.reshape(box, (2, 2))
-    sides = np.maximum(ends - starts, 1.01 * SMALLEST_BOX)
+    sides = np.maximum(ends - starts, 1.01 / CELLS)
     starts = ((starts + ends - sides) / 2).clip(0, 1 - sides)
     return Box.of([*starts, *(starts + sides)]).edges
 

@@ -88,19 +88,25 @@ class Queries:
             query_id, public_id = queries.create(tx, words)
             require_images(tx, (part for part in parts if isinstance(part, int)))
             copied_from: dict[int | bytes, queries.Example | None] = {}
+            boxes: set[tuple[int | bytes, queries.Edges | None]] = set()
             for part in parts:
                 if isinstance(part, int):
                     copied_from[part] = None
+                    boxes.add((part, None))
                     continue
                 for example in examples_of(tx, part):
-                    copied_from[example.image_id or queries.picture(tx, example.id) or b""] = example
+                    source = example.image_id or queries.picture(tx, example.id) or b""
+                    copied_from[source] = example
+                    boxes.add((source, example.box))
             if len(copied_from) > schemas.MOST_EXAMPLES:
                 raise InvalidRequest(
                     f"A query holds at most {schemas.MOST_EXAMPLES} examples, not {len(copied_from)}."
                 )
-            are_things = [bool(original and original.box) for original in copied_from.values()]
+            are_things = [box is not None for _, box in boxes]
             if any(are_things) and (any(words) or not all(are_things)):
                 raise InvalidRequest("A thing inside pictures cannot be joined with words or whole pictures.")
+            if len(boxes) > len(copied_from):
+                raise InvalidRequest("A query takes one thing of each picture. Draw one box around both.")
             for source, original in copied_from.items():
                 example_id = queries.add_example(tx, query_id, source, original and original.box)
                 if original:

@@ -27,17 +27,8 @@ from likewise.storage.records.traffic import Served
 
 # What is added to a search or to a hit later stays closed to the public until it is named here.
 _OPTIONS = {"image_id", "external_id", "query_id", "examples", "picture", "text", "but", "without"}
-_OPTIONS |= {
-    "lens",
-    "k",
-    "min_closeness",
-    "one_per_group",
-    "exclude",
-    "filter",
-    "aspects",
-    "colour",
-    "inside",
-}
+_OPTIONS |= {"colour", "inside"}
+_OPTIONS |= {"lens", "k", "min_closeness", "one_per_group", "exclude", "filter", "aspects"}
 _IDS = ("id", "external_id", "group")
 _SHOWN = (*_IDS, "distance", "closeness", "aspects", "width", "height", "missing", "box")
 
@@ -115,6 +106,8 @@ def _check(key: PublicKey, body: SearchBody) -> None:
     for name in sorted(body.model_fields_set - options):
         if getattr(body, name) != type(body).model_fields[name].default:
             raise Forbidden(f"The public key cannot use `{name}`.")
+    if body.inside and body.examples:  # Each would take the network, at the price of one search.
+        raise Forbidden("The public key cannot use `inside` with `examples`.")
     if body.lens not in key.lenses:
         raise Forbidden(f"The public key cannot use the lens {body.lens!r}. See --public-lens.")
     if body.k > limits.PUBLIC_RESULTS:
