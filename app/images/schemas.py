@@ -11,6 +11,7 @@ from likewise.app.common.schemas import (
     MOST_IDS,
     AnyId,
     AnyIds,
+    Boxes,
     Folder,
     Ids,
     KeyAndValue,
@@ -172,6 +173,7 @@ class ExportedSet(ImageSet):
     closeness: list[Annotated[float, Field(ge=0, le=1)] | None] | None = Field(
         None, max_length=MOST_IDS, fail_fast=True, examples=[[0.9, 0.7]], description="One for each id."
     )
+    boxes: Boxes = Field(default={}, description="Where a search inside found its thing, by image id.")
     query: SetQuery | None = None
     title: Words | None = Field(
         None, examples=[None], description="Names the file. Default: after the query or the collection."

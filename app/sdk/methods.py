@@ -240,7 +240,7 @@ class Methods(ABC):
     ) -> Path:
         """Writes some images, or all, as a .zip, a .csv that lists them or an .html contact sheet.
 
-        A search's hits bring their rank and closeness, and `where={"collection": ID}` each member's chance.
+        A search's hits bring rank, closeness and box, and `where={"collection": ID}` each member's chance.
         If `file` is a folder, give the `kind`: the file is named after the set. Returns its path.
         """
         listed = None if images is None else arguments.list_of(images)
@@ -250,6 +250,7 @@ class Methods(ABC):
             if any(hit.date for hit in hits):  # A rank goes by closeness.
                 hits.sort(key=lambda hit: (hit.distance, hit.id))
             listed, body["closeness"] = [*hits], [hit.closeness for hit in hits]
+            body["boxes"] = {str(hit.id): box_of(hit.box) for hit in hits if hit.box}
         body |= given(ids=None if listed is None else ids_of(listed), filter=wanted, title=title)
         if isinstance(images, Hits):
             body["query"] = images._as_set_query()
@@ -330,12 +331,13 @@ class Methods(ABC):
             asked["examples"] = [self._example(one, lens) for one in arguments.list_of(examples)]
         if isinstance(query, list | tuple):
             raise InvalidRequest("Several examples go in `examples=[...]`.")
+        box = None if crop is None else box_of(crop)
         if not isinstance(query, arguments.PICTURE_TYPES):
-            asked |= given(image_id=None if query is None else number_of(query), crop=crop and box_of(crop))
+            asked |= given(image_id=None if query is None else number_of(query), crop=box)
             return self._search(asked, options | further)
         if asked.keys() & {"external_id", "text", "colour", "examples"}:
             raise InvalidRequest("Give one query. Words beside a picture go in `but`.")
-        form = asked | options | wanted | {"crop": crop and ",".join(map(str, crop))}
+        form = asked | options | wanted | {"crop": box and ",".join(map(str, box.values()))}
         hits = Hits(self._search_by(query, form), {}, options | further, self._api)
         return self._search(hits._query, hits._options) if further["exclude"] else hits
 

@@ -121,18 +121,20 @@ def search(
     if is_dated := sort != "closeness":
         asked |= {"sort": "date", "order": "desc" if sort == "newest" else "asc"}
     with users_file(picture, "rb") if picture else nullcontext() as file, opened_library(data) as library:
+        asked["picture"] = file
+        body = (PictureSearch if file else SearchBody).model_construct(**asked)
+        thing = library.search.query_of(body) if inside else None  # A wrong box is told before any long wait.
         if not library.jobs.is_paused():
             library.lenses.wait_until_searchable(clean(lens))
             if inside:
                 library.regions.complete()
-        asked["picture"] = file
-        body = (PictureSearch if file else SearchBody).model_construct(**asked)
-        ranking = library.search.run(body)
+        ranking = library.search.run(body, query=thing)
         if export and kind:
             ranked = sorted(ranking.items, key=lambda hit: (hit.distance, hit.id))
             chosen = ExportedSet.model_construct(
                 ids=[hit.id for hit in ranked],
                 closeness=[hit.closeness for hit in ranked],
+                boxes={hit.id: Box.of(hit.sighting.box) for hit in ranked if hit.sighting},
                 keep_folders=keep_folders,
                 query=SetQuery(query_ids=[str(ranking.query)]),
                 title=clean(f"Like {picture.stem}") if picture else None,

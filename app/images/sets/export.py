@@ -15,6 +15,7 @@ from likewise.app.common import limits
 from likewise.app.common.counting import Counting
 from likewise.app.common.csv_files import table_pieces, write_table
 from likewise.app.common.errors import NotFound, TooLarge
+from likewise.app.common.schemas import Box
 from likewise.app.common.text import clean
 from likewise.app.images.schemas import ExportedSet, LeftOut, SetSummary
 from likewise.app.images.selection import ids_in, ids_of, images_as_in
@@ -43,6 +44,7 @@ class Member(NamedTuple):
     rank: int | None = None
     closeness: float | None = None
     chance: float | None = None
+    box: Box | None = None  # of the thing that a search inside has found
 
     @property
     def path(self) -> str:
@@ -60,7 +62,7 @@ class Export:
     ) -> None:
         self.files, self._progress, self._chances_in, self._names = files, progress, chances_in, set[str]()
         self.database, self.summary = files.stores.database, SetSummary()
-        self._keeps_folders = chosen.keep_folders
+        self._keeps_folders, self._boxes = chosen.keep_folders, chosen.boxes
         self.ranks = dict[int, tuple[int, float | None]]()  # of a search's results, each with its closeness
         with self.database.reading() as tx:
             self.ids, wanted = ids_in(tx, chosen)
@@ -93,7 +95,9 @@ class Export:
                     image, place = found[i]
                     ranked = self.ranks.get(i) or self.ranks.get(image.partner_id or 0)
                     rank, closeness = ranked or (None, None)
-                    yield Member(image, tags_of[i], place, rank, closeness, chance_of.get(i))
+                    yield Member(
+                        image, tags_of[i], place, rank, closeness, chance_of.get(i), self._boxes.get(i)
+                    )
                 else:
                     self.summary.left_out.append(LeftOut(i, "", f"Image {i} was deleted meanwhile."))
 
@@ -119,7 +123,8 @@ class Export:
         """Lists the images as CSV. `with_files` adds where they lie on this machine, which no route shows."""
         rows = (_row(member, with_files) for member in self.members(scored=True))
         wanted = {"file": with_files, "rank": self.ranks, "closeness": self.ranks, "chance": self.collection}
-        lines = table_pieces([*_COLUMNS, *filter(wanted.get, wanted)], rows)
+        edges = Box.model_fields if self._boxes else ()
+        lines = table_pieces([*_COLUMNS, *filter(wanted.get, wanted), *edges], rows)
         while piece := b"".join(islice(lines, _ROWS_IN_A_PIECE)):
             yield piece
 
@@ -192,5 +197,6 @@ def _row(member: Member, with_file: bool) -> dict[str, str]:
         "missing": "yes" if member.image.missing else "no",
     }
     scores = {"rank": member.rank, "closeness": member.closeness, "chance": member.chance}
+    scores |= dict(member.box or ())
     row |= {name: str(round(score, 4)) for name, score in scores.items() if score is not None}
     return row | {"file": clean(str(member.place.path))} if with_file and member.place else row

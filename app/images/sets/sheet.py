@@ -52,7 +52,7 @@ def as_sheet(export: Export) -> bytes:
         entries.sort(key=lambda entry: -(entry.member.chance or 0))
     loader = jinja2.PackageLoader("likewise.app.images.sets", "")
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    templates.filters.update(percent="{:.0%}".format, counted=counted)
+    templates.filters.update(percent=lambda share, digits=0: f"{share:.{digits}%}", counted=counted)
     page = templates.get_template("sheet.html").render(
         export=export,
         entries=entries,
