@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.lookups import boxes_of
+from likewise.app.lenses.views import View
 from likewise.app.search.queries import Query
 from likewise.app.search.schemas import SearchBody
+from likewise.app.search.scoring import judgements_of
 from likewise.storage.arrays import Ids
 from likewise.storage.index.base import Found
-from likewise.storage.records import queries
+from likewise.storage.records import feedback, queries
 from likewise.storage.records.feedback import Marks
 
 
@@ -37,3 +41,15 @@ class Inside(Protocol):
         """Stores the thing that a search with `inside` asks for."""
 
     def matcher(self, query: queries.Query, marks: Marks) -> Matcher: ...
+
+
+def matcher_for(
+    inside: Inside, view: View, body: SearchBody, query: queries.Query, marks: dict[int, bool]
+) -> Matcher:
+    """Ranks by the request's marks, and unless it asks for no learning, by those that the lens has kept."""
+    if body.aspects:
+        raise InvalidRequest("A search inside pictures takes no `aspects`.")
+    boxes = boxes_of(body.boxes, marks, is_inside=True)
+    earlier = judgements_of(view, query) if body.metric_version != 0 else []
+    said = Marks([], []).changed(feedback.verdicts(earlier) | marks, boxes=feedback.boxes(earlier) | boxes)
+    return inside.matcher(query, said)

@@ -21,15 +21,14 @@ from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.views import View, Views
 from likewise.app.search.aspects import closeness_by_aspect
 from likewise.app.search.dates import by_date
-from likewise.app.search.inside import Inside, Sighting
+from likewise.app.search.inside import Inside, Sighting, matcher_for
 from likewise.app.search.queries import Queries, Query
 from likewise.app.search.schemas import MOST_RESULTS, SearchBody
-from likewise.app.search.scoring import Scorer, judgements_of, scorer_for
+from likewise.app.search.scoring import Scorer, scorer_for
 from likewise.learning.metric.aspects import Mix
 from likewise.storage.arrays import Ids
 from likewise.storage.index.base import NO_IDS, Found, Index, Measure, Subset
-from likewise.storage.records import catalogue, feedback, images, listing
-from likewise.storage.records.feedback import Marks
+from likewise.storage.records import catalogue, images, listing
 from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.queries import Query as StoredQuery
 
@@ -42,6 +41,9 @@ Nearest = Callable[[ImageFilter, int, Ids], Found]
 
 Chooser = Callable[[Nearest, ImageFilter, list[int]], dict[images.Brief, float]]
 """Picks the hits and their distances, given the search's filter and the images that it excludes."""
+
+_Picker = Callable[[Nearest, Sequence[int]], dict[images.Brief, float]]
+"""A `Chooser` that knows its request. It takes the query's own images."""
 
 
 class Hit(NamedTuple):
@@ -151,60 +153,50 @@ class Search:
             view = self.views.current(body.lens, body.metric_version)
             asked = query if isinstance(query, int) else _stored(view, query)
             choose = choose or partial(_choose, view, body)
-            is_inside = isinstance(asked, StoredQuery) and asked.is_inside
-            boxes = boxes_of(body.boxes, marks, is_inside=is_inside)
-            if isinstance(asked, StoredQuery) and is_inside:
-                said = Marks([], []).changed(marks, boxes=boxes)
-                excluded = [*asked.image_ids, *exclude]
-                return self._run_inside(view, body, asked, said, lambda near: choose(near, wanted, excluded))
-            scorer = scorer_for(
-                view, asked, marks, body.aspects, self.backfill, remembering=body.metric_version != 0
-            )
-            measure = replace(scorer.measure, exact=True) if body.exact else scorer.measure
-            nearest = partial(self._nearest, view, scorer.snapshot.index, measure)
-            excluded = [*scorer.own_ids, *exclude]
-            found = choose(nearest, wanted, excluded)
-            hits = _hits(found, scorer.best_distance, partial(_median_distance, scorer), body.min_closeness)
+
+            def pick(nearest: Nearest, own_ids: Sequence[int]) -> dict[images.Brief, float]:
+                return choose(nearest, wanted, [*own_ids, *exclude])
+
+            if isinstance(asked, StoredQuery) and asked.is_inside:
+                return self._run_inside(view, body, asked, marks, pick)
+            return self._run_whole(view, body, asked, marks, pick)
         finally:
             if has_turn:
                 self.turns.release()
-        waiting = view.waiting(scorer.snapshot.model)
-        stand_in = view.aspects_stand_in if scorer.mix else view.is_stand_in
-        rate = partial(closeness_by_aspect, view, scorer.own_ids, scorer.stored)
+
+    def _run_whole(
+        self, view: View, body: SearchBody, query: int | StoredQuery, marks: dict[int, bool], pick: _Picker
+    ) -> Ranking:
+        """Finds the pictures that the lens holds nearest."""
+        boxes_of(body.boxes, marks, is_inside=False)
+        scorer = scorer_for(
+            view, query, marks, body.aspects, self.backfill, remembering=body.metric_version != 0
+        )
+        measure = replace(scorer.measure, exact=True) if body.exact else scorer.measure
+        found = pick(partial(self._nearest, view, scorer.snapshot.index, measure), scorer.own_ids)
         return Ranking(
             view.lens.name,
             view.version.version,
-            query,
-            hits,
-            stand_in,
-            waiting,
-            scorer.mix,
-            rate,
-            self._partners,
+            query if isinstance(query, int) else query.public_id,
+            _hits(found, scorer.best_distance, partial(_median_distance, scorer), body.min_closeness),
+            stand_in=view.aspects_stand_in if scorer.mix else view.is_stand_in,
+            waiting=view.waiting(scorer.snapshot.model),
+            mix=scorer.mix,
+            rate_aspects=partial(closeness_by_aspect, view, scorer.own_ids, scorer.stored),
+            read_partners=self._partners,
         )
 
     def _run_inside(
-        self,
-        view: View,
-        body: SearchBody,
-        query: StoredQuery,
-        marks: Marks,
-        choose: Callable[[Nearest], dict[images.Brief, float]],
+        self, view: View, body: SearchBody, query: StoredQuery, marks: dict[int, bool], pick: _Picker
     ) -> Ranking:
         """Finds the pictures that show a thing. The lens has no part in it, but that it keeps its marks."""
-        if body.aspects:
-            raise InvalidRequest("A search inside pictures takes no `aspects`.")
-        if body.metric_version != 0:
-            earlier = judgements_of(view, query)
-            remembered = Marks([], []).changed(feedback.verdicts(earlier), boxes=feedback.boxes(earlier))
-            marks = remembered.changed(marks.verdicts(), boxes=marks.boxes)
-        matcher = self.inside.matcher(query, marks)
+        matcher = matcher_for(self.inside, view, body, query, marks)
 
         def nearest(wanted: ImageFilter, k: int, exclude: Ids) -> Found:
             among = None if wanted.is_empty else self._matching(view, wanted)
             return matcher.nearest(k, exclude, among, exact=body.exact)
 
-        hits = _hits(choose(nearest), 0, matcher.median_distance, body.min_closeness)
+        hits = _hits(pick(nearest, query.image_ids), 0, matcher.median_distance, body.min_closeness)
         sightings = matcher.sightings([hit.id for hit in hits])
         return Ranking(
             view.lens.name,
