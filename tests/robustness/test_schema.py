@@ -19,6 +19,7 @@ from schemathesis.specs.openapi.checks import (
 from likewise.app.api.application import create_app
 from likewise.app.search.schemas import SearchBody
 from likewise.app.shop.public_key import PublicKey
+from tests.models import require_model
 from tests.pictures import picture
 from tests.robustness.steps import stocked
 
@@ -129,6 +130,9 @@ def test_an_operation_conforms_to_the_schema(opened, tmp_path, stock, label):
     limits = settings(max_examples=30, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
     with opened(shutil.copytree(folder, tmp_path / "library")) as api, requests.Session() as session:
         session.trust_env = False
+        if label.endswith("}/regions"):
+            require_model("dinov2-fast")
+            api.call("PUT", "/regions", json={"enabled": True})
         # Refusals alone would prove little, so it goes on until a request is accepted.
         for number in range(20):
             seed(number)(limits(given(cases, st.data())(conforms)))()

@@ -12,8 +12,9 @@ import PIL.ImageOps
 import pytest
 
 import likewise
-from tests import shots
+from tests import scenes, shots
 from tests.metadata import xmp
+from tests.models import require_model
 from tests.photos import jpeg, scene
 from tests.pictures import picture, pictures, write_pictures
 
@@ -356,3 +357,30 @@ def raw_vectors_come_out_as_they_went_in(opened, tmp_path):
     assert ids.tolist() == ids_of(added) and raw.tolist() == rows.tolist()
     sizes = {one.name: one.size for one in opened.descriptors()}
     assert opened.raw_vectors("histogram")[1].shape == (3, sizes["histogram"])
+
+
+def a_thing_is_found_marked_and_collected(opened, tmp_path):
+    """It needs the model, so it is not among the quick `STORIES`."""
+    require_model("dinov2-fast")
+    shown = [("cat", 1), ("cat", 2), ("cat", 3), ("cup", 4), (None, 5)]
+    first, second, third, cup, _ = ids_of(opened.add([scenes.scene_with(*one) for one in shown]))
+    with pytest.raises(likewise.Conflict, match="likewise regions on"):
+        opened.search(first, inside=True)
+    opened.index_regions()
+    assert opened.regions(first) and opened.regions(scenes.scene_with("cat", 6))
+    hits = opened.search(first, crop=np.array(scenes.place(1)), inside=True)
+    assert sorted(ids_of(hits[:2])) == [second, third] and "border" in hits._repr_html_()
+    assert scenes.is_at(hits[0].box, scenes.place(hits[0].id))
+    moved = {third: (0.5, 0.5, 1, 1)}
+    refined = opened.refine(hits, relevant=[second, third], irrelevant=[cup], boxes=moved)
+    placed = {hit.id: hit.box for hit in refined[:2]}
+    assert cup not in ids_of(refined) and placed[third] == moved[third]
+    opened.feedback(refined)
+    assert opened.marks(hits).boxes[third].edges == moved[third] and opened.lens().judgements == 0
+    opened.export_images(tmp_path / "cats.csv", refined[:2])
+    assert ",0.5,0.5,1.0,1.0" in (tmp_path / "cats.csv").read_text()
+    cats = opened.create_collection("Cats", query_id=hits.query_id, relevant=refined[:2], irrelevant=[cup])
+    assert cats.inside and opened.collection_boxes(cats, placed) == placed
+    opened.index_regions(False)
+    with pytest.raises(likewise.Conflict, match="likewise regions on"):
+        opened.mark(cats, unmarked=[cup])

@@ -16,7 +16,11 @@ from likewise.app.api.access import Access, PublicKey
 from likewise.app.api.application import create_app
 from likewise.app.api.policy import API
 from likewise.app.search.schemas import SearchBody
-from tests.app.sdk.stories import STORIES, pictures_of_any_form_are_added_and_searched_with
+from tests.app.sdk.stories import (
+    STORIES,
+    a_thing_is_found_marked_and_collected,
+    pictures_of_any_form_are_added_and_searched_with,
+)
 from tests.cluster import settings_in
 from tests.pictures import pictures
 from tests.servers import serving_app
@@ -46,7 +50,9 @@ def opened(library, monkeypatch):
         yield opened
 
 
-@pytest.mark.parametrize("story", STORIES)
+@pytest.mark.parametrize(
+    "story", [*STORIES, pytest.param(a_thing_is_found_marked_and_collected, marks=pytest.mark.slow)]
+)
 def test_a_library_does_what_users_do(story, opened, tmp_path):
     story(opened, tmp_path)
 
@@ -54,7 +60,7 @@ def test_a_library_does_what_users_do(story, opened, tmp_path):
 @pytest.mark.slow
 def test_a_client_does_the_same_and_so_calls_every_route(guarded, new_library, tmp_path):
     app, url = guarded
-    for story in [*STORIES, a_visitor_reports_a_click]:
+    for story in [*STORIES, a_thing_is_found_marked_and_collected, a_visitor_reports_a_click]:
         (folder := tmp_path / story.__name__).mkdir()
         with new_library(folder / "library") as app.state.library, likewise.Client(url, TOKEN) as client:
             app.state.library.jobs.start()
