@@ -16,8 +16,10 @@
     :host { display: block; }
     :host([hidden]), [hidden] { display: none !important; }
     ul { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(var(--likewise-tile, 9rem), 45%), 1fr)); gap: 1rem; margin: 0; padding: 0; list-style: none; }
-    a { display: grid; gap: 0.25rem; color: inherit; text-decoration: none; overflow-wrap: anywhere; }
+    a { position: relative; display: grid; gap: 0.25rem; color: inherit; text-decoration: none; overflow-wrap: anywhere; }
     img { width: 100%; aspect-ratio: 1; object-fit: contain; }
+    svg { position: absolute; grid-area: 1 / 1 / 2 / 2; width: 100%; height: 100%; fill: none; stroke: #ffd21f; stroke-width: 2; filter: drop-shadow(0 0 1px #000); }
+    rect { vector-effect: non-scaling-stroke; }
     button { min-height: 2.75rem; margin-bottom: 1rem; padding: 0 1rem; font: inherit; cursor: pointer; }
     [part="choices"], form { display: flex; flex-wrap: wrap; align-items: center; gap: 0.5rem; margin-bottom: 1rem; }
     [part="choices"]:empty { display: none; }
@@ -123,6 +125,20 @@
     } catch {
       return file;
     }
+  }
+
+  /** Outlines a box on a picture that has loaded, however the shop's styles fit that into its tile. */
+  function outline(picture, { left, top, right, bottom }) {
+    const shape = (tag, attributes) => {
+      const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+      for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+      return made;
+    };
+    const { naturalWidth: width, naturalHeight: height } = picture;
+    const preserveAspectRatio = { cover: "xMidYMid slice", fill: "none" }[getComputedStyle(picture).objectFit] ?? "xMidYMid meet";
+    const frame = shape("svg", { part: "outline", viewBox: `0 0 ${width} ${height}`, preserveAspectRatio, "aria-hidden": true });
+    frame.append(shape("rect", { x: left * width, y: top * height, width: (right - left) * width, height: (bottom - top) * height }));
+    picture.after(frame);
   }
 
   /** Reads `colour=2, shape`, or JSON, as weights by name. The server refuses those that make no sense. */
@@ -238,6 +254,7 @@
         this.dispatchEvent(new CustomEvent("likewise-click", { detail: hit, bubbles: true }));
       };
       const picture = element("img", { part: "picture", src: new URL(hit.thumbnail, server), alt: title ? "" : (hit.group ?? hit.external_id ?? "") });
+      if (hit.box) picture.addEventListener("load", () => outline(picture, hit.box), { once: true });
       const onauxclick = (event) => event.button === 1 && report();
       const link = element("a", { part: "link", ...(href && { href }), onclick: report, onauxclick }, picture, title && element("span", { part: "title" }, title), price && element("span", { part: "price" }, price));
       return element("li", { part: "item" }, link);
@@ -313,7 +330,7 @@
   }
 
   class PhotoSearch extends Alike {
-    static observedAttributes = ["aspects", "choices", ...SETTINGS];
+    static observedAttributes = ["inside", "aspects", "choices", ...SETTINGS];
     #photo;
 
     constructor() {
@@ -325,6 +342,12 @@
       const input = element("input", { type: "file", accept: "image/*", hidden: true, onchange });
       const button = element("button", { part: "button", type: "button", onclick: () => input.click() }, element("slot", {}, "Search by photo"));
       this.shadowRoot.prepend(button, input);
+    }
+
+    /** With the attribute `inside`, it looks for the photo's subject within the products' pictures. That takes no aspects. */
+    get options() {
+      const { aspects, ...others } = super.options;
+      return this.hasAttribute("inside") ? { ...others, inside: true } : super.options;
     }
 
     search(file) {

@@ -1,10 +1,12 @@
 /** One collection as a view shows it: its facts, its marks, and one list of pictures. */
 
 import { notify } from "../core/actions.js";
-import { call, firstItems, get, idsOf, imagesWith, isReadOnly } from "../core/api.js";
+import { call, firstItems, get, IDS_A_REQUEST, idsOf, imagesWith, isReadOnly } from "../core/api.js";
 import { nextChange, tell } from "../core/changes.js";
 import { go, here, record } from "../core/router.js";
+import { follow } from "../core/sync.js";
 import { fileIds, oneTileEach } from "../library/partners.js";
+import { followIndex } from "../regions/index.js";
 import { MarkedList } from "../search/marks.js";
 import { flush } from "../search/outbox.js";
 
@@ -26,6 +28,8 @@ export class CollectionSession extends MarkedList {
   /** Whether the pictures keep their places. After a mark they do, or they would move under the pointer. */
   isHeld = false;
   #wanted = PAGE;
+  /** Where a collection's thing was found. A box stays until the list is renewed, since a mark is on the box that the user saw. */
+  #found = new Map();
 
   /** `list` is "questions", "members", "right" or "wrong". */
   constructor(id, list, signal) {
@@ -34,12 +38,22 @@ export class CollectionSession extends MarkedList {
   }
 
   async start() {
+    this.isInside = (await get(this.path)).inside;
+    if (this.isInside) this.index = await followIndex(this.signal);
     if (this.list === "questions") {
       const asked = here().parameters.get("asked")?.match(/\d{1,15}/g)?.map(Number).slice(0, QUESTIONS);
       if (asked) this.hits = (await imagesWith(asked)).filter((image) => !image.dropped);
       if (!this.hits.length) await this.nextQuestions();
     }
     await this.refresh();
+    if (this.isInside) follow("regions", () => this.#followIndex(), this.signal);
+  }
+
+  /** Pictures that the index has not reached have no box, and cannot be asked about. */
+  async #followIndex() {
+    if (!this.index.enabled) return;
+    if (this.list === "questions" && !this.hits.length) await this.nextQuestions();
+    else if (this.hits.some(({ id }) => !this.#found.get(id))) await this.refresh();
   }
 
   async load() {
@@ -48,6 +62,7 @@ export class CollectionSession extends MarkedList {
       this.facts = await get(this.path);
       await super.load();
       await this.#loadList();
+      await this.#loadBoxes();
       tell("marks");
     } catch (error) {
       if (error.status !== 404 || !this.facts || this.signal.aborted) throw error;
@@ -57,20 +72,25 @@ export class CollectionSession extends MarkedList {
   }
 
   /** A tile's mark is on both its files, or the other would stay a member. */
-  mark(ids, verdict) {
-    super.mark(fileIds(this.hits.filter((image) => ids.includes(image.id))), verdict);
+  mark(ids, verdict, box) {
+    super.mark(fileIds(this.hits.filter((image) => ids.includes(image.id))), verdict, box);
   }
 
-  save(verdicts) {
+  foundBox(id) {
+    return this.#found.get(id);
+  }
+
+  save(marks) {
     this.isHeld = true;
-    super.save(verdicts);
+    super.save(marks);
   }
 
   async nextQuestions() {
     await flush();
-    const items = oneTileEach(await imagesWith(idsOf((await get(`${this.path}/questions`, { k: QUESTIONS })).items)));
+    const questions = this.index?.enabled === false ? [] : (await get(`${this.path}/questions`, { k: QUESTIONS })).items;
+    const items = oneTileEach(await imagesWith(idsOf(questions)));
     if (this.signal.aborted) return;
-    [this.hits, this.steps] = [items, []];
+    [this.hits, this.steps, this.#found] = [items, [], new Map(questions.map(({ id, box }) => [id, box]))];
     record({ asked: idsOf(items).join(".") });
     tell("marks");
   }
@@ -79,6 +99,7 @@ export class CollectionSession extends MarkedList {
   async release(pages = 0) {
     await flush();
     [this.isHeld, this.#wanted] = [false, this.#wanted + pages * PAGE];
+    if (!pages && this.list !== "questions") this.#found.clear();
     await this.refresh();
   }
 
@@ -91,6 +112,15 @@ export class CollectionSession extends MarkedList {
   async settle() {
     await (this.list === "members" ? this.release() : flush().then(this.refresh));
     while (this.facts.status === "sorting" && !this.facts.error && !this.signal.aborted) await nextChange("tick").then(this.refresh);
+  }
+
+  async #loadBoxes() {
+    const lacking = this.index?.enabled ? idsOf(this.hits).filter((id) => !this.#found.get(id)) : [];
+    for (let first = 0; first < lacking.length; first += IDS_A_REQUEST) {
+      // The index may just have been turned off, which the view tells.
+      const { items } = await get(`${this.path}/boxes`, { id: lacking.slice(first, first + IDS_A_REQUEST) }).catch((error) => (error.status === 409 ? { items: [] } : Promise.reject(error)));
+      for (const { id, box } of items) this.#found.set(id, box);
+    }
   }
 
   async #loadList() {

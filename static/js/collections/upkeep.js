@@ -44,9 +44,10 @@ export function collectSearch(session) {
   const { examples, modifiers, text } = session;
   async function start() {
     const query_id = await storedQuery({ ...inRequest(examples), ...modifiers });
-    return { query_id, relevant: [...(query_id ? [] : examples), ...session.given(true)], irrelevant: session.given(false) };
+    const marks = session.marksInRequest();
+    return { query_id, ...marks, relevant: [...(query_id ? [] : examples), ...marks.relevant] };
   }
-  return button(() => askToCreate(explanation("this search and its marks"), start, text));
+  return button(() => askToCreate(explanation(`this ${session.isInside ? "thing" : "search"} and its marks`), start, text));
 }
 
 export async function collectTagOrWords() {
@@ -93,6 +94,6 @@ const remove = (session) =>
 export function collectionUpkeep(session) {
   const button = (label, action) => writeButton(label, () => action(session));
   const exporting = h("a", { class: "button", href: `api/v1${session.path}/export`, download: true }, "Export marks");
-  const buttons = [button("Rename", rename), button("Teach the lens", teach), exporting, button("Import marks", importMarks), button("Delete", remove)];
+  const buttons = [button("Rename", rename), !session.isInside && button("Teach the lens", teach), exporting, button("Import marks", importMarks), button("Delete", remove)];
   return h("details", { class: "upkeep" }, h("summary", {}, "More"), h("div", { class: "row" }, buttons));
 }

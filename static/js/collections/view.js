@@ -9,6 +9,7 @@ import { link } from "../core/router.js";
 import { follow, inTurn } from "../core/sync.js";
 import { counted, percent } from "../core/words.js";
 import { setActions } from "../parts/set_actions.js";
+import { indexLine } from "../regions/index.js";
 import { savingState } from "../search/outbox.js";
 import { listCaption } from "../search/outdated.js";
 import { markingButtons, markingGrid } from "../search/results.js";
@@ -16,6 +17,7 @@ import { CollectionSession } from "./session.js";
 import { collectionUpkeep, collectTagOrWords } from "./upkeep.js";
 
 const STATES = { sorting: "Sorting the library…", waiting: "Waiting until its lens has seen every picture…" };
+const WAITING_FOR_REGIONS = "Waiting until the search inside pictures is on and has seen every picture…";
 const LISTS = {
   questions: { label: "Questions", task: "Which of these belong in it? Mark the wrong ones too.", none: "Every picture is marked." },
   members: { label: "Members", task: "Last added first. Mark any that are wrong, and it learns from those too.", none: "Mark a picture that belongs in it." },
@@ -26,14 +28,14 @@ const FOR_GUESTS = { members: "Last added first.", right: "The pictures that wer
 
 const listNames = () => Object.keys(isReadOnly() ? FOR_GUESTS : LISTS);
 
-function keysOf(list) {
+function keysOf({ list, isInside }) {
   if (isReadOnly()) return "M members, V enlarge";
-  return `Y right, N wrong, ${list === "questions" ? "Shift N the rest are wrong, R next questions" : "R questions"}, M members, U undo, V enlarge`;
+  return `Y right, N wrong, ${list === "questions" ? "Shift N the rest are wrong, R next questions" : "R questions"}, M members, U undo, V enlarge${isInside ? ", O move the box" : ""}`;
 }
 
 const sizeOf = (collection) => `${counted(collection.count, "picture")}${collection.new ? `, ${collection.new.toLocaleString("en")} new` : ""}`;
 
-const stateOf = ({ status, error }) => error ?? STATES[status] ?? "Every mark is counted.";
+const stateOf = ({ status, error, inside }) => (inside && status === "waiting" ? WAITING_FOR_REGIONS : null) ?? error ?? STATES[status] ?? "Every mark is counted.";
 
 function estimateOf({ estimate }) {
   const line = (name, meaning) => {
@@ -136,22 +138,23 @@ async function collectionView(root, id, list, signal) {
     title.textContent = name;
     const sizes = { members: count, right: relevant, wrong: irrelevant };
     for (const [one, tab] of tabs) update(tab, LISTS[one].label, one in sizes && [" ", h("span", { class: "quiet" }, sizes[one].toLocaleString("en"))]);
-    nothing.hidden = session.hits.length > 0;
+    nothing.hidden = session.hits.length > 0 || (isAsking && session.isInside && session.index.status !== "ready");
     more.hidden = session.hits.filter((image) => !image.hasLeft).length >= session.total;
     seen.hidden = isReadOnly() || session.isHeld || !session.hits.some((image) => image.isNew);
   }
-  keepDrawn("marks", draw, session.signal);
+  keepDrawn(["marks", "regions"], draw, session.signal);
 
   const buttons = isAsking ? [restWrong, undo, next] : [more, !isReadOnly() && undo];
   const pictures = h(
     "div",
     { class: "stack" },
     h("div", { class: "row lists", role: "group", "aria-label": "Lists" }, [...tabs.values()]),
+    session.isInside && indexLine(session.index, signal),
     listCaption(describe, renew, signal, seen),
     grid.parts,
     nothing,
     h("div", { class: "row centre" }, buttons),
-    h("p", { class: "keys" }, `Keys: ${keysOf(list)}.`),
+    h("p", { class: "keys" }, `Keys: ${keysOf(session)}.`),
   );
   show(root, h("div", { class: "titles" }, title), h("div", { class: "collection" }, factsPanel(session), pictures));
   grid.focus(0, false);

@@ -3,7 +3,7 @@
 import { broadcast, tell } from "./changes.js";
 import { libraryId } from "./memory.js";
 
-const IDS_A_REQUEST = 400;
+export const IDS_A_REQUEST = 400;
 export const LONGEST_PAGE = 1000;
 /** The most ids that the server takes in one change. */
 export const MOST_IDS = 10_000;
@@ -63,7 +63,7 @@ export const lensPath = (name) => `/lenses/${encodeURIComponent(name)}`;
 
 export const imageUrl = (id, kind = "thumbnail") => `api/v1/images/${id}/${kind}`;
 
-export const exampleUrl = (queryId) => `api/v1/queries/${encodeURIComponent(queryId)}/examples/0/thumbnail`;
+export const exampleUrl = (queryId, n = 0) => `api/v1/queries/${encodeURIComponent(queryId)}/examples/${n}/thumbnail`;
 
 export const idsOf = (images) => images.map((image) => image.id);
 

@@ -5,6 +5,7 @@
  *   anything on the server may have, and "reconnect" if the server answers again.
  * - "write", "outage" and "session": a request has changed something, found no server, or met another user.
  * - "navigated", "lenses", "learned" and "marks": the address, the lenses, or the list being marked are different.
+ * - "regions": the state of the index of regions has been read again.
  */
 
 const events = new EventTarget();

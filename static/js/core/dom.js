@@ -13,6 +13,7 @@ const ICONS = {
   previous: "M15 5l-7 7l7 7",
   next: "M9 5l7 7l-7 7",
   crop: "M7 3v14h14M3 7h14v14",
+  thing: "M4 8V4h4M16 4h4v4M20 16v4h-4M8 20H4v-4M15 12a3 3 0 1 1-6 0a3 3 0 0 1 6 0",
   undo: "M9 5L4 10l5 5M4 10h10a5 5 0 0 1 0 10h-3",
   download: "M12 4v11M7 11l5 5l5-5M5 20h14",
   table: "M4 5h16v14H4zM4 10h16M4 14.5h16M10 5v14",

@@ -1,12 +1,14 @@
 /** A lens's searches with marks or with clicks, newest first. Each can be withdrawn, and each mark corrected. */
 
 import { reported } from "../core/actions.js";
-import { call, exampleUrl, imagesWith, imageUrl, isReadOnly } from "../core/api.js";
+import { call, exampleUrl, get, imagesWith, imageUrl, isReadOnly } from "../core/api.js";
 import { h, icon, iconButton, show } from "../core/dom.js";
 import { counted, moment } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
 import { pagedList } from "../parts/paged_list.js";
 import { openViewer } from "../parts/viewer.js";
+import { thingLink } from "../regions/address.js";
+import { outlineOn, withOutline } from "../regions/boxes.js";
 import { flush, saveMarks, verdictsIn } from "../search/outbox.js";
 import { markedQuery, modifiersOf, phraseOf, queryInWords, searchLink } from "../search/query.js";
 import { verdictButtons } from "../search/results.js";
@@ -16,7 +18,7 @@ const PAGE = 10;
 const FIRST_SHOWN = 12;
 
 const examplesOf = ({ text, image_id, query_id }) => [text ? { text } : (image_id ?? query_id)];
-const linkOf = (entry) => searchLink(examplesOf(entry), modifiersOf(entry));
+const linkOf = (entry) => (entry.inside ? thingLink(entry.query_id) : searchLink(examplesOf(entry), modifiersOf(entry)));
 
 /** Opens the viewer on an entry's marked pictures, with the buttons that correct them. */
 async function enlarge(entry, id) {
@@ -25,17 +27,17 @@ async function enlarge(entry, id) {
   if (!images.some((image) => image.id === id)) throw new Error("This picture has been deleted.");
   const correct = (image) => (verdict) => {
     verdicts.set(image.id, verdict);
-    saveMarks(markedQuery(entry.lens, examplesOf(entry), modifiersOf(entry)), [[image.id, verdict]]);
+    saveMarks(markedQuery(entry.lens, examplesOf(entry), modifiersOf(entry)), [[image.id, verdict, entry.boxes[image.id]]]);
   };
   const buttons = (image) => !isReadOnly() && verdictButtons(image.name, () => verdicts.get(image.id), correct(image), true);
-  const last = await openViewer(images, images.findIndex((image) => image.id === id), undefined, buttons);
+  const last = await openViewer(images, images.findIndex((image) => image.id === id), undefined, buttons, { boxOf: (image) => entry.boxes[image.id] });
   document.getElementById(`mark-${entry.id}-${images[last].id}`)?.focus();
 }
 
 function marked(entry, word, picture, unfolded) {
   const ids = word === "right" ? entry.relevant : entry.irrelevant;
   const thumbnail = (id, n) =>
-    h("button", { id: `mark-${entry.id}-${id}`, class: "mark", "aria-label": `Enlarge ${word} picture ${n + 1}`, onclick: reported(() => enlarge(entry, id)) }, h("img", { src: imageUrl(id), alt: "", loading: "lazy" }));
+    h("button", { id: `mark-${entry.id}-${id}`, class: "mark", "aria-label": `Enlarge ${word} picture ${n + 1}`, onclick: reported(() => enlarge(entry, id)) }, withOutline(h("img", { src: imageUrl(id), alt: "", loading: "lazy" }), entry.boxes[id]));
   const row = h("div", { class: "marked" });
   const unfold = () => {
     unfolded.add(entry.id + word);
@@ -64,7 +66,12 @@ function contentOf({ relevant, irrelevant, clicked }) {
 function queryOf(entry) {
   if (entry.text) return h("span", { class: "small-query" }, icon("search"));
   const source = entry.image_id ? imageUrl(entry.image_id) : exampleUrl(entry.query_id);
-  return h("a", { href: linkOf(entry) }, h("img", { class: "small-query", src: source, alt: "Search with this query again", loading: "lazy" }));
+  const picture = h("img", { class: "small-query", src: source, alt: "Search with this query again", loading: "lazy" });
+  const anchor = h("a", { href: linkOf(entry), class: entry.inside && "thing-query" }, picture);
+  // A row that is made again only to be compared with the one in view asks for nothing.
+  const outline = async () => anchor.isConnected && anchor.append(outlineOn(picture, (await get(`/queries/${entry.query_id}`)).examples[0].box));
+  if (entry.inside) picture.addEventListener("load", () => outline().catch(() => {}), { once: true });
+  return anchor;
 }
 
 function entryOf(entry, kind, unfolded) {
@@ -73,9 +80,9 @@ function entryOf(entry, kind, unfolded) {
     await call("DELETE", `/feedback/${entry.id}`);
     if (entry.clicked && entry.key) rememberRemoved(entry.key);
   }
-  const warning = `${contentOf(entry)}. The lens forgets them the next time it learns.`;
+  const warning = `${contentOf(entry)}. ${entry.inside ? "The search for this thing forgets them." : "The lens forgets them the next time it learns."}`;
   const remove = () => ask({ title: `Remove these ${kind}?`, content: h("p", {}, warning), confirm: "Remove", dangerous: true, act: withdraw });
-  const asked = entry.text ? queryInWords(entry.text, entry) : phraseOf(entry);
+  const asked = entry.inside ? "A thing inside pictures" : entry.text ? queryInWords(entry.text, entry) : phraseOf(entry);
   const words = asked && h("a", { class: "asked", href: linkOf(entry) }, asked);
   return h(
     "li",

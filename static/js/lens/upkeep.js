@@ -105,8 +105,9 @@ export function lensUpkeep(name) {
   });
 
   function destroyButton(verb, working, act) {
-    const warning = "All its marks and clicks, and everything it has learned, will be gone for good. Export the marks first to keep a copy.";
-    return actionButton(`${verb} this lens`, () => ask({ title: `${verb} “${name}”?`, content: h("p", {}, warning), confirm: verb, working, dangerous: true, act }));
+    const things = () => (currentLens().things ? ` So will its marks on ${counted(currentLens().things, "thing")} inside pictures.` : "");
+    const warning = () => `All its marks and clicks, and everything it has learned, will be gone for good.${things()} Export the marks first to keep a copy.`;
+    return actionButton(`${verb} this lens`, () => ask({ title: `${verb} “${name}”?`, content: h("p", {}, warning()), confirm: verb, working, dangerous: true, act }));
   }
   const reset = destroyButton("Reset", "Resetting…", async () => {
     await post(`${path}/reset`);

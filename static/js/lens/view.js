@@ -10,6 +10,7 @@ import { counted, percent, versionName } from "../core/words.js";
 import { aspectBars, aspectSliders, byName, mixInWords, namesIn, weightsIn } from "../parts/aspects.js";
 import { ask } from "../parts/dialogs.js";
 import { networkBacklog, progressBar, stateOf } from "../parts/progress.js";
+import { indexControls } from "../regions/index.js";
 import { flush } from "../search/outbox.js";
 import { currentLens, refreshLenses } from "./current.js";
 import { feedbackHistory } from "./history.js";
@@ -90,7 +91,7 @@ export async function lensView(root, _parameters, signal) {
 
   function drawProgress() {
     const lens = currentLens();
-    const figures = h("dl", { class: "figures" }, figure(lens.judgements, "Searches marked"), figure(lens.similar_pairs, "Right"), figure(lens.dissimilar_pairs, "Wrong"), figure(lens.clicks, "Click records"));
+    const figures = h("dl", { class: "figures" }, figure(lens.judgements, "Searches marked"), figure(lens.similar_pairs, "Right"), figure(lens.dissimilar_pairs, "Wrong"), figure(lens.clicks, "Click records"), lens.things > 0 && figure(lens.things, "Things marked"));
     const lacking = lens.lacking > 0 && h("p", {}, `It leaves out ${counted(lens.lacking, "picture")} whose vectors you have not supplied.`);
     const bar = lens.status !== "ready" && !(lens.status === "building" && networkBacklog()) && progressBar(libraryFacts().tasks.find((task) => task.lens === name), "The lens is at work");
     update(state, figures, stateOf(lens) && h("p", {}, stateOf(lens)), lacking, bar);
@@ -109,7 +110,7 @@ export async function lensView(root, _parameters, signal) {
   }
 
   keepDrawn(["lenses", "tick"], drawProgress, signal);
-  const [history, clicks, traffic] = await Promise.all([feedbackHistory(name, "marks", signal), feedbackHistory(name, "clicks", signal), trafficCard(name, signal), follow("lenses", loadVersions, signal)()]);
+  const [history, clicks, traffic, inside] = await Promise.all([feedbackHistory(name, "marks", signal), feedbackHistory(name, "clicks", signal), trafficCard(name, signal), !isReadOnly() && indexControls(signal), follow("lenses", loadVersions, signal)()]);
   const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
   const { buttons, outcome } = lensUpkeep(name);
   show(
@@ -119,7 +120,7 @@ export async function lensView(root, _parameters, signal) {
     h(
       "div",
       { class: "sides" },
-      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), mix, card("The version in use", inUse), name === "default" && !isReadOnly() && card("Objects", objectsControls(signal))),
+      h("div", { class: "stack" }, card("Progress", state, !isReadOnly() && h("div", { class: "row" }, h("a", { class: "button primary", href: link("teach") }, "Teach it more"), learnNow)), mix, card("The version in use", inUse), name === "default" && !isReadOnly() && card("Objects", objectsControls(signal)), inside && card("Inside pictures", inside)),
       h("div", { class: "stack" }, traffic, card("Estimated quality", chart), card("Versions", table)),
       card(isReadOnly() ? "Marks" : "Your marks", history),
       card("Clicks", clicks),

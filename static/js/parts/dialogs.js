@@ -15,8 +15,9 @@ export function openDialog(label, kind, ...content) {
  * Asks before `act` is done. Resolves with its result, with true if it has none, or with false if the user cancels.
  * The dialog stays open if `act` fails, and shows why.
  * A request cannot be called back, so while `act` runs the dialog says `working` and cannot be closed.
+ * `others` are buttons to stand beside `confirm`, which call `answerWith`.
  */
-export function ask({ title, content, confirm, working = "Working…", dangerous = false, kind = "", act }) {
+export function ask({ title, content, others, confirm, working = "Working…", dangerous = false, kind = "", act }) {
   let isActing = false;
   let done = false;
 
@@ -29,11 +30,11 @@ export function ask({ title, content, confirm, working = "Working…", dangerous
     (acting ? status : submit).focus();
   }
 
-  async function onsubmit() {
+  async function answer(action) {
     if (isActing || done) return;
     dialog.querySelector(":scope > .problem").textContent = "";
     setActing(true);
-    await reported(async () => (done = (await act(new FormData(form))) ?? true))();
+    await reported(async () => (done = (await action(new FormData(form))) ?? true))();
     setActing(false);
     if (done) dialog.close();
   }
@@ -41,7 +42,7 @@ export function ask({ title, content, confirm, working = "Working…", dangerous
   const submit = h("button", { class: dangerous ? "danger" : "primary" }, confirm);
   const cancel = h("button", { type: "button", autofocus: dangerous, onclick: () => dialog.close() }, "Cancel");
   const status = h("p", { class: "acting quiet", role: "status", tabindex: -1 });
-  const form = h("form", { onsubmit }, h("h2", {}, title), content, h("div", {}, h("div", { class: "row end" }, cancel, submit), status));
+  const form = h("form", { onsubmit: () => answer(act), onanswer: ({ detail }) => answer(detail) }, h("h2", {}, title), content, h("div", {}, h("div", { class: "row end" }, cancel, others, submit), status));
   const dialog = openDialog(title, `question ${kind}`, form);
   // For browsers that do not know `closedby`.
   dialog.addEventListener("keydown", (event) => isActing && event.key === "Escape" && event.preventDefault());
@@ -56,6 +57,9 @@ export function ask({ title, content, confirm, working = "Working…", dangerous
   });
 }
 
+/** Answers the question around `element` by doing `action` in place of its `act`. */
+export const answerWith = (element, action) => element.dispatchEvent(new CustomEvent("answer", { bubbles: true, detail: action }));
+
 /** An entry of the history outlives its dialog through a reload, or when a paste leads on from it. Such a one is passed over. */
 function skipLeftover() {
   if (!history.state?.dialog || document.querySelector("dialog[open]")) return;
@@ -68,7 +72,7 @@ function skipLeftover() {
 /**
  * Lets Back close a dialog, through a history entry that lasts as long as the dialog.
  * Gives `close()`, and the promise `closed`, which resolves once the dialog and its entry are both gone.
- * A link to another view closes the dialog first, so that Back from there leads to the view under it.
+ * A link to another view closes the dialog first, so that Back from there leads to the view under it. So does `leaveFor(address)`.
  */
 export function closeOnBack(dialog) {
   const mark = Math.random();
@@ -87,13 +91,17 @@ export function closeOnBack(dialog) {
     }
   }
 
-  async function follow(event) {
+  async function leaveFor(address) {
+    close();
+    await closed;
+    if (address !== location.hash) location.assign(address);
+  }
+
+  function follow(event) {
     const anchor = event.target.closest("a[href^='#']");
     if (!anchor || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    close();
-    await closed;
-    if (anchor.href !== location.href) location.assign(anchor.href);
+    leaveFor(anchor.hash);
   }
 
   history.pushState({ ...history.state, dialog: mark }, "");
@@ -105,7 +113,7 @@ export function closeOnBack(dialog) {
   });
   dialog.addEventListener("close", close);
   dialog.addEventListener("click", follow);
-  return { close, closed };
+  return { close, closed, leaveFor };
 }
 
 addEventListener("hashchange", skipLeftover);

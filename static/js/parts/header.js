@@ -37,7 +37,8 @@ function drawSummary() {
   const line = document.getElementById("summary");
   const lens = currentLens();
   // “Before and after” tells of a rollback itself, with the way out.
-  const sentence = WITH_SUMMARY.includes(here().view) && !(lens.pinned && here().view === "compare") ? stateOf(lens) : null;
+  // Marks on a thing teach no lens.
+  const sentence = WITH_SUMMARY.includes(here().view) && !here().parameters.has("thing") && !(lens.pinned && here().view === "compare") ? stateOf(lens) : null;
   update(line, sentence).hidden = !sentence;
   line.classList.toggle("busy", lens.status !== "ready");
 }

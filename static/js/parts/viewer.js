@@ -7,6 +7,7 @@ import { h, icon, iconButton, show, update } from "../core/dom.js";
 import { link } from "../core/router.js";
 import { inTurn } from "../core/sync.js";
 import { day, fileSize, moment } from "../core/words.js";
+import { viewerThings } from "../regions/viewing.js";
 import { searchLink } from "../search/query.js";
 import { closeOnBack, openDialog } from "./dialogs.js";
 import { zoomable } from "./zoom.js";
@@ -26,8 +27,8 @@ const DATE_SOURCES = {
   added: "When it was added",
 };
 
-/** Ever sharper copies of a picture, which can be zoomed. `onSwipe(step)` asks for the next picture or the previous one. */
-function pictureStage(onSwipe, signal) {
+/** Ever sharper copies of a picture, which can be zoomed. `onSwipe(step)` asks for the next picture or the previous one. The `layer` lies over it, and hears `onTap`. */
+function pictureStage(onSwipe, { layer, onTap }, signal) {
   const element = h("div", { class: "stage" });
   const waiting = h("progress", { "aria-label": "Loading the large picture", hidden: true });
   let size = { width: 1, height: 1 };
@@ -48,7 +49,7 @@ function pictureStage(onSwipe, signal) {
     largest: Math.max(LEAST_ZOOM, PIXELS_PER_PIXEL / fit()),
     scrolls: isLong(),
   });
-  const zoom = zoomable(element, { measure, onSwipe, signal });
+  const zoom = zoomable(element, { measure, onSwipe, onTap, signal });
 
   function setSize({ width, height }) {
     size = { width, height };
@@ -64,7 +65,7 @@ function pictureStage(onSwipe, signal) {
       if (copy.naturalWidth < element.firstChild.naturalWidth) return;
       // A browser takes all pixels for square.
       if (wanted.item.width && src.endsWith("/file") && copy.naturalWidth * copy.naturalHeight !== size.width * size.height) return;
-      show(element, copy);
+      element.firstChild.replaceWith(copy);
       if (!wanted.item.width) setSize({ width: copy.naturalWidth, height: copy.naturalHeight });
     };
     const onerror = () => {
@@ -103,7 +104,7 @@ function pictureStage(onSwipe, signal) {
     /** The thumbnail is cached, so it fills the wait for the preview. */
     show(item) {
       shown = { item };
-      show(element, h("img", { src: item.thumbnail ?? imageUrl(item.id), alt: item.name ?? "" }));
+      show(element, h("img", { src: item.thumbnail ?? imageUrl(item.id), alt: item.name ?? "" }), layer);
       setSize(item.width ? item : { width: 1, height: 1 });
       sharpenWithPreview();
     },
@@ -184,16 +185,29 @@ function details(image, onUse) {
  * - `items` is an array of pictures, or has a `length` and an `at(n)` that gives the promise of one.
  * - `onUse(id, how)` hears of each picture that is "searched" with or "downloaded".
  * - `extra(item)` gives elements to show beside a picture's details. A button's `aria-keyshortcuts` presses it, and moves on.
+ * - `boxOf(item)` gives the box to outline on a picture, and `moveBox(item)` lets the user correct that.
  */
-export async function openViewer(items, start, onUse = () => {}, extra = () => null) {
+export async function openViewer(items, start, onUse = () => {}, extra = () => null, { boxOf = (item) => item.box, moveBox } = {}) {
   const listening = new AbortController();
   let place = start;
   /** Loads the details of the picture in view. Each picture has its own, so that none waits for the one before. */
   let refresh;
-  const stage = pictureStage(move, listening.signal);
+  const things = viewerThings({ boxOf, moveBox: moveBox && correct, zoomTo: (box) => stage.zoom.showBox(box), isZoomed: () => stage.zoom.position()[0] > 1, search }, listening.signal);
+  const stage = pictureStage(move, things, listening.signal);
   const [position, name, added, facts] = [h("p", { class: "quiet" }), h("h2"), h("div", { class: "extra" }), h("div", { class: "stack" })];
   // The keys work only while the focus is in the viewer, so the details take a focus that they would lose.
-  const side = h("div", { class: "details", tabindex: -1 }, h("div", { "aria-live": "polite" }, position, name), added, facts);
+  const side = h("div", { class: "details", tabindex: -1 }, h("div", { "aria-live": "polite" }, position, name), added, things.row, facts);
+
+  function search(item, address) {
+    onUse(item.id, "searched");
+    leaveFor(address);
+  }
+
+  async function correct(item) {
+    await moveBox(item);
+    show(added, extra(item));
+    if (!dialog.contains(document.activeElement)) side.focus();
+  }
 
   function fail(error) {
     update(facts, h("p", { class: "problem", role: "alert" }, `The details cannot be shown. ${error.message}`), h("div", { class: "row" }, h("button", { onclick: load }, "Try again")));
@@ -201,6 +215,7 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
 
   /** Shows the picture at `place`. Nothing of the previous one stays, whatever fails. */
   function load() {
+    things.show();
     stage.clear();
     show(position, `${(place + 1).toLocaleString("en")} of ${items.length.toLocaleString("en")}`);
     for (const part of [name, added, dialog.querySelector(":scope > .problem")]) update(part);
@@ -214,6 +229,7 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
         if (own !== refresh) return;
         if (!item) throw new Error("This picture is no longer in the list.");
         stage.show(item);
+        things.show(item);
         show(name, item.name);
         show(added, extra(item));
       }
@@ -235,10 +251,11 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
 
   function onKey(event) {
     const step = !event.shiftKey && !event.altKey && !event.metaKey && { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const verdict = !event.shiftKey && !event.altKey && !event.metaKey && !event.ctrlKey && [...added.querySelectorAll("[aria-keyshortcuts]")].find((button) => button.ariaKeyShortcuts === event.key.toUpperCase());
+    const key = !event.shiftKey && !event.altKey && !event.metaKey && !event.ctrlKey && event.key.toUpperCase();
+    const verdict = [...added.querySelectorAll("[aria-keyshortcuts]")].find((button) => button.ariaKeyShortcuts === key);
     if (step) move(step);
     else if (verdict) markAndAdvance(verdict);
-    else stage.zoom.onKey(event);
+    else if (!things.press(key)) stage.zoom.onKey(event);
   }
 
   function markAndAdvance(button) {
@@ -250,8 +267,8 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
   const next = iconButton("next", "Next picture", () => move(1), { class: "round next", hidden: items.length === 1, "data-repeats": true });
   const closeButton = iconButton("close", "Close", () => close(), { class: "round close", autofocus: true });
   stage.element.tabIndex = -1;
-  const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, stage.element, stage.waiting, previous, next, stage.zoom.controls, closeButton), side);
-  const { close, closed } = closeOnBack(dialog);
+  const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, things.bar, stage.element, stage.waiting, previous, next, stage.zoom.controls, closeButton), side);
+  const { close, closed, leaveFor } = closeOnBack(dialog);
   dialog.addEventListener("keydown", onKey);
   onChange(["images", "reconnect"], () => refresh(), listening.signal);
   load();

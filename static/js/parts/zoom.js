@@ -10,6 +10,7 @@ const DRAG_PX = 6;
 const SWIPE_PX = 50;
 const WHEEL_PX_TO_DOUBLE = 250;
 const WHEEL_LINE_PX = 30;
+const SHARE_OF_THE_FRAME = 0.75;
 const MIDDLE = { x: 0, y: 0 };
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
@@ -24,9 +25,10 @@ const mean = (points, axis) => points.reduce((sum, point) => sum + point[axis], 
  * - `measure(width, height)` gives, for a frame of that size, the content's `width` and `height` at scale 1, the
  *   `largest` scale, and whether the wheel `scrolls` along it instead of zooming.
  * - `onSwipe(step)` hears of a finger that moved sideways where there was nothing more to pan to.
+ * - `onTap(event)` hears of a click or a tap, and gives a function to call unless that turns out to be half of a double one.
  * - `landmarks()` gives the elements that buttons and keys zoom towards, where the content is mostly empty.
  */
-export function zoomable(frame, { measure, onSwipe, landmarks = () => [], signal }) {
+export function zoomable(frame, { measure, onSwipe, onTap, landmarks = () => [], signal }) {
   let scale = 1;
   // The point of the content that lies in the middle of the frame, as shares of its width and height.
   const centre = { x: 0.5, y: 0.5 };
@@ -94,10 +96,12 @@ export function zoomable(frame, { measure, onSwipe, landmarks = () => [], signal
   const pointers = new Map();
   let gesture;
   let lastTap;
+  let singleTap;
   const pointOf = (event) => fromMiddle(event.clientX, event.clientY);
 
   function press(event) {
     if (event.button !== 0) return;
+    clearTimeout(singleTap);
     if (event.isPrimary) pointers.clear();
     pointers.set(event.pointerId, pointOf(event));
     const hidden = { left: centre.x * size.x - room.x / 2, right: (1 - centre.x) * size.x - room.x / 2 };
@@ -118,7 +122,7 @@ export function zoomable(frame, { measure, onSwipe, landmarks = () => [], signal
   function release(event) {
     if (!pointers.delete(event.pointerId) || event.type === "pointercancel" || gesture.isPinch) return;
     const end = pointOf(event);
-    if (!gesture.isDrag) return tap({ ...end, time: event.timeStamp });
+    if (!gesture.isDrag) return tap({ ...end, time: event.timeStamp }, event);
     const [x, y] = [end.x - gesture.start.x, end.y - gesture.start.y];
     const isSideways = Math.abs(x) > Math.max(SWIPE_PX, 1.5 * Math.abs(y));
     const wasAtEdge = gesture.hidden[x > 0 ? "left" : "right"] < 1;
@@ -126,10 +130,11 @@ export function zoomable(frame, { measure, onSwipe, landmarks = () => [], signal
   }
 
   // Not `dblclick`: phones do not all send it, and it also comes when the first click opened this frame.
-  function tap(point) {
+  function tap(point, event) {
     const isSecond = lastTap && point.time - lastTap.time < DOUBLE_TAP_MS && distance(point, lastTap) < DOUBLE_TAP_PX;
     lastTap = isSecond ? null : point;
     if (isSecond) zoom(scale < fitted.largest ? DOUBLE_TAP_STEP : 1 / scale, point);
+    else if (onTap) singleTap = setTimeout(onTap(event), DOUBLE_TAP_MS);
   }
 
   function wheel(event) {
@@ -171,6 +176,11 @@ export function zoomable(frame, { measure, onSwipe, landmarks = () => [], signal
     /** Handles +, -, 0 and the arrow keys. */
     onKey,
     showAt,
+    /** Fills most of the frame with a box, whose edges are shares of the content. */
+    showBox({ left, top, right, bottom }) {
+      const fits = Math.min(room.x / (fitted.width * (right - left)), room.y / (fitted.height * (bottom - top)));
+      showAt(SHARE_OF_THE_FRAME * fits, (left + right) / 2, (top + bottom) / 2);
+    },
     /** The arguments with which `showAt` returns here. */
     position: () => [scale, centre.x, centre.y],
     /** Pans to an element of the content. */

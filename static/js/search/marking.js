@@ -26,6 +26,7 @@ const KEYS = [
   ["M", "more results"],
   ["V", "enlarge"],
   ["A", "add as an example"],
+  ["O", "move the box"],
   ["X", "select"],
   ["B", "before and after"],
   ["Arrows", "move"],
@@ -103,7 +104,7 @@ function foundPictures(session, { root, shown, currentId, onCleared }) {
 }
 
 function captionOf(session) {
-  const describe = () => ({ words: shortfallOf(session.list) || orderInWords(session), before: session.lensChange || (session.list.lacksNewcomers && "the library changed") });
+  const describe = () => ({ words: shortfallOf(session.list) || orderInWords(session), before: session.lensChange || (session.list.lacksNewcomers && (session.isInside ? "more pictures were looked into" : "the library changed")) });
   return listCaption(describe, h("button", { onclick: () => change({ refined: null }) }, "Search again"), session.signal);
 }
 
@@ -142,18 +143,18 @@ export async function marking(root, session, { query, next, toolbar, above, isCo
     refine.ariaBusy = session.working === "refine";
     more.ariaBusy = session.working === "more";
     more.hidden = !isRanking || !session.list.hasMore;
-    nothing.hidden = session.hits.length > 0;
+    nothing.hidden = session.hits.length > 0 || Boolean(session.isFilling);
     const state = savingState();
     const count = (verdict, word) => h("span", { class: "whole" }, `${session.given(verdict).length} ${word}`);
     const counts = [count(true, "right"), ", ", count(false, "wrong"), " · ", h("span", { class: `saving ${state}` }, SAVING[state])];
     update(tally, session.marked.length || !["saved", "unkept"].includes(state) ? counts : `Mark results right or wrong${isReadOnly() ? " to refine this search" : ""}.`);
   }
-  keepDrawn(["marks", "tick"], draw, signal);
+  keepDrawn(["marks", "tick", "regions"], draw, signal);
   const inGrid = Object.keys(grid.keys).map((key) => [key, () => inUse().keys[key]()]);
   const compare = isComparable ? compareLink({ class: "button" }, "Before and after", keyHint("B")) : null;
   shortcuts({ ...Object.fromEntries(inGrid), r, m, b: () => compare?.click() }, signal);
 
-  const keys = KEYS.filter(([key]) => (key !== "A" || !(session.text || session.colour)) && (key !== "B" || compare) && (isRanking || !["R", "M", "X"].includes(key)));
+  const keys = KEYS.filter(([key]) => (key !== "A" || !(session.text || session.colour || session.isInside)) && (key !== "O" || session.isInside) && (key !== "B" || compare) && (isRanking || !["R", "M", "X"].includes(key)));
   const legend = h("dl", {}, keys.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]));
   const controls = h("div", { class: "controls" }, tally, h("div", { class: "row" }, refine, undo), next);
   const panel = h("section", { class: "query", "aria-label": "Your query" }, query, controls, h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend));

@@ -3,15 +3,18 @@
 import { idsOf } from "../core/api.js";
 import { tell } from "../core/changes.js";
 import { follow } from "../core/sync.js";
-import { marksOf, saveMarks } from "./outbox.js";
+import { boxesField, marksOf, saveMarks } from "./outbox.js";
 
 /** A subclass has the pictures as `hits`. The topic "marks" tells of each change. `target` is as the outbox takes it. */
 export class MarkedList {
   /** For each step, a function that takes it back, and gives the id of the picture whose mark that changes. */
   steps = [];
   takesMarks = true;
+  /** Whether the marks are on a thing inside the pictures, and so have boxes. */
+  isInside = false;
   #target;
   #verdicts = new Map();
+  #boxes = new Map();
   #changes = 0;
 
   constructor(target, signal) {
@@ -37,37 +40,54 @@ export class MarkedList {
     return [...this.#verdicts.keys()].filter((id) => this.verdictOn(id) === verdict);
   }
 
+  /** Where the thing is in a picture: as marked, or else as found. One that is no result keeps the box of a mark that was taken back. */
+  boxOf(id) {
+    const [marked, found] = [this.#boxes.get(id), this.isInside ? this.foundBox(id) : null];
+    return (this.verdictOn(id) === null ? (found ?? marked) : (marked ?? found)) ?? undefined;
+  }
+
+  foundBox(id) {
+    return this.hits.find((hit) => hit.id === id)?.box;
+  }
+
+  /** The fields by which a request gives the marks on these pictures. */
+  marksInRequest(ids = this.marked) {
+    const [relevant, irrelevant] = [true, false].map((verdict) => ids.filter((id) => this.verdictOn(id) === verdict));
+    return { relevant, irrelevant, ...boxesField([...relevant, ...irrelevant], (id) => this.boxOf(id)) };
+  }
+
   async load() {
     const changes = this.#changes;
-    const verdicts = await marksOf(this.#target);
+    const { verdicts, boxes } = await marksOf(this.#target);
     // An answer from before a later change is outdated. That change brings another.
-    if (changes === this.#changes) this.#verdicts = verdicts;
+    if (changes === this.#changes) [this.#verdicts, this.#boxes] = [verdicts, new Map([...this.#boxes, ...boxes])];
     tell("marks");
   }
 
-  /** `verdict` is true for right, false for wrong, and null to take the mark back. */
-  mark(ids, verdict) {
-    const changing = ids.filter((id) => this.verdictOn(id) !== verdict);
+  /** `verdict` is true for right, false for wrong, and null to take the mark back. A `box` takes the place of the one shown. */
+  mark(ids, verdict, box) {
+    const changing = ids.filter((id) => box || this.verdictOn(id) !== verdict);
     if (!changing.length) return;
-    const before = changing.map((id) => [id, this.verdictOn(id)]);
+    const before = changing.map((id) => [id, this.verdictOn(id), this.boxOf(id)]);
     this.steps.push(() => {
       this.save(before);
       return changing[0];
     });
     this.keep();
     const shown = idsOf(this.hits);
-    this.save(changing.map((id) => [id, verdict]), shown.includes(changing[0]) ? shown : []);
+    this.save(changing.map((id) => [id, verdict, box ?? this.boxOf(id)]), shown.includes(changing[0]) ? shown : []);
   }
 
   undo() {
     return this.steps.pop()?.();
   }
 
-  /** `verdicts` are pairs of an id and its verdict, and `shown` the ids that the user had before them. */
-  save(verdicts, shown) {
+  /** Each of the `marks` is an id, its verdict and any box. `shown` are the ids that the user had before them. */
+  save(marks, shown) {
     this.#changes += 1;
-    this.#verdicts = new Map([...this.#verdicts, ...verdicts]);
-    saveMarks(this.#target, verdicts, shown);
+    this.#verdicts = new Map([...this.#verdicts, ...marks]);
+    for (const [id, , box] of marks) this.#boxes.set(id, box);
+    saveMarks(this.#target, marks, shown);
   }
 
   /** Is called when the user works on the list, which a reload or Back must then find again. */

@@ -30,10 +30,10 @@ export function savingState() {
   return !waiting().length ? "saved" : warning.isConnected ? "failing" : "sending";
 }
 
-/** Keeps a change, and sends it. `verdicts` are pairs of an id and true for right, false for wrong, or null for no mark. */
-export function saveMarks(target, verdicts, shown = []) {
+/** Keeps a change, and sends it. Each of the `marks` is an id and true for right, false for wrong, or null for no mark. A mark on a thing has its box as a third. */
+export function saveMarks(target, marks, shown = []) {
   lastStamp = Math.max(Date.now(), lastStamp + 1);
-  lasting.write(`${shelf()}${lastStamp}-${randomKey()}`, { ...target, verdicts, shown });
+  lasting.write(`${shelf()}${lastStamp}-${randomKey()}`, { ...target, verdicts: marks, shown });
   if (isReadOnly()) broadcast("write");
   tell("marks");
   flush();
@@ -45,23 +45,32 @@ function unsent() {
   for (const name of waiting()) {
     const change = lasting.read(name);
     if (!change) continue; // Another tab has just sent it.
-    const { names = [], verdicts = [], shown = [] } = merged.get(keyOf(change)) ?? {};
-    merged.set(keyOf(change), { ...change, names: [...names, name], verdicts: new Map([...verdicts, ...change.verdicts]), shown: [...new Set([...shown, ...change.shown])] });
+    const { names = [], verdicts = [], boxes = [], shown = [] } = merged.get(keyOf(change)) ?? {};
+    const placed = change.verdicts.map(([id, , box]) => [id, box]);
+    merged.set(keyOf(change), { ...change, names: [...names, name], verdicts: new Map([...verdicts, ...change.verdicts]), boxes: new Map([...boxes, ...placed]), shown: [...new Set([...shown, ...change.shown])] });
   }
   return merged;
 }
 
 export const verdictsIn = ({ relevant, irrelevant }) => new Map([...relevant.map((id) => [id, true]), ...irrelevant.map((id) => [id, false])]);
 
-/** A target's verdicts by image id: the server's, with those that have not reached it. */
-export async function marksOf(target) {
-  const own = unsent().get(keyOf(target))?.verdicts ?? [];
-  return new Map([...verdictsIn(await get(pathOf(target))), ...own]);
+/** The field `boxes` of a request that marks these ids, if any of them has a box. */
+export function boxesField(ids, boxOf) {
+  const boxed = ids.filter((id) => boxOf(id));
+  return boxed.length ? { boxes: Object.fromEntries(boxed.map((id) => [id, boxOf(id)])) } : {};
 }
 
-function send({ verdicts, shown, ...target }) {
+/** A target's `verdicts` and `boxes` by image id: the server's, with those that have not reached it. */
+export async function marksOf(target) {
+  const { verdicts = [], boxes = [] } = unsent().get(keyOf(target)) ?? {};
+  const stored = await get(pathOf(target));
+  const storedBoxes = Object.entries(stored.boxes ?? {}).map(([id, box]) => [Number(id), box]);
+  return { verdicts: new Map([...verdictsIn(stored), ...verdicts]), boxes: new Map([...storedBoxes, ...boxes]) };
+}
+
+function send({ verdicts, boxes, shown, ...target }) {
   const given = (verdict) => [...verdicts.keys()].filter((id) => verdicts.get(id) === verdict);
-  const marks = { relevant: given(true), irrelevant: given(false), unmarked: given(null) };
+  const marks = { relevant: given(true), irrelevant: given(false), unmarked: given(null), ...boxesField([...given(true), ...given(false)], (id) => boxes.get(id)) };
   const [method, body] = target.collection ? ["POST", marks] : ["PATCH", { ...marks, shown }];
   return call(method, pathOf(target), body, { keepalive: JSON.stringify(body).length < 30_000 });
 }

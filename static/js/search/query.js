@@ -9,6 +9,7 @@ import { chooseFiles } from "../core/dom.js";
 import { go, here, link } from "../core/router.js";
 import { currentLens } from "../lens/current.js";
 import { filterIn } from "../parts/filters.js";
+import { boxAsText } from "../regions/boxes.js";
 
 export const MOST_EXAMPLES = 50;
 export const LONGEST_TEXT = 500;
@@ -115,8 +116,15 @@ export async function searchByFile(file) {
   if (example) await searchWith([example]);
 }
 
-/** A new example that is a region of this one. */
-export function cropped(example, crop) {
-  if (files.has(example)) return uploaded(files.get(example), { crop: [crop.left, crop.top, crop.right, crop.bottom].join() });
-  return storedQuery({ ...named(example), crop });
+/** A new example that is a part of this one. */
+export function cropped(example, crop, fields) {
+  if (files.has(example)) return uploaded(files.get(example), { ...(crop && { crop: boxAsText(crop) }), ...fields });
+  return storedQuery({ ...named(example), crop, ...fields });
+}
+
+/** Resolves with the id of the thing that is in a box of the example, or else is its subject. */
+export async function storedThing(example, box) {
+  const thing = await cropped(example, box, { inside: true });
+  if (files.has(example)) files.set(thing, files.get(example));
+  return thing;
 }

@@ -9,9 +9,15 @@ import { day, percent } from "../core/words.js";
 import { rawBadge } from "../library/partners.js";
 import { closenessByAspect, closestAspect } from "../parts/aspects.js";
 import { openViewer } from "../parts/viewer.js";
+import { insideLink } from "../regions/address.js";
+import { withOutline } from "../regions/boxes.js";
+import { askWhere } from "../regions/cropper.js";
 import { carriedOver, MOST_EXAMPLES, searchLink } from "./query.js";
 
 const MIDDLE_BUTTON = 1;
+const VERIFIED = "Its print matches the thing’s, point for point.";
+
+const verifiedNote = (hit) => hit.verified && h("p", { class: "verified-note" }, h("b", {}, "Verified."), ` ${VERIFIED}`);
 
 /** Shows a verdict on the buttons within `element`. */
 function showVerdict(element, verdict) {
@@ -42,19 +48,31 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   let hits = [];
   let tiles = new Map();
   let current = 0;
-  const scale = `100% is ${session.usesWords ? "a perfect fit to the words" : session.colour ? "nothing but this colour" : "the same picture"}, 0% no closer than a random picture`;
+  const scale = `100% is ${session.usesWords ? "a perfect fit to the words" : session.colour ? "nothing but this colour" : session.isInside ? "the same thing" : "the same picture"}, 0% no closer than a random picture`;
   const isRanked = areResults && session.isRanking;
   const use = (id, isTaken) => (areResults ? session.click(id, isTaken) : session.keep());
   const buttonsOf = (hit, withKeys) => session.takesMarks && verdictButtons(hit.name, () => session.verdictOn(hit.id), (verdict) => session.mark([hit.id], verdict), withKeys);
 
+  const mayMoveBoxes = session.isInside && session.takesMarks;
+
+  async function moveBox(hit) {
+    session.keep();
+    const box = await askWhere(hit, session.boxOf(hit.id));
+    if (box) session.mark([hit.id], true, box);
+  }
+
+  const moveOnTile = reported(async (hit) => {
+    await moveBox(hit);
+    focusOn(hit.id);
+  });
   const enlarge = reported(async (index) => {
     const shown = hits;
     use(shown[index].id);
-    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), (hit) => [buttonsOf(hit, true), exampleLink(hit), isRanked && closenessByAspect(hit)]);
+    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), (hit) => [buttonsOf(hit, true), exampleLink(hit), isRanked && closenessByAspect(hit), verifiedNote(hit)], { boxOf: (hit) => session.boxOf(hit.id), moveBox: mayMoveBoxes ? moveBox : null });
     session.keep();
     focusOn(shown[last].id);
   });
-  const takesExamples = session.examples && !session.text && !session.colour;
+  const takesExamples = session.examples && !session.text && !session.colour && !session.isInside;
   const hasRoom = takesExamples && session.examples.length < MOST_EXAMPLES;
   const addExample = (hit) => hasRoom && session.carryOnWith([...session.examples, hit.id]);
   // A phone's tiles have no room for that button.
@@ -67,13 +85,14 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
     const onauxclick = (event) => event.button === MIDDLE_BUTTON && use(hit.id);
     const closeness = isRanked && h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
     const beside = session.sort ? h("time", { class: "badge closest", datetime: hit.date }, day(hit.date)) : isRanked && !session.colour && closestAspect(hit);
-    const states = [hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing"), rawBadge(hit)];
+    const states = [hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing"), hit.verified && h("span", { class: "badge verified", title: VERIFIED }, "verified"), rawBadge(hit)];
     const picture = h("img", { src: hit.thumbnail, alt: hit.name, loading: areResults ? null : "lazy" });
+    const [box, kept] = [session.boxOf(hit.id), session.isRanking && carriedOver()];
     return h(
       "li",
       { class: "tile", "data-id": hit.id, onfocusin: () => makeCurrent(placeOf(hit.id)) },
-      h("a", { class: "picture", href: searchLink([hit.id], session.isRanking && carriedOver()), title: hit.name, onclick, onauxclick }, picture, h("span", { class: "states" }, states), h("span", { class: "scores" }, closeness, beside)),
-      h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit), { class: "round wide-only" }), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(placeOf(hit.id)))),
+      h("a", { class: "picture", href: box ? insideLink(hit.id, box, kept) : searchLink([hit.id], kept), title: hit.name, onclick, onauxclick }, withOutline(picture, box), h("span", { class: "states" }, states), h("span", { class: "scores" }, closeness, beside)),
+      h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit), { class: "round wide-only" }), mayMoveBoxes && iconButton("crop", `Move the box in ${hit.name}`, () => moveOnTile(hit), { class: "round wide-only" }), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(placeOf(hit.id)))),
       buttonsOf(hit),
       chosen?.box(hit, () => chosen.placeOf(hit.id)),
     );
@@ -82,7 +101,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   function draw() {
     const [hadFocus, currentId] = [hasFocus(), hits[current]?.id];
     hits = picturesOf();
-    const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness), hit.aspects, hit.partner, session.sort && hit.date]);
+    const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness), hit.aspects, hit.partner, session.sort && hit.date, session.boxOf(hit.id), hit.verified]);
     tiles = new Map(hits.map((hit) => [looks(hit), tiles.get(looks(hit)) ?? tileOf(hit)]));
     arrange(element, new Set(tiles.values()));
     for (const [n, tile] of [...element.children].entries()) {
@@ -131,6 +150,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
       arrowright: () => hasFocus() || focus(current),
       v: () => hits.length && enlarge(current),
       a: () => hits.length && addExample(hits[current]),
+      o: () => hits.length && mayMoveBoxes && moveOnTile(hits[current]),
     },
   };
 }

@@ -11,6 +11,7 @@ import { follow, libraryFacts } from "../core/sync.js";
 import { currentLens } from "../lens/current.js";
 import { fileIds, oneTileEach } from "../library/partners.js";
 import { ASPECTS, byName, namesIn } from "../parts/aspects.js";
+import { packed, unpacked } from "../regions/boxes.js";
 import { MarkedList } from "./marks.js";
 import { SORTS } from "./order.js";
 import { flush } from "./outbox.js";
@@ -35,20 +36,24 @@ const writtenAspects = (shares) => ASPECTS.map((name) => `-${shares?.[name] === 
 
 const restoredAspects = (percents) => byName(ASPECTS.filter((_, n) => percents[n]), (name) => percents[ASPECTS.indexOf(name)] / 100);
 
+const writtenSighting = ({ box, verified }) => (box ? `_${packed(box)}${verified ? "v" : ""}` : "");
+
+const restoredSighting = (text) => text && { box: unpacked(text), verified: text.length > 12 };
+
 /**
  * Writes a list as `v3.31-41.7-39`: the version that ranked it, and each result's id and closeness. Each is followed by
- * its aspects. `.end` says that there are no more.
+ * its aspects, or by `_` and its box, with a `v` if that is verified. `.end` says that there are no more.
  */
 function written({ version, mix, hits, hasMore }) {
-  const results = hits.map((hit) => `${hit.id}-${inPercent(hit.closeness ?? 0)}${writtenAspects(hit.aspects)}`);
+  const results = hits.map((hit) => `${hit.id}-${inPercent(hit.closeness ?? 0)}${writtenAspects(hit.aspects)}${writtenSighting(hit)}`);
   return [`v${version}${writtenAspects(mix)}`, ...results].join(".") + (hasMore ? "" : ".end");
 }
 
 async function restored(text) {
-  const [, listed, end] = text?.match(/^v(\d{1,9}(?:-\d{0,3}){0,4}(?:\.\d{1,15}-\d{1,3}(?:-\d{0,3}){0,4})+)(\.end)?$/) ?? [];
+  const [, listed, end] = text?.match(/^v(\d{1,9}(?:-\d{0,3}){0,4}(?:\.\d{1,15}-\d{1,3}(?:-\d{0,3}){0,4}(?:_[\da-z]{12}v?)?)+)(\.end)?$/) ?? [];
   if (!listed) return null;
-  const [[version, ...mix], ...results] = listed.split(".").map((part) => part.split("-"));
-  const scores = new Map(results.map(([id, closeness, ...aspects]) => [Number(id), { closeness: closeness / 100, aspects: restoredAspects(aspects) }]));
+  const [[[version, ...mix]], ...results] = listed.split(".").map((part) => part.split("_")).map(([numbers, sighting]) => [numbers.split("-"), sighting]);
+  const scores = new Map(results.map(([[id, closeness, ...aspects], sighting]) => [Number(id), { closeness: closeness / 100, aspects: restoredAspects(aspects), ...restoredSighting(sighting) }]));
   const hits = (await imagesWith([...scores.keys()])).map((image) => ({ ...image, ...scores.get(image.id) }));
   return { version: Number(version), mix: mix.some(Number) ? restoredAspects(mix) : null, hits, hasMore: !end, ...history.state?.list };
 }
@@ -73,7 +78,7 @@ export class Session extends MarkedList {
     Object.assign(this, { lens, examples, modifiers, filter, cutoff, sort, colour, text: wordsOf(examples), usesWords: usesWords(examples, modifiers) });
     this.#page = cutoff ? CUT_OFF_PAGE : PAGE;
     follow("images", () => this.#followImages(), signal);
-    follow(["lenses", "tick"], () => this.#followLens().then(() => this.#lookForNewcomers()), signal);
+    follow(["lenses", "tick", "regions"], () => this.#followLens().then(() => this.#lookForNewcomers()), signal);
   }
 
   get hits() {
@@ -88,6 +93,16 @@ export class Session extends MarkedList {
   /** What has happened to the lens since it found the list, if anything. */
   get lensChange() {
     return this.isRanking && "version" in this.list && lensChangeSince(this.list, this.isByLens);
+  }
+
+  /** Differs whenever the same search may find other pictures. */
+  get libraryState() {
+    return libraryFacts().revision;
+  }
+
+  get mayHaveNewcomers() {
+    const { basis, checked, lacksNewcomers } = this.list;
+    return this.isRanking && basis && !lacksNewcomers && (checked ?? basis.revision) !== this.libraryState;
   }
 
   async start() {
@@ -167,10 +182,9 @@ export class Session extends MarkedList {
     const request = async (ids) => {
       // Marks would let other pictures in, which belong higher up in a list by date.
       const refining = this.sort && earlier.length && !this.list.refined ? [] : ids;
-      const [relevant, irrelevant] = [true, false].map((verdict) => refining.filter((id) => this.verdictOn(id) === verdict));
       const exclude = [...fileIds(earlier), ...ids];
       const order = this.sort && { sort: "date", order: SORTS[this.sort][1] };
-      const answer = await post("/search", { ...inRequest(this.examples), ...this.modifiers, ...order, aspects: this.aspects ?? undefined, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, relevant, irrelevant, exclude });
+      const answer = await post("/search", { ...inRequest(this.examples), ...this.modifiers, ...order, aspects: this.aspects ?? undefined, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, ...this.marksInRequest(refining), exclude });
       const { items, query_id, metric_version, aspects, total } = answer;
       return { hits: oneTileEach(items, [...ids, ...this.examples]), hasMore: items.length === this.#page, version: metric_version, mix: aspects, queryId: query_id, total, basis: await basisOf(answer) };
     };
@@ -218,12 +232,14 @@ export class Session extends MarkedList {
 
   /** Searches again when the library has changed, since only that tells whether the change concerns this list. */
   async #lookForNewcomers() {
-    const [{ list }, { revision }] = [this, libraryFacts()];
-    if (!this.isRanking || !list.basis || list.lacksNewcomers || (list.checked ?? list.basis.revision) === revision) return;
-    list.checked = revision;
+    const { list } = this;
+    if (!this.mayHaveNewcomers) return;
+    list.checked = this.libraryState;
     // The query itself may have been deleted, which leaves the list as it is.
     const found = await this.search(list.refined ? this.marked : []).catch(() => null);
-    if (!found || list !== this.list || !hasNewcomer(list, found.hits, this.marked)) return;
+    if (!found || list !== this.list) return;
+    // A fuller index of regions also ranks the same pictures better.
+    if (!(this.isInside && this.#isUntouched) && !hasNewcomer(list, found.hits, this.marked)) return;
     if (this.#isUntouched) this.list = found;
     else list.lacksNewcomers = true;
     tell("marks");

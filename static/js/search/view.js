@@ -10,8 +10,11 @@ import { currentLens } from "../lens/current.js";
 import { offerWords } from "../lens/networks.js";
 import { filterControls, filterIn } from "../parts/filters.js";
 import { onceDescribed } from "../parts/progress.js";
+import { insideLink } from "../regions/address.js";
+import { askForCrop } from "../regions/cropper.js";
+import { thingView } from "../regions/view.js";
 import { colourPicker, digitsIn, HEX_ADVICE, inFull, readsAsWords } from "./colour.js";
-import { askForCrop, modifierForm } from "./forms.js";
+import { modifierForm } from "./forms.js";
 import { marking } from "./marking.js";
 import { mixControls, mixIn, startBy } from "./mix.js";
 import { orderControls, orderIn } from "./order.js";
@@ -27,8 +30,9 @@ function exampleTiles(session) {
   const tile = (example, n) => {
     const which = examples.length > 1 ? `example ${n + 1}` : "the query";
     const crop = reported(async () => {
-      const part = await askForCrop(example);
+      const { part, inside } = await askForCrop(example);
       if (part) await session.carryOnWith(examples.with(n, part));
+      if (inside) location.assign(insideLink(example, inside, session.filter));
     });
     const remove = examples.length > 1 && iconButton("close", `Remove ${which}`, () => session.carryOnWith(examples.toSpliced(n, 1)));
     const picture = h("img", { src: pictureOf(example), alt: `Picture of ${which}` });
@@ -60,11 +64,13 @@ async function colourView(root, parameters, signal) {
 
 export async function searchView(root, parameters, signal) {
   if (parameters.get("colour")) return colourView(root, parameters, signal);
+  if (parameters.get("thing") || parameters.get("inside")) return thingView(root, parameters, signal);
   const examples = checkedExamplesIn(parameters);
   if (!examples.length) return go("library", {}, { replace: true });
   // The history knows a colour only as a stored query.
-  const { colour } = examples.length === 1 && typeof examples[0] === "string" ? await get(`/queries/${encodeURIComponent(examples[0])}`) : {};
+  const { colour, examples: parts } = examples.length === 1 && typeof examples[0] === "string" ? await get(`/queries/${encodeURIComponent(examples[0])}`) : {};
   if (colour) return signal.aborted || change({ query: null, colour: colour.slice(1) }, { replace: true });
+  if (parts?.[0]?.box) return signal.aborted || change({ query: null, thing: examples[0] }, { replace: true });
   const [text, modifiers] = [wordsOf(examples), modifiersIn(parameters)];
   const words = usesWords(examples, modifiers) && queryInWords(text, modifiers);
   if (words && !currentLens().searches_words) return offerWords(root, words, signal);
@@ -80,9 +86,10 @@ export async function searchView(root, parameters, signal) {
   });
   const digits = text && digitsIn(text);
   const another = !text && h("button", { onclick: add }, labelled("plus", "Add an example", "example"));
+  const inside = !words && examples.length === 1 && h("a", { class: "button", href: insideLink(examples[0], "subject", session.filter), title: "Find this picture’s subject inside other pictures" }, labelled("thing", "Find inside pictures", "inside"));
   await marking(root, session, {
     query: [text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session), currentLens().searches_words && modifierForm(session)],
-    toolbar: [titles(text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", ")), filters, orderControls(session), another, collectSearch(session)],
+    toolbar: [titles(text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", ")), filters, orderControls(session), another, inside, collectSearch(session)],
     above: [originalSection(examples, signal), !words && mixControls(session, mix), digits && otherReading(`Search for the colour ${inFull(digits)} instead`, () => searchByColour(digits))],
     isComparable: true,
   });
