@@ -72,18 +72,24 @@ def test_no_view_has_a_serious_violation_overflows_or_asks_another_host(open_pag
         page.context.close()
 
 
+def faults_in(page, name, is_phone):
+    """What is wrong with the page as it stands."""
+    faults = [(name, *violation) for violation in serious_violations(page)]
+    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+        faults.append((name, "wider than the screen"))
+    faults.extend((name, "broken", number) for number in page.evaluate(BROKEN_NUMBERS))
+    for fault, script in PHONE_FAULTS.items() if is_phone else ():
+        faults.extend((name, fault, found) for found in page.evaluate(script)[:3])
+    return faults
+
+
 def faults_of(page, url, image, is_phone):
     faults = []
     page.on("request", lambda sent: sent.url.removeprefix("blob:").startswith(url) or faults.append(sent.url))
 
     def inspect(name, sign):
         expect(page.locator(sign).first).to_be_visible()
-        faults.extend((name, *violation) for violation in serious_violations(page))
-        if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-            faults.append((name, "wider than the screen"))
-        faults.extend((name, "broken", number) for number in page.evaluate(BROKEN_NUMBERS))
-        for fault, script in PHONE_FAULTS.items() if is_phone else ():
-            faults.extend((name, fault, found) for found in page.evaluate(script)[:3])
+        faults.extend(faults_in(page, name, is_phone))
 
     for view, sign in (VIEWS | {f"search?image=5&image={image}": ".examples li + li"}).items():
         page.goto(f"{url}/#/{view}")

@@ -63,18 +63,19 @@ function contentOf({ relevant, irrelevant, clicked }) {
   return [marks, clicked && counted(clicked.length, "click")].filter(Boolean).join(", and ");
 }
 
-function queryOf(entry) {
+/** `things` has the promise of each thing's stored query, since the rows are made again with every change. */
+function queryOf(entry, things) {
   if (entry.text) return h("span", { class: "small-query" }, icon("search"));
   const source = entry.image_id ? imageUrl(entry.image_id) : exampleUrl(entry.query_id);
   const picture = h("img", { class: "small-query", src: source, alt: "Search with this query again", loading: "lazy" });
   const anchor = h("a", { href: linkOf(entry), class: entry.inside && "thing-query" }, picture);
-  // A row that is made again only to be compared with the one in view asks for nothing.
-  const outline = async () => anchor.isConnected && anchor.append(outlineOn(picture, (await get(`/queries/${entry.query_id}`)).examples[0].box));
-  if (entry.inside) picture.addEventListener("load", () => outline().catch(() => {}), { once: true });
+  if (entry.inside && !things.has(entry.query_id)) things.set(entry.query_id, get(`/queries/${entry.query_id}`).catch(() => null));
+  const outline = (query) => query && anchor.append(outlineOn(picture, query.examples[0].box));
+  picture.addEventListener("load", () => things.get(entry.query_id)?.then(outline), { once: true });
   return anchor;
 }
 
-function entryOf(entry, kind, unfolded) {
+function entryOf(entry, kind, unfolded, things) {
   async function withdraw() {
     await flush();
     await call("DELETE", `/feedback/${entry.id}`);
@@ -87,7 +88,7 @@ function entryOf(entry, kind, unfolded) {
   return h(
     "li",
     {},
-    queryOf(entry),
+    queryOf(entry, things),
     h("div", { class: "when" }, words, h("p", { class: "quiet" }, h("time", { datetime: entry.updated_at }, moment(entry.updated_at)))),
     !isReadOnly() && iconButton("trash", `Remove these ${kind}`, remove),
     h("div", { class: "verdict-rows" }, kind === "clicks" ? clicked(entry) : [marked(entry, "right", "right", unfolded), marked(entry, "wrong", "close", unfolded)]),
@@ -97,10 +98,10 @@ function entryOf(entry, kind, unfolded) {
 /** `kind` is "marks" or "clicks". */
 export async function feedbackHistory(lens, kind, signal) {
   const none = h("p", { class: "quiet" }, kind === "marks" ? "No search has been marked yet." : `None yet.${isReadOnly() ? "" : " A result that you enlarge, search with or download counts as a click."}`);
-  const unfolded = new Set();
+  const [unfolded, things] = [new Set(), new Map()];
   const onLoad = ({ total }) => void (none.hidden = total > 0);
   const options = { route: "/feedback", parameters: { lens, kind }, page: PAGE, attributes: { class: kind === "marks" ? "history" : "click-history" } };
-  const { list, more, refresh } = pagedList({ ...options, row: (entry) => entryOf(entry, kind, unfolded), label: `Show earlier ${kind}`, onLoad }, signal);
+  const { list, more, refresh } = pagedList({ ...options, row: (entry) => entryOf(entry, kind, unfolded, things), label: `Show earlier ${kind}`, onLoad }, signal);
   await refresh();
   return [list, none, more];
 }

@@ -10,6 +10,7 @@ import { countMissing } from "../library/file_notes.js";
 import { filesOf } from "../library/partners.js";
 import { selection } from "../library/selection.js";
 import { askToTrash } from "../library/trash.js";
+import { boxesField } from "../regions/boxes.js";
 import { MOST_EXAMPLES, searchLink } from "../search/query.js";
 import { askForTags } from "./tagging.js";
 
@@ -27,7 +28,7 @@ async function lookUp({ images, filter, ...naming }) {
   const { total, items } = left ? { total: left.length } : await get("/images", { ...filter, fold_raw: true, limit: 1 });
   if (!total) throw new Error("There is no picture to do that with.");
   const closeness = left?.some((image) => "closeness" in image) ? left.map((image) => image.closeness ?? null) : null;
-  return { set: { ...(left ? { ids: idsOf(left), closeness } : { filter }), ...naming, with_partners: true }, total, files, first: items?.[0] };
+  return { set: { ...(left ? { ids: idsOf(left), closeness, ...boxesField(left) } : { filter }), ...naming, with_partners: true }, total, files, first: items?.[0] };
 }
 
 /**
@@ -68,7 +69,7 @@ function downloadSheet({ set, total }) {
 
 /**
  * The buttons Tag, Download, Contact sheet and List as CSV. `describe()` gives the set as it is when one is pressed:
- * a `filter`, or `images` in order, each with its `closeness` if it has one. Its `query` or `title`, as the API takes
+ * a `filter`, or `images` in order, each with any `closeness` and `box`. Its `query` or `title`, as the API takes
  * them, names the download. `tag` replaces what the first button does.
  */
 export function setActions(describe, { tag } = {}) {

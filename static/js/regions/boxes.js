@@ -1,4 +1,4 @@
-/** Boxes, which are `{left, top, right, bottom}` in shares of a picture: their form in an address, and their outline. */
+/** Boxes, which are `{left, top, right, bottom}` in shares of a picture: their form in an address and in a request, and their outline. */
 
 import { svg } from "../core/dom.js";
 
@@ -30,6 +30,12 @@ export const packed = (box) => EDGES.map((name) => inSteps(box[name]).toString(3
 
 export const unpacked = (text) => boxWith(text.match(/.{3}/g).map((digits) => Number.parseInt(digits, 36) / STEPS));
 
+/** The field `boxes` of a request about these images, if any of them has a `box`. */
+export function boxesField(images) {
+  const boxed = images.filter(({ box }) => box);
+  return boxed.length ? { boxes: Object.fromEntries(boxed.map(({ id, box }) => [id, box])) } : {};
+}
+
 /** Lays an element over a box, within a parent that is as large as the picture. Without a box it is hidden. */
 export function place(element, box) {
   element.hidden = !box;
@@ -41,13 +47,14 @@ export function place(element, box) {
 export function outlineOn(picture, box) {
   if (!box) return null;
   const around = `M${box.left} ${box.top}H${box.right}V${box.bottom}H${box.left}z`;
-  const shapes = svg("g", {}, svg("path", { class: "shade", d: `M0 0H1V1H0z${around}` }), svg("path", { class: "rim", d: around }), svg("path", { class: "edge", d: around }));
+  const shapes = svg("g", { visibility: "hidden" }, svg("path", { class: "shade", d: `M0 0H1V1H0z${around}` }), svg("path", { class: "rim", d: around }), svg("path", { class: "edge", d: around }));
   const outline = svg("svg", { class: "outline", "aria-hidden": "true" }, shapes);
   // With the picture's proportions, the browser fits both into the frame alike.
   function fit() {
     const { naturalWidth: width, naturalHeight: height } = picture;
     outline.setAttribute("viewBox", `0 0 ${width} ${height}`);
     shapes.setAttribute("transform", `scale(${width} ${height})`);
+    shapes.removeAttribute("visibility");
   }
   picture.addEventListener("load", fit);
   if (picture.naturalWidth) fit();

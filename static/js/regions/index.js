@@ -20,7 +20,7 @@ export function costInWords() {
   const { objects } = libraryFacts();
   if (objects === "unavailable") return "Searching inside pictures needs ONNX Runtime, which the server lacks.";
   if (isReadOnly()) return "Searching inside pictures is off. The owner of this library can turn it on.";
-  return `Turning on the search inside pictures ${objects === "on" ? "" : "downloads a model of 88 MB once, and "}reads every picture in the background.`;
+  return `Turning on the search inside pictures ${objects === "on" ? "" : "downloads a model of 88\u00a0MB once, and "}reads every picture in the background.`;
 }
 
 export const turnOnButton = (label) => mayTurnOn() && writeButton(label, turnOn, { class: "primary" });
@@ -37,11 +37,13 @@ export async function followIndex(signal) {
   return index;
 }
 
+/** The sentence with its bar, and the button that pauses the work or goes on with it. */
 function progress({ done, total, error }) {
   const task = taskOf("regions") ?? { done, total, error, unit: "images", seconds_left: null, stage: error ? "failed" : "queued" };
   const sentence = { paused: `Paused: the search sees inside ${amountOf(task)}.`, waiting: `So far, the search sees inside ${amountOf(task)}. The rest follow once the folder is read.` }[task.stage];
-  const goOn = { paused: "Resume", failed: "Try again" }[task.stage];
-  return [progressOf(task, "Looking inside the pictures", sentence), goOn && writeButton(goOn, () => call("PATCH", "/library", { paused: false }).then(refreshFacts))];
+  const label = { paused: "Resume", failed: "Try again" }[task.stage] ?? "Pause";
+  const button = writeButton(label, () => call("PATCH", "/library", { paused: label === "Pause" }).then(refreshFacts), { id: "pause-regions" });
+  return [progressOf(task, "Looking inside the pictures", sentence), button];
 }
 
 /** A line for what depends on the index: its progress, or the offer to turn it on. It is empty while the index is ready. */
@@ -66,8 +68,8 @@ export async function indexControls(signal) {
   const [index, root] = [await followIndex(signal), h("div", { class: "stack", tabindex: -1 })];
   function draw() {
     const offer = [h("p", {}, `Find every picture in which a thing appears, such as a logo or a product. ${costInWords()}`), h("div", { class: "row" }, turnOnButton("Search inside pictures"))];
-    const state = index.status === "ready" ? h("p", {}, `The search sees inside ${counted(index.done, "picture")}. Enlarge one, and choose “Find a thing”.`) : progress(index);
-    update(root, index.enabled ? [state, h("div", { class: "row" }, writeButton("Turn it off", askToTurnOff))] : offer);
+    const [state, pause] = index.status === "ready" ? [h("p", {}, `The search sees inside ${counted(index.done, "picture")}. Enlarge one, and choose “Find a thing”.`)] : progress(index);
+    update(root, index.enabled ? [state, h("div", { class: "row" }, pause, writeButton("Turn it off", askToTurnOff))] : offer);
   }
   keepDrawn(["regions", "tick"], draw, signal);
   return root;

@@ -4,7 +4,7 @@ import { collectSearch } from "../collections/upkeep.js";
 import { reported } from "../core/actions.js";
 import { exampleUrl, get } from "../core/api.js";
 import { nextChange, onChange } from "../core/changes.js";
-import { emptyState, h, iconButton, labelled, show, titles } from "../core/dom.js";
+import { emptyState, h, iconButton, show, titles } from "../core/dom.js";
 import { change, libraryLink, redraw } from "../core/router.js";
 import { currentLens } from "../lens/current.js";
 import { filterControls, filterIn } from "../parts/filters.js";
@@ -18,7 +18,6 @@ import { boxInText, withOutline } from "./boxes.js";
 import { askForCrop } from "./cropper.js";
 import { costInWords, followIndex, indexLine, turnOnButton } from "./index.js";
 
-const TITLE = "Pictures with this in them";
 // While the index fills, a search is worth repeating when it has grown by this factor.
 const GROWTH = 1.2;
 
@@ -94,12 +93,11 @@ export async function thingView(root, parameters, signal) {
     const answer = await askForCrop(image_id ?? thing, box);
     if (answer) location.assign(cropLink(image_id ?? thing, answer, session.filter));
   });
-  const isOne = examples.length === 1;
   const tile = ({ box }, n) =>
-    h("li", {}, withOutline(h("img", { src: exampleUrl(thing, n), alt: "Picture of the query, with the thing outlined" }), box), isOne && h("div", { class: "tools" }, iconButton("crop", "Change the box of the query", changeBox)));
+    h("li", {}, withOutline(h("img", { src: exampleUrl(thing, n), alt: "Picture of the query, with the thing outlined" }), box), examples.length === 1 && h("div", { class: "tools" }, iconButton("crop", "Change the box of the query", changeBox)));
   await marking(root, session, {
     query: h("ul", { class: "examples" }, examples.map(tile)),
-    toolbar: [titles(TITLE), filters, orderControls(session), isOne && h("button", { onclick: changeBox }, labelled("crop", "Change the box", "box")), collectSearch(session)],
+    toolbar: [titles("Found inside pictures"), filters, orderControls(session), collectSearch(session)],
     above: indexLine(index, signal),
   });
 }

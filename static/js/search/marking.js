@@ -86,7 +86,7 @@ function foundPictures(session, { root, shown, currentId, onCleared }) {
     const [results, places] = [byId(session.hits), new Map(shown().map(({ id }, place) => [id, place]))];
     const merit = ({ id, closeness }) => (session.verdictOn(id) && !results.has(id) ? 2 : 0) + (closeness ?? 0);
     const place = ({ id }) => places.get(id) ?? -1;
-    const rated = images.map((image) => ({ ...image, closeness: closeness.get(image.id) }));
+    const rated = images.map((image) => ({ ...image, closeness: closeness.get(image.id), box: session.boxOf(image.id) ?? image.box }));
     return { images: rated.sort((a, b) => merit(b) - merit(a) || place(a) - place(b)), query: queryOf(session) };
   }
   const chosen = imageSelection({ root, list: () => listOf(shown()), current: () => placeOf(currentId()), describe, everything: async () => found(), onCleared, onToggled: () => session.keep() }, session.signal);

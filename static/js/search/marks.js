@@ -3,7 +3,8 @@
 import { idsOf } from "../core/api.js";
 import { tell } from "../core/changes.js";
 import { follow } from "../core/sync.js";
-import { boxesField, marksOf, saveMarks } from "./outbox.js";
+import { boxesField } from "../regions/boxes.js";
+import { marksOf, saveMarks } from "./outbox.js";
 
 /** A subclass has the pictures as `hits`. The topic "marks" tells of each change. `target` is as the outbox takes it. */
 export class MarkedList {
@@ -53,7 +54,7 @@ export class MarkedList {
   /** The fields by which a request gives the marks on these pictures. */
   marksInRequest(ids = this.marked) {
     const [relevant, irrelevant] = [true, false].map((verdict) => ids.filter((id) => this.verdictOn(id) === verdict));
-    return { relevant, irrelevant, ...boxesField([...relevant, ...irrelevant], (id) => this.boxOf(id)) };
+    return { relevant, irrelevant, ...boxesField([...relevant, ...irrelevant].map((id) => ({ id, box: this.boxOf(id) }))) };
   }
 
   async load() {

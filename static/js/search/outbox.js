@@ -11,6 +11,7 @@ import { broadcast, onChange, tell } from "../core/changes.js";
 import { h, update } from "../core/dom.js";
 import { lasting, libraryId, randomKey } from "../core/memory.js";
 import { inTurn } from "../core/sync.js";
+import { boxesField } from "../regions/boxes.js";
 
 const [OWNER, GUEST] = ["unsent/write/", "unsent/read/"];
 const RETRY_MS = 2000;
@@ -54,12 +55,6 @@ function unsent() {
 
 export const verdictsIn = ({ relevant, irrelevant }) => new Map([...relevant.map((id) => [id, true]), ...irrelevant.map((id) => [id, false])]);
 
-/** The field `boxes` of a request that marks these ids, if any of them has a box. */
-export function boxesField(ids, boxOf) {
-  const boxed = ids.filter((id) => boxOf(id));
-  return boxed.length ? { boxes: Object.fromEntries(boxed.map((id) => [id, boxOf(id)])) } : {};
-}
-
 /** A target's `verdicts` and `boxes` by image id: the server's, with those that have not reached it. */
 export async function marksOf(target) {
   const { verdicts = [], boxes = [] } = unsent().get(keyOf(target)) ?? {};
@@ -70,7 +65,7 @@ export async function marksOf(target) {
 
 function send({ verdicts, boxes, shown, ...target }) {
   const given = (verdict) => [...verdicts.keys()].filter((id) => verdicts.get(id) === verdict);
-  const marks = { relevant: given(true), irrelevant: given(false), unmarked: given(null), ...boxesField([...given(true), ...given(false)], (id) => boxes.get(id)) };
+  const marks = { relevant: given(true), irrelevant: given(false), unmarked: given(null), ...boxesField([...given(true), ...given(false)].map((id) => ({ id, box: boxes.get(id) }))) };
   const [method, body] = target.collection ? ["POST", marks] : ["PATCH", { ...marks, shown }];
   return call(method, pathOf(target), body, { keepalive: JSON.stringify(body).length < 30_000 });
 }
