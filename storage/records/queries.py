@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import execute_among, fetch, now
+from likewise.storage.db.base import execute_among, fetch, now, run
 from likewise.storage.db.tables import clicks, collections, examples, feedback, queries
 from likewise.storage.records import settings
 from likewise.storage.records.vectors import VectorRow
@@ -123,7 +123,7 @@ def delete_unsorted(tx: sa.Connection) -> None:
 def add_example(tx: sa.Connection, query_id: int, source: int | bytes, box: Edges | None = None) -> int:
     """Adds a library image's id, or an encoded picture, to a query. A `box` makes that one of a thing."""
     if box:
-        tx.execute(queries.update().where(queries.c.id == query_id).values(inside=True))
+        run(tx, "UPDATE queries SET inside = TRUE WHERE id = ?", query_id)
     column = "image_id" if isinstance(source, int) else "picture"
     insert = examples.insert().returning(examples.c.id)
     return int(tx.execute(insert, {"query_id": query_id, column: source, "box": box}).scalar_one())
