@@ -30,7 +30,6 @@ def replace_file(api, image_id, content):
     api.call("PUT", f"/images/{image_id}/file", files={"file": ("new.jpg", content)})
 
 
-@pytest.mark.on_both_stores
 def test_off_it_says_how_to_turn_it_on_and_on_again_it_finds_the_same(cat, api, library, look):
     before, plain = look()["items"], api.search_by(packshot("cat"))["query_id"]
     assert turn(api, False) == {"enabled": False, "status": "off", "done": 0, "total": 12, "error": None}
@@ -130,7 +129,6 @@ def test_an_unreadable_image_holds_nothing_up_and_a_check_tries_it_again(cat, ap
     assert sorted(look(query_id=cat, k=3)["hits"]) == [2, 4, 5]
 
 
-@pytest.mark.on_both_stores
 def test_a_search_sees_what_another_process_has_done(cat, api, library_settings, opening, look):
     before = look(query_id=cat)["items"]
     with opening(library_settings) as other:

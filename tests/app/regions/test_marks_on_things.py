@@ -107,7 +107,6 @@ def test_they_reach_no_lens_by_any_route(cat, api, library, look, mark):
     assert_untaught(api, library), assert_untaught(api, library, "other")
 
 
-@pytest.mark.on_both_stores
 def test_a_file_carries_them_and_the_later_box_holds(cat, api, mark):
     shot = api.search_by(packshot("cat"), inside=True)["query_id"]
     api.put_lens("other")

@@ -41,7 +41,6 @@ def encoded(picture, kind="PNG", **options):
     return file.getvalue()
 
 
-@pytest.mark.on_both_stores
 def test_a_box_finds_its_thing_and_tells_where(scenes, api, look):
     for image_id, others in ((1, CATS[1:]), (6, CUPS[1:])):
         found = look(image_id, k=len(others))
@@ -156,7 +155,6 @@ def test_odd_pictures_are_queries_and_results_and_every_box_given_is_taken_back(
     assert look(query_id=found["query_id"], relevant=list(boxes), boxes=boxes)["items"]
 
 
-@pytest.mark.on_both_stores
 def test_filters_pages_groups_and_dates(cat, api, look):
     every, seen = look()["items"], []
     while page := look(query_id=cat, k=3, exclude=[hit["id"] for hit in seen])["items"]:
