@@ -194,6 +194,9 @@ def test_a_click_on_a_region_finds_it_and_the_outlines_are_exact_and_last(scenes
     page.locator("#closeness").select_option("40")
     close = [hit for hit in scenes.post("/search", query_id=first)["items"] if hit["closeness"] >= 0.395]
     assert outlines(page, len(close)) == {hit["name"]: edges(hit["box"]) for hit in close}
+    page.locator("#sort").select_option("newest")
+    expect(page.locator(".results time")).to_have_count(len(close))
+    assert outlines(page, len(close)) == {hit["name"]: edges(hit["box"]) for hit in close}
 
 
 def test_marks_carry_their_box_which_can_be_moved_undone_and_kept_offline(scenes, open_page):
@@ -359,7 +362,7 @@ def test_a_collection_of_a_thing_has_boxes_teaches_no_lens_and_says_why_it_waits
 
     scenes.call("PUT", "/regions", json={"enabled": False})
     page.get_by_role("link", name="Questions").click()
-    expect(page.locator(".state")).to_contain_text("Waiting until the search inside pictures is on")
+    expect(page.locator(".state")).to_contain_text("Waiting for the search inside pictures")
     press(page, "Turn it on")
     expect(page.locator(".results .edge").first).to_be_visible()
 
@@ -385,7 +388,9 @@ def test_a_guest_refines_by_boxes_and_is_told_who_can_turn_it_on(scenes_with, op
     expect(page.get_by_role("button", name="Turn on")).to_have_count(0)
 
 
-def test_a_new_picture_joins_an_untouched_list_and_odd_addresses_are_explained(scenes, open_page):
+def test_a_new_picture_joins_an_untouched_list_filters_hold_and_odd_addresses_are_explained(
+    scenes, open_page
+):
     thing = scenes.post("/search", image_id=scenes.ids[CATS[0]], inside=True)["query_id"]
     page = open_page(scenes, f"#/search?query={thing}", tolerate=["404"])
     assert thing_of(page) == thing
@@ -393,6 +398,10 @@ def test_a_new_picture_joins_an_untouched_list_and_odd_addresses_are_explained(s
     scenes.upload({"late.jpg": jpeg(scene(40))})
     glance(page)
     assert "late.jpg" in results(page, OTHERS + 1)
+    scenes.post("/images/tag", ids=[scenes.ids[CATS[2]]], add=["kept"])
+    page.goto(f"{scenes.url}/{scenes.inside}&tag=kept")
+    thing_of(page)
+    assert results(page, 1) == [CATS[2]]
     for address, words in {
         f"{scenes.cat}&inside=0.5,0,0.1,1": "A box is",
         "#/search?thing=gone": "gone",

@@ -17,7 +17,7 @@ import { CollectionSession } from "./session.js";
 import { collectionUpkeep, collectTagOrWords } from "./upkeep.js";
 
 const STATES = { sorting: "Sorting the library…", waiting: "Waiting until its lens has seen every picture…" };
-const WAITING_FOR_REGIONS = "Waiting until the search inside pictures is on and has seen every picture…";
+const WAITING_FOR_REGIONS = "Waiting for the search inside pictures…";
 const LISTS = {
   questions: { label: "Questions", task: "Which of these belong in it? Mark the wrong ones too.", none: "Every picture is marked." },
   members: { label: "Members", task: "Last added first. Mark any that are wrong, and it learns from those too.", none: "Mark a picture that belongs in it." },
