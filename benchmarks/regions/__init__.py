@@ -1,0 +1,1 @@
+"""Searches for a thing inside pictures: what they find, and what they cost."""
