@@ -1,6 +1,8 @@
 """Ranks pictures by their best region for one thing, in the light of its marks."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +14,23 @@ from likewise.features.regions.space import AXES
 from likewise.features.regions.table import Rows, places_of
 from likewise.learning.ranking.rocchio import direction_of, widened
 from likewise.storage.arrays import Ids, Vectors
-from likewise.storage.index.base import Found, nearest_first, sampled
+from likewise.storage.index.base import NO_IDS, Found, nearest_first, places_in, sampled
 from likewise.storage.records.feedback import Marks
 from likewise.storage.records.queries import Edges
 
-_SHORTLIST = 1_500  # regions, beyond those that make sure of enough pictures
-_BATCH = 4_096
+_SHORTLIST = 400  # regions, beyond those that make sure of enough pictures
+_SPARE = 150  # pictures that are read, beyond twice as many as are asked for
+_BATCH = 256  # pictures
 _MOST_OF_A_KIND = 200
 _SURE = 0.01  # what is left of the distance of a picture that surely shows the thing
+
+
+class _Matched(NamedTuple):
+    """For each of some images, the point of what is in its box or else matches best."""
+
+    ids: Ids
+    points: Floats
+    widened: Floats
 
 
 class Matcher:
@@ -28,6 +39,7 @@ class Matcher:
     def __init__(self, held: Held, things: Vectors, marks: Marks, verified: Mapping[int, Edges]) -> None:
         self.waiting = held.waiting
         self._table, self._space, self._sample = held.table, held.space, held.sample
+        self._read = held.read
         self._boxes = {
             image_id: marks.boxes[image_id] for image_id in marks.relevant if image_id in marks.boxes
         }
@@ -40,9 +52,9 @@ class Matcher:
         examples = held.space.of_things(things)
         self._direction = np.zeros(examples.shape[1], np.float32)
         # A mark without a box is on the region that matched. Right marks with one can tell which that is.
-        self._direction = direction_of(examples, self._marked(list(self._boxes), marks)[1], examples[:0])
+        self._direction = direction_of(examples, self._marked(list(self._boxes), marks).points, examples[:0])
         right, wrong = self._marked(marks.relevant, marks), self._marked(marks.irrelevant, marks)
-        self._direction = direction_of(examples, widened(*right), wrong[1])
+        self._direction = direction_of(examples, right.widened, wrong.points)
         self._direction /= max(held.space.best_score(self._direction), 1e-6)
 
     @property
@@ -54,54 +66,66 @@ class Matcher:
         if among is not None:
             allowed &= np.isin(table.ids, among)
         allowed[table.rows_of(np.concatenate([exclude, self._wrong]))] = False
-        count = len(allowed) * COUNT if exact else _SHORTLIST + k * COUNT
-        places = table.shortlist(self._space.as_seen(self._direction), count, allowed)
-        places = np.concatenate([places, places_of(self._sure[allowed[self._sure]])])
-        best = np.full(len(allowed), -np.inf, np.float32)
-        for start in range(0, len(places), _BATCH):
-            some = places[start : start + _BATCH]
-            np.maximum.at(best, some // COUNT, self._scores(self._space.of_regions(table.at(some))))
-        distances = (1 - best).clip(0)
-        distances[self._sure] *= _SURE
-        rows = np.flatnonzero(best > -np.inf)
+        sure = self._sure[allowed[self._sure]]
+        if exact:
+            places = places_of(np.flatnonzero(allowed))
+        else:
+            places = table.shortlist(*self._space.unprojected(self._direction), _SHORTLIST + k * COUNT, allowed)
+            # The best regions, as far as that of the last picture that has a chance.
+            firsts = np.sort(np.unique(places // COUNT, return_index=True)[1])
+            end = firsts[wanted] if len(firsts) > (wanted := 2 * k + _SPARE) else len(places)
+            places = np.union1d(places[:end], places_of(sure))
+        ids, scores = self._best_scores(places)
+        distances = (1 - scores).clip(0) * np.where(np.isin(ids, table.ids[sure]), _SURE, 1)
         # Rounded, so that equal pictures tie wherever a product has found them.
-        return nearest_first(table.ids[rows], distances[rows].round(6), k)
+        return nearest_first(ids, distances.round(6).astype(np.float32), k)
 
     def median_distance(self) -> float:
         return 1 - float(np.median(self._scores(self._sample).max(axis=1)))
 
     def sightings(self, ids: Sequence[int]) -> dict[int, Sighting]:
         """Tells where the thing is in each image: as marked, as verified, or else by its regions."""
-        rows = self._table.rows_of(np.array(ids, np.int64))
-        regions = self._table.regions(rows)
+        present, regions = self._read(np.array(ids, np.int64))
         # Colour ranks pictures, but would let a wall of that colour join the thing.
         found = matched_boxes(regions, self._space.of_regions(regions)[..., :AXES] @ self._direction[:AXES])
         return {
             i: Sighting(self._boxes.get(i) or self._verified.get(i) or tuple(box), i in self._verified)
-            for i, box in zip(self._table.ids[rows].tolist(), found.tolist(), strict=True)
+            for i, box in zip(present.tolist(), found.tolist(), strict=True)
         }
 
     def matches(self, ids: Ids, boxes: Mapping[int, Edges]) -> Found:
         """Gives those of the images that are indexed, and for each the point of what matches in it."""
-        rows = self._table.rows_of(ids)
-        batches = np.array_split(rows, len(rows) * COUNT // _BATCH + 1)
-        return self._table.ids[rows], np.concatenate([widened(*self._matched(one, boxes)) for one in batches])
+        parts = [self._matched(some, boxes) for some in np.array_split(ids, len(ids) // _BATCH + 1)]
+        return np.concatenate([one.ids for one in parts]), np.concatenate([one.widened for one in parts])
 
-    def _marked(self, ids: Sequence[int], marks: Marks) -> tuple[Floats, Floats]:
-        return self._matched(
-            self._table.rows_of(sampled(np.array(ids, np.int64), _MOST_OF_A_KIND)), marks.boxes
-        )
+    def _best_scores(self, places: Rows) -> Found:
+        """Scores the pictures of these ascending places by their best region among them."""
+        ids, found, scores = self._table.ids[places // COUNT], [NO_IDS], [np.empty(0, np.float32)]
+        starts = np.flatnonzero(np.diff(ids, prepend=-1))
+        for start, end in pairwise([*starts[::_BATCH], len(ids)]):
+            present, regions = self._read(np.unique(ids[start:end]))
+            is_present, owners = places_in(present, ids[start:end])
+            own = self._scores(self._space.of_regions(regions[owners, places[start:end][is_present] % COUNT]))
+            np.maximum.at(best := np.full(len(present), -np.inf, np.float32), owners, own)
+            found.append(present)
+            scores.append(best)
+        return np.concatenate(found), np.concatenate(scores)
 
-    def _matched(self, rows: Rows, boxes: Mapping[int, Edges]) -> tuple[Floats, Floats]:
-        """Gives the points of the regions (n, COUNT, d), and of what is in a box or matches best (n, d)."""
-        regions = self._table.regions(rows)
+    def _marked(self, ids: Sequence[int], marks: Marks) -> _Matched:
+        return self._matched(sampled(np.array(ids, np.int64), _MOST_OF_A_KIND), marks.boxes)
+
+    def _matched(self, ids: Ids, boxes: Mapping[int, Edges]) -> _Matched:
+        if not len(ids):  # Most searches have no marks.
+            return _Matched(ids, *np.empty((2, 0, len(self._direction)), np.float32))
+        ids, regions = self._read(ids)
         scores = self._scores(points := self._space.of_regions(regions))
         # Before anything is wanted, all regions tie, and the whole picture stands for the thing.
         weights = (scores == scores.max(axis=1, keepdims=True)).astype(np.float32)
-        for n, image_id in enumerate(self._table.ids[rows].tolist()):
+        for n, image_id in enumerate(ids.tolist()):
             if box := boxes.get(image_id):
                 weights[n] = weights_under(regions[n], box)
-        return points, unit(np.einsum("nr,nrd->nd", weights, points))
+        matched = unit(np.einsum("nr,nrd->nd", weights, points))
+        return _Matched(ids, matched, widened(points, matched))
 
     def _scores(self, points: Floats) -> Floats:
         return points @ self._direction

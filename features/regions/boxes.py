@@ -34,6 +34,12 @@ def weights_under(regions: Regions, box: ArrayLike) -> Floats:
     return np.asarray(weights / weights.sum(), np.float32)
 
 
+def is_made_of(regions: Regions, box: ArrayLike) -> bool:
+    """Whether a box is just that around some of a picture's regions, as a thing's or a match's is."""
+    boxes, box = boxes_in(regions), np.asarray(box, np.float32)
+    return bool((_around(boxes, _shared(boxes, box) == areas(boxes)) == box).all())
+
+
 def matched_boxes(regions: Regions, scores: Floats) -> Floats:
     """Outlines the match in each picture: its best region, with those around that score nearly as well."""
     boxes, best = boxes_in(regions), scores.max(axis=1, keepdims=True)

@@ -54,12 +54,14 @@ def encoded(seen: Floats, colours: Floats, boxes: NDArray[np.integer]) -> Region
 
 def seen_in(regions: Regions) -> Floats:
     """Decodes what the network saw, as (…, WIDTH)."""
-    signs, large = (
-        np.unpackbits(np.ascontiguousarray(regions[name]).view(np.uint8), axis=-1).view(np.int8)
-        for name in ("signs", "large")
-    )
+    signs, large = _bits_of(regions["signs"]), _bits_of(regions["large"])
     # The levels are as 3 to 10, and small integers are the quickest to work on.
     return _scaled((2 * signs - 1) * (3 + 7 * large), _LARGE / 10 / WIDTH**0.5)
+
+
+def roughly_seen(signs: NDArray[np.uint64]) -> Floats:
+    """Estimates what the network saw from its signs alone."""
+    return _scaled(2 * _bits_of(signs) - 1, (2 / np.pi / WIDTH) ** 0.5)
 
 
 def colours_in(regions: Regions) -> Floats:
@@ -75,6 +77,10 @@ def unit(rows: Floats) -> Floats:
     """Scales the last axis to length 1. Zeros stay as they are."""
     lengths = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
     return np.asarray(rows / np.maximum(lengths, 1e-12), np.float32)
+
+
+def _bits_of(words: NDArray[np.uint64]) -> NDArray[np.int8]:
+    return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=-1).view(np.int8)
 
 
 def _scaled(levels: NDArray[Any], factor: float) -> Floats:

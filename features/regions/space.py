@@ -20,6 +20,7 @@ class Space:
 
     axes: Floats  # (WIDTH, AXES)
     centre: Floats  # along the axes
+    length: float  # of a typical region along them, from the centre
 
     @classmethod
     def fit(cls, sample: Regions) -> Self:
@@ -29,7 +30,7 @@ class Space:
         scatter = (seen.T @ seen).astype(np.float64) + _PRIOR / WIDTH * np.eye(WIDTH)
         variances, axes = np.linalg.eigh(scatter / (len(seen) + _PRIOR))
         scaled = (axes * variances**-_WHITENING)[:, -AXES:].astype(np.float32)
-        return cls(scaled, mean @ scaled)
+        return cls(scaled, mean @ scaled, float((variances[-AXES:] ** (1 - 2 * _WHITENING)).sum() ** 0.5))
 
     def of_regions(self, regions: Regions) -> Floats:
         flat = regions.ravel()
@@ -39,9 +40,9 @@ class Space:
     def of_things(self, vectors: Floats) -> Floats:
         return self._points(vectors[:, :WIDTH], vectors[:, WIDTH:])
 
-    def as_seen(self, direction: Floats) -> Floats:
-        """Gives the direction in which the regions' own numbers score highest."""
-        return self.axes @ direction[:AXES]
+    def unprojected(self, direction: Floats) -> tuple[Floats, Floats]:
+        """Gives weights for what is seen in a region and for its colours, which order about as it does."""
+        return self.axes @ direction[:AXES] / np.float32(self.length), _COLOURS * direction[AXES:]
 
     @staticmethod
     def best_score(direction: Floats) -> float:

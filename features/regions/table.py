@@ -1,7 +1,7 @@
-"""Holds a library's regions in memory, and shortlists them for a direction by counting differing bits.
+"""Holds the signs and colours of a library's regions in memory, and shortlists them for a direction.
 
-There are no cells to fit or to rebuild: a first look at a third of each region's signs leaves a few percent,
-and a second look at all of them leaves the shortlist.
+There are no cells to fit or to rebuild. A first look counts the differing bits among a third of each region's
+signs, and leaves a few percent. A second counts them among all, and a third weighs each by the direction.
 """
 
 from collections.abc import Sequence
@@ -12,18 +12,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from likewise.features.regions.codes import COUNT, REGION, WORDS, Floats, Regions, words_of
+from likewise.features.descriptors.jit import kernel
+from likewise.features.regions.codes import COLOURS, COUNT, WORDS, Floats, Regions, roughly_seen, words_of
 
 Rows = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Words = NDArray[np.uint64]
 
-_FIRST_WORDS = 2
-_REST = np.dtype([(name, REGION[name]) for name in ("large", "colours", "box")])
 _GROWTH = 1.5
-_BLOCK = 32_768  # regions, whose words stay in the processor's cache
-_SECOND_LOOK, _FEWEST_FOR_A_SECOND_LOOK = 0.05, 50_000
-_STRIDE = 37  # of the sample that tells where to cut; it shares no factor with `COUNT`
-_LEFT_OUT = 255
+_SECOND_LOOK, _FEWEST_FOR_A_SECOND_LOOK = 0.025, 20_000
+_SAMPLE = 300  # pictures
+_BLOCK = 4_096  # regions, whose words stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,27 +35,26 @@ class RegionTable:
 
     ids: Rows  # by row
     is_alive: Flags
-    _first_signs: NDArray[np.uint64]  # (words, places), so that a word of all regions lies together
-    _other_signs: NDArray[np.uint64]  # (places, words)
-    _rest: NDArray[np.void]
+    _first_signs: Words  # (2, places), so that a word of all regions lies together
+    _other_signs: Words  # (places, WORDS − 2)
+    _colours: NDArray[np.uint8]  # (places, COLOURS)
 
     @classmethod
     def with_room(cls, pictures: int) -> Self:
         """Makes an empty table. Its room takes no memory until it is used."""
         places = int(_GROWTH * pictures) * COUNT
-        signs = np.empty((_FIRST_WORDS, places), "<u8"), np.empty((places, WORDS - _FIRST_WORDS), "<u8")
-        return cls(np.empty(0, np.int64), np.empty(0, np.bool_), *signs, np.empty(places, _REST))
+        signs = np.empty((2, places), np.uint64), np.empty((places, WORDS - 2), np.uint64)
+        return cls(np.empty(0, np.int64), np.empty(0, np.bool_), *signs, np.empty((places, COLOURS), np.uint8))
 
     def extended(self, ids: Sequence[int], regions: Regions) -> Self:
         start, end = len(self.ids) * COUNT, (len(self.ids) + len(ids)) * COUNT
         table, flat = self, regions.ravel()
-        if end > len(self._rest):
+        if end > len(self._colours):
             table = self.with_room(end // COUNT)
             table._first_signs[:, :start] = self._first_signs[:, :start]
-            table._other_signs[:start], table._rest[:start] = self._other_signs[:start], self._rest[:start]
-        table._first_signs[:, start:end] = flat["signs"][:, :_FIRST_WORDS].T
-        table._other_signs[start:end] = flat["signs"][:, _FIRST_WORDS:]
-        table._rest[start:end] = flat[list(_REST.names or ())]
+            table._other_signs[:start], table._colours[:start] = self._other_signs[:start], self._colours[:start]
+        table._first_signs[:, start:end] = flat["signs"][:, :2].T
+        table._other_signs[start:end], table._colours[start:end] = flat["signs"][:, 2:], flat["colours"]
         is_alive = np.concatenate([self.is_alive, np.ones(len(ids), np.bool_)])
         return replace(table, ids=np.concatenate([self.ids, np.array(ids, np.int64)]), is_alive=is_alive)
 
@@ -79,50 +77,83 @@ class RegionTable:
         found: Rows = rows[places[known[places] == ids]]
         return found
 
-    def regions(self, rows: Rows) -> Regions:
-        """Gives the regions of n pictures, as (n, COUNT)."""
-        return self.at(places_of(rows)).reshape(-1, COUNT)
+    def shortlist(self, seen: Floats, colours: Floats, count: int, allowed: Flags) -> Rows:
+        """Lists the places of about the `count` regions that score highest in allowed rows, the best first.
 
-    def at(self, places: Rows) -> Regions:
-        regions = np.empty(len(places), REGION)
-        regions["signs"] = np.hstack([self._first_signs[:, places].T, self._other_signs.take(places, axis=0)])
-        regions[list(_REST.names or ())] = self._rest.take(places)
-        return regions
+        A region scores by its products with `seen` and `colours`.
+        """
+        places = self._nearest_signs(seen, count, allowed)
+        signs = np.hstack([self._first_signs[:, places].T, self._other_signs.take(places, axis=0)])
+        scores = self._colours.take(places, axis=0) @ (colours / 255)
+        for start in range(0, len(places), _BLOCK):
+            scores[start : start + _BLOCK] += roughly_seen(signs[start : start + _BLOCK]) @ seen
+        return places[np.argsort(-scores)]
 
-    def shortlist(self, direction: Floats, count: int, allowed: Flags) -> Rows:
-        """Picks the places of about the `count` regions that lie furthest in a direction, in allowed rows."""
-        among = int(allowed.sum()) * COUNT
-        if among <= count:
-            return places_of(np.flatnonzero(allowed))
-        signs, sizes = words_of(direction > 0), abs(direction)
+    def _nearest_signs(self, seen: Floats, count: int, allowed: Flags) -> Rows:
         # A sign says little where the direction is short.
-        telling, strong = (words_of(sizes > size) for size in np.quantile(sizes, (0.35, 0.75)))
-        wide = max(int(_SECOND_LOOK * among), _FEWEST_FOR_A_SECOND_LOOK, 4 * count)
-        if among <= 2 * wide:
-            places = places_of(np.flatnonzero(allowed))
-        else:
-            gaps = self._first_look(signs, telling)
-            gaps.reshape(-1, COUNT)[np.flatnonzero(~allowed)] = _LEFT_OUT
-            below = np.bincount(gaps[::_STRIDE], minlength=_LEFT_OUT)[:_LEFT_OUT].cumsum()
-            places = np.flatnonzero(gaps <= min(int(below.searchsorted(wide / _STRIDE)), _LEFT_OUT - 1))
-        totals, others = np.zeros(len(places), np.uint16), self._other_signs.take(places, axis=0)
-        for n, word in enumerate([*(row.take(places) for row in self._first_signs), *others.T]):
-            differing = word ^ signs[n]
-            totals += np.bitwise_count(differing & telling[n]) + np.bitwise_count(differing & strong[n])
-        return places[totals <= np.bincount(totals).cumsum().searchsorted(count)]
+        sizes = abs(seen)
+        least, large = np.sort(sizes)[[len(sizes) // 3, 3 * len(sizes) // 4]]
+        signs, telling, strong = words_of(np.array([seen > 0, sizes > least, sizes > large]))
+        cut, places = self._cut(signs, telling, 4 * count, allowed), np.empty(len(allowed) * COUNT + 1, np.int64)
+        totals, found = np.empty(len(places), np.uint16), np.zeros(1, np.int64)
+        _look(self._first_signs, self._other_signs, allowed, signs, telling, strong, cut, places, totals, found)
+        return places[np.argsort(totals[: found[0]], kind="stable")[:count]]
 
-    def _first_look(self, signs: NDArray[np.uint64], telling: NDArray[np.uint64]) -> NDArray[np.uint8]:
-        gaps, scratch = np.zeros(len(self.ids) * COUNT, np.uint8), np.empty(_BLOCK, np.uint64)
-        for start in range(0, len(gaps), _BLOCK):
-            part = gaps[start : start + _BLOCK]
-            for n, words in enumerate(self._first_signs):
-                differing = np.bitwise_xor(
-                    words[start : start + len(part)], signs[n], out=scratch[: len(part)]
-                )
-                differing &= telling[n]
-                part += np.bitwise_count(differing)
-        return gaps
+    def _cut(self, signs: Words, telling: Words, fewest: int, allowed: Flags) -> int:
+        """Tells from a sample how many bits may differ at the first look."""
+        rows = np.flatnonzero(allowed)
+        share = max(_SECOND_LOOK, max(_FEWEST_FOR_A_SECOND_LOOK, fewest) / max(len(rows) * COUNT, 1))
+        if share >= 1:
+            return 2 * 64
+        sample = self._first_signs.take(places_of(rows[:: len(rows) // _SAMPLE + 1]), axis=1)
+        gaps = np.add(*np.bitwise_count((sample ^ signs[:2, None]) & telling[:2, None]))
+        return int(np.bincount(gaps).cumsum().searchsorted(share * len(gaps)))
 
 
 def places_of(rows: Rows) -> Rows:
     return (rows[:, None] * COUNT + np.arange(COUNT)).ravel()
+
+
+@kernel("void(u8[:, ::1], u8[:, ::1], b1[::1], u8[::1], u8[::1], u8[::1], i8, i8[::1], u2[::1], i8[::1])")
+def _look(
+    first: Words,
+    others: Words,
+    allowed: Flags,
+    signs: Words,
+    telling: Words,
+    strong: Words,
+    cut: int,
+    places: Rows,
+    totals: NDArray[np.uint16],
+    found: Rows,
+) -> None:
+    """Writes the allowed places that pass the first look, their totals of the second, and their number."""
+
+    def ones(x: np.uint64) -> np.uint64:
+        # The compiler knows this for a count of bits, and uses the processor's own.
+        x = x - ((x >> np.uint64(1)) & np.uint64(0x5555555555555555))
+        x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
+        x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+        return (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+    # Unsigned places spare numba's test for negative indices. No loop has a jump that depends on the signs.
+    size, kept = len(places) - 1, np.uint64(0)
+    per_row = np.uint32(size // max(len(allowed), 1))
+    signs_a, signs_b, telling_a, telling_b = signs[0], signs[1], telling[0], telling[1]
+    passes, passing = np.empty(_BLOCK, np.uint8), np.empty(_BLOCK + 1, np.uint32)
+    for start in range(0, size, _BLOCK):
+        end, passed = min(start + _BLOCK, size), np.uint64(0)
+        a, b = first[0][start:end], first[1][start:end]
+        for n in range(len(a)):
+            passes[n] = np.int64(ones((a[n] ^ signs_a) & telling_a) + ones((b[n] ^ signs_b) & telling_b)) <= cut
+        for n in range(len(a)):
+            passing[passed] = start + n
+            passed += passes[n]
+        for n in range(passed):
+            place, total = passing[n], np.uint64(0)
+            for word in range(6):
+                differing = (first[word, place] if word < 2 else others[place, word - 2]) ^ signs[word]
+                total += ones(differing & telling[word]) + ones(differing & strong[word])
+            places[kept], totals[kept] = place, total
+            kept += np.uint64(allowed[place // per_row])
+    found[0] = kept
