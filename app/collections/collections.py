@@ -61,7 +61,7 @@ class Collections:
                 examples += asked.image_ids
             if inside := body.inside or bool(asked and asked.is_inside):
                 require_on(tx)
-            query_id, said = asked.id if asked else None, verdicts_of(tx, body)
+            query_id, said = queries.kept(tx, asked) if asked else None, verdicts_of(tx, body)
             new_id = collections.create(tx, body.name, lens.id, DEFAULT_THRESHOLD, query_id, inside=inside)
             boxes = {i: box for _, i, box in (asked.examples if asked else ()) if i and box}
             boxes |= boxes_of(body.boxes, said, is_inside=inside)

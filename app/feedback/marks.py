@@ -72,11 +72,11 @@ class MarksByQuery:
 
 
 def find_query(tx: sa.Connection, query: Query) -> tuple[QueryIds, list[int], bool]:
-    """Gives a query's ids, the library images among its examples, and whether it looks inside pictures."""
+    """Gives the ids that feedback has of a query, its library images, and whether it looks inside."""
     if isinstance(query, int):
         return (query, None), [query], False
     stored = stored_query(tx, query)
-    return (None, stored.id), stored.image_ids, stored.is_inside
+    return (None, queries.kept(tx, stored)), stored.image_ids, stored.is_inside
 
 
 def verdicts_of(

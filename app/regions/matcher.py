@@ -10,7 +10,6 @@ from likewise.app.regions.index import Held
 from likewise.app.search.inside import Sighting
 from likewise.features.regions.boxes import matched_boxes, weights_under
 from likewise.features.regions.codes import COUNT, Floats, unit
-from likewise.features.regions.space import AXES
 from likewise.features.regions.table import Rows, places_of
 from likewise.learning.ranking.rocchio import direction_of, widened
 from likewise.storage.arrays import Ids, Vectors
@@ -70,7 +69,9 @@ class Matcher:
         if exact:
             places = places_of(np.flatnonzero(allowed))
         else:
-            places = table.shortlist(*self._space.unprojected(self._direction), _SHORTLIST + k * COUNT, allowed)
+            places = table.shortlist(
+                *self._space.unprojected(self._direction), _SHORTLIST + k * COUNT, allowed
+            )
             # The best regions, as far as that of the last picture that has a chance.
             firsts = np.sort(np.unique(places // COUNT, return_index=True)[1])
             end = firsts[wanted] if len(firsts) > (wanted := 2 * k + _SPARE) else len(places)
@@ -87,7 +88,7 @@ class Matcher:
         """Tells where the thing is in each image: as marked, as verified, or else by its regions."""
         present, regions = self._read(np.array(ids, np.int64))
         # Colour ranks pictures, but would let a wall of that colour join the thing.
-        found = matched_boxes(regions, self._space.of_regions(regions)[..., :AXES] @ self._direction[:AXES])
+        found = matched_boxes(regions, self._space.roughly(regions, self._direction))
         return {
             i: Sighting(self._boxes.get(i) or self._verified.get(i) or tuple(box), i in self._verified)
             for i, box in zip(present.tolist(), found.tolist(), strict=True)

@@ -19,7 +19,7 @@ from likewise.app.regions.schemas import Region
 from likewise.app.search.queries import Queries, Query, marker_of
 from likewise.app.search.schemas import PictureSearch, SearchBody
 from likewise.features.decoding.decode import Picture, encode_jpeg
-from likewise.features.regions.boxes import overlap, things_in
+from likewise.features.regions.boxes import is_made_of, overlap, things_in
 from likewise.features.regions.codes import CELLS, FINGERPRINT, SIZE, Regions
 from likewise.features.regions.query import subject_of, thing_among, thing_in
 from likewise.storage.arrays import Vectors
@@ -44,8 +44,7 @@ class Things:
     _verified: RevisionCache = field(default_factory=RevisionCache)
 
     def of_image(self, image_id: int) -> Items[Region]:
-        regions = self.index.of_image(image_id)
-        return _offered(self.index.divide(image_id) if regions is None else regions)
+        return _offered(self._regions_of(image_id))
 
     def of_query(self, public_id: str) -> Items[Region]:
         if isinstance(source := self.queries.source_of(public_id), int):
@@ -80,14 +79,19 @@ class Things:
         verified = {i: box for one in examples for i, box in self._showing(one).items()}
         return Matcher(held, self._vectors(examples), marks, verified)
 
+    def _regions_of(self, image_id: int) -> Regions:
+        regions = self.index.of_image(image_id)
+        return self.index.divide(image_id) if regions is None else regions
+
     def _of_earlier(self, query: Query, box: Edges | None) -> Query:
         if isinstance(query, str) and not box:
             with self.queries.database.statements() as connection:
                 if stored_query(connection, query).is_inside:
                     return query
         source = self.queries.source_of(query)
-        if box and (offered := self._offered_by(source, box := self._as_marked(source, box))) is not None:
-            return self._stored(source, box, offered)
+        box = box and self._as_marked(source, box)
+        if box and isinstance(source, int) and self._offered_by(source, box) is not None:
+            return queries.name_of_thing(source, box)
         return self._stored(source, *self._seen(self._decoded(source, box), source, box))
 
     def _of_file(self, content: bytes, box: Edges | None, *, keep_pixels: bool) -> Query:
@@ -110,9 +114,9 @@ class Things:
         return nearest if overlap(nearest, box) >= _SAME_BOX else box
 
     def _offered_by(self, source: int | bytes, box: Edges) -> Vectors | None:
-        """Describes a thing without the network, if it is one that a library image offers."""
+        """Describes a thing without the network, if its box is made of a library image's regions."""
         regions = self.index.of_image(source) if isinstance(source, int) else None
-        if regions is None or not (things_in(regions) == box).all(axis=1).any():
+        if regions is None or box == _WHOLE or not is_made_of(regions, box):
             return None
         return as_stored(thing_among(regions, box))
 
@@ -149,6 +153,9 @@ class Things:
 
     def _vectors(self, examples: tuple[Example, ...]) -> Vectors:
         """Reads the examples' vectors. Those of an imported query are computed on first use."""
+        if examples and examples[0].id == queries.UNSTORED:
+            [(_, image_id, box)] = examples
+            return as_stored(thing_among(self._regions_of(image_id or 0), box or _WHOLE))[None]
         load = partial(EXAMPLE_VECTORS.load, owners=[one.id for one in examples], sizes={FINGERPRINT: SIZE})
         with self.queries.database.statements() as connection:
             found, vectors = load(connection)

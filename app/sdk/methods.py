@@ -566,7 +566,8 @@ class Methods(ABC):
         With `inside`, or the `query_id` of a search inside, it is of a thing inside pictures.
         """
         body = given(name=name, lens=lens, tag=tag, text=text, query_id=query_id, inside=inside)
-        body |= _verdicts(relevant, irrelevant, boxes)
+        is_of_a_thing = inside or bool(query_id and any(one.box for one in self.query(query_id).examples))
+        body |= _verdicts(relevant, irrelevant, boxes, () if is_of_a_thing else None)
         return self._settled(self._api.call("POST", "collections", Collection, body=body))
 
     def change_collection(
@@ -596,7 +597,9 @@ class Methods(ABC):
         boxes: Mapping[int, Edges] | None = None,
     ) -> Collection:
         """Adds to a collection's marks, and returns when its members follow them."""
-        body = _verdicts(relevant, irrelevant, boxes) | {"unmarked": ids_of(unmarked)}
+        is_of_a_thing = self._api.call("GET", _at(collection), Collection).inside
+        body = _verdicts(relevant, irrelevant, boxes, () if is_of_a_thing else None)
+        body |= {"unmarked": ids_of(unmarked)}
         self._api.do("POST", f"{_at(collection)}/marks", body=body)
         return self._settled(collection)
 
@@ -944,12 +947,16 @@ def _verdicts(
     relevant: Iterable[Named],
     irrelevant: Iterable[Named],
     boxes: Mapping[int, Edges] | None,
-    hits: Iterable[Hit] = (),
+    hits: Iterable[Hit] | None,
 ) -> Json:
-    """Gives a request's marks. One on a hit of a search inside has its box, unless `boxes` has another."""
+    """Gives a request's marks. One on a hit has the hit's box, unless `boxes` has another.
+
+    `hits` are those that the marks may name by id. It is None where marks are on whole pictures.
+    """
     right, wrong = arguments.list_of(relevant), arguments.list_of(irrelevant)
     marked = {*ids_of(right), *ids_of(wrong)}
-    seen = {one.id: one.box for one in (*hits, *right, *wrong) if isinstance(one, Hit) and one.box}
+    results = () if hits is None else (*hits, *right, *wrong)
+    seen = {one.id: one.box for one in results if isinstance(one, Hit) and one.box}
     placed = {i: seen[i] for i in seen if i in marked} | {
         number_of(i): box for i, box in (boxes or {}).items()
     }

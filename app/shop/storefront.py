@@ -106,8 +106,9 @@ def _check(key: PublicKey, body: SearchBody) -> None:
     for name in sorted(body.model_fields_set - options):
         if getattr(body, name) != type(body).model_fields[name].default:
             raise Forbidden(f"The public key cannot use `{name}`.")
-    if body.inside and body.examples:  # Each would take the network, at the price of one search.
-        raise Forbidden("The public key cannot use `inside` with `examples`.")
+    # A product's subject would take the network, at a tenth of a photo's price.
+    if body.inside and not (isinstance(body, PictureSearch) or body.query_id):
+        raise Forbidden("The public key can use `inside` only with a photo.")
     if body.lens not in key.lenses:
         raise Forbidden(f"The public key cannot use the lens {body.lens!r}. See --public-lens.")
     if body.k > limits.PUBLIC_RESULTS:

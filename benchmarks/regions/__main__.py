@@ -1,6 +1,6 @@
 """Searches for a thing inside pictures: what they find, and what they cost.
 
-A SET is a folder with `pictures/` and `boxes.csv`, whose columns are file, label, left, top, right and bottom.
+A SET is a folder with `pictures/` and `boxes.csv`, with the columns file, label, left, top, right, bottom.
 SHELF has a packshot of each product in `catalogue/`, and photos of it in `ask/NAME/` and `teach/NAME/`.
 
     python -m benchmarks.regions marks SET [SET ...] [--verified]

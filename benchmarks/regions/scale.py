@@ -43,6 +43,7 @@ def measure(pictures: Sequence[Path], classes: Sequence[Path], size: int) -> Non
 
     with running_server("--data", str(settings.data_dir)) as server:
         inside = [body | {"inside": True, "crop": _a_thing(server, body["image_id"], rng)} for body in plain]
+        inside = [body for body in inside if body["crop"]]
         [first] = timed(partial(search, server), inside[:1])
         timed(partial(search, server), plain)
         # They take turns, so that both meet the same disturbances.
@@ -51,7 +52,7 @@ def measure(pictures: Sequence[Path], classes: Sequence[Path], size: int) -> Non
                 timed(partial(search, server), bodies[start : start + TURN]).mean()
                 for bodies in (plain, inside)
             ]
-            for start in range(0, QUERIES, TURN)
+            for start in range(0, len(inside), TURN)
         ]
         grown = resident_megabytes(server.process) - without
         recall = fmean(_recall(server, body) for body in inside[:CHECKED])
@@ -73,7 +74,7 @@ def measure(pictures: Sequence[Path], classes: Sequence[Path], size: int) -> Non
 
 def _a_thing(server: Server, image_id: int, rng: np.random.Generator) -> object:
     things = server.call("GET", f"/images/{image_id}/regions")["items"]
-    return things[rng.integers(len(things))]["box"]
+    return things[rng.integers(len(things))]["box"] if things else None
 
 
 def _recall(server: Server, body: Body) -> float:

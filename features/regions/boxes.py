@@ -58,7 +58,8 @@ def things_in(regions: Regions) -> Floats:
     distances = (1 - seen @ seen.T).clip(0) + _APART * ~_touching(boxes)
     labels = fcluster(linkage(distances[np.triu_indices(len(boxes), 1)], "average"), _SAME_THING, "distance")
     things = np.unique(_around(boxes, labels == np.unique(labels)[:, None]), axis=0)
-    return things[np.argsort(areas(things), kind="stable")]
+    parts = things[areas(things) < 1]  # What fills the picture is a background, or is its subject.
+    return parts[np.argsort(areas(parts), kind="stable")]
 
 
 def _shared(a: Floats, b: Floats) -> Floats:

@@ -44,6 +44,11 @@ class Space:
         """Gives weights for what is seen in a region and for its colours, which order about as it does."""
         return self.axes @ direction[:AXES] / np.float32(self.length), _COLOURS * direction[AXES:]
 
+    def roughly(self, regions: Regions, direction: Floats) -> Floats:
+        """Scores what is seen in regions, as if all were of the typical length. That takes no projection."""
+        scores: Floats = seen_in(regions) @ self.unprojected(direction)[0]
+        return scores - self.centre @ direction[:AXES] / np.float32(self.length)
+
     @staticmethod
     def best_score(direction: Floats) -> float:
         """Gives the product with a direction that no region can exceed."""

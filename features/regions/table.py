@@ -22,7 +22,8 @@ Words = NDArray[np.uint64]
 _GROWTH = 1.5
 _SECOND_LOOK, _FEWEST_FOR_A_SECOND_LOOK = 0.025, 20_000
 _SAMPLE = 300  # pictures
-_BLOCK = 4_096  # regions, whose words stay in the processor's cache
+_ROWS_AT_ONCE = 256  # whose words stay in the processor's cache
+_BLOCK = 4_096  # regions that are decoded at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,9 @@ class RegionTable:
         """Makes an empty table. Its room takes no memory until it is used."""
         places = int(_GROWTH * pictures) * COUNT
         signs = np.empty((2, places), np.uint64), np.empty((places, WORDS - 2), np.uint64)
-        return cls(np.empty(0, np.int64), np.empty(0, np.bool_), *signs, np.empty((places, COLOURS), np.uint8))
+        return cls(
+            np.empty(0, np.int64), np.empty(0, np.bool_), *signs, np.empty((places, COLOURS), np.uint8)
+        )
 
     def extended(self, ids: Sequence[int], regions: Regions) -> Self:
         start, end = len(self.ids) * COUNT, (len(self.ids) + len(ids)) * COUNT
@@ -52,7 +55,10 @@ class RegionTable:
         if end > len(self._colours):
             table = self.with_room(end // COUNT)
             table._first_signs[:, :start] = self._first_signs[:, :start]
-            table._other_signs[:start], table._colours[:start] = self._other_signs[:start], self._colours[:start]
+            table._other_signs[:start], table._colours[:start] = (
+                self._other_signs[:start],
+                self._colours[:start],
+            )
         table._first_signs[:, start:end] = flat["signs"][:, :2].T
         table._other_signs[start:end], table._colours[start:end] = flat["signs"][:, 2:], flat["colours"]
         is_alive = np.concatenate([self.is_alive, np.ones(len(ids), np.bool_)])
@@ -94,10 +100,15 @@ class RegionTable:
         sizes = abs(seen)
         least, large = np.sort(sizes)[[len(sizes) // 3, 3 * len(sizes) // 4]]
         signs, telling, strong = words_of(np.array([seen > 0, sizes > least, sizes > large]))
-        cut, places = self._cut(signs, telling, 4 * count, allowed), np.empty(len(allowed) * COUNT + 1, np.int64)
+        cut, places = (
+            self._cut(signs, telling, 4 * count, allowed),
+            np.empty(len(allowed) * COUNT + 1, np.uint32),
+        )
         totals, found = np.empty(len(places), np.uint16), np.zeros(1, np.int64)
-        _look(self._first_signs, self._other_signs, allowed, signs, telling, strong, cut, places, totals, found)
-        return places[np.argsort(totals[: found[0]], kind="stable")[:count]]
+        _look(
+            self._first_signs, self._other_signs, allowed, signs, telling, strong, cut, places, totals, found
+        )
+        return places[np.argsort(totals[: found[0]], kind="stable")[:count]].astype(np.int64)
 
     def _cut(self, signs: Words, telling: Words, fewest: int, allowed: Flags) -> int:
         """Tells from a sample how many bits may differ at the first look."""
@@ -107,14 +118,15 @@ class RegionTable:
             return 2 * 64
         sample = self._first_signs.take(places_of(rows[:: len(rows) // _SAMPLE + 1]), axis=1)
         gaps = np.add(*np.bitwise_count((sample ^ signs[:2, None]) & telling[:2, None]))
-        return int(np.bincount(gaps).cumsum().searchsorted(share * len(gaps)))
+        # The nearest cut, since each further bit lets half as many again pass.
+        return int(abs(np.bincount(gaps).cumsum() - share * len(gaps)).argmin())
 
 
 def places_of(rows: Rows) -> Rows:
     return (rows[:, None] * COUNT + np.arange(COUNT)).ravel()
 
 
-@kernel("void(u8[:, ::1], u8[:, ::1], b1[::1], u8[::1], u8[::1], u8[::1], i8, i8[::1], u2[::1], i8[::1])")
+@kernel("void(u8[:, ::1], u8[:, ::1], b1[::1], u8[::1], u8[::1], u8[::1], i8, u4[::1], u2[::1], i8[::1])")
 def _look(
     first: Words,
     others: Words,
@@ -123,7 +135,7 @@ def _look(
     telling: Words,
     strong: Words,
     cut: int,
-    places: Rows,
+    places: NDArray[np.uint32],
     totals: NDArray[np.uint16],
     found: Rows,
 ) -> None:
@@ -137,23 +149,28 @@ def _look(
         return (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
     # Unsigned places spare numba's test for negative indices. No loop has a jump that depends on the signs.
-    size, kept = len(places) - 1, np.uint64(0)
-    per_row = np.uint32(size // max(len(allowed), 1))
+    per_row, kept = (len(places) - 1) // max(len(allowed), 1), np.uint64(0)
     signs_a, signs_b, telling_a, telling_b = signs[0], signs[1], telling[0], telling[1]
-    passes, passing = np.empty(_BLOCK, np.uint8), np.empty(_BLOCK + 1, np.uint32)
-    for start in range(0, size, _BLOCK):
-        end, passed = min(start + _BLOCK, size), np.uint64(0)
-        a, b = first[0][start:end], first[1][start:end]
+    passes = np.empty(_ROWS_AT_ONCE * per_row, np.uint8)
+    for row in range(0, len(allowed), _ROWS_AT_ONCE):
+        rows, start = allowed[row : row + _ROWS_AT_ONCE], row * per_row
+        a, b = first[0][start : start + len(rows) * per_row], first[1][start:]
         for n in range(len(a)):
-            passes[n] = np.int64(ones((a[n] ^ signs_a) & telling_a) + ones((b[n] ^ signs_b) & telling_b)) <= cut
+            gap = ones((a[n] ^ signs_a) & telling_a) + ones((b[n] ^ signs_b) & telling_b)
+            passes[n] = np.int64(gap) <= cut
+        for n in range(len(rows)):
+            if not rows[n]:
+                passes[n * per_row : (n + 1) * per_row] = 0
         for n in range(len(a)):
-            passing[passed] = start + n
-            passed += passes[n]
-        for n in range(passed):
-            place, total = passing[n], np.uint64(0)
-            for word in range(6):
-                differing = (first[word, place] if word < 2 else others[place, word - 2]) ^ signs[word]
-                total += ones(differing & telling[word]) + ones(differing & strong[word])
-            places[kept], totals[kept] = place, total
-            kept += np.uint64(allowed[place // per_row])
+            places[kept] = start + n
+            kept += passes[n]
+    for n in range(kept):
+        place, total = places[n], np.uint64(0)
+        for word in range(2):
+            differing = first[word, place] ^ signs[word]
+            total += ones(differing & telling[word]) + ones(differing & strong[word])
+        for word in range(2, 6):
+            differing = others[place, word - 2] ^ signs[word]
+            total += ones(differing & telling[word]) + ones(differing & strong[word])
+        totals[n] = total
     found[0] = kept

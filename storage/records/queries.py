@@ -1,6 +1,7 @@
 """Queries that are not one library image. They expire, unless feedback or a collection refers to them."""
 
 import json
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -24,6 +25,11 @@ NO_PICTURE = b"vectors:"
 Edges = tuple[float, float, float, float]
 """A box: its left, top, right and bottom, in fractions of a picture."""
 
+UNSTORED = 0
+"""The id of a query that is wholly told by its public_id, and of its example. It has no rows until `kept`."""
+
+_THING = re.compile(r"([1-9][0-9]{0,17})((?:-(?:0|[1-9][0-9]{0,3}|10000)){4})")
+_NARROWEST = 0.06  # No region is narrower.
 _LONGEST_GAP = 100  # between ids, which failed transactions use up
 _USERS = (feedback, clicks, collections)
 _UNUSED = sa.and_(*(~sa.exists().where(table.c.query_id == queries.c.id) for table in _USERS))
@@ -110,6 +116,24 @@ def create(tx: sa.Connection, words: Words = NO_WORDS, colour: str | None = None
     return query_id, public_id
 
 
+def name_of_thing(image_id: int, box: Edges) -> str:
+    """Gives a public_id for a box in a library image, which spares its search a write, and never expires."""
+    return "-".join(map(str, [image_id, *(round(10_000 * edge) for edge in box)]))
+
+
+def kept(tx: sa.Connection, query: Query) -> int:
+    """Gives the id by which other rows can refer to a query, and stores one that is `UNSTORED`."""
+    if query.id != UNSTORED:
+        return query.id
+    delete_expired(tx)
+    if (query_id := tx.scalar(sa.select(queries.c.id).where(queries.c.public_id == query.public_id))) is None:
+        query_id = create(tx)[0]
+        tx.execute(queries.update().where(queries.c.id == query_id).values(public_id=query.public_id))
+    for _, image_id, box in query.examples:
+        add_example(tx, query_id, image_id or 0, box)
+    return int(query_id)
+
+
 def delete_expired(tx: sa.Connection) -> None:
     tx.execute(queries.delete().where(queries.c.expires_at < now(), _UNUSED))
 
@@ -136,7 +160,22 @@ def by_public_id(tx: sa.Connection, public_id: str, fingerprints: Collection[str
     parts = tuple(dict.fromkeys(Example(row[1], row[2], edges_of(row[3])) for row in rows if row[1]))
     vectors = tuple((row[1], row[4], row[5]) for row in rows if row[4])
     words = Words(*rows[0][7:]) if rows else NO_WORDS
-    return Query(rows[0][0], public_id, words, parts, vectors, rows[0][6]) if parts or words.text else None
+    if parts or words.text:
+        return Query(rows[0][0], public_id, words, parts, vectors, rows[0][6])
+    return _named_thing(tx, public_id)
+
+
+def _named_thing(tx: sa.Connection, public_id: str) -> Query | None:
+    if not (name := _THING.fullmatch(public_id)):
+        return None
+    left, top, right, bottom = (int(edge) / 10_000 for edge in name[2].split("-")[1:])
+    if min(right - left, bottom - top) < _NARROWEST or not fetch(
+        tx, "SELECT 1 FROM images WHERE id = ?", int(name[1])
+    ):
+        return None
+    return Query(
+        UNSTORED, public_id, NO_WORDS, (Example(UNSTORED, int(name[1]), (left, top, right, bottom)),)
+    )
 
 
 def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Query]:

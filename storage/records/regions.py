@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids
-from likewise.storage.db.base import fetch, fetch_ids
+from likewise.storage.db.base import fetch, fetch_among, fetch_ids
 from likewise.storage.db.tables import images, regions
 
 _STATE = """SELECT (SELECT value FROM settings WHERE name = 'regions'),
@@ -46,8 +46,8 @@ def images_after(tx: sa.Connection, last_row: int) -> Ids:
     return fetch_ids(tx, sa.select(regions.c.image_id.label("id")).where(regions.c.id > last_row))
 
 
-def of_image(tx: sa.Connection, image_id: int) -> bytes | None:
-    return next((row[0] for row in fetch(tx, "SELECT codes FROM regions WHERE image_id = ?", image_id)), None)
+def of_images(tx: sa.Connection, ids: Collection[int]) -> dict[int, bytes]:
+    return dict(fetch_among(tx, "SELECT image_id, codes FROM regions WHERE image_id", ids))
 
 
 def unindexed(tx: sa.Connection, among: Collection[int] | None = None) -> Ids:

@@ -34,14 +34,14 @@ def test_a_photo_finds_its_thing_page_by_page(visitor, api, library):
 
 
 def test_the_public_key_reaches_nothing_else(visitor):
-    thing = visitor.post("/search", image_id=1, inside=True)["query_id"]
+    thing = visitor.search_by(scene_with("cat", 13), inside=True)["query_id"]
     for method, path, body in [
         ("GET", "/regions", None),
         ("PUT", "/regions", {"enabled": False}),
         ("GET", "/images/1/regions", None),
         ("GET", f"/queries/{thing}/regions", None),
         ("GET", "/collections/1/boxes?id=1", None),
-        ("POST", "/search", {"image_id": 1, "inside": True, "crop": box(place(1))}),
+        ("POST", "/search", {"image_id": 1, "inside": True}),
         ("POST", "/search", {"query_id": thing, "inside": True, "crop": box(place(1))}),
         ("POST", "/search", {"query_id": thing, "relevant": [2], "boxes": {2: box(place(2))}}),
         ("POST", "/search", {"examples": [{"image_id": 1}, {"image_id": 2}], "inside": True}),
