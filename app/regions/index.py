@@ -1,10 +1,8 @@
-"""Turns the index of regions on and off, builds it, and keeps this process's copy in sync."""
+"""Turns the index of regions on and off, builds it, and lends this process's copy of it."""
 
 import io
 import threading
-from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,16 +14,13 @@ from likewise.app.jobs.indexes import index_state
 from likewise.app.jobs.queue import Jobs
 from likewise.app.jobs.schemas import IndexState
 from likewise.app.jobs.task import Postponed, Run
+from likewise.app.regions.held import Held
 from likewise.features.descriptors.neural.aspects import DINOV2_FAST
 from likewise.features.descriptors.neural.checkpoints import require_extra
 from likewise.features.errors import UndecodableImage
-from likewise.features.regions.codes import COUNT, FINGERPRINT, REGION, Floats, Regions
+from likewise.features.regions.codes import FINGERPRINT, REGION, Regions
 from likewise.features.regions.segmentation import regions_of
-from likewise.features.regions.space import Space
-from likewise.features.regions.table import RegionTable
-from likewise.storage.arrays import Ids
 from likewise.storage.db.base import chunks
-from likewise.storage.index.base import NO_IDS, places_in, sampled
 from likewise.storage.records import images, jobs, regions, settings
 
 OFF = (
@@ -33,27 +28,6 @@ OFF = (
     '`likewise regions on`, or by PUT /regions with {"enabled": true}.'
 )
 _BATCH = 16  # about a second's work, which is all that a pause loses
-_ROWS_AT_ONCE = 2_048
-_SPARE_ROWS = 1_000
-_SAMPLE, _KEPT_OF_THE_SAMPLE = 500, 101
-
-Reader = Callable[[Ids], tuple[Ids, Regions]]
-"""Gives those of some images that have regions, in their order, and the regions as (n, COUNT)."""
-
-
-@dataclass(frozen=True, eq=False)
-class Held:
-    """The index as this process holds it, at one `state`."""
-
-    state: regions.State
-    table: RegionTable
-    row_ids: Ids  # of the database, for each row of the table
-    sample_rows: Ids  # of the database
-    space: Space  # fitted to that sample
-    sample: Floats  # the points (n, COUNT, d) of a part of it
-    read: Reader
-    row_count: int  # of the database, with the rows of images that have no regions
-    waiting: int  # images that are still to be indexed
 
 
 class RegionsIndex:
@@ -131,7 +105,8 @@ class RegionsIndex:
         """Reads an image's regions, if it has any yet. Refuses while the index is off."""
         with self._database.statements() as connection:
             is_current = require_on(connection).fingerprint == FINGERPRINT
-        return next(iter(self._read(np.array([image_id]))[1]), None) if is_current else None
+            codes = regions.of_image(connection, image_id) if is_current else None
+        return np.frombuffer(codes, REGION) if codes else None
 
     def current(self) -> Held:
         """Returns all that is indexed. Refuses while the index is off."""
@@ -142,9 +117,9 @@ class RegionsIndex:
             state = require_on(tx)
             if (held := self._held) and held.state == state:
                 return held
-            if held and not _is_worth_keeping(tx, held, state):
+            if held and not held.is_worth_keeping(tx, state):
                 held = self._held = None
-            self._held = held = _synced(tx, state, held, self._read)
+            self._held = held = Held.synced(self._database, tx, state, held)
             return held
 
     def divide(self, image_id: int) -> Regions:
@@ -155,12 +130,6 @@ class RegionsIndex:
         with self._files.analyser.holding(image.byte_size):
             picture = self._files.analyser.decoders.decode(self._files.original(image_id), turn=image.turn)
         return regions_of(picture.pixels)
-
-    def _read(self, ids: Ids) -> tuple[Ids, Regions]:
-        with self._database.statements() as connection:
-            codes = regions.of_images(connection, ids.tolist())
-        present = [image_id for image_id in ids.tolist() if codes.get(image_id)]
-        return np.array(present, np.int64), _unpacked(map(codes.__getitem__, present))
 
     def _codes_of(self, image_id: int) -> bytes:
         """An image that cannot be read must not hold up the index. It has no regions until a `check`."""
@@ -189,43 +158,9 @@ def lacking(tx: sa.Connection) -> int:
     return regions.state(tx).image_count - regions.count(tx)
 
 
-def _unpacked(codes: Iterable[bytes]) -> Regions:
-    return np.frombuffer(b"".join(codes), REGION).reshape(-1, COUNT)
-
-
 def _begin(tx: sa.Connection) -> regions.State:
     """Turns the index on. Regions that were computed in another way are dropped."""
     if regions.state(tx).fingerprint != FINGERPRINT:
         regions.clear(tx)
         settings.put(tx, "regions", FINGERPRINT)
     return regions.state(tx)
-
-
-def _is_worth_keeping(tx: sa.Connection, held: Held, state: regions.State) -> bool:
-    """Images that have gone stay in memory, until they are a third of it."""
-    has_few_gone = len(held.row_ids) <= 1.5 * regions.count(tx) + _SPARE_ROWS
-    return has_few_gone and held.state.fingerprint == state.fingerprint
-
-
-def _synced(tx: sa.Connection, state: regions.State, held: Held | None, read: Reader) -> Held:
-    table, row_ids = (
-        (held.table, held.row_ids) if held else (RegionTable.with_room(state.image_count), NO_IDS)
-    )
-    last, is_current = (
-        int(row_ids.max(initial=held.state.last_row if held else 0)),
-        state.fingerprint == FINGERPRINT,
-    )
-    count, added = regions.count(tx), 0
-    while is_current and (rows := regions.after(tx, last, _ROWS_AT_ONCE)):
-        added, last, rows = added + len(rows), rows[-1][0], [row for row in rows if row[2]]
-        table = table.extended([row[1] for row in rows], _unpacked(row[2] for row in rows))
-        row_ids = np.concatenate([row_ids, np.array([row[0] for row in rows], np.int64)])
-    if held and held.row_count + added != count:
-        table = replace(table, is_alive=places_in(regions.row_ids(tx), row_ids)[0])
-    chosen = table.rows_of(sampled(table.alive_ids, _SAMPLE))
-    waiting = state.image_count - count if is_current else state.image_count
-    if held and np.array_equal(held.sample_rows, row_ids[chosen]):
-        return replace(held, state=state, table=table, row_ids=row_ids, row_count=count, waiting=waiting)
-    space = Space.fit(sample := read(table.ids[chosen])[1])
-    kept = space.of_regions(sample[:: len(sample) // _KEPT_OF_THE_SAMPLE + 1])
-    return Held(state, table, row_ids, row_ids[chosen], space, kept, read, count, waiting)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likewise.app.regions.index import Held
+from likewise.app.regions.held import Held
 from likewise.app.search.inside import Sighting
 from likewise.features.regions.boxes import matched_boxes, weights_under
 from likewise.features.regions.codes import COUNT, Floats, unit
@@ -18,7 +18,7 @@ from likewise.storage.records.feedback import Marks
 from likewise.storage.records.queries import Edges
 
 _SHORTLIST = 400  # regions, beyond those that make sure of enough pictures
-_SPARE = 150  # pictures that are read, beyond twice as many as are asked for
+_SPARE = 180  # pictures that are read, beyond twice as many as are asked for
 _BATCH = 256  # pictures
 _MOST_OF_A_KIND = 200
 _SURE = 0.01  # what is left of the distance of a picture that surely shows the thing
@@ -37,11 +37,9 @@ class Matcher:
 
     def __init__(self, held: Held, things: Vectors, marks: Marks, verified: Mapping[int, Edges]) -> None:
         self.waiting = held.waiting
-        self._table, self._space, self._sample = held.table, held.space, held.sample
+        self._table, self._space, self._typical = held.table, held.space, held.typical
         self._read = held.read
-        self._boxes = {
-            image_id: marks.boxes[image_id] for image_id in marks.relevant if image_id in marks.boxes
-        }
+        self._boxes = {i: marks.boxes[i] for i in marks.relevant if i in marks.boxes}
         self._wrong = np.array(marks.irrelevant, np.int64)
         # Products of one brand share much of their print. The marks tell whether that is what was meant.
         is_trusted = len(verified.keys() & marks.irrelevant) <= len(verified.keys() & marks.relevant) / 2
@@ -82,7 +80,7 @@ class Matcher:
         return nearest_first(ids, distances.round(6).astype(np.float32), k)
 
     def median_distance(self) -> float:
-        return 1 - float(np.median(self._scores(self._sample).max(axis=1)))
+        return 1 - float(np.median(self._scores(self._typical).max(axis=1)))
 
     def sightings(self, ids: Sequence[int]) -> dict[int, Sighting]:
         """Tells where the thing is in each image: as marked, as verified, or else by its regions."""

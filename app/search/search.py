@@ -202,7 +202,7 @@ class Search:
             view.lens.name,
             view.version.version,
             query.public_id,
-            [hit._replace(sighting=sightings[hit.id]) for hit in hits],
+            [hit._replace(sighting=sightings.get(hit.id)) for hit in hits],
             stand_in=False,
             waiting=matcher.waiting,
             mix=None,

@@ -16,15 +16,17 @@ from benchmarks.scale.library import fill
 from benchmarks.scale.stock import stock_of
 from benchmarks.server import Server, resident_megabytes, running_server
 from benchmarks.tables import print_header, print_row
+from likewise.app.common.schemas import Box
 from likewise.app.common.settings import Settings, usable_cores
 from likewise.app.library import open_library
 from likewise.features.decoding.decode import decode
 from likewise.features.regions.codes import COUNT, FINGERPRINT, Regions, colours_in, encoded, seen_in, unit
+from likewise.features.regions.query import thing_among
 from likewise.features.regions.segmentation import regions_of
 from likewise.storage.db.base import chunks
 from likewise.storage.records import images, regions
 
-QUERIES, CHECKED, TURN = 200, 30, 20
+QUERIES, TURN, K = 400, 20, 20
 _NEIGHBOURS, _NOISE = 50, 0.3
 
 
@@ -55,11 +57,14 @@ def measure(pictures: Sequence[Path], classes: Sequence[Path], size: int) -> Non
             for start in range(0, len(inside), TURN)
         ]
         grown = resident_megabytes(server.process) - without
-        recall = fmean(_recall(server, body) for body in inside[:CHECKED])
+        found = [search(server, body) for body in inside]
         sent = [{"file": path.read_bytes()} for path in pictures[:TURN]]
         form = {"inside": True, "crop": "0.3,0.3,0.7,0.7"}
         drawn = timed(lambda files: server.call("POST", "/search/upload", files=files, data=form), sent)
         with_network = resident_megabytes(server.process) - without
+    recall = fmean(
+        len(truth & set(ids)) / K for truth, ids in zip(_nearest(settings, inside), found, strict=True)
+    )
     by_lens, by_region = np.mean(turns, axis=0)
     print_header(f"{size:,} images", "")
     print_row("plain search", f"{by_lens:.1f} ms")
@@ -77,9 +82,21 @@ def _a_thing(server: Server, image_id: int, rng: np.random.Generator) -> object:
     return things[rng.integers(len(things))]["box"] if things else None
 
 
-def _recall(server: Server, body: Body) -> float:
-    truth = search(server, body | {"exact": True})
-    return len(set(truth).intersection(search(server, body))) / len(truth)
+def _nearest(settings: Settings, bodies: Sequence[Body]) -> list[set[int]]:
+    """Finds what `exact` would, for all searches in one pass over the library."""
+    with open_library(settings) as library:
+        held, asked = library.regions.current(), np.array([body["image_id"] for body in bodies])
+        things = [
+            thing_among(own, Box(**one["crop"]).edges)
+            for own, one in zip(held.read(asked)[1], bodies, strict=True)
+        ]
+        directions, ids = held.space.of_things(np.array(things)).T, held.table.alive_ids
+        parts = np.array_split(ids, len(ids) // 500 + 1)
+        scores = np.concatenate(
+            [(held.space.of_regions(held.read(part)[1]) @ directions).max(axis=1) for part in parts]
+        )
+    scores[ids[:, None] == asked] = -np.inf
+    return [set(best) for best in ids[np.argpartition(-scores, K, axis=0)[:K].T].tolist()]
 
 
 def _real_regions(pictures: Sequence[Path]) -> Regions:

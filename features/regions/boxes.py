@@ -67,7 +67,7 @@ def _shared(a: Floats, b: Floats) -> Floats:
 
 
 def _touching(boxes: Floats) -> NDArray[np.bool_]:
-    begins_in_time = np.asarray((boxes[..., :, None, :2] <= boxes[..., None, :, 2:]).all(axis=-1))
+    begins_in_time = np.logical_and(*(boxes[..., :, None, n] <= boxes[..., None, :, n + 2] for n in (0, 1)))
     return np.asarray(begins_in_time & begins_in_time.swapaxes(-1, -2))
 
 

@@ -227,6 +227,13 @@ def marked_boxes(tx: sa.Connection, source: int | bytes) -> list[Edges]:
 
 def judged_with(tx: sa.Connection, content: Content) -> list[int]:
     """Lists the ids of the queries that have feedback and this content."""
+    # Most things have no marks, which plain SQL tells in a tenth of the time.
+    if (
+        content.boxes
+        and content.image_ids
+        and content.boxes.isdisjoint(marked_boxes(tx, min(content.image_ids)))
+    ):
+        return []
     same_words = (column == words for column, words in zip(WORD_COLUMNS, content.words, strict=True))
     judged = sa.select(feedback.c.query_id).distinct().join_from(feedback, queries).where(*same_words)
     if content.words.text is not None:

@@ -46,8 +46,13 @@ def images_after(tx: sa.Connection, last_row: int) -> Ids:
     return fetch_ids(tx, sa.select(regions.c.image_id.label("id")).where(regions.c.id > last_row))
 
 
-def of_images(tx: sa.Connection, ids: Collection[int]) -> dict[int, bytes]:
-    return dict(fetch_among(tx, "SELECT image_id, codes FROM regions WHERE image_id", ids))
+def of_image(tx: sa.Connection, image_id: int) -> bytes | None:
+    return next((row[0] for row in fetch(tx, "SELECT codes FROM regions WHERE image_id = ?", image_id)), None)
+
+
+def in_rows(tx: sa.Connection, rows: Collection[int]) -> dict[int, bytes]:
+    """Reads the codes in those of these rows that still exist, by their images' ids."""
+    return dict(fetch_among(tx, "SELECT image_id, codes FROM regions WHERE id", rows))
 
 
 def unindexed(tx: sa.Connection, among: Collection[int] | None = None) -> Ids:

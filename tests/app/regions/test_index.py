@@ -6,7 +6,7 @@ from likewise.app.common.settings import Settings
 from likewise.app.jobs.task import Postponed, Run
 from likewise.app.maintenance.backup import back_up, restore
 from likewise.app.maintenance.move import move
-from likewise.app.regions import index, things
+from likewise.app.regions import held, index, things
 from likewise.features.descriptors.neural.checkpoints import ModelMissing
 from likewise.features.regions import segmentation
 from tests.cluster import settings_in
@@ -156,7 +156,7 @@ def test_a_model_that_cannot_load_is_told_and_tried_again(scenes, api, library, 
 
 
 def test_regions_and_things_of_another_fingerprint_are_computed_again(cat, api, library, look, monkeypatch):
-    for module in (index, things):
+    for module in (held, index, things):
         monkeypatch.setattr(module, "FINGERPRINT", "regions-of-a-later-release")
     library.regions.__init__(library.files, library.jobs)  # as after the restart that an upgrade takes
     assert progress(api) == ("building", 0, 12) and look(query_id=cat)["items"] == []
