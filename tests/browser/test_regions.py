@@ -137,6 +137,7 @@ def test_one_click_turns_it_on_results_come_as_it_fills_and_turning_it_off_keeps
     assert edges(box_of_thing(page, scenes)) == ON_THE_CAT
     expect(page.locator(".searching .index-line")).to_contain_text("Paused: the search sees inside 0 of 12")
     expect(page.get_by_text("Nothing more to show")).to_be_hidden()
+    expect(page.get_by_role("button", name="The rest are wrong")).to_be_hidden()
     press(page, "Resume")
     assert sorted(results(page, OTHERS)[:3]) == CATS[1:]
     expect(page.locator(".index-line")).to_be_hidden()
@@ -285,13 +286,13 @@ def test_the_viewer_zooms_to_the_box_moves_it_and_finds_another_thing_by_keyboar
 
 def test_fingers_still_swipe_and_zoom_while_a_tap_finds_a_thing(scenes, open_page):
     page = open_page(scenes, "#/library", **PHONE)
-    page.get_by_label("Enlarge").first.tap()
+    page.get_by_label(f"Enlarge {CATS[3]}").tap()
     expect(page.locator(".details dl")).to_be_visible()
     page.get_by_role("button", name="Find a thing").tap()
     expect(page.locator(".dot").first).to_be_attached()
     x, y = middle(page.locator(".stage"))
     touch(page, ((x + 60, y), (x - 60, y)))
-    expect(page.locator(".details")).to_contain_text("2 of 12")
+    expect(page.locator(".details")).to_contain_text(CATS[2])
     expect(page.locator(".thing-bar")).to_contain_text("Tap a thing")
     page.touchscreen.tap(x, y)
     page.touchscreen.tap(x, y)
@@ -404,10 +405,52 @@ def test_a_new_picture_joins_an_untouched_list_filters_hold_and_odd_addresses_ar
     assert results(page, 1) == [CATS[2]]
     for address, words in {
         f"{scenes.cat}&inside=0.5,0,0.1,1": "A box is",
-        "#/search?thing=gone": "gone",
+        "#/search?thing=gone": "was deleted",
     }.items():
         page.goto(f"{scenes.url}/{address}")
         expect(page.locator(".empty")).to_contain_text(words)
+
+
+def test_a_search_says_in_plain_words_that_the_index_or_its_picture_has_gone(scenes, open_page):
+    cat = scenes.ids[CATS[0]]
+    box = scenes.get(f"/images/{cat}/regions")["items"][-1]["box"]
+    address = f"{scenes.cat}&inside={','.join(str(box[edge]) for edge in EDGES)}"
+    page = open_page(scenes, address, tolerate=["404", "409"])
+    thing_of(page)
+    mark(page, 0, "Right")
+    expect(page.locator(".saving.saved")).to_be_visible()
+    scenes.post("/trash", ids=[cat])
+    glance(page)
+    expect(page.locator(".tally")).to_contain_text("Marks are not saved")
+    press(page, "Refine")
+    expect(page.locator("#problems")).to_contain_text("restoring it brings this search back")
+    scenes.post("/trash/restore", ids=[cat])
+    glance(page)
+    expect(page.locator(".tally")).to_have_text("1 right, 0 wrong · Saved")
+
+    scenes.call("PUT", "/regions", json={"enabled": False})
+    scenes.library.jobs.set_paused(True)
+    press(page, "Refine")
+    expect(page.locator("#problems p")).to_have_text("The search inside pictures was turned off.")
+    press(page, "Turn it on")
+    expect(page.locator("#problems p")).to_have_count(0)
+
+
+def test_a_phone_has_one_toolbar_row_and_is_told_of_a_picture_without_things(scenes, open_page):
+    page = open_page(scenes, scenes.inside, **PHONE | {"viewport": {"width": 390, "height": 664}})
+    thing_of(page)
+    results(page, OTHERS)
+    filters, collect = (
+        page.locator(".toolbar").get_by_role("button", name=n) for n in ("Filters", "ollection")
+    )
+    assert middle(collect)[1] == pytest.approx(middle(filters)[1], abs=4)
+    page.route("**/images/*/regions", lambda route: route.fulfill(json={"items": []}))
+    page.get_by_label("Change the box").click()
+    expect(page.locator(".crop-area")).to_contain_text("No thing stands out")
+    press(page, "Cancel")
+    page.get_by_label("Enlarge").first.click()
+    press(page, "Find a thing")
+    expect(page.locator(".thing-bar")).to_contain_text("No thing stands out")
 
 
 def test_a_shops_photo_search_looks_inside_only_if_it_is_told_to(scenes_with, open_page):
@@ -442,11 +485,16 @@ def test_its_views_keep_the_rules_of_accessibility(scenes, open_page, screen):
     inspect(".saving.saved")
     page.get_by_label("Change the box").click()
     inspect(".cropper .dot")
+    expect(page.locator(".cropper .primary")).to_be_in_viewport(ratio=1)
     page.keyboard.press("Escape")
     page.get_by_label("Enlarge").first.click()
     press(page, "Find a thing")
     inspect(".viewer .dot")
     page.keyboard.press("Escape")
+    scenes.post("/collections", name="Cat", query_id=thing_of(page))
+    page.goto(f"{scenes.url}/#/collections?id=1")
+    inspect(".collection .results .edge")
+    page.go_back()
     page.get_by_role("link", name="Learning").click()
     settle(page)
     page.locator(".history").scroll_into_view_if_needed()

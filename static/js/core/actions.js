@@ -49,6 +49,7 @@ export function report(error, subject = Symbol()) {
   // An open dialog makes the rest of the page unreachable, so the sentence goes inside it.
   const inDialog = [...document.querySelectorAll("dialog[open] .problem")].at(-1);
   if (inDialog) inDialog.textContent = text;
+  inDialog?.scrollIntoView({ block: "nearest" });
   const element = inDialog ?? addNotice("problems", text);
   element.classList.toggle("outage", own === "outage");
   problems.set(own, { element, text, lasts: error.lasts || error.isOutage });

@@ -47,7 +47,8 @@ function boxEditor(example, alt, start, onPick) {
     area.appendChild(finding).textContent = "Looking for things…";
     const offer = (boxes) => {
       layer.offer(boxes);
-      finding.remove();
+      if (boxes.length) finding.remove();
+      else finding.textContent = "No thing stands out. Drag a box.";
     };
     regionsOf(example).then(offer, () => (finding.textContent = "Its things cannot be shown. Drag a box."));
   }

@@ -1,9 +1,9 @@
 /** The search for a thing inside pictures. */
 
 import { collectSearch } from "../collections/upkeep.js";
-import { reported } from "../core/actions.js";
+import { reported, withdraw } from "../core/actions.js";
 import { exampleUrl, get } from "../core/api.js";
-import { nextChange, onChange } from "../core/changes.js";
+import { nextChange, onChange, tell } from "../core/changes.js";
 import { emptyState, h, iconButton, show, titles } from "../core/dom.js";
 import { change, libraryLink, redraw } from "../core/router.js";
 import { currentLens } from "../lens/current.js";
@@ -16,10 +16,12 @@ import { Session } from "../search/session.js";
 import { cropLink } from "./address.js";
 import { boxInText, withOutline } from "./boxes.js";
 import { askForCrop } from "./cropper.js";
-import { costInWords, followIndex, indexLine, turnOnButton } from "./index.js";
+import { costInWords, followIndex, indexLine, readIndex, turnOnButton } from "./index.js";
 
 // While the index fills, a search is worth repeating when it has grown by this factor.
 const GROWTH = 1.2;
+const TURNED_OFF = "The search inside pictures was turned off.";
+const GONE = "The picture with this thing was deleted, or was an upload that has expired. If it is in the trash, restoring it brings this search back.";
 
 /** No lens ranks these results, and they may change as the index fills. */
 class ThingSession extends Session {
@@ -28,6 +30,7 @@ class ThingSession extends Session {
   constructor(thing, index, parameters, signal) {
     super(currentLens().name, [thing], {}, filterIn(parameters), signal, orderIn(parameters));
     this.index = index;
+    onChange("regions", () => index.enabled && withdraw(TURNED_OFF), signal);
   }
 
   get isByLens() {
@@ -55,7 +58,16 @@ class ThingSession extends Session {
     const revision = this.libraryState;
     // The server applies its stored marks, so it must first hear of those that were changed.
     await flush();
-    return { ...(await super.search(marked, earlier)), basis: { revision } };
+    return { ...(await super.search(marked, earlier).catch((error) => this.#explain(error))), basis: { revision } };
+  }
+
+  /** Throws the error in the page's words. The server's name a query's id, or a route. */
+  async #explain(error) {
+    if (error.status === 404 && this.isGone) throw new Error(GONE);
+    if (error.status !== 409 || (await readIndex()).enabled) throw error;
+    // This brings the offer to turn it on.
+    tell("activity");
+    throw Object.assign(new Error(TURNED_OFF), { subject: TURNED_OFF });
   }
 }
 
@@ -83,7 +95,7 @@ export async function thingView(root, parameters, signal) {
   if (!index.enabled) return offerIndex(root, index, signal);
   if (parameters.get("inside")) return goToThing(root, parameters, index, signal);
   const thing = parameters.get("thing");
-  const { examples } = await get(`/queries/${encodeURIComponent(thing)}`);
+  const { examples } = await get(`/queries/${encodeURIComponent(thing)}`).catch((error) => Promise.reject(error.status === 404 ? new Error(GONE) : error));
   if (!examples[0]?.box) return signal.aborted || change({ thing: null, query: thing }, { replace: true });
   const session = new ThingSession(thing, index, parameters, signal);
   const [filters] = await Promise.all([filterControls(parameters, signal), session.start()]);

@@ -36,7 +36,7 @@ export function viewerThings({ boxOf, moveBox, zoomTo, isZoomed, search }, signa
     const boxes = await regionsOf(item.id).catch(() => null);
     if (asked !== item) return;
     regions.offer(boxes ?? []);
-    hint.textContent = boxes ? `${CLICK} a thing to find it inside other pictures.` : "Its things cannot be shown. Draw a box.";
+    hint.textContent = boxes?.length ? `${CLICK} a thing to find it inside other pictures.` : `${boxes ? "No thing stands out" : "Its things cannot be shown"}. Draw a box.`;
   }
 
   async function togglePicking() {

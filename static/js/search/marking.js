@@ -147,6 +147,7 @@ export async function marking(root, session, { query, next, toolbar, above, isCo
     const state = savingState();
     const count = (verdict, word) => h("span", { class: "whole" }, `${session.given(verdict).length} ${word}`);
     const counts = [count(true, "right"), ", ", count(false, "wrong"), " · ", h("span", { class: `saving ${state}` }, SAVING[state])];
+    if (session.isGone) return update(tally, h("span", { class: "saving failing" }, "The query was deleted or has expired. Marks are not saved."));
     update(tally, session.marked.length || !["saved", "unkept"].includes(state) ? counts : `Mark results right or wrong${isReadOnly() ? " to refine this search" : ""}.`);
   }
   keepDrawn(["marks", "tick", "regions"], draw, signal);

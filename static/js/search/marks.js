@@ -13,6 +13,8 @@ export class MarkedList {
   takesMarks = true;
   /** Whether the marks are on a thing inside the pictures, and so have boxes. */
   isInside = false;
+  /** Whether the server no longer knows what the marks are about, and so takes none. */
+  isGone = false;
   #target;
   #verdicts = new Map();
   #boxes = new Map();
@@ -59,7 +61,12 @@ export class MarkedList {
 
   async load() {
     const changes = this.#changes;
-    const { verdicts, boxes } = await marksOf(this.#target);
+    const { verdicts, boxes } = await marksOf(this.#target).catch((error) => {
+      this.isGone ||= error.status === 404;
+      tell("marks");
+      throw error;
+    });
+    this.isGone = false;
     // An answer from before a later change is outdated. That change brings another.
     if (changes === this.#changes) [this.#verdicts, this.#boxes] = [verdicts, new Map([...this.#boxes, ...boxes])];
     tell("marks");

@@ -166,6 +166,7 @@ export function markingButtons(session, ...grids) {
   function draw() {
     undo.ariaDisabled = !session.steps.length && session.working !== "refine";
     restWrong.ariaDisabled = !session.unmarked.length;
+    restWrong.hidden = !session.hits.length;
   }
   keepDrawn("marks", draw, session.signal);
   shortcuts({ u: takeBack, "ctrl+z": takeBack, "shift+n": () => restWrong.isConnected && restWrong.click() }, session.signal);
