@@ -43,6 +43,8 @@ def ids_by_own_id(tx: sa.Connection, names: Collection[str]) -> dict[str, int]:
 def stored_query(tx: sa.Connection, public_id: str, fingerprints: Collection[str] = ()) -> queries.Query:
     if query := queries.by_public_id(tx, public_id, fingerprints):
         return query
+    if image_id := queries.image_named_by(public_id):
+        require_images(tx, [image_id])
     raise NotFound(f"The query {public_id!r} is unknown or has expired. Send its picture or its text again.")
 
 

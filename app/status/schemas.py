@@ -39,7 +39,7 @@ class LibraryChange(StrictModel):
 class LibraryFacts(BaseModel):
     id: str = Field(examples=["3f2a9c0d7b6e41c8"], description="Tells apart libraries that share an address.")
     revision: str = Field(examples=["41.7"], description="Opaque. Changes whenever a list of images may.")
-    activity: str = Field(description="Opaque. Changes whenever a lens, a collection or a task's stage does.")
+    activity: str = Field(description="Opaque. Changes with any lens, collection, setting or task's stage.")
     images: int = Field(examples=[1200], description="Those that are `missing` included.")
     missing: int = Field(examples=[3], description="Images whose file is gone or damaged.")
     refused: int = Field(examples=[1], description="Files of imported folders that could not be read.")

@@ -10,7 +10,7 @@ from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.objects import Objects
 from likewise.app.status import schemas
 from likewise.storage.db.base import Database
-from likewise.storage.records import collections, lenses, revisions
+from likewise.storage.records import collections, lenses, revisions, settings
 
 _STAGES = {"queued": "describing", "running": "describing", "waiting": "importing"}
 
@@ -29,7 +29,7 @@ class Status:
         tasks = self.jobs.states()
         with self.database.reading() as tx:
             library_id = revisions.state(tx).library_id
-            rows = lenses.every(tx), collections.every(tx)
+            rows = lenses.every(tx), collections.every(tx), settings.choices(tx)
         stages = [(task.kind, task.lens, task.stage) for task in tasks]
         importing = next((task for task in tasks if task.kind == "watch"), None)
         describing = None

@@ -121,6 +121,11 @@ def name_of_thing(image_id: int, box: Edges) -> str:
     return "-".join(map(str, [image_id, *(round(10_000 * edge) for edge in box)]))
 
 
+def image_named_by(public_id: str) -> int | None:
+    """Reads the image's id out of a `name_of_thing`."""
+    return int(name[1]) if (name := _THING.fullmatch(public_id)) else None
+
+
 def kept(tx: sa.Connection, query: Query) -> int:
     """Gives the id by which other rows can refer to a query, and stores one that is `UNSTORED`."""
     if query.id != UNSTORED:

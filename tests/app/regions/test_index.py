@@ -181,3 +181,9 @@ def test_it_goes_wherever_the_library_goes(
         assert api.get("/marks", query_id=cat) == marks and api.get("/lenses/default")["things"] == 1
         api.upload([scene_with("cat", 13)]), server[0].state.library.jobs.finish("regions")
         assert 13 in look(query_id=cat, k=5)["hits"]
+
+
+def test_open_pages_can_tell_that_it_was_turned_off(scenes, api):
+    before = api.get("/library")["activity"]
+    api.call("PUT", "/regions", json={"enabled": False})
+    assert api.get("/library")["activity"] != before

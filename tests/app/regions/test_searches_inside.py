@@ -202,3 +202,25 @@ def test_the_command_and_exports_tell_the_boxes(scenes, api, command, tmp_path):
     sheet = api.request("POST", "/images/html", json=chosen).text
     assert sheet.count("<rect") == 1 and 'x="10.0%" y="20.0%" width="30.0%" height="60.0%"' in sheet
     assert "left" not in api.request("POST", "/images/csv", json={"ids": [1]}).text
+
+
+def test_a_region_is_searched_without_a_write_and_its_name_outlasts_the_trash(
+    scenes, api, library, look, mark
+):
+    def stored():
+        with library.stores.database.reading() as tx:
+            return tx.exec_driver_sql("SELECT public_id FROM queries").scalars().all()
+
+    offered = api.get("/images/1/regions")["items"][-1]["box"]
+    name = look(crop=offered)["query_id"]
+    assert not stored() and api.get(f"/queries/{name}")["examples"] == [{"image_id": 1, "box": offered}]
+    mark(name, irrelevant=[2])
+    assert api.post("/feedback", query_id=name, relevant=[9])["query_id"] == name and stored() == [name]
+    assert 2 not in (hits := look(crop=offered)["hits"]) and next(iter(hits)) == 9
+
+    api.post("/trash", ids=[1])
+    assert api.refusal("GET", f"/queries/{name}") == (404, "There is no image with id 1.")
+    api.post("/trash/restore", ids=[1])
+    assert api.get("/marks", query_id=name) == {"relevant": [9], "irrelevant": [2]}
+    for mistyped in ("1-5000-0-2500-10000", "1-0-0-1-1", "1-0-0-10001-10000", "01-0-0-5000-5000"):
+        assert api.refusal("POST", "/search", json={"query_id": mistyped})[0] == 404
