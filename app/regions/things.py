@@ -21,7 +21,7 @@ from likewise.app.search.schemas import PictureSearch, SearchBody
 from likewise.features.decoding.decode import Picture, encode_jpeg
 from likewise.features.regions.boxes import is_made_of, overlap, things_in
 from likewise.features.regions.codes import CELLS, FINGERPRINT, SIZE, Regions
-from likewise.features.regions.query import subject_of, thing_among, thing_in
+from likewise.features.regions.query import LOOKS, subject_of, thing_among, thing_in
 from likewise.storage.arrays import Vectors
 from likewise.storage.records import originals, queries
 from likewise.storage.records.feedback import Marks
@@ -77,7 +77,7 @@ class Things:
         """Ranks by a query's things and by marks. A collection may have only the marks."""
         held, examples = self.index.current(), query.examples if query else ()
         verified = {i: box for one in examples for i, box in self._showing(one).items()}
-        return Matcher(held, self._vectors(examples), marks, verified)
+        return Matcher(held, self._vectors(examples).reshape(-1, LOOKS, SIZE), marks, verified)
 
     def _regions_of(self, image_id: int) -> Regions:
         regions = self.index.of_image(image_id)
@@ -148,7 +148,9 @@ class Things:
         with self.queries.database.writing() as tx:
             require_images(tx, [source] if isinstance(source, int) else [])
             query_id, public_id = queries.create(tx)
-            EXAMPLE_VECTORS.put(tx, {queries.add_example(tx, query_id, source, box): {FINGERPRINT: vector}})
+            EXAMPLE_VECTORS.put(
+                tx, {queries.add_example(tx, query_id, source, box): {FINGERPRINT: vector.ravel()}}
+            )
         return public_id
 
     def _vectors(self, examples: tuple[Example, ...]) -> Vectors:
@@ -156,12 +158,14 @@ class Things:
         if examples and examples[0].id == queries.UNSTORED:
             [(_, image_id, box)] = examples
             return as_stored(thing_among(self._regions_of(image_id or 0), box or _WHOLE))[None]
-        load = partial(EXAMPLE_VECTORS.load, owners=[one.id for one in examples], sizes={FINGERPRINT: SIZE})
+        load = partial(
+            EXAMPLE_VECTORS.load, owners=[one.id for one in examples], sizes={FINGERPRINT: LOOKS * SIZE}
+        )
         with self.queries.database.statements() as connection:
             found, vectors = load(connection)
         if not (lacking := [one for one in examples if one.id not in found]):
             return vectors[FINGERPRINT]
-        made = np.array([self._described(self._source(one), one.box or _WHOLE) for one in lacking])
+        made = np.array([self._described(self._source(one), one.box or _WHOLE).ravel() for one in lacking])
         with self.queries.database.writing() as tx:
             EXAMPLE_VECTORS.replace(tx, FINGERPRINT, [one.id for one in lacking], made)
             return load(tx)[1][FINGERPRINT]

@@ -90,7 +90,7 @@ def _nearest(settings: Settings, bodies: Sequence[Body]) -> list[set[int]]:
             thing_among(own, Box(**one["crop"]).edges)
             for own, one in zip(held.read(asked)[1], bodies, strict=True)
         ]
-        directions, ids = held.space.of_things(np.array(things)).T, held.table.alive_ids
+        directions, ids = held.space.of_things(np.array(things)[:, 0]).T, held.table.alive_ids
         parts = np.array_split(ids, len(ids) // 500 + 1)
         scores = np.concatenate(
             [(held.space.of_regions(held.read(part)[1]) @ directions).max(axis=1) for part in parts]

@@ -1,7 +1,7 @@
-"""Describes the thing that a search looks for, as a vector that regions are compared with.
+"""Describes the thing that a search looks for, by vectors that regions are compared with.
 
-A token changes with the size at which a thing is seen, and with what is around it. The vector is therefore a
-mean over several views, and a packshot, which has no surroundings, is given some.
+A token changes with the size at which a thing is seen, and with what is around it. So a box is seen through
+several windows. A packshot has no surroundings, and gets a second vector for how it looks from afar.
 """
 
 import numpy as np
@@ -19,8 +19,11 @@ from likewise.features.regions.codes import CELLS, Floats, Regions, colours_in, 
 
 Edges = tuple[float, float, float, float]
 
-# For each view: the share of its side that the box takes, its side in pixels, and its weight.
-_VIEWS = ((0.6, REGIONS_SIDE, 1.0), (0.5, WHOLE_SIDE, 0.3))
+LOOKS = 2
+"""A thing has so many rows of the length `SIZE`: as it is, and from afar. The second may be zeros."""
+
+# For each window: the share of its side that the box takes, its side in pixels, and its weight.
+_WINDOWS = ((0.6, REGIONS_SIDE, 1.0), (0.5, WHOLE_SIDE, 0.3))
 _GREY = (124, 116, 104)  # the mean of the pictures that the network knows
 _SHARPNESS = 10  # Two tokens are alike by exp(sharpness · (cosine − 1)).
 _LEFT_OUT = 0.005  # the share of a mask beyond each edge of its box
@@ -29,7 +32,6 @@ _PLAIN_SHARE, _PLAIN_WITHIN = 0.7, 12  # so much of a plain border lies so near 
 _WHOLE_PRODUCT = 0.6  # the overlap of a box with the product's own
 _STAGES = {"astronaut.png": (0.2, 0.25, 0.3, 0.35), "china.jpg": (0.35, 0.3, 0.25, 0.2)}  # with sizes
 _PLACES = ((0.28, 0.28), (0.72, 0.72), (0.72, 0.28), (0.28, 0.72))
-_UNSTAGED = 0.7  # the weight of the packshot as it is, beside 1 for the stages
 _BACKDROP = 0.2  # how much of what is around the product is taken off
 # A packshot shows one product in its true colours. A box in a scene often means a kind of thing.
 _TRUE_COLOURS = 6
@@ -42,21 +44,25 @@ def subject_of(pixels: Pixels) -> Edges:
 
 
 def thing_in(pixels: Pixels, box: Edges) -> Floats:
-    """Describes what is in a box, as a vector of the length `SIZE`. Raises `ModelUnavailable`."""
+    """Describes what is in a box. Raises `ModelUnavailable`."""
     if _has_plain_border(pixels) and overlap(box, _box_of(mask := foreground(pixels))) >= _WHOLE_PRODUCT:
         return _product(pixels, mask)
     seen = _in_box(tokens_of(pixels), box)
-    for share, side, weight in _VIEWS:
+    for share, side, weight in _WINDOWS:
         window, box_there = _window(pixels, box, share)
         seen += weight * _in_box(tokens_of(window, side), box_there)
     part = Image.fromarray(pixels).resize((CELLS * 4,) * 2, box=_in_pixels(box, pixels))
-    return np.concatenate([spread(unit(seen)), unit(np.sqrt(colours_of(np.asarray(part)).mean(axis=0)))])
+    return _as_it_is(spread(unit(seen)), unit(np.sqrt(colours_of(np.asarray(part)).mean(axis=0))))
 
 
 def thing_among(regions: Regions, box: Edges) -> Floats:
     """Does as `thing_in` from a picture's stored regions, which takes no network."""
     weights = weights_under(regions, box)
-    return np.concatenate([unit(weights @ seen_in(regions)), unit(weights @ colours_in(regions))])
+    return _as_it_is(unit(weights @ seen_in(regions)), unit(weights @ colours_in(regions)))
+
+
+def _as_it_is(seen: Floats, colours: Floats) -> Floats:
+    return np.pad(np.concatenate([seen, colours])[None], ((0, LOOKS - 1), (0, 0)))
 
 
 def _in_box(tokens: Floats, box: Edges) -> Floats:
@@ -110,7 +116,9 @@ def _product(pixels: Pixels, mask: Mask) -> Floats:
             cover.paste(small.getchannel("A"), place)
         staged += _apart(np.asarray(stage), cover)
     colours = unit(np.sqrt(_in_cells(opacity) ** 3 @ colours_of(pixels)))
-    return np.concatenate([spread(unit(_UNSTAGED * plain + unit(staged))), _TRUE_COLOURS * colours])
+    return np.array(
+        [np.concatenate([spread(unit(seen)), _TRUE_COLOURS * colours]) for seen in (plain, staged)]
+    )
 
 
 def _apart(pixels: Pixels, opacity: Image.Image) -> Floats:
