@@ -26,6 +26,8 @@ from tests.robustness.steps import stocked
 SCHEMA = schemathesis.openapi.from_dict(create_app(None).openapi())
 OPERATIONS = {result.ok().label: result.ok() for result in SCHEMA.get_all_operations()}
 QUERY_FIELDS = {"image_id", "query_id", "external_id", "examples"}
+# Made-up values of these give no HTTP request at all, and uvicorn refuses that before any route sees it.
+FRAMING = {"content-length", "transfer-encoding"}
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
 
@@ -124,6 +126,8 @@ def test_an_operation_conforms_to_the_schema(opened, tmp_path, stock, label):
             setattr(case, part, made_real(getattr(case, part), real, data.draw))
         if label in ("POST /api/v1/search", "POST /api/v1/feedback"):
             case.body = with_one_query(case.body, real, data.draw)
+        for name in [name for name in case.headers or () if name.lower() in FRAMING]:
+            del case.headers[name]
         reply = case.call_and_validate(str(api.http.base_url), session, checks=CHECKS, timeout=120)
         statuses.add(reply.status_code)
 
