@@ -90,7 +90,7 @@ class Things:
                     return query
         source = self.queries.source_of(query)
         box = box and self._as_marked(source, box)
-        if box and isinstance(source, int) and self._offered_by(source, box) is not None:
+        if box and isinstance(source, int) and self._regions_making(source, box) is not None:
             return queries.name_of_thing(source, box)
         return self._stored(source, *self._seen(self._decoded(source, box), source, box))
 
@@ -113,12 +113,10 @@ class Things:
         nearest = max(earlier, key=lambda one: float(overlap(one, box)), default=box)
         return nearest if overlap(nearest, box) >= _SAME_BOX else box
 
-    def _offered_by(self, source: int | bytes, box: Edges) -> Vectors | None:
-        """Describes a thing without the network, if its box is made of a library image's regions."""
+    def _regions_making(self, source: int | bytes, box: Edges) -> Regions | None:
+        """Gives a library image's regions if the box is made of them, which spares its thing the network."""
         regions = self.index.of_image(source) if isinstance(source, int) else None
-        if regions is None or box == _WHOLE or not is_made_of(regions, box):
-            return None
-        return as_stored(thing_among(regions, box))
+        return regions if regions is not None and box != _WHOLE and is_made_of(regions, box) else None
 
     def _decoded(self, source: int | bytes, box: Edges | None) -> Picture:
         """Reads a library image or a file, as large as the box calls for."""
@@ -171,8 +169,9 @@ class Things:
             return load(tx)[1][FINGERPRINT]
 
     def _described(self, source: int | bytes, box: Edges) -> Vectors:
-        offered = self._offered_by(source, box)
-        return as_stored(thing_in(self._decoded(source, box).pixels, box)) if offered is None else offered
+        if (regions := self._regions_making(source, box)) is not None:
+            return as_stored(thing_among(regions, box))
+        return as_stored(thing_in(self._decoded(source, box).pixels, box))
 
     def _source(self, example: Example) -> int | bytes:
         with self.queries.database.statements() as connection:
