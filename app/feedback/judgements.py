@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from likewise.app.common.errors import InvalidRequest, NotFound, ServiceError
-from likewise.app.common.lookups import boxes_of, lens_named, require_consistent, require_images
+from likewise.app.common.lookups import boxes_of, lens_named, require_consistent, require_images, stored_query
 from likewise.app.common.schemas import Box, Page
 from likewise.app.common.text import listed
 from likewise.app.feedback.corrections import WHOLE, note, note_marks
@@ -70,8 +70,11 @@ class Judgements:
         """Searches again, to guess what was passed over. A failure must not cost the feedback."""
         request = SearchBody.model_construct(lens=body.lens, k=_GUESS_WITHIN)
         try:
-            ranking = self.search.run(request, query=query)
-            return [] if ranking.is_inside else [hit.id for hit in ranking.items]
+            if isinstance(query, str):
+                with self.database.statements() as connection:
+                    if stored_query(connection, query).is_inside:  # The guess is for the lens alone.
+                        return []
+            return [hit.id for hit in self.search.run(request, query=query).items]
         except ServiceError:
             return []
         except Exception:

@@ -67,7 +67,6 @@ class Ranking:
     rate_aspects: Callable[[Sequence[int]], list[dict[str, float]]] = field(compare=False, repr=False)
     read_partners: Callable[[list[images.Brief]], dict[int, Partner]] = field(compare=False, repr=False)
     total: int | None = None  # of the hits that were sorted by date
-    is_inside: bool = False
 
     def aspects_of_hits(self) -> list[dict[str, float]]:
         """Tells how close each hit is in each aspect. Callers that need only the order spare that work."""
@@ -208,7 +207,6 @@ class Search:
             mix=None,
             rate_aspects=lambda ids: [{} for _ in ids],
             read_partners=self._partners,
-            is_inside=True,
         )
 
     def _run_by_date(self, body: SearchBody, query: Query | None) -> Ranking:
