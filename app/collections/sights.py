@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import sqlalchemy as sa
-
 from likewise.app.common.schemas import Box
 from likewise.app.lenses.views import Views
 from likewise.app.regions.matcher import Matcher
@@ -69,11 +67,6 @@ def sight_of(collection: Collection, views: Views, things: Things) -> Sight:
 def matches_of(things: Things, collection: Collection) -> Matches:
     """Looks for the thing of the collection's query and marks. Refuses while the index of regions is off."""
     with things.queries.database.reading() as tx:
-        marks, query = _marks(tx, collection), queries.by_ids(tx, [collection.query_id or 0])
+        marks = Marks.of(collections.marks(tx, collection.id), collections.boxes(tx, collection.id))
+        query = queries.by_ids(tx, [collection.query_id or 0])
     return Matches(things.matcher(query.get(collection.query_id or 0), marks), marks.boxes)
-
-
-def _marks(tx: sa.Connection, collection: Collection) -> Marks:
-    return Marks([], []).changed(
-        collections.marks(tx, collection.id), boxes=collections.boxes(tx, collection.id)
-    )

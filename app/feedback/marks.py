@@ -53,7 +53,7 @@ class MarksByQuery:
             note_marks(tx, lens.id, query_ids, changes, judgements)
             new = {one.id: corrected(one.marks, changes, boxes) for one in judgements}
             if not judgements:
-                first = Marks([], []).changed(added, shown, boxes)
+                first = Marks.of(added, boxes, shown)
                 feedback.add(tx, lens.id, query_ids, first, change.revision)
             elif added:
                 last = judgements[-1]

@@ -51,5 +51,5 @@ def matcher_for(
         raise InvalidRequest("A search inside pictures takes no `aspects`.")
     boxes = boxes_of(body.boxes, marks, is_inside=True)
     earlier = judgements_of(view, query) if body.metric_version != 0 else []
-    said = Marks([], []).changed(feedback.verdicts(earlier) | marks, boxes=feedback.boxes(earlier) | boxes)
+    said = Marks.of(feedback.verdicts(earlier) | marks, feedback.boxes(earlier) | boxes)
     return inside.matcher(query, said)

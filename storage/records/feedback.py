@@ -38,6 +38,10 @@ class Marks:
     guessed_shown: Sequence[int] = ()  # for learning alone
     boxes: Boxes = field(default_factory=dict)  # of those marks that have one
 
+    @staticmethod
+    def of(verdicts: Mapping[int, bool | None], boxes: Boxes, shown: Sequence[int] = ()) -> "Marks":
+        return Marks([], []).changed(verdicts, shown, boxes)
+
     def changed(
         self,
         verdicts: Mapping[int, bool | None],
