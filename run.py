@@ -5,7 +5,7 @@ python3 run.py serve --demo     or any other likewise command
 python3 run.py test             the quick tests
 python3 run.py test --all       also the slow tests, or those alone with --slow; other arguments go to pytest
 python3 run.py lint             the Python linters
-python3 run.py install heic     optional extras: heic, jxl, raw, neural, gpu, cluster
+python3 run.py install heic     optional extras: heic, jxl, raw, video, neural, gpu, cluster
 """
 
 from __future__ import annotations  # An old Python must get as far as being told so.
@@ -23,7 +23,7 @@ from typing import NoReturn, TextIO
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
-EXTRAS = {"cluster", "gpu", "heic", "jxl", "neural", "raw"}
+EXTRAS = {"cluster", "gpu", "heic", "jxl", "neural", "raw", "video"}
 STAMP = ENVIRONMENT / "likewise-installed"
 
 

@@ -33,7 +33,7 @@ def analyse(
 ) -> Analysis:
     """Decodes a file with these `options`, and analyses it."""
     picture = decode(content, **options)
-    return replace(_analyses([picture], descriptors)[0], pixels=picture.pixels if with_pixels else None)
+    return replace(analyses_of([picture], descriptors)[0], pixels=picture.pixels if with_pixels else None)
 
 
 def analyse_all(contents: list[bytes], descriptors: Collection[str], memory: int) -> list[Analysis | None]:
@@ -42,11 +42,11 @@ def analyse_all(contents: list[bytes], descriptors: Collection[str], memory: int
     for place, content in enumerate(contents):
         with suppress(UndecodableImage):
             pictures[place] = decode(content, memory=memory)
-    analyses = dict(zip(pictures, _analyses(list(pictures.values()), descriptors), strict=True))
+    analyses = dict(zip(pictures, analyses_of(list(pictures.values()), descriptors), strict=True))
     return [analyses.get(place) for place in range(len(contents))]
 
 
-def _analyses(pictures: list[Picture], descriptors: Collection[str]) -> list[Analysis]:
+def analyses_of(pictures: list[Picture], descriptors: Collection[str]) -> list[Analysis]:
     """Runs each step for all pictures in turn, while its code is in the processor's caches."""
     pixels = [picture.pixels for picture in pictures]
     thumbnails = list(map(encode_jpeg, pixels))

@@ -53,6 +53,9 @@ def how_to_install(extra: str) -> str:
     return f'run `pip install ".[{extra}]"` or `python3 run.py install {extra}` in the likewise checkout'
 
 
+NEEDS_PYAV = f"videos need an optional decoder: {how_to_install('video')}"
+
+
 def optional_module(name: str, *, extra: str, format_name: str) -> Any:
     """Imports an extra's module, even one that was installed after this process started."""
     importlib.invalidate_caches()
@@ -64,3 +67,7 @@ def optional_module(name: str, *, extra: str, format_name: str) -> Any:
 
 class UnusableModel(FeatureError):
     """An ONNX file, or the preprocessing that goes with it, gives no vector for a picture."""
+
+
+class FileUnreadable(UndecodableImage):
+    """The file could not be opened or read this time, whatever it holds."""

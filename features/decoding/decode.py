@@ -5,7 +5,8 @@ Decoder subprocesses import this module, so it may depend on codecs and numpy on
 
 import io
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -54,27 +55,41 @@ def decode(
 
     Raises `UndecodableImage`: as `NeedsMemory`, and before spending them, if `memory` bytes will not do.
     """
+    file_format, request = format_of(content), DecodeRequest(side, crop, memory)
+    with as_refusals(file_format.name):
+        frame = file_format.read(content, request)
+        return picture_of(frame, request, file_format.name, file_format.media_type, turn)
+
+
+@contextmanager
+def as_refusals(format_name: str) -> Iterator[None]:
+    """Raises whatever goes wrong in reading a file as an `UndecodableImage` that names the cause."""
     # Pillow warns of flaws that a viewer passes over. `catch_warnings` is not safe among threads.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow has checks of its own, which refuse at twice this.
-    file_format, request = format_of(content), DecodeRequest(side, crop, memory)
     try:
-        frame = file_format.read(content, request)
-        pixels = _shown(frame, request, composed(frame.turn, turn))
+        yield
     except UndecodableImage:
         raise
     except (MemoryError, Image.DecompressionBombError) as error:
         raise UndecodableImage("too many pixels to hold in memory") from error
     except Exception as error:  # The parsers raise nearly every built-in type on damaged input.
         if isinstance(error, NotImplementedError) or str(error).lower().startswith("unsupported"):
-            raise UnsupportedImage(file_format.name, str(error).strip()) from error
-        raise UndecodableImage(f"truncated or damaged {file_format.name} file") from error
+            raise UnsupportedImage(format_name, str(error).strip()) from error
+        raise UndecodableImage(f"truncated or damaged {format_name} file") from error
+
+
+def picture_of(
+    frame: Frame, request: DecodeRequest, format_name: str, media_type: str, turn: int = UPRIGHT
+) -> Picture:
+    """Reduces a loaded frame, and shows it upright and then after `turn`."""
+    pixels = _shown(frame, request, composed(frame.turn, turn))
     width, height = stretched(frame.size, frame.pixel_aspect)
     if swaps_axes(composed(frame.turn, turn)):
         width, height = height, width
     own = composed(frame.applied, frame.turn)  # the file's orientation, which a sidecar's takes the place of
     facts = replace(frame.facts, orientation=None if own == UPRIGHT else own)
-    return Picture(pixels, width, height, file_format.name, file_format.media_type, facts)
+    return Picture(pixels, width, height, format_name, media_type, facts)
 
 
 def checked_pixels(pixels: Pixels) -> Pixels:

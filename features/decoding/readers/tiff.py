@@ -4,7 +4,7 @@ import io
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,22 @@ def read_tiff(content: bytes, request: DecodeRequest) -> Frame:
     if suits_pillow:
         return frames.read_with(TiffImageFile, content, request, _resizable)
     return replace(_read_with_tifffile(content, request), facts=tiff_facts(content))
+
+
+def read_tiff_page(file: BinaryIO, directory: int, request: DecodeRequest) -> Frame:
+    """Reads one page of a file that need not fit in memory."""
+    file.seek(0)
+    image = None
+    with suppress(SyntaxError, OSError, ValueError):
+        (opened := TiffImageFile(file)).seek(directory)
+        image = opened if _suits_pillow(opened) else None
+    if image:
+        return frames.frame_of(image, request, _resizable)
+    import tifffile
+
+    byte_size = file.seek(0, io.SEEK_END)
+    with tifffile.TiffFile(file, offset=0) as tiff:
+        return _read_page(tiff.pages[directory].aspage(), byte_size, request)
 
 
 def _suits_pillow(image: TiffImageFile) -> bool:
@@ -77,26 +93,26 @@ def _read_with_tifffile(content: bytes, request: DecodeRequest) -> Frame:
     import tifffile  # Few files need it, and every decoder process would pay for loading it.
 
     with tifffile.TiffFile(io.BytesIO(content)) as file:
-        first = _read_page(file.pages.first, content, request)
+        first = _read_page(file.pages.first, len(content), request)
         if not frames.is_blank(first.image, is_page=True):
             return first
         pages: Any = enumerate(islice(file.pages, 1, frames.MOST_FRAMES), 1)
         pages = ((number, page) for number, page in pages if not page.subfiletype & frames.PREVIEW_OR_MASK)
-        pictures = ((number, _read_page(page, content, request).image) for number, page in pages)
+        pictures = ((number, _read_page(page, len(content), request).image) for number, page in pages)
         number = frames.shown_frame(pictures, are_pages=True)
-        return _read_page(file.pages[number], content, request) if number else first
+        return _read_page(file.pages[number], len(content), request) if number else first
 
 
-def _read_page(page: Any, content: bytes, request: DecodeRequest) -> Frame:
+def _read_page(page: Any, byte_size: int, request: DecodeRequest) -> Frame:
     size = page.imagewidth, page.imagelength
     check_pixel_count(*size)
     ends = [start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)]
-    if max(ends) > len(content) or not all(size):
+    if max(ends) > byte_size or not all(size):
         raise EOFError
     _check_layout(page)
     # All samples, a strip or tile while it is unpacked, and the way of the shown ones to 8 bits.
     shown = min(page.samplesperpixel, _CHANNELS[page.photometric] + 1)
-    unpacking = 3 * np.prod(page.chunks, dtype=float) * page.dtype.itemsize + len(content)
+    unpacking = 3 * np.prod(page.chunks, dtype=float) * page.dtype.itemsize + sum(page.databytecounts)
     scaling = (shown * (7 if page.dtype.itemsize > 1 else 1) + 12) * size[0] * size[1]
     request.afford(page.nbytes + max(unpacking, scaling) + request.bytes_to_reduce(*size))
     planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes × height × width × samples
