@@ -30,7 +30,7 @@ from likewise.app.images.trash import Trash
 from likewise.app.ingest.folders.known_files import KnownFiles
 from likewise.app.ingest.folders.sync import FolderImport
 from likewise.app.ingest.rereading import Rereader
-from likewise.app.ingest.tasks import ImportBatch, Reread, Watch
+from likewise.app.ingest.tasks import ImportBatch, ReadSources, Reread, Watch
 from likewise.app.ingest.uploads import Uploads
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.adaptation import Adaptation
@@ -98,7 +98,7 @@ class Library:
         self.folders = FolderImport(stores, analyser, self.trash, rereader, jobs, self.lenses)
         self.known_files = KnownFiles(database, self.folders, cache)
         self.watch = Watch(replace(self.folders, defers_networks=True))
-        jobs.add(ImportBatch(self.folders, views), self.watch, Reread(rereader))
+        jobs.add(ImportBatch(self.folders, views), self.watch, ReadSources(self.watch), Reread(rereader))
 
         # Copies
         self.queries = Queries(database, analyser, files)

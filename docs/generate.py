@@ -42,7 +42,7 @@ def _routes() -> Iterator[str]:
     def type_of(field: Schema) -> str:
         if "$ref" in field:
             name = field["$ref"].rpartition("/")[2]
-            if re.match("Page|Items", name):
+            if re.match("(Page|Items)_", name):
                 shape = "a page" if name.startswith("Page") else "`items`"
                 return f"{shape}: {type_of(types[name]['properties']['items'])}"
             named.add(name)

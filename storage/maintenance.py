@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from likewise.storage.db import tables
 from likewise.storage.db.base import Database
 from likewise.storage.db.tables import images, trash
-from likewise.storage.records import revisions
+from likewise.storage.records import revisions, sources
 
 # Parents come first. The others are the target's own.
 COPIED = [
@@ -35,7 +35,10 @@ def database_faults(tx: sa.Connection) -> list[str]:
 
 def hashes(tx: sa.Connection, *, uploaded: bool = False) -> set[str]:
     """Returns those of all images, the trash's too, or only of the originals that the library must hold."""
-    selects = (sa.select(t.c.sha256).where(t.c.uploaded if uploaded else sa.true()) for t in (images, trash))
+    selects = (
+        sa.select(t.c.sha256).where(t.c.uploaded & sources.is_a_file(t) if uploaded else sa.true())
+        for t in (images, trash)
+    )
     return set(tx.scalars(sa.union_all(*selects)))
 
 

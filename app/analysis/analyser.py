@@ -1,5 +1,6 @@
 """Turns a file's bytes into its thumbnail and raw vectors, on all cores."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -41,6 +42,8 @@ class Analyser:
         self._look_ahead = 8 * decoders
         # Waits until a file of a given size may be read into memory. A thread holds one at a time.
         self.holding = Budget(_FILE_BYTES_IN_FLIGHT).holding
+        # Held by a server while it reads a stretch of a video, so that a decoder stays free for pictures.
+        self.long_work = threading.Semaphore(max(decoders - 1, 1))
 
     def analyse(self, content: bytes, descriptors: Collection[str], **options: Any) -> Analysis:
         """Analyses a file, or raises `UndecodableImage`. A descriptor without its model is left out."""

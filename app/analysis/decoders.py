@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from likewise.app.analysis.children import Channel, Child
@@ -20,7 +21,7 @@ _TIMEOUT_SECONDS = 120
 _IDLE_SECONDS = 3.0
 
 T = TypeVar("T")
-Content = bytes | list[bytes]
+Content = bytes | list[bytes] | Path  # A file that is too large for memory is opened by the decoder.
 
 
 class Decoders:
@@ -42,7 +43,8 @@ class Decoders:
     def decode(self, content: bytes, **options: Any) -> Picture: ...
     def decode(self, content: Content, *, work: Callable[..., Any] = decode_here, **options: Any) -> Any:
         """Decodes, or runs other `work` that takes `memory`, once a decoder and that memory are free."""
-        byte_count = sum(map(len, content)) if isinstance(content, list) else len(content)
+        held = [] if isinstance(content, Path) else content if isinstance(content, list) else [content]
+        byte_count = sum(map(len, held))
         overhead = PROCESS_BYTES + 2 * byte_count  # Both processes hold the file.
         memory = ORDINARY_BYTES
         while True:

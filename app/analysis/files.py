@@ -1,18 +1,21 @@
 """Reads the bytes of an image: its original, wherever that lies, and its thumbnail."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import BinaryIO
+from pathlib import Path
+from typing import Any, BinaryIO
 
 from likewise.app.analysis.analyser import Analyser
 from likewise.app.common.errors import NotFound
 from likewise.app.common.lookups import image_with_id
 from likewise.app.common.stores import Stores
-from likewise.app.common.text import clean
+from likewise.app.common.text import clean, sentence
 from likewise.features.decoding.decode import encode_jpeg, turned_jpeg
-from likewise.features.errors import NeedsMemory
-from likewise.storage.blobs.base import content_hash
+from likewise.features.errors import FileUnreadable, MissingDecoder, NeedsMemory
+from likewise.features.sources.formats import format_named
+from likewise.features.sources.reading import still
+from likewise.storage.blobs.base import content_hash, file_hash
 from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import locations
 from likewise.storage.records.images import Image
@@ -30,42 +33,66 @@ class ImageFiles:
     analyser: Analyser
 
     def open_original(self, image_id: int, preferred: Location | None = None) -> tuple[Image, BinaryIO]:
-        """Opens the original, in the store or in its folder. The caller closes the file."""
+        """Opens the original, in the store or in its folder. The caller closes the file.
+
+        That of a shot or a page is the whole video or document.
+        """
+        image, file, places = self._with_file(image_id)
+        places.sort(key=lambda place: place != preferred)
+        if image.source_id:
+            return image, _opened(file, self._path_among(file, places))
+        return image, self._open_among(file, places)
+
+    def source_path(self, image_id: int) -> tuple[Image, Path]:
+        """Finds an image's original as a local file, which for one in an object store is a copy."""
+        image, file, places = self._with_file(image_id)
+        return image, self._path_among(file, places)
+
+    def _with_file(self, image_id: int) -> tuple[Image, Image, list[Location]]:
+        """Reads an image, the one that stands for its file, and that one's locations."""
         with self.stores.database.reading() as tx:
             image = image_with_id(tx, image_id)
-            places = sorted(locations.of_image(tx, image_id), key=lambda place: place != preferred)
-        return image, self.open_among(image, places)
+            file = image if image.file_id == image.id else image_with_id(tx, image.file_id)
+            return image, file, locations.of_image(tx, file.id)
 
-    def open_among(self, image: Image | Trashed, places: Iterable[Location]) -> BinaryIO:
-        if image.uploaded:
-            try:
-                with suppress(BlobMissing):
-                    return self.stores.originals.open(image.sha256)
-            except OSError as error:
-                fault = f"Image {image.id}'s original cannot be read: {error.strerror}."
-                raise StorageError(fault) from error
-        for place in places:
-            with suppress(OSError):
-                path = place.path
-                status = path.stat()
-                untouched = (status.st_size, status.st_mtime_ns) == (place.byte_size, place.modified_ns)
-                same_size = status.st_size == image.byte_size
-                if untouched or (same_size and content_hash(path.read_bytes()) == image.sha256):
-                    return path.open("rb")
-        if image.uploaded:
-            raise NotFound(f"The original of image {image.id} is lost. Upload the file again.")
-        raise NotFound(
-            f"The file of image {image.id} has moved, has changed or is offline. Import its folder again."
-        )
+    def _open_among(self, file: Image | Trashed, places: Iterable[Location]) -> BinaryIO:
+        if file.uploaded:
+            with suppress(BlobMissing), _as_storage_error(file):
+                return self.stores.originals.open(file.sha256)
+        return _opened(file, _intact_path(file, places))
+
+    def _path_among(self, file: Image | Trashed, places: Iterable[Location]) -> Path:
+        if file.uploaded:
+            with suppress(BlobMissing), _as_storage_error(file):
+                return self.stores.originals.path_of(file.sha256)
+        return _intact_path(file, places)
+
+    def picture_among(
+        self, file: Image | Trashed, places: Iterable[Location], format_name: str, within: Any
+    ) -> bytes:
+        """Reads a picture's file, or makes one of the shot or the page that is `within` a source."""
+        if within is None:
+            with self._open_among(file, places) as opened:
+                return opened.read()
+        path, file_format = self._path_among(file, places), format_named(format_name)
+        try:
+            return self.analyser.decoders.decode(path, work=still, file_format=file_format, within=within)
+        except (FileUnreadable, MissingDecoder) as error:
+            raise NotFound(f"The file of image {file.id} cannot be read. {sentence(error)}") from None
 
     def path_of(self, image_id: int) -> str | None:
         """Returns an imported image's path, for someone at the machine itself. No route shows it."""
-        with self.stores.database.reading() as tx:
-            return next((clean(str(place.path)) for place in locations.of_image(tx, image_id)), None)
+        with suppress(NotFound):
+            return next((clean(str(place.path)) for place in self._with_file(image_id)[2]), None)
+        return None
 
     def original(self, image_id: int) -> bytes:
-        with self.open_original(image_id)[1] as file:
-            return file.read()
+        """Gives the image's picture as a file: its original, or a still of its shot or page."""
+        return self.with_original(image_id)[1]
+
+    def with_original(self, image_id: int) -> tuple[Image, bytes]:
+        image, file, places = self._with_file(image_id)
+        return image, self.picture_among(file, places, image.format, image.within)
 
     def best_available(self, image_id: int) -> bytes:
         """Reads the original, or the thumbnail while that is offline. Both are shown after `turn_of`."""
@@ -74,6 +101,14 @@ class ImageFiles:
         except NotFound:
             return self._stored_thumbnail(image_id)[1]
 
+    def for_describing(self, image_id: int) -> tuple[bytes, str]:
+        """Gives `best_available`, and a hash that is the image's own only if that is its original."""
+        try:
+            image, content = self.with_original(image_id)
+        except NotFound:
+            return self._stored_thumbnail(image_id)[1], ""
+        return content, image.sha256 if image.source_id else content_hash(content)
+
     def turn_of(self, image_id: int) -> int:
         """Returns the turn with which to decode the image's file, as its sidecar asks."""
         with self.stores.database.reading() as tx:
@@ -81,15 +116,16 @@ class ImageFiles:
 
     def preview(self, image_id: int) -> bytes | None:
         """Makes a JPEG that fills a screen, or None while the original is offline."""
-        try:
-            image, file = self.open_original(image_id)
-        except NotFound:
-            return None
+        with self.stores.database.reading() as tx:
+            image = image_with_id(tx, image_id)
         # A panorama or a long screenshot gets a longer side, so that it can be read.
         short, long = sorted((image.width, image.height))
         side = min(max(_PREVIEW_SIDE, round(_PREVIEW_SHORT_SIDE * long / short)), _LONGEST_PREVIEW)
-        with file, self.analyser.holding(image.byte_size):
-            content = file.read()
+        with self.analyser.holding(image.picture_bytes):
+            try:
+                content = self.original(image_id)
+            except NotFound:
+                return None
             try:
                 picture = self.analyser.decoders.decode(content, side=side, turn=image.turn)
             except NeedsMemory:
@@ -104,13 +140,46 @@ class ImageFiles:
     def _stored_thumbnail(self, image_id: int) -> tuple[Image, bytes]:
         with self.stores.database.reading() as tx:
             image = image_with_id(tx, image_id)
-        return image, self.cached_thumbnail(image.sha256, lambda: self.open_original(image_id)[1])
+        return image, self.cached_thumbnail(image.sha256, lambda: self.original(image_id))
 
-    def cached_thumbnail(self, sha256: str, open_original: Callable[[], BinaryIO]) -> bytes:
+    def cached_thumbnail(self, sha256: str, original: Callable[[], bytes]) -> bytes:
         with suppress(BlobMissing), self.stores.thumbnails.open(sha256) as file:
             return file.read()
-        with open_original() as file:
-            made = encode_jpeg(self.analyser.decoders.decode(file.read()).pixels)
+        made = encode_jpeg(self.analyser.decoders.decode(original()).pixels)
         with suppress(StorageError):
             self.stores.thumbnails.put(sha256, made)
         return made
+
+
+def _intact_path(file: Image | Trashed, places: Iterable[Location]) -> Path:
+    for place in places:
+        with suppress(OSError):
+            status = place.path.stat()
+            untouched = (status.st_size, status.st_mtime_ns) == (place.byte_size, place.modified_ns)
+            if untouched or status.st_size == file.byte_size:
+                with place.path.open("rb") as opened:
+                    if untouched or file_hash(opened) == file.sha256:
+                        return place.path
+    raise _not_found(file)
+
+
+def _opened(file: Image | Trashed, path: Path) -> BinaryIO:
+    with _as_storage_error(file), suppress(FileNotFoundError):
+        return path.open("rb")
+    raise _not_found(file)
+
+
+def _not_found(file: Image | Trashed) -> NotFound:
+    if file.uploaded:
+        return NotFound(f"The original of image {file.id} is lost. Upload the file again.")
+    return NotFound(
+        f"The file of image {file.id} has moved, has changed or is offline. Import its folder again."
+    )
+
+
+@contextmanager
+def _as_storage_error(file: Image | Trashed) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"Image {file.id}'s original cannot be read: {error.strerror}.") from error

@@ -115,6 +115,7 @@ def serve(
             library.jobs.start()
         elif folder:
             library.jobs.start_task("watch")
+            library.jobs.start_task("sources")
         config = uvicorn.Config(
             create_app(library, access),
             log_config=None,

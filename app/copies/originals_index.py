@@ -1,7 +1,8 @@
 """Builds the index of originals, keeps this process's copy in sync, and searches it. It needs OpenCV."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -12,6 +13,7 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.errors import NotFound
 from likewise.app.common.schemas import Box, thumbnail_path
 from likewise.app.copies.schemas import Match
+from likewise.app.images.sources import source_of
 from likewise.app.jobs.task import Postponed, Run
 from likewise.features.box import Box as Crop
 from likewise.features.decoding.decode import SIDE, Picture
@@ -33,6 +35,7 @@ _BATCH = 32
 _FOR_THE_VOCABULARY = 150
 _MOST_EDITS = 3  # noted for one image, so that a long series does not list every pair
 _LEAST_CONFIDENCE = 0.93  # Nobody asked about these pictures, so it takes more than in a search.
+_DOUBT = 8  # as a power of the confidence: a tenth less of that weighs as half of the shared area
 _BLANK = np.zeros((1, 1), np.uint8)
 _ROWS_AT_ONCE = 4_096
 _SPARE_ENTRIES = 1_000
@@ -78,8 +81,7 @@ class OriginalsIndex:
         found = finder.find(query, of_query(query), FOR_A_QUERY) or self._by_sketch(finder, picture, query)
         with self._database.statements() as connection:
             briefs = images.briefs(connection, list(found))
-        best_first = sorted(briefs, key=lambda image_id: (-found[image_id].confidence, image_id))
-        return [_match(briefs[image_id], found[image_id]) for image_id in best_first]
+        return [_match(image, found[image.id]) for image in _best_first(briefs.values(), found)]
 
     def showing(self, thumbnail: bytes, box: Edges) -> dict[int, Edges]:
         """Finds the images that surely show what is printed in a box of a thumbnail, and its box in each."""
@@ -182,13 +184,35 @@ def _grey(content: bytes) -> Grey | None:
     return None if pixels is None else np.asarray(pixels, np.uint8)
 
 
+def _best_first(
+    found: Collection[images.Brief], overlaps: dict[int, alignment.Overlap]
+) -> list[images.Brief]:
+    """Sorts by confidence. The shots or pages of one file stand together, by how much they share."""
+    surest = defaultdict[int, float](float)
+    for image in found:
+        file_id = image.source_id or image.id
+        surest[file_id] = max(surest[file_id], overlaps[image.id].confidence)
+
+    def rank(image: images.Brief) -> tuple[float, int, float, int]:
+        overlap, file_id = overlaps[image.id], image.source_id or image.id
+        shared = cv2.contourArea(overlap.in_query) * cv2.contourArea(overlap.in_image)
+        return -surest[file_id], file_id, -shared * overlap.confidence**_DOUBT, image.id
+
+    return sorted(found, key=rank)
+
+
 def _match(image: images.Brief, overlap: alignment.Overlap) -> Match:
     facts = image._asdict() | vars(overlap)
     for whose, outline in (("query", overlap.in_query), ("image", overlap.in_image)):
         corners = outline.astype(float).round(4)
         box = Box.of([*corners.min(axis=0), *corners.max(axis=0)])
         facts |= {f"{whose}_box": box, f"{whose}_outline": corners.tolist()}
-    return Match(**facts, metadata=image.metadata, thumbnail=thumbnail_path(image.id, image.version))
+    return Match(
+        **facts,
+        metadata=image.metadata,
+        source=source_of(image),
+        thumbnail=thumbnail_path(image.id, image.version),
+    )
 
 
 def _edits_of(

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from likewise.app.common.schemas import Box, Id, Ids, Page, StrictModel, ThumbnailPath
-from likewise.app.images.schemas import CatalogueFields, Image
+from likewise.app.images.schemas import CatalogueFields, Image, Source
 
 
 class Copies(BaseModel):
@@ -39,6 +39,7 @@ class Match(CatalogueFields):
     height: int = Field(examples=[1440])
     thumbnail: ThumbnailPath
     missing: bool
+    source: Source
     confidence: float = Field(
         examples=[0.97], description="The share of the common part's detail that agrees."
     )

@@ -51,7 +51,7 @@ _BEFORE_VALUE = re.compile(rf"[=<>≤≥≠~!\s]|\$?({_OPERATORS})[:.(]")
 
 def parse_filter(given: Filter) -> ImageFilter:
     """Joins all of a filter's fields into one expression, without a look at the library."""
-    lists: dict[str, Sequence[int | str]] = {"id": given.id, "group": given.group}
+    lists: dict[str, Sequence[int | str]] = {"id": given.id, "group": given.group, "kind": given.kind}
     lists["external_id"] = given.external_id
     parts: list[Expression] = [OneOf(field, tuple(values)) for field, values in lists.items() if values]
     if given.date_from or given.date_to:  # One range, since either bound alone may pass half the library.
@@ -65,6 +65,7 @@ def parse_filter(given: Filter) -> ImageFilter:
         *(("tag", tag) for tag in given.tag),
         *(f"{METADATA}{condition}".partition("=")[::2] for condition in given.metadata),
         ("collection", given.collection),
+        ("source", given.source),
     ]
     parts += [OneOf(field, (value,)) for field, value in equalities if value is not None]
     parts += operands(read_where(given.where), AllOf)
@@ -239,8 +240,8 @@ _FOLDER = _Kind(_EQUALITY, lambda given, path: _text(given, path).strip("/"))
 _FIELDS: Mapping[str, _Kind] = {
     "tag": _TEXT,
     "folder": _FOLDER,
-    "collection": _Kind(_EQUALITY, _id),
-    **dict.fromkeys(["name", "format", "external_id", "group", "camera", "lens", "caption"], _TEXT),
+    **dict.fromkeys(["collection", "source"], _Kind(_EQUALITY, _id)),
+    **dict.fromkeys(["name", "kind", "format", "external_id", "group", "camera", "lens", "caption"], _TEXT),
     **dict.fromkeys(["date", "taken_at", "added_at"], _DATE),
     **dict.fromkeys(["width", "height", "pixels", "byte_size", "rating", "latitude", "longitude"], _NUMBER),
     "place": _Kind(("$near",)),

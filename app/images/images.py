@@ -30,6 +30,7 @@ from likewise.app.images.schemas import (
     Tagging,
 )
 from likewise.app.images.selection import ids_in, ids_of
+from likewise.app.images.sources import source_of
 from likewise.storage.records import images, listing, photos, revisions, tags, variants
 from likewise.storage.records.catalogue import CatalogueFields
 from likewise.storage.records.expressions import OneOf
@@ -66,6 +67,7 @@ def presented(tx: sa.Connection, rows: Collection[images.Image]) -> list[Image]:
             thumbnail=thumbnail_path(row.id, row.version),
             tags=tags_of[row.id],
             photo=Photo.model_validate(facts_of[row.id]),
+            source=source_of(row),
             partner=partner_of.get(row.id),
             variants=variants_of.get(row.id, []),
         )

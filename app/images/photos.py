@@ -17,6 +17,7 @@ from likewise.storage.db.base import chunks
 from likewise.storage.records import images, partners, photos, tags
 from likewise.storage.records.images import DateSource, Image
 from likewise.storage.records.photos import Dates, Json, Photo, PhotoFacts
+from likewise.storage.records.sources import with_parts
 
 
 class _Sources(NamedTuple):
@@ -41,21 +42,22 @@ def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Fa
     An image that is to be turned is left for rereading, since that needs its file.
     """
     changed = 0
-    for some in chunks(sorted(set(ids))):
+    for some in chunks(sorted(with_parts(tx, ids))):
         stored, tagged = photos.by_ids(tx, some), tags.with_origins(tx, some)
-        sidecars, copies = photos.of_sidecars(tx, some), photos.of_merged_copies(tx, some)
+        found, copies = images.by_ids(tx, some), photos.of_merged_copies(tx, some)
+        sidecars = photos.of_sidecars(tx, list({image.file_id for image in found.values()}))
         rows, dates = dict[int, Photo](), dict[int, Dates]()
         given, withdrawn = list[tuple[int, str]](), list[tuple[int, str]]()
         unturned, paths = [], dict[int, set[str]]()
-        for i, image in images.by_ids(tx, some).items():
-            sources = _Sources(
-                _combined(place.get("xmp") for place in sidecars[i]),
+        for i, image in found.items():
+            said = _Sources(
+                _combined(place.get("xmp") for place in sidecars[image.file_id]),
                 embedded.get(i) or Facts.from_json(stored[i].embedded),
-                _combined(place.get("takeout") for place in sidecars[i]),
+                _combined(place.get("takeout") for place in sidecars[image.file_id]),
                 _combined(copies[i]),
             )
-            photo, dated, keywords = _derived(image, stored[i], sources, tagged[i])
-            paths[i] = _with_starts(path for source in sources for path in source.hierarchies)
+            photo, dated, keywords = _derived(image, stored[i], said, tagged[i])
+            paths[i] = _with_starts(path for source in said for path in source.hierarchies)
             known = {*tagged[i], *(stored[i].offered_keywords or ())}
             given += [(i, word) for word in keywords if word not in known]
             withdrawn += [
@@ -65,7 +67,7 @@ def renew_facts(tx: sa.Connection, ids: Iterable[int], embedded: Mapping[int, Fa
                 rows[i] = photo
             if dated != (image.taken_at, image.dated_at, image.dated_from):
                 dates[i] = dated
-            if wanted_turn(sources.embedded, sidecars[i]) != image.turn:
+            if not image.source_id and wanted_turn(said.embedded, sidecars[image.file_id]) != image.turn:
                 unturned.append(i)
         photos.UNTURNED.add(tx, unturned)
         photos.put(tx, rows)

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import split_path
 from likewise.app.lenses.trigger import images_changed
+from likewise.storage.db import tables
 from likewise.storage.db.turns import in_turns
-from likewise.storage.records import copy_folders, images, merging, trash
+from likewise.storage.records import copy_folders, images, merging, sources, trash
 
 
 def note_copies(tx: sa.Connection, ids: Iterable[int]) -> None:
@@ -17,11 +18,15 @@ def note_copies(tx: sa.Connection, ids: Iterable[int]) -> None:
 
 
 def erase(stores: Stores, ids: Sequence[int], *, in_trash: bool) -> None:
-    """Deletes images for good, also on a full disk. One that has changed its place meanwhile is spared."""
+    """Deletes images for good, each with all of its file, also on a full disk.
+
+    One that has changed its place meanwhile is spared.
+    """
     hashes = set[str]()
 
     def delete(tx: sa.Connection, some: Sequence[int]) -> None:
-        found = trash.by_ids(tx, some) if in_trash else images.by_ids(tx, some).values()
+        whole = sources.whole(tx, some, tables.trash if in_trash else tables.images)
+        found = trash.by_ids(tx, whole) if in_trash else images.by_ids(tx, whole).values()
         doomed = {image.id: image.sha256 for image in found}
         if not in_trash:
             images_changed(tx, list(doomed))

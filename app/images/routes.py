@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from urllib.parse import quote, unquote_to_bytes
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import model_validator
 
 from likewise.app.api.access_control import cookie_name
@@ -53,19 +53,25 @@ def read_preview(image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneM
     return cacheable(library.images.preview(image_id, if_none_match), if_none_match)
 
 
-@router.get("/images/{image_id}/file", openapi_extra=READ, **gives("image/*"))
+@router.get("/images/{image_id}/file", openapi_extra=READ, **gives("image/*", "video/*", "application/pdf"))
 def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -> Response:
-    """Gives the original bytes; with `download`, as an attachment."""
-    image, file = library.files.open_original(image_id)
+    """Gives the original bytes; with `download`, as an attachment.
+
+    For a shot or a page they are the whole video or document, of which `Range` may ask for a part.
+    """
+    image = library.images.read(image_id)
     headers = OF_THIS_SESSION | {
         "Cache-Control": REVALIDATE,
-        "Content-Length": str(image.byte_size),
         **named(image.name, "attachment" if download else "inline"),
         # Whatever else the bytes could be read as, a browser must not run them.
         "Content-Security-Policy": "default-src 'none'; sandbox",
         "X-Content-Type-Options": "nosniff",
     }
-    return streamed(file, image.media_type, headers)
+    if image.source:
+        row, path = library.files.source_path(image_id)
+        return FileResponse(path, headers=headers | {"ETag": f'"{row.sha256}"'}, media_type=row.media_type)
+    row, file = library.files.open_original(image_id)
+    return streamed(file, row.media_type, headers | {"Content-Length": str(row.byte_size)})
 
 
 @router.get("/images", openapi_extra=READ)

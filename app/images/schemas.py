@@ -11,6 +11,7 @@ from likewise.app.common.schemas import (
     MOST_IDS,
     AnyId,
     AnyIds,
+    Box,
     Boxes,
     Folder,
     Ids,
@@ -58,6 +59,35 @@ class Partner(BaseModel):
     byte_size: int = Field(examples=[24_184_230])
 
 
+Kind = Literal["picture", "video", "document"]
+
+
+class _Source(BaseModel):
+    id: int = Field(examples=[40], description="The file's first image, which all its images name here.")
+    name: str = Field(examples=["spring.pdf"])
+    images: int = Field(examples=[24], description="How many images the file has yielded.")
+
+
+class ShotSource(_Source):
+    """Where a shot is in its video. Times are seconds."""
+
+    start: float = Field(examples=[12.4])
+    end: float = Field(examples=[15.0])
+    at: float = Field(examples=[13.2], description="The time of the frame that the image shows.")
+    duration: float = Field(examples=[61.5], description="Of the whole video.")
+
+
+class PageSource(_Source):
+    """Where a page, or a picture on it, is in its document."""
+
+    page: int = Field(examples=[3], description="Counted from 1.")
+    pages: int = Field(examples=[12], description="Of the whole document.")
+    box: Box | None = Field(description="Where the picture is on the page. Null for the page itself.")
+
+
+Source = Annotated[ShotSource | PageSource | None, Field(description="Null for a plain picture.")]
+
+
 class Image(CatalogueFields):
     id: int = Field(examples=[12])
     name: str = Field(examples=["red-dress.jpg"])
@@ -67,7 +97,9 @@ class Image(CatalogueFields):
     height: int = Field(examples=[1440])
     turned: bool = Field(description="Its sidecar turns or mirrors it, which the file alone does not show.")
     byte_size: int = Field(examples=[184_230])
-    sha256: str
+    sha256: str = Field(description="Of its file. For a later shot or page, it is derived from that.")
+    kind: Kind = Field(description="Of its file.")
+    source: Source
     thumbnail: ThumbnailPath
     tags: list[str] = Field(examples=[["summer"]])
     photo: Photo
@@ -99,6 +131,10 @@ class Filter(StrictModel):
     tag: list[Tag] = Field([], max_length=20, description="Images with all of these tags, in any case.")
     camera: Tag | None = Field(None, description="Photos from this camera, in any case.")
     folder: Folder | None = Field(None, description="Images in this folder or below it.")
+    kind: list[Kind] = Field([], max_length=3, description="Images whose file is of any of these kinds.")
+    source: int | None = Field(
+        None, ge=1, le=LARGEST_ID, description="The shots or pages of one file, by their `source`'s id."
+    )
     date_from: date | None = Field(None, description="By capture date, else file date, else upload date.")
     date_to: date | None = Field(
         None, description="The last day, which is included. Reversed ones are swapped."

@@ -5,7 +5,6 @@ from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack
 from datetime import datetime
-from typing import BinaryIO
 
 import sqlalchemy as sa
 from pydantic import NaiveDatetime, TypeAdapter
@@ -26,8 +25,9 @@ from likewise.app.lenses.scheduling import schedule_builds
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.decoding.decode import turned_jpeg
 from likewise.storage.blobs.base import content_hash
+from likewise.storage.db import tables
 from likewise.storage.db.turns import in_turns
-from likewise.storage.records import catalogue, duplicates, images, merging, trash
+from likewise.storage.records import catalogue, duplicates, images, merging, sources, trash
 from likewise.storage.records.trash import Trashed
 
 _POSITION = TypeAdapter(tuple[NaiveDatetime, Id])
@@ -40,10 +40,10 @@ class Trash:
         self._after_restore = after_restore  # lets imports look at the restored images' files
 
     def put(self, named: Sequence[int | str]) -> None:
-        """Moves the images to the trash, unless one of the ids is unknown."""
+        """Moves the images to the trash, each with all of its file, unless one of the ids is unknown."""
 
         def put(tx: sa.Connection, some: Sequence[int]) -> None:
-            present = list(images.briefs(tx, some))
+            present = list(images.briefs(tx, list(sources.whole(tx, some))))
             images_changed(tx, present)
             trash.put(tx, present)
 
@@ -122,16 +122,17 @@ class Trash:
     def thumbnail(self, image_id: int) -> Jpeg:
         """Reads the image's thumbnail, which is made again if the cache has lost it."""
         with self._database.reading() as tx:
-            found, places = trash.by_ids(tx, [image_id]), trash.locations_of(tx, image_id)
-        if (entry := next(iter(found), None)) is None:
-            raise NotFound(f"There is no image with id {image_id} in the trash.")
+            if (entry := next(iter(trash.by_ids(tx, [image_id])), None)) is None:
+                raise NotFound(f"There is no image with id {image_id} in the trash.")
+            [file] = trash.by_ids(tx, [entry.source_id or image_id])
+            places = trash.locations_of(tx, file.id)
 
-        def open_original() -> BinaryIO:
-            held.enter_context(self._files.analyser.holding(entry.byte_size))
-            return self._files.open_among(entry, places)
+        def original() -> bytes:
+            held.enter_context(self._files.analyser.holding(0 if entry.source_id else entry.byte_size))
+            return self._files.picture_among(file, places, entry.image["format"], entry.image.get("within"))
 
         with ExitStack() as held:  # After a backup is restored, a page asks for many lost ones at once.
-            stored = self._files.cached_thumbnail(entry.sha256, open_original)
+            stored = self._files.cached_thumbnail(entry.sha256, original)
         content = turned_jpeg(stored, entry.image["turn"])
         return Jpeg(content, content_hash(content))
 
@@ -145,12 +146,17 @@ class Trash:
 
 def restore(tx: sa.Connection, entries: Iterable[Trashed]) -> tuple[list[Trashed], dict[int, str]]:
     """Brings images back, and gives a sentence for each that must stay. Of rivals the last deleted wins."""
+    entries = list(entries)
+    if firsts := {entry.source_id for entry in entries if entry.source_id}:
+        whole = trash.by_ids(tx, sources.with_parts(tx, firsts, tables.trash))
+        entries = [*(entry for entry in entries if not entry.source_id), *whole]
     free = sorted(entries, key=lambda entry: (entry.trashed_at, entry.id), reverse=True)
     obstacles: dict[int, str] = {}
     # A merged copy that stays leaves its external id with the keeper, so the others are looked at again.
     while found := _obstacles(tx, free):
         obstacles |= found
-        free = [entry for entry in free if entry.id not in found]
+        held_back = {entry.source_id for entry in free if entry.id in found} - {None}  # A file stays whole.
+        free = [entry for entry in free if entry.id not in found and entry.source_id not in held_back]
     if free:
         _bring_back(tx, free)
     return free, obstacles
@@ -199,6 +205,8 @@ def _obstacles(tx: sa.Connection, entries: Sequence[Trashed]) -> dict[int, str]:
 def _check_merge(tx: sa.Connection, keep: int, copies: Sequence[int]) -> None:
     require_images(tx, [keep, *copies])
     found = images.by_ids(tx, [keep, *copies])
+    if part := next((image for image in found.values() if image.source_id), None):
+        raise Conflict(f"Image {part.id} is a part of “{part.name}”, and so is no copy that can be merged.")
     if len(own_ids := {image.external_id for image in found.values()} - {None}) > 1:
         raise Conflict(
             f"These images have different external ids ({listed(sorted(map(repr, own_ids)))}), and "

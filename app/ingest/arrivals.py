@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import sqlalchemy as sa
@@ -21,7 +21,17 @@ from likewise.features.decoding.geometry import TURNS, UPRIGHT, turn_between
 from likewise.features.duplicates.candidates import Sketch
 from likewise.storage.arrays import Vectors
 from likewise.storage.db.base import now
-from likewise.storage.records import boxes, duplicates, images, originals, photos, regions, trash
+from likewise.storage.records import (
+    boxes,
+    duplicates,
+    images,
+    merging,
+    originals,
+    photos,
+    regions,
+    sources,
+    trash,
+)
 from likewise.storage.records.queries import Edges
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
@@ -47,24 +57,26 @@ class Arrival:
         *,
         uploaded: bool,
     ) -> Self:
-        """Gathers what is stored of a file. `modified`, in UTC, or else now stands in for a capture time."""
-        folder, name = split_path(path)
-        taken_at = analysis.facts.taken_at
-        facts = images.ImageFacts(
-            sha256=sha256,
-            name=name,
-            folder=folder,
-            format=analysis.format,
-            media_type=analysis.media_type,
-            width=analysis.width,
-            height=analysis.height,
-            byte_size=byte_size,
-            uploaded=uploaded,
-            taken_at=taken_at,
-            dated_at=taken_at or (modified or now()).replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
-            dated_by_file=bool(modified and not taken_at),
-        )
+        """Gathers what is stored of a picture's file."""
+        shown = {name: getattr(analysis, name) for name in ("format", "media_type", "width", "height")}
+        own = {"sha256": sha256, "byte_size": byte_size, "uploaded": uploaded}
+        facts = file_facts(path, analysis.facts.taken_at, modified, **shown, **own)
         return cls(facts, analysis.sketch, analysis.vectors, analysis.facts)
+
+
+def file_facts(
+    path: str, taken_at: datetime | None, modified: datetime | None, **others: Any
+) -> images.ImageFacts:
+    """Names and dates a file. `modified`, in UTC, or else now stands in for a capture time."""
+    folder, name = split_path(path)
+    return images.ImageFacts(
+        name=name,
+        folder=folder,
+        taken_at=taken_at,
+        dated_at=taken_at or (modified or now()).replace(tzinfo=UTC).astimezone().replace(tzinfo=None),
+        dated_by_file=bool(modified and not taken_at),
+        **others,
+    )
 
 
 def admit(tx: sa.Connection, arrivals: Iterable[Arrival]) -> tuple[dict[str, int], set[str]]:
@@ -98,6 +110,8 @@ def recover(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
 
 def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> None:
     """Gives the image the arrival's content. It keeps its id, its name and all that refers to it."""
+    if image.source_id:  # A TIFF has lost all its pages but one.
+        drop_parts(tx, images.by_ids(tx, sources.whole(tx, [image.id]) - {image.id}).values())
     turn_boxes(tx, image, UPRIGHT)
     if was_sketched_otherwise(tx, image.id, arrival.sketch):  # A file that only got a keyword was not.
         boxes.forget_marked(tx, image.id)
@@ -105,6 +119,14 @@ def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> No
     replace_vectors(tx, image.id, arrival.sketch, arrival.vectors)
     photos.mark_read(tx, [image.id])
     renew_facts(tx, [image.id], {image.id: arrival.embedded})
+
+
+def drop_parts(tx: sa.Connection, gone: Collection[images.Image]) -> None:
+    """Deletes the images that an edit has taken out of their file. Imports still take their bytes."""
+    if ids := [image.id for image in gone]:
+        images_changed(tx, ids)
+        merging.erase(tx, ids)
+        images.let_in(tx, [image.sha256 for image in gone])
 
 
 def replace_vectors(tx: sa.Connection, image_id: int, sketch: Sketch, vectors: dict[str, Vectors]) -> None:

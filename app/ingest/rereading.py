@@ -9,15 +9,19 @@ from pathlib import Path
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.counting import Counting
 from likewise.app.common.errors import NotFound
+from likewise.app.common.lookups import image_with_id
 from likewise.app.images.photos import renew_facts, wanted_turn
 from likewise.app.ingest.arrivals import differ, replace_vectors, turn_boxes, was_sketched_otherwise
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.sidecars import sync_sidecars
+from likewise.app.ingest.sources.reading import Reading, source_format_at
+from likewise.app.ingest.sources.storing import SourceArrival
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.facts.values import Facts
 from likewise.features.decoding.geometry import UPRIGHT, swaps_axes
-from likewise.features.errors import MissingDecoder, UndecodableImage
+from likewise.features.errors import FileUnreadable, MissingDecoder, UndecodableImage
+from likewise.features.sources.formats import TIFF
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import BlobMissing, StorageError
@@ -103,6 +107,8 @@ class Rereader:
     def _read(self, image_id: int) -> dict[int, Facts | None]:
         """Returns the file's facts, and redraws the image if need be. Nothing if a later try may succeed."""
         try:
+            if self._is_a_source(image_id):
+                return {image_id: None}
             image, file = self.files.open_original(image_id)
             with file, self.files.analyser.holding(image.byte_size):
                 if content_hash(content := file.read()) != image.sha256:
@@ -113,11 +119,30 @@ class Rereader:
                 is_right = turn == image.turn and not self._was_misread(image, analysis)
                 if is_right or self._redraw(image, content, analysis.thumbnail, turn):
                     return {image_id: analysis.facts}
-        except (NotFound, MissingDecoder, StorageError, OSError):
+        except (NotFound, MissingDecoder, FileUnreadable, StorageError, OSError):
             pass
         except UndecodableImage:
             return {image_id: None}  # It keeps what was read of it.
         return {}
+
+    def _is_a_source(self, image_id: int) -> bool:
+        """Tells whether the image is a page. A TIFF that is stored as one picture gets its pages here."""
+        stores, analyser = self.files.stores, self.files.analyser
+        with stores.database.reading() as tx:
+            image, descriptors = image_with_id(tx, image_id), needed_by_any(tx)
+        if image.source_id or image.format != TIFF.name:
+            return bool(image.source_id)
+        if not source_format_at(self.files.source_path(image_id)[1], analyser):
+            return False
+        reading = Reading(stores, analyser, TIFF, image.sha256)
+        for _ in reading.steps(lambda: self.files.source_path(image_id)[1], descriptors):
+            pass
+        with stores.database.writing() as tx:
+            now = image_with_id(tx, image_id)
+            if now.sha256 == image.sha256 and not now.source_id:
+                SourceArrival.splitting(reading, now).store(tx)
+        reading.discard()
+        return True
 
     def _was_misread(self, image: Image, analysis: Analysis) -> bool:
         """Tells whether what is stored of an image shows another picture than a new analysis of its file."""

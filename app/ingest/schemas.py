@@ -5,7 +5,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from likewise.app.common.schemas import StrictModel, TextCursor
-from likewise.app.common.text import clean, counted
+from likewise.app.common.text import clean, counted, sentence
+from likewise.features.errors import NEEDS_PYAV
+
+NEEDS_A_DECODER = sentence(NEEDS_PYAV)
 
 Label = Annotated[TextCursor, AfterValidator(clean)]
 """A file's path, from the imported folder's name on."""
@@ -47,7 +50,7 @@ class Refusal(BaseModel):
 class ImportSummary(BaseModel):
     """What an import has made of a folder's files."""
 
-    added: int = 0
+    added: int = 0  # images, and so each shot and page. The others count files.
     updated: int = 0
     moved: int = 0
     missing: int = 0
@@ -56,13 +59,17 @@ class ImportSummary(BaseModel):
     repeats: int = 0  # files of the whole folder with the same bytes as another of its files
     deleted_earlier: int = 0
     refused: list[Refusal] = []
-    skipped_videos: int = 0
+    waiting_videos: int = 0  # for the extra `video`
+    skipped_videos: int = 0  # of formats that are not read
     skipped_documents: int = 0
     excluded: int = 0  # files that were imported from where imports no longer look; their images stay
     from_sidecars: int = 0  # images that a new, edited or removed sidecar has changed
 
     def repeated(self) -> str:
         return f"{counted(self.repeats, 'file')} {'repeats' if self.repeats == 1 else 'repeat'} another"
+
+    def waiting(self) -> str:
+        return f"{counted(self.waiting_videos, 'video')} not read yet. {NEEDS_A_DECODER}"
 
     def left_out(self) -> list[str]:
         """Says in phrases what was not looked at."""

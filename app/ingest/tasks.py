@@ -4,15 +4,16 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from likewise.app.common.counting import Counting
 from likewise.app.common.text import clean
+from likewise.app.ingest.folders.backlog import Backlog
 from likewise.app.ingest.folders.exclusions import Exclusions
-from likewise.app.ingest.folders.scan import Scope
+from likewise.app.ingest.folders.scan import FoundFile, Scope
 from likewise.app.ingest.folders.sync import FolderImport, Undecodable
 from likewise.app.ingest.folders.watch import FolderEvents
 from likewise.app.ingest.rereading import Rereader
@@ -79,6 +80,7 @@ class Watch(_LocalTask):
     _exclusions: Exclusions | None = None
     _scopes: Iterator[Scope] | None = None
     _undecodable: Undecodable = field(default_factory=dict)
+    backlog: Backlog = field(default_factory=Backlog)
     _logged: set[str] = field(default_factory=set)
     kind, title = "watch", "Importing"
     interval = 0.1
@@ -98,9 +100,18 @@ class Watch(_LocalTask):
         self._scopes = None
         with self.counting(run) as count:
             scope = next(scopes)
-            summary = self.folders.run_on(self._exclusions, scope, count, undecodable=self._undecodable)
+            folders = replace(self.folders, backlog=self.backlog)
+            summary = folders.run_on(self._exclusions, scope, count, undecodable=self._undecodable)
         self._scopes = scopes
         self._log_news(summary, is_whole=self._exclusions.root in scope.paths)
+
+    def read_sources(self, files: Sequence[FoundFile], count: Counting) -> None:
+        """Imports videos and documents of the backlog. Another thread calls it, while the watch goes on."""
+        assert self._exclusions
+        folders, scope = replace(self.folders, spares_a_decoder=True), Scope([file.path for file in files])
+        summary = folders.run_on(self._exclusions, scope, count, undecodable=self._undecodable)
+        self.backlog.done(files)
+        self._log_news(summary, is_whole=False)
 
     def is_urgent(self) -> bool:
         return self.progress is not None
@@ -109,6 +120,7 @@ class Watch(_LocalTask):
         """Logs what has changed. What every scan finds again is logged once."""
         refused = [f"Refused {refusal.path}: {refusal.reason}" for refusal in summary.refused]
         lasting = ([summary.repeated()] if summary.repeats else []) + summary.left_out()
+        refused += [summary.waiting()] if summary.waiting_videos else []
         for line in refused:
             if line not in self._logged:
                 _log.warning(line)
@@ -118,6 +130,37 @@ class Watch(_LocalTask):
         if news := news + [phrase for phrase in lasting if phrase not in self._logged]:
             _log.info("Imported the folder: %s", ", ".join(news))
         self._logged = {*refused, *lasting, *(() if is_whole else self._logged)}
+
+
+@dataclass
+class ReadSources(_LocalTask):
+    """Reads the watched folder's videos and documents, and rests while its pictures are imported."""
+
+    watch: Watch
+    kind, title = "sources", "Reading videos and documents"
+
+    def is_due(self, tx: sa.Connection) -> bool:
+        return bool(self.watch.backlog.due())
+
+    def run(self, run: Run) -> None:
+        def count(done: int, total: int) -> None:
+            counted(done, total)
+            while self.watch.is_urgent():
+                time.sleep(self.interval)
+                run.progress(0)
+
+        with self.counting(run) as counted:
+            self.watch.read_sources(self.watch.backlog.due(), count)
+
+    def states(self, tx: sa.Connection, pending: Sequence[Job]) -> list[TaskState]:
+        if not (waiting := len(self.watch.backlog)):
+            return []
+        done = min((self.progress or (0, 0))[0], waiting)
+        return [
+            TaskState(
+                kind=self.kind, title=self.title, stage="running", done=done, total=waiting, unit="files"
+            )
+        ]
 
 
 @dataclass

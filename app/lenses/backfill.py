@@ -21,7 +21,6 @@ from likewise.features.decoding.geometry import UPRIGHT
 from likewise.features.errors import UndecodableImage
 from likewise.learning.learners.base import Progress
 from likewise.storage.arrays import Vectors
-from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.records import images, queries, revisions, vectors
 from likewise.storage.records.vectors import EXAMPLE_VECTORS, IMAGE_VECTORS, VectorTable
@@ -110,8 +109,8 @@ class Backfill:
                 give_way()
             with suppress(NotFound, UndecodableImage):
                 # The thumbnail stands in for an original that is offline, so that the image stays searchable.
-                content = self.files.best_available(image_id)
-                hashes[image_id], turns[image_id] = content_hash(content), self.files.turn_of(image_id)
+                content, hashes[image_id] = self.files.for_describing(image_id)
+                turns[image_id] = self.files.turn_of(image_id)
                 return self.analyser.describe(content, lacks[image_id], turn=turns[image_id])
             return {}
 

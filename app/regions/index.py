@@ -127,7 +127,7 @@ class RegionsIndex:
         image, thumbnail = self._files.thumbnail(image_id)
         with suppress(UndecodableImage):
             return regions_in(thumbnail)
-        with self._files.analyser.holding(image.byte_size):
+        with self._files.analyser.holding(image.picture_bytes):
             picture = self._files.analyser.decoders.decode(self._files.original(image_id), turn=image.turn)
         return regions_of(picture.pixels)
 

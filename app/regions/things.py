@@ -126,7 +126,7 @@ class Things:
             return analyser.decoders.decode(source, side=side)
         with self.queries.database.reading() as tx:
             image = image_with_id(tx, source)
-        with analyser.holding(image.byte_size):
+        with analyser.holding(image.picture_bytes):
             return analyser.decoders.decode(
                 self.queries.files.best_available(source), side=side, turn=image.turn
             )

@@ -22,7 +22,7 @@ from likewise.app.common.schemas import (
     ThumbnailPath,
     Token,
 )
-from likewise.app.images.schemas import CatalogueFields, Filter, Partner
+from likewise.app.images.schemas import CatalogueFields, Filter, Partner, Source
 from likewise.app.lenses.schemas import LARGEST_SIZE
 
 MOST_RESULTS = 1000
@@ -141,6 +141,7 @@ class Hit(SuggestedImage, CatalogueFields):
     missing: bool = Field(description="Its file is gone.")
     date: LocalTime | None = Field(default=None, description="Only in results that are sorted by it.")
     partner: Partner | None = Field(default=None, description="Not with the public key.")
+    source: Source = None
     box: Box | None = Field(default=None, description="Where the thing is, in a search `inside`.")
     verified: bool = Field(default=False, description="Its print matches the thing's, point for point.")
 

@@ -16,6 +16,7 @@ from likewise.app.images.filters import filter_of
 from likewise.app.images.images import partners_of
 from likewise.app.images.schemas import Partner
 from likewise.app.images.selection import ids_of
+from likewise.app.images.sources import source_of
 from likewise.app.lenses.aspects import rounded
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.views import View, Views
@@ -92,6 +93,7 @@ class Ranking:
                 "missing": bool(image.missing),
                 "date": date,
                 "partner": partners[image_id].model_dump() if image_id in partners else None,
+                "source": source_of(image),
                 "box": sighting and dict(zip(Box.model_fields, sighting.box, strict=True)),
                 "verified": bool(sighting and sighting.verified),
             }

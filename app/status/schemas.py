@@ -43,6 +43,9 @@ class LibraryFacts(BaseModel):
     images: int = Field(examples=[1200], description="Those that are `missing` included.")
     missing: int = Field(examples=[3], description="Images whose file is gone or damaged.")
     refused: int = Field(examples=[1], description="Files of imported folders that could not be read.")
+    waiting_videos: int = Field(
+        examples=[0], description="Videos of imported folders that wait for the extra `video`."
+    )
     deleted_files: int = Field(examples=[2], description="Files that imports pass over as deleted.")
     repeats: int = Field(examples=[4], description="Imported files with the same bytes as another.")
     watching: list[str] = Field(examples=[["photos"]], description="The folders that this server watches.")

@@ -31,7 +31,7 @@ class Status:
             library_id = revisions.state(tx).library_id
             rows = lenses.every(tx), collections.every(tx), settings.choices(tx)
         stages = [(task.kind, task.lens, task.stage) for task in tasks]
-        importing = next((task for task in tasks if task.kind == "watch"), None)
+        importing = next((task for task in tasks if task.kind in ("watch", "sources")), None)
         describing = None
         if build := next((task for task in tasks if task.kind == "build" and task.unit != "percent"), None):
             describing = vars(build) | {"stage": _STAGES.get(build.stage, build.stage)}

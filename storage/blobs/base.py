@@ -4,7 +4,9 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import BinaryIO, Protocol
+from io import BufferedReader
+from pathlib import Path
+from typing import BinaryIO, Protocol, cast
 
 from likewise.storage.errors import BlobMissing
 
@@ -14,6 +16,12 @@ KEY = re.compile(r"[0-9a-f]{64}")
 class BlobStore(Protocol):
     def put(self, key: str, content: bytes) -> None:
         """Stores all of `content` or none of it."""
+
+    def put_file(self, key: str, file: BinaryIO) -> None:
+        """Stores all of a file or none of it, without holding it in memory. It is not for a cache."""
+
+    def path_of(self, key: str) -> Path:
+        """Gives a blob as a local file, to be opened soon. Raises `BlobMissing`. It is not for a cache."""
 
     def open(self, key: str) -> BinaryIO:
         """Opens a blob. Raises `BlobMissing` for an unknown key."""
@@ -34,6 +42,11 @@ def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def file_hash(file: BinaryIO) -> str:
+    file.seek(0)
+    return hashlib.file_digest(cast("BufferedReader", file), "sha256").hexdigest()
+
+
 def checked(key: str) -> str:
     if not KEY.fullmatch(key):
         raise ValueError(f"{key!r} is not a content hash")
@@ -46,3 +59,10 @@ def read_verified(store: BlobStore, key: str) -> bytes | None:
         if content_hash(content := file.read()) == key:
             return content
     return None
+
+
+def is_sound(store: BlobStore, key: str) -> bool:
+    """Whether the blob is there, and its hash is `key`."""
+    with suppress(BlobMissing), store.open(key) as file:
+        return file_hash(file) == key
+    return False

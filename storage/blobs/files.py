@@ -14,6 +14,7 @@ from likewise.storage.files import write_atomically
 
 _log = logging.getLogger(__name__)
 _CHECKSUM_BYTES = 4
+_PIECE_BYTES = 1 << 20
 
 
 class FileBlobStore:
@@ -29,6 +30,16 @@ class FileBlobStore:
     def put(self, key: str, content: bytes) -> None:
         stored = content if self._durable else content + _checksum(content)
         write_atomically(self._path(key), stored, durable=self._durable)
+
+    def put_file(self, key: str, file: BinaryIO) -> None:
+        file.seek(0)
+        pieces = (memoryview(piece) for piece in iter(lambda: file.read(_PIECE_BYTES), b""))
+        write_atomically(self._path(key), pieces, durable=True)
+
+    def path_of(self, key: str) -> Path:
+        if not (path := self._path(key)).is_file():
+            raise BlobMissing(f"No file is stored under {key}.")
+        return path
 
     def open(self, key: str) -> BinaryIO:
         if self._durable:

@@ -10,13 +10,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from itertools import compress
-from typing import Any, BinaryIO, cast
+from pathlib import Path
+from typing import IO, Any, BinaryIO, cast
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, ParamValidationError
 
 from likewise.storage.blobs.base import KEY, checked
+from likewise.storage.blobs.copies import LocalCopies
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import BlobMissing, StorageError, Unavailable
 
@@ -48,6 +50,7 @@ class S3BlobStore:
         self._bucket, _, prefix = location.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix.strip('/')}/"
         self._outage, self._rest_until = "", 0.0
+        self._copies = LocalCopies()
         try:
             self._client: Any = boto3.Session().client("s3", config=_CONFIG)
         except (BotoCoreError, ValueError) as error:
@@ -58,12 +61,24 @@ class S3BlobStore:
         with self._calling():
             self._client.put_object(**self._named(key), Body=content)
 
+    def put_file(self, key: str, file: BinaryIO) -> None:
+        file.seek(0)
+        with self._calling():
+            self._client.put_object(**self._named(key), Body=file)
+
+    def path_of(self, key: str) -> Path:
+        return self._copies.path_of(checked(key), self._fetch)
+
+    def _fetch(self, key: str, target: IO[bytes]) -> None:
+        with self._calling(), closing(self._client.get_object(**self._named(key))["Body"]) as body:
+            shutil.copyfileobj(body, target)
+
     def open(self, key: str) -> BinaryIO:
         """Fetches it whole, so that an outage is an error here and not half an answer to a client."""
-        with self._calling(), ExitStack() as on_failure:
-            file = on_failure.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
-            with closing(self._client.get_object(**self._named(key))["Body"]) as body:
-                shutil.copyfileobj(body, file)
+        with ExitStack() as on_failure:
+            self._fetch(
+                key, file := on_failure.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
+            )
             on_failure.pop_all()
         file.seek(0)
         return cast("BinaryIO", file)
@@ -73,6 +88,7 @@ class S3BlobStore:
             return set(keys) - set(compress(keys, pool.map(self._has, keys)))
 
     def delete(self, *keys: str) -> set[str]:
+        self._copies.forget(keys)
         left, refused = set(keys), dict[str, str]()
         try:
             # boto3 does not retry what a successful answer reports of single objects.

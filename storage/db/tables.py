@@ -76,6 +76,7 @@ indexes = _table(
 
 # As a literal, so that a planner sees that the partial index serves it.
 IS_RAW = sa.text("format = 'RAW'")
+_IS_PART = sa.text("source_id IS NOT NULL")
 images = _numbered(
     "images",
     _required("sha256", sa.String(64), unique=True),
@@ -103,6 +104,13 @@ images = _numbered(
     _required("turn", sa.Integer, server_default="1"),
     _required("redrawn", sa.Integer, server_default="0"),  # how often the same bytes got another look
     sa.Column("partner_id", _ID),  # a RAW file's JPEG, or the reverse; derived, and renewed on a restore
+    _required("kind", sa.Text, server_default="picture"),  # of its file; or else a video or a document
+    # Of a shot or a page: its file's first image, its number from 0, and where it is: see
+    # `records/sources.py`, and `Within` in `features/sources/parts.py`.
+    sa.Column("source_id", _ID),
+    sa.Column("part", sa.Integer),
+    sa.Column("within", sa.JSON(none_as_null=True)),
+    sa.Index(None, "source_id", "part", sqlite_where=_IS_PART, postgresql_where=_IS_PART),
     sa.Index(None, "sort_name", "id"),
     sa.Index(None, "folder", "sort_name"),
     sa.Index(None, "folder", "partner_id", sqlite_where=IS_RAW, postgresql_where=IS_RAW),
@@ -322,6 +330,7 @@ trash = _table(
     _required("trashed_at", sa.DateTime, index=True),
     _required("image", sa.JSON),
     sa.Column("merged_into", _ID, index=True),
+    sa.Column("source_id", _ID, index=True),
 )
 
 # The rows that went with an image in the trash, as JSON. `row_id` is that of a row that others refer to.

@@ -41,12 +41,13 @@ from likewise.storage.records.expressions import (
 Test = sa.ColumnElement[bool]
 
 _EARTH_RADIUS_KM = 6371.0088
-_OF_IMAGES = "id name format width height byte_size taken_at added_at missing dropped external_id group"
+_OF_IMAGES = "id name kind format width height byte_size taken_at added_at missing dropped external_id group"
 _OF_PHOTOS = "caption rating camera lens latitude longitude"
 # By field: the column with the image's id, and the value beside it.
 _COLUMNS: Mapping[str, tuple[sa.ColumnElement[int], sa.ColumnElement[Any]]] = {
     **{name: (images.c.id, images.c[name]) for name in _OF_IMAGES.split()},
     **{name: (photo_facts.c.image_id, photo_facts.c[name]) for name in _OF_PHOTOS.split()},
+    "source": (images.c.id, images.c.source_id),
     "date": (images.c.id, images.c.dated_at),
     "pixels": (images.c.id, sa.cast(images.c.width, sa.BigInteger) * images.c.height),
     "place": (photo_facts.c.image_id, photo_facts.c.latitude),

@@ -7,15 +7,18 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks
 from likewise.storage.db.tables import copy_folders, images, locations
-from likewise.storage.records import revisions
+from likewise.storage.records import revisions, sources
 
 _THIS = (copy_folders.c.image_id == sa.bindparam("image")) & (copy_folders.c.folder == sa.bindparam("named"))
 
 
 def renew(tx: sa.Connection, ids: Iterable[int], folder_of: Callable[[str], str]) -> None:
     """Derives these images' rows from their locations. `folder_of` gives the folder of a label."""
-    for some in chunks(sorted(set(ids))):
-        places = sa.select(images.c.id, images.c.folder, locations.c.label).join_from(images, locations)
+    for some in chunks(sorted(sources.with_parts(tx, ids))):
+        places = sa.select(images.c.id, images.c.folder, locations.c.label)
+        places = places.join(
+            locations, locations.c.image_id == sa.func.coalesce(images.c.source_id, images.c.id)
+        )
         wanted = {
             (image_id, folder)
             for image_id, own, label in tx.execute(places.where(images.c.id.in_(some)))

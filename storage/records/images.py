@@ -14,6 +14,11 @@ from likewise.storage.db.tables import images, merged_copies, removals, trash, u
 from likewise.storage.records import clicks, locations, partners, revisions
 
 DateSource = Literal["sidecar", "taken", "takeout", "name", "copy", "file", "added"]
+Kind = Literal["picture", "video", "document"]
+
+_OF_THE_FILE = ("name", "sort_name", "folder", "uploaded", "missing")  # All of a source's images share these.
+_PLAIN = {"kind": "picture", "source_id": None, "part": None, "within": None}
+_STILL_BYTES = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,17 @@ class ImageFacts:
 
 
 @dataclass(frozen=True)
-class Image(ImageFacts):
+class PartFacts(ImageFacts):
+    """The same of a shot or a page. `tables.py` explains the fields."""
+
+    kind: Kind
+    source_id: int | None
+    part: int | None
+    within: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Image(PartFacts):
     id: int
     missing: bool
     added_at: datetime
@@ -51,6 +66,16 @@ class Image(ImageFacts):
     @property
     def version(self) -> str:
         return _version(self)
+
+    @property
+    def file_id(self) -> int:
+        """The image that has its file's hash and locations."""
+        return self.source_id or self.id
+
+    @property
+    def picture_bytes(self) -> int:
+        """About how much memory its encoded picture takes."""
+        return _STILL_BYTES if self.source_id else self.byte_size
 
     @property
     def date_source(self) -> DateSource:
@@ -71,6 +96,12 @@ class Brief(NamedTuple):
     redrawn: int
     folder: str
     partner_id: int | None
+    source_id: int | None
+    within_json: str | None
+
+    @property
+    def within(self) -> dict[str, Any] | None:
+        return json.loads(self.within_json) if self.within_json else None
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -88,7 +119,7 @@ def _version(image: Image | Brief) -> str:
 
 SELECT_IMAGES = sa.select(*(images.c[each.name] for each in fields(Image)))
 _BRIEFS = """SELECT id, name, width, height, sha256, external_id, "group", CAST(metadata AS TEXT), missing,
-    dropped, redrawn, folder, partner_id FROM images WHERE id"""
+    dropped, redrawn, folder, partner_id, source_id, CAST("within" AS TEXT) FROM images WHERE id"""
 _BY_HASH = SELECT_IMAGES.where(images.c.sha256 == sa.bindparam("sha256"))
 _SEEN = sa.union_all(
     *(sa.select(t.c.sha256).where(t.c.sha256 == sa.bindparam("sha256")) for t in (images, unwanted))
@@ -106,7 +137,7 @@ def add(tx: sa.Connection, new: Sequence[ImageFacts]) -> list[int]:
 
 
 def _columns(facts: ImageFacts) -> dict[str, Any]:
-    return vars(facts) | {"sort_name": sort_name(facts.name), "missing": False}
+    return _PLAIN | vars(facts) | {"sort_name": sort_name(facts.name), "missing": False}
 
 
 def sort_name(name: str) -> str:
@@ -136,6 +167,8 @@ def touch(tx: sa.Connection, ids: Sequence[int]) -> None:
 def update(tx: sa.Connection, image_id: int, **values: Any) -> None:
     revisions.relabel(tx)
     tx.execute(images.update().where(images.c.id == image_id), values)
+    if shared := {name: values[name] for name in _OF_THE_FILE if name in values}:
+        tx.execute(images.update().where(images.c.source_id == image_id), shared)
     partners.renew(tx, [image_id])
 
 
@@ -160,6 +193,10 @@ def delete(tx: sa.Connection, doomed: Collection[Image]) -> None:
 
 def keep_out(tx: sa.Connection, hashes: Sequence[str]) -> None:
     replace_rows(tx, unwanted.c.sha256, hashes, [{"sha256": sha256} for sha256 in hashes])
+
+
+def let_in(tx: sa.Connection, hashes: Collection[str]) -> None:
+    execute_among(tx, unwanted.delete(), unwanted.c.sha256, hashes)
 
 
 def has_seen(tx: sa.Connection, sha256: str) -> bool:

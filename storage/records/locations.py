@@ -129,7 +129,8 @@ def missing_in_directory(tx: sa.Connection, path: Path, names: Sequence[str] | N
 
 
 def toggle_missing(tx: sa.Connection, ids: Sequence[int]) -> None:
-    tx.execute(images.update().where(images.c.id.in_(ids)).values(missing=~images.c.missing))
+    theirs = images.c.id.in_(ids) | images.c.source_id.in_(ids)
+    tx.execute(images.update().where(theirs).values(missing=~images.c.missing))
     partners.renew(tx, ids)
 
 

@@ -40,7 +40,7 @@ class _File(NamedTuple):
         return self.folder, _EXTENSIONS.sub("", self.sort_name, count=1)
 
 
-_SELECT = sa.select(*(images.c[name] for name in _File._fields))
+_SELECT = sa.select(*(images.c[name] for name in _File._fields)).where(images.c.source_id.is_(None))
 _NAMESAKES = _SELECT.where(
     images.c.folder == sa.bindparam("folder"),
     images.c.sort_name >= sa.bindparam("first"),

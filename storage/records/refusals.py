@@ -30,11 +30,13 @@ def under(tx: sa.Connection, tops: Iterable[Path]) -> Refused:
     return {Path(os.fsdecode(row.path)): (row.label, row.error) for row in rows}
 
 
-def page(tx: sa.Connection, limit: int, after: int) -> Sequence[sa.Row[Any]]:
-    """Returns rows in the order in which they were found."""
-    select = refusals.select().where(refusals.c.id > after).order_by(refusals.c.id)
+def page(tx: sa.Connection, limit: int, after: int, but: str) -> Sequence[sa.Row[Any]]:
+    """Returns rows in the order in which they were found, but for those with one error."""
+    select = refusals.select().where(refusals.c.id > after, refusals.c.error != but).order_by(refusals.c.id)
     return tx.execute(select.limit(limit)).all()
 
 
-def count(tx: sa.Connection) -> int:
-    return tx.execute(sa.select(sa.func.count()).select_from(refusals)).scalar_one()
+def count(tx: sa.Connection, error: str | None = None) -> int:
+    """Counts all, or those with this error."""
+    select = sa.select(sa.func.count()).select_from(refusals)
+    return tx.execute(select.where(refusals.c.error == error) if error else select).scalar_one()

@@ -36,6 +36,7 @@ class Trashed:
     trashed_at: datetime
     image: Row
     merged_into: int | None
+    source_id: int | None
 
     @property
     def byte_size(self) -> int:
@@ -47,7 +48,7 @@ def put(tx: sa.Connection, ids: Collection[int], merged_into: int | None = None)
     common = {"trashed_at": now(), "merged_into": merged_into}
     for some in chunks(sorted(set(ids)), 200):
         entries = [
-            {"id": row["id"], "sha256": row["sha256"], "uploaded": row["uploaded"], "image": as_json(row)}
+            {name: row[name] for name in ("id", "sha256", "uploaded", "source_id")} | {"image": as_json(row)}
             for row in rows_where(tx, tables.images.c.id, some)
         ]
         tx.execute(trash.insert(), [entry | common for entry in entries])
@@ -287,5 +288,5 @@ def _restore_locations(tx: sa.Connection, rows: Sequence[Row]) -> None:
             locations.delete(tx, [place])
             tx.execute(tables.locations.insert(), row)
         elif not locations.of_image(tx, row["image_id"]):
-            this = tables.images.update().where(tables.images.c.id == row["image_id"])
-            tx.execute(this.values(missing=~tables.images.c.uploaded))
+            [image] = images.by_ids(tx, [row["image_id"]]).values()
+            images.update(tx, image.id, missing=not image.uploaded)

@@ -54,7 +54,7 @@ def test_a_catalogue_from_import_to_export_and_backup(tmp_path):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    write_pictures(folder, {"old, unsold/1.png": 1, "draft.png": 2, "advert.mp4": 3})
+    write_pictures(folder, {"old, unsold/1.png": 1, "draft.png": 2, "advert.mxf": 3})
     summary = likewise("import", folder, "--exclude", "old, unsold/", "--exclude", "draft.*")
     assert summary == "Added 4 images; 0 moved, 0 missing, 0 refused, 1 video skipped.\n"
     assert likewise("catalogue", tmp_path / "shop.csv") == "Updated 4 images; skipped 0 rows.\n"

@@ -39,10 +39,10 @@ _BUNDLES = (".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibr
 _ORIGINALS = frozenset({"originals", "masters"})
 
 Kind = Literal["candidate", "video", "document", "other"]
+# The videos and documents here are those that we do not read.
 _EXTENSIONS: dict[Kind, str] = {
-    "video": """3g2 3gp asf avi braw flv insv m2t m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv r3d ts vob webm
-        wmv""",
-    "document": """ai csv djvu doc docx epub htm html indd md numbers odg odp ods odt pages pdf ppt pptx rtf
+    "video": "braw insv mxf ogv r3d vob",
+    "document": """ai csv djvu doc docx epub htm html indd md numbers odg odp ods odt pages ppt pptx rtf
         tsv txt xls xlsx xps""",
     "other": """aac aae bak cof cop cos cot db db-shm db-wal dop exe flac gz ini ithmb json lock log lrprev
         lrv m4a mp3 ogg pp3 py rar tar thm token wav xml xmp yaml yml zip

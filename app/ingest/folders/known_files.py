@@ -12,7 +12,7 @@ from likewise.app.common.text import listed
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.scan import Scope, is_there
 from likewise.app.ingest.folders.sync import FolderImport
-from likewise.app.ingest.schemas import Admitted, Admitting, DeletedFile, RefusedFile
+from likewise.app.ingest.schemas import NEEDS_A_DECODER, Admitted, Admitting, DeletedFile, RefusedFile
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.records import images, locations, refusals, revisions
 from likewise.storage.records.locations import Location
@@ -31,7 +31,8 @@ class KnownFiles:
                 revisions.state(tx),
                 "files",
                 lambda: {
-                    "refused": refusals.count(tx),
+                    "waiting_videos": (waiting := refusals.count(tx, NEEDS_A_DECODER)),
+                    "refused": refusals.count(tx) - waiting,
                     "deleted_files": locations.count_deleted(tx),
                     "repeats": locations.repeats(tx),
                 },
@@ -39,7 +40,8 @@ class KnownFiles:
 
     def refused(self, paging: Paging[int]) -> Page[RefusedFile]:
         with self.database.reading() as tx:
-            rows, total = refusals.page(tx, paging.limit + 1, paging.cursor or 0), refusals.count(tx)
+            rows = refusals.page(tx, paging.limit + 1, paging.cursor or 0, but=NEEDS_A_DECODER)
+            total = refusals.count(tx) - refusals.count(tx, NEEDS_A_DECODER)
         items = [RefusedFile(path=row.label, error=row.error) for row in rows[: paging.limit]]
         return Page(items=items, total=total, next_cursor=str(rows[-2].id) if rows[paging.limit :] else None)
 

@@ -9,7 +9,6 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
 from pathlib import Path
 
 from likewise.app.analysis.analyser import Analyser, is_for_decoders
@@ -18,16 +17,20 @@ from likewise.app.common.stores import Stores
 from likewise.app.common.text import sentence
 from likewise.app.ingest.arrivals import Arrival
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, label_of
+from likewise.app.ingest.sources.reading import require_decoder, source_format_at
+from likewise.app.ingest.sources.storing import SourceArrival
 from likewise.features.analyse import Analysis
 from likewise.features.decoding.formats import HEAD_BYTES, PICTURE_EXTENSIONS, looks_like_image
-from likewise.features.errors import MissingDecoder, UndecodableImage
+from likewise.features.errors import FileUnreadable, MissingDecoder, UndecodableImage
+from likewise.features.sources import formats as source_formats
+from likewise.features.sources.formats import SourceFormat
 from likewise.storage.blobs.base import content_hash
 from likewise.storage.records import images
 from likewise.storage.records.locations import Location
 
 _MOST_FILES = 24
 _MOST_BYTES = 2_000_000
-_EPOCH = datetime.fromisoformat("1970-01-01")
+STILL_WRITTEN = "the file is still being written"
 
 _LEAST_GAP = bytes(512)
 _ZEROS = re.compile(b"\0*")
@@ -46,10 +49,12 @@ class ReadFile:
     edit_of: str = ""  # the hash of the image that lay at this path, if the file is an edit of it
     gaps: str | None = None
     completes: str = ""  # the hash that the file had at the last look, if it has only been filled in since
+    source_format: SourceFormat | None = None  # of a video or a document, which is read after the pictures
+    source: SourceArrival | None = None  # in place of `arrival`, once it is read
 
     def refused(self, error: OSError | UndecodableImage) -> "ReadFile":
         cause = error.strerror if isinstance(error, OSError) else None
-        may_pass = isinstance(error, OSError | MissingDecoder)
+        may_pass = isinstance(error, OSError | MissingDecoder | FileUnreadable)
         return ReadFile(self.found, self.label, self.was, refusal=sentence(cause or error), may_pass=may_pass)
 
     def location(self, image_id: int | None) -> Location:
@@ -88,7 +93,12 @@ class FolderReader:
         label, earlier = label_of(found.path, self.changes.exclusions.root), self.changes.altered.get(found)
         file = ReadFile(found, label, earlier.image_id if earlier else None)
         try:
+            if source_format := source_format_at(found.path, self.analyser):
+                require_decoder(source_format)
+                return replace(file, source_format=source_format), b""
             content = content_of(found)
+            if content is None and found.path.suffix.lower() in source_formats.EXTENSIONS:
+                raise UndecodableImage("not a video or a document in a supported format, or a damaged one")
         except (OSError, UndecodableImage) as error:
             return file.refused(error), b""
         if content is None:
@@ -102,7 +112,7 @@ class FolderReader:
         except (OSError, UndecodableImage) as error:
             return file.refused(error)
         self.stores.thumbnails.put(file.sha256, analysis.thumbnail)
-        modified = _EPOCH + timedelta(microseconds=min(max(file.found.modified_ns, 0), 2**63) // 1000)
+        modified = file.found.modified
         arrival = Arrival.of(analysis, file.label, file.sha256, len(content), modified, uploaded=False)
         return replace(file, arrival=arrival)
 
@@ -124,7 +134,8 @@ def in_groups(files: Iterable[FoundFile], descriptors: Collection[str]) -> Itera
 
 
 def bytes_to_hold(group: Sequence[FoundFile]) -> int:
-    return sum(min(found.byte_size, limits.FILE_BYTES) for found in group)
+    whole = (found for found in group if found.path.suffix.lower() not in source_formats.EXTENSIONS)
+    return sum(min(found.byte_size, limits.FILE_BYTES) for found in whole)
 
 
 def is_picture(path: Path) -> bool:
@@ -146,7 +157,7 @@ def content_of(found: FoundFile) -> bytes | None:
         raise UndecodableImage(limits.FILE_TOO_LARGE)
     content = found.path.read_bytes()
     if FoundFile.at(found.path) != found:
-        raise UndecodableImage("the file is still being written")
+        raise UndecodableImage(STILL_WRITTEN)
     return content
 
 

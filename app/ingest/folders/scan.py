@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from os.path import isdir, isfile, islink
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from likewise.storage.records.locations import Location
 
 # The coarsest times that a file system keeps are FAT's.
 _CLOCK_TICK_NS = 2_000_000_000
+_EPOCH = datetime.fromisoformat("1970-01-01")
 _LINK = "a symbolic link is not followed. Import its target by itself"
 
 Unreadable = Callable[[Path, OSError], None]
@@ -56,6 +58,11 @@ class FoundFile:
     def from_json(cls, line: str) -> "FoundFile":
         path, *facts = json.loads(line)
         return cls(Path(path), *facts)
+
+    @property
+    def modified(self) -> datetime:
+        """In UTC."""
+        return _EPOCH + timedelta(microseconds=min(max(self.modified_ns, 0), 2**63) // 1000)
 
     def as_json(self) -> str:
         """Gives one line of ASCII, also for a path that is no text."""

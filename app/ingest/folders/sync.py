@@ -20,15 +20,19 @@ from likewise.app.common.text import clean
 from likewise.app.images.photos import renew_facts
 from likewise.app.images.records import note_copies
 from likewise.app.images.trash import Trash
-from likewise.app.ingest.arrivals import admit, put_in_place
+from likewise.app.ingest.arrivals import admit, put_in_place, recover
+from likewise.app.ingest.folders.backlog import Backlog
 from likewise.app.ingest.folders.batches import Json, share_out
 from likewise.app.ingest.folders.exclusions import Exclusions
 from likewise.app.ingest.folders.read import FolderReader, ReadFile, in_groups
 from likewise.app.ingest.folders.scan import FolderChanges, FoundFile, Scope, is_there
 from likewise.app.ingest.folders.sidecars import sync_sidecars
+from likewise.app.ingest.folders.sources import SourceReader
 from likewise.app.ingest.folders.tracking import edited_image, is_intact, reconcile
 from likewise.app.ingest.rereading import Rereader
-from likewise.app.ingest.schemas import ImportSummary, Refusal
+from likewise.app.ingest.schemas import NEEDS_A_DECODER, ImportSummary, Refusal
+from likewise.app.ingest.sources.edits import Edit
+from likewise.app.ingest.sources.storing import SourceArrival
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.scheduling import needed_by, needed_by_any, schedule_builds
@@ -52,6 +56,8 @@ class FolderImport:
     queue: Jobs
     lenses: Lenses
     defers_networks: bool = False  # leaves them to the lenses' builds
+    backlog: Backlog | None = None  # takes the videos and documents, which are then not read
+    spares_a_decoder: bool = False  # for others' pictures, while it reads those
 
     def import_folder(
         self,
@@ -136,6 +142,7 @@ class _Run:
         self.needs_stand_in = at_once != needed  # without which no search finds the new images
         self.copies = Counter[int]()  # new paths of known images
         self.replaced = set[int]()
+        self.sources = list[ReadFile]()  # videos and documents, which are read last
         # Images of half-copied files, each with the finished file's image, unless that is deleted.
         self.unfinished: dict[int, int | None] = {}
 
@@ -156,6 +163,7 @@ class _Run:
         self.done -= len(unknown)
         self._record_all(self._read_altered, unknown)
         self._drop_unfinished()
+        self._read_sources()
         # Before old paths are dropped, so that a photo that moved with its sidecar loses nothing.
         for directory, names in changes.stale_sidecars.items():
             summary.from_sidecars += sync_sidecars(
@@ -174,6 +182,7 @@ class _Run:
         """Records the files. Those that cannot be read here are `left` to the import that asked."""
         self.total = len(files)
         failed = {*self._record_all(self.reader.read, files), *self.undecodable}
+        failed.update(file.found for file in self.sources)
         left = [n for n, file in enumerate(files) if file in failed or file.path in self.changes.errors]
         counts = {"added": self.summary.added, "deleted_earlier": self.summary.deleted_earlier}
         return counts | {"copies": list(self.copies.elements()), "left": left}
@@ -216,6 +225,9 @@ class _Run:
         unknown, batch = list[FoundFile](), list[ReadFile]()
         try:
             for file in chain.from_iterable(groups):
+                if file.source_format:
+                    self.sources.append(file)
+                    continue
                 batch.append(file)
                 self._count(1)
                 if len(batch) == _BATCH:
@@ -225,6 +237,34 @@ class _Run:
             if batch:  # An interruption, too, keeps what has been read.
                 unknown += self._commit(batch)
         return unknown
+
+    def _read_sources(self) -> None:
+        """Reads and records the videos and documents, each in a transaction of its own."""
+        if (backlog := self.folders.backlog) is not None:
+            backlog.add(file.found for file in self.sources)
+            return
+        turn = self.folders.analyser.long_work if self.folders.spares_a_decoder else None
+        reader, unknown = SourceReader(self.reader, turn), list[ReadFile]()
+        new, altered = ([file for file in self.sources if bool(file.was) == was] for was in (False, True))
+        # As with pictures, only the last round can tell an edit from a renaming.
+        for files, reads_new in ((new, True), (altered, False), (unknown, True)):
+            for file in reader.in_steps(files, reads_new=reads_new):
+                if file and self._commit([file]) and not reads_new:
+                    unknown.append(file)
+                else:
+                    self._count(1 if file else 0)
+                if file and file.source:
+                    file.source.tidy()
+                    self.folders.lenses.after_write()
+
+    def _store_source(self, tx: sa.Connection, source: SourceArrival) -> bool:
+        """Adds a file's images, or puts them in place of its earlier version's. Tells if it was an edit."""
+        first = source.edit.earlier[0] if source.edit.kept else None
+        is_edit = bool(first and images.by_hash(tx, first.sha256) and not is_intact(tx, first))
+        if first and is_edit:
+            locations.delete(tx, locations.of_image(tx, first.id))
+        (source if is_edit else replace(source, edit=Edit())).store(tx)
+        return is_edit
 
     def _commit(self, batch: list[ReadFile]) -> list[FoundFile]:
         with self.database.writing() as tx:
@@ -237,8 +277,16 @@ class _Run:
 
     def _record(self, tx: sa.Connection, batch: list[ReadFile]) -> list[FoundFile]:
         edited = {file.found for file in batch if self._replaces_its_image(tx, file)}
-        trashed = trash.by_hashes(tx, (file.sha256 for file in batch if file.arrival))
+        trashed = trash.by_hashes(tx, (file.sha256 for file in batch if file.arrival or file.source))
         ids, unreported = admit(tx, (file.arrival for file in batch if file.arrival))
+        for file in batch:
+            if not file.source or images.by_hash(tx, file.sha256):
+                continue
+            if not recover(tx, [file.sha256]) and self._store_source(tx, file.source):
+                edited.add(file.found)
+            else:
+                unreported.add(file.sha256)
+                self.summary.added += file.source.reading.count - 1
         ids |= images.ids_by_hash(tx, {file.sha256 for file in batch} - ids.keys())
         earlier = {file.was for file in batch if file.was}
         places, unknown = [], []
@@ -278,8 +326,11 @@ class _Run:
         return unknown
 
     def _refuse(self, file: ReadFile) -> None:
-        if file.refusal:
+        if file.refusal == NEEDS_A_DECODER:
+            self.summary.waiting_videos += 1
+        elif file.refusal:
             self.summary.refused.append(Refusal(path=clean(str(file.found.path)), reason=file.refusal))
+        if file.refusal:
             self.changes.errors[file.found.path] = file.refusal
         if not file.may_pass:
             self.undecodable[file.found] = file.refusal

@@ -12,9 +12,9 @@ from likewise.app.common.text import split_path
 from likewise.app.ingest.arrivals import Arrival
 from likewise.app.ingest.folders.read import ReadFile
 from likewise.app.ingest.folders.scan import file_at, is_there
+from likewise.app.ingest.thumbnails import thumbnail_pixels
 from likewise.features.decoding.decode import Pixels
 from likewise.features.duplicates.candidates import SIDE
-from likewise.storage.blobs.base import BlobStore
 from likewise.storage.errors import BlobMissing
 from likewise.storage.records import duplicates, images, locations, revisions
 from likewise.storage.records.images import Image
@@ -84,7 +84,9 @@ def _is_edit_of(image: Image, arrival: Arrival, stores: Stores) -> bool:
     # Midnight sharp is a date without a time, or a clock that was never set.
     times = [t for t in (image.taken_at, arrival.facts.taken_at) if t and t.time() != time.min]
     try:
-        before, after = (_thumbnail(stores.thumbnails, facts.sha256) for facts in (image, arrival.facts))
+        before, after = (
+            thumbnail_pixels(stores.thumbnails, facts.sha256) for facts in (image, arrival.facts)
+        )
     except (BlobMissing, OSError):
         with stores.database.reading() as tx:
             stored = [sketched.miniature for sketched in duplicates.sketched(tx, [image.id])]
@@ -95,11 +97,6 @@ def _is_edit_of(image: Image, arrival: Arrival, stores: Stores) -> bool:
             return stored[0] == arrival.sketch.miniature
         before, after = _grey(stored[0]), _grey(arrival.sketch.miniature)
     return is_unaltered(before, after) if len(set(times)) == 2 else is_edit(before, after)
-
-
-def _thumbnail(thumbnails: BlobStore, sha256: str) -> Pixels:
-    with thumbnails.open(sha256) as file:
-        return np.asarray(PIL.Image.open(file, formats=["JPEG"]).convert("RGB"))
 
 
 def _grey(miniature: bytes) -> Pixels:

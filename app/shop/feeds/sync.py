@@ -274,7 +274,9 @@ class _Sync:
                 report(one.picture, "is left for the next sync, as many other pictures are placeholders.")
             else:
                 path = Path(path_in(one.address) if is_address(one.address) else one.address)
-                upload = Upload(path.name, files.enter_context(fetched.path.open("rb")))
+                upload = Upload(
+                    path.name, files.enter_context(fetched.path.open("rb")), may_be_a_source=False
+                )
                 try:
                     upload.size()
                     if image_id := known.get(fetched.sha256) or self._replace(one, upload, kept):

@@ -11,6 +11,7 @@ from likewise.storage.db.migrations.format_3 import (
     photos,
     regions,
     shop,
+    sources,
     uploads,
 )
 
@@ -30,3 +31,4 @@ def upgrade() -> None:
     uploads.upgrade()
     hierarchies.upgrade()
     regions.upgrade()
+    sources.upgrade()

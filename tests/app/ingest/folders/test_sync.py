@@ -79,7 +79,7 @@ def test_pictures_are_indexed_where_they_lie_and_nothing_is_written_there(librar
 
 def test_clutter_is_skipped_without_noise_and_content_decides_the_rest(sync, folder):
     write_pictures(folder, {"._a.png": 3, "@eaDir/a.png": 4, ".hidden/a.png": 5, "bare": 6, "odd.dat": 7})
-    for name in (".DS_Store", "Thumbs.db", "a.xmp", "clip.MOV", "clip.xyz", "README"):
+    for name in (".DS_Store", "Thumbs.db", "a.xmp", "clip.MXF", "clip.xyz", "README"):
         (folder / name).write_bytes(b"something else")
     os.mkfifo(folder / "pipe.jpg")
     assert sync() == {"added": 2, "unchanged": 2, "skipped_videos": 1}
@@ -358,7 +358,7 @@ def test_an_edit_is_told_without_the_old_thumbnail(sync, library, folder):
 
 
 def test_unreadable_pictures_are_reported_and_videos_and_documents_counted(sync, folder):
-    for name in ("drawing.XCF", "a.mp4", "deep/b.MOV", "bill.pdf", "a.xmp", ".hidden.mp4"):
+    for name in ("drawing.XCF", "a.mxf", "deep/b.R3D", "bill.docx", "a.xmp", ".hidden.mp4"):
         (folder / name).write_bytes(b"something else")
     counts = sync()
     assert list(counts.pop("refused")) == ["drawing.XCF"]

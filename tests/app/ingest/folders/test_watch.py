@@ -181,7 +181,7 @@ def test_a_change_that_failed_is_imported_later_and_the_log_tells(becomes, folde
     monkeypatch.setattr(queue, "_AFTER_A_FAULT_SECONDS", 0)
     monkeypatch.setattr(FolderImport, "run_on", fail_once)
     Path(folder, "drawing.xcf").write_text("something else")
-    write_pictures(folder, {"clip.mov": 7, "d.png": 4})
+    write_pictures(folder, {"clip.mxf": 7, "d.png": 4})
     wait_for(lambda: "1 added, 1 video skipped" in caplog.text, 30)
     assert "is busy" in caplog.text and f"Refused {folder}/drawing.xcf" in caplog.text
 

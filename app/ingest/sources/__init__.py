@@ -1,0 +1,1 @@
+"""Takes in videos and documents, each as the images of its shots or pages."""

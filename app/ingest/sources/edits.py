@@ -1,0 +1,101 @@
+"""Finds the shots and pages of an edited file that the library has from its earlier version."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from likewise.app.common.stores import Stores
+from likewise.app.ingest.sources.reading import Reading
+from likewise.app.ingest.thumbnails import thumbnail_pixels
+from likewise.features.sources.change import show_the_same_shot
+from likewise.storage.db.base import chunks
+from likewise.storage.errors import BlobMissing
+from likewise.storage.records import duplicates, images, sources
+from likewise.storage.records.images import Image
+
+_CANDIDATES = 3
+_ROWS_AT_ONCE = 256
+_UNSEEN_DIFFERENCE = 1.5  # in levels of 255, between miniatures whose thumbnails are lost
+
+
+class Edit(NamedTuple):
+    """How a file's new parts follow from the images of its earlier version."""
+
+    earlier: Sequence[Image] = ()  # the first stands for the file
+    kept: dict[int, Image] = {}  # noqa: RUF012 - by the number of the part that each becomes
+
+
+class _Look(NamedTuple):
+    number: int  # a part's, or an image's place among the earlier ones
+    sha256: str
+    is_boxed: bool
+    miniature: bytes
+
+
+def edit_of(image_id: int, reading: Reading) -> Edit:
+    """Pairs the parts that were read with the images of this image's file, each with one at most."""
+    with reading.stores.database.reading() as tx:
+        ids = sorted(sources.whole(tx, [image_id]))
+        earlier = sorted(images.by_ids(tx, ids).values(), key=lambda image: image.part or 0)
+        miniatures = {row.id: row.miniature for row in duplicates.sketched(tx, ids)}
+    old = [
+        _Look(n, image.sha256, "box" in (image.within or ()), miniatures[image.id])
+        for n, image in enumerate(earlier)
+        if image.id in miniatures
+    ]
+    parts = chain.from_iterable(reading.stretches())
+    new = [_Look(part.number, part.sha256, "box" in part.within, part.sketch.miniature) for part in parts]
+    pairs = dict(_unchanged(old, new))
+    taken = set(pairs.values())
+    rest = [one for one in old if one.number not in taken], [one for one in new if one.number not in pairs]
+    for gap, before, after in sorted(_nearest(*rest)):
+        is_free = after.number not in pairs and before.number not in taken
+        if is_free and _are_one(reading, before, after, gap):
+            pairs[after.number] = before.number
+            taken.add(before.number)
+    return Edit(earlier, {number: earlier[place] for number, place in pairs.items()})
+
+
+def _unchanged(old: list[_Look], new: list[_Look]) -> Iterator[tuple[int, int]]:
+    """Pairs those that look exactly alike. Repeated ones are paired in their order."""
+    waiting = defaultdict[tuple[bool, bytes], deque[int]](deque)
+    for look in old:
+        waiting[look.is_boxed, look.miniature].append(look.number)
+    for look in new:
+        if alike := waiting.get((look.is_boxed, look.miniature)):
+            yield look.number, alike.popleft()
+
+
+def _nearest(old: list[_Look], new: list[_Look]) -> Iterator[tuple[float, _Look, _Look]]:
+    """Yields a few candidates for each earlier image, with the difference of their miniatures."""
+
+    def levels(looks: Sequence[_Look]) -> np.ndarray:
+        return np.array([np.frombuffer(look.miniature, np.uint8) for look in looks], np.float32) - 128
+
+    if not new:
+        return
+    theirs = levels(new)
+    squares = np.square(theirs).sum(axis=1)
+    for some in chunks(old, _ROWS_AT_ONCE):
+        ours = levels(some)
+        gaps = (squares - 2 * ours @ theirs.T + np.square(ours).sum(axis=1)[:, None]).clip(0) / ours.shape[1]
+        for before, own in zip(some, np.sqrt(gaps), strict=True):
+            nearest = np.argsort(own, kind="stable")[:_CANDIDATES]
+            yield from (
+                (float(own[n]), before, new[n]) for n in nearest if new[n].is_boxed == before.is_boxed
+            )
+
+
+def _are_one(reading: Reading, before: _Look, after: _Look, gap: float) -> bool:
+    from likewise.features.duplicates.edits import is_edit  # SciPy is slow to load
+
+    stores: Stores = reading.stores
+    try:
+        old, new = (thumbnail_pixels(stores.thumbnails, look.sha256) for look in (before, after))
+    except (BlobMissing, OSError):
+        return gap <= _UNSEEN_DIFFERENCE
+    # After a trim or a new encoding, another frame of the same shot may stand for it.
+    return (reading.file_format.kind == "video" and show_the_same_shot(old, new)) or is_edit(old, new)
