@@ -18,6 +18,7 @@ from likewise.app.feedback.corrections import Changes
 from likewise.app.feedback.marks import verdicts_of
 from likewise.app.feedback.schemas import MoreMarks, QueryMarks
 from likewise.app.images.sets.export import Chances
+from likewise.app.images.sources import source_of
 from likewise.app.regions.index import require_on
 from likewise.app.regions.things import Things
 from likewise.app.search.schemas import SearchBody
@@ -152,7 +153,12 @@ class Collections:
         found = (briefs[i] for i in ids if i in briefs)  # An image may have been deleted between the reads.
         boxes = index.boxes_in(ids) if isinstance(index, Matches) else {}
         items = [
-            Question(**one._asdict(), thumbnail=thumbnail_path(one.id, one.version), box=boxes.get(one.id))
+            Question(
+                **one._asdict(),
+                thumbnail=thumbnail_path(one.id, one.version),
+                source=source_of(one),
+                box=boxes.get(one.id),
+            )
             for one in found
         ]
         return schemas.Listed(items=items)

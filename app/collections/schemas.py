@@ -19,6 +19,7 @@ from likewise.app.common.schemas import (
     Token,
 )
 from likewise.app.feedback.schemas import GivenMarks, Tally
+from likewise.app.images.schemas import Source
 from likewise.app.search.schemas import LONGEST_TEXT
 
 _LEAST = "The least chance of belonging at which an unmarked image is a member."
@@ -95,6 +96,7 @@ class Question(BaseModel):
     width: int = Field(examples=[1080])
     height: int = Field(examples=[1440])
     thumbnail: ThumbnailPath
+    source: Source
     missing: bool
     box: Box | None = Field(description="Where the thing may be, in a collection of one.")
 

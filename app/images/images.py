@@ -6,7 +6,7 @@ from functools import partial
 from typing import Annotated, Any, Literal, cast
 
 import sqlalchemy as sa
-from pydantic import AfterValidator, NaiveDatetime, TypeAdapter
+from pydantic import AfterValidator, Field, NaiveDatetime, TypeAdapter
 
 from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.cache import RevisionCache
@@ -31,6 +31,7 @@ from likewise.app.images.schemas import (
 )
 from likewise.app.images.selection import ids_in, ids_of
 from likewise.app.images.sources import source_of
+from likewise.features.sources.parts import MOST_PARTS
 from likewise.storage.records import images, listing, photos, revisions, tags, variants
 from likewise.storage.records.catalogue import CatalogueFields
 from likewise.storage.records.expressions import OneOf
@@ -43,6 +44,7 @@ _CURSORS: Mapping[str, TypeAdapter[Any]] = {
     "added": TypeAdapter(tuple[Literal["added"], Id, Id]),
     "date": TypeAdapter(tuple[Literal["date"], NaiveDatetime, Id]),
     "name": TypeAdapter(tuple[Literal["name"], Annotated[str, AfterValidator(clean)], Id]),
+    "source": TypeAdapter(tuple[Literal["source"], Annotated[int, Field(ge=0, le=MOST_PARTS)], Id]),
 }
 
 
@@ -96,15 +98,10 @@ class Images:
 
     def page(self, asked: Listing) -> Page[Image]:
         after = position[1:] if (position := position_in(asked.cursor, _CURSORS[asked.sort])) else None
-        descending, offset = asked.order == "desc" if asked.order else asked.sort != "name", asked.offset
+        offset = asked.offset
         with self._database.reading() as tx:
-            library, wanted = revisions.state(tx), filter_of(tx, asked)
-            total = self._count(tx, library, wanted)
-            is_long = total * _LONG_ONE_IN > library.image_count
-            count_folded = partial(listing.count_folded, tx, wanted, is_long=is_long)
-            folded = asked.fold_raw and self._cache.get_or_compute(library, ("folded", wanted), count_folded)
-            # Folding reads each row that an offset skips, which a list without pairs is spared.
-            order, total = listing.Order(wanted, asked.sort, descending, is_long, folded > 0), total - folded
+            library = revisions.state(tx)
+            order, total = self._order(tx, library, asked)
             if _LANDMARK_EVERY <= offset < total:
                 number, offset = divmod(offset, _LANDMARK_EVERY)
                 after = self._landmark(tx, library, order, number)
@@ -160,6 +157,23 @@ class Images:
         with self._database.reading() as tx:
             require_images(tx, ids := ids_of(tx, named, exactly=True))
         erase(self._files.stores, sorted(set(ids)), in_trash=False)
+
+    def _order(
+        self, tx: sa.Connection, library: revisions.LibraryState, asked: Listing
+    ) -> tuple[listing.Order, int]:
+        """Gives the list that is asked for, and its length."""
+        wanted, cached = filter_of(tx, asked), partial(self._cache.get_or_compute, library)
+        total = self._count(tx, library, wanted)
+        is_long = total * _LONG_ONE_IN > library.image_count
+        pairs, sources = 0, listing.FoldedSources()
+        if asked.fold_raw:
+            pairs = cached(("pairs", wanted), partial(listing.count_folded, tx, wanted, is_long=is_long))
+        if asked.fold_sources:
+            sources = cached(("sources", wanted), partial(listing.fold_sources, tx, wanted, is_long=is_long))
+        descending = asked.order == "desc" if asked.order else asked.sort in ("added", "date")
+        # Folding reads each row that an offset skips, which a list with nothing to fold is spared.
+        order = listing.Order(wanted, asked.sort, descending, is_long, pairs > 0, sources)
+        return order, total - pairs - sources.hidden
 
     def _count(self, tx: sa.Connection, library: revisions.LibraryState, wanted: listing.ImageFilter) -> int:
         return self._cache.get_or_compute(library, ("count", wanted), lambda: listing.count(tx, wanted))

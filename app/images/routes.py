@@ -187,7 +187,7 @@ def trash_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
 def list_trash(
     paging: Annotated[Paging[TextCursor], Query()], library: TheLibrary
 ) -> Page[schemas.TrashedImage]:
-    """Lists the images in the trash, newest first."""
+    """Lists the images in the trash, newest first. A video or a document is listed by its first image."""
     return library.trash.page(paging)
 
 

@@ -50,16 +50,17 @@ class Photo(Presented):
     longitude: float | None = Field(examples=[11.8851], description="Degrees east.")
 
 
+Kind = Literal["picture", "video", "document"]
+
+
 class Partner(BaseModel):
-    """The other file of a shot that was saved twice: a RAW file's JPEG, or a JPEG's RAW file."""
+    """The other file of a photo that was saved twice: its RAW file or a Live Photo's clip, or the reverse."""
 
     id: int = Field(examples=[13])
     name: str = Field(examples=["red-dress.cr2"])
     format: str = Field(examples=["RAW"])
+    kind: Kind
     byte_size: int = Field(examples=[24_184_230])
-
-
-Kind = Literal["picture", "video", "document"]
 
 
 class _Source(BaseModel):
@@ -153,19 +154,24 @@ class Filter(StrictModel):
 
 
 class Listing(Paging[TextCursor], Filter):
-    sort: Literal["added", "date", "name"] = Field(
-        "added", description="Names ignore case, and `IMG_2` comes before `IMG_10`."
+    sort: Literal["added", "date", "name", "source"] = Field(
+        "added",
+        description="Names ignore case, and `IMG_2` comes before `IMG_10`. `source` is the order within the "
+        "file that `source` names.",
     )
     order: Literal["asc", "desc"] | None = Field(
-        None, description="Default: newest first, names from A to Z."
+        None, description="Default: newest first, names from A to Z, a file from its start."
     )
     offset: int = Field(0, ge=0, le=LARGEST_ID, description="Images to skip, instead of a `cursor`.")
-    fold_raw: bool = Field(False, description="Leave out each RAW file whose `partner` is listed.")
+    fold_raw: bool = Field(False, description="Leave out each RAW file or clip whose `partner` is listed.")
+    fold_sources: bool = Field(False, description="Of a video or a document, the first image that passes.")
 
     @model_validator(mode="after")
     def _has_one_start(self) -> Self:
         if self.cursor and self.offset:
             raise ValueError("give either cursor or offset")
+        if self.sort == "source" and self.source is None:
+            raise ValueError("sort=source needs `source`, the id of a video or a document")
         return self
 
 
@@ -184,7 +190,8 @@ class ImageSet(StrictModel):
 
     ids: AnyIds | None = Field(None, min_length=1, examples=[[12, 13]])
     filter: Filter | None = Field(None, examples=[None], description="An empty one is the whole library.")
-    with_partners: bool = Field(False, description="Add each image's `partner`: its RAW file or its JPEG.")
+    with_partners: bool = Field(False, description="Add each image's `partner`, such as its RAW file.")
+    with_sources: bool = Field(False, description="Add all shots or pages of each image's file.")
 
     @model_validator(mode="after")
     def _is_named_once(self) -> Self:
@@ -278,6 +285,8 @@ class TrashedImage(BaseModel):
     width: int = Field(examples=[1080])
     height: int = Field(examples=[1440])
     byte_size: int = Field(examples=[184_230])
+    kind: Kind = Field(default="picture", description="Of its file, which is listed once.")
+    images: int = Field(examples=[1], description="How many the file has yielded.")
     uploaded: bool = Field(description="If not, its file lies in an imported folder, and stays there.")
     thumbnail: str = Field(examples=["api/v1/trash/13/thumbnail"], description="From the server's root.")
     trashed_at: Moment

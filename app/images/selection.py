@@ -1,6 +1,6 @@
 """Finds the images that a request names: by our ids, by the user's own, or as a set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from likewise.app.common.lookups import ids_by_own_id, require_images
 from likewise.app.common.text import listed, split_path
 from likewise.app.images.filters import filter_of
 from likewise.app.images.schemas import ImageSet
-from likewise.storage.records import catalogue, images, listing, locations, partners
+from likewise.storage.records import catalogue, images, listing, locations, partners, sources
 from likewise.storage.records.copy_folders import with_ancestors
 from likewise.storage.records.listing import ImageFilter
 
@@ -36,7 +36,18 @@ def ids_in(tx: sa.Connection, chosen: ImageSet) -> tuple[list[int], ImageFilter]
         ids = list(dict.fromkeys(ids))
     if chosen.with_partners and (partner_of := partners.of_images(tx, ids)):
         ids = list(dict.fromkeys(each for i in ids for each in (i, partner_of.get(i, i))))
+    if chosen.with_sources and (parts_of := sources.parts_by_image(tx, ids)):
+        ids = _in_place_of(ids, parts_of)
     return ids, wanted
+
+
+def _in_place_of(ids: Sequence[int], parts_of: Mapping[int, list[int]]) -> list[int]:
+    """Puts a file's images, in their order, where the first of them was named."""
+    found = dict[int, None]()
+    for image_id in ids:
+        if image_id not in found:
+            found.update(dict.fromkeys(parts_of.get(image_id, [image_id])))
+    return list(found)
 
 
 def images_as_in(

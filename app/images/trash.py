@@ -105,7 +105,7 @@ class Trash:
         return Restored(restored=len(restored))
 
     def page(self, paging: Paging[TextCursor]) -> Page[TrashedImage]:
-        """Lists the trash, newest first."""
+        """Lists the trash, newest first, and a video or a document once."""
         with self._database.reading() as tx:
             found, total = trash.page(tx, paging.limit + 1, position_in(paging.cursor, _POSITION))
             kept = _paths(tx, {entry.merged_into for entry in found if entry.merged_into})
@@ -229,4 +229,5 @@ def _paths(tx: sa.Connection, ids: Collection[int]) -> dict[int, str]:
 def _presented(entry: Trashed, kept: str | None) -> TrashedImage:
     thumbnail, expires_at = f"api/v1/trash/{entry.id}/thumbnail", entry.trashed_at + trash.LIFETIME
     fields = entry.image | vars(entry) | {"merged_into_path": kept}
+    fields["images"] = entry.image["within"]["images"] if entry.source_id else 1
     return TrashedImage(**fields, thumbnail=thumbnail, expires_at=expires_at)

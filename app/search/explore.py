@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from likewise.app.common.schemas import Items, thumbnail_path
+from likewise.app.images.sources import source_of
 from likewise.app.lenses.training_data import blocks_of
 from likewise.app.lenses.views import View, Views
 from likewise.app.search.schemas import Map, MapRequest, Place, SuggestedImage, Suggestion, SuggestionRequest
@@ -106,7 +107,10 @@ def _disputes(view: View, taught: Taught, pool: Ids, count: int) -> Callable[[in
 
 
 def _shown(image: images.Brief) -> dict[str, Any]:
-    return image._asdict() | {"thumbnail": thumbnail_path(image.id, image.version)}
+    return image._asdict() | {
+        "thumbnail": thumbnail_path(image.id, image.version),
+        "source": source_of(image),
+    }
 
 
 def _joined(index: Index, found: Found, others: Ids) -> Found:

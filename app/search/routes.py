@@ -58,6 +58,7 @@ class SearchForm(Filter):
     lens: LensName = DEFAULT_LENS
     metric_version: int | None = Field(None, ge=0, le=LARGEST_ID, description=VERSION_HELP)
     one_per_group: bool = Field(False, description=schemas.PER_GROUP_HELP)
+    one_per_source: bool = Field(False, description=schemas.PER_SOURCE_HELP)
     exact: bool = Field(False, description=schemas.EXACT_HELP)
     crop: str | None = Field(None, description="`left,top,right,bottom`, as shares from 0 to 1.")
     inside: bool = Field(False, description=schemas.INSIDE_HELP)
@@ -67,8 +68,8 @@ class SearchForm(Filter):
     vectors: VectorsInForm = None
 
     def search(self) -> schemas.PictureSearch:
-        shared = {"k", "min_closeness", "sort", "order", "lens", "metric_version", "one_per_group", "exact"}
-        options = self.model_dump(include=shared)
+        shared = {"k", "min_closeness", "sort", "order", "lens", "metric_version", "exact"}
+        options = self.model_dump(include=shared | {"one_per_group", "one_per_source"})
         options |= {"but": self.but or None, "without": self.without or None}  # A form sends empty fields.
         options["vectors"] = raw_vectors(self.vectors)
         options["aspects"] = checked_aspects(self.aspects) if self.aspects else None

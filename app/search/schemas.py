@@ -31,6 +31,7 @@ LONGEST_TEXT = 500
 _WAYS_TO_ASK = ("image_id", "external_id", "query_id", "text", "colour", "examples", "vectors", "picture")
 
 PER_GROUP_HELP = "Each group's nearest image only, without the groups of the query and of `exclude`."
+PER_SOURCE_HELP = "Each video's or document's nearest image only, without the files of `exclude`."
 EXACT_HELP = "Measure every image, even in a library that is large enough for an approximate index."
 BUT_HELP = "Words for how the results should differ from the examples, such as `red`."
 WITHOUT_HELP = "Words for what the results should not show, such as `people`."
@@ -83,6 +84,7 @@ class SearchBody(AboutAQuery):
     but: str | None = Field(None, max_length=LONGEST_TEXT, description=BUT_HELP)
     without: str | None = Field(None, max_length=LONGEST_TEXT, description=WITHOUT_HELP)
     one_per_group: bool = Field(False, description=PER_GROUP_HELP)
+    one_per_source: bool = Field(False, description=PER_SOURCE_HELP)
     examples: list[OneQuery] | None = Field(
         None, min_length=1, max_length=MOST_EXAMPLES, description="Several as one query."
     )
@@ -126,6 +128,7 @@ class SuggestedImage(BaseModel):
     width: int = Field(examples=[1080])
     height: int = Field(examples=[1440])
     thumbnail: ThumbnailPath
+    source: Source = None
 
 
 class Hit(SuggestedImage, CatalogueFields):
@@ -141,7 +144,6 @@ class Hit(SuggestedImage, CatalogueFields):
     missing: bool = Field(description="Its file is gone.")
     date: LocalTime | None = Field(default=None, description="Only in results that are sorted by it.")
     partner: Partner | None = Field(default=None, description="Not with the public key.")
-    source: Source = None
     box: Box | None = Field(default=None, description="Where the thing is, in a search `inside`.")
     verified: bool = Field(default=False, description="Its print matches the thing's, point for point.")
 
@@ -200,6 +202,7 @@ class Place(BaseModel):
     id: int = Field(examples=[31])
     name: str = Field(examples=["blue-dress.jpg"])
     thumbnail: ThumbnailPath
+    source: Source
     before: list[float] = Field(examples=[[0.2, 0.7]], description="x and y from 0 to 1, without learning.")
     after: list[float] = Field(examples=[[0.3, 0.4]], description="The same under the metric version.")
 

@@ -29,7 +29,7 @@ from likewise.app.search.scoring import Scorer, scorer_for
 from likewise.learning.metric.aspects import Mix
 from likewise.storage.arrays import Ids
 from likewise.storage.index.base import NO_IDS, Found, Index, Measure, Subset
-from likewise.storage.records import catalogue, images, listing
+from likewise.storage.records import catalogue, images, listing, sources
 from likewise.storage.records.listing import ImageFilter
 from likewise.storage.records.queries import Query as StoredQuery
 
@@ -142,6 +142,8 @@ class Search:
             with self.views.database.statements() as connection:
                 wanted = filter_of(connection, body.filter)
                 exclude = ids_of(connection, body.exclude, if_known=True)
+                if body.one_per_source:
+                    exclude = list(sources.whole(connection, exclude))
                 relevant, irrelevant = ids_of(connection, body.relevant), ids_of(connection, body.irrelevant)
                 require_consistent(relevant, irrelevant)
                 marks = dict.fromkeys(relevant, True) | dict.fromkeys(irrelevant, False)
@@ -280,12 +282,12 @@ def _stored(view: View, public_id: str) -> StoredQuery:
 def _choose(
     view: View, body: SearchBody, nearest: Nearest, wanted: ImageFilter, excluded: list[int]
 ) -> dict[images.Brief, float]:
-    """Reads the `k` nearest images, with their distances, and passes over dropped and deleted ones.
+    """Reads the `k` nearest images, with their distances, and passes over those that are no results.
 
     With `one_per_group`, an image without a group is a group of its own, and the groups of `excluded` images
     are left out whole, so that a later page repeats no product.
     """
-    chosen, groups = dict[images.Brief, float](), set[str | None]()
+    chosen, groups, files = dict[images.Brief, float](), set[str | None](), set[int]()
     left_out, seen, k = set(excluded), excluded, body.k
     reach = 3 if body.one_per_group else 1
     while True:
@@ -298,13 +300,19 @@ def _choose(
             briefs = images.briefs(connection, seen := ids.tolist())
         for image_id, distance in zip(seen, distances.tolist(), strict=True):
             image = briefs.get(image_id)
-            if image and not image.dropped and image.group not in groups and len(chosen) < k:
+            is_new = image and image.group not in groups and image.source_id not in files
+            if image and is_new and image.is_result and len(chosen) < k:
                 chosen[image] = distance
                 if body.one_per_group and image.group is not None:
                     groups.add(image.group)
+                if body.one_per_source and image.source_id:
+                    files.add(image.source_id)
         if len(chosen) == k or len(seen) < count:
             return chosen
         left_out.update(seen)
+        if files:
+            with view.database.statements() as connection:
+                left_out.update(sources.with_parts(connection, files))
         reach *= 3  # A whole neighbourhood may be out of stock.
 
 

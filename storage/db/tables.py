@@ -74,8 +74,8 @@ indexes = _table(
     _required("built_at", sa.DateTime),
 )
 
-# As a literal, so that a planner sees that the partial index serves it.
-IS_RAW = sa.text("format = 'RAW'")
+# What may belong to a photo: a RAW file, or a video. As a literal, so that a planner sees the partial index.
+IS_COMPANION = sa.text("(format = 'RAW' OR kind = 'video' AND part = 0)")
 _IS_PART = sa.text("source_id IS NOT NULL")
 images = _numbered(
     "images",
@@ -103,7 +103,7 @@ images = _numbered(
     # The EXIF orientation that a sidecar adds to the file's own. The size and the vectors are of the result.
     _required("turn", sa.Integer, server_default="1"),
     _required("redrawn", sa.Integer, server_default="0"),  # how often the same bytes got another look
-    sa.Column("partner_id", _ID),  # a RAW file's JPEG, or the reverse; derived, and renewed on a restore
+    sa.Column("partner_id", _ID),  # see `records/partners.py`; derived, and renewed on a restore
     _required("kind", sa.Text, server_default="picture"),  # of its file; or else a video or a document
     # Of a shot or a page: its file's first image, its number from 0, and where it is: see
     # `records/sources.py`, and `Within` in `features/sources/parts.py`.
@@ -113,7 +113,7 @@ images = _numbered(
     sa.Index(None, "source_id", "part", sqlite_where=_IS_PART, postgresql_where=_IS_PART),
     sa.Index(None, "sort_name", "id"),
     sa.Index(None, "folder", "sort_name"),
-    sa.Index(None, "folder", "partner_id", sqlite_where=IS_RAW, postgresql_where=IS_RAW),
+    sa.Index(None, "folder", "partner_id", sqlite_where=IS_COMPANION, postgresql_where=IS_COMPANION),
     sa.Index(None, "dated_at", "id"),
 )
 

@@ -124,6 +124,8 @@ def _condition(expression: Expression) -> Condition:
             own = images.c.external_id.in_(names) & images.c.external_id.is_not(None)
             by_alias = Condition(aliases.c.image_id, aliases.c.name.in_(names), is_wide=len(names) > 1)
             return _any_of([Condition(images.c.id, own), by_alias])
+        case OneOf("kind", kinds) if "picture" not in kinds:  # The index of parts spares the pictures.
+            return Condition(images.c.id, images.c.source_id.is_not(None) & images.c.kind.in_(kinds))
         case Near():
             return _near(expression)
         case OneOf("folder", folders):

@@ -104,6 +104,11 @@ class Brief(NamedTuple):
         return json.loads(self.within_json) if self.within_json else None
 
     @property
+    def is_result(self) -> bool:
+        """Whether a search may show it. A Live Photo's clip is left to its photo."""
+        return not (self.dropped or (self.source_id and self.partner_id))
+
+    @property
     def metadata(self) -> dict[str, Any]:
         return json.loads(self.metadata_json) if self.metadata_json else {}
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from likewise.storage.arrays import Ids
 from likewise.storage.db.base import fetch_ids
-from likewise.storage.db.tables import IS_RAW, images
+from likewise.storage.db.tables import IS_COMPANION, images
 from likewise.storage.records import copy_folders, revisions
 from likewise.storage.records.conditions import Condition, conditions_of
 from likewise.storage.records.expressions import AllOf, Expression, OneOf, comparisons, operands
@@ -88,14 +88,22 @@ def _distinct_ids(tx: sa.Connection, select: sa.Select[Any]) -> Ids:
     return np.asarray(ascending[np.diff(ascending, prepend=-1) != 0])
 
 
-Sort = Literal["added", "date", "name"]
-Position = tuple[int | datetime | str, int]  # an image's id, date or name, and its id
+Sort = Literal["added", "date", "name", "source"]
+Position = tuple[int | datetime | str, int]  # an image's id, date, name or number in its file, and its id
 
 _SORT_COLUMNS: Mapping[Sort, sa.Column[Any]] = {
     "added": images.c.id,
     "date": images.c.dated_at,
     "name": images.c.sort_name,
+    "source": images.c.part,
 }
+
+
+class FoldedSources(NamedTuple):
+    """What becomes of a list if it shows of each file only the first image that passes."""
+
+    hidden: int = 0  # how many images it loses
+    stand_ins: tuple[int, ...] = ()  # those that are shown for a file whose first image does not pass
 
 
 @dataclass(frozen=True)
@@ -106,10 +114,11 @@ class Order:
     sort: Sort
     descending: bool
     is_long: bool = False  # whether many images pass the filter
-    folds_raw: bool = False  # whether a RAW file is left out where its partner passes too
+    folds_raw: bool = False  # whether a RAW file or a clip is left out where its partner passes too
+    folded: FoldedSources = FoldedSources()  # noqa: RUF009 - It is a tuple.
 
     def position_of(self, image: Image) -> Position:
-        return getattr(image, {"added": "id", "date": "dated_at", "name": "name"}[self.sort]), image.id
+        return getattr(image, "name" if self.sort == "name" else _SORT_COLUMNS[self.sort].name), image.id
 
 
 def page(tx: sa.Connection, order: Order, limit: int, after: Position | None, offset: int) -> list[Image]:
@@ -119,7 +128,10 @@ def page(tx: sa.Connection, order: Order, limit: int, after: Position | None, of
     conditions = order.wanted.conditions(row_by_row=order.is_long)
     if order.folds_raw:
         conditions.append(~_is_folded(order.wanted))
-    if order.is_long and conditions:
+    if order.folded.hidden:
+        shown: Any = sa.bindparam("shown", order.folded.stand_ins, expanding=True, literal_execute=True)
+        conditions.append((sa.func.coalesce(images.c.part, 0) == 0) | images.c.id.in_(shown))
+    if order.is_long and conditions and order.sort != "source":
         # Inside CASE, no condition can tempt the planner away from the sort order's index.
         conditions = [sa.case((sa.and_(*conditions), 1)) == 1]
     if after:
@@ -144,19 +156,35 @@ def count(tx: sa.Connection, wanted: ImageFilter) -> int:
 
 
 def count_folded(tx: sa.Connection, wanted: ImageFilter, *, is_long: bool) -> int:
-    """Counts the RAW files that pass together with their partners."""
+    """Counts the RAW files and clips that pass together with their partners."""
     select = sa.select(sa.func.count()).select_from(images).where(_is_folded(wanted))
     return tx.execute(select.where(*wanted.conditions(row_by_row=is_long))).scalar_one()
 
 
+def fold_sources(tx: sa.Connection, wanted: ImageFilter, *, is_long: bool) -> FoldedSources:
+    """Takes one pass over the parts. Asking of each whether an earlier one passes takes quadratic time."""
+    passing = sa.select(
+        images.c.source_id, sa.func.min(images.c.part).label("part"), sa.func.count().label("n")
+    )
+    passing = passing.where(images.c.source_id.is_not(None), *wanted.conditions(row_by_row=is_long))
+    files = passing.group_by(images.c.source_id).subquery()
+    first = images.alias()
+    is_first = (first.c.source_id == files.c.source_id) & (first.c.part == files.c.part)
+    stand_in = sa.case((files.c.part > 0, sa.select(first.c.id).where(is_first).scalar_subquery()))
+    hidden, ids = tx.execute(
+        sa.select(sa.func.sum(files.c.n - 1), sa.func.aggregate_strings(sa.cast(stand_in, sa.Text), " "))
+    ).one()
+    return FoldedSources(int(hidden or 0), tuple(map(int, (ids or "").split())))
+
+
 def _is_folded(wanted: ImageFilter) -> sa.ColumnElement[bool]:
-    is_paired_raw = sa.and_(IS_RAW, images.c.partner_id.is_not(None))
+    is_paired = sa.and_(IS_COMPANION, images.c.partner_id.is_not(None))
     if wanted.is_empty:
-        return is_paired_raw
+        return is_paired
     # Conditions speak of `images`. Inside, that name stands for the partner, so the RAW file needs another.
     raw = images.alias()
     partner = sa.exists().where(images.c.id == raw.c.partner_id, *wanted.conditions(row_by_row=True))
-    return is_paired_raw & sa.exists().where(raw.c.id == images.c.id, partner.correlate(raw))
+    return is_paired & sa.exists().where(raw.c.id == images.c.id, partner.correlate(raw))
 
 
 def folder_counts(tx: sa.Connection) -> Counter[str]:

@@ -1,18 +1,20 @@
-"""Pairs each RAW file with the JPEG, or other picture, that shows the same shot."""
+"""Pairs a photo with its companion: the RAW file that shows the same shot, or a Live Photo's clip."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import product
-from typing import NamedTuple
+from itertools import chain, product
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from likewise.storage.db.base import execute_among
-from likewise.storage.db.tables import IS_RAW, images
+from likewise.storage.db.tables import IS_COMPANION, images
 from likewise.storage.records import revisions
 
 _SAME_SHOT = timedelta(seconds=2)
+_ANY_ZONE = timedelta(hours=27)  # A photo has the time of its place, and a clip often that of UTC.
+_LONGEST_CLIP_SECONDS = 4
 _CAMERA_FORMATS = ("JPEG", "HEIC")
 # A program may upload any number of pictures under one name, and each must not read all the others.
 _MOST_NAMESAKES = 200
@@ -29,6 +31,12 @@ class _File(NamedTuple):
     taken_at: datetime | None
     missing: bool
     partner_id: int | None
+    within: dict[str, Any] | None
+
+    @property
+    def is_clip(self) -> bool:
+        said = self.within or {}
+        return "duration" in said and said["duration"] <= _LONGEST_CLIP_SECONDS and said["images"] == 1
 
     @property
     def stem(self) -> str:
@@ -40,7 +48,10 @@ class _File(NamedTuple):
         return self.folder, _EXTENSIONS.sub("", self.sort_name, count=1)
 
 
-_SELECT = sa.select(*(images.c[name] for name in _File._fields)).where(images.c.source_id.is_(None))
+# An edit may have made a partner a later part of its file.
+_SELECT = sa.select(*(images.c[name] for name in _File._fields)).where(
+    (sa.func.coalesce(images.c.part, 0) == 0) | images.c.partner_id.is_not(None)
+)
 _NAMESAKES = _SELECT.where(
     images.c.folder == sa.bindparam("folder"),
     images.c.sort_name >= sa.bindparam("first"),
@@ -53,18 +64,18 @@ def renew(tx: sa.Connection, ids: Iterable[int]) -> None:
     """Pairs images anew. Call it after they arrive or go missing, or their paths or capture times change."""
     files = _by_ids(tx, ids)
     files += _by_ids(tx, {file.partner_id for file in files if file.partner_id})
-    with_raw = sa.select(images.c.folder).where(IS_RAW).distinct()
-    folders = {row.folder for row in execute_among(tx, with_raw, images.c.folder, {f.folder for f in files})}
-    families: dict[tuple[str, str], set[_File]] = {}
+    mixed = sa.select(images.c.folder).where(IS_COMPANION).distinct()
+    folders = {row.folder for row in execute_among(tx, mixed, images.c.folder, {f.folder for f in files})}
+    families: dict[tuple[str, str], dict[int, _File]] = {}
     for file in files:
         if file.partner_id or file.folder in folders:
-            families.setdefault(file.family, set()).add(file)
+            families.setdefault(file.family, {})[file.id] = file
     changes = []
     for (folder, base), family in families.items():
         rows = tx.execute(_NAMESAKES, {"folder": folder, "first": f"{base}.", "end": f"{base}/"})
-        family.update(file for file in map(_File._make, rows) if file.family == (folder, base))
-        partner_of = dict(_pairs(list(family)))
-        changed = (file.id for file in family if partner_of.get(file.id) != file.partner_id)
+        family.update({file.id: file for file in map(_File._make, rows) if file.family == (folder, base)})
+        partner_of = dict(_pairs(list(family.values())))
+        changed = (file.id for file in family.values() if partner_of.get(file.id) != file.partner_id)
         changes += [{"image": image_id, "partner_id": partner_of.get(image_id)} for image_id in changed]
     if changes:
         revisions.relabel(tx)
@@ -83,25 +94,37 @@ def _by_ids(tx: sa.Connection, ids: Iterable[int]) -> list[_File]:
 
 def _pairs(family: Sequence[_File]) -> Iterator[tuple[int, int]]:
     """Yields each pair both ways round. A file is in one at most: the surest, and then the camera's own."""
-    raws = [file for file in family if file.format == "RAW"]
-    others = [file for file in family if file.format != "RAW"]
-    times = {file.taken_at for file in family if file.taken_at}
+    pictures, taken = [file for file in family if not file.within], set[int]()
+    clips = [file for file in family if file.is_clip]
+    for _, companion, photo in chain(sorted(_with_raws(pictures)), sorted(_with_clips(pictures, clips))):
+        # A missing file must not hide one that is there, nor take it along to the trash.
+        if companion.missing == photo.missing and taken.isdisjoint((companion.id, photo.id)):
+            taken.update((companion.id, photo.id))
+            yield from ((companion.id, photo.id), (photo.id, companion.id))
+
+
+_Candidate = tuple[tuple[bool, ...], _File, _File]
+"""The doubts about a pair, its companion and its photo."""
+
+
+def _with_raws(pictures: Sequence[_File]) -> Iterator[_Candidate]:
+    raws = [file for file in pictures if file.format == "RAW"]
+    others = [file for file in pictures if file.format != "RAW"]
+    times = {file.taken_at for file in pictures if file.taken_at}
     # Where a camera's counter has come round again, a file without a time could belong to either shot.
     is_one_shot = not times or max(times) - min(times) <= _SAME_SHOT
-    candidates = []
     for raw, other in product(raws, others):
-        gap = abs(raw.taken_at - other.taken_at) if raw.taken_at and other.taken_at else None
-        is_named_alike = other.stem in (raw.stem, raw.name.casefold())
-        # A missing file must not hide one that is there, nor take it along to the trash.
-        if (
-            is_named_alike
-            and raw.missing == other.missing
-            and (is_one_shot if gap is None else gap <= _SAME_SHOT)
-        ):
-            doubts = gap is None, other.format not in _CAMERA_FORMATS, other.stem != raw.stem
-            candidates.append((doubts, raw.id, other.id))
-    taken = set[int]()
-    for _, raw_id, other_id in sorted(candidates):
-        if taken.isdisjoint((raw_id, other_id)):
-            taken.update((raw_id, other_id))
-            yield from ((raw_id, other_id), (other_id, raw_id))
+        gap, is_named_alike = _gap(raw, other), other.stem in (raw.stem, raw.name.casefold())
+        if is_named_alike and (is_one_shot if gap is None else gap <= _SAME_SHOT):
+            yield (gap is None, other.format not in _CAMERA_FORMATS, other.stem != raw.stem), raw, other
+
+
+def _with_clips(pictures: Sequence[_File], clips: Sequence[_File]) -> Iterator[_Candidate]:
+    for clip, photo in product(clips, (file for file in pictures if file.format in _CAMERA_FORMATS)):
+        gap = _gap(clip, photo)
+        if clip.stem == photo.stem and (gap is None or gap <= _ANY_ZONE):
+            yield (gap is None, photo.format != "HEIC"), clip, photo
+
+
+def _gap(one: _File, other: _File) -> timedelta | None:
+    return abs(one.taken_at - other.taken_at) if one.taken_at and other.taken_at else None

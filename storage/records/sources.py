@@ -4,11 +4,12 @@ Its first image stands for the file: that one has the file's hash and locations,
 their `source_id`, as it does itself.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from likewise.storage.db.base import execute_among
+from likewise.storage.db.base import chunks, execute_among, fetch_ids
 from likewise.storage.db.tables import images
 
 
@@ -20,10 +21,26 @@ def is_a_file(table: sa.Table = images) -> sa.ColumnElement[bool]:
 def with_parts(tx: sa.Connection, ids: Iterable[int], table: sa.Table = images) -> set[int]:
     """Adds the other images of each source whose first one is among these."""
     given = set(ids)
-    return given | {row.id for row in execute_among(tx, sa.select(table.c.id), table.c.source_id, given)}
+    each = (sa.select(table.c.id).where(table.c.source_id.in_(some)) for some in chunks(list(given)))
+    return given.union(*(fetch_ids(tx, select).tolist() for select in each))
 
 
 def whole(tx: sa.Connection, ids: Iterable[int], table: sa.Table = images) -> set[int]:
     """Adds every image that shares a source with one of these."""
-    given, select = set(ids), sa.select(table.c.source_id).where(table.c.source_id.is_not(None))
-    return given | with_parts(tx, (row[0] for row in execute_among(tx, select, table.c.id, given)), table)
+    given = set(ids)
+    return given | with_parts(tx, firsts_of(tx, given, table).values(), table)
+
+
+def firsts_of(tx: sa.Connection, ids: Iterable[int], table: sa.Table = images) -> dict[int, int]:
+    """Gives, for each part among these images, the first image of its file."""
+    rows = execute_among(tx, sa.select(table.c.id, table.c.source_id), table.c.id, ids)
+    return {image_id: first for image_id, first in rows if first}
+
+
+def parts_by_image(tx: sa.Connection, ids: Iterable[int]) -> dict[int, list[int]]:
+    """Gives, for each part among these images, all images of its file in their order."""
+    first_of, parts = firsts_of(tx, ids), defaultdict[int, list[int]](list)
+    select = sa.select(images.c.source_id, images.c.id).order_by(images.c.source_id, images.c.part)
+    for first, image_id in execute_among(tx, select, images.c.source_id, set(first_of.values())):
+        parts[first].append(image_id)
+    return {image_id: parts[first] for image_id, first in first_of.items()}

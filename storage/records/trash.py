@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from likewise.storage.db import tables
 from likewise.storage.db.base import chunks, execute_among, now
 from likewise.storage.db.tables import trash, trashed_rows
-from likewise.storage.records import catalogue, claims, clicks, images, locations, revisions
+from likewise.storage.records import catalogue, claims, clicks, images, locations, revisions, sources
 
 LIFETIME = timedelta(days=30)
 
@@ -162,9 +162,11 @@ def by_hashes(tx: sa.Connection, hashes: Iterable[str]) -> list[Trashed]:
 
 
 def page(tx: sa.Connection, limit: int, before: tuple[datetime, int] | None) -> tuple[list[Trashed], int]:
-    """Reads images, the last deleted first, and counts all."""
-    total = tx.execute(sa.select(sa.func.count()).select_from(trash)).scalar_one()
-    select = sa.select(trash).order_by(trash.c.trashed_at.desc(), trash.c.id.desc()).limit(limit)
+    """Reads the first image of each file, the last deleted first, and counts the files."""
+    is_a_file = sources.is_a_file(trash)
+    total = tx.execute(sa.select(sa.func.count()).select_from(trash).where(is_a_file)).scalar_one()
+    select = sa.select(trash).where(is_a_file).order_by(trash.c.trashed_at.desc(), trash.c.id.desc())
+    select = select.limit(limit)
     if before:
         select = select.where(sa.tuple_(trash.c.trashed_at, trash.c.id) < before)
     return [Trashed(**row._asdict()) for row in tx.execute(select)], total

@@ -52,7 +52,8 @@ def test_a_folded_listing_counts_pages_and_filters_as_it_shows(api, library):
 
     library.jobs.finish()
     hits = {hit["id"]: hit["partner"] for hit in api.post("/search", image_id=b)["items"]}
-    assert hits[a] == {"id": a_raw, "name": "a.dng", "format": "RAW", "byte_size": len(files["a.dng"])}
+    the_raw = {"id": a_raw, "name": "a.dng", "format": "RAW", "kind": "picture"}
+    assert hits[a] == the_raw | {"byte_size": len(files["a.dng"])}
 
 
 @pytest.mark.on_both_stores

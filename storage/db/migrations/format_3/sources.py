@@ -5,7 +5,10 @@ from alembic import op
 
 from likewise.storage.db.migrations.format_3.common import ID, index
 
-_IS_PART = sa.text("source_id IS NOT NULL")
+_PARTIAL_INDEXES = {
+    ("source_id", "part"): sa.text("source_id IS NOT NULL"),
+    ("folder", "partner_id"): sa.text("(format = 'RAW' OR kind = 'video' AND part = 0)"),
+}
 
 
 def upgrade() -> None:
@@ -13,12 +16,8 @@ def upgrade() -> None:
     op.add_column("images", sa.Column("source_id", ID))
     op.add_column("images", sa.Column("part", sa.Integer()))
     op.add_column("images", sa.Column("within", sa.JSON(none_as_null=True)))
-    op.create_index(
-        "ix_images_source_id_part",
-        "images",
-        ["source_id", "part"],
-        sqlite_where=_IS_PART,
-        postgresql_where=_IS_PART,
-    )
+    for columns, where in _PARTIAL_INDEXES.items():
+        name = f"ix_images_{'_'.join(columns)}"
+        op.create_index(name, "images", columns, sqlite_where=where, postgresql_where=where)
     op.add_column("trash", sa.Column("source_id", ID))
     index("trash", "source_id")
