@@ -11,44 +11,51 @@ from likewise.features.decoding.decode import Pixels
 
 Floats = NDArray[np.float32]
 
-WIDTH, HEIGHT = 48, 28
+WIDTH, HEIGHT = 40, 24
 CUT = 0.5
 """The share of a frame that is new after a cut."""
 
-_BLOCK = (8, 12, 3)
+_BLOCK = (8, 10, 3)
 _STEPS = 5, 6  # between the blocks of a frame, down and across
 # As variances of levels: what compression adds, and the share of a block's own that a slight shift leaves.
 _NOISE, _LEEWAY = 12, 0.25
 _BLANK_CONTRAST = 4
 _FADED = 0.97  # as a correlation
 
+# For each block of a frame, where its levels are.
+_PLACES = sliding_window_view(np.arange(HEIGHT * WIDTH * 3).reshape(HEIGHT, WIDTH, 3), _BLOCK)[:, :, 0]
+_COMPARED = _PLACES[:: _STEPS[0], :: _STEPS[1]].reshape(-1, np.prod(_BLOCK))
+_CHANNEL_MEANS = np.tile(np.eye(3, dtype=np.float32), (_BLOCK[0] * _BLOCK[1], 1)) / (_BLOCK[0] * _BLOCK[1])
+
 
 class Glimpse:
     """A frame at the size at which it is compared."""
 
     def __init__(self, frame: Image.Image) -> None:
-        self._levels = np.asarray(frame.resize((WIDTH, HEIGHT), Image.Resampling.BOX), np.float32)
+        small = frame.resize((WIDTH, HEIGHT), Image.Resampling.BILINEAR, reducing_gap=2)
+        self._levels = np.asarray(small, np.float32).ravel() - 128
+        centred = self._levels - self._levels.mean()
+        self._pattern = centred / max(np.sqrt(centred @ centred), 1)
 
     @property
     def is_blank(self) -> bool:
-        return bool(self._levels.std(axis=(0, 1)).max() < _BLANK_CONTRAST)
+        return bool(self._levels.reshape(-1, 3).std(axis=0).max() < _BLANK_CONTRAST)
 
     @cached_property
     def _windows(self) -> tuple[Floats, Floats]:
-        """Gives the block at every place, and the sum of its squares."""
-        windows = sliding_window_view(self._levels - 128, _BLOCK).reshape(-1, np.prod(_BLOCK))
-        return windows, np.einsum("ij,ij->i", windows, windows)
+        """Gives the block at every place, and half the sum of its squares."""
+        windows = sliding_window_view(self._levels.reshape(HEIGHT, -1), (_BLOCK[0], 3 * _BLOCK[1]))[:, ::3]
+        rows = windows.reshape(-1, _COMPARED.shape[1])
+        return rows, np.einsum("ij,ij->i", rows, rows) / 2
 
     def change_since(self, earlier: "Glimpse") -> float:
         """Gives the share, from 0 to 1, of this frame's content that the earlier one has nowhere."""
-        ours, theirs = (one._levels.ravel() - one._levels.mean() for one in (self, earlier))
-        if ours @ theirs > _FADED * np.sqrt((ours @ ours) * (theirs @ theirs)):
+        if self._pattern @ earlier._pattern > _FADED:
             return 0
-        blocks = sliding_window_view(self._levels - 128, _BLOCK)[:: _STEPS[0], :: _STEPS[1]]
-        blocks = blocks.reshape(-1, _BLOCK[0] * _BLOCK[1], 3)
-        rows, (windows, squares) = blocks.reshape(len(blocks), -1), earlier._windows
-        gaps = ((squares - 2 * rows @ windows.T).min(axis=1) + np.square(rows).sum(axis=1)) / rows.shape[1]
-        variances = blocks.var(axis=1).mean(axis=1)
+        blocks, (windows, halves) = self._levels[_COMPARED], earlier._windows
+        squares = np.einsum("ij,ij->i", blocks, blocks) / blocks.shape[1]
+        gaps = squares + 2 * (halves - blocks @ windows.T).min(axis=1) / blocks.shape[1]
+        variances = (squares - np.square(blocks @ _CHANNEL_MEANS).mean(axis=1)).clip(0)
         newness = (gaps / (_NOISE + _LEEWAY * variances) - 0.5).clip(0, 1)
         # A plain block that is found again says little: two slides or two packshots share their ground.
         weights = np.maximum(variances / (variances + 4 * _NOISE), newness)

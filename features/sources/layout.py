@@ -1,6 +1,7 @@
 """Finds the pictures on a page."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +18,19 @@ _STROKE = 5  # pixels. Letters and rules are thinner.
 _LEAST_SIDE = 0.045  # of the page's longer side
 _MOST_OBLONG = 5
 _LEAST_FILL = 0.3  # of a picture's box. Lines of small print, which blur together, have less.
+_RECTANGULAR = 0.9
 _WHOLE = 0.8  # of the page's area. Such a picture is found as the page.
 _PANEL = 0.6  # of a rim that has one colour
 _LEAST_CONTRAST = 6
 _SAME = 0.7  # of the smaller of two boxes
+
+
+class _Patch(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+    fill: float  # the share of its box that it covers
 
 
 def pictures_on(page: Image.Image, placed: Sequence[Edges] = ()) -> list[Edges]:
@@ -40,16 +50,17 @@ def pictures_on(page: Image.Image, placed: Sequence[Edges] = ()) -> list[Edges]:
         return is_shaped and _area(box) < _WHOLE and part.std(axis=(0, 1)).max() > _LEAST_CONTRAST
 
     found = list(filter(is_a_picture, dict.fromkeys(placed[: 16 * MOST_PICTURES])))
-    for left, top, right, bottom in _patches(levels):
-        box = left / width, top / height, right / width, bottom / height
+    for left, top, right, bottom, _ in _patches(levels):
+        # The outermost pixels are partly the ground's.
+        box = (left + 1) / width, (top + 1) / height, (right - 1) / width, (bottom - 1) / height
         if is_a_picture(box) and not any(_coincide(box, other) for other in found):
             found.append(box)
     largest = sorted(found, key=_area, reverse=True)[:MOST_PICTURES]
     return sorted(largest, key=lambda box: (round(box[1] / _LEAST_SIDE), box[0]))
 
 
-def _patches(levels: NDArray[np.uint8], depth: int = 0) -> Iterable[tuple[int, int, int, int]]:
-    """Yields the boxes, in pixels, of the solid patches on a plain ground."""
+def _patches(levels: NDArray[np.uint8], depth: int = 0) -> Iterable[_Patch]:
+    """Yields the solid patches on a plain ground."""
     from scipy import ndimage  # Every decoder process would pay for loading it.
 
     ground, plainness = _ground(levels)
@@ -65,15 +76,18 @@ def _patches(levels: NDArray[np.uint8], depth: int = 0) -> Iterable[tuple[int, i
         if min(across.stop - across.start, down.stop - down.start) >= least
     ]
     for left, top, right, bottom in _joined(boxes):
-        part = levels[top:bottom, left:right]
-        if solid[top:bottom, left:right].mean() < _LEAST_FILL:
+        part, fill = levels[top:bottom, left:right], float(solid[top:bottom, left:right].mean())
+        if fill < _LEAST_FILL:
             continue
-        # A tinted panel may hold text, or several pictures.
-        is_panel = depth < 2 and _ground(part)[1] >= _PANEL and solid[top:bottom, left:right].mean() > 0.95
-        if is_panel and len(inner := list(_patches(part, depth + 1))) != 1:
-            yield from ((left + a, top + b, left + c, top + d) for a, b, c, d in inner)
-        else:
-            yield left, top, right, bottom
+        if depth < 2 and fill > _RECTANGULAR and _ground(part)[1] >= _PANEL:
+            # A tinted panel may hold text, or several pictures. A photo with a plain backdrop looks like one.
+            inner = list(_patches(part, depth + 1))
+            has_photos = sum(one.fill > _RECTANGULAR for one in inner) >= 2
+            if has_photos or len(inner) > 2:
+                yield from (_Patch(left + a, top + b, left + c, top + d, own) for a, b, c, d, own in inner)
+            if has_photos or not inner:
+                continue
+        yield _Patch(left, top, right, bottom, fill)
 
 
 def _ground(levels: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], float]:

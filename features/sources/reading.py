@@ -108,7 +108,9 @@ def _shots(
             return frame if isinstance(frame, Picture) else video.picture(frame)
 
         def part(shot: Shot[Any]) -> Part:
-            return Part(Within(start=shot.start, end=round(shot.end, 3), at=shot.at), kept(shot.frame))
+            return Part(
+                Within(start=shot.start, end=round(shot.end, 3), at=shot.best.at), kept(shot.best.frame)
+            )
 
         has_frames = False
         for at, frame in video.frames(bookmark.position):

@@ -23,7 +23,7 @@ from likewise.features.errors import (
 from likewise.features.sources.formats import SourceFormat
 from likewise.features.sources.parts import MOST_HOURS
 from likewise.features.sources.truncation import is_cut_short
-from likewise.features.sources.video_facts import facts_of, is_live_photo
+from likewise.features.sources.video_facts import HEAD_BYTES, facts_of, is_live_photo
 
 _MOST_PIXELS = 8_192 * 4_608
 _FRAMES_HELD = 12  # by the codec for reference, and by us
@@ -62,6 +62,8 @@ class Video:
 
     def __init__(self, av: Any, file: BinaryIO, file_format: SourceFormat, request: DecodeRequest) -> None:
         self._av, self._file, self._format, self._request = av, file, file_format, request
+        file.seek(0)
+        head = file.read(HEAD_BYTES)
         self._open()
         container, stream = self._container, self._stream
         self._origin = (container.start_time or 0) / av.time_base
@@ -70,6 +72,7 @@ class Video:
         self._check_length(self.length if file_format.demuxer in _WITH_EXACT_LENGTH else 0)
         self.end = 0.0  # of the frames that have been read
         self.is_live_photo = is_live_photo(container.metadata)
+        self._facts = facts_of(container.metadata, head)
         self._scaler = av.video.reformatter.VideoReformatter()
 
     def close(self) -> None:
@@ -129,9 +132,10 @@ class Video:
         stream, packets, faults, reached, seconds = self._stream, 0, 0, 0.0, -0.001
         frame_seconds = float(1 / (stream.guessed_rate or 25))
         # Sound is not decoded, but may be all that there is of a file's last minutes.
-        for packet in self._container.demux([stream, *self._container.streams.audio]):
+        units = {one.index: float(one.time_base) for one in (stream, *self._container.streams.audio)}
+        for packet in self._container.demux(list(units)):
             if (tick := packet.dts if packet.pts is None else packet.pts) is not None:
-                ending = float((tick + (packet.duration or 0)) * packet.time_base) - self._origin
+                ending = (tick + (packet.duration or 0)) * units[packet.stream.index] - self._origin
                 reached = max(reached, ending)
                 self.end = max(self.end, ending) if packet.stream is stream else self.end
             if packet.stream is not stream:
@@ -171,12 +175,11 @@ class Video:
         )
         # The two fields show two moments, and together a comb.
         image = Image.fromarray(rows[::2] if frame.interlaced_frame else rows)
-        sides = {kind.name: bytes(data) for kind, data in frame.side_data.items()}
         shown = Frame(
             image,
             size,
-            _turn_of(sides.get("DISPLAYMATRIX")),
-            facts_of(self._container.metadata, sides.get("SEI_UNREGISTERED", b"")),
+            _turn_of(bytes(frame.side_data.get("DISPLAYMATRIX", bytes(36)))),
+            self._facts,
             box=(0, 0, *image.size),
             colour_codes=ColourCodes(frame.color_primaries, frame.color_trc),
             pixel_aspect=aspect,
@@ -189,6 +192,6 @@ class Video:
             raise UndecodableImage(f"the video is longer than {MOST_HOURS} hours")
 
 
-def _turn_of(matrix: bytes | None) -> int:
-    a, b, c, d = (round(value / 2**16) for value in struct.unpack_from("=ii4xii", matrix or bytes(20)))
+def _turn_of(matrix: bytes) -> int:
+    a, b, c, d = (round(value / 2**16) for value in struct.unpack_from("=ii4xii", matrix))
     return _TURNS.get((a, b, c, d), 1)

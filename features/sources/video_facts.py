@@ -8,17 +8,19 @@ from datetime import datetime
 from likewise.features.decoding.facts import values
 from likewise.features.decoding.facts.values import Facts
 
+HEAD_BYTES = 65_536
+
 _APPLE = "com.apple.quicktime."
 _PLACE = re.compile(r"([-+]\d\d(?:\.\d+)?)([-+]\d{1,3}(?:\.\d+)?)")  # ISO 6709, in degrees
-# AVCHD has no metadata but a message in its frames: entries of five bytes, with the time in decimal digits.
-_AVCHD_TIME = re.compile(rb"MDPM.(?:.{5})*?\x18.(...)\x19(....)", re.DOTALL)
+# AVCHD has no metadata but a message before its first frame: entries of five bytes, in decimal digits.
+_AVCHD_TIME = re.compile(rb"MDPM.(?:.{5}){0,8}?\x18.(...)\x19(....)", re.DOTALL)
 _EARLIEST_YEAR = 1971  # A clock that was never set gives 1904 or 1970.
 
 
-def facts_of(metadata: Mapping[str, str], messages: bytes) -> Facts:
-    """Takes a file's metadata, and the makers' own `messages` in a frame."""
+def facts_of(metadata: Mapping[str, str], head: bytes) -> Facts:
+    """Takes a file's metadata, and its first `HEAD_BYTES`."""
     said = {key.lower().removeprefix(_APPLE): value for key, value in metadata.items()}
-    avchd = _AVCHD_TIME.search(messages)
+    avchd = _AVCHD_TIME.search(head.replace(b"\0\0\3", b"\0\0"))  # without H.264's escapes
     # A phone's own date is the time of the place. The container's is mostly in UTC, and of the last saving.
     times = (
         values.moment(said.get("creationdate")),
