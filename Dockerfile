@@ -1,5 +1,5 @@
 FROM python:3.12-slim AS build
-# Optional parts, such as "heic,raw".
+# Optional parts, such as "heic,raw,video".
 ARG EXTRAS=""
 WORKDIR /source
 COPY . .

@@ -29,6 +29,7 @@ from likewise.app.images.tasks import ExpireTrash
 from likewise.app.images.trash import Trash
 from likewise.app.ingest.folders.known_files import KnownFiles
 from likewise.app.ingest.folders.sync import FolderImport
+from likewise.app.ingest.replacements import Replacements
 from likewise.app.ingest.rereading import Rereader
 from likewise.app.ingest.tasks import ImportBatch, ReadSources, Reread, Watch
 from likewise.app.ingest.uploads import Uploads
@@ -94,6 +95,7 @@ class Library:
 
         # Ingest
         self.uploads = Uploads(stores, analyser, adaptation.refit_outgrown)
+        self.replacements = Replacements(self.uploads)
         rereader = Rereader(files)
         self.folders = FolderImport(stores, analyser, self.trash, rereader, jobs, self.lenses)
         self.known_files = KnownFiles(database, self.folders, cache)

@@ -57,7 +57,8 @@ _CLOCK_SKEW_SECONDS = 86_400
 
 class Files(StrictModel):
     files: list[UploadFile] = Field(
-        min_length=1, description="Pictures, and their sidecars. A file name may begin with a folder."
+        min_length=1,
+        description="Pictures, videos, documents and sidecars. A file name may begin with a folder.",
     )
     external_id: list[str] = Field([], description="Your own id, once for each file. Empty means none.")
     group: list[str] = Field([], description=f"The product that the file shows. {_EACH}")
@@ -112,7 +113,11 @@ class Upsert(OneFile):
     form_limits={"max_files": limits.FILES, "max_fields": 4 * limits.FILES},
 )
 def upload_images(form: Annotated[Files, File()], library: TheLibrary) -> schemas.UploadAnswer | JSONResponse:
-    """Adds files, which are searchable at once. One bad file does not fail the others."""
+    """Adds files, which are searchable at once. One bad file does not fail the others.
+
+    A video or a document is read before the answer, and its `id` is its first image. A lens with a network
+    finds its images once it has described them.
+    """
     answer = schemas.UploadAnswer(items=library.uploads.add_with_sidecars(form.uploads()))
     if all(item.status == "rejected" for item in answer.items):
         detail = f"No file was accepted. {answer.items[0].filename}: {answer.items[0].error}"
@@ -129,13 +134,18 @@ def group_uploads(names: schemas.Filenames) -> schemas.FileGroups:
 @router.put("/images", openapi_extra=WRITE | FILES)
 def upsert_image(form: Annotated[Upsert, File()], library: TheLibrary) -> Image:
     """Adds the file, or replaces the picture with this external id. A field that is left out is kept."""
-    return library.uploads.upsert(form.upload())
+    return library.replacements.upsert(form.upload())
 
 
 @router.put("/images/{image_id}/file", openapi_extra=WRITE | FILES)
 def replace_picture(image_id: IdInPath, form: Annotated[OneFile, File()], library: TheLibrary) -> Image:
-    """Replaces an image's picture. It keeps its id, name, tags, catalogue fields and marks."""
-    return library.uploads.replace(image_id, Upload("", form.file.file, modified=_file_date(form.modified)))
+    """Replaces an image's picture. It keeps its id, name, tags, catalogue fields and marks.
+
+    For a shot or a page it replaces the whole file, and the same holds of the images that remain.
+    """
+    return library.replacements.replace(
+        image_id, Upload("", form.file.file, modified=_file_date(form.modified))
+    )
 
 
 def _file_date(text: str) -> datetime | None:

@@ -59,7 +59,10 @@ class UploadedSidecars:
 
     def fate(self, sidecar: int, ids: Mapping[int, int | None]) -> int | str:
         """Gives the first image that a sidecar was used for, or why it was not. `ids` are by position."""
-        served = self._served[sidecar]
+        # A Live Photo's clip shares its photo's sidecar.
+        served = sorted(
+            self._served[sidecar], key=lambda n: not looks_like_image(self._content(n, HEAD_BYTES))
+        )
         if flaw := self._flaws[sidecar]:
             return flaw
         if not served:

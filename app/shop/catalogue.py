@@ -22,7 +22,7 @@ from likewise.app.shop.feeds.formats import unpacked
 from likewise.app.shop.feeds.layouts import FILE, OWN_ID, Layout, open_feed
 from likewise.app.shop.schemas import MOST_PROBLEMS, TableAnswer, TableOptions
 from likewise.storage.db.base import Database
-from likewise.storage.records import catalogue
+from likewise.storage.records import catalogue, sources
 from likewise.storage.records.catalogue import CatalogueFields
 
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 500, 7_000
@@ -169,14 +169,21 @@ class _RowWriter:
     def _write(self, by_image: dict[int, Row]) -> None:
         with self.database.writing() as tx:
             present, changed = catalogue.fields_of(tx, by_image), {}
+            # A path names a whole video or document, and an external id only one of its images.
+            parts_of = sources.parts_by_image(tx, by_image) if FILE in self.table.required else {}
             holders = catalogue.ids_by_external_id(tx, {clean(row.text(OWN_ID)) for row in by_image.values()})
             for image_id, row in by_image.items():
                 if image_id not in present:
                     self._skip(f"Line {row.line}: its image was deleted meanwhile.")
                     continue
                 fields = _merged(present[image_id], row)
-                if self._accepts(image_id, row, fields, holders) and fields != present[image_id]:
+                if not self._accepts(image_id, row, fields, holders):
+                    continue
+                if fields != present[image_id]:
                     changed[image_id] = fields
+                for part, own in catalogue.fields_of(tx, parts_of.get(image_id, ())[1:]).items():
+                    if (merged := _merged(own, row) | {"external_id": own["external_id"]}) != own:
+                        changed[part] = merged
             catalogue.put_many(tx, changed)
 
     def _accepts(self, image_id: int, row: Row, fields: CatalogueFields, holders: dict[str, int]) -> bool:

@@ -11,7 +11,7 @@ from likewise.storage.blobs.base import content_hash
 from likewise.storage.db.base import chunks, execute_among, replace_rows
 from likewise.storage.db.tables import attributes, images, locations
 from likewise.storage.numbers import as_number
-from likewise.storage.records import revisions, variants
+from likewise.storage.records import revisions, sources, variants
 
 _LONGEST_INDEXED = 500
 _UPDATE = images.update().where(images.c.id == sa.bindparam("image"))
@@ -27,6 +27,15 @@ class CatalogueFields(TypedDict, total=False):
 
 def put(tx: sa.Connection, image_id: int, fields: CatalogueFields) -> None:
     put_many(tx, {image_id: fields} if fields else {})
+
+
+def put_for_file(tx: sa.Connection, first_id: int, fields: CatalogueFields) -> None:
+    """Sets the fields of a file's first image, and gives its other images all but the external id."""
+    put(tx, first_id, fields)
+    shared = fields.copy()
+    shared.pop("external_id", None)
+    if shared:
+        put_many(tx, dict.fromkeys(sources.with_parts(tx, [first_id]) - {first_id}, shared))
 
 
 def put_many(tx: sa.Connection, described: Mapping[int, CatalogueFields]) -> None:
@@ -59,9 +68,9 @@ def has_attribute(tx: sa.Connection, key: str, start: str, value: str) -> bool:
 
 
 def places_named(tx: sa.Connection, names: Collection[str]) -> Iterator[tuple[int, str, str]]:
-    """Yields the id, folder and name of each image with one of these names, at most one chunk."""
+    """Yields the id, folder and name of each file with one of these names, at most one chunk."""
     select = sa.select(images.c.id, images.c.folder, images.c.name).where(images.c.name.in_(names))
-    yield from ((image_id, folder, name) for image_id, folder, name in tx.execute(select))
+    yield from ((i, folder, name) for i, folder, name in tx.execute(select.where(sources.is_a_file())))
 
 
 def paths_of_copies(tx: sa.Connection) -> Iterator[tuple[int, str]]:

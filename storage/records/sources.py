@@ -4,8 +4,9 @@ Its first image stands for the file: that one has the file's hash and locations,
 their `source_id`, as it does itself.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -44,3 +45,22 @@ def parts_by_image(tx: sa.Connection, ids: Iterable[int]) -> dict[int, list[int]
     for first, image_id in execute_among(tx, select, images.c.source_id, set(first_of.values())):
         parts[first].append(image_id)
     return {image_id: parts[first] for image_id, first in first_of.items()}
+
+
+def without_a_picture(tx: sa.Connection, ids: Iterable[int]) -> set[int]:
+    """Picks the images whose file is no picture. A TIFF with pages is also that of its first page."""
+    select = sa.select(images.c.id).where(images.c.source_id.is_not(None), images.c.format != "TIFF")
+    return {row.id for row in execute_among(tx, select, images.c.id, ids)}
+
+
+def counts(tx: sa.Connection) -> Counter[str]:
+    """Counts the files of each kind that have yielded shots or pages."""
+    firsts = sa.select(images.c.source_id).where(images.c.source_id.is_not(None), images.c.part == 0)
+    select = sa.select(images.c.kind, sa.func.count()).where(images.c.id.in_(firsts.correlate(None)))
+    return Counter({row[0]: row[1] for row in tx.execute(select.group_by(images.c.kind))})
+
+
+def places_in(tx: sa.Connection, first_id: int) -> list[tuple[int, dict[str, Any]]]:
+    """Lists a file's images in their order, each with where it is."""
+    select = sa.select(images.c.id, images.c.within).where(images.c.source_id == first_id)
+    return [(image_id, within) for image_id, within in tx.execute(select.order_by(images.c.part))]

@@ -25,6 +25,7 @@ from likewise.app.shop.schemas import TableOptions
 from likewise.storage.db.base import Database, chunks, now
 from likewise.storage.errors import StorageError
 from likewise.storage.numbers import is_price_key, read_price
+from likewise.storage.records import sources
 from likewise.storage.records.variants import IDS, split
 
 NO_PICTURE = ""
@@ -143,6 +144,10 @@ class Feed:
             for some in chunks(pictures):
                 plain = {one: one if is_address(one) else unquote(one.partition("?")[0]) for one in some}
                 found = index.find(tx, {*some, *plain.values()})
+                films = sources.without_a_picture(tx, (i for i in found.values() if isinstance(i, int)))
+                found |= {
+                    path: "is a video or a document, not a picture." for path in found if found[path] in films
+                }
                 for picture in some:
                     if ids := [i for i in (found[picture], found[plain[picture]]) if isinstance(i, int)]:
                         self.settle(picture, ids[0])

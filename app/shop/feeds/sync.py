@@ -12,6 +12,7 @@ from likewise.app.common.counting import Counting
 from likewise.app.common.errors import Conflict, NotFound, TooLarge
 from likewise.app.common.text import counted
 from likewise.app.images.matching import is_address, path_in
+from likewise.app.ingest.replacements import Replacements
 from likewise.app.ingest.uploads import Upload, Uploads
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.lenses import Lenses
@@ -23,7 +24,7 @@ from likewise.app.shop.feeds.old_pictures import OldPictures, Placeholders
 from likewise.app.shop.schemas import SyncOptions, SyncSummary
 from likewise.features.errors import UndecodableImage
 from likewise.storage.db.base import Database, chunks
-from likewise.storage.records import feeds, images, variants
+from likewise.storage.records import feeds, images, sources, variants
 from likewise.storage.records.feeds import Memory, Source
 
 RECHECKS = 2_000  # Asking for all of a large shop's pictures would take longer than the rest of a sync.
@@ -237,7 +238,9 @@ class _Sync:
 
     def _images_among(self, arrivals: _Arrivals) -> dict[str, int]:
         with self._database.reading() as tx:
-            return images.ids_by_hash(tx, (fetched.sha256 for _, fetched in arrivals if fetched))
+            found = images.ids_by_hash(tx, (fetched.sha256 for _, fetched in arrivals if fetched))
+            films = sources.without_a_picture(tx, found.values())
+        return {sha256: image_id for sha256, image_id in found.items() if image_id not in films}
 
     def _take(self, batch: _Arrivals) -> None:
         """Stores a batch's pictures with their fields, and then the addresses that a sync resumes by."""
@@ -300,7 +303,7 @@ class _Sync:
         if not image_id or image_id in kept or len(self._feed.pictures_of[image_id]) > bool(one.known):
             return None  # Another picture of the feed may still be that image.
         with suppress(Conflict, NotFound):
-            self._uploads.replace(image_id, upload)
+            Replacements(self._uploads).replace(image_id, upload)
             kept.add(image_id)
             with self._database.writing() as tx:
                 feeds.forget_sources_of(tx, image_id)

@@ -30,3 +30,11 @@ def imported(api, library, folder):
         return [firsts[name.rpartition("/")[2]] for name in files]
 
     return run
+
+
+@pytest.fixture
+def stored(library):
+    """Gives the keys of the originals, and those of the thumbnails."""
+    return lambda: [
+        set(s.stored_before(2**40)) for s in (library.stores.originals, library.stores.thumbnails)
+    ]

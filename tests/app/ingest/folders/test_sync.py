@@ -201,7 +201,7 @@ def test_a_deleted_image_keeps_its_file_and_stays_out_until_asked_for(sync, libr
 
 
 def test_the_file_of_a_replaced_picture_stays_out_even_when_it_moves(sync, library, folder):
-    library.uploads.replace(1, Upload("", io.BytesIO(picture(9))))
+    library.replacements.replace(1, Upload("", io.BytesIO(picture(9))))
     (folder / "a.png").rename(folder / "moved.png")
     assert sync() == {"deleted_earlier": 1, "unchanged": 1}
     assert library.files.original(1) == picture(9)

@@ -9,6 +9,7 @@ from likewise.app.shop.feeds import sync
 from likewise.app.shop.schemas import SyncOptions
 from tests.pictures import picture, write_pictures
 from tests.shared_data import SHARED_DATA, needs_shared_data
+from tests.sources import pdf, video
 
 ROWS = [(f"p{n}", 10 + n, f"/{n}.png") for n in range(4)]
 
@@ -152,3 +153,12 @@ def test_real_exports_load_as_they_are_and_a_second_sync_downloads_nothing(comma
         assert (first["layout"], first["problems"]) == ("Shopify", [])
         assert (first["products"], first["added"]) == (len({row["Handle"] for row in rows}), len(addresses))
         assert (second["downloaded"], second["unchanged"]) == (0, len(addresses))
+
+
+@pytest.mark.slow
+def test_a_feed_takes_no_video_or_document_even_if_the_library_has_it(api, run, site):
+    site.files |= {"/known.pdf": pdf(1), "/film.mp4": video(2)}
+    api.upload({"known.pdf": pdf(1)})
+    summary = run(("a", 1, "/known.pdf"), ("b", 1, "/film.mp4"), ("c", 1, "/0.png"), force=True)
+    assert summary.added == 1
+    assert [image["external_id"] for image in api.get("/images")["items"]] == ["c", None]

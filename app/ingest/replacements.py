@@ -1,0 +1,151 @@
+"""Gives an image another file: by its id, or by the user's own."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import sqlalchemy as sa
+
+from likewise.app.common.errors import Conflict, InvalidRequest
+from likewise.app.common.lookups import image_with_id
+from likewise.app.images import catalogue
+from likewise.app.images.images import read_image
+from likewise.app.images.photos import renew_facts
+from likewise.app.images.records import discard_unused, note_copies
+from likewise.app.images.schemas import Image
+from likewise.app.ingest.arrivals import put_in_place
+from likewise.app.ingest.sources.edits import edit_of
+from likewise.app.ingest.sources.storing import SourceArrival
+from likewise.app.ingest.staging import Staging
+from likewise.app.ingest.uploads import Upload, Uploads
+from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
+from likewise.features.sources.formats import TIFF, SourceFormat
+from likewise.storage.blobs.base import content_hash, file_hash
+from likewise.storage.records import images, locations, photos, sources, tags, trash
+from likewise.storage.records.catalogue import CatalogueFields, move_external_ids, put_for_file
+
+
+@dataclass(frozen=True)
+class Replacements:
+    uploads: Uploads
+
+    def upsert(self, upload: Upload) -> Image:
+        """Adds the file under its external id, or makes it the file of the image with that id."""
+        catalogue.check(upload.fields)
+        database, sha256 = self.uploads.stores.database, file_hash(upload.file)
+        with database.reading() as tx:
+            holder, twin = catalogue.other_holder(tx, upload.fields, None), images.by_hash(tx, sha256)
+        if holder is None:
+            [outcome] = self.uploads.add([upload])
+            if outcome.id is None:
+                raise (Conflict if twin else InvalidRequest)(outcome.error)
+            return self._image(outcome.id)
+        if not twin or twin.id != holder:
+            self.replace(holder, upload)
+        with database.writing() as tx:
+            # In a new version, another page may come first.
+            holder = catalogue.other_holder(tx, upload.fields, None) or holder
+            catalogue.describe(tx, holder, upload.fields, {})
+            put_for_file(tx, holder, upload.fields)
+            return read_image(tx, holder)
+
+    def replace(self, image_id: int, upload: Upload) -> Image:
+        """Replaces the file. The image keeps its id, name, tags and marks; an imported file stays.
+
+        A shot or a page that the new file lacks goes, and the file's first image is returned in its place.
+        """
+        with self.uploads.stores.database.reading() as tx:
+            image = image_with_id(tx, image_id)
+        if file_format := self.uploads.source_format(upload):
+            return self._image(self._with_source(image, upload, file_format))
+        # A picture would take the place of all shots or pages. A TIFF, though, may well have lost the others.
+        if image.part or (image.source_id and image.format != TIFF.name):
+            raise Conflict(
+                f"Image {image_id} is a part of “{image.name}”. Replace that with a video or a document."
+            )
+        self._with_picture(image_id, upload)
+        return self._image(image_id)
+
+    def _with_picture(self, image_id: int, upload: Upload) -> None:
+        stores = self.uploads.stores
+        with stores.database.reading() as tx:
+            descriptors = needed_by_any(tx)
+        with Staging(stores) as staging:
+            with self.uploads.analyser.holding(upload.size()):
+                sha256 = content_hash(content := upload.content())
+                arrival = self.uploads.staged_picture(staging, upload, content, sha256, descriptors)
+            with staging.writing() as tx:
+                image = image_with_id(tx, image_id)
+                if (twin := images.by_hash(tx, sha256)) and twin.id != image_id:
+                    raise Conflict(f"Image {twin.id} has these very bytes already.")
+                former = {one.sha256 for one in images.by_ids(tx, sources.whole(tx, [image_id])).values()}
+                staging.afterwards(partial(discard_unused, stores, former))
+                tags.adopt_keywords(tx, image_id)
+                if not twin:
+                    _leave_file(tx, image)
+                put_in_place(tx, image, arrival)
+                schedule_builds(tx, [arrival.vectors])
+                if not twin:
+                    note_copies(tx, [image_id])
+                    renew_facts(tx, [image_id])
+                    images.keep_out(tx, [image.sha256])
+
+    def _with_source(self, image: images.Image, upload: Upload, file_format: SourceFormat) -> int:
+        """Returns the image's id if it remains, and else that of the file's first."""
+        stores, sha256 = self.uploads.stores, file_hash(upload.file)
+        with stores.database.reading() as tx:
+            is_same = image_with_id(tx, image.file_id).sha256 == sha256
+            if not is_same:
+                _refuse_twin(tx, sha256)
+        if is_same:
+            self.uploads.add([replace(upload, fields=CatalogueFields())])
+            return image.id
+        with Staging(stores) as staging:
+            source = self.uploads.staged_source(staging, upload, file_format, sha256)
+            source = replace(source, edit=(edit := edit_of(image.id, source.reading)))
+            staging.afterwards(source.tidy)
+            if 0 not in edit.kept and edit.earlier[0] not in edit.kept.values():
+                edit.kept[0] = edit.earlier[0]  # It stands for the file, as a replaced picture does.
+            with staging.writing() as tx:
+                _refuse_twin(tx, sha256)
+                first_id = _store_in_place(tx, source)
+        self.uploads.after_write()
+        return image.id if any(kept.id == image.id for kept in edit.kept.values()) else first_id
+
+    def _image(self, image_id: int) -> Image:
+        with self.uploads.stores.database.reading() as tx:
+            return read_image(tx, image_id)
+
+
+def _store_in_place(tx: sa.Connection, source: SourceArrival) -> int:
+    """Stores a new version of a file. That has the external id, and the fields that all its images had."""
+    earlier = source.edit.earlier
+    if (first := image_with_id(tx, earlier[0].id)).sha256 != earlier[0].sha256:
+        raise Conflict(f"Image {first.id} was replaced meanwhile.")
+    for kept in source.edit.kept.values():
+        tags.adopt_keywords(tx, kept.id)
+    _leave_file(tx, first)
+    first_id, shared = source.store(tx), CatalogueFields()
+    if first.external_id:
+        move_external_ids(tx, {first.id: None} | {first_id: first.external_id})
+    if first.group and all(one.group == first.group for one in earlier):
+        shared["group"] = first.group
+    if first.metadata and all(one.metadata == first.metadata for one in earlier):
+        shared["metadata"] = first.metadata
+    put_for_file(tx, first_id, shared)
+    images.keep_out(tx, [first.sha256])
+    return first_id
+
+
+def _leave_file(tx: sa.Connection, image: images.Image) -> None:
+    """Parts an image from the paths and the sidecars of its present file."""
+    locations.detach(tx, [image.id])
+    photos.put_uploaded_sidecars(tx, {image.id: None})
+
+
+def _refuse_twin(tx: sa.Connection, sha256: str) -> None:
+    if twin := images.by_hash(tx, sha256):
+        raise Conflict(f"Image {twin.id} has these very bytes already.")
+    for entry in trash.by_hashes(tx, [sha256]):
+        raise Conflict(
+            f"Image {entry.id} in the trash has these very bytes. Restore it, or delete it for good."
+        )
