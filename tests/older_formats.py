@@ -39,3 +39,5 @@ def copy_to_postgres(folder, url):
                         column.type = sa.JSON(none_as_null=True)
                 if rows := old.execute(table.select()).mappings().all():
                     new.execute(table.insert(), rows)
+        for name, last in old.execute(sa.text("SELECT name, seq FROM sqlite_sequence WHERE seq > 0")):
+            new.execute(sa.select(sa.func.setval(sa.func.pg_get_serial_sequence(name, "id"), last)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -155,12 +156,20 @@ def _intact_path(file: Image | Trashed, places: Iterable[Location]) -> Path:
     for place in places:
         with suppress(OSError):
             status = place.path.stat()
-            untouched = (status.st_size, status.st_mtime_ns) == (place.byte_size, place.modified_ns)
-            if untouched or status.st_size == file.byte_size:
-                with place.path.open("rb") as opened:
-                    if untouched or file_hash(opened) == file.sha256:
-                        return place.path
+            if (status.st_size, status.st_mtime_ns) == (place.byte_size, place.modified_ns):
+                place.path.open("rb").close()
+                return place.path
+            times = status.st_mtime_ns, status.st_ctime_ns
+            if status.st_size == file.byte_size and _hash_at(place.path, times) == file.sha256:
+                return place.path
     raise _not_found(file)
+
+
+@lru_cache(64)
+def _hash_at(path: Path, _times: tuple[int, int]) -> str:
+    """Hashes a file once while its times stay, since each shot and each range of a video asks anew."""
+    with path.open("rb") as file:
+        return file_hash(file)
 
 
 def _opened(file: Image | Trashed, path: Path) -> BinaryIO:

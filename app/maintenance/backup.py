@@ -1,15 +1,14 @@
 """Backs a library up to one tar file, and restores it."""
 
-import hashlib
 import io
 import json
 import os
 import shutil
 import tarfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO, cast
 
 from likewise.app.common.counting import Counting
 from likewise.app.common.drafts import drafted, scratch_in
@@ -18,10 +17,10 @@ from likewise.app.common.settings import DATABASE_FILE, Settings
 from likewise.app.common.stores import Stores
 from likewise.app.common.text import counted
 from likewise.storage import maintenance
-from likewise.storage.blobs.base import content_hash, read_verified
+from likewise.storage.blobs.base import file_hash, is_sound
 from likewise.storage.blobs.files import FileBlobStore
 from likewise.storage.db.sqlite import SqliteDatabase, copy_database
-from likewise.storage.errors import NewerFormat
+from likewise.storage.errors import BlobMissing, NewerFormat
 from likewise.storage.records import queries, revisions, settings
 
 FORMAT = 1
@@ -79,9 +78,10 @@ def _write(stores: Stores, archive: tarfile.TarFile, copy: Path, progress: Count
 
     def keep(hashes: set[str]) -> None:
         for done, sha256 in enumerate(sorted(hashes), 1):
-            if content := read_verified(stores.originals, sha256):
-                _add(archive, f"originals/{sha256}", content)
-                kept.add(sha256)
+            with suppress(BlobMissing), stores.originals.open(sha256) as file:
+                if file_hash(file) == sha256:
+                    _add(archive, f"originals/{sha256}", file)
+                    kept.add(sha256)
             progress(done, len(hashes))
 
     with stores.database.reading() as tx:
@@ -99,14 +99,15 @@ def _write(stores: Stores, archive: tarfile.TarFile, copy: Path, progress: Count
         queries.delete_unsorted(tx)
     archive.add(copy, DATABASE_FILE)
     manifest = {"format": FORMAT, "database_sha256": _file_hash(copy), "lost": summary.lost}
-    _add(archive, MANIFEST, json.dumps(manifest).encode())
+    _add(archive, MANIFEST, io.BytesIO(json.dumps(manifest).encode()))
     return summary
 
 
-def _add(archive: tarfile.TarFile, name: str, content: bytes) -> None:
+def _add(archive: tarfile.TarFile, name: str, file: BinaryIO) -> None:
     member = tarfile.TarInfo(name)
-    member.size = len(content)
-    archive.addfile(member, io.BytesIO(content))
+    member.size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    archive.addfile(member, file)
 
 
 def _unpack(archive: tarfile.TarFile, scratch: Path) -> BackupSummary:
@@ -129,20 +130,22 @@ def _unpack(archive: tarfile.TarFile, scratch: Path) -> BackupSummary:
     originals = FileBlobStore(str(scratch / "originals"), durable=True)
     for member in archive:
         sha256 = member.name.removeprefix("originals/")
-        if sha256 in wanted and content_hash(content := _member(archive, member).read()) == sha256:
-            originals.put(sha256, content)
-            wanted.remove(sha256)
+        if sha256 in wanted:
+            # The copy is what is verified, since a compressed archive is slow to go back in.
+            originals.put_file(sha256, _member(archive, member))
+            if is_sound(originals, sha256):
+                wanted.remove(sha256)
     if wanted:
         raise InvalidRequest(f"The backup is damaged: {counted(len(wanted), 'original')} changed or gone.")
     return summary
 
 
-def _member(archive: tarfile.TarFile, member: str | tarfile.TarInfo) -> IO[bytes]:
+def _member(archive: tarfile.TarFile, member: str | tarfile.TarInfo) -> BinaryIO:
     if (file := archive.extractfile(member)) is None:
         raise KeyError(member)
-    return file
+    return cast("BinaryIO", file)
 
 
 def _file_hash(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_hash(file)

@@ -18,7 +18,7 @@ from likewise.app.regions.index import RegionsIndex
 from likewise.features.errors import UndecodableImage
 from likewise.learning.types import LearningError
 from likewise.storage import maintenance
-from likewise.storage.blobs.base import content_hash, read_verified
+from likewise.storage.blobs.base import content_hash, is_sound
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import images, revisions, versions
@@ -73,20 +73,21 @@ class Check:
 
     def _examine(self, image: Image) -> Findings:
         named = f"{image.id} ({image.name})"
-        if image.uploaded and not self._original_is_sound(image):
+        if image.uploaded and image.id == image.file_id and not self._original_is_sound(image):
             fault = f"The original of image {named} is damaged or gone. Upload the file again."
             return Findings(faults=[fault])
         try:
-            self.files.open_original(image.id)[1].close()
+            if not image.uploaded:
+                self.files.open_original(image.id)[1].close()
             return Findings(thumbnails_rebuilt=self._mend_thumbnail(image))
         except NotFound:
-            return Findings(offline=1)
+            return Findings(offline=not image.uploaded)
         except UndecodableImage as error:
             return Findings(faults=[f"Image {named} cannot be decoded: {error}."])
 
     def _original_is_sound(self, image: Image) -> bool:
         with suppress(OSError):
-            if read_verified(self.files.stores.originals, image.sha256):
+            if is_sound(self.files.stores.originals, image.sha256):
                 return True
         # It may just have been deleted or replaced.
         with self.files.stores.database.reading() as tx:
@@ -98,8 +99,9 @@ class Check:
         with suppress(BlobMissing, OSError, UndecodableImage), thumbnails.open(image.sha256) as file:
             analyser.decoders.decode(file.read())
             return False
-        with analyser.holding(image.byte_size):
-            if content_hash(content := self.files.original(image.id)) != image.sha256:
+        with analyser.holding(image.picture_bytes):
+            now, content = self.files.with_original(image.id)
+            if (now.sha256 if now.source_id else content_hash(content)) != image.sha256:
                 return False  # replaced meanwhile
             thumbnails.put(image.sha256, analyser.analyse(content, ()).thumbnail)
         return True

@@ -16,7 +16,7 @@ from likewise.app.common.stores import blob_place, blob_stores, open_database
 from likewise.app.common.text import listed
 from likewise.app.maintenance.backup import BackupSummary
 from likewise.storage import maintenance
-from likewise.storage.blobs.base import BlobStore, read_verified
+from likewise.storage.blobs.base import BlobStore, is_sound
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.errors import BlobMissing, StorageError
 from likewise.storage.records import revisions
@@ -110,18 +110,19 @@ def _copy_files(
         for hashes in map(set, chunks(sorted(maintenance.hashes(tx)), 200)):
             keys = sorted(hashes & uploaded)
             sound = pool.map(partial(_copy_original, old[0], new[0]), keys)
-            lost += [key for key, is_sound in zip(keys, sound, strict=True) if not is_sound]
+            lost += [key for key, is_copied in zip(keys, sound, strict=True) if not is_copied]
             list(pool.map(partial(_copy_thumbnail, old[1], new[1]), new[1].absent(hashes)))
             count(len(hashes))
     return len(uploaded) - len(lost), lost
 
 
 def _copy_original(old: BlobStore, new: BlobStore, key: str) -> bool:
-    if read_verified(new, key) is None:
-        if (content := read_verified(old, key)) is None:
+    if not is_sound(new, key):
+        if not is_sound(old, key):
             return False
-        new.put(key, content)
-        if read_verified(new, key) is None:
+        with old.open(key) as file:
+            new.put_file(key, file)
+        if not is_sound(new, key):
             raise StorageError(f"The object store does not give back the file {key} as it was stored.")
     return True
 

@@ -53,14 +53,6 @@ def checked(key: str) -> str:
     return key
 
 
-def read_verified(store: BlobStore, key: str) -> bytes | None:
-    """Returns the blob, or None if it is gone or its hash is not `key`."""
-    with suppress(BlobMissing), store.open(key) as file:
-        if content_hash(content := file.read()) == key:
-            return content
-    return None
-
-
 def is_sound(store: BlobStore, key: str) -> bool:
     """Whether the blob is there, and its hash is `key`."""
     with suppress(BlobMissing), store.open(key) as file:

@@ -32,9 +32,13 @@ class LocalCopies:
             path = self._folder / key
         with self._fetching[int(key[0], 16)]:
             if not path.exists():
-                with (draft := path.with_suffix(".part")).open("wb") as file:
-                    fetch(key, file)
-                draft.replace(path)
+                draft = path.with_suffix(".part")
+                try:
+                    with draft.open("wb") as file:
+                        fetch(key, file)
+                    draft.replace(path)
+                finally:
+                    draft.unlink(missing_ok=True)
             with self._lock:
                 self._sizes[key] = self._sizes.pop(key, 0) or path.stat().st_size
                 while (count := len(self._sizes)) > _FEWEST and (

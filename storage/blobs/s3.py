@@ -65,6 +65,7 @@ class S3BlobStore:
         file.seek(0)
         with self._calling():
             self._client.put_object(**self._named(key), Body=file)
+        self._copies.forget([key])  # It may be of a damaged object, which this has mended.
 
     def path_of(self, key: str) -> Path:
         return self._copies.path_of(checked(key), self._fetch)

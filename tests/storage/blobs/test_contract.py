@@ -1,8 +1,10 @@
+import io
 import time
 
 import pytest
 
-from likewise.storage.blobs.base import content_hash
+from likewise.storage.blobs import copies
+from likewise.storage.blobs.base import content_hash, is_sound
 from likewise.storage.blobs.registry import BLOB_STORES
 from likewise.storage.errors import BlobMissing
 
@@ -61,3 +63,28 @@ def test_a_file_that_cannot_be_deleted_is_returned(tmp_path):
     store.put(KEY, b"bytes")
     (tmp_path / OTHER[:2] / OTHER).mkdir(parents=True)
     assert store.delete(KEY, OTHER) == {OTHER}
+
+
+def test_a_file_is_stored_from_its_start_and_has_a_path_until_it_is_deleted(store):
+    (file := io.BytesIO(b"other")).seek(2)
+    store.put_file(KEY, file)
+    assert store.path_of(KEY).read_bytes() == b"other" and not is_sound(store, KEY)
+    store.put_file(KEY, io.BytesIO(b"bytes"))
+    assert (path := store.path_of(KEY)).read_bytes() == b"bytes" and is_sound(store, KEY)
+    store.delete(KEY)
+    with pytest.raises(BlobMissing):
+        store.path_of(KEY)
+    assert not list(path.parent.iterdir())
+
+
+def test_only_the_last_local_copies_are_kept_and_each_is_fetched_once(monkeypatch):
+    monkeypatch.setattr(copies, "_MOST_BYTES", 10)
+    kept, fetched = copies.LocalCopies(), []
+
+    def fetch(key, file):
+        fetched.append(key)
+        file.write(b"four")
+
+    paths = {key: kept.path_of(key, fetch) for key in "abacad"}
+    assert fetched == list("abcd")
+    assert [key for key, path in paths.items() if path.exists()] == ["a", "d"]
