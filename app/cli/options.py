@@ -17,6 +17,7 @@ from likewise.app.cli.console import showing_tasks
 from likewise.app.common.settings import Settings
 
 if TYPE_CHECKING:
+    from likewise.app.images.schemas import Filter
     from likewise.app.library import Library
 
 
@@ -54,6 +55,7 @@ Encoding = Annotated[
 Where = Annotated[
     str | None, flag("where", "JSON", 'Only images that pass this filter, such as {"rating": {"$gte": 4}}.')
 ]
+Kinds = Annotated[list[str] | None, repeatable("kind", "KIND", "Only of a picture, a video or a document")]
 Columns = Annotated[
     list[str] | None,
     repeatable(
@@ -98,6 +100,17 @@ def weights_of(aspects: list[str] | None) -> dict[str, float] | None:
     except ValueError:
         raise typer.BadParameter("--aspect is a name, or a name and a number, such as colour=2.") from None
     return checked_aspects(weights) if weights else None
+
+
+def filter_with(where: str | None, kinds: list[str] | None) -> "Filter":
+    """Reads `--where` and `--kind`."""
+    from likewise.app.images.schemas import Filter
+
+    named = sorted({kind.strip() for given in kinds or () for kind in given.split(",")})
+    try:
+        return Filter.model_validate({"where": where, "kind": named})
+    except ValueError:
+        raise typer.BadParameter("--kind is picture, video or document.") from None
 
 
 def data_dir(given: Path | None) -> Path:

@@ -18,6 +18,7 @@ from likewise.app.cli.options import (
     group,
     opened_library,
 )
+from likewise.app.common.places import in_words
 from likewise.app.common.text import counted
 from likewise.app.common.validation import describe_fault
 from likewise.app.feedback.commands import OutputFile, print_tally, write_export
@@ -92,10 +93,17 @@ def questions(
     """List the images most worth marking next."""
     with opened_library(data) as library:
         asked = library.collections.questions(library.collections.id_of(name), k).items
-        found = [{"id": one.id, "name": one.name, "path": library.files.path_of(one.id)} for one in asked]
+        found = [
+            one.model_dump(include={"id", "name", "source"}) | {"path": library.files.path_of(one.id)}
+            for one in asked
+        ]
     if as_json:
         return print_json(found)
-    return print_table(("id", "file"), [(one["id"], one["path"] or one["name"]) for one in found])
+    rows = [
+        (one.id, (row["path"] or one.name) + in_words(one.source))
+        for one, row in zip(asked, found, strict=True)
+    ]
+    return print_table(("id", "file"), rows)
 
 
 @collection.command("mark")

@@ -9,6 +9,7 @@ import typer
 from likewise.app.cli.console import counting, print_index, print_json, print_table, users_file
 from likewise.app.cli.options import AsJson, DataDir, OnOrOff, group, opened_library
 from likewise.app.common.errors import NotFound
+from likewise.app.common.places import in_words
 
 if TYPE_CHECKING:
     from likewise.app.common.schemas import Page, Paging, TextCursor
@@ -104,5 +105,5 @@ def original(
         return print_json([vars(match) | {"path": path} for match, path in found])
     if not found:
         return print("No image of the library is its original.")
-    rows = [(match.id, f"{match.confidence:.0%}", path or match.name) for match, path in found]
+    rows = [(m.id, f"{m.confidence:.0%}", (path or m.name) + in_words(m.source)) for m, path in found]
     return print_table(("id", "sure", "file"), rows)

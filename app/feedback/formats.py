@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from likewise.app.common.errors import InvalidRequest
+from likewise.app.common.places import fragment
 from likewise.app.common.schemas import StrictModel, ThingBox
 from likewise.app.common.text import plain_words
 from likewise.app.common.validation import describe_fault
@@ -65,7 +66,9 @@ def name_of(image: Reference) -> str:
 def references_to(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Reference]:
     """Names images as an export does, so that any library can find them."""
     return {
-        image.id: Reference(sha256=image.sha256, path=f"{image.folder}/{image.name}".removeprefix("/"))
+        image.id: Reference(
+            sha256=image.sha256, path=f"{image.folder}/{image.name}{fragment(image.within)}".removeprefix("/")
+        )
         for image in images.by_ids(tx, ids).values()
     }
 

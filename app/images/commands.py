@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from likewise.app.cli.console import counting, print_json, print_table
-from likewise.app.cli.options import AsJson, DataDir, Where, Yes, flag, group, opened_library
+from likewise.app.cli.options import (
+    AsJson,
+    DataDir,
+    Kinds,
+    Where,
+    Yes,
+    filter_with,
+    flag,
+    group,
+    opened_library,
+)
 from likewise.app.common.text import clean, counted
 from likewise.app.common.validation import describe_fault
 
@@ -32,7 +42,10 @@ Ids = Annotated[
     ),
 ]
 Collection = Annotated[str | None, flag("collection", "NAME", "The members of this one, by name or id.")]
-WithPartners = Annotated[bool, flag("with-partners", None, "Add each JPEG's RAW file, and the reverse.")]
+WithPartners = Annotated[
+    bool, flag("with-partners", None, "Add each photo's RAW file or clip, and the reverse.")
+]
+WithSources = Annotated[bool, flag("with-sources", None, "Add all shots or pages of each image's file.")]
 
 
 @cli.command()
@@ -45,8 +58,10 @@ def export(
     ] = None,
     ids: Ids = None,
     where: Where = None,
+    kinds: Kinds = None,
     collection: Collection = None,
     with_partners: WithPartners = False,
+    with_sources: WithSources = False,
     keep_folders: Annotated[bool, flag("keep-folders", None, "Put each file into its folder.")] = False,
     title: Annotated[
         str | None, flag("title", "TEXT", "Heads a sheet, and names a file in a folder.")
@@ -60,10 +75,11 @@ def export(
     with opened_library(data) as library:
         options = {
             "with_partners": with_partners,
+            "with_sources": with_sources,
             "keep_folders": keep_folders,
             "title": title and clean(title),
         }
-        chosen = _set_of(library, ids, where, collection).model_copy(update=options)
+        chosen = _set_of(library, ids, where, kinds, collection).model_copy(update=options)
         if to is None:
             sys.stdout.buffer.writelines(library.export(chosen).as_table(with_files=True))
         else:
@@ -87,8 +103,10 @@ def tag(
     remove: Annotated[list[str] | None, flag("remove", "TAG", "A tag to remove; repeatable.")] = None,
     ids: Ids = None,
     where: Where = None,
+    kinds: Kinds = None,
     collection: Collection = None,
     with_partners: WithPartners = False,
+    with_sources: WithSources = False,
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
@@ -99,15 +117,21 @@ def tag(
 
     if not add and not remove:
         raise typer.BadParameter("Give a tag to --add or to --remove.")
-    if ids is None and where is None and collection is None:
+    if ids is None and where is None and collection is None and not kinds:
         raise typer.BadParameter("Name the images with --ids, --where or --collection. --where {} is all.")
     try:
-        tagging = Tagging(filter=Filter(), add=add or [], remove=remove or [], with_partners=with_partners)
+        tagging = Tagging(
+            filter=Filter(),
+            add=add or [],
+            remove=remove or [],
+            with_partners=with_partners,
+            with_sources=with_sources,
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         raise typer.BadParameter(describe_fault(fault, [f"--{fault['loc'][0]}"])) from None
     with opened_library(data) as library:
-        chosen = _set_of(library, ids, where, collection)
+        chosen = _set_of(library, ids, where, kinds, collection)
         done = library.images.tag(tagging.model_copy(update={"ids": chosen.ids, "filter": chosen.filter}))
     if as_json:
         return print_json(done)
@@ -119,18 +143,20 @@ def tag(
     return print(f"Changed the tags of {part}{whole}." if done.changed else f"Nothing changed in {whole}.")
 
 
-def _set_of(library: "Library", ids: str | None, where: str | None, collection: str | None) -> "ExportedSet":
+def _set_of(
+    library: "Library", ids: str | None, where: str | None, kinds: list[str] | None, collection: str | None
+) -> "ExportedSet":
     """Turns the flags into a set. Unlike a request's, its ids may be none, or many."""
-    from likewise.app.images.schemas import ExportedSet, Filter
+    from likewise.app.images.schemas import ExportedSet
 
     # A shell variable that is unset must not stand for the whole library.
     if where is not None and not where.strip():
         raise typer.BadParameter("--where is empty. Write {} for all images.")
     if ids is None:
         collection_id = None if collection is None else library.collections.id_of(collection)
-        return ExportedSet(filter=Filter(where=where, collection=collection_id))
-    if where is not None or collection is not None:
-        raise typer.BadParameter("Give either --ids, or --where and --collection.")
+        return ExportedSet(filter=filter_with(where, kinds).model_copy(update={"collection": collection_id}))
+    if where is not None or collection is not None or kinds:
+        raise typer.BadParameter("Give either --ids, or --where, --kind and --collection.")
     found, closeness = _ids_in(sys.stdin.buffer.read() if ids == "-" else ids.encode(errors="replace"))
     return ExportedSet.model_construct(ids=found, closeness=closeness)
 
@@ -182,17 +208,21 @@ def list_trash(data: DataDir = None, as_json: AsJson = False) -> None:
         entries = _everything(library)
     if not as_json:
         return _print(entries)
-    shown = ("id", "folder", "name", "merged_into", "merged_into_path", "trashed_at", "expires_at")
+    shown = ["id", "folder", "name", "kind", "images"]
+    shown += ("merged_into", "merged_into_path", "trashed_at", "expires_at")
     dumped = (entry.model_dump(mode="json") for entry in entries)
     return print_json([{name: fields[name] for name in shown} for fields in dumped])
 
 
 @trash.command("add")
 def add_to_trash(ids: Annotated[list[int], _IDS], data: DataDir = None) -> None:
-    """Delete images so that they can be restored for 30 days."""
+    """Delete images so that they can be restored for 30 days. A video or a document goes whole."""
     with opened_library(data) as library:
-        library.trash.put(ids)
-    print(f"Moved {counted(len(set(ids)), 'image')} to the trash.")
+        gone = library.trash.put(ids)
+    for image in gone:
+        if image.source_id == image.id:
+            print(f"All of {image.name} went, with its {counted((image.within or {})['images'], 'image')}.")
+    print(f"Moved {counted(len(gone), 'image')} to the trash.")
 
 
 @trash.command("restore")
@@ -214,11 +244,12 @@ def empty_trash(yes: Yes = False, data: DataDir = None) -> None:
     """Delete what is in the trash for good. Files in imported folders stay on disk."""
     with opened_library(data) as library:
         entries = _everything(library)
+        images = counted(sum(entry.images for entry in entries), "image")
         if entries and not yes:
             _print(entries)
-            typer.confirm(f"Delete {counted(len(entries), 'image')} for good?", abort=True)
+            typer.confirm(f"Delete {images} for good?", abort=True)
         library.trash.delete([entry.id for entry in entries])
-    print(f"Deleted {counted(len(entries), 'image')}.")
+    print(f"Deleted {images}.")
 
 
 def _everything(library: "Library") -> list["TrashedImage"]:
@@ -228,5 +259,8 @@ def _everything(library: "Library") -> list["TrashedImage"]:
 
 
 def _print(entries: list["TrashedImage"]) -> None:
-    rows = [(e.id, f"{e.expires_at:%Y-%m-%d}", e.folder, e.name, e.merged_into_path or "") for e in entries]
+    def named(entry: "TrashedImage") -> str:
+        return f"{entry.name} (whole, {counted(entry.images, 'image')})" if entry.source else entry.name
+
+    rows = [(e.id, f"{e.expires_at:%Y-%m-%d}", e.folder, named(e), e.merged_into_path or "") for e in entries]
     print_table(("id", "kept until", "folder", "name", "merged into"), rows)

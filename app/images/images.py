@@ -32,7 +32,7 @@ from likewise.app.images.schemas import (
 from likewise.app.images.selection import ids_in, ids_of
 from likewise.app.images.sources import source_of
 from likewise.features.sources.parts import MOST_PARTS
-from likewise.storage.records import images, listing, photos, revisions, tags, variants
+from likewise.storage.records import images, listing, photos, revisions, sources, tags, variants
 from likewise.storage.records.catalogue import CatalogueFields
 from likewise.storage.records.expressions import OneOf
 
@@ -90,7 +90,9 @@ class Images:
         with self._database.reading() as tx:
             library = revisions.state(tx)
             missing = self._count(tx, library, listing.ImageFilter(OneOf("missing", (True,))))
-        return Census(library.image_count, missing, f"{library.revision}.{library.label_revision}")
+            files = self._cache.get_or_compute(library.revision, "files", partial(sources.counts, tx))
+        revision = f"{library.revision}.{library.label_revision}"
+        return Census(library.image_count, files["video"], files["document"], missing, revision)
 
     def read(self, image_id: int) -> Image:
         with self._database.reading() as tx:
@@ -165,15 +167,15 @@ class Images:
         wanted, cached = filter_of(tx, asked), partial(self._cache.get_or_compute, library)
         total = self._count(tx, library, wanted)
         is_long = total * _LONG_ONE_IN > library.image_count
-        pairs, sources = 0, listing.FoldedSources()
+        pairs, parts = 0, listing.FoldedSources()
         if asked.fold_raw:
             pairs = cached(("pairs", wanted), partial(listing.count_folded, tx, wanted, is_long=is_long))
         if asked.fold_sources:
-            sources = cached(("sources", wanted), partial(listing.fold_sources, tx, wanted, is_long=is_long))
+            parts = cached(("sources", wanted), partial(listing.fold_sources, tx, wanted, is_long=is_long))
         descending = asked.order == "desc" if asked.order else asked.sort in ("added", "date")
         # Folding reads each row that an offset skips, which a list with nothing to fold is spared.
-        order = listing.Order(wanted, asked.sort, descending, is_long, pairs > 0, sources)
-        return order, total - pairs - sources.hidden
+        order = listing.Order(wanted, asked.sort, descending, is_long, pairs > 0, parts)
+        return order, total - pairs - parts.hidden
 
     def _count(self, tx: sa.Connection, library: revisions.LibraryState, wanted: listing.ImageFilter) -> int:
         return self._cache.get_or_compute(library, ("count", wanted), lambda: listing.count(tx, wanted))

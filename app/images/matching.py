@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Self
 from urllib.parse import unquote
 
@@ -13,18 +14,24 @@ import sqlalchemy as sa
 from pydantic import AfterValidator, ConfigDict, StringConstraints, model_validator
 
 from likewise.app.common.lookups import ids_by_own_id
+from likewise.app.common.places import Parts, split_fragment
 from likewise.app.common.schemas import StrictModel
 from likewise.app.common.text import clean, listed, split_path
 from likewise.storage.db.base import chunks
-from likewise.storage.records import catalogue, images
+from likewise.storage.records import catalogue, images, sources
 
 SHA256 = r"^[0-9a-fA-F]{64}$"
 
 _MOST_COUNTED = 20
+_WHICH_PART = "has several shots or pages. End its path in a time or a page, such as #t=65.2 or #page=3."
+_NO_SUCH_PART = "names a time, a page or a picture that its file does not have."
 
 
 class Reference(StrictModel):
-    """Names a library image, by its content, its path or the user's own id."""
+    """Names a library image, by its content, its path or the user's own id.
+
+    The path of a shot or a page ends in its time or page, such as `#t=65.2` or `#page=3`.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -54,20 +61,36 @@ def match(tx: sa.Connection, references: Collection[Reference]) -> Matches:
     ids = {r: by_hash[r.sha256] for r in references if r.sha256 in by_hash}
     by_own_id = ids_by_own_id(tx, {r.external_id for r in references if r.external_id})
     ids = {r: by_own_id[r.external_id] for r in references if r.external_id in by_own_id} | ids
-    problems = []
-    if others := sorted(set(references) - ids.keys(), key=str):
+    problems, named = dict[Reference, str](), set(references) - ids.keys()
+    if named:
         with closing(PathIndex(tx)) as index:
-            found = index.find(tx, {reference.path or "" for reference in others})
-        for reference in others:
-            if isinstance(outcome := found[reference.path or ""], int):
-                ids[reference] = outcome
+            found = index.find(tx, {path for r in named for path in _paths_of(r)})
+        for reference in named:
+            outcomes = [found[path] for path in _paths_of(reference)]
+            if known := [outcome for outcome in outcomes if isinstance(outcome, int)]:
+                ids[reference] = known[0]
             else:
-                problems.append(f"{reference} {outcome}")
-    return Matches(ids, problems, sum(bool(r.sha256) and r.sha256 not in by_hash for r in ids))
+                problems[reference] = str(outcomes[-1])
+    first_of, parts_of = sources.firsts_of(tx, ids.values()), cache(lambda i: Parts(sources.places_in(tx, i)))
+    for reference in [r for r in ids if ids[r] in first_of]:
+        parts, fragment = parts_of(first_of[ids[reference]]), split_fragment(reference.path or "")[1]
+        if fragment and (part := parts.at(fragment)):
+            ids[reference] = part
+        elif fragment or (reference in named and len(parts) > 1):
+            problems[reference] = _NO_SUCH_PART if fragment else _WHICH_PART
+            del ids[reference]
+    told = [f"{reference} {problems[reference]}" for reference in sorted(problems, key=str)]
+    return Matches(ids, told, sum(bool(r.sha256) and r.sha256 not in by_hash for r in ids))
+
+
+def _paths_of(reference: Reference) -> list[str]:
+    """Lists what the file's path may be: a name can end like a fragment."""
+    path = reference.path or ""
+    return list(dict.fromkeys((path, split_fragment(path)[0])))
 
 
 class PathIndex:
-    """Finds images by the end of a path, at a cost that does not grow with those that share a name.
+    """Finds files' first images by the end of a path, at a cost that does not grow with their namesakes.
 
     It lies in a temporary database, so that memory stays flat. Folders are stored backwards, which
     makes those with the same end neighbours.

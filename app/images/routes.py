@@ -145,7 +145,10 @@ class DownloadedSet(schemas.ExportedSet):
 
 @router.post("/images/zip", openapi_extra=READ, **gives("application/zip"))
 def download_zip(chosen: DownloadedSet, library: TheLibrary) -> Response:
-    """Streams the originals of a set as a zip. Its `MISSING.csv` lists any that cannot be read."""
+    """Streams the originals of a set as a zip. Its `MISSING.csv` lists any that cannot be read.
+
+    A video or a document is in it once and whole, however many of its images the set has.
+    """
     export = library.export(chosen)
     return _attachment(export.as_zip(), export.file_name("zip"), "application/zip")
 
@@ -155,6 +158,7 @@ def download_csv(chosen: DownloadedSet, library: TheLibrary) -> Response:
     """Lists a set as a table, with the columns `id`, `path`, `tags`, `external_id` and `missing`.
 
     A set with `closeness` also has `rank` and `closeness`, and a collection each member's `chance`.
+    One with shots or pages has `start`, `end` and `page`.
     """
     export = library.export(chosen)
     return _attachment(export.as_table(), export.file_name("csv"), "text/csv")

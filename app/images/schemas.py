@@ -121,6 +121,8 @@ class Image(CatalogueFields):
 @dataclass(frozen=True)
 class Census:
     images: int
+    videos: int  # files
+    documents: int
     missing: int
     revision: str  # changes with anything that a list of images can show
 
@@ -270,7 +272,7 @@ class LeftOut:
 
 @dataclass
 class SetSummary:
-    written: int = 0  # images in a zip or a table, or files in a folder
+    written: int = 0  # images in a table, or files in a zip or a folder
     linked: int = 0
     already_there: int = 0
     untagged: int = 0  # and so without a sidecar
@@ -287,6 +289,7 @@ class TrashedImage(BaseModel):
     byte_size: int = Field(examples=[184_230])
     kind: Kind = Field(default="picture", description="Of its file, which is listed once.")
     images: int = Field(examples=[1], description="How many the file has yielded.")
+    source: Source
     uploaded: bool = Field(description="If not, its file lies in an imported folder, and stays there.")
     thumbnail: str = Field(examples=["api/v1/trash/13/thumbnail"], description="From the server's root.")
     trashed_at: Moment
@@ -298,4 +301,4 @@ class TrashedImage(BaseModel):
 
 
 class Restored(BaseModel):
-    restored: int = Field(examples=[3], description="How many images.")
+    restored: int = Field(examples=[3], description="How many files.")

@@ -54,9 +54,10 @@ def images_as_in(
     tx: sa.Connection, ids: Sequence[int], folders: frozenset[str]
 ) -> dict[int, tuple[images.Image, locations.Location | None]]:
     """Reads images, each with the folder, name and file of its path that lies in most of the `folders`."""
-    places_of, found = locations.of_images(tx, ids), {}
-    for image in images.by_ids(tx, ids).values():
-        places = places_of.get(image.id, [])
+    rows, found = images.by_ids(tx, ids).values(), {}
+    places_of = locations.of_images(tx, list({image.file_id for image in rows}))
+    for image in rows:
+        places = places_of.get(image.file_id, [])
         # An upload is shown under a path that is no file, and may have been imported as well.
         paths = {(image.folder, image.name): next(iter(places), None)}
         paths |= {split_path(place.label): place for place in reversed(places)}

@@ -4,9 +4,10 @@ from typing import Any
 
 from likewise.app.common.schemas import Box
 from likewise.storage.records.images import Brief, Image
+from likewise.storage.records.trash import Trashed
 
 
-def source_of(image: Image | Brief) -> dict[str, Any] | None:
+def source_of(image: Image | Brief | Trashed) -> dict[str, Any] | None:
     """Gives the fields of an image's `source`, or None for a plain picture."""
     if (within := image.within) is None:
         return None

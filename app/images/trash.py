@@ -21,6 +21,7 @@ from likewise.app.images.photos import left_by, renew_facts
 from likewise.app.images.records import erase, note_copies
 from likewise.app.images.schemas import Image, Restored, TrashedImage
 from likewise.app.images.selection import ids_of
+from likewise.app.images.sources import source_of
 from likewise.app.lenses.scheduling import schedule_builds
 from likewise.app.lenses.trigger import images_changed
 from likewise.features.decoding.decode import turned_jpeg
@@ -39,17 +40,23 @@ class Trash:
         self._files, self._database = files, files.stores.database
         self._after_restore = after_restore  # lets imports look at the restored images' files
 
-    def put(self, named: Sequence[int | str]) -> None:
-        """Moves the images to the trash, each with all of its file, unless one of the ids is unknown."""
+    def put(self, named: Sequence[int | str]) -> list[images.Brief]:
+        """Moves the images to the trash, each with all of its file, unless one of the ids is unknown.
+
+        Returns the images that went.
+        """
+        gone = list[images.Brief]()
 
         def put(tx: sa.Connection, some: Sequence[int]) -> None:
-            present = list(images.briefs(tx, list(sources.whole(tx, some))))
-            images_changed(tx, present)
+            present = images.briefs(tx, list(sources.whole(tx, some)))
+            images_changed(tx, list(present))
             trash.put(tx, present)
+            gone.extend(present.values())
 
         with self._database.reading() as tx:
             require_images(tx, ids := ids_of(tx, named, exactly=True))
         in_turns(self._database, sorted(set(ids)), put)
+        return gone
 
     def merge(self, keep: int, remove: Sequence[int], leave: Sequence[int] = ()) -> Image:
         """Gives `keep` the tags, feedback, facts and catalogue fields of those to `remove`, and trashes them.
@@ -88,7 +95,7 @@ class Trash:
 
         def bring_back(tx: sa.Connection, some: Sequence[int]) -> None:
             free, blocked = restore(tx, trash.by_ids(tx, some))
-            restored.extend(entry.id for entry in free)
+            restored.extend(entry.id for entry in free if entry.source_id in (None, entry.id))
             obstacles.update(blocked)
 
         waiting = list(self._keepers(ids))
@@ -129,7 +136,7 @@ class Trash:
 
         def original() -> bytes:
             held.enter_context(self._files.analyser.holding(0 if entry.source_id else entry.byte_size))
-            return self._files.picture_among(file, places, entry.image["format"], entry.image.get("within"))
+            return self._files.picture_among(file, places, entry.image["format"], entry.within)
 
         with ExitStack() as held:  # After a backup is restored, a page asks for many lost ones at once.
             stored = self._files.cached_thumbnail(entry.sha256, original)
@@ -183,7 +190,7 @@ def _obstacles(tx: sa.Connection, entries: Sequence[Trashed]) -> dict[int, str]:
     held = catalogue.ids_by_external_id(tx, filter(None, external_ids.values()))
     by_own_id = {own_id: i for own_id, i in held.items() if external_ids.get(i, own_id) == own_id}
     names = {i: image.name for i, image in images.by_ids(tx, {*by_hash.values(), *held.values()}).items()}
-    names |= {entry.id: entry.image["name"] for entry in entries}
+    names |= {entry.id: entry.name for entry in entries}
     found = {}
     for entry in entries:
         own_id = external_ids[entry.id]
@@ -229,5 +236,5 @@ def _paths(tx: sa.Connection, ids: Collection[int]) -> dict[int, str]:
 def _presented(entry: Trashed, kept: str | None) -> TrashedImage:
     thumbnail, expires_at = f"api/v1/trash/{entry.id}/thumbnail", entry.trashed_at + trash.LIFETIME
     fields = entry.image | vars(entry) | {"merged_into_path": kept}
-    fields["images"] = entry.image["within"]["images"] if entry.source_id else 1
+    fields |= {"source": source_of(entry), "images": entry.within["images"] if entry.within else 1}
     return TrashedImage(**fields, thumbnail=thumbnail, expires_at=expires_at)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol, SupportsIndex, TypeAlias, TypeVar
+from typing import Any, BinaryIO, Protocol, SupportsIndex, TypeAlias, TypeVar, cast
 from urllib.parse import quote
 
 import numpy as np
@@ -114,6 +114,16 @@ def texts(given: str | Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
+def filter_of(where: Where | None, kind: str | Iterable[str], source: Numbered | None) -> dict[str, Any]:
+    """Gives the fields of a filter, without those that ask for nothing."""
+    fields = {"where": where and dict(where), "kind": texts(kind)}
+    asked: dict[str, Any] = {name: value for name, value in fields.items() if value}
+    # A result may be any image of its file.
+    return (
+        asked if source is None else asked | {"source": number_of(getattr(source, "source", None) or source)}
+    )
+
+
 def weights_of(aspects: Aspects | None) -> dict[str, float] | None:
     """Reads the weights of aspects. A name alone has all the weight."""
     if aspects is None:
@@ -188,6 +198,8 @@ def file_of(picture: Picture) -> Iterator[BinaryIO]:
             upright.info.pop("icc_profile", None)
         upright.save(png, "PNG", compress_level=1)
         yield io.BytesIO(png.getvalue())
+    elif _is_a_whole_file(picture):  # A video may not fit in memory.
+        yield cast("BinaryIO", picture)
     elif isinstance(content := picture.read() if isinstance(picture, io.IOBase) else picture, bytes):
         yield io.BytesIO(content)
     elif isinstance(picture, str | os.PathLike):
@@ -197,6 +209,19 @@ def file_of(picture: Picture) -> Iterator[BinaryIO]:
         raise InvalidRequest(
             f"A picture is a path, bytes, a binary file or a PIL image, not {type(picture).__name__}."
         )
+
+
+def _is_a_whole_file(picture: Any) -> bool:
+    """Other streams, such as gzip's, may report the size of another file than they yield."""
+    is_plain = type(picture) in (io.BufferedReader, io.BufferedRandom, io.FileIO)
+    return is_plain and picture.seekable() and not picture.tell()
+
+
+def is_source(file: BinaryIO) -> bool:
+    """Whether a file seems to be a video or a document."""
+    from likewise.features.sources.formats import source_format_of  # It loads the decoders.
+
+    return source_format_of(file) is not None
 
 
 def modified_of(picture: Picture) -> str | None:

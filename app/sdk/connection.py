@@ -83,10 +83,13 @@ class Connection:
         query: Json | None = None,
         form: Json | None = None,
         files: Any = None,
+        is_long: bool = False,
     ) -> Iterator[httpx.Response]:
         if self.http.is_closed:
             raise Conflict("The library is closed.")
         options: Json = {"params": _fields(query), "data": _fields(form), "files": files}
+        if is_long:  # The server is silent while it reads a film.
+            options["timeout"] = httpx.Timeout(**self.http.timeout.as_dict() | {"read": None})
         if body is not None:
             options |= {"content": as_json(body), "headers": {"Content-Type": "application/json"}}
         try:

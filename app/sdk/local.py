@@ -23,7 +23,7 @@ from likewise.app.sdk.arguments import File, name_of, opened
 from likewise.app.sdk.connection import Connection, Json
 from likewise.app.sdk.errors import Conflict, InvalidRequest, error_for
 from likewise.app.sdk.methods import Located, Methods
-from likewise.app.sdk.results import Imported, Results
+from likewise.app.sdk.results import Hit, Image, Imported, Results
 from likewise.app.sdk.transport import InProcess
 from likewise.app.search.schemas import SearchBody
 from likewise.features.descriptors.own import Preprocessing
@@ -64,13 +64,14 @@ class Library(Methods):
             refused={one.path: one.reason for one in summary.refused},
             repeats=summary.repeats,
             deleted_earlier=summary.deleted_earlier,
+            waiting_videos=summary.waiting_videos,
         )
 
     def _located(self, images: list[Located]) -> list[Located]:
         with self._services() as library, library.stores.database.statements() as connection:
-            places = locations.of_images(connection, [image.id for image in images])
+            places = locations.of_images(connection, list(set(map(_file_id, images))))
         for image in images:
-            image.path = next((place.path for place in places.get(image.id, ())), None)
+            image.path = next((place.path for place in places.get(_file_id(image), ())), None)
         return images
 
     def _rank(self, body: Json) -> Results:
@@ -93,6 +94,10 @@ class Library(Methods):
             raise Conflict("The library is closed.")
         with public_errors():
             yield self._library
+
+
+def _file_id(image: Hit | Image) -> int:
+    return image.source.id if image.source else image.id
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -19,7 +19,7 @@ from likewise.app.common.schemas import Items, Page
 from likewise.app.common.text import sentence
 from likewise.app.copies.schemas import CopiesList, Edit, IdenticalFiles
 from likewise.app.feedback.schemas import Feedback, ImportAnswer, LabelAnswer, QueryMarks, Source, StoredPair
-from likewise.app.images.schemas import Label, Restored, Tagged, TrashedImage
+from likewise.app.images.schemas import Kind, Label, Restored, Tagged, TrashedImage
 from likewise.app.ingest.schemas import Admitted, DeletedFile, FileGroups, RefusedFile
 from likewise.app.jobs.schemas import IndexState, Job
 from likewise.app.lenses.schemas import Descriptor, Lens, Version
@@ -64,6 +64,7 @@ from likewise.app.shop.schemas import TableAnswer, Traffic
 from likewise.app.status.schemas import LibraryFacts
 
 _FILES_AT_ONCE = 64
+_FORM_BYTES = 100_000  # of a request, beside its file
 _POLL_SECONDS = 0.02
 _EXPORTS = ("zip", "csv", "html")
 
@@ -76,6 +77,7 @@ class _Upload(NamedTuple):
     filename: str
     file: BinaryIO
     fields: Json
+    is_source: bool
 
 
 class Methods(ABC):
@@ -113,7 +115,8 @@ class Methods(ABC):
     ) -> list[Added]:
         """Copies pictures into the library, with one result for each. A bad one does not stop the others.
 
-        Paths of sidecars may be among them, and are used for the pictures beside them.
+        Paths of sidecars may be among them, and are used for the pictures beside them. A video or a document
+        may be too, and its result has the id of its first image.
         """
         listed: list[Any] = [pictures] if isinstance(pictures, arguments.PICTURE_TYPES) else list(pictures)
         fields = arguments.fields_of(len(listed), external_id=external_ids, group=groups, metadata=metadata)
@@ -124,16 +127,11 @@ class Methods(ABC):
     ) -> Image:
         """Adds a picture under your own id, or makes it the picture of the image that has that id."""
         form = {"external_id": external_id, "group": group, "metadata": metadata and dict(metadata)}
-        form["modified"] = arguments.modified_of(picture)
-        with file_of(picture) as file:
-            files = {"file": (arguments.filename_of(picture), file)}
-            return self._image("PUT", "images", form=form, files=files)
+        return self._put_file("images", picture, form)
 
     def replace(self, image: Named, picture: Picture) -> Image:
         """Gives an image another picture. It keeps its id, name, tags, fields and marks."""
-        form = {"modified": arguments.modified_of(picture)}
-        with file_of(picture) as file:
-            return self._image("PUT", f"images/{self._id(image)}/file", form=form, files={"file": file})
+        return self._put_file(f"images/{self._id(image)}/file", picture, {})
 
     @abstractmethod
     def import_folder(self, folder: File) -> Imported:
@@ -180,16 +178,27 @@ class Methods(ABC):
         self,
         *,
         where: Where | None = None,
-        sort: Literal["added", "date", "name"] = "added",
+        kind: Kind | Iterable[Kind] = (),
+        source: Numbered | None = None,
+        fold_sources: bool = False,
+        sort: Literal["added", "date", "name", "source"] = "added",
         order: Literal["asc", "desc"] = "asc",
     ) -> Iterator[Image]:
-        """Yields the images that pass a filter."""
-        found = self._api.pages("images", Page[Image], where=where and dict(where), sort=sort, order=order)
+        """Yields the images that pass a filter.
+
+        `source` is an image's `source` or its id, and `sort="source"` gives the order within that file.
+        `fold_sources` yields only one image of each video or document.
+        """
+        wanted = arguments.filter_of(where, kind, source) | {"fold_sources": fold_sources}
+        found = self._api.pages("images", Page[Image], **wanted, sort=sort, order=order)
         while some := list(islice(found, 1000)):
             yield from self._located(some)
 
     def picture(self, image: Named, size: Literal["thumbnail", "preview", "file"] = "file") -> bytes:
-        """Reads an image's original file, or a JPEG of 256 or of 1,600 pixels."""
+        """Reads an image's original file, or a JPEG of 256 or of 1,600 pixels.
+
+        The file of a shot or a page is the whole video or document. `export_images` streams it to disk.
+        """
         return self._api.content(f"images/{self._id(image)}/{part(size)}")
 
     def describe(self, image: Named, *, metadata_changes: Where | None = None, **fields: Any) -> Image:
@@ -204,11 +213,13 @@ class Methods(ABC):
         add: Sequence[str] = (),
         remove: Sequence[str] = (),
         with_partners: bool = False,
+        with_sources: bool = False,
     ) -> Tagged:
         """Adds tags to images, and removes others whatever their case. Tells how many images `changed`."""
         if not (ids := ids_of(images)):
             return Tagged(images=0, changed=0, not_found=texts(remove))
-        body = {"ids": ids, "add": texts(add), "remove": texts(remove), "with_partners": with_partners}
+        body = {"ids": ids, "add": texts(add), "remove": texts(remove)}
+        body |= given(with_partners=with_partners, with_sources=with_sources)
         return self._api.call("POST", "images/tag", Tagged, body=body)
 
     def tags(self, *, where: Where | None = None) -> dict[str, int]:
@@ -237,6 +248,7 @@ class Methods(ABC):
         title: str | None = None,
         keep_folders: bool = False,
         with_partners: bool = False,
+        with_sources: bool = False,
     ) -> Path:
         """Writes some images, or all, as a .zip, a .csv that lists them or an .html contact sheet.
 
@@ -245,7 +257,7 @@ class Methods(ABC):
         """
         listed = None if images is None else arguments.list_of(images)
         wanted = {"where": where and dict(where)} if where or images is None else None
-        body: Json = {"keep_folders": keep_folders, "with_partners": with_partners}
+        body: Json = given(keep_folders=keep_folders, with_partners=with_partners, with_sources=with_sources)
         if listed and len(hits := [one for one in listed if isinstance(one, Hit)]) == len(listed):
             if any(hit.date for hit in hits):  # A rank goes by closeness.
                 hits.sort(key=lambda hit: (hit.distance, hit.id))
@@ -279,7 +291,7 @@ class Methods(ABC):
         self._act_on(images, "trash/restore")
 
     def restore_all(self) -> int:
-        """Restores all that is in the trash, as `restore` does, and returns how many images."""
+        """Restores all that is in the trash, as `restore` does, and returns how many files."""
         return self._api.call("POST", "trash/restore-all", Restored).restored
 
     def empty_trash(self, images: Iterable[Named] | None = None) -> None:
@@ -305,8 +317,11 @@ class Methods(ABC):
         inside: bool = False,
         lens: str = "default",
         where: Where | None = None,
+        kind: Kind | Iterable[Kind] = (),
+        source: Numbered | None = None,
         exclude: Iterable[Named] = (),
         one_per_group: bool = False,
+        one_per_source: bool = False,
         min_closeness: float = 0,
         sort: Literal["closeness", "date"] = "closeness",
         order: Literal["desc", "asc"] = "desc",
@@ -319,13 +334,14 @@ class Methods(ABC):
         to go by, such as `"shape"` or `{"colour": 2, "shape": 1}`. A `colour` such as `"#aa3311"` is a query.
         `sort="date"` orders all within `min_closeness`, or else the nearest `k`; `desc` is newest first.
         `inside` looks for the crop, or else the subject, anywhere in a picture, and gives each hit a `box`.
+        `one_per_source` gives a video's or a document's nearest image only, and `source=hit` the rest.
         """
         asked = given(external_id=external_id, text=text, vectors=lists_of(vectors), but=but, without=without)
         options = given(lens=lens, k=k, one_per_group=one_per_group, metric_version=metric_version)
         asked |= given(colour=colour, inside=inside or None)
-        options |= given(sort=sort, order=order)
+        options |= given(sort=sort, order=order, one_per_source=one_per_source or None)
         options |= given(min_closeness=min_closeness, exact=exact, aspects=weights_of(aspects))
-        wanted = {"where": dict(where)} if where else {}
+        wanted = arguments.filter_of(where, kind, source)
         further = given(filter=wanted or None, exclude=ids_of(exclude))
         if examples is not None:
             asked["examples"] = [self._example(one, lens) for one in arguments.list_of(examples)]
@@ -832,15 +848,33 @@ class Methods(ABC):
             self._api.do("POST", path, body={"ids": ids})
 
     def _add(self, named: Iterator[tuple[str, Picture, Json]]) -> list[Added]:
-        files, results = list(named), dict[int, Added]()
+        files, results, has_sources = list(named), dict[int, Added](), False
         for groups in self._batches([picture for _, picture, _ in files]):
             with ExitStack() as on_close:
                 entries = {n: _opened(*files[n], on_close) for group in groups for n in group}
                 results |= {n: one for n, one in entries.items() if isinstance(one, Added)}
                 uploads = {n: one for n, one in entries.items() if isinstance(one, _Upload)}
+                has_sources |= any(one.is_source for one in uploads.values())
                 for some in _within_limit(groups, uploads):
                     results.update(zip(some, self._upload([uploads[n] for n in some]), strict=True))
+        if has_sources:
+            self._until_searchable()
         return [results[n] for n in range(len(files))]
+
+    def _put_file(self, path: str, picture: Picture, form: Json) -> Image:
+        form = form | {"modified": arguments.modified_of(picture)}
+        with file_of(picture) as file:
+            files = {"file": (arguments.filename_of(picture), file)}
+            image = self._image("PUT", path, form=form, files=files, is_long=arguments.is_source(file))
+        if image.source:
+            self._until_searchable()
+        return image
+
+    def _until_searchable(self) -> None:
+        """Waits for the networks, which describe shots and pages in the background."""
+        for lens in self.lenses():
+            with suppress(Conflict, NotFound):  # The files are in, even if a lens is paused or has failed.
+                self._ready(lens.name)
 
     def _batches(self, pictures: list[Picture]) -> Iterator[list[list[int]]]:
         """Yields the positions of the files to send at once, in groups that must not be parted."""
@@ -857,7 +891,8 @@ class Methods(ABC):
         names = {name for upload in uploads for name in upload.fields}
         form = {name: [upload.fields.get(name, "") for upload in uploads] for name in names}
         files = [("files", (upload.filename, upload.file)) for upload in uploads]
-        return self._api.call("POST", "images", Items[Added], form=form, files=files).items
+        is_long = any(upload.is_source for upload in uploads)
+        return self._api.call("POST", "images", Items[Added], form=form, files=files, is_long=is_long).items
 
     def _search(self, query: Json, options: Json) -> Hits:
         results = self._rank(query | options)
@@ -967,11 +1002,16 @@ def _verdicts(
 def _opened(filename: str, picture: Picture, fields: Json, on_close: ExitStack) -> _Upload | Added:
     try:
         file = on_close.enter_context(file_of(picture))
-        if file.seek(0, os.SEEK_END) > limits.FILE_BYTES:
+        is_source, size = arguments.is_source(file), file.seek(0, os.SEEK_END)
+        if is_source and size > limits.UPLOAD_BYTES - _FORM_BYTES:
+            raise InvalidRequest(
+                f"An upload has at most {limits.UPLOAD_BYTES // 10**9} GB. Import its folder."
+            )
+        if not is_source and size > limits.FILE_BYTES:
             raise InvalidRequest(sentence(limits.FILE_TOO_LARGE))
     except InvalidRequest as error:
         return Added(filename=filename, status="rejected", id=None, error=str(error))
-    return _Upload(filename, file, fields | given(modified=arguments.modified_of(picture)))
+    return _Upload(filename, file, fields | given(modified=arguments.modified_of(picture)), is_source)
 
 
 def _within_limit(groups: list[list[int]], uploads: Mapping[int, _Upload]) -> Iterator[list[int]]:

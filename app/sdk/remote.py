@@ -9,7 +9,7 @@ import httpx
 from likewise.app.common.text import clean, sentence
 from likewise.app.sdk.arguments import File, Picture
 from likewise.app.sdk.connection import Connection, Json
-from likewise.app.sdk.errors import Conflict, InvalidRequest
+from likewise.app.sdk.errors import InvalidRequest
 from likewise.app.sdk.methods import Methods
 from likewise.app.sdk.results import Imported
 
@@ -39,6 +39,7 @@ class Client(Methods):
         from likewise.app.ingest.folders.read import is_picture
         from likewise.app.ingest.folders.scan import label_of, walk
         from likewise.app.ingest.sidecars import is_sidecar
+        from likewise.features.sources.formats import EXTENSIONS
 
         if not (root := Path(folder).expanduser().resolve()).is_dir():
             raise InvalidRequest(f"There is no folder at {clean(str(folder))}.")
@@ -49,20 +50,24 @@ class Client(Methods):
 
         paths: list[Path] = []
         for directory, files in walk(root, unreadable):
-            if pictures := [file.path for file in files if is_picture(file.path)]:
+            if pictures := [
+                file.path for file in files if is_picture(file.path) or file.path.suffix.lower() in EXTENSIONS
+            ]:
                 beside = (path for path in sorted(directory.glob("[!.]*")) if is_sidecar(path.name))
                 paths += [*pictures, *(path for path in beside if path.is_file() and not path.is_symlink())]
         named: Iterator[tuple[str, Picture, Json]] = ((label_of(path, root), path, {}) for path in paths)
         results = self._add(named)
-        for lens in self.lenses():
-            with suppress(Conflict):  # The pictures are in, even if a lens is paused or has failed.
-                self._ready(lens.name)
+        self._until_searchable()
         unused: dict[str, str] = {}
         for path, one in zip(paths, results, strict=True):
             if one.error:
                 (unused if is_sidecar(path.name) else refused)[clean(str(path))] = one.error
         ids = [one.id for one in results if one.status in ("created", "duplicate")]
-        added = sum(one.status == "created" for one in results)
+        created = {one.id or 0 for one in results if one.status == "created"}
+        firsts = self.images(kind=["video", "document"], fold_sources=True)
+        added = len(created) + sum(
+            one.source.images - 1 for one in firsts if one.source and one.id in created
+        )
         return Imported(
             added=added, refused=refused, repeats=len(ids) - len(set(ids)), unused_sidecars=unused
         )

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Protocol, Self, SupportsIndex, TypeVar, overl
 from pydantic import BaseModel, BeforeValidator, Field
 
 from likewise.app.collections import schemas as collections
+from likewise.app.common.places import in_words
 from likewise.app.common.text import jpeg_url
 from likewise.app.copies import schemas as copies
 from likewise.app.images import schemas as images
@@ -35,12 +36,16 @@ class Added(UploadItem):
 
 @dataclass(frozen=True, kw_only=True)
 class Imported:
-    """What an import did: `added`, `refused`, `repeats`, `deleted_earlier` and `unused_sidecars`."""
+    """What an import did: `added`, `refused`, `repeats`, `deleted_earlier` and `unused_sidecars`.
 
-    added: int
+    `waiting_videos` counts those that need the extra `video`.
+    """
+
+    added: int  # images, and so each shot and page
     refused: dict[str, str]  # reasons by path
     repeats: int = 0  # files with the same bytes as another in the folder
     deleted_earlier: int = 0  # files that were passed over. `Client` uploads those too.
+    waiting_videos: int = 0  # for the extra `video`. `Client` has them in `refused`.
     unused_sidecars: dict[str, str] = field(
         default_factory=dict
     )  # reasons by path, of what `Client` uploaded
@@ -90,6 +95,7 @@ class _Pictured(Protocol):
     id: int
     name: str
     thumbnail: str
+    source: images.Source
 
 
 Shown = TypeVar("Shown", bound=_Pictured)
@@ -122,6 +128,8 @@ class Gallery(list[Shown]):
         return f'<div style="display:flex;flex-wrap:wrap;gap:8px">{figures}{more}</div>'
 
     def _figure(self, image: Shown) -> str:
+        # The trash lists whole files.
+        place = "" if isinstance(image, images.TrashedImage) else in_words(image.source)
         source, name = "", escape(image.name)
         with suppress(Error):  # The image may be gone, or the library closed.
             content = self._api.content(image.thumbnail.removeprefix("api/v1/"))
@@ -133,7 +141,7 @@ class Gallery(list[Shown]):
             '<figure style="margin:0"><div style="position:relative;width:fit-content">'
             f'<img src="{source}" alt="{name}" title="{name}" style="height:112px;display:block">'
             f"{outline}</div>"
-            f"<figcaption>id {image.id}{closeness}</figcaption></figure>"
+            f"<figcaption>id {image.id}{place}{closeness}</figcaption></figure>"
         )
 
 

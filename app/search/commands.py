@@ -15,12 +15,15 @@ from likewise.app.cli.options import (
     Aspects,
     Crop,
     DataDir,
+    Kinds,
     LensName,
     Where,
+    filter_with,
     flag,
     opened_library,
     weights_of,
 )
+from likewise.app.common import places
 from likewise.app.common.drafts import replacing
 from likewise.app.common.errors import InvalidRequest
 from likewise.app.common.text import clean, counted
@@ -28,6 +31,7 @@ from likewise.app.images.commands import FILE_KINDS, Kind, write_set
 
 if TYPE_CHECKING:
     from likewise.app.search.search import Hit
+    from likewise.storage.records.images import Brief, Image
 
 cli = typer.Typer()
 
@@ -59,6 +63,7 @@ def onnx(
 
 K = Annotated[int, typer.Option("--k", "-k", envvar="LIKEWISE_K", min=1, max=1000, help="How many results.")]
 OnePerGroup = Annotated[bool, flag("one-per-group", "", "Each group's nearest image only.")]
+OnePerSource = Annotated[bool, flag("one-per-source", "", "Each video's or document's nearest image only.")]
 _NAMING = ("id", "name", "external_id", "group")
 
 
@@ -81,6 +86,7 @@ def search(
         flag("sort", None, "A date orders all within --min-closeness, or else the nearest k."),
     ] = "closeness",
     one_per_group: OnePerGroup = False,
+    one_per_source: OnePerSource = False,
     exact: Annotated[bool, flag("exact", "", "Measure every image of a large library.")] = False,
     export: Annotated[
         Path | None,
@@ -88,13 +94,14 @@ def search(
     ] = None,
     keep_folders: Annotated[bool, flag("keep-folders", None, "In a zip, keep the files' folders.")] = False,
     where: Where = None,
+    kinds: Kinds = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """List the images most like a picture or a colour, or that fit some words best, or both."""
     from likewise.app.common.schemas import Box
-    from likewise.app.images.schemas import ExportedSet, Filter, SetQuery
+    from likewise.app.images.schemas import ExportedSet, SetQuery
     from likewise.app.search.schemas import PictureSearch, SearchBody, as_hex
 
     if sum(query is not None for query in (picture, text, colour)) != 1:
@@ -116,7 +123,8 @@ def search(
     kind = export and _kind_of(export)
     asked: dict[str, Any] = {"lens": clean(lens), "k": k, "one_per_group": one_per_group, "exact": exact}
     asked |= {"text": text, "but": but, "without": without, "colour": colour, "aspects": weights_of(aspects)}
-    asked |= {"min_closeness": min_closeness, "filter": Filter(where=where)}
+    asked |= {"min_closeness": min_closeness, "filter": filter_with(where, kinds)}
+    asked |= {"one_per_source": one_per_source}
     asked |= {"crop": Box.from_text(crop) if crop else None, "inside": inside}
     if is_dated := sort != "closeness":
         asked |= {"sort": "date", "order": "desc" if sort == "newest" else "asc"}
@@ -161,7 +169,7 @@ def search(
                 f"{hit.closeness:.0%}",
                 *(f"{close.get(n, 0):.0%}" for n in names),
                 *([",".join(f"{edge:.2f}" for edge in hit.sighting.box)] if hit.sighting else []),
-                path or hit.image.name,
+                (path or hit.image.name) + places.in_words(hit.image.within),
             )
             for hit, close, path in found
         ]
@@ -182,29 +190,40 @@ def neighbours(
     aspects: Aspects = None,
     k: K = 20,
     one_per_group: OnePerGroup = False,
+    one_per_source: OnePerSource = False,
     where: Where = None,
+    kinds: Kinds = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Export the nearest images of every image: as CSV, or with --json as one JSON line an image."""
     from likewise.app.common.csv_files import table_pieces
-    from likewise.app.images.schemas import Filter
     from likewise.app.search.schemas import SearchBody
 
-    among = Filter(where=where)
+    among = filter_with(where, kinds)
     body = SearchBody.model_construct(
-        lens=clean(lens), k=k, one_per_group=one_per_group, filter=among, aspects=weights_of(aspects)
+        lens=clean(lens),
+        k=k,
+        one_per_group=one_per_group,
+        one_per_source=one_per_source,
+        filter=among,
+        aspects=weights_of(aspects),
     )
     with opened_library(data) as library, counting("Searching", "images") as progress:
         nearest = library.search_exports.neighbours(body, progress)
         found = ((_naming(image), list(map(_listed, hits))) for image, hits in nearest)
         lines = (f"{json.dumps(image | {'neighbours': hits})}\n".encode() for image, hits in found)
         columns = [*_NAMING, "rank", *(f"neighbour_{name}" for name in _NAMING), "distance", "closeness"]
-        cells = (
-            (*image.values(), n, *hit.values()) for image, hits in found for n, hit in enumerate(hits, 1)
+        if (census := library.images.census()).videos or census.documents:
+            columns += [f"{whose}{name}" for whose in ("", "neighbour_") for name in places.COLUMNS]
+        rows = (
+            _cells(image)
+            | _cells(hit, "neighbour_")
+            | {"rank": str(rank), "distance": str(hit["distance"]), "closeness": str(hit["closeness"])}
+            for image, hits in found
+            for rank, hit in enumerate(hits, 1)
         )
-        rows = ({c: "" if v is None else str(v) for c, v in zip(columns, row, strict=True)} for row in cells)
         with users_file(file, "wb") if file else nullcontext(sys.stdout.buffer) as output:
             output.writelines(lines if as_json else table_pieces(columns, rows))
 
@@ -214,15 +233,14 @@ def vectors(
     file: Annotated[Path, typer.Argument(help="NAME.npy; the images' names go to NAME.rows.csv.")],
     raw: Annotated[str | None, flag("raw", "DESCRIPTOR", "Its raw vectors, not a lens's.")] = None,
     where: Where = None,
+    kinds: Kinds = None,
     lens: LensName = "default",
     data: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Export every image's vector as a numpy matrix: under a lens, or raw."""
-    from likewise.app.images.schemas import Filter
-
     with opened_library(data) as library, fraction_of("Exporting") as progress:
-        summary = library.search_exports.vectors(file, clean(lens), raw, Filter(where=where), progress)
+        summary = library.search_exports.vectors(file, clean(lens), raw, filter_with(where, kinds), progress)
     if as_json:
         return print_json(summary)
     if not summary.euclidean:
@@ -231,8 +249,16 @@ def vectors(
     return print(f"Exported {size}. {clean(summary.table)} names the rows.")
 
 
-def _naming(image: object) -> dict[str, Any]:
-    return {name: getattr(image, name) for name in _NAMING}
+def _naming(image: "Image | Brief") -> dict[str, Any]:
+    from likewise.app.images.sources import source_of
+
+    return {name: getattr(image, name) for name in _NAMING} | {"source": source_of(image)}
+
+
+def _cells(fields: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    named = {name: "" if fields[name] is None else str(fields[name]) for name in _NAMING}
+    named |= places.cells(fields["source"]) if fields["source"] else {}
+    return {prefix + name: cell for name, cell in named.items()}
 
 
 def _listed(hit: "Hit") -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likewise.app.analysis.analyser import Analyser
+from likewise.app.common import places
 from likewise.app.common.csv_files import table_pieces
 from likewise.app.common.descriptors import computed_among, descriptors_named
 from likewise.app.common.drafts import drafted, scratch_in
@@ -34,7 +35,7 @@ from likewise.learning.learners.base import Progress, part_of
 from likewise.storage.arrays import Ids, Vectors
 from likewise.storage.db.base import Database, chunks
 from likewise.storage.index.base import NO_IDS
-from likewise.storage.records import images, listing
+from likewise.storage.records import images, listing, sources
 from likewise.storage.records.vectors import IMAGE_VECTORS
 
 _COLUMNS = ("id", "folder", "name", "sha256", "external_id", "group")
@@ -151,7 +152,7 @@ class SearchExports:
             wanted = filter_of(tx, among)
         read, euclidean = (self._raw(raw, part_of(progress, 0, 0.8)), True) if raw else self._under(lens)
         with self.database.reading() as tx:
-            ids = listing.matching(tx, wanted).tolist()
+            ids, within = listing.matching(tx, wanted).tolist(), places.COLUMNS if sources.counts(tx) else ()
         progress, table = part_of(progress, 0.8 if raw else 0, 1), target.with_suffix(".rows.csv")
         empty = read(NO_IDS)[1]
         with (
@@ -169,9 +170,11 @@ class SearchExports:
                     found, vectors = read(np.array(sorted(known), np.int64))
                     matrix.add(vectors)
                     for image_id in found.tolist():
-                        yield {name: str(getattr(known[image_id][0], name) or "") for name in _COLUMNS}
+                        image = known[image_id][0]
+                        row = {name: str(getattr(image, name) or "") for name in _COLUMNS}
+                        yield row | places.cells(image.within) if within else row
 
-            names.writelines(table_pieces(_COLUMNS, rows()))
+            names.writelines(table_pieces([*_COLUMNS, *within], rows()))
             target.unlink(missing_ok=True)  # An earlier matrix must never lie beside the new table.
         return VectorSummary(matrix.count, empty.shape[1], str(table), euclidean)
 

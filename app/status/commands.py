@@ -13,10 +13,19 @@ cli = typer.Typer()
 @cli.command()
 def status(data: DataDir = None, as_json: AsJson = False) -> None:
     """Show the library's size and its lenses."""
+    from likewise.app.ingest.schemas import ImportSummary
+
     with opened_library(data) as library:
         found, lenses = library.status.read(), library.lenses.every().items
     place = settings_for(data).place
     if as_json:
-        return print_json({"data": place, "images": found.images, "missing": found.missing, "lenses": lenses})
-    print(f"{counted(found.images, 'image')} in {place}; {found.missing:,} missing.\n")
+        counts = found.model_dump(include={"images", "videos", "documents", "missing", "waiting_videos"})
+        return print_json({"data": place, **counts, "lenses": lenses})
+    print(f"{counted(found.images, 'image')} in {place}; {found.missing:,} missing.")
+    files = {"video": found.videos, "document": found.documents}
+    if named := [counted(count, kind) for kind, count in files.items() if count]:
+        print(f"Among them are those of {' and '.join(named)}.")
+    if found.waiting_videos:
+        print(ImportSummary(waiting_videos=found.waiting_videos).waiting())
+    print()
     return print_lenses(lenses)

@@ -41,6 +41,8 @@ class LibraryFacts(BaseModel):
     revision: str = Field(examples=["41.7"], description="Opaque. Changes whenever a list of images may.")
     activity: str = Field(description="Opaque. Changes with any lens, collection, setting or task's stage.")
     images: int = Field(examples=[1200], description="Those that are `missing` included.")
+    videos: int = Field(examples=[4], description="Files, whose shots are among the `images`.")
+    documents: int = Field(examples=[2], description="Files, whose pages are among the `images`.")
     missing: int = Field(examples=[3], description="Images whose file is gone or damaged.")
     refused: int = Field(examples=[1], description="Files of imported folders that could not be read.")
     waiting_videos: int = Field(

@@ -39,6 +39,14 @@ class Trashed:
     source_id: int | None
 
     @property
+    def name(self) -> str:
+        return str(self.image["name"])
+
+    @property
+    def within(self) -> dict[str, Any] | None:
+        return self.image.get("within")
+
+    @property
     def byte_size(self) -> int:
         return int(self.image["byte_size"])
 

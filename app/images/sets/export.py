@@ -5,13 +5,14 @@ import io
 import shutil
 import stat
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, NamedTuple
 
 from likewise.app.analysis.files import ImageFiles
-from likewise.app.common import limits
+from likewise.app.common import limits, places
 from likewise.app.common.counting import Counting
 from likewise.app.common.csv_files import table_pieces, write_table
 from likewise.app.common.errors import NotFound, TooLarge
@@ -23,7 +24,7 @@ from likewise.app.images.sets.names import date_of, folded, folder_for, names_fo
 from likewise.app.images.sets.subject import subject_of
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import StorageError, Unavailable
-from likewise.storage.records import collections, tags
+from likewise.storage.records import collections, sources, tags
 from likewise.storage.records.images import Image
 from likewise.storage.records.locations import Location
 
@@ -66,7 +67,8 @@ class Export:
         self.ranks = dict[int, tuple[int, float | None]]()  # of a search's results, each with its closeness
         with self.database.reading() as tx:
             self.ids, wanted = ids_in(tx, chosen)
-            self._folders = wanted.folders
+            self._folders, self._first_of = wanted.folders, sources.firsts_of(tx, self.ids)
+            self.file_ids = list(dict.fromkeys(self._first_of.get(i, i) for i in self.ids))
             self.collection = collections.get(tx, wanted.collection) if wanted.collection else None
             title = chosen.title or (self.collection.name if self.collection else None)
             self.subject = subject_of(tx, title, chosen.query)
@@ -101,6 +103,16 @@ class Export:
                 else:
                     self.summary.left_out.append(LeftOut(i, "", f"Image {i} was deleted meanwhile."))
 
+    def whole_files(self) -> Iterator[Member]:
+        """Yields each file once, as its first image, with the tags of its images in the set."""
+        with self.database.reading() as tx:
+            tags_of = tags.of_images(tx, list(self._first_of))
+        joined = defaultdict[int, set[str]](set)
+        for image_id, first in self._first_of.items():
+            joined[first].update(tags_of[image_id])
+        for member in self.members(self.file_ids):
+            yield member._replace(tags=sorted(joined[member.image.id])) if member.image.source_id else member
+
     def original(self, member: Member) -> BinaryIO | None:
         """Opens a member's file, or notes why it cannot. An outage is raised: the file may well be there."""
         try:
@@ -124,7 +136,8 @@ class Export:
         rows = (_row(member, with_files) for member in self.members(scored=True))
         wanted = {"file": with_files, "rank": self.ranks, "closeness": self.ranks, "chance": self.collection}
         edges = Box.model_fields if self._boxes else ()
-        lines = table_pieces([*_COLUMNS, *filter(wanted.get, wanted), *edges], rows)
+        within = places.COLUMNS if self._first_of else ()
+        lines = table_pieces([*_COLUMNS, *filter(wanted.get, wanted), *edges, *within], rows)
         while piece := b"".join(islice(lines, _ROWS_IN_A_PIECE)):
             yield piece
 
@@ -133,14 +146,14 @@ class Export:
 
         After an error the zip's directory is not yielded, so that no part passes for the whole.
         """
-        if len(self.ids) > limits.ZIP_IMAGES:
+        if (count := len(self.file_ids)) > limits.ZIP_IMAGES:
             raise TooLarge(
-                f"A zip holds at most {limits.ZIP_IMAGES:,} images, and this set has {len(self.ids):,}. "
+                f"A zip holds at most {limits.ZIP_IMAGES:,} images, and this set has {count:,}. "
                 "Narrow it, or use `likewise export copy`."
             )
         with _Unsent(_MOST_HELD_BYTES) as unsent:
             with zipfile.ZipFile(unsent, "w") as archive:
-                for member in self.members():
+                for member in self.whole_files():
                     if file := self.original(member):
                         entry = _entry(self.name_for(member.image), member.image)
                         with file, archive.open(entry, "w") as packed:
@@ -179,7 +192,7 @@ class _Unsent(SpooledTemporaryFile[bytes]):
 
 
 def _entry(name: str, image: Image) -> zipfile.ZipInfo:
-    """Describes an image's file. It is not compressed: pictures are already."""
+    """Describes an image's file. It is not compressed: pictures and videos are already."""
     entry = zipfile.ZipInfo(name, date_of(image).timetuple()[:6])
     entry.file_size = image.byte_size
     entry.external_attr = (stat.S_IFREG | 0o644) << 16
@@ -196,6 +209,8 @@ def _row(member: Member, with_file: bool) -> dict[str, str]:
         "external_id": member.image.external_id or "",
         "missing": "yes" if member.image.missing else "no",
     }
+    if member.image.within:
+        row |= places.cells(member.image.within)
     scores = {"rank": member.rank, "closeness": member.closeness, "chance": member.chance}
     scores |= dict(member.box or ())
     row |= {name: str(round(score, 4)) for name, score in scores.items() if score is not None}

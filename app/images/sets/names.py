@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import count
 
 from likewise.app.common.text import clean
+from likewise.features.sources.formats import EXTENSIONS
 from likewise.storage.records.images import Image
 
 # Of 255, this leaves room for an id, an extension and `.xmp`.
@@ -18,7 +19,8 @@ _PICTURE_EXTENSIONS = """apng avif bmp dds dib gif heic heif hif ico j2c j2k jfi
     mpo pbm pcx pfm pgm png pnm ppm psb psd qoi rgb sgi tga tif tiff webp
     3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw"""
 _PICTURES = frozenset(_PICTURE_EXTENSIONS.split())
-_ENDS_AS_A_FILE = re.compile(rf"\.({'|'.join(sorted(_PICTURES))}|xmp|csv)$", re.IGNORECASE)
+_VIDEOS = frozenset(extension[1:] for extension in EXTENSIONS) - {"pdf"}
+_ENDS_AS_A_FILE = re.compile(rf"\.({'|'.join(sorted(_PICTURES | _VIDEOS))}|pdf|xmp|csv)$", re.IGNORECASE)
 _EXTENSION_OF_FORMAT = {"JPEG": "jpg", "JPEG2000": "jp2"}
 _ZIP_YEARS = range(1980, 2108)
 
@@ -28,7 +30,8 @@ def names_for(image: Image) -> Iterator[str]:
     name = _UNSAFE.sub("_", clean(image.name)).rstrip(". ")
     stem, dot, extension = name.rpartition(".")
     # A picture may be uploaded as `page.html` or `run.bat`, and may be valid as that too.
-    if not dot or extension.lower() not in _PICTURES:
+    fitting = _VIDEOS if image.kind == "video" else {"pdf"} if image.format == "PDF" else _PICTURES
+    if not dot or extension.lower() not in fitting:
         stem, extension = name, _EXTENSION_OF_FORMAT.get(image.format, image.format.lower())
     stem = safe(stem)
     yield f"{stem}.{extension}"

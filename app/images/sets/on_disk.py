@@ -66,9 +66,8 @@ def save(export: Export, kind: Kind, to: Path) -> SetSummary:
             output.write(as_sheet(export))
         else:
             output.writelines(export.as_zip() if kind == "zip" else export.as_table(with_files=True))
-    return replace(
-        export.summary, written=len(export.ids) - len(export.summary.left_out), file=clean(str(to))
-    )
+    count = len(export.file_ids if kind == "zip" else export.ids)
+    return replace(export.summary, written=count - len(export.summary.left_out), file=clean(str(to)))
 
 
 def _outside_imports(roots: Mapping[Path, set[Mark]], folder: Path) -> Path:
@@ -97,7 +96,7 @@ def _marks_of(folder: Path) -> set[Mark]:
 def _fill(export: Export, kind: Kind, folder: Path, scratch: Path, checked: Callable[[Path], Path]) -> None:
     """Adds what the folder lacks, so that a repeat writes only what is new."""
     summary = export.summary
-    for member in export.members():
+    for member in export.whole_files():
         path = folder / export.name_for(member.image, partial(_is_free_or_holds, folder, member.image))
         # A kept folder may be an imported one itself, as in a copy to the place that it was imported from.
         if path.parent != folder and (kind != "xmp" or member.tags):

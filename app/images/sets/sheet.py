@@ -9,6 +9,7 @@ import jinja2
 from likewise.app.common import limits
 from likewise.app.common.errors import NotFound, TooLarge
 from likewise.app.common.lookups import stored_query
+from likewise.app.common.places import in_words
 from likewise.app.common.text import counted, jpeg_url
 from likewise.app.images.schemas import LeftOut
 from likewise.app.images.sets.export import Export, Member
@@ -25,7 +26,7 @@ class _Entry(NamedTuple):
 
 
 def as_sheet(export: Export) -> bytes:
-    """Shows a RAW file and its JPEG once, and the members of a collection from the surest down."""
+    """Shows a photo and its partner once, and the members of a collection from the surest down."""
     ids = export.ids[: 2 * limits.SHEET_PICTURES + 1]  # Even as pairs, that is too many.
     with export.database.reading() as tx:
         partner_ids, facts = partners.of_images(tx, ids), photos.facts_of(tx, ids)
@@ -33,7 +34,8 @@ def as_sheet(export: Export) -> bytes:
 
     def precedence(image_id: int) -> tuple[int, bool]:
         """A search's own order comes before the preference for the JPEG."""
-        return export.ranks.get(image_id, (len(ids) + 1, None))[0], paired[image_id].format == "RAW"
+        is_second = paired[image_id].format == "RAW" or paired[image_id].kind == "video"
+        return export.ranks.get(image_id, (len(ids) + 1, None))[0], is_second
 
     listed = set(ids)
     twice = {i: other for i, other in partner_ids.items() if other in listed}
@@ -41,7 +43,7 @@ def as_sheet(export: Export) -> bytes:
     if len(shown) > limits.SHEET_PICTURES:
         raise TooLarge(
             f"A contact sheet holds at most {limits.SHEET_PICTURES:,} pictures, and this set has "
-            f"{len(export.ids):,} files. Narrow it, or list it as CSV."
+            f"{len(export.ids):,} images. Narrow it, or list it as CSV."
         )
     names = {i: paired[other].name for i, other in twice.items()}
     entries = [
@@ -53,6 +55,7 @@ def as_sheet(export: Export) -> bytes:
     loader = jinja2.PackageLoader("likewise.app.images.sets", "")
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     templates.filters.update(percent=lambda share, digits=0: f"{share:.{digits}%}", counted=counted)
+    templates.filters.update(in_words=in_words)
     page = templates.get_template("sheet.html").render(
         export=export,
         entries=entries,
@@ -82,5 +85,5 @@ def _examples(export: Export) -> list[tuple[str, str]]:
     for image_id in export.subject.image_ids:
         with suppress(NotFound):
             image, jpeg = export.files.thumbnail(image_id)
-            found.append((jpeg_url(jpeg), image.name))
+            found.append((jpeg_url(jpeg), image.name + in_words(image.within)))
     return found

@@ -21,7 +21,7 @@ def folder(command, tmp_path):
 def test_commands_and_routes_agree(api, command, folder):
     listed = command("search", folder / "2.png", "-k", 4)
     hits = api.search_by((folder / "2.png").read_bytes(), k=4)["items"]
-    shared = ("id", "name", "external_id", "group", "distance", "closeness", "aspects")
+    shared = ("id", "name", "external_id", "group", "distance", "closeness", "aspects", "source")
     assert len(hits) == 4
     assert listed == [{key: hit[key] for key in shared} | {"path": str(folder / hit["name"])} for hit in hits]
 
