@@ -27,7 +27,7 @@ from likewise.features.originals.voting import Entry, InvertedFile
 from likewise.storage.arrays import pack, unpack
 from likewise.storage.db.base import chunks
 from likewise.storage.index.base import sampled
-from likewise.storage.records import duplicates, images, originals, revisions, settings
+from likewise.storage.records import duplicates, images, originals, revisions, settings, sources
 from likewise.storage.records.originals import Edit
 from likewise.storage.records.queries import Edges
 
@@ -81,7 +81,8 @@ class OriginalsIndex:
         found = finder.find(query, of_query(query), FOR_A_QUERY) or self._by_sketch(finder, picture, query)
         with self._database.statements() as connection:
             briefs = images.briefs(connection, list(found))
-        return [_match(image, found[image.id]) for image in _best_first(briefs.values(), found)]
+        shown = [image for image in briefs.values() if not (image.is_clip and image.partner_id in briefs)]
+        return [_match(image, found[image.id]) for image in _best_first(shown, found)]
 
     def showing(self, thumbnail: bytes, box: Edges) -> dict[int, Edges]:
         """Finds the images that surely show what is printed in a box of a thumbnail, and its box in each."""
@@ -167,7 +168,8 @@ class OriginalsIndex:
         entries = [Entry(image_id, 0, own) for image_id, own in coded.items()]
         index = finder.index.beside(entries)
         widened = replace(finder, index=index, points_of=lambda some: self._points(some) | coded)
-        edits = [edit for i in pictures for edit in _edits_of(widened, i, pictures[i], points[i], ids)]
+        plain = (i for i in pictures if not before[i].source_id)
+        edits = [edit for i in plain for edit in self._edits_of(widened, i, pictures[i], points[i], ids)]
         with self._database.writing() as tx:
             if originals.vocabulary_id(tx) != vocabulary_id:
                 return None
@@ -177,6 +179,26 @@ class OriginalsIndex:
             void = {*coded.keys() - set(new), *images.unknown(tx, (i for edit in edits for i in edit[:2]))}
             originals.put_edits(tx, [edit for edit in edits if void.isdisjoint(edit[:2])])
             return revisions.state(tx).revision
+
+    def _edits_of(
+        self, finder: Finder, image_id: int, picture: Grey, points: Points, batch: Sequence[int]
+    ) -> Iterator[Edit]:
+        """Finds the plain pictures that one is an edit of, or the reverse."""
+        # A pair within the batch is left to its later image.
+        found = finder.find(
+            picture, points, FOR_EVERY_IMAGE, but={other for other in batch if other >= image_id}
+        )
+        with self._database.statements() as connection:
+            parts = sources.firsts_of(connection, found)
+        found = {i: overlap for i, overlap in found.items() if i not in parts}
+        for other_id, overlap in sorted(found.items(), key=lambda item: -item[1].confidence)[:_MOST_EDITS]:
+            if overlap.confidence < _LEAST_CONFIDENCE or (other := finder.picture_of(other_id)) is None:
+                continue
+            is_edit, changes = changes_of(picture, other, overlap)
+            if is_edit is None:
+                is_edit = image_id > other_id
+            if changes:
+                yield Edit(*((other_id, image_id) if is_edit else (image_id, other_id)), changes)
 
 
 def _grey(content: bytes) -> Grey | None:
@@ -213,18 +235,3 @@ def _match(image: images.Brief, overlap: alignment.Overlap) -> Match:
         source=source_of(image),
         thumbnail=thumbnail_path(image.id, image.version),
     )
-
-
-def _edits_of(
-    finder: Finder, image_id: int, picture: Grey, points: Points, batch: Sequence[int]
-) -> Iterator[Edit]:
-    # A pair within the batch is left to its later image.
-    found = finder.find(picture, points, FOR_EVERY_IMAGE, but={other for other in batch if other >= image_id})
-    for other_id, overlap in sorted(found.items(), key=lambda item: -item[1].confidence)[:_MOST_EDITS]:
-        if overlap.confidence < _LEAST_CONFIDENCE or (other := finder.picture_of(other_id)) is None:
-            continue
-        is_edit, changes = changes_of(picture, other, overlap)
-        if is_edit is None:
-            is_edit = image_id > other_id
-        if changes:
-            yield Edit(*((other_id, image_id) if is_edit else (image_id, other_id)), changes)

@@ -30,6 +30,7 @@ from likewise.app.ingest.folders.scan import FoundFile, walk
 from likewise.features.analyse import Analysis
 from likewise.features.descriptors.registry import DESCRIPTORS
 from likewise.features.errors import UndecodableImage
+from likewise.features.sources.formats import EXTENSIONS as SOURCES
 from likewise.learning.simulation import FOLDS
 from likewise.learning.types import Floats
 from likewise.storage.blobs.base import content_hash
@@ -84,7 +85,10 @@ def from_folders(root: Path) -> Listing:
             raise error
         listing.left_out.append(LeftOut(name_of(path), "unreadable", sentence(error.strerror or error)))
 
-    folders = {directory.relative_to(root).parts: files for directory, files in walk(root, unreadable)}
+    folders = {
+        directory.relative_to(root).parts: [one for one in files if one.path.suffix.lower() not in SOURCES]
+        for directory, files in walk(root, unreadable)
+    }
     classes = without_splits(folder for folder, files in folders.items() if files)
     for folder, files in folders.items():
         if path := classes.get(folder):

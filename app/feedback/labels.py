@@ -1,8 +1,9 @@
 """Makes pairs from labels: images with the same tag or folder are similar, and others dissimilar."""
 
+import math
 import random
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
@@ -10,13 +11,24 @@ from likewise.app.common.class_folders import without_splits
 from likewise.app.common.errors import NotFound
 from likewise.app.common.text import listed
 from likewise.app.feedback.schemas import Source
-from likewise.storage.records import copy_folders, tags
+from likewise.storage.records import copy_folders, sources, tags
 from likewise.storage.records.copy_folders import with_ancestors
 
 MOST_IMAGES = 4_000
 _FEWEST_OF_A_LABEL = 4
+_MOST_OF_A_FILE = 3
 _SIMILAR_AT_RANDOM = 2
 _DISSIMILAR = 2
+
+
+def thinned(tx: sa.Connection, groups: Collection[Sequence[int]]) -> list[list[int]]:
+    """Keeps a few images of a video or a document that is labelled as a whole, or it would be its class."""
+    label_of = {image_id: number for number, group in enumerate(groups) for image_id in group}
+    for parts in {parts[0]: parts for parts in sources.parts_by_image(tx, label_of).values()}.values():
+        if len(set(map(label_of.get, parts))) == 1:
+            for spare in set(parts).difference(parts[:: math.ceil(len(parts) / _MOST_OF_A_FILE)]):
+                del label_of[spare]
+    return [[image_id for image_id in group if image_id in label_of] for group in groups]
 
 
 def sample_groups(groups: Sequence[Sequence[int]]) -> list[list[int]]:

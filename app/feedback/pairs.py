@@ -11,7 +11,7 @@ from likewise.app.common.lookups import lens_named, require_images
 from likewise.app.common.schemas import Page
 from likewise.app.common.text import clean
 from likewise.app.feedback.corrections import WHOLE, note
-from likewise.app.feedback.labels import labels_of, pairs_of, sample_groups, surely_differ
+from likewise.app.feedback.labels import labels_of, pairs_of, sample_groups, surely_differ, thinned
 from likewise.app.feedback.schemas import LabelAnswer, Labels, PairListing, PairsAnswer, PairsBody, StoredPair
 from likewise.app.feedback.searches import LABELS, PAIRS
 from likewise.app.images.selection import ids_of
@@ -62,7 +62,7 @@ class Pairs:
             for image_id, own in sorted(labels.items()):
                 if len(own) == 1:  # An image with two labels would fuse them into one group.
                     members[own[0]].append(image_id)
-            groups = sample_groups(list(members.values()))
+            groups = sample_groups(thinned(tx, members.values()))
             taken = {pair.ends for pair in pairs.of_lens(tx, lens.id) if pair.source != source}
             taken |= feedback.marked_pairs(tx, lens.id)
             made = [

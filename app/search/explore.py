@@ -84,7 +84,11 @@ class Explorer:
         with view.database.statements() as connection:
             briefs = images.briefs(connection, list({*pages, *chain(*pages.values())}))
         # An image may have been deleted between the reads.
-        shown = {image.id: SuggestedImage(**_shown(image)) for image in briefs.values()}
+        shown = {
+            image.id: SuggestedImage(**_shown(image))
+            for image in briefs.values()
+            if not image.is_clip or image.id == image_id
+        }
         items = [
             Suggestion(**dict(shown[query]), results=[shown[i] for i in page if i in shown])
             for query, page in pages.items()

@@ -47,7 +47,8 @@ class Tiles:
         With `one_per_group`, the products of the `excluded` images are left out whole.
         """
         k, one_per_product = self._body.k, self._body.one_per_group
-        among, test = ImageFilter(AllOf(tuple(map(_widened, wanted.parts)))), AllOf(tuple(wanted.parts))
+        widened = tuple(map(_widened, wanted.parts))
+        among, test = ImageFilter(AllOf(widened)), AllOf(tuple(wanted.parts))
         taken = self._products_on(excluded, test) if one_per_product else set()
         chosen, left_out, reach = dict[Brief, float](), set(excluded), 3 if one_per_product else 1
         while True:
@@ -55,7 +56,7 @@ class Tiles:
             ids, distances = nearest(among, count, np.fromiter(left_out, np.int64))
             distance_of = dict(zip(ids.tolist(), distances.tolist(), strict=True))
             pictures = self._read(distance_of)
-            for picture in (one for one in pictures if not one.image.dropped):
+            for picture in (one for one in pictures if one.image.is_result):
                 for variant in _shown(picture, test, taken):
                     chosen[_tile(picture, variant)] = distance_of[picture.image.id]
                     if len(chosen) == k:
@@ -66,8 +67,7 @@ class Tiles:
                 return chosen
             if len(pictures) < len(ids):  # Most of the library may be no product, so SQL picks from here on.
                 with self._database.statements() as connection:
-                    if products.has_feed(connection):
-                        among = ImageFilter(AllOf((*among.parts, Exists("feed"))))
+                    among = ImageFilter(AllOf((*widened, products.as_filter(connection))))
             left_out.update(distance_of)
             reach *= 3
 

@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from likewise.storage.arrays import Ids
-from likewise.storage.db.base import chunks, execute_among, replace_rows
+from likewise.storage.db.base import chunks, execute_among, fetch_ids, replace_rows
 from likewise.storage.db.tables import comparisons, dismissals, images, locations, sketches, trashed_rows
 
 
@@ -40,9 +40,11 @@ def put_sketches(tx: sa.Connection, by_image: Mapping[int, tuple[int, bytes]]) -
 
 
 def hashes(tx: sa.Connection) -> tuple[Ids, Ids]:
-    """Returns every image's id, and its hash."""
+    """Returns every plain picture's id, and its hash. A shot or a page is no file that could be spared."""
     rows = tx.execute(sa.select(sketches.c.image_id, sketches.c.hash).order_by(sketches.c.hash)).all()
-    return np.array([row[0] for row in rows], np.int64), np.array([row[1] for row in rows], np.int64)
+    ids, bits = (np.array([row[column] for row in rows], np.int64) for column in (0, 1))
+    is_plain = ~np.isin(ids, fetch_ids(tx, sa.select(images.c.id).where(images.c.source_id.is_not(None))))
+    return ids[is_plain], bits[is_plain]
 
 
 def sketched(tx: sa.Connection, ids: Sequence[int]) -> Iterator[Sketched]:

@@ -104,9 +104,13 @@ class Brief(NamedTuple):
         return json.loads(self.within_json) if self.within_json else None
 
     @property
+    def is_clip(self) -> bool:
+        """Whether it is the clip of a Live Photo, and so left to that photo."""
+        return bool(self.source_id and self.partner_id)
+
+    @property
     def is_result(self) -> bool:
-        """Whether a search may show it. A Live Photo's clip is left to its photo."""
-        return not (self.dropped or (self.source_id and self.partner_id))
+        return not (self.dropped or self.is_clip)
 
     @property
     def metadata(self) -> dict[str, Any]:

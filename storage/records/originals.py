@@ -9,10 +9,17 @@ from likewise.storage.db.base import execute_among, fetch, fetch_among, fetch_id
 from likewise.storage.db.tables import dismissals, edits, images, local_features, sketches, vocabularies
 
 _OTHER = dismissals.alias()
-_IS_OPEN = ~sa.exists().where(
-    dismissals.c.image_id == edits.c.original_id,
-    _OTHER.c.image_id == edits.c.edit_id,
-    dismissals.c.number == _OTHER.c.number,
+_IS_OPEN = sa.and_(
+    ~sa.exists().where(
+        dismissals.c.image_id == edits.c.original_id,
+        _OTHER.c.image_id == edits.c.edit_id,
+        dismissals.c.number == _OTHER.c.number,
+    ),
+    # A picture may have become the first page of a document since.
+    *(
+        ~sa.exists().where(images.c.id == end, images.c.source_id.is_not(None))
+        for end in (edits.c.original_id, edits.c.edit_id)
+    ),
 )
 
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import fetch, fetch_among
 from likewise.storage.records import images, variants
+from likewise.storage.records.expressions import AnyOf, Exists, Expression, Not
 from likewise.storage.records.images import Brief
 from likewise.storage.records.variants import WholeVariant
 
@@ -19,8 +20,10 @@ Product = tuple[str | None, str | int | None]
 # A further picture of more variants, such as the whole shop's size chart, tells nothing of any product.
 MOST_ON_A_FURTHER_PICTURE = 250
 
-# In a library with a feed, only what a sync has described is a product.
-_IS_PRODUCT = "(NOT EXISTS (SELECT 1 FROM feeds) OR EXISTS (SELECT 1 FROM feed_images WHERE image_id = id))"
+# In a library with a feed, only what a sync has described is a product. A shot or a page is one only if the
+# user has named it: a folder of products may also hold invoices.
+_IS_PRODUCT = """(source_id IS NULL OR external_id IS NOT NULL OR "group" IS NOT NULL)
+    AND (NOT EXISTS (SELECT 1 FROM feeds) OR EXISTS (SELECT 1 FROM feed_images WHERE image_id = id))"""
 _VARIANTS = "SELECT image_id, number, CAST(fields AS TEXT) FROM variants WHERE {} image_id"
 _FIRST = f"number <= {MOST_ON_A_FURTHER_PICTURE} AND"
 
@@ -63,8 +66,11 @@ def product(image_id: int, group: str | None, external_id: str | None) -> Produc
     return group, None if group else external_id or image_id
 
 
-def has_feed(tx: sa.Connection) -> bool:
-    return bool(fetch(tx, "SELECT 1 FROM feeds LIMIT 1"))
+def as_filter(tx: sa.Connection) -> Expression:
+    """Gives the filter that the products pass."""
+    if fetch(tx, "SELECT 1 FROM feeds LIMIT 1"):
+        return Exists("feed")
+    return AnyOf((Not(Exists("source")), Exists("external_id"), Exists("group")))
 
 
 def among(tx: sa.Connection, ids: Collection[int]) -> set[int]:
