@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likewise.app.common.stores import Stores
 from likewise.app.ingest.sources.reading import Reading
 from likewise.app.ingest.thumbnails import thumbnail_pixels
 from likewise.features.sources.change import show_the_same_shot
@@ -90,12 +89,15 @@ def _nearest(old: list[_Look], new: list[_Look]) -> Iterator[tuple[float, _Look,
 
 
 def _are_one(reading: Reading, before: _Look, after: _Look, gap: float) -> bool:
-    from likewise.features.duplicates.edits import is_edit  # SciPy is slow to load
+    # SciPy is slow to load.
+    from likewise.features.duplicates.edits import is_edit
+    from likewise.features.sources.same_page import show_the_same_page
 
-    stores: Stores = reading.stores
     try:
-        old, new = (thumbnail_pixels(stores.thumbnails, look.sha256) for look in (before, after))
+        old, new = (thumbnail_pixels(reading.stores.thumbnails, look.sha256) for look in (before, after))
     except (BlobMissing, OSError):
         return gap <= _UNSEEN_DIFFERENCE
+    if reading.file_format.kind == "document" and not before.is_boxed:
+        return show_the_same_page(old, new)
     # After a trim or a new encoding, another frame of the same shot may stand for it.
     return (reading.file_format.kind == "video" and show_the_same_shot(old, new)) or is_edit(old, new)
