@@ -12,6 +12,7 @@ const ICONS = {
   picture: "M10 19H3V4h17v6M3 15l5-5l3 3M19.5 16.5a3 3 0 1 1-6 0a3 3 0 0 1 6 0M19 19l2.5 2.5",
   previous: "M15 5l-7 7l7 7",
   next: "M9 5l7 7l-7 7",
+  play: "M7 5l12 7l-12 7z",
   crop: "M7 3v14h14M3 7h14v14",
   thing: "M4 8V4h4M16 4h4v4M20 16v4h-4M8 20H4v-4M15 12a3 3 0 1 1-6 0a3 3 0 0 1 6 0",
   undo: "M9 5L4 10l5 5M4 10h10a5 5 0 0 1 0 10h-3",

@@ -20,8 +20,8 @@ export function here() {
   return { view: Object.hasOwn(views, view) ? view : "library", parameters, all };
 }
 
-export function go(view, parameters, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", link(view, parameters));
+export function go(view, parameters, { replace = false, state = null } = {}) {
+  history[replace ? "replaceState" : "pushState"](state, "", link(view, parameters));
   return redraw();
 }
 

@@ -12,7 +12,7 @@ export const moment = (text) => new Date(text).toLocaleString([], { dateStyle: "
 export const day = (text) => new Date(text).toLocaleDateString([], { dateStyle: "medium" });
 
 export const fileSize = (bytes) =>
-  bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+  bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 
 export function timeLeft(seconds) {
   if (seconds < 55) return `about ${counted(5 * Math.max(1, Math.round(seconds / 5)), "second")} left`;

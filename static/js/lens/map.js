@@ -10,6 +10,7 @@ import { follow } from "../core/sync.js";
 import { counted, versionName } from "../core/words.js";
 import { zoomable } from "../parts/zoom.js";
 import { searchLink } from "../search/query.js";
+import { nameOf } from "../sources/words.js";
 import { currentLens } from "./current.js";
 import { rollbackNote } from "./versions.js";
 
@@ -43,7 +44,7 @@ function points(items) {
   const row = (n) => Math.floor(after[n][1] * ROWS_TO_WALK);
   const order = [...items.keys()].sort((a, b) => row(a) - row(b) || (after[a][0] - after[b][0]) * (row(a) % 2 ? -1 : 1));
   return order.map((n) => {
-    const { id, name, thumbnail } = items[n];
+    const [{ id, thumbnail }, name] = [items[n], nameOf(items[n])];
     // Hundreds of tab stops would be a trap, so N and P lead from one to the next.
     const element = h("a", { href: searchLink([id]), title: name, tabindex: -1 }, h("img", { src: thumbnail, alt: name }));
     const coordinates = { x0: before[n][0], y0: before[n][1], x1: after[n][0], y1: after[n][1] };

@@ -1,7 +1,7 @@
 /** What the library says about the files of imported folders: those being read, missing, refused, passed over or repeated. */
 
 import { during, notify, reported, writeButton } from "../core/actions.js";
-import { firstItems, get, MOST_IDS, post } from "../core/api.js";
+import { firstItems, isReadOnly, MOST_IDS, post } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
 import { h, update } from "../core/dom.js";
 import { change } from "../core/router.js";
@@ -10,22 +10,23 @@ import { counted } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
 import { pagedList } from "../parts/paged_list.js";
 import { progressOf, taskOf } from "../parts/progress.js";
+import { countOf } from "../sources/counts.js";
 import { askToTrash } from "./trash.js";
 
 const PAGE = 100;
 // Each file is read again, so that one request for thousands would outlast a proxy's patience.
 const BATCH = 100;
 
-/** Resolves with how many of the pictures that match the filter are missing. */
+/** Resolves with how many of the files that match the filter are missing. */
 export async function countMissing(filter) {
   if (filter.missing === false || !(filter.missing || libraryFacts().missing)) return 0;
-  return (await get("/images", { ...filter, missing: true, limit: 1 })).total;
+  return countOf({ ...filter, missing: true, fold_sources: true });
 }
 
 /** The line about the `count` missing pictures that match the filter. */
 export function missingNote(filter, count, onRemoved) {
   async function remove() {
-    const { items } = await during("Finding the missing pictures…", firstItems("/images", { ...filter, missing: true }, MOST_IDS));
+    const { items } = await during("Finding the missing pictures…", firstItems("/images", { ...filter, missing: true, fold_sources: true }, MOST_IDS));
     if (!items.length) notify("No picture is missing any more.");
     else if (await askToTrash(items)) onRemoved();
   }
@@ -73,6 +74,11 @@ async function admitAll() {
   });
 }
 
+function waitingNote(count) {
+  const advice = ["To add that, run ", h("code", {}, "python3 run.py install video"), " in likewise’s folder, and then import or start the server again."];
+  return count > 0 && h("span", {}, `${counted(count, "video waits", "videos wait")} for video support. `, !isReadOnly() && advice);
+}
+
 /** The notes that no filter bears on: `reading` goes above that on missing pictures, and the `rest` below. */
 export function fileNotes(signal) {
   const refused = {
@@ -90,12 +96,15 @@ export function fileNotes(signal) {
     lead: h("p", {}, h("span", {}, "You deleted their pictures. The files are still on disk, and imports leave them out."), writeButton("Admit all", admitAll)),
     row: ({ path }) => h("li", {}, h("b", {}, path), writeButton("Admit", () => during("Reading the file…", admit([path])), { "aria-label": `Admit ${path}` })),
   };
-  const [reading, repeating] = [h("div", { class: "note-line" }), h("p", { class: "repeats quiet" })];
+  const [folder, sources, waiting] = Array.from({ length: 3 }, () => h("div", { class: "note-line" }));
+  const repeating = h("p", { class: "repeats quiet" });
   function draw() {
-    const { repeats } = libraryFacts();
-    update(reading, progressOf(taskOf("watch"), "Reading the folder"));
+    const { repeats, waiting_videos } = libraryFacts();
+    update(folder, progressOf(taskOf("watch"), "Reading the folder"));
+    update(sources, progressOf(taskOf("sources"), "Reading videos and documents"));
+    update(waiting, waitingNote(waiting_videos));
     update(repeating, `${counted(repeats, "file repeats", "files repeat")} another. `, h("a", { href: "#/duplicates" }, "Show identical files")).hidden = !repeats;
   }
   keepDrawn("tick", draw, signal);
-  return { reading, rest: [fileList(refused, signal), fileList(passedOver, signal), repeating] };
+  return { reading: [folder, sources, waiting], rest: [fileList(refused, signal), fileList(passedOver, signal), repeating] };
 }

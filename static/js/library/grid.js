@@ -45,7 +45,7 @@ export async function imageList(parameters) {
 }
 
 const placeOf = (tile) => tile.ariaPosInSet - 1;
-const looksOf = ({ name, thumbnail, missing, partner }) => JSON.stringify([name, thumbnail, missing, partner]);
+const looksOf = ({ name, thumbnail, missing, partner, source }) => JSON.stringify([name, thumbnail, missing, partner, source]);
 const controlsOf = (tile) => [...tile.querySelectorAll("a, button, input")];
 
 /**

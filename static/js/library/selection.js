@@ -98,8 +98,8 @@ export function selection({ root, list, everything, remaining, topics, buttons, 
   }
 
   /** The box that selects an image, whose place in the list `place()` gives. */
-  function box(image, place) {
-    const input = h("input", { type: "checkbox", class: "select", value: image.id, "aria-label": `Select ${image.name}`, onclick: (event) => toggle(place(), event.shiftKey) });
+  function box(image, place, name = image.name) {
+    const input = h("input", { type: "checkbox", class: "select", value: image.id, "aria-label": `Select ${name}`, onclick: (event) => toggle(place(), event.shiftKey) });
     return Object.assign(input, { checked: chosen.has(image.id) });
   }
 

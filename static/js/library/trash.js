@@ -6,11 +6,17 @@ import { emptyState, h, icon, labelled, show, titles, update } from "../core/dom
 import { counted, day, fileSize } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
 import { pagedList } from "../parts/paged_list.js";
+import { extentOf, fileIdOf, filesInWords, isPicture, kindOf, onePerFile } from "../sources/words.js";
 import { listOf, selection } from "./selection.js";
 
 const PAGE = 100;
 
 const MOST_PREVIEWED = 12;
+
+function among(images, ids) {
+  const wanted = new Set(ids);
+  return images.filter(({ id }) => wanted.has(id));
+}
 
 /** The entries of the trash with these ids. */
 async function trashedAmong(ids) {
@@ -23,23 +29,33 @@ async function trashedAmong(ids) {
   return found;
 }
 
-/** `images` are the first of the `total` that go, and `texts` tell what that means. */
+/** Such as `Whole video, 12 shots`. */
+const wholeFile = (image) => image.source && h("span", { class: "whole-file" }, `Whole ${kindOf(image)}, ${extentOf(image.source)}`);
+
+/** Names a `total` of files, of which the `items` are the first. */
+const inWords = (items, total = items.length) => (items.length === total ? filesInWords(items) : counted(total, items.every(isPicture) ? "picture" : "file"));
+
+/** `images` are the first of the `total` files that go, and `texts` tell what that means. */
 function askToDelete({ images, total, texts, ...question }) {
   const shown = images.slice(0, MOST_PREVIEWED);
-  const tile = ({ thumbnail, name }) => h("li", { title: name }, h("div", { class: "picture" }, h("img", { src: thumbnail, alt: "" })), h("span", {}, name));
-  const sentences = [total > shown.length && `And ${counted(total - shown.length, "more", "more")}.`, ...texts].filter(Boolean);
+  const tile = (image) => h("li", { title: image.name }, h("div", { class: "picture" }, h("img", { src: image.thumbnail, alt: "" })), h("div", {}, h("span", {}, image.name), wholeFile(image)));
+  const whole = !images.every(isPicture) && "A video or a document goes as a whole file, with all its shots or pages.";
+  const sentences = [total > shown.length && `And ${counted(total - shown.length, "more", "more")}.`, whole, ...texts].filter(Boolean);
   const content = [h("ul", { class: "going", tabindex: 0, "aria-label": "What goes" }, shown.map(tile)), sentences.map((text) => h("p", {}, text))];
   return ask({ ...question, content, working: "Deleting…", dangerous: true });
 }
 
-/** Moves the images to the trash if the user agrees, and offers to undo that. Resolves with whether they went. */
-export async function askToTrash(images) {
+/** Moves the files of the images to the trash if the user agrees, and offers to undo that. Resolves with whether they went. */
+export async function askToTrash(chosen) {
+  // The trash knows a file by its first image.
+  const images = onePerFile(chosen).map((image) => ({ ...image, id: fileIdOf(image) }));
   const text = "What you delete stays in the trash for 30 days, and can be restored with its tags, fields and marks. Files in imported folders stay on disk.";
   const warning = "If a missing file returns, as with its drive, its picture comes back: from the trash with its tags and marks, or later as a new one.";
   const [total, texts] = [images.length, [text, images.some((image) => image.missing) && warning]];
-  const noun = images.some((image) => image.partner) ? "file" : "picture";
-  const moved = await askToDelete({ images, total, texts, title: `Delete ${counted(total, noun)}?`, confirm: "Delete", act: async () => (await postForAll("/trash", idsOf(images), imagesWith)).ids });
-  if (moved.length) offerUndo(`Moved ${counted(moved.length, noun)} to the trash.`, () => restore(moved));
+  const named = (files) => (images.some((image) => image.partner) ? counted(files.length, "file") : filesInWords(files));
+  const moved = await askToDelete({ images, total, texts, title: `Delete ${named(images)}?`, confirm: "Delete", act: async () => (await postForAll("/trash", idsOf(images), imagesWith)).ids });
+  const gone = among(images, moved || []);
+  if (gone.length) offerUndo(`Moved ${named(gone)} to the trash.`, () => restore(gone));
   else if (moved) notify("That was already deleted elsewhere.");
   return Boolean(moved);
 }
@@ -47,16 +63,22 @@ export async function askToTrash(images) {
 /** `images` are the first of the `total` that `act` erases. */
 function askToErase(images, total, act) {
   const texts = ["This cannot be undone. Their tags, fields and marks go too, and uploaded files are erased. Files in imported folders stay on disk."];
-  return askToDelete({ images, total, texts, title: `Delete ${counted(total, "picture")} for good?`, confirm: "Delete for good", act });
+  return askToDelete({ images, total, texts, title: `Delete ${inWords(images, total)} for good?`, confirm: "Delete for good", act });
 }
 
 export const restoreImages = async (ids) => (await postForAll("/trash/restore", ids, trashedAmong)).ids;
 
-/** Brings back those of the ids that are still in the trash, or without ids all of it, and says how many they were. */
-async function restore(ids) {
-  const count = ids ? (await during("Restoring…", restoreImages(ids))).length : (await during("Restoring…", post("/trash/restore-all"))).restored;
-  const others = count < ids?.length ? ` ${counted(ids.length - count, "was", "were")} no longer in the trash.` : "";
-  notify(`Restored ${counted(count, "picture")}.${others}`);
+/** Brings back those of the files that are still in the trash, and says which they were. */
+async function restore(files) {
+  const back = among(files, await during("Restoring…", restoreImages(idsOf(files))));
+  const others = back.length < files.length ? ` ${counted(files.length - back.length, "was", "were")} no longer in the trash.` : "";
+  notify(`Restored ${filesInWords(back)}.${others}`);
+}
+
+/** `first` are the first entries of the trash. */
+async function restoreAll(first) {
+  const { restored } = await during("Restoring…", post("/trash/restore-all"));
+  notify(`Restored ${inWords(first, restored)}.`);
 }
 
 const erase = (items) => askToErase(items, items.length, () => postForAll("/trash/delete", idsOf(items), trashedAmong));
@@ -74,7 +96,8 @@ async function empty() {
 }
 
 export async function trashView(root, _parameters, signal) {
-  let listed = listOf([]);
+  let loaded = [];
+  let listed = listOf(loaded);
 
   /** The sentence takes a focus that was lost, not the next button: a second Enter must do nothing. */
   function keepFocus() {
@@ -91,13 +114,14 @@ export async function trashView(root, _parameters, signal) {
     });
 
   function row(item) {
-    const restoring = h("button", { "aria-label": `Restore ${item.name}`, onclick: step(() => restore([item.id])) }, "Restore");
+    const restoring = h("button", { "aria-label": `Restore ${item.name}`, onclick: step(() => restore([item])) }, "Restore");
     return h(
       "li",
       {},
       h("div", { class: "picture" }, h("img", { src: item.thumbnail, alt: "", loading: "lazy" })),
       chosen?.box(item, () => listed.find(item.id).index),
       h("b", {}, item.name),
+      wholeFile(item),
       h("span", { class: "quiet" }, item.folder),
       h("span", { class: "quiet" }, `${item.width} × ${item.height}, ${fileSize(item.byte_size)}`),
       item.merged_into_path && h("span", {}, "Merged into ", h("b", {}, item.merged_into_path)),
@@ -107,15 +131,15 @@ export async function trashView(root, _parameters, signal) {
   }
 
   function onLoad({ items, total }) {
-    listed = listOf(items, total);
-    update(summary, total > 0 && `${counted(total, "picture")}, in no search. Each is deleted for good after its date.`);
+    [loaded, listed] = [items, listOf(items, total)];
+    update(summary, total > 0 && `${inWords(items, total)}, in no search. Each is deleted for good after its date.`);
     list.hidden = actions.hidden = !total;
     none.hidden = total > 0;
     if (root.contains(document.activeElement)) keepFocus();
   }
 
   const buttons = (images) => [
-    h("button", { onclick: step(() => restore(idsOf(images()))) }, labelled("undo", "Restore")),
+    h("button", { onclick: step(() => restore(images())) }, labelled("undo", "Restore")),
     h("button", { onclick: step(() => erase(images())) }, labelled("trash", "Delete for good")),
   ];
   const everything = async () => (await firstItems("/trash", {}, MOST_IDS)).items;
@@ -126,7 +150,7 @@ export async function trashView(root, _parameters, signal) {
     "div",
     { class: "row", hidden: true },
     h("button", { onclick: chosen?.all }, "Select all"),
-    h("button", { onclick: step(restore) }, icon("undo"), "Restore all"),
+    h("button", { onclick: step(() => restoreAll(loaded)) }, icon("undo"), "Restore all"),
     h("button", { onclick: step(empty) }, icon("trash"), "Empty the trash"),
   );
   const none = Object.assign(emptyState("The trash is empty", "Pictures that are deleted on this page stay here for 30 days."), { hidden: true });

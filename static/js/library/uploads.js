@@ -2,14 +2,23 @@
 
 import { during, notify, report, reported } from "../core/actions.js";
 import { byId, idsOf, imagesWith, isReadOnly, post } from "../core/api.js";
-import { chooseFiles, h, icon, iconButton, show, smallScreen } from "../core/dom.js";
-import { counted } from "../core/words.js";
+import { chooseFiles, h, icon, iconButton, show, smallScreen, withCode } from "../core/dom.js";
+import { link } from "../core/router.js";
+import { counted, fileSize } from "../core/words.js";
+import { ask } from "../parts/dialogs.js";
 import { progressBar } from "../parts/progress.js";
 import { enlargeButton } from "../parts/viewer.js";
 import { searchByFile } from "../search/query.js";
+import { kindOfFile } from "../sources/formats.js";
+import { filesInWords } from "../sources/words.js";
 
 const BATCH_FILES = 24;
 const BATCH_BYTES = 32e6;
+// The server's limit on a request, less room for the form.
+const LARGEST_FILE = 1_999_000_000;
+// Proxies and browsers give up on an answer after a minute or more. A failure that comes sooner has another cause.
+const PATIENCE_MS = 20_000;
+const MOST_TRIES = 20;
 const MOST_LISTED = 200;
 // What systems and photo tools leave in folders.
 const CLUTTER = /(^|\/)(\.[^/]*|@eaDir|Thumbs\.db|desktop\.ini)(\/|$)/i;
@@ -28,31 +37,72 @@ async function addFiles(entries) {
   const wanted = entries.filter(({ path }) => !CLUTTER.test(path));
   if (!entries.length) return;
   if (!wanted.length) return notify("Nothing was added: hidden files are left out.");
-  await sendAll(wanted, run ?? { total: 0, waiting: [], created: [], duplicate: [], sidecar: [], unused: [], rejected: [], unsent: [], panel: newPanel() });
+  await sendAll(wanted, run ?? { total: 0, waiting: [], slow: [], reading: null, created: [], duplicate: [], sidecar: [], unused: [], rejected: [], unsent: [], panel: newPanel() });
 }
 
+/** Answers a video or a PDF that was given as a query. */
+export async function offerToAdd(file) {
+  const [noun, parts] = kindOfFile(file) === "video" ? ["video", "any of its shots, or by a paused frame"] : ["document", "any of its pages, or by a picture on one"];
+  const lead = `A search starts from one picture, and “${file.name}” is a ${noun}.`;
+  if (isReadOnly()) throw new Error(`${lead} Search with a screenshot of it.`);
+  const content = h("p", {}, `${lead} Once it is in the library, you can search by ${parts}. Or search with a screenshot of it.`);
+  if (await ask({ title: `Add the ${noun} to the library?`, content, confirm: "Add it", act: () => true })) reported(addFiles)(withPaths([file]));
+}
+
+const isSlow = ({ file }) => kindOfFile(file) !== "picture";
+
+const isBusy = ({ waiting, slow }) => waiting.length > 0 || slow.length > 0;
+
+/** Sends the pictures in batches, and then the videos and documents. Pictures that come meanwhile pass those. */
 async function sendAll(entries, state) {
+  const isSending = state.waiting.length > 0;
   state.total += entries.length;
   state.waiting.push(entries);
-  draw(state);
-  if (run === state) return;
   run = state;
+  draw(state);
+  if (isSending) return;
   while (state.waiting.length) {
-    for await (const batch of batchesOf(groupsOf(sendable(state.waiting[0], state), state))) {
+    for await (const batch of batchesOf(withoutSlow(groupsOf(sendable(state.waiting[0], state), state), state))) {
       await send(batch, state);
       draw(state);
     }
-    if (state.waiting.length === 1) await findMatches(state.duplicate);
+    if (state.waiting.length === 1) await findMatches(state);
     state.waiting.shift();
   }
-  run = null;
+  if (!state.reading) await sendSlow(state);
+}
+
+/** Yields the groups of pictures, and keeps the others for later. */
+async function* withoutSlow(groups, state) {
+  for await (const group of groups) {
+    if (group.some(isSlow)) state.slow.push(group);
+    else yield group;
+  }
+}
+
+/** Gives each video or document a request of its own, since the answer comes only when it is read. */
+async function sendSlow(state) {
+  while (state.slow.length) {
+    state.reading = state.slow[0].find(isSlow);
+    draw(state);
+    await send(state.slow[0], state);
+    if (state.slow.length === 1) await findMatches(state);
+    state.slow.shift();
+  }
+  state.reading = null;
+  if (!isBusy(state)) run = null;
   draw(state);
 }
 
 const refuse = (state, { path }, error) => state[SIDECAR.test(path) ? "unused" : "rejected"].push({ path, error });
 
+function obstacle({ file, path }) {
+  if (!file) return "It cannot be read.";
+  if (file.size > LARGEST_FILE) return "An upload holds at most 2 GB. Import its folder instead, with `likewise import FOLDER`.";
+  return /\.aae$/i.test(path) && "Only sidecars in XMP and from Google Takeout are read.";
+}
+
 function sendable(entries, state) {
-  const obstacle = ({ file, path }) => (!file ? "It cannot be read." : /\.aae$/i.test(path) && "Only sidecars in XMP and from Google Takeout are read.");
   for (const entry of entries.filter(obstacle)) refuse(state, entry, obstacle(entry));
   return entries.filter((entry) => !obstacle(entry));
 }
@@ -90,24 +140,36 @@ async function* batchesOf(groups) {
   if (batch.length) yield batch;
 }
 
+/** Posts the form again if the wait for a long reading was cut off. The server goes on from where it was. */
+async function postPatiently(form, tries) {
+  const began = Date.now();
+  return post("/images", form).catch(async (error) => {
+    const isTimeout = !error.answer && error.isOutage && (error.status === 504 || Date.now() - began > PATIENCE_MS);
+    if (!isTimeout || tries === 1) throw error;
+    const { items } = await postPatiently(form, tries - 1);
+    // The earlier request may have been finished meanwhile.
+    return { items: items.map((item) => (item.status === "duplicate" ? { ...item, status: "created" } : item)) };
+  });
+}
+
 async function send(batch, state) {
   const form = new FormData();
   for (const { file, path } of batch) {
     form.append("files", file, path);
     form.append("modified", file.lastModified / 1000);
   }
-  const answer = await post("/images", form).catch((error) => (error.answer?.items?.length ? error.answer : putAside(batch, error, state)));
+  const answer = await postPatiently(form, batch.some(isSlow) ? MOST_TRIES : 1).catch((error) => (error.answer?.items?.length ? error.answer : putAside(batch, error, state)));
   for (const [n, { status, id, error }] of (answer?.items ?? []).entries()) {
     if (status === "rejected") refuse(state, batch[n], error);
-    else state[status].push({ path: batch[n].path, id });
+    else state[status].push({ path: batch[n].path, id, kind: kindOfFile(batch[n].file) });
   }
 }
 
-/** Gives each repeat that is listed the image that it matches. If that fails, the report has its id. */
-async function findMatches(repeats) {
-  const listed = repeats.slice(0, MOST_LISTED);
-  const images = byId(await imagesWith(idsOf(listed)).catch(() => []));
-  for (const repeat of listed) repeat.image ??= images.get(repeat.id);
+/** Gives each repeat that is listed the image that it matches, and each new TIFF its kind. If that fails, the report does without. */
+async function findMatches({ duplicate, created }) {
+  const wanted = [...duplicate.slice(0, MOST_LISTED), ...created.filter(({ path }) => /\.tiff?$/i.test(path))].filter(({ image }) => !image);
+  const images = byId(await imagesWith(idsOf(wanted)).catch(() => []));
+  for (const entry of wanted) Object.assign(entry, images.has(entry.id) && { image: images.get(entry.id), kind: images.get(entry.id).kind });
 }
 
 function newPanel() {
@@ -128,12 +190,20 @@ smallScreen.addEventListener("change", () => document.querySelectorAll("#uploads
 
 /** Files with the same error share a row, which names it once. */
 const byCause = (entries) =>
-  [...Map.groupBy(entries, ({ error }) => error)].map(([error, alike]) => h("li", {}, h("b", {}, alike.map(({ path }) => path).join(", ")), error && ` ${error}`));
+  [...Map.groupBy(entries, ({ error }) => error)].map(([error, alike]) => h("li", {}, h("b", {}, alike.map(({ path }) => path).join(", ")), error && withCode(` ${error}`)));
 
 function repeatRow({ path, id, image }) {
   const match = image ? [image.folder, image.name].filter(Boolean).join("/") : `image ${id}`;
   return h("li", { class: "repeat" }, image && enlargeButton(image), h("span", {}, h("b", {}, path), ` is the same file as ${match}.`));
 }
+
+const sourceLink = ({ path, id }) => h("li", {}, h("a", { href: link("library", { source: id }) }, path));
+
+/** The lines for the video or document that the server is working on. */
+const readingNote = ({ file, path }) => [
+  h("p", { class: "quiet" }, "Sending and reading ", h("b", {}, path), `, ${fileSize(file.size)}. A long one takes some minutes, so keep this page open.`),
+  progressBar(null, "Reading the file"),
+];
 
 /** `titles` are those for one file and for several. */
 function fileList(entries, titles, open, rows = byCause) {
@@ -143,12 +213,12 @@ function fileList(entries, titles, open, rows = byCause) {
 }
 
 function draw(state) {
-  const { total, waiting, created, duplicate, sidecar, unused, rejected, unsent, panel } = state;
+  const { total, reading, created, duplicate, sidecar, unused, rejected, unsent, panel } = state;
   const [status, body] = panel.children;
-  if (waiting.length) {
+  if (isBusy(state)) {
     const done = [created, duplicate, sidecar, unused, rejected, unsent].reduce((sum, { length }) => sum + length, 0);
     status.textContent = `Adding files: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
-    return show(body, progressBar({ done, total }, "Files sent"));
+    return show(body, total > 1 || !reading ? progressBar({ done, total }, "Files sent") : null, reading && readingNote(reading));
   }
   // They go into the same report, which so keeps what became of the others.
   function sendAgain() {
@@ -157,9 +227,10 @@ function draw(state) {
     state.total -= unsent.length;
     sendAll(unsent.splice(0), state);
   }
-  status.textContent = `Added ${counted(created.length, "picture")}.`;
+  status.textContent = `Added ${filesInWords(created)}.`;
   show(
     body,
+    fileList(created.filter(({ kind }) => kind !== "picture"), ["file to open", "files to open"], created.length === 1, (listed) => listed.map(sourceLink)),
     fileList(duplicate, ["already in the library"], true, (listed) => listed.map(repeatRow)),
     fileList(sidecar, ["sidecar used", "sidecars used"], false),
     fileList(unused, ["sidecar not used", "sidecars not used"], true),

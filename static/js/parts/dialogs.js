@@ -94,6 +94,8 @@ export function closeOnBack(dialog) {
   async function leaveFor(address) {
     close();
     await closed;
+    // What the view records once its dialog is closed belongs in its own address, not in the next.
+    await new Promise((resolve) => setTimeout(resolve));
     if (address !== location.hash) location.assign(address);
   }
 

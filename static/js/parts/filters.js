@@ -5,13 +5,17 @@ import { get } from "../core/api.js";
 import { field, h, icon, iconButton, offer, select, show, smallScreen } from "../core/dom.js";
 import { change, here } from "../core/router.js";
 import { follow, libraryFacts } from "../core/sync.js";
+import { counted } from "../core/words.js";
+import { holdsSources } from "../sources/counts.js";
+import { KINDS } from "../sources/words.js";
 import { ask } from "./dialogs.js";
 import { FIELDS, inOrder, inWords, operatorOf, rulesIn, typeOf, whereOf } from "./filter_rules.js";
 import { folded, onceEach } from "./spellings.js";
 
 const MATCHES = [["all", "all of these conditions"], ["any", "any of these conditions"]];
-const NONE = { tag: null, camera: null, folder: null, missing: null, date_from: null, date_to: null, collection: null, where: null };
+const NONE = { kind: null, tag: null, camera: null, folder: null, missing: null, date_from: null, date_to: null, collection: null, where: null };
 const FILES = [["", "Present or missing"], ["true", "Missing"], ["false", "Present"]];
+const KIND_OPTIONS = [["", "Any kind"], ["picture", "Pictures"], ["video", "Videos"], ["document", "Documents"]];
 
 // The fields whose values the library lists.
 const OFFERED = ["tag", "folder", "camera"];
@@ -114,6 +118,8 @@ function askForRules(given, known) {
 // A date input keeps only a real date.
 const validDate = (text) => h("input", { type: "date", value: text }).value || null;
 
+const validId = (text) => (/^\d{1,15}$/.test(text) ? Number(text) : null);
+
 /**
  * The filter in an address, as the API takes it. What no control could show is left out.
  * `where` stays JSON text, which a body, a form and a query string all take.
@@ -121,20 +127,26 @@ const validDate = (text) => h("input", { type: "date", value: text }).value || n
 export function filterIn(parameters) {
   const days = [validDate(parameters.get("date_from")), validDate(parameters.get("date_to"))];
   const [date_from, date_to] = days.includes(null) ? days : days.sort();
+  const kinds = KINDS.filter((kind) => parameters.getAll("kind").includes(kind));
   const filter = {
+    kind: kinds.length ? kinds : null,
     tag: parameters.get("tag") ? parameters.getAll("tag") : null,
     camera: parameters.get("camera") || null,
     folder: parameters.get("folder") || null,
     missing: ["true", "false"].includes(parameters.get("missing")) ? parameters.get("missing") === "true" : null,
     date_from,
     date_to,
-    collection: /^\d{1,15}$/.test(parameters.get("collection")) ? Number(parameters.get("collection")) : null,
+    collection: validId(parameters.get("collection")),
+    source: validId(parameters.get("source")) || null,
     where: whereOf(rulesIn(parameters.get("where"))),
   };
   return Object.fromEntries(Object.entries(filter).filter(([, value]) => value !== null));
 }
 
-export const isFiltered = (parameters) => Object.keys(filterIn(parameters)).length > 0;
+/** The part of a filter that the user chose. The file that a tile was opened to is a place, which a search from there leaves. */
+export const chosenIn = ({ source: _, ...chosen }) => chosen;
+
+export const isFiltered = (parameters) => Object.keys(chosenIn(filterIn(parameters))).length > 0;
 
 export const clearFiltersButton = () => h("button", { onclick: () => change(NONE) }, "Clear filters");
 
@@ -150,7 +162,11 @@ function choice(name, label, chosen) {
   return { element, offer: fill };
 }
 
-const labelOptions = (any, items) => [["", any], ...items.map(({ name, count }) => [name, `${name.replaceAll("|", " › ")} (${count.toLocaleString("en")})`])];
+/** The counts are of images. Where a tile may stand for many, they say so. */
+function labelOptions(any, items, isMixed) {
+  const amount = (count) => (isMixed ? counted(count, "image") : count.toLocaleString("en"));
+  return [["", any], ...items.map(({ name, count }) => [name, `${name.replaceAll("|", " › ")} (${amount(count)})`])];
+}
 
 const collectionNames = async () => new Map((await get("/collections")).items.map(({ id, name }) => [String(id), name]));
 
@@ -174,14 +190,17 @@ export async function filterControls(parameters, signal) {
   const filter = filterIn(parameters);
   const [tag, folder, camera, missing] = [filter.tag?.[0], filter.folder, filter.camera, filter.missing].map((value) => String(value ?? ""));
   const lists = [choice("tag", "Tag", tag), choice("folder", "Folder", folder), choice("camera", "Camera", camera), choice("missing", "File", missing)];
+  const kinds = choice("kind", "Kind", filter.kind?.join(" or ") ?? "");
   const [where, known] = [rulesIn(filter.where), {}];
   async function load() {
-    const [words, paths, folders, cameras] = await Promise.all(["/tags", "/hierarchies", "/folders", "/cameras"].map(async (route) => (await get(route)).items));
+    const labels = ["/tags", "/hierarchies", "/folders", "/cameras"].map(async (route) => (await get(route)).items);
+    const [isMixed, words, paths, folders, cameras] = await Promise.all([holdsSources(), ...labels]);
     const offered = [[...onceEach(words), ...onceEach(paths)], folders, onceEach(cameras)];
     OFFERED.forEach((name, n) => {
       known[name] = offered[n].map((item) => item.name);
-      lists[n].offer(labelOptions(`Any ${name}`, offered[n]));
+      lists[n].offer(labelOptions(`Any ${name}`, offered[n], isMixed));
     });
+    kinds.offer(filter.kind || (isMixed && !filter.source) ? KIND_OPTIONS : []);
     lists[3].offer(missing || libraryFacts().missing ? FILES : []);
   }
   const [chips] = await Promise.all([ruleChips(where, filter.collection), follow("images", load, signal)()]);
@@ -204,14 +223,14 @@ export async function filterControls(parameters, signal) {
     return field(label, input);
   };
   const controls = [
-    lists.map((list) => list.element),
+    [kinds, ...lists].map((list) => list.element),
     day("date_from", "From"),
     day("date_to", "To"),
     h("button", { id: "filter-more", "aria-haspopup": "dialog", onclick: more }, "More filters"),
     isFiltered(parameters) && clearFiltersButton(),
     chips,
   ];
-  return panelOf(controls, Object.keys(filter).length + Math.max(where.rules.length - 1, 0), signal);
+  return panelOf(controls, Object.keys(chosenIn(filter)).length + Math.max(where.rules.length - 1, 0), signal);
 }
 
 /** The button that shows the controls, with the `count` of filters, and their panel. That opens by itself only where there is room. */

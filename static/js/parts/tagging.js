@@ -42,27 +42,31 @@ function removalControls(present) {
   ];
 }
 
-/** Says what the server did. It counts files, which are more than the `tiles` if some are pairs. */
-function outcomeOf({ images, changed, not_found }, add, tiles) {
+/** Says what the server did. It counts images, which are more than the `total` if some are pairs, or have shots or pages. */
+function outcomeOf({ images, changed, not_found }, add, { total, hasSources }) {
   const quoted = (tags) => inList(tags.map((tag) => `“${tag}”`));
   const lacking = not_found.length > 0 && `${quoted(not_found)} ${not_found.length > 1 ? "were" : "was"} on none of them.`;
-  const whole = counted(images, images > tiles ? "file" : "picture");
+  const whole = counted(images, hasSources ? "image" : images > total ? "file" : "picture");
   const sentences = changed
     ? [`Changed the tags of ${changed < images ? `${changed.toLocaleString("en")} of ` : ""}${whole}.`]
     : ["Nothing changed.", !images ? "No picture matches any more." : add.length > 0 && `${images > 1 ? "All have" : "It has"} ${quoted(add)} already.`];
   return [...sentences, images > 0 && lacking].filter(Boolean).join(" ");
 }
 
-/** Tags the `files`, or else the pictures that pass the `filter`. They take `total` tiles. Resolves with whether the user went on. */
-export async function askForTags({ files, filter, total }) {
+/**
+ * Tags the `files`, or else the pictures that pass the `filter`, and `with_sources` all other shots and pages of theirs.
+ * `words` names them. Resolves with whether the user went on.
+ */
+export async function askForTags({ files, filter, words, with_sources = false, ...counts }) {
   const present = await tagsIn({ files, filter });
   async function act(form) {
     const [add, remove] = [typed(form.get("add"), present), [...form.getAll("remove"), ...typed(form.get("others"), present)]];
     check(add, remove);
-    const answer = files ? (await postForAll("/images/tag", idsOf(files), imagesWith, { add, remove })).answer : await post("/images/tag", { filter, with_partners: true, add, remove });
+    const answer = files ? (await postForAll("/images/tag", idsOf(files), imagesWith, { with_sources, add, remove })).answer : await post("/images/tag", { filter, with_partners: true, with_sources, add, remove });
     if (!answer) throw new Error("What you selected was deleted elsewhere, so no tag was saved.");
-    notify(outcomeOf(answer, add, total));
+    notify(outcomeOf(answer, add, counts));
   }
-  const content = [field("Tags to add, separated by commas", h("input", { name: "add", autocomplete: "off" })), removalControls(present)];
-  return ask({ title: `Tag ${counted(total, "picture")}`, content, confirm: "Save tags", working: "Saving…", act });
+  const reach = with_sources && counts.hasSources && h("p", { class: "quiet" }, "A video or a document is tagged with all its shots or pages.");
+  const content = [reach, field("Tags to add, separated by commas", h("input", { name: "add", autocomplete: "off" })), removalControls(present)];
+  return ask({ title: `Tag ${words}`, content, confirm: "Save tags", working: "Saving…", act });
 }

@@ -1,14 +1,19 @@
-/** One picture, large and zoomable, with its details. */
+/** One picture, large and zoomable, with its details. From a shot or a page, it leads through their file. */
 
 import { oneAtATime, report } from "../core/actions.js";
 import { get, imageUrl } from "../core/api.js";
 import { onChange } from "../core/changes.js";
 import { h, icon, iconButton, show, update } from "../core/dom.js";
+import { isTyping } from "../core/keys.js";
 import { link } from "../core/router.js";
 import { inTurn } from "../core/sync.js";
 import { day, fileSize, moment } from "../core/words.js";
+import { boxWithin } from "../regions/boxes.js";
 import { viewerThings } from "../regions/viewing.js";
-import { searchLink } from "../search/query.js";
+import { exampleOf, searchLink } from "../search/query.js";
+import { videoPlayer } from "../sources/player.js";
+import { fileStepper } from "../sources/stepper.js";
+import { clock, extentOf, isPicture, nameOf } from "../sources/words.js";
 import { closeOnBack, openDialog } from "./dialogs.js";
 import { zoomable } from "./zoom.js";
 
@@ -74,7 +79,7 @@ function pictureStage(onSwipe, { layer, onTap }, signal) {
       shown.hasFailed = Boolean(failure);
       if (failure) report(failure);
     };
-    const copy = h("img", { src, alt: wanted.item.name ?? "", onload, onerror });
+    const copy = h("img", { src, alt: nameOf(wanted.item) ?? "", onload, onerror });
     waiting.hidden = false;
   }
 
@@ -104,7 +109,7 @@ function pictureStage(onSwipe, { layer, onTap }, signal) {
     /** The thumbnail is cached, so it fills the wait for the preview. */
     show(item) {
       shown = { item };
-      show(element, h("img", { src: item.thumbnail ?? imageUrl(item.id), alt: item.name ?? "" }), layer);
+      show(element, h("img", { src: item.thumbnail ?? imageUrl(item.id), alt: nameOf(item) ?? "" }), layer);
       setSize(item.width ? item : { width: 1, height: 1 });
       sharpenWithPreview();
     },
@@ -156,12 +161,21 @@ function downloadLink(image, label, onDownload) {
   return anchor;
 }
 
+/** Where a shot or a page is in its file, with the way to all the others. */
+function sourceFacts({ source }) {
+  if (!source) return [];
+  const all = source.images > 1 ? h("a", { href: link("library", { source: source.id }) }, extentOf(source)) : extentOf(source);
+  if ("page" in source) return [["Document", all]];
+  return [["Shot", `${clock(source.start)} to ${clock(source.end)}`], ["Video", [`${clock(source.duration)}, `, all]]];
+}
+
 function details(image, onUse) {
   const filterLink = (name, value) => h("a", { href: link("library", { [name]: value }) }, value);
   const unbroken = (text) => h("span", { class: "whole" }, text);
   const { caption, rating, camera, lens, latitude, longitude } = image.photo;
   const facts = [
     ["File", image.missing && h("b", { class: "absent" }, "Missing: its folder is offline, or it was removed")],
+    ...sourceFacts(image),
     ["Rating", rating && stars(rating)],
     ["Date", [dateOf(image), h("p", { class: "quiet" }, `${DATE_SOURCES[image.date_source]}. Filters go by it.`)]],
     ["Added", image.date_source !== "added" && moment(image.added_at)],
@@ -175,7 +189,7 @@ function details(image, onUse) {
   ];
   const findSimilar = h("a", { class: "button primary", href: searchLink([image.id]), onclick: () => onUse(image.id, "searched") }, icon("search"), "Find similar");
   const { partner } = image;
-  const downloads = (partner ? [image, partner] : [image]).map((file) => downloadLink(file, partner ? `Download ${file.format}` : "Download", () => onUse(image.id, "downloaded")));
+  const downloads = (partner ? [image, partner] : [image]).map((file) => downloadLink(file, partner || !isPicture(image) ? `Download ${file.format}` : "Download", () => onUse(image.id, "downloaded")));
   return [h("div", { class: "row uses" }, findSimilar, downloads), caption && h("p", { class: "photo-caption", dir: "auto" }, caption), factList(facts)];
 }
 
@@ -190,22 +204,40 @@ function details(image, onUse) {
 export async function openViewer(items, start, onUse = () => {}, extra = () => null, { boxOf = (item) => item.box, moveBox } = {}) {
   const listening = new AbortController();
   let place = start;
+  /** The list's item at `place`. */
+  let listed;
+  /** The image that the details tell of: that item, or another of its file to which the user has turned. */
+  let subject;
   /** Loads the details of the picture in view. Each picture has its own, so that none waits for the one before. */
   let refresh;
-  const things = viewerThings({ boxOf, moveBox: moveBox && correct, zoomTo: (box) => stage.zoom.showBox(box), isZoomed: () => stage.zoom.position()[0] > 1, search }, listening.signal);
-  const stage = pictureStage(move, things, listening.signal);
+  /** Whether a picture that lies on a page is shown without that. */
+  let isAlone = false;
+  const things = viewerThings({ boxOf: outlineOn, moveBox: moveBox && correct, zoomTo: (box) => stage.zoom.showBox(box), isZoomed: () => stage.zoom.position()[0] > 1, search: (_, address) => search(address) }, listening.signal);
+  const stage = pictureStage(moveOrTurn, things, listening.signal);
+  const player = videoPlayer({ searchBy: async (frame) => search(searchLink([await exampleOf(frame)])) }, listening.signal);
+  const stepper = fileStepper({ turnTo, playingAt: player.playingAt });
   const [position, name, added, facts] = [h("p", { class: "quiet" }), h("h2"), h("div", { class: "extra" }), h("div", { class: "stack" })];
+  const alone = h("button", { hidden: true, onclick: toggleAlone });
   // The keys work only while the focus is in the viewer, so the details take a focus that they would lose.
-  const side = h("div", { class: "details", tabindex: -1 }, h("div", { "aria-live": "polite" }, position, name), added, things.row, facts);
+  const side = h("div", { class: "details", tabindex: -1 }, h("div", { "aria-live": "polite" }, position, name), player.note, stepper.element, added, things.row, alone, facts);
 
-  function search(item, address) {
-    onUse(item.id, "searched");
+  /** The box to draw on the image on the stage, which may be the page of the subject. */
+  function outlineOn(staged) {
+    const found = subject === listed ? boxOf(listed) : null;
+    if (staged === subject) return found;
+    return found ? boxWithin(subject.source.box, found) : subject.source.box;
+  }
+
+  function search(address) {
+    if (listening.signal.aborted) return;
+    onUse(listed.id, "searched");
     leaveFor(address);
   }
 
-  async function correct(item) {
-    await moveBox(item);
-    show(added, extra(item));
+  async function correct() {
+    if (subject !== listed) turnTo(listed);
+    await moveBox(listed);
+    show(added, extra(listed));
     if (!dialog.contains(document.activeElement)) side.focus();
   }
 
@@ -213,30 +245,63 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
     update(facts, h("p", { class: "problem", role: "alert" }, `The details cannot be shown. ${error.message}`), h("div", { class: "row" }, h("button", { onclick: load }, "Try again")));
   }
 
-  /** Shows the picture at `place`. Nothing of the previous one stays, whatever fails. */
+  /** Shows the list's item at `place`. */
   function load() {
-    things.show();
-    stage.clear();
+    listed = null;
+    isAlone = false;
+    player.show();
+    stepper.show();
     show(position, `${(place + 1).toLocaleString("en")} of ${items.length.toLocaleString("en")}`);
-    for (const part of [name, added, dialog.querySelector(":scope > .problem")]) update(part);
-    update(facts, h("progress", { "aria-label": "Loading the details" }));
     previous.ariaDisabled = place === 0;
     next.ariaDisabled = place === items.length - 1;
+    present(() => items.at(place));
+  }
+
+  /** Shows another image of the same file. The page that the list's item lies on leads back to that. */
+  function turnTo(image) {
+    const isListed = image.id === listed.id || (listed.source.box && listed.source.page === image.source.page);
+    present(() => (isListed ? listed : image));
+  }
+
+  function toggleAlone() {
+    isAlone = !isAlone;
+    turnTo(subject);
+  }
+
+  /** Shows the image that `find()` gives. Nothing of the previous one stays, whatever fails. */
+  function present(find) {
+    things.show();
+    stage.clear();
+    for (const part of [name, added, dialog.querySelector(":scope > .problem")]) update(part);
+    update(facts, h("progress", { "aria-label": "Loading the details" }));
     let item;
+    async function begin() {
+      subject = item;
+      listed ??= item;
+      show(name, nameOf(item));
+      show(added, item === listed && extra(item));
+      player.show(item);
+      stepper.show(item).catch(report);
+      const page = item.source?.box && !isAlone && (await stepper.pageOf(item).catch(() => null));
+      if (own !== refresh) return;
+      stage.show(page || item);
+      stage.element.classList.toggle("on-page", Boolean(page));
+      if (!item.source?.box && document.activeElement === alone) side.focus();
+      alone.hidden = !item.source?.box;
+      alone.textContent = page ? "Show it alone" : "Show its page";
+      things.show(page || item);
+    }
     async function loadDetails() {
       if (!item) {
-        item = await items.at(place);
+        item = await find();
         if (own !== refresh) return;
         if (!item) throw new Error("This picture is no longer in the list.");
-        stage.show(item);
-        things.show(item);
-        show(name, item.name);
-        show(added, extra(item));
+        await begin();
       }
       const image = await get(`/images/${item.id}`);
       if (own !== refresh) return;
-      update(name, image.name);
-      update(facts, details(image, onUse));
+      update(name, nameOf(image));
+      update(facts, details(image, (_, how) => onUse(listed.id, how)));
       stage.offerOriginal(image);
     }
     const own = (refresh = inTurn(() => own === refresh && loadDetails().catch((error) => own === refresh && fail(error))));
@@ -249,13 +314,26 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
     load();
   }
 
+  /** Without other items, the arrows and a swipe lead through the file. */
+  function moveOrTurn(step) {
+    if (items.length > 1) move(step);
+    else stepper.step(step);
+  }
+
   function onKey(event) {
-    const step = !event.shiftKey && !event.altKey && !event.metaKey && { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const key = !event.shiftKey && !event.altKey && !event.metaKey && !event.ctrlKey && event.key.toUpperCase();
+    if (isTyping(event.target)) return;
+    const isPlain = !event.shiftKey && !event.altKey && !event.metaKey;
+    // A video that has the focus winds with the arrows.
+    const step = isPlain && !event.target.matches("video") && { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const key = isPlain && !event.ctrlKey && event.key.toUpperCase();
+    const turn = !stepper.element.hidden && { PAGEUP: -1, PAGEDOWN: 1 }[key];
     const verdict = [...added.querySelectorAll("[aria-keyshortcuts]")].find((button) => button.ariaKeyShortcuts === key);
-    if (step) move(step);
+    if (step) moveOrTurn(step);
     else if (verdict) markAndAdvance(verdict);
-    else if (!things.press(key)) stage.zoom.onKey(event);
+    else if (turn) {
+      event.preventDefault();
+      stepper.step(turn);
+    } else if (!player.press(key) && player.playingAt() === null && !things.press(key)) stage.zoom.onKey(event);
   }
 
   function markAndAdvance(button) {
@@ -267,7 +345,7 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
   const next = iconButton("next", "Next picture", () => move(1), { class: "round next", hidden: items.length === 1, "data-repeats": true });
   const closeButton = iconButton("close", "Close", () => close(), { class: "round close", autofocus: true });
   stage.element.tabIndex = -1;
-  const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, things.bar, stage.element, stage.waiting, previous, next, stage.zoom.controls, closeButton), side);
+  const dialog = openDialog("Picture", "viewer", h("div", { class: "frame" }, things.bar, stage.element, stage.waiting, player.parts, previous, next, stage.zoom.controls, closeButton), side);
   const { close, closed, leaveFor } = closeOnBack(dialog);
   dialog.addEventListener("keydown", onKey);
   onChange(["images", "reconnect"], () => refresh(), listening.signal);
@@ -280,5 +358,5 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
 /** A thumbnail that opens the viewer on its image, among those that `among()` gives. */
 export function enlargeButton(image, among = () => [image]) {
   const onclick = () => openViewer(among(), among().indexOf(image));
-  return h("button", { class: "picture", onclick }, h("img", { src: image.thumbnail, alt: `Enlarge ${image.name}`, loading: "lazy" }));
+  return h("button", { class: "picture", onclick }, h("img", { src: image.thumbnail, alt: `Enlarge ${nameOf(image)}`, loading: "lazy" }));
 }

@@ -13,6 +13,12 @@ export const sidesOf = ({ left, top, right, bottom }) => [right - left, bottom -
 
 export const centreOf = ({ left, top, right, bottom }) => [(left + right) / 2, (top + bottom) / 2];
 
+/** Where a box of a part lies in the whole, given the part's own box there. */
+export function boxWithin(part, box) {
+  const [width, height] = sidesOf(part);
+  return { left: part.left + box.left * width, top: part.top + box.top * height, right: part.left + box.right * width, bottom: part.top + box.bottom * height };
+}
+
 /** The box with these edges, or null if it can hold no thing. */
 function boxWith(edges) {
   const box = Object.fromEntries(EDGES.map((name, n) => [name, edges[n]]));

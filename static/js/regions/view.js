@@ -11,8 +11,9 @@ import { filterControls, filterIn } from "../parts/filters.js";
 import { marking } from "../search/marking.js";
 import { orderControls, orderIn } from "../search/order.js";
 import { flush } from "../search/outbox.js";
-import { checkedExamplesIn, storedThing } from "../search/query.js";
+import { checkedExamplesIn, imagesAmong, storedThing } from "../search/query.js";
 import { Session } from "../search/session.js";
+import { placeBadge } from "../sources/tiles.js";
 import { cropLink } from "./address.js";
 import { boxInText, withOutline } from "./boxes.js";
 import { askForCrop } from "./cropper.js";
@@ -98,15 +99,15 @@ export async function thingView(root, parameters, signal) {
   const { examples } = await get(`/queries/${encodeURIComponent(thing)}`).catch((error) => Promise.reject(error.status === 404 ? new Error(GONE) : error));
   if (!examples[0]?.box) return signal.aborted || change({ thing: null, query: thing }, { replace: true });
   const session = new ThingSession(thing, index, parameters, signal);
-  const [filters] = await Promise.all([filterControls(parameters, signal), session.start()]);
+  const [filters, images] = await Promise.all([filterControls(parameters, signal), imagesAmong(examples.map(({ image_id }) => image_id)), session.start()]);
 
   const changeBox = reported(async () => {
     const [{ image_id, box }] = examples;
     const answer = await askForCrop(image_id ?? thing, box);
     if (answer) location.assign(cropLink(image_id ?? thing, answer, session.filter));
   });
-  const tile = ({ box }, n) =>
-    h("li", {}, withOutline(h("img", { src: exampleUrl(thing, n), alt: "Picture of the query, with the thing outlined" }), box), examples.length === 1 && h("div", { class: "tools" }, iconButton("crop", "Change the box of the query", changeBox)));
+  const tile = ({ image_id, box }, n) =>
+    h("li", {}, withOutline(h("img", { src: exampleUrl(thing, n), alt: "Picture of the query, with the thing outlined" }), box), placeBadge(images.get(image_id)), examples.length === 1 && h("div", { class: "tools" }, iconButton("crop", "Change the box of the query", changeBox)));
   await marking(root, session, {
     query: h("ul", { class: "examples" }, examples.map(tile)),
     toolbar: [titles("Found inside pictures"), filters, orderControls(session), collectSearch(session)],

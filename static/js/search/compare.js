@@ -12,8 +12,10 @@ import { rollbackNote } from "../lens/versions.js";
 import { oneTileEach } from "../library/partners.js";
 import { filterIn } from "../parts/filters.js";
 import { onceDescribed } from "../parts/progress.js";
+import { placeBadge } from "../sources/tiles.js";
+import { nameOf } from "../sources/words.js";
 import { flush } from "./outbox.js";
-import { checkedExamplesIn, examplesIn, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
+import { checkedExamplesIn, examplesIn, imagesAmong, inRequest, modifiersIn, phraseOf, pictureOf, queryInWords, searchLink, usesWords, wordsOf } from "./query.js";
 
 const MOST_ANNOUNCED = 3;
 
@@ -36,7 +38,7 @@ const onlyIn = (hits, others) => hits.filter((hit) => !others.some((other) => ot
 
 /** The query's results without learning, and with the version, or else the one in use. */
 function beforeAndAfter({ examples, modifiers, filter }, version) {
-  const search = async (metric_version) => oneTileEach((await post("/search", { ...inRequest(examples), ...modifiers, lens: currentLens().name, filter, metric_version })).items, examples);
+  const search = async (metric_version) => oneTileEach((await post("/search", { ...inRequest(examples), ...modifiers, lens: currentLens().name, filter, metric_version, one_per_source: !filter.source })).items, examples);
   return Promise.all([search(0), search(version)]);
 }
 
@@ -45,17 +47,17 @@ const queryIn = (parameters) => ({ examples: examplesIn(parameters), modifiers: 
 function column(title, hits, others, word) {
   const own = onlyIn(hits, others);
   const tile = (hit) => {
-    const picture = h("img", { src: hit.thumbnail, alt: hit.name });
+    const picture = h("img", { src: hit.thumbnail, alt: nameOf(hit) });
     const badge = own.includes(hit) && h("span", { class: `badge ${word}` }, word);
-    return h("li", { class: "tile" }, h("a", { class: "picture", href: searchLink([hit.id]), title: hit.name }, picture, badge));
+    return h("li", { class: "tile" }, h("a", { class: "picture", href: searchLink([hit.id]), title: nameOf(hit) }, picture, badge, placeBadge(hit)));
   };
   return h("section", { class: "card" }, h("h2", {}, title), h("ol", { class: "ranking" }, hits.map(tile)));
 }
 
 const sides = (before, after, left, right) => h("div", { class: "sides" }, column(left, before, after, "gone"), column(right, after, before, "new"));
 
-function toolbar({ examples, modifiers }, summary, ...controls) {
-  const picture = (example) => h("img", { class: "small-query", src: pictureOf(example), alt: "Picture of the query" });
+function toolbar({ examples, modifiers, images }, summary, ...controls) {
+  const picture = (example) => h("div", { class: "small-queries" }, h("img", { class: "small-query", src: pictureOf(example), alt: "Picture of the query" }), placeBadge(images.get(example)));
   return h(
     "div",
     { class: "toolbar" },
@@ -83,7 +85,7 @@ export async function compareView(root, parameters, signal) {
   if (!checkedExamplesIn(parameters).length) {
     return show(root, h("h1", {}, "Before and after"), emptyState("No search to compare", "Search with a picture first, and choose “Before and after” there.", libraryLink()));
   }
-  const query = queryIn(parameters);
+  const query = { ...queryIn(parameters), images: await imagesAmong(examplesIn(parameters)) };
   await flush();
   if (usesWords(query.examples, query.modifiers)) {
     return currentLens().searches_words ? compareWords(root, query, signal) : offerWords(root, queryInWords(wordsOf(query.examples), query.modifiers), signal);
@@ -122,6 +124,6 @@ export async function announceLearning() {
   const notice = notify("The lens has learned from your marks.", more, 15);
   if (!hasQuery) return;
   const [before, after] = await beforeAndAfter(query).catch(() => [[], []]);
-  const side = (title, hits) => h("figure", {}, h("figcaption", {}, title), hits.slice(0, MOST_ANNOUNCED).map((hit) => h("img", { src: hit.thumbnail, alt: hit.name })));
+  const side = (title, hits) => h("figure", {}, h("figcaption", {}, title), hits.slice(0, MOST_ANNOUNCED).map((hit) => h("img", { src: hit.thumbnail, alt: nameOf(hit) })));
   if (onlyIn(after, before).length) notice.append(h("div", { class: "gain" }, side("Before", onlyIn(before, after)), side("After", onlyIn(after, before))));
 }

@@ -6,9 +6,10 @@ import { keepDrawn, onChange } from "../core/changes.js";
 import { emptyState, h, show, update } from "../core/dom.js";
 import { isTyping, keyHint, shortcuts } from "../core/keys.js";
 import { change } from "../core/router.js";
-import { counted } from "../core/words.js";
 import { listOf } from "../library/selection.js";
 import { imageSelection, setActions } from "../parts/set_actions.js";
+import { openedFileLine } from "../sources/tiles.js";
+import { filesInWords, imagesInWords } from "../sources/words.js";
 import { compareLink } from "./compare.js";
 import { orderInWords } from "./order.js";
 import { savingState } from "./outbox.js";
@@ -25,6 +26,7 @@ const KEYS = [
   ["U", "undo"],
   ["M", "more results"],
   ["V", "enlarge"],
+  ["F", "the file’s other hits"],
   ["A", "add as an example"],
   ["O", "move the box"],
   ["X", "select"],
@@ -87,7 +89,7 @@ function foundPictures(session, { root, shown, currentId, onCleared }) {
     const merit = ({ id, closeness }) => (session.verdictOn(id) && !results.has(id) ? 2 : 0) + (closeness ?? 0);
     const place = ({ id }) => places.get(id) ?? -1;
     const rated = images.map((image) => ({ ...image, closeness: closeness.get(image.id), box: session.boxOf(image.id) ?? image.box }));
-    return { images: rated.sort((a, b) => merit(b) - merit(a) || place(a) - place(b)), query: queryOf(session) };
+    return { images: rated.sort((a, b) => merit(b) - merit(a) || place(a) - place(b)), query: queryOf(session), isFolded: session.isFolded };
   }
   const chosen = imageSelection({ root, list: () => listOf(shown()), current: () => placeOf(currentId()), describe, everything: async () => found(), onCleared, onToggled: () => session.keep() }, session.signal);
   const words = h("span", { class: "quiet" });
@@ -98,7 +100,7 @@ function foundPictures(session, { root, shown, currentId, onCleared }) {
     for (const hit of session.hits) closeness.set(hit.id, hit.closeness);
     const count = found().length;
     element.hidden = !count;
-    words.textContent = `${counted(count, "picture")}${count < shown().length ? ", without the wrong ones" : ""}:`;
+    words.textContent = `${(session.isFolded ? filesInWords : imagesInWords)(found())}${count < shown().length ? ", without the wrong ones" : ""}:`;
   }
   return { ...chosen, element, draw, placeOf };
 }
@@ -121,7 +123,7 @@ export async function marking(root, session, { query, next, toolbar, above, isCo
   const found = isRanking ? foundPictures(session, { root, shown, currentId: () => inUse().currentId(), onCleared }) : null;
   const grid = markingGrid(session, () => session.hits, { class: "marking results", "aria-label": isRanking ? "Results" : "Pictures to mark" }, true, found);
   const earlier = markedEarlier(session, found);
-  await earlier.load();
+  const [opened] = await Promise.all([session.filter.source ? openedFileLine(session.filter.source, "All results") : null, earlier.load()]);
   const r = reported(async () => {
     if (!session.marked.length || !isRanking || !(await session.refine())) return;
     scrollTo(0, 0);
@@ -155,11 +157,11 @@ export async function marking(root, session, { query, next, toolbar, above, isCo
   const compare = isComparable ? compareLink({ class: "button" }, "Before and after", keyHint("B")) : null;
   shortcuts({ ...Object.fromEntries(inGrid), r, m, b: () => compare?.click() }, signal);
 
-  const keys = KEYS.filter(([key]) => (key !== "A" || !(session.text || session.colour || session.isInside)) && (key !== "O" || session.isInside) && (key !== "B" || compare) && (isRanking || !["R", "M", "X"].includes(key)));
+  const keys = KEYS.filter(([key]) => (key !== "A" || !(session.text || session.colour || session.isInside)) && (key !== "O" || session.isInside) && (key !== "F" || grid.parts[0].querySelector(".opens")) && (key !== "B" || compare) && (isRanking || !["R", "M", "X"].includes(key)));
   const legend = h("dl", {}, keys.map(([key, meaning]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]));
   const controls = h("div", { class: "controls" }, tally, h("div", { class: "row" }, refine, undo), next);
   const panel = h("section", { class: "query", "aria-label": "Your query" }, query, controls, h("details", { class: "keys", open: true }, h("summary", {}, "Keys"), legend));
   const results = h("div", { class: "stack" }, isRanking && captionOf(session), grid.parts, nothing, h("div", { class: "row centre" }, restWrong, more), found?.element, earlier.element);
-  show(root, h("div", { class: "searching" }, panel, h("div", { class: "answer" }, h("div", { class: "toolbar" }, toolbar, compare), above, results)), found?.bar);
+  show(root, h("div", { class: "searching" }, panel, h("div", { class: "answer" }, h("div", { class: "toolbar" }, toolbar, compare), above, opened, results)), found?.bar);
   if (!isTyping(document.activeElement)) root.querySelector(".results .picture")?.focus({ preventScroll: true });
 }

@@ -30,6 +30,11 @@ export class MarkedList {
     return [...this.given(true), ...this.given(false)];
   }
 
+  /** Whether a video or a document takes one tile, which opens to its other hits. */
+  get isFolded() {
+    return false;
+  }
+
   get unmarked() {
     return idsOf(this.hits).filter((id) => this.verdictOn(id) === null);
   }

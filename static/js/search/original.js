@@ -7,6 +7,7 @@ import { follow, libraryFacts } from "../core/sync.js";
 import { inList, percent } from "../core/words.js";
 import { progressOf, taskOf } from "../parts/progress.js";
 import { openViewer } from "../parts/viewer.js";
+import { nameOf, onePerFile } from "../sources/words.js";
 import { fileOf, pictureOf } from "./query.js";
 
 const MOST_SHOWN = 3;
@@ -33,8 +34,8 @@ const matchCard = (example) => (match) =>
     "li",
     { class: "card" },
     outlined(pictureOf(example), "Your picture, with the common part outlined", match.query_outline),
-    h("button", { onclick: reported(() => openViewer([match], 0)) }, outlined(match.thumbnail, `Enlarge ${match.name}`, match.image_outline)),
-    h("div", {}, h("b", {}, match.name), h("p", {}, relation(match)), h("p", { class: "quiet" }, `${percent(match.confidence)} of the detail agrees.`)),
+    h("button", { onclick: reported(() => openViewer([match], 0)) }, outlined(match.thumbnail, `Enlarge ${nameOf(match)}`, match.image_outline)),
+    h("div", {}, h("b", {}, nameOf(match)), h("p", {}, relation(match)), h("p", { class: "quiet" }, `${percent(match.confidence)} of the detail agrees.`)),
   );
 
 /** Fills in later, so that the similar pictures never wait for it. It is empty unless the query is one outside picture. */
@@ -50,7 +51,7 @@ export function originalSection(examples, signal) {
   function contentOf({ enabled, status }) {
     if (!enabled) return !isReadOnly() && line("Is it a copy of a picture that you have?", actionButton("Find the original", turnOnOriginals));
     if (answer === null) return line("No picture of this query is kept, so its original cannot be looked for.");
-    if (answer.items.length) return [h("h2", {}, "The original"), h("ul", { class: "pairs" }, answer.items.slice(0, MOST_SHOWN).map(matchCard(example)))];
+    if (answer.items.length) return [h("h2", {}, "The original"), h("ul", { class: "pairs" }, onePerFile(answer.items).slice(0, MOST_SHOWN).map(matchCard(example)))];
     if (status !== "ready") return h("div", { class: "note-line" }, indexingProgress());
     return line(file ? "No picture of the library is its original." : "No original was found from the small copy that is kept. Search with the file again to be sure.");
   }

@@ -4,12 +4,14 @@
  */
 
 import { during, withdraw } from "../core/actions.js";
-import { encoded, exampleUrl, imageUrl, post, postForm } from "../core/api.js";
+import { byId, encoded, exampleUrl, imagesWith, imageUrl, post, postForm } from "../core/api.js";
 import { chooseFiles } from "../core/dom.js";
 import { go, here, link } from "../core/router.js";
 import { currentLens } from "../lens/current.js";
-import { filterIn } from "../parts/filters.js";
+import { offerToAdd } from "../library/uploads.js";
+import { chosenIn, filterIn } from "../parts/filters.js";
 import { boxAsText } from "../regions/boxes.js";
+import { kindOfFile } from "../sources/formats.js";
 
 export const MOST_EXAMPLES = 50;
 export const LONGEST_TEXT = 500;
@@ -61,7 +63,7 @@ export const addressOf = (examples, filter = {}) => ({
 export const searchLink = (examples, filter) => link("search", addressOf(examples, filter));
 
 /** What a search from this one keeps of its address: the filter and the aspects. */
-export const carriedOver = () => ({ ...filterIn(here().parameters), aspect: here().all.aspect });
+export const carriedOver = () => ({ ...chosenIn(filterIn(here().parameters)), aspect: here().all.aspect });
 
 /** The address of a search from this one with other examples. */
 export const addressWith = (examples, extra) => ({ ...addressOf([...new Set(examples)], carriedOver()), ...extra });
@@ -90,6 +92,9 @@ export function inRequest(examples) {
 
 export const pictureOf = (example, kind) => (isImage(example) ? imageUrl(example, kind) : exampleUrl(example));
 
+/** Resolves with the library's images among the examples, by id. They only add to a view, so a failure gives none. */
+export const imagesAmong = async (examples) => byId(await imagesWith(examples.filter(isImage)).catch(() => []));
+
 export const fileOf = (example) => files.get(example);
 
 /** Resolves with the id under which the server keeps a query. It keeps every query but that by one library image. */
@@ -99,11 +104,12 @@ async function uploaded(file, fields) {
   return (await postForm("/search/upload", { file, k: 1, lens: currentLens().name, ...fields })).query_id;
 }
 
-/** The file as an example. Without one it asks for a file, and resolves with nothing if none is chosen. */
+/** The file as an example. Without one it asks for a file, and resolves with nothing if no picture is chosen. */
 export async function exampleOf(given) {
   const [file] = given ? [given] : await chooseFiles({});
   if (!file) return;
   withdraw(exampleOf);
+  if (kindOfFile(file) !== "picture") return offerToAdd(file);
   const example = await during("Reading the picture…", uploaded(file)).catch((error) => {
     throw error.isOutage ? error : { message: `“${file.name}” cannot be searched with. ${error.message}`, subject: exampleOf };
   });

@@ -4,14 +4,16 @@ import { reported } from "../core/actions.js";
 import { keepDrawn } from "../core/changes.js";
 import { arrange, h, icon, iconButton, labelled } from "../core/dom.js";
 import { keyHint, setTabbable, shortcuts, stepInGrid } from "../core/keys.js";
-import { link } from "../core/router.js";
+import { here, link } from "../core/router.js";
 import { day, percent } from "../core/words.js";
-import { rawBadge } from "../library/partners.js";
+import { partnerBadge } from "../library/partners.js";
 import { closenessByAspect, closestAspect } from "../parts/aspects.js";
 import { openViewer } from "../parts/viewer.js";
 import { insideLink } from "../regions/address.js";
 import { withOutline } from "../regions/boxes.js";
 import { askWhere } from "../regions/cropper.js";
+import { sourceRow } from "../sources/tiles.js";
+import { nameOf } from "../sources/words.js";
 import { carriedOver, MOST_EXAMPLES, searchLink } from "./query.js";
 
 const MIDDLE_BUTTON = 1;
@@ -41,6 +43,9 @@ export function verdictButtons(pictureName, given, onMark, withKeys = false) {
   return showVerdict(buttons, given());
 }
 
+/** How a file is opened from a search: as the same search among its images. */
+const openingOf = (session) => ({ view: "search", parameters: () => ({ ...here().all, list: null }), onOpen: () => session.keep() });
+
 /** `picturesOf()` gives what it shows. Only `areResults` have a closeness, and report clicks. With a `chosen`, they can be selected. */
 export function markingGrid(session, picturesOf, attributes, areResults, chosen) {
   const element = h("ol", attributes);
@@ -51,7 +56,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   const scale = `100% is ${session.usesWords ? "a perfect fit to the words" : session.colour ? "nothing but this colour" : session.isInside ? "the same thing" : "the same picture"}, 0% no closer than a random picture`;
   const isRanked = areResults && session.isRanking;
   const use = (id, isTaken) => (areResults ? session.click(id, isTaken) : session.keep());
-  const buttonsOf = (hit, withKeys) => session.takesMarks && verdictButtons(hit.name, () => session.verdictOn(hit.id), (verdict) => session.mark([hit.id], verdict), withKeys);
+  const buttonsOf = (hit, withKeys) => session.takesMarks && verdictButtons(nameOf(hit), () => session.verdictOn(hit.id), (verdict) => session.mark([hit.id], verdict), withKeys);
 
   const mayMoveBoxes = session.isInside && session.takesMarks;
 
@@ -81,27 +86,29 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
   const placeOf = (id) => hits.findIndex((hit) => hit.id === id);
 
   function tileOf(hit) {
+    const name = nameOf(hit);
     const onclick = (event) => chosen?.takesClick(event, chosen.placeOf(hit.id)) || use(hit.id);
     const onauxclick = (event) => event.button === MIDDLE_BUTTON && use(hit.id);
     const closeness = isRanked && h("span", { class: "closeness", title: scale }, percent(hit.closeness), h("span", { class: "unseen" }, " close"));
     const beside = session.sort ? h("time", { class: "badge closest", datetime: hit.date }, day(hit.date)) : isRanked && !session.colour && closestAspect(hit);
-    const states = [hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing"), hit.verified && h("span", { class: "badge verified", title: VERIFIED }, "verified"), rawBadge(hit)];
-    const picture = h("img", { src: hit.thumbnail, alt: hit.name, loading: areResults ? null : "lazy" });
+    const states = [hit.isNew && h("span", { class: "badge new" }, "new"), hit.missing && h("span", { class: "badge missing" }, "missing"), hit.verified && h("span", { class: "badge verified", title: VERIFIED }, "verified"), partnerBadge(hit)];
+    const picture = h("img", { src: hit.thumbnail, alt: name, loading: areResults ? null : "lazy" });
     const [box, kept] = [session.boxOf(hit.id), session.isRanking && carriedOver()];
     return h(
       "li",
       { class: "tile", "data-id": hit.id, onfocusin: () => makeCurrent(placeOf(hit.id)) },
-      h("a", { class: "picture", href: box ? insideLink(hit.id, box, kept) : searchLink([hit.id], kept), title: hit.name, onclick, onauxclick }, withOutline(picture, box), h("span", { class: "states" }, states), h("span", { class: "scores" }, closeness, beside)),
-      h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${hit.name} as an example`, () => addExample(hit), { class: "round wide-only" }), mayMoveBoxes && iconButton("crop", `Move the box in ${hit.name}`, () => moveOnTile(hit), { class: "round wide-only" }), iconButton("enlarge", `Enlarge ${hit.name}`, () => enlarge(placeOf(hit.id)))),
+      h("a", { class: "picture", href: box ? insideLink(hit.id, box, kept) : searchLink([hit.id], kept), title: name, onclick, onauxclick }, withOutline(picture, box), h("span", { class: "states" }, states), h("span", { class: "scores" }, closeness, beside)),
+      h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${name} as an example`, () => addExample(hit), { class: "round wide-only" }), mayMoveBoxes && iconButton("crop", `Move the box in ${name}`, () => moveOnTile(hit), { class: "round wide-only" }), iconButton("enlarge", `Enlarge ${name}`, () => enlarge(placeOf(hit.id)))),
       buttonsOf(hit),
-      chosen?.box(hit, () => chosen.placeOf(hit.id)),
+      sourceRow(hit, session.isFolded && openingOf(session)),
+      chosen?.box(hit, () => chosen.placeOf(hit.id), name),
     );
   }
 
   function draw() {
     const [hadFocus, currentId] = [hasFocus(), hits[current]?.id];
     hits = picturesOf();
-    const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness), hit.aspects, hit.partner, session.sort && hit.date, session.boxOf(hit.id), hit.verified]);
+    const looks = (hit) => JSON.stringify([hit.id, hit.name, hit.thumbnail, Boolean(hit.missing), hit.isNew, percent(hit.closeness), hit.aspects, hit.partner, hit.source, session.sort && hit.date, session.boxOf(hit.id), hit.verified]);
     tiles = new Map(hits.map((hit) => [looks(hit), tiles.get(looks(hit)) ?? tileOf(hit)]));
     arrange(element, new Set(tiles.values()));
     for (const [n, tile] of [...element.children].entries()) {
@@ -127,7 +134,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
     const hit = hits[current];
     if (!hit || !session.takesMarks) return;
     session.mark([hit.id], verdict);
-    announcer.textContent = `${hit.name}: ${verdict ? "right" : "wrong"}`;
+    announcer.textContent = `${nameOf(hit)}: ${verdict ? "right" : "wrong"}`;
     focus(Math.min(current + 1, hits.length - 1));
   }
 
@@ -148,6 +155,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
       // Up and down still scroll the page while the focus is elsewhere.
       arrowleft: () => hasFocus() || focus(current),
       arrowright: () => hasFocus() || focus(current),
+      f: () => element.children[current]?.querySelector(".opens")?.click(),
       v: () => hits.length && enlarge(current),
       a: () => hits.length && addExample(hits[current]),
       o: () => hits.length && mayMoveBoxes && moveOnTile(hits[current]),

@@ -23,6 +23,8 @@ const PAGE = 20;
 const CUT_OFF_PAGE = 100;
 const TEACH_PAGE = 12;
 const MOST_REMOVED = 200;
+// Half of the values that a `where` may hold.
+const MOST_FILTERED_OUT = 500;
 
 /** The keys of the click records that the user removed. Pages in the browser's history still hold their clicks. */
 const removedClicks = () => lasting.read("removed-clicks") ?? [];
@@ -83,6 +85,10 @@ export class Session extends MarkedList {
 
   get hits() {
     return this.list.hits;
+  }
+
+  get isFolded() {
+    return this.isRanking && !this.filter.source;
   }
 
   /** Whether the results depend on what the lens has learned. */
@@ -182,9 +188,9 @@ export class Session extends MarkedList {
     const request = async (ids) => {
       // Marks would let other pictures in, which belong higher up in a list by date.
       const refining = this.sort && earlier.length && !this.list.refined ? [] : ids;
-      const exclude = [...fileIds(earlier), ...ids];
+      const scope = await this.#scopeWithout(earlier, ids);
       const order = this.sort && { sort: "date", order: SORTS[this.sort][1] };
-      const answer = await post("/search", { ...inRequest(this.examples), ...this.modifiers, ...order, aspects: this.aspects ?? undefined, lens: this.lens, filter: this.filter, k: this.#page, min_closeness, ...this.marksInRequest(refining), exclude });
+      const answer = await post("/search", { ...inRequest(this.examples), ...this.modifiers, ...order, aspects: this.aspects ?? undefined, lens: this.lens, k: this.#page, min_closeness, ...this.marksInRequest(refining), ...scope });
       const { items, query_id, metric_version, aspects, total } = answer;
       return { hits: oneTileEach(items, [...ids, ...this.examples]), hasMore: items.length === this.#page, version: metric_version, mix: aspects, queryId: query_id, total, basis: await basisOf(answer) };
     };
@@ -193,6 +199,21 @@ export class Session extends MarkedList {
       // A marked picture was deleted meanwhile.
       return request(await stillThere(marked));
     });
+  }
+
+  /**
+   * The fields of a request that leave out the `earlier` results and the `marked` ids. Where a file takes one tile, the
+   * server leaves out the whole file of an excluded image. So a wrong shot or page goes by the filter, and the rest stay.
+   */
+  async #scopeWithout(earlier, marked) {
+    const wrong = this.isFolded ? marked.filter((id) => this.verdictOn(id) === false) : [];
+    const parts = idsOf(await imagesWith(wrong, { kind: ["video", "document"] })).slice(-MOST_FILTERED_OUT);
+    const clauses = [this.filter.where && JSON.parse(this.filter.where), { id: { $nin: parts } }].filter(Boolean);
+    return {
+      one_per_source: this.isFolded,
+      filter: parts.length ? { ...this.filter, where: { $and: clauses } } : this.filter,
+      exclude: [...fileIds(earlier), ...marked.filter((id) => !parts.includes(id))],
+    };
   }
 
   async #work(name, earlier, listOf) {

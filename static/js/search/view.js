@@ -13,6 +13,7 @@ import { onceDescribed } from "../parts/progress.js";
 import { insideLink } from "../regions/address.js";
 import { askForCrop } from "../regions/cropper.js";
 import { thingView } from "../regions/view.js";
+import { placeBadge } from "../sources/tiles.js";
 import { colourPicker, digitsIn, HEX_ADVICE, inFull, readsAsWords } from "./colour.js";
 import { modifierForm } from "./forms.js";
 import { marking } from "./marking.js";
@@ -20,12 +21,13 @@ import { mixControls, mixIn, startBy } from "./mix.js";
 import { orderControls, orderIn } from "./order.js";
 import { originalSection } from "./original.js";
 import { flush } from "./outbox.js";
-import { checkedExamplesIn, exampleOf, modifiersIn, phraseOf, pictureOf, queryInWords, searchByColour, searchByWords, storedQuery, usesWords, wordsOf } from "./query.js";
+import { checkedExamplesIn, exampleOf, imagesAmong, modifiersIn, phraseOf, pictureOf, queryInWords, searchByColour, searchByWords, storedQuery, usesWords, wordsOf } from "./query.js";
 import { Session, TeachSession } from "./session.js";
 
 const MOST_REMEMBERED = 300;
 
-function exampleTiles(session) {
+/** `images` has the library's images among the examples. */
+function exampleTiles(session, images) {
   const { examples } = session;
   const tile = (example, n) => {
     const which = examples.length > 1 ? `example ${n + 1}` : "the query";
@@ -36,7 +38,7 @@ function exampleTiles(session) {
     });
     const remove = examples.length > 1 && iconButton("close", `Remove ${which}`, () => session.carryOnWith(examples.toSpliced(n, 1)));
     const picture = h("img", { src: pictureOf(example), alt: `Picture of ${which}` });
-    return h("li", {}, picture, h("div", { class: "tools" }, iconButton("crop", `Crop ${which}`, crop), remove));
+    return h("li", {}, picture, placeBadge(images.get(example)), h("div", { class: "tools" }, iconButton("crop", `Crop ${which}`, crop), remove));
   };
   return h("ul", { class: "examples" }, examples.map(tile));
 }
@@ -79,7 +81,7 @@ export async function searchView(root, parameters, signal) {
   // Words have no colour or shape to compare with.
   const mix = words ? { weights: {} } : mixIn(parameters);
   const session = new Session(currentLens().name, examples, modifiers, filterIn(parameters), signal, orderIn(parameters));
-  const [filters] = await Promise.all([filterControls(parameters, signal), onceDescribed(root, () => startBy(mix.weights, session), signal)]);
+  const [filters, images] = await Promise.all([filterControls(parameters, signal), imagesAmong(examples), onceDescribed(root, () => startBy(mix.weights, session), signal)]);
   const add = reported(async () => {
     const example = await exampleOf();
     if (example) await session.carryOnWith([...examples, example]);
@@ -88,7 +90,7 @@ export async function searchView(root, parameters, signal) {
   const another = !text && h("button", { onclick: add }, labelled("plus", "Add an example", "example"));
   const inside = !words && examples.length === 1 && h("a", { class: "button", href: insideLink(examples[0], "subject", session.filter), title: "Find this picture’s subject inside other pictures" }, labelled("thing", "Find inside pictures", "inside"));
   await marking(root, session, {
-    query: [text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session), currentLens().searches_words && modifierForm(session)],
+    query: [text ? h("p", { class: "words" }, h("q", {}, text)) : exampleTiles(session, images), currentLens().searches_words && modifierForm(session)],
     toolbar: [titles(text ? "Pictures that fit the words" : ["Similar pictures", phraseOf(modifiers)].filter(Boolean).join(", ")), filters, orderControls(session), another, inside, collectSearch(session)],
     above: [originalSection(examples, signal), !words && mixControls(session, mix), digits && otherReading(`Search for the colour ${inFull(digits)} instead`, () => searchByColour(digits))],
     isComparable: true,
@@ -114,11 +116,11 @@ export async function teachView(root, parameters, signal) {
   if (!parameters.has("image")) return goToSuggestion(root, lens, seen);
   const [image] = checkedExamplesIn(parameters);
   const session = new TeachSession(lens, [image], {}, {}, signal);
-  await onceDescribed(root, () => session.start(), signal);
+  const [images] = await Promise.all([imagesAmong([image]), onceDescribed(root, () => session.start(), signal)]);
   const next = () => go("teach", { lens, seen: [...seen, image].slice(-MOST_REMEMBERED).join(".") });
   const task = h("p", { class: "quiet" }, "Which of these belong with the picture? Mark the wrong ones too.");
   await marking(root, session, {
-    query: h("ul", { class: "examples" }, h("li", {}, h("img", { src: imageUrl(image), alt: "Picture of the query" }))),
+    query: h("ul", { class: "examples" }, h("li", {}, h("img", { src: imageUrl(image), alt: "Picture of the query" }), placeBadge(images.get(image)))),
     next: h("button", { class: "primary", onclick: next }, "Next picture", keyHint("P")),
     toolbar: titles("Teach", task),
     isComparable: true,
