@@ -27,7 +27,8 @@ from likewise.features.sources.video_facts import HEAD_BYTES, facts_of, is_live_
 
 _MOST_PIXELS = 8_192 * 4_608
 _FRAMES_HELD = 12  # by the codec for reference, and by us
-_SMOOTH_RATE = 20  # frames a second. From here on, those that no other frame refers to are not decoded.
+# A frame that no other refers to is not decoded if there are so many a second, and it lasts no longer.
+_SMOOTH_RATE, _FLEETING_SECONDS = 20, 0.3
 _WITH_EXACT_LENGTH = ("mov", "matroska", "avi")
 _LEAST_SHARE = 0.9  # of its stated length, and of its packets, that must be there and sound
 _SLACK_SECONDS, _SLACK_PACKETS = 2, 5
@@ -97,8 +98,6 @@ class Video:
         bits = codec.format.padded_bits_per_pixel if codec.format else 24
         self._request.afford(_FRAMES_HELD * codec.width * codec.height * bits / 8)
         codec.thread_count = 1  # The other cores have decoders of their own.
-        if (self._stream.average_rate or 0) >= _SMOOTH_RATE:
-            codec.skip_frame = "NONREF"
 
     def frames(self, start: float = 0) -> Iterator[tuple[float, Any]]:
         """Yields each time and its frame, from `start` on. Raises for a file that is damaged."""
@@ -131,6 +130,7 @@ class Video:
     def _decoded(self) -> Iterator[tuple[float, Any]]:
         stream, packets, faults, reached, seconds = self._stream, 0, 0, 0.0, -0.001
         frame_seconds = float(1 / (stream.guessed_rate or 25))
+        is_smooth, latest = (stream.average_rate or 0) >= _SMOOTH_RATE, 0
         # Sound is not decoded, but may be all that there is of a file's last minutes.
         units = {one.index: float(one.time_base) for one in (stream, *self._container.streams.audio)}
         for packet in self._container.demux(list(units)):
@@ -142,7 +142,10 @@ class Video:
                 continue
             if not packets and packet.has_sidedata("encryption_info"):
                 raise UndecodableImage(f"the {self._format.name} file is encrypted")
-            packets += 1
+            packets, latest = packets + 1, max(latest, tick or 0)
+            # A frame comes after the later one that it refers to. On a recorded screen it may stay for long.
+            is_fleeting = is_smooth and (latest - (tick or 0)) * units[stream.index] <= _FLEETING_SECONDS
+            stream.codec_context.skip_frame = "NONREF" if is_fleeting else "DEFAULT"
             try:
                 frames = packet.decode()
             except self._av.InvalidDataError:  # A player passes over a glitch.
