@@ -28,9 +28,21 @@ export function encoded(parameters) {
   return text && `?${text}`;
 }
 
+/** Like `fetch`, which cannot tell `onSent` the share of the body that has gone. */
+function fetchWithProgress(url, { method, headers, body, onSent }) {
+  return new Promise((resolve, reject) => {
+    const request = Object.assign(new XMLHttpRequest(), { onerror: reject, onabort: reject });
+    request.onload = () => resolve(new Response(request.response || null, { status: request.status }));
+    request.upload.onprogress = ({ loaded, total }) => onSent(loaded / total);
+    request.open(method, url);
+    for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
+    request.send(body);
+  });
+}
+
 export async function call(method, path, body, options) {
   const isJson = body !== undefined && !(body instanceof FormData);
-  const reply = await fetch(`api/v1${path}`, {
+  const reply = await (options?.onSent ? fetchWithProgress : fetch)(`api/v1${path}`, {
     method,
     headers: { ...(isJson && { "Content-Type": "application/json" }), ...(libraryId() && { "Likewise-Library": libraryId() }) },
     body: isJson ? JSON.stringify(body) : body,

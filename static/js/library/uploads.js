@@ -1,10 +1,10 @@
 /** Takes files that are chosen, dropped or pasted, sends them in batches, and shows what became of each. */
 
 import { during, notify, report, reported } from "../core/actions.js";
-import { byId, idsOf, imagesWith, isReadOnly, post } from "../core/api.js";
-import { chooseFiles, h, icon, iconButton, show, smallScreen, withCode } from "../core/dom.js";
+import { byId, call, idsOf, imagesWith, isReadOnly, post } from "../core/api.js";
+import { chooseFiles, h, icon, iconButton, show, smallScreen, update, withCode } from "../core/dom.js";
 import { link } from "../core/router.js";
-import { counted, fileSize } from "../core/words.js";
+import { counted, fileSize, percent } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
 import { progressBar } from "../parts/progress.js";
 import { enlargeButton } from "../parts/viewer.js";
@@ -83,7 +83,7 @@ async function* withoutSlow(groups, state) {
 /** Gives each video or document a request of its own, since the answer comes only when it is read. */
 async function sendSlow(state) {
   while (state.slow.length) {
-    state.reading = state.slow[0].find(isSlow);
+    state.reading = { ...state.slow[0].find(isSlow), sent: 0 };
     draw(state);
     await send(state.slow[0], state);
     if (state.slow.length === 1) await findMatches(state);
@@ -141,12 +141,12 @@ async function* batchesOf(groups) {
 }
 
 /** Posts the form again if the wait for a long reading was cut off. The server goes on from where it was. */
-async function postPatiently(form, tries) {
+async function postPatiently(form, tries, onSent) {
   const began = Date.now();
-  return post("/images", form).catch(async (error) => {
+  return call("POST", "/images", form, { onSent }).catch(async (error) => {
     const isTimeout = !error.answer && error.isOutage && (error.status === 504 || Date.now() - began > PATIENCE_MS);
     if (!isTimeout || tries === 1) throw error;
-    const { items } = await postPatiently(form, tries - 1);
+    const { items } = await postPatiently(form, tries - 1, onSent);
     // The earlier request may have been finished meanwhile.
     return { items: items.map((item) => (item.status === "duplicate" ? { ...item, status: "created" } : item)) };
   });
@@ -158,7 +158,11 @@ async function send(batch, state) {
     form.append("files", file, path);
     form.append("modified", file.lastModified / 1000);
   }
-  const answer = await postPatiently(form, batch.some(isSlow) ? MOST_TRIES : 1).catch((error) => (error.answer?.items?.length ? error.answer : putAside(batch, error, state)));
+  function onSent(share) {
+    state.reading.sent = share;
+    draw(state);
+  }
+  const answer = await (batch.some(isSlow) ? postPatiently(form, MOST_TRIES, onSent) : post("/images", form)).catch((error) => (error.answer?.items?.length ? error.answer : putAside(batch, error, state)));
   for (const [n, { status, id, error }] of (answer?.items ?? []).entries()) {
     if (status === "rejected") refuse(state, batch[n], error);
     else state[status].push({ path: batch[n].path, id, kind: kindOfFile(batch[n].file) });
@@ -199,11 +203,12 @@ function repeatRow({ path, id, image }) {
 
 const sourceLink = ({ path, id }) => h("li", {}, h("a", { href: link("library", { source: id }) }, path));
 
-/** The lines for the video or document that the server is working on. */
-const readingNote = ({ file, path }) => [
-  h("p", { class: "quiet" }, "Sending and reading ", h("b", {}, path), `, ${fileSize(file.size)}. A long one takes some minutes, so keep this page open.`),
-  progressBar(null, "Reading the file"),
-];
+/** The lines for the video or document that is being sent, or then read. */
+function readingNote({ file, path, sent }) {
+  const line = (before, after) => h("p", { class: "quiet" }, before, h("b", {}, path), after);
+  if (sent < 1) return [line("Sending ", `: ${percent(sent)} of ${fileSize(file.size)}.`), progressBar({ done: sent, total: 1 }, "Sending the file")];
+  return [line("Reading ", ". A long one takes some minutes, so keep this page open."), progressBar(null, "Reading the file")];
+}
 
 /** `titles` are those for one file and for several. */
 function fileList(entries, titles, open, rows = byCause) {
@@ -217,7 +222,7 @@ function draw(state) {
   const [status, body] = panel.children;
   if (isBusy(state)) {
     const done = [created, duplicate, sidecar, unused, rejected, unsent].reduce((sum, { length }) => sum + length, 0);
-    status.textContent = `Adding files: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
+    update(status, `Adding files: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}`);
     return show(body, total > 1 || !reading ? progressBar({ done, total }, "Files sent") : null, reading && readingNote(reading));
   }
   // They go into the same report, which so keeps what became of the others.
