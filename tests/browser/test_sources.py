@@ -91,7 +91,7 @@ def test_a_file_takes_one_tile_in_results_and_a_wrong_shot_leaves_the_others(ope
 def test_the_library_counts_filters_tags_and_deletes_whole_files(open_page, mixed):
     tab = open_page(mixed)
     expect(tab.get_by_text("1 picture, 1 video, and 1 document (6 images in all).")).to_be_visible()
-    expect(tab.locator(".virtual .place")).to_have_text(["Page 1", "0:06"])
+    expect(tab.locator(".virtual .place")).to_have_text(["PDF", "0:06"])
     assert tile_names(tab) == ["book.pdf", "trip.webm", "still.jpg"]
     tab.get_by_role("button", name="Filters").click()
     tab.get_by_label("Kind").select_option("Videos")
@@ -143,9 +143,9 @@ def test_a_video_plays_from_its_shot_and_a_paused_frame_is_a_query(open_page, mi
     expect(tab.get_by_role("dialog")).to_have_count(0)
     assert player.evaluate("video => video.paused && !video.getAttribute('src') && !video.readyState")
 
-    tab.keyboard.press("v")
+    button(tab, "Play trip.webm from 0:02").click()
     expect(tab.get_by_text("Shot 2 of 3")).to_be_visible()
-    tab.keyboard.press("p")
+    assert 2 <= tab.wait_for_function(PLAYING, arg=tab.locator("video").element_handle()).json_value() < 4
     tab.locator("video").evaluate("video => { video.pause(); video.currentTime = 5; }")
     tab.get_by_role("button", name="Search by this frame").click()
     tab.wait_for_url(re.compile("query="))
@@ -157,7 +157,7 @@ def test_a_video_that_cannot_be_played_is_shown_as_frames(open_page, empty):
         {"sound.mkv": with_playable_sound_only(), "old.avi": video(1, 2, 3, container="avi", codec="mpeg4")}
     )
     tab = open_page(empty)
-    tab.get_by_label("Enlarge old.avi").click()
+    tile(tab, "old.avi").get_by_text("0:03").click()
     expect(tab.get_by_text("This browser cannot play this video.")).to_be_visible()
     button(tab, "Next shot").click()
     expect(heading(tab)).to_have_text("old.avi, 0:01")
@@ -211,7 +211,7 @@ def test_photos_are_sent_before_videos_and_a_live_photo_takes_one_tile(open_page
         choose(tab, "Choose files", {"IMG_1.webm": webm(1), "IMG_1.jpg": jpeg(frame(1))})
     expect(report).to_contain_text("0 of 2")
     sent.pop().continue_()
-    expect(report).to_contain_text("Sending and reading IMG_1.webm")
+    expect(report).to_contain_text("Sending IMG_1.webm: 0% of")
     expect(tile(tab, "IMG_1.jpg")).to_be_visible()
     [waiting] = sent
     tab.route("**/api/v1/images", lambda route: route.continue_())

@@ -13,6 +13,7 @@ import { flush, saveMarks, verdictsIn } from "../search/outbox.js";
 import { markedQuery, modifiersOf, phraseOf, queryInWords, searchLink } from "../search/query.js";
 import { verdictButtons } from "../search/results.js";
 import { rememberRemoved } from "../search/session.js";
+import { nameOf } from "../sources/words.js";
 
 const PAGE = 10;
 const FIRST_SHOWN = 12;
@@ -29,7 +30,7 @@ async function enlarge(entry, id) {
     verdicts.set(image.id, verdict);
     saveMarks(markedQuery(entry.lens, examplesOf(entry), modifiersOf(entry)), [[image.id, verdict, entry.boxes[image.id]]]);
   };
-  const buttons = (image) => !isReadOnly() && verdictButtons(image.name, () => verdicts.get(image.id), correct(image), true);
+  const buttons = (image) => !isReadOnly() && verdictButtons(nameOf(image), () => verdicts.get(image.id), correct(image), true);
   const last = await openViewer(images, images.findIndex((image) => image.id === id), undefined, buttons, { boxOf: (image) => entry.boxes[image.id] });
   document.getElementById(`mark-${entry.id}-${images[last].id}`)?.focus();
 }

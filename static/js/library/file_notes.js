@@ -3,7 +3,7 @@
 import { during, notify, reported, writeButton } from "../core/actions.js";
 import { firstItems, isReadOnly, MOST_IDS, post } from "../core/api.js";
 import { keepDrawn } from "../core/changes.js";
-import { h, update } from "../core/dom.js";
+import { h, update, withCode } from "../core/dom.js";
 import { change } from "../core/router.js";
 import { libraryFacts } from "../core/sync.js";
 import { counted } from "../core/words.js";
@@ -75,7 +75,7 @@ async function admitAll() {
 }
 
 function waitingNote(count) {
-  const advice = ["To add that, run ", h("code", {}, "python3 run.py install video"), " in likewise’s folder, and then import or start the server again."];
+  const advice = withCode('To add that, run `pip install ".[video]"` or `python3 run.py install video` in the likewise checkout, and then import or start the server again.');
   return count > 0 && h("span", {}, `${counted(count, "video waits", "videos wait")} for video support. `, !isReadOnly() && advice);
 }
 

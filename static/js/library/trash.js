@@ -30,7 +30,7 @@ async function trashedAmong(ids) {
 }
 
 /** Such as `Whole video, 12 shots`. */
-const wholeFile = (image) => image.source && h("span", { class: "whole-file" }, `Whole ${kindOf(image)}, ${extentOf(image.source)}`);
+const wholeFile = (image) => image.source && h("span", { class: "whole-file" }, `Whole ${kindOf(image)}, `, h("b", { class: "whole" }, extentOf(image.source)));
 
 /** Names a `total` of files, of which the `items` are the first. */
 const inWords = (items, total = items.length) => (items.length === total ? filesInWords(items) : counted(total, items.every(isPicture) ? "picture" : "file"));

@@ -69,11 +69,11 @@ export async function libraryView(root, parameters, signal) {
   const listing = isFolded ? { ...filter, ...ORDERS[order][1], ...FOLDED } : { ...filter, sort: "source", order: "asc" };
   const isPart = isFiltered(parameters) || !isFolded;
 
-  const enlarge = reported(async (index) => {
+  const enlarge = reported(async (index, plays) => {
     // The viewer keeps this state of the list, so that no picture changes under the eye.
     const list = grid.list();
     if (!list.total) return;
-    const last = await openViewer({ at: list.at, length: list.total }, index);
+    const last = await openViewer({ at: list.at, length: list.total }, index, undefined, undefined, { plays });
     const image = await list.at(last);
     if (signal.aborted || !grid.list().total) return;
     grid.focus(grid.list().find(image?.id)?.index ?? Math.min(last, grid.list().total - 1));
@@ -83,8 +83,14 @@ export async function libraryView(root, parameters, signal) {
     const name = isFolded ? image.name : nameOf(image);
     const picture = h("img", { src: image.thumbnail, alt: name, decoding: "async" });
     const badge = image.missing && h("span", { class: "badge missing" }, "Missing");
+    function onclick(event) {
+      // A time looks like a play button. The keyboard has V and P for that.
+      if (chosen.takesClick(event, place()) || !event.target.closest(".place")) return;
+      event.preventDefault();
+      enlarge(place(), true);
+    }
     return [
-      h("a", { class: "picture", href: searchLink([image.id], chosenIn(filter)), title: name, onclick: (event) => chosen.takesClick(event, place()) }, picture, badge, partnerBadge(image), (isFolded ? fileBadge : placeBadge)(image)),
+      h("a", { class: "picture", href: searchLink([image.id], chosenIn(filter)), title: name, onclick }, picture, badge, partnerBadge(image), (isFolded ? fileBadge : placeBadge)(image)),
       chosen.box(image, place, name),
       h("div", { class: "tools" }, iconButton("enlarge", `Enlarge ${name}`, () => enlarge(place()))),
       isFolded && fileLink(image),

@@ -13,7 +13,7 @@ import { viewerThings } from "../regions/viewing.js";
 import { exampleOf, searchLink } from "../search/query.js";
 import { videoPlayer } from "../sources/player.js";
 import { fileStepper } from "../sources/stepper.js";
-import { clock, extentOf, isPicture, nameOf } from "../sources/words.js";
+import { clock, extentOf, isPicture, lengthOf, nameOf } from "../sources/words.js";
 import { closeOnBack, openDialog } from "./dialogs.js";
 import { zoomable } from "./zoom.js";
 
@@ -166,7 +166,7 @@ function sourceFacts({ source }) {
   if (!source) return [];
   const all = source.images > 1 ? h("a", { href: link("library", { source: source.id }) }, extentOf(source)) : extentOf(source);
   if ("page" in source) return [["Document", all]];
-  return [["Shot", `${clock(source.start)} to ${clock(source.end)}`], ["Video", [`${clock(source.duration)}, `, all]]];
+  return [["Shot", source.images > 1 && `${clock(source.start)} to ${clock(source.end)}`], ["Video", [`${lengthOf(source)}, `, all]]];
 }
 
 function details(image, onUse) {
@@ -200,8 +200,9 @@ function details(image, onUse) {
  * - `onUse(id, how)` hears of each picture that is "searched" with or "downloaded".
  * - `extra(item)` gives elements to show beside a picture's details. A button's `aria-keyshortcuts` presses it, and moves on.
  * - `boxOf(item)` gives the box to outline on a picture, and `moveBox(item)` lets the user correct that.
+ * - `plays` starts the video of the first item shown.
  */
-export async function openViewer(items, start, onUse = () => {}, extra = () => null, { boxOf = (item) => item.box, moveBox } = {}) {
+export async function openViewer(items, start, onUse = () => {}, extra = () => null, { boxOf = (item) => item.box, moveBox, plays = false } = {}) {
   const listening = new AbortController();
   let place = start;
   /** The list's item at `place`. */
@@ -281,6 +282,8 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
       show(name, nameOf(item));
       show(added, item === listed && extra(item));
       player.show(item);
+      if (plays) player.play();
+      plays = false;
       stepper.show(item).catch(report);
       const page = item.source?.box && !isAlone && (await stepper.pageOf(item).catch(() => null));
       if (own !== refresh) return;

@@ -70,10 +70,10 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
     await moveBox(hit);
     focusOn(hit.id);
   });
-  const enlarge = reported(async (index) => {
+  const enlarge = reported(async (index, plays) => {
     const shown = hits;
     use(shown[index].id);
-    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), (hit) => [buttonsOf(hit, true), exampleLink(hit), isRanked && closenessByAspect(hit), verifiedNote(hit)], { boxOf: (hit) => session.boxOf(hit.id), moveBox: mayMoveBoxes ? moveBox : null });
+    const last = await openViewer(shown, index, (id, how) => use(id, how === "downloaded"), (hit) => [buttonsOf(hit, true), exampleLink(hit), isRanked && closenessByAspect(hit), verifiedNote(hit)], { boxOf: (hit) => session.boxOf(hit.id), moveBox: mayMoveBoxes ? moveBox : null, plays });
     session.keep();
     focusOn(shown[last].id);
   });
@@ -100,7 +100,7 @@ export function markingGrid(session, picturesOf, attributes, areResults, chosen)
       h("a", { class: "picture", href: box ? insideLink(hit.id, box, kept) : searchLink([hit.id], kept), title: name, onclick, onauxclick }, withOutline(picture, box), h("span", { class: "states" }, states), h("span", { class: "scores" }, closeness, beside)),
       h("div", { class: "tools" }, takesExamples && iconButton("plus", `Add ${name} as an example`, () => addExample(hit), { class: "round wide-only" }), mayMoveBoxes && iconButton("crop", `Move the box in ${name}`, () => moveOnTile(hit), { class: "round wide-only" }), iconButton("enlarge", `Enlarge ${name}`, () => enlarge(placeOf(hit.id)))),
       buttonsOf(hit),
-      sourceRow(hit, session.isFolded && openingOf(session)),
+      sourceRow(hit, () => enlarge(placeOf(hit.id), true), session.isFolded && openingOf(session)),
       chosen?.box(hit, () => chosen.placeOf(hit.id), name),
     );
   }

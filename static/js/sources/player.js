@@ -49,6 +49,7 @@ export function videoPlayer({ searchBy }, signal) {
   const note = h("p", { class: "quiet", role: "status", hidden: true });
 
   async function play() {
+    if (!video) return;
     if (screen.hidden) {
       video.currentTime = clip.start + INTO_THE_SHOT;
       screen.hidden = false;
@@ -124,6 +125,7 @@ export function videoPlayer({ searchBy }, signal) {
   return {
     parts: [screen, start],
     note,
+    play,
     playingAt: () => (screen.hidden ? null : video.currentTime),
     /** Takes the image in view, or nothing while there is none. Within one file, the video goes on from the new shot. */
     show(image) {

@@ -22,6 +22,9 @@ export function clock(seconds) {
   return `${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(rest)}`;
 }
 
+/** A video's length, which is never `0:00`. */
+export const lengthOf = (source) => clock(Math.max(1, source.duration));
+
 /** Such as `0:07`, `Page 3`, or `On page 3` for a picture there. */
 export const placeIn = (source) => ("page" in source ? `${source.box ? "On page" : "Page"} ${source.page}` : clock(source.start));
 
@@ -35,6 +38,9 @@ export const extentOf = (source) => ("page" in source ? counted(source.pages, "p
 export const countsInWords = (counts) => inList(Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? counted(count, noun) : []))) || counted(0, "picture");
 
 const countsBy = (images, nouns, nounOf) => Object.fromEntries(nouns.map((noun) => [noun, images.filter((image) => nounOf(image) === noun).length]));
+
+/** All images of a file, such as `12 shots` or `4 pages and 9 pictures`. */
+export const contentOf = (source) => ("page" in source ? countsInWords({ page: source.pages, picture: source.images - source.pages }) : extentOf(source));
 
 /** The files that the images belong to, such as `2 pictures and 1 video`. */
 export const filesInWords = (images) => countsInWords(countsBy(onePerFile(images), KINDS, kindOf));
