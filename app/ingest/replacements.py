@@ -21,7 +21,7 @@ from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.sources.formats import TIFF, SourceFormat
 from likewise.storage.blobs.base import content_hash, file_hash
 from likewise.storage.records import images, locations, photos, sources, tags, trash
-from likewise.storage.records.catalogue import CatalogueFields, move_external_ids, put_for_file
+from likewise.storage.records.catalogue import CatalogueFields, put_for_file
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Replacements:
                 raise (Conflict if twin else InvalidRequest)(outcome.error)
             return self._image(outcome.id)
         if not twin or twin.id != holder:
-            self.replace(holder, upload)
+            holder = self.replace(holder, upload).id
         with database.writing() as tx:
             # In a new version, another page may come first.
             holder = catalogue.other_holder(tx, upload.fields, None) or holder
@@ -117,21 +117,14 @@ class Replacements:
 
 
 def _store_in_place(tx: sa.Connection, source: SourceArrival) -> int:
-    """Stores a new version of a file. That has the external id, and the fields that all its images had."""
+    """Stores a new version of a file, and returns its first image's id."""
     earlier = source.edit.earlier
     if (first := image_with_id(tx, earlier[0].id)).sha256 != earlier[0].sha256:
         raise Conflict(f"Image {first.id} was replaced meanwhile.")
     for kept in source.edit.kept.values():
         tags.adopt_keywords(tx, kept.id)
     _leave_file(tx, first)
-    first_id, shared = source.store(tx), CatalogueFields()
-    if first.external_id:
-        move_external_ids(tx, {first.id: None} | {first_id: first.external_id})
-    if first.group and all(one.group == first.group for one in earlier):
-        shared["group"] = first.group
-    if first.metadata and all(one.metadata == first.metadata for one in earlier):
-        shared["metadata"] = first.metadata
-    put_for_file(tx, first_id, shared)
+    first_id = source.store(tx)
     images.keep_out(tx, [first.sha256])
     return first_id
 

@@ -13,6 +13,10 @@ import sqlalchemy as sa
 from likewise.storage.db.base import chunks, execute_among, fetch_ids
 from likewise.storage.db.tables import images
 
+_FIRSTS = (
+    sa.select(images.c.source_id).where(images.c.source_id.is_not(None), images.c.part == 0).correlate(None)
+)
+
 
 def is_a_file(table: sa.Table = images) -> sa.ColumnElement[bool]:
     """Passes the plain pictures, and the first image of each source, in the library or in its trash."""
@@ -55,9 +59,13 @@ def without_a_picture(tx: sa.Connection, ids: Iterable[int]) -> set[int]:
 
 def counts(tx: sa.Connection) -> Counter[str]:
     """Counts the files of each kind that have yielded shots or pages."""
-    firsts = sa.select(images.c.source_id).where(images.c.source_id.is_not(None), images.c.part == 0)
-    select = sa.select(images.c.kind, sa.func.count()).where(images.c.id.in_(firsts.correlate(None)))
+    select = sa.select(images.c.kind, sa.func.count()).where(images.c.id.in_(_FIRSTS))
     return Counter({row[0]: row[1] for row in tx.execute(select.group_by(images.c.kind))})
+
+
+def sizes_of_videos(tx: sa.Connection) -> set[int]:
+    select = sa.select(images.c.byte_size).where(images.c.id.in_(_FIRSTS), images.c.kind == "video")
+    return set(tx.scalars(select))
 
 
 def places_in(tx: sa.Connection, first_id: int) -> list[tuple[int, dict[str, Any]]]:

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from likewise.app.analysis.analyser import Analyser, is_for_decoders
@@ -25,7 +26,7 @@ from likewise.features.errors import FileUnreadable, MissingDecoder, Undecodable
 from likewise.features.sources import formats as source_formats
 from likewise.features.sources.formats import SourceFormat
 from likewise.storage.blobs.base import content_hash
-from likewise.storage.records import images
+from likewise.storage.records import images, sources
 from likewise.storage.records.locations import Location
 
 _MOST_FILES = 24
@@ -89,12 +90,18 @@ class FolderReader:
                 for file, content in loaded
             ]
 
+    @cached_property
+    def _sizes_of_videos(self) -> set[int]:
+        with self.stores.database.reading() as tx:
+            return sources.sizes_of_videos(tx)
+
     def _load(self, found: FoundFile) -> tuple[ReadFile, bytes]:
         label, earlier = label_of(found.path, self.changes.exclusions.root), self.changes.altered.get(found)
         file = ReadFile(found, label, earlier.image_id if earlier else None)
         try:
             if source_format := source_format_at(found.path, self.analyser):
-                require_decoder(source_format)
+                if found.byte_size not in self._sizes_of_videos:  # Moving a known one needs no decoder.
+                    require_decoder(source_format)
                 return replace(file, source_format=source_format), b""
             content = content_of(found)
             if content is None and found.path.suffix.lower() in source_formats.EXTENSIONS:

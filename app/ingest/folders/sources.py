@@ -1,7 +1,7 @@
 """Reads the videos and documents that an import has found, several at a time and each in short steps."""
 
 import hashlib
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from likewise.app.ingest.folders.scan import FoundFile
 from likewise.app.ingest.sources.edits import edit_of
 from likewise.app.ingest.sources.reading import Reading
 from likewise.app.ingest.sources.storing import SourceArrival
-from likewise.features.errors import UndecodableImage
+from likewise.features.errors import FileUnreadable, UndecodableImage
 from likewise.storage.records import images
 
 _PIECE_BYTES = 1 << 20
@@ -29,8 +29,16 @@ class SourceReader:
     turn: AbstractContextManager[Any] | None  # held for each stretch
 
     def in_steps(self, files: Iterable[ReadFile], *, reads_new: bool = True) -> Steps:
-        """Hashes files, and reads those that are new. Yields each when it is done, and None in between."""
-        waiting = (self._steps(file, reads_new) for file in sorted(files, key=lambda f: f.found.byte_size))
+        """Hashes files, and reads those that are new. Yields each when it is done, and None in between.
+
+        Of identical files it reads one, and yields the others with their hash alone.
+        """
+        chosen = dict[str, FoundFile]()
+
+        def may_read(file: ReadFile) -> bool:
+            return reads_new and chosen.setdefault(file.sha256, file.found) == file.found
+
+        waiting = (self._steps(file, may_read) for file in sorted(files, key=lambda f: f.found.byte_size))
         width = self.reader.stores.settings.decoders
         under_way: dict[Future[ReadFile | None], Steps] = {}
         with ThreadPoolExecutor(width, thread_name_prefix="sources") as pool:
@@ -45,18 +53,23 @@ class SourceReader:
                     if file is None:
                         under_way[pool.submit(next, steps)] = steps
 
-    def _steps(self, file: ReadFile, reads_new: bool) -> Steps:
+    def _steps(self, file: ReadFile, may_read: Callable[[ReadFile], bool]) -> Steps:
         try:
             file = replace(file, sha256=file.sha256 or (yield from _hashed(file.found)))
-            is_known = images.by_hash if self.reader.changes.with_deleted else images.has_seen
-            with self.reader.stores.database.reading() as tx:
-                is_new = not is_known(tx, file.sha256)
-            if is_new and reads_new:
+            if self._is_new(file) and may_read(file):
                 file = replace(file, source=(yield from self._read(file)))
         except (OSError, UndecodableImage) as error:
-            # One that has been moved or deleted meanwhile is nobody's fault.
-            file = file.refused(error) if file.found.path.exists() else ReadFile(file.found, file.label, None)
+            if not file.found.path.exists():  # One that has been moved or deleted is nobody's fault.
+                file = ReadFile(file.found, file.label, None)
+            # Another process that has stored the file first has dropped what both had read.
+            elif not isinstance(error, FileUnreadable) or self._is_new(file):
+                file = file.refused(error)
         yield file
+
+    def _is_new(self, file: ReadFile) -> bool:
+        is_known = images.by_hash if self.reader.changes.with_deleted else images.has_seen
+        with self.reader.stores.database.reading() as tx:
+            return not is_known(tx, file.sha256)
 
     def _read(self, file: ReadFile) -> Generator[None, None, SourceArrival]:
         assert file.source_format

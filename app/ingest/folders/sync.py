@@ -243,19 +243,24 @@ class _Run:
         if (backlog := self.folders.backlog) is not None:
             backlog.add(file.found for file in self.sources)
             return
-        turn = self.folders.analyser.long_work if self.folders.spares_a_decoder else None
-        reader, unknown = SourceReader(self.reader, turn), list[ReadFile]()
-        new, altered = ([file for file in self.sources if bool(file.was) == was] for was in (False, True))
-        # As with pictures, only the last round can tell an edit from a renaming.
-        for files, reads_new in ((new, True), (altered, False), (unknown, True)):
-            for file in reader.in_steps(files, reads_new=reads_new):
-                if file and self._commit([file]) and not reads_new:
-                    unknown.append(file)
-                else:
-                    self._count(1 if file else 0)
-                if file and file.source:
-                    file.source.tidy()
-                    self.folders.lenses.after_write()
+        unknown = self._record_sources([file for file in self.sources if not file.was])
+        # As with pictures, only a later round can tell an edit from a renaming.
+        unknown += self._record_sources([file for file in self.sources if file.was], reads_new=False)
+        while unknown:
+            unknown = self._record_sources(unknown)
+
+    def _record_sources(self, files: list[ReadFile], *, reads_new: bool = True) -> list[ReadFile]:
+        """Returns those whose bytes are new and were not read."""
+        turn, unknown = self.folders.analyser.long_work if self.folders.spares_a_decoder else None, []
+        for file in SourceReader(self.reader, turn).in_steps(files, reads_new=reads_new):
+            if file and self._commit([file]):
+                unknown.append(file)
+            else:
+                self._count(1 if file else 0)
+            if file and file.source:
+                file.source.tidy()
+                self.folders.lenses.after_write()
+        return unknown
 
     def _store_source(self, tx: sa.Connection, source: SourceArrival) -> bool:
         """Adds a file's images, or puts them in place of its earlier version's. Tells if it was an edit."""

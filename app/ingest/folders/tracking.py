@@ -30,6 +30,8 @@ def reconcile(
     """
     known, found = locations.of_images(tx, ids), images.by_ids(tx, ids)
     moved, missing, gone = set[int](), set[int](), list[Location]()
+    # An edit may have made a file's first image a later one, which has no paths of its own.
+    found = {i: image for i, image in found.items() if i == image.file_id}
     for image in found.values():
         places = known.get(image.id, [])
         present = [place for place in places if place not in vanished and is_there(place)]

@@ -21,7 +21,8 @@ from likewise.app.ingest.sources.edits import Edit
 from likewise.app.ingest.sources.reading import Reading, ReadPart
 from likewise.app.lenses.scheduling import schedule_builds
 from likewise.features.decoding.geometry import UPRIGHT
-from likewise.storage.records import boxes, images, photos
+from likewise.storage.records import boxes, catalogue, images, photos
+from likewise.storage.records.catalogue import CatalogueFields
 from likewise.storage.records.images import Image, ImageFacts, PartFacts
 
 
@@ -54,6 +55,7 @@ class SourceArrival:
         After an edit, the images that remain keep their ids and all that refers to them. The others go.
         """
         kept = {image.id for image in self.edit.kept.values()}
+        described = catalogue.fields_of(tx, (image.id for image in self.edit.earlier))
         drop_parts(tx, [image for image in self.edit.earlier if image.id not in kept])
         first_id = 0
         for parts in self.reading.stretches():
@@ -62,6 +64,8 @@ class SourceArrival:
                 first_id = images.ids_by_hash(tx, [self.file.sha256])[self.file.sha256]
                 images.update(tx, first_id, source_id=first_id)
             self._store(tx, [part for part in parts if part.number], first_id)
+        if described and self.edit.earlier[0].sha256 != self.file.sha256:
+            _pass_on_fields(tx, described, self.edit.earlier[0].id, first_id)
         renew_facts(tx, [first_id])
         note_copies(tx, [first_id])
         return first_id
@@ -89,6 +93,20 @@ class SourceArrival:
         own |= {"kind": self.reading.file_format.kind, "source_id": first_id, "part": part.number}
         facts = PartFacts(**vars(self.file) | own)
         return Arrival(facts, part.sketch, part.vectors, part.facts)
+
+
+def _pass_on_fields(
+    tx: sa.Connection, earlier: dict[int, CatalogueFields], former_first: int, first_id: int
+) -> None:
+    """Gives a file's new version the catalogue fields that were the whole file's, not single images'."""
+    first, shared = earlier[former_first], CatalogueFields()
+    if [i for i, one in earlier.items() if one["external_id"]] == [former_first]:
+        catalogue.move_external_ids(tx, {former_first: None} | {first_id: first["external_id"]})
+    if first["group"] and all(one["group"] == first["group"] for one in earlier.values()):
+        shared["group"] = first["group"]
+    if first["metadata"] and all(one["metadata"] == first["metadata"] for one in earlier.values()):
+        shared["metadata"] = first["metadata"]
+    catalogue.put_for_file(tx, first_id, shared)
 
 
 def _carry_over(tx: sa.Connection, image: Image, arrival: Arrival) -> None:
