@@ -73,7 +73,7 @@ class Originals:
         if isinstance(picture, str):
             content = self._queries.first_picture(picture)
         else:
-            (upload := Upload("", picture)).size()
+            (upload := Upload.of_a_query(picture)).size()
             content = upload.content()
         if not (state := self.state()).enabled:
             raise Conflict(

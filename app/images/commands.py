@@ -235,7 +235,7 @@ def restore_from_trash(
     if bool(ids) == everything:
         raise typer.BadParameter("Give either some ids or --all.")
     with opened_library(data) as library:
-        count = library.trash.restore(ids or None).restored
+        count = library.trash.restore(ids or None).images
     print(f"Restored {counted(count, 'image')}.")
 
 

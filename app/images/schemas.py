@@ -302,3 +302,4 @@ class TrashedImage(BaseModel):
 
 class Restored(BaseModel):
     restored: int = Field(examples=[3], description="How many files.")
+    images: int = Field(examples=[14], description="How many images those have.")

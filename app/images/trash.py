@@ -91,11 +91,11 @@ class Trash:
 
         Raises `Conflict`, once the others are back, for those whose bytes or external id another image has.
         """
-        restored, obstacles = list[int](), dict[int, str]()
+        back, obstacles = list[Trashed](), dict[int, str]()
 
         def bring_back(tx: sa.Connection, some: Sequence[int]) -> None:
             free, blocked = restore(tx, trash.by_ids(tx, some))
-            restored.extend(entry.id for entry in free if entry.source_id in (None, entry.id))
+            back.extend(free)
             obstacles.update(blocked)
 
         waiting = list(self._keepers(ids))
@@ -104,12 +104,12 @@ class Trash:
             in_turns(self._database, waiting, bring_back)
             # Undoing a later merge may have freed an external id.
             waiting = list(obstacles) if len(obstacles) < len(waiting) else []
-        self._after_restore(restored)
+        self._after_restore(files := [entry.id for entry in back if entry.source_id in (None, entry.id)])
         if obstacles:
             told = list(obstacles.values())[:_MOST_TOLD]
             rest = f" So do {len(obstacles) - len(told):,} more." if len(told) < len(obstacles) else ""
-            raise Conflict(f"Restored {counted(len(restored), 'image')}. {' '.join(told)}{rest}")
-        return Restored(restored=len(restored))
+            raise Conflict(f"Restored {counted(len(back), 'image')}. {' '.join(told)}{rest}")
+        return Restored(restored=len(files), images=len(back))
 
     def page(self, paging: Paging[TextCursor]) -> Page[TrashedImage]:
         """Lists the trash, newest first, and a video or a document once."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, Self
 
 import sqlalchemy as sa
 
@@ -28,7 +28,7 @@ from likewise.app.ingest.uploaded_sidecars import UploadedSidecars
 from likewise.app.lenses.backfill import store_for_images
 from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.errors import FileUnreadable, UndecodableImage
-from likewise.features.sources.formats import SourceFormat
+from likewise.features.sources.formats import TIFF, SourceFormat, source_format_of
 from likewise.storage.arrays import Vectors
 from likewise.storage.blobs.base import content_hash, file_hash, is_sound
 from likewise.storage.records import images, photos
@@ -43,6 +43,17 @@ class Upload:
     modified: datetime | None = None  # in UTC
     sidecar_facts: photos.Json | None = None
     may_be_a_source: bool = True  # If not, a video is refused, and a TIFF is its first page.
+
+    @classmethod
+    def of_a_query(cls, file: BinaryIO) -> Self:
+        """Takes a picture to search with. A TIFF with pages is its first."""
+        if (found := source_format_of(file)) and found is not TIFF:
+            part = "frame" if found.kind == "video" else "page"
+            raise UndecodableImage(
+                f"a query is one picture, and this is a {found.kind} ({found.name}). "
+                f"Search with a picture of one {part}, or add the file and search with one of its images"
+            )
+        return cls("", file)
 
     def size(self) -> int:
         if (size := self.file.seek(0, os.SEEK_END)) > limits.FILE_BYTES:

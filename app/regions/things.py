@@ -67,7 +67,7 @@ class Things:
         with self.queries.database.statements() as connection:
             require_on(connection)
         if isinstance(body, PictureSearch):
-            upload = Upload("", body.picture)
+            upload = Upload.of_a_query(body.picture)
             with self.queries.analyser.holding(upload.size()):
                 return self._of_file(upload.content(), box, keep_pixels=keep_pixels)
         parts = [self._of_earlier(self.queries.named(one), box) for one in body.examples or [body]]

@@ -112,7 +112,7 @@ class SearchExports:
         view, width = self._exportable(lens, request)
         with self.database.reading() as tx:
             raw = checked_vectors(tx, given, view.model.fingerprints, has_picture=True)
-        with self.analyser.holding((upload := Upload("", file)).size()):
+        with self.analyser.holding((upload := Upload.of_a_query(file)).size()):
             raw |= self.analyser.describe(upload.content(), view.model.fingerprints.keys() - given.keys())
         embedded = view.model.embed_raw({key: row[None] for key, row in raw.items()})
         [vector] = view.model.resized(embedded, width)

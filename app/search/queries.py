@@ -59,7 +59,7 @@ class Queries:
         if body.examples:
             return self.of_examples(list(map(self.named, body.examples)), words)
         if isinstance(body, schemas.PictureSearch):
-            upload = Upload("", body.picture)
+            upload = Upload.of_a_query(body.picture)
             with self.analyser.holding(upload.size()):
                 query = self._of_picture(upload.content(), body, keep_pixels=keep_pixels)
         else:

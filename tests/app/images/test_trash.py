@@ -150,7 +150,7 @@ def test_a_conflict_is_told_by_name_and_blocks_no_other_image(api):
     assert [entry["id"] for entry in api.get("/trash")["items"]] == [2, 6]
     assert "tag 6" in api.get("/images/5")["tags"]
     api.post("/images/delete", ids=[1, 9])
-    assert api.post("/trash/restore-all") == {"restored": 2}
+    assert api.post("/trash/restore-all") == {"restored": 2, "images": 2}
 
 
 @both

@@ -54,6 +54,7 @@ def test_commands_show_times_and_pages_and_what_a_deletion_takes(imported, parts
     said = command("trash", "add", parts(book)[1], json=False).stdout
     assert said == "All of book.pdf went, with its 2 images.\nMoved 2 images to the trash.\n"
     assert "book.pdf (whole, 2 images)" in command("trash", "list", json=False).stdout
+    assert command("trash", "restore", book, json=False).stdout == "Restored 2 images.\n"
 
 
 @pytest.mark.slow

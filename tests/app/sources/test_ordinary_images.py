@@ -11,7 +11,7 @@ from likewise.features.errors import MissingDecoder
 from likewise.features.sources.reading import still
 from tests.models import require_model
 from tests.photos import jpeg, scene
-from tests.sources import pdf, video
+from tests.sources import pdf, tiff, video
 from tests.visitors import serving_a_shop
 
 CROP = {"left": 0.1, "top": 0.1, "right": 0.9, "bottom": 0.9}
@@ -37,6 +37,15 @@ def test_the_public_key_reaches_only_the_pages_that_were_named(api, library, par
             {"filter": {"source": 3}},
         ):
             assert visitor.refusal("POST", "/search", json={"image_id": photo, **asked})[0] == 403
+
+
+def test_a_whole_video_or_pdf_is_no_query_and_a_tiff_is_its_first_page(api):
+    photo, _ = api.upload([jpeg(scene(1)), jpeg(scene(2))])
+    for route in ("/search/upload", "/search/original", "/embed"):
+        for content, words in ((video(1), "is a video (MP4)"), (pdf(1), "a picture of one page")):
+            status, detail = api.refusal("POST", route, files={"file": content})
+            assert status == 422 and words in detail
+    assert api.search_by(tiff(1, 2))["items"][0]["id"] == photo
 
 
 @pytest.mark.slow
