@@ -27,8 +27,14 @@ from likewise.app.api.responses import (
 from likewise.app.common.schemas import THUMBNAIL_VERSION_LENGTH, Items, OwnId, Page, Paging, TextCursor
 from likewise.app.images import schemas
 from likewise.app.images.sets.sheet import as_sheet
+from likewise.features.sources.formats import PDF
 
 router = APIRouter(tags=["images"])
+
+# Whatever else a file's bytes could be read as, a browser must not run them.
+_NEVER_RUN = "default-src 'none'; sandbox"
+# A video that is opened in a tab of its own is fetched again by the browser's player, with our cookie.
+_ONLY_PLAYED = "default-src 'none'; media-src 'self'; sandbox allow-same-origin"
 
 
 @router.get("/images/{image_id}/thumbnail", openapi_extra=READ | SIGNED, **gives("image/*"))
@@ -54,20 +60,26 @@ def read_preview(image_id: IdInPath, library: TheLibrary, if_none_match: IfNoneM
 
 
 @router.get("/images/{image_id}/file", openapi_extra=READ, **gives("image/*", "video/*", "application/pdf"))
-def read_file(image_id: IdInPath, library: TheLibrary, download: bool = False) -> Response:
+def read_file(
+    image_id: IdInPath, library: TheLibrary, download: bool = False, if_none_match: IfNoneMatch = None
+) -> Response:
     """Gives the original bytes; with `download`, as an attachment.
 
     For a shot or a page they are the whole video or document, of which `Range` may ask for a part.
+    A PDF is always an attachment. `/preview` shows a page of it.
     """
     image = library.images.read(image_id)
+    # The PDF viewers of Chromium and Firefox run a file's scripts whatever the policy below says.
+    download |= image.format == PDF.name
     headers = OF_THIS_SESSION | {
         "Cache-Control": REVALIDATE,
         **named(image.name, "attachment" if download else "inline"),
-        # Whatever else the bytes could be read as, a browser must not run them.
-        "Content-Security-Policy": "default-src 'none'; sandbox",
+        "Content-Security-Policy": _ONLY_PLAYED if image.kind == "video" else _NEVER_RUN,
         "X-Content-Type-Options": "nosniff",
     }
     if image.source:
+        if if_none_match == (etag := f'"{image.sha256}"'):
+            return Response(status_code=304, headers=headers | {"ETag": etag})
         row, path = library.files.source_path(image_id)
         return FileResponse(path, headers=headers | {"ETag": f'"{row.sha256}"'}, media_type=row.media_type)
     row, file = library.files.open_original(image_id)

@@ -40,11 +40,21 @@ def test_a_file_is_stored_once_served_in_ranges_and_known_again(api, parts, stor
     ids = parts(film)
     piece = api.request("GET", f"/images/{ids[1]}/file", headers={"Range": "bytes=10-19"})
     assert (piece.status_code, piece.content) == (206, content[10:20])
+    policy = piece.headers["content-security-policy"]
+    assert "media-src 'self'; sandbox" in policy and "script" not in policy
+    kept = api.request("GET", f"/images/{ids[1]}/file", headers={"If-None-Match": piece.headers["etag"]})
+    assert (kept.status_code, kept.content) == (304, b"")
     assert send(api, {"again.mp4": content}) == [("duplicate", film)]
     api.post("/trash", ids=[ids[1]])
     assert send(api, {"back.mp4": content}) == [("created", film)] and parts(film) == ids
     api.call("DELETE", f"/images/{ids[1]}")
     assert stored() == [set(), set()]
+
+
+def test_a_pdf_is_never_opened_at_our_address_whatever_its_name(api):
+    [book] = api.upload({"book.jpg": pdf(1)})
+    headers = api.request("GET", f"/images/{book}/file", params={"download": False}).headers
+    assert headers["content-disposition"].startswith("attachment;")
 
 
 @pytest.mark.slow
