@@ -45,7 +45,7 @@ export function videoPlayer({ searchBy }, signal) {
   const words = h("span");
   const start = button([icon("play"), words], "P", play, { class: "play", hidden: true });
   const search = button([icon("search"), "Search by this frame"], "S", searchByFrame);
-  const screen = h("div", { class: "screen", hidden: true }, h("div", { class: "thing-bar" }, search, button("Still", null, showStill, { title: "Back to the still, to zoom or to find a thing" })));
+  const screen = h("div", { class: "screen", hidden: true }, h("div", { class: "player-bar" }, search, button("Still", null, showStill, { title: "Back to the still, to zoom or to find a thing" })));
   const note = h("p", { class: "quiet", role: "status", hidden: true });
 
   async function play() {
