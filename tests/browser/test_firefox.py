@@ -14,6 +14,7 @@ from tests.browser.steps import saved
 from tests.client import wait_for
 from tests.metadata import xmp
 from tests.pictures import write_pictures
+from tests.sources import video
 
 TOKEN = "a-token-that-writes"
 # The driver turns off updates and reports. The server has no name, so Firefox needs to look up none.
@@ -155,3 +156,18 @@ def test_the_main_flows(serve, demo_copy, firefox, tmp_path):
     page.press("Sign out")
     page.find("[type=password]")
     assert page.driver.find_elements("css selector", "img") == []
+
+
+def test_a_video_is_uploaded_played_and_searched_by_a_frame(serve, firefox, tmp_path):
+    page, clip = firefox, tmp_path / "trip.webm"
+    clip.write_bytes(video(1, 2, 3, seconds=2, container="webm", codec="libvpx"))
+    page.driver.get(serve(access=Access(TOKEN)).url)
+    page.find("[type=password]").send_keys(TOKEN, Keys.ENTER)
+    page.press("Choose files")
+    page.find("[type=file]").send_keys(str(clip))
+    page.press("trip.webm")
+    page.read(TILES, "alt", lambda names: len(names) == 3)
+    page.click(".virtual .place", 2)
+    page.read("video", "currentTime", lambda times: times and times[0] > 4.1)
+    page.press("Search by this frameS")
+    assert page.read(RESULTS, "alt") == ["trip.webm, 0:04"]

@@ -96,7 +96,12 @@ def test_the_library_counts_filters_tags_and_deletes_whole_files(open_page, mixe
     tab.get_by_role("button", name="Filters").click()
     tab.get_by_label("Kind").select_option("Videos")
     expect(tab.get_by_text("1 video (3 images in all).")).to_be_visible()
-    assert tab.url.endswith("kind=video")
+    tab.reload()
+    expect(tab.get_by_label("Kind")).to_have_value("video")
+    tab.go_back()
+    expect(tile(tab, "book.pdf")).to_be_visible()
+    tab.go_forward()
+    expect(tile(tab, "book.pdf")).to_have_count(0)
 
     tab.get_by_label("Select trip.webm").check()
     button(tab.get_by_label("Selection", exact=True), "Tag").click()
@@ -187,7 +192,7 @@ def test_a_document_opens_at_its_page_with_the_found_picture_outlined(open_page,
     tab.get_by_label("Page", exact=True).fill("1")
     tab.keyboard.press("Enter")
     expect(heading(tab)).to_have_text("spring.pdf, page 1")
-    button(tab, "Next page").click()
+    tab.keyboard.press("PageDown")
     button(tab, "Show it alone").click()
     expect(tab.locator(".stage img")).to_have_attribute("alt", "spring.pdf, on page 2")
     assert not any("/file" in url for url in asked)
@@ -231,6 +236,17 @@ def test_photos_are_sent_before_videos_and_a_live_photo_takes_one_tile(open_page
     button(tab, "Add it").click()
     report.get_by_role("link", name="book.pdf").click()
     expect(tab.locator(".virtual .place")).to_have_text(["Page 1", "Page 2"])
+
+
+def test_a_cut_video_and_a_cut_document_are_refused_by_name(open_page, empty):
+    tab = open_page(empty, tolerate=["422"])
+    settle(tab)
+    choose(
+        tab, "Choose files", {"cut.mp4": video(1, 2)[:2000], "cut.pdf": pdf(4)[:200], "book.pdf": pdf(4, 5)}
+    )
+    report = tab.get_by_label("Adding pictures")
+    expect(report).to_contain_text("Added 1 document.")
+    expect(report.locator("details", has_text="2 refused").locator("b")).to_have_text(["cut.mp4", "cut.pdf"])
 
 
 def test_the_library_tells_of_videos_that_are_being_read_or_wait(open_page, serve, tmp_path, monkeypatch):

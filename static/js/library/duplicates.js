@@ -9,6 +9,7 @@ import { ask } from "../parts/dialogs.js";
 import { pagedList } from "../parts/paged_list.js";
 import { enlargeButton } from "../parts/viewer.js";
 import { indexingProgress, turnOnOriginals } from "../search/original.js";
+import { totalInWords } from "../sources/words.js";
 import { copiesCard } from "./copies.js";
 import { askToTrash } from "./trash.js";
 
@@ -54,9 +55,9 @@ async function editedVersions(signal) {
 async function identicalFiles(signal) {
   const row = ({ image, paths }) =>
     h("li", { class: "card" }, enlargeButton(image), h("div", {}, h("b", {}, `${counted(paths.length, "file")} of ${fileSize(image.byte_size)}`), h("ul", {}, paths.map((path) => h("li", {}, path)))));
-  function onLoad({ total }) {
+  function onLoad({ items, total }) {
     section.hidden = !total;
-    text.textContent = `${counted(total, "picture lies", "pictures lie")} at several paths. Each is in the library once. likewise never changes your folders, so remove spare files there yourself.`;
+    text.textContent = `${totalInWords(items.map(({ image }) => image), total)} ${total === 1 ? "lies" : "lie"} at several paths. Each is in the library once. likewise never changes your folders, so remove spare files there yourself.`;
   }
   const { list, more, refresh } = pagedList({ route: "/duplicates/identical", page: PAGE, topics: "images", attributes: { class: "places" }, row, label: "More identical files", onLoad }, signal);
   const text = h("p", { class: "quiet" });

@@ -6,7 +6,7 @@ import { emptyState, h, icon, labelled, show, titles, update } from "../core/dom
 import { counted, day, fileSize } from "../core/words.js";
 import { ask } from "../parts/dialogs.js";
 import { pagedList } from "../parts/paged_list.js";
-import { extentOf, fileIdOf, filesInWords, isPicture, kindOf, onePerFile } from "../sources/words.js";
+import { extentOf, fileIdOf, filesInWords, isPicture, kindOf, onePerFile, totalInWords } from "../sources/words.js";
 import { listOf, selection } from "./selection.js";
 
 const PAGE = 100;
@@ -32,9 +32,6 @@ async function trashedAmong(ids) {
 /** Such as `Whole video, 12 shots`. */
 const wholeFile = (image) => image.source && h("span", { class: "whole-file" }, `Whole ${kindOf(image)}, `, h("b", { class: "whole" }, extentOf(image.source)));
 
-/** Names a `total` of files, of which the `items` are the first. */
-const inWords = (items, total = items.length) => (items.length === total ? filesInWords(items) : counted(total, items.every(isPicture) ? "picture" : "file"));
-
 /** `images` are the first of the `total` files that go, and `texts` tell what that means. */
 function askToDelete({ images, total, texts, ...question }) {
   const shown = images.slice(0, MOST_PREVIEWED);
@@ -50,7 +47,7 @@ export async function askToTrash(chosen) {
   // The trash knows a file by its first image.
   const images = onePerFile(chosen).map((image) => ({ ...image, id: fileIdOf(image) }));
   const text = "What you delete stays in the trash for 30 days, and can be restored with its tags, fields and marks. Files in imported folders stay on disk.";
-  const warning = "If a missing file returns, as with its drive, its picture comes back: from the trash with its tags and marks, or later as a new one.";
+  const warning = "If a missing file returns, as with its drive, it comes back: from the trash with its tags and marks, or later as a new one.";
   const [total, texts] = [images.length, [text, images.some((image) => image.missing) && warning]];
   const named = (files) => (images.some((image) => image.partner) ? counted(files.length, "file") : filesInWords(files));
   const moved = await askToDelete({ images, total, texts, title: `Delete ${named(images)}?`, confirm: "Delete", act: async () => (await postForAll("/trash", idsOf(images), imagesWith)).ids });
@@ -63,7 +60,7 @@ export async function askToTrash(chosen) {
 /** `images` are the first of the `total` that `act` erases. */
 function askToErase(images, total, act) {
   const texts = ["This cannot be undone. Their tags, fields and marks go too, and uploaded files are erased. Files in imported folders stay on disk."];
-  return askToDelete({ images, total, texts, title: `Delete ${inWords(images, total)} for good?`, confirm: "Delete for good", act });
+  return askToDelete({ images, total, texts, title: `Delete ${totalInWords(images, total)} for good?`, confirm: "Delete for good", act });
 }
 
 export const restoreImages = async (ids) => (await postForAll("/trash/restore", ids, trashedAmong)).ids;
@@ -78,7 +75,7 @@ async function restore(files) {
 /** `first` are the first entries of the trash. */
 async function restoreAll(first) {
   const { restored } = await during("Restoring…", post("/trash/restore-all"));
-  notify(`Restored ${inWords(first, restored)}.`);
+  notify(`Restored ${totalInWords(first, restored)}.`);
 }
 
 const erase = (items) => askToErase(items, items.length, () => postForAll("/trash/delete", idsOf(items), trashedAmong));
@@ -132,7 +129,7 @@ export async function trashView(root, _parameters, signal) {
 
   function onLoad({ items, total }) {
     [loaded, listed] = [items, listOf(items, total)];
-    update(summary, total > 0 && `${inWords(items, total)}, in no search. Each is deleted for good after its date.`);
+    update(summary, total > 0 && `${totalInWords(items, total)}, in no search. Each is deleted for good after its date.`);
     list.hidden = actions.hidden = !total;
     none.hidden = total > 0;
     if (root.contains(document.activeElement)) keepFocus();

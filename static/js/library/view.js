@@ -36,7 +36,7 @@ async function summaryOf(filter) {
   if (!total) return "";
   if (missing >= total) return `${counted(total, isMixed ? "missing file" : "missing picture")}. Choose one to search.`;
   const present = missing ? await filesByKind({ ...filter, missing: false }) : all;
-  const apart = missing ? `, and ${missing.toLocaleString("en")} missing` : "";
+  const apart = missing ? `, ${isMixed ? "plus" : "and"} ${missing.toLocaleString("en")} missing` : "";
   const unfolded = images > total ? ` (${isMixed ? `${counted(images, "image")} in all` : counted(images, "file")})` : "";
   return `${countsInWords(present)}${apart}${unfolded}. Choose one to search.`;
 }

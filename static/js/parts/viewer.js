@@ -124,6 +124,8 @@ function pictureStage(onSwipe, { layer, onTap }, signal) {
 /** Midnight sharp is a day without a time, as in the names that WhatsApp gives. */
 const dateOf = (image) => (image.date.endsWith("T00:00:00") ? day(image.date) : moment(image.date));
 
+const dateSourceOf = ({ date_source, kind }) => (date_source === "taken" && kind === "document" ? "When it was made" : DATE_SOURCES[date_source]);
+
 const stars = (rating) => (rating < 0 ? "Rejected" : h("span", { role: "img", "aria-label": `${rating} of 5 stars` }, "★".repeat(rating).padEnd(5, "☆")));
 
 const degrees = (value, positive, negative) => `${Math.abs(value).toFixed(5)}° ${value < 0 ? negative : positive}`;
@@ -177,7 +179,7 @@ function details(image, onUse) {
     ["File", image.missing && h("b", { class: "absent" }, "Missing: its folder is offline, or it was removed")],
     ...sourceFacts(image),
     ["Rating", rating && stars(rating)],
-    ["Date", [dateOf(image), h("p", { class: "quiet" }, `${DATE_SOURCES[image.date_source]}. Filters go by it.`)]],
+    ["Date", [dateOf(image), h("p", { class: "quiet" }, `${dateSourceOf(image)}. Filters go by it.`)]],
     ["Added", image.date_source !== "added" && moment(image.added_at)],
     ["Place", latitude !== null && [unbroken(`${degrees(latitude, "N", "S")},`), " ", unbroken(degrees(longitude, "E", "W"))]],
     ["Camera", (camera || lens) && [camera, lens && h("p", { class: "quiet" }, lens)]],
@@ -324,7 +326,7 @@ export async function openViewer(items, start, onUse = () => {}, extra = () => n
   }
 
   function onKey(event) {
-    if (isTyping(event.target)) return;
+    if (isTyping(event.target) && !event.key.startsWith("Page")) return;
     const isPlain = !event.shiftKey && !event.altKey && !event.metaKey;
     // A video that has the focus winds with the arrows.
     const step = isPlain && !event.target.matches("video") && { ArrowLeft: -1, ArrowRight: 1 }[event.key];

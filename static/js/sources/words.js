@@ -45,6 +45,9 @@ export const contentOf = (source) => ("page" in source ? countsInWords({ page: s
 /** The files that the images belong to, such as `2 pictures and 1 video`. */
 export const filesInWords = (images) => countsInWords(countsBy(onePerFile(images), KINDS, kindOf));
 
+/** The same for a `total` of files, of which the `items` are the first. */
+export const totalInWords = (items, total) => (items.length === total ? filesInWords(items) : counted(total, items.every(isPicture) ? "picture" : "file"));
+
 const partNoun = ({ source }) => (!source || source.box ? "picture" : "page" in source ? "page" : "shot");
 
 /** The images themselves, such as `2 pictures and 3 shots`. */
