@@ -72,19 +72,21 @@ class Replacements:
         with Staging(stores) as staging:
             with self.uploads.analyser.holding(upload.size()):
                 sha256 = content_hash(content := upload.content())
+                with stores.database.reading() as tx:
+                    _refuse_twin(
+                        tx, image_id, sha256
+                    )  # or the bytes of an imported twin would stay in the store
                 arrival = self.uploads.staged_picture(staging, upload, content, sha256, descriptors)
             with staging.writing() as tx:
-                image = image_with_id(tx, image_id)
-                if (twin := images.by_hash(tx, sha256)) and twin.id != image_id:
-                    raise Conflict(f"Image {twin.id} has these very bytes already.")
+                image, is_same = image_with_id(tx, image_id), _refuse_twin(tx, image_id, sha256)
                 former = {one.sha256 for one in images.by_ids(tx, sources.whole(tx, [image_id])).values()}
                 staging.afterwards(partial(discard_unused, stores, former))
                 tags.adopt_keywords(tx, image_id)
-                if not twin:
+                if not is_same:
                     _leave_file(tx, image)
                 put_in_place(tx, image, arrival)
                 schedule_builds(tx, [arrival.vectors])
-                if not twin:
+                if not is_same:
                     note_copies(tx, [image_id])
                     renew_facts(tx, [image_id])
                     images.keep_out(tx, [image.sha256])
@@ -93,9 +95,8 @@ class Replacements:
         """Returns the image's id if it remains, and else that of the file's first."""
         stores, sha256 = self.uploads.stores, file_hash(upload.file)
         with stores.database.reading() as tx:
-            is_same = image_with_id(tx, image.file_id).sha256 == sha256
-            if not is_same:
-                _refuse_twin(tx, sha256)
+            is_same = _refuse_twin(tx, image.file_id, sha256)
+            _refuse_trashed(tx, sha256)
         if is_same:
             self.uploads.add([replace(upload, fields=CatalogueFields())])
             return image.id
@@ -106,7 +107,8 @@ class Replacements:
             if 0 not in edit.kept and edit.earlier[0] not in edit.kept.values():
                 edit.kept[0] = edit.earlier[0]  # It stands for the file, as a replaced picture does.
             with staging.writing() as tx:
-                _refuse_twin(tx, sha256)
+                _refuse_twin(tx, image.file_id, sha256)
+                _refuse_trashed(tx, sha256)
                 first_id = _store_in_place(tx, source)
         self.uploads.after_write()
         return image.id if any(kept.id == image.id for kept in edit.kept.values()) else first_id
@@ -135,9 +137,14 @@ def _leave_file(tx: sa.Connection, image: images.Image) -> None:
     photos.put_uploaded_sidecars(tx, {image.id: None})
 
 
-def _refuse_twin(tx: sa.Connection, sha256: str) -> None:
-    if twin := images.by_hash(tx, sha256):
+def _refuse_twin(tx: sa.Connection, image_id: int, sha256: str) -> bool:
+    """Refuses the bytes of another image, and tells whether they are this one's."""
+    if (twin := images.by_hash(tx, sha256)) and twin.id != image_id:
         raise Conflict(f"Image {twin.id} has these very bytes already.")
+    return twin is not None
+
+
+def _refuse_trashed(tx: sa.Connection, sha256: str) -> None:
     for entry in trash.by_hashes(tx, [sha256]):
         raise Conflict(
             f"Image {entry.id} in the trash has these very bytes. Restore it, or delete it for good."

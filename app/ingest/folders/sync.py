@@ -38,7 +38,17 @@ from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.scheduling import needed_by, needed_by_any, schedule_builds
 from likewise.features.descriptors.registry import NEURAL
 from likewise.storage.db.base import chunks
-from likewise.storage.records import images, jobs, lenses, locations, photos, revisions, trash, vectors
+from likewise.storage.records import (
+    images,
+    jobs,
+    lenses,
+    locations,
+    photos,
+    revisions,
+    sources,
+    trash,
+    vectors,
+)
 
 Undecodable = dict[FoundFile, str | None]
 """Files that need not be read again while they stay as they are, each with the reason, if it is refused."""
@@ -347,10 +357,12 @@ class _Run:
         if image is None or image.id in self.replaced or is_intact(tx, image):
             return False
         self.replaced.add(image.id)
-        put_in_place(tx, image, file.arrival)
+        former = [one.sha256 for one in images.by_ids(tx, sources.whole(tx, [image.id])).values()]
         # Its other paths hold the old bytes, if they ever come back.
-        locations.delete(tx, locations.of_image(tx, image.id))
-        self.folders.stores.thumbnails.delete(image.sha256)
+        places = locations.of_image(tx, image.file_id)
+        put_in_place(tx, image, file.arrival)
+        locations.delete(tx, places)
+        self.folders.stores.thumbnails.delete(*former)
         return True
 
     def _drop_unfinished(self) -> None:

@@ -15,8 +15,9 @@ from likewise.app.ingest.folders.scan import file_at, is_there
 from likewise.app.ingest.thumbnails import thumbnail_pixels
 from likewise.features.decoding.decode import Pixels
 from likewise.features.duplicates.candidates import SIDE
+from likewise.features.sources.formats import TIFF
 from likewise.storage.errors import BlobMissing
-from likewise.storage.records import duplicates, images, locations, revisions
+from likewise.storage.records import duplicates, images, locations, revisions, sources
 from likewise.storage.records.images import Image
 from likewise.storage.records.locations import Location
 
@@ -60,7 +61,7 @@ def reconcile(
 
 def is_intact(tx: sa.Connection, image: Image) -> bool:
     """Tells whether the image's bytes are still to be had."""
-    return image.uploaded or any(map(is_there, locations.of_image(tx, image.id)))
+    return image.uploaded or any(map(is_there, locations.of_image(tx, image.file_id)))
 
 
 def edited_image(file: ReadFile, stores: Stores) -> str:
@@ -71,8 +72,11 @@ def edited_image(file: ReadFile, stores: Stores) -> str:
         # A half-written edit may have passed for another picture, and pushed its image aside.
         displaced = locations.displaced(tx, image.folder, image.name) or 0
         before = images.by_ids(tx, [displaced]).get(displaced)
+        # Any page of a TIFF may be the one that it has kept.
+        pages = images.by_ids(tx, sources.whole(tx, [image.id]) if image.format == TIFF.name else [image.id])
     if file.completes != image.sha256:
-        return image.sha256 if _is_edit_of(image, file.arrival, stores) else ""
+        in_order = sorted(pages.values(), key=lambda page: page.part or 0)
+        return next((page.sha256 for page in in_order if _is_edit_of(page, file.arrival, stores)), "")
     return before.sha256 if before and _is_edit_of(before, file.arrival, stores) else image.sha256
 
 

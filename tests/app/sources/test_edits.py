@@ -7,7 +7,8 @@ import pytest
 
 from likewise.app.ingest.sources.reading import Reading
 from tests.metadata import xmp
-from tests.sources import pdf, video
+from tests.photos import jpeg, scene
+from tests.sources import pdf, tiff, video
 
 
 @pytest.fixture(params=["folder", "upload"])
@@ -50,6 +51,22 @@ def test_a_sidecars_keywords_outlast_an_edit_and_one_that_was_taken_off_stays_of
     [first] = imported({"book.pdf": pdf(3, 1, 2)})
     pages = api.get("/images", source=first, sort="source")["items"]
     assert [page["tags"] for page in pages] == [["read"], [], ["read"]]
+
+
+@pytest.mark.parametrize("kept", [1, 2])
+def test_a_tiff_that_is_cut_down_to_one_page_is_that_page(api, imported, stored, kept):
+    imported({"scan.tif": tiff(1, 2, 3)})
+    assert imported({"scan.tif": tiff(kept)}) == [kept]
+    [only] = api.get("/images")["items"]
+    assert (only["source"], only["missing"], stored()[1]) == (None, False, {only["sha256"]})
+    assert api.request("GET", f"/images/{kept}/file").content == tiff(kept)
+
+
+@pytest.mark.parametrize("content", [jpeg(scene(1)), pdf(1)], ids=["picture", "document"])
+def test_a_replacement_by_another_images_bytes_stores_nothing(api, imported, stored, content):
+    _, other = imported({"twin": content, "other.jpg": jpeg(scene(2))})
+    assert api.refusal("PUT", f"/images/{other}/file", files={"file": content})[0] == 409
+    assert not stored()[0]
 
 
 @pytest.fixture
