@@ -100,7 +100,10 @@ def tag_images(tagging: schemas.Tagging, library: TheLibrary) -> schemas.Tagged:
 
 @router.post("/images/delete", openapi_extra=WRITE, status_code=204)
 def delete_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
-    """Deletes images for good. With an unknown id, none goes."""
+    """Deletes images for good. With an unknown id, none goes.
+
+    A shot or a page takes its whole video or document along.
+    """
     library.images.delete(selection.ids)
 
 
@@ -112,7 +115,10 @@ def read_image(image_id: IdInPath, library: TheLibrary) -> schemas.Image:
 
 @router.delete("/images/{image_id}", openapi_extra=WRITE, status_code=204)
 def delete_image(image_id: IdInPath, library: TheLibrary) -> None:
-    """Deletes an image for good, with its marks. A file in an imported folder stays on disk."""
+    """Deletes an image for good, with its marks. A file in an imported folder stays on disk.
+
+    A shot or a page takes its whole video or document along.
+    """
     library.images.delete([image_id])
 
 
@@ -195,7 +201,10 @@ def _attachment(pieces: Iterator[bytes], name: str, media_type: str) -> Response
 
 @router.post("/trash", openapi_extra=WRITE, status_code=204)
 def trash_images(selection: schemas.AnySelection, library: TheLibrary) -> None:
-    """Deletes images so that they can be restored for 30 days. With an unknown id, none goes."""
+    """Deletes images so that they can be restored for 30 days. With an unknown id, none goes.
+
+    A shot or a page takes its whole video or document along.
+    """
     library.trash.put(selection.ids)
 
 

@@ -279,7 +279,10 @@ class Methods(ABC):
     # The trash
 
     def delete(self, images: Iterable[Named], *, for_good: bool = False) -> None:
-        """Moves images to the trash, or past it. A file in an imported folder stays on disk."""
+        """Moves images to the trash, or past it. A file in an imported folder stays on disk.
+
+        A shot or a page takes its whole video or document along.
+        """
         self._act_on(images, "images/delete" if for_good else "trash")
 
     def trash(self) -> Gallery[TrashedImage]:

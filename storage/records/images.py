@@ -188,7 +188,7 @@ def delete(tx: sa.Connection, doomed: Collection[Image]) -> None:
     """
     revision = revisions.advance(tx, removed=len(doomed))
     tx.execute(removals.insert(), [{"image_id": image.id, "revision": revision} for image in doomed])
-    keep_out(tx, [image.sha256 for image in doomed])
+    keep_out(tx, [image.sha256 for image in doomed if image.id == image.file_id])
     is_awaited = images.c.missing & ~sa.exists().where(merged_copies.c.copy_id == images.c.id)
     for ids in chunks([image.id for image in doomed]):
         clicks.count_in(tx, clicks.lenses_searched_by(tx, ids), -1)

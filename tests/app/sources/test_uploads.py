@@ -9,6 +9,7 @@ import pytest
 from likewise.app.common import limits
 from likewise.app.ingest import uploads
 from likewise.storage.blobs.base import content_hash
+from likewise.storage.db import tables
 from likewise.storage.errors import DiskFull
 from tests import shots
 from tests.metadata import xmp
@@ -32,7 +33,7 @@ def fields(api, first):
 
 
 @pytest.mark.on_both_stores
-def test_a_file_is_stored_once_served_in_ranges_and_known_again(api, parts, stored, monkeypatch):
+def test_a_file_is_stored_once_served_in_ranges_and_known_again(api, library, parts, stored, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 100)  # which is for pictures
     [(status, film)] = send(api, {"a/film.mp4": (content := video(1, 2))}, external_id="F", group="G")
     assert (status, fields(api, film)) == ("created", [("F", "G"), (None, "G")])
@@ -49,6 +50,8 @@ def test_a_file_is_stored_once_served_in_ranges_and_known_again(api, parts, stor
     assert send(api, {"back.mp4": content}) == [("created", film)] and parts(film) == ids
     api.call("DELETE", f"/images/{ids[1]}")
     assert stored() == [set(), set()]
+    with library.stores.database.reading() as tx:
+        assert tx.scalars(tables.unwanted.select()).all() == [content_hash(content)]
 
 
 def test_a_pdf_is_never_opened_at_our_address_whatever_its_name(api):
