@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, BinaryIO
@@ -17,14 +18,15 @@ from likewise.features.errors import UndecodableImage
 from likewise.features.sources.layout import Edges
 from likewise.features.sources.parts import STILL_SIDE
 
-_TAIL_BYTES = 4_096
+_TAIL_BYTES = 262_144  # A download may end in padding, or in the page that it came from.
 _IMAGE_BYTES = 4  # a pixel of the largest image on a page, while it is unpacked
 
 
 class Pdf:
     def __init__(self, file: BinaryIO, request: DecodeRequest) -> None:
         file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-        has_its_end = b"%%EOF" in file.read()
+        _, end, rest = file.read().rpartition(b"%%EOF")
+        has_its_end = end and not re.search(rb"\d obj\b", rest)
         try:
             self._document = pdfium.PdfDocument(file)
         except pdfium.PdfiumError as error:

@@ -20,6 +20,7 @@ from likewise.features.errors import (
     UnsupportedImage,
     optional_module,
 )
+from likewise.features.sources.clock import has_a_restarted_clock
 from likewise.features.sources.formats import SourceFormat
 from likewise.features.sources.parts import MOST_HOURS
 from likewise.features.sources.truncation import is_cut_short
@@ -54,6 +55,8 @@ def opened_video(file: BinaryIO, file_format: SourceFormat, request: DecodeReque
         raise MissingDecoder(NEEDS_PYAV) from None
     if is_cut_short(file, file_format.demuxer):
         raise UndecodableImage(f"the {file_format.name} file is cut short")
+    if file_format.demuxer in ("mpegts", "mpeg") and has_a_restarted_clock(file):
+        raise UndecodableImage("its clock starts again, as in joined recordings. Convert it to MP4")
     with closing(Video(av, file, file_format, request)) as video:
         yield video
 

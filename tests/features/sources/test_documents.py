@@ -112,6 +112,11 @@ def test_a_cut_document_is_refused(read, make, share):
         read(content[: int(share * len(content))])
 
 
+@pytest.mark.parametrize("rest", [bytes(9_000), b"<p>Your download has begun.</p>" * 900], ids=len)
+def test_what_a_download_adds_around_a_pdf_is_passed_over(read, rest):
+    assert len(read(b"\r\n" + pdf(1, 2) + rest).places) == 2
+
+
 def test_limits_on_pages_and_pixels(read, monkeypatch):
     huge = written("/Photo Do", resources="/XObject<</Photo 5 0 R>>", objects=[photo(60_000, 60_000)])
     with pytest.raises(UndecodableImage, match="too many pixels"):

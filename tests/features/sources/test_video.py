@@ -155,6 +155,14 @@ def test_a_glitch_is_passed_over_and_a_ruin_is_refused(read):
         read(zeroed(0.05, 0.9))
 
 
+@pytest.mark.parametrize("name", ["MTS", "MPEG"])
+def test_joined_recordings_are_refused_and_a_clock_that_runs_over_is_not(read, name):
+    with pytest.raises(UndecodableImage, match="its clock starts again"):
+        read(film(name, 1, 2, 3) + film(name, 1, 2))
+    frames = [(2**33 // 90_000 + n / RATE, frame(1 + n // RATE)) for n in range(-RATE, RATE)]
+    assert len(read(encoded(frames, *CONTAINERS[name])).places) == 2
+
+
 def test_an_encrypted_video_is_refused(read):
     keys = {"encryption_scheme": "cenc-aes-ctr", "encryption_key": "1" * 32, "encryption_kid": "2" * 32}
     with pytest.raises(UndecodableImage, match="the MP4 file is encrypted"):
