@@ -19,8 +19,9 @@ from benchmarks.sources.files import RATE, moving_over, photo_at, typeset, write
 _SIZE = 1920, 1080
 _SHOTS, _SHOT_SECONDS = 5, 4
 _RUNS = 3
+_CAMERA = {"b": "17M", "bf": "0", "g": str(RATE)}
 _ENCODINGS = {
-    "as a camera records": {"b": "17M", "bf": "0", "g": str(RATE)},
+    "as a camera records": _CAMERA,
     "as an editor exports": {"crf": "23"},
     "as simply as H.264 allows": {"preset": "ultrafast"},
 }
@@ -62,7 +63,7 @@ def measure_time(paths: Sequence[Path]) -> None:
 def measure_memory(paths: Sequence[Path]) -> None:
     """Gives the peak of all the processes. The peer decodes every frame, or renders every page."""
     with tempfile.TemporaryDirectory() as scratch:
-        write_video(clip := _alone(scratch, "clip.mp4"), _footage(paths, has_grain=False), _SIZE)
+        write_video(clip := _alone(scratch, "clip.mp4"), _footage(paths, has_grain=True), _SIZE, **_CAMERA)
         for minutes in (1, 10):
             write_repeated(
                 film := _alone(scratch, f"{minutes} min.mp4"), clip, 60 * minutes // (_SHOTS * _SHOT_SECONDS)
