@@ -85,18 +85,23 @@ class Decoders:
         return UndecodableImage("the decoder crashed on this file, or ran out of memory")
 
     def _watch_idle(self) -> None:
-        """Schedules `_stop_idle`. The caller holds the lock."""
+        """Schedules `_stop_long_idle`. The caller holds the lock."""
         if len(self._idle) > 1 and not self._idle_timer:
-            self._idle_timer = threading.Timer(_IDLE_SECONDS / 3, self._stop_idle)
+            self._idle_timer = threading.Timer(_IDLE_SECONDS / 3, self._stop_long_idle)
             self._idle_timer.daemon = True
             self._idle_timer.start()
 
-    def _stop_idle(self) -> None:
+    def _stop_long_idle(self) -> None:
         with self._lock:
             self._idle_timer = None
             recent = sum(time.monotonic() - since <= _IDLE_SECONDS for since in self._idle.values())
             self._keep_idle(max(recent, 1))
             self._watch_idle()
+
+    def stop_idle(self) -> None:
+        """Frees the memory of the decoders that have nothing to do."""
+        with self._lock:
+            self._keep_idle(0)
 
     def close(self) -> None:
         """Stops all decoders, after the files under way."""

@@ -54,6 +54,7 @@ Undecodable = dict[FoundFile, str | None]
 """Files that need not be read again while they stay as they are, each with the reason, if it is refused."""
 
 _BATCH = 256
+_MANY_PARTS = 200  # After such a file, fitting the lenses takes as much memory as a decoder.
 _SPOOL_BYTES = 1_000_000
 
 
@@ -269,6 +270,8 @@ class _Run:
                 self._count(1 if file else 0)
             if file and file.source:
                 file.source.tidy()
+                if file.source.reading.count >= _MANY_PARTS and not self.folders.spares_a_decoder:
+                    self.folders.analyser.decoders.stop_idle()
                 self.folders.lenses.after_write()
         return unknown
 

@@ -110,6 +110,12 @@ def test_all_idle_decoders_but_one_stop(pool, tmp_path, monkeypatch):
     assert [pid for pid in idle if not has_ended(pid)] == [pool.decode(b"pid")]
 
 
+def test_the_last_idle_decoder_stops_on_request(pool):
+    idle = pool.decode(b"pid")
+    pool.stop_idle()
+    assert has_ended(idle) and pool.decode(b"pid") != idle
+
+
 def test_a_decoder_that_hangs_is_stopped(pool, monkeypatch):
     pid = pool.decode(b"pid")
     with monkeypatch.context() as hurried, pytest.raises(UndecodableImage, match="took over"):
