@@ -27,7 +27,7 @@ from likewise.features.sources.video import Video, opened_video
 STRETCH_SECONDS = 3.0
 _LONGEST_STRETCH = 5  # in stretches: how long it waits for a key frame, at which the next begins cheaply
 _MOST_PARTS = 20  # of a stretch
-_LONGEST_LIVE_PHOTO = 6
+_LONGEST_LIVE_PHOTO = 4  # in seconds. A longer clip is not paired with its photo.
 
 
 @dataclass(frozen=True)

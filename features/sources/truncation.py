@@ -5,6 +5,7 @@ import struct
 from typing import BinaryIO
 
 _MOST_BOXES = 100_000
+_BLOCK_BYTES = 4_096
 _SEGMENT = b"\x18\x53\x80\x67"
 
 
@@ -22,6 +23,12 @@ def is_cut_short(file: BinaryIO, demuxer: str) -> bool:
         case "mpegts":
             return size % 188 > 0 and size % 192 > 0
     return False
+
+
+def may_be_half_copied(demuxer: str, size: int, earlier_size: int) -> bool:
+    """Whether a file that need not state its length has a size at which a copy over itself would pause."""
+    # A copy grows in whole blocks, or takes all its room at the start.
+    return demuxer not in ("mov", "avi", "") and (size % _BLOCK_BYTES == 0 or size == earlier_size)
 
 
 def _has_a_cut_box(file: BinaryIO, size: int) -> bool:

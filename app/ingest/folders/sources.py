@@ -10,14 +10,16 @@ from typing import Any
 
 from likewise.app.ingest.folders.read import STILL_WRITTEN, FolderReader, ReadFile
 from likewise.app.ingest.folders.scan import FoundFile
-from likewise.app.ingest.sources.edits import edit_of
+from likewise.app.ingest.sources.edits import Edit, edit_of
 from likewise.app.ingest.sources.reading import Reading
 from likewise.app.ingest.sources.storing import SourceArrival
 from likewise.features.errors import FileUnreadable, UndecodableImage
+from likewise.features.sources.truncation import may_be_half_copied
 from likewise.storage.records import images
 
 _PIECE_BYTES = 1 << 20
 _PIECES_A_STEP = 256
+_HALF_COPIED = "it looks like an unfinished copy of the video that was here. If you cut it, rename it"
 
 Steps = Iterator[ReadFile | None]
 """Yields None after each step, and at last the file."""
@@ -81,7 +83,13 @@ class SourceReader:
                 raise UndecodableImage(STILL_WRITTEN)
             yield
         arrival = SourceArrival.of(reading, file.label, found.byte_size, found.modified, uploaded=False)
-        return replace(arrival, edit=edit_of(file.was, reading)) if file.was else arrival
+        edit = edit_of(file.was, reading) if file.was else Edit()
+        demuxer = file.source_format.demuxer
+        # Taken for an edit, it would cost the later shots their marks.
+        if edit.drops_the_end and may_be_half_copied(demuxer, found.byte_size, edit.earlier[0].byte_size):
+            reading.discard()
+            raise UndecodableImage(_HALF_COPIED)
+        return replace(arrival, edit=edit)
 
 
 def _hashed(found: FoundFile) -> Generator[None, None, str]:

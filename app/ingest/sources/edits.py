@@ -26,6 +26,12 @@ class Edit(NamedTuple):
     earlier: Sequence[Image] = ()  # the first stands for the file
     kept: dict[int, Image] = {}  # noqa: RUF012 - by the number of the part that each becomes
 
+    @property
+    def drops_the_end(self) -> bool:
+        """Whether the earlier version's last images are gone, and those that remain are where they were."""
+        in_place = all(image.part == number for number, image in self.kept.items())
+        return bool(self.kept) and in_place and len(self.earlier) - 1 not in self.kept
+
 
 class _Look(NamedTuple):
     number: int  # a part's, or an image's place among the earlier ones

@@ -101,6 +101,23 @@ def test_an_edit_keeps_the_tags_and_marks_of_what_remains(api, library, sync, na
     assert ids(api)[1:] == [two, three]
 
 
+@pytest.mark.parametrize("takes_its_room", [False, True])
+def test_a_video_that_is_half_copied_over_itself_loses_nothing(api, sync, takes_its_room):
+    whole = video(*range(1, 41), container="mpegts")
+    sync({"clip.mts": whole})
+    before = ids(api)
+    api.post("/images/tag", ids=before[-1:], add=["kept"])
+    begun = whole[: 47 * 4096]  # in whole packets too
+    assert len(begun) < 0.9 * len(whole)
+    summary = sync({"clip.mts": begun.ljust(takes_its_room * len(whole), b"\0")})
+    assert ("damaged" if takes_its_room else "unfinished copy") in summary["refused"]["clip.mts"]
+    sync({"clip.mts": whole})
+    assert [image["id"] for image in listed(api, missing=False)] == before
+    assert listed(api)[-1]["tags"] == ["kept"]
+    assert sync({"clip.mts": video(1, 2, container="mpegts")}) == {"updated": 1}
+    assert ids(api) == before[:2]
+
+
 def test_a_corrected_page_is_the_same_page_and_another_text_is_not(api, sync):
     texts = ("the first page has these words on it", "while a second one speaks of other things", "3")
     sync({"a.pdf": document([page(1, text=texts[0]), page(text=texts[1])])})
