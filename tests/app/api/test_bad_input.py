@@ -60,7 +60,7 @@ REFUSALS = [
     ("GET /jobs/99", "", 404, "no job with id 99"),
     ("POST /images", "{}", 422, "`files` is required."),
     ("GET /images?date_from=2024-02-30", "", 422, "`date_from` must be a date that exists"),
-    ("GET /images?sort=size", "", 422, "`sort` must be 'added', 'date' or 'name'."),
+    ("GET /images?sort=size", "", 422, "`sort` must be 'added', 'date', 'name' or 'source'."),
     ("GET /images?missing=perhaps", "", 422, "`missing` must be true or false."),
     ("GET /images?id=one", "", 422, "`id.0` must be a whole number."),
     (f"GET /images?tag={'x' * 101}", "", 422, "`tag.0` may have at most 100 characters."),

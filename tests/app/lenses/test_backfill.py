@@ -84,9 +84,9 @@ def test_an_interrupted_description_began_with_the_newest_and_resumes(api, libra
     with pytest.raises(KeyboardInterrupt):
         service.complete(["facet"], stop_half_way)
     assert lacking_facet(library) == ids[:4]
-    read, best_available = [], type(library.files).best_available
+    read, for_describing = [], type(library.files).for_describing
     monkeypatch.setattr(
-        type(library.files), "best_available", lambda s, i: read.append(i) or best_available(s, i)
+        type(library.files), "for_describing", lambda s, i: read.append(i) or for_describing(s, i)
     )
     service.complete(["facet"], lambda _: None)
     assert (sorted(read), lacking_facet(library)) == (ids[:4], [])
