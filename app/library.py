@@ -143,7 +143,7 @@ class Library:
         jobs.add(ChangePrices(database), ExpireVisits(database))
 
         # The library as a whole
-        self.check = Check(files, backfill, snapshots, jobs, self.regions)
+        self.check = Check(files, backfill, snapshots, jobs, self.regions, self.originals)
         self.status = Status(database, jobs, self.images, self.known_files, self.watch, self.objects)
         on_close.callback(database.stop_waiting)
 

@@ -49,6 +49,16 @@ class Originals:
                 self._index = None
         return self.state()
 
+    def retry_unread(self) -> None:
+        """Queues again the images without points, which may have been unreadable when their turn came."""
+        with self._database.reading() as tx:
+            if not (unread := originals.without_points(tx)):
+                return
+        with self._database.writing() as tx:
+            for image_id in unread:
+                originals.forget(tx, image_id)
+            jobs.enqueue(tx, "originals", None)
+
     def complete(self) -> None:
         """Returns when the index, if it is on, holds every image."""
         self._queue.finish("originals")

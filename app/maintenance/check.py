@@ -9,6 +9,7 @@ from likewise.app.analysis.files import ImageFiles
 from likewise.app.common.counting import Counting
 from likewise.app.common.errors import NotFound
 from likewise.app.common.stores import Stores
+from likewise.app.copies.originals import Originals
 from likewise.app.jobs.queue import Jobs
 from likewise.app.lenses.backfill import Backfill
 from likewise.app.lenses.model import AspectModel, Model
@@ -44,6 +45,7 @@ class Check:
     snapshots: Snapshots
     jobs: Jobs
     regions: RegionsIndex
+    originals: Originals
 
     def run(self, progress: Counting = lambda done, total: None) -> Findings:
         """Checks the whole library. It is safe beside a running server, and deletes no original or image."""
@@ -69,6 +71,7 @@ class Check:
         self.backfill.complete(descriptors, lambda _: None)
         self._rebuild_indexes(findings)
         self.regions.retry_unread()
+        self.originals.retry_unread()
         return findings
 
     def _examine(self, image: Image) -> Findings:

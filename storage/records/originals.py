@@ -63,6 +63,11 @@ def unindexed(tx: sa.Connection, among: Collection[int] | None = None) -> list[i
     return ids
 
 
+def without_points(tx: sa.Connection) -> list[int]:
+    select = sa.select(local_features.c.image_id).where(sa.func.length(local_features.c.points) == 0)
+    return list(tx.scalars(select))
+
+
 def sketch_hashes(tx: sa.Connection, ids: Collection[int]) -> dict[int, int]:
     return dict(execute_among(tx, sa.select(sketches.c.image_id, sketches.c.hash), sketches.c.image_id, ids))
 

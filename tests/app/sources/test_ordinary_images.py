@@ -69,6 +69,24 @@ def test_a_page_is_an_original_but_neither_a_copy_nor_an_edit(api, library, part
 
 
 @pytest.mark.slow
+@pytest.mark.on_both_stores
+def test_a_check_indexes_the_originals_that_could_not_be_read(api, library, imported, folder, parts):
+    def found():
+        library.originals.complete()
+        crop = jpeg(ImageOps.crop(scene(3), 30))
+        return [match["id"] for match in api.call("POST", "/search/original", files={"file": crop})["items"]]
+
+    *_, book = imported({f"{n}.jpg": jpeg(scene(n)) for n in (4, 5, 6)} | {"a.pdf": pdf(2, 3)})
+    library.stores.thumbnails.delete(api.get(f"/images/{parts(book)[1]}")["sha256"])
+    away = (folder / "a.pdf").rename(folder.parent / "a.pdf")
+    api.call("PUT", "/originals", json={"enabled": True})
+    assert found() == []
+    away.rename(folder / "a.pdf")
+    library.check.run()
+    assert found() == parts(book)[1:]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["file", "decoder"])
 def test_shots_stay_searchable_without_their_file_or_its_decoder(
     api, library, imported, folder, loss, monkeypatch
