@@ -24,6 +24,7 @@ SHA256 = r"^[0-9a-fA-F]{64}$"
 
 _MOST_COUNTED = 20
 _WHICH_PART = "has several shots or pages. End its path in a time or a page, such as #t=65.2 or #page=3."
+_FILE_CHANGED = "is a shot or a page of another version of that file. To go by its place, remove its hash."
 _NO_SUCH_PART = "names a time, a page or a picture that its file does not have."
 
 
@@ -74,7 +75,12 @@ def match(tx: sa.Connection, references: Collection[Reference]) -> Matches:
     first_of, parts_of = sources.firsts_of(tx, ids.values()), cache(lambda i: Parts(sources.places_in(tx, i)))
     for reference in [r for r in ids if ids[r] in first_of]:
         parts, fragment = parts_of(first_of[ids[reference]]), split_fragment(reference.path or "")[1]
-        if fragment and (part := parts.at(fragment)):
+        if reference.sha256 and reference.sha256 not in by_hash:
+            # After an edit, another page may have that number. An external id stays with its page.
+            if reference in named and (fragment or len(parts) > 1):
+                problems[reference] = _FILE_CHANGED
+                del ids[reference]
+        elif fragment and (part := parts.at(fragment)):
             ids[reference] = part
         elif fragment or (reference in named and len(parts) > 1):
             problems[reference] = _NO_SUCH_PART if fragment else _WHICH_PART

@@ -73,12 +73,15 @@ def test_marks_on_shots_and_pages_find_their_images_again(api, parts, form):
     before = places()
     exported = api.request("GET", "/lenses/default/export", params={"format": form}).content
     assert b"book.pdf#page=1&box=" in exported and b"film.mp4#t=1." in exported
-    # The second time, the files have other bytes, as after a new title.
-    for end in (b"", b"\0\0\0\x08free"):
-        api.post("/images/delete", ids=[book, film])
-        film, book = api.upload({name: files[name] + end for name in reversed(files)})
-        api.call("POST", "/lenses/default/import", files={"file": exported})
-        assert places() == before
+    api.post("/images/delete", ids=[book, film])
+    film, book = api.upload(dict(reversed(files.items())))
+    api.call("POST", "/lenses/default/import", files={"file": exported})
+    assert places() == before
+    # In another version, those places may show anything.
+    api.post("/images/delete", ids=[book, film])
+    api.upload({name: files[name] + b"\0\0\0\x08free" for name in files})
+    answer = api.call("POST", "/lenses/default/import", files={"file": exported})
+    assert "another version" in json.dumps(answer) and not api.get("/feedback")["items"]
 
 
 @pytest.mark.slow
