@@ -90,6 +90,8 @@ def _print_summary(summary: "ImportSummary") -> None:
     counts = always | {what: count for what, count in if_any.items() if count}
     others = ", ".join([*(f"{count:,} {what}" for what, count in counts.items()), *summary.left_out()])
     print(f"Added {counted(summary.added, 'image')}; {others}.")
+    if summary.cut_out:
+        print(f"Deleted {counted(summary.cut_out, 'image')} that the edited files no longer have.")
     if summary.waiting_videos:
         print(summary.waiting())
     if summary.repeats:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import sqlalchemy as sa
 
@@ -21,7 +22,7 @@ from likewise.app.lenses.scheduling import needed_by_any, schedule_builds
 from likewise.features.sources.formats import TIFF, SourceFormat
 from likewise.storage.blobs.base import content_hash, file_hash
 from likewise.storage.records import images, locations, photos, sources, tags, trash
-from likewise.storage.records.catalogue import CatalogueFields, put_for_file
+from likewise.storage.records.catalogue import CatalogueFields, fields_of, put_many
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,22 @@ class Replacements:
             if outcome.id is None:
                 raise (Conflict if twin else InvalidRequest)(outcome.error)
             return self._image(outcome.id)
+        with database.reading() as tx:
+            before = fields_of(tx, sources.whole(tx, [holder]))
+        # Where several pages have external ids, each names its page alone.
+        names_the_file = sum(bool(one["external_id"]) for one in before.values()) <= 1
+        held = before.get(holder, CatalogueFields())
         if not twin or twin.id != holder:
-            holder = self.replace(holder, upload).id
+            holder = self.replace(holder, upload, must_remain=not names_the_file).id
         with database.writing() as tx:
-            # In a new version, another page may come first.
-            holder = catalogue.other_holder(tx, upload.fields, None) or holder
             catalogue.describe(tx, holder, upload.fields, {})
-            put_for_file(tx, holder, upload.fields)
+            others = sources.whole(tx, [holder]) - {holder} if names_the_file else set()
+            for name in upload.fields.keys() - {"external_id"}:
+                alike = (i for i in others if before.get(i, held).get(name) == held.get(name))
+                put_many(tx, dict.fromkeys(alike, cast("CatalogueFields", {name: upload.fields.get(name)})))
             return read_image(tx, holder)
 
-    def replace(self, image_id: int, upload: Upload) -> Image:
+    def replace(self, image_id: int, upload: Upload, *, must_remain: bool = False) -> Image:
         """Replaces the file. The image keeps its id, name, tags and marks; an imported file stays.
 
         A shot or a page that the new file lacks goes, and the file's first image is returned in its place.
@@ -56,9 +63,9 @@ class Replacements:
         with self.uploads.stores.database.reading() as tx:
             image = image_with_id(tx, image_id)
         if file_format := self.uploads.source_format(upload):
-            return self._image(self._with_source(image, upload, file_format))
+            return self._image(self._with_source(image, upload, file_format, must_remain))
         # A picture would take the place of all shots or pages. A TIFF, though, may well have lost the others.
-        if image.part or (image.source_id and image.format != TIFF.name):
+        if image.part or (image.source_id and (must_remain or image.format != TIFF.name)):
             raise Conflict(
                 f"Image {image_id} is a part of “{image.name}”. Replace that with a video or a document."
             )
@@ -91,7 +98,9 @@ class Replacements:
                     renew_facts(tx, [image_id])
                     images.keep_out(tx, [image.sha256])
 
-    def _with_source(self, image: images.Image, upload: Upload, file_format: SourceFormat) -> int:
+    def _with_source(
+        self, image: images.Image, upload: Upload, file_format: SourceFormat, must_remain: bool
+    ) -> int:
         """Returns the image's id if it remains, and else that of the file's first."""
         stores, sha256 = self.uploads.stores, file_hash(upload.file)
         with stores.database.reading() as tx:
@@ -104,7 +113,11 @@ class Replacements:
             source = self.uploads.staged_source(staging, upload, file_format, sha256)
             source = replace(source, edit=(edit := edit_of(image.id, source.reading)))
             staging.afterwards(source.tidy)
-            if 0 not in edit.kept and edit.earlier[0] not in edit.kept.values():
+            if must_remain and all(kept.id != image.id for kept in edit.kept.values()):
+                raise Conflict(
+                    f"The new file lacks the shot or page with the external id {image.external_id!r}."
+                )
+            if not edit.kept:
                 edit.kept[0] = edit.earlier[0]  # It stands for the file, as a replaced picture does.
             with staging.writing() as tx:
                 _refuse_twin(tx, image.file_id, sha256)

@@ -50,7 +50,8 @@ class Refusal(BaseModel):
 class ImportSummary(BaseModel):
     """What an import has made of a folder's files."""
 
-    added: int = 0  # images, and so each shot and page. The others count files.
+    added: int = 0  # images, and so each shot and page
+    cut_out: int = 0  # shots and pages that edits have deleted. The others count files.
     updated: int = 0
     moved: int = 0
     missing: int = 0

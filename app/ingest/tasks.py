@@ -125,6 +125,7 @@ class Watch(_LocalTask):
             if line not in self._logged:
                 _log.warning(line)
         counts = {name: getattr(summary, name) for name in ("added", "updated", "moved", "missing")}
+        counts["cut out by edits"] = summary.cut_out
         counts["changed by sidecars"] = summary.from_sidecars
         news = [f"{count:,} {what}" for what, count in counts.items() if count]
         if news := news + [phrase for phrase in lasting if phrase not in self._logged]:

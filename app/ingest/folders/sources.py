@@ -89,7 +89,7 @@ class SourceReader:
         if edit.drops_the_end and may_be_half_copied(demuxer, found.byte_size, edit.earlier[0].byte_size):
             reading.discard()
             raise UndecodableImage(_HALF_COPIED)
-        return replace(arrival, edit=edit)
+        return replace(arrival, edit=edit) if edit.is_likely else arrival
 
 
 def _hashed(found: FoundFile) -> Generator[None, None, str]:

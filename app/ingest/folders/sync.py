@@ -281,6 +281,7 @@ class _Run:
         is_edit = bool(first and images.by_hash(tx, first.sha256) and not is_intact(tx, first))
         if first and is_edit:
             locations.delete(tx, locations.of_image(tx, first.id))
+            self.summary.cut_out += len(source.edit.earlier) - len(source.edit.kept)
         (source if is_edit else replace(source, edit=Edit())).store(tx)
         return is_edit
 

@@ -1,7 +1,7 @@
 """Finds the shots and pages of an edited file that the library has from its earlier version."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from likewise.app.ingest.sources.reading import Reading
 from likewise.app.ingest.thumbnails import thumbnail_pixels
+from likewise.features.duplicates.candidates import SIDE
 from likewise.features.sources.change import show_the_same_shot
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import BlobMissing
@@ -16,6 +17,8 @@ from likewise.storage.records import duplicates, images, sources
 from likewise.storage.records.images import Image
 
 _CANDIDATES = 3
+_LEAST_SHARE = 0.34  # of the shorter version, since unrelated files may share an intro or a cover
+_BLANK_RANGE = 4  # in levels of 255
 _ROWS_AT_ONCE = 256
 _UNSEEN_DIFFERENCE = 1.5  # in levels of 255, between miniatures whose thumbnails are lost
 
@@ -25,6 +28,7 @@ class Edit(NamedTuple):
 
     earlier: Sequence[Image] = ()  # the first stands for the file
     kept: dict[int, Image] = {}  # noqa: RUF012 - by the number of the part that each becomes
+    is_likely: bool = True  # that the file is a version of the earlier one, and no other file at its path
 
     @property
     def drops_the_end(self) -> bool:
@@ -61,7 +65,15 @@ def edit_of(image_id: int, reading: Reading) -> Edit:
         if is_free and _are_one(reading, before, after, gap):
             pairs[after.number] = before.number
             taken.add(before.number)
-    return Edit(earlier, {number: earlier[place] for number, place in pairs.items()})
+    kept = {number: earlier[place] for number, place in pairs.items()}
+    shared, (had, has) = _telling(one for one in old if one.number in taken), map(_telling, (old, new))
+    return Edit(earlier, kept, not had or shared > _LEAST_SHARE * min(had, has))
+
+
+def _telling(looks: Iterable[_Look]) -> int:
+    """Counts what can tell files apart. A blank page cannot, and a logo on every page counts once."""
+    greys = (look.miniature[: SIDE**2] for look in looks)
+    return sum(max(grey) - min(grey) > _BLANK_RANGE for grey in set(greys))
 
 
 def _unchanged(old: list[_Look], new: list[_Look]) -> Iterator[tuple[int, int]]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import sqlalchemy as sa
 
@@ -65,7 +65,7 @@ class SourceArrival:
                 images.update(tx, first_id, source_id=first_id)
             self._store(tx, [part for part in parts if part.number], first_id)
         if described and self.edit.earlier[0].sha256 != self.file.sha256:
-            _pass_on_fields(tx, described, self.edit.earlier[0].id, first_id)
+            _pass_on_fields(tx, list(described.values()), first_id, is_asked=self.file.uploaded)
         renew_facts(tx, [first_id])
         note_copies(tx, [first_id])
         return first_id
@@ -96,16 +96,23 @@ class SourceArrival:
 
 
 def _pass_on_fields(
-    tx: sa.Connection, earlier: dict[int, CatalogueFields], former_first: int, first_id: int
+    tx: sa.Connection, earlier: list[CatalogueFields], first_id: int, *, is_asked: bool
 ) -> None:
-    """Gives a file's new version the catalogue fields that were the whole file's, not single images'."""
-    first, shared = earlier[former_first], CatalogueFields()
-    if [i for i, one in earlier.items() if one["external_id"]] == [former_first]:
-        catalogue.move_external_ids(tx, {former_first: None} | {first_id: first["external_id"]})
-    if first["group"] and all(one["group"] == first["group"] for one in earlier.values()):
-        shared["group"] = first["group"]
-    if first["metadata"] and all(one["metadata"] == first["metadata"] for one in earlier.values()):
-        shared["metadata"] = first["metadata"]
+    """Gives a new version's images the fields that were the whole file's. Those that remain keep their own.
+
+    A field can make an image public, so one that may have been a single image's goes to no other, unless
+    the user has asked for this file to take the other's place.
+    """
+    first, shared = earlier[0], CatalogueFields()
+    alike = [
+        name for name in ("group", "metadata") if all(one.get(name) == first.get(name) for one in earlier)
+    ]
+    if is_asked or len(earlier) > 1:
+        shared = cast("CatalogueFields", {name: first.get(name) for name in alike if first.get(name)})
+    names = [one["external_id"] for one in earlier if one["external_id"]]
+    is_the_files = len(names) == 1 and len(alike) == 2 and (is_asked or shared)
+    if is_the_files and not catalogue.ids_by_external_id(tx, names):
+        shared["external_id"] = names[0]
     catalogue.put_for_file(tx, first_id, shared)
 
 

@@ -4,11 +4,12 @@ import sys
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 from likewise.app.ingest.sources.reading import Reading
 from tests.metadata import xmp
 from tests.photos import jpeg, scene
-from tests.sources import pdf, tiff, video
+from tests.sources import document, pdf, tiff, video
 
 
 @pytest.fixture(params=["folder", "upload"])
@@ -34,8 +35,61 @@ def test_a_new_first_page_gets_what_was_said_of_the_file_and_none_goes_missing(a
         api.call("PATCH", f"/images/{page}", json=fields)
     now = version(3, 1, 2)
     assert [image["id"] for image in now[1:]] == [one, two]
-    assert [(i["external_id"], i["missing"]) for i in now] == [("B", False), (None, False), (None, False)]
+    assert [(i["external_id"], i["missing"]) for i in now] == [(None, False), ("B", False), (None, False)]
     assert api.get("/images", group="G", metadata="year=2020")["total"] == 3
+    assert [image["external_id"] for image in version(3, 2)] == ["B", None]
+
+
+def test_one_pages_fields_and_tags_go_to_no_other_page(api, version):
+    one, two, _ = (image["id"] for image in version(1, 2, 3))
+    api.call("PATCH", f"/images/{one}", json={"external_id": "A", "group": "G"})
+    api.post("/images/tag", ids=[one], add=["cover"])
+    assert [(i["external_id"], i["group"]) for i in version(4, 1, 2)] == [
+        (None, None),
+        ("A", "G"),
+        (None, None),
+    ]
+    version(1, 2)
+    now = version(5, 2)
+    assert [(i["external_id"], i["group"], i["tags"]) for i in now] == [(None, None, [])] * 2
+    assert now[0]["id"] != one and now[1]["id"] == two
+
+
+def test_a_page_added_to_a_folders_leaflet_does_not_become_public(api, imported):
+    [leaf] = imported({"book.pdf": pdf(1)})
+    api.call("PATCH", f"/images/{leaf}", json={"group": "G"})
+    imported({"book.pdf": pdf(1, 2)})
+    assert [image["id"] for image in api.get("/images", group="G")["items"]] == [leaf]
+
+
+def test_a_put_by_one_pages_external_id_leaves_the_other_pages_alone(api, parts):
+    [book] = api.upload({"book.pdf": pdf(1, 2, 3)})
+    for page, name in zip(parts(book), "ABC", strict=True):
+        api.call("PATCH", f"/images/{page}", json={"external_id": name, "metadata": {"title": name}})
+    form = {"external_id": "B", "metadata": '{"title": "new"}'}
+    status, detail = api.refusal("PUT", "/images", files={"file": pdf(1, 3)}, data=form)
+    assert status == 409 and "'B'" in detail
+    api.call("PUT", "/images", files={"file": pdf(1, 2, 3, 4)}, data=form)
+    now = api.get("/images", source=book, sort="source")["items"]
+    assert [(i["external_id"], i["metadata"].get("title")) for i in now] == [
+        ("A", "A"),
+        ("B", "new"),
+        ("C", "C"),
+        (None, None),
+    ]
+
+
+@pytest.mark.parametrize("shared", ["a blank page", "an intro"])
+def test_another_file_that_shares_a_little_is_no_edit(api, imported, shared):
+    def made(*seeds):
+        blank = Image.new("RGB", (300, 400), "white")
+        return video(9, *seeds) if shared == "an intro" else document([scene(seeds[0]), blank])
+
+    name = "a.mp4" if shared == "an intro" else "a.pdf"
+    imported({name: made(1, 2)})
+    before = [image["id"] for image in api.get("/images")["items"]]
+    imported({name: made(3, 4)})
+    assert [image["id"] for image in api.get("/images", missing=True)["items"]] == before
 
 
 def test_pages_that_each_have_an_external_id_keep_theirs(api, version):

@@ -107,9 +107,9 @@ def test_a_new_version_keeps_the_pages_that_remain_and_the_files_fields(api, par
     book = put(api, "/images", pdf(1, 2, 3), external_id="B", group="G").json()["id"]
     one, two, three = parts(book)
     api.post("/images/tag", ids=[three], add=["kept"])
-    new = put(api, "/images", pdf(3, 4, 1), external_id="B").json()
-    assert (new["id"], new["tags"], new["source"]["page"]) == (three, ["kept"], 1)
-    assert fields(api, three) == [("B", "G"), (None, "G"), (None, "G")] and parts(three)[2] == one
+    new = put(api, "/images", pdf(3, 4, 1), external_id="B", group="H").json()
+    assert (new["id"], new["source"]["page"], api.get(f"/images/{three}")["tags"]) == (one, 3, ["kept"])
+    assert fields(api, three) == [(None, "H"), (None, "H"), ("B", "H")]
     assert api.refusal("GET", f"/images/{two}")[0] == 404
     assert put(api, f"/images/{one}/file", pdf(3, 4, 1)).json()["id"] == one
     assert put(api, f"/images/{one}/file", jpeg(scene(5))).status_code == 409

@@ -90,14 +90,14 @@ def test_an_edit_keeps_the_tags_and_marks_of_what_remains(api, library, sync, na
     one, two, three = ids(api)
     api.post("/images/tag", ids=[three], add=["kept"])
     api.post("/feedback", image_id=two, relevant=[three])
-    assert sync({name: FILES[name](4, 3, 2, 5)}) == {"updated": 1}
+    assert sync({name: FILES[name](4, 3, 2, 5)}) == {"updated": 1, "cut_out": 1}
     now = listed(api)
     assert [image["id"] for image in now[1:3]] == [three, two]
     assert one not in ids(api) and now[1]["tags"] == ["kept"]
     assert {(image["source"]["id"], image["source"]["images"]) for image in now} == {(now[0]["id"], 4)}
     assert api.get("/marks", image_id=two)["relevant"] == [three]
     assert cached(library) == {image["sha256"] for image in now}
-    assert sync({name: FILES[name](1, 2, 3)}) == {"updated": 1}
+    assert sync({name: FILES[name](1, 2, 3)}) == {"updated": 1, "cut_out": 2}
     assert ids(api)[1:] == [two, three]
 
 
@@ -114,7 +114,7 @@ def test_a_video_that_is_half_copied_over_itself_loses_nothing(api, sync, takes_
     sync({"clip.mts": whole})
     assert [image["id"] for image in listed(api, missing=False)] == before
     assert listed(api)[-1]["tags"] == ["kept"]
-    assert sync({"clip.mts": video(1, 2, container="mpegts")}) == {"updated": 1}
+    assert sync({"clip.mts": video(1, 2, container="mpegts")}) == {"updated": 1, "cut_out": len(before) - 2}
     assert ids(api) == before[:2]
 
 
