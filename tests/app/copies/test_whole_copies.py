@@ -51,7 +51,7 @@ def test_among_files_with_one_opening_only_those_with_all_frames_alike_are_copie
     api.upload([sequence("PNG", 1, 6, 9, size=(72, 48)), STILL, encoded(PIXELS, "BMP")])
     api.upload([sequence("TIFF", 1, 2, 3), sequence("TIFF", 1, 2, 4), sequence("TIFF", 1, 2)])
     api.upload([sequence("TIFF", 1, 2, 4, compression="tiff_lzw")])
-    assert groups(api) == [[5, 6], [7, 8], [10, 12]]
+    assert groups(api) == [[5, 6], [7, 8]]  # A scan of several pages is a document, and so no spare copy.
 
 
 def test_a_raw_file_is_a_copy_only_of_one_with_its_sensor_data(api):
