@@ -163,8 +163,8 @@ function choice(name, label, chosen) {
 }
 
 /** The counts are of images. Where a tile may stand for many, they say so. */
-function labelOptions(any, items, isMixed) {
-  const amount = (count) => (isMixed ? counted(count, "image") : count.toLocaleString("en"));
+function labelOptions(any, items) {
+  const amount = (count) => (holdsSources() ? counted(count, "image") : count.toLocaleString("en"));
   return [["", any], ...items.map(({ name, count }) => [name, `${name.replaceAll("|", " › ")} (${amount(count)})`])];
 }
 
@@ -193,14 +193,13 @@ export async function filterControls(parameters, signal) {
   const kinds = choice("kind", "Kind", filter.kind?.join(" or ") ?? "");
   const [where, known] = [rulesIn(filter.where), {}];
   async function load() {
-    const labels = ["/tags", "/hierarchies", "/folders", "/cameras"].map(async (route) => (await get(route)).items);
-    const [isMixed, words, paths, folders, cameras] = await Promise.all([holdsSources(), ...labels]);
+    const [words, paths, folders, cameras] = await Promise.all(["/tags", "/hierarchies", "/folders", "/cameras"].map(async (route) => (await get(route)).items));
     const offered = [[...onceEach(words), ...onceEach(paths)], folders, onceEach(cameras)];
     OFFERED.forEach((name, n) => {
       known[name] = offered[n].map((item) => item.name);
-      lists[n].offer(labelOptions(`Any ${name}`, offered[n], isMixed));
+      lists[n].offer(labelOptions(`Any ${name}`, offered[n]));
     });
-    kinds.offer(filter.kind || (isMixed && !filter.source) ? KIND_OPTIONS : []);
+    kinds.offer(filter.kind || (holdsSources() && !filter.source) ? KIND_OPTIONS : []);
     lists[3].offer(missing || libraryFacts().missing ? FILES : []);
   }
   const [chips] = await Promise.all([ruleChips(where, filter.collection), follow("images", load, signal)()]);
