@@ -29,7 +29,6 @@ from likewise.storage.records import (
     originals,
     photos,
     regions,
-    sources,
     trash,
 )
 from likewise.storage.records.queries import Edges
@@ -111,7 +110,7 @@ def recover(tx: sa.Connection, hashes: Collection[str]) -> set[str]:
 def put_in_place(tx: sa.Connection, image: images.Image, arrival: Arrival) -> None:
     """Gives the image the arrival's content. It keeps its id, its name and all that refers to it."""
     if image.source_id:  # A TIFF has lost all its pages but one.
-        drop_parts(tx, images.by_ids(tx, sources.whole(tx, [image.id]) - {image.id}).values())
+        drop_parts(tx, [page for page in images.of_file(tx, image.id) if page.id != image.id])
     turn_boxes(tx, image, UPRIGHT)
     if was_sketched_otherwise(tx, image.id, arrival.sketch):  # A file that only got a keyword was not.
         boxes.forget_marked(tx, image.id)

@@ -35,16 +35,15 @@ class Replacements:
         database, sha256 = self.uploads.stores.database, file_hash(upload.file)
         with database.reading() as tx:
             holder, twin = catalogue.other_holder(tx, upload.fields, None), images.by_hash(tx, sha256)
+            before = fields_of(tx, sources.whole(tx, [holder])) if holder else {}
         if holder is None:
             [outcome] = self.uploads.add([upload])
             if outcome.id is None:
                 raise (Conflict if twin else InvalidRequest)(outcome.error)
             return self._image(outcome.id)
-        with database.reading() as tx:
-            before = fields_of(tx, sources.whole(tx, [holder]))
         # Where several pages have external ids, each names its page alone.
         names_the_file = sum(bool(one["external_id"]) for one in before.values()) <= 1
-        held = before.get(holder, CatalogueFields())
+        held = before[holder]
         if not twin or twin.id != holder:
             holder = self.replace(holder, upload, must_remain=not names_the_file).id
         with database.writing() as tx:
@@ -79,14 +78,13 @@ class Replacements:
         with Staging(stores) as staging:
             with self.uploads.analyser.holding(upload.size()):
                 sha256 = content_hash(content := upload.content())
+                # Before staging, or the bytes of an imported twin would stay in the store.
                 with stores.database.reading() as tx:
-                    _refuse_twin(
-                        tx, image_id, sha256
-                    )  # or the bytes of an imported twin would stay in the store
+                    _refuse_twin(tx, image_id, sha256)
                 arrival = self.uploads.staged_picture(staging, upload, content, sha256, descriptors)
             with staging.writing() as tx:
                 image, is_same = image_with_id(tx, image_id), _refuse_twin(tx, image_id, sha256)
-                former = {one.sha256 for one in images.by_ids(tx, sources.whole(tx, [image_id])).values()}
+                former = {one.sha256 for one in images.of_file(tx, image_id)}
                 staging.afterwards(partial(discard_unused, stores, former))
                 tags.adopt_keywords(tx, image_id)
                 if not is_same:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from likewise.storage.db.base import chunks, execute_among, fetch_among, fetch_ids, now, replace_rows
 from likewise.storage.db.tables import images, merged_copies, removals, trash, unwanted
-from likewise.storage.records import clicks, locations, partners, revisions
+from likewise.storage.records import clicks, locations, partners, revisions, sources
 
 DateSource = Literal["sidecar", "taken", "takeout", "name", "copy", "file", "added"]
 Kind = Literal["picture", "video", "document"]
@@ -215,6 +215,11 @@ def has_seen(tx: sa.Connection, sha256: str) -> bool:
 
 def by_ids(tx: sa.Connection, ids: Iterable[int]) -> dict[int, Image]:
     return {row.id: Image(*row) for row in execute_among(tx, SELECT_IMAGES, images.c.id, ids)}
+
+
+def of_file(tx: sa.Connection, image_id: int) -> list[Image]:
+    """Reads all images of this one's file, in their order there. A plain picture is the only one."""
+    return sorted(by_ids(tx, sources.whole(tx, [image_id])).values(), key=lambda image: image.part or 0)
 
 
 def briefs(tx: sa.Connection, ids: Sequence[int]) -> dict[int, Brief]:

@@ -38,17 +38,7 @@ from likewise.app.lenses.lenses import Lenses
 from likewise.app.lenses.scheduling import needed_by, needed_by_any, schedule_builds
 from likewise.features.descriptors.registry import NEURAL
 from likewise.storage.db.base import chunks
-from likewise.storage.records import (
-    images,
-    jobs,
-    lenses,
-    locations,
-    photos,
-    revisions,
-    sources,
-    trash,
-    vectors,
-)
+from likewise.storage.records import images, jobs, lenses, locations, photos, revisions, trash, vectors
 
 Undecodable = dict[FoundFile, str | None]
 """Files that need not be read again while they stay as they are, each with the reason, if it is refused."""
@@ -361,7 +351,7 @@ class _Run:
         if image is None or image.id in self.replaced or is_intact(tx, image):
             return False
         self.replaced.add(image.id)
-        former = [one.sha256 for one in images.by_ids(tx, sources.whole(tx, [image.id])).values()]
+        former = [one.sha256 for one in images.of_file(tx, image.id)]
         # Its other paths hold the old bytes, if they ever come back.
         places = locations.of_image(tx, image.file_id)
         put_in_place(tx, image, file.arrival)

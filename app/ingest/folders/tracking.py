@@ -17,7 +17,7 @@ from likewise.features.decoding.decode import Pixels
 from likewise.features.duplicates.candidates import SIDE
 from likewise.features.sources.formats import TIFF
 from likewise.storage.errors import BlobMissing
-from likewise.storage.records import duplicates, images, locations, revisions, sources
+from likewise.storage.records import duplicates, images, locations, revisions
 from likewise.storage.records.images import Image
 from likewise.storage.records.locations import Location
 
@@ -73,10 +73,9 @@ def edited_image(file: ReadFile, stores: Stores) -> str:
         displaced = locations.displaced(tx, image.folder, image.name) or 0
         before = images.by_ids(tx, [displaced]).get(displaced)
         # Any page of a TIFF may be the one that it has kept.
-        pages = images.by_ids(tx, sources.whole(tx, [image.id]) if image.format == TIFF.name else [image.id])
+        pages = images.of_file(tx, image.id) if image.format == TIFF.name else [image]
     if file.completes != image.sha256:
-        in_order = sorted(pages.values(), key=lambda page: page.part or 0)
-        return next((page.sha256 for page in in_order if _is_edit_of(page, file.arrival, stores)), "")
+        return next((page.sha256 for page in pages if _is_edit_of(page, file.arrival, stores)), "")
     return before.sha256 if before and _is_edit_of(before, file.arrival, stores) else image.sha256
 
 

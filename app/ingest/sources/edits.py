@@ -13,7 +13,7 @@ from likewise.features.duplicates.candidates import SIDE
 from likewise.features.sources.change import show_the_same_shot
 from likewise.storage.db.base import chunks
 from likewise.storage.errors import BlobMissing
-from likewise.storage.records import duplicates, images, sources
+from likewise.storage.records import duplicates, images
 from likewise.storage.records.images import Image
 
 _CANDIDATES = 3
@@ -47,8 +47,8 @@ class _Look(NamedTuple):
 def edit_of(image_id: int, reading: Reading) -> Edit:
     """Pairs the parts that were read with the images of this image's file, each with one at most."""
     with reading.stores.database.reading() as tx:
-        ids = sorted(sources.whole(tx, [image_id]))
-        earlier = sorted(images.by_ids(tx, ids).values(), key=lambda image: image.part or 0)
+        earlier = images.of_file(tx, image_id)
+        ids = sorted(image.id for image in earlier)
         miniatures = {row.id: row.miniature for row in duplicates.sketched(tx, ids)}
     old = [
         _Look(n, image.sha256, "box" in (image.within or ()), miniatures[image.id])
