@@ -28,6 +28,18 @@ def settle(page):
     expect(page.locator(".view:not([aria-busy])")).to_be_visible()
 
 
+def after_leaving(page, action):
+    """Waits for the view that an action leads to. `goto` and `go_back` return before the page hears of it."""
+    earlier = page.locator(".view").element_handle()
+    action()
+    earlier.wait_for_element_state("hidden")
+    settle(page)
+
+
+def visit(page, path):
+    after_leaving(page, lambda: page.goto(page.url.partition("#")[0] + path))
+
+
 def results(page, count=20):
     """The names of the results, once there are so many."""
     settle(page)

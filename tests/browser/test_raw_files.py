@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.library_steps import tile, tile_names
+from tests.browser.steps import after_leaving, visit
 from tests.browser.test_sets import downloaded, names_in
 from tests.shots import jpeg, raw
 
@@ -35,6 +36,6 @@ def test_sorting_keeps_the_selection_and_leaving_does_not(open_page, empty):
     page.go_back()
     expect(page.locator(".virtual input").first).to_have_accessible_name("Select c.jpg")
     expect(page.get_by_text("2 selected")).to_be_visible()
-    page.goto(f"{empty.url}/#/trash")
-    page.go_back()
+    visit(page, "#/trash")
+    after_leaving(page, page.go_back)
     expect(page.get_by_label("Select a.jpg")).not_to_be_checked()
