@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import after_search, mark, results
+from tests.browser.steps import after_search, hold, mark, results, visit
 from tests.client import wait_for
 from tests.pictures import picture
 from tests.shots import jpeg, raw
@@ -31,6 +31,17 @@ def test_the_results_in_view_are_put_in_order_of_date(open_page, empty):
     expect(page.locator(".results .select:checked")).to_have_accessible_name(f"Select {close[0]}")
     page.get_by_label("Sort").select_option("Closest first")
     results(page)
+
+
+def test_a_selection_does_not_follow_one_who_leaves_before_the_new_order_is_there(open_page, demo):
+    page = open_page(demo, "#/search?image=1")
+    results(page)
+    page.locator(".results .select").first.check()
+    hold(page, "**/api/v1/search")
+    with page.expect_request("**/api/v1/search"):
+        page.get_by_label("Sort").select_option("Oldest first")
+    visit(page, "#/library")
+    expect(page.get_by_role("group", name="Selection")).to_be_hidden()
 
 
 def test_a_raw_file_and_its_jpeg_are_one_result_and_one_member_with_two_downloads(open_page, empty):

@@ -2,6 +2,7 @@
 
 import { during, notify, oneAtATime, reported } from "../core/actions.js";
 import { byId, MOST_IDS } from "../core/api.js";
+import { onChange } from "../core/changes.js";
 import { h, iconButton, update } from "../core/dom.js";
 import { shortcuts } from "../core/keys.js";
 import { here, link } from "../core/router.js";
@@ -10,9 +11,14 @@ import { counted } from "../core/words.js";
 import { fileIds } from "./partners.js";
 
 // Another order is another address, and so another view. The selection is handed from one to the next.
-let handedOver = [];
+let handedOver = null;
 
 const unsortedAddress = () => link(here().view, { ...here().all, sort: null, closeness: null, refined: null, list: null });
+
+// The next view may be left before it is drawn, and so before it has taken the selection.
+onChange("navigated", () => {
+  if (handedOver?.address !== unsortedAddress()) handedOver = null;
+});
 
 /** Presents some images as `imageList` presents the library. They may be the first of a larger `total`. */
 export function listOf(images, total = images.length) {
@@ -28,8 +34,8 @@ export function listOf(images, total = images.length) {
  * - `onCleared` is called when the bar has gone, and with it perhaps the focus, and `onToggled` with each picture's toggle.
  */
 export function selection({ root, list, everything, remaining, topics, buttons, onCleared, onToggled }, signal) {
-  const [chosen, own] = [byId(handedOver.splice(0)), unsortedAddress()];
-  signal.addEventListener("abort", () => (handedOver = unsortedAddress() === own ? images() : []));
+  const [chosen, address] = [byId(handedOver?.images ?? []), unsortedAddress()];
+  signal.addEventListener("abort", () => (handedOver = { address, images: images() }));
   const count = h("b", { role: "status" });
   const bar = h("div", { class: "selection", role: "group", "aria-label": "Selection", hidden: true });
   const images = () => [...chosen.values()];
