@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import mark, serious_violations, teach_tints, upload_copies
+from tests.browser.steps import mark, serious_violations, teach_tints, upload_copies, visit
 
 # Each view, and something that shows when it is complete.
 VIEWS = {
@@ -92,7 +92,7 @@ def faults_of(page, url, image, is_phone):
         faults.extend(faults_in(page, name, is_phone))
 
     for view, sign in (VIEWS | {f"search?image=5&image={image}": ".examples li + li"}).items():
-        page.goto(f"{url}/#/{view}")
+        visit(page, f"#/{view}")
         inspect(view, sign)
     mark(page, 0, "Right")
     mark(page, 1, "Wrong")
@@ -109,7 +109,7 @@ def faults_of(page, url, image, is_phone):
         inspect(button, sign)
         page.keyboard.press("Escape")
     for view, button, sign in (("duplicates", "Merge", ".settled"), ("trash", "Empty the trash", ".going")):
-        page.goto(f"{url}/#/{view}")
+        visit(page, f"#/{view}")
         page.get_by_role("button", name=button).first.click()
         inspect(button, sign)
     return faults

@@ -4,7 +4,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.browser.conftest import serving_pages
-from tests.browser.steps import mark, results
+from tests.browser.steps import after_leaving, mark, results
 
 README = Path(__file__).parents[2] / "README.md"
 
@@ -32,7 +32,7 @@ def test_the_readmes_demo_paragraph_leads_to_a_gain(browser, open_page):
 
         marked = set()
         for number, button in enumerate([start, following, following, following], 1):
-            page.get_by_role("link", name=button).click()
+            after_leaving(page, page.get_by_role("link", name=button).click)
             expect(page.locator("#tour")).to_contain_text(f"{number} of 4")
             shown = results(page)
             expect(page.get_by_alt_text("Picture of the query")).to_be_in_viewport()

@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.steps import (
+    after_leaving,
     after_search,
     mark,
     marks,
@@ -120,13 +121,13 @@ def test_adaptation_shows_in_the_comparison_the_map_and_the_versions(open_page, 
     for cell, name in zip(shown, ("before", "after", "untaught_before", "untaught_after"), strict=True):
         assert cell == "–" if estimate[name] is None else abs(int(cell[:-1]) - 100 * estimate[name]) <= 0.5
 
-    page.go_back()
+    after_leaving(page, page.go_back)
     expect(page.locator(".ranking img")).to_have_count(40)
     tints = [tint(name) for name in page.locator(".ranking img").evaluate_all("all => all.map((i) => i.alt)")]
     wanted = tint(demo.get("/images/5")["name"])
     assert tints[20:].count(wanted) > tints[:20].count(wanted)
 
-    page.get_by_role("link", name="Map").click()
+    after_leaving(page, page.get_by_role("link", name="Map").click)
     slider, point = page.get_by_label("From before learning to after"), page.locator(".plane a").first
     expect(slider).to_have_value("100")
     after = point.bounding_box()

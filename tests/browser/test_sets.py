@@ -3,7 +3,7 @@ import zipfile
 from playwright.sync_api import expect
 
 from likewise.app.api.access import Access
-from tests.browser.steps import mark, results, settle
+from tests.browser.steps import mark, results, visit
 from tests.pictures import picture
 
 TOKEN = "a-token-that-writes"
@@ -46,8 +46,7 @@ def test_results_a_selection_and_a_filter_are_tagged_and_downloaded(open_page, s
     page.keyboard.press("Enter")
     expect(page.get_by_role("group", name="Selection")).to_be_hidden()
 
-    page.goto(f"{server.url}/#/library?tag=kept")
-    settle(page)
+    visit(page, "#/library?tag=kept")
     table = downloaded(page, "All that match", "List as CSV").read_text()
     assert [name for name in close if name in table] == close[1:3]
     page.get_by_role("button", name="Tag", exact=True).click()

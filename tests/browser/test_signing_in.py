@@ -5,7 +5,17 @@ from playwright.sync_api import expect
 
 from likewise.app.api.access import Access
 from tests.browser.conftest import QUIET
-from tests.browser.steps import glance, mark, marks, results, saved, second_tab, settle, upload_copies
+from tests.browser.steps import (
+    after_leaving,
+    glance,
+    mark,
+    marks,
+    results,
+    saved,
+    second_tab,
+    settle,
+    upload_copies,
+)
 
 TOKEN, READ_TOKEN = "a-token-that-writes", "a-token-that-only-reads"
 LOADS = "(src) => Object.assign(new Image(), { src }).decode().then(() => true, () => false)"
@@ -33,7 +43,7 @@ def test_the_page_signs_in_and_says_when_marks_cannot_teach(open_page, serve, de
     page.get_by_label("Enlarge").first.click()
     expect(page.locator(".details h2")).to_be_visible()
     page.keyboard.press("Escape")
-    page.get_by_role("link", name="Library").click()
+    after_leaving(page, page.get_by_role("link", name="Library").click)
     page.locator("input.select").first.check()
     expect(page.get_by_label("Selection", exact=True)).to_have_text(
         "1 selectedSearch with theseDownloadContact sheetList as CSV"

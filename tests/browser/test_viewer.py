@@ -7,7 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.gestures import PHONE, drag, middle, pinch_open, too_small_for_a_finger, touch
-from tests.browser.steps import glance, settle
+from tests.browser.steps import after_leaving, glance, settle
 from tests.client import wait_for
 from tests.metadata import xmp
 from tests.pictures import picture, write_pictures
@@ -139,10 +139,10 @@ def test_back_closes_the_viewer_and_no_way_out_leaves_an_entry_in_the_history(op
         expect(page.locator(".virtual .picture").nth(1)).to_be_focused()
         assert (page.url, entries_before(page), view.is_visible()) == (address, entries, True)
 
-    enlarge(page, "a.jpg").get_by_role("link", name="Find similar").click()
+    after_leaving(page, enlarge(page, "a.jpg").get_by_role("link", name="Find similar").click)
     expect(page).to_have_url(re.compile("search.*image=1"))
     assert entries_before(page) == entries + 1
-    page.go_back()
+    after_leaving(page, page.go_back)
     expect(page).to_have_url(address)
 
     enlarge(page, "a.jpg")
