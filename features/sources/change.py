@@ -12,6 +12,8 @@ from likewise.features.decoding.decode import Pixels
 Floats = NDArray[np.float32]
 
 WIDTH, HEIGHT = 40, 24
+LOOK_SIZE = 6 * WIDTH, 6 * HEIGHT
+"""Of the frames that a `Glimpse` is taken of."""
 CUT = 0.5
 """The share of a frame that is new after a cut."""
 
@@ -28,12 +30,21 @@ _COMPARED = _PLACES[:: _STEPS[0], :: _STEPS[1]].reshape(-1, np.prod(_BLOCK))
 _CHANNEL_MEANS = np.tile(np.eye(3, dtype=np.float32), (_BLOCK[0] * _BLOCK[1], 1)) / (_BLOCK[0] * _BLOCK[1])
 
 
+def _shrinking(length: int, to: int) -> Floats:
+    """Gives the matrix that resizes along one axis, which is quicker than a way through Pillow."""
+    identity = Image.fromarray(np.eye(length, dtype=np.float32))
+    return np.asarray(identity.resize((length, to), Image.Resampling.BILINEAR))
+
+
+_ACROSS, _DOWN = _shrinking(LOOK_SIZE[0], WIDTH), _shrinking(LOOK_SIZE[1], HEIGHT)
+
+
 class Glimpse:
     """A frame at the size at which it is compared."""
 
-    def __init__(self, frame: Image.Image) -> None:
-        small = frame.resize((WIDTH, HEIGHT), Image.Resampling.BILINEAR, reducing_gap=2)
-        self._levels = np.asarray(small, np.float32).ravel() - 128
+    def __init__(self, frame: Pixels) -> None:
+        rows = _DOWN @ frame.reshape(len(frame), -1)
+        self._levels = (_ACROSS @ rows.reshape(HEIGHT, -1, 3)).ravel() - 128
         centred = self._levels - self._levels.mean()
         self._pattern = centred / max(np.sqrt(centred @ centred), 1)
 
@@ -64,5 +75,5 @@ class Glimpse:
 
 def show_the_same_shot(a: Pixels, b: Pixels) -> bool:
     """Whether two frames share so much that no cut would be seen between them."""
-    first, second = Glimpse(Image.fromarray(a)), Glimpse(Image.fromarray(b))
+    first, second = (Glimpse(np.asarray(Image.fromarray(one).resize(LOOK_SIZE))) for one in (a, b))
     return max(first.change_since(second), second.change_since(first)) < CUT

@@ -18,10 +18,11 @@ from likewise.features.decoding.decode import SIDE, Picture, as_refusals, pictur
 from likewise.features.decoding.frames import Frame
 from likewise.features.decoding.memory import MAX_MEMORY, DecodeRequest
 from likewise.features.errors import FileUnreadable, UndecodableImage
+from likewise.features.sources.change import LOOK_SIZE
 from likewise.features.sources.formats import PDF, TIFF, SourceFormat
 from likewise.features.sources.layout import Edges, pictures_on
 from likewise.features.sources.parts import MOST_PAGES, STILL_SIDE, Part, Within
-from likewise.features.sources.shots import LOOK_SIZE, Shot, ShotFinder
+from likewise.features.sources.shots import Shot, ShotFinder
 from likewise.features.sources.video import Video, opened_video
 
 STRETCH_SECONDS = 3.0

@@ -6,14 +6,11 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import numpy as np
-from PIL import Image
 
-from likewise.features.sources.change import CUT, HEIGHT, WIDTH, Glimpse
+from likewise.features.decoding.decode import Pixels
+from likewise.features.sources.change import CUT, Glimpse
 
 T = TypeVar("T")
-
-LOOK_SIZE = 6 * WIDTH, 6 * HEIGHT
-"""Of the frames that `ShotFinder` is shown."""
 
 _LOOKS_A_SECOND = 4
 # Shares of a frame that are new: at a cut beyond the look before it, and in a take that has moved on.
@@ -86,7 +83,7 @@ class ShotFinder(Generic[T]):
         """Whether the frame at this time is worth a look."""
         return not self._last or int(seconds * _LOOKS_A_SECOND) > int(self._last[0] * _LOOKS_A_SECOND)
 
-    def look(self, seconds: float, frame: T, small: Image.Image) -> Iterator[Shot[T]]:
+    def look(self, seconds: float, frame: T, small: Pixels) -> Iterator[Shot[T]]:
         """Takes in a frame, with a copy of `LOOK_SIZE`, and yields a shot once that is settled."""
         look, shot = Look(seconds, frame, glimpse := Glimpse(small), _sharpness(small)), self._current
         change, is_cut = 1.0, True
@@ -134,8 +131,8 @@ def _sharper(a: Look[T], b: Look[T]) -> Look[T]:
     return b if b.sharpness > a.sharpness else a
 
 
-def _sharpness(small: Image.Image) -> float:
-    green = np.asarray(small.getchannel("G"), np.float32).ravel()
-    across, down = green[1:] - green[:-1], green[small.width :] - green[: -small.width]
-    across[small.width - 1 :: small.width] = 0  # from one row's end to the next one's start
+def _sharpness(small: Pixels) -> float:
+    green, width = small[..., 1].astype(np.float32).ravel(), small.shape[1]
+    across, down = green[1:] - green[:-1], green[width:] - green[:-width]
+    across[width - 1 :: width] = 0  # from one row's end to the next one's start
     return float(across @ across + down @ down)

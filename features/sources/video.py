@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from PIL import Image
 
 from likewise.features.decoding.colour import ColourCodes
-from likewise.features.decoding.decode import Picture, picture_of
+from likewise.features.decoding.decode import Picture, Pixels, picture_of
 from likewise.features.decoding.frames import Frame
 from likewise.features.decoding.geometry import plausible_aspect
 from likewise.features.decoding.memory import DecodeRequest
@@ -163,10 +163,11 @@ class Video:
         if self._format.demuxer in _WITH_EXACT_LENGTH and max(reached, self.end) + self._origin < expected:
             raise EOFError
 
-    def small(self, frame: Any, size: tuple[int, int]) -> Image.Image:
+    def small(self, frame: Any, size: tuple[int, int]) -> Pixels:
         """Gives a rough copy at little cost, as the frame is stored."""
-        plane = self._scaler.reformat(frame, *size, "rgb24", interpolation="POINT", threads=1).planes[0]
-        return Image.frombuffer("RGB", size, plane, "raw", "RGB", plane.line_size, 1)
+        small = self._scaler.reformat(frame, *size, "rgb24", interpolation="POINT", threads=1)
+        pixels: Pixels = small.to_ndarray()
+        return pixels
 
     def picture(self, frame: Any) -> Picture:
         """Gives the frame upright, in sRGB, and of the size that was requested."""

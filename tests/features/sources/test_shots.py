@@ -1,9 +1,11 @@
 """Where shots end, and which frame stands for each."""
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
-from likewise.features.sources.shots import LOOK_SIZE, ShotFinder
+from likewise.features.sources.change import LOOK_SIZE
+from likewise.features.sources.shots import ShotFinder
 from tests.photos import scene
 from tests.sources import frame
 
@@ -16,7 +18,7 @@ def shots_of(frames):
     finder, shots = ShotFinder(0), []
     for number, picture in enumerate(frames):
         if finder.wants(number / RATE):
-            shots += finder.look(number / RATE, picture, picture)
+            shots += finder.look(number / RATE, picture, np.asarray(picture))
     shots += finder.finish(len(frames) / RATE)
     assert [0, *(shot.end for shot in shots)] == [*(shot.start for shot in shots), len(frames) / RATE]
     return shots
