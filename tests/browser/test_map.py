@@ -108,3 +108,16 @@ def test_the_map_follows_the_library_and_the_lens(open_page, demo):
     teach_tints(demo)
     expect(slider).to_be_visible()
     expect(slider).to_have_value("100")
+
+
+def test_a_reload_in_the_middle_of_a_glide_finds_the_map_at_its_end(open_page, demo):
+    teach_tints(demo)
+    demo.wait_ready()
+    page, _, _ = open_map(open_page, demo)
+    slider = page.get_by_label("From before learning to after")
+    expect(slider).to_have_value("100")
+    # The second click has the view recorded, as a hand that comes to rest does.
+    page.get_by_role("button", name="Before").evaluate("button => [button.click(), document.body.click()]")
+    page.reload()
+    expect(slider).to_be_visible()
+    expect(slider).to_have_value("0")

@@ -77,9 +77,11 @@ function zoomablePlane(signal) {
 /** The slider from before learning to after, with a button for each end. */
 function learningSlider(sheet, signal) {
   let frame;
-  /** Also ends a glide. */
-  const place = (share) => {
+  let goal;
+  /** Also ends a glide, unless that leads on to `target`. */
+  const place = (share, target = share) => {
     cancelAnimationFrame(frame);
+    goal = target;
     slider.value = share * 100;
     sheet.style.setProperty("--learned", share);
   };
@@ -88,7 +90,7 @@ function learningSlider(sheet, signal) {
     const isInstant = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const step = () => {
       const t = isInstant ? 1 : Math.min(1, (performance.now() - started) / GLIDE_MS);
-      place(from + (target - from) * t * t * (3 - 2 * t));
+      place(from + (target - from) * t * t * (3 - 2 * t), target);
       if (t < 1 && !signal.aborted) frame = requestAnimationFrame(step);
     };
     step();
@@ -96,7 +98,7 @@ function learningSlider(sheet, signal) {
   const slider = h("input", { type: "range", min: 0, max: 100, "aria-label": "From before learning to after", oninput: () => place(slider.value / 100) });
   const end = (label, target) => h("button", { onclick: () => glide(target) }, label);
   place(0);
-  return { element: h("div", { class: "row slider" }, end("Before", 0), slider, end("After", 1)), glide, place, share: () => slider.value / 100 };
+  return { element: h("div", { class: "row slider" }, end("Before", 0), slider, end("After", 1)), glide, place, share: () => goal };
 }
 
 function hintFor({ metric_version, pinned }) {
