@@ -112,7 +112,9 @@ class Video:
 
     def _from_before(self, start: float) -> Iterator[tuple[float, Any]]:
         """Decodes from a time up to `start`. In a file without an index, a seek may land too late."""
-        back = 0.0
+        pixel_format, back = self._stream.codec_context.format, 0.0
+        if start and pixel_format and pixel_format.has_palette:
+            next(self._decoded(), None)  # The palette may come with the first packet alone.
         while back < start:
             try:
                 tick = (start - back + self._origin + 0.001) / self._stream.time_base

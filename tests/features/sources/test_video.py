@@ -13,7 +13,7 @@ from PIL import Image
 from likewise.features.errors import NeedsMemory, UndecodableImage
 from likewise.features.sources import video as reader
 from likewise.features.sources.formats import FORMATS, source_format_of
-from likewise.features.sources.reading import Bookmark, read_stretch
+from likewise.features.sources.reading import Bookmark, read_stretch, still
 from tests.features.hdr import HLG, PQ, as_hdr
 from tests.features.pictures import blotches, mean_error, quadrants
 from tests.sources import RATE, encoded, frame, timed, video
@@ -83,6 +83,20 @@ def test_hdr_looks_like_the_same_scene_in_sdr(read, transfer):
 
     signal = as_hdr(pixels := blotches() // 4 * 3, transfer)
     assert mean_error(read(held(signal, set_up=describe))[0], pixels) < mean_error(signal, pixels) * 2 / 3
+
+
+@pytest.mark.parametrize("container", ["avi", "mov"])
+def test_a_palette_holds_for_frames_that_a_seek_leads_to(read, container):
+    picture, buffer = frame(1).quantize(), io.BytesIO()
+    palette = np.roll(np.array(picture.getpalette("RGBA"), np.uint8).reshape(256, 4), 1, axis=1)
+    with av.open(buffer, "w", container) as output:
+        stream = output.add_stream("rawvideo", RATE, width=picture.width, height=picture.height)
+        stream.pix_fmt = "pal8"
+        for _ in range(RATE):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray((np.array(picture), palette), "pal8")))
+    found = read(buffer.getvalue())
+    shown = Image.open(io.BytesIO(still(found.path, found.format, {"at": 0.5})))
+    assert mean_error(np.asarray(shown), np.asarray(picture.convert("RGB"))) < 1
 
 
 def test_interlaced_fields_leave_no_comb(read):
