@@ -160,6 +160,23 @@ def test_the_open_groups_follow_what_is_done_elsewhere(open_page, empty):
     expect(page.get_by_text("1 group of copies")).to_be_visible()
 
 
+def test_a_group_that_loses_a_picture_while_it_is_listed_gets_no_second_card(open_page, empty):
+    ids = upload_copies(empty, 2)
+    page = open_page(empty, "#/duplicates")
+    expect(page.get_by_text("2 groups of copies")).to_be_visible()
+
+    def delete_once_listed(route):
+        listed = route.fetch()
+        empty.post("/trash", ids=[ids["large-1.png"]])
+        route.fulfill(response=listed)
+
+    page.route("**/api/v1/duplicates?*", delete_once_listed, times=1)
+    empty.post("/images/tag", ids=[ids["large-0.png"]], add=["kept"])  # so that the page lists them again
+    glance(page)
+    expect(page.get_by_text("1 group of copies")).to_be_visible()
+    expect(group(page, 1).locator(".fate")).to_have_text(["Deleted elsewhere", "Stays"])
+
+
 def test_what_is_left_as_it_is_stays_left_and_can_be_brought_back(open_page, empty):
     upload_copies(empty, 2, ("large", "medium", "small"))
     page = open_page(empty, "#/duplicates")

@@ -134,7 +134,8 @@ export async function duplicatesView(root, _parameters, signal) {
     const taken = state.offered.filter((ids) => cards.some((card) => card.isOpen() && card.isAllOf(ids)));
     for (const card of cards) card.takeOver({ ...state, offered: state.offered.filter((ids) => card.isAllOf(ids) || !taken.includes(ids)) });
     hasMore = Boolean(page.next_cursor);
-    offered.forEach(add);
+    // A picture may have been deleted since it was listed, which its card has just been told.
+    offered.filter((images) => images.every(({ id }) => existing.has(id) || !cardOf.has(id))).forEach(add);
     // The answer may be older than what the user has just settled.
     total = page.total - state.offered.filter((ids) => cardWith(ids)?.isOpen() === false).length;
     pending = page.pending;
