@@ -55,6 +55,19 @@ def test_deleting_for_good_takes_only_what_it_showed(open_page, empty):
     assert names_in(empty, "/trash") == names_in(empty, "/images") == []
 
 
+def test_emptying_can_be_asked_for_again_while_the_list_is_slow_to_come(open_page, empty):
+    empty.post("/trash", ids=empty.upload(pictures(2)))
+    page = open_page(empty, "#/trash")
+    page.get_by_role("button", name="Empty the trash").click()
+    expect(page.locator(".going li")).to_have_count(2)
+    page.route("**/api/v1/trash?*", lambda route: None, times=1)
+    with page.expect_request("**/api/v1/trash?*"):
+        page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.get_by_role("button", name="Empty the trash").click()
+    expect(page.locator(".going li")).to_have_count(2)
+
+
 def test_a_long_trash_is_paged_and_restored_whole(open_page, empty):
     empty.post("/trash", ids=empty.upload(pictures(52)) + empty.upload(pictures(52, start=52)))
     page = open_page(empty, "#/trash")

@@ -102,13 +102,15 @@ export async function trashView(root, _parameters, signal) {
     if (focused === document.body || !focused.checkVisibility()) summary.focus({ preventScroll: true });
   }
 
+  const thenRefreshing = (action) => async () => {
+    await reported(action)();
+    await refresh();
+    keepFocus();
+  };
   const alone = oneAtATime();
-  const step = (action) =>
-    alone(async () => {
-      await reported(action)();
-      await refresh();
-      keepFocus();
-    });
+  const step = (action) => alone(thenRefreshing(action));
+  // It looks in the trash itself, so it need not wait for the list, as a step on its rows must.
+  const emptying = reported(thenRefreshing(oneAtATime()(empty)));
 
   function row(item) {
     const restoring = h("button", { "aria-label": `Restore ${item.name}`, onclick: step(() => restore([item])) }, "Restore");
@@ -148,7 +150,7 @@ export async function trashView(root, _parameters, signal) {
     { class: "row", hidden: true },
     h("button", { onclick: chosen?.all }, "Select all"),
     h("button", { onclick: step(() => restoreAll(loaded)) }, icon("undo"), "Restore all"),
-    h("button", { onclick: step(empty) }, icon("trash"), "Empty the trash"),
+    h("button", { onclick: emptying }, icon("trash"), "Empty the trash"),
   );
   const none = Object.assign(emptyState("The trash is empty", "Pictures that are deleted on this page stay here for 30 days."), { hidden: true });
   show(root, h("div", { class: "toolbar" }, titles("Trash", summary), chosen && actions), list, h("div", { class: "row centre" }, more), none, chosen?.bar);
