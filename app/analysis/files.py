@@ -1,5 +1,6 @@
 """Reads the bytes of an image: its original, wherever that lies, and its thumbnail."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ from likewise.storage.records import locations
 from likewise.storage.records.images import Image
 from likewise.storage.records.locations import Location
 from likewise.storage.records.trash import Trashed
+
+# A cache lets all threads that miss at once do the work. With several locks, few files wait for another.
+_HASHING = [threading.Lock() for _ in range(64)]
 
 _PREVIEW_SIDE = 1_600
 _PREVIEW_SHORT_SIDE = 800
@@ -160,8 +164,10 @@ def _intact_path(file: Image | Trashed, places: Iterable[Location]) -> Path:
                 place.path.open("rb").close()
                 return place.path
             times = status.st_mtime_ns, status.st_ctime_ns
-            if status.st_size == file.byte_size and _hash_at(place.path, times) == file.sha256:
-                return place.path
+            if status.st_size == file.byte_size:
+                with _HASHING[hash(place.path) % len(_HASHING)]:
+                    if _hash_at(place.path, times) == file.sha256:
+                        return place.path
     raise _not_found(file)
 
 

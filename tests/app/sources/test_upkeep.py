@@ -3,6 +3,7 @@
 import io
 import os
 import tarfile
+import time
 import tracemalloc
 from dataclasses import replace
 
@@ -72,7 +73,13 @@ def test_a_check_hashes_a_file_once_and_names_a_damaged_one_once(
     os.utime(folder / "book.pdf", (1, 1))
     library.stores.thumbnails.delete(*(thumbnails := stored()[1]))
     hashed, file_hash = [], files.file_hash
-    monkeypatch.setattr(files, "file_hash", lambda file: hashed.append(file) or file_hash(file))
+
+    def slowly(file):
+        hashed.append(file)
+        time.sleep(0.3)  # in which other pages ask for the hash
+        return file_hash(file)
+
+    monkeypatch.setattr(files, "file_hash", slowly)
     found = library.check.run()
     assert (found.faults, found.thumbnails_rebuilt, stored()[1]) == ([], 5, thumbnails)
     assert len(hashed) == 1
