@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser import steps
 from tests.browser.library_steps import hold
 from tests.browser.steps import glance, names_in
 from tests.pictures import picture, pictures
@@ -60,7 +61,7 @@ def test_emptying_can_be_asked_for_again_while_the_list_is_slow_to_come(open_pag
     page = open_page(empty, "#/trash")
     page.get_by_role("button", name="Empty the trash").click()
     expect(page.locator(".going li")).to_have_count(2)
-    page.route("**/api/v1/trash?*", lambda route: None, times=1)
+    steps.hold(page, "**/api/v1/trash?*")
     with page.expect_request("**/api/v1/trash?*"):
         page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
